@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(MGPU VERSION 0.1.0 LANGUAGES C CXX)
+
+option(MGPU_BUILD_TESTS "Build the unit tests and configure lit" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_package(MLIR REQUIRED CONFIG)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "mgpu needs MLIR 22; ${MLIR_DIR} holds ${LLVM_VERSION}")
+endif()
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
+find_package(hwy REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+# HandleLLVMOptions is left out on purpose: it turns exceptions off, and the
+# runtime unwinds a stopped kernel with them.
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR}/include)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
+
+# What every library that uses MLIR links. The runtime does not.
+add_library(MGPUUsesMLIR INTERFACE)
+target_include_directories(MGPUUsesMLIR SYSTEM
+  INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+if(TARGET MLIR AND TARGET LLVM)
+  target_link_libraries(MGPUUsesMLIR INTERFACE MLIR LLVM)
+else()
+  get_property(mlir_libraries GLOBAL PROPERTY MLIR_ALL_LIBS)
+  target_link_libraries(MGPUUsesMLIR INTERFACE ${mlir_libraries})
+endif()
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(MGPUUsesMLIR INTERFACE -fno-rtti)
+endif()
+# These libraries only build and rewrite IR, so -O1 halves the build and costs
+# no measurable run time.
+target_compile_options(MGPUUsesMLIR INTERFACE $<$<CONFIG:Release>:-O1>)
+
+add_subdirectory(include/mgpu)
+add_subdirectory(lib)
+add_subdirectory(tools/mgpu-opt)
+if(MGPU_BUILD_TESTS)
+  add_subdirectory(test)
+endif()

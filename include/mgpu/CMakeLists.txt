@@ -1,0 +1,19 @@
+include_directories(${MLIR_INCLUDE_DIRS})
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Dialect
+                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion)
+
+set(LLVM_TARGET_DEFINITIONS Dialect/MGPU.td)
+mlir_tablegen(Dialect/Dialect.h.inc -gen-dialect-decls -dialect=mgpu)
+mlir_tablegen(Dialect/Dialect.cpp.inc -gen-dialect-defs -dialect=mgpu)
+mlir_tablegen(Dialect/Enums.h.inc -gen-enum-decls)
+mlir_tablegen(Dialect/Enums.cpp.inc -gen-enum-defs)
+mlir_tablegen(Dialect/Types.h.inc -gen-typedef-decls -typedefs-dialect=mgpu)
+mlir_tablegen(Dialect/Types.cpp.inc -gen-typedef-defs -typedefs-dialect=mgpu)
+mlir_tablegen(Dialect/Ops.h.inc -gen-op-decls)
+mlir_tablegen(Dialect/Ops.cpp.inc -gen-op-defs)
+mlir_tablegen(Dialect/Reference.md -gen-dialect-doc -dialect=mgpu)
+
+set(LLVM_TARGET_DEFINITIONS Conversion/Passes.td)
+mlir_tablegen(Conversion/Passes.h.inc -gen-pass-decls -name MGPU)
+
+add_public_tablegen_target(MGPUGenerated)

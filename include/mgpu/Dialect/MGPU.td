@@ -1,0 +1,13 @@
+//===- MGPU.td - The whole mgpu dialect --------------------*- tablegen -*-===//
+
+#ifndef MGPU_DIALECT_MGPU_TD
+#define MGPU_DIALECT_MGPU_TD
+
+include "mgpu/Dialect/BarrierOps.td"
+include "mgpu/Dialect/CopyOps.td"
+include "mgpu/Dialect/DebugOps.td"
+include "mgpu/Dialect/LaunchOps.td"
+include "mgpu/Dialect/MemoryOps.td"
+include "mgpu/Dialect/WgmmaOps.td"
+
+#endif // MGPU_DIALECT_MGPU_TD

@@ -1,0 +1,5 @@
+add_subdirectory(Dialect)
+add_subdirectory(Runtime)
+add_subdirectory(Conversion)
+add_subdirectory(Report)
+add_subdirectory(Interpreter)

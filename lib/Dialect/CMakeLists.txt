@@ -1,0 +1,3 @@
+add_library(MGPUDialect STATIC Dialect.cpp Types.cpp Verifiers.cpp)
+add_dependencies(MGPUDialect MGPUGenerated)
+target_link_libraries(MGPUDialect PUBLIC MGPUUsesMLIR)

@@ -1,0 +1,37 @@
+//===- Dialect.cpp - Registration and generated op code -------------------===//
+
+#include "mgpu/Dialect/Dialect.h"
+
+#include "mlir/IR/DialectImplementation.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+#include "mgpu/Dialect/Dialect.cpp.inc"
+#include "mgpu/Dialect/Enums.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "mgpu/Dialect/Ops.cpp.inc"
+
+void MGPUDialect::initialize() {
+  registerTypes();
+  addOperations<
+#define GET_OP_LIST
+#include "mgpu/Dialect/Ops.cpp.inc"
+      >();
+}
+
+LogicalResult MGPUDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  if (attribute.getName() == bufferNameAttr &&
+      !isa<StringAttr>(attribute.getValue()))
+    return op->emitError() << "'" << bufferNameAttr << "' must be a string";
+  return success();
+}
+
+LogicalResult MGPUDialect::verifyRegionArgAttribute(Operation *op,
+                                                    unsigned regionIndex,
+                                                    unsigned argIndex,
+                                                    NamedAttribute attribute) {
+  return verifyOperationAttribute(op, attribute);
+}

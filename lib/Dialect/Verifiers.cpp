@@ -1,0 +1,331 @@
+//===- Verifiers.cpp - Structural checks of ops ---------------------------===//
+//
+// Hardware limits are not checked here. They are findings of the runtime, so
+// that a user can demote them.
+//
+//===----------------------------------------------------------------------===//
+
+#include "mgpu/Dialect/Dialect.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+//===----------------------------------------------------------------------===//
+// Launches
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyNoArguments(Operation *op) {
+  if (op->getRegion(0).getNumArguments() != 0)
+    return op->emitOpError("takes a region without arguments");
+  return success();
+}
+
+LogicalResult LaunchOp::verify() {
+  if (getGrid().size() > 3)
+    return emitOpError("takes at most 3 grid sizes, found ")
+           << getGrid().size();
+  if ((*this)->getParentOfType<LaunchOp>())
+    return emitOpError("cannot be nested in another launch");
+  return verifyNoArguments(*this);
+}
+
+LogicalResult WarpsOp::verify() {
+  if ((*this)->getParentOfType<WarpsOp>())
+    return emitOpError("cannot be nested in another warp region");
+  return verifyNoArguments(*this);
+}
+
+LogicalResult ScopeOp::verify() { return verifyNoArguments(*this); }
+
+LogicalResult YieldOp::verify() {
+  if (!llvm::equal(getOperandTypes(), (*this)->getParentOp()->getResultTypes()))
+    return emitOpError("must yield the result types of its parent");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Allocations
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyCollective(Operation *op) {
+  if (!op->getParentOfType<LaunchOp>())
+    return op->emitOpError("must be inside the region of an 'mgpu.launch'; "
+                           "pass the ref to a function as an argument");
+  if (op->getParentOfType<WarpsOp>())
+    return op->emitOpError("cannot be inside a warp region");
+  return success();
+}
+
+/// Keeps every address, and sums of them, far from overflow.
+static constexpr uint64_t maxPlacement = uint64_t{1} << 32;
+
+static LogicalResult verifyPlacement(Operation *op, StringRef what,
+                                     uint64_t value) {
+  if (value > maxPlacement)
+    return op->emitOpError() << what << " must be at most " << maxPlacement
+                             << ", found " << value;
+  return success();
+}
+
+static LogicalResult verifyTiling(SmemAllocOp op, ArrayRef<int64_t> tiling) {
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  if (tiling.size() > shape.size())
+    return op.emitOpError("tiles ")
+           << tiling.size() << " dimensions of " << shape.size();
+  for (auto [size, tile] : llvm::zip(shape.take_back(tiling.size()), tiling))
+    if (tile <= 0 || size % tile != 0)
+      return op.emitOpError("tile size ")
+             << tile << " does not divide " << size;
+  return success();
+}
+
+LogicalResult SmemAllocOp::verify() {
+  if (getTiling() && failed(verifyTiling(*this, *getTiling())))
+    return failure();
+  if (getSwizzle() && !llvm::is_contained({32U, 64U, 128U}, *getSwizzle()))
+    return emitOpError("swizzle must be 32, 64 or 128 bytes, found ")
+           << getSwizzleAttr().getInt();
+  if (getGroup().has_value() != static_cast<bool>(getParentUnion()))
+    return emitOpError("takes 'in' and 'group' together");
+  if (Value parent = getParentUnion()) {
+    if (!parent.getDefiningOp<SmemUnionOp>() ||
+        parent.getParentBlock() != (*this)->getBlock())
+      return emitOpError("must be in the same scope as its union");
+    if (getAddress())
+      return emitOpError("cannot have both a union and an address");
+  }
+  if (std::optional<uint64_t> address = getAddress()) {
+    uint64_t unit = getSwizzle().value_or(
+        llvm::divideCeil(getStorageBits(getType().getElementType()), 8));
+    if (*address % unit != 0)
+      return emitOpError("address must be a multiple of ")
+             << unit << ", found " << *address;
+    if (failed(verifyPlacement(*this, "address", *address)))
+      return failure();
+  }
+  return verifyCollective(*this);
+}
+
+LogicalResult SmemUnionOp::verify() {
+  if (!llvm::all_of(getResult().getUsers(), llvm::IsaPred<SmemAllocOp>))
+    return emitOpError("can be used only by 'mgpu.smem.alloc'");
+  return verifyCollective(*this);
+}
+
+LogicalResult MBarrierAllocOp::verify() {
+  if (getArrivals() && getAddress())
+    return emitOpError("cannot place managed barriers");
+  return failure(
+      failed(verifyPlacement(*this, "count", getCount())) ||
+      failed(verifyPlacement(*this, "address", getAddress().value_or(0))) ||
+      failed(verifyCollective(*this)));
+}
+
+LogicalResult RegsAllocOp::verify() {
+  // Each run of the op reuses one storage, so an older ref must not survive it.
+  for (Operation *user : getResult().getUsers())
+    if (!isa<LoadOp, StoreOp, WgmmaOp, CallOpInterface>(user))
+      return emitOpError("registers cannot be passed to '")
+             << user->getName() << "'";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Views and accesses
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyBox(Operation *op, ShapedType ref,
+                               ValueRange indices, size_t boxRank) {
+  if (std::ssize(indices) > ref.getRank())
+    return op->emitOpError("has ")
+           << indices.size() << " indices for a ref of rank " << ref.getRank();
+  if (static_cast<int64_t>(boxRank) > ref.getRank())
+    return op->emitOpError("takes a box of rank ")
+           << boxRank << " from a ref of rank " << ref.getRank();
+  return success();
+}
+
+static LogicalResult verifySameElements(Operation *op, Type left, Type right) {
+  if (left != right)
+    return op->emitOpError("element types differ: ")
+           << left << " and " << right;
+  return success();
+}
+
+static LogicalResult verifyView(Operation *op, ShapedType source,
+                                ShapedType result) {
+  if (isa<SmemType>(source) != isa<SmemType>(result))
+    return op->emitOpError("cannot change the memory space");
+  return verifySameElements(op, source.getElementType(),
+                            result.getElementType());
+}
+
+static LogicalResult verifySizes(Operation *op, ShapedType result,
+                                 ValueRange sizes) {
+  if (sizes.size() != result.getNumDynamicDims())
+    return op->emitOpError("needs ")
+           << result.getNumDynamicDims() << " dynamic sizes, found "
+           << sizes.size();
+  return success();
+}
+
+LogicalResult SliceOp::verify() {
+  ShapedType source = getSource().getType();
+  if (std::optional<ArrayRef<int64_t>> steps = getSteps())
+    if (std::ssize(*steps) != getType().getRank() ||
+        llvm::any_of(*steps, [](int64_t step) { return step <= 0; }))
+      return emitOpError("needs a positive step for each result dimension");
+  return failure(
+      failed(verifyView(*this, source, getType())) ||
+      failed(verifySizes(*this, getType(), getSizes())) ||
+      failed(verifyBox(*this, source, getIndices(), getType().getRank())));
+}
+
+LogicalResult TransposeOp::verify() {
+  ShapedType source = getSource().getType();
+  ArrayRef<int64_t> permutation = getPermutation();
+  if (std::ssize(permutation) != source.getRank() ||
+      !isPermutationVector(permutation))
+    return emitOpError("needs a permutation of ")
+           << source.getRank() << " dimensions";
+  if (!llvm::equal(applyPermutation(source.getShape(), permutation),
+                   getType().getShape()))
+    return emitOpError("result shape is not the permuted source shape");
+  return verifyView(*this, source, getType());
+}
+
+LogicalResult ReshapeOp::verify() {
+  ShapedType source = getSource().getType();
+  if (source.hasStaticShape() && getType().hasStaticShape() &&
+      source.getNumElements() != getType().getNumElements())
+    return emitOpError("turns ") << source.getNumElements() << " elements into "
+                                 << getType().getNumElements();
+  return failure(failed(verifyView(*this, source, getType())) ||
+                 failed(verifySizes(*this, getType(), getSizes())));
+}
+
+static LogicalResult verifyAccess(Operation *op, ShapedType ref,
+                                  ValueRange indices, Type tile) {
+  Type element = ref.getElementType();
+  if (element.isUnsignedInteger())
+    element =
+        IntegerType::get(op->getContext(), element.getIntOrFloatBitWidth());
+  return failure(
+      failed(verifySameElements(op, element, getElementTypeOrSelf(tile))) ||
+      failed(verifyBox(op, ref, indices, getTileShape(tile).size())));
+}
+
+LogicalResult LoadOp::verify() {
+  return verifyAccess(*this, getSource().getType(), getIndices(), getType());
+}
+
+LogicalResult StoreOp::verify() {
+  return verifyAccess(*this, getTarget().getType(), getIndices(),
+                      getValue().getType());
+}
+
+//===----------------------------------------------------------------------===//
+// Barriers and copies
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static LogicalResult verifyPhase(OpT op) {
+  if (op.getParity() && op.getPhase())
+    return op.emitOpError("takes a parity or a phase, not both");
+  return success();
+}
+
+LogicalResult MBarrierWaitOp::verify() { return verifyPhase(*this); }
+LogicalResult MBarrierTestOp::verify() { return verifyPhase(*this); }
+
+static LogicalResult verifyCopy(Operation *op, ShapedType global,
+                                ValueRange indices, ShapedType shared) {
+  return failure(failed(verifySameElements(op, global.getElementType(),
+                                           shared.getElementType())) ||
+                 failed(verifyBox(op, global, indices, shared.getRank())));
+}
+
+template <typename OpT>
+static LogicalResult verifyInbound(OpT op) {
+  return verifyCopy(op, op.getSource().getType(), op.getIndices(),
+                    op.getTarget().getType());
+}
+
+template <typename OpT>
+static LogicalResult verifyOutbound(OpT op) {
+  return verifyCopy(op, op.getTarget().getType(), op.getIndices(),
+                    op.getSource().getType());
+}
+
+LogicalResult TmaLoadOp::verify() {
+  if (getNanFill() && !isa<FloatType>(getTarget().getType().getElementType()))
+    return emitOpError("can fill only floating-point elements with NaN");
+  return verifyInbound(*this);
+}
+
+LogicalResult BulkLoadOp::verify() { return verifyInbound(*this); }
+LogicalResult TmaStoreOp::verify() { return verifyOutbound(*this); }
+LogicalResult BulkStoreOp::verify() { return verifyOutbound(*this); }
+
+LogicalResult CpAsyncOp::verify() {
+  if (!llvm::is_contained({4U, 8U, 16U}, getChunk()))
+    return emitOpError("chunk must be 4, 8 or 16 bytes, found ")
+           << getChunkAttr().getInt();
+  return verifyInbound(*this);
+}
+
+LogicalResult TmaPrefetchOp::verify() {
+  ShapedType source = getSource().getType();
+  return failure(
+      failed(SmemType::verify([&] { return emitOpError("box: "); }, getBox(),
+                              source.getElementType())) ||
+      failed(verifyBox(*this, source, getIndices(), getBox().size())));
+}
+
+//===----------------------------------------------------------------------===//
+// wgmma
+//===----------------------------------------------------------------------===//
+
+LogicalResult WgmmaOp::verify() {
+  ShapedType a = getA().getType();
+  ShapedType b = getB().getType();
+  ShapedType acc = getAcc().getType();
+  if (a.getRank() != 2 || b.getRank() != 2 ||
+      a.getDimSize(1) != b.getDimSize(0) ||
+      a.getDimSize(0) != acc.getDimSize(0) ||
+      b.getDimSize(1) != acc.getDimSize(1))
+    return emitOpError("needs shapes MxK, KxN and MxN");
+  auto isFloat = [](ShapedType type) {
+    return isa<FloatType>(type.getElementType());
+  };
+  if (isFloat(a) != isFloat(acc) || isFloat(b) != isFloat(acc))
+    return emitOpError("cannot mix integer and floating-point matrices");
+  if (getSatfinite() && isFloat(acc))
+    return emitOpError("takes 'satfinite' only with integers");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Debugging
+//===----------------------------------------------------------------------===//
+
+LogicalResult PrintOp::verify() {
+  size_t holes = getFormat().count("{}");
+  if (holes != getValues().size())
+    return emitOpError("has ")
+           << holes << " placeholders for " << getValues().size() << " values";
+  return success();
+}
+
+LogicalResult ExpectNearOp::verify() {
+  if (!isa<FloatType>(getElementTypeOrSelf(getActual())))
+    return emitOpError("compares floating-point tiles; use 'mgpu.expect_eq'");
+  for (FloatAttr tolerance : {getAtolAttr(), getRtolAttr()})
+    if (tolerance && !(tolerance.getValueAsDouble() >= 0))
+      return emitOpError("needs tolerances of at least zero");
+  return success();
+}
