@@ -1,0 +1,63 @@
+//===- ABI.h - What converted code calls ------------------------*- C++ -*-===//
+//
+// The functions are listed once, in ABI.def. The conversion derives their MLIR
+// signatures from these declarations, and the JIT its symbol table.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_RUNTIME_ABI_H
+#define MGPU_RUNTIME_ABI_H
+
+#include <cstdint>
+
+extern "C" {
+
+/// The host code or the agent that is running.
+struct MgpuiContext;
+
+/// A view of memory or an array of mbarriers. It is a plain value that needs no
+/// freeing, and is valid where its allocation is.
+using MgpuiRef = int64_t;
+
+/// An outlined region. `captures` holds the values that it takes from outside.
+using MgpuiRegion = void (*)(MgpuiContext *, void *captures);
+
+enum MgpuiArriveFlag : uint8_t {
+  MgpuiArriveDrop = 1,
+  MgpuiArriveNoComplete = 2,
+  MgpuiArriveRelaxed = 4,
+};
+
+/// How a wait names its phase.
+enum MgpuiPhaseForm : uint8_t {
+  MgpuiPhaseNext,
+  MgpuiPhaseParity,
+  MgpuiPhaseNumber,
+};
+
+enum MgpuiFenceFlag : uint8_t { MgpuiFenceSmem = 1, MgpuiFenceGmem = 2 };
+
+enum MgpuiReduction : uint8_t {
+  MgpuiReduceNone,
+  MgpuiReduceAdd,
+  MgpuiReduceMin,
+  MgpuiReduceMax,
+  MgpuiReduceInc,
+  MgpuiReduceDec,
+  MgpuiReduceAnd,
+  MgpuiReduceOr,
+  MgpuiReduceXor,
+};
+
+enum MgpuiFailure : uint8_t {
+  MgpuiFailureAssertion,
+  MgpuiFailureBounds,
+  MgpuiFailureDivision,
+};
+
+#define MGPUI_FUNCTION(result, name, ...) result name(__VA_ARGS__);
+#include "mgpu/Runtime/ABI.def"
+
+} // extern "C"
+
+#endif // MGPU_RUNTIME_ABI_H

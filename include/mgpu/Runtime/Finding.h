@@ -1,0 +1,106 @@
+//===- Finding.h - What a run reports, as plain data ------------*- C++ -*-===//
+
+#ifndef MGPU_RUNTIME_FINDING_H
+#define MGPU_RUNTIME_FINDING_H
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mgpu::rt {
+
+/// Names an op of the program. Only the program's producer knows where it is.
+using Site = int32_t;
+inline constexpr Site noSite = -1;
+
+enum class Kind : uint8_t {
+  DataRace,
+  MissingFence,
+  Deadlock,
+  BarrierPhase,
+  BarrierMisuse,
+  OutOfBounds,
+  Misaligned,
+  UninitializedRead,
+  Lifetime,
+  LayoutMismatch,
+  ResourceLimit,
+  Assertion,
+  Unsupported,
+};
+
+enum class Severity : uint8_t { Ignore, Warning, Error };
+
+/// `Verified` needs every schedule to be covered, which no run claims yet.
+enum class Verdict : uint8_t { Verified, Passed, Failed, Incomplete };
+
+enum class Check : uint8_t {
+#define MGPU_CHECK(name, kind, rule, severity) name,
+#include "mgpu/Runtime/Checks.def"
+};
+
+struct CheckInfo {
+  Kind kind;
+  std::string_view rule;
+  Severity severity;
+};
+
+const CheckInfo &getInfo(Check check);
+std::string_view getName(Kind kind);
+std::string_view getName(Severity severity);
+std::string_view getName(Verdict verdict);
+
+struct Note {
+  Site site;
+  std::string message;
+};
+
+/// One defect, described by its first occurrence.
+struct Finding {
+  Check check;
+  Site site;
+  std::string message;
+  /// The other ops involved.
+  std::vector<Note> notes = {};
+  /// What to change, or empty where that cannot be told.
+  std::string fix = {};
+  Severity severity = Severity::Error;
+  int64_t count = 1;
+};
+
+/// The severity of each check, after a user's overrides.
+class Severities {
+public:
+  Severities();
+
+  /// Sets the severity of a kind ("data-race") or a rule ("MB5"). Returns
+  /// false if no check has that name.
+  bool set(std::string_view kindOrRule, Severity severity);
+
+  Severity operator[](Check check) const {
+    return severities[static_cast<size_t>(check)];
+  }
+
+private:
+  std::vector<Severity> severities;
+};
+
+/// What came of a run.
+struct Outcome {
+  Verdict verdict = Verdict::Passed;
+  std::vector<Finding> findings;
+  /// What stopped the program early, which then has no results.
+  std::optional<Check> stoppedBy;
+};
+
+/// Gives each finding its severity, drops the ignored ones, and decides the
+/// verdict.
+Outcome judge(std::vector<Finding> findings, std::optional<Check> stoppedBy,
+              const Severities &severities);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_RUNTIME_FINDING_H

@@ -1,0 +1,37 @@
+//===- Options.h - What a user can choose about a run -----------*- C++ -*-===//
+
+#ifndef MGPU_RUNTIME_OPTIONS_H
+#define MGPU_RUNTIME_OPTIONS_H
+
+#include "mgpu/Runtime/Finding.h"
+
+#include <functional>
+
+namespace mgpu::rt {
+
+enum class Arch : uint8_t { Sm90a, Sm100a };
+
+/// What unwritten memory reads as. `NaN` gives integers their largest value.
+enum class Fill : uint8_t { NaN, Zero };
+
+struct Options {
+  /// Clock times are 32 bits wide and advance up to a few times a step.
+  static constexpr int64_t highestMaxSteps = 1'000'000'000;
+
+  Arch arch = Arch::Sm90a;
+  Fill fill = Fill::NaN;
+  Severities severities;
+  /// Host threads that run blocks. Zero means one for each available core.
+  int threads = 0;
+  /// Bounds each block, and the host code. A step is a loop iteration, a call,
+  /// an op of the dialect, or about a kilobyte of work on tiles.
+  int64_t maxSteps = 100'000'000;
+  /// Bounds buffers and tiles, in bytes. Zero means 3/4 of the host's memory.
+  int64_t maxMemory = 0;
+  /// Gets what the program prints, on the thread that started the run.
+  std::function<void(std::string_view)> print;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_RUNTIME_OPTIONS_H

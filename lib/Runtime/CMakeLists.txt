@@ -1,0 +1,48 @@
+add_library(MGPURuntime STATIC
+  Checker/Clock.cpp
+  Checker/Components.cpp
+  Checker/Conflict.cpp
+  Checker/GridChecker.cpp
+  Checker/GroupQueue.cpp
+  Checker/MemoryChecker.cpp
+  Checker/PhaseChecker.cpp
+  Checker/RegisterChecker.cpp
+  Checker/RoundChecker.cpp
+  Checker/Timeline.cpp
+  Machine/Agent.cpp
+  Machine/Allocation.cpp
+  Machine/BarrierTable.cpp
+  Machine/Block.cpp
+  Machine/Context.cpp
+  Machine/Copies.cpp
+  Machine/CopyLimits.cpp
+  Machine/Device.cpp
+  Machine/Launch.cpp
+  Machine/MBarrier.cpp
+  Machine/Movement.cpp
+  Machine/NamedBarrier.cpp
+  Machine/PlainAccesses.cpp
+  Machine/RegisterPool.cpp
+  Machine/Values.cpp
+  Machine/Wgmma.cpp
+  Machine/WgmmaLimits.cpp
+  Memory/Buffer.cpp
+  Memory/Footprint.cpp
+  Memory/Transfer.cpp
+  Memory/View.cpp
+  Memory/ViewTable.cpp
+  Numerics/ElementType.cpp
+  Numerics/Items.cpp
+  Numerics/Mma.cpp
+  Numerics/Reduce.cpp
+  Numerics/Simd.cpp
+  Scheduler/Scheduler.cpp
+  Session.cpp
+  Support/Array.cpp
+  Support/Finding.cpp
+  Support/FindingLog.cpp
+  Support/Pool.cpp
+)
+target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(MGPURuntime
+  PRIVATE Boost::context hwy::hwy Threads::Threads)

@@ -1,0 +1,75 @@
+//===- Clock.h - Vector clocks ----------------------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_CLOCK_H
+#define MGPU_LIB_RUNTIME_CHECKER_CLOCK_H
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace mgpu::rt {
+
+/// An agent, or a completion mechanism: an mbarrier or a warp's group queue.
+using Component = uint32_t;
+using Time = uint32_t;
+
+/// When something happens. It is past for whoever has reached `time` in each of
+/// `width` consecutive components: work that four warps share takes four.
+struct Stamp {
+  Component component = 0;
+  uint32_t width = 1;
+  Time time = 0;
+
+  bool operator==(const Stamp &) const = default;
+};
+
+/// The ways in which an event can precede an agent, weakest first.
+enum Order : uint8_t {
+  /// It has run. Relaxed operations and the start of a copy carry only this,
+  /// which is enough to fix the phase of a barrier.
+  Executed,
+  /// It happens before: its memory accesses are ordered.
+  Visible,
+  /// It happens before a proxy fence on this memory, which happens before.
+  FencedShared,
+  FencedGlobal,
+};
+
+/// Copies share storage until one of them changes, so agents that have just met
+/// at a barrier hold one clock between them.
+class Clock {
+public:
+  bool covers(const Stamp &stamp, Order order) const {
+    if (!entries || stamp.component + stamp.width > entries->size())
+      return false;
+    for (uint32_t i = 0; i < stamp.width; ++i)
+      if ((*entries)[stamp.component + i][order] < stamp.time)
+        return false;
+    return true;
+  }
+
+  /// Takes in everything of `other`, or only what it has executed.
+  void join(const Clock &other, bool relaxed = false);
+
+  /// Makes `stamp` past in one order.
+  void raise(const Stamp &stamp, Order order);
+
+  /// Makes everything that is visible past in the order `fenced` too.
+  void fence(Order fenced);
+
+  size_t width() const { return entries ? entries->size() : 0; }
+
+private:
+  using Entry = std::array<Time, 4>;
+  using Entries = std::vector<Entry>;
+
+  Entries &mutate(size_t minimumWidth);
+  bool isWithin(const Clock &other) const;
+
+  std::shared_ptr<Entries> entries;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_CLOCK_H

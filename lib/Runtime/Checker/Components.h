@@ -1,0 +1,69 @@
+//===- Components.h - Hands out the components of clocks --------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_COMPONENTS_H
+#define MGPU_LIB_RUNTIME_CHECKER_COMPONENTS_H
+
+#include "Checker/Timeline.h"
+
+#include <deque>
+#include <functional>
+
+namespace mgpu::rt {
+
+/// Why some work is not known to have finished, and what would make it so.
+struct Diagnosis {
+  Check check;
+  std::string fix;
+};
+
+/// Something through which agents learn that asynchronous work has finished.
+class Completion {
+public:
+  Completion() = default;
+  Completion(const Completion &) = delete;
+  Completion &operator=(const Completion &) = delete;
+  virtual ~Completion() = default;
+
+  /// Explains why `work` may still be going on.
+  virtual Diagnosis diagnose(const Event &work) const = 0;
+};
+
+/// The components of one block's clocks. Their number depends on the agents and
+/// barriers in use, and not on how much work there is.
+class Components {
+public:
+  /// Returns the first of `count` new components. `owner` is null for an agent.
+  Component add(const Completion *owner, uint32_t count = 1);
+
+  /// Returns a component for a new barrier, with the time it counts on from.
+  /// It reuses a retired one if `isSeenByAllUsers` holds for that one's last
+  /// copy: only then can a wait on the new barrier not vouch for an old copy.
+  Stamp addBarrier(const Completion &owner,
+                   const std::function<bool(const Stamp &)> &isSeenByAllUsers);
+  void retireBarrier(const Stamp &end, Time lastCopy);
+
+  /// Returns null for an agent or a retired barrier.
+  const Completion *getOwner(const Stamp &stamp) const;
+
+  size_t size() const { return owners.size(); }
+
+  /// Whether any barrier operation so far was relaxed.
+  bool sawRelaxed = false;
+
+private:
+  struct Owner {
+    const Completion *completion;
+    /// Earlier times belong to earlier owners.
+    Time since;
+  };
+  struct Retired {
+    Stamp end;
+    Time lastCopy;
+  };
+  std::vector<Owner> owners;
+  std::deque<Retired> retired;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_COMPONENTS_H

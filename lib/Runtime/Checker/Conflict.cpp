@@ -1,0 +1,204 @@
+//===- Conflict.cpp - Two accesses that break a rule ----------------------===//
+
+#include "Checker/Conflict.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+std::string mgpu::rt::describeAction(const Access &access) {
+  static constexpr std::array engines = {"plain", "",     "",     "cp.async",
+                                         "TMA",   "bulk", "wgmma"};
+  static constexpr std::array effects = {" read", " write", " reduction"};
+  if (access.engine == Engine::BarrierInit)
+    return "mbarrier init";
+  if (access.engine == Engine::BarrierInval)
+    return "mbarrier inval";
+  return concat(engines[static_cast<size_t>(access.engine)],
+                effects[static_cast<size_t>(access.effect)]);
+}
+
+void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes) {
+  for (Conflict &known : conflicts) {
+    if (known.clash == clash &&
+        known.earlier.event.site == earlier.event.site &&
+        known.earlier.buffer == earlier.buffer) {
+      if (known.earlier.event.agent == earlier.event.agent)
+        known.bytes.push_back(bytes);
+      return;
+    }
+  }
+  conflicts.push_back({clash, earlier, {bytes}});
+}
+
+static std::string describe(const Access &access, const Footprint &bytes) {
+  return concat(describeAction(access), " of ",
+                describeElements(*access.buffer, bytes), " by ",
+                access.event.agent);
+}
+
+static Defect identify(Check check, const Access &later,
+                       const Conflict &conflict) {
+  return {check, later.event.site, conflict.earlier.event.site,
+          std::min(later.buffer->number, conflict.earlier.buffer->number)};
+}
+
+/// Fills in a finding that reads "<later access> <relation>".
+static void fillIn(Finding &finding, const Access &later,
+                   const Conflict &conflict, const std::string &relation,
+                   std::string fix) {
+  finding.message = concat(describe(later, conflict.bytes), " ", relation);
+  finding.notes = {{conflict.earlier.event.site,
+                    describe(conflict.earlier, conflict.bytes)}};
+  finding.fix = std::move(fix);
+}
+
+static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
+                                 const Timeline &timeline,
+                                 const Components &components) {
+  if (timeline.isAfter(earlier.event.stamp, Executed)) {
+    if (components.sawRelaxed)
+      return {Check::RelaxedHandOver,
+              "only a relaxed barrier operation or a copy's completion lies "
+              "between the two, and neither orders other accesses: use an "
+              "arrive and a wait without 'relaxed'"};
+    return {Check::CopyHandOver,
+            "a copy's completion publishes that copy alone: arrive on a "
+            "barrier after the earlier access, and wait on it before this one"};
+  }
+  if (isAsync(earlier.engine)) {
+    if (const Completion *owner = components.getOwner(earlier.event.stamp))
+      return owner->diagnose(earlier.event);
+    return {Check::UnawaitedCopy,
+            "wait on the copy's barrier before that barrier's life ends"};
+  }
+  const Completion *owner = components.getOwner(later.event.stamp);
+  if (owner && later.effect != Effect::Read)
+    return {Check::Race,
+            concat("if the ", describeAction(earlier),
+                   " is meant to come first, "
+                   "its agent must then arrive on a barrier that this agent "
+                   "waits on; otherwise ",
+                   owner->diagnose(later.event).fix)};
+  return {Check::Race,
+          "no barrier orders the two: the agent that goes first must arrive "
+          "after its access, and the other must wait before its own"};
+}
+
+static void describeRace(Finding &finding, const Access &later,
+                         const Conflict &conflict, const Timeline &timeline,
+                         const Components &components) {
+  const Access &earlier = conflict.earlier;
+  Diagnosis diagnosis = diagnoseByOrder(earlier, later, timeline, components);
+  bool isGeneral =
+      diagnosis.check == Check::Race || diagnosis.check == Check::UnawaitedCopy;
+  if (isGeneral &&
+      (earlier.effect == Effect::Reduce || later.effect == Effect::Reduce))
+    diagnosis.check = Check::ReductionRace;
+  else if (isGeneral && isBulkCopy(earlier.engine) && isBulkCopy(later.engine))
+    diagnosis.check = Check::UnorderedCopies;
+  finding.check = diagnosis.check;
+  fillIn(finding, later, conflict,
+         concat("races with the ", describeAction(earlier), " by ",
+                earlier.event.agent),
+         diagnosis.fix);
+}
+
+static void reportUnfenced(const Access &later, const Conflict &conflict,
+                           const Timeline &timeline, FindingLog &log) {
+  const Access &earlier = conflict.earlier;
+  bool isShared = later.buffer->space == Space::Shared;
+  Check check = earlier.effect == Effect::Read ? Check::UnfencedRead
+                                               : Check::UnfencedWrite;
+  if (timeline.isAfter(earlier.event.stamp,
+                       isShared ? FencedGlobal : FencedShared))
+    check = Check::WrongFenceSpace;
+  log.report(identify(check, later, conflict), [&](Finding &finding) {
+    std::string fix =
+        concat("add 'mgpu.fence.proxy_async ", isShared ? "smem" : "gmem",
+               "' after the ", describeAction(earlier));
+    if (earlier.event.agent != later.event.agent)
+      fix += " and before its agent arrives, or after this agent's wait";
+    if (check == Check::WrongFenceSpace)
+      fix += "; the fence that is there covers the other memory only";
+    fillIn(finding, later, conflict,
+           concat("follows the ", describeAction(earlier), " by ",
+                  earlier.event.agent, " with no proxy fence between"),
+           fix);
+  });
+}
+
+static std::string describeLayout(const Buffer &buffer) {
+  return concat(buffer.tiling.empty()
+                    ? "no tiling"
+                    : concat("tiling [", join(buffer.tiling, ", "), "]"),
+                buffer.swizzle ? concat(" and swizzle ", buffer.swizzle)
+                               : " and no swizzle");
+}
+
+static void reportForeignAlias(const Access &later, const Conflict &conflict,
+                               FindingLog &log) {
+  const Buffer &read = *later.buffer;
+  const Buffer &written = *conflict.earlier.buffer;
+  bool sameButForLayout =
+      read.type == written.type && read.shape == written.shape &&
+      (read.tiling != written.tiling || read.swizzle != written.swizzle);
+  Check check =
+      sameButForLayout ? Check::LayoutDisagreement : Check::ForeignAlias;
+  log.report(identify(check, later, conflict), [&](Finding &finding) {
+    fillIn(finding, later, conflict,
+           sameButForLayout
+               ? concat("expects ", describeLayout(read),
+                        ", but the bytes were written with ",
+                        describeLayout(written))
+               : concat("takes bytes that were last written through '",
+                        written.name, "'"),
+           concat("read them through '", written.name, "', or write '",
+                  read.name, "' first"));
+  });
+}
+
+void Conflicts::report(const Access &later, const Timeline &timeline,
+                       const Components &components, FindingLog &log) const {
+  for (const Conflict &conflict : conflicts) {
+    switch (conflict.clash) {
+    case Clash::Unordered:
+      log.report(identify(Check::Race, later, conflict), [&](Finding &finding) {
+        describeRace(finding, later, conflict, timeline, components);
+      });
+      break;
+    case Clash::Unfenced:
+      reportUnfenced(later, conflict, timeline, log);
+      break;
+    case Clash::ForeignAlias:
+      reportForeignAlias(later, conflict, log);
+      break;
+    case Clash::LiveBarrier:
+      log.report(identify(Check::BarrierLifetime, later, conflict),
+                 [&](Finding &finding) {
+                   fillIn(finding, later, conflict,
+                          "touches the bytes of a live mbarrier",
+                          "run mgpu.mbarrier.inval on it first");
+                 });
+      break;
+    }
+  }
+}
+
+void Conflicts::reportBetweenBlocks(const Access &later,
+                                    FindingLog &log) const {
+  for (const Conflict &conflict : conflicts) {
+    const Access &earlier = conflict.earlier;
+    bool reduces =
+        earlier.effect == Effect::Reduce || later.effect == Effect::Reduce;
+    log.report(
+        identify(reduces ? Check::ReductionRace : Check::Race, later, conflict),
+        [&](Finding &finding) {
+          fillIn(finding, later, conflict,
+                 concat("races with the ", describeAction(earlier), " by ",
+                        earlier.event.agent),
+                 "nothing orders two blocks of one launch: give each its own "
+                 "elements, or move one access to a later launch");
+        });
+  }
+}

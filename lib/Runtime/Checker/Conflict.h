@@ -1,0 +1,43 @@
+//===- Conflict.h - Two accesses that break a rule --------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_CONFLICT_H
+#define MGPU_LIB_RUNTIME_CHECKER_CONFLICT_H
+
+#include "Checker/Access.h"
+#include "Checker/Components.h"
+#include "Support/FindingLog.h"
+
+namespace mgpu::rt {
+
+enum class Clash : uint8_t {
+  Unordered,
+  Unfenced,
+  LiveBarrier,
+  ForeignAlias,
+};
+
+/// An earlier access that a new one must not follow, and their common bytes.
+struct Conflict {
+  Clash clash;
+  Access earlier;
+  Footprint bytes;
+};
+
+/// Gathers the conflicts of one access by the op that they are with.
+class Conflicts {
+public:
+  void add(Clash clash, const Access &earlier, const Span &bytes);
+
+  /// Reports conflicts of `later` within a block.
+  void report(const Access &later, const Timeline &timeline,
+              const Components &components, FindingLog &log) const;
+
+  void reportBetweenBlocks(const Access &later, FindingLog &log) const;
+
+private:
+  std::vector<Conflict> conflicts;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_CONFLICT_H

@@ -1,0 +1,59 @@
+//===- GridChecker.cpp - Finds races between blocks -----------------------===//
+
+#include "Checker/GridChecker.h"
+
+#include <tuple>
+
+using namespace mgpu::rt;
+
+/// Forgets when in its block an access ran, so that neighbouring cells merge.
+static Access withoutTime(Access access) {
+  access.event.stamp = {};
+  access.serial = 0;
+  return access;
+}
+
+bool GridChecker::addBlock(const GlobalShadows &block, FindingLog &log) {
+  std::map<std::tuple<Site, int64_t, Effect>, std::pair<Access, Conflicts>>
+      races;
+  auto merge = [&](const ShadowCell &added, const Span &bytes, Cell &cell) {
+    added.forEach([&](const Access &access) {
+      for (const Access &earlier : cell) {
+        if (!conflict(earlier.effect, access.effect))
+          continue;
+        auto race = races.try_emplace(
+            {access.event.site, access.buffer->number, access.effect}, access,
+            Conflicts());
+        race.first->second.second.add(Clash::Unordered, earlier, bytes);
+      }
+    });
+    added.forEach([&](const Access &access) {
+      if (std::ranges::count(cell, access.effect, &Access::effect) == 0)
+        cell.push_back(withoutTime(access));
+    });
+  };
+  for (const auto &[buffer, shadow] : block) {
+    RegionMap<Cell> &launchShadow = shadows[buffer];
+    shadow.visitAll([&](const Span &span, const ShadowCell &added) {
+      if (added.write || !added.others.empty())
+        launchShadow.update(span, [&](const Span &bytes, Cell &cell) {
+          merge(added, bytes, cell);
+        });
+    });
+  }
+  for (const auto &[key, race] : races)
+    race.second.reportBetweenBlocks(race.first, log);
+  return !races.empty();
+}
+
+void GridChecker::markWritten(Buffer &buffer) const {
+  auto shadow = shadows.find(buffer.number);
+  if (shadow == shadows.end())
+    return;
+  shadow->second.visitAll([&](const Span &span, const Cell &cell) {
+    if (std::ranges::any_of(cell, [](const Access &access) {
+          return access.effect != Effect::Read;
+        }))
+      buffer.markWritten(span);
+  });
+}

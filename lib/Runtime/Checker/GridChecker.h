@@ -1,0 +1,30 @@
+//===- GridChecker.h - Finds races between blocks ---------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_GRIDCHECKER_H
+#define MGPU_LIB_RUNTIME_CHECKER_GRIDCHECKER_H
+
+#include "Checker/MemoryChecker.h"
+
+namespace mgpu::rt {
+
+/// Nothing that the dialect has orders two blocks of one launch, so any two
+/// conflicting accesses of theirs race.
+class GridChecker {
+public:
+  /// Checks a finished block against those added before. Returns whether it
+  /// races with any.
+  bool addBlock(const GlobalShadows &block, FindingLog &log);
+
+  /// Notes in `buffer` which of its bytes the launch wrote.
+  void markWritten(Buffer &buffer) const;
+
+private:
+  /// The first access with each effect. It stands for all the others, since
+  /// none comes from a block that is yet to be added.
+  using Cell = std::vector<Access>;
+  std::map<int64_t, RegionMap<Cell>> shadows;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_GRIDCHECKER_H

@@ -1,0 +1,95 @@
+//===- GroupQueue.cpp - Work that completes by commit groups --------------===//
+
+#include "Checker/GroupQueue.h"
+
+#include "Support/Text.h"
+
+#include <algorithm>
+
+using namespace mgpu::rt;
+
+Stamp GroupQueue::issue(int firstWarp, int numWarps) {
+  if (issued == 0)
+    first = components.add(this, warpsPerWarpgroup);
+  return {first + firstWarp, static_cast<uint32_t>(numWarps), ++issued};
+}
+
+std::optional<Stamp> GroupQueue::getIssued(const AgentId &agent) const {
+  if (issued == 0)
+    return std::nullopt;
+  return Stamp{first + agent.firstWarp(),
+               static_cast<uint32_t>(agent.numWarps()), issued};
+}
+
+void GroupQueue::commit(const AgentId &agent) {
+  for (int w = agent.firstWarp(); w < agent.endWarp(); ++w) {
+    warps[w].groups.push_back(issued);
+    warps[w].committed = issued;
+  }
+}
+
+void GroupQueue::wait(Timeline &timeline, int64_t pending) {
+  for (int w = timeline.agent.firstWarp(); w < timeline.agent.endWarp(); ++w) {
+    Warp &warp = warps[w];
+    if (std::ssize(warp.groups) - static_cast<int64_t>(warp.oldest) <= pending)
+      continue;
+    warp.oldest = warp.groups.size() - pending;
+    warp.awaited = warp.groups[warp.oldest - 1];
+    if (warp.awaited > 0)
+      timeline.observe({first + w, 1, warp.awaited});
+    if (2 * warp.oldest >= warp.groups.size()) {
+      warp.groups.erase(warp.groups.begin(), warp.groups.end() - pending);
+      warp.oldest = 0;
+    }
+  }
+}
+
+Diagnosis GroupQueue::diagnose(const Event &work) const {
+  struct Terms {
+    Check check;
+    const char *work, *commit, *wait;
+  };
+  static constexpr std::array<Terms, 4> allTerms = {{
+      {Check::UnawaitedCopy, "copy", "mgpu.bulk.commit", "mgpu.bulk.wait"},
+      {Check::UnawaitedCopy, "copy", "mgpu.bulk.commit", "mgpu.bulk.wait"},
+      {Check::UnawaitedCpAsync, "copy", "mgpu.cp_async.commit",
+       "mgpu.cp_async.wait"},
+      {Check::OperandInUse, "wgmma", "mgpu.wgmma.commit", "mgpu.wgmma.wait"},
+  }};
+  const Terms &terms = allTerms[kind];
+  Check groupCheck = kind <= BulkWrites ? Check::UncoveredGroup : terms.check;
+  Time time = work.stamp.time;
+  auto begin = static_cast<int>(work.stamp.component - first);
+  int end = begin + static_cast<int>(work.stamp.width);
+  for (int w = begin; w < end; ++w) {
+    const Warp &warp = warps[w];
+    if (warp.awaited >= time)
+      continue;
+    bool othersWaited = std::ranges::any_of(
+        warps, [&](const Warp &other) { return other.awaited >= time; });
+    std::string owner = concat("warpgroup ", work.agent.warpgroup);
+    if (othersWaited || !work.agent.isWarpgroup())
+      owner += concat(" warp ", w);
+    if (warp.committed < time)
+      return {groupCheck,
+              concat("the ", terms.work, " is in no group yet: ", owner,
+                     " must run ", terms.commit, " and then ", terms.wait)};
+    if (reads && reads->hasAwaited(w, time))
+      return {Check::ReadOnlyWait,
+              "'mgpu.bulk.wait N read' frees only the source: wait without "
+              "'read' before the destination is used"};
+    return {
+        othersWaited ? groupCheck : terms.check,
+        concat("no wait of ", owner, " covers the ", terms.work, " yet: run ",
+               terms.wait,
+               " with a low enough count before the memory is "
+               "used again or handed on",
+               othersWaited ? "; another warp's wait does not cover it" : "")};
+  }
+  return {
+      terms.check,
+      concat("warpgroup ", work.agent.warpgroup, " waits for the ", terms.work,
+             ", but nothing orders that wait before the other access: run ",
+             terms.wait,
+             " first, then signal a barrier that the other agent waits on")};
+}

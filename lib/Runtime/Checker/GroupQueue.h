@@ -1,0 +1,59 @@
+//===- GroupQueue.h - Work that completes by commit groups ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_GROUPQUEUE_H
+#define MGPU_LIB_RUNTIME_CHECKER_GROUPQUEUE_H
+
+#include "Checker/Components.h"
+
+#include <optional>
+
+namespace mgpu::rt {
+
+/// One kind of a warpgroup's commit groups (TMA9, WG3). Work is numbered across
+/// the warpgroup, but each warp has its own groups and its own clock component.
+class GroupQueue final : public Completion {
+public:
+  enum Kind : uint8_t { BulkReads, BulkWrites, CpAsync, Wgmma };
+
+  /// `reads` is the queue of the same copies' sources, for `BulkWrites`.
+  GroupQueue(Kind kind, Components &components,
+             const GroupQueue *reads = nullptr)
+      : kind(kind), components(components), reads(reads) {}
+
+  /// Returns the stamp of new work, which the given warps share.
+  Stamp issue(int firstWarp, int numWarps);
+
+  /// Returns a stamp for all that the agent's warps have issued, if any.
+  std::optional<Stamp> getIssued(const AgentId &agent) const;
+
+  void commit(const AgentId &agent);
+  void wait(Timeline &timeline, int64_t pending);
+
+  /// Returns whether `warp` has waited for the work numbered `time`.
+  bool hasAwaited(int warp, Time time) const {
+    return warps[warp].awaited >= time;
+  }
+
+  Diagnosis diagnose(const Event &work) const override;
+
+private:
+  struct Warp {
+    /// The last number in each group. Those before `oldest` are finished.
+    std::vector<Time> groups;
+    size_t oldest = 0;
+    Time committed = 0;
+    Time awaited = 0;
+  };
+
+  Kind kind;
+  Components &components;
+  const GroupQueue *reads;
+  std::array<Warp, warpsPerWarpgroup> warps;
+  /// Valid once anything has been issued.
+  Component first = 0;
+  Time issued = 0;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_GROUPQUEUE_H

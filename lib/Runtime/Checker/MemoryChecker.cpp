@@ -1,0 +1,161 @@
+//===- MemoryChecker.cpp - Checks one block's accesses --------------------===//
+
+#include "Checker/MemoryChecker.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+Footprint mgpu::rt::findUnwritten(const Buffer &global,
+                                  const Footprint &bytes) {
+  Footprint unwritten;
+  if (global.written)
+    for (const Span &span : bytes)
+      global.written->visit(span, [&](const Span &part, bool isWritten) {
+        if (!isWritten)
+          unwritten.push_back(part);
+      });
+  return unwritten;
+}
+
+void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
+                               const std::string &reader, const Buffer &buffer,
+                               const Footprint &bytes) {
+  log.report({Check::UnwrittenRead, site, noSite, buffer.number},
+             [&](Finding &finding) {
+               finding.message =
+                   concat(reader, " takes ", describeElements(buffer, bytes),
+                          ", which nothing has written");
+             });
+}
+
+namespace {
+/// Judges one access against each cell that it touches, and enters it there.
+struct Visit {
+  const Timeline &timeline;
+  const Access &access;
+  const LiveAllocations &live;
+  Conflicts conflicts = {};
+  Footprint unwritten = {};
+
+  void operator()(const Span &bytes, ShadowCell &cell) {
+    cell.forEach([&](const Access &earlier) {
+      if (std::optional<Clash> clash = judge(earlier))
+        conflicts.add(*clash, earlier, bytes);
+    });
+    if (access.effect == Effect::Write) {
+      cell.write = access;
+      cell.others.clear();
+      return;
+    }
+    checkContents(bytes, cell);
+    std::erase_if(cell.others,
+                  [&](const Access &earlier) { return vouchesFor(earlier); });
+    cell.others.push_back(access);
+  }
+
+  std::optional<Clash> judge(const Access &earlier) const {
+    if (earlier.serial == access.serial ||
+        !conflict(earlier.effect, access.effect))
+      return std::nullopt;
+    // The barrier itself checks an init or inval that follows its init.
+    if (earlier.engine == Engine::BarrierInit)
+      return access.engine == Engine::BarrierInit ||
+                     access.engine == Engine::BarrierInval
+                 ? std::nullopt
+                 : std::optional(Clash::LiveBarrier);
+    if (!timeline.isAfter(earlier.event.stamp, Visible))
+      return Clash::Unordered;
+    // The other direction needs no fence: completion includes one (PX6).
+    if (usesAsyncProxy(access.engine) && !usesAsyncProxy(earlier.engine) &&
+        !timeline.isAfter(earlier.event.stamp,
+                          access.buffer->space == Space::Shared ? FencedShared
+                                                                : FencedGlobal))
+      return Clash::Unfenced;
+    return std::nullopt;
+  }
+
+  void checkContents(const Span &bytes, const ShadowCell &cell) {
+    const Access &write = cell.write;
+    if (write.buffer == access.buffer && write.generation == access.generation)
+      return;
+    if (write.engine == Engine::BarrierInit)
+      return;
+    if (write && std::ranges::count(
+                     live, std::pair(write.buffer, write.generation)) > 0) {
+      if (timeline.isAfter(write.event.stamp, Visible))
+        conflicts.add(Clash::ForeignAlias, write, bytes);
+      return;
+    }
+    if (std::ranges::none_of(cell.others, [](const Access &other) {
+          return other.effect == Effect::Reduce;
+        }))
+      unwritten.push_back(bytes);
+  }
+
+  /// Returns whether whatever follows `access` also follows `earlier`. It does
+  /// not across proxies: an async read would hide an unfenced plain one (PX3).
+  bool vouchesFor(const Access &earlier) const {
+    const Stamp &old = earlier.event.stamp;
+    const Stamp &stamp = access.event.stamp;
+    return earlier.effect == access.effect &&
+           usesAsyncProxy(earlier.engine) == usesAsyncProxy(access.engine) &&
+           (timeline.isAfter(old, Visible) ||
+            (old.component == stamp.component && old.width == stamp.width &&
+             earlier.event.site == access.event.site));
+  }
+};
+} // namespace
+
+Footprint MemoryChecker::access(const Timeline &timeline, Access access,
+                                const Footprint &bytes,
+                                const LiveAllocations &live) {
+  const Buffer &buffer = *access.buffer;
+  access.serial = ++accesses;
+  Footprint unwritten;
+  if (buffer.space == Space::Global && !buffer.writable) {
+    unwritten = findUnwritten(buffer, bytes);
+  } else {
+    bool isShared = buffer.space == Space::Shared;
+    Shadow &shadow = isShared ? shared : global[buffer.number];
+    Visit visit{timeline, access, live};
+    for (const Span &span : bytes)
+      shadow.update(span, std::ref(visit));
+    visit.conflicts.report(access, timeline, components, log);
+    unwritten = isShared ? std::move(visit.unwritten)
+                         : findUnwritten(buffer, visit.unwritten);
+  }
+  if (!unwritten.empty())
+    reportUnwritten(log, access.event.site,
+                    concat(describeAction(access), " by ", access.event.agent),
+                    buffer, unwritten);
+  return unwritten;
+}
+
+void MemoryChecker::checkExit(const Clock &allAgents) const {
+  std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
+  shared.visitAll([&](const Span &bytes, const ShadowCell &cell) {
+    cell.forEach([&](const Access &access) {
+      if (!isAsync(access.engine) ||
+          allAgents.covers(access.event.stamp, Executed))
+        return;
+      unfinished[access.serial].first = access;
+      unfinished[access.serial].second.push_back(bytes);
+    });
+  });
+  for (const auto &entry : unfinished) {
+    const Access &access = entry.second.first;
+    // Only a store can still change a result.
+    bool isStore = isBulkCopy(access.engine) && access.effect == Effect::Read;
+    Check check =
+        isStore ? Check::StoreOutlivesBlock : Check::WorkOutlivesBlock;
+    log.report({check, access.event.site}, [&](Finding &finding) {
+      finding.message = concat(
+          describeAction(access), " of ",
+          describeElements(*access.buffer, entry.second.second), " by ",
+          access.event.agent, " may still be running when the block exits");
+      if (const Completion *owner = components.getOwner(access.event.stamp))
+        finding.fix = owner->diagnose(access.event).fix;
+    });
+  }
+}

@@ -1,0 +1,70 @@
+//===- MemoryChecker.h - Checks one block's accesses ------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H
+#define MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H
+
+#include "Checker/Conflict.h"
+
+#include <map>
+
+namespace mgpu::rt {
+
+/// What a new access to some bytes must come after.
+struct ShadowCell {
+  Access write;
+  /// The reads and reductions since, less those that a later one vouches for.
+  std::vector<Access> others;
+
+  template <typename Use>
+  void forEach(const Use &use) const {
+    if (write)
+      use(write);
+    for (const Access &other : others)
+      use(other);
+  }
+
+  bool operator==(const ShadowCell &) const = default;
+};
+
+using Shadow = RegionMap<ShadowCell>;
+
+/// The shadows of global buffers, by buffer number.
+using GlobalShadows = std::map<int64_t, Shadow>;
+
+/// The shared allocations that a warpgroup can reach, with their generations.
+using LiveAllocations = std::vector<std::pair<const Buffer *, uint32_t>>;
+
+/// Returns the parts of `bytes` that were unwritten when the launch began.
+Footprint findUnwritten(const Buffer &global, const Footprint &bytes);
+
+void reportUnwritten(FindingLog &log, Site site, const std::string &reader,
+                     const Buffer &buffer, const Footprint &bytes);
+
+/// Finds races, missing proxy fences and reads of the wrong contents.
+class MemoryChecker {
+public:
+  MemoryChecker(const Components &components, FindingLog &log)
+      : components(components), log(log) {}
+
+  /// Checks and records an access that `timeline` issues now. Returns the bytes
+  /// that it reads although its allocation has never written them.
+  Footprint access(const Timeline &timeline, Access access,
+                   const Footprint &bytes, const LiveAllocations &live);
+
+  /// Reports work on shared memory that no agent has waited for (CL4).
+  /// `allAgents` joins their final clocks.
+  void checkExit(const Clock &allAgents) const;
+
+  GlobalShadows takeGlobalShadows() { return std::move(global); }
+
+private:
+  const Components &components;
+  FindingLog &log;
+  Shadow shared;
+  GlobalShadows global;
+  uint64_t accesses = 0;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H

@@ -1,0 +1,291 @@
+//===- PhaseChecker.cpp - Checks the protocol of one mbarrier -------------===//
+
+#include "Checker/PhaseChecker.h"
+
+#include "Support/Text.h"
+
+#include <utility>
+
+using namespace mgpu::rt;
+
+PhaseChecker::PhaseChecker(
+    std::string name, std::optional<Event> init,
+    const std::function<bool(const Stamp &)> &isSeenByAllUsers,
+    Components &components, FindingLog &log)
+    : name(std::move(name)), init(init), components(components), log(log),
+      origin(components.addBarrier(*this, isSeenByAllUsers)) {}
+
+Stamp PhaseChecker::getStamp(int64_t phase) const {
+  return {origin.component, 1, static_cast<Time>(origin.time + phase + 1)};
+}
+
+void PhaseChecker::use(const Timeline &timeline) {
+  if (!init)
+    return;
+  keepLatest(uses, timeline.now());
+  if (timeline.isAfter(init->stamp, Visible))
+    return;
+  log.report({Check::UseBeforeInit, init->site}, [&](Finding &finding) {
+    finding.site = timeline.site;
+    finding.message = concat(timeline.agent, " uses ", name,
+                             ", but is not ordered after its init");
+    finding.notes = {{init->site, concat("initialised by ", init->agent)}};
+    finding.fix = "put mgpu.barrier.sync between the init and every other "
+                  "agent's first use";
+  });
+}
+
+const Event *PhaseChecker::findPending(const Timeline &timeline,
+                                       int64_t phase) const {
+  if (phase < 0 || timeline.isAfter(getStamp(phase), Executed))
+    return nullptr;
+  // Without a wait, only a phase made of arrivals is known to be over.
+  const Phase &past = get(phase);
+  return past.copy ? &*past.copy : timeline.findUnordered(past.arrivals);
+}
+
+bool PhaseChecker::isSurelyComplete(const Timeline &timeline,
+                                    int64_t phase) const {
+  return phase < current && !findPending(timeline, phase);
+}
+
+void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
+                                     const char *what) {
+  const Event *pending = findPending(timeline, current - 1);
+  if (!pending || std::exchange(open().faulted, true))
+    return;
+  log.report({Check::UnfixedPhase, timeline.site, pending->site},
+             [&](Finding &finding) {
+               finding.message = concat(what, " by ", timeline.agent, " on ",
+                                        name, " may fall in phase ",
+                                        current - 1, " or in phase ", current);
+               finding.notes = {
+                   {pending->site,
+                    concat("phase ", current - 1, " needs this, by ",
+                           pending->agent, ", which may not have finished")}};
+               finding.fix = concat(
+                   "order it after a wait for phase ", current - 1,
+                   "; if it belongs to that phase, raise the arrival or byte "
+                   "count");
+             });
+}
+
+void PhaseChecker::noteSuccessor(const Timeline &timeline) {
+  std::erase_if(open().mayBeLast, [&](const Event &arrival) {
+    return timeline.isAfter(arrival.stamp, Executed);
+  });
+}
+
+void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
+                          bool mustNotComplete) {
+  checkPhaseIsFixed(timeline, "the arrival");
+  Phase &phase = open();
+  if (current > 0 && !timeline.isAfter(getStamp(current - 1), Executed))
+    phase.hastyArrival = timeline.now();
+  for (Announcement &announcement : phase.announcements)
+    announcement.covered |=
+        timeline.isAfter(announcement.event.stamp, Executed);
+  keepLatest(phase.arrivals, timeline.now());
+  noteSuccessor(timeline);
+  if (mustNotComplete)
+    phase.mayBeLast.push_back(timeline.now());
+  components.sawRelaxed |= arrival == Arrival::Relaxed;
+  timeline.release(phase.clock, arrival != Arrival::Releasing);
+}
+
+void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
+                            Check ifLate) {
+  checkPhaseIsFixed(timeline, bytes > 0 ? "the expect_tx" : "the arrival");
+  std::vector<Announcement> &announcements = open().announcements;
+  // Covered ones need no more than their sum.
+  std::erase_if(announcements, [&](const Announcement &announcement) {
+    open().coveredBytes += announcement.covered ? announcement.bytes : 0;
+    return announcement.covered;
+  });
+  announcements.push_back({timeline.now(), ifLate, bytes});
+}
+
+void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
+                             std::optional<Stamp> copies) {
+  checkPhaseIsFixed(timeline, "the copy");
+  Phase &phase = open();
+  phase.copy = timeline.now();
+  phase.copiedBytes += bytes;
+  noteSuccessor(timeline);
+  lastCopy = Event{getCopyStamp(), timeline.agent, timeline.site};
+  for (Announcement &announcement : phase.announcements)
+    if (timeline.isAfter(announcement.event.stamp, Executed))
+      announcement.bytesCopiedAfter += bytes;
+  // A copy publishes itself, and none of its issuer's accesses (MB9).
+  timeline.release(phase.clock, /*relaxed=*/true);
+  if (copies) {
+    phase.clock.raise(*copies, Executed);
+    phase.clock.raise(*copies, Visible);
+  }
+}
+
+void PhaseChecker::checkAnnouncements() {
+  Phase &phase = open();
+  for (const Announcement &late : phase.announcements) {
+    if (late.covered)
+      continue;
+    // All arrivals can come first. The phase then stays open only if the bytes
+    // that are sure to be announced exceed those that can land meanwhile.
+    int64_t announced = phase.coveredBytes;
+    for (const Announcement &other : phase.announcements)
+      if (other.covered || (&other < &late && other.event.stamp.component ==
+                                                  late.event.stamp.component))
+        announced += other.bytes;
+    if (phase.copiedBytes - late.bytesCopiedAfter < announced ||
+        std::exchange(phase.faulted, true))
+      continue;
+    const Event &arrival = phase.arrivals.back();
+    log.report(
+        {late.ifLate, late.event.site, arrival.site}, [&](Finding &finding) {
+          finding.message =
+              concat("phase ", current, " of ", name, " can complete before ",
+                     late.event.agent, " gets here to hold it open");
+          finding.notes = {
+              {arrival.site, concat("the arrival by ", arrival.agent,
+                                    " is not ordered after it")}};
+          finding.fix = "let this agent arrive afterwards, and count "
+                        "that arrival in the barrier's init";
+        });
+  }
+}
+
+void PhaseChecker::checkObservers() {
+  Phase &phase = open();
+  const Phase &before = get(current - 1);
+  const Event &arrival = phase.arrivals.back();
+  if (current > 0 && before.waits.empty() &&
+      !std::exchange(phase.faulted, true))
+    log.report({Check::UnobservedPhase, arrival.site}, [&](Finding &finding) {
+      finding.message = concat(
+          "the arrival by ", arrival.agent, " completes phase ", current,
+          " of ", name, ", but nobody has waited for phase ", current - 1);
+      finding.fix = "a late waiter would miss both: hold this agent back until "
+                    "the earlier phase has been waited for, or use one barrier "
+                    "for each slot";
+    });
+  for (const Event &wait : before.waits) {
+    if (phase.clock.covers(wait.stamp, Executed))
+      continue;
+    phase.faulted = true;
+    log.report({Check::LappedWait, wait.site, arrival.site},
+               [&](Finding &finding) {
+                 finding.message =
+                     concat("the wait by ", wait.agent, " for phase ",
+                            current - 1, " of ", name, " can be lapped: phase ",
+                            current, " can complete before it runs");
+                 finding.notes = {
+                     {arrival.site, concat("the arrival by ", arrival.agent,
+                                           " is not ordered after the wait")}};
+                 finding.fix = "after its wait, the waiter must arrive on a "
+                               "barrier that holds the next phase back";
+               });
+  }
+}
+
+void PhaseChecker::checkLastArrival() {
+  for (const Event &arrival : open().mayBeLast)
+    log.report({Check::UnexpectedCompletion, arrival.site},
+               [&](Finding &finding) {
+                 finding.message =
+                     concat("the no_complete arrival by ", arrival.agent,
+                            " can complete phase ", current, " of ", name);
+               });
+}
+
+void PhaseChecker::reportHastyArrival() {
+  std::optional<Event> hasty = std::exchange(open().hastyArrival, std::nullopt);
+  if (!hasty || open().faulted)
+    return;
+  const Event &arrival = *hasty;
+  log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Finding &finding) {
+    finding.message =
+        concat("the arrival by ", arrival.agent, " in phase ", current, " of ",
+               name, " is not ordered after any wait for phase ", current - 1);
+  });
+}
+
+void PhaseChecker::complete() {
+  if (!open().arrivals.empty()) {
+    checkAnnouncements();
+    checkObservers();
+    checkLastArrival();
+    reportHastyArrival();
+  }
+  open().clock.raise(getStamp(current), Executed);
+  open().clock.raise(getStamp(current), Visible);
+  ++current;
+  open() = {};
+}
+
+void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase) {
+  const Event *pending = findPending(timeline, phase - 1);
+  if (!pending || get(phase).faulted)
+    return;
+  log.report({Check::EarlyWait, timeline.site}, [&](Finding &finding) {
+    finding.message =
+        concat("the wait by ", timeline.agent, " for phase ", phase, " of ",
+               name, " can pass early: phase ", phase - 1,
+               " may still be open, and its parity then lets the wait through");
+    finding.notes = {{pending->site,
+                      concat("phase ", phase - 1, " needs this, by ",
+                             pending->agent, ", which may not have finished")}};
+    finding.fix =
+        concat("check the parity, and wait for phase ", phase - 1, " first");
+  });
+}
+
+void PhaseChecker::observe(Timeline &timeline, bool relaxed) {
+  Phase &phase = get(current - 1);
+  keepLatest(phase.waits, timeline.now());
+  components.sawRelaxed |= relaxed;
+  timeline.acquire(phase.clock, relaxed);
+}
+
+void PhaseChecker::checkInval(const Timeline &timeline) {
+  const Event *use = timeline.findUnordered(uses);
+  if (!use && lastCopy && !timeline.isAfter(lastCopy->stamp, Executed))
+    use = &*lastCopy;
+  if (!use)
+    return;
+  log.report({Check::BarrierLifetime, timeline.site, use->site},
+             [&](Finding &finding) {
+               finding.message = concat(timeline.agent, " ends the life of ",
+                                        name, " while it may still be in use");
+               finding.notes = {{use->site, concat("this use by ", use->agent,
+                                                   " may not have finished")}};
+               finding.fix = "first wait for its copies, and synchronise with "
+                             "every agent that uses it";
+             });
+}
+
+void PhaseChecker::checkEnd() {
+  reportHastyArrival();
+  const Phase &last = get(current - 1);
+  // A copy that nobody waits for is reported with the memory it writes.
+  if (last.arrivals.empty() || !last.waits.empty() || last.copy || last.faulted)
+    return;
+  const Event &arrival = last.arrivals.back();
+  log.report({Check::UnobservedAtEnd, arrival.site}, [&](Finding &finding) {
+    finding.message =
+        concat("the arrival by ", arrival.agent, " completes phase ",
+               current - 1, " of ", name, ", and nobody ever waits for it");
+  });
+}
+
+void PhaseChecker::retire() {
+  reportHastyArrival();
+  components.retireBarrier(getStamp(current),
+                           lastCopy ? lastCopy->stamp.time : 0);
+}
+
+Diagnosis PhaseChecker::diagnose(const Event &work) const {
+  int64_t phase = work.stamp.time - origin.time - 1;
+  return {Check::UnawaitedCopy,
+          concat("wait for phase ", phase, " (parity ", phase % 2, ") of ",
+                 name, " before touching what the copy uses")};
+}

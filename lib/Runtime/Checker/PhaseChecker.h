@@ -1,0 +1,131 @@
+//===- PhaseChecker.h - Checks the protocol of one mbarrier -----*- C++ -*-===//
+//
+// Each check asks whether clocks fix the phase that an operation falls in, and
+// never what the schedule that ran happened to do.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_PHASECHECKER_H
+#define MGPU_LIB_RUNTIME_CHECKER_PHASECHECKER_H
+
+#include "Checker/Components.h"
+#include "Support/FindingLog.h"
+
+#include <optional>
+
+namespace mgpu::rt {
+
+enum class Arrival : uint8_t {
+  Releasing,
+  Relaxed,
+  /// Made by the hardware when copies finish, and so as good as relaxed.
+  AfterCopies,
+};
+
+/// Follows one barrier from its init to its end.
+class PhaseChecker final : public Completion {
+public:
+  /// `name` is how findings call the barrier. `init` is absent for a managed
+  /// one. See `Components::addBarrier` for `isSeenByAllUsers`.
+  PhaseChecker(std::string name, std::optional<Event> init,
+               const std::function<bool(const Stamp &)> &isSeenByAllUsers,
+               Components &components, FindingLog &log);
+
+  /// Must precede each of the operations below.
+  void use(const Timeline &timeline);
+
+  void arrive(Timeline &timeline, Arrival arrival,
+              bool mustNotComplete = false);
+  /// Announces bytes that no arrival of the same op covers. A cp.async arrival
+  /// announces none, but must be just as early.
+  void announce(const Timeline &timeline, int64_t bytes, Check ifLate);
+  /// Announces bytes together with an arrival.
+  void announceOnArrival(int64_t bytes) { open().coveredBytes += bytes; }
+  /// Starts a copy. Its accesses must have `getCopyStamp()`, or `copies` for
+  /// those that a group queue stamps.
+  void startCopy(Timeline &timeline, int64_t bytes,
+                 std::optional<Stamp> copies = std::nullopt);
+  Stamp getCopyStamp() const { return getStamp(current); }
+
+  /// Ends the current phase.
+  void complete();
+
+  /// Starts a wait for `phase`, which is the current one or the one before.
+  void checkNotEarly(const Timeline &timeline, int64_t phase);
+  /// Ends a wait for the phase before the current one.
+  void observe(Timeline &timeline, bool relaxed);
+
+  /// Returns whether `phase` is complete in every schedule that gets here.
+  bool isSurelyComplete(const Timeline &timeline, int64_t phase) const;
+
+  void checkInval(const Timeline &timeline);
+  /// At the end of the barrier's scope or block, warns if nobody has waited for
+  /// its last phase.
+  void checkEnd();
+  /// Gives the clock component back. No operation may follow.
+  void retire();
+
+  int64_t getCurrentPhase() const { return current; }
+  const std::string &getName() const { return name; }
+
+  Diagnosis diagnose(const Event &work) const override;
+
+private:
+  struct Announcement {
+    Event event;
+    Check ifLate;
+    int64_t bytes;
+    /// Delivered by copies that are sure to start later.
+    int64_t bytesCopiedAfter = 0;
+    /// Whether some arrival of the phase is sure to come later.
+    bool covered = false;
+  };
+
+  struct Phase {
+    /// What a wait for the phase acquires.
+    Clock clock;
+    std::vector<Event> arrivals, waits;
+    std::optional<Event> copy;
+    std::vector<Announcement> announcements;
+    int64_t coveredBytes = 0;
+    int64_t copiedBytes = 0;
+    /// An arrival that no wait for the phase before is sure to precede.
+    std::optional<Event> hastyArrival;
+    /// Arrivals that must not complete the phase, and that nothing else of the
+    /// phase is yet sure to follow.
+    std::vector<Event> mayBeLast;
+    /// Further findings about the phase would follow from the first.
+    bool faulted = false;
+  };
+
+  /// Only the current phase and the two before it are kept.
+  Phase &get(int64_t phase) { return phases[(phase + 3) % 3]; }
+  const Phase &get(int64_t phase) const { return phases[(phase + 3) % 3]; }
+  Phase &open() { return get(current); }
+
+  Stamp getStamp(int64_t phase) const;
+  /// Returns an event of `phase` that may still be to come, or null.
+  const Event *findPending(const Timeline &timeline, int64_t phase) const;
+  void checkPhaseIsFixed(const Timeline &timeline, const char *what);
+  void checkAnnouncements();
+  void checkObservers();
+  void checkLastArrival();
+  void noteSuccessor(const Timeline &timeline);
+  void reportHastyArrival();
+
+  std::string name;
+  std::optional<Event> init;
+  Components &components;
+  FindingLog &log;
+  /// The component, and its time before phase 0.
+  Stamp origin;
+  int64_t current = 0;
+  std::array<Phase, 3> phases;
+  std::vector<Event> uses;
+  /// The latest copy, with the stamp of its completion.
+  std::optional<Event> lastCopy;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_PHASECHECKER_H

@@ -1,0 +1,92 @@
+//===- RegisterChecker.cpp - Checks the registers that wgmma uses ---------===//
+
+#include "Checker/RegisterChecker.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+static std::string describe(const Buffer &matrix) {
+  return describeElements(matrix, {{0, matrix.byteSize()}});
+}
+
+bool RegisterChecker::checkFinished(const Event &event, const Buffer &matrix,
+                                    int warp,
+                                    const std::optional<Use> &earlier) {
+  if (!earlier || wgmmas.hasAwaited(warp, earlier->event.stamp.time))
+    return true;
+  const Event &wgmma = earlier->event;
+  log.report({Check::RegistersInUse, event.site, wgmma.site, matrix.number},
+             [&](Finding &finding) {
+               finding.message =
+                   concat(event.agent, " uses the registers ", describe(matrix),
+                          " while a wgmma may still be using them");
+               finding.notes = {{wgmma.site, concat("wgmma by ", wgmma.agent)}};
+               finding.fix = wgmmas.diagnose(wgmma).fix;
+             });
+  return false;
+}
+
+bool RegisterChecker::checkFenced(const Event &wgmma, const Buffer &matrix,
+                                  int warp, const std::optional<Use> &earlier) {
+  if (!earlier || earlier->fences < fences[warp])
+    return true;
+  const Event &access = earlier->event;
+  log.report(
+      {Check::UnfencedRegisters, wgmma.site, access.site, matrix.number},
+      [&](Finding &finding) {
+        finding.message =
+            concat("wgmma by ", wgmma.agent, " uses the registers ",
+                   describe(matrix), " with no fence since their last access");
+        finding.notes = {{access.site, concat("access by ", access.agent)}};
+        finding.fix = "add mgpu.wgmma.fence between the two";
+      });
+  return false;
+}
+
+void RegisterChecker::allocate(const Event &event, const Buffer &matrix) {
+  matrices.erase(&matrix);
+  access(event, matrix);
+}
+
+void RegisterChecker::fence(const AgentId &agent) {
+  for (int w = agent.firstWarp(); w < agent.endWarp(); ++w)
+    ++fences[w];
+}
+
+// In each loop below, `fine` keeps the other warps from repeating a finding.
+
+void RegisterChecker::access(const Event &event, const Buffer &matrix) {
+  bool fine = true;
+  for (int w = event.agent.firstWarp(); w < event.agent.endWarp(); ++w) {
+    Share &share = matrices[&matrix][w];
+    fine = fine && checkFinished(event, matrix, w, share.asAccumulator) &&
+           checkFinished(event, matrix, w, share.asA);
+    share.plain = {event, fences[w]};
+  }
+}
+
+void RegisterChecker::useAsA(const Event &wgmma, const Buffer &matrix) {
+  bool fine = true;
+  for (int w = wgmma.agent.firstWarp(); w < wgmma.agent.endWarp(); ++w) {
+    Share &share = matrices[&matrix][w];
+    fine = fine && checkFinished(wgmma, matrix, w, share.asAccumulator) &&
+           checkFenced(wgmma, matrix, w, share.plain) &&
+           checkFenced(wgmma, matrix, w, share.asAccumulator);
+    share.asA = {wgmma, fences[w]};
+  }
+}
+
+void RegisterChecker::useAsAccumulator(const Event &wgmma, const Buffer &matrix,
+                                       int64_t instructionK) {
+  bool fine = true;
+  for (int w = wgmma.agent.firstWarp(); w < wgmma.agent.endWarp(); ++w) {
+    Share &share = matrices[&matrix][w];
+    fine = fine && checkFinished(wgmma, matrix, w, share.asA) &&
+           checkFenced(wgmma, matrix, w, share.plain) &&
+           (share.instructionK == instructionK ||
+            checkFenced(wgmma, matrix, w, share.asAccumulator));
+    share.asAccumulator = {wgmma, fences[w]};
+    share.instructionK = instructionK;
+  }
+}

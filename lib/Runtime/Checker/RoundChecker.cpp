@@ -1,0 +1,39 @@
+//===- RoundChecker.cpp - Checks the rounds of one named barrier ----------===//
+
+#include "Checker/RoundChecker.h"
+
+#include "Support/Text.h"
+
+#include <algorithm>
+#include <utility>
+
+using namespace mgpu::rt;
+
+void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
+  auto own = std::ranges::find_if(arrivals, [&](const Event &arrival) {
+    return arrival.agent.sharesWarpWith(timeline.agent);
+  });
+  bool repeats = own != arrivals.end();
+  if (const Event *other =
+          repeats ? &*own : timeline.findUnordered(previousArrivals))
+    log.report(
+        {Check::NamedBarrierRound, timeline.site, other->site},
+        [&](Finding &finding) {
+          finding.message =
+              concat(timeline.agent, " arrives on barrier ", id,
+                     repeats ? " twice in one round"
+                             : " while its previous round may still be open");
+          finding.notes = {
+              {other->site, concat("that round's arrival by ", other->agent)}};
+          finding.fix = "use another barrier id, or first synchronise "
+                        "with an agent that waited for that round";
+        });
+  arrivals.push_back(timeline.now());
+  timeline.release(clock);
+}
+
+Clock RoundChecker::complete() {
+  previousArrivals.swap(arrivals);
+  arrivals.clear();
+  return std::exchange(clock, {});
+}

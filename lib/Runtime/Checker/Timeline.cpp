@@ -1,0 +1,43 @@
+//===- Timeline.cpp - One agent's place in happens-before -----------------===//
+
+#include "Checker/Timeline.h"
+
+using namespace mgpu::rt;
+
+void mgpu::rt::keepLatest(std::vector<Event> &events, const Event &event) {
+  for (Event &kept : events) {
+    if (kept.stamp.component == event.stamp.component) {
+      kept = event;
+      return;
+    }
+  }
+  events.push_back(event);
+}
+
+const Event *Timeline::findUnordered(const std::vector<Event> &events) const {
+  for (const Event &event : events)
+    if (!isAfter(event.stamp, Executed))
+      return &event;
+  return nullptr;
+}
+
+void Timeline::release(Clock &target, bool relaxed) {
+  target.join(clock, relaxed);
+  target.raise(now().stamp, Executed);
+  if (!relaxed)
+    target.raise(now().stamp, Visible);
+  ++time;
+}
+
+void Timeline::observe(const Stamp &completion) {
+  clock.raise(completion, Executed);
+  clock.raise(completion, Visible);
+}
+
+void Timeline::fence(Order fenced) {
+  observe(now().stamp);
+  clock.fence(fenced);
+  ++time;
+}
+
+void Timeline::handOver(Timeline &later) { release(later.clock); }

@@ -1,0 +1,64 @@
+//===- Timeline.h - One agent's place in happens-before ---------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_TIMELINE_H
+#define MGPU_LIB_RUNTIME_CHECKER_TIMELINE_H
+
+#include "Checker/Clock.h"
+#include "Support/AgentId.h"
+#include "mgpu/Runtime/Finding.h"
+
+namespace mgpu::rt {
+
+/// Something that an agent did.
+struct Event {
+  Stamp stamp;
+  AgentId agent;
+  Site site = noSite;
+
+  bool operator==(const Event &) const = default;
+};
+
+/// Keeps only the latest event of each agent, which vouches for its others.
+void keepLatest(std::vector<Event> &events, const Event &event);
+
+class Timeline {
+public:
+  Timeline(AgentId agent, Component self) : agent(agent), self(self) {}
+
+  /// The op that the agent is running.
+  Event now() const { return {{self, 1, time}, agent, site}; }
+
+  bool isAfter(const Stamp &stamp, Order order) const {
+    // The agent's own time stays out of its clock, so that it can share one.
+    return (stamp.component == self && order <= Visible) ||
+           clock.covers(stamp, order);
+  }
+
+  /// Returns the first of `events` that might not have run yet, or null.
+  const Event *findUnordered(const std::vector<Event> &events) const;
+
+  void release(Clock &target, bool relaxed = false);
+  void acquire(const Clock &source, bool relaxed = false) {
+    clock.join(source, relaxed);
+  }
+
+  /// Learns that asynchronous work has finished.
+  void observe(const Stamp &completion);
+
+  void fence(Order fenced);
+
+  /// Makes `later` continue from where this agent is.
+  void handOver(Timeline &later);
+
+  const AgentId agent;
+  Site site = noSite;
+
+private:
+  Component self;
+  Time time = 1;
+  Clock clock;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_TIMELINE_H

@@ -1,0 +1,94 @@
+//===- Agent.h - Warpgroups and warps ---------------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_AGENT_H
+#define MGPU_LIB_RUNTIME_MACHINE_AGENT_H
+
+#include "Checker/GroupQueue.h"
+#include "Checker/MemoryChecker.h"
+#include "Checker/RegisterChecker.h"
+#include "Machine/Context.h"
+
+namespace mgpu::rt {
+
+class Block;
+struct Warpgroup;
+
+/// Runs kernel code on a fiber of its own.
+class Agent : public Context {
+public:
+  Agent(Block &block, Warpgroup &warpgroup, AgentId id);
+
+  /// Starts an op that only a kernel may run.
+  static Agent &enter(MgpuiContext *opaque, int64_t site);
+
+  /// Starts an op that is modelled only for a whole warpgroup.
+  static Agent &enterWarpgroup(MgpuiContext *opaque, int64_t site);
+
+  /// Starts an op that all four warps must run alike (WG1). `operands` is a
+  /// digest of what it is given.
+  static Agent &enterCollective(MgpuiContext *opaque, int64_t site,
+                                uint64_t operands = 0);
+
+  Timeline &getTimeline() {
+    timeline.site = site;
+    return timeline;
+  }
+
+  /// Blocks until `wake`. In a deadlock, `describe` completes the sentence
+  /// "<agent> waits ...".
+  void sleep(std::function<std::string()> describe);
+  void wake();
+
+  /// Runs `body` in each warp, and returns when all have finished.
+  void forkWarps(MgpuiRegion body, void *captures);
+
+  Block &block;
+  Warpgroup &warpgroup;
+  const AgentId id;
+  Scheduler::Fiber *fiber = nullptr;
+  /// Set while the agent sleeps, unless only for its own warps.
+  std::function<std::string()> describeWait;
+  int64_t iterations = 0;
+
+  /// The latest test of an mbarrier that failed.
+  struct FailedTest {
+    int64_t version;
+    Site site;
+    std::function<std::string()> describe;
+  };
+  std::optional<FailedTest> failedTest;
+
+private:
+  void checkConvergence();
+
+  Timeline timeline;
+  /// For a warp: the collective ops that it has run since the fork.
+  std::vector<std::pair<Site, uint64_t>> collectives;
+};
+
+/// What a warpgroup has in common with its warps.
+struct Warpgroup {
+  Warpgroup(Block &block, AgentId id);
+
+  GroupQueue bulkReads, bulkWrites, cpAsyncs, wgmmas;
+  RegisterChecker registerChecker;
+  std::unordered_map<const Buffer *, Pool::Lease> registers;
+
+  LiveAllocations live;
+  /// How many allocations were live at the start of each open scope.
+  std::vector<size_t> scopes;
+  /// How often it has run each allocating op.
+  std::unordered_map<const Buffer *, uint32_t> generations;
+
+  /// Set by setmaxnreg, and cleared when the four warps next synchronise.
+  bool budgetJustChanged = false;
+  bool hasExited = false;
+
+  Agent whole;
+  /// Made at the first fork.
+  std::vector<std::unique_ptr<Agent>> warps;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_AGENT_H

@@ -1,0 +1,211 @@
+//===- BarrierTable.cpp - The lives of a block's mbarriers ----------------===//
+
+#include "Machine/BarrierTable.h"
+
+#include "Machine/Allocation.h"
+#include "Machine/Block.h"
+#include "Machine/Movement.h"
+
+using namespace mgpu::rt;
+
+static constexpr int64_t barrierBytes = 8;
+
+static std::string nameSlot(const Buffer &array, int64_t slot) {
+  return concat("'", array.name, "'",
+                array.shape[0] > 1 ? concat("[", slot, "]") : "");
+}
+
+static int64_t getAddress(const Buffer &array, int64_t slot) {
+  return array.address + (slot * barrierBytes);
+}
+
+const Buffer &BarrierTable::getArray(Agent &agent, MgpuiRef barriers,
+                                     int64_t slot) {
+  const Buffer &array = agent.worker.views.getBuffer(barriers);
+  if (slot < 0 || slot >= array.shape[0])
+    agent.halt(Check::Bounds, agent.id, " takes barrier ", slot, " of '",
+               array.name, "', which has ", array.shape[0]);
+  return array;
+}
+
+const Buffer &BarrierTable::getRawArray(Agent &agent, MgpuiRef barriers,
+                                        int64_t slot) {
+  const Buffer &array = getArray(agent, barriers, slot);
+  if (array.managedArrivals)
+    agent.halt(Check::BarrierLifetime, nameSlot(array, slot),
+               " is managed, so it takes neither init nor inval");
+  return array;
+}
+
+std::shared_ptr<MBarrier> &
+BarrierTable::findRaw(Agent &agent, const Buffer &array, int64_t slot) {
+  auto found = raw.find(getAddress(array, slot));
+  if (found == raw.end()) {
+    agent.journal.findings.report(
+        {Check::UseBeforeInit, agent.site}, [&](Finding &finding) {
+          finding.message = concat(agent.id, " uses ", nameSlot(array, slot),
+                                   ", which has not been initialised");
+          finding.fix = "run mgpu.mbarrier.init and then mgpu.barrier.sync "
+                        "before any use";
+        });
+    throw Halt();
+  }
+  if (!found->second)
+    agent.halt(Check::BarrierLifetime, agent.id, " uses ",
+               nameSlot(array, slot), " after its inval");
+  return found->second;
+}
+
+MBarrier &BarrierTable::use(Agent &agent, MgpuiRef barriers, int64_t slot) {
+  const Buffer &array = getArray(agent, barriers, slot);
+  if (!array.managedArrivals) {
+    MBarrier &barrier = *findRaw(agent, array, slot);
+    barrier.checker.use(agent.getTimeline());
+    return barrier;
+  }
+  std::shared_ptr<MBarrier> &barrier =
+      scopes.at({array.number, getGeneration(agent.warpgroup, array)})
+          .barriers[slot];
+  if (!barrier)
+    barrier = std::make_shared<MBarrier>(agent, nameSlot(array, slot),
+                                         *array.managedArrivals, true);
+  return *barrier;
+}
+
+static void retire(std::shared_ptr<MBarrier> &barrier) {
+  // A finding has said why, and nothing could ever wake them.
+  if (barrier->hasWaiters())
+    throw Halt();
+  barrier->checker.retire();
+  barrier = nullptr;
+}
+
+void BarrierTable::init(Agent &agent, MgpuiRef barriers, int64_t slot,
+                        int64_t arrivals) {
+  const Buffer &array = getRawArray(agent, barriers, slot);
+  checkArrivalCount(agent, arrivals);
+  int64_t address = getAddress(array, slot);
+  std::shared_ptr<MBarrier> &barrier = raw[address];
+  if (barrier) {
+    agent.report(Check::BarrierLifetime, agent.id, " initialises ",
+                 nameSlot(array, slot), " while ", barrier->checker.getName(),
+                 " is live in the same bytes; run mgpu.mbarrier.inval first");
+    retire(barrier);
+  }
+  noteAccess(agent, array, {{address, barrierBytes}}, {Engine::BarrierInit},
+             Effect::Write);
+  barrier =
+      std::make_shared<MBarrier>(agent, nameSlot(array, slot), arrivals, false);
+}
+
+void BarrierTable::inval(Agent &agent, MgpuiRef barriers, int64_t slot) {
+  const Buffer &array = getRawArray(agent, barriers, slot);
+  std::shared_ptr<MBarrier> &barrier = findRaw(agent, array, slot);
+  barrier->checker.use(agent.getTimeline());
+  barrier->checker.checkInval(agent.getTimeline());
+  noteAccess(agent, array, {{getAddress(array, slot), barrierBytes}},
+             {Engine::BarrierInval}, Effect::Write);
+  retire(barrier);
+}
+
+void BarrierTable::reportMissed(Holder &holder) {
+  std::optional<Note> missed = std::exchange(holder.missed, std::nullopt);
+  if (!missed)
+    return;
+  block.journal.findings.report(
+      {Check::SkippedPhase, holder.lastAllocation, missed->site},
+      [&](Finding &finding) {
+        finding.message = concat("this barrier reuses an old one as it stands, "
+                                 "but ",
+                                 missed->message);
+        finding.notes = {{missed->site, "the old barrier"}};
+        finding.fix = "an agent that waits on a barrier must wait for every "
+                      "phase before the scope ends";
+      });
+}
+
+void BarrierTable::allocateManaged(Agent &agent, const Buffer &array,
+                                   uint32_t generation) {
+  scopes.try_emplace({array.number, generation}, Scope{agent.site});
+  Holder &holder = holders[agent.id.warpgroup];
+  ++holder.allocations;
+  holder.lastAllocation = agent.site;
+  reportMissed(holder);
+}
+
+void BarrierTable::releaseManaged(Agent &agent, const Buffer &array,
+                                  uint32_t generation) {
+  auto scope = scopes.find({array.number, generation});
+  scope->second.leavers[agent.id.warpgroup] =
+      holders[agent.id.warpgroup].allocations;
+  endIfDeserted(scope);
+}
+
+void BarrierTable::checkPhasesSeen(const Scope &scope,
+                                   const MBarrier &barrier) {
+  int64_t completed = barrier.checker.getCurrentPhase();
+  for (auto [warpgroup, allocations] : scope.leavers) {
+    Holder &holder = holders[warpgroup];
+    for (int warp = 0; warp < warpsPerWarpgroup; ++warp) {
+      int64_t seen = barrier.getPhasesSeen(warpgroup, warp);
+      if (seen == 0 || seen == completed)
+        continue;
+      AgentId late = block.warpgroups[warpgroup].whole.id;
+      late.warp = static_cast<int16_t>(warp);
+      holder.missed = {scope.site, concat(late, " has waited for only ", seen,
+                                          " of the ", completed, " phases of ",
+                                          barrier.checker.getName())};
+      if (holder.allocations > allocations)
+        reportMissed(holder);
+      break;
+    }
+  }
+}
+
+void BarrierTable::endIfDeserted(Scopes::iterator position) {
+  Scope &scope = position->second;
+  if (!std::ranges::all_of(block.warpgroups, [&](const Warpgroup &group) {
+        return group.hasExited ||
+               scope.leavers.contains(group.whole.id.warpgroup);
+      }))
+    return;
+  for (auto &entry : scope.barriers) {
+    MBarrier &barrier = *entry.second;
+    if (!barrier.isAtRest())
+      block.journal.findings.report(
+          {Check::BarrierNotAtRest, scope.site}, [&](Finding &finding) {
+            finding.message =
+                concat("the scope of ", barrier.checker.getName(),
+                       " ends half way through phase ",
+                       barrier.checker.getCurrentPhase(),
+                       ", which is still owed ", barrier.describeOwed());
+          });
+    checkPhasesSeen(scope, barrier);
+    barrier.checker.checkEnd();
+    barrier.checker.retire();
+  }
+  scopes.erase(position);
+}
+
+void BarrierTable::noteExit() {
+  for (auto scope = scopes.begin(); scope != scopes.end();)
+    endIfDeserted(scope++);
+}
+
+void BarrierTable::checkExit() {
+  for (auto &[address, barrier] : raw)
+    if (barrier)
+      barrier->checker.checkEnd();
+}
+
+void mgpui_mbarrier_init(MgpuiContext *context, int64_t site, MgpuiRef barriers,
+                         int64_t slot, int64_t arrivals) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.init(agent, barriers, slot, arrivals);
+}
+
+void mgpui_mbarrier_inval(MgpuiContext *context, int64_t site,
+                          MgpuiRef barriers, int64_t slot) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.inval(agent, barriers, slot);
+}

@@ -1,0 +1,64 @@
+//===- BarrierTable.h - The lives of a block's mbarriers --------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_BARRIERTABLE_H
+#define MGPU_LIB_RUNTIME_MACHINE_BARRIERTABLE_H
+
+#include "Machine/MBarrier.h"
+
+namespace mgpu::rt {
+
+class BarrierTable {
+public:
+  explicit BarrierTable(Block &block) : block(block) {}
+
+  /// Returns the live barrier that an op names, or stops the run.
+  MBarrier &use(Agent &agent, MgpuiRef barriers, int64_t slot);
+
+  void init(Agent &agent, MgpuiRef barriers, int64_t slot, int64_t arrivals);
+  void inval(Agent &agent, MgpuiRef barriers, int64_t slot);
+
+  /// A warpgroup enters and leaves the scope of managed barriers.
+  void allocateManaged(Agent &agent, const Buffer &array, uint32_t generation);
+  void releaseManaged(Agent &agent, const Buffer &array, uint32_t generation);
+
+  /// Ends the scopes that only waited for warpgroups that have now exited.
+  void noteExit();
+  void checkExit();
+
+private:
+  /// One run of an op that allocates managed barriers.
+  struct Scope {
+    Site site;
+    std::map<int64_t, std::shared_ptr<MBarrier>> barriers = {};
+    /// For each warpgroup that has left: its `Holder::allocations` by then.
+    std::map<int, int64_t> leavers = {};
+  };
+  using Scopes = std::map<std::pair<int64_t, uint32_t>, Scope>;
+
+  /// Mosaic GPU would give a warpgroup's next managed barrier the bytes and the
+  /// parity of an old one (MB15).
+  struct Holder {
+    int64_t allocations = 0;
+    Site lastAllocation = noSite;
+    /// An old barrier of which it missed a phase.
+    std::optional<Note> missed;
+  };
+
+  const Buffer &getArray(Agent &agent, MgpuiRef barriers, int64_t slot);
+  const Buffer &getRawArray(Agent &agent, MgpuiRef barriers, int64_t slot);
+  std::shared_ptr<MBarrier> &findRaw(Agent &agent, const Buffer &array,
+                                     int64_t slot);
+  void endIfDeserted(Scopes::iterator scope);
+  void checkPhasesSeen(const Scope &scope, const MBarrier &barrier);
+  void reportMissed(Holder &holder);
+
+  Block &block;
+  /// By address. Null after an inval.
+  std::map<int64_t, std::shared_ptr<MBarrier>> raw;
+  Scopes scopes;
+  std::map<int, Holder> holders;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_BARRIERTABLE_H

@@ -1,0 +1,94 @@
+//===- Context.cpp - The code that is running -----------------------------===//
+
+#include "Machine/Context.h"
+
+#include "Machine/Block.h"
+
+using namespace mgpu::rt;
+
+static uintptr_t getStackPosition() {
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+}
+
+Context &Context::enterHost(MgpuiContext *opaque, int64_t site) {
+  Context &context = enter(opaque, site);
+  if (context.agent)
+    context.halt(Check::NotModelled,
+                 "this op is modelled only in host code, outside any launch");
+  ++context.hostVersion;
+  return context;
+}
+
+bool Context::run(const std::function<void()> &body) {
+  stackStart = getStackPosition();
+  try {
+    body();
+    return true;
+  } catch (const Halt &) {
+    return false;
+  } catch (const OutOfMemory &request) {
+    report(Check::RunLimit, "cannot get ", plural(request.bytes, "byte"),
+           " more within the memory limit of ", device.budget.getLimit() >> 20,
+           " MiB; raise it with --max-memory");
+  } catch (const std::bad_alloc &) {
+    report(Check::RunLimit, "the host has run out of memory");
+  }
+  return false;
+}
+
+void Context::checkStack() {
+  // The rest is for the runtime's own frames.
+  constexpr uintptr_t limit = StackPool::stackBytes / 4 * 3;
+  if (stackStart - getStackPosition() > limit)
+    halt(Check::RunLimit, "calls in ", who(), " are nested too deeply for ",
+         limit >> 10, " KiB of stack");
+}
+
+void Context::haltAtStepLimit() {
+  journal.findings.report({Check::RunLimit, site}, [&](Finding &finding) {
+    finding.message = concat(who(), " is still running at the limit of ",
+                             plural(device.options.maxSteps, "step"));
+    if (agent)
+      finding.notes = agent->block.describeBlockedAgents();
+    finding.fix = "if the loop does end, raise the limit with --max-steps";
+  });
+  throw Halt();
+}
+
+std::string Context::who() const {
+  return agent ? concat(agent->id) : "host code";
+}
+
+/// How many loop iterations an agent runs before the others get a turn.
+static constexpr int64_t iterationsPerTurn = 1024;
+
+int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
+  Context &context = Context::enter(opaque, site);
+  context.checkStack();
+  Agent *agent = context.agent;
+  if (!agent)
+    return context.hostVersion;
+  if (++agent->iterations % iterationsPerTurn == 0)
+    agent->block.yield();
+  return agent->block.getVersion();
+}
+
+void mgpui_spin(MgpuiContext *opaque, int64_t site, int64_t version) {
+  Context &context = Context::enter(opaque, site);
+  if (context.agent)
+    context.agent->block.awaitChange(*context.agent, version);
+  else if (version == context.hostVersion)
+    context.halt(Check::Deadlock,
+                 "host code repeats a loop iteration that changes nothing");
+}
+
+void *mgpui_tile_alloc(MgpuiContext *opaque, int64_t bytes) {
+  auto &context = *static_cast<Context *>(opaque);
+  std::byte *tile = context.worker.pool.take(bytes);
+  context.chargeBytes(bytes);
+  return tile;
+}
+
+void mgpui_tile_free(MgpuiContext *opaque, void *tile) {
+  static_cast<Context *>(opaque)->worker.pool.give(tile);
+}

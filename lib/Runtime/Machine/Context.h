@@ -1,0 +1,97 @@
+//===- Context.h - The code that is running ---------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_CONTEXT_H
+#define MGPU_LIB_RUNTIME_MACHINE_CONTEXT_H
+
+#include "Machine/Device.h"
+#include "Support/FindingLog.h"
+#include "Support/Text.h"
+
+struct MgpuiContext {};
+
+namespace mgpu::rt {
+
+class Agent;
+
+/// Thrown to stop the run, after a finding has said why.
+struct Halt {};
+
+/// What one block, or the host code, has done so far.
+struct Journal {
+  FindingLog findings;
+  std::string output;
+  int64_t steps = 0;
+};
+
+/// The host code, or the part of an agent that it shares with the host code.
+class Context : public MgpuiContext {
+public:
+  Context(Device &device, Worker &worker, Journal &journal)
+      : device(device), worker(worker), journal(journal) {}
+
+  /// Starts an op.
+  static Context &enter(MgpuiContext *opaque, int64_t site) {
+    auto &context = *static_cast<Context *>(opaque);
+    context.site = static_cast<Site>(site);
+    context.charge(1);
+    return context;
+  }
+
+  /// Starts an op that only host code may run.
+  static Context &enterHost(MgpuiContext *opaque, int64_t site);
+
+  /// Calls `body` as the outermost frame of this context. Returns false if it
+  /// was stopped.
+  bool run(const std::function<void()> &body);
+
+  void charge(int64_t steps) {
+    journal.steps += steps;
+    if (journal.steps > device.options.maxSteps)
+      haltAtStepLimit();
+  }
+  void chargeBytes(int64_t bytes) { charge(bytes / 1024); }
+  void checkStack();
+
+  /// Reports a defect of the running op.
+  template <typename... Parts>
+  [[gnu::cold]] void report(Check check, const Parts &...message) {
+    journal.findings.report({check, site}, [&](Finding &finding) {
+      finding.message = concat(message...);
+    });
+  }
+
+  template <typename... Parts>
+  [[noreturn, gnu::cold]] void halt(Check check, const Parts &...message) {
+    report(check, message...);
+    throw Halt();
+  }
+
+  View getView(MgpuiRef ref) const { return worker.views.toView(ref); }
+  MgpuiRef getRef(const View &view) { return worker.views.toRef(view); }
+
+  /// Returns scratch memory for a tile in the shape of `view`.
+  Pool::Lease leaseTile(const View &view) {
+    return worker.pool.lease(view.size() * view.element().itemBytes());
+  }
+
+  /// Names the agent, or says "host code".
+  std::string who() const;
+
+  Device &device;
+  Worker &worker;
+  Journal &journal;
+  Site site = noSite;
+  /// Null in host code.
+  Agent *agent = nullptr;
+  /// Changes with everything that host code could observe.
+  int64_t hostVersion = 0;
+
+private:
+  [[noreturn]] void haltAtStepLimit();
+
+  uintptr_t stackStart = 0;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_CONTEXT_H

@@ -1,0 +1,59 @@
+//===- Device.h - What outlives a launch ------------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_DEVICE_H
+#define MGPU_LIB_RUNTIME_MACHINE_DEVICE_H
+
+#include "Machine/Target.h"
+#include "Memory/ViewTable.h"
+#include "Scheduler/Scheduler.h"
+#include "Support/Pool.h"
+
+#include <mutex>
+
+namespace mgpu::rt {
+
+/// What one host thread keeps from block to block.
+struct Worker {
+  explicit Worker(Budget &budget) : pool(budget) {}
+
+  Pool pool;
+  StackPool stacks;
+  ViewTable views;
+  /// The buffer of each op that allocates shared memory or registers.
+  std::unordered_map<Site, Buffer> allocations;
+};
+
+/// Only host code changes a device, and never while a kernel runs.
+class Device {
+public:
+  explicit Device(const Options &options);
+
+  /// Returns a buffer without data. Its address stays valid for the whole run.
+  Buffer &addBuffer(std::string name, ElementType type, Shape shape);
+
+  /// Gives a global buffer the contents of unwritten memory.
+  void fillFresh(Buffer &buffer) const;
+
+  /// Returns the bits of an unwritten element.
+  uint64_t getFreshBits(ElementType type) const;
+
+  /// Returns the state of the `index`-th thread that runs blocks.
+  Worker &getWorker(size_t index);
+
+  const Options &options;
+  const Target &target;
+  const int threads;
+  Budget budget;
+  Worker host;
+  std::unordered_map<std::string, Buffer *> globals;
+  /// Makes the reductions of concurrent blocks atomic.
+  std::mutex reductions;
+
+private:
+  std::deque<Buffer> buffers;
+  std::deque<Worker> workers;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_DEVICE_H

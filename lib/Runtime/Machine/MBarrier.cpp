@@ -1,0 +1,257 @@
+//===- MBarrier.cpp - The state machine of one mbarrier -------------------===//
+
+#include "Machine/MBarrier.h"
+
+#include "Machine/Block.h"
+
+using namespace mgpu::rt;
+
+/// The largest arrival count, and the largest tx-count (MB2).
+static constexpr int64_t maxCount = (1 << 20) - 1;
+
+static bool isSeenByAllUsers(Agent &agent, bool managed, const Stamp &stamp) {
+  // Every use of a raw barrier follows its init.
+  if (!managed)
+    return agent.getTimeline().isAfter(stamp, Visible);
+  return std::ranges::all_of(agent.block.warpgroups, [&](Warpgroup &group) {
+    return group.hasExited || group.whole.getTimeline().isAfter(stamp, Visible);
+  });
+}
+
+MBarrier::MBarrier(Agent &agent, std::string name, int64_t arrivals,
+                   bool managed)
+    : checker(
+          std::move(name),
+          managed ? std::nullopt : std::optional(agent.getTimeline().now()),
+          [&](const Stamp &stamp) {
+            return isSeenByAllUsers(agent, managed, stamp);
+          },
+          agent.block.components, agent.journal.findings),
+      expected(arrivals), pending(arrivals),
+      progress(agent.block.warpgroups.size() * warpsPerWarpgroup) {}
+
+std::span<MBarrier::WarpProgress> MBarrier::getProgress(const Agent &agent) {
+  return std::span(progress).subspan((agent.id.warpgroup * warpsPerWarpgroup) +
+                                         agent.id.firstWarp(),
+                                     agent.id.numWarps());
+}
+
+std::string MBarrier::describeOwed() const {
+  std::string owed = plural(pending, "arrival");
+  if (txCount < 0)
+    return concat(owed, ", and has got ", plural(-txCount, "byte"),
+                  " that nobody has announced");
+  return concat(owed, " and ", plural(txCount, "byte"));
+}
+
+bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
+  // No copy need have landed yet, so the whole phase's sum must fit.
+  if (bytes < 0 || bytes > maxCount - announced)
+    agent.halt(Check::BarrierRange, agent.id, " announces ",
+               plural(bytes, "byte"), " to ", checker.getName(), " on top of ",
+               announced, ", but a phase takes 0 to ", maxCount);
+  announced += bytes;
+  txCount += bytes;
+  return bytes > 0;
+}
+
+void MBarrier::takeArrivals(Agent &agent, int64_t count) {
+  if (count < 1 || count > pending)
+    agent.report(Check::BarrierRange, agent.id, " arrives on ",
+                 checker.getName(), " with a count of ", count, ", but phase ",
+                 checker.getCurrentPhase(), " is owed ", describeOwed());
+  pending -= std::clamp<int64_t>(count, 0, pending);
+}
+
+void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
+                      int64_t flags) {
+  takeArrivals(agent, count);
+  if (addExpectedBytes(agent, bytes))
+    checker.announceOnArrival(bytes);
+  checker.arrive(agent.getTimeline(),
+                 flags & MgpuiArriveRelaxed ? Arrival::Relaxed
+                                            : Arrival::Releasing,
+                 flags & MgpuiArriveNoComplete);
+  if (flags & MgpuiArriveDrop)
+    expected -= std::clamp<int64_t>(count, 0, expected);
+  settle(agent);
+}
+
+void MBarrier::expect(Agent &agent, int64_t bytes) {
+  if (!addExpectedBytes(agent, bytes))
+    return;
+  checker.announce(agent.getTimeline(), bytes, Check::LateExpect);
+  settle(agent);
+}
+
+void MBarrier::deliver(Agent &agent, int64_t bytes) {
+  checker.startCopy(agent.getTimeline(), bytes);
+  txCount -= bytes;
+  settle(agent);
+}
+
+void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
+  Timeline &timeline = agent.getTimeline();
+  if (counts)
+    takeArrivals(agent, 1);
+  else
+    checker.announce(timeline, 0, Check::LateCpAsyncArrive);
+  checker.startCopy(timeline, 0, agent.warpgroup.cpAsyncs.getIssued(agent.id));
+  if (counts)
+    checker.arrive(timeline, Arrival::AfterCopies);
+  settle(agent);
+}
+
+void MBarrier::settle(Agent &agent) {
+  agent.block.noteChange();
+  if (pending > 0 || txCount > 0)
+    return;
+  int64_t phase = checker.getCurrentPhase();
+  // Bytes land a few at a time, so the count passes through zero on its way.
+  if (txCount < 0)
+    agent.journal.findings.report(
+        {Check::SurplusBytes, agent.site}, [&](Finding &finding) {
+          finding.message =
+              concat("copies deliver ", plural(announced - txCount, "byte"),
+                     " to phase ", phase, " of ", checker.getName(),
+                     ", which expects ", announced,
+                     ", so it can complete before they have landed");
+          finding.fix = concat("announce all ", announced - txCount,
+                               " bytes with expect_tx");
+        });
+  checker.complete();
+  pending = expected;
+  txCount = announced = 0;
+  // Waiters take this phase now: the next may complete before they run.
+  std::erase_if(waiters, [&](const Waiter &waiter) {
+    if (waiter.phase != phase)
+      return false;
+    observe(*waiter.agent, waiter.relaxed);
+    waiter.agent->wake();
+    return true;
+  });
+}
+
+int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
+  int64_t current = checker.getCurrentPhase();
+  int64_t phase = name.value;
+  if (name.form == MgpuiPhaseParity) {
+    if (name.value != 0 && name.value != 1)
+      agent.report(Check::BadParity, agent.id, " waits on ", checker.getName(),
+                   " with parity ", name.value, ", which must be 0 or 1");
+    phase = ((current ^ name.value) & 1) == 0 ? current : current - 1;
+  } else if (name.form == MgpuiPhaseNext) {
+    auto [least, most] =
+        std::ranges::minmax(getProgress(agent), {}, &WarpProgress::seen);
+    phase = least.seen;
+    if (least.seen != most.seen)
+      agent.report(Check::SkippedPhase, agent.id,
+                   " waits for the next phase of ", checker.getName(),
+                   ", but some of its warps have waited for ",
+                   plural(most.seen, "phase"), " and others for ", least.seen);
+  }
+  if (phase > current || phase < current - 1) {
+    bool isEarly = phase > current;
+    agent.report(isEarly ? Check::EarlyWait : Check::LappedWait, "the wait by ",
+                 agent.id, " for phase ", phase, " of ", checker.getName(),
+                 isEarly ? " can pass early" : " can be lapped",
+                 ": the barrier can be in phase ", current,
+                 ", and only its parity tells phases apart");
+    return std::max(phase, current - 1);
+  }
+  checker.checkNotEarly(agent.getTimeline(), phase);
+  return phase;
+}
+
+void MBarrier::observe(Agent &agent, bool relaxed) {
+  checker.observe(agent.getTimeline(), relaxed);
+  int64_t completed = checker.getCurrentPhase();
+  for (WarpProgress &warp : getProgress(agent))
+    if (std::exchange(warp.seen, completed) != completed)
+      agent.block.noteChange();
+}
+
+std::string MBarrier::describeWait(int64_t phase) const {
+  int64_t current = checker.getCurrentPhase();
+  return concat("for phase ", phase, " of ", checker.getName(),
+                phase == current ? ", which"
+                                 : concat(", whose phase ", current),
+                " is still owed ", describeOwed());
+}
+
+void MBarrier::wait(Agent &agent, PhaseName name) {
+  int64_t phase = resolve(agent, name);
+  if (phase < checker.getCurrentPhase()) {
+    observe(agent, name.relaxed);
+    return;
+  }
+  waiters.push_back({&agent, phase, name.relaxed});
+  agent.sleep([this, phase] { return describeWait(phase); });
+}
+
+bool MBarrier::test(Agent &agent, PhaseName name) {
+  int64_t phase = resolve(agent, name);
+  WarpProgress &warp = getProgress(agent).front();
+  bool isComplete = phase < checker.getCurrentPhase();
+  if (isComplete && (warp.denied >= phase ||
+                     checker.isSurelyComplete(agent.getTimeline(), phase))) {
+    observe(agent, name.relaxed);
+    return true;
+  }
+  warp.denied = phase;
+  // The next test will pass, so a loop around this one is not stuck.
+  if (isComplete)
+    agent.block.noteChange();
+  agent.failedTest = {
+      agent.block.getVersion(), agent.site,
+      [self = shared_from_this(), phase] { return self->describeWait(phase); }};
+  agent.block.yield();
+  return false;
+}
+
+void mgpu::rt::checkArrivalCount(Agent &agent, int64_t arrivals) {
+  if (arrivals < 1 || arrivals > maxCount)
+    agent.halt(Check::BarrierRange, "an mbarrier takes 1 to ", maxCount,
+               " arrivals, found ", arrivals);
+}
+
+static PhaseName namePhase(int64_t form, int64_t phase, int64_t relaxed) {
+  return {static_cast<MgpuiPhaseForm>(form), phase, relaxed != 0};
+}
+
+void mgpui_mbarrier_arrive(MgpuiContext *context, int64_t site,
+                           MgpuiRef barriers, int64_t slot, int64_t count,
+                           int64_t bytes, int64_t flags) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.use(agent, barriers, slot)
+      .arrive(agent, count, bytes, flags);
+}
+
+void mgpui_mbarrier_expect_tx(MgpuiContext *context, int64_t site,
+                              MgpuiRef barriers, int64_t slot, int64_t bytes) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.use(agent, barriers, slot).expect(agent, bytes);
+}
+
+void mgpui_mbarrier_wait(MgpuiContext *context, int64_t site, MgpuiRef barriers,
+                         int64_t slot, int64_t form, int64_t phase,
+                         int64_t relaxed) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.use(agent, barriers, slot)
+      .wait(agent, namePhase(form, phase, relaxed));
+}
+
+int64_t mgpui_mbarrier_test(MgpuiContext *context, int64_t site,
+                            MgpuiRef barriers, int64_t slot, int64_t form,
+                            int64_t phase, int64_t relaxed) {
+  Agent &agent = Agent::enter(context, site);
+  return agent.block.mbarriers.use(agent, barriers, slot)
+      .test(agent, namePhase(form, phase, relaxed));
+}
+
+void mgpui_cp_async_arrive(MgpuiContext *context, int64_t site,
+                           MgpuiRef barriers, int64_t slot, int64_t noinc) {
+  Agent &agent = Agent::enter(context, site);
+  agent.block.mbarriers.use(agent, barriers, slot)
+      .arriveAfterCpAsync(agent, noinc != 0);
+}

@@ -1,0 +1,79 @@
+//===- MBarrier.h - The state machine of one mbarrier -----------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_MBARRIER_H
+#define MGPU_LIB_RUNTIME_MACHINE_MBARRIER_H
+
+#include "Checker/PhaseChecker.h"
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// How a wait or a test names its phase.
+struct PhaseName {
+  MgpuiPhaseForm form;
+  int64_t value;
+  bool relaxed;
+};
+
+/// Lives from its init to its inval, or for one run of a managed scope.
+class MBarrier : public std::enable_shared_from_this<MBarrier> {
+public:
+  /// `agent` is the one that initialises it, or first touches a managed one.
+  MBarrier(Agent &agent, std::string name, int64_t arrivals, bool managed);
+
+  void arrive(Agent &agent, int64_t count, int64_t bytes, int64_t flags);
+  void expect(Agent &agent, int64_t bytes);
+  /// Completes a copy whose accesses have the stamp `checker.getCopyStamp()`.
+  void deliver(Agent &agent, int64_t bytes);
+  void arriveAfterCpAsync(Agent &agent, bool counts);
+
+  void wait(Agent &agent, PhaseName name);
+  bool test(Agent &agent, PhaseName name);
+
+  bool hasWaiters() const { return !waiters.empty(); }
+  /// Returns whether nothing has happened in the current phase.
+  bool isAtRest() const { return pending == expected && txCount == 0; }
+  /// Returns "1 arrival and 512 bytes".
+  std::string describeOwed() const;
+  /// Returns how many phases a warp has waited for.
+  int64_t getPhasesSeen(int warpgroup, int warp) const {
+    return progress[(warpgroup * warpsPerWarpgroup) + warp].seen;
+  }
+
+  PhaseChecker checker;
+
+private:
+  struct Waiter {
+    Agent *agent;
+    int64_t phase;
+    bool relaxed;
+  };
+  struct WarpProgress {
+    int64_t seen = 0;
+    /// The latest phase of which a test has failed.
+    int64_t denied = -1;
+  };
+
+  std::span<WarpProgress> getProgress(const Agent &agent);
+  bool addExpectedBytes(Agent &agent, int64_t bytes);
+  void takeArrivals(Agent &agent, int64_t count);
+  /// Completes the phase if nothing more is owed.
+  void settle(Agent &agent);
+  int64_t resolve(Agent &agent, PhaseName name);
+  void observe(Agent &agent, bool relaxed);
+  std::string describeWait(int64_t phase) const;
+
+  int64_t expected, pending;
+  int64_t txCount = 0;
+  /// The sum of this phase's expect_tx.
+  int64_t announced = 0;
+  std::vector<Waiter> waiters;
+  std::vector<WarpProgress> progress;
+};
+
+/// Stops the run unless a barrier can take this many arrivals (MB2).
+void checkArrivalCount(Agent &agent, int64_t arrivals);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_MBARRIER_H

@@ -1,0 +1,154 @@
+//===- Movement.cpp - Checked movement of data ----------------------------===//
+
+#include "Machine/Movement.h"
+
+#include "Machine/Allocation.h"
+#include "Machine/Block.h"
+#include "Memory/Footprint.h"
+#include "Memory/Transfer.h"
+#include "Numerics/Items.h"
+#include "Numerics/Reduce.h"
+
+using namespace mgpu::rt;
+
+std::byte *mgpu::rt::getMemory(Context &context, const Buffer &buffer) {
+  switch (buffer.space) {
+  case Space::Shared:
+    return context.agent->block.getSmem();
+  case Space::Registers:
+    return context.agent->warpgroup.registers.at(&buffer).data();
+  case Space::Global:
+    break;
+  }
+  if (!buffer.data)
+    context.halt(Check::UseAfterFree, context.who(), " uses '", buffer.name,
+                 "' after it was freed");
+  return buffer.data.get();
+}
+
+static Footprint noteHostAccess(Context &host, Buffer &buffer,
+                                const Footprint &bytes, Effect effect) {
+  if (effect == Effect::Write) {
+    ++host.hostVersion;
+    for (const Span &span : bytes)
+      buffer.markWritten(span);
+    return {};
+  }
+  Footprint unwritten = findUnwritten(buffer, bytes);
+  if (!unwritten.empty())
+    reportUnwritten(host.journal.findings, host.site, "host code", buffer,
+                    unwritten);
+  return unwritten;
+}
+
+Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer,
+                               const Footprint &bytes, Mover mover,
+                               Effect effect) {
+  if (effect != Effect::Read)
+    agent.block.noteChange();
+  Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
+  if (buffer.space == Space::Registers) {
+    Agent::enterWarpgroup(&agent, agent.site)
+        .warpgroup.registerChecker.access(access.event, buffer);
+    return {};
+  }
+  if (isAsync(mover.engine))
+    access.event.stamp = mover.completion;
+  if (buffer.space == Space::Shared)
+    access.generation = getGeneration(agent.warpgroup, buffer);
+  else if (effect != Effect::Read && !buffer.writable)
+    agent.halt(Check::NotModelled,
+               "the launch did not declare that it writes '", buffer.name, "'");
+  return agent.block.memoryChecker.access(agent.getTimeline(), access, bytes,
+                                          agent.warpgroup.live);
+}
+
+static Footprint noteView(Context &context, const View &view, Mover mover,
+                          Effect effect, const std::byte *mask) {
+  context.chargeBytes(view.size() * view.element().itemBytes());
+  Buffer &buffer = *view.buffer;
+  // Most of a kernel's traffic: nothing can be wrong with it.
+  if (effect == Effect::Read && buffer.space == Space::Global &&
+      !buffer.writable && !buffer.written)
+    return {};
+  Footprint bytes = getFootprint(view, mask);
+  return context.agent
+             ? noteAccess(*context.agent, buffer, bytes, mover, effect)
+             : noteHostAccess(context, buffer, bytes, effect);
+}
+
+void mgpu::rt::readView(Context &context, const View &view, Mover mover,
+                        std::byte *tile, const std::byte *mask) {
+  const Buffer &buffer = *view.buffer;
+  const std::byte *memory = getMemory(context, buffer);
+  Footprint unwritten = noteView(context, view, mover, Effect::Read, mask);
+  if (unwritten.empty() || buffer.space != Space::Shared) {
+    gather(view, memory, tile, mask);
+    return;
+  }
+  // The bytes may still hold an earlier scope's data, which a slower warpgroup
+  // has yet to read. So the fill goes into a copy.
+  int64_t end = context.agent->block.kernel.smemBytes;
+  int64_t size =
+      std::min(buffer.byteSize() + buffer.swizzle, end - buffer.address);
+  Pool::Lease copy = context.worker.pool.lease(end);
+  std::memcpy(copy.data() + buffer.address, memory + buffer.address, size);
+  context.chargeBytes(size);
+  for (const Span &span : unwritten)
+    fillMemory(buffer, copy.data(), span,
+               context.device.getFreshBits(buffer.type));
+  gather(view, copy.data(), tile, mask);
+}
+
+void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
+                         const std::byte *tile, const std::byte *mask) {
+  std::byte *memory = getMemory(context, *view.buffer);
+  noteView(context, view, mover, Effect::Write, mask);
+  scatter(view, memory, tile, mask);
+}
+
+void mgpu::rt::reduceView(Context &context, const View &view, Mover mover,
+                          MgpuiReduction reduction, const std::byte *tile) {
+  std::byte *memory = getMemory(context, *view.buffer);
+  noteView(context, view, mover, Effect::Reduce, nullptr);
+  Pool::Lease sums = context.leaseTile(view);
+  std::scoped_lock lock(context.device.reductions);
+  gather(view, memory, sums.data());
+  reduceItems(reduction, view.buffer->type, sums.data(), tile, view.size());
+  scatter(view, memory, sums.data());
+}
+
+static std::string describeIndices(const Overhang &overhang) {
+  if (overhang.extent == 1)
+    return concat("index ", overhang.start);
+  return concat(overhang.extent, " indices from ", overhang.start,
+                overhang.step == 1 ? ""
+                                   : concat(" in steps of ", overhang.step));
+}
+
+bool mgpu::rt::checkBounds(Context &context, const View &view, Check check) {
+  if (!view.overhangs())
+    return true;
+  const Overhang &overhang = view.overhang;
+  context.journal.findings.report(
+      {check, context.site, noSite, view.buffer->number},
+      [&](Finding &finding) {
+        finding.message =
+            concat(context.who(), " reaches outside '", view.buffer->name,
+                   "': it takes ", describeIndices(overhang), " in dimension ",
+                   overhang.dim, ", which has size ", overhang.bound);
+        if (overhang.site != context.site)
+          finding.notes = {{overhang.site, "the slice that overhangs"}};
+      });
+  return false;
+}
+
+Pool::Lease mgpu::rt::readTile(Context &context, const View &view,
+                               Mover mover) {
+  Pool::Lease tile = context.leaseTile(view);
+  if (view.overhangs())
+    fillItems(view.element(), tile.data(), view.size(),
+              context.device.getFreshBits(view.buffer->type));
+  readView(context, view, mover, tile.data());
+  return tile;
+}

@@ -1,0 +1,46 @@
+//===- Movement.h - Checked movement of data --------------------*- C++ -*-===//
+//
+// Every op that touches memory goes through these functions. They tell the
+// checker, and then move the part of the view that lies inside its buffer.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_MOVEMENT_H
+#define MGPU_LIB_RUNTIME_MACHINE_MOVEMENT_H
+
+#include "Checker/Access.h"
+#include "Machine/Context.h"
+
+namespace mgpu::rt {
+
+/// What carries an access out.
+struct Mover {
+  Engine engine = Engine::Plain;
+  /// When an asynchronous engine is done.
+  Stamp completion = {};
+};
+
+/// Returns where the addresses of `buffer` start, or stops if it is freed.
+std::byte *getMemory(Context &context, const Buffer &buffer);
+
+/// Tells the checker of an access. Returns the unwritten bytes that it reads.
+Footprint noteAccess(Agent &agent, const Buffer &buffer, const Footprint &bytes,
+                     Mover mover, Effect effect);
+
+void readView(Context &context, const View &view, Mover mover, std::byte *tile,
+              const std::byte *mask = nullptr);
+void writeView(Context &context, const View &view, Mover mover,
+               const std::byte *tile, const std::byte *mask = nullptr);
+void reduceView(Context &context, const View &view, Mover mover,
+                MgpuiReduction reduction, const std::byte *tile);
+
+/// Reports a view that overhangs its buffer. Returns whether it does not.
+bool checkBounds(Context &context, const View &view,
+                 Check check = Check::Bounds);
+
+/// Returns a tile with the view's elements, and fresh ones where it overhangs.
+Pool::Lease readTile(Context &context, const View &view, Mover mover);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_MOVEMENT_H

@@ -1,0 +1,96 @@
+//===- NamedBarrier.cpp - One of a block's hardware barriers --------------===//
+
+#include "Machine/NamedBarrier.h"
+
+#include "Machine/Block.h"
+
+using namespace mgpu::rt;
+
+void NamedBarrier::complete() {
+  Clock clock = checker.complete();
+  for (Agent *waiter : waiters) {
+    waiter->getTimeline().acquire(clock);
+    waiter->wake();
+  }
+  waiters.clear();
+  arrived = 0;
+}
+
+void NamedBarrier::releaseIfAbandoned(Block &block) {
+  if (waiters.empty())
+    return;
+  int64_t missingWarps = 0;
+  for (const Warpgroup &warpgroup : block.warpgroups)
+    missingWarps += warpgroup.hasExited ? 0 : warpsPerWarpgroup;
+  for (const Event &arrival : checker.getArrivals())
+    if (!block.warpgroups[arrival.agent.warpgroup].hasExited)
+      missingWarps -= arrival.agent.numWarps();
+  if (missingWarps > 0)
+    return;
+  if (threads < block.kernel.getThreads())
+    waiters.front()->report(Check::ReleasedByExit, "barrier ", id,
+                            " gets only ", arrived, " of its ", threads,
+                            " threads, and lets ", waiters.front()->id,
+                            " go only because all others have exited");
+  complete();
+}
+
+void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
+                          bool waits) {
+  int64_t own = agent.id.numWarps() * threadsPerWarp;
+  if (arrived > 0 && roundThreads != threads)
+    agent.halt(Check::NamedBarrierRange, agent.id, " arrives on barrier ", id,
+               " with a count of ", roundThreads,
+               " threads, in a round that began with ", threads);
+  if (arrived + own > roundThreads)
+    agent.halt(Check::NamedBarrierRange, agent.id, " brings barrier ",
+               barrierId, " to ", arrived + own, " threads, but its count is ",
+               roundThreads);
+  id = barrierId;
+  threads = roundThreads;
+  arrived += own;
+  checker.arrive(agent.getTimeline(), id, agent.journal.findings);
+  if (waits) {
+    waiters.push_back(&agent);
+    agent.warpgroup.budgetJustChanged = false;
+    agent.describeWait = [this] {
+      return concat("on barrier ", id, ", which has ", arrived, " of its ",
+                    threads, " threads");
+    };
+  }
+  // A round that one agent makes alone cannot end a spin.
+  if (own < threads)
+    agent.block.noteChange();
+  if (arrived == threads)
+    complete();
+  else
+    releaseIfAbandoned(agent.block);
+  // The last to arrive is already awake again, and only loses its turn.
+  if (waits)
+    agent.block.scheduler.suspend();
+}
+
+static void arriveChecked(Agent &agent, int64_t id, int64_t threads,
+                          bool waits) {
+  if (id < 0 || id >= NamedBarrier::count)
+    agent.halt(Check::NamedBarrierRange, "a block has barriers 0 to ",
+               NamedBarrier::count - 1, ", found ", id);
+  int64_t blockThreads = agent.block.kernel.getThreads();
+  if (threads <= 0 || threads % threadsPerWarp != 0 || threads > blockThreads)
+    agent.halt(Check::NamedBarrierRange,
+               "the thread count must be a multiple of ", threadsPerWarp,
+               " up to the block's ", blockThreads, ", found ", threads);
+  agent.block.namedBarriers[id].arrive(agent, id, threads, waits);
+}
+
+void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
+                        int64_t threads, int64_t wholeBlock) {
+  Agent &agent = Agent::enter(context, site);
+  arriveChecked(agent, id,
+                wholeBlock ? agent.block.kernel.getThreads() : threads, true);
+}
+
+void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,
+                          int64_t threads) {
+  arriveChecked(Agent::enter(context, site), id, threads, false);
+}

@@ -1,0 +1,66 @@
+//===- RegisterPool.cpp - A block's register budgets ----------------------===//
+
+#include "Machine/RegisterPool.h"
+
+#include "Machine/Block.h"
+
+using namespace mgpu::rt;
+
+static constexpr int64_t minBudget = 24;
+static constexpr int64_t maxBudget = 256;
+static constexpr int64_t budgetUnit = 8;
+
+RegisterPool::RegisterPool(const Kernel &kernel, const Target &target) {
+  int64_t budget = kernel.registers > 0
+                       ? std::min(kernel.registers, maxBudget) + budgetUnit - 1
+                       : target.registersPerBlock / kernel.getThreads();
+  warps.assign(kernel.warpgroups * warpsPerWarpgroup,
+               {std::min(budget / budgetUnit * budgetUnit, maxBudget),
+                kernel.registers > 0});
+}
+
+void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
+  if (count < minBudget || count > maxBudget || count % budgetUnit != 0) {
+    agent.report(Check::RegisterBudget, "setmaxnreg takes ", minBudget, " to ",
+                 maxBudget, " registers in steps of ", budgetUnit, ", found ",
+                 count);
+    return;
+  }
+  std::span own =
+      std::span(warps).subspan(getIndex(agent.id), agent.id.numWarps());
+  const Warp before = own.front();
+  bool wrongWay = increase ? count < before.budget && before.isKnown
+                           : count > before.budget;
+  if (wrongWay) {
+    agent.report(Check::RegisterBudget, "setmaxnreg ",
+                 increase ? "inc cannot lower" : "dec cannot raise",
+                 " the budget of ", agent.id, " from ", before.budget, " to ",
+                 count);
+    return;
+  }
+  if (agent.id.firstWarp() == 0 &&
+      std::exchange(agent.warpgroup.budgetJustChanged, true))
+    agent.report(Check::UnsyncedBudgetChange, agent.id,
+                 " runs setmaxnreg twice with no barrier between");
+
+  int64_t needed = (count - before.budget) * agent.id.numWarps();
+  while (needed > spare) {
+    waiters.push_back(&agent);
+    agent.sleep([&] {
+      return concat("for ", needed * threadsPerWarp,
+                    " more registers, but its block's pool has ",
+                    spare * threadsPerWarp);
+    });
+  }
+  spare -= needed;
+  std::ranges::fill(own, Warp{count, true});
+  if (needed < 0)
+    for (Agent *waiter : std::exchange(waiters, {}))
+      waiter->wake();
+}
+
+void mgpui_setmaxnreg(MgpuiContext *context, int64_t site, int64_t increase,
+                      int64_t count) {
+  Agent &agent = Agent::enterCollective(context, site);
+  agent.block.registerPool.change(agent, increase != 0, count);
+}

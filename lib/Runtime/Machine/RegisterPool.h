@@ -1,0 +1,41 @@
+//===- RegisterPool.h - A block's register budgets --------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_REGISTERPOOL_H
+#define MGPU_LIB_RUNTIME_MACHINE_REGISTERPOOL_H
+
+#include "Machine/Agent.h"
+#include "Machine/Kernel.h"
+
+namespace mgpu::rt {
+
+/// Models setmaxnreg (CAP4). Counts are per thread, and kept for each warp.
+class RegisterPool {
+public:
+  RegisterPool(const Kernel &kernel, const Target &target);
+
+  void change(Agent &agent, bool increase, int64_t count);
+
+  int64_t getBudget(const AgentId &agent) const {
+    return warps[getIndex(agent)].budget;
+  }
+
+private:
+  struct Warp {
+    int64_t budget;
+    /// False while the budget is only the most that a compiler could pick.
+    bool isKnown;
+  };
+
+  static size_t getIndex(const AgentId &agent) {
+    return (agent.warpgroup * warpsPerWarpgroup) + agent.firstWarp();
+  }
+
+  std::vector<Warp> warps;
+  /// In registers per lane of one warp.
+  int64_t spare = 0;
+  std::vector<Agent *> waiters;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_REGISTERPOOL_H

@@ -1,0 +1,141 @@
+//===- WgmmaLimits.cpp - What hardware allows a wgmma ---------------------===//
+
+#include "Machine/WgmmaLimits.h"
+
+#include "Machine/Block.h"
+
+using namespace mgpu::rt;
+
+namespace {
+/// A and B may be either operand type, in any pairing.
+struct TypeRow {
+  std::array<ElementType, 2> operands;
+  std::array<ElementType, 2> accumulators;
+};
+} // namespace
+
+static bool isHardwareTyping(ElementType a, ElementType b, ElementType acc) {
+  using enum ElementType;
+  static constexpr std::array<TypeRow, 5> rows = {{
+      {{F16, F16}, {F32, F16}},
+      {{BF16, BF16}, {F32, F32}},
+      {{F32, F32}, {F32, F32}},
+      {{F8E4M3FN, F8E5M2}, {F32, F16}},
+      {{I8, U8}, {I32, I32}},
+  }};
+  return std::ranges::any_of(rows, [&](const TypeRow &row) {
+    return std::ranges::count(row.operands, a) > 0 &&
+           std::ranges::count(row.operands, b) > 0 &&
+           std::ranges::count(row.accumulators, acc) > 0;
+  });
+}
+
+static bool isComputableOperand(ElementType type) {
+  const ElementInfo &info = getInfo(type);
+  return info.bits >= 8 &&
+         info.bits <= (info.kind == NumberKind::Float ? 32 : 8);
+}
+
+static void checkTypes(Agent &agent, ElementType a, ElementType b,
+                       ElementType acc) {
+  if (isHardwareTyping(a, b, acc))
+    return;
+  agent.report(Check::WgmmaTypes,
+               "wgmma takes f16 or fp8 into f32 or f16, bf16 "
+               "or tf32 into f32, and 8-bit integers into i32; found ",
+               getInfo(a).name, " and ", getInfo(b).name, " into ",
+               getInfo(acc).name);
+  if (!isComputableOperand(a) || !isComputableOperand(b) ||
+      (acc != ElementType::F32 && acc != ElementType::F16 &&
+       acc != ElementType::I32))
+    throw Halt();
+}
+
+static void checkShape(Agent &agent, const View &a, const View &acc) {
+  constexpr int64_t maxN = 256;
+  int64_t m = acc[0].extent;
+  int64_t n = acc[1].extent;
+  int64_t k = a[1].extent;
+  int64_t unitK = getInstructionK(a.buffer->type);
+  bool isInteger = acc.element().kind != NumberKind::Float;
+  int64_t unitN = isInteger && n > 32 ? 16 : 8;
+  int64_t registers =
+      wgmmaM * n * acc.buffer->bits() / 32 / threadsPerWarpgroup;
+  int64_t budget = agent.block.registerPool.getBudget(agent.id);
+  if (m % wgmmaM != 0)
+    agent.report(Check::WgmmaShape, "wgmma needs M to be a multiple of ",
+                 wgmmaM, ", found ", m);
+  else if (n > maxN || n % unitN != 0)
+    agent.report(Check::WgmmaShape, "wgmma needs N to be a multiple of ", unitN,
+                 " up to ", maxN, ", found ", n);
+  else if (k % unitK != 0)
+    agent.report(Check::WgmmaShape, "wgmma on ", a.element().name,
+                 " needs K to be a multiple of ", unitK, ", found ", k);
+  else if (registers > budget)
+    agent.report(Check::RegisterBudget, "the accumulator of one wgmma takes ",
+                 registers, " registers in each thread, but ", agent.id,
+                 " has a budget of ", budget);
+}
+
+/// Checks that a matrix descriptor can express an operand whose K runs along
+/// dimension `kDim`.
+static void checkOperandLayout(Agent &agent, const View &operand, int kDim) {
+  constexpr int64_t groupRows = 8;
+  const std::string &name = operand.buffer->name;
+  int bits = operand.buffer->bits();
+  int rowDim = operand[kDim].stride == 1 ? kDim : 1 - kDim;
+  const Dim &row = operand[rowDim];
+  const Dim &column = operand[1 - rowDim];
+  int64_t width = std::max<int64_t>(operand.swizzle, 16);
+  int64_t rowLength = width * 8 / bits;
+  bool rowsFit =
+      row.stride == 1 && row.step == 1 &&
+      (row.tile == 0 ? row.size <= rowLength : row.tile == rowLength);
+  bool groupsFit = column.stride == rowLength && column.step == 1 &&
+                   column.tile % groupRows == 0 &&
+                   column.phase % groupRows == 0;
+  if (!rowsFit || !groupsFit) {
+    agent.report(Check::OperandLayout, "wgmma needs '", name,
+                 "' stored in tiles of ", groupRows, " rows of ", width,
+                 " bytes, to match ",
+                 operand.swizzle != 0 ? "its swizzle" : "having no swizzle",
+                 ", but its rows are ", column.stride * bits / 8,
+                 " bytes apart; allocate it with tiling [", groupRows, ", ",
+                 rowLength, "]");
+    return;
+  }
+  if (rowDim != kDim && bits != 16) {
+    agent.report(Check::WgmmaTranspose,
+                 "wgmma can transpose only 16-bit "
+                 "operands, so '",
+                 name, "' of ", operand.element().name,
+                 " must be contiguous along K");
+    return;
+  }
+  int64_t address = operand.addressOf(operand.firstOffset());
+  if (address % 16 != 0)
+    agent.report(Check::TileAlignment,
+                 "a wgmma operand must be aligned to 16 "
+                 "bytes, but this view of '",
+                 name, "' is at byte ", address);
+  else if (operand.swizzle != 0 && address / width % groupRows != 0)
+    agent.report(Check::SwizzlePhase,
+                 "a wgmma operand must start in the first "
+                 "row of its swizzle pattern, which repeats every ",
+                 groupRows * width, " bytes, but this view of '", name,
+                 "' is at byte ", address);
+}
+
+void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
+                          const View &acc) {
+  const Target &target = agent.device.target;
+  if (!target.hasWgmma)
+    agent.report(Check::WgmmaTarget, "wgmma exists only on sm_90a, not on ",
+                 target.name);
+  checkTypes(agent, a.buffer->type, b.buffer->type, acc.buffer->type);
+  checkShape(agent, a, acc);
+  if (a.buffer->space == Space::Shared && !a.overhangs())
+    checkOperandLayout(agent, a, 1);
+  if (!b.overhangs())
+    checkOperandLayout(agent, b, 0);
+}

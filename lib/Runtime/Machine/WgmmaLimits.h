@@ -1,0 +1,23 @@
+//===- WgmmaLimits.h - What hardware allows a wgmma -------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_WGMMALIMITS_H
+#define MGPU_LIB_RUNTIME_MACHINE_WGMMALIMITS_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+inline constexpr int64_t wgmmaM = 64;
+
+/// Returns the K of one instruction, which always takes 32 bytes of a row.
+inline int64_t getInstructionK(ElementType operand) {
+  return 256 / getInfo(operand).bits;
+}
+
+/// Reports the limits that a wgmma breaks (WG5, WG6, WG9, SW2, SW4, CAP4), and
+/// stops the run if its types cannot be computed on at all.
+void checkWgmma(Agent &agent, const View &a, const View &b, const View &acc);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_WGMMALIMITS_H

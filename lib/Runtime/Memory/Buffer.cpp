@@ -1,0 +1,80 @@
+//===- Buffer.cpp - A named allocation ------------------------------------===//
+
+#include "Memory/Buffer.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+/// Returns the indices of the element that is stored `offset`-th.
+static Shape locate(const Buffer &buffer, int64_t offset) {
+  size_t rank = buffer.shape.size();
+  Shape tile(rank - buffer.tiling.size(), 1);
+  tile.insert(tile.end(), buffer.tiling.begin(), buffer.tiling.end());
+  Shape indices(rank);
+  for (size_t dim = rank; dim-- > 0; offset /= tile[dim])
+    indices[dim] = offset % tile[dim];
+  for (size_t dim = rank; dim-- > 0;) {
+    int64_t tiles = buffer.shape[dim] / tile[dim];
+    indices[dim] += offset % tiles * tile[dim];
+    offset /= tiles;
+  }
+  return indices;
+}
+
+namespace {
+class BoundingBox {
+public:
+  explicit BoundingBox(const Buffer &buffer)
+      : buffer(buffer), first(buffer.shape), last(buffer.shape.size(), 0),
+        elements(countElements(buffer.shape).value_or(0)) {}
+
+  void addRun(int64_t address, int64_t bytes) {
+    if (buffer.tiling.empty() && buffer.swizzle == 0) {
+      addUnswizzled(address, bytes);
+      return;
+    }
+    for (int64_t byte = address; byte < address + bytes; ++byte)
+      addUnswizzled(swizzleAddress(byte, buffer.swizzle), 1);
+  }
+
+  std::string describe() const {
+    std::string text;
+    for (size_t dim = 0; dim < first.size(); ++dim) {
+      text += concat(dim == 0 ? "[" : ", ", first[dim]);
+      if (last[dim] != first[dim])
+        text += concat(":", last[dim] + 1);
+    }
+    return text.empty() ? text : text + "]";
+  }
+
+private:
+  void addUnswizzled(int64_t address, int64_t bytes) {
+    int64_t bit = (address - buffer.address) * 8;
+    Shape from = locate(buffer, bit / buffer.bits());
+    Shape to = locate(buffer, std::min((bit + (bytes * 8) - 1) / buffer.bits(),
+                                       elements - 1));
+    // Once an outer index changes, the inner ones have run through every value.
+    bool wrapped = false;
+    for (size_t dim = 0; dim < from.size(); ++dim) {
+      first[dim] = std::min(first[dim], wrapped ? 0 : from[dim]);
+      last[dim] =
+          std::max(last[dim], wrapped ? buffer.shape[dim] - 1 : to[dim]);
+      wrapped |= from[dim] != to[dim];
+    }
+  }
+
+  const Buffer &buffer;
+  Shape first, last;
+  int64_t elements;
+};
+} // namespace
+
+std::string mgpu::rt::describeElements(const Buffer &buffer,
+                                       const Footprint &bytes) {
+  BoundingBox box(buffer);
+  for (const Span &span : bytes)
+    for (int64_t run = 0; run < span.count; ++run)
+      box.addRun(span.address + (run * span.stride), span.bytes);
+  return concat("'", buffer.name, "'", box.describe());
+}

@@ -1,0 +1,61 @@
+//===- Buffer.h - A named allocation ----------------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MEMORY_BUFFER_H
+#define MGPU_LIB_RUNTIME_MEMORY_BUFFER_H
+
+#include "Memory/RegionMap.h"
+#include "mgpu/Runtime/Array.h"
+#include "mgpu/Runtime/Finding.h"
+
+namespace mgpu::rt {
+
+enum class Space : uint8_t { Shared, Global, Registers };
+
+/// Maps an address to the one that holds its data, and back (SW1). `width` is
+/// 32, 64 or 128 bytes, or zero for none.
+constexpr int64_t swizzleAddress(int64_t address, int64_t width) {
+  return width == 0 ? address : address ^ ((address >> 3) & (width - 16));
+}
+
+/// A buffer of global memory has its own bytes. Any other stands for one
+/// allocating op, and each block or warpgroup has bytes for it.
+struct Buffer {
+  std::string name;
+  /// The same in every block, and different for each buffer of a run.
+  int64_t number;
+  Space space;
+  ElementType type;
+  Shape shape;
+  /// Tile sizes of the trailing dimensions.
+  Shape tiling = {};
+  int64_t swizzle = 0;
+  /// Where it starts in shared memory. Other buffers start at zero.
+  int64_t address = 0;
+
+  /// For mbarriers: set if they are managed, to their arrival count.
+  std::optional<int64_t> managedArrivals = {};
+
+  /// For global memory. Null once freed.
+  Bytes data = {};
+  /// Whether the running launch might write it.
+  bool writable = false;
+  /// The bytes written before the running launch. Absent if all were.
+  std::optional<RegionMap<bool>> written = {};
+
+  void markWritten(const Span &bytes) {
+    if (written)
+      written->update(bytes, [](const Span &, bool &cell) { cell = true; });
+  }
+
+  int bits() const { return getInfo(type).bits; }
+  int64_t byteSize() const {
+    return ((countElements(shape).value_or(0) * bits()) + 7) / 8;
+  }
+};
+
+/// Returns the smallest box of elements that holds `bytes`: "'a'[1, 0:64]".
+std::string describeElements(const Buffer &buffer, const Footprint &bytes);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MEMORY_BUFFER_H

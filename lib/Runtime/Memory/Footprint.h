@@ -1,0 +1,23 @@
+//===- Footprint.h - The bytes that a view covers ---------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MEMORY_FOOTPRINT_H
+#define MGPU_LIB_RUNTIME_MEMORY_FOOTPRINT_H
+
+#include "Memory/View.h"
+
+namespace mgpu::rt {
+
+/// Returns the physical bytes of the elements inside the buffer. A `mask` is a
+/// tile of i1 in the view's shape that selects among them.
+Footprint getFootprint(const View &view, const std::byte *mask = nullptr);
+
+/// Returns whether the elements fill one run of memory, in any order.
+bool isDense(const View &view);
+
+/// Returns the bytes of a dense view as they lie in memory: one dimension, with
+/// neither tiling nor swizzle.
+View flatten(const View &dense);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MEMORY_FOOTPRINT_H

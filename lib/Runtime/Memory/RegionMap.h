@@ -1,0 +1,175 @@
+//===- RegionMap.h - A value for each byte, kept by region ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MEMORY_REGIONMAP_H
+#define MGPU_LIB_RUNTIME_MEMORY_REGIONMAP_H
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <vector>
+
+namespace mgpu::rt {
+
+/// `count` runs of `bytes` bytes, whose starts are `stride` apart.
+struct Span {
+  int64_t address;
+  int64_t bytes;
+  int64_t count = 1;
+  int64_t stride = 0;
+
+  bool operator==(const Span &) const = default;
+};
+
+/// The bytes of one access.
+using Footprint = std::vector<Span>;
+
+/// Maps every natural number to a value, by intervals.
+template <typename Value>
+class IntervalMap {
+public:
+  static constexpr int64_t unbounded = std::numeric_limits<int64_t>::max();
+
+  /// Calls `change(begin, end, value)` on the pieces of [begin, end).
+  template <typename Change>
+  void update(int64_t begin, int64_t end, const Change &change) {
+    auto first = split(begin);
+    auto last = split(end);
+    for (auto piece = first; piece != last; ++piece)
+      change(piece->first, std::next(piece)->first, piece->second);
+    if constexpr (std::equality_comparable<Value>)
+      coalesce(first == pieces.begin() ? first : std::prev(first), end);
+  }
+
+  template <typename Visit>
+  void visit(int64_t begin, int64_t end, const Visit &look) const {
+    for (auto piece = std::prev(pieces.upper_bound(begin));
+         piece != pieces.end() && piece->first < end; ++piece) {
+      auto next = std::next(piece);
+      look(std::max(piece->first, begin),
+           next == pieces.end() ? end : std::min(next->first, end),
+           piece->second);
+    }
+  }
+
+  size_t size() const { return pieces.size(); }
+
+private:
+  using Pieces = std::map<int64_t, Value>;
+
+  typename Pieces::iterator split(int64_t at) {
+    auto next = pieces.upper_bound(at);
+    auto holder = std::prev(next);
+    return holder->first == at ? holder
+                               : pieces.emplace_hint(next, at, holder->second);
+  }
+
+  void coalesce(typename Pieces::iterator kept, int64_t through) {
+    for (auto next = std::next(kept);
+         next != pieces.end() && next->first <= through;)
+      if (next->second == kept->second)
+        next = pieces.erase(next);
+      else
+        kept = next++;
+  }
+
+  /// Each piece reaches to the start of the next.
+  Pieces pieces = {{0, Value()}};
+};
+
+/// Maps every byte of a memory to a cell. The memory is folded into rows as
+/// long as the stride of the first span it sees, so that a tile of a matrix is
+/// one rectangle. Spans of any other stride are as exact, but go run by run.
+template <typename Cell>
+class RegionMap {
+public:
+  /// Calls `change(part, cell)` on the parts of `span` that have one cell each.
+  template <typename Change>
+  void update(const Span &span, const Change &change) {
+    if (!folded && span.count > 1)
+      pitch = span.stride;
+    folded = true;
+    forEachRectangle(span, [&](const Rectangle &area) {
+      rows.update(
+          area.top, area.bottom, [&](int64_t top, int64_t bottom, Row &row) {
+            row.update(area.left, area.right,
+                       [&](int64_t left, int64_t right, Cell &cell) {
+                         change(toSpan({top, bottom, left, right}), cell);
+                       });
+          });
+    });
+  }
+
+  /// Like `update`, but changes nothing, so threads may share the map.
+  template <typename Visit>
+  void visit(const Span &span, const Visit &look) const {
+    forEachRectangle(span, [&](const Rectangle &area) { visitIn(area, look); });
+  }
+
+  /// Visits at least every cell that was ever updated.
+  template <typename Visit>
+  void visitAll(const Visit &look) const {
+    visitIn({0, wholeMemory / pitch, 0, pitch}, look);
+  }
+
+  /// Returns how many cells are stored.
+  size_t size() const {
+    size_t cells = 0;
+    rows.visit(0, Row::unbounded,
+               [&](int64_t, int64_t, const Row &row) { cells += row.size(); });
+    return cells;
+  }
+
+private:
+  using Row = IntervalMap<Cell>;
+  struct Rectangle {
+    int64_t top, bottom, left, right;
+  };
+  static constexpr int64_t wholeMemory = int64_t{1} << 60;
+
+  Span toSpan(const Rectangle &area) const {
+    int64_t address = (area.top * pitch) + area.left;
+    int64_t height = area.bottom - area.top;
+    int64_t width = area.right - area.left;
+    if (height == 1 || width == pitch)
+      return {address, width * height};
+    return {address, width, height, pitch};
+  }
+
+  template <typename Visit>
+  void visitIn(const Rectangle &area, const Visit &look) const {
+    rows.visit(area.top, area.bottom,
+               [&](int64_t top, int64_t bottom, const Row &row) {
+                 row.visit(area.left, area.right,
+                           [&](int64_t left, int64_t right, const Cell &cell) {
+                             look(toSpan({top, bottom, left, right}), cell);
+                           });
+               });
+  }
+
+  template <typename Use>
+  void forEachRectangle(const Span &span, const Use &use) const {
+    int64_t height = span.stride == pitch ? span.count : 1;
+    for (int64_t run = 0; run < span.count; run += height) {
+      int64_t address = span.address + (run * span.stride);
+      for (int64_t left = span.bytes; left > 0;) {
+        int64_t top = address / pitch;
+        int64_t column = address % pitch;
+        int64_t width = std::min(left, pitch - column);
+        int64_t wholeRows = width == pitch && height == 1 ? left / pitch : 1;
+        use(Rectangle{top, top + (height * wholeRows), column, column + width});
+        address += width * wholeRows;
+        left -= width * wholeRows;
+      }
+    }
+  }
+
+  int64_t pitch = wholeMemory;
+  bool folded = false;
+  IntervalMap<Row> rows;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MEMORY_REGIONMAP_H

@@ -1,0 +1,110 @@
+//===- View.h - Maps logical indices to a buffer's elements -----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MEMORY_VIEW_H
+#define MGPU_LIB_RUNTIME_MEMORY_VIEW_H
+
+#include "Memory/Buffer.h"
+
+#include <array>
+
+namespace mgpu::rt {
+
+inline constexpr int maxRank = 8;
+using Indices = std::array<int64_t, maxRank>;
+
+/// One dimension of a view. Offsets and strides count elements.
+struct Dim {
+  /// The size that the program sees.
+  int64_t extent = 1;
+  /// Only the `size` indices after the first `skip` lie inside the buffer.
+  int64_t skip = 0;
+  int64_t size = 1;
+  int64_t stride = 1;
+  /// Nonzero only if the elements are unevenly spaced because they span tiles.
+  /// They then lie `step` positions apart, starting at `phase` in a tile.
+  int64_t tile = 0;
+  int64_t tileStride = 0;
+  int64_t phase = 0;
+  int64_t step = 1;
+
+  /// Returns the offset of the `i`-th index that lies inside the buffer.
+  int64_t offsetOf(int64_t i) const {
+    if (tile == 0)
+      return i * stride;
+    int64_t position = phase + (i * step);
+    return (position / tile * tileStride) + (position % tile * stride);
+  }
+
+  bool hasWholeTiles() const {
+    return tile != 0 && phase == 0 && step == 1 && size % tile == 0;
+  }
+
+  bool operator==(const Dim &) const = default;
+};
+
+/// Where a slice first left its source.
+struct Overhang {
+  Site site = noSite;
+  int dim = 0;
+  int64_t start = 0, extent = 0, step = 0, bound = 0;
+
+  bool operator==(const Overhang &) const = default;
+};
+
+/// A box to slice: one entry for each dimension of the source.
+struct Box {
+  const int64_t *starts;
+  const int64_t *sizes;
+  /// Null for all ones.
+  const int64_t *steps = nullptr;
+  /// Bit i removes dimension i from the result.
+  uint64_t dropped = 0;
+};
+
+/// A view may reach outside its buffer. It knows which part does, and nothing
+/// that works on views ever touches that part.
+struct View {
+  Buffer *buffer = nullptr;
+  int64_t offset = 0;
+  int64_t swizzle = 0;
+  int rank = 0;
+  /// Set if no element at all lies inside the buffer.
+  bool isVoid = false;
+  Overhang overhang;
+  std::array<Dim, maxRank> storage;
+
+  static View whole(Buffer &buffer);
+
+  std::span<const Dim> dims() const {
+    return {storage.data(), storage.data() + rank};
+  }
+  const Dim &operator[](int dim) const { return storage[dim]; }
+  const ElementInfo &element() const { return getInfo(buffer->type); }
+  Shape shape() const;
+
+  /// Counts all elements, and those inside the buffer.
+  int64_t size() const;
+  int64_t sizeInside() const;
+  bool overhangs() const { return sizeInside() != size(); }
+
+  /// Returns the unswizzled address of the byte that holds an element offset.
+  int64_t addressOf(int64_t elementOffset) const {
+    return buffer->address + (elementOffset * buffer->bits() / 8);
+  }
+  int64_t firstOffset() const;
+
+  /// The sizes must pass `countElements`, and the steps be positive.
+  View slice(const Box &box, Site site) const;
+  View transpose(const int64_t *permutation) const;
+  /// Returns nothing if no strides can express the result. The view must not
+  /// overhang, and must have as many elements as `newShape`.
+  std::optional<View> reshape(std::span<const int64_t> newShape) const;
+  /// Returns the part that lies inside the buffer.
+  View inside() const;
+
+  bool operator==(const View &other) const;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MEMORY_VIEW_H

@@ -1,0 +1,115 @@
+//===- Mma.cpp - The arithmetic of a tensor core --------------------------===//
+//
+// Every type runs on one f32 GEMM. Operands convert to f32 exactly, and so do
+// sums of up to 256 products of 8-bit integers.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Numerics/Mma.h"
+
+#include "Numerics/Items.h"
+#include "Numerics/Simd.h"
+
+#include <algorithm>
+
+using namespace mgpu::rt;
+
+static constexpr int64_t exactIntegerK = 256;
+
+static Pool::Lease leaseFloats(Pool &scratch, int64_t count) {
+  return scratch.lease(count * static_cast<int64_t>(sizeof(float)));
+}
+
+/// Converts an operand to row-major floats, `stride` to a row.
+static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
+                          int64_t columns, int64_t stride, Pool &scratch) {
+  Pool::Lease lease = leaseFloats(scratch, rows * stride);
+  auto *values = lease.as<float>();
+  if (operand.transposed) {
+    Pool::Lease byColumn = leaseFloats(scratch, rows * columns);
+    decodeOperands(operand.type, operand.items, byColumn.as<float>(),
+                   rows * columns);
+    // NOLINTNEXTLINE(readability-suspicious-call-argument)
+    transposeFloats(byColumn.as<float>(), columns, rows, values, stride);
+  } else if (getInfo(operand.type).itemBytes() > 1 && stride != columns) {
+    int64_t rowBytes = columns * getInfo(operand.type).itemBytes();
+    for (int64_t row = 0; row < rows; ++row)
+      decodeOperands(operand.type, operand.items + (row * rowBytes),
+                     values + (row * stride), columns);
+  } else {
+    // One call, since a byte-sized type may build a table for each.
+    decodeOperands(operand.type, operand.items, values, rows * columns);
+    for (int64_t row = rows - 1; row > 0 && stride != columns; --row)
+      std::memmove(values + (row * stride), values + (row * columns),
+                   columns * sizeof(float));
+  }
+  for (int64_t row = 0; row < rows; ++row)
+    std::fill(values + (row * stride) + columns, values + ((row + 1) * stride),
+              0.0F);
+  return lease;
+}
+
+/// Adds one row of partial sums to the result.
+static void addRow(const Mma &mma, int64_t row, const float *sums) {
+  if (mma.resultType == ElementType::F32) {
+    float *result = reinterpret_cast<float *>(mma.result) + (row * mma.n);
+    for (int64_t i = 0; i < mma.n; ++i)
+      result[i] += sums[i];
+  } else if (mma.resultType == ElementType::F16) {
+    auto *result = reinterpret_cast<uint16_t *>(mma.result) + (row * mma.n);
+    for (int64_t i = 0; i < mma.n; ++i)
+      result[i] = encodeFloat(ElementType::F16,
+                              decode(ElementType::F16, result[i]) + sums[i]);
+  } else {
+    auto *result = reinterpret_cast<int32_t *>(mma.result) + (row * mma.n);
+    for (int64_t i = 0; i < mma.n; ++i) {
+      int64_t sum = int64_t{result[i]} + static_cast<int32_t>(sums[i]);
+      result[i] = static_cast<int32_t>(
+          mma.saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum);
+    }
+  }
+}
+
+static int64_t getChunkK(const Mma &mma) {
+  if (mma.resultType == ElementType::F16 || mma.saturate)
+    return mma.instructionK;
+  return mma.resultType == ElementType::I32 ? exactIntegerK : mma.k;
+}
+
+void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
+  int64_t paddedN =
+      (mma.n + gemmColumnUnit - 1) / gemmColumnUnit * gemmColumnUnit;
+  // A power-of-two stride would put a whole panel of B in a few cache sets.
+  int64_t bStride = paddedN + (paddedN % 128 == 0 ? gemmColumnUnit : 0);
+  Pool::Lease a = unpack(mma.a, mma.m, mma.k, mma.k, scratch);
+  Pool::Lease b = unpack(mma.b, mma.k, mma.n, bStride, scratch);
+  Gemm gemm{.m = mma.m,
+            .n = paddedN,
+            .k = mma.k,
+            .a = a.as<float>(),
+            .aStride = mma.k,
+            .b = b.as<float>(),
+            .bStride = bStride,
+            .c = reinterpret_cast<float *>(mma.result),
+            .cStride = paddedN,
+            .accumulate = mma.accumulate};
+  if (mma.resultType == ElementType::F32 && paddedN == mma.n) {
+    multiply(gemm);
+    return;
+  }
+
+  if (!mma.accumulate)
+    fillItems(getInfo(mma.resultType), mma.result, mma.m * mma.n, 0);
+  Pool::Lease sums = leaseFloats(scratch, mma.m * paddedN);
+  gemm.c = sums.as<float>();
+  gemm.accumulate = false;
+  int64_t chunk = getChunkK(mma);
+  for (int64_t k = 0; k < mma.k; k += chunk) {
+    gemm.k = std::min(chunk, mma.k - k);
+    gemm.a = a.as<float>() + k;
+    gemm.b = b.as<float>() + (k * bStride);
+    multiply(gemm);
+    for (int64_t row = 0; row < mma.m; ++row)
+      addRow(mma, row, gemm.c + (row * paddedN));
+  }
+}

@@ -1,0 +1,114 @@
+//===- Reduce.cpp - The reductions of a bulk copy -------------------------===//
+
+#include "Numerics/Reduce.h"
+
+#include "Numerics/Items.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+using namespace mgpu::rt;
+
+std::string_view mgpu::rt::getName(MgpuiReduction reduction) {
+  static constexpr std::array names = {"none", "add", "min", "max", "inc",
+                                       "dec",  "and", "or",  "xor"};
+  return names[reduction];
+}
+
+static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
+                                                  bool tensorCopy) {
+  using enum ElementType;
+  switch (reduction) {
+  case MgpuiReduceAdd:
+    if (tensorCopy)
+      return {I32, U32, U64, F16, BF16, F32};
+    return {I32, U32, U64, F16, BF16, F32, F64};
+  case MgpuiReduceMin:
+  case MgpuiReduceMax:
+    return {I32, U32, I64, U64, F16, BF16};
+  case MgpuiReduceInc:
+  case MgpuiReduceDec:
+    return {U32};
+  case MgpuiReduceAnd:
+  case MgpuiReduceOr:
+  case MgpuiReduceXor:
+    return {I32, U32, I64, U64};
+  case MgpuiReduceNone:
+    break;
+  }
+  return {};
+}
+
+bool mgpu::rt::isHardwareReduction(MgpuiReduction reduction, ElementType type,
+                                   bool tensorCopy) {
+  return std::ranges::count(getReducibleTypes(reduction, tensorCopy), type) > 0;
+}
+
+std::string mgpu::rt::listReducibleTypes(MgpuiReduction reduction,
+                                         bool tensorCopy) {
+  std::string names;
+  for (ElementType type : getReducibleTypes(reduction, tensorCopy))
+    names.append(names.empty() ? "" : ", ").append(getInfo(type).name);
+  return names;
+}
+
+static bool isLess(ElementType type, uint64_t left, uint64_t right) {
+  const ElementInfo &info = getInfo(type);
+  if (info.kind == NumberKind::Float) {
+    double a = decode(type, left);
+    double b = decode(type, right);
+    return a < b || (a == b && std::signbit(a) && !std::signbit(b));
+  }
+  if (info.kind == NumberKind::Signed)
+    return signExtend(left, info.bits) < signExtend(right, info.bits);
+  return left < right;
+}
+
+static uint64_t combine(MgpuiReduction reduction, ElementType type,
+                        uint64_t old, uint64_t given) {
+  bool isFloat = getInfo(type).kind == NumberKind::Float;
+  // As PTX's min and max do, these keep a number rather than a NaN.
+  bool oldIsNaN = isFloat && std::isnan(decode(type, old));
+  switch (reduction) {
+  case MgpuiReduceAdd:
+    return isFloat ? encodeFloat(type, decode(type, old) + decode(type, given))
+                   : old + given;
+  case MgpuiReduceMin:
+    return oldIsNaN || isLess(type, given, old) ? given : old;
+  case MgpuiReduceMax:
+    return oldIsNaN || isLess(type, old, given) ? given : old;
+  case MgpuiReduceInc:
+    return old >= given ? 0 : old + 1;
+  case MgpuiReduceDec:
+    return old == 0 || old > given ? given : old - 1;
+  case MgpuiReduceAnd:
+    return old & given;
+  case MgpuiReduceOr:
+    return old | given;
+  case MgpuiReduceXor:
+    return old ^ given;
+  case MgpuiReduceNone:
+    break;
+  }
+  return given;
+}
+
+void mgpu::rt::reduceItems(MgpuiReduction reduction, ElementType type,
+                           std::byte *target, const std::byte *source,
+                           int64_t count) {
+  // Split-K kernels spend their time here.
+  if (reduction == MgpuiReduceAdd && type == ElementType::F32) {
+    auto *sums = reinterpret_cast<float *>(target);
+    const auto *terms = reinterpret_cast<const float *>(source);
+    for (int64_t i = 0; i < count; ++i)
+      sums[i] += terms[i];
+    return;
+  }
+  const ElementInfo &info = getInfo(type);
+  for (int64_t i = 0; i < count; ++i)
+    writeItem(info, target, i,
+              combine(reduction, type, readItem(info, target, i),
+                      readItem(info, source, i)));
+}

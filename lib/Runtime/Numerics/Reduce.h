@@ -1,0 +1,30 @@
+//===- Reduce.h - The reductions of a bulk copy -----------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H
+#define MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H
+
+#include "mgpu/Runtime/ABI.h"
+#include "mgpu/Runtime/ElementType.h"
+
+#include <cstddef>
+#include <string>
+
+namespace mgpu::rt {
+
+std::string_view getName(MgpuiReduction reduction);
+
+/// Returns whether hardware reduces `type` this way into global memory (TMA14).
+/// Tensor copies take fewer types than plain ones.
+bool isHardwareReduction(MgpuiReduction reduction, ElementType type,
+                         bool tensorCopy);
+
+/// Returns the names of the types for which `isHardwareReduction` holds.
+std::string listReducibleTypes(MgpuiReduction reduction, bool tensorCopy);
+
+/// Combines `count` items of `source` into those of `target`.
+void reduceItems(MgpuiReduction reduction, ElementType type, std::byte *target,
+                 const std::byte *source, int64_t count);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H

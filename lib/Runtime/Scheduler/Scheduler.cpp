@@ -1,0 +1,67 @@
+//===- Scheduler.cpp - Runs fibers on one host thread ---------------------===//
+
+#include "Scheduler/Scheduler.h"
+
+#include <boost/context/protected_fixedsize_stack.hpp>
+
+using namespace mgpu::rt;
+namespace context = boost::context;
+
+StackPool::~StackPool() {
+  for (context::stack_context &stack : stacks)
+    context::protected_fixedsize_stack(stackBytes).deallocate(stack);
+}
+
+context::stack_context StackPool::take() {
+  if (stacks.empty())
+    return context::protected_fixedsize_stack(stackBytes).allocate();
+  context::stack_context stack = stacks.back();
+  stacks.pop_back();
+  return stack;
+}
+
+void StackPool::give(const context::stack_context &stack) {
+  stacks.push_back(stack);
+}
+
+namespace {
+struct PooledStack {
+  StackPool *pool;
+  context::stack_context allocate() const { return pool->take(); }
+  void deallocate(context::stack_context &stack) const { pool->give(stack); }
+};
+} // namespace
+
+Scheduler::Fiber &Scheduler::spawn(std::function<void()> body) {
+  Fiber &fiber = fibers.emplace_back();
+  fiber.position = std::prev(fibers.end());
+  fiber.context =
+      context::fiber(std::allocator_arg, PooledStack{&stacks},
+                     [this, body = std::move(body)](context::fiber &&caller) {
+                       loop = std::move(caller);
+                       body();
+                       return std::move(loop);
+                     });
+  wake(fiber);
+  return fiber;
+}
+
+bool Scheduler::run() {
+  while (!ready.empty() && !stopped) {
+    running = ready.front();
+    ready.pop_front();
+    running->context = std::move(running->context).resume();
+    if (!running->context)
+      fibers.erase(running->position);
+  }
+  return fibers.empty() && !stopped;
+}
+
+void Scheduler::suspend() { loop = std::move(loop).resume(); }
+
+void Scheduler::yield() {
+  if (ready.empty())
+    return;
+  wake(*running);
+  suspend();
+}

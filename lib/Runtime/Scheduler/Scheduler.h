@@ -1,0 +1,75 @@
+//===- Scheduler.h - Runs fibers on one host thread -------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
+#define MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
+
+#include <boost/context/fiber.hpp>
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <vector>
+
+namespace mgpu::rt {
+
+/// Keeps guarded stacks for reuse, since mapping one costs more than a short
+/// block takes to run.
+class StackPool {
+public:
+  /// Tiles live on the heap, so this is mostly room for recursion.
+  static constexpr size_t stackBytes = size_t{1} << 20;
+
+  StackPool() = default;
+  StackPool(const StackPool &) = delete;
+  StackPool &operator=(const StackPool &) = delete;
+  ~StackPool();
+
+  boost::context::stack_context take();
+  void give(const boost::context::stack_context &stack);
+
+private:
+  std::vector<boost::context::stack_context> stacks;
+};
+
+/// Runs each fiber until it blocks, in the order they became ready. A run
+/// therefore depends on nothing but the program.
+class Scheduler {
+public:
+  class Fiber {
+    friend class Scheduler;
+    boost::context::fiber context;
+    std::list<Fiber>::iterator position;
+  };
+
+  explicit Scheduler(StackPool &stacks) : stacks(stacks) {}
+
+  /// `body` must let no exception of its own escape.
+  Fiber &spawn(std::function<void()> body);
+
+  /// Runs until no fiber is ready, or one calls `stop`. Returns true if all
+  /// have finished. The others unwind when the scheduler dies.
+  bool run();
+
+  /// Makes a suspended fiber ready.
+  void wake(Fiber &fiber) { ready.push_back(&fiber); }
+
+  // These act on the running fiber.
+  void suspend();
+  void yield();
+  void stop() { stopped = true; }
+
+  bool wasStopped() const { return stopped; }
+
+private:
+  StackPool &stacks;
+  std::deque<Fiber *> ready;
+  Fiber *running = nullptr;
+  bool stopped = false;
+  /// Where the running fiber returns to.
+  boost::context::fiber loop;
+  std::list<Fiber> fibers;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H

@@ -1,0 +1,50 @@
+//===- Session.cpp - Running a converted program --------------------------===//
+
+#include "mgpu/Runtime/Session.h"
+
+#include "Machine/Allocation.h"
+#include "Machine/Movement.h"
+#include "Memory/Transfer.h"
+
+using namespace mgpu::rt;
+
+Outcome mgpu::rt::run(const Options &options,
+                      const std::function<void(MgpuiContext *)> &program) {
+  Device device(options);
+  Journal journal;
+  Context host(device, device.host, journal);
+  bool ranToEnd = host.run([&] { program(&host); });
+  return judge(journal.findings.summarize(),
+               ranToEnd ? std::nullopt : journal.findings.getLatest(),
+               options.severities);
+}
+
+MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
+                               const Array &array) {
+  auto &host = *static_cast<Context *>(context);
+  if (getInfo(array.type).bits < 8) {
+    View packed = View::whole(
+        allocateGlobal(host, std::move(name), array.type, array.shape));
+    writeView(host, packed, {}, array.data.get());
+    return host.getRef(packed);
+  }
+  Buffer &buffer =
+      host.device.addBuffer(std::move(name), array.type, array.shape);
+  buffer.data = array.data;
+  return host.getRef(View::whole(buffer));
+}
+
+Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
+  auto &host = *static_cast<Context *>(context);
+  View view = host.getView(ref);
+  Buffer &buffer = *view.buffer;
+  const std::byte *memory = getMemory(host, buffer);
+  if (!checkBounds(host, view))
+    throw Halt();
+  Array array{buffer.type, view.shape(), buffer.data};
+  if (buffer.bits() < 8 || view != View::whole(buffer)) {
+    array.data = host.device.budget.allocate(array.byteSize());
+    gather(view, memory, array.data.get());
+  }
+  return array;
+}

@@ -1,0 +1,49 @@
+//===- AgentId.h - Names an agent in findings -------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_SUPPORT_AGENTID_H
+#define MGPU_LIB_RUNTIME_SUPPORT_AGENTID_H
+
+#include <array>
+#include <cstdint>
+#include <ostream>
+
+namespace mgpu::rt {
+
+inline constexpr int warpsPerWarpgroup = 4;
+inline constexpr int64_t threadsPerWarp = 32;
+inline constexpr int64_t threadsPerWarpgroup =
+    warpsPerWarpgroup * threadsPerWarp;
+
+using GridPoint = std::array<int64_t, 3>;
+
+struct AgentId {
+  static constexpr int16_t allWarps = -1;
+
+  std::array<int32_t, 3> block = {};
+  int16_t warpgroup = 0;
+  int16_t warp = allWarps;
+
+  bool isWarpgroup() const { return warp == allWarps; }
+  /// The agent is made of the warps in [firstWarp, endWarp) of its warpgroup.
+  int firstWarp() const { return isWarpgroup() ? 0 : warp; }
+  int endWarp() const { return isWarpgroup() ? warpsPerWarpgroup : warp + 1; }
+  int numWarps() const { return endWarp() - firstWarp(); }
+
+  bool sharesWarpWith(const AgentId &other) const {
+    return block == other.block && warpgroup == other.warpgroup &&
+           firstWarp() < other.endWarp() && other.firstWarp() < endWarp();
+  }
+
+  bool operator==(const AgentId &) const = default;
+};
+
+inline std::ostream &operator<<(std::ostream &stream, const AgentId &agent) {
+  stream << "block (" << agent.block[0] << ", " << agent.block[1] << ", "
+         << agent.block[2] << ") warpgroup " << agent.warpgroup;
+  return agent.isWarpgroup() ? stream << " warps 0-3"
+                             : stream << " warp " << agent.warp;
+}
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_SUPPORT_AGENTID_H

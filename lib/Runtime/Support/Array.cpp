@@ -1,0 +1,45 @@
+//===- Array.cpp - A dense array in host memory ---------------------------===//
+
+#include "mgpu/Runtime/Array.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <sys/mman.h>
+
+using namespace mgpu::rt;
+
+std::optional<int64_t> mgpu::rt::countElements(std::span<const int64_t> shape) {
+  // Zero sizes are left out of the product, so that strides stay in range too.
+  int64_t product = 1;
+  for (int64_t size : shape)
+    if (size < 0 ||
+        __builtin_mul_overflow(product, std::max<int64_t>(size, 1), &product) ||
+        product > maxElements)
+      return std::nullopt;
+  return std::ranges::count(shape, 0) > 0 ? 0 : product;
+}
+
+Bytes mgpu::rt::allocateBytes(int64_t size) {
+  constexpr int64_t cacheLine = 64;
+  constexpr int64_t hugePage = 2 << 20;
+  int64_t alignment = size >= 2 * hugePage ? hugePage : cacheLine;
+  int64_t padded = (std::max<int64_t>(size, 1) + alignment - 1) & -alignment;
+  void *memory = std::aligned_alloc(alignment, padded);
+  if (!memory)
+    return nullptr;
+#ifdef MADV_HUGEPAGE
+  // The rows of a tile lie pages apart, and would each miss the TLB.
+  if (alignment == hugePage)
+    madvise(memory, padded, MADV_HUGEPAGE);
+#endif
+  return {static_cast<std::byte *>(memory), std::free};
+}
+
+std::optional<Array> Array::allocate(ElementType type, Shape shape) {
+  if (!countElements(shape))
+    return std::nullopt;
+  Array array{type, std::move(shape), nullptr};
+  array.data = allocateBytes(array.byteSize());
+  return array.data ? std::optional(array) : std::nullopt;
+}
