@@ -1,0 +1,34 @@
+//===- Passes.h - From the mgpu dialect to LLVM -----------------*- C++ -*-===//
+
+#ifndef MGPU_CONVERSION_PASSES_H
+#define MGPU_CONVERSION_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace mgpu {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "mgpu/Conversion/Passes.h.inc"
+
+/// The module attribute in which `convert-mgpu-to-runtime` lists the location
+/// of each site.
+inline constexpr llvm::StringLiteral sitesAttrName = "mgpu.sites";
+
+/// Calls `report` with each op that `convert-mgpu-to-runtime` does not model,
+/// and the reason.
+void findUnsupportedOps(
+    mlir::ModuleOp module,
+    llvm::function_ref<void(mlir::Operation *, const std::string &)> report);
+
+/// Adds the passes that take the result of `convert-mgpu-to-runtime` to the
+/// LLVM dialect.
+void buildRuntimeToLLVMPipeline(mlir::OpPassManager &passes);
+
+/// Adds the dialects of a program, and the interfaces that lowering it needs.
+void registerDialects(mlir::DialectRegistry &registry);
+
+} // namespace mgpu
+
+#endif // MGPU_CONVERSION_PASSES_H

@@ -1,0 +1,34 @@
+//===- Passes.td - Conversions out of the mgpu dialect -----*- tablegen -*-===//
+
+#ifndef MGPU_CONVERSION_PASSES_TD
+#define MGPU_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertMGPUToRuntime : Pass<"convert-mgpu-to-runtime", "::mlir::ModuleOp"> {
+  let summary = "Convert mgpu ops and memory accesses to runtime calls";
+  let description = [{
+    Every function gains the runtime's context as its first argument, every ref
+    and `memref` becomes an `i64` handle, and the bodies of launches and warp
+    regions become functions. Tiles stay tensors. Each call names its op by an
+    index into the module's `mgpu.sites` attribute, a list of locations.
+
+    The pass also guards what could crash or hang the host: loops, calls,
+    integer division and tensor indexing.
+  }];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect",
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect",
+    "::mlir::func::FuncDialect",
+    "::mlir::index::IndexDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+#endif // MGPU_CONVERSION_PASSES_TD

@@ -1,0 +1,18 @@
+add_library(MGPUConversion STATIC
+  MGPUToRuntime/CallBuilder.cpp
+  MGPUToRuntime/Guards.cpp
+  MGPUToRuntime/KernelPatterns.cpp
+  MGPUToRuntime/MGPUToRuntime.cpp
+  MGPUToRuntime/MemoryPatterns.cpp
+  MGPUToRuntime/Outlining.cpp
+  MGPUToRuntime/SharedMemoryLayout.cpp
+  MGPUToRuntime/Support.cpp
+  MGPUToRuntime/WriteAnalysis.cpp
+  Registration.cpp
+  RuntimeFunction.cpp
+  RuntimeToLLVM/ExpandFloats.cpp
+  RuntimeToLLVM/Pipeline.cpp
+)
+target_include_directories(MGPUConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+# Of the runtime, it uses only ABI.h and the table of element types.
+target_link_libraries(MGPUConversion PUBLIC MGPUDialect PRIVATE MGPURuntime)

@@ -1,0 +1,122 @@
+//===- MGPUToRuntime.cpp - The conversion pass ----------------------------===//
+
+#include "MGPUToRuntime/CallPatterns.h"
+#include "mgpu/Conversion/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Func/Transforms/FuncConversions.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+
+namespace mgpu {
+#define GEN_PASS_DEF_CONVERTMGPUTORUNTIME
+#include "mgpu/Conversion/Passes.h.inc"
+} // namespace mgpu
+
+using namespace mlir;
+using namespace mgpu;
+
+/// Turns linalg ops on memrefs into loops of checked loads and stores. A fill
+/// has a faster runtime call.
+static LogicalResult expandLinalgOnMemRefs(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  WalkResult result = module.walk([&](linalg::LinalgOp op) {
+    if (!op.hasPureBufferSemantics() || isa<linalg::FillOp>(op))
+      return WalkResult::advance();
+    rewriter.setInsertionPoint(op);
+    if (failed(linalg::linalgOpToLoops(rewriter, op)))
+      return WalkResult(op->emitError("cannot be turned into loops"));
+    rewriter.eraseOp(op);
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+static bool isHandleCast(UnrealizedConversionCastOp cast) {
+  return isHandleType(cast.getOperand(0).getType()) ||
+         isHandleType(cast.getType(0));
+}
+
+static LogicalResult convertOps(ModuleCalls &calls) {
+  MLIRContext *context = calls.module.getContext();
+  TypeConverter types;
+  types.addConversion([&](Type type) -> Type {
+    return isHandleType(type) ? IntegerType::get(context, 64) : type;
+  });
+
+  ConversionTarget target(*context);
+  target.addIllegalDialect<MGPUDialect>();
+  target.addIllegalOp<cf::AssertOp>();
+  target.addLegalOp<memref::GlobalOp>();
+  target.addLegalDialect<bufferization::BufferizationDialect>();
+  target.addDynamicallyLegalDialect<memref::MemRefDialect>(
+      [](Operation *op) { return op->hasAttr(tileAttrName); });
+  target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp function) {
+    return types.isSignatureLegal(function.getFunctionType());
+  });
+  target.addDynamicallyLegalOp<UnrealizedConversionCastOp>(
+      [](UnrealizedConversionCastOp cast) { return !isHandleCast(cast); });
+  target.markUnknownOpDynamicallyLegal(
+      [&](Operation *op) { return types.isLegal(op); });
+
+  RewritePatternSet patterns(context);
+  populateMemoryPatterns(types, calls, patterns);
+  populateKernelPatterns(types, calls, patterns);
+  populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
+                                                                 types);
+  populateCallOpTypeConversionPattern(patterns, types);
+  populateReturnOpTypeConversionPattern(patterns, types);
+  scf::populateSCFStructuralTypeConversions(types, patterns);
+  CallPatterns adder{types, calls, patterns};
+  adder.add<UnrealizedConversionCastOp>(
+      [](auto, auto in, CallBuilder &) -> Value { return in.getInputs()[0]; });
+  adder.add<arith::SelectOp>([](auto, auto in, CallBuilder &emit) -> Value {
+    return arith::SelectOp::create(emit.builder, emit.loc, in.getCondition(),
+                                   in.getTrueValue(), in.getFalseValue());
+  });
+
+  // Folding would drop ops that a check is about, such as a view that is bad.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyFullConversion(calls.module, target, std::move(patterns), config);
+}
+
+static LogicalResult convert(ModuleOp module) {
+  bool supported = true;
+  findUnsupportedOps(module, [&](Operation *op, const std::string &reason) {
+    emitError(op->getLoc(), reason);
+    supported = false;
+  });
+  if (!supported || failed(expandLinalgOnMemRefs(module)))
+    return failure();
+
+  ModuleCalls calls(module);
+  addContextArguments(module);
+  outlineRegions(calls);
+  if (failed(insertGuards(calls)) || failed(convertOps(calls)))
+    return failure();
+  for (auto global :
+       llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))
+    global.erase();
+  module.walk([](Operation *op) { op->removeAttr(tileAttrName); });
+  module->setAttr(sitesAttrName,
+                  ArrayAttr::get(module.getContext(), calls.sites));
+  return success();
+}
+
+namespace {
+struct ConvertMGPUToRuntimePass
+    : mgpu::impl::ConvertMGPUToRuntimeBase<ConvertMGPUToRuntimePass> {
+protected:
+  void runOnOperation() override {
+    if (failed(convert(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

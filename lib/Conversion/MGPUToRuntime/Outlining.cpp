@@ -1,0 +1,157 @@
+//===- Outlining.cpp - Regions become functions ---------------------------===//
+
+#include "MGPUToRuntime/Stages.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+void mgpu::addContextArguments(ModuleOp module) {
+  Type pointer = LLVM::LLVMPointerType::get(module.getContext());
+  for (auto function : module.getOps<func::FuncOp>()) {
+    // They describe types that are about to change.
+    function.removeArgAttrsAttr();
+    function.removeResAttrsAttr();
+    (void)function.insertArgument(0, pointer, {}, function.getLoc());
+    function.walk([&](func::CallOp call) {
+      call->insertOperands(0, function.getArgument(0));
+      call.removeArgAttrsAttr();
+    });
+  }
+}
+
+namespace {
+class Outliner {
+public:
+  explicit Outliner(ModuleCalls &calls) : calls(calls) {}
+
+  void outline(LaunchOp launch);
+  void outline(WarpsOp warps);
+  void dissolve(ScopeOp scope);
+
+private:
+  struct Closure {
+    Value function, captures;
+  };
+  Closure makeClosure(Operation *op, StringRef kind, CallBuilder &caller);
+
+  ModuleCalls &calls;
+  int count = 0;
+};
+} // namespace
+
+static SetVector<Value> getCaptures(Operation *op) {
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(op->getRegions(), captures);
+  return captures;
+}
+
+Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
+                                        CallBuilder &caller) {
+  Location loc = op->getLoc();
+  auto parent = op->getParentOfType<func::FuncOp>();
+  Value parentContext = parent.getArgument(0);
+  Type pointer = parentContext.getType();
+
+  OpBuilder builder(parent);
+  auto function = func::FuncOp::create(
+      builder, loc, ("mgpui_" + kind + "_" + Twine(count++)).str(),
+      builder.getFunctionType({pointer, pointer}, {}));
+  function.setPrivate();
+  Block *body = function.addEntryBlock();
+  builder.setInsertionPointToStart(body);
+  CallBuilder callee(calls, builder, loc);
+
+  Region &region = op->getRegion(0);
+  Arguments words;
+  for (Value outer : getCaptures(op)) {
+    Operation *definition = outer.getDefiningOp();
+    Value inner;
+    if (outer == parentContext) {
+      inner = body->getArgument(0);
+    } else if (definition && definition->hasTrait<OpTrait::ConstantLike>()) {
+      inner = builder.clone(*definition)->getResult(0);
+    } else {
+      inner = callee.fromWord(
+          callee.loadWord(body->getArgument(1), std::ssize(words)),
+          outer.getType());
+      words.push_back(outer);
+    }
+    replaceAllUsesInRegionWith(outer, inner, region);
+  }
+  region.front().getTerminator()->erase();
+  body->getOperations().splice(body->end(), region.front().getOperations());
+  builder.setInsertionPointToEnd(body);
+  func::ReturnOp::create(builder, loc);
+
+  Value symbol = func::ConstantOp::create(
+      caller.builder, loc, function.getFunctionType(), function.getName());
+  return {
+      UnrealizedConversionCastOp::create(caller.builder, loc, pointer, symbol)
+          .getResult(0),
+      caller.array(words)};
+}
+
+void Outliner::outline(LaunchOp launch) {
+  OpBuilder builder(launch);
+  CallBuilder emit(calls, builder, launch.getLoc());
+  int64_t smemBytes = placeSharedMemory(launch);
+  Arguments written;
+  for (Value value : getCaptures(launch))
+    if (isHandleType(value.getType()) && mayWriteThrough(launch, value))
+      written.push_back(value);
+  Arguments grid(launch.getGrid().begin(), launch.getGrid().end());
+  grid.resize(3, 1);
+  Closure kernel = makeClosure(launch, "kernel", emit);
+  emit.call(MGPUI(launch),
+            {kernel.function, kernel.captures, emit.array(grid),
+             launch.getWarpgroups(), launch.getRegisters().value_or(0),
+             smemBytes, emit.array(written), written.size()});
+  launch.erase();
+}
+
+void Outliner::outline(WarpsOp warps) {
+  OpBuilder builder(warps);
+  CallBuilder emit(calls, builder, warps.getLoc());
+  Closure body = makeClosure(warps, "warp", emit);
+  emit.call(MGPUI(warps), {body.function, body.captures});
+  warps.erase();
+}
+
+void Outliner::dissolve(ScopeOp scope) {
+  IRRewriter rewriter(scope);
+  CallBuilder emit(calls, rewriter, scope.getLoc());
+  Block *body = scope.getBody();
+  bool allocates =
+      llvm::any_of(*body, llvm::IsaPred<SmemAllocOp, MBarrierAllocOp>);
+  if (allocates)
+    emit.call(MGPUI(scope_enter));
+  Operation *yield = body->getTerminator();
+  rewriter.inlineBlockBefore(body, scope);
+  if (allocates)
+    emit.call(MGPUI(scope_exit));
+  rewriter.replaceOp(scope, yield->getOperands());
+  yield->erase();
+}
+
+template <typename OpT>
+static SmallVector<OpT> collect(ModuleOp module) {
+  SmallVector<OpT> ops;
+  module.walk<WalkOrder::PreOrder>([&](OpT op) { ops.push_back(op); });
+  return ops;
+}
+
+void mgpu::outlineRegions(ModuleCalls &calls) {
+  // Outer regions go first: a call is built in the function where it stays.
+  Outliner outliner(calls);
+  for (LaunchOp launch : collect<LaunchOp>(calls.module))
+    outliner.outline(launch);
+  for (WarpsOp warps : collect<WarpsOp>(calls.module))
+    outliner.outline(warps);
+  for (ScopeOp scope : collect<ScopeOp>(calls.module))
+    outliner.dissolve(scope);
+}

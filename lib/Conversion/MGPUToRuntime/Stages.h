@@ -1,0 +1,44 @@
+//===- Stages.h - The steps of the conversion -------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_CONVERSION_MGPUTORUNTIME_STAGES_H
+#define MGPU_LIB_CONVERSION_MGPUTORUNTIME_STAGES_H
+
+#include "MGPUToRuntime/CallBuilder.h"
+#include "mgpu/Dialect/Dialect.h"
+
+namespace mlir {
+class RewritePatternSet;
+class TypeConverter;
+} // namespace mlir
+
+namespace mgpu {
+
+/// Gives every allocation in `launch` its `address`. Returns the bytes of
+/// shared memory that a block needs.
+int64_t placeSharedMemory(LaunchOp launch);
+
+/// Returns whether `launch` might write through `ref`, which it captures.
+bool mayWriteThrough(LaunchOp launch, mlir::Value ref);
+
+/// Makes the context the first argument of every function and call.
+void addContextArguments(mlir::ModuleOp module);
+
+/// Replaces launches, warp regions and scopes by functions and runtime calls.
+void outlineRegions(ModuleCalls &calls);
+
+/// Guards the loops, functions, divisions and tensor indices of `module`.
+mlir::LogicalResult insertGuards(ModuleCalls &calls);
+
+/// Adds the patterns for the ops that allocate, view, load and store.
+void populateMemoryPatterns(const mlir::TypeConverter &types,
+                            ModuleCalls &calls,
+                            mlir::RewritePatternSet &patterns);
+
+/// Adds the patterns for all other ops that become runtime calls.
+void populateKernelPatterns(const mlir::TypeConverter &types,
+                            ModuleCalls &calls,
+                            mlir::RewritePatternSet &patterns);
+
+} // namespace mgpu
+
+#endif // MGPU_LIB_CONVERSION_MGPUTORUNTIME_STAGES_H

@@ -1,0 +1,133 @@
+//===- Pipeline.cpp - From tensors to the LLVM dialect --------------------===//
+//
+// Tiles become loops over buffers. LLVM takes seconds to compile one op on a
+// whole-tile vector, and milliseconds to vectorise the loop.
+//
+//===----------------------------------------------------------------------===//
+
+#include "RuntimeFunction.h"
+#include "RuntimeToLLVM/Rewrites.h"
+#include "mgpu/Conversion/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+/// Upstream would call a helper library for a copy that is not contiguous.
+static LogicalResult expandStridedCopies(ModuleOp module) {
+  module.walk([](memref::CopyOp copy) {
+    if (llvm::all_of(copy.getOperandTypes(), [](Type type) {
+          return cast<MemRefType>(type).getLayout().isIdentity();
+        }))
+      return;
+    OpBuilder builder(copy);
+    linalg::CopyOp::create(builder, copy.getLoc(), copy.getSource(),
+                           copy.getTarget());
+    copy.erase();
+  });
+  return success();
+}
+
+/// Takes tile buffers from the runtime, which bounds their memory and frees
+/// them when it stops a kernel half way.
+static LogicalResult poolTiles(ModuleOp module) {
+  module.walk([&](LLVM::CallOp call) {
+    bool allocates = call.getCallee() == "_mlir_memref_to_llvm_alloc";
+    if (!allocates && call.getCallee() != "_mlir_memref_to_llvm_free")
+      return;
+    OpBuilder builder(call);
+    Value context = call->getParentOfType<LLVM::LLVMFuncOp>().getArgument(0);
+    RuntimeFunction function = allocates ? MGPUI(tile_alloc) : MGPUI(tile_free);
+    if (Value tile = function.call(builder, call.getLoc(), module,
+                                   {context, call.getOperand(0)}))
+      call.getResult().replaceAllUsesWith(tile);
+    call.erase();
+  });
+  // Spares the vectoriser its run-time checks for overlap.
+  if (auto alloc = module.lookupSymbol<LLVM::LLVMFuncOp>("mgpui_tile_alloc"))
+    alloc.setResultAttr(0, LLVM::LLVMDialect::getNoAliasAttrName(),
+                        UnitAttr::get(module.getContext()));
+  return success();
+}
+
+namespace {
+/// Runs one of the functions above as a step of the pipeline.
+class RewritePass : public PassWrapper<RewritePass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RewritePass)
+
+  explicit RewritePass(LogicalResult (*rewrite)(ModuleOp)) : rewrite(rewrite) {}
+
+protected:
+  void runOnOperation() override {
+    if (failed(rewrite(getOperation())))
+      signalPassFailure();
+  }
+
+private:
+  LogicalResult (*rewrite)(ModuleOp);
+};
+} // namespace
+
+static void addTensorsToBuffers(OpPassManager &passes) {
+  passes.addPass(createConvertElementwiseToLinalgPass());
+  passes.addPass(createLinalgGeneralizeNamedOpsPass());
+  passes.addPass(createLinalgElementwiseOpFusionPass());
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  options.allowReturnAllocsFromLoops = true;
+  // The runtime's pool aligns every buffer.
+  options.bufferAlignment = 0;
+  passes.addPass(bufferization::createOneShotBufferizePass(options));
+  bufferization::buildBufferDeallocationPipeline(
+      passes, bufferization::BufferDeallocationPipelineOptions());
+  passes.addPass(createConvertBufferizationToMemRefPass());
+  passes.addPass(std::make_unique<RewritePass>(expandStridedCopies));
+  passes.addPass(createConvertLinalgToLoopsPass());
+}
+
+void mgpu::buildRuntimeToLLVMPipeline(OpPassManager &passes) {
+  addTensorsToBuffers(passes);
+  passes.addPass(std::make_unique<RewritePass>(expandFloats));
+  passes.addPass(memref::createExpandStridedMetadataPass());
+  passes.addPass(createLowerAffinePass());
+  passes.addPass(arith::createArithExpandOpsPass());
+  passes.addPass(createConvertMathToFuncs());
+  passes.addPass(createConvertMathToLibmPass());
+  passes.addPass(createSCFToControlFlowPass());
+  passes.addPass(createConvertMathToLLVMPass());
+  FinalizeMemRefToLLVMConversionPassOptions memrefOptions;
+  memrefOptions.useGenericFunctions = true;
+  passes.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));
+  passes.addPass(createConvertFuncToLLVMPass());
+  passes.addPass(createArithToLLVMConversionPass());
+  passes.addPass(createConvertIndexToLLVMPass());
+  passes.addPass(createConvertControlFlowToLLVMPass());
+  passes.addPass(createUBToLLVMConversionPass());
+  passes.addPass(createReconcileUnrealizedCastsPass());
+  passes.addPass(std::make_unique<RewritePass>(poolTiles));
+}

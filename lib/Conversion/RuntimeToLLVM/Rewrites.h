@@ -1,0 +1,16 @@
+//===- Rewrites.h - The pipeline's own steps --------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_CONVERSION_RUNTIMETOLLVM_REWRITES_H
+#define MGPU_LIB_CONVERSION_RUNTIMETOLLVM_REWRITES_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mgpu {
+
+/// Rewrites the scalar floating-point ops that LLVM cannot compile, compiles
+/// differently from CPU to CPU, or cannot vectorise.
+mlir::LogicalResult expandFloats(mlir::ModuleOp module);
+
+} // namespace mgpu
+
+#endif // MGPU_LIB_CONVERSION_RUNTIMETOLLVM_REWRITES_H
