@@ -1,0 +1,30 @@
+//===- Arrays.h - Arrays from files and from text ---------------*- C++ -*-===//
+
+#ifndef MGPU_INTERPRETER_ARRAYS_H
+#define MGPU_INTERPRETER_ARRAYS_H
+
+#include "mgpu/Runtime/Array.h"
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <istream>
+
+namespace mgpu {
+
+/// Reads a `.npy` file that holds elements of `type`. NumPy stores the types
+/// that it does not know as untyped bytes, so the file alone cannot tell.
+llvm::Expected<rt::Array> readNpy(std::istream &stream, rt::ElementType type);
+
+void writeNpy(const rt::Array &array, llvm::raw_ostream &stream);
+
+/// Returns whether `text` looks like "4x8xf32=..." rather than a path.
+bool isArraySpec(llvm::StringRef text);
+
+/// Makes the array that "SHAPExTYPE=VALUES" describes. The values are "random",
+/// one number for all elements, or one for each with commas between.
+llvm::Expected<rt::Array> parseArraySpec(llvm::StringRef spec, uint64_t seed);
+
+} // namespace mgpu
+
+#endif // MGPU_INTERPRETER_ARRAYS_H

@@ -1,0 +1,64 @@
+//===- Interpreter.h - Compiles and runs a program --------------*- C++ -*-===//
+
+#ifndef MGPU_INTERPRETER_INTERPRETER_H
+#define MGPU_INTERPRETER_INTERPRETER_H
+
+#include "mgpu/Report/Report.h"
+#include "mgpu/Runtime/Array.h"
+#include "mgpu/Runtime/Options.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/Error.h"
+
+namespace mgpu {
+
+/// An argument or a result of the entry function.
+struct Parameter {
+  /// What findings and errors call it.
+  std::string name;
+  /// A memref, or for an argument also a scalar.
+  mlir::Type type;
+  rt::ElementType elementType;
+
+  /// Fails unless `array` has this element type, rank and static sizes.
+  llvm::Error check(const rt::Array &array) const;
+};
+
+/// The function that a run starts in.
+struct Entry {
+  /// With no name, takes `main`, or else the only public function.
+  static llvm::Expected<Entry> find(mlir::ModuleOp module,
+                                    llvm::StringRef name);
+
+  mlir::Operation *function;
+  std::vector<Parameter> arguments;
+  size_t numResults;
+};
+
+struct Run {
+  rt::Outcome outcome;
+  /// Empty if the program was stopped early.
+  std::vector<rt::Array> results;
+  std::vector<mlir::Location> sites;
+  /// Stands in for `rt::noSite`.
+  mlir::Location entryLocation;
+
+  mlir::Location getLocation(rt::Site site) const;
+  std::optional<SourcePosition> getPosition(rt::Site site) const;
+
+  /// Sends each finding to the context's diagnostic handlers.
+  void emitDiagnostics() const;
+};
+
+/// Adds the dialects that `interpret` loads. A pass that calls it needs them.
+void getInterpreterDialects(mlir::DialectRegistry &registry);
+
+/// Runs `entry` on arguments that have passed `Parameter::check`, and may write
+/// to them. The IR is left as it is. Its context must have the dialects of
+/// `registerDialects`.
+Run interpret(const Entry &entry, llvm::ArrayRef<rt::Array> arguments,
+              const rt::Options &options);
+
+} // namespace mgpu
+
+#endif // MGPU_INTERPRETER_INTERPRETER_H

@@ -1,0 +1,10 @@
+add_library(MGPUInterpreter STATIC
+  ArraySpec.cpp
+  Entry.cpp
+  Interpreter.cpp
+  Jit.cpp
+  Npy.cpp
+  Run.cpp
+)
+target_link_libraries(MGPUInterpreter
+  PUBLIC MGPUConversion MGPUReport MGPURuntime)

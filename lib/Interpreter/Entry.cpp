@@ -1,0 +1,76 @@
+//===- Entry.cpp - The function that a run starts in ----------------------===//
+
+#include "mgpu/Interpreter/Interpreter.h"
+
+#include "Errors.h"
+#include "mgpu/Dialect/Dialect.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Support/DebugStringHelper.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+llvm::Error Parameter::check(const rt::Array &array) const {
+  auto memref = dyn_cast<MemRefType>(type);
+  ArrayRef<int64_t> shape = memref ? memref.getShape() : ArrayRef<int64_t>();
+  if (array.type == elementType &&
+      succeeded(verifyCompatibleShape(shape, array.shape)))
+    return llvm::Error::success();
+  return makeError("it holds {0}, but '{1}' is {2}",
+                   describe(array.shape, array.type), name, debugString(type));
+}
+
+static llvm::Expected<func::FuncOp> findFunction(ModuleOp module,
+                                                 StringRef name) {
+  auto function =
+      module.lookupSymbol<func::FuncOp>(name.empty() ? "main" : name);
+  if (function && !function.isExternal())
+    return function;
+  if (!name.empty())
+    return makeError("the input defines no function '{0}'", name);
+  SmallVector<StringRef> names;
+  for (auto candidate : module.getOps<func::FuncOp>()) {
+    if (candidate.isPublic()) {
+      function = candidate;
+      names.push_back(candidate.getName());
+    }
+  }
+  if (names.size() == 1)
+    return function;
+  if (names.empty())
+    return makeError("the input has no public function to run");
+  return makeError("the input has no 'main'; choose one of {0} with --entry",
+                   llvm::join(names, ", "));
+}
+
+llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
+  llvm::Expected<func::FuncOp> function = findFunction(module, name);
+  if (!function)
+    return function.takeError();
+  Entry entry{*function, {}, function->getNumResults()};
+  for (BlockArgument argument : function->getArguments()) {
+    unsigned index = argument.getArgNumber();
+    Type type = argument.getType();
+    auto memref = dyn_cast<MemRefType>(type);
+    Type element = memref ? memref.getElementType() : type;
+    std::optional<rt::ElementType> elementType =
+        rt::parseElementType(debugString(element));
+    if (!elementType || (memref && !memref.getLayout().isIdentity()))
+      return makeError("argument {0} of '{1}' is {2}, but only scalars and "
+                       "row-major memrefs of them can be given",
+                       index, function->getName(), debugString(type));
+    auto given = function->getArgAttrOfType<StringAttr>(
+        index, MGPUDialect::bufferNameAttr);
+    entry.arguments.push_back(
+        {given ? given.str() : "arg" + std::to_string(index), type,
+         *elementType});
+  }
+  for (Type type : function->getResultTypes())
+    if (!isa<MemRefType, GmemType>(type))
+      return makeError("'{0}' returns {1}, but only memrefs can be results",
+                       function->getName(), debugString(type));
+  return entry;
+}

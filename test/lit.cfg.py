@@ -1,0 +1,26 @@
+# ruff: noqa: F821
+# lit runs this file with `config` already defined.
+import os
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+build = Path(config.mgpu_build_dir)
+llvm_tools = Path(config.llvm_tools_dir)
+
+config.name = "mgpu"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+
+# conda-forge keeps FileCheck and `not` in libexec.
+tool_dirs = [config.mgpu_tools_dir, llvm_tools, llvm_tools.parent / "libexec" / "llvm"]
+config.environment["PATH"] = os.pathsep.join([*map(str, tool_dirs), os.environ["PATH"]])
+
+# Runs each part of the file, which must give exactly the findings it expects.
+config.substitutions.append(
+    ("%check", "mgpu-opt %s --interpret --split-input-file --verify-diagnostics")
+)

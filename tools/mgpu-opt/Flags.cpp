@@ -1,0 +1,93 @@
+//===- Flags.cpp - The command line of --interpret ------------------------===//
+
+#include "Flags.h"
+
+using namespace llvm;
+using namespace mgpu;
+
+Flags::Flags()
+    : category("Running a program"),
+      interpret("interpret", cl::cat(category),
+                cl::desc("Run and check the program, after any other passes")),
+      entry("entry", cl::cat(category), cl::value_desc("function"),
+            cl::desc(
+                "Where to start (default: main, or the only public function)")),
+      inputs("input", cl::cat(category), cl::value_desc("array"),
+             cl::desc("The next argument: a.npy, 64x8xf16=random, 4xi32=0 or "
+                      "2xf32=1,2")),
+      outputs("output", cl::cat(category), cl::value_desc("file.npy"),
+              cl::desc("Where to write the next result")),
+      report("report", cl::cat(category), cl::value_desc("file.json"),
+             cl::desc("Where to write the verdict and the findings")),
+      arch("arch", cl::cat(category), cl::desc("The GPU to simulate"),
+           cl::init(rt::Options().arch),
+           cl::values(clEnumValN(rt::Arch::Sm90a, "sm_90a", "Hopper (default)"),
+                      clEnumValN(rt::Arch::Sm100a, "sm_100a", "Blackwell"))),
+      fill("fill", cl::cat(category), cl::desc("What unwritten memory holds"),
+           cl::init(rt::Options().fill),
+           cl::values(clEnumValN(rt::Fill::NaN, "nan",
+                                 "NaN, or the largest integer (default)"),
+                      clEnumValN(rt::Fill::Zero, "zero", "Zero"))),
+      severities(
+          "severity", cl::cat(category), cl::CommaSeparated,
+          cl::value_desc("name=level"),
+          cl::desc("Make a kind or a rule an error, a warning or ignored: "
+                   "data-race=warning,MB5=ignore")),
+      threads("host-threads", cl::cat(category),
+              cl::desc("Host threads (default: one for each core)")),
+      maxSteps(
+          "max-steps", cl::cat(category), cl::init(rt::Options().maxSteps),
+          cl::desc("Stop a block that takes more steps (default: 100000000)")),
+      maxMemory(
+          "max-memory", cl::cat(category), cl::value_desc("MiB"),
+          cl::desc(
+              "Stop a program that allocates more (default: 3/4 of RAM)")) {}
+
+Error Flags::checkUnused() const {
+  for (const auto &[name, option] : cl::getRegisteredOptions())
+    if (option != &interpret && option->getNumOccurrences() > 0 &&
+        is_contained(option->Categories, &category))
+      return createStringError("--" + name + " needs --interpret");
+  return Error::success();
+}
+
+static Error setSeverity(rt::Severities &severities, StringRef setting) {
+  auto [name, level] = setting.split('=');
+  for (rt::Severity severity :
+       {rt::Severity::Error, rt::Severity::Warning, rt::Severity::Ignore}) {
+    if (level != StringRef(rt::getName(severity)))
+      continue;
+    if (severities.set(name, severity))
+      return Error::success();
+    return createStringError("--severity: no finding has the kind or rule '" +
+                             name + "'");
+  }
+  return createStringError("--severity: '" + setting +
+                           "' must end in =error, =warning or =ignore");
+}
+
+template <typename T>
+static Error checkRange(const cl::opt<T> &flag, int64_t highest) {
+  if (flag.getNumOccurrences() == 0 || (flag >= 1 && flag <= highest))
+    return Error::success();
+  return createStringError("--" + flag.ArgStr + " takes 1 to " +
+                           Twine(highest) + ", found " +
+                           Twine(flag.getValue()));
+}
+
+Expected<rt::Options> Flags::getOptions() const {
+  if (Error error =
+          joinErrors(joinErrors(checkRange(threads, 4096),
+                                checkRange(maxMemory, INT32_MAX)),
+                     checkRange(maxSteps, rt::Options::highestMaxSteps)))
+    return error;
+  rt::Options options{.arch = arch,
+                      .fill = fill,
+                      .threads = threads,
+                      .maxSteps = maxSteps,
+                      .maxMemory = maxMemory << 20};
+  for (const std::string &setting : severities)
+    if (Error error = setSeverity(options.severities, setting))
+      return error;
+  return options;
+}

@@ -1,0 +1,35 @@
+//===- Flags.h - The command line of --interpret ----------------*- C++ -*-===//
+
+#ifndef MGPU_TOOLS_MGPU_OPT_FLAGS_H
+#define MGPU_TOOLS_MGPU_OPT_FLAGS_H
+
+#include "mgpu/Runtime/Options.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Error.h"
+
+namespace mgpu {
+
+/// Registers the flags while it lives.
+struct Flags {
+  Flags();
+
+  /// Fails if a flag is given that means nothing without --interpret.
+  llvm::Error checkUnused() const;
+  llvm::Expected<rt::Options> getOptions() const;
+
+  llvm::cl::OptionCategory category;
+  llvm::cl::opt<bool> interpret;
+  llvm::cl::opt<std::string> entry;
+  llvm::cl::list<std::string> inputs, outputs;
+  llvm::cl::opt<std::string> report;
+  llvm::cl::opt<rt::Arch> arch;
+  llvm::cl::opt<rt::Fill> fill;
+  llvm::cl::list<std::string> severities;
+  llvm::cl::opt<int> threads;
+  llvm::cl::opt<int64_t> maxSteps, maxMemory;
+};
+
+} // namespace mgpu
+
+#endif // MGPU_TOOLS_MGPU_OPT_FLAGS_H

@@ -1,0 +1,86 @@
+//===- OutputFiles.cpp - Files that change together or not at all ---------===//
+
+#include "OutputFiles.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Signals.h"
+
+#include <filesystem>
+
+using namespace llvm;
+using namespace mgpu;
+namespace fs = sys::fs;
+
+static Error cannotWrite(StringRef path, const Twine &reason) {
+  return createStringError("cannot write '" + path + "': " + reason);
+}
+
+OutputFiles::~OutputFiles() {
+  for (File &file : files)
+    if (!file.temporary.empty())
+      std::ignore = fs::remove(file.temporary);
+}
+
+Error OutputFiles::reserve(StringRef path) {
+  if (path.empty())
+    return cannotWrite(path, "the name is empty");
+  fs::file_status status;
+  bool exists = !fs::status(path, status);
+  if (exists && fs::is_directory(status))
+    return cannotWrite(path, "it is a directory");
+  if (path == "-" || (exists && !fs::is_regular_file(status))) {
+    files.push_back({path.str(), path.str(), ""});
+    return Error::success();
+  }
+  if (exists && !fs::can_write(path))
+    return cannotWrite(path, "it is read-only");
+
+  std::error_code error;
+  std::filesystem::path target = std::filesystem::weakly_canonical(
+      std::filesystem::absolute(path.str(), error), error);
+  if (error)
+    return cannotWrite(path, error.message());
+  if (any_of(files, [&](const File &file) { return file.target == target; }))
+    return cannotWrite(path, "it is named for two outputs");
+  // llvm::sys::fs::TempFile would replace each '%' in a folder's name too.
+  std::string temporary = (target.parent_path() / ".mgpu-").string() +
+                          utohexstr(sys::Process::GetRandomNumber()) + "-" +
+                          std::to_string(sys::Process::getProcessId());
+  raw_fd_ostream created(temporary, error, fs::CD_CreateNew);
+  if (error)
+    return cannotWrite(path, error.message());
+  sys::RemoveFileOnSignal(temporary);
+  files.push_back({path.str(), target.string(), temporary});
+  if (exists)
+    error = fs::setPermissions(temporary, status.permissions());
+  return error ? cannotWrite(path, error.message()) : Error::success();
+}
+
+Error OutputFiles::write(StringRef path,
+                         function_ref<void(raw_ostream &)> contents) {
+  File &file =
+      *find_if(files, [&](const File &file) { return file.path == path; });
+  std::error_code error;
+  raw_fd_ostream stream(file.temporary.empty() ? file.path : file.temporary,
+                        error);
+  if (!error) {
+    contents(stream);
+    stream.flush();
+    error = stream.error();
+    stream.clear_error();
+  }
+  file.written = !error;
+  return error ? cannotWrite(path, error.message()) : Error::success();
+}
+
+Error OutputFiles::commit() {
+  for (File &file : files) {
+    if (!file.written || file.temporary.empty())
+      continue;
+    if (std::error_code error = fs::rename(file.temporary, file.target))
+      return cannotWrite(file.path, error.message());
+    file.temporary.clear();
+  }
+  return Error::success();
+}
