@@ -28,6 +28,7 @@ add_library(MGPURuntime STATIC
   Machine/WgmmaLimits.cpp
   Memory/Buffer.cpp
   Memory/Footprint.cpp
+  Memory/RowCopy.cpp
   Memory/Transfer.cpp
   Memory/View.cpp
   Memory/ViewTable.cpp
@@ -46,3 +47,6 @@ add_library(MGPURuntime STATIC
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
   PRIVATE Boost::context hwy::hwy Threads::Threads)
+# Register tiles are arrays of vectors, which scalable vectors cannot form.
+target_compile_definitions(MGPURuntime PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")

@@ -24,14 +24,9 @@ public:
     }
     const Dim &dim = view[d];
     for (int64_t i = 0; i < dim.size;) {
-      Factor inner{dim.size - i, dim.stride * dim.step};
-      Factor outer{1, dim.tileStride};
-      if (dim.tile != 0) {
-        int64_t room = dim.tile - ((dim.phase + (i * dim.step)) % dim.tile);
-        inner.size = std::min(inner.size, (room + dim.step - 1) / dim.step);
-        if (inner.size == dim.tile)
-          outer.size = (dim.size - i) / dim.tile;
-      }
+      Factor inner{dim.countEven(i), dim.stride * dim.step};
+      Factor outer{inner.size == dim.tile ? (dim.size - i) / dim.tile : 1,
+                   dim.tileStride};
       factors[size_t{2} * d] = inner;
       factors[(size_t{2} * d) + 1] = outer;
       addDims(d + 1, offset + dim.offsetOf(i));

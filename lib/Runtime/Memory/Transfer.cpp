@@ -2,11 +2,10 @@
 
 #include "Memory/Transfer.h"
 
+#include "Memory/RowCopy.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
-
-static constexpr int64_t chunkBytes = 16;
 
 static bool hasContiguousRows(const View &view) {
   if (view.isVoid || view.rank == 0)
@@ -17,41 +16,36 @@ static bool hasContiguousRows(const View &view) {
          view.element().kind != NumberKind::Bool;
 }
 
-/// Calls `copy(tileByte, address, bytes)` for each physically contiguous run.
-template <typename Copy>
-static void forEachRun(const View &view, const Copy &copy) {
-  const Dim last = view[view.rank - 1];
+/// Cuts a view with contiguous rows into rectangles, and copies each.
+static void copyByRows(const View &view, std::byte *memory, std::byte *tile,
+                       bool toMemory) {
+  const Dim &columns = view[view.rank - 1];
+  const Dim rows = view.rank > 1 ? view[view.rank - 2] : Dim();
   const int64_t itemBytes = view.element().itemBytes();
-  const int64_t base = view.buffer->address;
-  const int64_t swizzle = view.swizzle;
-  auto copyRun = [=](int64_t item, int64_t offset, int64_t length) {
-    int64_t tileByte = item * itemBytes;
-    int64_t address = base + (offset * itemBytes);
-    int64_t bytes = length * itemBytes;
-    if (swizzle == 0) {
-      copy(tileByte, address, bytes);
-    } else if ((address | bytes) % chunkBytes == 0) {
-      for (int64_t i = 0; i < bytes; i += chunkBytes)
-        copy(tileByte + i, swizzleAddress(address + i, swizzle), chunkBytes);
-    } else {
-      for (int64_t i = 0; i < bytes; i += itemBytes)
-        copy(tileByte + i, swizzleAddress(address + i, swizzle), itemBytes);
+  View planes = view;
+  planes.rank = std::max(view.rank - 2, 0);
+  forEachElement(planes, [&](int64_t plane, int64_t offset) {
+    for (int64_t row = 0, height = 0; row < rows.size; row += height) {
+      height = rows.countEven(row);
+      for (int64_t column = 0, width = 0; column < columns.size;
+           column += width) {
+        width = columns.countEven(column);
+        int64_t item =
+            (((plane * rows.extent) + rows.skip + row) * columns.extent) +
+            columns.skip + column;
+        copyRows({.memory = memory,
+                  .address = view.addressOf(offset + rows.offsetOf(row) +
+                                            columns.offsetOf(column)),
+                  .memoryStride = rows.stride * rows.step * itemBytes,
+                  .swizzle = view.swizzle,
+                  .tile = tile + (item * itemBytes),
+                  .tileStride = columns.extent * itemBytes,
+                  .rows = height,
+                  .bytes = width * itemBytes,
+                  .toMemory = toMemory});
+      }
     }
-  };
-  forEachRow(
-      view,
-      [=](int64_t item, int64_t offset) {
-        int64_t phase = last.phase;
-        for (int64_t i = 0; i < last.size; offset += last.tileStride) {
-          int64_t length = last.size - i;
-          if (last.tile != 0)
-            length = std::min(length, last.tile - phase);
-          copyRun(item + i, offset + phase, length);
-          i += length;
-          phase = 0;
-        }
-      },
-      0, 0, view.offset);
+  });
 }
 
 /// Returns how far the element at `offset` is shifted within its byte.
@@ -62,9 +56,7 @@ static int getShift(const ElementInfo &info, int64_t offset) {
 void mgpu::rt::gather(const View &view, const std::byte *memory,
                       std::byte *tile, const std::byte *mask) {
   if (!mask && hasContiguousRows(view)) {
-    forEachRun(view, [=](int64_t tileByte, int64_t address, int64_t bytes) {
-      std::memcpy(tile + tileByte, memory + address, bytes);
-    });
+    copyByRows(view, const_cast<std::byte *>(memory), tile, false);
     return;
   }
   const ElementInfo info = view.element();
@@ -84,9 +76,7 @@ void mgpu::rt::gather(const View &view, const std::byte *memory,
 void mgpu::rt::scatter(const View &view, std::byte *memory,
                        const std::byte *tile, const std::byte *mask) {
   if (!mask && hasContiguousRows(view)) {
-    forEachRun(view, [=](int64_t tileByte, int64_t address, int64_t bytes) {
-      std::memcpy(memory + address, tile + tileByte, bytes);
-    });
+    copyByRows(view, memory, const_cast<std::byte *>(tile), true);
     return;
   }
   const ElementInfo info = view.element();

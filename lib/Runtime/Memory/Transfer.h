@@ -16,19 +16,17 @@ inline bool isSelected(const std::byte *mask, int64_t item) {
   return (mask[item] & std::byte{1}) != std::byte{0};
 }
 
-/// Calls `use(item, offset)` at the start of each innermost row, where `offset`
-/// leaves out the last dimension. The rank must be at least 1.
 template <typename Use>
-void forEachRow(const View &view, const Use &use, int d, int64_t item,
-                int64_t offset) {
+void forEachElementFrom(const View &view, const Use &use, int d, int64_t item,
+                        int64_t offset) {
   const Dim &dim = view[d];
   item = (item * dim.extent) + dim.skip;
-  if (d + 1 == view.rank) {
-    use(item, offset);
-    return;
+  for (int64_t i = 0; i < dim.size; ++i) {
+    if (d + 1 == view.rank)
+      use(item + i, offset + dim.offsetOf(i));
+    else
+      forEachElementFrom(view, use, d + 1, item + i, offset + dim.offsetOf(i));
   }
-  for (int64_t i = 0; i < dim.size; ++i)
-    forEachRow(view, use, d + 1, item + i, offset + dim.offsetOf(i));
 }
 
 /// Calls `use(item, offset)` for each element inside the buffer.
@@ -36,18 +34,10 @@ template <typename Use>
 void forEachElement(const View &view, const Use &use) {
   if (view.isVoid)
     return;
-  if (view.rank == 0) {
+  if (view.rank == 0)
     use(0, view.offset);
-    return;
-  }
-  const Dim &last = view[view.rank - 1];
-  forEachRow(
-      view,
-      [&](int64_t item, int64_t offset) {
-        for (int64_t i = 0; i < last.size; ++i)
-          use(item + i, offset + last.offsetOf(i));
-      },
-      0, 0, view.offset);
+  else
+    forEachElementFrom(view, use, 0, 0, view.offset);
 }
 
 /// `memory` is where the addresses of the view's space start.

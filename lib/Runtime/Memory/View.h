@@ -35,6 +35,14 @@ struct Dim {
     return (position / tile * tileStride) + (position % tile * stride);
   }
 
+  /// Returns how many indices from the `i`-th on are evenly spaced.
+  int64_t countEven(int64_t i) const {
+    if (tile == 0)
+      return size - i;
+    int64_t room = tile - ((phase + (i * step)) % tile);
+    return std::min(size - i, (room + step - 1) / step);
+  }
+
   bool hasWholeTiles() const {
     return tile != 0 && phase == 0 && step == 1 && size % tile == 0;
   }

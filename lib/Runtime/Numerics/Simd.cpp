@@ -10,9 +10,6 @@
 
 #include <array>
 
-// Register tiles are arrays of vectors, which scalable vectors cannot form.
-#define HWY_DISABLED_TARGETS                                                   \
-  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Numerics/Simd.cpp"
 #include "hwy/foreach_target.h"

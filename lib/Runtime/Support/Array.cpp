@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <sys/mman.h>
-
 using namespace mgpu::rt;
 
 std::optional<int64_t> mgpu::rt::countElements(std::span<const int64_t> shape) {
@@ -22,17 +20,10 @@ std::optional<int64_t> mgpu::rt::countElements(std::span<const int64_t> shape) {
 
 Bytes mgpu::rt::allocateBytes(int64_t size) {
   constexpr int64_t cacheLine = 64;
-  constexpr int64_t hugePage = 2 << 20;
-  int64_t alignment = size >= 2 * hugePage ? hugePage : cacheLine;
-  int64_t padded = (std::max<int64_t>(size, 1) + alignment - 1) & -alignment;
-  void *memory = std::aligned_alloc(alignment, padded);
+  int64_t padded = (std::max<int64_t>(size, 1) + cacheLine - 1) & -cacheLine;
+  void *memory = std::aligned_alloc(cacheLine, padded);
   if (!memory)
     return nullptr;
-#ifdef MADV_HUGEPAGE
-  // The rows of a tile lie pages apart, and would each miss the TLB.
-  if (alignment == hugePage)
-    madvise(memory, padded, MADV_HUGEPAGE);
-#endif
   return {static_cast<std::byte *>(memory), std::free};
 }
 
