@@ -1,0 +1,141 @@
+"""Measures mgpu-opt against its targets. docs/benchmarks.md gives the method."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import threadpoolctl  # type: ignore[import-untyped]
+
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
+THREADS = len(os.sched_getaffinity(0))
+
+# A child's peak memory starts at its parent's size, so a small process of its
+# own starts and measures the tool.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float = 0.0
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    figures: str
+    value: float
+    limit: float
+    unit: str
+
+    @property
+    def missed(self) -> bool:
+        return self.value > self.limit
+
+    def __str__(self) -> str:
+        target = f"{'MISSES' if self.missed else 'within'} {self.limit:g}{self.unit}"
+        return f"{self.name:<38}{self.value:7.2f}{self.unit:<3}{target:<15}{self.figures}"
+
+
+def run_tool(tool: str, program: Path, *flags: str) -> Cost:
+    """Times one whole process, which must end with no finding."""
+    command = [tool, str(program), "--interpret", f"--host-threads={THREADS}", *flags]
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *command], capture_output=True, text=True
+    )
+    if done.returncode != 0 or "0 errors, 0 warnings" not in done.stderr:
+        sys.exit(f"{' '.join(command)} did not run cleanly:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()))
+
+
+def medians(repeats: int, *measures: Callable[[], Cost]) -> list[Cost]:
+    """Takes the measures in turn, so that a busy spell slows all of them alike."""
+    rounds = [[measure() for measure in measures] for _ in range(repeats + 1)][1:]
+    return [
+        Cost(
+            statistics.median(cost.seconds for cost in costs),
+            statistics.median(cost.mebibytes for cost in costs),
+        )
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def measure_matmul(tool: str, folder: Path) -> list[Row]:
+    a, b = np.random.default_rng(0).standard_normal((2, 4096, 4096)).astype(np.float16)
+    np.save(folder / "a.npy", a)
+    np.save(folder / "b.npy", b)
+    wide_a, wide_b = a.astype(np.float32), b.astype(np.float32)
+    product = np.empty_like(wide_a)
+
+    def sgemm() -> Cost:
+        start = time.perf_counter()
+        np.matmul(wide_a, wide_b, out=product)
+        seconds = time.perf_counter() - start
+        # OpenBLAS's threads spin for a while, and would take cores from the tool.
+        time.sleep(0.5)
+        return Cost(seconds)
+
+    def checked() -> Cost:
+        (folder / "c.npy").unlink(missing_ok=True)
+        files = [f"--input={folder}/a.npy", f"--input={folder}/b.npy", f"--output={folder}/c.npy"]
+        return run_tool(tool, EXAMPLES / "hopper_matmul.mlir", *files)
+
+    with threadpoolctl.threadpool_limits(THREADS):
+        baseline, ours = medians(5, sgemm, checked)
+    np.testing.assert_allclose(np.load(folder / "c.npy"), product, rtol=1e-4, atol=1e-2)
+    figures = f"{ours.seconds:.3f} s, {ours.mebibytes:.0f} MiB; sgemm {baseline.seconds:.3f} s"
+    return [Row("checked 4096^3 matmul / sgemm", figures, ours.seconds / baseline.seconds, 3, "x")]
+
+
+def measure_start_up(tool: str) -> list[Row]:
+    (cost,) = medians(9, lambda: run_tool(tool, HERE / "trivial.mlir"))
+    return [Row("trivial kernel", f"{cost.mebibytes:.0f} MiB", cost.seconds, 0.2, " s")]
+
+
+def measure_ping_pong(tool: str) -> list[Row]:
+    def play(rounds: int) -> Callable[[], Cost]:
+        return lambda: run_tool(tool, HERE / "ping_pong.mlir", f"--input=index={rounds}")
+
+    def compare(name: str, few: Cost, many: Cost) -> Row:
+        figures = f"{many.seconds:.3f} s and {few.seconds:.3f} s"
+        return Row(f"ping-pong, {name} rounds", figures, many.seconds / few.seconds, 11, "x")
+
+    # Start-up hides the short runs' work. The long ones show the scaling itself.
+    short, long = medians(9, play(10_000), play(100_000))
+    longer, longest = medians(3, play(500_000), play(5_000_000))
+    growth = longest.mebibytes / short.mebibytes
+    sizes = f"{longest.mebibytes:.0f} MiB and {short.mebibytes:.0f} MiB"
+    return [
+        compare("100k / 10k", short, long),
+        compare("5M / 500k", longer, longest),
+        Row("ping-pong memory, 5M / 10k rounds", sizes, growth, 1.05, "x"),
+    ]
+
+
+def main(tool: str) -> int:
+    for library in threadpoolctl.threadpool_info():
+        print(library["internal_api"], library["version"], library.get("architecture", ""))
+    print(f"NumPy {np.__version__}, {THREADS} threads\n")
+    with tempfile.TemporaryDirectory() as folder:
+        rows = measure_matmul(tool, Path(folder))
+    rows += measure_start_up(tool) + measure_ping_pong(tool)
+    print(*rows, sep="\n")
+    return int(any(row.missed for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
