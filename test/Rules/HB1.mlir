@@ -1,0 +1,1082 @@
+// RUN: %check
+
+// HB1: two accesses race if they share a byte, one writes, and neither happens
+// before the other.
+
+// A read races with another warpgroup's write.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_reader {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_reader {
+      // expected-note @below {{plain read of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a barrier orders the two.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.arrive %ready
+    }
+    scf.if %is_reader {
+      mgpu.mbarrier.wait %ready
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.arrive %ready
+    }
+    scf.if %is_reader {
+      mgpu.mbarrier.wait %ready
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A write races with another warpgroup's earlier read.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_writer {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      // expected-note @below {{plain read of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_writer {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a second block barrier orders them.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_writer {
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_writer {
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Two writes share one element.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c63 = arith.constant 63 : index
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s[%c0] : tensor<64xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %s[%c63] : tensor<64xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: neighbouring writes share none.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.store %ones to %s[%c0] : tensor<64xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %s[%c64] : tensor<64xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Two names for the same bytes race.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" at 0 : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" at 508 : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the allocations only touch.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" at 0 : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" at 512 : !mgpu.smem<128xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A column crosses a row.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c5 = arith.constant 5 : index
+  %ones = arith.constant dense<1.0> : tensor<8x1xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<1x8xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8x8xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s[%c0, %c2] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones_2 to %s[%c5, %c0] : tensor<1x8xf32> to !mgpu.smem<8x8xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: interleaved columns do not meet.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %ones = arith.constant dense<1.0> : tensor<8x1xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8x8xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.store %ones to %s[%c0, %c2] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %s[%c0, %c3] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Two 4-bit elements share a byte.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1> : tensor<1xi4>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xi4>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s[%c0] : tensor<1xi4> to !mgpu.smem<8xi4>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %s[%c1] : tensor<1xi4> to !mgpu.smem<8xi4>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: whole bytes do not.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1> : tensor<2xi4>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xi4>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.store %ones to %s[%c0] : tensor<2xi4> to !mgpu.smem<8xi4>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %s[%c2] : tensor<2xi4> to !mgpu.smem<8xi4>
+    }
+  }
+  return
+}
+
+// -----
+
+// The writer hears from only one of two readers.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch warpgroups(3) {
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_slow = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c2 : index
+    scf.if %is_slow {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_fast {
+      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_writer {
+      mgpu.mbarrier.wait %done
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch warpgroups(3) {
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
+    %is_slow = arith.cmpi eq, %warpgroup, %c2 : index
+    scf.if %is_slow {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_fast {
+      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_writer {
+      mgpu.mbarrier.wait %done
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: it hears from both.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch warpgroups(3) {
+    %done = mgpu.mbarrier.alloc "done" arrivals 2
+    %warpgroup = mgpu.warpgroup_id
+    %is_slow = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
+    %is_writer = arith.cmpi eq, %warpgroup, %c2 : index
+    scf.if %is_slow {
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_fast {
+      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_writer {
+      mgpu.mbarrier.wait %done
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch warpgroups(3) {
+    %done = mgpu.mbarrier.alloc "done" arrivals 2
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
+    %is_slow = arith.cmpi eq, %warpgroup, %c2 : index
+    scf.if %is_slow {
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_fast {
+      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.mbarrier.arrive %done
+    }
+    scf.if %is_writer {
+      mgpu.mbarrier.wait %done
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Order passes through a third warpgroup.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(3) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %first = mgpu.mbarrier.alloc "first" arrivals 1
+    %second = mgpu.mbarrier.alloc "second" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_relay = arith.cmpi eq, %warpgroup, %c1 : index
+    %is_reader = arith.cmpi eq, %warpgroup, %c2 : index
+    scf.if %is_writer {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.arrive %first
+    }
+    scf.if %is_relay {
+      mgpu.mbarrier.wait %first
+      mgpu.mbarrier.arrive %second
+    }
+    scf.if %is_reader {
+      mgpu.mbarrier.wait %second
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Two blocks write one tile.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<2x128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) {
+    %input = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+    // expected-note @below {{plain write of 'y'}}
+    // expected-note @below {{fix: nothing orders two blocks of one launch}}
+    mgpu.store %input to %y[%c0] : tensor<128xf32> to memref<2x128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: each block has its own tile, and both may read the same input.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<2x128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %input = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.store %input to %y[%block] : tensor<128xf32> to memref<2x128xf32>
+  }
+  return
+}
+
+// -----
+
+// Blocks race however much work one of them does first.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c50 = arith.constant 50 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %reads = arith.muli %block, %c50 : index
+    scf.for %i = %c0 to %reads step %c1 {
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+    // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+    // expected-note @below {{plain write of 'y'}}
+    // expected-note @below {{fix: nothing orders two blocks of one launch}}
+    mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A block reads what the next one writes.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c127 = arith.constant 127 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      %read = mgpu.load %x[%c127] : memref<128xf32> -> f32
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// One block writes through a view, and another reads the buffer itself.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c63 = arith.constant 63 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %tail = mgpu.slice %x[%c63] : memref<128xf32> -> !mgpu.gmem<64xf32>
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      %read = mgpu.load %x : memref<128xf32> -> tensor<64xf32>
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %ones to %tail : tensor<64xf32> to !mgpu.gmem<64xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the view lies elsewhere.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %tail = mgpu.slice %x[%c64] : memref<128xf32> -> !mgpu.gmem<64xf32>
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      %read = mgpu.load %x : memref<128xf32> -> tensor<64xf32>
+    }
+    scf.if %is_block1 {
+      mgpu.store %ones to %tail : tensor<64xf32> to !mgpu.gmem<64xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The buffer that is written is chosen at run time.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_block1 {
+      %chosen = arith.select %is_block1, %x, %y : memref<128xf32>
+      %zeros = arith.constant dense<0.0> : tensor<128xf32>
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %zeros to %chosen : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Blocks do not share their shared memory.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    scf.if %is_block1 {
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      %read_2 = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_2, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A scope does not synchronise, so the next scope's bytes may still be in use.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_early = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_late = arith.cmpi eq, %warpgroup, %c1 : index
+    mgpu.scope {
+      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+      scf.if %is_early {
+        // expected-note @below {{plain write of 's'}}
+        // expected-note @below {{fix: no barrier orders the two}}
+        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+    mgpu.scope {
+      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+      scf.if %is_late {
+        // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_late = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_early = arith.cmpi eq, %warpgroup, %c1 : index
+    mgpu.scope {
+      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+      scf.if %is_early {
+        // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+    mgpu.scope {
+      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+      scf.if %is_late {
+        // expected-note @below {{plain write of 't'}}
+        // expected-note @below {{fix: no barrier orders the two}}
+        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a block barrier between the scopes frees them.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_early = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_late = arith.cmpi eq, %warpgroup, %c1 : index
+    mgpu.scope {
+      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+      scf.if %is_early {
+        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+    mgpu.barrier.sync
+    mgpu.scope {
+      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+      scf.if %is_late {
+        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_late = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_early = arith.cmpi eq, %warpgroup, %c1 : index
+    mgpu.scope {
+      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+      scf.if %is_early {
+        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+    mgpu.barrier.sync
+    mgpu.scope {
+      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+      scf.if %is_late {
+        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// Two masks select a common element.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<4xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    %even = arith.constant dense<[true, false, true, false]> : tensor<4xi1>
+    %odd = arith.constant dense<[false, true, true, true]> : tensor<4xi1>
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s mask %even : tensor<4xf32> to !mgpu.smem<4xf32>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %s mask %odd : tensor<4xf32> to !mgpu.smem<4xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the masks are disjoint.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<4xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xf32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    %even = arith.constant dense<[true, false, true, false]> : tensor<4xi1>
+    %odd = arith.constant dense<[false, true, false, true]> : tensor<4xi1>
+    scf.if %is_left {
+      mgpu.store %ones to %s mask %even : tensor<4xf32> to !mgpu.smem<4xf32>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %s mask %odd : tensor<4xf32> to !mgpu.smem<4xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Two strided views meet at one element.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<2xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      %even = mgpu.slice %y steps [2] : memref<128xf32> -> !mgpu.gmem<64xf32>
+      // expected-note @below {{plain write of 'y'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %even : tensor<64xf32> to !mgpu.gmem<64xf32>
+    }
+    scf.if %is_right {
+      %odd = mgpu.slice %y[%c1] steps [3] : memref<128xf32> -> !mgpu.gmem<2xf32>
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones_2 to %odd : tensor<2xf32> to !mgpu.gmem<2xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: they interleave.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<2xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      %even = mgpu.slice %y steps [2] : memref<128xf32> -> !mgpu.gmem<64xf32>
+      mgpu.store %ones to %even : tensor<64xf32> to !mgpu.gmem<64xf32>
+    }
+    scf.if %is_right {
+      %odd = mgpu.slice %y[%c1] steps [4] : memref<128xf32> -> !mgpu.gmem<2xf32>
+      mgpu.store %ones_2 to %odd : tensor<2xf32> to !mgpu.gmem<2xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Scopes in two branches share bytes, even in different warpgroups.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.scope {
+        %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+        // expected-note @below {{plain write of 's'}}
+        // expected-note @below {{fix: no barrier orders the two}}
+        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+    scf.if %is_right {
+      mgpu.scope {
+        %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+        // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// Spinning on a plain flag is a race, and no deadlock.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c128 = arith.constant 128 : index
+  %ones = arith.constant dense<1> : tensor<1xi1>
+  %zeros = arith.constant dense<0> : tensor<1xi1>
+  mgpu.launch warpgroups(2) {
+    %flag = mgpu.smem.alloc "flag" : !mgpu.smem<1xi1>
+    %warpgroup = mgpu.warpgroup_id
+    %is_spinner = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_setter = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_spinner {
+      mgpu.store %ones to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
+    }
+    mgpu.barrier.sync
+    scf.if %is_setter {
+      mgpu.barrier.sync id %c1 threads %c128
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %zeros to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
+    }
+    scf.if %is_spinner {
+      scf.while : () -> () {
+        // expected-note @below {{plain read of 'flag'}}
+        // expected-note @below {{fix: no barrier orders the two}}
+        %busy = mgpu.load %flag : !mgpu.smem<1xi1> -> i1
+        scf.condition(%busy)
+      } do {
+        scf.yield
+      }
+    }
+  }
+  return
+}

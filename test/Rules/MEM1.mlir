@@ -1,0 +1,253 @@
+// RUN: %check
+
+// MEM1: every access lies inside its buffer, and inside each view that leads to
+// it.
+
+// A load ends one element past a buffer.
+func.func @main() {
+  %c65 = arith.constant 65 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 65 in dimension 0}}
+    %read = mgpu.load %x[%c65] : memref<128xf32> -> tensor<64xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it ends with the buffer.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %read = mgpu.load %x[%c64] : memref<128xf32> -> tensor<64xf32>
+  }
+  return
+}
+
+// -----
+
+// A store starts at -1.
+func.func @main() {
+  %cm1 = arith.constant -1 : index
+  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 's': it takes 64 indices from -1 in dimension 0}}
+    mgpu.store %ones to %s[%cm1] : tensor<64xf32> to !mgpu.smem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A store runs past its row, though not past the buffer.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %ones = arith.constant dense<1.0> : tensor<32xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 's': it takes 32 indices from 16 in dimension 1}}
+    mgpu.store %ones to %s[%c0, %c16] : tensor<32xf32> to !mgpu.smem<4x32xf32>
+  }
+  return
+}
+
+// -----
+
+// An access leaves a slice, though not the buffer.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes index 64 in dimension 0, which has size 64}}
+    %read = mgpu.load %half[%c64] : !mgpu.gmem<64xf32> -> f32
+  }
+  return
+}
+
+// -----
+
+// Accepted: it stays in the slice.
+func.func @main() {
+  %c63 = arith.constant 63 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
+    %read = mgpu.load %half[%c63] : !mgpu.gmem<64xf32> -> f32
+  }
+  return
+}
+
+// -----
+
+// An overhanging slice is read whole.
+func.func @main() {
+  %c96 = arith.constant 96 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<32xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{the slice that overhangs}}
+    %tail = mgpu.slice %x[%c96] : memref<128xf32> -> !mgpu.gmem<64xf32>
+    %read = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<32xf32>
+    mgpu.expect_eq %read, %ones : tensor<32xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 96 in dimension 0}}
+    %read_2 = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<64xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: only its inside is read.
+func.func @main() {
+  %c96 = arith.constant 96 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<32xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %tail = mgpu.slice %x[%c96] : memref<128xf32> -> !mgpu.gmem<64xf32>
+    %read = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<32xf32>
+    mgpu.expect_eq %read, %ones : tensor<32xf32>
+  }
+  return
+}
+
+// -----
+
+// A mask selects an element outside.
+func.func @main() {
+  %c126 = arith.constant 126 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %inside = arith.constant dense<[true, true, true, false]> : tensor<4xi1>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 4 indices from 126 in dimension 0}}
+    %read = mgpu.load %x[%c126] mask %inside : memref<128xf32> -> tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it selects only those inside.
+func.func @main() {
+  %c126 = arith.constant 126 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %inside = arith.constant dense<[true, true, false, false]> : tensor<4xi1>
+    %read = mgpu.load %x[%c126] mask %inside : memref<128xf32> -> tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+// A barrier index is past its array.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch {
+    %ready = mgpu.mbarrier.alloc "ready" count 2 arrivals 1
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes barrier 2 of 'ready', which has 2}}
+    mgpu.mbarrier.arrive %ready[%c2]
+    mgpu.mbarrier.wait %ready[%c1]
+  }
+  return
+}
+
+// -----
+
+// Accepted: it names the last barrier.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  mgpu.launch {
+    %ready = mgpu.mbarrier.alloc "ready" count 2 arrivals 1
+    mgpu.mbarrier.arrive %ready[%c1]
+    mgpu.mbarrier.wait %ready[%c1]
+  }
+  return
+}
+
+// -----
+
+// A cp.async reads past its source.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 128 indices from 64 in dimension 0}}
+    mgpu.cp_async %x[%c64] to %s : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cp_async.commit
+    mgpu.cp_async.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: with zero_fill it may.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<64xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.cp_async %x[%c64] to %s zero_fill : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cp_async.commit
+    mgpu.cp_async.wait 0
+    %read = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
+    mgpu.expect_eq %read, %zeros : tensor<64xf32>
+  }
+  return
+}
+
+// -----
+
+// Host code is checked too.
+func.func @main() {
+  %c128 = arith.constant 128 : index
+  %one = arith.constant 1.0 : f32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  // expected-error @below {{out-of-bounds [MEM1]: host code reaches outside 'y': it takes index 128 in dimension 0}}
+  mgpu.store %one to %y[%c128] : f32 to memref<128xf32>
+  return
+}
+
+// -----
+
+// An index near 2^63 does not wrap into the buffer.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c9223372036854775807 = arith.constant 9223372036854775807 : index
+  %one = arith.constant 1.0 : f16
+  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
+  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'g': it takes 2 indices from 9223372036854775807 in}}
+    %read = mgpu.load %g[%c9223372036854775807, %c0] : memref<64x64xf16> -> tensor<2x64xf16>
+  }
+  return
+}

@@ -1,0 +1,139 @@
+// RUN: %check
+
+// PX7: an async access after another needs no fence, but the first must be seen
+// to finish.
+
+// A store forwards a load that may not have landed.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    // expected-note @below {{TMA write of 's'}}
+    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    // expected-error-re @below {{data-race [TMA11]: {{.*}}races with the TMA write}}
+    mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    mgpu.mbarrier.wait %full
+  }
+  return
+}
+
+// -----
+
+// Accepted: the load is waited for, with no fence.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+    mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A wgmma reads a load that may not have landed.
+func.func @main() {
+  %c8192 = arith.constant 8192 : index
+  %one = arith.constant 1.0 : f16
+  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
+  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.mbarrier.arrive %full expect_tx %c8192
+    // expected-note @below {{TMA write of 'a'}}
+    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+    mgpu.tma.load %g to %a signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
+    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
+    mgpu.wgmma %a, %a into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.mbarrier.wait %full
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: the load is waited for, with no fence.
+func.func @main() {
+  %c8192 = arith.constant 8192 : index
+  %one = arith.constant 1.0 : f16
+  %values = arith.constant dense<64.0> : tensor<64x64xf32>
+  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
+  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.mbarrier.arrive %full expect_tx %c8192
+    mgpu.tma.load %g to %a signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.mbarrier.wait %full
+    mgpu.wgmma %a, %a into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+  }
+  return
+}
+
+// -----
+
+// A load refills the operand of a finished wgmma.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c8192 = arith.constant 8192 : index
+  %one = arith.constant 1.0 : f16
+  %values = arith.constant dense<128.0> : tensor<64x64xf32>
+  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
+  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    scf.for %i = %c0 to %c2 step %c1 {
+      mgpu.mbarrier.arrive %full expect_tx %c8192
+      mgpu.tma.load %g to %a signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
+      mgpu.mbarrier.wait %full
+      mgpu.wgmma %a, %a into %acc
+          : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+      mgpu.wgmma.commit
+      mgpu.wgmma.wait 0
+    }
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+  }
+  return
+}

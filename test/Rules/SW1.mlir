@@ -1,0 +1,163 @@
+// RUN: %check
+
+// SW1: a swizzle permutes 16-byte chunks by address. A plain bulk copy shows the
+// physical bytes.
+
+// An unswizzled view of swizzled bytes gets them in the wrong order.
+func.func @main() {
+  %ones = arith.constant dense<1> : tensor<8x32xi32>
+  mgpu.launch {
+    %swizzled = mgpu.smem.alloc "swizzled" swizzle 128 at 0 : !mgpu.smem<8x32xi32>
+    %plain = mgpu.smem.alloc "plain" at 0 : !mgpu.smem<8x32xi32>
+    // expected-note @below {{plain write of 'swizzled'}}
+    // expected-note @below {{fix: read them through 'swizzled'}}
+    mgpu.store %ones to %swizzled : tensor<8x32xi32> to !mgpu.smem<8x32xi32>
+    // expected-error-re @below {{layout-mismatch [SW3]: {{.*}}expects no tiling and no swizzle, but the bytes were written with no tiling and swizzle 128}}
+    %read = mgpu.load %plain : !mgpu.smem<8x32xi32> -> tensor<8x32xi32>
+  }
+  return
+}
+
+// -----
+
+// The 32-byte swizzle moves byte 0x390 to 0x380.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %c28 = arith.constant 28 : index
+  %zeros = arith.constant dense<0> : tensor<32x8xi32>
+  %value = arith.constant 7 : i32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<32x8xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" swizzle 32 : !mgpu.smem<32x8xi32>
+    mgpu.store %zeros to %s : tensor<32x8xi32> to !mgpu.smem<32x8xi32>
+    mgpu.store %value to %s[%c28, %c4] : i32 to !mgpu.smem<32x8xi32>
+    mgpu.fence.proxy_async smem
+    mgpu.bulk.store %s to %y : !mgpu.smem<32x8xi32> to memref<32x8xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y[%c28, %c0] : memref<32x8xi32> -> i32
+    mgpu.expect_eq %read, %value : i32
+  }
+  return
+}
+
+// -----
+
+// The 64-byte swizzle moves it to 0x3a0.
+func.func @main() {
+  %c4 = arith.constant 4 : index
+  %c8 = arith.constant 8 : index
+  %c14 = arith.constant 14 : index
+  %zeros = arith.constant dense<0> : tensor<16x16xi32>
+  %value = arith.constant 7 : i32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<16x16xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" swizzle 64 : !mgpu.smem<16x16xi32>
+    mgpu.store %zeros to %s : tensor<16x16xi32> to !mgpu.smem<16x16xi32>
+    mgpu.store %value to %s[%c14, %c4] : i32 to !mgpu.smem<16x16xi32>
+    mgpu.fence.proxy_async smem
+    mgpu.bulk.store %s to %y : !mgpu.smem<16x16xi32> to memref<16x16xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y[%c14, %c8] : memref<16x16xi32> -> i32
+    mgpu.expect_eq %read, %value : i32
+  }
+  return
+}
+
+// -----
+
+// The 128-byte swizzle moves it to 0x3e0.
+func.func @main() {
+  %c4 = arith.constant 4 : index
+  %c7 = arith.constant 7 : index
+  %c24 = arith.constant 24 : index
+  %zeros = arith.constant dense<0> : tensor<8x32xi32>
+  %value = arith.constant 7 : i32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<8x32xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" swizzle 128 : !mgpu.smem<8x32xi32>
+    mgpu.store %zeros to %s : tensor<8x32xi32> to !mgpu.smem<8x32xi32>
+    mgpu.store %value to %s[%c7, %c4] : i32 to !mgpu.smem<8x32xi32>
+    mgpu.fence.proxy_async smem
+    mgpu.bulk.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y[%c7, %c24] : memref<8x32xi32> -> i32
+    mgpu.expect_eq %read, %value : i32
+  }
+  return
+}
+
+// -----
+
+// A tensor copy undoes the swizzle.
+func.func @main() {
+  %c4 = arith.constant 4 : index
+  %c7 = arith.constant 7 : index
+  %zeros = arith.constant dense<0> : tensor<8x32xi32>
+  %value = arith.constant 7 : i32
+  %y = memref.alloc() {mgpu.name = "y"} : memref<8x32xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" swizzle 128 : !mgpu.smem<8x32xi32>
+    mgpu.store %zeros to %s : tensor<8x32xi32> to !mgpu.smem<8x32xi32>
+    mgpu.store %value to %s[%c7, %c4] : i32 to !mgpu.smem<8x32xi32>
+    mgpu.fence.proxy_async smem
+    mgpu.tma.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y[%c7, %c4] : memref<8x32xi32> -> i32
+    mgpu.expect_eq %read, %value : i32
+  }
+  return
+}
+
+// -----
+
+// Races are judged on physical bytes: row 1's first chunk is at byte 144.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1> : tensor<4xi32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" swizzle 128 at 0 : !mgpu.smem<8x32xi32>
+    %t = mgpu.smem.alloc "t" at 144 : !mgpu.smem<4xi32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s[%c1, %c0] : tensor<4xi32> to !mgpu.smem<8x32xi32>
+    }
+    scf.if %is_right {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %t : tensor<4xi32> to !mgpu.smem<4xi32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: byte 128 belongs to another chunk.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %ones = arith.constant dense<1> : tensor<4xi32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" swizzle 128 at 0 : !mgpu.smem<8x32xi32>
+    %t = mgpu.smem.alloc "t" at 128 : !mgpu.smem<4xi32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.store %ones to %s[%c1, %c0] : tensor<4xi32> to !mgpu.smem<8x32xi32>
+    }
+    scf.if %is_right {
+      mgpu.store %ones to %t : tensor<4xi32> to !mgpu.smem<4xi32>
+    }
+  }
+  return
+}

@@ -1,0 +1,251 @@
+// RUN: %check
+
+// TMA14: reduce copies are atomic for each element, on the types that the
+// hardware lists.
+
+// A plain read races with a reduction.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async smem
+    // expected-note @below {{TMA reduction of 'x'}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
+    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
+    %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: two reductions in flight do not race.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %values = arith.constant dense<3.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async smem
+    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %values : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// One block zeroes the sum that all of them add to.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %zeros = arith.constant dense<0.0> : tensor<128xf32>
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'x'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      mgpu.store %zeros to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.fence.proxy_async gmem
+    }
+    scf.if %is_block1 {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the plain write}}
+      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+    }
+  }
+  return
+}
+
+// -----
+
+// Zeroing the sum needs a fence, like any generic write.
+func.func @main() {
+  %zeros = arith.constant dense<0.0> : tensor<128xf32>
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    // expected-note @below {{plain write of 'y'}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write}}
+    mgpu.store %zeros to %y : tensor<128xf32> to memref<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
+    mgpu.bulk.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the fence covers both memories.
+func.func @main() {
+  %zeros = arith.constant dense<0.0> : tensor<128xf32>
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.store %zeros to %y : tensor<128xf32> to memref<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.bulk.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// There is no max on f32.
+func.func @main() {
+  %one = arith.constant 1.0 : f32
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
+    mgpu.tma.store %s to %x reduce max : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: there is on f16.
+func.func @main() {
+  %one = arith.constant 1.0 : f16
+  %twos = arith.constant dense<2.0> : tensor<128xf16>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf16>
+  linalg.fill ins(%one : f16) outs(%x : memref<128xf16>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf16>
+    mgpu.store %twos to %s : tensor<128xf16> to !mgpu.smem<128xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tma.store %s to %x reduce max : !mgpu.smem<128xf16> to memref<128xf16>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %x : memref<128xf16> -> tensor<128xf16>
+    mgpu.expect_eq %read, %twos : tensor<128xf16>
+  }
+  return
+}
+
+// -----
+
+// There is no inc on i32.
+func.func @main() {
+  %values = arith.constant dense<5> : tensor<4xi32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xi32>
+    mgpu.store %values to %x : tensor<4xi32> to memref<4xi32>
+    mgpu.store %values to %s : tensor<4xi32> to !mgpu.smem<4xi32>
+    mgpu.fence.proxy_async
+    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found i32}}
+    mgpu.bulk.store %s to %x reduce inc : !mgpu.smem<4xi32> to memref<4xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: on ui32 it wraps at the operand.
+func.func @main() {
+  %values = arith.constant dense<5> : tensor<4xi32>
+  %zeros = arith.constant dense<0> : tensor<4xi32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4xui32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xui32>
+    mgpu.store %values to %x : tensor<4xi32> to memref<4xui32>
+    mgpu.store %values to %s : tensor<4xi32> to !mgpu.smem<4xui32>
+    mgpu.fence.proxy_async
+    mgpu.bulk.store %s to %x reduce inc : !mgpu.smem<4xui32> to memref<4xui32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %x : memref<4xui32> -> tensor<4xi32>
+    mgpu.expect_eq %read, %zeros : tensor<4xi32>
+  }
+  return
+}
+
+// -----
+
+// There is no xor on floats.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<4xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xf32>
+    mgpu.store %ones to %x : tensor<4xf32> to memref<4xf32>
+    mgpu.store %ones to %s : tensor<4xf32> to !mgpu.smem<4xf32>
+    mgpu.fence.proxy_async
+    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
+    mgpu.bulk.store %s to %x reduce xor : !mgpu.smem<4xf32> to memref<4xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: there is on integers.
+func.func @main() {
+  %ones = arith.constant dense<1> : tensor<4xi32>
+  %zeros = arith.constant dense<0> : tensor<4xi32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4xi32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xi32>
+    mgpu.store %ones to %x : tensor<4xi32> to memref<4xi32>
+    mgpu.store %ones to %s : tensor<4xi32> to !mgpu.smem<4xi32>
+    mgpu.fence.proxy_async
+    mgpu.bulk.store %s to %x reduce xor : !mgpu.smem<4xi32> to memref<4xi32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+    %read = mgpu.load %x : memref<4xi32> -> tensor<4xi32>
+    mgpu.expect_eq %read, %zeros : tensor<4xi32>
+  }
+  return
+}

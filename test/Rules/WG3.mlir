@@ -1,0 +1,300 @@
+// RUN: %check
+
+// WG3: registers of a wgmma are in use until a wait covers its group.
+
+// The accumulator is read before the wait.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<64.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is read after.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<64.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+  }
+  return
+}
+
+// -----
+
+// The wgmma is in no group, so the wait skips it.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: the wgmma is in no group yet}}
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.wait 0
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// The wait leaves the newest group in flight.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<64.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 1
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: an empty group makes it the older one.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<64.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 1
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Of two accumulators, the newer is read.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %next = mgpu.regs.alloc "next" : !mgpu.regs<64x64xf32>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    mgpu.wgmma %a, %b into %next
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 1
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    %read = mgpu.load %next : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: the older is read.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %next = mgpu.regs.alloc "next" : !mgpu.regs<64x64xf32>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %b into %acc
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma %a, %b into %next
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 1
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// A in registers is overwritten before the wait.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %twos = arith.constant dense<2.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.store %ones to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    mgpu.wgmma %p, %b into %acc
+        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    mgpu.store %twos to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is overwritten after.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %twos = arith.constant dense<2.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.store %ones to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
+    mgpu.wgmma.fence
+    mgpu.wgmma %p, %b into %acc
+        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    mgpu.store %twos to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
+  }
+  return
+}
+
+// -----
+
+// An unfinished result is the next wgmma's A.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<4096.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    mgpu.wgmma %a, %b into %p
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf16>
+    mgpu.wgmma.commit
+    mgpu.wgmma.fence
+    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    mgpu.wgmma %p, %b into %acc
+        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is waited for and fenced.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %values = arith.constant dense<4096.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %b into %p
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf16>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    mgpu.wgmma.fence
+    mgpu.wgmma %p, %b into %acc
+        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+  }
+  return
+}
