@@ -1,0 +1,239 @@
+"""Runs mgpu-opt, and builds programs that check many cases in one run."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOL = Path(os.environ.get("MGPU_OPT", ROOT / "build/bin/mgpu-opt")).absolute()
+MATMUL = ROOT / "examples/hopper_matmul.mlir"
+ATTENTION = ROOT / "examples/hopper_attention.mlir"
+
+PASSED, CANNOT_RUN, FAILED, INCOMPLETE = range(4)
+
+DTYPES = {
+    "i1": np.dtype(bool),
+    "i4": np.dtype(ml_dtypes.int4),
+    "ui4": np.dtype(ml_dtypes.uint4),
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+
+def is_float(element):
+    return "f" in element
+
+
+def bit_width(element):
+    info = ml_dtypes.finfo if is_float(element) else ml_dtypes.iinfo
+    return 1 if element == "i1" else info(DTYPES[element]).bits
+
+
+def bits_of(array):
+    return array.view(f"u{array.itemsize}")
+
+
+def random_array(rng, shape, element):
+    """Normal floats, or integers from the type's whole range."""
+    dtype = DTYPES[element]
+    if is_float(element):
+        return np.asarray(rng.standard_normal(shape)).astype(dtype)
+    raw = rng.integers(0, 2 ** bit_width(element), shape, dtype=f"u{dtype.itemsize}")
+    return np.asarray(raw).view(dtype)
+
+
+def shaped(shape, element):
+    return "x".join([*map(str, shape), element])
+
+
+def tensor(shape, element):
+    return f"tensor<{shaped(shape, element.removeprefix('u'))}>"
+
+
+def smem(shape, element):
+    return f"!mgpu.smem<{shaped(shape, element)}>"
+
+
+def layout(tiling=None, swizzle=None):
+    """The layout clauses of `mgpu.smem.alloc`."""
+    return (f"tiling {list(tiling)} " if tiling else "") + (f"swizzle {swizzle}" if swizzle else "")
+
+
+def mgpu_opt(folder, *arguments):
+    return subprocess.run(
+        [TOOL, *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=300,
+        check=False,
+    )
+
+
+def load(path, dtype=None):
+    """Reads a .npy file, whose items are untyped if NumPy itself lacks `dtype`."""
+    array = np.load(path)
+    return array.view(dtype) if dtype is not None and array.dtype.kind == "V" else array
+
+
+def save(path, array):
+    # NumPy writes float8_e5m2 under a name that it cannot read back.
+    np.save(path, array.view("V1") if array.dtype == DTYPES["f8E5M2"] else array)
+
+
+@dataclass
+class Run:
+    status: int
+    stderr: str
+    report: dict | None
+    paths: list[Path]
+
+    @property
+    def errors(self):
+        assert self.report, self.stderr
+        return [finding for finding in self.report["findings"] if finding["severity"] == "error"]
+
+    def clean_outputs(self, *dtypes):
+        """The results of a run that must have no finding, not even a warning."""
+        assert self.status == PASSED, self.stderr
+        assert self.report["findings"] == [], self.stderr
+        dtypes = dtypes or [None] * len(self.paths)
+        return [load(path, dtype) for path, dtype in zip(self.paths, dtypes, strict=True)]
+
+
+def interpret(folder, source, *inputs, outputs=0, flags=()):
+    """Runs a path or a text on arrays, or on strings that `--input` takes."""
+    if isinstance(source, str):
+        (folder / "program.mlir").write_text(source, encoding="utf-8")
+        source = "program.mlir"
+    arguments = []
+    for position, given in enumerate(inputs):
+        name = given if isinstance(given, str) else f"input{position}.npy"
+        if name is not given:
+            save(folder / name, given)
+        arguments.append(f"--input={name}")
+    paths = [folder / f"output{position}.npy" for position in range(outputs)]
+    report = folder / "report.json"
+    for path in [*paths, report]:
+        path.unlink(missing_ok=True)
+    arguments += [f"--output={path.name}" for path in paths]
+    done = mgpu_opt(folder, source, "--interpret", f"--report={report.name}", *arguments, *flags)
+    parsed = json.loads(report.read_bytes()) if report.exists() else None
+    return Run(done.returncode, done.stderr, parsed, paths)
+
+
+def find_differences(actual, expected, ulps=0, atol=0, signed_zeros=True):
+    """Marks the elements that differ. Any NaN equals any other."""
+    if not is_float(NAMES[expected.dtype]):
+        return bits_of(actual) != bits_of(expected)
+    same = bits_of(actual) == bits_of(expected)
+    wide_actual, wide_expected = actual.astype(np.float64), expected.astype(np.float64)
+    same |= np.isnan(wide_actual) & np.isnan(wide_expected)
+    if ulps or np.any(atol) or not signed_zeros:
+        info = ml_dtypes.finfo(expected.dtype)
+        unit = np.maximum(abs(wide_expected), float(info.smallest_normal)) * float(info.eps)
+        is_near = abs(wide_actual - wide_expected) <= ulps * unit + atol
+        same |= is_near & np.isfinite(wide_expected)
+    return ~same
+
+
+@dataclass
+class Buffer:
+    """A memref of a program. It prints as its SSA name."""
+
+    name: str
+    array: np.ndarray
+
+    def __str__(self):
+        return self.name
+
+    @property
+    def element(self):
+        return NAMES[self.array.dtype]
+
+    @property
+    def type(self):
+        return f"memref<{shaped(self.array.shape, self.element)}>"
+
+    @property
+    def tile(self):
+        return tensor(self.array.shape, self.element)
+
+    def load(self):
+        return f"mgpu.load {self} : {self.type} -> {self.tile}"
+
+    def store(self, value):
+        return f"mgpu.store {value} to {self} : {self.tile} to {self.type}"
+
+
+class Program:
+    """A function that grows case by case, each with the results that it must give."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.inputs = []
+        self.results = []
+        self.constants = {}
+        self.functions = []
+        self.body = []
+
+    def index(self, value):
+        name = f"%c{value}"
+        self.constants[name] = f"{name} = arith.constant {value} : index"
+        return name
+
+    def at(self, indices):
+        return f"[{', '.join(map(self.index, indices))}]"
+
+    def input(self, array):
+        self.inputs.append(Buffer(f"%input{len(self.inputs)}", np.array(array, order="C")))
+        return self.inputs[-1]
+
+    def expect(self, label, expected, initial=None, **tolerance):
+        """Returns a buffer that must end up as `expected`; see `find_differences`."""
+        expected = np.array(expected, order="C")
+        if initial is None:
+            buffer = Buffer(f"%result{len(self.results)}", expected)
+            self.body.append(f"{buffer} = memref.alloc() : {buffer.type}")
+        else:
+            buffer = self.input(initial)
+        self.results.append((buffer, label, expected, tolerance))
+        return buffer
+
+    def launch(self, *lines, options=""):
+        self.body += [f"mgpu.launch {options} {{", *lines, "}"]
+
+    def text(self):
+        parameters = ", ".join(f"{buffer}: {buffer.type}" for buffer in self.inputs)
+        names = ", ".join(buffer.name for buffer, *_ in self.results)
+        types = ", ".join(buffer.type for buffer, *_ in self.results)
+        header = f"func.func @main({parameters}) -> ({types}) {{"
+        footer = f"return {names} : {types}\n}}\n"
+        return "\n".join([*self.functions, header, *self.constants.values(), *self.body, footer])
+
+    def check(self, *flags):
+        arrays = [buffer.array for buffer in self.inputs]
+        run = interpret(self.folder, self.text(), *arrays, outputs=len(self.results), flags=flags)
+        outputs = run.clean_outputs(*(buffer.array.dtype for buffer, *_ in self.results))
+        failures = []
+        for actual, (_, label, expected, tolerance) in zip(outputs, self.results, strict=True):
+            assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), label
+            wrong = np.argwhere(find_differences(actual, expected, **tolerance))
+            if len(wrong):
+                first = tuple(wrong[0].tolist())
+                failures.append(
+                    f"{label}: {len(wrong)} of {expected.size} elements differ; "
+                    f"{first} is {actual[first]}, not {expected[first]}"
+                )
+        assert not failures, "\n".join(failures)
