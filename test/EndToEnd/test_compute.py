@@ -597,3 +597,61 @@ def test_a_long_loop_of_large_tiles_does_not_pile_up_memory(program):
         }}"""
     add_case(program, "sum", body, 1501 * x, x)
     program.check("--max-memory=64")
+
+
+def test_reversal_and_gather(program, rng):
+    x, order = random_array(rng, (4, 6), "f32"), rng.integers(0, 6, (4, 6))
+    body = """%r = linalg.generic {
+            indexing_maps = [affine_map<(i, j) -> (i, 5 - j)>, affine_map<(i, j) -> (i, j)>],
+            iterator_types = ["parallel", "parallel"]} ins(%a : $A) outs(%a : $A) {
+        ^bb0(%value: f32, %old: f32):
+          linalg.yield %value : f32
+        } -> $R"""
+    add_case(program, "reversal", body, x[:, ::-1], x)
+    body = """%r = linalg.map ins(%b : $B) outs(%a : $A) (%place: i64, %old: f32) {
+          %i = linalg.index 0 : index
+          %j = arith.index_cast %place : i64 to index
+          %value = tensor.extract %a[%i, %j] : $A
+          linalg.yield %value : f32
+        }"""
+    add_case(program, "gather", body, np.take_along_axis(x, order, axis=1), x, order)
+    program.check()
+
+
+def test_clamp_and_sincos(program, rng):
+    x = random_array(rng, 100, "f32")
+    low, high = np.full_like(x, -0.5), np.full_like(x, 1)
+    body = "%r = math.clampf %a to [%b, %c] : $A"
+    add_case(program, "clampf", body, x.clip(low, high), x, low, high)
+    for results, function in [("%r, %cos", np.sin), ("%sin, %r", np.cos)]:
+        body = f"{results} = math.sincos %a : $A"
+        add_case(program, body, body, rounded(function(x.astype(np.float64)), "f32"), x, ulps=4)
+    program.check()
+
+
+@pytest.mark.parametrize(
+    ("op", "kind"),
+    [
+        ("arith.divsi %a, %a : $A", "assertion"),
+        ("arith.remui %a, %a : $A", "assertion"),
+        ("tensor.extract %a[%i] : $A", "out-of-bounds"),
+        ("tensor.insert %one into %a[%i] : $A", "out-of-bounds"),
+        ("tensor.extract_slice %a[%i] [4] [1] : $A to $A", "out-of-bounds"),
+        ("tensor.insert_slice %a into %a[%i] [4] [1] : $A into $A", "out-of-bounds"),
+    ],
+)
+def test_faults_are_findings(run, op, kind):
+    result_type = "i32" if op.startswith("tensor.extract ") else "$A"
+    text = f"""func.func @main(%x: memref<4xi32>, %i: index) {{
+      mgpu.launch {{
+        %one = arith.constant 1 : i32
+        %a = mgpu.load %x : memref<4xi32> -> $A
+        %r = {op}
+        mgpu.print "{{}}", %r : {result_type}
+      }}
+      return
+    }}"""
+    result = run(text.replace("$A", "tensor<4xi32>"), "4xi32=1,0,2,3", "index=4")
+    assert [(error["kind"], error["locations"][0]["line"]) for error in result.errors] == [
+        (kind, 5)
+    ]
