@@ -60,11 +60,13 @@ func.func @main() {
 func.func @main() {
   mgpu.launch {
     mgpu.scope {
+      // expected-note @below {{the old barrier}}
+      // expected-note @below {{fix: an agent that waits on a barrier must wait for every phase before}}
       %old = mgpu.mbarrier.alloc "old" arrivals 1
       mgpu.mbarrier.arrive %old
     }
     mgpu.scope {
-      // expected-error @below {{barrier-phase [MB15]}}
+      // expected-error-re @below {{barrier-phase [MB15]: {{.*}}nobody has waited for phase 0}}
       %new = mgpu.mbarrier.alloc "new" arrivals 1
       mgpu.mbarrier.arrive %new
       mgpu.mbarrier.wait %new
@@ -589,12 +591,14 @@ func.func @main() {
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.scope {
+      // expected-note @below {{the old barrier}}
+      // expected-note @below {{fix: an agent that waits on a barrier must wait for every phase before}}
       %old = mgpu.mbarrier.alloc "old" arrivals 1
       mgpu.mbarrier.arrive %old expect_tx %c512
       mgpu.tma.load %x to %s signal %old : memref<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.scope {
-      // expected-error @below {{barrier-phase [MB15]}}
+      // expected-error-re @below {{barrier-phase [MB15]: {{.*}}nobody has waited for phase 0}}
       %new = mgpu.mbarrier.alloc "new" arrivals 1
       mgpu.mbarrier.arrive %new
       mgpu.mbarrier.wait %new

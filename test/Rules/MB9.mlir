@@ -279,13 +279,15 @@ func.func @main() {
     scf.if %is_loader {
       mgpu.mbarrier.arrive %other relaxed
       mgpu.mbarrier.wait %other
+      // expected-note @below {{plain write of 't'}}
+      // expected-note @below {{fix: a copy's completion publishes that copy alone}}
       mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
     }
     scf.if %is_reader {
       mgpu.mbarrier.arrive %full expect_tx %c512
       mgpu.mbarrier.wait %full
-      // expected-error @below {{data-race [MB9]}}
+      // expected-error-re @below {{data-race [MB9]: {{.*}}races with the plain write}}
       %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
   }

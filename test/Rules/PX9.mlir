@@ -13,10 +13,12 @@ func.func @main() {
     mgpu.warps {
       %warp = mgpu.warp_id
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the TMA read}}
       mgpu.store %ones to %s[%warp] : tensor<32xf32> to !mgpu.smem<4x32xf32>
       mgpu.fence.proxy_async smem
       scf.if %is_warp0 {
-        // expected-error @below {{data-race [HB1]}}
+        // expected-note @below {{TMA read of 's'}}
+        // expected-note @below {{fix: the agent of the TMA read must first wait on a barrier that is}}
         mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
         mgpu.bulk.commit
         mgpu.bulk.wait 0
