@@ -20,6 +20,8 @@ func.func @main() {
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
       %is_warp1 = arith.cmpi eq, %warp, %c1 : index
       scf.if %is_warp0 {
+        // expected-note @below {{TMA read of 's'}}
+        // expected-note @below {{fix: no wait of warpgroup 0 warp 0 covers the copy yet}}
         mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
         mgpu.bulk.commit
       }
@@ -28,7 +30,7 @@ func.func @main() {
         mgpu.bulk.wait 0 read
       }
     }
-    // expected-error @below {{data-race [TMA9]}}
+    // expected-error-re @below {{data-race [TMA9]: {{.*}}races with the TMA read}}
     mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.bulk.wait 0
     %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
@@ -87,6 +89,8 @@ func.func @main() {
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
       %is_warp1 = arith.cmpi eq, %warp, %c1 : index
       scf.if %is_warp1 {
+        // expected-note @below {{TMA read of 's'}}
+        // expected-note @below {{fix: no wait of warpgroup 0 warp 1 covers the copy yet}}
         mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
         mgpu.bulk.commit
       }
@@ -95,7 +99,7 @@ func.func @main() {
         mgpu.bulk.wait 0 read
       }
     }
-    // expected-error @below {{data-race [TMA9]}}
+    // expected-error-re @below {{data-race [TMA9]: {{.*}}races with the TMA read}}
     mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.bulk.wait 0
   }
@@ -119,7 +123,7 @@ func.func @main() {
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
       scf.if %is_warp0 {
         // expected-note @below {{TMA read of 's'}}
-        // expected-note @below {{fix: warpgroup 0 waits for the copy}}
+        // expected-note @below {{fix: warpgroup 0 warp 0 waits for the copy}}
         mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
         mgpu.bulk.commit
       }

@@ -67,7 +67,7 @@ func.func @main() {
 
 // Registers come in eights, so 170 count as 176.
 func.func @main() {
-  // expected-error @below {{resource-limit [CAP2]}}
+  // expected-error @below {{resource-limit [CAP2]: the launch needs 67584 registers in a block}}
   mgpu.launch warpgroups(3) registers(170) {
     mgpu.barrier.sync
   }

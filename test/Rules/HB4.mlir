@@ -273,7 +273,7 @@ func.func @main() {
       %is_warp3 = arith.cmpi eq, %warp, %c3 : index
       %mine = mgpu.slice %s[%warp] : !mgpu.smem<4x128xf32> -> !mgpu.smem<128xf32>
       // expected-note @below {{cp.async write of 's'}}
-      // expected-note @below {{fix: warpgroup 0 waits for the copy}}
+      // expected-note @below {{fix: warpgroup 0 warp 2 waits for the copy}}
       mgpu.cp_async %x to %mine : memref<128xf32> to !mgpu.smem<128xf32>
       mgpu.cp_async.commit
       mgpu.cp_async.wait 0

@@ -39,14 +39,14 @@ func.func @main() {
     %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_consumer {
-      // expected-error-re @below {{barrier-phase [MB7]: {{.*}}for phase 2 of 'tick' can pass early}}
+      // expected-error-re @below {{barrier-phase [MB7]: {{.*}}with parity 0 on 'tick' can end on phase 0 or on phase 2}}
       mgpu.mbarrier.wait %tick parity %c0
     }
     scf.if %is_producer {
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick parity %c0
-      // expected-note @below {{phase 1 needs this}}
-      // expected-note @below {{fix: check the parity, and wait for phase 1 first}}
+      // expected-note @below {{that depends on when phase 1 gets this}}
+      // expected-note @below {{fix: check the parity; to get phase 2, wait for phase 1 first}}
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick parity %c1
     }
@@ -172,8 +172,8 @@ func.func @main() {
     %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_producer {
-      // expected-note @below {{phase 0 needs this}}
-      // expected-note @below {{fix: check the parity, and wait for phase 0 first}}
+      // expected-note @below {{that depends on when phase 0 gets this}}
+      // expected-note @below {{fix: check the parity; to get phase 1, wait for phase 0 first}}
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick phase %c0
       mgpu.mbarrier.arrive %tick
@@ -276,15 +276,15 @@ func.func @main() {
     %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_producer {
-      // expected-note @below {{phase 0 needs this}}
-      // expected-note @below {{fix: check the parity, and wait for phase 0 first}}
+      // expected-note @below {{that depends on when phase 0 gets this}}
+      // expected-note @below {{fix: check the parity; to get phase 1, wait for phase 0 first}}
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick parity %c0
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick parity %c1
     }
     scf.if %is_consumer {
-      // expected-error-re @below {{barrier-phase [MB7]: {{.*}}for phase 1 of 'tick' can pass early}}
+      // expected-error-re @below {{barrier-phase [MB7]: {{.*}}with parity 1 on 'tick' can end on phase -1 or on phase 1}}
       mgpu.mbarrier.wait %tick parity %c1
     }
   }
@@ -304,7 +304,7 @@ func.func @main() {
     %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_producer {
       // expected-note @below {{is not ordered after the wait}}
-      // expected-note @below {{fix: after its wait, the waiter must arrive on a barrier that holds the}}
+      // expected-note @below {{fix: check the parity, since a fresh barrier lets parity 1 pass}}
       mgpu.mbarrier.arrive %tick
       mgpu.mbarrier.wait %tick parity %c0
       mgpu.mbarrier.arrive %tick

@@ -244,13 +244,15 @@ func.func @main() {
     %is_copier = arith.cmpi eq, %warpgroup, %c0 : index
     %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_copier {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: a copy's completion publishes that copy alone}}
       %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
       mgpu.cp_async %x to %s : memref<128xf32> to !mgpu.smem<128xf32>
       mgpu.cp_async.arrive %full noinc
     }
     scf.if %is_writer {
       mgpu.mbarrier.wait %full
-      // expected-error @below {{data-race [MB9]}}
+      // expected-error-re @below {{data-race [MB9]: {{.*}}races with the plain read}}
       mgpu.store %twos to %x : tensor<128xf32> to memref<128xf32>
     }
   }

@@ -11,7 +11,7 @@ func.func @main() {
   mgpu.launch {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
     // expected-note @below {{cp.async write of 'a'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write has been}}
     mgpu.cp_async %g to %a : memref<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.cp_async.commit
     mgpu.cp_async.wait 0
@@ -63,7 +63,7 @@ func.func @main() {
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     // expected-note @below {{cp.async write of 's'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write has been}}
     mgpu.cp_async %x to %s : memref<128xf32> to !mgpu.smem<128xf32>
     mgpu.cp_async.commit
     mgpu.fence.proxy_async
@@ -135,7 +135,7 @@ func.func @main() {
     %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_copier {
       // expected-note @below {{cp.async write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write and before its agent arrives}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the cp.async write has been waited for and before its agent arrives}}
       mgpu.cp_async %x to %s : memref<128xf32> to !mgpu.smem<128xf32>
       mgpu.cp_async.arrive %full noinc
     }

@@ -137,7 +137,7 @@ func.func @main() {
         %warp = mgpu.warp_id
         %is_warp0 = arith.cmpi eq, %warp, %c0 : index
         // expected-note @below {{wgmma read of 'b'}}
-        // expected-note @below {{fix: warpgroup 0 waits for the wgmma}}
+        // expected-note @below {{fix: warpgroup 0 warp 1 waits for the wgmma}}
         mgpu.wgmma %a, %b into %acc
             : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
         mgpu.wgmma.commit
@@ -181,7 +181,7 @@ func.func @main() {
         %warp = mgpu.warp_id
         %is_warp0 = arith.cmpi eq, %warp, %c0 : index
         // expected-note @below {{wgmma read of 'b'}}
-        // expected-note @below {{fix: warpgroup 1 waits for the wgmma}}
+        // expected-note @below {{fix: warpgroup 1 warp 1 waits for the wgmma}}
         mgpu.wgmma %a, %b into %acc
             : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
         mgpu.wgmma.commit
@@ -294,7 +294,7 @@ func.func @main() {
       %warp = mgpu.warp_id
       %is_warp3 = arith.cmpi eq, %warp, %c3 : index
       // expected-note @below {{wgmma read of 'a'}}
-      // expected-note @below {{fix: warpgroup 0 waits for the wgmma}}
+      // expected-note @below {{fix: warpgroup 0 warp 0 waits for the wgmma}}
       mgpu.wgmma %a, %b into %acc
           : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
       mgpu.wgmma.commit
