@@ -12,6 +12,7 @@ add_library(MGPUConversion STATIC
   RuntimeFunction.cpp
   RuntimeToLLVM/ExpandFloats.cpp
   RuntimeToLLVM/Pipeline.cpp
+  RuntimeToLLVM/RemovePoison.cpp
 )
 target_include_directories(MGPUConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # Of the runtime, it uses only ABI.h and the table of element types.

@@ -22,6 +22,7 @@ add_library(MGPURuntime STATIC
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
   Machine/PlainAccesses.cpp
+  Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp
   Machine/Values.cpp
   Machine/Wgmma.cpp

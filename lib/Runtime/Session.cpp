@@ -11,7 +11,7 @@ using namespace mgpu::rt;
 Outcome mgpu::rt::run(const Options &options,
                       const std::function<void(MgpuiContext *)> &program) {
   Device device(options);
-  Journal journal;
+  Journal journal(options);
   Context host(device, device.host, journal);
   bool ranToEnd = host.run([&] { program(&host); });
   return judge(journal.findings.summarize(),

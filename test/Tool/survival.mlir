@@ -416,7 +416,7 @@ func.func @main() {
   %short = memref.alloc(%c2) : memref<?xindex>
   %long = memref.alloc(%c4) : memref<?xindex>
   linalg.fill ins(%c2 : index) outs(%long : memref<?xindex>)
-  // expected-error @below {{out-of-bounds [MEM1]}}
+  // expected-error @below {{assertion [RUN1]: the sizes of the operands must agree}}
   linalg.copy ins(%long : memref<?xindex>) outs(%short : memref<?xindex>)
   return
 }

@@ -45,7 +45,7 @@ Flags::Flags()
 
 Error Flags::checkUnused() const {
   for (const auto &[name, option] : cl::getRegisteredOptions())
-    if (option != &interpret && option->getNumOccurrences() > 0 &&
+    if (!interpret && option != &interpret && option->getNumOccurrences() > 0 &&
         is_contained(option->Categories, &category))
       return createStringError("--" + name + " needs --interpret");
   return Error::success();

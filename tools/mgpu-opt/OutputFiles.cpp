@@ -16,6 +16,16 @@ static Error cannotWrite(StringRef path, const Twine &reason) {
   return createStringError("cannot write '" + path + "': " + reason);
 }
 
+/// Also follows a link whose target does not exist yet.
+static std::filesystem::path followLinks(std::filesystem::path path,
+                                         std::error_code &error) {
+  constexpr int maxLinks = 40;
+  for (int i = 0; i < maxLinks && std::filesystem::is_symlink(path, error); ++i)
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  return std::filesystem::weakly_canonical(
+      std::filesystem::absolute(path, error), error);
+}
+
 OutputFiles::~OutputFiles() {
   for (File &file : files)
     if (!file.temporary.empty())
@@ -37,8 +47,7 @@ Error OutputFiles::reserve(StringRef path) {
     return cannotWrite(path, "it is read-only");
 
   std::error_code error;
-  std::filesystem::path target = std::filesystem::weakly_canonical(
-      std::filesystem::absolute(path.str(), error), error);
+  std::filesystem::path target = followLinks(path.str(), error);
   if (error)
     return cannotWrite(path, error.message());
   if (any_of(files, [&](const File &file) { return file.target == target; }))

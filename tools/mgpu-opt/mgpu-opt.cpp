@@ -10,6 +10,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -39,8 +40,8 @@ withoutByteOrderMark(std::unique_ptr<llvm::MemoryBuffer> input) {
                                               input->getBufferIdentifier());
 }
 
-static ExitStatus interpretFile(StringRef path, const Flags &flags,
-                                DialectRegistry &registry) {
+static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
+                                const Flags &flags, DialectRegistry &registry) {
   llvm::Expected<rt::Options> options = flags.getOptions();
   if (!options)
     return refuse(llvm::toString(options.takeError()));
@@ -51,10 +52,6 @@ static ExitStatus interpretFile(StringRef path, const Flags &flags,
       (!flags.outputs.empty() || !flags.report.empty()))
     return refuse("--output and --report describe one run, so they cannot be "
                   "combined with --split-input-file");
-  std::string error;
-  std::unique_ptr<llvm::MemoryBuffer> input = openInputFile(path, &error);
-  if (!input)
-    return refuse(error);
 
   std::vector<rt::Verdict> verdicts;
   MlirOptMainConfig config = given;
@@ -64,8 +61,7 @@ static ExitStatus interpretFile(StringRef path, const Flags &flags,
     passes.addPass(createInterpretPass(flags, *options, verdicts));
     return success();
   });
-  if (failed(MlirOptMain(llvm::nulls(), withoutByteOrderMark(std::move(input)),
-                         registry, config)))
+  if (failed(MlirOptMain(llvm::nulls(), std::move(input), registry, config)))
     return CannotRun;
   if (config.shouldVerifyDiagnostics())
     return Clean;
@@ -73,6 +69,21 @@ static ExitStatus interpretFile(StringRef path, const Flags &flags,
     return Failed;
   return llvm::is_contained(verdicts, rt::Verdict::Incomplete) ? Incomplete
                                                                : Clean;
+}
+
+static ExitStatus transformFile(std::unique_ptr<llvm::MemoryBuffer> input,
+                                StringRef outputPath,
+                                DialectRegistry &registry) {
+  std::string error;
+  std::unique_ptr<llvm::ToolOutputFile> output =
+      openOutputFile(outputPath, &error);
+  if (!output)
+    return refuse(error);
+  if (failed(MlirOptMain(output->os(), std::move(input), registry,
+                         MlirOptMainConfig::createFromCLOptions())))
+    return CannotRun;
+  output->keep();
+  return Clean;
 }
 
 int main(int argc, char **argv) {
@@ -84,13 +95,20 @@ int main(int argc, char **argv) {
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv,
       "Runs GPU kernels on a CPU and checks their synchronisation\n", registry);
-  if (!flags.interpret) {
-    if (llvm::Error error = flags.checkUnused())
-      return refuse(llvm::toString(std::move(error)));
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
     return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
-  }
+
   llvm::InitLLVM crashHandlers(argc, argv);
-  if (output != "-")
+  if (llvm::Error error = flags.checkUnused())
+    return refuse(llvm::toString(std::move(error)));
+  if (flags.interpret && output != "-")
     return refuse("--interpret prints no IR for -o; results go to --output");
-  return interpretFile(input, flags, registry);
+  std::string error;
+  std::unique_ptr<llvm::MemoryBuffer> source = openInputFile(input, &error);
+  if (!source)
+    return refuse(error);
+  source = withoutByteOrderMark(std::move(source));
+  return flags.interpret ? interpretFile(std::move(source), flags, registry)
+                         : transformFile(std::move(source), output, registry);
 }

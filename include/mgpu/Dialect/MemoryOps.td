@@ -156,8 +156,8 @@ def MGPU_ReshapeOp : MGPU_ViewOp<"reshape"> {
   let summary = "Views a ref in another shape";
   let description = [{
     Keeps the row-major order of the elements. `sizes` gives the result's
-    dynamic sizes. A reshape that no strides can express, such as flattening a
-    transposed ref, is an error (MEM4).
+    dynamic sizes. A reshape that no strides can express, such as flattening three
+    dimensions in reversed order, is an error (MEM4).
 
     ```mlir
     %rows = mgpu.reshape %a : !mgpu.smem<2x64x64xf16> -> !mgpu.smem<128x64xf16>

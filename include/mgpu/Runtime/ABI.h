@@ -35,6 +35,12 @@ enum MgpuiPhaseForm : uint8_t {
   MgpuiPhaseNumber,
 };
 
+enum MgpuiGlobalFlag : uint8_t {
+  MgpuiGlobalConstant = 1,
+  /// The initial tile is one element, for all.
+  MgpuiGlobalSplat = 2,
+};
+
 enum MgpuiFenceFlag : uint8_t { MgpuiFenceSmem = 1, MgpuiFenceGmem = 2 };
 
 enum MgpuiReduction : uint8_t {

@@ -1,15 +1,15 @@
 //===- Guards.cpp - Protects the host from a kernel -----------------------===//
 
 #include "MGPUToRuntime/Stages.h"
+#include "RewriteOnce.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Interfaces/RuntimeVerifiableOpInterface.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -54,8 +54,8 @@ static bool isUnsafeDivision(Operation *op) {
   APInt divisor;
   return (isSignedDivision(op) ||
           isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) &&
-         !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
-           !divisor.isZero() && !divisor.isAllOnes());
+         (!matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+          divisor.isZero() || divisor.isAllOnes());
 }
 
 /// The CPU would trap on these, where a GPU gives some number.
@@ -92,56 +92,120 @@ static void guardDivision(ModuleCalls &calls, Operation *op) {
 }
 
 /// Puts each division of tensors into a loop, where it can be guarded.
-static LogicalResult scalarizeDivisions(ModuleOp module) {
-  SmallVector<Operation *> divisions;
-  module.walk([&](Operation *op) {
-    if (isUnsafeDivision(op) && isa<TensorType>(op->getResult(0).getType()))
-      divisions.push_back(op);
-  });
-  if (divisions.empty())
-    return success();
+static void scalarizeDivisions(ModuleOp module) {
   RewritePatternSet patterns(module.getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
-  return applyOpPatternsGreedily(
-      divisions, std::move(patterns),
-      GreedyRewriteConfig()
-          .setStrictness(GreedyRewriteStrictness::ExistingOps)
-          .enableFolding(false)
-          .enableConstantCSE(false));
+  rewriteOnce(module, std::move(patterns), isUnsafeDivision);
 }
 
-/// Upstream checks the indices, with `cf.assert`. The mark makes a failure an
-/// out-of-bounds finding.
-static void guardTensorIndices(RuntimeVerifiableOpInterface op) {
-  struct Marker : OpBuilder::Listener {
-    void notifyOperationInserted(Operation *inserted,
-                                 OpBuilder::InsertPoint) override {
-      if (isa<cf::AssertOp>(inserted))
-        inserted->setAttr(tileAttrName, UnitAttr::get(inserted->getContext()));
-    }
-  } marker;
-  OpBuilder builder(op, &marker);
-  op.generateRuntimeVerification(
-      builder, op.getLoc(), [](Operation *checked, StringRef problem) {
-        return (checked->getName().getStringRef() + ": " + problem).str();
+/// Stops the run with a finding if `left` and `right` compare as `predicate`.
+static void failIf(CallBuilder &emit, arith::CmpIPredicate predicate,
+                   Value left, Value right, MgpuiFailure failure,
+                   const Twine &message) {
+  emit.when(
+      arith::CmpIOp::create(emit.builder, emit.loc, predicate, left, right),
+      [&] { emit.call(MGPUI(fail), {failure, emit.string(message.str())}); });
+}
+
+static void guardFor(ModuleCalls &calls, scf::ForOp loop) {
+  countSteps(calls, loop);
+  if (getConstantIntValue(loop.getStep()).value_or(0) > 0)
+    return;
+  OpBuilder builder(loop);
+  CallBuilder emit(calls, builder, loop.getLoc());
+  Value zero = arith::ConstantOp::create(
+      builder, loop.getLoc(), builder.getZeroAttr(loop.getStep().getType()));
+  failIf(emit,
+         loop.getUnsignedCmp() ? arith::CmpIPredicate::eq
+                               : arith::CmpIPredicate::sle,
+         loop.getStep(), zero, MgpuiFailureAssertion,
+         "the step of scf.for must be positive");
+}
+
+/// Checks the box that `op` takes from a tensor. With no `sizes`, it is one
+/// element.
+static void guardBox(ModuleCalls &calls, Operation *op, ArrayRef<int64_t> shape,
+                     ArrayRef<OpFoldResult> starts,
+                     ArrayRef<int64_t> sizes = {},
+                     ArrayRef<OpFoldResult> steps = {}) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  CallBuilder emit(calls, b, op->getLoc());
+  auto toValue = [&](OpFoldResult index) {
+    return getValueOrCreateConstantIndexOp(b, op->getLoc(), index);
+  };
+  for (size_t dim = 0; dim < shape.size(); ++dim) {
+    int64_t size = sizes.empty() ? 1 : sizes[dim];
+    auto check = [&](Value index) {
+      failIf(emit, arith::CmpIPredicate::uge, index,
+             toValue(b.getIndexAttr(shape[dim])), MgpuiFailureBounds,
+             op->getName().getStringRef() + " reaches outside dimension " +
+                 Twine(dim) + ", which has size " + Twine(shape[dim]));
+    };
+    Value start = toValue(starts[dim]);
+    if (size > 0)
+      check(start);
+    if (size <= 1)
+      continue;
+    // With the second index inside, the step is too small to overflow.
+    Value step = toValue(steps[dim]);
+    check(arith::AddIOp::create(b, start, step));
+    check(arith::AddIOp::create(
+        b, start,
+        arith::MulIOp::create(b, step, toValue(b.getIndexAttr(size - 1)))));
+  }
+}
+
+/// A reduction can run long and allocate little.
+static void countWork(ModuleCalls &calls, linalg::LinalgOp op) {
+  constexpr uint64_t iterationsPerStep = 256;
+  uint64_t iterations = 1;
+  for (int64_t range : op.getStaticLoopRanges())
+    iterations = llvm::SaturatingMultiply<uint64_t>(iterations, range);
+  OpBuilder builder(op);
+  CallBuilder(calls, builder, op.getLoc())
+      .call(MGPUI(work), {iterations / iterationsPerStep});
+}
+
+static void guard(ModuleCalls &calls, Operation *op) {
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](func::FuncOp) { countSteps(calls, op); })
+      .Case([&](scf::ForOp loop) { guardFor(calls, loop); })
+      .Case([&](scf::WhileOp loop) { guardWhile(calls, loop); })
+      .Case([&](tensor::ExtractOp extract) {
+        guardBox(calls, op, extract.getTensor().getType().getShape(),
+                 getAsOpFoldResult(extract.getIndices()));
+      })
+      .Case([&](tensor::InsertOp insert) {
+        guardBox(calls, op, insert.getType().getShape(),
+                 getAsOpFoldResult(insert.getIndices()));
+      })
+      .Case([&](tensor::ExtractSliceOp slice) {
+        guardBox(calls, op, slice.getSourceType().getShape(),
+                 slice.getMixedOffsets(), slice.getStaticSizes(),
+                 slice.getMixedStrides());
+      })
+      .Case([&](tensor::InsertSliceOp slice) {
+        guardBox(calls, op, slice.getType().getShape(), slice.getMixedOffsets(),
+                 slice.getStaticSizes(), slice.getMixedStrides());
+      })
+      .Case([&](tensor::DimOp dim) {
+        guardBox(calls, op, {dim.getSource().getType().getRank()},
+                 {dim.getIndex()});
+      })
+      .Case([&](linalg::LinalgOp structured) {
+        if (structured.getNumReductionLoops() > 0)
+          countWork(calls, structured);
+      })
+      .Default([&](Operation *) {
+        if (isUnsafeDivision(op))
+          guardDivision(calls, op);
       });
 }
 
-LogicalResult mgpu::insertGuards(ModuleCalls &calls) {
-  if (failed(scalarizeDivisions(calls.module)))
-    return failure();
+void mgpu::insertGuards(ModuleCalls &calls) {
+  scalarizeDivisions(calls.module);
   SmallVector<Operation *> ops;
   calls.module.walk([&](Operation *op) { ops.push_back(op); });
-  for (Operation *op : ops) {
-    if (isa<func::FuncOp, scf::ForOp>(op))
-      countSteps(calls, op);
-    else if (auto loop = dyn_cast<scf::WhileOp>(op))
-      guardWhile(calls, loop);
-    else if (isUnsafeDivision(op))
-      guardDivision(calls, op);
-    else if (isa<tensor::ExtractOp, tensor::InsertOp, tensor::ExtractSliceOp,
-                 tensor::InsertSliceOp, tensor::DimOp>(op))
-      guardTensorIndices(cast<RuntimeVerifiableOpInterface>(op));
-  }
-  return success();
+  for (Operation *op : ops)
+    guard(calls, op);
 }

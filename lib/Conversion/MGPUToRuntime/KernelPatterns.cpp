@@ -208,11 +208,10 @@ static Value emitPrint(PrintOp op, PrintOp::Adaptor in, CallBuilder &emit) {
   return nullptr;
 }
 
-static Value emitAssert(CallBuilder &emit, Value condition,
-                        MgpuiFailure failure, const Twine &message) {
+static Value emitAssert(CallBuilder &emit, Value condition, StringRef message) {
   Value yes = arith::ConstantIntOp::create(emit.builder, emit.loc, 1, 1);
   emit.when(arith::XOrIOp::create(emit.builder, emit.loc, condition, yes), [&] {
-    emit.call(MGPUI(fail), {failure, emit.string(message.str())});
+    emit.call(MGPUI(fail), {MgpuiFailureAssertion, emit.string(message)});
   });
   return nullptr;
 }
@@ -220,14 +219,10 @@ static Value emitAssert(CallBuilder &emit, Value condition,
 static void addDebugOps(CallPatterns &patterns) {
   patterns.add<PrintOp>(emitPrint);
   patterns.add<AssertOp>([](auto op, auto in, CallBuilder &emit) {
-    return emitAssert(emit, in.getCondition(), MgpuiFailureAssertion,
-                      op.getMessage());
+    return emitAssert(emit, in.getCondition(), op.getMessage());
   });
   patterns.add<cf::AssertOp>([](auto op, auto in, CallBuilder &emit) {
-    return emitAssert(emit, in.getArg(),
-                      op->hasAttr(tileAttrName) ? MgpuiFailureBounds
-                                                : MgpuiFailureAssertion,
-                      op.getMsg());
+    return emitAssert(emit, in.getArg(), op.getMsg());
   });
   patterns.add<ExpectEqOp>([](auto, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(expect_eq), describeTiles(emit, in.getOperands()));

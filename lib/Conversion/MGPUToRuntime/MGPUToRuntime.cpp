@@ -1,15 +1,16 @@
 //===- MGPUToRuntime.cpp - The conversion pass ----------------------------===//
 
 #include "MGPUToRuntime/CallPatterns.h"
+#include "RewriteOnce.h"
 #include "mgpu/Conversion/Passes.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
-#include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
@@ -22,20 +23,62 @@ namespace mgpu {
 using namespace mlir;
 using namespace mgpu;
 
+/// The loops take their sizes from one operand, and would hide a mismatch.
+static void assertSizesAgree(OpBuilder &builder, linalg::LinalgOp op) {
+  Location loc = op.getLoc();
+  SmallVector<Value> loopSizes(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands()) {
+    for (auto [dim, index] :
+         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (!loop)
+        continue;
+      Value size = memref::DimOp::create(builder, loc, operand.get(), dim);
+      if (Value known = std::exchange(loopSizes[loop.getPosition()], size))
+        AssertOp::create(builder, loc,
+                         arith::CmpIOp::create(builder, loc,
+                                               arith::CmpIPredicate::eq, known,
+                                               size),
+                         "the sizes of the operands must agree");
+    }
+  }
+}
+
 /// Turns linalg ops on memrefs into loops of checked loads and stores. A fill
 /// has a faster runtime call.
 static LogicalResult expandLinalgOnMemRefs(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
+  struct LoadCollector : RewriterBase::Listener {
+    void notifyOperationInserted(Operation *op,
+                                 OpBuilder::InsertPoint) override {
+      if (isa<memref::LoadOp>(op))
+        loads.insert(op);
+    }
+    SetVector<Operation *> loads;
+  } collector;
+  IRRewriter rewriter(module.getContext(), &collector);
   WalkResult result = module.walk([&](linalg::LinalgOp op) {
     if (!op.hasPureBufferSemantics() || isa<linalg::FillOp>(op))
       return WalkResult::advance();
     rewriter.setInsertionPoint(op);
+    if (op.hasDynamicShape())
+      assertSizesAgree(rewriter, op);
     if (failed(linalg::linalgOpToLoops(rewriter, op)))
       return WalkResult(op->emitError("cannot be turned into loops"));
     rewriter.eraseOp(op);
     return WalkResult::advance();
   });
+  // The loops load even an output that the op only writes.
+  for (Operation *load : collector.loads)
+    if (load->use_empty())
+      load->erase();
   return failure(result.wasInterrupted());
+}
+
+static void freeAllocasOnReturn(ModuleOp module) {
+  module.walk([](memref::AllocaOp alloca) {
+    OpBuilder builder(alloca->getBlock()->getTerminator());
+    memref::DeallocOp::create(builder, alloca.getLoc(), alloca);
+  });
 }
 
 static bool isHandleCast(UnrealizedConversionCastOp cast) {
@@ -96,10 +139,20 @@ static LogicalResult convert(ModuleOp module) {
   if (!supported || failed(expandLinalgOnMemRefs(module)))
     return failure();
 
+  // Affine maps can divide too, so they become ops that are guarded.
+  RewritePatternSet lowerings(module.getContext());
+  populateAffineToStdConversionPatterns(lowerings);
+  rewriteOnce(module, std::move(lowerings),
+              llvm::IsaPred<affine::AffineApplyOp, affine::AffineMinOp,
+                            affine::AffineMaxOp>);
+
+  freeAllocasOnReturn(module);
+
   ModuleCalls calls(module);
   addContextArguments(module);
   outlineRegions(calls);
-  if (failed(insertGuards(calls)) || failed(convertOps(calls)))
+  insertGuards(calls);
+  if (failed(convertOps(calls)))
     return failure();
   for (auto global :
        llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))

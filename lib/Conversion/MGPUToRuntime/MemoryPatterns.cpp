@@ -123,18 +123,23 @@ static void addMemRefAllocations(CallPatterns &patterns) {
     auto global = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
         op, op.getNameAttr());
     Value initial;
+    int flags = global.getConstant() ? MgpuiGlobalConstant : 0;
     if (auto elements =
             dyn_cast_or_null<DenseElementsAttr>(global.getInitialValueAttr())) {
       if (elements.getElementType().isUnsignedInteger())
         elements = elements.bitcast(emit.builder.getIntegerType(
             elements.getElementType().getIntOrFloatBitWidth()));
-      initial = arith::ConstantOp::create(emit.builder, emit.loc, elements);
+      flags |= elements.isSplat() ? MgpuiGlobalSplat : 0;
+      initial = arith::ConstantOp::create(
+          emit.builder, emit.loc,
+          elements.isSplat() ? elements.template getSplatValue<TypedAttr>()
+                             : TypedAttr(elements));
     }
     MemRefType type = op.getType();
     return emit.call(MGPUI(gmem_global),
                      {emit.string(op.getName()), CallBuilder::typeCode(type),
                       emit.array(type.getShape()), type.getRank(),
-                      emit.readTile(initial)});
+                      emit.readTile(initial), flags});
   });
 }
 

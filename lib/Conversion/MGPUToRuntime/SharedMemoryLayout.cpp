@@ -13,6 +13,7 @@ using namespace mlir;
 using namespace mgpu;
 
 static constexpr uint64_t barrierBytes = 8;
+static constexpr uint64_t maxAlignment = 1024;
 
 namespace {
 /// What is placed as a whole: one allocation, or a union with its members.
@@ -76,15 +77,15 @@ static uint64_t placeScope(Block &scope, uint64_t top) {
   }
 
   // Padding must not push a kernel that fits over the limit.
-  auto ordered = items.takeVector();
-  llvm::stable_sort(ordered, [](const auto &left, const auto &right) {
-    return left.second.alignment > right.second.alignment;
-  });
-  for (const auto &[key, item] : ordered) {
-    top = llvm::alignTo(top, item.alignment);
-    for (auto [op, offset] : item.members)
-      setAddress(op, top + offset);
-    top += item.bytes;
+  for (uint64_t alignment = maxAlignment; alignment > 0; alignment /= 2) {
+    for (const auto &[key, item] : items) {
+      if (item.alignment != alignment)
+        continue;
+      top = llvm::alignTo(top, alignment);
+      for (auto [op, offset] : item.members)
+        setAddress(op, top + offset);
+      top += item.bytes;
+    }
   }
 
   uint64_t end = top;

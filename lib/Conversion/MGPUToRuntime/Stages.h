@@ -27,7 +27,7 @@ void addContextArguments(mlir::ModuleOp module);
 void outlineRegions(ModuleCalls &calls);
 
 /// Guards the loops, functions, divisions and tensor indices of `module`.
-mlir::LogicalResult insertGuards(ModuleCalls &calls);
+void insertGuards(ModuleCalls &calls);
 
 /// Adds the patterns for the ops that allocate, view, load and store.
 void populateMemoryPatterns(const mlir::TypeConverter &types,

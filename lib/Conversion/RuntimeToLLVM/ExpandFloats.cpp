@@ -1,13 +1,14 @@
 //===- ExpandFloats.cpp - Narrow floats and math --------------------------===//
 
+#include "RewriteOnce.h"
 #include "RuntimeFunction.h"
 #include "RuntimeToLLVM/Rewrites.h"
 
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/PatternMatch.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 #include <numbers>
 
@@ -22,14 +23,14 @@ public:
 
   /// Runs `op` on wide floats, and rounds its result.
   void computeWide();
-  void expandExp2();
+  void expandExp();
 
 private:
   Value integer(unsigned width, int64_t value) {
     return arith::ConstantIntOp::create(b, value, width);
   }
-  Value real(float value) {
-    return arith::ConstantOp::create(b, b.getF32FloatAttr(value));
+  Value real(double value) {
+    return arith::ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
   }
   Value bitcast(Value value, Type type) {
     return arith::BitcastOp::create(b, type, value);
@@ -130,18 +131,34 @@ void FloatExpander::computeWide() {
   op->erase();
 }
 
-/// Upstream has no polynomial for exp2. Splitting off the whole part keeps the
-/// argument of exp small, and so the result accurate.
-void FloatExpander::expandExp2() {
+/// Upstream's polynomial for exp flushes subnormals, and it has none for exp2.
+/// Both are 2^n * exp(r) here, with r small enough for a short Taylor series.
+void FloatExpander::expandExp() {
+  auto fma = [&](Value x, Value y, Value z) -> Value {
+    return arith::AddFOp::create(b, arith::MulFOp::create(b, x, y), z);
+  };
   Value x = op->getOperand(0);
   Value clamped = arith::MinNumFOp::create(
-      b, arith::MaxNumFOp::create(b, x, real(-200)), real(200));
-  Value whole = math::RoundEvenOp::create(b, clamped);
-  Value result = math::ExpOp::create(
-      b, arith::MulFOp::create(b, arith::SubFOp::create(b, clamped, whole),
-                               real(std::numbers::ln2_v<float>)));
+      b, arith::MaxNumFOp::create(b, x, real(-160)), real(160));
+  Value n, r;
+  if (isa<math::Exp2Op>(op)) {
+    n = math::RoundEvenOp::create(b, clamped);
+    r = arith::MulFOp::create(b, arith::SubFOp::create(b, clamped, n),
+                              real(std::numbers::ln2_v<float>));
+  } else {
+    n = math::RoundEvenOp::create(
+        b,
+        arith::MulFOp::create(b, clamped, real(std::numbers::log2e_v<float>)));
+    // The first part of ln 2 is short enough for its product to be exact.
+    constexpr double ln2High = 0x1.63p-1;
+    r = fma(n, real(ln2High - std::numbers::ln2),
+            fma(n, real(-ln2High), clamped));
+  }
+  Value result = real(1.0 / 5040);
+  for (double factorial : {720, 120, 24, 6, 2, 1, 1})
+    result = fma(result, r, real(1 / factorial));
   // Two factors, since the whole power may not fit an exponent.
-  Value power = arith::FPToSIOp::create(b, b.getI32Type(), whole);
+  Value power = arith::FPToSIOp::create(b, b.getI32Type(), n);
   Value half = arith::ShRSIOp::create(b, power, integer(32, 1));
   for (Value part : {half, Value(arith::SubIOp::create(b, power, half))}) {
     Value biased = arith::AddIOp::create(b, part, integer(32, 127));
@@ -154,6 +171,33 @@ void FloatExpander::expandExp2() {
   op->erase();
 }
 
+/// Upstream lowers none of these but clampf, and that with its bounds swapped.
+static Value expandComparisons(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  if (auto clamp = dyn_cast<math::ClampFOp>(op))
+    return arith::MaximumFOp::create(
+        b, arith::MinimumFOp::create(b, clamp.getValue(), clamp.getMax()),
+        clamp.getMin());
+  if (!isa<math::IsInfOp, math::IsNormalOp>(op))
+    return nullptr;
+  Value magnitude = math::AbsFOp::create(b, op->getOperand(0));
+  auto type = cast<FloatType>(magnitude.getType());
+  auto compare = [&](arith::CmpFPredicate predicate,
+                     const APFloat &bound) -> Value {
+    return arith::CmpFOp::create(
+        b, predicate, magnitude,
+        arith::ConstantOp::create(b, b.getFloatAttr(type, bound)));
+  };
+  APFloat largest = APFloat::getLargest(type.getFloatSemantics());
+  if (isa<math::IsInfOp>(op))
+    return compare(arith::CmpFPredicate::OGT, largest);
+  Value isFinite = compare(arith::CmpFPredicate::OLE, largest);
+  return arith::AndIOp::create(
+      b, isFinite,
+      compare(arith::CmpFPredicate::OGE,
+              APFloat::getSmallestNormalized(type.getFloatSemantics())));
+}
+
 static bool computesOnNarrowFloats(Operation *op) {
   return isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
          !isa<arith::ConstantOp, arith::BitcastOp, arith::SelectOp>(op) &&
@@ -162,29 +206,33 @@ static bool computesOnNarrowFloats(Operation *op) {
 }
 
 LogicalResult mgpu::expandFloats(ModuleOp module) {
+  module.walk([](Operation *op) {
+    if (Value result = expandComparisons(op)) {
+      op->getResult(0).replaceAllUsesWith(result);
+      op->erase();
+    }
+  });
   module.walk([&](Operation *op) {
     if (computesOnNarrowFloats(op))
       FloatExpander(module, op).computeWide();
   });
-  module.walk([&](math::Exp2Op op) {
-    if (op.getType().isF32())
-      FloatExpander(module, op).expandExp2();
+  module.walk([&](Operation *op) {
+    if (isa<math::ExpOp, math::Exp2Op>(op) &&
+        op->getResult(0).getType().isF32())
+      FloatExpander(module, op).expandExp();
   });
 
-  // Everything else goes to libm, which is slower but right at every edge.
-  SmallVector<Operation *> approximated;
-  module.walk([&](Operation *op) {
-    if (isa<math::ExpOp, math::TanhOp>(op) &&
-        op->getResult(0).getType().isF32())
-      approximated.push_back(op);
+  RewritePatternSet polynomials(module.getContext());
+  populateMathPolynomialApproximationPatterns(polynomials);
+  rewriteOnce(module, std::move(polynomials), [](Operation *op) {
+    return isa<math::TanhOp>(op) && op->getResult(0).getType().isF32();
   });
-  if (approximated.empty())
-    return success();
-  RewritePatternSet patterns(module.getContext());
-  populateMathPolynomialApproximationPatterns(patterns);
-  return applyOpPatternsGreedily(
-      approximated, std::move(patterns),
-      GreedyRewriteConfig()
-          .setStrictness(GreedyRewriteStrictness::ExistingOps)
-          .enableConstantCSE(false));
+  // LLVM has no intrinsic for these, or loses their accuracy near zero.
+  RewritePatternSet libm(module.getContext());
+  populateMathToLibmConversionPatterns(libm);
+  rewriteOnce(
+      module, std::move(libm),
+      llvm::IsaPred<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                    math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>);
+  return success();
 }

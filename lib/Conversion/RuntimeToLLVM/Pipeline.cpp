@@ -14,15 +14,12 @@
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
-#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -30,10 +27,29 @@
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
 using namespace mgpu;
+
+/// A splat constant would be written out in full, element by element.
+static LogicalResult expandSplats(ModuleOp module) {
+  module.walk([](arith::ConstantOp constant) {
+    auto splat = dyn_cast<SplatElementsAttr>(constant.getValue());
+    if (!splat)
+      return;
+    ImplicitLocOpBuilder b(constant.getLoc(), constant);
+    Value element =
+        arith::ConstantOp::create(b, splat.getSplatValue<TypedAttr>());
+    Value empty = tensor::EmptyOp::create(b, splat.getType().getShape(),
+                                          splat.getElementType());
+    constant.replaceAllUsesWith(
+        linalg::FillOp::create(b, element, empty).getResult(0));
+    constant.erase();
+  });
+  return success();
+}
 
 /// Upstream would call a helper library for a copy that is not contiguous.
 static LogicalResult expandStridedCopies(ModuleOp module) {
@@ -92,9 +108,11 @@ private:
 } // namespace
 
 static void addTensorsToBuffers(OpPassManager &passes) {
+  passes.addPass(std::make_unique<RewritePass>(fillEmptyTensors));
   passes.addPass(createConvertElementwiseToLinalgPass());
   passes.addPass(createLinalgGeneralizeNamedOpsPass());
   passes.addPass(createLinalgElementwiseOpFusionPass());
+  passes.addPass(std::make_unique<RewritePass>(expandSplats));
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
   options.functionBoundaryTypeConversion =
@@ -112,12 +130,11 @@ static void addTensorsToBuffers(OpPassManager &passes) {
 
 void mgpu::buildRuntimeToLLVMPipeline(OpPassManager &passes) {
   addTensorsToBuffers(passes);
+  passes.addPass(std::make_unique<RewritePass>(removePoison));
   passes.addPass(std::make_unique<RewritePass>(expandFloats));
   passes.addPass(memref::createExpandStridedMetadataPass());
   passes.addPass(createLowerAffinePass());
-  passes.addPass(arith::createArithExpandOpsPass());
   passes.addPass(createConvertMathToFuncs());
-  passes.addPass(createConvertMathToLibmPass());
   passes.addPass(createSCFToControlFlowPass());
   passes.addPass(createConvertMathToLLVMPass());
   FinalizeMemRefToLLVMConversionPassOptions memrefOptions;
@@ -125,7 +142,6 @@ void mgpu::buildRuntimeToLLVMPipeline(OpPassManager &passes) {
   passes.addPass(createFinalizeMemRefToLLVMConversionPass(memrefOptions));
   passes.addPass(createConvertFuncToLLVMPass());
   passes.addPass(createArithToLLVMConversionPass());
-  passes.addPass(createConvertIndexToLLVMPass());
   passes.addPass(createConvertControlFlowToLLVMPass());
   passes.addPass(createUBToLLVMConversionPass());
   passes.addPass(createReconcileUnrealizedCastsPass());

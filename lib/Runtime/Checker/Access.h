@@ -44,6 +44,10 @@ struct Access {
   const Buffer *buffer = nullptr;
   /// Tells apart accesses with one stamp, which are not thereby ordered.
   uint64_t serial = 0;
+  /// When its agent issued it.
+  Stamp start = {};
+  /// Whether it read bytes that its block had not written.
+  bool foundNothing = false;
 
   explicit operator bool() const { return buffer != nullptr; }
   bool operator==(const Access &) const = default;

@@ -47,14 +47,20 @@ public:
 
   size_t size() const { return owners.size(); }
 
-  /// Whether any barrier operation so far was relaxed.
-  bool sawRelaxed = false;
+  /// Remembers an agent's relaxed barrier operation, to explain races with.
+  void noteRelaxed(const Stamp &stamp) {
+    owners[stamp.component].lastRelaxed = stamp.time;
+  }
+  bool ranRelaxedSince(const Stamp &stamp) const {
+    return owners[stamp.component].lastRelaxed >= stamp.time;
+  }
 
 private:
   struct Owner {
     const Completion *completion;
     /// Earlier times belong to earlier owners.
     Time since;
+    Time lastRelaxed = 0;
   };
   struct Retired {
     Stamp end;

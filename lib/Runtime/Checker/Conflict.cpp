@@ -57,7 +57,8 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
                                  const Timeline &timeline,
                                  const Components &components) {
   if (timeline.isAfter(earlier.event.stamp, Executed)) {
-    if (components.sawRelaxed)
+    if (isAsync(earlier.engine) || components.ranRelaxedSince(earlier.start) ||
+        components.ranRelaxedSince({later.start.component, 1, 1}))
       return {Check::RelaxedHandOver,
               "only a relaxed barrier operation or a copy's completion lies "
               "between the two, and neither orders other accesses: use an "
@@ -67,10 +68,27 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
             "barrier after the earlier access, and wait on it before this one"};
   }
   if (isAsync(earlier.engine)) {
-    if (const Completion *owner = components.getOwner(earlier.event.stamp))
-      return owner->diagnose(earlier.event);
-    return {Check::UnawaitedCopy,
-            "wait on the copy's barrier before that barrier's life ends"};
+    const Completion *owner = components.getOwner(earlier.event.stamp);
+    Diagnosis diagnosis =
+        owner
+            ? owner->diagnose(earlier.event)
+            : Diagnosis{
+                  Check::UnawaitedCopy,
+                  "wait on the copy's barrier before that barrier's life ends"};
+    if (earlier.effect != Effect::Read ||
+        timeline.isAfter(earlier.start, Executed))
+      return diagnosis;
+    // Not even the start of the read is ordered, so either may be meant first.
+    std::string orderTheRead =
+        concat("the agent of the ", describeAction(earlier),
+               " must first wait on a "
+               "barrier that is signalled after the ",
+               describeAction(later));
+    if (earlier.foundNothing && earlier.buffer->space == Space::Shared)
+      return {Check::Race, orderTheRead};
+    diagnosis.fix +=
+        concat("; or, if the read is meant to come second, ", orderTheRead);
+    return diagnosis;
   }
   const Completion *owner = components.getOwner(later.event.stamp);
   if (owner && later.effect != Effect::Read)
@@ -117,6 +135,8 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
     std::string fix =
         concat("add 'mgpu.fence.proxy_async ", isShared ? "smem" : "gmem",
                "' after the ", describeAction(earlier));
+    if (isAsync(earlier.engine))
+      fix += " has been waited for";
     if (earlier.event.agent != later.event.agent)
       fix += " and before its agent arrives, or after this agent's wait";
     if (check == Check::WrongFenceSpace)

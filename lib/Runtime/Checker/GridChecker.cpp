@@ -8,7 +8,7 @@ using namespace mgpu::rt;
 
 /// Forgets when in its block an access ran, so that neighbouring cells merge.
 static Access withoutTime(Access access) {
-  access.event.stamp = {};
+  access.event.stamp = access.start = {};
   access.serial = 0;
   return access;
 }

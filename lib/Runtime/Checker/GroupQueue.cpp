@@ -31,6 +31,7 @@ void GroupQueue::commit(const AgentId &agent) {
 void GroupQueue::wait(Timeline &timeline, int64_t pending) {
   for (int w = timeline.agent.firstWarp(); w < timeline.agent.endWarp(); ++w) {
     Warp &warp = warps[w];
+    warp.issuedAtWait = issued;
     if (std::ssize(warp.groups) - static_cast<int64_t>(warp.oldest) <= pending)
       continue;
     warp.oldest = warp.groups.size() - pending;
@@ -65,8 +66,11 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
     const Warp &warp = warps[w];
     if (warp.awaited >= time)
       continue;
-    bool othersWaited = std::ranges::any_of(
-        warps, [&](const Warp &other) { return other.awaited >= time; });
+    bool othersWaited =
+        warp.issuedAtWait < time &&
+        std::ranges::any_of(
+            warps,
+            [&](const Warp &other) { return other.issuedAtWait >= time; });
     std::string owner = concat("warpgroup ", work.agent.warpgroup);
     if (othersWaited || !work.agent.isWarpgroup())
       owner += concat(" warp ", w);
@@ -88,7 +92,9 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
   }
   return {
       terms.check,
-      concat("warpgroup ", work.agent.warpgroup, " waits for the ", terms.work,
+      concat("warpgroup ", work.agent.warpgroup,
+             work.agent.isWarpgroup() ? "" : concat(" warp ", work.agent.warp),
+             " waits for the ", terms.work,
              ", but nothing orders that wait before the other access: run ",
              terms.wait,
              " first, then signal a barrier that the other agent waits on")};

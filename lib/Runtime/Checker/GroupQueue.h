@@ -43,6 +43,8 @@ private:
     size_t oldest = 0;
     Time committed = 0;
     Time awaited = 0;
+    /// How much had been issued when it last ran a wait, of any count.
+    Time issuedAtWait = 0;
   };
 
   Kind kind;

@@ -48,10 +48,12 @@ struct Visit {
       cell.others.clear();
       return;
     }
+    size_t before = unwritten.size();
     checkContents(bytes, cell);
     std::erase_if(cell.others,
                   [&](const Access &earlier) { return vouchesFor(earlier); });
     cell.others.push_back(access);
+    cell.others.back().foundNothing = unwritten.size() > before;
   }
 
   std::optional<Clash> judge(const Access &earlier) const {
@@ -93,12 +95,13 @@ struct Visit {
       unwritten.push_back(bytes);
   }
 
-  /// Returns whether whatever follows `access` also follows `earlier`. It does
-  /// not across proxies: an async read would hide an unfenced plain one (PX3).
+  /// Returns whether whatever follows `access` also follows `earlier`. An async
+  /// read would hide a plain one that is unfenced (PX3) or unpublished (MB9).
   bool vouchesFor(const Access &earlier) const {
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
     return earlier.effect == access.effect &&
+           isAsync(earlier.engine) == isAsync(access.engine) &&
            usesAsyncProxy(earlier.engine) == usesAsyncProxy(access.engine) &&
            (timeline.isAfter(old, Visible) ||
             (old.component == stamp.component && old.width == stamp.width &&
@@ -112,6 +115,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
                                 const LiveAllocations &live) {
   const Buffer &buffer = *access.buffer;
   access.serial = ++accesses;
+  access.start = timeline.now().stamp;
   Footprint unwritten;
   if (buffer.space == Space::Global && !buffer.writable) {
     unwritten = findUnwritten(buffer, bytes);

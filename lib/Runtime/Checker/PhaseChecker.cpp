@@ -52,22 +52,22 @@ bool PhaseChecker::isSurelyComplete(const Timeline &timeline,
 void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
                                      const char *what) {
   const Event *pending = findPending(timeline, current - 1);
-  if (!pending || std::exchange(open().faulted, true))
+  if (!pending)
     return;
-  log.report({Check::UnfixedPhase, timeline.site, pending->site},
-             [&](Finding &finding) {
-               finding.message = concat(what, " by ", timeline.agent, " on ",
-                                        name, " may fall in phase ",
-                                        current - 1, " or in phase ", current);
-               finding.notes = {
-                   {pending->site,
-                    concat("phase ", current - 1, " needs this, by ",
-                           pending->agent, ", which may not have finished")}};
-               finding.fix = concat(
-                   "order it after a wait for phase ", current - 1,
-                   "; if it belongs to that phase, raise the arrival or byte "
-                   "count");
-             });
+  fault({Check::UnfixedPhase, timeline.site, pending->site},
+        [&](Finding &finding) {
+          finding.message = concat(what, " by ", timeline.agent, " on ", name,
+                                   " may fall in phase ", current - 1,
+                                   " or in phase ", current);
+          finding.notes = {
+              {pending->site,
+               concat("phase ", current - 1, " needs this, by ", pending->agent,
+                      ", which may not have finished")}};
+          finding.fix =
+              concat("order it after a wait for phase ", current - 1,
+                     "; if it belongs to that phase, raise the arrival or byte "
+                     "count");
+        });
 }
 
 void PhaseChecker::noteSuccessor(const Timeline &timeline) {
@@ -89,7 +89,8 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
   noteSuccessor(timeline);
   if (mustNotComplete)
     phase.mayBeLast.push_back(timeline.now());
-  components.sawRelaxed |= arrival == Arrival::Relaxed;
+  if (arrival == Arrival::Relaxed)
+    components.noteRelaxed(timeline.now().stamp);
   timeline.release(phase.clock, arrival != Arrival::Releasing);
 }
 
@@ -136,21 +137,18 @@ void PhaseChecker::checkAnnouncements() {
       if (other.covered || (&other < &late && other.event.stamp.component ==
                                                   late.event.stamp.component))
         announced += other.bytes;
-    if (phase.copiedBytes - late.bytesCopiedAfter < announced ||
-        std::exchange(phase.faulted, true))
+    if (phase.copiedBytes - late.bytesCopiedAfter < announced)
       continue;
     const Event &arrival = phase.arrivals.back();
-    log.report(
-        {late.ifLate, late.event.site, arrival.site}, [&](Finding &finding) {
-          finding.message =
-              concat("phase ", current, " of ", name, " can complete before ",
-                     late.event.agent, " gets here to hold it open");
-          finding.notes = {
-              {arrival.site, concat("the arrival by ", arrival.agent,
-                                    " is not ordered after it")}};
-          finding.fix = "let this agent arrive afterwards, and count "
-                        "that arrival in the barrier's init";
-        });
+    fault({late.ifLate, late.event.site, arrival.site}, [&](Finding &finding) {
+      finding.message =
+          concat("phase ", current, " of ", name, " can complete before ",
+                 late.event.agent, " gets here to hold it open");
+      finding.notes = {{arrival.site, concat("the arrival by ", arrival.agent,
+                                             " is not ordered after it")}};
+      finding.fix = "let this agent arrive afterwards, and count "
+                    "that arrival in the barrier's init";
+    });
   }
 }
 
@@ -158,9 +156,8 @@ void PhaseChecker::checkObservers() {
   Phase &phase = open();
   const Phase &before = get(current - 1);
   const Event &arrival = phase.arrivals.back();
-  if (current > 0 && before.waits.empty() &&
-      !std::exchange(phase.faulted, true))
-    log.report({Check::UnobservedPhase, arrival.site}, [&](Finding &finding) {
+  if (hasUnobservedPhase())
+    fault({Check::UnobservedPhase, arrival.site}, [&](Finding &finding) {
       finding.message = concat(
           "the arrival by ", arrival.agent, " completes phase ", current,
           " of ", name, ", but nobody has waited for phase ", current - 1);
@@ -171,35 +168,34 @@ void PhaseChecker::checkObservers() {
   for (const Event &wait : before.waits) {
     if (phase.clock.covers(wait.stamp, Executed))
       continue;
-    phase.faulted = true;
-    log.report({Check::LappedWait, wait.site, arrival.site},
-               [&](Finding &finding) {
-                 finding.message =
-                     concat("the wait by ", wait.agent, " for phase ",
-                            current - 1, " of ", name, " can be lapped: phase ",
-                            current, " can complete before it runs");
-                 finding.notes = {
-                     {arrival.site, concat("the arrival by ", arrival.agent,
-                                           " is not ordered after the wait")}};
-                 finding.fix = "after its wait, the waiter must arrive on a "
-                               "barrier that holds the next phase back";
-               });
+    fault({Check::LappedWait, wait.site, arrival.site}, [&](Finding &finding) {
+      finding.message = concat(
+          "the wait by ", wait.agent, " for phase ", current - 1, " of ", name,
+          " can be lapped: phase ", current, " can complete before it runs");
+      finding.notes = {
+          {arrival.site, concat("the arrival by ", arrival.agent,
+                                " is not ordered after the wait")}};
+      finding.fix =
+          concat(current == 0 ? "check the parity, since a fresh barrier "
+                                "lets parity 1 pass; otherwise, "
+                              : "",
+                 "after its wait, the waiter must arrive on a barrier that "
+                 "holds the next phase back");
+    });
   }
 }
 
 void PhaseChecker::checkLastArrival() {
   for (const Event &arrival : open().mayBeLast)
-    log.report({Check::UnexpectedCompletion, arrival.site},
-               [&](Finding &finding) {
-                 finding.message =
-                     concat("the no_complete arrival by ", arrival.agent,
-                            " can complete phase ", current, " of ", name);
-               });
+    fault({Check::UnexpectedCompletion, arrival.site}, [&](Finding &finding) {
+      finding.message = concat("the no_complete arrival by ", arrival.agent,
+                               " can complete phase ", current, " of ", name);
+    });
 }
 
 void PhaseChecker::reportHastyArrival() {
   std::optional<Event> hasty = std::exchange(open().hastyArrival, std::nullopt);
-  if (!hasty || open().faulted)
+  if (!hasty)
     return;
   const Event &arrival = *hasty;
   log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Finding &finding) {
@@ -222,27 +218,35 @@ void PhaseChecker::complete() {
   open() = {};
 }
 
-void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase) {
+void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
+                                 bool byParity) {
   const Event *pending = findPending(timeline, phase - 1);
-  if (!pending || get(phase).faulted)
+  if (!pending)
     return;
-  log.report({Check::EarlyWait, timeline.site}, [&](Finding &finding) {
+  fault({Check::EarlyWait, timeline.site}, [&](Finding &finding) {
     finding.message =
-        concat("the wait by ", timeline.agent, " for phase ", phase, " of ",
-               name, " can pass early: phase ", phase - 1,
-               " may still be open, and its parity then lets the wait through");
-    finding.notes = {{pending->site,
-                      concat("phase ", phase - 1, " needs this, by ",
-                             pending->agent, ", which may not have finished")}};
+        byParity
+            ? concat("the wait by ", timeline.agent, " with parity ", phase & 1,
+                     " on ", name, " can end on phase ", phase - 2,
+                     " or on phase ", phase)
+            : concat("the wait by ", timeline.agent, " for phase ", phase,
+                     " of ", name, " can pass early, on the parity of phase ",
+                     phase - 2);
+    finding.notes = {
+        {pending->site, concat("that depends on when phase ", phase - 1,
+                               " gets this, by ", pending->agent)}};
     finding.fix =
-        concat("check the parity, and wait for phase ", phase - 1, " first");
+        concat("check the parity; to get phase ", phase, ", wait for phase ",
+               phase - 1, " first, and to get phase ", phase - 2,
+               ", hold phase ", phase - 1, " back until after this wait");
   });
 }
 
 void PhaseChecker::observe(Timeline &timeline, bool relaxed) {
   Phase &phase = get(current - 1);
   keepLatest(phase.waits, timeline.now());
-  components.sawRelaxed |= relaxed;
+  if (relaxed)
+    components.noteRelaxed(timeline.now().stamp);
   timeline.acquire(phase.clock, relaxed);
 }
 
@@ -252,22 +256,22 @@ void PhaseChecker::checkInval(const Timeline &timeline) {
     use = &*lastCopy;
   if (!use)
     return;
-  log.report({Check::BarrierLifetime, timeline.site, use->site},
-             [&](Finding &finding) {
-               finding.message = concat(timeline.agent, " ends the life of ",
-                                        name, " while it may still be in use");
-               finding.notes = {{use->site, concat("this use by ", use->agent,
-                                                   " may not have finished")}};
-               finding.fix = "first wait for its copies, and synchronise with "
-                             "every agent that uses it";
-             });
+  fault({Check::BarrierLifetime, timeline.site, use->site},
+        [&](Finding &finding) {
+          finding.message = concat(timeline.agent, " ends the life of ", name,
+                                   " while it may still be in use");
+          finding.notes = {{use->site, concat("this use by ", use->agent,
+                                              " may not have finished")}};
+          finding.fix = "first wait for its copies, and synchronise with "
+                        "every agent that uses it";
+        });
 }
 
 void PhaseChecker::checkEnd() {
   reportHastyArrival();
   const Phase &last = get(current - 1);
   // A copy that nobody waits for is reported with the memory it writes.
-  if (last.arrivals.empty() || !last.waits.empty() || last.copy || last.faulted)
+  if (last.arrivals.empty() || !last.waits.empty() || last.copy)
     return;
   const Event &arrival = last.arrivals.back();
   log.report({Check::UnobservedAtEnd, arrival.site}, [&](Finding &finding) {

@@ -51,7 +51,7 @@ public:
   void complete();
 
   /// Starts a wait for `phase`, which is the current one or the one before.
-  void checkNotEarly(const Timeline &timeline, int64_t phase);
+  void checkNotEarly(const Timeline &timeline, int64_t phase, bool byParity);
   /// Ends a wait for the phase before the current one.
   void observe(Timeline &timeline, bool relaxed);
 
@@ -64,6 +64,18 @@ public:
   void checkEnd();
   /// Gives the clock component back. No operation may follow.
   void retire();
+
+  /// Reports an error in the protocol. The slots of one array count as one.
+  template <typename Describe>
+  void fault(const Defect &defect, const Describe &describe) {
+    log.reportFault(std::string_view(name).substr(0, name.rfind('\'')), defect,
+                    describe);
+  }
+
+  /// Returns whether a phase has completed that nobody has waited for.
+  bool hasUnobservedPhase() const {
+    return current > 0 && get(current - 1).waits.empty();
+  }
 
   int64_t getCurrentPhase() const { return current; }
   const std::string &getName() const { return name; }
@@ -94,8 +106,6 @@ private:
     /// Arrivals that must not complete the phase, and that nothing else of the
     /// phase is yet sure to follow.
     std::vector<Event> mayBeLast;
-    /// Further findings about the phase would follow from the first.
-    bool faulted = false;
   };
 
   /// Only the current phase and the two before it are kept.

@@ -16,7 +16,8 @@ void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
   bool repeats = own != arrivals.end();
   if (const Event *other =
           repeats ? &*own : timeline.findUnordered(previousArrivals))
-    log.report(
+    log.reportFault(
+        std::to_string(id),
         {Check::NamedBarrierRound, timeline.site, other->site},
         [&](Finding &finding) {
           finding.message =

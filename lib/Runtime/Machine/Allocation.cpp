@@ -54,15 +54,18 @@ MgpuiRef mgpui_gmem_alloc(MgpuiContext *context, int64_t site, const char *name,
 
 MgpuiRef mgpui_gmem_global(MgpuiContext *context, int64_t site,
                            const char *name, int64_t type, const int64_t *shape,
-                           int64_t rank, const void *initial) {
+                           int64_t rank, const void *initial, int64_t flags) {
   Context &host = Context::enterHost(context, site);
   Buffer *&buffer = host.device.globals[name];
   if (!buffer) {
     buffer = &allocateGlobal(host, name, static_cast<ElementType>(type),
                              {shape, shape + rank});
-    if (initial)
+    if (flags & MgpuiGlobalSplat)
+      mgpui_fill(context, site, host.getRef(View::whole(*buffer)), initial);
+    else if (initial)
       writeView(host, View::whole(*buffer), {},
                 static_cast<const std::byte *>(initial));
+    buffer->isConstant = flags & MgpuiGlobalConstant;
   }
   return host.getRef(View::whole(*buffer));
 }

@@ -109,16 +109,16 @@ void BarrierTable::inval(Agent &agent, MgpuiRef barriers, int64_t slot) {
 }
 
 void BarrierTable::reportMissed(Holder &holder) {
-  std::optional<Note> missed = std::exchange(holder.missed, std::nullopt);
-  if (!missed)
+  std::shared_ptr<MBarrier> stale = std::exchange(holder.stale, nullptr);
+  if (!stale)
     return;
-  block.journal.findings.report(
-      {Check::SkippedPhase, holder.lastAllocation, missed->site},
+  std::erase(unobserved, stale);
+  stale->checker.fault(
+      {Check::SkippedPhase, holder.lastAllocation, holder.missed.site},
       [&](Finding &finding) {
-        finding.message = concat("this barrier reuses an old one as it stands, "
-                                 "but ",
-                                 missed->message);
-        finding.notes = {{missed->site, "the old barrier"}};
+        finding.message = "this barrier reuses an old one as it stands, but " +
+                          holder.missed.message;
+        finding.notes = {{holder.missed.site, "the old barrier"}};
         finding.fix = "an agent that waits on a barrier must wait for every "
                       "phase before the scope ends";
       });
@@ -141,24 +141,36 @@ void BarrierTable::releaseManaged(Agent &agent, const Buffer &array,
   endIfDeserted(scope);
 }
 
-void BarrierTable::checkPhasesSeen(const Scope &scope,
-                                   const MBarrier &barrier) {
+/// Says which phases of `barrier` the warpgroup of `id` has missed, if any.
+static std::optional<std::string> findMissedPhases(const MBarrier &barrier,
+                                                   AgentId id) {
   int64_t completed = barrier.checker.getCurrentPhase();
+  for (id.warp = 0; id.warp < warpsPerWarpgroup; ++id.warp) {
+    int64_t seen = barrier.getPhasesSeen(id.warpgroup, id.warp);
+    if (seen != 0 && seen != completed)
+      return concat(id, " has waited for only ", seen, " of the ", completed,
+                    " phases of ", barrier.checker.getName());
+  }
+  if (barrier.checker.hasUnobservedPhase())
+    return concat("nobody has waited for phase ", completed - 1, " of ",
+                  barrier.checker.getName());
+  return std::nullopt;
+}
+
+void BarrierTable::checkPhasesSeen(const Scope &scope,
+                                   const std::shared_ptr<MBarrier> &barrier) {
+  if (barrier->checker.hasUnobservedPhase())
+    unobserved.push_back(barrier);
   for (auto [warpgroup, allocations] : scope.leavers) {
+    std::optional<std::string> missed =
+        findMissedPhases(*barrier, block.warpgroups[warpgroup].whole.id);
+    if (!missed)
+      continue;
     Holder &holder = holders[warpgroup];
-    for (int warp = 0; warp < warpsPerWarpgroup; ++warp) {
-      int64_t seen = barrier.getPhasesSeen(warpgroup, warp);
-      if (seen == 0 || seen == completed)
-        continue;
-      AgentId late = block.warpgroups[warpgroup].whole.id;
-      late.warp = static_cast<int16_t>(warp);
-      holder.missed = {scope.site, concat(late, " has waited for only ", seen,
-                                          " of the ", completed, " phases of ",
-                                          barrier.checker.getName())};
-      if (holder.allocations > allocations)
-        reportMissed(holder);
-      break;
-    }
+    holder.stale = barrier;
+    holder.missed = {scope.site, *missed};
+    if (holder.allocations > allocations)
+      reportMissed(holder);
   }
 }
 
@@ -172,7 +184,7 @@ void BarrierTable::endIfDeserted(Scopes::iterator position) {
   for (auto &entry : scope.barriers) {
     MBarrier &barrier = *entry.second;
     if (!barrier.isAtRest())
-      block.journal.findings.report(
+      barrier.checker.fault(
           {Check::BarrierNotAtRest, scope.site}, [&](Finding &finding) {
             finding.message =
                 concat("the scope of ", barrier.checker.getName(),
@@ -180,8 +192,7 @@ void BarrierTable::endIfDeserted(Scopes::iterator position) {
                        barrier.checker.getCurrentPhase(),
                        ", which is still owed ", barrier.describeOwed());
           });
-    checkPhasesSeen(scope, barrier);
-    barrier.checker.checkEnd();
+    checkPhasesSeen(scope, entry.second);
     barrier.checker.retire();
   }
   scopes.erase(position);
@@ -193,6 +204,8 @@ void BarrierTable::noteExit() {
 }
 
 void BarrierTable::checkExit() {
+  for (const std::shared_ptr<MBarrier> &barrier : unobserved)
+    barrier->checker.checkEnd();
   for (auto &[address, barrier] : raw)
     if (barrier)
       barrier->checker.checkEnd();

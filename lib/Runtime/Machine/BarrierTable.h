@@ -40,8 +40,9 @@ private:
   struct Holder {
     int64_t allocations = 0;
     Site lastAllocation = noSite;
-    /// An old barrier of which it missed a phase.
-    std::optional<Note> missed;
+    /// An old barrier of which it missed a phase, and how.
+    std::shared_ptr<MBarrier> stale;
+    Note missed;
   };
 
   const Buffer &getArray(Agent &agent, MgpuiRef barriers, int64_t slot);
@@ -49,13 +50,16 @@ private:
   std::shared_ptr<MBarrier> &findRaw(Agent &agent, const Buffer &array,
                                      int64_t slot);
   void endIfDeserted(Scopes::iterator scope);
-  void checkPhasesSeen(const Scope &scope, const MBarrier &barrier);
+  void checkPhasesSeen(const Scope &scope,
+                       const std::shared_ptr<MBarrier> &barrier);
   void reportMissed(Holder &holder);
 
   Block &block;
   /// By address. Null after an inval.
   std::map<int64_t, std::shared_ptr<MBarrier>> raw;
   Scopes scopes;
+  /// Managed barriers that ended with a phase that nobody had waited for.
+  std::vector<std::shared_ptr<MBarrier>> unobserved;
   std::map<int, Holder> holders;
 };
 

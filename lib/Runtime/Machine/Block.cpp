@@ -7,16 +7,15 @@
 using namespace mgpu::rt;
 
 Block::Block(Device &device, Worker &worker, Journal &journal,
-             const Kernel &kernel, GridPoint position,
-             std::function<bool()> isCancelled)
+             const Kernel &kernel, GridPosition place)
     : device(device), worker(worker), journal(journal), kernel(kernel),
       memoryChecker(components, journal.findings), mbarriers(*this),
-      registerPool(kernel, device.target), isCancelled(std::move(isCancelled)),
+      registerPool(kernel, device.target), place(std::move(place)),
       smem(worker.pool, kernel.smemBytes), scheduler(worker.stacks) {
   AgentId id;
-  std::ranges::transform(position, id.block.begin(),
+  std::ranges::transform(this->place.position, id.block.begin(),
                          [](int64_t i) { return static_cast<int32_t>(i); });
-  for (; id.warpgroup < kernel.warpgroups; ++id.warpgroup)
+  for (; std::ssize(warpgroups) < kernel.warpgroups; ++id.warpgroup)
     warpgroups.emplace_back(*this, id);
 }
 
@@ -53,9 +52,14 @@ bool Block::run() {
 }
 
 void Block::yield() {
-  if (isCancelled())
+  if (place.isCancelled())
     throw Halt();
   scheduler.yield();
+}
+
+void Block::applyReductions() {
+  place.awaitTurn();
+  reductions.apply();
 }
 
 void Block::noteChange() {

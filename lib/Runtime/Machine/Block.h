@@ -7,17 +7,26 @@
 #include "Machine/BarrierTable.h"
 #include "Machine/Kernel.h"
 #include "Machine/NamedBarrier.h"
+#include "Machine/ReductionQueue.h"
 #include "Machine/RegisterPool.h"
 
 namespace mgpu::rt {
+
+/// What a running block can ask of its launch.
+struct GridPosition {
+  GridPoint position;
+  /// Whether an earlier block has stopped the run.
+  std::function<bool()> isCancelled;
+  /// Returns once every earlier block has finished.
+  std::function<void()> awaitTurn;
+};
 
 /// Runs on one host thread, deterministically. Asynchronous work moves its data
 /// when it is issued: a kernel that the checker accepts cannot tell.
 class Block {
 public:
-  /// The block gives up early once `isCancelled` returns true.
   Block(Device &device, Worker &worker, Journal &journal, const Kernel &kernel,
-        GridPoint position, std::function<bool()> isCancelled);
+        GridPosition place);
 
   /// Returns false if the block was stopped before every agent had exited.
   bool run();
@@ -33,6 +42,9 @@ public:
   void noteChange();
   void awaitChange(Agent &agent, int64_t since);
 
+  /// Waits for the earlier blocks, and then empties `reductions`.
+  void applyReductions();
+
   std::vector<Note> describeBlockedAgents() const;
 
   std::byte *getSmem() const { return smem.data(); }
@@ -46,13 +58,14 @@ public:
   BarrierTable mbarriers;
   std::array<NamedBarrier, NamedBarrier::count> namedBarriers;
   RegisterPool registerPool;
+  ReductionQueue reductions;
   std::deque<Warpgroup> warpgroups;
 
 private:
   void exit(Warpgroup &warpgroup);
   void reportDeadlock();
 
-  std::function<bool()> isCancelled;
+  GridPosition place;
   Pool::Lease smem;
   int64_t version = 0;
   std::vector<Agent *> spinners;

@@ -73,6 +73,10 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
   return agent->block.getVersion();
 }
 
+void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
+  Context::enter(opaque, site).charge(steps);
+}
+
 void mgpui_spin(MgpuiContext *opaque, int64_t site, int64_t version) {
   Context &context = Context::enter(opaque, site);
   if (context.agent)

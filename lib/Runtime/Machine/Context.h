@@ -18,6 +18,8 @@ struct Halt {};
 
 /// What one block, or the host code, has done so far.
 struct Journal {
+  explicit Journal(const Options &options) : findings(options.severities) {}
+
   FindingLog findings;
   std::string output;
   int64_t steps = 0;

@@ -145,6 +145,10 @@ bool TensorCopy::checkBox() {
 }
 
 bool TensorCopy::checkStart() {
+  for (int d = 0; d < global.rank; ++d)
+    if (starts[d] < INT32_MIN || starts[d] > INT32_MAX)
+      return fail(Check::BoxLimit, "a box's coordinates have 32 bits, found ",
+                  starts[d]);
   if (!isMultiple(starts[inner], globalAlignment))
     return fail(Check::BoxAlignment, "a box must start at a multiple of ",
                 globalAlignment, " bytes, but ", context.who(),
@@ -157,9 +161,6 @@ bool TensorCopy::checkStart() {
                 shared.buffer->name, "' is at byte ", address);
   for (int d = 0; d < global.rank; ++d) {
     int64_t tile = box[d].tile;
-    if (starts[d] < INT32_MIN || starts[d] > INT32_MAX)
-      return fail(Check::BoxLimit, "a box's coordinates have 32 bits, found ",
-                  starts[d]);
     if (tile == 0)
       continue;
     if (starts[d] % tile != 0)

@@ -8,8 +8,6 @@
 #include "Scheduler/Scheduler.h"
 #include "Support/Pool.h"
 
-#include <mutex>
-
 namespace mgpu::rt {
 
 /// What one host thread keeps from block to block.
@@ -46,8 +44,6 @@ public:
   Budget budget;
   Worker host;
   std::unordered_map<std::string, Buffer *> globals;
-  /// Makes the reductions of concurrent blocks atomic.
-  std::mutex reductions;
 
 private:
   std::deque<Buffer> buffers;

@@ -9,7 +9,9 @@
 #include "Checker/GridChecker.h"
 #include "Machine/Block.h"
 
+#include <condition_variable>
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 using namespace mgpu::rt;
@@ -18,7 +20,8 @@ namespace {
 
 struct BlockResult {
   Journal journal;
-  GlobalShadows shadows;
+  GlobalShadows shadows = {};
+  ReductionQueue reductions = {};
   bool finished = false;
 };
 
@@ -26,7 +29,7 @@ struct BlockResult {
 class GridRun {
 public:
   GridRun(Device &device, const Kernel &kernel)
-      : device(device), kernel(kernel),
+      : journal(device.options), device(device), kernel(kernel),
         blocks(kernel.grid[0] * kernel.grid[1] * kernel.grid[2]) {}
 
   void run(int64_t threads);
@@ -40,6 +43,7 @@ private:
   void work(Worker &worker);
   BlockResult runBlock(Worker &worker, int64_t index);
   void take(BlockResult result);
+  void awaitTurn(int64_t index);
 
   Device &device;
   const Kernel &kernel;
@@ -50,6 +54,7 @@ private:
 
   /// Guards what follows, and the public results.
   std::mutex mutex;
+  std::condition_variable taken;
   int64_t nextToTake = 0;
   std::map<int64_t, BlockResult> early;
 };
@@ -72,29 +77,37 @@ BlockResult GridRun::runBlock(Worker &worker, int64_t index) {
   const GridPoint &grid = kernel.grid;
   GridPoint position = {index % grid[0], index / grid[0] % grid[1],
                         index / grid[0] / grid[1]};
-  BlockResult result;
+  BlockResult result{Journal(device.options)};
   Context setUp(device, worker, result.journal);
   setUp.site = kernel.site;
   setUp.run([&] {
     worker.views.reset(&device.host.views);
-    Block block(device, worker, result.journal, kernel, position,
-                [&] { return firstStopped < index; });
+    Block block(device, worker, result.journal, kernel,
+                {position, [&] { return firstStopped < index; },
+                 [&] { awaitTurn(index); }});
     result.finished = block.run();
     result.shadows = block.memoryChecker.takeGlobalShadows();
+    result.reductions = std::move(block.reductions);
   });
   return result;
 }
 
 void GridRun::take(BlockResult result) {
   // A block after a stopped one ran only by luck. It can still have raced.
-  FindingLog races;
+  FindingLog races(device.options.severities);
   raced |= checker.addBlock(result.shadows, races);
   if (stopped)
     return;
   journal.findings.absorb(std::move(races));
   journal.findings.absorb(std::move(result.journal.findings));
+  result.reductions.apply();
   journal.output += result.journal.output;
   stopped = !result.finished;
+}
+
+void GridRun::awaitTurn(int64_t index) {
+  std::unique_lock lock(mutex);
+  taken.wait(lock, [&] { return nextToTake == index || outOfMemory; });
 }
 
 void GridRun::work(Worker &worker) try {
@@ -103,7 +116,7 @@ void GridRun::work(Worker &worker) try {
     if (index >= blocks)
       return;
     BlockResult result = runBlock(worker, index);
-    std::scoped_lock lock(mutex);
+    std::unique_lock lock(mutex);
     if (!result.finished && index < firstStopped)
       firstStopped = index;
     early.emplace(index, std::move(result));
@@ -111,10 +124,17 @@ void GridRun::work(Worker &worker) try {
       take(std::move(next.mapped()));
       ++nextToTake;
     }
+    taken.notify_all();
+    // Results must not pile up behind one slow block.
+    taken.wait(lock, [&] {
+      return std::ssize(early) <= int64_t{4} * device.threads || outOfMemory;
+    });
   }
 } catch (const std::bad_alloc &) {
+  std::scoped_lock lock(mutex);
   outOfMemory = true;
   firstStopped = -1;
+  taken.notify_all();
 }
 
 void GridRun::run(int64_t threads) {
@@ -124,9 +144,8 @@ void GridRun::run(int64_t threads) {
       for (int64_t i = 1; i < threads; ++i)
         helpers.emplace_back(
             [this, &worker = device.getWorker(i)] { work(worker); });
-      // NOLINTNEXTLINE(bugprone-empty-catch): fewer threads give the same
-      // result.
-    } catch (const std::system_error &) {
+    } catch (const std::system_error &) { // NOLINT(bugprone-empty-catch)
+      // Fewer threads give the same result.
     }
     work(device.getWorker(0));
   }
@@ -196,13 +215,14 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
           "threads in a block");
   if (!exceeds(2, Check::LaunchCapacity, kernel.registers,
                target.registersPerThread, "registers in a thread"))
-    exceeds(2, Check::LaunchCapacity, kernel.registers * kernel.getThreads(),
+    exceeds(2, Check::LaunchCapacity,
+            RegisterPool::roundUp(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");
   exceeds(3, Check::SmemCapacity, kernel.smemBytes, target.smemBytesPerBlock,
           "bytes of shared memory in a block");
 }
 
-/// A block costs the host about as much as this many steps.
+/// What a block and a launch count for against the step limit.
 static constexpr int64_t stepsPerBlock = 10;
 static constexpr int64_t stepsPerLaunch = 100;
 

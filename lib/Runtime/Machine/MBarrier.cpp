@@ -57,9 +57,9 @@ bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
 
 void MBarrier::takeArrivals(Agent &agent, int64_t count) {
   if (count < 1 || count > pending)
-    agent.report(Check::BarrierRange, agent.id, " arrives on ",
-                 checker.getName(), " with a count of ", count, ", but phase ",
-                 checker.getCurrentPhase(), " is owed ", describeOwed());
+    fault(agent, Check::BarrierRange, agent.id, " arrives on ",
+          checker.getName(), " with a count of ", count, ", but phase ",
+          checker.getCurrentPhase(), " is owed ", describeOwed());
   pending -= std::clamp<int64_t>(count, 0, pending);
 }
 
@@ -109,16 +109,14 @@ void MBarrier::settle(Agent &agent) {
   int64_t phase = checker.getCurrentPhase();
   // Bytes land a few at a time, so the count passes through zero on its way.
   if (txCount < 0)
-    agent.journal.findings.report(
-        {Check::SurplusBytes, agent.site}, [&](Finding &finding) {
-          finding.message =
-              concat("copies deliver ", plural(announced - txCount, "byte"),
-                     " to phase ", phase, " of ", checker.getName(),
-                     ", which expects ", announced,
-                     ", so it can complete before they have landed");
-          finding.fix = concat("announce all ", announced - txCount,
-                               " bytes with expect_tx");
-        });
+    checker.fault({Check::SurplusBytes, agent.site}, [&](Finding &finding) {
+      finding.message = concat(
+          "copies deliver ", plural(announced - txCount, "byte"), " to phase ",
+          phase, " of ", checker.getName(), ", which expects ", announced,
+          ", so it can complete before they have landed");
+      finding.fix =
+          concat("announce all ", announced - txCount, " bytes with expect_tx");
+    });
   checker.complete();
   pending = expected;
   txCount = announced = 0;
@@ -145,21 +143,22 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
         std::ranges::minmax(getProgress(agent), {}, &WarpProgress::seen);
     phase = least.seen;
     if (least.seen != most.seen)
-      agent.report(Check::SkippedPhase, agent.id,
-                   " waits for the next phase of ", checker.getName(),
-                   ", but some of its warps have waited for ",
-                   plural(most.seen, "phase"), " and others for ", least.seen);
+      fault(agent, Check::SkippedPhase, agent.id,
+            " waits for the next phase of ", checker.getName(),
+            ", but some of its warps have waited for ",
+            plural(most.seen, "phase"), " and others for ", least.seen);
   }
   if (phase > current || phase < current - 1) {
     bool isEarly = phase > current;
-    agent.report(isEarly ? Check::EarlyWait : Check::LappedWait, "the wait by ",
-                 agent.id, " for phase ", phase, " of ", checker.getName(),
-                 isEarly ? " can pass early" : " can be lapped",
-                 ": the barrier can be in phase ", current,
-                 ", and only its parity tells phases apart");
+    fault(agent, isEarly ? Check::EarlyWait : Check::LappedWait, "the wait by ",
+          agent.id, " for phase ", phase, " of ", checker.getName(),
+          isEarly ? " can pass early" : " can be lapped",
+          ": the barrier can be in phase ", current,
+          ", and only its parity tells phases apart");
     return std::max(phase, current - 1);
   }
-  checker.checkNotEarly(agent.getTimeline(), phase);
+  checker.checkNotEarly(agent.getTimeline(), phase,
+                        name.form == MgpuiPhaseParity);
   return phase;
 }
 

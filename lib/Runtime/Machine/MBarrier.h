@@ -54,6 +54,13 @@ private:
     int64_t denied = -1;
   };
 
+  template <typename... Parts>
+  void fault(const Agent &agent, Check check, const Parts &...message) {
+    checker.fault({check, agent.site}, [&](Finding &finding) {
+      finding.message = concat(message...);
+    });
+  }
+
   std::span<WarpProgress> getProgress(const Agent &agent);
   bool addExpectedBytes(Agent &agent, int64_t bytes);
   void takeArrivals(Agent &agent, int64_t count);

@@ -7,7 +7,6 @@
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
-#include "Numerics/Reduce.h"
 
 using namespace mgpu::rt;
 
@@ -67,6 +66,12 @@ static Footprint noteView(Context &context, const View &view, Mover mover,
                           Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
   Buffer &buffer = *view.buffer;
+  if (buffer.isConstant && effect != Effect::Read)
+    context.report(Check::Bounds, context.who(), " writes to the constant '",
+                   buffer.name, "'");
+  if (context.agent && effect != Effect::Reduce &&
+      context.agent->block.reductions.touches(buffer))
+    context.agent->block.applyReductions();
   // Most of a kernel's traffic: nothing can be wrong with it.
   if (effect == Effect::Read && buffer.space == Space::Global &&
       !buffer.writable && !buffer.written)
@@ -107,15 +112,13 @@ void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
   scatter(view, memory, tile, mask);
 }
 
-void mgpu::rt::reduceView(Context &context, const View &view, Mover mover,
+void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
                           MgpuiReduction reduction, const std::byte *tile) {
-  std::byte *memory = getMemory(context, *view.buffer);
-  noteView(context, view, mover, Effect::Reduce, nullptr);
-  Pool::Lease sums = context.leaseTile(view);
-  std::scoped_lock lock(context.device.reductions);
-  gather(view, memory, sums.data());
-  reduceItems(reduction, view.buffer->type, sums.data(), tile, view.size());
-  scatter(view, memory, sums.data());
+  getMemory(agent, *view.buffer);
+  noteView(agent, view, mover, Effect::Reduce, nullptr);
+  agent.block.reductions.add(view, reduction, tile);
+  if (agent.block.reductions.isFull())
+    agent.block.applyReductions();
 }
 
 static std::string describeIndices(const Overhang &overhang) {

@@ -31,7 +31,7 @@ void readView(Context &context, const View &view, Mover mover, std::byte *tile,
               const std::byte *mask = nullptr);
 void writeView(Context &context, const View &view, Mover mover,
                const std::byte *tile, const std::byte *mask = nullptr);
-void reduceView(Context &context, const View &view, Mover mover,
+void reduceView(Agent &agent, const View &view, Mover mover,
                 MgpuiReduction reduction, const std::byte *tile);
 
 /// Reports a view that overhangs its buffer. Returns whether it does not.

@@ -12,7 +12,7 @@ static constexpr int64_t budgetUnit = 8;
 
 RegisterPool::RegisterPool(const Kernel &kernel, const Target &target) {
   int64_t budget = kernel.registers > 0
-                       ? std::min(kernel.registers, maxBudget) + budgetUnit - 1
+                       ? roundUp(std::min(kernel.registers, maxBudget))
                        : target.registersPerBlock / kernel.getThreads();
   warps.assign(kernel.warpgroups * warpsPerWarpgroup,
                {std::min(budget / budgetUnit * budgetUnit, maxBudget),

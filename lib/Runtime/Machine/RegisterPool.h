@@ -13,6 +13,9 @@ class RegisterPool {
 public:
   RegisterPool(const Kernel &kernel, const Target &target);
 
+  /// Hardware hands registers out in eights.
+  static int64_t roundUp(int64_t registers) { return (registers + 7) / 8 * 8; }
+
   void change(Agent &agent, bool increase, int64_t count);
 
   int64_t getBudget(const AgentId &agent) const {

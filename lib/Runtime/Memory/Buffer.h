@@ -37,6 +37,7 @@ struct Buffer {
 
   /// For global memory. Null once freed.
   Bytes data = {};
+  bool isConstant = false;
   /// Whether the running launch might write it.
   bool writable = false;
   /// The bytes written before the running launch. Absent if all were.

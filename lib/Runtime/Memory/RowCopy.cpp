@@ -19,7 +19,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace mgpu::rt::HWY_NAMESPACE {
-namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Words = hn::CappedTag<int32_t, 16>;
@@ -32,7 +31,7 @@ constexpr int64_t farStride = 1024;
 /// A swizzle XORs all addresses in a vector with one key. The key's high bits
 /// pick another vector, and its low bits permute this one, either way round.
 template <bool ToMemory>
-void copyVectors(const RowCopy copy) {
+static void copyVectors(const RowCopy copy) {
   const Words d;
   const auto lanes = hn::Iota(d, 0);
   const int64_t keyMask = copy.swizzle == 0 ? 0 : copy.swizzle - 16;
@@ -59,7 +58,7 @@ void copyVectors(const RowCopy copy) {
   }
 }
 
-void copyPieces(const RowCopy &copy) {
+static void copyPieces(const RowCopy &copy) {
   for (int64_t row = 0; row < copy.rows; ++row) {
     for (int64_t byte = 0, size = 0; byte < copy.bytes; byte += size) {
       int64_t address = copy.address + (row * copy.memoryStride) + byte;
@@ -74,7 +73,7 @@ void copyPieces(const RowCopy &copy) {
   }
 }
 
-void copyAll(const RowCopy &copy) {
+static void copyAll(const RowCopy &copy) {
   if ((copy.address | copy.memoryStride | copy.bytes) % vectorBytes != 0 &&
       (copy.swizzle != 0 || copy.bytes % vectorBytes != 0))
     copyPieces(copy);
@@ -84,7 +83,6 @@ void copyAll(const RowCopy &copy) {
     copyVectors<false>(copy);
 }
 
-} // namespace
 } // namespace mgpu::rt::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -18,7 +18,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace mgpu::rt::HWY_NAMESPACE {
-namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, gemmColumnUnit>;
@@ -30,7 +29,7 @@ constexpr int64_t panelVectors = lanes == 16 ? 4 : 2;
 
 /// Computes a block of C that stays in registers for the whole of K.
 template <int64_t Rows, int64_t Vectors>
-void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
+static void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
   const Floats d;
   const float *a = gemm.a + (row * gemm.aStride);
   const float *b = gemm.b + column;
@@ -61,7 +60,7 @@ void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
 }
 
 template <int64_t Vectors>
-void multiplyPanel(const Gemm gemm, int64_t column) {
+static void multiplyPanel(const Gemm gemm, int64_t column) {
   int64_t row = 0;
   for (; row + 6 <= gemm.m; row += 6)
     multiplyBlock<6, Vectors>(gemm, row, column);
@@ -71,7 +70,7 @@ void multiplyPanel(const Gemm gemm, int64_t column) {
     multiplyBlock<1, Vectors>(gemm, row, column);
 }
 
-void multiplyAll(const Gemm &gemm) {
+static void multiplyAll(const Gemm &gemm) {
   int64_t column = 0;
   for (; column + (panelVectors * lanes) <= gemm.n;
        column += panelVectors * lanes)
@@ -82,7 +81,7 @@ void multiplyAll(const Gemm &gemm) {
 
 /// Converts whole vectors, and returns how many items that was.
 template <typename Item>
-int64_t promote(const std::byte *items, float *values, int64_t count) {
+static int64_t promote(const std::byte *items, float *values, int64_t count) {
   const Floats d;
   const hn::Rebind<Item, Floats> narrow;
   const auto *source = reinterpret_cast<const Item *>(items);
@@ -93,8 +92,8 @@ int64_t promote(const std::byte *items, float *values, int64_t count) {
 }
 
 /// The loops are simple enough for the compiler to vectorise.
-void decodeAll(ElementType type, const std::byte *items, float *values,
-               int64_t count) {
+static void decodeAll(ElementType type, const std::byte *items, float *values,
+                      int64_t count) {
   auto each = [&]<typename Item>(Item, auto convert) {
     const auto *source = reinterpret_cast<const Item *>(items);
     for (int64_t i = 0; i < count; ++i)
@@ -136,8 +135,8 @@ void decodeAll(ElementType type, const std::byte *items, float *values,
     values[i] = static_cast<float>(decode(type, readItem(info, items, i)));
 }
 
-void transposeAll(const float *source, int64_t rows, int64_t columns,
-                  float *target, int64_t targetStride) {
+static void transposeAll(const float *source, int64_t rows, int64_t columns,
+                         float *target, int64_t targetStride) {
   const Floats d;
   const hn::RebindToSigned<Floats> integers;
   auto offsets = hn::Mul(hn::Iota(integers, 0),
@@ -152,7 +151,6 @@ void transposeAll(const float *source, int64_t rows, int64_t columns,
       target[(column * targetStride) + row] = source[(row * columns) + column];
 }
 
-} // namespace
 } // namespace mgpu::rt::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

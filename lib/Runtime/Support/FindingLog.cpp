@@ -23,6 +23,16 @@ Finding *FindingLog::count(const Defect &defect, int64_t occurrences) {
   return &entries.back().finding;
 }
 
+bool FindingLog::followsFromFault(const Defect &defect) const {
+  if (faults.empty())
+    return false;
+  Kind kind = getInfo(defect.check).kind;
+  return kind == Kind::DataRace || kind == Kind::MissingFence ||
+         kind == Kind::BarrierPhase || kind == Kind::BarrierMisuse ||
+         kind == Kind::UninitializedRead ||
+         defect.check == Check::WorkOutlivesBlock;
+}
+
 void FindingLog::absorb(FindingLog later) {
   latest = later.latest ? later.latest : latest;
   for (Entry &entry : later.entries)

@@ -18,15 +18,38 @@ struct Defect {
   Site otherSite = noSite;
   /// The buffer's number, where one op can be wrong about several.
   int64_t buffer = -1;
+
+  bool operator==(const Defect &) const = default;
 };
 
 /// Keeps findings in the order of their first occurrence.
 class FindingLog {
 public:
+  explicit FindingLog(const Severities &severities) : severities(&severities) {}
+
   /// Counts an occurrence. Only the first calls `describe`, which fills in the
   /// message, the notes and the fix.
   template <typename Describe>
   void report(const Defect &defect, const Describe &describe) {
+    latest = defect.check;
+    if (followsFromFault(defect))
+      return;
+    if (Finding *finding = count(defect, 1))
+      describe(*finding);
+  }
+
+  /// Reports the broken protocol of the barriers called `barriers`. If that is
+  /// an error, the clocks no longer say what the author meant. This log then
+  /// takes no other defect that rests on them, except the first fault of other
+  /// barriers, which may be the cause.
+  template <typename Describe>
+  void reportFault(std::string_view barriers, const Defect &defect,
+                   const Describe &describe) {
+    auto first = faults.find(barriers);
+    if (first != faults.end() && first->second != defect)
+      return;
+    if ((*severities)[defect.check] == Severity::Error)
+      faults.emplace(barriers, defect);
     latest = defect.check;
     if (Finding *finding = count(defect, 1))
       describe(*finding);
@@ -52,6 +75,10 @@ private:
   /// Returns a blank finding if the defect is new, and null otherwise.
   Finding *count(const Defect &defect, int64_t occurrences);
 
+  bool followsFromFault(const Defect &defect) const;
+
+  const Severities *severities;
+  std::map<std::string, Defect, std::less<>> faults;
   std::vector<Entry> entries;
   std::map<Key, size_t> positions;
   std::optional<Check> latest;
