@@ -44,7 +44,7 @@ func.func @memref_allocations(%n: index) {
   // CHECK: mgpui_gmem_alloc("buffer of line [[#@LINE+1]]", 5, null, 0)
   %0 = memref.alloca() : memref<index>
   // CHECK: arith.constant dense<[1, -56]> : tensor<2xi8>
-  // CHECK: mgpui_gmem_global("table", 7, [2], 1, %{{[^,)]+}}, 1)
+  // CHECK: mgpui_gmem_global("table", 7, [2], 1, %{{[^,)]+}}, 0)
   %1 = memref.get_global @table : memref<2xui8>
   // CHECK: mgpui_gmem_global("scratch", 13, [3], 1, null, 0)
   %2 = memref.get_global @scratch : memref<3xf16>

@@ -210,6 +210,8 @@ func.func @main() {
         %fills = arith.cmpi ult, %step, %c4 : index
         scf.if %fills {
           mgpu.store %ones to %ring[%slot] : tensor<128xf32> to !mgpu.smem<2x128xf32>
+          // expected-note @below {{is not ordered after the wait}}
+          // expected-note @below {{fix: after its wait}}
           mgpu.mbarrier.arrive %full[%slot]
         }
       }
@@ -218,6 +220,7 @@ func.func @main() {
     scf.if %consumes {
       scf.for %step = %c0 to %c4 step %c1 {
         %slot = arith.remui %step, %c2 : index
+        // expected-error @below {{of 'full'[0] can be lapped}}
         mgpu.mbarrier.wait %full[%slot]
         %read = mgpu.load %ring[%slot] : !mgpu.smem<2x128xf32> -> tensor<128xf32>
         mgpu.expect_eq %read, %ones : tensor<128xf32>

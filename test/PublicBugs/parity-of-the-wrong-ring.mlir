@@ -35,6 +35,8 @@ func.func @main() {
         %lap = arith.divui %step, %c3 : index
         %parity = arith.remui %lap, %c2 : index
         mgpu.mbarrier.wait %full[%slot]
+        // expected-note @below {{is not ordered after the wait}}
+        // expected-note @below {{fix: after its wait}}
         mgpu.mbarrier.arrive %go
         // expected-error @below {{barrier-phase [MB7]}}
         mgpu.mbarrier.wait %done parity %parity
@@ -53,11 +55,15 @@ func.func @main() {
       scf.for %step = %c0 to %c6 step %c1 {
         %slot = arith.remui %step, %c3 : index
         %stage = mgpu.slice %ring[%slot] : !mgpu.smem<3x64x64xf16> -> !mgpu.smem<64x64xf16>
+        // expected-error @below {{of 'go' can be lapped}}
+        // expected-error @below {{deadlock [GL7]}}
         mgpu.mbarrier.wait %go
         mgpu.wgmma %stage, %stage into %acc
             : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
         mgpu.wgmma.commit
         mgpu.wgmma.wait 0
+        // expected-note @below {{is not ordered after the wait}}
+        // expected-note @below {{fix: after its wait}}
         mgpu.mbarrier.arrive %done
       }
       %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
@@ -100,6 +106,8 @@ func.func @main() {
         %lap = arith.divui %step, %c3 : index
         %parity = arith.remui %lap, %c2 : index
         mgpu.mbarrier.wait %full[%slot]
+        // expected-note @below {{is not ordered after the wait}}
+        // expected-note @below {{fix: after its wait}}
         mgpu.mbarrier.arrive %go
         // expected-error @below {{barrier-phase [MB7]}}
         mgpu.mbarrier.wait %done parity %parity
@@ -118,11 +126,15 @@ func.func @main() {
       scf.for %step = %c0 to %c6 step %c1 {
         %slot = arith.remui %step, %c3 : index
         %stage = mgpu.slice %ring[%slot] : !mgpu.smem<3x64x64xf16> -> !mgpu.smem<64x64xf16>
+        // expected-error @below {{of 'go' can be lapped}}
+        // expected-error @below {{deadlock [GL7]}}
         mgpu.mbarrier.wait %go
         mgpu.wgmma %stage, %stage into %acc
             : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
         mgpu.wgmma.commit
         mgpu.wgmma.wait 0
+        // expected-note @below {{is not ordered after the wait}}
+        // expected-note @below {{fix: after its wait}}
         mgpu.mbarrier.arrive %done
       }
       %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>

@@ -236,6 +236,7 @@ func.func @main() {
     }
     scf.if %is_consumer {
       mgpu.mbarrier.wait %full
+      // expected-error @below {{deadlock [GL7]}}
       mgpu.mbarrier.wait %full
     }
   }

@@ -40,6 +40,7 @@ func.func @main() {
     %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_consumer {
       // expected-error-re @below {{barrier-phase [MB7]: {{.*}}with parity 0 on 'tick' can end on phase 0 or on phase 2}}
+      // expected-error @below {{deadlock [GL7]}}
       mgpu.mbarrier.wait %tick parity %c0
     }
     scf.if %is_producer {

@@ -1,0 +1,33 @@
+"""The rules that the runtime reports, that the docs list and that lit tests are the same."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+DOCUMENTED = re.findall(r"^\| ([A-Z]+\d+) \|", (ROOT / "docs/rules.md").read_text(), re.M)
+CHECKS = re.findall(
+    r'^MGPU_CHECK\(\w+, (\w+), "(\w+)", (\w+)\)',
+    (ROOT / "include/mgpu/Runtime/Checks.def").read_text(),
+    re.M,
+)
+
+
+def test_each_rule_has_one_row_and_one_file():
+    assert sorted(DOCUMENTED) == sorted(path.stem for path in ROOT.glob("test/Rules/*.mlir"))
+    assert {rule for _, rule, _ in CHECKS} <= set(DOCUMENTED)
+    assert CHECKS
+
+
+@pytest.mark.parametrize("rule", DOCUMENTED)
+def test_rule_has_a_failing_and_a_passing_part(rule):
+    parts = (ROOT / f"test/Rules/{rule}.mlir").read_text().split("// -----")
+    assert {"expected-" in part for part in parts if "func.func" in part} == {True, False}
+
+
+@pytest.mark.parametrize(("kind", "rule", "severity"), sorted(set(CHECKS)))
+def test_some_test_expects_the_finding(kind, rule, severity):
+    spelled = re.sub(r"(?<!^)([A-Z])", r"-\1", kind).lower()
+    expectation = rf"expected-{severity.lower()}.*{spelled} \[{rule}\]"
+    assert re.search(expectation, (ROOT / f"test/Rules/{rule}.mlir").read_text())
