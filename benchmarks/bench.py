@@ -48,7 +48,7 @@ class Row:
 
     def __str__(self) -> str:
         target = f"{'MISSES' if self.missed else 'within'} {self.limit:g}{self.unit}"
-        return f"{self.name:<38}{self.value:7.2f}{self.unit:<3}{target:<15}{self.figures}"
+        return f"{self.name:<40}{self.value:7.2f}{self.unit:<3}{target:<15}{self.figures}"
 
 
 def run_tool(tool: str, program: Path, *flags: str) -> Cost:
@@ -89,16 +89,26 @@ def measure_matmul(tool: str, folder: Path) -> list[Row]:
         time.sleep(0.5)
         return Cost(seconds)
 
-    def checked() -> Cost:
-        (folder / "c.npy").unlink(missing_ok=True)
-        files = [f"--input={folder}/a.npy", f"--input={folder}/b.npy", f"--output={folder}/c.npy"]
-        return run_tool(tool, EXAMPLES / "hopper_matmul.mlir", *files)
+    def checked(example: str) -> Callable[[], Cost]:
+        output = folder / f"{example}.npy"
+        files = [f"--input={folder}/a.npy", f"--input={folder}/b.npy", f"--output={output}"]
 
+        def measure() -> Cost:
+            output.unlink(missing_ok=True)
+            return run_tool(tool, EXAMPLES / f"{example}.mlir", *files)
+
+        return measure
+
+    examples = ["hopper_matmul", "blackwell_matmul"]
     with threadpoolctl.threadpool_limits(THREADS):
-        baseline, ours = medians(5, sgemm, checked)
-    np.testing.assert_allclose(np.load(folder / "c.npy"), product, rtol=1e-4, atol=1e-2)
-    figures = f"{ours.seconds:.3f} s, {ours.mebibytes:.0f} MiB; sgemm {baseline.seconds:.3f} s"
-    return [Row("checked 4096^3 matmul / sgemm", figures, ours.seconds / baseline.seconds, 3, "x")]
+        baseline, *costs = medians(5, sgemm, *map(checked, examples))
+    rows = []
+    for example, cost in zip(examples, costs, strict=True):
+        np.testing.assert_allclose(np.load(folder / f"{example}.npy"), product, 1e-4, 1e-2)
+        figures = f"{cost.seconds:.3f} s, {cost.mebibytes:.0f} MiB; sgemm {baseline.seconds:.3f} s"
+        ratio = cost.seconds / baseline.seconds
+        rows.append(Row(f"{example} 4096^3 / sgemm", figures, ratio, 3, "x"))
+    return rows
 
 
 def measure_start_up(tool: str) -> list[Row]:
@@ -106,24 +116,23 @@ def measure_start_up(tool: str) -> list[Row]:
     return [Row("trivial kernel", f"{cost.mebibytes:.0f} MiB", cost.seconds, 0.2, " s")]
 
 
-def measure_ping_pong(tool: str) -> list[Row]:
+def measure_scaling(tool: str, program: str, *pairs: tuple[int, int]) -> list[Row]:
+    """Each pair holds a number of rounds, and ten times as many."""
+
     def play(rounds: int) -> Callable[[], Cost]:
-        return lambda: run_tool(tool, HERE / "ping_pong.mlir", f"--input=index={rounds}")
+        return lambda: run_tool(tool, HERE / f"{program}.mlir", f"--input=index={rounds}")
 
-    def compare(name: str, few: Cost, many: Cost) -> Row:
-        figures = f"{many.seconds:.3f} s and {few.seconds:.3f} s"
-        return Row(f"ping-pong, {name} rounds", figures, many.seconds / few.seconds, 11, "x")
-
-    # Start-up hides the short runs' work. The long ones show the scaling itself.
-    short, long = medians(9, play(10_000), play(100_000))
-    longer, longest = medians(3, play(500_000), play(5_000_000))
-    growth = longest.mebibytes / short.mebibytes
-    sizes = f"{longest.mebibytes:.0f} MiB and {short.mebibytes:.0f} MiB"
-    return [
-        compare("100k / 10k", short, long),
-        compare("5M / 500k", longer, longest),
-        Row("ping-pong memory, 5M / 10k rounds", sizes, growth, 1.05, "x"),
-    ]
+    rows = []
+    sizes = []
+    for few, many in pairs:
+        short, long = medians(5, play(few), play(many))
+        figures = f"{long.seconds:.3f} s and {short.seconds:.3f} s"
+        ratio = long.seconds / short.seconds
+        rows.append(Row(f"{program} {many:,} / {few:,}", figures, ratio, 11, "x"))
+        sizes += [short.mebibytes, long.mebibytes]
+    figures = f"{sizes[-1]:.0f} MiB and {sizes[0]:.0f} MiB"
+    growth = sizes[-1] / sizes[0]
+    return [*rows, Row(f"{program} memory, longest / shortest", figures, growth, 1.05, "x")]
 
 
 def main(tool: str) -> int:
@@ -132,7 +141,10 @@ def main(tool: str) -> int:
     print(f"NumPy {np.__version__}, {THREADS} threads\n")
     with tempfile.TemporaryDirectory() as folder:
         rows = measure_matmul(tool, Path(folder))
-    rows += measure_start_up(tool) + measure_ping_pong(tool)
+    rows += measure_start_up(tool)
+    # Start-up hides the work of the short runs. The long ones show the scaling itself.
+    rows += measure_scaling(tool, "ping_pong", (10_000, 100_000), (300_000, 3_000_000))
+    rows += measure_scaling(tool, "mma_chain", (50_000, 500_000))
     print(*rows, sep="\n")
     return int(any(row.missed for row in rows))
 

@@ -1,5 +1,6 @@
 add_library(MGPUConversion STATIC
   MGPUToRuntime/CallBuilder.cpp
+  MGPUToRuntime/ClusterPatterns.cpp
   MGPUToRuntime/Guards.cpp
   MGPUToRuntime/KernelPatterns.cpp
   MGPUToRuntime/MGPUToRuntime.cpp
@@ -7,6 +8,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/Outlining.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
   MGPUToRuntime/Support.cpp
+  MGPUToRuntime/Tcgen05Patterns.cpp
   MGPUToRuntime/WriteAnalysis.cpp
   Registration.cpp
   RuntimeFunction.cpp

@@ -1,3 +1,4 @@
-add_library(MGPUDialect STATIC Dialect.cpp Types.cpp Verifiers.cpp)
+add_library(MGPUDialect STATIC
+  Dialect.cpp MmaVerifiers.cpp Types.cpp Verifiers.cpp)
 add_dependencies(MGPUDialect MGPUGenerated)
 target_link_libraries(MGPUDialect PUBLIC MGPUUsesMLIR)

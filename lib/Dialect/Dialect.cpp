@@ -10,6 +10,14 @@ using namespace mgpu;
 #include "mgpu/Dialect/Dialect.cpp.inc"
 #include "mgpu/Dialect/Enums.cpp.inc"
 
+/// The type of a gather's or a scatter's rows follows from its matrix.
+static ParseResult parseRowsType(OpAsmParser &, Type matrix, Type &rows) {
+  rows = getRowsType(matrix);
+  return success();
+}
+
+static void printRowsType(OpAsmPrinter &, Operation *, Type, Type) {}
+
 #define GET_OP_CLASSES
 #include "mgpu/Dialect/Ops.cpp.inc"
 

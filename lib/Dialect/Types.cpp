@@ -48,8 +48,10 @@ unsigned mgpu::getStorageBits(Type type) {
     bool known = llvm::is_contained({4U, 8U, 16U, 32U, 64U}, bits);
     return known && !integer.isSigned() ? bits : 0;
   }
-  if (isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
-          Float32Type, Float64Type>(type))
+  if (isa<Float6E2M3FNType, Float6E3M2FNType>(type))
+    return 8;
+  if (isa<Float4E2M1FNType, Float8E8M0FNUType, Float8E4M3FNType, Float8E5M2Type,
+          Float16Type, BFloat16Type, Float32Type, Float64Type>(type))
     return type.getIntOrFloatBitWidth();
   return 0;
 }
@@ -75,6 +77,19 @@ bool mgpu::isTileType(Type type) {
 ArrayRef<int64_t> mgpu::getTileShape(Type tile) {
   auto tensor = dyn_cast<RankedTensorType>(tile);
   return tensor ? tensor.getShape() : ArrayRef<int64_t>();
+}
+
+Type mgpu::getRowsType(Type matrix) {
+  auto shared = dyn_cast<SmemType>(matrix);
+  int64_t rows =
+      shared && !shared.getShape().empty() ? shared.getShape()[0] : 1;
+  return RankedTensorType::get({rows},
+                               IntegerType::get(matrix.getContext(), 32));
+}
+
+bool mgpu::isCancelResponse(Type type) {
+  return type ==
+         RankedTensorType::get({4}, IntegerType::get(type.getContext(), 32));
 }
 
 Type mgpu::getMaskType(Type tile) {
@@ -109,5 +124,15 @@ LogicalResult RegsType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (shape.size() != 2)
     return emitError() << "registers hold a matrix, found rank "
                        << shape.size();
+  return SmemType::verify(emitError, shape, elementType);
+}
+
+LogicalResult TmemType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               ArrayRef<int64_t> shape, Type elementType) {
+  if (shape.size() != 2)
+    return emitError() << "tensor memory holds a matrix, found rank "
+                       << shape.size();
+  if (getStorageBits(elementType) > 32)
+    return emitError() << "a cell of tensor memory cannot hold " << elementType;
   return SmemType::verify(emitError, shape, elementType);
 }

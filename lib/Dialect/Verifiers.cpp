@@ -28,6 +28,12 @@ LogicalResult LaunchOp::verify() {
   if (getGrid().size() > 3)
     return emitOpError("takes at most 3 grid sizes, found ")
            << getGrid().size();
+  ArrayRef<int64_t> cluster = getCluster().value_or(ArrayRef<int64_t>());
+  if (cluster.size() > 3 || llvm::any_of(cluster, [](int64_t size) {
+        return size < 1 || size > UINT16_MAX;
+      }))
+    return emitOpError("takes at most 3 cluster sizes, from 1 to ")
+           << UINT16_MAX;
   if ((*this)->getParentOfType<LaunchOp>())
     return emitOpError("cannot be nested in another launch");
   return verifyNoArguments(*this);
@@ -89,6 +95,8 @@ LogicalResult SmemAllocOp::verify() {
   if (getSwizzle() && !llvm::is_contained({32U, 64U, 128U}, *getSwizzle()))
     return emitOpError("swizzle must be 32, 64 or 128 bytes, found ")
            << getSwizzleAttr().getInt();
+  if (getPadded() && !isa<Float4E2M1FNType>(getType().getElementType()))
+    return emitOpError("can pad only 4-bit floats");
   if (getGroup().has_value() != static_cast<bool>(getParentUnion()))
     return emitOpError("takes 'in' and 'group' together");
   if (Value parent = getParentUnion()) {
@@ -119,6 +127,12 @@ LogicalResult SmemUnionOp::verify() {
 LogicalResult MBarrierAllocOp::verify() {
   if (getArrivals() && getAddress())
     return emitOpError("cannot place managed barriers");
+  if (std::optional<ArrayRef<int64_t>> axes = getCollective()) {
+    if (!getArrivals())
+      return emitOpError("can make only managed barriers collective");
+    if (llvm::any_of(*axes, [](int64_t axis) { return axis < 0 || axis > 2; }))
+      return emitOpError("takes the collective axes 0, 1 and 2");
+  }
   return failure(
       failed(verifyPlacement(*this, "count", getCount())) ||
       failed(verifyPlacement(*this, "address", getAddress().value_or(0))) ||
@@ -158,7 +172,8 @@ static LogicalResult verifySameElements(Operation *op, Type left, Type right) {
 
 static LogicalResult verifyView(Operation *op, ShapedType source,
                                 ShapedType result) {
-  if (isa<SmemType>(source) != isa<SmemType>(result))
+  if (isa<SmemType>(source) != isa<SmemType>(result) ||
+      isa<TmemType>(source) != isa<TmemType>(result))
     return op->emitOpError("cannot change the memory space");
   return verifySameElements(op, source.getElementType(),
                             result.getElementType());
@@ -175,6 +190,8 @@ static LogicalResult verifySizes(Operation *op, ShapedType result,
 
 LogicalResult SliceOp::verify() {
   ShapedType source = getSource().getType();
+  if (getSteps() && isa<TmemType>(source))
+    return emitOpError("takes no steps in tensor memory");
   if (std::optional<ArrayRef<int64_t>> steps = getSteps())
     if (std::ssize(*steps) != getType().getRank() ||
         llvm::any_of(*steps, [](int64_t step) { return step <= 0; }))
@@ -221,6 +238,34 @@ static LogicalResult verifyAccess(Operation *op, ShapedType ref,
 
 LogicalResult LoadOp::verify() {
   return verifyAccess(*this, getSource().getType(), getIndices(), getType());
+}
+
+LogicalResult StoreAsyncOp::verify() {
+  return verifyAccess(*this, getTarget().getType(), getIndices(),
+                      getValue().getType());
+}
+
+LogicalResult TmemLoadOp::verify() {
+  return verifyAccess(*this, getSource().getType(), getIndices(), getType());
+}
+
+LogicalResult TmemStoreOp::verify() {
+  return verifyAccess(*this, getTarget().getType(), getIndices(),
+                      getValue().getType());
+}
+
+LogicalResult TmemLoadReduceOp::verify() {
+  auto tile = dyn_cast<RankedTensorType>(getTile().getType());
+  if (!tile || tile.getRank() != 2 || tile.getDimSize(1) == 0 ||
+      getReduced().getType() != tile.clone({tile.getDimSize(0)}))
+    return emitOpError("gives a matrix, and one element for each of its rows");
+  if (getReduction() != Reduction::Min && getReduction() != Reduction::Max)
+    return emitOpError("reduces with 'min' or 'max'");
+  if (getStorageBits(tile.getElementType()) != 32)
+    return emitOpError("reduces 32-bit elements");
+  if ((getAbsolute() || getKeepsNaN()) && !tile.getElementType().isF32())
+    return emitOpError("takes 'abs' and 'nan' only with floats");
+  return verifyAccess(*this, getSource().getType(), getIndices(), tile);
 }
 
 LogicalResult StoreOp::verify() {
@@ -271,6 +316,34 @@ LogicalResult BulkLoadOp::verify() { return verifyInbound(*this); }
 LogicalResult TmaStoreOp::verify() { return verifyOutbound(*this); }
 LogicalResult BulkStoreOp::verify() { return verifyOutbound(*this); }
 
+static LogicalResult verifyRows(Operation *op, ShapedType global, Value rows,
+                                ShapedType shared) {
+  if (global.getRank() != 2 || shared.getRank() != 2)
+    return op->emitOpError("copies between two matrices");
+  if (rows.getType() != getRowsType(shared))
+    return op->emitOpError("needs rows of type ") << getRowsType(shared);
+  return verifySameElements(op, global.getElementType(),
+                            shared.getElementType());
+}
+
+LogicalResult TmaGatherOp::verify() {
+  return verifyRows(*this, getSource().getType(), getRows(),
+                    getTarget().getType());
+}
+
+LogicalResult TmaScatterOp::verify() {
+  return verifyRows(*this, getTarget().getType(), getRows(),
+                    getSource().getType());
+}
+
+LogicalResult TryCancelOp::verify() {
+  ShapedType type = getResponse().getType();
+  if (!isCancelResponse(
+          RankedTensorType::get(type.getShape(), type.getElementType())))
+    return emitOpError("writes its response to a '!mgpu.smem<4xi32>'");
+  return success();
+}
+
 LogicalResult CpAsyncOp::verify() {
   if (!llvm::is_contained({4U, 8U, 16U}, getChunk()))
     return emitOpError("chunk must be 4, 8 or 16 bytes, found ")
@@ -284,29 +357,6 @@ LogicalResult TmaPrefetchOp::verify() {
       failed(SmemType::verify([&] { return emitOpError("box: "); }, getBox(),
                               source.getElementType())) ||
       failed(verifyBox(*this, source, getIndices(), getBox().size())));
-}
-
-//===----------------------------------------------------------------------===//
-// wgmma
-//===----------------------------------------------------------------------===//
-
-LogicalResult WgmmaOp::verify() {
-  ShapedType a = getA().getType();
-  ShapedType b = getB().getType();
-  ShapedType acc = getAcc().getType();
-  if (a.getRank() != 2 || b.getRank() != 2 ||
-      a.getDimSize(1) != b.getDimSize(0) ||
-      a.getDimSize(0) != acc.getDimSize(0) ||
-      b.getDimSize(1) != acc.getDimSize(1))
-    return emitOpError("needs shapes MxK, KxN and MxN");
-  auto isFloat = [](ShapedType type) {
-    return isa<FloatType>(type.getElementType());
-  };
-  if (isFloat(a) != isFloat(acc) || isFloat(b) != isFloat(acc))
-    return emitOpError("cannot mix integer and floating-point matrices");
-  if (getSatfinite() && isFloat(acc))
-    return emitOpError("takes 'satfinite' only with integers");
-  return success();
 }
 
 //===----------------------------------------------------------------------===//

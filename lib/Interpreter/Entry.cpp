@@ -3,6 +3,7 @@
 #include "mgpu/Interpreter/Interpreter.h"
 
 #include "Errors.h"
+#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -73,4 +74,23 @@ llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
       return makeError("'{0}' returns {1}, but only memrefs can be results",
                        function->getName(), debugString(type));
   return entry;
+}
+
+static bool needsBlackwell(Operation *op) {
+  auto load = dyn_cast<TmaLoadOp>(op);
+  auto alloc = dyn_cast<SmemAllocOp>(op);
+  StringRef name = op->getName().getStringRef();
+  return (load && load.getPaired()) ||
+         (alloc &&
+          (alloc.getPadded() || isa<Float6E2M3FNType, Float6E3M2FNType>(
+                                    alloc.getType().getElementType()))) ||
+         isa<TmaGatherOp, TmaScatterOp, TryCancelOp>(op) ||
+         name.starts_with("mgpu.tmem.") || name.starts_with("mgpu.tcgen05.");
+}
+
+rt::Arch Entry::inferArch() const {
+  if (findReachable(function, llvm::IsaPred<TmemLoadReduceOp>))
+    return rt::Arch::Sm103a;
+  return findReachable(function, needsBlackwell) ? rt::Arch::Sm100a
+                                                 : rt::Arch::Sm90a;
 }

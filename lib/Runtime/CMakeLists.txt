@@ -8,22 +8,34 @@ add_library(MGPURuntime STATIC
   Checker/PhaseChecker.cpp
   Checker/RegisterChecker.cpp
   Checker/RoundChecker.cpp
+  Checker/TensorOrder.cpp
   Checker/Timeline.cpp
+  Checker/VisitChecker.cpp
   Machine/Agent.cpp
   Machine/Allocation.cpp
+  Machine/BarrierOps.cpp
   Machine/BarrierTable.cpp
   Machine/Block.cpp
+  Machine/Cluster.cpp
+  Machine/ClusterBarrier.cpp
   Machine/Context.cpp
   Machine/Copies.cpp
   Machine/CopyLimits.cpp
   Machine/Device.cpp
+  Machine/GridRun.cpp
   Machine/Launch.cpp
+  Machine/LaunchControl.cpp
   Machine/MBarrier.cpp
+  Machine/MmaOperands.cpp
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
   Machine/PlainAccesses.cpp
   Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp
+  Machine/Tcgen05.cpp
+  Machine/Tcgen05Limits.cpp
+  Machine/TensorMemory.cpp
+  Machine/TmemAccesses.cpp
   Machine/Values.cpp
   Machine/Wgmma.cpp
   Machine/WgmmaLimits.cpp

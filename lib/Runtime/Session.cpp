@@ -38,7 +38,7 @@ Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
   auto &host = *static_cast<Context *>(context);
   View view = host.getView(ref);
   Buffer &buffer = *view.buffer;
-  const std::byte *memory = getMemory(host, buffer);
+  const std::byte *memory = getMemory(host, view);
   if (!checkBounds(host, view))
     throw Halt();
   Array array{buffer.type, view.shape(), buffer.data};

@@ -5,10 +5,10 @@
 // CHECK-LABEL: func.func @bulk_copies(
 // CHECK-SAME: !llvm.ptr, %[[G:[^:]+]]: {{[^,]+}}, %[[S:[^:]+]]: {{[^,]+}}, %[[B:[^:]+]]: {{[^,]+}}, %[[I:[^:]+]]: {{[^,]+}}, %[[J:[^:]+]]: {{[^,]+}}, %[[P:[^:]+]]:
 func.func @bulk_copies(%g: memref<8x8xf32>, %s: !mgpu.smem<4x8xf32>, %b: !mgpu.mbarrier, %i: index, %j: index, %p: i1) {
-  // CHECK: mgpui_tma_load(%[[G]], [0, 0], %[[S]], %[[B]], 0, 0)
+  // CHECK: mgpui_tma_load(%[[G]], [0, 0], %[[S]], %[[B]], 0, 0, 0, 0)
   mgpu.tma.load %g to %s signal %b : memref<8x8xf32> to !mgpu.smem<4x8xf32>
   // CHECK: scf.if %[[P]] {
-  // CHECK-NEXT: mgpui_tma_load(%[[G]], [%[[I]], 0], %[[S]], %[[B]], %[[J]], 1)
+  // CHECK-NEXT: mgpui_tma_load(%[[G]], [%[[I]], 0], %[[S]], %[[B]], %[[J]], 1, 0, 0)
   mgpu.tma.load %g[%i] to %s signal %b[%j] nan_fill if %p : memref<8x8xf32> to !mgpu.smem<4x8xf32>
   // CHECK: scf.if %[[P]] {
   // CHECK-NEXT: mgpui_tma_store(%[[S]], %[[G]], [%[[I]], %[[J]]], 0)
@@ -33,7 +33,7 @@ func.func @bulk_copies(%g: memref<8x8xf32>, %s: !mgpu.smem<4x8xf32>, %b: !mgpu.m
   // CHECK-NEXT: mgpui_tma_prefetch(%[[G]], [%[[I]], 0], [1, 4])
   mgpu.tma.prefetch %g[%i] box [4] if %p : memref<8x8xf32>
   // CHECK: scf.if %[[P]] {
-  // CHECK-NEXT: mgpui_bulk_load(%[[G]], [%[[I]], 0], %[[S]], %[[B]], %[[J]])
+  // CHECK-NEXT: mgpui_bulk_load(%[[G]], [%[[I]], 0], %[[S]], %[[B]], %[[J]], 0, 0)
   mgpu.bulk.load %g[%i] to %s signal %b[%j] if %p : memref<8x8xf32> to !mgpu.smem<4x8xf32>
   // CHECK: scf.if %[[P]] {
   // CHECK-NEXT: mgpui_bulk_store(%[[S]], %[[G]], [%[[I]], 0], 3)

@@ -4,13 +4,13 @@
 // RUN: %calls | FileCheck %s
 
 // The strictest alignment goes first, which leaves the least padding.
-// CHECK: mgpui_mbarrier_alloc("raw", 3, 0, 0, 2560)
-// CHECK: mgpui_smem_alloc("odd", 1, [3], 1, null, 0, 0, 2176)
-// CHECK: mgpui_smem_alloc("narrow", 13, [4, 4], 2, null, 0, 32, 2048)
-// CHECK: mgpui_smem_alloc("wide", 13, [8, 128], 2, [8, 64], 2, 128, 0)
-// CHECK: mgpui_smem_alloc("plain", 15, [64], 1, null, 0, 0, 2304)
+// CHECK: mgpui_mbarrier_alloc("raw", 3, 0, 0, 2560, 0)
+// CHECK: mgpui_smem_alloc("odd", 1, [3], 1, null, 0, 0, 2176, 4)
+// CHECK: mgpui_smem_alloc("narrow", 13, [4, 4], 2, null, 0, 32, 2048, 16)
+// CHECK: mgpui_smem_alloc("wide", 13, [8, 128], 2, [8, 64], 2, 128, 0, 16)
+// CHECK: mgpui_smem_alloc("plain", 15, [64], 1, null, 0, 0, 2304, 32)
 // CHECK-LABEL: @alignment
-// CHECK: mgpui_launch({{.*}}, 0, 2584, null, 0)
+// CHECK: mgpui_launch({{.*}}, 0, 2584, null, 0, [1, 1, 1], 0)
 func.func @alignment() {
   mgpu.launch {
     %raw = mgpu.mbarrier.alloc "raw" count 3
@@ -26,14 +26,14 @@ func.func @alignment() {
 
 // Siblings share bytes, above even the later allocations of their parent.
 // Managed barriers share with nothing.
-// CHECK: mgpui_smem_alloc("first", {{.*}}, 128)
-// CHECK: mgpui_mbarrier_alloc("managed", 2, 1, 3, 648)
-// CHECK: mgpui_smem_alloc("nested", {{.*}}, 384)
-// CHECK: mgpui_smem_alloc("sibling", {{.*}}, 128)
-// CHECK: mgpui_mbarrier_alloc("other", 1, 1, 1, 664)
-// CHECK: mgpui_smem_alloc("parent", {{.*}}, 0)
+// CHECK: mgpui_smem_alloc("first", {{.*}}, 128, {{[0-9]+}})
+// CHECK: mgpui_mbarrier_alloc("managed", 2, 1, 3, 648, 0)
+// CHECK: mgpui_smem_alloc("nested", {{.*}}, 384, {{[0-9]+}})
+// CHECK: mgpui_smem_alloc("sibling", {{.*}}, 128, {{[0-9]+}})
+// CHECK: mgpui_mbarrier_alloc("other", 1, 1, 1, 664, 0)
+// CHECK: mgpui_smem_alloc("parent", {{.*}}, 0, {{[0-9]+}})
 // CHECK-LABEL: @scopes
-// CHECK: mgpui_launch({{.*}}, 0, 672, null, 0)
+// CHECK: mgpui_launch({{.*}}, 0, 672, null, 0, [1, 1, 1], 0)
 func.func @scopes(%p: i1) {
   mgpu.launch {
     mgpu.scope {
@@ -56,12 +56,12 @@ func.func @scopes(%p: i1) {
 
 // -----
 
-// CHECK: mgpui_smem_alloc("q", {{.*}}, 0)
-// CHECK: mgpui_smem_alloc("o", {{.*}}, 0)
-// CHECK: mgpui_smem_alloc("k", {{.*}}, 512)
-// CHECK: mgpui_smem_alloc("after", {{.*}}, 640)
+// CHECK: mgpui_smem_alloc("q", {{.*}}, 0, {{[0-9]+}})
+// CHECK: mgpui_smem_alloc("o", {{.*}}, 0, {{[0-9]+}})
+// CHECK: mgpui_smem_alloc("k", {{.*}}, 512, {{[0-9]+}})
+// CHECK: mgpui_smem_alloc("after", {{.*}}, 640, {{[0-9]+}})
 // CHECK-LABEL: @unions
-// CHECK: mgpui_launch({{.*}}, 0, 641, null, 0)
+// CHECK: mgpui_launch({{.*}}, 0, 641, null, 0, [1, 1, 1], 0)
 func.func @unions() {
   mgpu.launch {
     %u = mgpu.smem.union
@@ -76,11 +76,11 @@ func.func @unions() {
 // -----
 
 // Placed allocations stay put, even when they overlap; the rest go above them.
-// CHECK: mgpui_smem_alloc("free", {{.*}}, 1152)
-// CHECK: mgpui_smem_alloc("placed", {{.*}}, 1000)
-// CHECK: mgpui_mbarrier_alloc("barrier", 2, 0, 0, 1016)
+// CHECK: mgpui_smem_alloc("free", {{.*}}, 1152, {{[0-9]+}})
+// CHECK: mgpui_smem_alloc("placed", {{.*}}, 1000, {{[0-9]+}})
+// CHECK: mgpui_mbarrier_alloc("barrier", 2, 0, 0, 1016, 0)
 // CHECK-LABEL: @addresses
-// CHECK: mgpui_launch({{.*}}, 0, 1156, null, 0)
+// CHECK: mgpui_launch({{.*}}, 0, 1156, null, 0, [1, 1, 1], 0)
 func.func @addresses() {
   mgpu.launch {
     %free = mgpu.smem.alloc "free" : !mgpu.smem<1xf32>

@@ -28,12 +28,12 @@ func.func @mbarriers(%b: !mgpu.mbarrier, %i: index, %n: index, %k: index, %p: i1
   mgpu.mbarrier.inval %b
   // CHECK: mgpui_mbarrier_arrive(%[[B]], 0, 1, 0, 0)
   mgpu.mbarrier.arrive %b
-  // CHECK: mgpui_mbarrier_arrive(%[[B]], %[[I]], %[[N]], %[[K]], 1)
+  // CHECK: mgpui_mbarrier_arrive(%[[B]], %[[I]], %[[N]], %[[K]], 4)
   mgpu.mbarrier.arrive %b[%i] count %n expect_tx %k drop
-  // CHECK: mgpui_mbarrier_arrive(%[[B]], 0, 1, 0, 2)
+  // CHECK: mgpui_mbarrier_arrive(%[[B]], 0, 1, 0, 8)
   mgpu.mbarrier.arrive %b no_complete
   // CHECK: scf.if %[[P]] {
-  // CHECK-NEXT: mgpui_mbarrier_arrive(%[[B]], 0, 1, 0, 4)
+  // CHECK-NEXT: mgpui_mbarrier_arrive(%[[B]], 0, 1, 0, 1)
   // CHECK-NEXT: }
   mgpu.mbarrier.arrive %b relaxed if %p
   // CHECK: scf.if %[[P]] {
@@ -61,7 +61,7 @@ func.func @named_barriers_and_fences(%i: index, %n: index) {
   mgpu.barrier.sync id %i threads %n
   // CHECK: mgpui_barrier_arrive(%[[I]], %[[N]])
   mgpu.barrier.arrive id %i threads %n
-  // CHECK: mgpui_fence_proxy_async(3)
+  // CHECK: mgpui_fence_proxy_async(7)
   mgpu.fence.proxy_async
   // CHECK: mgpui_fence_proxy_async(1)
   mgpu.fence.proxy_async smem

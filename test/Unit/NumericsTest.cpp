@@ -19,6 +19,14 @@ static const llvm::fltSemantics &getSemantics(ElementType type) {
     return APFloat::Float8E4M3FN();
   case ElementType::F8E5M2:
     return APFloat::Float8E5M2();
+  case ElementType::F4E2M1FN:
+    return APFloat::Float4E2M1FN();
+  case ElementType::F6E2M3FN:
+    return APFloat::Float6E2M3FN();
+  case ElementType::F6E3M2FN:
+    return APFloat::Float6E3M2FN();
+  case ElementType::F8E8M0FNU:
+    return APFloat::Float8E8M0FNU();
   case ElementType::F16:
     return APFloat::IEEEhalf();
   case ElementType::BF16:
@@ -41,7 +49,8 @@ static bool isSame(double left, double right) {
 
 static testing::AssertionResult encodesLikeLLVM(ElementType type,
                                                 double value) {
-  APFloat expected(value);
+  // APFloat is undefined on a sign that the format lacks; mgpu drops it.
+  APFloat expected(type == ElementType::F8E8M0FNU ? std::fabs(value) : value);
   bool losesInfo = false;
   expected.convert(getSemantics(type), APFloat::rmNearestTiesToEven,
                    &losesInfo);
@@ -73,13 +82,15 @@ protected:
 };
 } // namespace
 
-INSTANTIATE_TEST_SUITE_P(Types, NarrowFloat,
-                         testing::Values(ElementType::F8E4M3FN,
-                                         ElementType::F8E5M2, ElementType::F16,
-                                         ElementType::BF16),
-                         [](const auto &instance) {
-                           return std::string(getInfo(instance.param).name);
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    Types, NarrowFloat,
+    testing::Values(ElementType::F4E2M1FN, ElementType::F6E2M3FN,
+                    ElementType::F6E3M2FN, ElementType::F8E8M0FNU,
+                    ElementType::F8E4M3FN, ElementType::F8E5M2,
+                    ElementType::F16, ElementType::BF16),
+    [](const auto &instance) {
+      return std::string(getInfo(instance.param).name);
+    });
 
 TEST_P(NarrowFloat, ConvertsEveryValue) {
   ElementType type = GetParam();
@@ -93,10 +104,14 @@ TEST_P(NarrowFloat, ConvertsEveryValue) {
 TEST_P(NarrowFloat, RoundsAroundEveryMidpoint) {
   ElementType type = GetParam();
   double gap = 0;
-  for (uint64_t bits = 0; std::isfinite(decodeWithLLVM(type, bits)); ++bits) {
+  // The poison has the largest magnitude.
+  uint64_t last = getPoison(getInfo(type));
+  for (uint64_t bits = 0;
+       bits <= last && std::isfinite(decodeWithLLVM(type, bits)); ++bits) {
     double low = decodeWithLLVM(type, bits);
     // The last midpoint is where overflow starts.
-    if (double high = decodeWithLLVM(type, bits + 1); std::isfinite(high))
+    if (double high = decodeWithLLVM(type, std::min(bits + 1, last));
+        bits < last && std::isfinite(high))
       gap = high - low;
     double middle = low + (gap / 2);
     for (double value : {std::nextafter(middle, 0.0), middle,

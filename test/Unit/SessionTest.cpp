@@ -2,7 +2,7 @@
 
 #include "mgpu/Runtime/Session.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 #include "gtest/gtest.h"
 
@@ -49,13 +49,13 @@ static int64_t load(MgpuiContext *agent, MgpuiRef row, int64_t index) {
 
 static MgpuiRef allocateRow(MgpuiContext *agent) {
   return mgpui_smem_alloc(agent, RowAlloc, "shared", i64, &rowLength, 1,
-                          nullptr, 0, 0, 0);
+                          nullptr, 0, 0, 0, 64);
 }
 
 /// The barrier is raw if it has no `arrivals`.
 static MgpuiRef allocateBarrier(MgpuiContext *agent, int64_t arrivals = 0) {
   return mgpui_mbarrier_alloc(agent, BarrierAlloc, "barrier", 1, arrivals != 0,
-                              arrivals, rowBytes);
+                              arrivals, rowBytes, 0);
 }
 
 static void waitFor(MgpuiContext *agent, MgpuiRef barrier, int64_t phase) {
@@ -78,8 +78,9 @@ static Outcome launch(const KernelBody &kernel, Array *result = nullptr) {
     mgpui_fill(host, Other, row, &zero);
     Body body = [&](MgpuiContext *agent) { kernel(agent, row); };
     constexpr std::array<int64_t, 3> grid = {1, 1, 1};
+    std::array<int64_t, 3> cluster = {1, 1, 1};
     mgpui_launch(host, Other, callBody, &body, grid.data(), 2, 0, rowBytes + 8,
-                 &row, 1);
+                 &row, 1, cluster.data(), 0);
     if (result)
       *result = exportArray(host, row);
   });
@@ -165,9 +166,9 @@ TEST(Session, RunsOverlapWithoutSharingFindings) {
 // The checker's state does not grow with the length of a kernel
 //===----------------------------------------------------------------------===//
 
-static StateSize measure(Block &block) {
-  StateSize size{block.components.size()};
-  for (const auto &[number, shadow] : block.memoryChecker.takeGlobalShadows())
+static StateSize measure(Cluster &cluster) {
+  StateSize size{cluster.components.size()};
+  for (const auto &[number, shadow] : cluster.memoryChecker.takeGlobalShadows())
     shadow.visitAll([&](const Span &, const ShadowCell &cell) {
       size.shadowEntries += 1 + cell.others.size();
     });
@@ -182,7 +183,7 @@ static void expectFlatState(
       kernel(agent, global, rounds);
       syncBlock(agent);
       if (isFirst(agent))
-        size = measure(Agent::enter(agent, Other).block);
+        size = measure(Agent::enter(agent, Other).cluster);
     });
     EXPECT_EQ(listFindings(outcome), "");
     return size;
@@ -200,7 +201,7 @@ static void loadRow(MgpuiContext *agent, MgpuiRef global, MgpuiRef shared,
   int64_t start = 0;
   if (isFirst(agent)) {
     mgpui_mbarrier_arrive(agent, Other, barrier, 0, 1, rowBytes, 0);
-    mgpui_bulk_load(agent, Other, global, &start, shared, barrier, 0);
+    mgpui_bulk_load(agent, Other, global, &start, shared, barrier, 0, 0, 0);
   }
   waitFor(agent, barrier, phase);
   load(agent, shared, 0);

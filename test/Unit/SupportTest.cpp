@@ -55,7 +55,7 @@ TEST(Clock, RelaxedJoinOrdersNoMemory) {
 TEST(Clock, FenceCoversThePastOfOneSpaceAndIsHandedOn) {
   Clock fencer;
   fencer.raise(at(0, 1), Visible);
-  fencer.fence(FencedShared);
+  fencer.promote(Visible, [](Component) { return FencedShared; });
   fencer.raise(at(0, 2), Visible);
   Clock issuer;
   issuer.raise(at(1, 1), Visible);
@@ -72,7 +72,7 @@ TEST(Clock, SharedStorageIsNotObservable) {
   Clock joined;
   joined.join(original);
   copied.raise(at(0, 2), Visible);
-  joined.fence(FencedGlobal);
+  joined.promote(Visible, [](Component) { return FencedGlobal; });
   EXPECT_FALSE(original.covers(at(0, 2), Visible));
   EXPECT_FALSE(original.covers(at(0, 1), FencedGlobal));
 }

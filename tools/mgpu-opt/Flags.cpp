@@ -19,10 +19,17 @@ Flags::Flags()
               cl::desc("Where to write the next result")),
       report("report", cl::cat(category), cl::value_desc("file.json"),
              cl::desc("Where to write the verdict and the findings")),
-      arch("arch", cl::cat(category), cl::desc("The GPU to simulate"),
+      arch("arch", cl::cat(category),
+           cl::desc("The GPU to simulate (default: the oldest with the "
+                    "program's ops)"),
            cl::init(rt::Options().arch),
-           cl::values(clEnumValN(rt::Arch::Sm90a, "sm_90a", "Hopper (default)"),
-                      clEnumValN(rt::Arch::Sm100a, "sm_100a", "Blackwell"))),
+           cl::values(
+               clEnumValN(rt::Arch::Sm90a, "sm_90a", "Hopper"),
+               clEnumValN(rt::Arch::Sm100a, "sm_100a", "Blackwell"),
+               clEnumValN(rt::Arch::Sm103a, "sm_103a", "Blackwell Ultra"))),
+      sms("sms", cl::cat(category),
+          cl::desc("SMs of the GPU, which decide how much work is stolen "
+                   "(default: 132 or 148)")),
       fill("fill", cl::cat(category), cl::desc("What unwritten memory holds"),
            cl::init(rt::Options().fill),
            cl::values(clEnumValN(rt::Fill::NaN, "nan",
@@ -81,7 +88,10 @@ Expected<rt::Options> Flags::getOptions() const {
                                 checkRange(maxMemory, INT32_MAX)),
                      checkRange(maxSteps, rt::Options::highestMaxSteps)))
     return error;
+  if (Error error = checkRange(sms, INT32_MAX))
+    return error;
   rt::Options options{.arch = arch,
+                      .sms = sms,
                       .fill = fill,
                       .threads = threads,
                       .maxSteps = maxSteps,

@@ -24,6 +24,7 @@ struct Flags {
   llvm::cl::list<std::string> inputs, outputs;
   llvm::cl::opt<std::string> report;
   llvm::cl::opt<rt::Arch> arch;
+  llvm::cl::opt<int> sms;
   llvm::cl::opt<rt::Fill> fill;
   llvm::cl::list<std::string> severities;
   llvm::cl::opt<int> threads;

@@ -83,12 +83,13 @@ static Error writeFiles(OutputFiles &files, const Flags &flags,
   return files.commit();
 }
 
-static Expected<rt::Verdict> runModule(mlir::ModuleOp module,
-                                       const Flags &flags,
-                                       const rt::Options &options) {
+static Expected<rt::Verdict>
+runModule(mlir::ModuleOp module, const Flags &flags, rt::Options options) {
   Expected<Entry> entry = Entry::find(module, flags.entry);
   if (!entry)
     return entry.takeError();
+  if (flags.arch.getNumOccurrences() == 0)
+    options.arch = entry->inferArch();
   OutputFiles files;
   if (Error error = checkCounts(*entry, flags))
     return error;

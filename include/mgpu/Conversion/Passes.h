@@ -22,6 +22,11 @@ void findUnsupportedOps(
     mlir::ModuleOp module,
     llvm::function_ref<void(mlir::Operation *, const std::string &)> report);
 
+/// Returns an op that `isSought` accepts, inside `root` or in what it calls.
+mlir::Operation *
+findReachable(mlir::Operation *root,
+              llvm::function_ref<bool(mlir::Operation *)> isSought);
+
 /// Adds the passes that take the result of `convert-mgpu-to-runtime` to the
 /// LLVM dialect.
 void buildRuntimeToLLVMPipeline(mlir::OpPassManager &passes);

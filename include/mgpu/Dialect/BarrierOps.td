@@ -42,6 +42,8 @@ def MGPU_MBarrierArriveOp
     - `drop` also lowers the arrival count of all later phases.
     - `no_complete` promises that the arrival does not end the phase.
     - `relaxed` releases nothing.
+    - `scope cluster` releases to other blocks too, as an arrival on a peer's
+      barrier must (MB11).
 
     ```mlir
     mgpu.mbarrier.arrive %full[%slot] expect_tx %bytes
@@ -50,10 +52,11 @@ def MGPU_MBarrierArriveOp
   let arguments = !con(MGPU_BarrierOperands,
       (ins Optional<Index>:$count, Optional<Index>:$bytes,
            Optional<I1>:$predicate, UnitAttr:$drop, UnitAttr:$noComplete,
-           UnitAttr:$relaxed));
+           UnitAttr:$relaxed, OptionalAttr<MGPU_Scope>:$scope));
   let assemblyFormat = MGPU_BarrierSyntax # [{
     oilist(`count` $count | `expect_tx` $bytes | `drop` $drop
-           | `no_complete` $noComplete | `relaxed` $relaxed | `if` $predicate)
+           | `no_complete` $noComplete | `relaxed` $relaxed | `scope` $scope
+           | `if` $predicate)
     attr-dict
   }];
 }
@@ -78,9 +81,11 @@ def MGPU_MBarrierExpectTxOp
 class MGPU_PhaseOp<string mnemonic>
     : MGPU_SyncOp<mnemonic, [AttrSizedOperandSegments]> {
   let arguments = !con(MGPU_BarrierOperands,
-      (ins Optional<Index>:$parity, Optional<Index>:$phase, UnitAttr:$relaxed));
+      (ins Optional<Index>:$parity, Optional<Index>:$phase, UnitAttr:$relaxed,
+           OptionalAttr<MGPU_Scope>:$scope));
   let assemblyFormat = MGPU_BarrierSyntax # [{
-    oilist(`parity` $parity | `phase` $phase | `relaxed` $relaxed) attr-dict
+    oilist(`parity` $parity | `phase` $phase | `relaxed` $relaxed
+           | `scope` $scope) attr-dict
   }];
   let hasVerifier = 1;
 }
@@ -89,7 +94,8 @@ def MGPU_MBarrierWaitOp : MGPU_PhaseOp<"mbarrier.wait"> {
   let summary = "Waits for a phase of an mbarrier";
   let description = [{
     Blocks until a phase has completed, then acquires its arrivals and copies
-    (MB8), or nothing if `relaxed`. The phase is named in one of three ways:
+    (MB8), or nothing if `relaxed`. Acquiring a peer's arrival takes
+    `scope cluster` (MB11). The phase is named in one of three ways:
 
     - `parity` (0 or 1) is PTX's way. Parity 1 passes on a fresh barrier (MB6).
     - `phase` counts from 0, and -1 passes on a fresh barrier. The checker then
@@ -151,8 +157,9 @@ def MGPU_FenceProxyAsyncOp : MGPU_SyncOp<"fence.proxy_async"> {
   let summary = "Orders plain accesses before TMA and wgmma accesses";
   let description = [{
     Must lie between a plain access and a later bulk copy or wgmma of the same
-    bytes, when either of them writes (PX2, PX3, PX4). `smem` or `gmem` limits
-    it to that memory (PX5).
+    bytes, when either of them writes (PX2, PX3, PX4). `smem` limits it to the
+    block's own shared memory, `cluster_smem` to the cluster's, and `gmem` to
+    global memory (PX5).
 
     ```mlir
     mgpu.fence.proxy_async smem

@@ -12,7 +12,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def MGPU_Dialect : Dialect {
   let name = "mgpu";
   let cppNamespace = "::mgpu";
-  let summary = "Hopper kernels with their synchronisation spelled out";
+  let summary = "Hopper and Blackwell kernels with their synchronisation spelled out";
   let description = [{
     The ops have the hardware's shape: byte counts, commit groups and fences
     are explicit, so that every real bug can be written down.
@@ -24,9 +24,10 @@ def MGPU_Dialect : Dialect {
     lane does the work once.
 
     **Refs and tiles.** A *ref* names memory: a `memref` or `!mgpu.gmem` for
-    global memory, `!mgpu.smem` for shared memory, `!mgpu.regs` for the
-    registers of a wgmma. A *tile* is a value: a statically shaped `tensor`, or
-    a scalar. Tiles are computed on with `arith`, `math`, `linalg` and `tensor`.
+    global memory, `!mgpu.smem` for shared memory, `!mgpu.tmem` for tensor
+    memory, `!mgpu.regs` for the registers of a wgmma. A *tile* is a value: a
+    statically shaped `tensor`, or a scalar. Tiles are computed on with `arith`,
+    `math`, `linalg` and `tensor`.
 
     **Indexing.** `%ref[%i, %j]` gives the start of a box in the leading
     dimensions of a ref; indices left out are zero. The shape of the box comes
@@ -35,9 +36,11 @@ def MGPU_Dialect : Dialect {
     4x64x64 ref.
 
     **Element types** are `i1`, signless or unsigned integers of 4 to 64 bits,
-    `index`, `f8E4M3FN`, `f8E5M2`, `f16`, `bf16`, `f32` and `f64`. Signless
-    integers count as signed. Tiles of an unsigned ref are signless, as `arith`
-    needs. 4-bit elements are packed two to a byte, low half first.
+    `index`, `f4E2M1FN`, `f6E2M3FN`, `f6E3M2FN`, `f8E4M3FN`, `f8E5M2`,
+    `f8E8M0FNU`, `f16`, `bf16`, `f32` and `f64`. Signless integers count as
+    signed. Tiles of an unsigned ref are signless, as `arith` needs. Elements
+    smaller than a byte are packed, low bits first, except that 6-bit ones take
+    a whole byte outside global memory.
 
     **Verifiers check structure only.** A broken hardware limit is a finding of
     the run; see [the rules](rules.md).
@@ -104,6 +107,13 @@ def MGPU_RegsType : MGPU_RefType<"Regs", "regs"> {
   }];
 }
 
+def MGPU_TmemType : MGPU_RefType<"Tmem", "tmem"> {
+  let summary = "view of tensor memory";
+  let description = [{
+    A matrix in Blackwell's 128 lanes by 512 columns: `!mgpu.tmem<128x256xf32>`.
+  }];
+}
+
 def MGPU_MBarrierType : MGPU_Type<"MBarrier", "mbarrier"> {
   let summary = "array of mbarriers";
   let description = [{
@@ -123,6 +133,11 @@ def MGPU_Viewable : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType],
 def MGPU_View : AnyTypeOf<[MGPU_GmemType, MGPU_SmemType],
                           "view of global or shared memory",
                           "::mlir::ShapedType">;
+def MGPU_Sliceable
+    : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType, MGPU_TmemType],
+                "global, shared or tensor memory ref", "::mlir::ShapedType">;
+def MGPU_Slice : AnyTypeOf<[MGPU_GmemType, MGPU_SmemType, MGPU_TmemType],
+                           "view of memory", "::mlir::ShapedType">;
 def MGPU_AnyRef
     : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType, MGPU_RegsType], "ref",
                 "::mlir::ShapedType">;
@@ -130,6 +145,8 @@ def MGPU_AnyRef
 // These print in full (`!mgpu.smem<...>`), which a bare TypeDef would not.
 def MGPU_Shared
     : AnyTypeOf<[MGPU_SmemType], "shared memory ref", "::mlir::ShapedType">;
+def MGPU_Tensor
+    : AnyTypeOf<[MGPU_TmemType], "tensor memory ref", "::mlir::ShapedType">;
 def MGPU_Registers
     : AnyTypeOf<[MGPU_RegsType], "register ref", "::mlir::ShapedType">;
 
@@ -153,7 +170,13 @@ def MGPU_Axis : MGPU_Enum<"Axis", "grid axis", [
 
 def MGPU_FenceSpace : MGPU_Enum<"FenceSpace", "memory that a fence covers", [
   I32EnumAttrCase<"Smem", 0, "smem">,
-  I32EnumAttrCase<"Gmem", 1, "gmem">
+  I32EnumAttrCase<"Gmem", 1, "gmem">,
+  I32EnumAttrCase<"ClusterSmem", 2, "cluster_smem">
+]>;
+
+def MGPU_Scope : MGPU_Enum<"Scope", "threads that an operation orders", [
+  I32EnumAttrCase<"Block", 0, "block">,
+  I32EnumAttrCase<"Cluster", 1, "cluster">
 ]>;
 
 def MGPU_Reduction : MGPU_Enum<"Reduction", "reduction of a copy", [

@@ -40,15 +40,21 @@ def MGPU_TmaLoadOp : MGPU_CopyOp<"tma.load"> {
     source, box and swizzle from the target. A dimension in which the box spans
     several tiles counts as two (TMA1, TMA2, SW4).
 
+    With `multicast`, each block whose rank has its bit set in the mask gets the
+    data and the bytes, at the same addresses (TMA12). The barrier must be in
+    the target's block; with `paired`, in either block of that one's pair, so
+    that a leader can track both (TMA13).
+
     ```mlir
     mgpu.tma.load %a[%row, %k] to %tile signal %full[%slot]
         : memref<?x?xf16> to !mgpu.smem<128x64xf16>
     ```
   }];
-  let arguments =
-      !con(MGPU_InboundOperands, MGPU_BarrierOperands, (ins UnitAttr:$nanFill));
+  let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands,
+      (ins Optional<Index>:$multicast, UnitAttr:$nanFill, UnitAttr:$paired));
   let assemblyFormat = !strconcat(MGPU_InboundSyntax, "`signal` ",
-      MGPU_BarrierSyntax, "(`nan_fill` $nanFill^)?", MGPU_CopyTail);
+      MGPU_BarrierSyntax, "(`multicast` $multicast^)? (`paired` $paired^)?",
+      "(`nan_fill` $nanFill^)?", MGPU_CopyTail);
 }
 
 def MGPU_TmaStoreOp : MGPU_OutboundOp<"tma.store"> {
@@ -63,6 +69,49 @@ def MGPU_TmaStoreOp : MGPU_OutboundOp<"tma.store"> {
         : !mgpu.smem<64x32xf32> to memref<?x?xf32>
     ```
   }];
+}
+
+def MGPU_TmaGatherOp : MGPU_CopyOp<"tma.gather"> {
+  let summary = "Starts a tensor copy of chosen rows into shared memory";
+  let description = [{
+    Row i of the target comes from row `rows[i]` of a matrix, starting at
+    `column`. `rows` is a tensor of `i32`, taken four at a time (TMA15). In all
+    else it is a `mgpu.tma.load`.
+
+    ```mlir
+    mgpu.tma.gather %x[%rows, %column] to %tile signal %full
+        : memref<?x?xf16> to !mgpu.smem<8x64xf16>
+    ```
+  }];
+  let arguments = !con((ins Arg<MGPU_Global, "what is read", [MemRead]>:$source,
+                            MGPU_Tile:$rows, Index:$column,
+                            Arg<MGPU_Shared, "what is written", [MemWrite]>:$target,
+                            Optional<I1>:$predicate),
+      MGPU_BarrierOperands, (ins Optional<Index>:$multicast, UnitAttr:$paired));
+  let assemblyFormat = !strconcat(
+      "$source `[` $rows `,` $column `]` `to` $target `signal` ",
+      MGPU_BarrierSyntax, "(`multicast` $multicast^)? (`paired` $paired^)?",
+      MGPU_CopyTail, " `` custom<RowsType>(ref(type($target)), type($rows))");
+}
+
+def MGPU_TmaScatterOp : MGPU_Op<"tma.scatter"> {
+  let summary = "Starts a tensor copy out of shared memory to chosen rows";
+  let description = [{
+    The reverse of `mgpu.tma.gather`. It clips and completes as `mgpu.tma.store`
+    does. A row that is chosen twice races with itself (TMA15).
+
+    ```mlir
+    mgpu.tma.scatter %tile to %y[%rows, %column]
+        : !mgpu.smem<8x64xf16> to memref<?x?xf16>
+    ```
+  }];
+  let arguments = (ins Arg<MGPU_Shared, "what is read", [MemRead]>:$source,
+                       Arg<MGPU_Global, "what is written", [MemWrite]>:$target,
+                       MGPU_Tile:$rows, Index:$column, Optional<I1>:$predicate);
+  let assemblyFormat = !strconcat(
+      "$source `to` $target `[` $rows `,` $column `]`", MGPU_CopyTail,
+      " `` custom<RowsType>(ref(type($source)), type($rows))");
+  let hasVerifier = 1;
 }
 
 def MGPU_TmaPrefetchOp
@@ -88,17 +137,18 @@ def MGPU_BulkLoadOp : MGPU_CopyOp<"bulk.load"> {
   let summary = "Starts a plain bulk copy into shared memory";
   let description = [{
     Copies one contiguous run of bytes as it is, so it applies neither the
-    target's tiling nor its swizzle. Nothing is clipped (TMA5). It completes as
-    `mgpu.tma.load` does.
+    target's tiling nor its swizzle. Nothing is clipped (TMA5). It completes and
+    multicasts as `mgpu.tma.load` does.
 
     ```mlir
     mgpu.bulk.load %x[%start] to %row signal %full
         : memref<?xf32> to !mgpu.smem<256xf32>
     ```
   }];
-  let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands);
+  let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands,
+                       (ins Optional<Index>:$multicast));
   let assemblyFormat = !strconcat(MGPU_InboundSyntax, "`signal` ",
-                                  MGPU_BarrierSyntax, MGPU_CopyTail);
+      MGPU_BarrierSyntax, "(`multicast` $multicast^)?", MGPU_CopyTail);
 }
 
 def MGPU_BulkStoreOp : MGPU_OutboundOp<"bulk.store"> {

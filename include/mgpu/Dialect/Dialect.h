@@ -22,8 +22,8 @@ namespace mgpu {
 /// The most dimensions that a ref or a tile can have.
 inline constexpr int64_t maxRefRank = 8;
 
-/// Returns how many bits an element of `type` takes in a ref, or zero if refs
-/// cannot hold it.
+/// Returns how many bits an element of `type` takes in shared memory, or zero
+/// if refs cannot hold it.
 unsigned getStorageBits(mlir::Type type);
 
 /// Returns true for the scalars and tensors that ops of this dialect take.
@@ -31,6 +31,12 @@ bool isTileType(mlir::Type type);
 
 /// Returns the shape of a tile, which is empty for a scalar.
 llvm::ArrayRef<int64_t> getTileShape(mlir::Type tile);
+
+/// Returns the type of the row indices that pick the rows of `matrix`.
+mlir::Type getRowsType(mlir::Type matrix);
+
+/// Returns true for the type of a loaded response to `mgpu.clc.try_cancel`.
+bool isCancelResponse(mlir::Type type);
 
 /// Returns the `i1` tile of the same shape.
 mlir::Type getMaskType(mlir::Type tile);

@@ -15,19 +15,22 @@ def MGPU_LaunchOp : MGPU_SyncOp<"launch", [MGPU_EndsInYield]> {
     returns when all have finished (HB5). The grid has up to three sizes; with
     none there is one block. The body may use any value from outside.
     `registers` is each thread's register count at launch; it defaults to the
-    most that the block size allows.
+    most that the block size allows. `cluster` groups the blocks of the grid
+    into clusters of that shape, which must divide it (CAP3).
 
     ```mlir
-    mgpu.launch grid(%columns, %rows) warpgroups(3) { ... }
+    mgpu.launch grid(%columns, %rows) cluster [2] warpgroups(3) { ... }
     ```
   }];
   let arguments = (ins Variadic<Index>:$grid,
       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$warpgroups,
-      OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$registers);
+      OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$registers,
+      OptionalAttr<DenseI64ArrayAttr>:$cluster);
   let regions = (region SizedRegion<1>:$kernel);
   let assemblyFormat = [{
-    (`grid` `(` $grid^ `)`)? (`warpgroups` `(` $warpgroups^ `)`)?
-    (`registers` `(` $registers^ `)`)? $kernel attr-dict
+    (`grid` `(` $grid^ `)`)? (`cluster` $cluster^)?
+    (`warpgroups` `(` $warpgroups^ `)`)? (`registers` `(` $registers^ `)`)?
+    $kernel attr-dict
   }];
   let hasVerifier = 1;
 }

@@ -4,10 +4,12 @@
 #define MGPU_DIALECT_MGPU_TD
 
 include "mgpu/Dialect/BarrierOps.td"
+include "mgpu/Dialect/ClusterOps.td"
 include "mgpu/Dialect/CopyOps.td"
 include "mgpu/Dialect/DebugOps.td"
 include "mgpu/Dialect/LaunchOps.td"
 include "mgpu/Dialect/MemoryOps.td"
+include "mgpu/Dialect/Tcgen05Ops.td"
 include "mgpu/Dialect/WgmmaOps.td"
 
 #endif // MGPU_DIALECT_MGPU_TD

@@ -22,6 +22,7 @@ def MGPU_SmemAllocOp : MGPU_AllocOp<"smem.alloc"> {
     - `tiling` stores the trailing dimensions as a row-major grid of row-major
       tiles.
     - `swizzle` permutes 16-byte chunks within rows of 32, 64 or 128 bytes (SW1).
+    - `padded` gives each 4-bit float a byte, as mixed-type MMAs need (TMA3).
     - `in %union group N` places it in a union.
     - `at N` places it at byte N of the block's shared memory. Otherwise it gets
       the next free place that is aligned to 128 bytes and to its swizzle
@@ -36,10 +37,10 @@ def MGPU_SmemAllocOp : MGPU_AllocOp<"smem.alloc"> {
                        OptionalAttr<I64Attr>:$swizzle,
                        Optional<MGPU_UnionType>:$parentUnion,
                        OptionalAttr<MGPU_Natural>:$group,
-                       OptionalAttr<MGPU_Natural>:$address);
+                       OptionalAttr<MGPU_Natural>:$address, UnitAttr:$padded);
   let results = (outs Res<MGPU_Shared, "the allocation", [MemAlloc]>:$result);
   let assemblyFormat = [{
-    $name (`tiling` $tiling^)? (`swizzle` $swizzle^)?
+    $name (`tiling` $tiling^)? (`swizzle` $swizzle^)? (`padded` $padded^)?
     (`in` $parentUnion^ `group` $group)? (`at` $address^)?
     attr-dict `:` type($result)
   }];
@@ -76,6 +77,10 @@ def MGPU_MBarrierAllocOp : MGPU_AllocOp<"mbarrier.alloc"> {
       every warpgroup at once, take neither op, share bytes with nothing, and
       must be at rest when their scope ends (MB15).
 
+    Managed barriers can be `collective` over axes of the cluster (0 is x). An
+    arrival then also goes to each block that differs from its own along exactly
+    one of those axes, and a phase takes `arrivals` from each such block (CL5).
+
     ```mlir
     %full = mgpu.mbarrier.alloc "full" count 4
     %done = mgpu.mbarrier.alloc "done" arrivals 2
@@ -84,12 +89,13 @@ def MGPU_MBarrierAllocOp : MGPU_AllocOp<"mbarrier.alloc"> {
   let arguments = (ins StrAttr:$name,
       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$count,
       OptionalAttr<I64Attr>:$arrivals,
-      OptionalAttr<MGPU_Natural>:$address);
+      OptionalAttr<MGPU_Natural>:$address,
+      OptionalAttr<DenseI64ArrayAttr>:$collective);
   let results =
       (outs Res<MGPU_MBarrierType, "the barriers", [MemAlloc]>:$result);
   let assemblyFormat = [{
-    $name (`count` $count^)? (`arrivals` $arrivals^)? (`at` $address^)?
-    attr-dict
+    $name (`count` $count^)? (`arrivals` $arrivals^)?
+    (`collective` $collective^)? (`at` $address^)? attr-dict
   }];
 }
 
@@ -128,9 +134,10 @@ def MGPU_SliceOp : MGPU_ViewOp<"slice", [AttrSizedOperandSegments]> {
     %half = mgpu.slice %a[%slot, %row] : !mgpu.smem<4x128x64xf16> -> !mgpu.smem<64x64xf16>
     ```
   }];
-  let arguments = (ins MGPU_Viewable:$source, Variadic<Index>:$indices,
+  let arguments = (ins MGPU_Sliceable:$source, Variadic<Index>:$indices,
                        Variadic<Index>:$sizes,
                        OptionalAttr<DenseI64ArrayAttr>:$steps);
+  let results = (outs MGPU_Slice:$result);
   let assemblyFormat = [{
     $source (`[` $indices^ `]`)? (`sizes` `(` $sizes^ `)`)? (`steps` $steps^)?
     attr-dict `:` type($source) `->` type($result)

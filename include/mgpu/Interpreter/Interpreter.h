@@ -30,6 +30,9 @@ struct Entry {
   static llvm::Expected<Entry> find(mlir::ModuleOp module,
                                     llvm::StringRef name);
 
+  /// Returns the oldest architecture that has the ops which a run can reach.
+  rt::Arch inferArch() const;
+
   mlir::Operation *function;
   std::vector<Parameter> arguments;
   size_t numResults;

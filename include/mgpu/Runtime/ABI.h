@@ -22,10 +22,31 @@ using MgpuiRef = int64_t;
 /// An outlined region. `captures` holds the values that it takes from outside.
 using MgpuiRegion = void (*)(MgpuiContext *, void *captures);
 
-enum MgpuiArriveFlag : uint8_t {
-  MgpuiArriveDrop = 1,
-  MgpuiArriveNoComplete = 2,
-  MgpuiArriveRelaxed = 4,
+enum MgpuiSyncFlag : uint8_t {
+  MgpuiSyncRelaxed = 1,
+  MgpuiSyncClusterScope = 2,
+  // For arrivals only.
+  MgpuiSyncDrop = 4,
+  MgpuiSyncNoComplete = 8,
+};
+
+/// Flags of an op that signals a barrier when its work is done.
+enum MgpuiSignalFlag : uint8_t {
+  MgpuiSignalMulticast = 1,
+  MgpuiSignalPaired = 2,
+};
+
+enum MgpuiMmaFlag : uint8_t {
+  MgpuiMmaPaired = 1,
+  MgpuiMmaSaturate = 2,
+  MgpuiMmaScaled = 4,
+  MgpuiMmaSparse = 8,
+};
+
+enum MgpuiTmemLayout : uint8_t {
+  MgpuiTmemRows,
+  MgpuiTmemSplit,
+  MgpuiTmemScales
 };
 
 /// How a wait names its phase.
@@ -41,7 +62,11 @@ enum MgpuiGlobalFlag : uint8_t {
   MgpuiGlobalSplat = 2,
 };
 
-enum MgpuiFenceFlag : uint8_t { MgpuiFenceSmem = 1, MgpuiFenceGmem = 2 };
+enum MgpuiFenceFlag : uint8_t {
+  MgpuiFenceSmem = 1,
+  MgpuiFenceGmem = 2,
+  MgpuiFencePeerSmem = 4
+};
 
 enum MgpuiReduction : uint8_t {
   MgpuiReduceNone,

@@ -28,6 +28,10 @@ enum class ElementType : uint8_t {
   BF16,
   F32,
   F64,
+  F4E2M1FN,
+  F6E2M3FN,
+  F6E3M2FN,
+  F8E8M0FNU,
 };
 
 enum class NumberKind : uint8_t { Bool, Signed, Unsigned, Float };
@@ -39,8 +43,9 @@ struct ElementInfo {
   /// The width in device memory, where elements are packed.
   int bits;
   int exponentBits = 0;
-  /// Without infinities, the one NaN has all its bits set.
+  /// Without infinities, a NaN has all the bits of its magnitude set.
   bool hasInfinity = false;
+  bool hasNaN = true;
 
   /// The width in a tile or a host array, where no two elements share a byte.
   int itemBytes() const { return (bits + 7) / 8; }
@@ -55,7 +60,7 @@ std::optional<ElementType> parseElementType(std::string_view name);
 double decode(ElementType type, uint64_t bits);
 
 /// Rounds `value` to a floating-point type, ties to even. An overflow gives
-/// infinity, or NaN in a type that has none.
+/// infinity, else NaN, else the largest value, as the type allows.
 uint64_t encodeFloat(ElementType type, double value);
 
 } // namespace mgpu::rt

@@ -9,7 +9,7 @@
 
 namespace mgpu::rt {
 
-enum class Arch : uint8_t { Sm90a, Sm100a };
+enum class Arch : uint8_t { Sm90a, Sm100a, Sm103a };
 
 /// What unwritten memory reads as. `NaN` gives integers their largest value.
 enum class Fill : uint8_t { NaN, Zero };
@@ -19,6 +19,9 @@ struct Options {
   static constexpr int64_t highestMaxSteps = 1'000'000'000;
 
   Arch arch = Arch::Sm90a;
+  /// Decides how many clusters run at once, and so how many can be stolen. Zero
+  /// means the usual number for `arch`.
+  int sms = 0;
   Fill fill = Fill::NaN;
   Severities severities;
   /// Host threads that run blocks. Zero means one for each available core.

@@ -16,8 +16,8 @@ using namespace mlir;
 using namespace mgpu;
 
 bool mgpu::isHandleType(Type type) {
-  return isa<MemRefType, GmemType, SmemType, RegsType, MBarrierType, UnionType>(
-      type);
+  return isa<MemRefType, GmemType, SmemType, TmemType, RegsType, MBarrierType,
+             UnionType>(type);
 }
 
 static Type getPointerType(OpBuilder &builder) {

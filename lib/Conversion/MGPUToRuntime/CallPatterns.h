@@ -53,6 +53,23 @@ struct CallPatterns {
   mlir::RewritePatternSet &patterns;
 };
 
+template <typename Adaptor>
+Argument getSlot(Adaptor in) {
+  return {in.getSlot(), 0};
+}
+
+inline int getSignalFlags(mlir::Value multicast, bool paired) {
+  return (multicast ? MgpuiSignalMulticast : 0) |
+         (paired ? MgpuiSignalPaired : 0);
+}
+
+inline MgpuiReduction toRuntime(std::optional<Reduction> reduction) {
+  static constexpr std::array codes = {
+      MgpuiReduceAdd, MgpuiReduceMin, MgpuiReduceMax, MgpuiReduceInc,
+      MgpuiReduceDec, MgpuiReduceAnd, MgpuiReduceOr,  MgpuiReduceXor};
+  return reduction ? codes[static_cast<size_t>(*reduction)] : MgpuiReduceNone;
+}
+
 /// Returns the start of a box in each dimension of `ref`.
 inline mlir::Value getStarts(CallBuilder &emit, mlir::ShapedType ref,
                              mlir::ValueRange indices) {

@@ -30,8 +30,9 @@ static void addAgentOps(CallPatterns &patterns) {
 }
 
 template <typename Adaptor>
-static Argument getSlot(Adaptor in) {
-  return {in.getSlot(), 0};
+static int getSyncFlags(Adaptor in) {
+  return (in.getRelaxed() ? MgpuiSyncRelaxed : 0) |
+         (in.getScope() == Scope::Cluster ? MgpuiSyncClusterScope : 0);
 }
 
 template <typename Adaptor>
@@ -42,7 +43,7 @@ static Arguments getPhaseArguments(Adaptor in) {
     form = MgpuiPhaseParity;
     phase = in.getParity();
   }
-  return {in.getBarrier(), getSlot(in), form, {phase, 0}, in.getRelaxed()};
+  return {in.getBarrier(), getSlot(in), form, {phase, 0}, getSyncFlags(in)};
 }
 
 static void addBarrierOps(CallPatterns &patterns) {
@@ -54,9 +55,9 @@ static void addBarrierOps(CallPatterns &patterns) {
     return emit.call(MGPUI(mbarrier_inval), {in.getBarrier(), getSlot(in)});
   });
   patterns.add<MBarrierArriveOp>([](auto op, auto in, CallBuilder &emit) {
-    int flags = (op.getDrop() ? MgpuiArriveDrop : 0) |
-                (op.getNoComplete() ? MgpuiArriveNoComplete : 0) |
-                (op.getRelaxed() ? MgpuiArriveRelaxed : 0);
+    int flags = (op.getDrop() ? MgpuiSyncDrop : 0) |
+                (op.getNoComplete() ? MgpuiSyncNoComplete : 0) |
+                getSyncFlags(in);
     return emit.call(MGPUI(mbarrier_arrive), {in.getBarrier(),
                                               getSlot(in),
                                               {in.getCount(), 1},
@@ -82,8 +83,11 @@ static void addBarrierOps(CallPatterns &patterns) {
     return emit.call(MGPUI(barrier_arrive), {in.getId(), in.getThreads()});
   });
   patterns.add<FenceProxyAsyncOp>([](auto op, auto, CallBuilder &emit) {
-    int spaces = (op.getSpace() != FenceSpace::Gmem ? MgpuiFenceSmem : 0) |
-                 (op.getSpace() != FenceSpace::Smem ? MgpuiFenceGmem : 0);
+    static constexpr std::array<int, 3> bySpace = {
+        MgpuiFenceSmem, MgpuiFenceGmem, MgpuiFenceSmem | MgpuiFencePeerSmem};
+    std::optional<FenceSpace> space = op.getSpace();
+    int spaces = space ? bySpace[static_cast<size_t>(*space)]
+                       : MgpuiFenceSmem | MgpuiFencePeerSmem | MgpuiFenceGmem;
     return emit.call(MGPUI(fence_proxy_async), {spaces});
   });
 }
@@ -100,13 +104,6 @@ static Arguments getInboundArguments(OpT op, typename OpT::Adaptor in,
   return arguments;
 }
 
-static MgpuiReduction toRuntime(std::optional<Reduction> reduction) {
-  static constexpr std::array codes = {
-      MgpuiReduceAdd, MgpuiReduceMin, MgpuiReduceMax, MgpuiReduceInc,
-      MgpuiReduceDec, MgpuiReduceAnd, MgpuiReduceOr,  MgpuiReduceXor};
-  return reduction ? codes[static_cast<size_t>(*reduction)] : MgpuiReduceNone;
-}
-
 template <typename OpT>
 static Arguments getOutboundArguments(OpT op, typename OpT::Adaptor in,
                                       CallBuilder &emit) {
@@ -117,21 +114,45 @@ static Arguments getOutboundArguments(OpT op, typename OpT::Adaptor in,
 
 static void addBulkCopies(CallPatterns &patterns) {
   patterns.add<TmaLoadOp>([](auto op, auto in, CallBuilder &emit) {
-    return emit.call(
-        MGPUI(tma_load),
-        getInboundArguments(op, in, emit,
-                            {in.getBarrier(), getSlot(in), op.getNanFill()}));
+    return emit.call(MGPUI(tma_load),
+                     getInboundArguments(
+                         op, in, emit,
+                         {in.getBarrier(),
+                          getSlot(in),
+                          op.getNanFill(),
+                          {in.getMulticast(), 0},
+                          getSignalFlags(in.getMulticast(), op.getPaired())}));
   });
   patterns.add<BulkLoadOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.call(
         MGPUI(bulk_load),
-        getInboundArguments(op, in, emit, {in.getBarrier(), getSlot(in)}));
+        getInboundArguments(op, in, emit,
+                            {in.getBarrier(),
+                             getSlot(in),
+                             {in.getMulticast(), 0},
+                             getSignalFlags(in.getMulticast(), false)}));
   });
   patterns.add<TmaStoreOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(tma_store), getOutboundArguments(op, in, emit));
   });
   patterns.add<BulkStoreOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(bulk_store), getOutboundArguments(op, in, emit));
+  });
+  patterns.add<TmaGatherOp>([](auto op, auto in, CallBuilder &emit) {
+    return emit.call(MGPUI(tma_gather),
+                     {in.getSource(),
+                      emit.readTile(in.getRows()),
+                      in.getColumn(),
+                      in.getTarget(),
+                      in.getBarrier(),
+                      getSlot(in),
+                      {in.getMulticast(), 0},
+                      getSignalFlags(in.getMulticast(), op.getPaired())});
+  });
+  patterns.add<TmaScatterOp>([](auto, auto in, CallBuilder &emit) {
+    return emit.call(MGPUI(tma_scatter),
+                     {in.getSource(), in.getTarget(),
+                      emit.readTile(in.getRows()), in.getColumn()});
   });
   patterns.add<TmaPrefetchOp>([](auto op, auto in, CallBuilder &emit) {
     ShapedType source = op.getSource().getType();

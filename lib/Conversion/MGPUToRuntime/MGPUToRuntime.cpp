@@ -110,6 +110,8 @@ static LogicalResult convertOps(ModuleCalls &calls) {
 
   RewritePatternSet patterns(context);
   populateMemoryPatterns(types, calls, patterns);
+  populateClusterPatterns(types, calls, patterns);
+  populateTcgen05Patterns(types, calls, patterns);
   populateKernelPatterns(types, calls, patterns);
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                  types);

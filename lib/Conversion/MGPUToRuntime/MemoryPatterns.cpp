@@ -48,17 +48,20 @@ static void addAllocations(CallPatterns &patterns) {
                      {emit.string(op.getName()), CallBuilder::typeCode(type),
                       emit.array(type.getShape()), type.getRank(),
                       emit.array(tiling), tiling.size(),
-                      op.getSwizzle().value_or(0),
-                      op.getAddress().value_or(0)});
+                      op.getSwizzle().value_or(0), op.getAddress().value_or(0),
+                      getStorageBits(op)});
   });
   // Its members have their addresses, and need nothing more from it.
   patterns.add<SmemUnionOp>(
       [](auto, auto, CallBuilder &emit) { return emit.toWord(0); });
   patterns.add<MBarrierAllocOp>([](auto op, auto, CallBuilder &emit) {
+    int axes = 0;
+    for (int64_t axis : op.getCollective().value_or(ArrayRef<int64_t>()))
+      axes |= 1 << axis;
     return emit.call(
         MGPUI(mbarrier_alloc),
         {emit.string(op.getName()), op.getCount(), op.getArrivals().has_value(),
-         op.getArrivals().value_or(0), op.getAddress().value_or(0)});
+         op.getArrivals().value_or(0), op.getAddress().value_or(0), axes});
   });
   patterns.add<RegsAllocOp>([](auto op, auto, CallBuilder &emit) {
     ShapedType type = op.getType();

@@ -1,6 +1,7 @@
 //===- Outlining.cpp - Regions become functions ---------------------------===//
 
 #include "MGPUToRuntime/Stages.h"
+#include "mgpu/Conversion/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -106,11 +107,16 @@ void Outliner::outline(LaunchOp launch) {
       written.push_back(value);
   Arguments grid(launch.getGrid().begin(), launch.getGrid().end());
   grid.resize(3, 1);
+  ArrayRef<int64_t> given = launch.getCluster().value_or(ArrayRef<int64_t>());
+  Arguments cluster(given.begin(), given.end());
+  cluster.resize(3, 1);
+  bool maySteal = findReachable(launch, llvm::IsaPred<TryCancelOp>) != nullptr;
   Closure kernel = makeClosure(launch, "kernel", emit);
   emit.call(MGPUI(launch),
             {kernel.function, kernel.captures, emit.array(grid),
              launch.getWarpgroups(), launch.getRegisters().value_or(0),
-             smemBytes, emit.array(written), written.size()});
+             smemBytes, emit.array(written), written.size(),
+             emit.array(cluster), maySteal});
   launch.erase();
 }
 

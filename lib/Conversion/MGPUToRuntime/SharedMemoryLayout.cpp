@@ -35,10 +35,15 @@ struct Item {
 };
 } // namespace
 
+unsigned mgpu::getStorageBits(SmemAllocOp alloc) {
+  return alloc.getPadded() ? 8
+                           : getStorageBits(alloc.getType().getElementType());
+}
+
 static uint64_t getSize(SmemAllocOp alloc) {
   ShapedType type = alloc.getType();
-  uint64_t bytes = llvm::divideCeil(
-      type.getNumElements() * getStorageBits(type.getElementType()), 8U);
+  uint64_t bytes =
+      llvm::divideCeil(type.getNumElements() * getStorageBits(alloc), 8U);
   // A swizzle can move the last chunk to anywhere in its row.
   return llvm::alignTo(bytes, alloc.getSwizzle().value_or(1));
 }

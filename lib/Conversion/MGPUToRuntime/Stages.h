@@ -17,6 +17,9 @@ namespace mgpu {
 /// shared memory that a block needs.
 int64_t placeSharedMemory(LaunchOp launch);
 
+/// Returns the room that one element of an allocation takes.
+unsigned getStorageBits(SmemAllocOp alloc);
+
 /// Returns whether `launch` might write through `ref`, which it captures.
 bool mayWriteThrough(LaunchOp launch, mlir::Value ref);
 
@@ -33,6 +36,16 @@ void insertGuards(ModuleCalls &calls);
 void populateMemoryPatterns(const mlir::TypeConverter &types,
                             ModuleCalls &calls,
                             mlir::RewritePatternSet &patterns);
+
+/// Adds the patterns for the ops of clusters.
+void populateClusterPatterns(const mlir::TypeConverter &types,
+                             ModuleCalls &calls,
+                             mlir::RewritePatternSet &patterns);
+
+/// Adds the patterns for the ops of tensor memory and tcgen05.
+void populateTcgen05Patterns(const mlir::TypeConverter &types,
+                             ModuleCalls &calls,
+                             mlir::RewritePatternSet &patterns);
 
 /// Adds the patterns for all other ops that become runtime calls.
 void populateKernelPatterns(const mlir::TypeConverter &types,

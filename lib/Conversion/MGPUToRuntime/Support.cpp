@@ -87,18 +87,27 @@ static bool mayLeaveTensors(linalg::LinalgOp op) {
   return false;
 }
 
-static bool isRecursive(func::FuncOp function) {
+Operation *mgpu::findReachable(Operation *root,
+                               function_ref<bool(Operation *)> isSought) {
   SetVector<Operation *> reached;
-  auto addCallees = [&](Operation *caller) {
-    caller->walk([&](func::CallOp call) {
-      reached.insert(
-          SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr()));
+  reached.insert(root);
+  Operation *found = nullptr;
+  for (size_t i = 0; i < reached.size() && !found; ++i)
+    reached[i]->walk([&](Operation *op) {
+      if (isSought(op))
+        found = op;
+      if (auto call = dyn_cast<func::CallOp>(op))
+        reached.insert(
+            SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr()));
     });
-  };
-  addCallees(function);
-  for (size_t i = 0; i < reached.size(); ++i)
-    addCallees(reached[i]);
-  return reached.contains(function);
+  return found;
+}
+
+static bool isRecursive(func::FuncOp function) {
+  return findReachable(function, [&](Operation *op) {
+    auto call = dyn_cast<func::CallOp>(op);
+    return call && call.getCallee() == function.getName();
+  });
 }
 
 /// Returns the end of a sentence about a known op in a form that is not.

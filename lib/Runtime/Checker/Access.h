@@ -13,11 +13,29 @@ enum class Engine : uint8_t {
   Plain,
   BarrierInit,
   BarrierInval,
+  TmemAlloc,
+  TmemDealloc,
+  // The rest are asynchronous.
   CpAsync,
+  AsyncStore,
+  TmemMove,
   // The rest use the async proxy (PX1).
   Tma,
   Bulk,
   Wgmma,
+  Clc,
+  Tcgen05Cp,
+  Tcgen05Mma,
+};
+
+/// What a tcgen05 op says about its access, for the rules of TC7 and TC9.
+struct Tcgen05Use {
+  /// For an MMA: a digest of its accumulator's address and its shape.
+  uint32_t shape = 0;
+  /// For an MMA: it adds to what it writes. For a load: its value is used.
+  bool dependsOnContents = false;
+
+  bool operator==(const Tcgen05Use &) const = default;
 };
 
 enum class Effect : uint8_t { Read, Write, Reduce };
@@ -44,6 +62,10 @@ struct Access {
   const Buffer *buffer = nullptr;
   /// Tells apart accesses with one stamp, which are not thereby ordered.
   uint64_t serial = 0;
+  /// The rank of the block that has the memory, unless it is global.
+  int rank = 0;
+  bool isRemote = false;
+  Tcgen05Use use = {};
   /// When its agent issued it.
   Stamp start = {};
   /// Whether it read bytes that its block had not written.

@@ -35,7 +35,7 @@ void Clock::join(const Clock &other, bool relaxed) {
   }
   Entries &mine = mutate(other.width());
   const Entries &theirs = *other.entries;
-  size_t orders = relaxed ? 1 : Entry().size();
+  size_t orders = relaxed ? size_t{Visible} : Entry().size();
   for (size_t i = 0; i < theirs.size(); ++i)
     for (size_t order = 0; order < orders; ++order)
       mine[i][order] = std::max(mine[i][order], theirs[i][order]);
@@ -47,9 +47,4 @@ void Clock::raise(const Stamp &stamp, Order order) {
     Time &time = mine[stamp.component + i][order];
     time = std::max(time, stamp.time);
   }
-}
-
-void Clock::fence(Order fenced) {
-  for (Entry &entry : mutate(0))
-    entry[fenced] = entry[Visible];
 }

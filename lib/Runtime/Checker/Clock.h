@@ -29,11 +29,15 @@ enum Order : uint8_t {
   /// It has run. Relaxed operations and the start of a copy carry only this,
   /// which is enough to fix the phase of a barrier.
   Executed,
+  /// It has run before a `tcgen05.fence before` that has run (TC8).
+  Handed,
   /// It happens before: its memory accesses are ordered.
   Visible,
-  /// It happens before a proxy fence on this memory, which happens before.
-  FencedShared,
+  /// It happens before a proxy fence that happens before. The fence covers
+  /// global memory, the shared memory of the event's block, or that of others.
   FencedGlobal,
+  FencedShared,
+  FencedPeer,
 };
 
 /// Copies share storage until one of them changes, so agents that have just met
@@ -49,19 +53,24 @@ public:
     return true;
   }
 
-  /// Takes in everything of `other`, or only what it has executed.
+  /// Takes in everything of `other`, or only the orders below `Visible`.
   void join(const Clock &other, bool relaxed = false);
 
   /// Makes `stamp` past in one order.
   void raise(const Stamp &stamp, Order order);
 
-  /// Makes everything that is visible past in the order `fenced` too.
-  void fence(Order fenced);
+  /// Makes what is past in the order `from` past in `choose(component)` too.
+  template <typename Choose>
+  void promote(Order from, const Choose &choose) {
+    Entries &mine = mutate(0);
+    for (Component component = 0; component < mine.size(); ++component)
+      mine[component][choose(component)] = mine[component][from];
+  }
 
   size_t width() const { return entries ? entries->size() : 0; }
 
 private:
-  using Entry = std::array<Time, 4>;
+  using Entry = std::array<Time, FencedPeer + 1>;
   using Entries = std::vector<Entry>;
 
   Entries &mutate(size_t minimumWidth);

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 
 namespace mgpu::rt {
 
@@ -28,22 +29,25 @@ public:
   virtual Diagnosis diagnose(const Event &work) const = 0;
 };
 
-/// The components of one block's clocks. Their number depends on the agents and
-/// barriers in use, and not on how much work there is.
+/// The components of one cluster's clocks. Their number depends on the agents
+/// and barriers in use, and not on how much work there is.
 class Components {
 public:
-  /// Returns the first of `count` new components. `owner` is null for an agent.
-  Component add(const Completion *owner, uint32_t count = 1);
+  /// Returns the first of `count` new components of the block `rank`.
+  /// `owner` is null for an agent.
+  Component add(int rank, const Completion *owner, uint32_t count = 1);
 
   /// Returns a component for a new barrier, with the time it counts on from.
   /// It reuses a retired one if `isSeenByAllUsers` holds for that one's last
   /// copy: only then can a wait on the new barrier not vouch for an old copy.
-  Stamp addBarrier(const Completion &owner,
+  Stamp addBarrier(int rank, const Completion &owner,
                    const std::function<bool(const Stamp &)> &isSeenByAllUsers);
   void retireBarrier(const Stamp &end, Time lastCopy);
 
   /// Returns null for an agent or a retired barrier.
   const Completion *getOwner(const Stamp &stamp) const;
+
+  int getRank(Component component) const { return owners[component].rank; }
 
   size_t size() const { return owners.size(); }
 
@@ -57,6 +61,7 @@ public:
 
 private:
   struct Owner {
+    int rank;
     const Completion *completion;
     /// Earlier times belong to earlier owners.
     Time since;
@@ -67,7 +72,7 @@ private:
     Time lastCopy;
   };
   std::vector<Owner> owners;
-  std::deque<Retired> retired;
+  std::map<int, std::deque<Retired>> retiredByRank;
 };
 
 } // namespace mgpu::rt

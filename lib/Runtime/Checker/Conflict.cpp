@@ -2,25 +2,51 @@
 
 #include "Checker/Conflict.h"
 
+#include "Checker/TensorOrder.h"
 #include "Support/Text.h"
 
 using namespace mgpu::rt;
 
 std::string mgpu::rt::describeAction(const Access &access) {
-  static constexpr std::array engines = {"plain", "",     "",     "cp.async",
-                                         "TMA",   "bulk", "wgmma"};
   static constexpr std::array effects = {" read", " write", " reduction"};
-  if (access.engine == Engine::BarrierInit)
+  const char *effect = effects[static_cast<size_t>(access.effect)];
+  switch (access.engine) {
+  case Engine::Plain:
+    return concat("plain", effect);
+  case Engine::BarrierInit:
     return "mbarrier init";
-  if (access.engine == Engine::BarrierInval)
+  case Engine::BarrierInval:
     return "mbarrier inval";
-  return concat(engines[static_cast<size_t>(access.engine)],
-                effects[static_cast<size_t>(access.effect)]);
+  case Engine::TmemAlloc:
+    return "tmem.alloc write";
+  case Engine::TmemDealloc:
+    return "dealloc";
+  case Engine::CpAsync:
+    return concat("cp.async", effect);
+  case Engine::AsyncStore:
+    return "async store";
+  case Engine::TmemMove:
+    return access.effect == Effect::Read ? "TMEM load" : "TMEM store";
+  case Engine::Tma:
+    return concat("TMA", effect);
+  case Engine::Bulk:
+    return concat("bulk", effect);
+  case Engine::Wgmma:
+    return concat("wgmma", effect);
+  case Engine::Clc:
+    return "try_cancel write";
+  case Engine::Tcgen05Cp:
+    return concat("tcgen05.cp", effect);
+  case Engine::Tcgen05Mma:
+    return concat("MMA", effect);
+  }
+  __builtin_unreachable();
 }
 
-void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes) {
+void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes,
+                    Check check) {
   for (Conflict &known : conflicts) {
-    if (known.clash == clash &&
+    if (known.clash == clash && known.check == check &&
         known.earlier.event.site == earlier.event.site &&
         known.earlier.buffer == earlier.buffer) {
       if (known.earlier.event.agent == earlier.event.agent)
@@ -28,12 +54,13 @@ void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes) {
       return;
     }
   }
-  conflicts.push_back({clash, earlier, {bytes}});
+  conflicts.push_back({clash, earlier, {bytes}, check});
 }
 
 static std::string describe(const Access &access, const Footprint &bytes) {
   return concat(describeAction(access), " of ",
-                describeElements(*access.buffer, bytes), " by ",
+                describeElements(*access.buffer, bytes),
+                access.isRemote ? concat(" in rank ", access.rank) : "", " by ",
                 access.event.agent);
 }
 
@@ -110,8 +137,17 @@ static void describeRace(Finding &finding, const Access &later,
   Diagnosis diagnosis = diagnoseByOrder(earlier, later, timeline, components);
   bool isGeneral =
       diagnosis.check == Check::Race || diagnosis.check == Check::UnawaitedCopy;
-  if (isGeneral &&
-      (earlier.effect == Effect::Reduce || later.effect == Effect::Reduce))
+  auto involves = [&](Engine engine) {
+    return earlier.engine == engine || later.engine == engine;
+  };
+  if (isGeneral && involves(Engine::TmemAlloc))
+    diagnosis.check = Check::AddressRace;
+  else if (isGeneral && involves(Engine::Clc))
+    diagnosis.check = Check::ResponseRace;
+  else if (isGeneral && involves(Engine::AsyncStore))
+    diagnosis.check = Check::UnawaitedAsyncStore;
+  else if (isGeneral &&
+           (earlier.effect == Effect::Reduce || later.effect == Effect::Reduce))
     diagnosis.check = Check::ReductionRace;
   else if (isGeneral && isBulkCopy(earlier.engine) && isBulkCopy(later.engine))
     diagnosis.check = Check::UnorderedCopies;
@@ -122,19 +158,31 @@ static void describeRace(Finding &finding, const Access &later,
          diagnosis.fix);
 }
 
+Order mgpu::rt::getNeededFence(const Access &earlier, const Access &later,
+                               const Components &components) {
+  if (later.buffer->space == Space::Global)
+    return FencedGlobal;
+  return components.getRank(earlier.event.stamp.component) == later.rank
+             ? FencedShared
+             : FencedPeer;
+}
+
 static void reportUnfenced(const Access &later, const Conflict &conflict,
-                           const Timeline &timeline, FindingLog &log) {
+                           const Timeline &timeline,
+                           const Components &components, FindingLog &log) {
   const Access &earlier = conflict.earlier;
-  bool isShared = later.buffer->space == Space::Shared;
+  Order needed = getNeededFence(earlier, later, components);
   Check check = earlier.effect == Effect::Read ? Check::UnfencedRead
                                                : Check::UnfencedWrite;
-  if (timeline.isAfter(earlier.event.stamp,
-                       isShared ? FencedGlobal : FencedShared))
-    check = Check::WrongFenceSpace;
+  for (Order other : {FencedGlobal, FencedShared, FencedPeer})
+    if (timeline.isAfter(earlier.event.stamp, other))
+      check = Check::WrongFenceSpace;
+  const char *space = needed == FencedGlobal ? "gmem" : "smem";
+  if (needed == FencedPeer)
+    space = "cluster_smem";
   log.report(identify(check, later, conflict), [&](Finding &finding) {
-    std::string fix =
-        concat("add 'mgpu.fence.proxy_async ", isShared ? "smem" : "gmem",
-               "' after the ", describeAction(earlier));
+    std::string fix = concat("add 'mgpu.fence.proxy_async ", space,
+                             "' after the ", describeAction(earlier));
     if (isAsync(earlier.engine))
       fix += " has been waited for";
     if (earlier.event.agent != later.event.agent)
@@ -188,10 +236,18 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
       });
       break;
     case Clash::Unfenced:
-      reportUnfenced(later, conflict, timeline, log);
+      reportUnfenced(later, conflict, timeline, components, log);
       break;
     case Clash::ForeignAlias:
       reportForeignAlias(later, conflict, log);
+      break;
+    case Clash::Tensor:
+      log.report(
+          identify(conflict.check, later, conflict), [&](Finding &finding) {
+            Explanation text = explainTensorClash(
+                conflict.check, conflict.earlier, later, timeline, components);
+            fillIn(finding, later, conflict, text.relation, text.fix);
+          });
       break;
     case Clash::LiveBarrier:
       log.report(identify(Check::BarrierLifetime, later, conflict),

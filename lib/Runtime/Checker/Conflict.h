@@ -14,6 +14,8 @@ enum class Clash : uint8_t {
   Unfenced,
   LiveBarrier,
   ForeignAlias,
+  /// In tensor memory, where `Conflict::check` says more.
+  Tensor,
 };
 
 /// An earlier access that a new one must not follow, and their common bytes.
@@ -21,14 +23,20 @@ struct Conflict {
   Clash clash;
   Access earlier;
   Footprint bytes;
+  Check check;
 };
+
+/// Returns the order in which a generic access must precede an async one.
+Order getNeededFence(const Access &earlier, const Access &later,
+                     const Components &components);
 
 /// Gathers the conflicts of one access by the op that they are with.
 class Conflicts {
 public:
-  void add(Clash clash, const Access &earlier, const Span &bytes);
+  void add(Clash clash, const Access &earlier, const Span &bytes,
+           Check check = Check::Race);
 
-  /// Reports conflicts of `later` within a block.
+  /// Reports conflicts of `later` within a cluster.
   void report(const Access &later, const Timeline &timeline,
               const Components &components, FindingLog &log) const;
 

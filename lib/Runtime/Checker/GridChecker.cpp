@@ -1,4 +1,4 @@
-//===- GridChecker.cpp - Finds races between blocks -----------------------===//
+//===- GridChecker.cpp - Finds races between clusters ---------------------===//
 
 #include "Checker/GridChecker.h"
 
@@ -6,14 +6,14 @@
 
 using namespace mgpu::rt;
 
-/// Forgets when in its block an access ran, so that neighbouring cells merge.
+/// Forgets when in its cluster an access ran, so that neighbouring cells merge.
 static Access withoutTime(Access access) {
   access.event.stamp = access.start = {};
   access.serial = 0;
   return access;
 }
 
-bool GridChecker::addBlock(const GlobalShadows &block, FindingLog &log) {
+bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
   std::map<std::tuple<Site, int64_t, Effect>, std::pair<Access, Conflicts>>
       races;
   auto merge = [&](const ShadowCell &added, const Span &bytes, Cell &cell) {
@@ -32,7 +32,7 @@ bool GridChecker::addBlock(const GlobalShadows &block, FindingLog &log) {
         cell.push_back(withoutTime(access));
     });
   };
-  for (const auto &[buffer, shadow] : block) {
+  for (const auto &[buffer, shadow] : cluster) {
     RegionMap<Cell> &launchShadow = shadows[buffer];
     shadow.visitAll([&](const Span &span, const ShadowCell &added) {
       if (added.write || !added.others.empty())

@@ -1,4 +1,4 @@
-//===- GridChecker.h - Finds races between blocks ---------------*- C++ -*-===//
+//===- GridChecker.h - Finds races between clusters -------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECKER_GRIDCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECKER_GRIDCHECKER_H
@@ -7,20 +7,20 @@
 
 namespace mgpu::rt {
 
-/// Nothing that the dialect has orders two blocks of one launch, so any two
+/// Nothing that the dialect has orders two clusters of one launch, so any two
 /// conflicting accesses of theirs race.
 class GridChecker {
 public:
-  /// Checks a finished block against those added before. Returns whether it
+  /// Checks a finished cluster against those added before. Returns whether it
   /// races with any.
-  bool addBlock(const GlobalShadows &block, FindingLog &log);
+  bool addCluster(const GlobalShadows &cluster, FindingLog &log);
 
   /// Notes in `buffer` which of its bytes the launch wrote.
   void markWritten(Buffer &buffer) const;
 
 private:
   /// The first access with each effect. It stands for all the others, since
-  /// none comes from a block that is yet to be added.
+  /// none comes from a cluster that is yet to be added.
   using Cell = std::vector<Access>;
   std::map<int64_t, RegionMap<Cell>> shadows;
 };

@@ -10,7 +10,7 @@ using namespace mgpu::rt;
 
 Stamp GroupQueue::issue(int firstWarp, int numWarps) {
   if (issued == 0)
-    first = components.add(this, warpsPerWarpgroup);
+    first = components.add(rank, this, warpsPerWarpgroup);
   return {first + firstWarp, static_cast<uint32_t>(numWarps), ++issued};
 }
 
@@ -26,6 +26,12 @@ void GroupQueue::commit(const AgentId &agent) {
     warps[w].groups.push_back(issued);
     warps[w].committed = issued;
   }
+}
+
+Stamp GroupQueue::commitToBarrier(int warp) {
+  Stamp stamp = issue(warp, 1);
+  warps[warp].committed = stamp.time;
+  return stamp;
 }
 
 void GroupQueue::wait(Timeline &timeline, int64_t pending) {
@@ -46,6 +52,18 @@ void GroupQueue::wait(Timeline &timeline, int64_t pending) {
 }
 
 Diagnosis GroupQueue::diagnose(const Event &work) const {
+  if (kind == Tcgen05)
+    return {Check::UncommittedWork,
+            warps[work.stamp.component - first].committed < work.stamp.time
+                ? "its issuer must run mgpu.tcgen05.commit, and this agent "
+                  "must wait on that barrier first"
+                : "first wait on the barrier of the mgpu.tcgen05.commit that "
+                  "follows it"};
+  if (kind == TmemLoads || kind == TmemStores)
+    return {Check::UnawaitedTmemAccess,
+            concat("its agent must run mgpu.tmem.wait_",
+                   kind == TmemLoads ? "load" : "store",
+                   ", and only then hand the memory on or use it again")};
   struct Terms {
     Check check;
     const char *work, *commit, *wait;

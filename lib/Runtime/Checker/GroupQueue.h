@@ -13,12 +13,20 @@ namespace mgpu::rt {
 /// the warpgroup, but each warp has its own groups and its own clock component.
 class GroupQueue final : public Completion {
 public:
-  enum Kind : uint8_t { BulkReads, BulkWrites, CpAsync, Wgmma };
+  enum Kind : uint8_t {
+    BulkReads,
+    BulkWrites,
+    CpAsync,
+    Wgmma,
+    Tcgen05,
+    TmemLoads,
+    TmemStores
+  };
 
   /// `reads` is the queue of the same copies' sources, for `BulkWrites`.
-  GroupQueue(Kind kind, Components &components,
+  GroupQueue(Kind kind, int rank, Components &components,
              const GroupQueue *reads = nullptr)
-      : kind(kind), components(components), reads(reads) {}
+      : kind(kind), rank(rank), components(components), reads(reads) {}
 
   /// Returns the stamp of new work, which the given warps share.
   Stamp issue(int firstWarp, int numWarps);
@@ -28,6 +36,16 @@ public:
 
   void commit(const AgentId &agent);
   void wait(Timeline &timeline, int64_t pending);
+
+  /// For the kinds without groups.
+  void waitForAll(Timeline &timeline) {
+    commit(timeline.agent);
+    wait(timeline, 0);
+  }
+
+  /// For `Tcgen05`, whose work is awaited through a barrier: returns a stamp
+  /// for all that `warp` has issued.
+  Stamp commitToBarrier(int warp);
 
   /// Returns whether `warp` has waited for the work numbered `time`.
   bool hasAwaited(int warp, Time time) const {
@@ -48,6 +66,7 @@ private:
   };
 
   Kind kind;
+  int rank;
   Components &components;
   const GroupQueue *reads;
   std::array<Warp, warpsPerWarpgroup> warps;

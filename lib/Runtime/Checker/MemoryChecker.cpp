@@ -1,7 +1,8 @@
-//===- MemoryChecker.cpp - Checks one block's accesses --------------------===//
+//===- MemoryChecker.cpp - Checks one cluster's accesses ------------------===//
 
 #include "Checker/MemoryChecker.h"
 
+#include "Checker/TensorOrder.h"
 #include "Support/Text.h"
 
 using namespace mgpu::rt;
@@ -35,15 +36,15 @@ struct Visit {
   const Timeline &timeline;
   const Access &access;
   const LiveAllocations &live;
+  const Components &components;
   Conflicts conflicts = {};
   Footprint unwritten = {};
 
   void operator()(const Span &bytes, ShadowCell &cell) {
-    cell.forEach([&](const Access &earlier) {
-      if (std::optional<Clash> clash = judge(earlier))
-        conflicts.add(*clash, earlier, bytes);
-    });
+    check(bytes, cell);
     if (access.effect == Effect::Write) {
+      if (access.use.dependsOnContents)
+        checkContents(bytes, cell);
       cell.write = access;
       cell.others.clear();
       return;
@@ -56,23 +57,51 @@ struct Visit {
     cell.others.back().foundNothing = unwritten.size() > before;
   }
 
+  void check(const Span &bytes, const ShadowCell &cell) {
+    bool isTensor = access.buffer->space == Space::Tensor;
+    // An asynchronous read that is over has taken the write before it, so that
+    // write cannot land on top of a new one.
+    bool writeIsSpent =
+        !isTensor && access.effect == Effect::Write &&
+        std::ranges::any_of(
+            cell.others,
+            [&](const Access &other) {
+              return isAsync(other.engine) && other.effect == Effect::Read &&
+                     timeline.isAfter(other.event.stamp, Executed);
+            }) &&
+        cell.write.engine != Engine::BarrierInit;
+    cell.forEach([&](const Access &earlier) {
+      if (earlier.serial == access.serial ||
+          !conflict(earlier.effect, access.effect) ||
+          (writeIsSpent && &earlier == &cell.write))
+        return;
+      if (isTensor) {
+        if (std::optional<Check> broken =
+                judgeTensorAccess(earlier, access, timeline))
+          conflicts.add(Clash::Tensor, earlier, bytes, *broken);
+      } else if (std::optional<Clash> clash = judge(earlier)) {
+        conflicts.add(*clash, earlier, bytes);
+      }
+    });
+  }
+
   std::optional<Clash> judge(const Access &earlier) const {
-    if (earlier.serial == access.serial ||
-        !conflict(earlier.effect, access.effect))
-      return std::nullopt;
     // The barrier itself checks an init or inval that follows its init.
     if (earlier.engine == Engine::BarrierInit)
       return access.engine == Engine::BarrierInit ||
                      access.engine == Engine::BarrierInval
                  ? std::nullopt
                  : std::optional(Clash::LiveBarrier);
-    if (!timeline.isAfter(earlier.event.stamp, Visible))
+    // An asynchronous read that is over has nothing to publish.
+    bool isAsyncRead =
+        usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read;
+    if (!timeline.isAfter(earlier.event.stamp,
+                          isAsyncRead ? Executed : Visible))
       return Clash::Unordered;
     // The other direction needs no fence: completion includes one (PX6).
     if (usesAsyncProxy(access.engine) && !usesAsyncProxy(earlier.engine) &&
         !timeline.isAfter(earlier.event.stamp,
-                          access.buffer->space == Space::Shared ? FencedShared
-                                                                : FencedGlobal))
+                          getNeededFence(earlier, access, components)))
       return Clash::Unfenced;
     return std::nullopt;
   }
@@ -83,9 +112,13 @@ struct Visit {
       return;
     if (write.engine == Engine::BarrierInit)
       return;
-    if (write && std::ranges::count(
-                     live, std::pair(write.buffer, write.generation)) > 0) {
-      if (timeline.isAfter(write.event.stamp, Visible))
+    bool isLive =
+        access.buffer->space == Space::Tensor
+            ? write.engine != Engine::TmemDealloc
+            : std::ranges::count(live,
+                                 std::pair(write.buffer, write.generation)) > 0;
+    if (write && isLive) {
+      if (timeline.isAfter(write.event.stamp, Executed))
         conflicts.add(Clash::ForeignAlias, write, bytes);
       return;
     }
@@ -110,6 +143,26 @@ struct Visit {
 };
 } // namespace
 
+Shadow &MemoryChecker::getShadow(const Access &access) {
+  if (access.buffer->space == Space::Global)
+    return global[access.buffer->number];
+  if (access.buffer->space == Space::Tensor)
+    return tensor.try_emplace(access.rank, tmemLaneBytes).first->second;
+  return shared[access.rank];
+}
+
+void MemoryChecker::probe(const Timeline &timeline, Access access,
+                          const Footprint &bytes) {
+  const LiveAllocations none;
+  Visit visit{timeline, access, none, components};
+  for (const Span &span : bytes)
+    getShadow(access).visit(span,
+                            [&](const Span &part, const ShadowCell &cell) {
+                              visit.check(part, cell);
+                            });
+  visit.conflicts.report(access, timeline, components, log);
+}
+
 Footprint MemoryChecker::access(const Timeline &timeline, Access access,
                                 const Footprint &bytes,
                                 const LiveAllocations &live) {
@@ -120,14 +173,14 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   if (buffer.space == Space::Global && !buffer.writable) {
     unwritten = findUnwritten(buffer, bytes);
   } else {
-    bool isShared = buffer.space == Space::Shared;
-    Shadow &shadow = isShared ? shared : global[buffer.number];
-    Visit visit{timeline, access, live};
+    Shadow &shadow = getShadow(access);
+    Visit visit{timeline, access, live, components};
     for (const Span &span : bytes)
       shadow.update(span, std::ref(visit));
     visit.conflicts.report(access, timeline, components, log);
-    unwritten = isShared ? std::move(visit.unwritten)
-                         : findUnwritten(buffer, visit.unwritten);
+    unwritten = buffer.space != Space::Global
+                    ? std::move(visit.unwritten)
+                    : findUnwritten(buffer, visit.unwritten);
   }
   if (!unwritten.empty())
     reportUnwritten(log, access.event.site,
@@ -136,11 +189,11 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   return unwritten;
 }
 
-void MemoryChecker::checkExit(const Clock &allAgents) const {
+void MemoryChecker::checkExit(int rank, const Clock &allAgents) {
   std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
-  shared.visitAll([&](const Span &bytes, const ShadowCell &cell) {
+  shared[rank].visitAll([&](const Span &bytes, const ShadowCell &cell) {
     cell.forEach([&](const Access &access) {
-      if (!isAsync(access.engine) ||
+      if (!isAsync(access.engine) || access.isRemote ||
           allAgents.covers(access.event.stamp, Executed))
         return;
       unfinished[access.serial].first = access;

@@ -1,4 +1,4 @@
-//===- MemoryChecker.h - Checks one block's accesses ------------*- C++ -*-===//
+//===- MemoryChecker.h - Checks one cluster's accesses ----------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H
@@ -51,16 +51,21 @@ public:
   Footprint access(const Timeline &timeline, Access access,
                    const Footprint &bytes, const LiveAllocations &live);
 
-  /// Reports work on shared memory that no agent has waited for (CL4).
-  /// `allAgents` joins their final clocks.
-  void checkExit(const Clock &allAgents) const;
+  /// Checks a write to tensor memory, but does not record it.
+  void probe(const Timeline &timeline, Access access, const Footprint &bytes);
+
+  /// Reports a block's work on its own memory that none of its agents has
+  /// waited for (CL4). `allAgents` joins their final clocks.
+  void checkExit(int rank, const Clock &allAgents);
 
   GlobalShadows takeGlobalShadows() { return std::move(global); }
 
 private:
+  Shadow &getShadow(const Access &access);
+
   const Components &components;
   FindingLog &log;
-  Shadow shared;
+  std::map<int, Shadow> shared, tensor;
   GlobalShadows global;
   uint64_t accesses = 0;
 };

@@ -4,16 +4,17 @@
 
 #include "Support/Text.h"
 
+#include <algorithm>
 #include <utility>
 
 using namespace mgpu::rt;
 
 PhaseChecker::PhaseChecker(
-    std::string name, std::optional<Event> init,
+    std::string name, int rank, std::optional<Event> init,
     const std::function<bool(const Stamp &)> &isSeenByAllUsers,
     Components &components, FindingLog &log)
     : name(std::move(name)), init(init), components(components), log(log),
-      origin(components.addBarrier(*this, isSeenByAllUsers)) {}
+      origin(components.addBarrier(rank, *this, isSeenByAllUsers)) {}
 
 Stamp PhaseChecker::getStamp(int64_t phase) const {
   return {origin.component, 1, static_cast<Time>(origin.time + phase + 1)};
@@ -23,16 +24,30 @@ void PhaseChecker::use(const Timeline &timeline) {
   if (!init)
     return;
   keepLatest(uses, timeline.now());
-  if (timeline.isAfter(init->stamp, Visible))
+  if (timeline.isAfter(init->stamp, Visible) ||
+      std::ranges::any_of(initFences, [&](const Event &fence) {
+        return timeline.isAfter(fence.stamp, Executed);
+      }))
     return;
   log.report({Check::UseBeforeInit, init->site}, [&](Finding &finding) {
     finding.site = timeline.site;
     finding.message = concat(timeline.agent, " uses ", name,
                              ", but is not ordered after its init");
     finding.notes = {{init->site, concat("initialised by ", init->agent)}};
-    finding.fix = "put mgpu.barrier.sync between the init and every other "
-                  "agent's first use";
+    finding.fix = concat("put ",
+                         timeline.agent.block == init->agent.block
+                             ? "mgpu.barrier.sync"
+                             : "a cluster barrier that releases, or that "
+                               "follows mgpu.fence.mbarrier_init,",
+                         " between the init and every other agent's first use");
   });
+}
+
+void PhaseChecker::publishInit(const Timeline &timeline) {
+  // An agent's first fence is the one that others are soonest after.
+  if (init && timeline.isAfter(init->stamp, Visible) &&
+      std::ranges::count(initFences, timeline.agent, &Event::agent) == 0)
+    initFences.push_back(timeline.now());
 }
 
 const Event *PhaseChecker::findPending(const Timeline &timeline,
@@ -91,7 +106,9 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
     phase.mayBeLast.push_back(timeline.now());
   if (arrival == Arrival::Relaxed)
     components.noteRelaxed(timeline.now().stamp);
-  timeline.release(phase.clock, arrival != Arrival::Releasing);
+  if (arrival == Arrival::ReleasingFromPeer)
+    phase.peerRelease = timeline.now();
+  timeline.release(phase.clock, arrival >= Arrival::Relaxed);
 }
 
 void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
@@ -119,10 +136,9 @@ void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
       announcement.bytesCopiedAfter += bytes;
   // A copy publishes itself, and none of its issuer's accesses (MB9).
   timeline.release(phase.clock, /*relaxed=*/true);
-  if (copies) {
-    phase.clock.raise(*copies, Executed);
-    phase.clock.raise(*copies, Visible);
-  }
+  if (copies)
+    for (Order order : {Executed, Handed, Visible})
+      phase.clock.raise(*copies, order);
 }
 
 void PhaseChecker::checkAnnouncements() {
@@ -242,8 +258,18 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
   });
 }
 
-void PhaseChecker::observe(Timeline &timeline, bool relaxed) {
+void PhaseChecker::observe(Timeline &timeline, bool relaxed,
+                           bool hasClusterScope) {
   Phase &phase = get(current - 1);
+  if (phase.peerRelease && !relaxed && !hasClusterScope)
+    log.report({Check::NarrowScope, timeline.site}, [&](Finding &finding) {
+      finding.message =
+          concat("the wait by ", timeline.agent, " on ", name,
+                 " acquires within its block only, but a peer has arrived");
+      finding.notes = {{phase.peerRelease->site,
+                        concat("the arrival by ", phase.peerRelease->agent)}};
+      finding.fix = "add 'scope cluster' to the wait";
+    });
   keepLatest(phase.waits, timeline.now());
   if (relaxed)
     components.noteRelaxed(timeline.now().stamp);

@@ -17,6 +17,8 @@ namespace mgpu::rt {
 
 enum class Arrival : uint8_t {
   Releasing,
+  /// Releasing, by an agent of another block.
+  ReleasingFromPeer,
   Relaxed,
   /// Made by the hardware when copies finish, and so as good as relaxed.
   AfterCopies,
@@ -27,12 +29,15 @@ class PhaseChecker final : public Completion {
 public:
   /// `name` is how findings call the barrier. `init` is absent for a managed
   /// one. See `Components::addBarrier` for `isSeenByAllUsers`.
-  PhaseChecker(std::string name, std::optional<Event> init,
+  PhaseChecker(std::string name, int rank, std::optional<Event> init,
                const std::function<bool(const Stamp &)> &isSeenByAllUsers,
                Components &components, FindingLog &log);
 
   /// Must precede each of the operations below.
   void use(const Timeline &timeline);
+
+  /// Runs a fence that lets relaxed operations publish the init (MB12).
+  void publishInit(const Timeline &timeline);
 
   void arrive(Timeline &timeline, Arrival arrival,
               bool mustNotComplete = false);
@@ -53,7 +58,7 @@ public:
   /// Starts a wait for `phase`, which is the current one or the one before.
   void checkNotEarly(const Timeline &timeline, int64_t phase, bool byParity);
   /// Ends a wait for the phase before the current one.
-  void observe(Timeline &timeline, bool relaxed);
+  void observe(Timeline &timeline, bool relaxed, bool hasClusterScope);
 
   /// Returns whether `phase` is complete in every schedule that gets here.
   bool isSurelyComplete(const Timeline &timeline, int64_t phase) const;
@@ -97,7 +102,7 @@ private:
     /// What a wait for the phase acquires.
     Clock clock;
     std::vector<Event> arrivals, waits;
-    std::optional<Event> copy;
+    std::optional<Event> copy, peerRelease;
     std::vector<Announcement> announcements;
     int64_t coveredBytes = 0;
     int64_t copiedBytes = 0;
@@ -125,6 +130,7 @@ private:
 
   std::string name;
   std::optional<Event> init;
+  std::vector<Event> initFences;
   Components &components;
   FindingLog &log;
   /// The component, and its time before phase 0.

@@ -2,6 +2,8 @@
 
 #include "Checker/Timeline.h"
 
+#include <algorithm>
+
 using namespace mgpu::rt;
 
 void mgpu::rt::keepLatest(std::vector<Event> &events, const Event &event) {
@@ -34,10 +36,17 @@ void Timeline::observe(const Stamp &completion) {
   clock.raise(completion, Visible);
 }
 
-void Timeline::fence(Order fenced) {
-  observe(now().stamp);
-  clock.fence(fenced);
-  ++time;
+bool Timeline::isHandedHere(const Stamp &stamp) const {
+  auto hasIt = [&](const Timeline *timeline) {
+    return timeline && timeline->atLastAfterFence.covers(stamp, Handed);
+  };
+  return hasIt(this) || hasIt(whole) ||
+         (!warps.empty() && std::ranges::all_of(warps, hasIt));
+}
+
+void Timeline::setWarpgroup(Timeline &warpgroup) {
+  whole = &warpgroup;
+  warpgroup.warps.push_back(this);
 }
 
 void Timeline::handOver(Timeline &later) { release(later.clock); }

@@ -30,7 +30,8 @@ public:
 
   bool isAfter(const Stamp &stamp, Order order) const {
     // The agent's own time stays out of its clock, so that it can share one.
-    return (stamp.component == self && order <= Visible) ||
+    return (stamp.component == self &&
+            (order == Executed || order == Visible)) ||
            clock.covers(stamp, order);
   }
 
@@ -45,7 +46,24 @@ public:
   /// Learns that asynchronous work has finished.
   void observe(const Stamp &completion);
 
-  void fence(Order fenced);
+  /// Runs a fence; see `Clock::promote`.
+  template <typename Choose>
+  void fence(Order from, const Choose &choose) {
+    observe(now().stamp);
+    clock.promote(from, choose);
+    ++time;
+  }
+  void fenceBeforeSync() {
+    fence(Executed, [](Component) { return Handed; });
+  }
+  void fenceAfterSync() { atLastAfterFence = clock; }
+
+  /// Returns whether both tcgen05 fences lie between `stamp` and now, the
+  /// second in each of this agent's warps (TC8).
+  bool isHandedHere(const Stamp &stamp) const;
+
+  /// Makes this the timeline of one of the warps of `warpgroup`.
+  void setWarpgroup(Timeline &warpgroup);
 
   /// Makes `later` continue from where this agent is.
   void handOver(Timeline &later);
@@ -57,6 +75,10 @@ private:
   Component self;
   Time time = 1;
   Clock clock;
+  /// Unlike `clock`, it is never passed on.
+  Clock atLastAfterFence;
+  const Timeline *whole = nullptr;
+  std::vector<const Timeline *> warps;
 };
 
 } // namespace mgpu::rt

@@ -2,24 +2,29 @@
 
 #include "Machine/Agent.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 
 Warpgroup::Warpgroup(Block &block, AgentId id)
-    : bulkReads(GroupQueue::BulkReads, block.components),
-      bulkWrites(GroupQueue::BulkWrites, block.components, &bulkReads),
-      cpAsyncs(GroupQueue::CpAsync, block.components),
-      wgmmas(GroupQueue::Wgmma, block.components),
-      registerChecker(wgmmas, block.journal.findings), whole(block, *this, id) {
-}
+    : bulkReads(GroupQueue::BulkReads, block.rank, block.cluster.components),
+      bulkWrites(GroupQueue::BulkWrites, block.rank, block.cluster.components,
+                 &bulkReads),
+      cpAsyncs(GroupQueue::CpAsync, block.rank, block.cluster.components),
+      wgmmas(GroupQueue::Wgmma, block.rank, block.cluster.components),
+      tcgen05(GroupQueue::Tcgen05, block.rank, block.cluster.components),
+      tmemLoads(GroupQueue::TmemLoads, block.rank, block.cluster.components),
+      tmemStores(GroupQueue::TmemStores, block.rank, block.cluster.components),
+      registerChecker(wgmmas, block.cluster.journal.findings),
+      whole(block, *this, id) {}
 
 Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id)
-    : Context(block.device, block.worker, block.journal), block(block),
-      warpgroup(warpgroup), id(id),
-      timeline(id, block.components.add(nullptr)) {
+    : Context(block.cluster.device, block.cluster.worker,
+              block.cluster.journal),
+      cluster(block.cluster), block(block), warpgroup(warpgroup), id(id),
+      timeline(id, cluster.components.add(block.rank, nullptr)) {
   agent = this;
-  site = block.kernel.site;
+  site = cluster.kernel.site;
 }
 
 Agent &Agent::enter(MgpuiContext *opaque, int64_t site) {
@@ -47,14 +52,32 @@ Agent &Agent::enterCollective(MgpuiContext *opaque, int64_t site,
   return agent;
 }
 
+Block &Agent::getOwner(int peer) const {
+  return peer == noPeer ? block : cluster.blocks[peer];
+}
+
+int Agent::toPeer(int64_t rank) {
+  if (rank < 0 || rank >= std::ssize(cluster.blocks))
+    halt(Check::Bounds, id, " takes rank ", rank, " of a cluster of ",
+         plural(std::ssize(cluster.blocks), "block"));
+  return rank == block.rank ? noPeer : static_cast<int>(rank);
+}
+
+void Agent::require(bool Target::*feature, const char *what) {
+  if (!(device.target.*feature))
+    report(Check::MissingFeature, what, " needs ",
+           std::ranges::find(targets, true, feature)->name,
+           ", but the target is ", device.target.name);
+}
+
 void Agent::sleep(std::function<std::string()> describe) {
   describeWait = std::move(describe);
-  block.scheduler.suspend();
+  cluster.scheduler.suspend();
 }
 
 void Agent::wake() {
   describeWait = nullptr;
-  block.scheduler.wake(*fiber);
+  cluster.scheduler.wake(*fiber);
 }
 
 void Agent::checkConvergence() {
@@ -86,6 +109,7 @@ void Agent::forkWarps(MgpuiRegion body, void *captures) {
     AgentId warp = id;
     warp.warp = static_cast<int16_t>(warpgroup.warps.size());
     warpgroup.warps.push_back(std::make_unique<Agent>(block, warpgroup, warp));
+    warpgroup.warps.back()->timeline.setWarpgroup(timeline);
   }
   Clock start;
   getTimeline().release(start);
@@ -94,7 +118,7 @@ void Agent::forkWarps(MgpuiRegion body, void *captures) {
   for (const std::unique_ptr<Agent> &warp : warpgroup.warps) {
     warp->collectives.clear();
     warp->timeline.acquire(start);
-    block.spawn(*warp, [&, warp = warp.get()] {
+    cluster.spawn(*warp, [&, warp = warp.get()] {
       body(warp, captures);
       warp->timeline.handOver(timeline);
       if (--running == 0)
@@ -116,7 +140,7 @@ int64_t mgpui_block_id(MgpuiContext *context, int64_t site, int64_t axis) {
 }
 
 int64_t mgpui_grid_size(MgpuiContext *context, int64_t site, int64_t axis) {
-  return Agent::enter(context, site).block.kernel.grid[axis];
+  return Agent::enter(context, site).cluster.kernel.grid[axis];
 }
 
 int64_t mgpui_warpgroup_id(MgpuiContext *context, int64_t site) {
@@ -133,9 +157,20 @@ int64_t mgpui_warp_id(MgpuiContext *context, int64_t site) {
 
 void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
                              int64_t spaces) {
-  Timeline &timeline = Agent::enter(context, site).getTimeline();
+  Agent &agent = Agent::enter(context, site);
+  Timeline &timeline = agent.getTimeline();
+  // The fence of one block is, for the accesses of the others, a peer's.
+  auto fenceShared = [&](Order forOwn, Order forOthers) {
+    timeline.fence(Visible, [&](Component component) {
+      return agent.cluster.components.getRank(component) == agent.block.rank
+                 ? forOwn
+                 : forOthers;
+    });
+  };
   if (spaces & MgpuiFenceSmem)
-    timeline.fence(FencedShared);
+    fenceShared(FencedShared, FencedPeer);
+  if (spaces & MgpuiFencePeerSmem)
+    fenceShared(FencedPeer, FencedShared);
   if (spaces & MgpuiFenceGmem)
-    timeline.fence(FencedGlobal);
+    timeline.fence(Visible, [](Component) { return FencedGlobal; });
 }

@@ -11,6 +11,7 @@
 namespace mgpu::rt {
 
 class Block;
+class Cluster;
 struct Warpgroup;
 
 /// Runs kernel code on a fiber of its own.
@@ -39,9 +40,19 @@ public:
   void sleep(std::function<std::string()> describe);
   void wake();
 
+  /// Returns the block that has the memory of a view with this `peer`.
+  Block &getOwner(int peer) const;
+  /// Returns the `peer` of a view of the block `rank`, or stops if there is
+  /// none.
+  int toPeer(int64_t rank);
+
+  /// Reports an op that the target lacks, unless it has `feature` (CAP5).
+  void require(bool Target::*feature, const char *what);
+
   /// Runs `body` in each warp, and returns when all have finished.
   void forkWarps(MgpuiRegion body, void *captures);
 
+  Cluster &cluster;
   Block &block;
   Warpgroup &warpgroup;
   const AgentId id;
@@ -71,6 +82,7 @@ struct Warpgroup {
   Warpgroup(Block &block, AgentId id);
 
   GroupQueue bulkReads, bulkWrites, cpAsyncs, wgmmas;
+  GroupQueue tcgen05, tmemLoads, tmemStores;
   RegisterChecker registerChecker;
   std::unordered_map<const Buffer *, Pool::Lease> registers;
 

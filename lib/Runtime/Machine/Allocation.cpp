@@ -2,7 +2,7 @@
 
 #include "Machine/Allocation.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 #include "Machine/Movement.h"
 
 using namespace mgpu::rt;
@@ -101,7 +101,8 @@ static MgpuiRef startAllocation(Agent &agent, Buffer &buffer) {
 MgpuiRef mgpui_smem_alloc(MgpuiContext *context, int64_t site, const char *name,
                           int64_t type, const int64_t *shape, int64_t rank,
                           const int64_t *tiling, int64_t tilingRank,
-                          int64_t swizzle, int64_t address) {
+                          int64_t swizzle, int64_t address,
+                          int64_t storageBits) {
   Agent &agent = Agent::enterWarpgroup(context, site);
   return startAllocation(agent, getBufferOfOp(agent, [&] {
                            return Buffer{
@@ -112,19 +113,24 @@ MgpuiRef mgpui_smem_alloc(MgpuiContext *context, int64_t site, const char *name,
                                .shape = {shape, shape + rank},
                                .tiling = {tiling, tiling + tilingRank},
                                .swizzle = swizzle,
-                               .address = address};
+                               .address = address,
+                               .storageBits = static_cast<int>(storageBits)};
                          }));
 }
 
 MgpuiRef mgpui_mbarrier_alloc(MgpuiContext *context, int64_t site,
                               const char *name, int64_t count, int64_t managed,
-                              int64_t arrivals, int64_t address) {
+                              int64_t arrivals, int64_t address,
+                              int64_t collectiveAxes) {
   Agent &agent = Agent::enterWarpgroup(context, site);
   if (address % 8 != 0)
     agent.halt(Check::BarrierAlignment, "'", name, "' is at byte ", address,
                ", but an mbarrier must be aligned to 8 bytes");
-  if (managed)
+  if (managed) {
     checkArrivalCount(agent, arrivals);
+    arrivals *= std::ssize(agent.block.getNeighbours(collectiveAxes));
+    checkArrivalCount(agent, arrivals);
+  }
   Buffer &array = getBufferOfOp(agent, [&] {
     return Buffer{.name = name,
                   .number = site,
@@ -133,7 +139,8 @@ MgpuiRef mgpui_mbarrier_alloc(MgpuiContext *context, int64_t site,
                   .shape = {count},
                   .address = address,
                   .managedArrivals =
-                      managed ? std::optional(arrivals) : std::nullopt};
+                      managed ? std::optional(arrivals) : std::nullopt,
+                  .collectiveAxes = collectiveAxes};
   });
   return startAllocation(agent, array);
 }

@@ -3,38 +3,30 @@
 #include "Machine/BarrierTable.h"
 
 #include "Machine/Allocation.h"
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 #include "Machine/Movement.h"
 
 using namespace mgpu::rt;
 
 static constexpr int64_t barrierBytes = 8;
 
-static std::string nameSlot(const Buffer &array, int64_t slot) {
+std::string BarrierTable::nameSlot(const Buffer &array, int64_t slot) const {
   return concat("'", array.name, "'",
-                array.shape[0] > 1 ? concat("[", slot, "]") : "");
+                array.shape[0] > 1 ? concat("[", slot, "]") : "",
+                block.cluster.kernel.getClusterSize() > 1
+                    ? concat(" in rank ", block.rank)
+                    : "");
 }
 
 static int64_t getAddress(const Buffer &array, int64_t slot) {
   return array.address + (slot * barrierBytes);
 }
 
-const Buffer &BarrierTable::getArray(Agent &agent, MgpuiRef barriers,
-                                     int64_t slot) {
-  const Buffer &array = agent.worker.views.getBuffer(barriers);
-  if (slot < 0 || slot >= array.shape[0])
-    agent.halt(Check::Bounds, agent.id, " takes barrier ", slot, " of '",
-               array.name, "', which has ", array.shape[0]);
-  return array;
-}
-
-const Buffer &BarrierTable::getRawArray(Agent &agent, MgpuiRef barriers,
-                                        int64_t slot) {
-  const Buffer &array = getArray(agent, barriers, slot);
+void BarrierTable::checkRaw(Agent &agent, const Buffer &array,
+                            int64_t slot) const {
   if (array.managedArrivals)
     agent.halt(Check::BarrierLifetime, nameSlot(array, slot),
                " is managed, so it takes neither init nor inval");
-  return array;
 }
 
 std::shared_ptr<MBarrier> &
@@ -56,18 +48,23 @@ BarrierTable::findRaw(Agent &agent, const Buffer &array, int64_t slot) {
   return found->second;
 }
 
-MBarrier &BarrierTable::use(Agent &agent, MgpuiRef barriers, int64_t slot) {
-  const Buffer &array = getArray(agent, barriers, slot);
+MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
   if (!array.managedArrivals) {
     MBarrier &barrier = *findRaw(agent, array, slot);
     barrier.checker.use(agent.getTimeline());
     return barrier;
   }
-  std::shared_ptr<MBarrier> &barrier =
-      scopes.at({array.number, getGeneration(agent.warpgroup, array)})
-          .barriers[slot];
+  // A peer may come before this block has entered the scope, or after it left.
+  std::pair key(array.number, getGeneration(agent.warpgroup, array));
+  if (block.hasExited() ||
+      (!scopes.contains(key) && key.second <= ended[array.number]))
+    agent.halt(Check::PeerLifetime, agent.id, " signals ",
+               nameSlot(array, slot), ", whose ",
+               block.hasExited() ? "block may have exited"
+                                 : "scope may have ended");
+  std::shared_ptr<MBarrier> &barrier = scopes[key].barriers[slot];
   if (!barrier)
-    barrier = std::make_shared<MBarrier>(agent, nameSlot(array, slot),
+    barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
                                          *array.managedArrivals, true);
   return *barrier;
 }
@@ -80,9 +77,9 @@ static void retire(std::shared_ptr<MBarrier> &barrier) {
   barrier = nullptr;
 }
 
-void BarrierTable::init(Agent &agent, MgpuiRef barriers, int64_t slot,
+void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
                         int64_t arrivals) {
-  const Buffer &array = getRawArray(agent, barriers, slot);
+  checkRaw(agent, array, slot);
   checkArrivalCount(agent, arrivals);
   int64_t address = getAddress(array, slot);
   std::shared_ptr<MBarrier> &barrier = raw[address];
@@ -92,18 +89,18 @@ void BarrierTable::init(Agent &agent, MgpuiRef barriers, int64_t slot,
                  " is live in the same bytes; run mgpu.mbarrier.inval first");
     retire(barrier);
   }
-  noteAccess(agent, array, {{address, barrierBytes}}, {Engine::BarrierInit},
-             Effect::Write);
-  barrier =
-      std::make_shared<MBarrier>(agent, nameSlot(array, slot), arrivals, false);
+  noteAccess(agent, array, noPeer, {{address, barrierBytes}},
+             {Engine::BarrierInit}, Effect::Write);
+  barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
+                                       arrivals, false);
 }
 
-void BarrierTable::inval(Agent &agent, MgpuiRef barriers, int64_t slot) {
-  const Buffer &array = getRawArray(agent, barriers, slot);
+void BarrierTable::inval(Agent &agent, const Buffer &array, int64_t slot) {
+  checkRaw(agent, array, slot);
   std::shared_ptr<MBarrier> &barrier = findRaw(agent, array, slot);
   barrier->checker.use(agent.getTimeline());
   barrier->checker.checkInval(agent.getTimeline());
-  noteAccess(agent, array, {{getAddress(array, slot), barrierBytes}},
+  noteAccess(agent, array, noPeer, {{getAddress(array, slot), barrierBytes}},
              {Engine::BarrierInval}, Effect::Write);
   retire(barrier);
 }
@@ -126,7 +123,7 @@ void BarrierTable::reportMissed(Holder &holder) {
 
 void BarrierTable::allocateManaged(Agent &agent, const Buffer &array,
                                    uint32_t generation) {
-  scopes.try_emplace({array.number, generation}, Scope{agent.site});
+  scopes[{array.number, generation}].site = agent.site;
   Holder &holder = holders[agent.id.warpgroup];
   ++holder.allocations;
   holder.lastAllocation = agent.site;
@@ -195,6 +192,8 @@ void BarrierTable::endIfDeserted(Scopes::iterator position) {
     checkPhasesSeen(scope, entry.second);
     barrier.checker.retire();
   }
+  uint32_t &latest = ended[position->first.first];
+  latest = std::max(latest, position->first.second);
   scopes.erase(position);
 }
 
@@ -211,14 +210,8 @@ void BarrierTable::checkExit() {
       barrier->checker.checkEnd();
 }
 
-void mgpui_mbarrier_init(MgpuiContext *context, int64_t site, MgpuiRef barriers,
-                         int64_t slot, int64_t arrivals) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.init(agent, barriers, slot, arrivals);
-}
-
-void mgpui_mbarrier_inval(MgpuiContext *context, int64_t site,
-                          MgpuiRef barriers, int64_t slot) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.inval(agent, barriers, slot);
+void BarrierTable::publishInits(Agent &agent) {
+  for (auto &[address, barrier] : raw)
+    if (barrier)
+      barrier->checker.publishInit(agent.getTimeline());
 }

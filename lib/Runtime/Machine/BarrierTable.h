@@ -11,11 +11,13 @@ class BarrierTable {
 public:
   explicit BarrierTable(Block &block) : block(block) {}
 
-  /// Returns the live barrier that an op names, or stops the run.
-  MBarrier &use(Agent &agent, MgpuiRef barriers, int64_t slot);
+  /// Returns a live barrier of this table's block, or stops the run.
+  MBarrier &use(Agent &agent, const Buffer &array, int64_t slot);
 
-  void init(Agent &agent, MgpuiRef barriers, int64_t slot, int64_t arrivals);
-  void inval(Agent &agent, MgpuiRef barriers, int64_t slot);
+  void publishInits(Agent &agent);
+
+  void init(Agent &agent, const Buffer &array, int64_t slot, int64_t arrivals);
+  void inval(Agent &agent, const Buffer &array, int64_t slot);
 
   /// A warpgroup enters and leaves the scope of managed barriers.
   void allocateManaged(Agent &agent, const Buffer &array, uint32_t generation);
@@ -28,7 +30,7 @@ public:
 private:
   /// One run of an op that allocates managed barriers.
   struct Scope {
-    Site site;
+    Site site = noSite;
     std::map<int64_t, std::shared_ptr<MBarrier>> barriers = {};
     /// For each warpgroup that has left: its `Holder::allocations` by then.
     std::map<int, int64_t> leavers = {};
@@ -45,8 +47,8 @@ private:
     Note missed;
   };
 
-  const Buffer &getArray(Agent &agent, MgpuiRef barriers, int64_t slot);
-  const Buffer &getRawArray(Agent &agent, MgpuiRef barriers, int64_t slot);
+  std::string nameSlot(const Buffer &array, int64_t slot) const;
+  void checkRaw(Agent &agent, const Buffer &array, int64_t slot) const;
   std::shared_ptr<MBarrier> &findRaw(Agent &agent, const Buffer &array,
                                      int64_t slot);
   void endIfDeserted(Scopes::iterator scope);
@@ -58,6 +60,8 @@ private:
   /// By address. Null after an inval.
   std::map<int64_t, std::shared_ptr<MBarrier>> raw;
   Scopes scopes;
+  /// The latest generation of each managed array whose scope has ended.
+  std::map<int64_t, uint32_t> ended;
   /// Managed barriers that ended with a phase that nobody had waited for.
   std::vector<std::shared_ptr<MBarrier>> unobserved;
   std::map<int, Holder> holders;

@@ -1,115 +1,55 @@
-//===- Block.cpp - One block of a launch ----------------------------------===//
+//===- Block.cpp - One block of a cluster ---------------------------------===//
 
 #include "Machine/Block.h"
 
 #include "Machine/Allocation.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 
-Block::Block(Device &device, Worker &worker, Journal &journal,
-             const Kernel &kernel, GridPosition place)
-    : device(device), worker(worker), journal(journal), kernel(kernel),
-      memoryChecker(components, journal.findings), mbarriers(*this),
-      registerPool(kernel, device.target), place(std::move(place)),
-      smem(worker.pool, kernel.smemBytes), scheduler(worker.stacks) {
+Block::Block(Cluster &cluster, int rank, GridPoint position)
+    : cluster(cluster), rank(rank), mbarriers(*this),
+      registerPool(cluster.kernel, cluster.device.target), tmem(*this),
+      visits(rank, cluster.journal.findings),
+      smem(cluster.worker.pool, cluster.kernel.smemBytes) {
   AgentId id;
-  std::ranges::transform(this->place.position, id.block.begin(),
+  std::ranges::transform(position, id.block.begin(),
                          [](int64_t i) { return static_cast<int32_t>(i); });
-  for (; std::ssize(warpgroups) < kernel.warpgroups; ++id.warpgroup)
-    warpgroups.emplace_back(*this, id);
+  for (; std::ssize(warpgroups) < cluster.kernel.warpgroups; ++id.warpgroup)
+    visits.addStart(
+        warpgroups.emplace_back(*this, id).whole.getTimeline().now().stamp);
 }
 
-void Block::spawn(Agent &agent, std::function<void()> body) {
-  agent.fiber = &scheduler.spawn([this, &agent, body = std::move(body)] {
-    if (!agent.run(body))
-      scheduler.stop();
-  });
-}
-
-void Block::exit(Warpgroup &warpgroup) {
+void Block::run(Warpgroup &warpgroup) {
+  cluster.kernel.body(&warpgroup.whole, cluster.kernel.captures);
   endAllocations(warpgroup, 0);
   warpgroup.hasExited = true;
   warpgroup.whole.getTimeline().release(exitClock);
   mbarriers.noteExit();
   for (NamedBarrier &barrier : namedBarriers)
     barrier.releaseIfAbandoned(*this);
+  cluster.barrier.noteExit(warpgroup);
 }
 
-bool Block::run() {
-  for (Warpgroup &warpgroup : warpgroups)
-    spawn(warpgroup.whole, [this, &warpgroup] {
-      kernel.body(&warpgroup.whole, kernel.captures);
-      exit(warpgroup);
-    });
-  if (!scheduler.run()) {
-    if (!scheduler.wasStopped())
-      reportDeadlock();
-    return false;
-  }
+bool Block::hasExited() const {
+  return std::ranges::all_of(warpgroups, &Warpgroup::hasExited);
+}
+
+void Block::checkExit() {
   mbarriers.checkExit();
-  memoryChecker.checkExit(exitClock);
-  return true;
+  cluster.memoryChecker.checkExit(rank, exitClock);
+  visits.checkExit(exitClock);
+  tmem.checkExit();
 }
 
-void Block::yield() {
-  if (place.isCancelled())
-    throw Halt();
-  scheduler.yield();
-}
-
-void Block::applyReductions() {
-  place.awaitTurn();
-  reductions.apply();
-}
-
-void Block::noteChange() {
-  ++version;
-  for (Agent *spinner : spinners)
-    spinner->wake();
-  spinners.clear();
-}
-
-void Block::awaitChange(Agent &agent, int64_t since) {
-  if (since != version)
-    return;
-  spinners.push_back(&agent);
-  if (agent.failedTest && agent.failedTest->version == version) {
-    agent.site = agent.failedTest->site;
-    agent.sleep(agent.failedTest->describe);
-    return;
-  }
-  agent.sleep([] { return "in a loop that nothing in its block will end"; });
-}
-
-std::vector<Note> Block::describeBlockedAgents() const {
-  std::vector<Note> notes;
-  auto add = [&](const Agent &agent) {
-    if (agent.describeWait)
-      notes.push_back(
-          {agent.site, concat(agent.id, " waits ", agent.describeWait())});
-  };
-  for (const Warpgroup &warpgroup : warpgroups) {
-    add(warpgroup.whole);
-    for (const std::unique_ptr<Agent> &warp : warpgroup.warps)
-      add(*warp);
-  }
-  return notes;
-}
-
-void Block::reportDeadlock() {
-  std::vector<Note> waits = describeBlockedAgents();
-  Shape exited;
-  for (const Warpgroup &warpgroup : warpgroups)
-    if (warpgroup.hasExited)
-      exited.push_back(warpgroup.whole.id.warpgroup);
-  journal.findings.report(
-      {Check::Deadlock, waits.front().site}, [&](Finding &finding) {
-        finding.message = concat("no agent can go on: ", waits.front().message);
-        if (!exited.empty())
-          finding.message +=
-              concat(exited.size() == 1 ? "; warpgroup " : "; warpgroups ",
-                     join(exited, ", "), exited.size() == 1 ? " has" : " have",
-                     " exited");
-        finding.notes.assign(waits.begin() + 1, waits.end());
-      });
+std::vector<int> Block::getNeighbours(int64_t axes) const {
+  const GridPoint &sizes = cluster.kernel.cluster;
+  GridPoint own = Kernel::locate(rank, sizes);
+  std::vector<int> ranks = {rank};
+  int64_t stride = 1;
+  for (int axis = 0; axis < 3; stride *= sizes[axis++])
+    for (int64_t i = 0; i < sizes[axis] && (axes >> axis & 1); ++i)
+      if (i != own[axis])
+        ranks.push_back(static_cast<int>(rank + ((i - own[axis]) * stride)));
+  return ranks;
 }

@@ -2,7 +2,7 @@
 
 #include "Machine/Context.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 
@@ -49,7 +49,7 @@ void Context::haltAtStepLimit() {
     finding.message = concat(who(), " is still running at the limit of ",
                              plural(device.options.maxSteps, "step"));
     if (agent)
-      finding.notes = agent->block.describeBlockedAgents();
+      finding.notes = agent->cluster.describeBlockedAgents();
     finding.fix = "if the loop does end, raise the limit with --max-steps";
   });
   throw Halt();
@@ -69,8 +69,8 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
   if (!agent)
     return context.hostVersion;
   if (++agent->iterations % iterationsPerTurn == 0)
-    agent->block.yield();
-  return agent->block.getVersion();
+    agent->cluster.yield();
+  return agent->cluster.getVersion();
 }
 
 void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
@@ -80,7 +80,7 @@ void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
 void mgpui_spin(MgpuiContext *opaque, int64_t site, int64_t version) {
   Context &context = Context::enter(opaque, site);
   if (context.agent)
-    context.agent->block.awaitChange(*context.agent, version);
+    context.agent->cluster.awaitChange(*context.agent, version);
   else if (version == context.hostVersion)
     context.halt(Check::Deadlock,
                  "host code repeats a loop iteration that changes nothing");

@@ -16,9 +16,15 @@ class Agent;
 /// Thrown to stop the run, after a finding has said why.
 struct Halt {};
 
-/// What one block, or the host code, has done so far.
+/// What one cluster, or the host code, has done so far.
 struct Journal {
   explicit Journal(const Options &options) : findings(options.severities) {}
+
+  /// Adds what a later cluster has done.
+  void append(Journal later) {
+    findings.absorb(std::move(later.findings));
+    output += later.output;
+  }
 
   FindingLog findings;
   std::string output;

@@ -1,6 +1,7 @@
 //===- Copies.cpp - TMA, bulk copies and cp.async -------------------------===//
 
-#include "Machine/Block.h"
+#include "Machine/BarrierOps.h"
+#include "Machine/Cluster.h"
 #include "Machine/CopyLimits.h"
 #include "Machine/Movement.h"
 #include "Memory/Footprint.h"
@@ -37,26 +38,37 @@ static void checkClippedBounds(Agent &agent, const View &global,
     checkBounds(agent, global);
 }
 
-static void copyIn(Agent &agent, const View &box, const View &target,
-                   Mover mover, uint64_t fill) {
+static Pool::Lease readBox(Agent &agent, const View &box, Mover mover,
+                           uint64_t fill) {
   Pool::Lease tile = agent.leaseTile(box);
   if (box.overhangs())
     fillItems(box.element(), tile.data(), box.size(), fill);
   readView(agent, box, mover, tile.data());
-  writeView(agent, target, mover, tile.data());
+  return tile;
 }
 
-static void copyInAndSignal(Agent &agent, const View &box, const View &target,
-                            Engine engine, uint64_t fill, MgpuiRef barriers,
-                            int64_t slot) {
-  MBarrier &barrier = agent.block.mbarriers.use(agent, barriers, slot);
-  copyIn(agent, box, target, {engine, barrier.checker.getCopyStamp()}, fill);
-  barrier.deliver(agent, box.size() * box.buffer->bits() / 8);
+/// Copies `box` to `target` in each block that `signal` names.
+static void copyIn(Agent &agent, const View &box, View target, Engine engine,
+                   uint64_t fill, const Signal &signal) {
+  std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
+  if (deliveries.empty())
+    return;
+  Pool::Lease tile = readBox(
+      agent, box, {engine, deliveries.front().barrier->checker.getCopyStamp()},
+      fill);
+  for (auto [peer, barrier] : deliveries) {
+    target.peer = peer;
+    writeView(agent, target, {engine, barrier->checker.getCopyStamp()},
+              tile.data());
+  }
+  for (const Delivery &delivery : deliveries)
+    delivery.barrier->deliver(agent, box.size() * box.element().bits / 8);
 }
 
 /// `source` and `box` have equally many elements.
 static void copyOut(Agent &agent, const View &source, const View &box,
                     Engine engine, int64_t reductionCode) {
+  checkLocal(agent, source);
   auto reduction = static_cast<MgpuiReduction>(reductionCode);
   ElementType type = box.buffer->type;
   bool isTensorCopy = engine == Engine::Tma;
@@ -79,27 +91,23 @@ static void copyOut(Agent &agent, const View &source, const View &box,
 
 void mgpui_tma_load(MgpuiContext *context, int64_t site, MgpuiRef source,
                     const int64_t *starts, MgpuiRef target, MgpuiRef barriers,
-                    int64_t slot, int64_t nanFill) {
+                    int64_t slot, int64_t nanFill, int64_t mask,
+                    int64_t flags) {
   Agent &agent = Agent::enter(context, site);
   View global = agent.getView(source);
   View shared = agent.getView(target);
   checkBounds(agent, shared, Check::TmaBounds);
   checkClippedBounds(agent, global, starts, shared);
   checkTensorCopy(agent, global, starts, shared);
-  copyInAndSignal(agent, getGlobalBox(agent, global, starts, shared), shared,
-                  Engine::Tma, nanFill ? getPoison(shared.element()) : 0,
-                  barriers, slot);
+  copyIn(agent, getGlobalBox(agent, global, starts, shared), shared,
+         Engine::Tma, nanFill ? getPoison(shared.element()) : 0,
+         {barriers, slot, mask, flags});
 }
 
-void mgpui_tma_store(MgpuiContext *context, int64_t site, MgpuiRef source,
-                     MgpuiRef target, const int64_t *starts,
-                     int64_t reduction) {
-  Agent &agent = Agent::enter(context, site);
-  View shared = agent.getView(source);
-  View global = agent.getView(target);
-  checkBounds(agent, shared, Check::TmaBounds);
+/// Stores the part of `shared` that falls inside `global`.
+static void storeClipped(Agent &agent, const View &shared, const View &global,
+                         const int64_t *starts, int64_t reduction) {
   checkClippedBounds(agent, global, starts, shared);
-  checkTensorCopy(agent, global, starts, shared);
   for (int d = 0; d < global.rank; ++d)
     if (starts[d] < 0)
       agent.report(Check::TmaBounds,
@@ -118,6 +126,68 @@ void mgpui_tma_store(MgpuiContext *context, int64_t site, MgpuiRef source,
   View kept = shared.slice({skips.data(), sizes.data()}, agent.site);
   kept.isVoid |= box.isVoid;
   copyOut(agent, kept, box.inside(), Engine::Tma, reduction);
+}
+
+void mgpui_tma_store(MgpuiContext *context, int64_t site, MgpuiRef source,
+                     MgpuiRef target, const int64_t *starts,
+                     int64_t reduction) {
+  Agent &agent = Agent::enter(context, site);
+  View shared = agent.getView(source);
+  View global = agent.getView(target);
+  checkBounds(agent, shared, Check::TmaBounds);
+  checkTensorCopy(agent, global, starts, shared);
+  storeClipped(agent, shared, global, starts, reduction);
+}
+
+/// Calls `copy(starts, row)` for each row of a gather or a scatter (TMA15).
+template <typename Copy>
+static void forEachChosenRow(Agent &agent, const View &global, const void *rows,
+                             int64_t column, const View &shared,
+                             const Copy &copy) {
+  constexpr int64_t groupRows = 4;
+  agent.require(&Target::isBlackwell, "a gather or a scatter");
+  checkBounds(agent, shared, Check::TmaBounds);
+  int64_t count = shared[0].extent;
+  if (count % groupRows != 0)
+    agent.report(Check::RowCount, "a gather or a scatter takes rows ",
+                 groupRows, " at a time, found ", count);
+  auto takeRows = [&](int64_t first, int64_t height) {
+    std::array<int64_t, 2> starts = {first, 0};
+    std::array<int64_t, 2> sizes = {height, shared[1].extent};
+    return shared.slice({starts.data(), sizes.data()}, agent.site);
+  };
+  for (int64_t row = 0; row < count; ++row) {
+    std::array<int64_t, 2> starts = {static_cast<const int32_t *>(rows)[row],
+                                     column};
+    if (row % groupRows == 0)
+      checkTensorCopy(agent, global, starts.data(),
+                      takeRows(row, std::min(groupRows, count - row)));
+    copy(starts.data(), takeRows(row, 1));
+  }
+}
+
+void mgpui_tma_gather(MgpuiContext *context, int64_t site, MgpuiRef source,
+                      const void *rows, int64_t column, MgpuiRef target,
+                      MgpuiRef barriers, int64_t slot, int64_t mask,
+                      int64_t flags) {
+  Agent &agent = Agent::enter(context, site);
+  View global = agent.getView(source);
+  forEachChosenRow(agent, global, rows, column, agent.getView(target),
+                   [&](const int64_t *starts, const View &row) {
+                     checkClippedBounds(agent, global, starts, row);
+                     copyIn(agent, getGlobalBox(agent, global, starts, row),
+                            row, Engine::Tma, 0, {barriers, slot, mask, flags});
+                   });
+}
+
+void mgpui_tma_scatter(MgpuiContext *context, int64_t site, MgpuiRef source,
+                       MgpuiRef target, const void *rows, int64_t column) {
+  Agent &agent = Agent::enter(context, site);
+  View global = agent.getView(target);
+  forEachChosenRow(agent, global, rows, column, agent.getView(source),
+                   [&](const int64_t *starts, const View &row) {
+                     storeClipped(agent, row, global, starts, MgpuiReduceNone);
+                   });
 }
 
 void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -159,11 +229,12 @@ static std::pair<View, View> getBulkSides(Agent &agent, MgpuiRef globalRef,
 
 void mgpui_bulk_load(MgpuiContext *context, int64_t site, MgpuiRef source,
                      const int64_t *starts, MgpuiRef target, MgpuiRef barriers,
-                     int64_t slot) {
+                     int64_t slot, int64_t mask, int64_t flags) {
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] = getBulkSides(agent, source, starts, target);
-  copyInAndSignal(agent, box, shared, Engine::Bulk,
-                  agent.device.getFreshBits(box.buffer->type), barriers, slot);
+  copyIn(agent, box, shared, Engine::Bulk,
+         agent.device.getFreshBits(box.buffer->type),
+         {barriers, slot, mask, flags});
 }
 
 void mgpui_bulk_store(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -172,6 +243,47 @@ void mgpui_bulk_store(MgpuiContext *context, int64_t site, MgpuiRef source,
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] = getBulkSides(agent, target, starts, source);
   copyOut(agent, shared, box, Engine::Bulk, reduction);
+}
+
+void mgpui_bulk_copy(MgpuiContext *context, int64_t site, MgpuiRef source,
+                     MgpuiRef target, MgpuiRef barriers, int64_t slot) {
+  Agent &agent = Agent::enter(context, site);
+  std::array sides = {agent.getView(source), agent.getView(target)};
+  checkLocal(agent, sides[0]);
+  if (sides[1].peer == noPeer)
+    agent.report(
+        Check::BulkBounds,
+        "a bulk copy out of shared memory cannot target its own block, but ",
+        agent.id, "'s does");
+  for (View &side : sides)
+    if (checkBounds(agent, side, Check::BulkBounds) &&
+        checkBulkCopy(agent, flatten(side), side))
+      side = flatten(side);
+  copyIn(agent, sides[0], sides[1], Engine::Bulk, 0, {barriers, slot});
+}
+
+void mgpui_store_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                       const int64_t *starts, const int64_t *sizes,
+                       const void *tile, MgpuiRef barriers, int64_t slot) {
+  Agent &agent = Agent::enter(context, site);
+  View target = agent.getView(ref).slice({starts, sizes}, agent.site);
+  checkBounds(agent, target);
+  for (const Span &span : getFootprint(target))
+    if ((span.address | span.bytes | span.stride) % 4 != 0) {
+      agent.report(
+          Check::AsyncStoreAlignment,
+          "an async store moves aligned words of 4 bytes, but it takes ",
+          plural(span.bytes, "byte"), " at byte ", span.address, " in '",
+          target.buffer->name, "'");
+      break;
+    }
+  MBarrier &barrier =
+      *getDeliveries(agent, target, {barriers, slot}, Check::AsyncStoreBarrier)
+           .front()
+           .barrier;
+  writeView(agent, target, {Engine::AsyncStore, barrier.checker.getCopyStamp()},
+            static_cast<const std::byte *>(tile));
+  barrier.deliver(agent, target.size() * target.element().bits / 8);
 }
 
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {
@@ -200,11 +312,15 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
     checkClippedBounds(agent, global, starts, shared);
   else
     checkBounds(agent, box);
+  checkLocal(agent, shared);
   checkChunks(agent, box, shared, chunk);
   Stamp completion =
       agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
-  copyIn(agent, box, shared, {Engine::CpAsync, completion},
-         zeroFill ? 0 : agent.device.getFreshBits(box.buffer->type));
+  Mover mover{Engine::CpAsync, completion};
+  writeView(agent, shared, mover,
+            readBox(agent, box, mover,
+                    zeroFill ? 0 : agent.device.getFreshBits(box.buffer->type))
+                .data());
 }
 
 void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {

@@ -2,6 +2,7 @@
 
 #include "Machine/CopyLimits.h"
 
+#include "Machine/Agent.h"
 #include "Memory/Footprint.h"
 
 #include <iomanip>
@@ -35,6 +36,7 @@ public:
   // Each returns false after a finding.
   bool checkMap();
   bool checkBox();
+  bool checkPadding();
   bool checkStart();
 
 private:
@@ -51,7 +53,7 @@ private:
 
   /// Takes a size in elements. Returns whether it is whole units of bytes.
   bool isMultiple(int64_t elements, int64_t unit) const {
-    return elements % (unit * 8 / bits) == 0;
+    return (elements % (unit * 8)) * bits % (unit * 8) == 0;
   }
   std::string inBytes(int64_t elements) const {
     return concat(std::setprecision(17),
@@ -138,10 +140,37 @@ bool TensorCopy::checkBox() {
   if (!isMultiple(rowLength, globalAlignment))
     return fail(Check::BoxLimit, "a box's rows must be a multiple of ",
                 globalAlignment, " bytes, found ", inBytes(rowLength));
-  if (shared.swizzle != 0 && rowLength * bits / 8 > shared.swizzle)
+  if (shared.swizzle != 0 &&
+      rowLength * shared.buffer->bits() / 8 > shared.swizzle)
     return fail(Check::BoxLimit, "a box's rows must fit the swizzle of ",
                 shared.swizzle, " bytes, found ", inBytes(rowLength));
   return true;
+}
+
+bool TensorCopy::checkPadding() {
+  constexpr int64_t paddedRow = 128;
+  constexpr int64_t paddedAlignment = 32;
+  if (!shared.buffer->isPadded())
+    return true;
+  context.agent->require(&Target::isBlackwell, "a copy that pads its elements");
+  int64_t rowLength =
+      box[inner].tile != 0 ? box[inner].tile : box[inner].extent;
+  if (rowLength != paddedRow || global[inner].extent % paddedRow != 0)
+    return fail(Check::PaddedCopy, "a copy that pads needs rows of ", paddedRow,
+                " elements, out of a multiple of that; found ", rowLength,
+                " out of ", global[inner].extent);
+  if (shared.swizzle != 0 && shared.swizzle != paddedRow)
+    return fail(Check::PaddedCopy,
+                "a copy that pads needs a swizzle of 128 bytes or none, found ",
+                shared.swizzle);
+  bool isAligned = isMultiple(global.offset, paddedAlignment);
+  for (int d = 0; d < global.rank; ++d)
+    isAligned &= d == inner || global[d].extent == 1 ||
+                 isMultiple(global[d].stride, paddedAlignment);
+  return isAligned ||
+         fail(Check::PaddedCopy,
+              "a copy that pads needs the base and strides of '", name,
+              "' to be multiples of ", paddedAlignment, " bytes");
 }
 
 bool TensorCopy::checkStart() {
@@ -184,8 +213,15 @@ bool TensorCopy::checkStart() {
 void mgpu::rt::checkTensorCopy(Context &context, const View &global,
                                const int64_t *starts, const View &shared) {
   TensorCopy copy(context, global, starts, shared);
-  if (copy.checkMap() && copy.checkBox())
+  if (copy.checkMap() && copy.checkBox() && copy.checkPadding())
     copy.checkStart();
+}
+
+static void refusePadding(Context &context, const View &shared) {
+  if (shared.buffer->isPadded())
+    context.halt(Check::NotModelled,
+                 "only tensor copies are modelled on the padded elements of '",
+                 shared.buffer->name, "'");
 }
 
 static bool isRowMajor(const View &view) {
@@ -198,6 +234,7 @@ static bool isRowMajor(const View &view) {
 
 bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,
                              const View &shared) {
+  refusePadding(context, shared);
   for (const View *side : {&shared, &globalBox}) {
     if (side->overhangs())
       continue;
@@ -244,6 +281,7 @@ static bool fallsIntoChunks(const View &side, int along, int64_t chunkBytes) {
 
 void mgpu::rt::checkChunks(Context &context, View globalBox, View shared,
                            int64_t chunkBytes) {
+  refusePadding(context, shared);
   if (globalBox.isVoid || shared.overhangs())
     return;
   // Between two contiguous runs, a chunk may span rows.

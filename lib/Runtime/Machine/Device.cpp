@@ -26,7 +26,7 @@ static int64_t getDefaultMemoryLimit() {
 }
 
 Device::Device(const Options &options)
-    : options(options), target(getTarget(options.arch)),
+    : options(options), target(targets[static_cast<size_t>(options.arch)]),
       threads(options.threads > 0 ? options.threads : countAvailableCores()),
       budget(options.maxMemory > 0 ? options.maxMemory
                                    : getDefaultMemoryLimit()),

@@ -19,6 +19,8 @@ struct Worker {
   ViewTable views;
   /// The buffer of each op that allocates shared memory or registers.
   std::unordered_map<Site, Buffer> allocations;
+  /// The buffer of each distinct view of tensor memory, by its description.
+  std::map<std::pair<std::string, std::array<int64_t, 6>>, Buffer> matrices;
 };
 
 /// Only host code changes a device, and never while a kernel runs.

@@ -18,8 +18,29 @@ struct Kernel {
   /// Per thread, or zero if the launch leaves it to the compiler.
   int64_t registers;
   int64_t smemBytes;
+  GridPoint cluster;
+  bool maySteal;
 
   int64_t getThreads() const { return warpgroups * threadsPerWarpgroup; }
+  int64_t getClusterSize() const {
+    return cluster[0] * cluster[1] * cluster[2];
+  }
+  int64_t countClusters() const {
+    return grid[0] * grid[1] * grid[2] / getClusterSize();
+  }
+
+  /// Ranks and clusters both count along x first.
+  static GridPoint locate(int64_t index, const GridPoint &sizes) {
+    return {index % sizes[0], index / sizes[0] % sizes[1],
+            index / sizes[0] / sizes[1]};
+  }
+  GridPoint getFirstBlock(int64_t clusterIndex) const {
+    GridPoint first =
+        locate(clusterIndex, {grid[0] / cluster[0], grid[1] / cluster[1],
+                              grid[2] / cluster[2]});
+    return {first[0] * cluster[0], first[1] * cluster[1],
+            first[2] * cluster[2]};
+  }
 };
 
 } // namespace mgpu::rt

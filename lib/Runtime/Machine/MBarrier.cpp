@@ -2,31 +2,33 @@
 
 #include "Machine/MBarrier.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 
 /// The largest arrival count, and the largest tx-count (MB2).
 static constexpr int64_t maxCount = (1 << 20) - 1;
 
-static bool isSeenByAllUsers(Agent &agent, bool managed, const Stamp &stamp) {
+static bool isSeenByAllUsers(Agent &agent, Block &block, bool managed,
+                             const Stamp &stamp) {
   // Every use of a raw barrier follows its init.
   if (!managed)
     return agent.getTimeline().isAfter(stamp, Visible);
-  return std::ranges::all_of(agent.block.warpgroups, [&](Warpgroup &group) {
+  return std::ranges::all_of(block.warpgroups, [&](Warpgroup &group) {
     return group.hasExited || group.whole.getTimeline().isAfter(stamp, Visible);
   });
 }
 
-MBarrier::MBarrier(Agent &agent, std::string name, int64_t arrivals,
-                   bool managed)
-    : checker(
-          std::move(name),
+MBarrier::MBarrier(Agent &agent, Block &block, std::string name,
+                   int64_t arrivals, bool managed)
+    : block(block),
+      checker(
+          std::move(name), block.rank,
           managed ? std::nullopt : std::optional(agent.getTimeline().now()),
           [&](const Stamp &stamp) {
-            return isSeenByAllUsers(agent, managed, stamp);
+            return isSeenByAllUsers(agent, block, managed, stamp);
           },
-          agent.block.components, agent.journal.findings),
+          agent.cluster.components, agent.journal.findings),
       expected(arrivals), pending(arrivals),
       progress(agent.block.warpgroups.size() * warpsPerWarpgroup) {}
 
@@ -68,11 +70,20 @@ void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
   takeArrivals(agent, count);
   if (addExpectedBytes(agent, bytes))
     checker.announceOnArrival(bytes);
-  checker.arrive(agent.getTimeline(),
-                 flags & MgpuiArriveRelaxed ? Arrival::Relaxed
-                                            : Arrival::Releasing,
-                 flags & MgpuiArriveNoComplete);
-  if (flags & MgpuiArriveDrop)
+  Arrival arrival =
+      &block == &agent.block ? Arrival::Releasing : Arrival::ReleasingFromPeer;
+  if (flags & MgpuiSyncRelaxed)
+    arrival = Arrival::Relaxed;
+  if (arrival == Arrival::ReleasingFromPeer &&
+      !(flags & MgpuiSyncClusterScope)) {
+    agent.report(Check::NarrowScope, "the arrival by ", agent.id, " on ",
+                 checker.getName(),
+                 " releases within its own block only; add 'scope cluster'");
+    // One finding is enough for a pair of ops that both lack the scope.
+    arrival = Arrival::Releasing;
+  }
+  checker.arrive(agent.getTimeline(), arrival, flags & MgpuiSyncNoComplete);
+  if (flags & MgpuiSyncDrop)
     expected -= std::clamp<int64_t>(count, 0, expected);
   settle(agent);
 }
@@ -90,20 +101,26 @@ void MBarrier::deliver(Agent &agent, int64_t bytes) {
   settle(agent);
 }
 
+void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp) {
+  takeArrivals(agent, 1);
+  checker.startCopy(agent.getTimeline(), 0, stamp);
+  checker.arrive(agent.getTimeline(), Arrival::AfterCopies);
+  settle(agent);
+}
+
 void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
-  Timeline &timeline = agent.getTimeline();
-  if (counts)
-    takeArrivals(agent, 1);
-  else
-    checker.announce(timeline, 0, Check::LateCpAsyncArrive);
-  checker.startCopy(timeline, 0, agent.warpgroup.cpAsyncs.getIssued(agent.id));
-  if (counts)
-    checker.arrive(timeline, Arrival::AfterCopies);
+  std::optional<Stamp> copies = agent.warpgroup.cpAsyncs.getIssued(agent.id);
+  if (counts) {
+    arriveAfter(agent, copies);
+    return;
+  }
+  checker.announce(agent.getTimeline(), 0, Check::LateCpAsyncArrive);
+  checker.startCopy(agent.getTimeline(), 0, copies);
   settle(agent);
 }
 
 void MBarrier::settle(Agent &agent) {
-  agent.block.noteChange();
+  agent.cluster.noteChange();
   if (pending > 0 || txCount > 0)
     return;
   int64_t phase = checker.getCurrentPhase();
@@ -124,7 +141,7 @@ void MBarrier::settle(Agent &agent) {
   std::erase_if(waiters, [&](const Waiter &waiter) {
     if (waiter.phase != phase)
       return false;
-    observe(*waiter.agent, waiter.relaxed);
+    observe(*waiter.agent, waiter.flags);
     waiter.agent->wake();
     return true;
   });
@@ -162,12 +179,13 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
   return phase;
 }
 
-void MBarrier::observe(Agent &agent, bool relaxed) {
-  checker.observe(agent.getTimeline(), relaxed);
+void MBarrier::observe(Agent &agent, int64_t flags) {
+  checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
+                  flags & MgpuiSyncClusterScope);
   int64_t completed = checker.getCurrentPhase();
   for (WarpProgress &warp : getProgress(agent))
     if (std::exchange(warp.seen, completed) != completed)
-      agent.block.noteChange();
+      agent.cluster.noteChange();
 }
 
 std::string MBarrier::describeWait(int64_t phase) const {
@@ -181,10 +199,10 @@ std::string MBarrier::describeWait(int64_t phase) const {
 void MBarrier::wait(Agent &agent, PhaseName name) {
   int64_t phase = resolve(agent, name);
   if (phase < checker.getCurrentPhase()) {
-    observe(agent, name.relaxed);
+    observe(agent, name.flags);
     return;
   }
-  waiters.push_back({&agent, phase, name.relaxed});
+  waiters.push_back({&agent, phase, name.flags});
   agent.sleep([this, phase] { return describeWait(phase); });
 }
 
@@ -194,17 +212,17 @@ bool MBarrier::test(Agent &agent, PhaseName name) {
   bool isComplete = phase < checker.getCurrentPhase();
   if (isComplete && (warp.denied >= phase ||
                      checker.isSurelyComplete(agent.getTimeline(), phase))) {
-    observe(agent, name.relaxed);
+    observe(agent, name.flags);
     return true;
   }
   warp.denied = phase;
   // The next test will pass, so a loop around this one is not stuck.
   if (isComplete)
-    agent.block.noteChange();
+    agent.cluster.noteChange();
   agent.failedTest = {
-      agent.block.getVersion(), agent.site,
+      agent.cluster.getVersion(), agent.site,
       [self = shared_from_this(), phase] { return self->describeWait(phase); }};
-  agent.block.yield();
+  agent.cluster.yield();
   return false;
 }
 
@@ -212,45 +230,4 @@ void mgpu::rt::checkArrivalCount(Agent &agent, int64_t arrivals) {
   if (arrivals < 1 || arrivals > maxCount)
     agent.halt(Check::BarrierRange, "an mbarrier takes 1 to ", maxCount,
                " arrivals, found ", arrivals);
-}
-
-static PhaseName namePhase(int64_t form, int64_t phase, int64_t relaxed) {
-  return {static_cast<MgpuiPhaseForm>(form), phase, relaxed != 0};
-}
-
-void mgpui_mbarrier_arrive(MgpuiContext *context, int64_t site,
-                           MgpuiRef barriers, int64_t slot, int64_t count,
-                           int64_t bytes, int64_t flags) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.use(agent, barriers, slot)
-      .arrive(agent, count, bytes, flags);
-}
-
-void mgpui_mbarrier_expect_tx(MgpuiContext *context, int64_t site,
-                              MgpuiRef barriers, int64_t slot, int64_t bytes) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.use(agent, barriers, slot).expect(agent, bytes);
-}
-
-void mgpui_mbarrier_wait(MgpuiContext *context, int64_t site, MgpuiRef barriers,
-                         int64_t slot, int64_t form, int64_t phase,
-                         int64_t relaxed) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.use(agent, barriers, slot)
-      .wait(agent, namePhase(form, phase, relaxed));
-}
-
-int64_t mgpui_mbarrier_test(MgpuiContext *context, int64_t site,
-                            MgpuiRef barriers, int64_t slot, int64_t form,
-                            int64_t phase, int64_t relaxed) {
-  Agent &agent = Agent::enter(context, site);
-  return agent.block.mbarriers.use(agent, barriers, slot)
-      .test(agent, namePhase(form, phase, relaxed));
-}
-
-void mgpui_cp_async_arrive(MgpuiContext *context, int64_t site,
-                           MgpuiRef barriers, int64_t slot, int64_t noinc) {
-  Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.use(agent, barriers, slot)
-      .arriveAfterCpAsync(agent, noinc != 0);
 }

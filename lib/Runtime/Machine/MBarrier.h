@@ -12,19 +12,23 @@ namespace mgpu::rt {
 struct PhaseName {
   MgpuiPhaseForm form;
   int64_t value;
-  bool relaxed;
+  /// MgpuiSyncFlag values.
+  int64_t flags;
 };
 
 /// Lives from its init to its inval, or for one run of a managed scope.
 class MBarrier : public std::enable_shared_from_this<MBarrier> {
 public:
   /// `agent` is the one that initialises it, or first touches a managed one.
-  MBarrier(Agent &agent, std::string name, int64_t arrivals, bool managed);
+  MBarrier(Agent &agent, Block &block, std::string name, int64_t arrivals,
+           bool managed);
 
   void arrive(Agent &agent, int64_t count, int64_t bytes, int64_t flags);
   void expect(Agent &agent, int64_t bytes);
   /// Completes a copy whose accesses have the stamp `checker.getCopyStamp()`.
   void deliver(Agent &agent, int64_t bytes);
+  /// Arrives once the work up to `stamp` is over.
+  void arriveAfter(Agent &agent, std::optional<Stamp> stamp);
   void arriveAfterCpAsync(Agent &agent, bool counts);
 
   void wait(Agent &agent, PhaseName name);
@@ -40,13 +44,14 @@ public:
     return progress[(warpgroup * warpsPerWarpgroup) + warp].seen;
   }
 
+  Block &block;
   PhaseChecker checker;
 
 private:
   struct Waiter {
     Agent *agent;
     int64_t phase;
-    bool relaxed;
+    int64_t flags;
   };
   struct WarpProgress {
     int64_t seen = 0;
@@ -67,7 +72,7 @@ private:
   /// Completes the phase if nothing more is owed.
   void settle(Agent &agent);
   int64_t resolve(Agent &agent, PhaseName name);
-  void observe(Agent &agent, bool relaxed);
+  void observe(Agent &agent, int64_t flags);
   std::string describeWait(int64_t phase) const;
 
   int64_t expected, pending;

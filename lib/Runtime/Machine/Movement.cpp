@@ -3,17 +3,20 @@
 #include "Machine/Movement.h"
 
 #include "Machine/Allocation.h"
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
 
-std::byte *mgpu::rt::getMemory(Context &context, const Buffer &buffer) {
+std::byte *mgpu::rt::getMemory(Context &context, const View &view) {
+  const Buffer &buffer = *view.buffer;
   switch (buffer.space) {
   case Space::Shared:
-    return context.agent->block.getSmem();
+    return context.agent->getOwner(view.peer).getSmem();
+  case Space::Tensor:
+    return context.agent->getOwner(view.peer).tmem.getCells();
   case Space::Registers:
     return context.agent->warpgroup.registers.at(&buffer).data();
   case Space::Global:
@@ -40,11 +43,11 @@ static Footprint noteHostAccess(Context &host, Buffer &buffer,
   return unwritten;
 }
 
-Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer,
+Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
                                const Footprint &bytes, Mover mover,
                                Effect effect) {
   if (effect != Effect::Read)
-    agent.block.noteChange();
+    agent.cluster.noteChange();
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
   if (buffer.space == Space::Registers) {
     Agent::enterWarpgroup(&agent, agent.site)
@@ -53,39 +56,51 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer,
   }
   if (isAsync(mover.engine))
     access.event.stamp = mover.completion;
+  Block &owner = agent.getOwner(peer);
+  access.rank = owner.rank;
+  access.isRemote = peer != noPeer;
+  access.use = mover.use;
+  if (access.isRemote)
+    owner.visits.add(agent.getTimeline(), access.event.stamp, buffer,
+                     mover.engine == Engine::Clc ? Check::ResponseAfterExit
+                                                 : Check::PeerLifetime);
   if (buffer.space == Space::Shared)
     access.generation = getGeneration(agent.warpgroup, buffer);
-  else if (effect != Effect::Read && !buffer.writable)
+  else if (buffer.space == Space::Global && effect != Effect::Read &&
+           !buffer.writable)
     agent.halt(Check::NotModelled,
                "the launch did not declare that it writes '", buffer.name, "'");
-  return agent.block.memoryChecker.access(agent.getTimeline(), access, bytes,
-                                          agent.warpgroup.live);
+  return agent.cluster.memoryChecker.access(agent.getTimeline(), access, bytes,
+                                            agent.warpgroup.live);
 }
 
-static Footprint noteView(Context &context, const View &view, Mover mover,
-                          Effect effect, const std::byte *mask) {
+Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
+                             Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
   Buffer &buffer = *view.buffer;
   if (buffer.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",
                    buffer.name, "'");
   if (context.agent && effect != Effect::Reduce &&
-      context.agent->block.reductions.touches(buffer))
-    context.agent->block.applyReductions();
+      context.agent->cluster.reductions.touches(buffer))
+    context.agent->cluster.applyReductions();
   // Most of a kernel's traffic: nothing can be wrong with it.
   if (effect == Effect::Read && buffer.space == Space::Global &&
       !buffer.writable && !buffer.written)
     return {};
   Footprint bytes = getFootprint(view, mask);
-  return context.agent
-             ? noteAccess(*context.agent, buffer, bytes, mover, effect)
-             : noteHostAccess(context, buffer, bytes, effect);
+  if (buffer.space == Space::Tensor)
+    context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
+                                                           buffer, bytes);
+  return context.agent ? noteAccess(*context.agent, buffer, view.peer, bytes,
+                                    mover, effect)
+                       : noteHostAccess(context, buffer, bytes, effect);
 }
 
 void mgpu::rt::readView(Context &context, const View &view, Mover mover,
                         std::byte *tile, const std::byte *mask) {
   const Buffer &buffer = *view.buffer;
-  const std::byte *memory = getMemory(context, buffer);
+  const std::byte *memory = getMemory(context, view);
   Footprint unwritten = noteView(context, view, mover, Effect::Read, mask);
   if (unwritten.empty() || buffer.space != Space::Shared) {
     gather(view, memory, tile, mask);
@@ -93,7 +108,7 @@ void mgpu::rt::readView(Context &context, const View &view, Mover mover,
   }
   // The bytes may still hold an earlier scope's data, which a slower warpgroup
   // has yet to read. So the fill goes into a copy.
-  int64_t end = context.agent->block.kernel.smemBytes;
+  int64_t end = context.agent->cluster.kernel.smemBytes;
   int64_t size =
       std::min(buffer.byteSize() + buffer.swizzle, end - buffer.address);
   Pool::Lease copy = context.worker.pool.lease(end);
@@ -107,18 +122,18 @@ void mgpu::rt::readView(Context &context, const View &view, Mover mover,
 
 void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
                          const std::byte *tile, const std::byte *mask) {
-  std::byte *memory = getMemory(context, *view.buffer);
+  std::byte *memory = getMemory(context, view);
   noteView(context, view, mover, Effect::Write, mask);
   scatter(view, memory, tile, mask);
 }
 
 void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
                           MgpuiReduction reduction, const std::byte *tile) {
-  getMemory(agent, *view.buffer);
+  getMemory(agent, view);
   noteView(agent, view, mover, Effect::Reduce, nullptr);
-  agent.block.reductions.add(view, reduction, tile);
-  if (agent.block.reductions.isFull())
-    agent.block.applyReductions();
+  agent.cluster.reductions.add(view, reduction, tile);
+  if (agent.cluster.reductions.isFull())
+    agent.cluster.applyReductions();
 }
 
 static std::string describeIndices(const Overhang &overhang) {
@@ -144,6 +159,13 @@ bool mgpu::rt::checkBounds(Context &context, const View &view, Check check) {
           finding.notes = {{overhang.site, "the slice that overhangs"}};
       });
   return false;
+}
+
+void mgpu::rt::checkLocal(Agent &agent, const View &view) {
+  if (view.peer != noPeer)
+    agent.halt(Check::Bounds,
+               "this op reaches only its own block's memory, but ", agent.id,
+               " gives it '", view.buffer->name, "' in rank ", view.peer);
 }
 
 Pool::Lease mgpu::rt::readTile(Context &context, const View &view,

@@ -18,14 +18,17 @@ struct Mover {
   Engine engine = Engine::Plain;
   /// When an asynchronous engine is done.
   Stamp completion = {};
+  Tcgen05Use use = {};
 };
 
-/// Returns where the addresses of `buffer` start, or stops if it is freed.
-std::byte *getMemory(Context &context, const Buffer &buffer);
+/// Returns where the addresses of a view start, or stops if it is freed.
+std::byte *getMemory(Context &context, const View &view);
 
 /// Tells the checker of an access. Returns the unwritten bytes that it reads.
-Footprint noteAccess(Agent &agent, const Buffer &buffer, const Footprint &bytes,
-                     Mover mover, Effect effect);
+Footprint noteAccess(Agent &agent, const Buffer &buffer, int peer,
+                     const Footprint &bytes, Mover mover, Effect effect);
+Footprint noteView(Context &context, const View &view, Mover mover,
+                   Effect effect, const std::byte *mask = nullptr);
 
 void readView(Context &context, const View &view, Mover mover, std::byte *tile,
               const std::byte *mask = nullptr);
@@ -37,6 +40,10 @@ void reduceView(Agent &agent, const View &view, Mover mover,
 /// Reports a view that overhangs its buffer. Returns whether it does not.
 bool checkBounds(Context &context, const View &view,
                  Check check = Check::Bounds);
+
+/// Stops the run if an op that works only on its own block is given a peer's
+/// memory.
+void checkLocal(Agent &agent, const View &view);
 
 /// Returns a tile with the view's elements, and fresh ones where it overhangs.
 Pool::Lease readTile(Context &context, const View &view, Mover mover);

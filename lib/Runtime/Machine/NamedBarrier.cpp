@@ -2,7 +2,7 @@
 
 #include "Machine/NamedBarrier.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 
@@ -27,7 +27,7 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
       missingWarps -= arrival.agent.numWarps();
   if (missingWarps > 0)
     return;
-  if (threads < block.kernel.getThreads())
+  if (threads < block.cluster.kernel.getThreads())
     waiters.front()->report(Check::ReleasedByExit, "barrier ", id,
                             " gets only ", arrived, " of its ", threads,
                             " threads, and lets ", waiters.front()->id,
@@ -60,14 +60,14 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
   }
   // A round that one agent makes alone cannot end a spin.
   if (own < threads)
-    agent.block.noteChange();
+    agent.cluster.noteChange();
   if (arrived == threads)
     complete();
   else
     releaseIfAbandoned(agent.block);
   // The last to arrive is already awake again, and only loses its turn.
   if (waits)
-    agent.block.scheduler.suspend();
+    agent.cluster.scheduler.suspend();
 }
 
 static void arriveChecked(Agent &agent, int64_t id, int64_t threads,
@@ -75,7 +75,7 @@ static void arriveChecked(Agent &agent, int64_t id, int64_t threads,
   if (id < 0 || id >= NamedBarrier::count)
     agent.halt(Check::NamedBarrierRange, "a block has barriers 0 to ",
                NamedBarrier::count - 1, ", found ", id);
-  int64_t blockThreads = agent.block.kernel.getThreads();
+  int64_t blockThreads = agent.block.cluster.kernel.getThreads();
   if (threads <= 0 || threads % threadsPerWarp != 0 || threads > blockThreads)
     agent.halt(Check::NamedBarrierRange,
                "the thread count must be a multiple of ", threadsPerWarp,
@@ -87,7 +87,8 @@ void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
                         int64_t threads, int64_t wholeBlock) {
   Agent &agent = Agent::enter(context, site);
   arriveChecked(agent, id,
-                wholeBlock ? agent.block.kernel.getThreads() : threads, true);
+                wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
+                true);
 }
 
 void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,

@@ -2,7 +2,7 @@
 
 #include "Machine/RegisterPool.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
 

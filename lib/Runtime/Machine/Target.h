@@ -11,7 +11,14 @@ namespace mgpu::rt {
 
 struct Target {
   std::string_view name;
-  bool hasWgmma;
+  int sms;
+  bool hasWgmma = false;
+  /// tcgen05 and tensor memory, cluster launch control, and the paired,
+  /// gathering and padding forms of TMA.
+  bool isBlackwell = false;
+  bool hasLoadReduce = false;
+  int64_t portableClusterSize = 8;
+  int64_t clusterSize = 16;
   int64_t smemBytesPerBlock = 232448;
   int64_t threadsPerBlock = 1024;
   int64_t registersPerBlock = 65536;
@@ -19,13 +26,12 @@ struct Target {
   std::array<int64_t, 3> gridSize = {INT32_MAX, 65535, 65535};
 };
 
-inline const Target &getTarget(Arch arch) {
-  static constexpr std::array<Target, 2> targets = {{
-      {.name = "sm_90a", .hasWgmma = true},
-      {.name = "sm_100a", .hasWgmma = false},
-  }};
-  return targets[static_cast<size_t>(arch)];
-}
+/// In the order of `Arch`.
+inline constexpr std::array<Target, 3> targets = {{
+    {.name = "sm_90a", .sms = 132, .hasWgmma = true},
+    {.name = "sm_100a", .sms = 148, .isBlackwell = true},
+    {.name = "sm_103a", .sms = 148, .isBlackwell = true, .hasLoadReduce = true},
+}};
 
 } // namespace mgpu::rt
 

@@ -1,33 +1,10 @@
 //===- Wgmma.cpp - Hopper's tensor core -----------------------------------===//
 
-#include "Machine/Block.h"
-#include "Machine/Movement.h"
+#include "Machine/Cluster.h"
+#include "Machine/MmaOperands.h"
 #include "Machine/WgmmaLimits.h"
-#include "Numerics/Mma.h"
 
 using namespace mgpu::rt;
-
-namespace {
-struct LoadedOperand {
-  MmaOperand matrix;
-  Pool::Lease storage;
-};
-} // namespace
-
-static LoadedOperand load(Agent &agent, const View &view, Stamp completion) {
-  ElementType type = view.buffer->type;
-  if (view.buffer->space == Space::Registers)
-    return {{type, getMemory(agent, *view.buffer) + view.addressOf(view.offset),
-             false},
-            {}};
-  // Reading in the order of memory keeps the runs long.
-  bool transposed = view[1].stride != 1;
-  static constexpr std::array<int64_t, 2> swap = {1, 0};
-  Pool::Lease tile =
-      readTile(agent, transposed ? view.transpose(swap.data()) : view,
-               {Engine::Wgmma, completion});
-  return {{type, tile.data(), transposed}, std::move(tile)};
-}
 
 void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
                  MgpuiRef bRef, MgpuiRef accRef, int64_t accumulate,
@@ -39,6 +16,8 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
   View a = agent.getView(aRef);
   View b = agent.getView(bRef);
   View acc = agent.getView(accRef);
+  checkLocal(agent, a);
+  checkLocal(agent, b);
   checkBounds(agent, a);
   checkBounds(agent, b);
   checkWgmma(agent, a, b, acc);
@@ -51,29 +30,30 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
   if (a.buffer->space == Space::Registers)
     warpgroup.registerChecker.useAsA(wgmma, *a.buffer);
   warpgroup.registerChecker.useAsAccumulator(wgmma, *acc.buffer, instructionK);
-  agent.block.noteChange();
+  agent.cluster.noteChange();
 
   int64_t m = acc[0].extent;
   int64_t n = acc[1].extent;
   int64_t k = a[1].extent;
-  // About as long as a kilobyte takes to move, for each 16K multiplications.
-  agent.chargeBytes(m * n / 16 * std::min<int64_t>(k, 1 << 20));
-  LoadedOperand right = load(agent, b, wgmma.stamp);
+  chargeProduct(agent, m, n, k);
+  Mover reader{Engine::Wgmma, wgmma.stamp};
+  LoadedOperand right = loadOperand(agent, b, reader);
   // A warpgroup takes all rows at once, and a warp its quarter of every 64.
   int64_t band = agent.id.isWarpgroup() ? m : wgmmaM / warpsPerWarpgroup;
   for (int64_t row = agent.id.firstWarp() * band; row < m;
        row += std::max(band, wgmmaM)) {
     std::array<int64_t, 2> starts = {row, 0};
     std::array<int64_t, 2> sizes = {std::min(band, m - row), k};
-    LoadedOperand left = load(
-        agent, a.slice({starts.data(), sizes.data()}, agent.site), wgmma.stamp);
+    LoadedOperand left = loadOperand(
+        agent, a.slice({starts.data(), sizes.data()}, agent.site), reader);
     compute({.m = sizes[0],
              .n = n,
              .k = k,
              .a = left.matrix,
              .b = right.matrix,
              .resultType = acc.buffer->type,
-             .result = getMemory(agent, *acc.buffer) + acc.addressOf(row * n),
+             .result = getMemory(agent, acc) + acc.addressOf(row * n),
+             .resultStride = n,
              .instructionK = instructionK,
              .accumulate = accumulate != 0,
              .saturate = satfinite != 0},

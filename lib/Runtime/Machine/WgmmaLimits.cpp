@@ -2,7 +2,8 @@
 
 #include "Machine/WgmmaLimits.h"
 
-#include "Machine/Block.h"
+#include "Machine/Cluster.h"
+#include "Machine/MmaOperands.h"
 
 using namespace mgpu::rt;
 
@@ -30,12 +31,6 @@ static bool isHardwareTyping(ElementType a, ElementType b, ElementType acc) {
   });
 }
 
-static bool isComputableOperand(ElementType type) {
-  const ElementInfo &info = getInfo(type);
-  return info.bits >= 8 &&
-         info.bits <= (info.kind == NumberKind::Float ? 32 : 8);
-}
-
 static void checkTypes(Agent &agent, ElementType a, ElementType b,
                        ElementType acc) {
   if (isHardwareTyping(a, b, acc))
@@ -45,9 +40,7 @@ static void checkTypes(Agent &agent, ElementType a, ElementType b,
                "or tf32 into f32, and 8-bit integers into i32; found ",
                getInfo(a).name, " and ", getInfo(b).name, " into ",
                getInfo(acc).name);
-  if (!isComputableOperand(a) || !isComputableOperand(b) ||
-      (acc != ElementType::F32 && acc != ElementType::F16 &&
-       acc != ElementType::I32))
+  if (!isComputable(a, b, acc) || getInfo(a).bits < 8)
     throw Halt();
 }
 
@@ -77,53 +70,15 @@ static void checkShape(Agent &agent, const View &a, const View &acc) {
                  " has a budget of ", budget);
 }
 
-/// Checks that a matrix descriptor can express an operand whose K runs along
-/// dimension `kDim`.
-static void checkOperandLayout(Agent &agent, const View &operand, int kDim) {
-  constexpr int64_t groupRows = 8;
-  const std::string &name = operand.buffer->name;
-  int bits = operand.buffer->bits();
-  int rowDim = operand[kDim].stride == 1 ? kDim : 1 - kDim;
-  const Dim &row = operand[rowDim];
-  const Dim &column = operand[1 - rowDim];
-  int64_t width = std::max<int64_t>(operand.swizzle, 16);
-  int64_t rowLength = width * 8 / bits;
-  bool rowsFit =
-      row.stride == 1 && row.step == 1 &&
-      (row.tile == 0 ? row.size <= rowLength : row.tile == rowLength);
-  bool groupsFit = column.stride == rowLength && column.step == 1 &&
-                   column.tile % groupRows == 0 &&
-                   column.phase % groupRows == 0;
-  if (!rowsFit || !groupsFit) {
-    agent.report(Check::OperandLayout, "wgmma needs '", name,
-                 "' stored in tiles of ", groupRows, " rows of ", width,
-                 " bytes, to match ",
-                 operand.swizzle != 0 ? "its swizzle" : "having no swizzle",
-                 ", but its rows are ", column.stride * bits / 8,
-                 " bytes apart; allocate it with tiling [", groupRows, ", ",
-                 rowLength, "]");
+static void checkOperand(Agent &agent, const View &operand, int kDim) {
+  if (operand.buffer->space != Space::Shared || operand.overhangs())
     return;
-  }
-  if (rowDim != kDim && bits != 16) {
+  if (checkOperandLayout(agent, operand, kDim, "wgmma") &&
+      operand[kDim].stride != 1 && operand.buffer->bits() != 16)
     agent.report(Check::WgmmaTranspose,
-                 "wgmma can transpose only 16-bit "
-                 "operands, so '",
-                 name, "' of ", operand.element().name,
+                 "wgmma can transpose only 16-bit operands, so '",
+                 operand.buffer->name, "' of ", operand.element().name,
                  " must be contiguous along K");
-    return;
-  }
-  int64_t address = operand.addressOf(operand.firstOffset());
-  if (address % 16 != 0)
-    agent.report(Check::TileAlignment,
-                 "a wgmma operand must be aligned to 16 "
-                 "bytes, but this view of '",
-                 name, "' is at byte ", address);
-  else if (operand.swizzle != 0 && address / width % groupRows != 0)
-    agent.report(Check::SwizzlePhase,
-                 "a wgmma operand must start in the first "
-                 "row of its swizzle pattern, which repeats every ",
-                 groupRows * width, " bytes, but this view of '", name,
-                 "' is at byte ", address);
 }
 
 void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
@@ -134,8 +89,6 @@ void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
                  target.name);
   checkTypes(agent, a.buffer->type, b.buffer->type, acc.buffer->type);
   checkShape(agent, a, acc);
-  if (a.buffer->space == Space::Shared && !a.overhangs())
-    checkOperandLayout(agent, a, 1);
-  if (!b.overhangs())
-    checkOperandLayout(agent, b, 0);
+  checkOperand(agent, a, 1);
+  checkOperand(agent, b, 0);
 }

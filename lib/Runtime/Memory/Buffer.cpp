@@ -70,8 +70,28 @@ private:
 };
 } // namespace
 
+/// Tensor memory is addressed by lane and column, whatever a view makes of it.
+static std::string describeCells(const Footprint &bytes) {
+  int64_t top = tmemLanes, bottom = 0, left = tmemColumns, right = 0;
+  for (const Span &span : bytes) {
+    int64_t last =
+        span.address + ((span.count - 1) * span.stride) + span.bytes - 1;
+    bool wraps = (span.address % tmemLaneBytes) + span.bytes > tmemLaneBytes;
+    top = std::min(top, span.address / tmemLaneBytes);
+    bottom = std::max(bottom, last / tmemLaneBytes);
+    left = std::min(left,
+                    wraps ? 0 : span.address % tmemLaneBytes / tmemCellBytes);
+    right = std::max(right, wraps ? tmemColumns - 1
+                                  : last % tmemLaneBytes / tmemCellBytes);
+  }
+  return concat(" (lanes ", top, ":", bottom + 1, ", columns ", left, ":",
+                right + 1, ")");
+}
+
 std::string mgpu::rt::describeElements(const Buffer &buffer,
                                        const Footprint &bytes) {
+  if (buffer.space == Space::Tensor)
+    return concat("'", buffer.name, "'", describeCells(bytes));
   BoundingBox box(buffer);
   for (const Span &span : bytes)
     for (int64_t run = 0; run < span.count; ++run)

@@ -9,7 +9,12 @@
 
 namespace mgpu::rt {
 
-enum class Space : uint8_t { Shared, Global, Registers };
+enum class Space : uint8_t { Shared, Global, Registers, Tensor };
+
+inline constexpr int64_t tmemLanes = 128;
+inline constexpr int64_t tmemColumns = 512;
+inline constexpr int64_t tmemCellBytes = 4;
+inline constexpr int64_t tmemLaneBytes = tmemColumns * tmemCellBytes;
 
 /// Maps an address to the one that holds its data, and back (SW1). `width` is
 /// 32, 64 or 128 bytes, or zero for none.
@@ -31,9 +36,15 @@ struct Buffer {
   int64_t swizzle = 0;
   /// Where it starts in shared memory. Other buffers start at zero.
   int64_t address = 0;
+  /// The room that an element takes, if that is more than its own bits.
+  int storageBits = 0;
+  /// For tensor memory: whether each quarter of the lanes holds a copy.
+  bool isReplicated = false;
 
   /// For mbarriers: set if they are managed, to their arrival count.
   std::optional<int64_t> managedArrivals = {};
+  /// Bit i is set if an arrival spreads along axis i of the cluster.
+  int64_t collectiveAxes = 0;
 
   /// For global memory. Null once freed.
   Bytes data = {};
@@ -48,7 +59,8 @@ struct Buffer {
       written->update(bytes, [](const Span &, bool &cell) { cell = true; });
   }
 
-  int bits() const { return getInfo(type).bits; }
+  int bits() const { return storageBits ? storageBits : getInfo(type).bits; }
+  bool isPadded() const { return bits() != getInfo(type).bits; }
   int64_t byteSize() const {
     return ((countElements(shape).value_or(0) * bits()) + 7) / 8;
   }

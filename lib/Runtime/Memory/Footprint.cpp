@@ -133,7 +133,10 @@ bool mgpu::rt::isDense(const View &view) {
 }
 
 View mgpu::rt::flatten(const View &dense) {
-  View raw{.buffer = dense.buffer, .offset = dense.firstOffset(), .rank = 1};
+  View raw{.buffer = dense.buffer,
+           .offset = dense.firstOffset(),
+           .rank = 1,
+           .peer = dense.peer};
   raw.storage[0] = {dense.size(), 0, dense.size()};
   return raw;
 }

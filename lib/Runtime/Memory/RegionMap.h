@@ -84,6 +84,10 @@ private:
 template <typename Cell>
 class RegionMap {
 public:
+  RegionMap() = default;
+  /// For a memory whose rows are known beforehand.
+  explicit RegionMap(int64_t pitch) : pitch(pitch), folded(true) {}
+
   /// Calls `change(part, cell)` on the parts of `span` that have one cell each.
   template <typename Change>
   void update(const Span &span, const Change &change) {

@@ -13,7 +13,7 @@ static bool hasContiguousRows(const View &view) {
   const Dim &last = view[view.rank - 1];
   // An i1 needs its unused bits cleared, which goes element by element.
   return last.stride == 1 && last.step == 1 && view.element().bits >= 8 &&
-         view.element().kind != NumberKind::Bool;
+         !view.buffer->isPadded() && view.element().kind != NumberKind::Bool;
 }
 
 /// Cuts a view with contiguous rows into rectangles, and copies each.
@@ -48,10 +48,19 @@ static void copyByRows(const View &view, std::byte *memory, std::byte *tile,
   });
 }
 
-/// Returns how far the element at `offset` is shifted within its byte.
-static int getShift(const ElementInfo &info, int64_t offset) {
-  return static_cast<int>(offset * info.bits % 8);
-}
+namespace {
+/// The bytes that hold one element. A packed 6-bit one may straddle two.
+struct Field {
+  Field(const View &view, int64_t offset)
+      : address(swizzleAddress(view.addressOf(offset), view.swizzle)),
+        shift(static_cast<int>(offset * view.buffer->bits() % 8)),
+        bytes((shift + view.buffer->bits() + 7) / 8) {}
+
+  int64_t address;
+  int shift;
+  int bytes;
+};
+} // namespace
 
 void mgpu::rt::gather(const View &view, const std::byte *memory,
                       std::byte *tile, const std::byte *mask) {
@@ -63,13 +72,12 @@ void mgpu::rt::gather(const View &view, const std::byte *memory,
   forEachElement(view, [&](int64_t item, int64_t offset) {
     if (mask && !isSelected(mask, item))
       return;
+    Field field(view, offset);
     uint64_t bits = 0;
-    copyItem(&bits,
-             memory + swizzleAddress(view.addressOf(offset), view.swizzle),
-             info.itemBytes());
+    copyItem(&bits, memory + field.address, field.bytes);
     if (info.kind == NumberKind::Bool)
       bits = bits != 0 ? 1 : 0;
-    writeItem(info, tile, item, bits >> getShift(info, offset));
+    writeItem(info, tile, item, bits >> field.shift);
   });
 }
 
@@ -83,22 +91,19 @@ void mgpu::rt::scatter(const View &view, std::byte *memory,
   forEachElement(view, [&](int64_t item, int64_t offset) {
     if (mask && !isSelected(mask, item))
       return;
-    std::byte *target =
-        memory + swizzleAddress(view.addressOf(offset), view.swizzle);
-    uint64_t bits = readItem(info, tile, item);
-    if (info.bits < 8) {
-      int shift = getShift(info, offset);
-      bits = bits << shift |
-             (static_cast<uint64_t>(*target) & ~(lowBits(info.bits) << shift));
-    }
-    copyItem(target, &bits, info.itemBytes());
+    Field field(view, offset);
+    uint64_t bits = 0;
+    copyItem(&bits, memory + field.address, field.bytes);
+    bits &= ~(lowBits(view.buffer->bits()) << field.shift);
+    bits |= readItem(info, tile, item) << field.shift;
+    copyItem(memory + field.address, &bits, field.bytes);
   });
 }
 
 void mgpu::rt::fillMemory(const Buffer &buffer, std::byte *memory,
                           const Span &bytes, uint64_t bits) {
   const ElementInfo &info = getInfo(buffer.type);
-  for (int width = info.bits; width < 8; width *= 2)
+  for (int width = buffer.bits(); width < 8; width *= 2)
     bits |= bits << width;
   // A run may start or end inside an element, so the pattern goes by address.
   std::array<std::byte, 4096 + 8> pattern;

@@ -223,6 +223,7 @@ View View::inside() const {
 
 bool View::operator==(const View &other) const {
   return buffer == other.buffer && offset == other.offset &&
-         swizzle == other.swizzle && isVoid == other.isVoid &&
-         overhang == other.overhang && std::ranges::equal(dims(), other.dims());
+         swizzle == other.swizzle && peer == other.peer &&
+         isVoid == other.isVoid && overhang == other.overhang &&
+         std::ranges::equal(dims(), other.dims());
 }

@@ -9,6 +9,7 @@
 
 namespace mgpu::rt {
 
+inline constexpr int noPeer = -1;
 inline constexpr int maxRank = 8;
 using Indices = std::array<int64_t, maxRank>;
 
@@ -76,6 +77,8 @@ struct View {
   int64_t offset = 0;
   int64_t swizzle = 0;
   int rank = 0;
+  /// The rank of the block that has the memory, if not the accessor's own.
+  int peer = noPeer;
   /// Set if no element at all lies inside the buffer.
   bool isVoid = false;
   Overhang overhang;

@@ -19,6 +19,7 @@ public:
 
   MgpuiRef toRef(View view);
   View toView(MgpuiRef ref) const;
+  int getPeer(MgpuiRef ref) const { return getEntry(ref).peer; }
   Buffer &getBuffer(MgpuiRef ref) const { return *getEntry(ref).buffer; }
 
 private:

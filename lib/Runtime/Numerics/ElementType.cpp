@@ -12,7 +12,7 @@
 
 using namespace mgpu::rt;
 
-static constexpr std::array<ElementInfo, 17> elementInfos = {{
+static constexpr std::array<ElementInfo, 21> elementInfos = {{
     {"i1", NumberKind::Bool, 8},
     {"i4", NumberKind::Signed, 4},
     {"i8", NumberKind::Signed, 8},
@@ -30,6 +30,10 @@ static constexpr std::array<ElementInfo, 17> elementInfos = {{
     {"bf16", NumberKind::Float, 16, 8, true},
     {"f32", NumberKind::Float, 32, 8, true},
     {"f64", NumberKind::Float, 64, 11, true},
+    {"f4E2M1FN", NumberKind::Float, 4, 2, false, false},
+    {"f6E2M3FN", NumberKind::Float, 6, 2, false, false},
+    {"f6E3M2FN", NumberKind::Float, 6, 3, false, false},
+    {"f8E8M0FNU", NumberKind::Float, 8, 8, false},
 }};
 
 const ElementInfo &mgpu::rt::getInfo(ElementType type) {
@@ -59,7 +63,7 @@ struct FloatFormat {
   int minExponent;
   uint64_t sign;
   uint64_t nan;
-  /// The first magnitude that is not finite.
+  /// The magnitude of a value that is too large.
   uint64_t overflow;
 };
 } // namespace
@@ -73,7 +77,7 @@ static double decodeFloat(const ElementInfo &info, uint64_t bits) {
   FloatFormat format(info);
   uint64_t magnitude = bits & (format.sign - 1);
   double value = std::numeric_limits<double>::quiet_NaN();
-  if (magnitude < format.overflow) {
+  if (magnitude < format.overflow || !info.hasNaN) {
     // Subnormals and the lowest normal exponent share one spacing.
     int binade =
         std::max(static_cast<int>(magnitude >> format.mantissaBits) - 1, 0);
@@ -87,6 +91,25 @@ static double decodeFloat(const ElementInfo &info, uint64_t bits) {
   return bits & format.sign ? -value : value;
 }
 
+/// f8E8M0FNU holds a power of two or a NaN, with neither sign nor zero.
+static constexpr int scaleBias = 127;
+static constexpr uint64_t scaleNaN = 0xFF;
+
+static double decodeScale(uint64_t bits) {
+  return bits == scaleNaN ? std::numeric_limits<double>::quiet_NaN()
+                          : powerOfTwo(static_cast<int>(bits) - scaleBias);
+}
+
+/// Takes the magnitude. A tie goes up, and so does all below the lowest power.
+static uint64_t encodeScale(double value) {
+  if (!std::isfinite(value))
+    return scaleNaN;
+  uint64_t magnitude = std::bit_cast<uint64_t>(std::fabs(value));
+  int exponent =
+      static_cast<int>((magnitude + (uint64_t{1} << 51)) >> 52) - 1023;
+  return std::clamp<int>(exponent + scaleBias, 0, scaleNaN);
+}
+
 double mgpu::rt::decode(ElementType type, uint64_t bits) {
   const ElementInfo &info = getInfo(type);
   switch (info.kind) {
@@ -97,6 +120,8 @@ double mgpu::rt::decode(ElementType type, uint64_t bits) {
   case NumberKind::Unsigned:
     return static_cast<double>(bits & lowBits(info.bits));
   case NumberKind::Float:
+    if (type == ElementType::F8E8M0FNU)
+      return decodeScale(bits & scaleNaN);
     return type == ElementType::F64 ? std::bit_cast<double>(bits)
                                     : decodeFloat(info, bits);
   }
@@ -106,6 +131,8 @@ double mgpu::rt::decode(ElementType type, uint64_t bits) {
 uint64_t mgpu::rt::encodeFloat(ElementType type, double value) {
   if (type == ElementType::F64)
     return std::bit_cast<uint64_t>(value);
+  if (type == ElementType::F8E8M0FNU)
+    return encodeScale(value);
   FloatFormat format(getInfo(type));
   uint64_t sign = std::signbit(value) ? format.sign : 0;
   if (std::isnan(value))

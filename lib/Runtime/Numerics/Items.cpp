@@ -20,5 +20,7 @@ void mgpu::rt::fillItems(const ElementInfo &info, std::byte *items,
 uint64_t mgpu::rt::getPoison(const ElementInfo &info) {
   if (info.kind == NumberKind::Bool)
     return 1;
-  return lowBits(info.kind == NumberKind::Unsigned ? info.bits : info.bits - 1);
+  bool hasSign =
+      info.kind != NumberKind::Unsigned && info.exponentBits < info.bits;
+  return lowBits(hasSign ? info.bits - 1 : info.bits);
 }

@@ -58,7 +58,7 @@ inline void writeItem(const ElementInfo &info, std::byte *items, int64_t index,
 void fillItems(const ElementInfo &info, std::byte *items, int64_t count,
                uint64_t bits);
 
-/// Returns a NaN, or the largest value of an integer type.
+/// Returns a NaN, or the largest value of a type without one.
 uint64_t getPoison(const ElementInfo &info);
 
 } // namespace mgpu::rt

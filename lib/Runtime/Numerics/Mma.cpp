@@ -49,19 +49,65 @@ static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
   return lease;
 }
 
+/// A nibble holds two positions, in quarters of its chunk. A chunk of two has
+/// one element, which takes both.
+static Pool::Lease unpackSparse(const MmaOperand &a, int64_t m, int64_t k,
+                                Pool &scratch) {
+  Pool::Lease stored = unpack(a, m, k / 2, k / 2, scratch);
+  Pool::Lease full = leaseFloats(scratch, m * k);
+  std::fill_n(full.as<float>(), m * k, 0.0F);
+  int64_t kept = a.chunk / 2;
+  int64_t perPosition = std::max<int64_t>(a.chunk / 4, 1);
+  for (int64_t chunk = 0; chunk < m * k / a.chunk; ++chunk) {
+    auto nibble = static_cast<int64_t>(a.metadata[chunk]);
+    for (int64_t i = 0; i < kept; ++i) {
+      int64_t position = (nibble >> (2 * (i / perPosition))) & 3;
+      full.as<float>()[(chunk * a.chunk) + (position * a.chunk / 4) +
+                       (i % perPosition)] =
+          stored.as<float>()[(chunk * kept) + i];
+    }
+  }
+  return full;
+}
+
+static void applyScales(const Mma &mma, float *a, float *b, int64_t bStride) {
+  int64_t run = mma.a.scaleRun;
+  int64_t runs = mma.k / run;
+  for (int64_t index = 0; index < mma.m * runs; ++index)
+    for (int64_t i = 0; i < run; ++i)
+      a[(index * run) + i] *= mma.a.scales[index];
+  for (int64_t k = 0; k < mma.k; ++k) {
+    const float *scales = mma.b.scales + (k / run);
+    for (int64_t column = 0; column < mma.n; ++column)
+      b[(k * bStride) + column] *= scales[column * runs];
+  }
+}
+
+bool mgpu::rt::isComputable(ElementType a, ElementType b, ElementType result) {
+  auto convertsExactly = [](const ElementInfo &info) {
+    return info.bits <= (info.kind == NumberKind::Float ? 32 : 8);
+  };
+  return convertsExactly(getInfo(a)) && convertsExactly(getInfo(b)) &&
+         (result == ElementType::F32 || result == ElementType::F16 ||
+          result == ElementType::I32);
+}
+
 /// Adds one row of partial sums to the result.
 static void addRow(const Mma &mma, int64_t row, const float *sums) {
   if (mma.resultType == ElementType::F32) {
-    float *result = reinterpret_cast<float *>(mma.result) + (row * mma.n);
+    float *result =
+        reinterpret_cast<float *>(mma.result) + (row * mma.resultStride);
     for (int64_t i = 0; i < mma.n; ++i)
       result[i] += sums[i];
   } else if (mma.resultType == ElementType::F16) {
-    auto *result = reinterpret_cast<uint16_t *>(mma.result) + (row * mma.n);
+    auto *result =
+        reinterpret_cast<uint16_t *>(mma.result) + (row * mma.resultStride);
     for (int64_t i = 0; i < mma.n; ++i)
       result[i] = encodeFloat(ElementType::F16,
                               decode(ElementType::F16, result[i]) + sums[i]);
   } else {
-    auto *result = reinterpret_cast<int32_t *>(mma.result) + (row * mma.n);
+    auto *result =
+        reinterpret_cast<int32_t *>(mma.result) + (row * mma.resultStride);
     for (int64_t i = 0; i < mma.n; ++i) {
       int64_t sum = int64_t{result[i]} + static_cast<int32_t>(sums[i]);
       result[i] = static_cast<int32_t>(
@@ -81,8 +127,11 @@ void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
       (mma.n + gemmColumnUnit - 1) / gemmColumnUnit * gemmColumnUnit;
   // A power-of-two stride would put a whole panel of B in a few cache sets.
   int64_t bStride = paddedN + (paddedN % 128 == 0 ? gemmColumnUnit : 0);
-  Pool::Lease a = unpack(mma.a, mma.m, mma.k, mma.k, scratch);
+  Pool::Lease a = mma.a.metadata ? unpackSparse(mma.a, mma.m, mma.k, scratch)
+                                 : unpack(mma.a, mma.m, mma.k, mma.k, scratch);
   Pool::Lease b = unpack(mma.b, mma.k, mma.n, bStride, scratch);
+  if (mma.a.scales)
+    applyScales(mma, a.as<float>(), b.as<float>(), bStride);
   Gemm gemm{.m = mma.m,
             .n = paddedN,
             .k = mma.k,
@@ -91,17 +140,21 @@ void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
             .b = b.as<float>(),
             .bStride = bStride,
             .c = reinterpret_cast<float *>(mma.result),
-            .cStride = paddedN,
+            .cStride = mma.resultStride,
             .accumulate = mma.accumulate};
   if (mma.resultType == ElementType::F32 && paddedN == mma.n) {
     multiply(gemm);
     return;
   }
 
-  if (!mma.accumulate)
-    fillItems(getInfo(mma.resultType), mma.result, mma.m * mma.n, 0);
+  const ElementInfo &result = getInfo(mma.resultType);
+  for (int64_t row = 0; row < mma.m && !mma.accumulate; ++row)
+    fillItems(result,
+              mma.result + (row * mma.resultStride * result.itemBytes()), mma.n,
+              0);
   Pool::Lease sums = leaseFloats(scratch, mma.m * paddedN);
   gemm.c = sums.as<float>();
+  gemm.cStride = paddedN;
   gemm.accumulate = false;
   int64_t chunk = getChunkK(mma);
   for (int64_t k = 0; k < mma.k; k += chunk) {

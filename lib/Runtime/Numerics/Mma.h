@@ -13,6 +13,14 @@ struct MmaOperand {
   ElementType type;
   const std::byte *items;
   bool transposed;
+  /// If not null, a factor for each `scaleRun` elements along K; row-major,
+  /// with a row for each row of A or column of B.
+  const float *scales = nullptr;
+  int64_t scaleRun = 0;
+  /// If not null, A stores half of K. Each item then places the elements of one
+  /// chunk of `chunk` (TC16).
+  const std::byte *metadata = nullptr;
+  int64_t chunk = 0;
 };
 
 /// D = A x B, or D += A x B.
@@ -21,15 +29,18 @@ struct Mma {
   MmaOperand a, b;
   /// `f32`, `f16` or `i32`.
   ElementType resultType;
-  /// Dense and row-major.
+  /// Row-major, with rows that are `resultStride` items apart.
   std::byte *result;
+  int64_t resultStride;
   /// The K of one instruction: narrow sums are rounded or clamped that often.
   int64_t instructionK;
   bool accumulate;
   bool saturate;
 };
 
-/// Integer operands must be at most 8 bits wide, and others at most 32.
+/// Returns whether `compute` takes these types, be they the hardware's or not.
+bool isComputable(ElementType a, ElementType b, ElementType result);
+
 void compute(const Mma &mma, Pool &scratch);
 
 } // namespace mgpu::rt

@@ -112,3 +112,22 @@ void mgpu::rt::reduceItems(MgpuiReduction reduction, ElementType type,
               combine(reduction, type, readItem(info, target, i),
                       readItem(info, source, i)));
 }
+
+void mgpu::rt::reduceRows(MgpuiReduction reduction, ElementType type,
+                          FloatMode mode, const std::byte *matrix, int64_t rows,
+                          int64_t columns, std::byte *reduced) {
+  const ElementInfo &info = getInfo(type);
+  uint64_t kept = lowBits(mode.absolute ? info.bits - 1 : info.bits);
+  for (int64_t row = 0; row < rows; ++row) {
+    uint64_t best = 0;
+    for (int64_t column = 0; column < columns; ++column) {
+      uint64_t item = readItem(info, matrix, (row * columns) + column) & kept;
+      bool decides = mode.keepsNaN && std::isnan(decode(type, item));
+      best =
+          column == 0 || decides ? item : combine(reduction, type, best, item);
+      if (decides)
+        break;
+    }
+    writeItem(info, reduced, row, best);
+  }
+}

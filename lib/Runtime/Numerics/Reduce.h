@@ -25,6 +25,16 @@ std::string listReducibleTypes(MgpuiReduction reduction, bool tensorCopy);
 void reduceItems(MgpuiReduction reduction, ElementType type, std::byte *target,
                  const std::byte *source, int64_t count);
 
+struct FloatMode {
+  bool absolute;
+  bool keepsNaN;
+};
+
+/// Writes the minimum or the maximum of each row of a dense matrix.
+void reduceRows(MgpuiReduction reduction, ElementType type, FloatMode mode,
+                const std::byte *matrix, int64_t rows, int64_t columns,
+                std::byte *reduced);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H

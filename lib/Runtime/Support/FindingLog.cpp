@@ -9,7 +9,10 @@ using namespace mgpu::rt;
 Finding *FindingLog::count(const Defect &defect, int64_t occurrences) {
   Kind kind = getInfo(defect.check).kind;
   // Which rule a race breaks depends on which side happened to run first.
-  int check = kind == Kind::DataRace ? -1 : static_cast<int>(defect.check);
+  int check = kind == Kind::DataRace &&
+                      getInfo(defect.check).severity == Severity::Error
+                  ? -1
+                  : static_cast<int>(defect.check);
   auto [low, high] = std::minmax(defect.site, defect.otherSite);
   auto [position, isNew] = positions.try_emplace(
       Key{kind, check, low, high, defect.buffer}, entries.size());

@@ -1,0 +1,29 @@
+//===- TensorOrder.h - When tensor memory accesses are ordered --*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_TENSORORDER_H
+#define MGPU_LIB_RUNTIME_CHECKER_TENSORORDER_H
+
+#include "Checker/Access.h"
+#include "Checker/Components.h"
+
+namespace mgpu::rt {
+
+/// Returns the rule that two conflicting accesses of tensor memory break, if
+/// any (TC4, TC6 to TC11, TC13). `timeline` is issuing `later`.
+std::optional<Check> judgeTensorAccess(const Access &earlier,
+                                       const Access &later,
+                                       const Timeline &timeline);
+
+struct Explanation {
+  /// Completes the sentence "<the later access> ...".
+  std::string relation;
+  std::string fix;
+};
+
+Explanation explainTensorClash(Check check, const Access &earlier,
+                               const Access &later, const Timeline &timeline,
+                               const Components &components);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_TENSORORDER_H

@@ -1,0 +1,46 @@
+//===- VisitChecker.cpp - Checks that a block outlives its visitors -------===//
+
+#include "Checker/VisitChecker.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+void VisitChecker::checkStarted(const Timeline &visitor, const Buffer &buffer) {
+  if (std::ranges::none_of(starts, [&](const Stamp &start) {
+        return visitor.isAfter(start, Executed);
+      }))
+    log.report({Check::PeerLifetime, visitor.site}, [&](Finding &finding) {
+      finding.message =
+          concat(visitor.agent, " touches '", buffer.name, "' in rank ", rank,
+                 ", a block that may not have started");
+      finding.fix = "pass a cluster barrier first";
+    });
+}
+
+void VisitChecker::add(const Timeline &visitor, const Stamp &end,
+                       const Buffer &buffer, Check ifLate) {
+  checkStarted(visitor, buffer);
+  visits.insert_or_assign(
+      {visitor.site, end.component},
+      Visit{{end, visitor.agent, visitor.site}, &buffer, ifLate});
+}
+
+void VisitChecker::checkExit(const Clock &allAgents) const {
+  for (const auto &entry : visits) {
+    const Visit &visit = entry.second;
+    if (allAgents.covers(visit.end.stamp, Executed))
+      continue;
+    // The second site keeps this apart from a visit that is too early.
+    log.report(
+        {visit.ifLate, visit.end.site, visit.end.site}, [&](Finding &finding) {
+          finding.message =
+              concat(visit.end.agent, " touches '", visit.buffer->name,
+                     "' in rank ", rank, ", a block that may have exited");
+          finding.fix =
+              "before that block exits, it must wait on the barrier that this "
+              "signals, or "
+              "pass a cluster barrier that follows this op's completion";
+        });
+  }
+}

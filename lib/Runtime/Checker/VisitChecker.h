@@ -1,0 +1,47 @@
+//===- VisitChecker.h - Checks that a block outlives its visitors -*- C++
+//-*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
+#define MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
+
+#include "Checker/Timeline.h"
+#include "Memory/Buffer.h"
+#include "Support/FindingLog.h"
+
+namespace mgpu::rt {
+
+/// Follows what other blocks do to one block's memory and barriers (CL2).
+class VisitChecker {
+public:
+  VisitChecker(int rank, FindingLog &log) : rank(rank), log(log) {}
+
+  /// Names the first moment of one of the block's warpgroups.
+  void addStart(const Stamp &start) { starts.push_back(start); }
+
+  void checkStarted(const Timeline &visitor, const Buffer &buffer);
+
+  /// A peer's agent starts something on `buffer` that is over at `end`.
+  /// `ifLate` is what it breaks if the block can exit first.
+  void add(const Timeline &visitor, const Stamp &end, const Buffer &buffer,
+           Check ifLate = Check::PeerLifetime);
+
+  /// `allAgents` joins the final clocks of the block's agents.
+  void checkExit(const Clock &allAgents) const;
+
+private:
+  struct Visit {
+    Event end;
+    const Buffer *buffer;
+    Check ifLate;
+  };
+
+  int rank;
+  FindingLog &log;
+  std::vector<Stamp> starts;
+  /// The latest for each op and component, which vouches for the others.
+  std::map<std::pair<Site, Component>, Visit> visits;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H

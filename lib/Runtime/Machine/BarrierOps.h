@@ -1,0 +1,41 @@
+//===- BarrierOps.h - Finds the mbarriers that an op names ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_BARRIEROPS_H
+#define MGPU_LIB_RUNTIME_MACHINE_BARRIEROPS_H
+
+#include "Machine/MBarrier.h"
+
+namespace mgpu::rt {
+
+/// How asynchronous work says that it is done.
+struct Signal {
+  MgpuiRef barriers;
+  int64_t slot;
+  int64_t mask = 0;
+  /// MgpuiSignalFlag values.
+  int64_t flags = 0;
+};
+
+/// Returns the barrier of `signal` in the block `peer`, whichever block its ref
+/// names. Unless `end` is absent, that block must outlive it (CL2).
+MBarrier &useBarrier(Agent &agent, const Signal &signal, int peer,
+                     std::optional<Stamp> end);
+
+/// Returns the `peer` of each block in the mask of a multicast, the agent's own
+/// first. Without a multicast it is `single` alone.
+std::vector<int> getRecipients(Agent &agent, const Signal &signal, int single);
+
+struct Delivery {
+  int peer;
+  MBarrier *barrier;
+};
+
+/// Returns where a copy to `target` writes, and which barrier gets the bytes of
+/// each (TMA12, TMA13).
+std::vector<Delivery>
+getDeliveries(Agent &agent, const View &target, const Signal &signal,
+              Check ifElsewhere = Check::BarrierElsewhere);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_BARRIEROPS_H

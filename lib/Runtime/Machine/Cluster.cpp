@@ -1,0 +1,133 @@
+//===- Cluster.cpp - Blocks that run together -----------------------------===//
+
+#include "Machine/Cluster.h"
+
+using namespace mgpu::rt;
+
+Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
+                 const Kernel &kernel, int64_t index, const LaunchLink &launch)
+    : device(device), worker(worker), journal(journal), kernel(kernel),
+      launch(launch), reductions(launch.reductions),
+      memoryChecker(components, journal.findings),
+      barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
+      scheduler(worker.stacks) {
+  GridPoint first = kernel.getFirstBlock(index);
+  for (int rank = 0; rank < kernel.getClusterSize(); ++rank) {
+    GridPoint position = Kernel::locate(rank, kernel.cluster);
+    std::ranges::transform(position, first, position.begin(), std::plus());
+    blocks.emplace_back(*this, rank, position);
+  }
+}
+
+void Cluster::spawn(Agent &agent, std::function<void()> body) {
+  agent.fiber = &scheduler.spawn([this, &agent, body = std::move(body)] {
+    if (!agent.run(body))
+      scheduler.stop();
+  });
+}
+
+bool Cluster::run() {
+  for (Block &block : blocks)
+    for (Warpgroup &warpgroup : block.warpgroups)
+      spawn(warpgroup.whole, [&] { block.run(warpgroup); });
+  if (!scheduler.run()) {
+    if (!scheduler.wasStopped())
+      reportDeadlock();
+    return false;
+  }
+  for (Block &block : blocks)
+    block.checkExit();
+  return true;
+}
+
+void Cluster::yield() {
+  if (launch.isCancelled())
+    throw Halt();
+  scheduler.yield();
+}
+
+void Cluster::applyReductions() {
+  launch.awaitTurn();
+  reductions.apply();
+}
+
+void Cluster::noteChange() {
+  ++version;
+  for (Agent *spinner : spinners)
+    spinner->wake();
+  spinners.clear();
+}
+
+void Cluster::awaitChange(Agent &agent, int64_t since) {
+  if (since != version)
+    return;
+  spinners.push_back(&agent);
+  if (agent.failedTest && agent.failedTest->version == version) {
+    agent.site = agent.failedTest->site;
+    agent.sleep(agent.failedTest->describe);
+    return;
+  }
+  agent.sleep([this] {
+    return concat("in a loop that nothing in its ",
+                  blocks.size() == 1 ? "block" : "cluster", " will end");
+  });
+}
+
+std::vector<Note> Cluster::describeBlockedAgents() const {
+  std::vector<Note> notes;
+  auto add = [&](const Agent &agent) {
+    if (agent.describeWait)
+      notes.push_back(
+          {agent.site, concat(agent.id, " waits ", agent.describeWait())});
+  };
+  for (const Block &block : blocks) {
+    for (const Warpgroup &warpgroup : block.warpgroups) {
+      add(warpgroup.whole);
+      for (const std::unique_ptr<Agent> &warp : warpgroup.warps)
+        add(*warp);
+    }
+  }
+  return notes;
+}
+
+static std::string describeExits(const Block &block) {
+  Shape exited;
+  for (const Warpgroup &warpgroup : block.warpgroups)
+    if (warpgroup.hasExited)
+      exited.push_back(warpgroup.whole.id.warpgroup);
+  if (exited.empty())
+    return "";
+  return concat(
+      exited.size() == 1 ? "; warpgroup " : "; warpgroups ", join(exited, ", "),
+      block.cluster.blocks.size() > 1 ? concat(" of rank ", block.rank) : "",
+      exited.size() == 1 ? " has" : " have", " exited");
+}
+
+void Cluster::reportDeadlock() {
+  std::vector<Note> waits = describeBlockedAgents();
+  journal.findings.report(
+      {Check::Deadlock, waits.front().site}, [&](Finding &finding) {
+        finding.message = concat("no agent can go on: ", waits.front().message);
+        for (const Block &block : blocks)
+          finding.message += describeExits(block);
+        finding.notes.assign(waits.begin() + 1, waits.end());
+      });
+}
+
+int64_t mgpui_cluster_rank(MgpuiContext *context, int64_t site) {
+  return Agent::enter(context, site).block.rank;
+}
+
+int64_t mgpui_cluster_block_id(MgpuiContext *context, int64_t site,
+                               int64_t axis) {
+  Agent &agent = Agent::enter(context, site);
+  return agent.id.block[axis] % agent.cluster.kernel.cluster[axis];
+}
+
+MgpuiRef mgpui_cluster_peer(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                            int64_t rank) {
+  Agent &agent = Agent::enter(context, site);
+  View view = agent.getView(ref);
+  view.peer = agent.toPeer(rank);
+  return agent.getRef(view);
+}

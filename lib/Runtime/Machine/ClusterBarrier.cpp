@@ -1,0 +1,80 @@
+//===- ClusterBarrier.cpp - The barrier of a whole cluster ----------------===//
+
+#include "Machine/ClusterBarrier.h"
+
+#include "Machine/Cluster.h"
+
+using namespace mgpu::rt;
+
+std::span<ClusterBarrier::Rounds>
+ClusterBarrier::getRounds(const Agent &agent) {
+  int64_t warpgroup =
+      (agent.block.rank * agent.cluster.kernel.warpgroups) + agent.id.warpgroup;
+  return std::span(rounds).subspan((warpgroup * warpsPerWarpgroup) +
+                                       agent.id.firstWarp(),
+                                   agent.id.numWarps());
+}
+
+void ClusterBarrier::settle() {
+  if (missing > 0)
+    return;
+  ++completed;
+  missing = live;
+  last = std::exchange(open, {});
+  for (Agent *waiter : std::exchange(waiters, {}))
+    waiter->wake();
+}
+
+void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
+  for (Rounds &warp : getRounds(agent))
+    if (warp.arrived++ > warp.awaited)
+      agent.halt(
+          Check::ClusterBarrierMisuse, agent.id,
+          " arrives on the cluster barrier again without a wait between");
+  if (relaxed)
+    agent.cluster.components.noteRelaxed(agent.getTimeline().now().stamp);
+  agent.getTimeline().release(open, relaxed);
+  agent.cluster.noteChange();
+  missing -= agent.id.numWarps();
+  settle();
+}
+
+void ClusterBarrier::wait(Agent &agent) {
+  int64_t round = 0;
+  for (Rounds &warp : getRounds(agent)) {
+    if (warp.awaited == warp.arrived)
+      agent.halt(Check::ClusterBarrierMisuse, agent.id,
+                 " waits on the cluster barrier without having arrived");
+    round = std::max(round, ++warp.awaited);
+  }
+  if (round > completed) {
+    waiters.push_back(&agent);
+    agent.sleep([this] {
+      return concat("on the cluster barrier, which is still owed ",
+                    missing * threadsPerWarp, " of its ", live * threadsPerWarp,
+                    " threads");
+    });
+  }
+  // The next round needs this agent, so `last` is still the one it waited for.
+  agent.getTimeline().acquire(last);
+  agent.warpgroup.budgetJustChanged = false;
+}
+
+void ClusterBarrier::noteExit(Warpgroup &warpgroup) {
+  for (const Rounds &warp : getRounds(warpgroup.whole)) {
+    --live;
+    missing -= warp.arrived > completed ? 0 : 1;
+  }
+  settle();
+}
+
+void mgpui_cluster_arrive(MgpuiContext *context, int64_t site,
+                          int64_t relaxed) {
+  Agent &agent = Agent::enter(context, site);
+  agent.cluster.barrier.arrive(agent, relaxed != 0);
+}
+
+void mgpui_cluster_wait(MgpuiContext *context, int64_t site) {
+  Agent &agent = Agent::enter(context, site);
+  agent.cluster.barrier.wait(agent);
+}

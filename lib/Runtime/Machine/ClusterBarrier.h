@@ -1,0 +1,39 @@
+//===- ClusterBarrier.h - The barrier of a whole cluster --------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_CLUSTERBARRIER_H
+#define MGPU_LIB_RUNTIME_MACHINE_CLUSTERBARRIER_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// Every live warp takes part in every round, so no clock is needed to tell
+/// which round an arrival falls in (CL1).
+class ClusterBarrier {
+public:
+  explicit ClusterBarrier(int64_t warps)
+      : live(warps), missing(warps), rounds(warps) {}
+
+  void arrive(Agent &agent, bool relaxed);
+  void wait(Agent &agent);
+  void noteExit(Warpgroup &warpgroup);
+
+private:
+  /// How many rounds one warp has arrived in, and waited for.
+  struct Rounds {
+    int64_t arrived = 0, awaited = 0;
+  };
+
+  std::span<Rounds> getRounds(const Agent &agent);
+  void settle();
+
+  int64_t live, missing;
+  int64_t completed = 0;
+  std::vector<Rounds> rounds;
+  Clock open, last;
+  std::vector<Agent *> waiters;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_CLUSTERBARRIER_H

@@ -1,0 +1,25 @@
+//===- LaunchControl.h - A block's requests for more work -------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_LAUNCHCONTROL_H
+#define MGPU_LIB_RUNTIME_MACHINE_LAUNCHCONTROL_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// Checks that a block asks no more once it has seen a failure (CLC3).
+class LaunchControl {
+public:
+  void noteRequest(Agent &agent, bool succeeds);
+  void noteFailureSeen(Agent &agent);
+
+private:
+  std::optional<Event> failureSeen;
+  bool hasFailed = false;
+  /// The latest request that followed a failed one.
+  std::optional<Event> surplusRequest;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_LAUNCHCONTROL_H

@@ -1,0 +1,65 @@
+//===- MmaOperands.cpp - What both tensor cores do with operands ----------===//
+
+#include "Machine/MmaOperands.h"
+
+using namespace mgpu::rt;
+
+LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
+                                    Mover reader) {
+  ElementType type = view.buffer->type;
+  if (view.buffer->space == Space::Registers)
+    return {{type, getMemory(agent, view) + view.addressOf(view.offset), false},
+            {}};
+  // Reading in the order of memory keeps the runs long.
+  bool transposed = view[1].stride != 1;
+  static constexpr std::array<int64_t, 2> swap = {1, 0};
+  Pool::Lease tile =
+      readTile(agent, transposed ? view.transpose(swap.data()) : view, reader);
+  return {{type, tile.data(), transposed}, std::move(tile)};
+}
+
+void mgpu::rt::chargeProduct(Agent &agent, int64_t m, int64_t n, int64_t k) {
+  // Sixteen multiplications take about as long as moving a byte.
+  agent.chargeBytes(m * n / 16 * std::min<int64_t>(k, 1 << 20));
+}
+
+bool mgpu::rt::checkOperandLayout(Agent &agent, const View &operand, int kDim,
+                                  const char *op) {
+  constexpr int64_t groupRows = 8;
+  const std::string &name = operand.buffer->name;
+  int bits = operand.buffer->bits();
+  int rowDim = operand[kDim].stride == 1 ? kDim : 1 - kDim;
+  const Dim &row = operand[rowDim];
+  const Dim &column = operand[1 - rowDim];
+  int64_t width = std::max<int64_t>(operand.swizzle, 16);
+  int64_t rowLength = width * 8 / bits;
+  bool rowsFit =
+      row.stride == 1 && row.step == 1 &&
+      (row.tile == 0 ? row.size <= rowLength : row.tile == rowLength);
+  bool groupsFit = column.stride == rowLength && column.step == 1 &&
+                   column.tile % groupRows == 0 &&
+                   column.phase % groupRows == 0;
+  if (!rowsFit || !groupsFit) {
+    agent.report(Check::OperandLayout, op, " needs '", name,
+                 "' stored in tiles of ", groupRows, " rows of ", width,
+                 " bytes, to match ",
+                 operand.swizzle != 0 ? "its swizzle" : "having no swizzle",
+                 ", but its rows are ", column.stride * bits / 8,
+                 " bytes apart; allocate it with tiling [", groupRows, ", ",
+                 rowLength, "]");
+    return false;
+  }
+  int64_t address = operand.addressOf(operand.firstOffset());
+  if (address % 16 != 0)
+    agent.report(Check::TileAlignment, "a ", op,
+                 " operand must be aligned to 16 "
+                 "bytes, but this view of '",
+                 name, "' is at byte ", address);
+  else if (operand.swizzle != 0 && address / width % groupRows != 0)
+    agent.report(Check::SwizzlePhase, "a ", op,
+                 " operand must start in the first "
+                 "row of its swizzle pattern, which repeats every ",
+                 groupRows * width, " bytes, but this view of '", name,
+                 "' is at byte ", address);
+  return true;
+}

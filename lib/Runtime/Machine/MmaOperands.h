@@ -1,0 +1,30 @@
+//===- MmaOperands.h - What both tensor cores do with operands --*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_MMAOPERANDS_H
+#define MGPU_LIB_RUNTIME_MACHINE_MMAOPERANDS_H
+
+#include "Machine/Agent.h"
+#include "Machine/Movement.h"
+#include "Numerics/Mma.h"
+
+namespace mgpu::rt {
+
+struct LoadedOperand {
+  MmaOperand matrix;
+  Pool::Lease storage;
+};
+
+LoadedOperand loadOperand(Agent &agent, const View &view, Mover reader);
+
+/// Counts a product against the step limit.
+void chargeProduct(Agent &agent, int64_t m, int64_t n, int64_t k);
+
+/// Checks that a matrix descriptor can express an operand in shared memory
+/// whose K runs along dimension `kDim` (SW2, SW4). Returns whether its tiles
+/// are right.
+bool checkOperandLayout(Agent &agent, const View &operand, int kDim,
+                        const char *op);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_MMAOPERANDS_H

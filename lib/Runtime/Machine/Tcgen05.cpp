@@ -1,0 +1,221 @@
+//===- Tcgen05.cpp - Blackwell's tensor core ------------------------------===//
+
+#include "Machine/BarrierOps.h"
+#include "Machine/Cluster.h"
+#include "Machine/MmaOperands.h"
+#include "Machine/Tcgen05Limits.h"
+#include "Machine/TmemAccesses.h"
+#include "Memory/Transfer.h"
+#include "Numerics/Items.h"
+
+using namespace mgpu::rt;
+
+static View inBlock(View view, int peer) {
+  view.peer = peer;
+  return view;
+}
+
+static Stamp issue(Agent &agent) {
+  return agent.warpgroup.tcgen05.issue(agent.id.firstWarp(), 1);
+}
+
+static std::vector<float> loadScales(Agent &agent, const View &scales,
+                                     Mover reader) {
+  for (const View &replica : getReplicas(scales))
+    if (replica.offset != scales.offset)
+      noteView(agent, replica, reader, Effect::Read);
+  Pool::Lease tile = readTile(agent, scales, reader);
+  std::vector<float> values(scales.size());
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = static_cast<float>(decode(
+        scales.buffer->type, readItem(scales.element(), tile.data(), i)));
+  return values;
+}
+
+/// Computes the accumulator of the block `peer`. `halves` holds B, in a part
+/// from each block that takes part.
+static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
+                            const std::vector<LoadedOperand> &halves,
+                            Mover mover, bool saturate) {
+  Mover reader = mover;
+  reader.use.dependsOnContents = false;
+  LoadedOperand left = loadOperand(agent, inBlock(mma.a, peer), reader);
+  std::vector<float> aScales, bScales;
+  if (mma.aScales) {
+    aScales = loadScales(agent, inBlock(*mma.aScales, peer), reader);
+    bScales = loadScales(agent, inBlock(*mma.bScales, peer), reader);
+    left.matrix.scales = aScales.data();
+    left.matrix.scaleRun = mma.getK() / (*mma.aScales)[1].extent;
+  }
+  Pool::Lease metadata;
+  if (mma.metadata) {
+    metadata = readTile(agent, inBlock(*mma.metadata, peer), reader);
+    checkMetadata(agent, mma, std::span(metadata.data(), mma.metadata->size()));
+    left.matrix.metadata = metadata.data();
+    left.matrix.chunk = mma.getSparseChunk();
+  }
+
+  View acc = inBlock(mma.acc, peer);
+  std::byte *cells = getMemory(agent, acc);
+  noteView(agent, acc, mover, Effect::Write);
+  // The usual accumulator is a plain matrix, and is updated where it lies.
+  bool inPlace = acc[0].tile == 0 && acc[1].tile == 0 && !acc.overhangs() &&
+                 !acc.buffer->isPadded();
+  Pool::Lease tile;
+  if (!inPlace) {
+    tile = agent.leaseTile(acc);
+    fillItems(acc.element(), tile.data(), acc.size(), 0);
+    gather(acc, cells, tile.data());
+  }
+  std::byte *result = inPlace ? cells + acc.addressOf(acc.offset) : tile.data();
+  int64_t n = mma.b[1].extent;
+  for (int64_t half = 0; half < std::ssize(halves); ++half) {
+    MmaOperand right = halves[half].matrix;
+    if (mma.bScales)
+      right.scales = bScales.data() + (half * n * (*mma.bScales)[1].extent);
+    compute({.m = acc[0].extent,
+             .n = n,
+             .k = mma.getK(),
+             .a = left.matrix,
+             .b = right,
+             .resultType = acc.buffer->type,
+             .result = result + (half * n * acc.element().itemBytes()),
+             .resultStride = inPlace ? acc[0].stride : acc[1].extent,
+             .instructionK = mma.getInstructionK(),
+             .accumulate = mover.use.dependsOnContents,
+             .saturate = saturate},
+            agent.worker.pool);
+  }
+  if (!inPlace)
+    scatter(acc, cells, tile.data());
+}
+
+/// Equal exactly for MMAs on the same accumulator address and shape (TC9).
+static uint32_t digestShape(const Tcgen05Mma &mma) {
+  int64_t cell = mma.acc.addressOf(mma.acc.firstOffset()) / tmemCellBytes;
+  int64_t start = (cell % tmemColumns * 2) + (cell >= tmemColumns ? 1 : 0);
+  return static_cast<uint32_t>(start | mma.acc[1].extent << 10 |
+                               mma.acc[0].extent / 64 << 20 |
+                               mma.getInstructionK() << 22);
+}
+
+void mgpui_tcgen05_mma(MgpuiContext *context, int64_t site, MgpuiRef a,
+                       MgpuiRef b, MgpuiRef acc, int64_t accumulate,
+                       int64_t flags, MgpuiRef aScales, MgpuiRef bScales,
+                       MgpuiRef metadata) {
+  Agent &agent = Agent::enter(context, site);
+  auto take = [&](MgpuiRef ref) {
+    View view = agent.getView(ref);
+    checkLocal(agent, view);
+    checkBounds(agent, view);
+    return view;
+  };
+  auto takeIf = [&](MgpuiMmaFlag flag, MgpuiRef ref) {
+    return flags & flag ? std::optional(take(ref)) : std::nullopt;
+  };
+  Tcgen05Mma mma{take(a),
+                 take(b),
+                 take(acc),
+                 takeIf(MgpuiMmaScaled, aScales),
+                 takeIf(MgpuiMmaScaled, bScales),
+                 takeIf(MgpuiMmaSparse, metadata),
+                 (flags & MgpuiMmaPaired) != 0};
+  std::vector<int> peers = enterPairable(agent, mma.paired);
+  checkTcgen05Mma(agent, mma);
+  chargeProduct(agent, mma.acc[0].extent * std::ssize(peers), mma.acc[1].extent,
+                mma.getK());
+
+  Mover mover{Engine::Tcgen05Mma, issue(agent), {digestShape(mma)}};
+  std::vector<LoadedOperand> halves;
+  halves.reserve(peers.size());
+  for (int peer : peers)
+    halves.push_back(loadOperand(agent, inBlock(mma.b, peer), mover));
+  mover.use.dependsOnContents = accumulate != 0;
+  for (int peer : peers)
+    multiplyInBlock(agent, mma, peer, halves, mover, flags & MgpuiMmaSaturate);
+}
+
+/// Turns scales from the order in which the copy reads them into a matrix.
+static Pool::Lease arrangeScales(Agent &agent, const View &target,
+                                 const std::byte *staged) {
+  Pool::Lease matrix = agent.leaseTile(target);
+  int64_t columns = target[1].extent;
+  for (int64_t row = 0; row < target[0].extent; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      int64_t block = (row / 128 * (columns / 4)) + (column / 4);
+      int64_t index =
+          (block * 512) + (row % 32 * 16) + (row / 32 % 4 * 4) + (column % 4);
+      writeItem(target.element(), matrix.data(), (row * columns) + column,
+                readItem(target.element(), staged, index));
+    }
+  }
+  return matrix;
+}
+
+static void checkCopy(Agent &agent, const View &source, const View &target) {
+  bool isStagedAsScales = source.rank == 4;
+  int64_t rowBits = target[1].extent * target.buffer->bits();
+  if (isStagedAsScales != target.buffer->isReplicated)
+    agent.report(Check::ScaleLayout,
+                 "a target with the 'scales' layout, and no other, is copied "
+                 "from blocks of 32x16 bytes");
+  else if (isStagedAsScales && (source[3].stride != 1 ||
+                                source[2].stride != 16 || source.swizzle != 0))
+    agent.report(Check::ScaleLayout, "each block of 32x16 scales in '",
+                 source.buffer->name, "' must be contiguous and unswizzled");
+  if (isStagedAsScales || target.buffer->type == ElementType::U4)
+    return;
+  if (rowBits % 128 != 0 || source.buffer->bits() != target.buffer->bits())
+    agent.report(
+        Check::MmaLayout,
+        "tcgen05.cp moves multiples of 16 bytes of each row as they are, but '",
+        source.buffer->name, "' has ", target[1].extent, " elements of ",
+        source.buffer->bits(), " bits for ones of ", target.buffer->bits());
+  else if (checkOperandLayout(agent, source, 1, "tcgen05.cp") &&
+           source[1].stride != 1)
+    agent.report(Check::MmaLayout,
+                 "tcgen05.cp cannot transpose, so the rows of '",
+                 source.buffer->name, "' must be contiguous");
+}
+
+void mgpui_tcgen05_cp(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
+                      MgpuiRef targetRef, int64_t paired) {
+  Agent &agent = Agent::enter(context, site);
+  std::vector<int> peers = enterPairable(agent, paired != 0);
+  View source = agent.getView(sourceRef);
+  View target = agent.getView(targetRef);
+  checkLocal(agent, source);
+  checkBounds(agent, target);
+  if (checkBounds(agent, source))
+    checkCopy(agent, source, target);
+  Mover mover{Engine::Tcgen05Cp, issue(agent)};
+  for (int peer : peers) {
+    Pool::Lease tile = readTile(agent, inBlock(source, peer), mover);
+    if (source.rank == 4)
+      tile = arrangeScales(agent, target, tile.data());
+    for (const View &replica : getReplicas(inBlock(target, peer)))
+      writeView(agent, replica, mover, tile.data());
+  }
+}
+
+void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
+                          MgpuiRef barriers, int64_t slot, int64_t mask,
+                          int64_t flags) {
+  Agent &agent = Agent::enter(context, site);
+  enterPairable(agent, flags & MgpuiSignalPaired);
+  agent.getTimeline().fenceBeforeSync();
+  Stamp done = agent.warpgroup.tcgen05.commitToBarrier(agent.id.firstWarp());
+  Signal signal{barriers, slot, mask, flags};
+  for (int peer :
+       getRecipients(agent, signal, agent.worker.views.getPeer(barriers)))
+    useBarrier(agent, signal, peer, done).arriveAfter(agent, done);
+}
+
+void mgpui_tcgen05_fence(MgpuiContext *context, int64_t site, int64_t after) {
+  Agent &agent = Agent::enter(context, site);
+  agent.require(&Target::isBlackwell, "tcgen05");
+  if (after)
+    agent.getTimeline().fenceAfterSync();
+  else
+    agent.getTimeline().fenceBeforeSync();
+}

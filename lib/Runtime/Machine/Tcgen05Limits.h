@@ -1,0 +1,36 @@
+//===- Tcgen05Limits.h - What hardware allows a tcgen05 MMA -----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_TCGEN05LIMITS_H
+#define MGPU_LIB_RUNTIME_MACHINE_TCGEN05LIMITS_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// One block's share of the operands.
+struct Tcgen05Mma {
+  View a, b, acc;
+  std::optional<View> aScales, bScales, metadata;
+  bool paired;
+
+  int64_t getK() const { return b[0].extent; }
+  /// One instruction takes 32 bytes of each row of A.
+  int64_t getInstructionK() const {
+    return (metadata ? 512 : 256) / a.buffer->bits();
+  }
+  /// Returns how many elements of a full row of A one nibble of metadata
+  /// places.
+  int64_t getSparseChunk() const;
+};
+
+/// Reports the limits that an MMA breaks (TC14 to TC16, SW2, SW4), and stops
+/// the run if it cannot be computed at all.
+void checkTcgen05Mma(Agent &agent, const Tcgen05Mma &mma);
+
+/// Reports the first nibble of loaded metadata that has no meaning (TC16).
+void checkMetadata(Agent &agent, const Tcgen05Mma &mma,
+                   std::span<const std::byte> nibbles);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_TCGEN05LIMITS_H

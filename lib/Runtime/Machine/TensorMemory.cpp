@@ -1,0 +1,297 @@
+//===- TensorMemory.cpp - A block's tensor memory and its allocations -----===//
+
+#include "Machine/TensorMemory.h"
+
+#include "Machine/Cluster.h"
+#include "Machine/Movement.h"
+
+#include <bit>
+
+using namespace mgpu::rt;
+
+static constexpr int64_t minColumns = 32;
+
+/// What a dealloc writes, and what findings call it.
+static const Buffer &getAllCells() {
+  static const Buffer cells{.name = "tensor memory",
+                            .number = INT64_MAX,
+                            .space = Space::Tensor,
+                            .type = ElementType::I32,
+                            .shape = {tmemLanes, tmemColumns}};
+  return cells;
+}
+
+static Span getColumns(int64_t column, int64_t columns) {
+  return {column * tmemCellBytes, columns * tmemCellBytes, tmemLanes,
+          tmemLaneBytes};
+}
+
+std::vector<int> mgpu::rt::enterPairable(Agent &agent, bool paired) {
+  agent.require(&Target::isBlackwell, "tcgen05");
+  auto [firstSite, firstPaired] =
+      agent.cluster.pairing.value_or(std::pair(agent.site, paired));
+  agent.cluster.pairing = {firstSite, firstPaired};
+  if (firstPaired != paired)
+    agent.journal.findings.report(
+        {Check::BadPairing, agent.site, firstSite}, [&](Finding &finding) {
+          finding.message = concat("a kernel's tcgen05 ops are all paired or "
+                                   "all not, but this one is",
+                                   paired ? "" : " not");
+          finding.notes = {{agent.cluster.pairing->first,
+                            paired ? "this one is not" : "this one is"}};
+        });
+  if (!paired)
+    return {noPeer};
+  if (agent.cluster.blocks.size() % 2 != 0)
+    agent.halt(Check::BadPairing,
+               "a paired op needs a cluster of an even size, found ",
+               agent.cluster.blocks.size());
+  return {agent.toPeer(agent.block.rank & ~1),
+          agent.toPeer(agent.block.rank | 1)};
+}
+
+TensorMemory::TensorMemory(Block &block) : block(block) {}
+
+std::byte *TensorMemory::getCells() {
+  if (!cells.data()) {
+    cells = block.cluster.worker.pool.lease(tmemLanes * tmemLaneBytes);
+    // Accesses outside any allocation go on after their finding.
+    std::fill_n(cells.data(), tmemLanes * tmemLaneBytes, std::byte{0});
+  }
+  return cells.data();
+}
+
+TensorMemory &TensorMemory::getPeer() const {
+  return block.cluster.blocks[block.rank ^ 1].tmem;
+}
+
+void TensorMemory::checkRequest(Agent &agent, int64_t columns) {
+  if (columns < minColumns || columns > tmemColumns ||
+      !std::has_single_bit(static_cast<uint64_t>(columns))) {
+    agent.report(Check::TmemRequest, "an allocation takes a power of two from ",
+                 minColumns, " to ", tmemColumns, " columns, found ", columns);
+    if (columns < 1 || columns > tmemColumns)
+      throw Halt();
+  }
+  Timeline &timeline = agent.getTimeline();
+  if (latest && (columns > latest->columns ||
+                 (columns < latest->columns &&
+                  !timeline.isAfter(latest->event.stamp, Executed))))
+    agent.journal.findings.report(
+        {Check::TmemRequest, agent.site, latest->event.site},
+        [&](Finding &finding) {
+          finding.message =
+              concat("a block's requests may not grow, but one for ",
+                     std::max(columns, latest->columns),
+                     " columns can follow one for ",
+                     std::min(columns, latest->columns));
+          finding.notes = {{latest->event.site, concat("the other request, by ",
+                                                       latest->event.agent)}};
+        });
+  if (relinquished)
+    agent.journal.findings.report(
+        {Check::TmemLifetime, agent.site, relinquished->site},
+        [&](Finding &finding) {
+          finding.message = concat(
+              agent.id, " allocates after its block has given up the right to");
+          finding.notes = {{relinquished->site,
+                            concat("relinquished by ", relinquished->agent)}};
+        });
+  latest = {columns, timeline.now()};
+}
+
+void TensorMemory::relinquish(Agent &agent) {
+  relinquished = agent.getTimeline().now();
+  if (latest && !agent.getTimeline().isAfter(latest->event.stamp, Executed))
+    agent.journal.findings.report(
+        {Check::TmemLifetime, agent.site, latest->event.site},
+        [&](Finding &finding) {
+          finding.message =
+              concat(agent.id, " can give up the right to allocate before its "
+                               "block has allocated");
+          finding.notes = {{latest->event.site,
+                            concat("the allocation by ", latest->event.agent)}};
+        });
+}
+
+TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
+  Agent &agent = *own.agent;
+  if (waiting)
+    agent.halt(Check::PairDisagrees, "one warp of each block joins a paired ",
+               what, ", but ", agent.id, " comes while ", waiting->agent->id,
+               " waits for its peer");
+  Request *other = std::exchange(getPeer().waiting, nullptr);
+  if (!other) {
+    waiting = &own;
+    agent.sleep([&] {
+      return concat("for rank ", block.rank ^ 1, " to join this ", what);
+    });
+  } else if (other->column != own.column || other->columns != own.columns) {
+    agent.halt(Check::PairDisagrees, agent.id, " meets ", other->agent->id,
+               ", whose op is not a ", what, " of the same ",
+               plural(own.columns, "column"));
+  }
+  return other;
+}
+
+bool TensorMemory::isFree(int64_t column, int64_t columns) const {
+  return std::ranges::none_of(allocations, [&](const auto &entry) {
+    return entry.first < column + columns &&
+           column < entry.first + entry.second.columns;
+  });
+}
+
+int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
+                                const TensorMemory &other) {
+  while (true) {
+    for (int64_t column = 0; column + columns <= tmemColumns;
+         column += minColumns)
+      if (isFree(column, columns) && other.isFree(column, columns))
+        return column;
+    awaitingRoom.push_back(&agent);
+    agent.sleep([&] {
+      int64_t used = 0;
+      for (const auto &entry : allocations)
+        used += entry.second.columns;
+      return concat("for ", columns, " columns of tensor memory, while ", used,
+                    " of ", tmemColumns, " are allocated");
+    });
+  }
+}
+
+void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
+  allocations[column] = {columns, agent.getTimeline().now()};
+  // The one pattern that is a NaN in every float type that has any.
+  auto fresh =
+      static_cast<std::byte>(agent.device.options.fill == Fill::NaN ? 0xFF : 0);
+  Span span = getColumns(column, columns);
+  for (int64_t lane = 0; lane < span.count; ++lane)
+    std::fill_n(getCells() + span.address + (lane * span.stride), span.bytes,
+                fresh);
+  agent.chargeBytes(span.bytes * span.count);
+}
+
+void TensorMemory::allocate(Agent &agent, const View &slot, int64_t columns,
+                            bool paired) {
+  checkRequest(agent, columns);
+  Request own{&agent, std::nullopt, columns};
+  Request *other = nullptr;
+  if (paired) {
+    getPeer().block.visits.checkStarted(agent.getTimeline(), getAllCells());
+    other = meetPeer(own, "alloc");
+  }
+  if (!own.column) {
+    own.column = awaitRoom(agent, columns, paired ? getPeer() : *this);
+    occupy(agent, *own.column, columns);
+  }
+  if (other) {
+    other->column = own.column;
+    getPeer().occupy(*other->agent, *own.column, columns);
+    other->agent->wake();
+  }
+  auto address = static_cast<int32_t>(*own.column);
+  writeView(agent, slot, {Engine::TmemAlloc},
+            reinterpret_cast<const std::byte *>(&address));
+}
+
+Access TensorMemory::describeDealloc(Agent &agent) const {
+  return {.event = agent.getTimeline().now(),
+          .engine = Engine::TmemDealloc,
+          .effect = Effect::Write,
+          .buffer = &getAllCells(),
+          .rank = block.rank,
+          .isRemote = &agent.block != &block};
+}
+
+void TensorMemory::vacate(Agent &agent, int64_t column, int64_t columns) {
+  block.cluster.memoryChecker.access(agent.getTimeline(),
+                                     describeDealloc(agent),
+                                     {getColumns(column, columns)}, {});
+  allocations.erase(column);
+  for (Agent *waiter : std::exchange(awaitingRoom, {}))
+    waiter->wake();
+}
+
+void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
+                              bool paired) {
+  auto found = allocations.find(address);
+  if (found == allocations.end() || found->second.columns != columns)
+    agent.halt(Check::TmemLifetime, agent.id, " frees ",
+               plural(columns, "column"), " at address ", address, ", but ",
+               found == allocations.end()
+                   ? "no allocation starts there"
+                   : concat("that allocation has ", found->second.columns));
+  Request own{&agent, address, columns};
+  Request *other = paired ? meetPeer(own, "dealloc") : nullptr;
+  if (other) {
+    // Either side may free both blocks' columns, so each must know that all
+    // work on both is over.
+    Footprint bytes = {getColumns(address, columns)};
+    MemoryChecker &checker = block.cluster.memoryChecker;
+    checker.probe(agent.getTimeline(), getPeer().describeDealloc(agent), bytes);
+    checker.probe(other->agent->getTimeline(), describeDealloc(*other->agent),
+                  bytes);
+    getPeer().vacate(*other->agent, address, columns);
+    other->agent->wake();
+  }
+  if (other || !paired)
+    vacate(agent, address, columns);
+}
+
+void TensorMemory::checkAllocated(Agent &agent, const Buffer &matrix,
+                                  const Footprint &bytes) const {
+  for (const Span &span : bytes) {
+    int64_t column = span.bytes >= tmemLaneBytes
+                         ? 0
+                         : span.address % tmemLaneBytes / tmemCellBytes;
+    int64_t end = std::min(
+        ((span.address % tmemLaneBytes) + span.bytes - 1) / tmemCellBytes + 1,
+        tmemColumns);
+    for (const auto &[first, allocation] : allocations)
+      if (first <= column)
+        column = std::max(column, first + allocation.columns);
+    if (column >= end)
+      continue;
+    agent.report(Check::TmemBounds, agent.id, " takes ",
+                 describeElements(matrix, bytes), ", but column ", column,
+                 " is not allocated");
+    return;
+  }
+}
+
+void TensorMemory::checkExit() const {
+  for (const auto &entry : allocations) {
+    const Allocation &leak = entry.second;
+    block.cluster.journal.findings.report(
+        {Check::TmemLifetime, leak.event.site}, [&](Finding &finding) {
+          finding.message =
+              concat("the ", leak.columns, " columns that ", leak.event.agent,
+                     " allocates are still allocated when its block exits");
+          finding.fix = "run mgpu.tmem.dealloc once all work on them is over";
+        });
+  }
+}
+
+void mgpui_tmem_alloc(MgpuiContext *context, int64_t site, MgpuiRef slotRef,
+                      int64_t columns, int64_t paired) {
+  Agent &agent = Agent::enter(context, site);
+  enterPairable(agent, paired != 0);
+  View slot = agent.getView(slotRef);
+  checkLocal(agent, slot);
+  checkBounds(agent, slot);
+  agent.block.tmem.allocate(agent, slot, columns, paired != 0);
+}
+
+void mgpui_tmem_dealloc(MgpuiContext *context, int64_t site, int64_t address,
+                        int64_t columns, int64_t paired) {
+  Agent &agent = Agent::enter(context, site);
+  enterPairable(agent, paired != 0);
+  agent.block.tmem.deallocate(agent, address, columns, paired != 0);
+}
+
+void mgpui_tmem_relinquish(MgpuiContext *context, int64_t site,
+                           int64_t paired) {
+  Agent &agent = Agent::enter(context, site);
+  enterPairable(agent, paired != 0);
+  agent.block.tmem.relinquish(agent);
+}

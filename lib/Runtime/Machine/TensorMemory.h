@@ -1,0 +1,68 @@
+//===- TensorMemory.h - A block's tensor memory and its allocations -*- C++
+//-*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_TENSORMEMORY_H
+#define MGPU_LIB_RUNTIME_MACHINE_TENSORMEMORY_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// Starts a tcgen05 op that comes with and without `paired`. Returns the `peer`
+/// of each block that it acts on, in the order of their ranks (TC12).
+std::vector<int> enterPairable(Agent &agent, bool paired);
+
+class TensorMemory {
+public:
+  explicit TensorMemory(Block &block);
+
+  void allocate(Agent &agent, const View &slot, int64_t columns, bool paired);
+  void deallocate(Agent &agent, int64_t address, int64_t columns, bool paired);
+  void relinquish(Agent &agent);
+
+  /// Reports bytes that lie in no allocation (TC1).
+  void checkAllocated(Agent &agent, const Buffer &matrix,
+                      const Footprint &bytes) const;
+  /// Reports leaks (TC4).
+  void checkExit() const;
+
+  std::byte *getCells();
+
+private:
+  struct Allocation {
+    int64_t columns;
+    Event event;
+  };
+
+  /// One side of a paired alloc or dealloc, waiting for the other.
+  struct Request {
+    Agent *agent;
+    /// Absent for an alloc, until the other side has found room.
+    std::optional<int64_t> column;
+    int64_t columns;
+  };
+
+  TensorMemory &getPeer() const;
+  void checkRequest(Agent &agent, int64_t columns);
+  /// Returns the peer's request once both sides are here, or null in the side
+  /// that came first, which sleeps until the other wakes it.
+  Request *meetPeer(Request &own, const char *what);
+  int64_t awaitRoom(Agent &agent, int64_t columns, const TensorMemory &other);
+  bool isFree(int64_t column, int64_t columns) const;
+  void occupy(Agent &agent, int64_t column, int64_t columns);
+  void vacate(Agent &agent, int64_t column, int64_t columns);
+  Access describeDealloc(Agent &agent) const;
+
+  Block &block;
+  Pool::Lease cells;
+  /// By first column.
+  std::map<int64_t, Allocation> allocations;
+  std::optional<Allocation> latest;
+  std::optional<Event> relinquished;
+  Request *waiting = nullptr;
+  std::vector<Agent *> awaitingRoom;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_TENSORMEMORY_H

@@ -1,0 +1,166 @@
+//===- TmemAccesses.cpp - Views, loads and stores of tensor memory --------===//
+
+#include "Machine/TmemAccesses.h"
+
+#include "Machine/Cluster.h"
+#include "Memory/Footprint.h"
+#include "Numerics/Reduce.h"
+
+using namespace mgpu::rt;
+
+static constexpr int64_t lanesPerWarp = tmemLanes / warpsPerWarpgroup;
+
+std::vector<View> mgpu::rt::getReplicas(const View &view) {
+  std::vector<View> replicas(view.buffer->isReplicated ? warpsPerWarpgroup : 1,
+                             view);
+  for (int64_t i = 1; i < std::ssize(replicas); ++i)
+    replicas[i].offset +=
+        i * lanesPerWarp * tmemLaneBytes * 8 / view.buffer->bits();
+  return replicas;
+}
+
+/// Returns the two dimensions of a matrix that starts at lane 0, column 0.
+static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
+                                 int64_t storageBits) {
+  int64_t lane = tmemLaneBytes * 8 / storageBits;
+  Dim down{rows, 0, rows, lane};
+  Dim across{columns, 0, columns, 1};
+  auto cut = [](Dim &dim, int64_t tile, int64_t tileStride) {
+    if (dim.size > tile && tileStride != tile * dim.stride) {
+      dim.tile = tile;
+      dim.tileStride = tileStride;
+    }
+  };
+  if (layout == MgpuiTmemScales) {
+    cut(down, lanesPerWarp, tmemCellBytes);
+    cut(across, tmemCellBytes, rows / lanesPerWarp * tmemCellBytes);
+  } else if (layout == MgpuiTmemSplit) {
+    cut(across, columns / 2, rows * lane);
+  } else {
+    cut(down, rows / warpsPerWarpgroup, lanesPerWarp * lane);
+  }
+  return {down, across};
+}
+
+static int64_t countColumns(int64_t rows, int64_t columns, int64_t layout,
+                            int64_t storageBits) {
+  int64_t cells =
+      (((layout == MgpuiTmemSplit ? columns / 2 : columns) * storageBits) +
+       31) /
+      32;
+  return layout == MgpuiTmemScales ? cells * (rows / lanesPerWarp) : cells;
+}
+
+MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
+                         int64_t address, int64_t type, int64_t rows,
+                         int64_t columns, int64_t layout, int64_t storageBits) {
+  Agent &agent = Agent::enter(context, site);
+  int64_t lane = address >> 16;
+  int64_t column = address & 0xFFFF;
+  bool usesHalf = layout == MgpuiTmemRows && rows < tmemLanes;
+  if (lane != 0 && (lane != lanesPerWarp / 2 || !usesHalf))
+    agent.halt(Check::TmemBounds, "'", name, "' must start at lane 0",
+               usesHalf ? " or 16" : "", ", but ", agent.id, " gives lane ",
+               lane);
+  int64_t end = column + countColumns(rows, columns, layout, storageBits);
+  if (end > tmemColumns)
+    agent.halt(Check::TmemBounds, "tensor memory has ", tmemColumns,
+               " columns, but '", name, "' of ", agent.id, " takes ", column,
+               ":", end);
+
+  std::pair key(std::string(name),
+                std::array{address, type, rows, columns, layout, storageBits});
+  auto [entry, isNew] = agent.worker.matrices.try_emplace(key);
+  Buffer &matrix = entry->second;
+  if (isNew)
+    // Findings tell matrices apart by name, which is the same on every thread.
+    matrix = {.name = name,
+              .number = -2 - static_cast<int64_t>(
+                                 std::hash<std::string>()(name) >> 2),
+              .space = Space::Tensor,
+              .type = static_cast<ElementType>(type),
+              .shape = {rows, columns},
+              .storageBits = static_cast<int>(storageBits),
+              .isReplicated = layout == MgpuiTmemScales};
+  View view{.buffer = &matrix,
+            .offset = ((lane * tmemColumns) + column) * 32 / storageBits,
+            .rank = 2};
+  std::ranges::copy(layOut(rows, columns, layout, storageBits),
+                    view.storage.begin());
+  return agent.getRef(view);
+}
+
+/// Returns the box of a load or a store, which a warp may take only from its
+/// own lanes (TC5).
+static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
+  agent.require(&Target::isBlackwell, "tensor memory");
+  View view = agent.getView(ref).slice(box, agent.site);
+  checkBounds(agent, view);
+  if (agent.id.isWarpgroup())
+    return view;
+  if (view.buffer->isReplicated)
+    view = getReplicas(view)[agent.id.warp];
+  int64_t first = agent.id.warp * lanesPerWarp;
+  Footprint bytes = getFootprint(view);
+  if (std::ranges::any_of(bytes, [&](const Span &span) {
+        return span.address < first * tmemLaneBytes ||
+               span.address + ((span.count - 1) * span.stride) + span.bytes >
+                   (first + lanesPerWarp) * tmemLaneBytes;
+      }))
+    agent.report(Check::ForeignLanes, agent.id, " reaches only lanes ", first,
+                 ":", first + lanesPerWarp, ", but takes ",
+                 describeElements(*view.buffer, bytes));
+  return view;
+}
+
+void mgpui_tmem_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                     const int64_t *starts, const int64_t *sizes, void *tile,
+                     int64_t isUsed) {
+  Agent &agent = Agent::enter(context, site);
+  View view = takeBox(agent, ref, {starts, sizes});
+  auto *items = static_cast<std::byte *>(tile);
+  if (view.overhangs())
+    std::fill_n(items, view.size() * view.element().itemBytes(), std::byte{0});
+  Stamp done = agent.warpgroup.tmemLoads.issue(agent.id.firstWarp(),
+                                               agent.id.numWarps());
+  readView(agent, view,
+           {Engine::TmemMove, done, {.dependsOnContents = isUsed != 0}}, items);
+}
+
+void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                            const void *tile, const int64_t *sizes,
+                            int64_t reduction, int64_t absolute,
+                            int64_t keepsNaN, void *reduced) {
+  Agent &agent = Agent::enter(context, site);
+  agent.require(&Target::hasLoadReduce, "a load with a reduction");
+  reduceRows(static_cast<MgpuiReduction>(reduction),
+             agent.worker.views.getBuffer(ref).type,
+             {absolute != 0, keepsNaN != 0},
+             static_cast<const std::byte *>(tile), sizes[0], sizes[1],
+             static_cast<std::byte *>(reduced));
+}
+
+void mgpui_tmem_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                      const int64_t *starts, const int64_t *sizes,
+                      const void *tile) {
+  Agent &agent = Agent::enter(context, site);
+  View view = takeBox(agent, ref, {starts, sizes});
+  Stamp done = agent.warpgroup.tmemStores.issue(agent.id.firstWarp(),
+                                                agent.id.numWarps());
+  for (const View &replica :
+       agent.id.isWarpgroup() ? getReplicas(view) : std::vector{view})
+    writeView(agent, replica, {Engine::TmemMove, done},
+              static_cast<const std::byte *>(tile));
+}
+
+void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
+  Agent &agent = Agent::enter(context, site);
+  agent.require(&Target::isBlackwell, "tensor memory");
+  agent.warpgroup.tmemLoads.waitForAll(agent.getTimeline());
+}
+
+void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {
+  Agent &agent = Agent::enter(context, site);
+  agent.require(&Target::isBlackwell, "tensor memory");
+  agent.warpgroup.tmemStores.waitForAll(agent.getTimeline());
+}
