@@ -248,3 +248,142 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// The sender exits while a copy to its peer may still be reading.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_sender = arith.cmpi eq, %rank, %c0 : index
+    %is_receiver = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      // expected-error-re @below {{lifetime [CL4]: {{.*}}may still be running when the block exits}}
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_receiver = arith.cmpi eq, %rank, %c0 : index
+    %is_sender = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c0 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      // expected-error-re @below {{lifetime [CL4]: {{.*}}may still be running when the block exits}}
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: it stays until the peer has seen the copy land.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_sender = arith.cmpi eq, %rank, %c0 : index
+    %is_receiver = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: the issuer of a multicast may exit once its own copy has landed.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.mbarrier.wait %full
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+  }
+  return
+}

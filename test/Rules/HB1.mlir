@@ -1080,3 +1080,394 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A block reads its peer's shared memory with only a block barrier after the store.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_owner = arith.cmpi eq, %rank, %c0 : index
+    %is_reader = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_reader = arith.cmpi eq, %rank, %c0 : index
+    %is_owner = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_reader {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: a cluster barrier follows the store.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_owner = arith.cmpi eq, %rank, %c0 : index
+    %is_reader = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_reader {
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_reader = arith.cmpi eq, %rank, %c0 : index
+    %is_owner = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_reader {
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Two blocks write the same bytes of a third.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %ones = arith.constant dense<1.0> : tensor<32xf32>
+  mgpu.launch grid(%c3) cluster [3] {
+    %sums = mgpu.smem.alloc "sums" : !mgpu.smem<3x32xf32>
+    %rank0_sums = mgpu.cluster.peer %sums, %c0 : !mgpu.smem<3x32xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+    // expected-note @below {{plain write of 'sums'}}
+    // expected-note @below {{fix: no barrier orders the two}}
+    mgpu.store %ones to %rank0_sums[%c0, %c0] : tensor<32xf32> to !mgpu.smem<3x32xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: each writes a row of its own.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %ones = arith.constant dense<1.0> : tensor<32xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<3x32xf32>
+  mgpu.launch grid(%c3) cluster [3] {
+    %sums = mgpu.smem.alloc "sums" : !mgpu.smem<3x32xf32>
+    %rank = mgpu.cluster.rank
+    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
+    %rank0_sums = mgpu.cluster.peer %sums, %c0 : !mgpu.smem<3x32xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    mgpu.store %ones to %rank0_sums[%rank, %c0] : tensor<32xf32> to !mgpu.smem<3x32xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_rank0 {
+      %read = mgpu.load %sums : !mgpu.smem<3x32xf32> -> tensor<3x32xf32>
+      mgpu.expect_eq %read, %ones_2 : tensor<3x32xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The owner overwrites what its peer may still be reading.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_reader = arith.cmpi eq, %rank, %c0 : index
+    %is_owner = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_reader {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_owner {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_owner = arith.cmpi eq, %rank, %c0 : index
+    %is_reader = arith.cmpi eq, %rank, %c1 : index
+    %owner_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_reader {
+      // expected-note @below {{plain read of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_owner {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Two blocks of a cluster write the same global memory.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %rank = mgpu.cluster.rank
+    %is_first = arith.cmpi eq, %rank, %c0 : index
+    %is_second = arith.cmpi eq, %rank, %c1 : index
+    scf.if %is_first {
+      // expected-note @below {{plain write of 'y'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+    scf.if %is_second {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %rank = mgpu.cluster.rank
+    %is_second = arith.cmpi eq, %rank, %c0 : index
+    %is_first = arith.cmpi eq, %rank, %c1 : index
+    scf.if %is_first {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+    scf.if %is_second {
+      // expected-note @below {{plain write of 'y'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a cluster barrier orders them.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %rank = mgpu.cluster.rank
+    %is_first = arith.cmpi eq, %rank, %c0 : index
+    %is_second = arith.cmpi eq, %rank, %c1 : index
+    scf.if %is_first {
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_second {
+      mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+  mgpu.expect_eq %read, %twos : tensor<128xf32>
+  return
+}
+
+// -----
+
+// A cluster barrier does not order two clusters.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c4) cluster [2] {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block3 = arith.cmpi eq, %block, %c3 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'y'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_block3 {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A third cluster reads what one block wrote and its peer read in order.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %c6 = arith.constant 6 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c6) cluster [2] {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    %is_block5 = arith.cmpi eq, %block, %c5 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'y'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_block1 {
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    }
+    scf.if %is_block5 {
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      %read_2 = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    }
+  }
+  return
+}

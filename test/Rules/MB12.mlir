@@ -235,3 +235,377 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Only a block barrier lies between a peer's init and an arrival.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %is_owner = arith.cmpi eq, %rank, %c0 : index
+    %is_user = arith.cmpi eq, %rank, %c1 : index
+    %owner_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      // expected-note @below {{initialised by}}
+      // expected-note @below {{fix: put a cluster barrier that releases}}
+      mgpu.mbarrier.init %ready arrivals %c1
+    }
+    mgpu.barrier.sync
+    scf.if %is_user {
+      // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+      mgpu.mbarrier.arrive %owner_ready scope cluster
+    }
+    scf.if %is_owner {
+      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %is_user = arith.cmpi eq, %rank, %c0 : index
+    %is_owner = arith.cmpi eq, %rank, %c1 : index
+    %owner_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      // expected-note @below {{initialised by}}
+      // expected-note @below {{fix: put a cluster barrier that releases}}
+      mgpu.mbarrier.init %ready arrivals %c1
+    }
+    mgpu.barrier.sync
+    scf.if %is_user {
+      // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+      mgpu.mbarrier.arrive %owner_ready scope cluster
+    }
+    scf.if %is_owner {
+      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: a cluster barrier does.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %is_owner = arith.cmpi eq, %rank, %c0 : index
+    %is_user = arith.cmpi eq, %rank, %c1 : index
+    %owner_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_owner {
+      mgpu.mbarrier.init %ready arrivals %c1
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_user {
+      mgpu.mbarrier.arrive %owner_ready scope cluster
+    }
+    scf.if %is_owner {
+      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A relaxed cluster arrival does not publish an init.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    // expected-note @below {{initialised by}}
+    // expected-note @below {{fix: put a cluster barrier that releases}}
+    mgpu.mbarrier.init %ready arrivals %c1
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+    mgpu.mbarrier.arrive %their_ready scope cluster
+    mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: with fence.mbarrier_init it does.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    mgpu.mbarrier.init %ready arrivals %c1
+    mgpu.fence.mbarrier_init
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    mgpu.mbarrier.arrive %their_ready scope cluster
+    mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The fence comes before the init.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    mgpu.fence.mbarrier_init
+    // expected-note @below {{initialised by}}
+    // expected-note @below {{fix: put a cluster barrier that releases}}
+    mgpu.mbarrier.init %ready arrivals %c1
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+    mgpu.mbarrier.arrive %their_ready scope cluster
+    mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A warpgroup that did not initialise runs the fence.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] warpgroups(2) {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %warpgroup = mgpu.warpgroup_id
+    %is_wg0 = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_wg1 = arith.cmpi eq, %warpgroup, %c1 : index
+    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    scf.if %is_wg0 {
+      // expected-note @below {{initialised by}}
+      // expected-note @below {{fix: put a cluster barrier that releases}}
+      mgpu.mbarrier.init %ready arrivals %c1
+    }
+    scf.if %is_wg1 {
+      mgpu.fence.mbarrier_init
+    }
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    scf.if %is_wg1 {
+      // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+      mgpu.mbarrier.arrive %their_ready scope cluster
+      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: the one that did runs it.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  mgpu.launch grid(%c2) cluster [2] warpgroups(2) {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %warpgroup = mgpu.warpgroup_id
+    %is_wg0 = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_wg1 = arith.cmpi eq, %warpgroup, %c1 : index
+    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    scf.if %is_wg0 {
+      mgpu.mbarrier.init %ready arrivals %c1
+    }
+    scf.if %is_wg0 {
+      mgpu.fence.mbarrier_init
+    }
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    scf.if %is_wg1 {
+      mgpu.mbarrier.arrive %their_ready scope cluster
+      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The fence publishes no store.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_s = mgpu.cluster.peer %s, %peer : !mgpu.smem<128xf32>
+    mgpu.mbarrier.init %ready arrivals %c1
+    // expected-note @below {{plain write of 's'}}
+    // expected-note @below {{fix: only a relaxed barrier operation or a copy's completion lies between the two}}
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.mbarrier_init
+    mgpu.cluster.arrive relaxed
+    mgpu.cluster.wait
+    // expected-error-re @below {{data-race [MB8]: {{.*}}races with the plain write}}
+    %read = mgpu.load %their_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: a releasing arrival does.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %ready = mgpu.mbarrier.alloc "ready"
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_s = mgpu.cluster.peer %s, %peer : !mgpu.smem<128xf32>
+    mgpu.mbarrier.init %ready arrivals %c1
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.mbarrier_init
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    %read = mgpu.load %their_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A multicast signals a peer that may not have initialised.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full"
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-note @below {{initialised by}}
+    // expected-note @below {{fix: put a cluster barrier that releases}}
+    mgpu.mbarrier.init %full arrivals %c1
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    scf.if %is_loader {
+      // expected-error-re @below {{barrier-misuse [MB12]: {{.*}}is not ordered after its init}}
+      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.mbarrier.wait %full parity %c0
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: a cluster barrier follows the inits.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full"
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    mgpu.mbarrier.init %full arrivals %c1
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    scf.if %is_loader {
+      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.mbarrier.wait %full parity %c0
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}

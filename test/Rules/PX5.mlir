@@ -87,3 +87,295 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A store to a peer is fenced for the block's own shared memory only.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_writer = arith.cmpi eq, %rank, %c0 : index
+    %is_copier = arith.cmpi eq, %rank, %c1 : index
+    %copier_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_writer {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async cluster_smem' after the plain write and before its agent arrives}}
+      mgpu.store %twos to %copier_s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_copier {
+      // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_copier = arith.cmpi eq, %rank, %c0 : index
+    %is_writer = arith.cmpi eq, %rank, %c1 : index
+    %copier_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_writer {
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async cluster_smem' after the plain write and before its agent arrives}}
+      mgpu.store %twos to %copier_s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_copier {
+      // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is fenced for the cluster's.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_writer = arith.cmpi eq, %rank, %c0 : index
+    %is_copier = arith.cmpi eq, %rank, %c1 : index
+    %copier_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_writer {
+      mgpu.store %twos to %copier_s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async cluster_smem
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_copier {
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The issuer of a multicast fences its own shared memory, but the peer's was read too.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    // expected-note @below {{plain read of 's'}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain read and before its agent arrives}}
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      mgpu.fence.proxy_async smem
+      // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain read}}
+      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.mbarrier.wait %full
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: it fences the cluster's.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      mgpu.fence.proxy_async cluster_smem
+      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.mbarrier.wait %full
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: the owner may fence a peer's store with a fence for its own shared memory.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_writer = arith.cmpi eq, %rank, %c0 : index
+    %is_copier = arith.cmpi eq, %rank, %c1 : index
+    %copier_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_writer {
+      mgpu.store %twos to %copier_s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_copier {
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_copier = arith.cmpi eq, %rank, %c0 : index
+    %is_writer = arith.cmpi eq, %rank, %c1 : index
+    %copier_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_writer {
+      mgpu.store %twos to %copier_s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_copier {
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %twos : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A fence for the cluster's shared memory does not cover global memory.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.fence.proxy_async cluster_smem
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+  }
+  return
+}
+
+// -----
+
+// Accepted: it covers the block's own.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async cluster_smem
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+  }
+  return
+}

@@ -137,3 +137,244 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A peer's copy overwrites the source of a store that nobody has waited for.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_storer = arith.cmpi eq, %rank, %c0 : index
+    %is_loader = arith.cmpi eq, %rank, %c1 : index
+    %storer_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    %storer_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    scf.if %is_storer {
+      // expected-note @below {{TMA read of 's'}}
+      // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      // expected-error-re @below {{data-race [TMA11]: {{.*}}races with the TMA read}}
+      mgpu.tma.load %x to %storer_s signal %storer_full : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_storer {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      mgpu.bulk.wait 0
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+      %read_2 = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_2, %twos : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_loader = arith.cmpi eq, %rank, %c0 : index
+    %is_storer = arith.cmpi eq, %rank, %c1 : index
+    %storer_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
+    %storer_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    scf.if %is_storer {
+      // expected-note @below {{TMA read of 's'}}
+      // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      // expected-error-re @below {{data-race [TMA11]: {{.*}}races with the TMA read}}
+      mgpu.tma.load %x to %storer_s signal %storer_full : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_storer {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      mgpu.bulk.wait 0
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+      %read_2 = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_2, %twos : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: the store is observed first, and no fence is needed.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_storer = arith.cmpi eq, %rank, %c0 : index
+    %is_loader = arith.cmpi eq, %rank, %c1 : index
+    %storer_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
+    %storer_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    scf.if %is_storer {
+      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0 read
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_loader {
+      mgpu.tma.load %x to %storer_s signal %storer_full : memref<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_storer {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      mgpu.bulk.wait 0
+      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+      %read_2 = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_2, %twos : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: a block forwards a loaded tile to its peer, which stores it, all without a fence.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_sender = arith.cmpi eq, %rank, %c0 : index
+    %is_receiver = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      mgpu.tma.store %t to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_receiver = arith.cmpi eq, %rank, %c0 : index
+    %is_sender = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c0 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      mgpu.tma.store %t to %y : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}

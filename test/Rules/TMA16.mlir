@@ -69,3 +69,82 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A load that the leader tracks never signals the second block, which waits anyway.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c1024 = arith.constant 1024 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_leader = arith.cmpi eq, %rank, %c0 : index
+    %is_follower = arith.cmpi eq, %rank, %c1 : index
+    %leader_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_leader {
+      mgpu.mbarrier.arrive %full expect_tx %c1024
+    }
+    mgpu.tma.load %x to %s signal %leader_full paired : memref<128xf32> to !mgpu.smem<128xf32>
+    scf.if %is_leader {
+      mgpu.mbarrier.wait %full
+    }
+    scf.if %is_follower {
+      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for phase 0 of 'full' in rank 1}}
+      mgpu.mbarrier.wait %full scope cluster
+    }
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the leader passes word on.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c1024 = arith.constant 1024 : index
+  %one = arith.constant 1.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %is_leader = arith.cmpi eq, %rank, %c0 : index
+    %is_follower = arith.cmpi eq, %rank, %c1 : index
+    %leader_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    %follower_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_leader {
+      mgpu.mbarrier.arrive %full expect_tx %c1024
+    }
+    mgpu.tma.load %x to %s signal %leader_full paired : memref<128xf32> to !mgpu.smem<128xf32>
+    scf.if %is_leader {
+      mgpu.mbarrier.wait %full
+      mgpu.mbarrier.arrive %follower_full scope cluster
+    }
+    scf.if %is_follower {
+      mgpu.mbarrier.wait %full scope cluster
+    }
+    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}

@@ -192,3 +192,348 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A copy between shared memories targets its own block.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}but block (1, 0, 0) warpgroup 0 warps 0-3's does}}
+    mgpu.bulk.copy %s to %t signal %full : !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+    %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %twos : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: it targets the peer.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+    %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read, %twos : tensor<128xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A copy to a peer moves 8 bytes.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c8 = arith.constant 8 : index
+  %ones = arith.constant dense<1.0> : tensor<2xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %from = mgpu.smem.alloc "from" : !mgpu.smem<2xf32>
+    %to = mgpu.smem.alloc "to" : !mgpu.smem<2xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_to = mgpu.cluster.peer %to, %peer : !mgpu.smem<2xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    mgpu.store %ones to %from : tensor<2xf32> to !mgpu.smem<2xf32>
+    mgpu.fence.proxy_async
+    mgpu.mbarrier.arrive %full expect_tx %c8
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 8 bytes at byte 0 in 'from'}}
+    mgpu.bulk.copy %from to %their_to signal %their_full : !mgpu.smem<2xf32>
+    mgpu.mbarrier.wait %full
+    %read = mgpu.load %to : !mgpu.smem<2xf32> -> tensor<2xf32>
+    mgpu.expect_eq %read, %ones : tensor<2xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: it moves 16.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c16 = arith.constant 16 : index
+  %ones = arith.constant dense<1.0> : tensor<4xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %from = mgpu.smem.alloc "from" : !mgpu.smem<4xf32>
+    %to = mgpu.smem.alloc "to" : !mgpu.smem<4xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_to = mgpu.cluster.peer %to, %peer : !mgpu.smem<4xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    mgpu.store %ones to %from : tensor<4xf32> to !mgpu.smem<4xf32>
+    mgpu.fence.proxy_async
+    mgpu.mbarrier.arrive %full expect_tx %c16
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    mgpu.bulk.copy %from to %their_to signal %their_full : !mgpu.smem<4xf32>
+    mgpu.mbarrier.wait %full
+    %read = mgpu.load %to : !mgpu.smem<4xf32> -> tensor<4xf32>
+    mgpu.expect_eq %read, %ones : tensor<4xf32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A copy to a peer starts 4 bytes into its target.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c16 = arith.constant 16 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    %from = mgpu.slice %s : !mgpu.smem<128xf32> -> !mgpu.smem<4xf32>
+    %to = mgpu.slice %their_t[%c1] : !mgpu.smem<128xf32> -> !mgpu.smem<4xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c16
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 16 bytes at byte 516 in 't'}}
+    mgpu.bulk.copy %from to %to signal %their_full : !mgpu.smem<4xf32>
+    mgpu.mbarrier.wait %full
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// A copy to a peer overhangs its target.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c32 = arith.constant 32 : index
+  %c124 = arith.constant 124 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async
+    %from = mgpu.slice %s : !mgpu.smem<128xf32> -> !mgpu.smem<8xf32>
+    // expected-note @below {{the slice that overhangs}}
+    %to = mgpu.slice %their_t[%c124] : !mgpu.smem<128xf32> -> !mgpu.smem<8xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c32
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 't': it takes 8 indices from 124 in dimension 0}}
+    mgpu.bulk.copy %from to %to signal %their_full : !mgpu.smem<8xf32>
+    mgpu.mbarrier.wait %full
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The sender rewrites the source before the peer has seen the copy land.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_sender = arith.cmpi eq, %rank, %c0 : index
+    %is_receiver = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async
+      // expected-note @below {{bulk read of 's'}}
+      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the bulk read}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The same, with the blocks' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_receiver = arith.cmpi eq, %rank, %c0 : index
+    %is_sender = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c0 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async
+      // expected-note @below {{bulk read of 's'}}
+      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the bulk read}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: it waits for word from the peer.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %landed = mgpu.mbarrier.alloc "landed" arrivals 1
+    %rank = mgpu.cluster.rank
+    %is_sender = arith.cmpi eq, %rank, %c0 : index
+    %is_receiver = arith.cmpi eq, %rank, %c1 : index
+    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
+    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    %sender_landed = mgpu.cluster.peer %landed, %c0 : !mgpu.mbarrier
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %is_sender {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async
+      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %landed scope cluster
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    }
+    scf.if %is_receiver {
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read, %ones : tensor<128xf32>
+      mgpu.mbarrier.arrive %sender_landed scope cluster
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The source of a copy to a peer is not fenced.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  mgpu.launch grid(%c2) cluster [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
+    %rank = mgpu.cluster.rank
+    %peer = arith.xori %rank, %c1 : index
+    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
+    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    // expected-note @below {{plain write of 's'}}
+    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+    mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
