@@ -18,7 +18,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_sender {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'empty' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.mbarrier.arrive %owner_empty scope cluster
     }
   }
@@ -42,7 +42,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_sender {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'empty' in rank 0, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.mbarrier.arrive %owner_empty scope cluster
     }
   }
@@ -125,7 +125,7 @@ func.func @main() {
       scf.if %is_consumer {
         mgpu.mbarrier.wait %full scope cluster
         // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'empty' in rank 0, a block that may have exited}}
-        // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+        // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
         // expected-warning-re @below {{barrier-phase [MB15]: {{.*}}nobody ever waits for it}}
         mgpu.mbarrier.arrive %producer_empty scope cluster
       }
@@ -162,7 +162,7 @@ func.func @main() {
       scf.if %is_consumer {
         mgpu.mbarrier.wait %full scope cluster
         // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'empty' in rank 1, a block that may have exited}}
-        // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+        // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
         // expected-warning-re @below {{barrier-phase [MB15]: {{.*}}nobody ever waits for it}}
         mgpu.mbarrier.arrive %producer_empty scope cluster
       }

@@ -280,7 +280,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_reader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
   }
@@ -305,7 +305,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_reader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 0, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
   }
@@ -382,7 +382,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_reader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
     mgpu.cluster.arrive
@@ -411,7 +411,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_reader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 0, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
     mgpu.cluster.arrive
@@ -558,7 +558,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_loader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.tma.load %x to %owner_s signal %owner_full : memref<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.cluster.arrive
@@ -589,7 +589,7 @@ func.func @main() {
     mgpu.cluster.wait
     scf.if %is_loader {
       // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 's' in rank 0, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.tma.load %x to %owner_s signal %owner_full : memref<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.cluster.arrive

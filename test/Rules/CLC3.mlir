@@ -102,11 +102,12 @@ func.func @main() {
       mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<4xi32>
       mgpu.mbarrier.wait %answered
       %bits = mgpu.load %response : !mgpu.smem<4xi32> -> tensor<4xi32>
+      // expected-note @below {{sees the failure}}
       %stole = mgpu.clc.is_canceled %bits
     }
     scf.if %is_asker {
       mgpu.mbarrier.arrive %again expect_tx %c16
-      // expected-error @below {{barrier-misuse [CLC3]}}
+      // expected-error-re @below {{barrier-misuse [CLC3]: {{.*}}asks for more work when its block may have seen a failure}}
       mgpu.clc.try_cancel %second signal %again : !mgpu.smem<4xi32>
       mgpu.mbarrier.wait %again
     }
@@ -198,7 +199,7 @@ func.func @main() {
     scf.if %is_asker {
       mgpu.mbarrier.arrive %answered expect_tx %c16
       // expected-error-re @below {{lifetime [CLC3]: {{.*}}touches 'response' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.clc.try_cancel %response signal %answered multicast : !mgpu.smem<4xi32>
       mgpu.mbarrier.wait %answered parity %c0
     }

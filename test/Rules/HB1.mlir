@@ -1426,7 +1426,7 @@ func.func @main() {
     %is_block3 = arith.cmpi eq, %block, %c3 : index
     scf.if %is_block0 {
       // expected-note @below {{plain write of 'y'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no cluster}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
     }
     mgpu.cluster.arrive
@@ -1456,7 +1456,7 @@ func.func @main() {
     %is_block5 = arith.cmpi eq, %block, %c5 : index
     scf.if %is_block0 {
       // expected-note @below {{plain write of 'y'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no cluster}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
     }
     mgpu.cluster.arrive

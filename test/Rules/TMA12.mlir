@@ -156,7 +156,7 @@ func.func @main() {
     // expected-note @below {{phase 0 needs this}}
     // expected-note @below {{fix: order it after a wait for phase 0}}
     // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'tile' in rank 1, a block that may have exited}}
-    // expected-note @below {{fix: before that block exits, it must wait on the barrier that this signals}}
+    // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
     mgpu.tma.load %x to %half signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
     mgpu.mbarrier.wait %full
     mgpu.cluster.arrive

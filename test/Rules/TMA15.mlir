@@ -97,7 +97,7 @@ func.func @main() {
     %rows = arith.constant dense<[5, 0, 5, 1]> : tensor<4xi32>
     mgpu.store %twos to %tile : tensor<4x32xf32> to !mgpu.smem<4x32xf32>
     mgpu.fence.proxy_async
-    // expected-error @below {{data-race [TMA11]}}
+    // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 5 of 'm' twice, in no fixed order}}
     mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<4x32xf32> to memref<8x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
@@ -150,7 +150,7 @@ func.func @main() {
     %rows = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 0]> : tensor<8xi32>
     mgpu.store %ones to %tile : tensor<8x32xf32> to !mgpu.smem<8x32xf32>
     mgpu.fence.proxy_async
-    // expected-error @below {{data-race [TMA11]}}
+    // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 0 of 'm' twice, in no fixed order}}
     mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<8x32xf32> to memref<8x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0

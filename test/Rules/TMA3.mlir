@@ -73,7 +73,7 @@ func.func @main() {
     %tile = mgpu.smem.alloc "tile" swizzle 64 padded : !mgpu.smem<8x128xf4E2M1FN>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-error @below {{layout-mismatch [TMA3]}}
+    // expected-error @below {{layout-mismatch [TMA3]: a copy that pads needs a swizzle of 128 bytes or none}}
     mgpu.tma.load %w to %tile signal %full : memref<8x128xf4E2M1FN> to !mgpu.smem<8x128xf4E2M1FN>
     mgpu.mbarrier.wait %full
   }

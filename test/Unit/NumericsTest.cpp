@@ -36,9 +36,14 @@ static const llvm::fltSemantics &getSemantics(ElementType type) {
   }
 }
 
+/// APFloat would turn the NaN of a format without a mantissa into an infinity.
+static double toDouble(const APFloat &value) {
+  return value.isNaN() ? std::nan("") : value.convertToDouble();
+}
+
 static double decodeWithLLVM(ElementType type, uint64_t bits) {
-  return APFloat(getSemantics(type), llvm::APInt(getInfo(type).bits, bits))
-      .convertToDouble();
+  return toDouble(
+      APFloat(getSemantics(type), llvm::APInt(getInfo(type).bits, bits)));
 }
 
 /// Tells the zeros apart, but not the NaNs.
@@ -54,11 +59,14 @@ static testing::AssertionResult encodesLikeLLVM(ElementType type,
   bool losesInfo = false;
   expected.convert(getSemantics(type), APFloat::rmNearestTiesToEven,
                    &losesInfo);
+  // APFloat keeps an infinity even where the format has no bits for one.
+  if (expected.isInfinity() && !getInfo(type).hasNaN)
+    expected = APFloat::getLargest(getSemantics(type), expected.isNegative());
   double actual = decodeWithLLVM(type, encodeFloat(type, value));
-  if (isSame(actual, expected.convertToDouble()))
+  if (isSame(actual, toDouble(expected)))
     return testing::AssertionSuccess();
-  return testing::AssertionFailure() << value << " rounds to " << actual
-                                     << ", not " << expected.convertToDouble();
+  return testing::AssertionFailure()
+         << value << " rounds to " << actual << ", not " << toDouble(expected);
 }
 
 namespace {

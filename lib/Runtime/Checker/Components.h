@@ -15,6 +15,8 @@ namespace mgpu::rt {
 struct Diagnosis {
   Check check;
   std::string fix;
+  /// Whether the fix is a wait that only the mechanism's own block can run.
+  bool waitsOnBarrier = false;
 };
 
 /// Something through which agents learn that asynchronous work has finished.

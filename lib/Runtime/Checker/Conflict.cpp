@@ -80,6 +80,23 @@ static void fillIn(Finding &finding, const Access &later,
   finding.fix = std::move(fix);
 }
 
+/// Explains why `work` is not known to be over when `other` starts.
+static Diagnosis diagnoseWork(const Access &work, const Access &other,
+                              const Components &components) {
+  const Completion *owner = components.getOwner(work.event.stamp);
+  if (!owner)
+    return {Check::UnawaitedCopy,
+            "wait on the copy's barrier before that barrier's life ends"};
+  Diagnosis diagnosis = owner->diagnose(work.event);
+  int rank = components.getRank(work.event.stamp.component);
+  if (diagnosis.waitsOnBarrier &&
+      rank != components.getRank(other.start.component))
+    diagnosis.fix +=
+        concat("; only rank ", rank,
+               " can wait there, so it must then signal the other block");
+  return diagnosis;
+}
+
 static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
                                  const Timeline &timeline,
                                  const Components &components) {
@@ -95,13 +112,7 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
             "barrier after the earlier access, and wait on it before this one"};
   }
   if (isAsync(earlier.engine)) {
-    const Completion *owner = components.getOwner(earlier.event.stamp);
-    Diagnosis diagnosis =
-        owner
-            ? owner->diagnose(earlier.event)
-            : Diagnosis{
-                  Check::UnawaitedCopy,
-                  "wait on the copy's barrier before that barrier's life ends"};
+    Diagnosis diagnosis = diagnoseWork(earlier, later, components);
     if (earlier.effect != Effect::Read ||
         timeline.isAfter(earlier.start, Executed))
       return diagnosis;
@@ -117,14 +128,13 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
         concat("; or, if the read is meant to come second, ", orderTheRead);
     return diagnosis;
   }
-  const Completion *owner = components.getOwner(later.event.stamp);
-  if (owner && later.effect != Effect::Read)
+  if (isAsync(later.engine) && later.effect != Effect::Read)
     return {Check::Race,
             concat("if the ", describeAction(earlier),
                    " is meant to come first, "
                    "its agent must then arrive on a barrier that this agent "
                    "waits on; otherwise ",
-                   owner->diagnose(later.event).fix)};
+                   diagnoseWork(later, earlier, components).fix)};
   return {Check::Race,
           "no barrier orders the two: the agent that goes first must arrive "
           "after its access, and the other must wait before its own"};
@@ -186,7 +196,8 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
     if (isAsync(earlier.engine))
       fix += " has been waited for";
     if (earlier.event.agent != later.event.agent)
-      fix += " and before its agent arrives, or after this agent's wait";
+      fix += concat(" and before its agent arrives, or after this agent's wait",
+                    later.isRemote ? " as 'cluster_smem'" : "");
     if (check == Check::WrongFenceSpace)
       fix += "; the fence that is there covers the other memory only";
     fillIn(finding, later, conflict,
@@ -273,7 +284,8 @@ void Conflicts::reportBetweenBlocks(const Access &later,
           fillIn(finding, later, conflict,
                  concat("races with the ", describeAction(earlier), " by ",
                         earlier.event.agent),
-                 "nothing orders two blocks of one launch: give each its own "
+                 "nothing orders two blocks of one launch that share no "
+                 "cluster: give each its own "
                  "elements, or move one access to a later launch");
         });
   }

@@ -317,5 +317,6 @@ Diagnosis PhaseChecker::diagnose(const Event &work) const {
   int64_t phase = work.stamp.time - origin.time - 1;
   return {Check::UnawaitedCopy,
           concat("wait for phase ", phase, " (parity ", phase % 2, ") of ",
-                 name, " before touching what the copy uses")};
+                 name, " before touching what the copy uses"),
+          true};
 }

@@ -37,10 +37,9 @@ void VisitChecker::checkExit(const Clock &allAgents) const {
           finding.message =
               concat(visit.end.agent, " touches '", visit.buffer->name,
                      "' in rank ", rank, ", a block that may have exited");
-          finding.fix =
-              "before that block exits, it must wait on the barrier that this "
-              "signals, or "
-              "pass a cluster barrier that follows this op's completion";
+          finding.fix = "before that block exits, it must learn that this op "
+                        "is over: by a cluster barrier after it, or by a wait "
+                        "on a barrier that is signalled by it or after it";
         });
   }
 }

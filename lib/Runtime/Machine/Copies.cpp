@@ -9,6 +9,7 @@
 #include "Numerics/Reduce.h"
 
 #include <numeric>
+#include <set>
 
 using namespace mgpu::rt;
 
@@ -184,10 +185,18 @@ void mgpui_tma_scatter(MgpuiContext *context, int64_t site, MgpuiRef source,
                        MgpuiRef target, const void *rows, int64_t column) {
   Agent &agent = Agent::enter(context, site);
   View global = agent.getView(target);
-  forEachChosenRow(agent, global, rows, column, agent.getView(source),
-                   [&](const int64_t *starts, const View &row) {
-                     storeClipped(agent, row, global, starts, MgpuiReduceNone);
-                   });
+  std::set<int64_t> chosen;
+  forEachChosenRow(
+      agent, global, rows, column, agent.getView(source),
+      [&](const int64_t *starts, const View &row) {
+        bool isInside = starts[0] >= 0 && starts[0] < global[0].extent;
+        if (isInside && !chosen.insert(starts[0]).second)
+          agent.report(Check::UnorderedCopies, "the scatter by ", agent.id,
+                       " writes row ", starts[0], " of '", global.buffer->name,
+                       "' twice, in no fixed order");
+        else
+          storeClipped(agent, row, global, starts, MgpuiReduceNone);
+      });
 }
 
 void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,

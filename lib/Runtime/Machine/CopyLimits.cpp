@@ -213,7 +213,7 @@ bool TensorCopy::checkStart() {
 void mgpu::rt::checkTensorCopy(Context &context, const View &global,
                                const int64_t *starts, const View &shared) {
   TensorCopy copy(context, global, starts, shared);
-  if (copy.checkMap() && copy.checkBox() && copy.checkPadding())
+  if (copy.checkMap() && copy.checkPadding() && copy.checkBox())
     copy.checkStart();
 }
 

@@ -40,20 +40,18 @@ static void reportLateRequest(Agent &agent, const Event &request,
       });
 }
 
-void LaunchControl::noteRequest(Agent &agent, bool succeeds) {
+void LaunchControl::noteRequest(Agent &agent) {
   Event request = agent.getTimeline().now();
   if (failureSeen)
     reportLateRequest(agent, request, *failureSeen);
-  else if (hasFailed)
-    surplusRequest = request;
-  hasFailed |= !succeeds;
+  else
+    keepLatest(requests, request);
 }
 
 void LaunchControl::noteFailureSeen(Agent &agent) {
   failureSeen = agent.getTimeline().now();
-  if (surplusRequest &&
-      !agent.getTimeline().isAfter(surplusRequest->stamp, Executed))
-    reportLateRequest(agent, *surplusRequest, *failureSeen);
+  if (const Event *request = agent.getTimeline().findUnordered(requests))
+    reportLateRequest(agent, *request, *failureSeen);
 }
 
 void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
@@ -77,8 +75,7 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                            response.firstBlock.begin(),
                            [](int64_t i) { return static_cast<int32_t>(i); });
   }
-  agent.block.launchControl.noteRequest(agent,
-                                        response.state == Response::success);
+  agent.block.launchControl.noteRequest(agent);
   Signal signal{barriers, slot, (int64_t{1} << agent.cluster.blocks.size()) - 1,
                 multicast ? MgpuiSignalMulticast : 0};
   for (auto [peer, barrier] : getDeliveries(agent, target, signal)) {

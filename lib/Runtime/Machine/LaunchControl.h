@@ -10,14 +10,12 @@ namespace mgpu::rt {
 /// Checks that a block asks no more once it has seen a failure (CLC3).
 class LaunchControl {
 public:
-  void noteRequest(Agent &agent, bool succeeds);
+  void noteRequest(Agent &agent);
   void noteFailureSeen(Agent &agent);
 
 private:
   std::optional<Event> failureSeen;
-  bool hasFailed = false;
-  /// The latest request that followed a failed one.
-  std::optional<Event> surplusRequest;
+  std::vector<Event> requests;
 };
 
 } // namespace mgpu::rt
