@@ -13,6 +13,9 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOL = Path(os.environ.get("MGPU_OPT", ROOT / "build/bin/mgpu-opt")).absolute()
 MATMUL = ROOT / "examples/hopper_matmul.mlir"
 ATTENTION = ROOT / "examples/hopper_attention.mlir"
+MULTICAST_MATMUL = ROOT / "examples/hopper_multicast_matmul.mlir"
+BLACKWELL_MATMUL = ROOT / "examples/blackwell_matmul.mlir"
+FP4_MATMUL = ROOT / "examples/blackwell_fp4_matmul.mlir"
 
 PASSED, CANNOT_RUN, FAILED, INCOMPLETE = range(4)
 
@@ -22,6 +25,10 @@ DTYPES = {
     "ui4": np.dtype(ml_dtypes.uint4),
     **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
     **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+    "f4E2M1FN": np.dtype(ml_dtypes.float4_e2m1fn),
+    "f6E2M3FN": np.dtype(ml_dtypes.float6_e2m3fn),
+    "f6E3M2FN": np.dtype(ml_dtypes.float6_e3m2fn),
+    "f8E8M0FNU": np.dtype(ml_dtypes.float8_e8m0fnu),
     "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
     "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
     "bf16": np.dtype(ml_dtypes.bfloat16),
@@ -47,9 +54,26 @@ def random_array(rng, shape, element):
     """Normal floats, or integers from the type's whole range."""
     dtype = DTYPES[element]
     if is_float(element):
-        return np.asarray(rng.standard_normal(shape)).astype(dtype)
+        values = rng.standard_normal(shape)
+        return np.asarray(abs(values) if element == "f8E8M0FNU" else values).astype(dtype)
     raw = rng.integers(0, 2 ** bit_width(element), shape, dtype=f"u{dtype.itemsize}")
     return np.asarray(raw).view(dtype)
+
+
+def widen(operand):
+    """The values that the tensor core sees: tf32 lacks the low 13 bits of f32."""
+    if operand.dtype == np.float32:
+        operand = (bits_of(operand) & 0xFFFFE000).view(np.float32)
+    return operand.astype(np.float64)
+
+
+def stage_scales(scales):
+    """Arranges a matrix of scales in the blocks of 32x16 that tcgen05.cp reads."""
+    rows, columns = scales.shape
+    staged = np.zeros((-(-rows // 128), columns // 4, 32, 16), scales.dtype)
+    r, c = np.indices(scales.shape)
+    staged[r // 128, c // 4, r % 32, 4 * (r // 32 % 4) + c % 4] = scales
+    return staged
 
 
 def shaped(shape, element):

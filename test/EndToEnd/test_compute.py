@@ -11,6 +11,7 @@ from harness import DTYPES, bit_width, bits_of, is_float, random_array, tensor
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
 FP8 = ["f8E4M3FN", "f8E5M2"]
+FINITE = ["f4E2M1FN", "f6E2M3FN", "f6E3M2FN"]
 INTEGERS = ["i4", "i8", "i16", "i32", "i64"]
 
 
@@ -253,7 +254,7 @@ def test_booleans_and_select(program, rng):
     program.check()
 
 
-@pytest.mark.parametrize("narrow", [*FP8, "f16", "bf16", "f32"])
+@pytest.mark.parametrize("narrow", [*FINITE, *FP8, "f16", "bf16", "f32"])
 def test_float_casts(program, rng, narrow):
     values = samples(rng, narrow)
     finite = np.unique(values.astype(np.float64))
@@ -268,7 +269,27 @@ def test_float_casts(program, rng, narrow):
         near = np.concatenate([finite, ties, -ties]).astype(DTYPES[wide])
         neighbours = [(bits_of(near) + 1).view(near.dtype), (bits_of(near) - 1).view(near.dtype)]
         source = np.concatenate([samples(rng, wide), near, *neighbours])
+        if narrow in FINITE:
+            # These types saturate, and have nothing to turn a NaN into.
+            source = source[~np.isnan(source)]
         add_cast(program, "truncf", source, rounded(source.astype(np.float64), narrow))
+    program.check()
+
+
+def test_casts_of_scales(program, rng):
+    scales = every_value("f8E8M0FNU")
+    powers = np.append(2.0 ** np.arange(-127, 128), np.nan)
+    for wide in FLOATS:
+        add_cast(program, "extf", scales, rounded(powers, wide))
+        near = rounded(np.concatenate([powers, 1.5 * powers]), wide)
+        neighbours = [(bits_of(near) + 1).view(near.dtype), (bits_of(near) - 1).view(near.dtype)]
+        source = np.concatenate([samples(rng, wide), near, *neighbours])
+        source = source[~np.signbit(source)]
+        # Ties round up. With no zero and no infinity, the ends are 2^-127 and NaN.
+        exact = np.maximum(source.astype(np.float64), powers[0])
+        fraction, exponent = np.frexp(exact)
+        biased = np.where(np.isfinite(exact), exponent + 126 + (fraction >= 0.75), 255)
+        add_cast(program, "truncf", source, biased.clip(0, 255).astype(np.uint8).view(scales.dtype))
     program.check()
 
 
@@ -306,7 +327,7 @@ def test_casts_between_integers_and_floats(program, rng, element):
 
 def test_rounding_and_widening_again_is_not_skipped(program, rng):
     x = random_array(rng, 1000, "f32")
-    for element in [*FP8, "f16", "bf16"]:
+    for element in [*FINITE, *FP8, "f16", "bf16"]:
         narrow = tensor(x.shape, element)
         body = f"%n = arith.truncf %a : $A to {narrow}\n%r = arith.extf %n : {narrow} to $R"
         add_case(program, element, body, x.astype(DTYPES[element]).astype(np.float32), x)

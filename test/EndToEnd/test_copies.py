@@ -366,3 +366,54 @@ def test_cp_async(program, rng, element):
                 expect_box(program, f"chunk {chunk} at {start}", expected),
             )
     program.check()
+
+
+@pytest.mark.parametrize("element", ["ui8", "f16", "f32"])
+def test_gather_and_scatter(program, rng, element):
+    width = 128 // DTYPES[element].itemsize
+    array = random_array(rng, (21, width * 3 // 2), element)
+    source = program.input(array)
+    shared = smem((8, width), element)
+    for placement, column in itertools.product(["", "swizzle 128"], [0, width]):
+        rows = np.int32([20, 3, 21, 0, 7, -1, 3, 1000])
+        indices = program.input(rows)
+        gathered = np.concatenate([read_box(array, (1, width), (row, column)) for row in rows])
+        program.launch(
+            f"""%rows = {indices.load()}
+            %box = mgpu.smem.alloc "box" {placement} : {shared}
+            %full = mgpu.mbarrier.alloc "full" arrivals 1
+            mgpu.mbarrier.arrive %full expect_tx {program.index(gathered.nbytes)}
+            mgpu.tma.gather {source}[%rows, {program.index(column)}] to %box signal %full
+                : {source.type} to {shared}
+            mgpu.mbarrier.wait %full""",
+            expect_box(program, f"gather at {column} {placement}", gathered),
+        )
+
+        rows = np.int32([20, 3, 21, 0, 7, 19, 4, 1000])
+        tile = random_array(rng, (8, width), element)
+        scattered = array
+        for row, values in zip(rows, tile, strict=True):
+            scattered = write_box(scattered, values[None], (row, column))
+        target = program.expect(f"scatter at {column} {placement}", scattered, initial=array)
+        program.launch(
+            f"%rows = {program.input(rows).load()}",
+            fill_box(program, tile, placement),
+            f"""mgpu.tma.scatter %box to {target}[%rows, {program.index(column)}]
+                : {shared} to {target.type}""",
+            FINISH_STORES,
+        )
+    program.check()
+
+
+@pytest.mark.parametrize("element", ["f4E2M1FN", "f6E2M3FN", "f6E3M2FN"])
+def test_tma_pads_narrow_floats(program, rng, element):
+    array = rng.integers(0, 2 ** bit_width(element), (21, 384), np.uint8).view(DTYPES[element])
+    source = program.input(array)
+    padded = "padded" if element == "f4E2M1FN" else ""
+    for swizzle, start in itertools.product(["", "swizzle 128"], [(3, 128), (17, 256), (0, 384)]):
+        # The barrier counts the bytes as they are packed in global memory.
+        program.launch(
+            load_async(program, "tma.load", source, (8, 128), start, "", f"{swizzle} {padded}"),
+            expect_box(program, f"{start} {swizzle}", read_box(array, (8, 128), start)),
+        )
+    program.check()

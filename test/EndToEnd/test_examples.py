@@ -2,7 +2,21 @@
 
 import numpy as np
 import pytest
-from harness import ATTENTION, FAILED, MATMUL, random_array
+from harness import (
+    ATTENTION,
+    BLACKWELL_MATMUL,
+    DTYPES,
+    FAILED,
+    FP4_MATMUL,
+    MATMUL,
+    MULTICAST_MATMUL,
+    random_array,
+    stage_scales,
+)
+
+each_matmul = pytest.mark.parametrize(
+    "example", [MATMUL, MULTICAST_MATMUL, BLACKWELL_MATMUL], ids=lambda path: path.stem
+)
 
 
 def attention(q, k, v):
@@ -22,6 +36,14 @@ def check_attention(run, q, k, v):
     np.testing.assert_allclose(o, attention(q, k, v), rtol=1e-3, atol=1e-3, equal_nan=False)
 
 
+def check_matmul(run, rng, example, m, k, n, flags=()):
+    a, b = random_array(rng, (m, k), "f16"), random_array(rng, (k, n), "f16")
+    (c,) = run(example, a, b, outputs=1, flags=flags).clean_outputs()
+    assert (c.shape, c.dtype) == ((m, n), np.float32)
+    np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=2e-4)
+
+
+@each_matmul
 @pytest.mark.parametrize(
     ("m", "k", "n"),
     [
@@ -36,18 +58,63 @@ def check_attention(run, q, k, v):
         (64, 320, 32),
     ],
 )
-def test_matmul(run, rng, m, k, n):
-    a, b = random_array(rng, (m, k), "f16"), random_array(rng, (k, n), "f16")
-    (c,) = run(MATMUL, a, b, outputs=1).clean_outputs()
-    assert (c.shape, c.dtype) == ((m, n), np.float32)
-    np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=2e-4)
+def test_matmul(run, rng, example, m, k, n):
+    check_matmul(run, rng, example, m, k, n)
 
 
-def test_matmul_at_full_size(run, rng):
+@pytest.mark.parametrize(("k", "sms"), [(520, 2), (520, 4), (520, 6), (8, 2)])
+def test_matmul_with_stolen_tiles(run, rng, k, sms):
+    check_matmul(run, rng, BLACKWELL_MATMUL, 1000, k, 776, flags=[f"--sms={sms}"])
+
+
+@pytest.fixture(scope="module")
+def full_size_product():
     # Sums of small integers are exact in any order.
+    rng = np.random.default_rng(0)
     a, b = rng.integers(-4, 5, (2, 4096, 4096), dtype=np.int8).astype(np.float32)
-    (c,) = run(MATMUL, a.astype(np.float16), b.astype(np.float16), outputs=1).clean_outputs()
-    assert np.array_equal(c, a @ b)
+    return a.astype(np.float16), b.astype(np.float16), a @ b
+
+
+@pytest.mark.parametrize("example", [MATMUL, BLACKWELL_MATMUL], ids=lambda path: path.stem)
+def test_matmul_at_full_size(run, full_size_product, example):
+    a, b, expected = full_size_product
+    (c,) = run(example, a, b, outputs=1).clean_outputs()
+    assert np.array_equal(c, expected)
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(300, 2368, 260), (1, 64, 4), (128, 256, 128), (129, 1024, 132), (0, 64, 8), (8, 64, 0)],
+)
+def test_fp4_matmul(run, rng, m, k, n):
+    a, b = (rng.integers(0, 16, (rows, k), np.uint8).view(DTYPES["f4E2M1FN"]) for rows in (m, n))
+    scales = [rng.uniform(0.1, 4, (rows, k // 16)).astype(DTYPES["f8E4M3FN"]) for rows in (m, n)]
+    (c,) = run(FP4_MATMUL, a, b, *map(stage_scales, scales), outputs=1).clean_outputs()
+    x, y = (
+        matrix.astype(np.float64) * factors.astype(np.float64).repeat(16, axis=1)
+        for matrix, factors in zip((a, b), scales, strict=True)
+    )
+    assert (c.shape, c.dtype) == ((m, n), np.float32)
+    assert (abs(c - x @ y.T) <= 2.0**-20 * (abs(x) @ abs(y).T)).all()
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "a_blocks", "b_blocks", "message"),
+    [
+        ("8x64", "8x128", "1x1", "1x2", "as many columns"),
+        ("8x96", "8x96", "1x1", "1x1", "positive multiple of 64"),
+        ("8x0", "8x0", "1x0", "1x0", "positive multiple of 64"),
+        ("8x64", "6x64", "1x1", "1x1", "multiple of 4"),
+        ("129x64", "8x64", "1x1", "1x1", "a block for each"),
+        ("8x128", "8x128", "1x2", "1x1", "a block for each"),
+    ],
+)
+def test_unfit_fp4_shapes_are_errors(run, a, b, a_blocks, b_blocks, message):
+    matrices = [f"{shape}xf4E2M1FN=1" for shape in (a, b)]
+    scales = [f"{blocks}x32x16xf8E4M3FN=1" for blocks in (a_blocks, b_blocks)]
+    result = run(FP4_MATMUL, *matrices, *scales)
+    assert result.status == FAILED, result.stderr
+    assert message in result.errors[0]["message"]
 
 
 @pytest.mark.parametrize(
@@ -75,6 +142,8 @@ def test_attention_with_scores_beyond_the_range_of_exp(run, rng, sign):
     [
         (MATMUL, ["8x16", "8x8"], "as many columns"),
         (MATMUL, ["8x12", "12x8"], "multiples of 16 bytes"),
+        (MULTICAST_MATMUL, ["8x16", "8x8"], "as many columns"),
+        (BLACKWELL_MATMUL, ["8x16", "8x8"], "as many columns"),
         (ATTENTION, ["2x8x128", "1x8x128", "2x8x128"], "number of heads"),
         (ATTENTION, ["2x8x128", "2x8x128", "1x8x128"], "number of heads"),
         (ATTENTION, ["1x8x128", "1x8x128", "1x9x128"], "number of tokens"),
@@ -87,14 +156,21 @@ def test_unfit_shapes_are_errors(run, example, shapes, message):
 
 
 @pytest.mark.parametrize(
-    ("example", "shapes"),
-    [(MATMUL, ["600x520", "520x776"]), (ATTENTION, ["3x300x128", "3x400x128", "3x400x128"])],
-    ids=["matmul", "attention"],
+    ("example", "types", "flags"),
+    [
+        (MATMUL, ["600x520xf16", "520x776xf16"], []),
+        (ATTENTION, ["3x300x128xf16", "3x400x128xf16", "3x400x128xf16"], []),
+        (MULTICAST_MATMUL, ["600x520xf16", "520x776xf16"], []),
+        (BLACKWELL_MATMUL, ["600x520xf16", "520x776xf16"], []),
+        (BLACKWELL_MATMUL, ["600x520xf16", "520x776xf16"], ["--sms=6"]),
+        (FP4_MATMUL, ["300x512xf4E2M1FN"] * 2 + ["3x8x32x16xf8E4M3FN"] * 2, []),
+    ],
+    ids=["matmul", "attention", "multicast", "blackwell", "stealing", "fp4"],
 )
-def test_host_threads_change_nothing(run, example, shapes):
+def test_host_threads_change_nothing(run, example, types, flags):
     def observe(threads):
-        inputs = [f"{shape}xf16=random" for shape in shapes]
-        result = run(example, *inputs, outputs=1, flags=[f"--host-threads={threads}"])
+        inputs = [f"{each}=random" for each in types]
+        result = run(example, *inputs, outputs=1, flags=[f"--host-threads={threads}", *flags])
         return result.clean_outputs()[0].tobytes(), result.report, result.stderr
 
     assert observe(1) == observe(2) == observe(5)

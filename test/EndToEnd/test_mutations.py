@@ -1,17 +1,58 @@
-"""Deleting any one synchronisation op from an example gives an error."""
+"""Deleting any one synchronisation op from an example gives a finding."""
 
+import itertools
 import re
 
 import pytest
-from harness import ATTENTION, FAILED, MATMUL
+from harness import (
+    ATTENTION,
+    BLACKWELL_MATMUL,
+    FAILED,
+    FP4_MATMUL,
+    MATMUL,
+    MULTICAST_MATMUL,
+    PASSED,
+)
 
-SYNC_OP = re.compile(r"\s*mgpu\.([\w.]*(?:wait|arrive|commit|init|sync|fence)[\w.]*)")
+SYNC_OP = re.compile(r"\s*mgpu\.([\w.]*(?:wait|arrive|commit|init|sync|fence|dealloc)[\w.]*)")
 
 # Several blocks, each of which goes round its rings more than twice.
 INPUTS = {
     MATMUL: ["130x640xf16=random", "640x264xf16=random"],
     ATTENTION: ["2x130x128xf16=random", "2x600x128xf16=random", "2x600x128xf16=random"],
+    MULTICAST_MATMUL: ["130x640xf16=random", "640x264xf16=random"],
+    BLACKWELL_MATMUL: ["130x320xf16=random", "320x768xf16=random"],
+    FP4_MATMUL: [
+        "130x2304xf4E2M1FN=random",
+        "128x2304xf4E2M1FN=random",
+        "2x36x32x16xf8E4M3FN=1",
+        "1x36x32x16xf8E4M3FN=1",
+    ],
 }
+# One pair of blocks takes all three tiles, so it uses an accumulator again.
+FLAGS = {BLACKWELL_MATMUL: ["--sms=2"]}
+
+PIPELINE_OPS = {
+    "bulk.commit",
+    "bulk.wait",
+    "fence.proxy_async",
+    "mbarrier.arrive",
+    "mbarrier.init",
+    "mbarrier.wait",
+}
+WGMMA_OPS = {"wgmma.commit", "wgmma.fence", "wgmma.wait"}
+CLUSTER_OPS = {"cluster.arrive", "cluster.wait", "fence.mbarrier_init"}
+TCGEN05_OPS = {"tcgen05.commit", "tcgen05.fence", "tmem.dealloc", "tmem.wait_load"}
+OTHER_OPS = {
+    MATMUL: {"barrier.sync", *WGMMA_OPS},
+    ATTENTION: {"barrier.sync", *WGMMA_OPS},
+    MULTICAST_MATMUL: CLUSTER_OPS | WGMMA_OPS,
+    BLACKWELL_MATMUL: {"barrier.sync", *CLUSTER_OPS, *TCGEN05_OPS},
+    FP4_MATMUL: {"barrier.sync", *TCGEN05_OPS},
+}
+
+# Just before a dealloc, these ops serve rules that only warn.
+WARNINGS_AT_DEALLOC = {"tcgen05.fence": "TC8", "tmem.wait_load": "TC7"}
 
 
 def find_sync_ops(example):
@@ -28,19 +69,8 @@ def without_line(example, number):
 
 @pytest.mark.parametrize("example", INPUTS, ids=lambda path: path.stem)
 def test_the_scan_finds_each_kind_of_op_in_a_clean_example(run, example):
-    assert set(find_sync_ops(example).values()) == {
-        "barrier.sync",
-        "bulk.commit",
-        "bulk.wait",
-        "fence.proxy_async",
-        "mbarrier.arrive",
-        "mbarrier.init",
-        "mbarrier.wait",
-        "wgmma.commit",
-        "wgmma.fence",
-        "wgmma.wait",
-    }
-    run(example, *INPUTS[example]).clean_outputs()
+    assert set(find_sync_ops(example).values()) == PIPELINE_OPS | OTHER_OPS[example]
+    run(example, *INPUTS[example], flags=FLAGS.get(example, [])).clean_outputs()
 
 
 @pytest.mark.parametrize(
@@ -51,18 +81,35 @@ def test_the_scan_finds_each_kind_of_op_in_a_clean_example(run, example):
         for line, op in find_sync_ops(example).items()
     ],
 )
-def test_deleting_a_sync_op_is_an_error(run, example, line):
-    result = run(without_line(example, line), *INPUTS[example])
-    assert result.status == FAILED, result.stderr
-    assert result.errors
+def test_deleting_a_sync_op_gives_a_finding(run, example, line):
+    result = run(without_line(example, line), *INPUTS[example], flags=FLAGS.get(example, []))
+    ops = find_sync_ops(example)
+    if ops[line] in WARNINGS_AT_DEALLOC and ops.get(line + 1) == "tmem.dealloc":
+        assert result.status == PASSED, result.stderr
+        rules = {finding["rule"] for finding in result.report["findings"]}
+        assert rules == {WARNINGS_AT_DEALLOC[ops[line]]}
+    else:
+        assert result.status == FAILED, result.stderr
+        assert result.errors
 
 
-@pytest.mark.parametrize("example", INPUTS, ids=lambda path: path.stem)
-@pytest.mark.parametrize("op", ["fence.proxy_async", "mbarrier.arrive", "wgmma.wait"])
+@pytest.mark.parametrize(
+    ("example", "op"),
+    [
+        *itertools.product(
+            [MATMUL, ATTENTION], ["fence.proxy_async", "mbarrier.arrive", "wgmma.wait"]
+        ),
+        (MULTICAST_MATMUL, "cluster.wait"),
+        (BLACKWELL_MATMUL, "fence.proxy_async"),
+        (FP4_MATMUL, "tcgen05.fence"),
+    ],
+    ids=lambda value: getattr(value, "stem", value),
+)
 def test_host_threads_change_no_finding(run, example, op):
     line = min(line for line, name in find_sync_ops(example).items() if name == op)
+    text, flags = without_line(example, line), FLAGS.get(example, [])
     one, five = (
-        run(without_line(example, line), *INPUTS[example], flags=[f"--host-threads={threads}"])
+        run(text, *INPUTS[example], flags=[f"--host-threads={threads}", *flags])
         for threads in (1, 5)
     )
     assert one.errors

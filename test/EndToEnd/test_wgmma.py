@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import DTYPES, bits_of, layout, random_array, shaped, smem
+from harness import DTYPES, layout, random_array, shaped, smem, widen
 
 SWIZZLES = [None, 32, 64, 128]
 FP8 = ["f8E4M3FN", "f8E5M2"]
@@ -27,13 +27,6 @@ def operands(rng, types, m=64, n=16, k=128):
             for shape, element in zip(shapes, types, strict=True)
         ]
     return [random_array(rng, *pair) for pair in zip(shapes, types, strict=True)]
-
-
-def widen(operand):
-    """The values that the tensor core sees: tf32 lacks the low 13 bits of f32."""
-    if operand.dtype == np.float32:
-        operand = (bits_of(operand) & 0xFFFFE000).view(np.float32)
-    return operand.astype(np.float64)
 
 
 def reference(a, b, c, satfinite):
