@@ -1,0 +1,880 @@
+// RUN: %check
+
+// TC4: each allocation is freed once, whole, after all work on it; none follows
+// a relinquish.
+
+// The block exits with columns allocated.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    // expected-error-re @below {{lifetime [TC4]: {{.*}}are still allocated when its block exits}}
+    // expected-note @below {{fix: run mgpu.tmem.dealloc once all work on them is over}}
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it frees them.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.tmem.dealloc %tmem columns %c32
+  }
+  return
+}
+
+// -----
+
+// An allocation follows the relinquish.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    // expected-note @below {{relinquished}}
+    mgpu.tmem.relinquish
+    // expected-error-re @below {{lifetime [TC4]: {{.*}}allocates after its block has given up the right to}}
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.tmem.dealloc %tmem columns %c32
+  }
+  return
+}
+
+// -----
+
+// Accepted: it comes before.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    mgpu.tmem.relinquish
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.tmem.dealloc %tmem columns %c32
+  }
+  return
+}
+
+// -----
+
+// Another warpgroup relinquishes at any time.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_other = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_owner {
+      // expected-note @below {{the allocation}}
+      mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %tmem columns %c32
+    }
+    scf.if %is_other {
+      // expected-error-re @below {{lifetime [TC4]: {{.*}}can give up the right to allocate before its block has allocated}}
+      mgpu.tmem.relinquish
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_other = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_owner = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_owner {
+      // expected-error-re @below {{lifetime [TC4]: {{.*}}allocates after its block has given up the right to}}
+      mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %tmem columns %c32
+    }
+    scf.if %is_other {
+      // expected-note @below {{relinquished}}
+      mgpu.tmem.relinquish
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: it does so after a barrier.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_other = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_owner {
+      mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %tmem columns %c32
+    }
+    mgpu.barrier.sync
+    scf.if %is_other {
+      mgpu.tmem.relinquish
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_other = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_owner = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_owner {
+      mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %tmem columns %c32
+    }
+    mgpu.barrier.sync
+    scf.if %is_other {
+      mgpu.tmem.relinquish
+    }
+  }
+  return
+}
+
+// -----
+
+// Columns are freed twice.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.tmem.dealloc %tmem columns %c32
+    // expected-error-re @below {{lifetime [TC4]: {{.*}}frees 32 columns at address 0, but no allocation starts there}}
+    mgpu.tmem.dealloc %tmem columns %c32
+  }
+  return
+}
+
+// -----
+
+// Half of an allocation is freed.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    // expected-error-re @below {{lifetime [TC4]: {{.*}}frees 32 columns at address 0, but that allocation has 64}}
+    mgpu.tmem.dealloc %tmem columns %c32
+  }
+  return
+}
+
+// -----
+
+// The address is inside the allocation.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %offset = arith.constant 32 : i32
+    %middle = arith.addi %tmem, %offset : i32
+    // expected-error-re @below {{lifetime [TC4]: {{.*}}frees 32 columns at address 32, but no allocation starts there}}
+    mgpu.tmem.dealloc %middle columns %c32
+  }
+  return
+}
+
+// -----
+
+// Every warp frees the allocation.
+func.func @main() {
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.warps {
+      // expected-error-re @below {{lifetime [TC4]: {{.*}}frees 32 columns at address 0, but no allocation starts there}}
+      mgpu.tmem.dealloc %tmem columns %c32
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: one does, and not the one that allocated.
+func.func @main() {
+  %c3 = arith.constant 3 : index
+  %c32 = arith.constant 32 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c32 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.warps {
+      %warp = mgpu.warp_id
+      %is_warp3 = arith.cmpi eq, %warp, %c3 : index
+      scf.if %is_warp3 {
+        mgpu.tmem.dealloc %tmem columns %c32
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// Columns are freed under an MMA.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
+  %false = arith.constant false
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    // expected-note @below {{MMA write of 'acc'}}
+    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    // expected-warning-re @below {{lifetime [CL4]: {{.*}}may still be running when the block exits}}
+    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    // expected-error-re @below {{data-race [TC4]: {{.*}}races with the MMA write}}
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: its commit is waited for.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
+  %false = arith.constant false
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Columns are freed under a copy.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %offset = arith.constant 128 : i32
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %p_address = arith.addi %tmem, %offset : i32
+    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
+    // expected-note @below {{tcgen05.cp write of 'p'}}
+    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    // expected-warning-re @below {{lifetime [CL4]: {{.*}}may still be running when the block exits}}
+    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
+    // expected-error-re @below {{data-race [TC4]: {{.*}}races with the tcgen05.cp write}}
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: its commit is waited for.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %offset = arith.constant 128 : i32
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %p_address = arith.addi %tmem, %offset : i32
+    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
+    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Columns are freed under a store.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    // expected-note @below {{TMEM store of 'acc'}}
+    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    // expected-error-re @below {{data-race [TC4]: {{.*}}races with the TMEM store}}
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is waited for.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Columns are freed under a load whose value is not used.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    // expected-note @below {{TMEM load of 'acc'}}
+    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    // expected-error-re @below {{data-race [TC4]: {{.*}}races with the TMEM load}}
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: it is waited for.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    mgpu.tmem.wait_load
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Columns are freed while another warpgroup may still use them.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_user = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_owner = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_user {
+      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    scf.if %is_user {
+      // expected-note @below {{TMEM store of 'acc'}}
+      // expected-note @below {{fix:}}
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      // expected-error-re @below {{data-race [TC4]: {{.*}}races with the TMEM store}}
+      mgpu.tmem.dealloc %tmem columns %c256
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: A barrier comes between.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_user = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_owner = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_user {
+      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    scf.if %is_user {
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    mgpu.barrier.sync
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      mgpu.tmem.dealloc %tmem columns %c256
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, where the dealloc runs first (TC1).
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_user = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_owner {
+      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    scf.if %is_owner {
+      mgpu.tmem.dealloc %tmem columns %c256
+    }
+    scf.if %is_user {
+      // expected-error-re @below {{out-of-bounds [TC1]: {{.*}}column 0 is not allocated}}
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+    }
+  }
+  return
+}
+
+// -----
+
+// Columns are freed and allocated again while another warpgroup may still use the old address.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_user = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_owner = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_user {
+      mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    scf.if %is_user {
+      // expected-note @below {{TMEM store of 'acc'}}
+      // expected-note @below {{fix:}}
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      // expected-error-re @below {{data-race [TC4]: {{.*}}races with the TMEM store}}
+      mgpu.tmem.dealloc %tmem columns %c64
+      mgpu.tmem.alloc %slot2 columns %c64 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %second columns %c64
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_user = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_user {
+      mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    scf.if %is_user {
+      // expected-error @below {{data-race [TC4]}}
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      mgpu.tmem.dealloc %tmem columns %c64
+      mgpu.tmem.alloc %slot2 columns %c64 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    scf.if %is_owner {
+      mgpu.tcgen05.fence after
+      %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+      mgpu.tmem.dealloc %second columns %c64
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: one allocation is freed while an MMA runs in another.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
+  %false = arith.constant false
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    mgpu.tmem.alloc %slot2 columns %c64 : !mgpu.smem<i32>
+    %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    mgpu.tmem.dealloc %second columns %c64
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c64
+  }
+  return
+}
+
+// -----
+
+// New columns do not keep what the last allocation held (HB6).
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    mgpu.tmem.dealloc %tmem columns %c64
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %second = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc2 = mgpu.tmem.view "acc2" at %second : !mgpu.tmem<128x64xf32>
+    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    mgpu.tcgen05.mma %a, %b into %acc2
+        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %second columns %c64
+  }
+  return
+}
+
+// -----
+
+// Accepted: they are written again.
+func.func @main() {
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    mgpu.tmem.dealloc %tmem columns %c64
+    mgpu.tmem.alloc %slot columns %c64 : !mgpu.smem<i32>
+    %second = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc2 = mgpu.tmem.view "acc2" at %second : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %ones to %acc2 : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+    mgpu.tmem.wait_store
+    mgpu.tcgen05.mma %a, %b into %acc2
+        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %second columns %c64
+  }
+  return
+}
+
+// -----
+
+// Accepted: each step of a loop allocates, multiplies and frees.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
+  %false = arith.constant false
+  %values = arith.constant dense<64.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    scf.for %step = %c0 to %c3 step %c1 {
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+      mgpu.tcgen05.commit %done
+      mgpu.mbarrier.wait %done
+      mgpu.tcgen05.fence after
+      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+      mgpu.expect_eq %read, %values : tensor<128x64xf32>
+      mgpu.tmem.wait_load
+      mgpu.tmem.dealloc %tmem columns %c512
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: two warpgroups use the same columns in turn, ordered by the allocator alone.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
+  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      mgpu.tmem.wait_store
+      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+      mgpu.expect_eq %read, %ones : tensor<128x64xf32>
+      mgpu.tmem.wait_load
+      mgpu.tmem.dealloc %tmem columns %c512
+    }
+    scf.if %is_right {
+      mgpu.tmem.alloc %slot2 columns %c512 : !mgpu.smem<i32>
+      %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+      %x = mgpu.tmem.view "x" at %second : !mgpu.tmem<128x64xf16>
+      mgpu.tmem.store %ones_2 to %x : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
+      mgpu.tmem.wait_store
+      %read_2 = mgpu.tmem.load %x : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
+      mgpu.expect_eq %read_2, %ones_2 : tensor<128x64xf16>
+      mgpu.tmem.wait_load
+      mgpu.tmem.dealloc %second columns %c512
+    }
+  }
+  return
+}
+
+// -----
+
+// The allocator orders no shared memory.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.tmem.dealloc %tmem columns %c512
+    }
+    scf.if %is_right {
+      mgpu.tmem.alloc %slot2 columns %c512 : !mgpu.smem<i32>
+      %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.tmem.dealloc %second columns %c512
+    }
+  }
+  return
+}
+
+// -----
+
+// The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  mgpu.launch warpgroups(2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
+    %warpgroup = mgpu.warpgroup_id
+    %is_right = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_left = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_left {
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+      %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.tmem.dealloc %tmem columns %c512
+    }
+    scf.if %is_right {
+      mgpu.tmem.alloc %slot2 columns %c512 : !mgpu.smem<i32>
+      %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
+      // expected-note @below {{plain write of 's'}}
+      // expected-note @below {{fix: no barrier orders the two}}
+      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.tmem.dealloc %second columns %c512
+    }
+  }
+  return
+}
