@@ -3,7 +3,7 @@
 // From Triton: warp 0 frees tensor memory that another warp may still load
 // (TC4).
 
-// Warp 1 waits for its load, but no barrier follows, and the dealloc runs first (TC1).
+// Warp 1 waits for its load, but no barrier follows, and the dealloc runs first.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -25,7 +25,7 @@ func.func @main() {
       %is_warp1 = arith.cmpi eq, %warp, %c1 : index
       scf.if %is_warp1 {
         mgpu.tcgen05.fence after
-        // expected-error-re @below {{out-of-bounds [TC1]: {{.*}}column 0 is not allocated}}
+        // expected-error @below {{data-race [TC4]}}
         %read = mgpu.tmem.load %acc[%c32, %c0] : !mgpu.tmem<128x64xf32> -> tensor<32x64xf32>
         mgpu.expect_eq %read, %ones_2 : tensor<32x64xf32>
         mgpu.tmem.wait_load
@@ -33,6 +33,8 @@ func.func @main() {
       }
       scf.if %is_warp0 {
         mgpu.tcgen05.fence after
+        // expected-note @below {{dealloc of 'tensor memory'}}
+        // expected-note @below {{fix: the columns may be freed only after this access is over}}
         mgpu.tmem.dealloc %tmem columns %c256
       }
     }
@@ -103,7 +105,7 @@ func.func @main() {
       scf.if %is_warp0 {
         mgpu.tcgen05.fence after
         // expected-note @below {{TMEM load of 'acc'}}
-        // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+        // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
         %read = mgpu.tmem.load %acc[%c0, %c0] : !mgpu.tmem<128x64xf32> -> tensor<32x64xf32>
         mgpu.expect_eq %read, %ones_2 : tensor<32x64xf32>
         mgpu.tmem.wait_load

@@ -276,6 +276,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
     mgpu.tmem.wait_store
+    // expected-note @below {{freed}}
     mgpu.tmem.dealloc %tmem columns %c64
     // expected-error-re @below {{out-of-bounds [TC1]: {{.*}}column 0 is not allocated}}
     mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>

@@ -773,7 +773,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_opener {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.fence before
       mgpu.mbarrier.arrive %turn

@@ -18,7 +18,7 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_rank0 {
-      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op is not a}}
+      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this alloc of 64 columns}}
       mgpu.tmem.alloc %slot columns %c64 paired : !mgpu.smem<i32>
     }
     scf.if %is_rank1 {
@@ -77,7 +77,7 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     %own = mgpu.slice %slots[%warpgroup] : !mgpu.smem<2xi32> -> !mgpu.smem<i32>
-    // expected-error @below {{barrier-misuse [TC13]}}
+    // expected-error @below {{barrier-misuse [TC13]: one warp of each block joins a paired alloc, but}}
     mgpu.tmem.alloc %own columns %c32 paired : !mgpu.smem<i32>
     %tmem = mgpu.load %own : !mgpu.smem<i32> -> i32
     mgpu.cluster.arrive
@@ -121,7 +121,7 @@ func.func @main() {
       mgpu.tmem.dealloc %second columns %c32 paired
     }
     scf.if %is_rank1 {
-      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op is not a}}
+      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this dealloc of 32 columns at address 32}}
       mgpu.tmem.dealloc %second columns %c32 paired
       mgpu.tmem.dealloc %tmem columns %c32 paired
     }
@@ -345,7 +345,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_rank1 {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix:}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
@@ -410,7 +410,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_rank0 {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix:}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before

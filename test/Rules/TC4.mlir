@@ -462,7 +462,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_user {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix:}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
@@ -511,7 +511,7 @@ func.func @main() {
 
 // -----
 
-// The same, where the dealloc runs first (TC1).
+// The same, where the dealloc runs first.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -529,10 +529,12 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_owner {
+      // expected-note @below {{dealloc of 'tensor memory'}}
+      // expected-note @below {{fix: the columns may be freed only after this access is over}}
       mgpu.tmem.dealloc %tmem columns %c256
     }
     scf.if %is_user {
-      // expected-error-re @below {{out-of-bounds [TC1]: {{.*}}column 0 is not allocated}}
+      // expected-error @below {{data-race [TC4]}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
     }
@@ -562,7 +564,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_user {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix:}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
@@ -604,7 +606,7 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_user {
-      // expected-error @below {{data-race [TC4]}}
+      // expected-error-re @below {{data-race [TC4]: {{.*}}races with the reallocation}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
@@ -612,6 +614,8 @@ func.func @main() {
     scf.if %is_owner {
       mgpu.tcgen05.fence after
       mgpu.tmem.dealloc %tmem columns %c64
+      // expected-note @below {{reallocation of 'tensor memory' (lanes 0:128, columns 0:64)}}
+      // expected-note @below {{fix: the columns may be freed only after this access is over}}
       mgpu.tmem.alloc %slot2 columns %c64 : !mgpu.smem<i32>
     }
     mgpu.barrier.sync

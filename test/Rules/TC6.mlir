@@ -1268,7 +1268,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
       // expected-note @below {{TMEM store of 'p'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
       mgpu.tcgen05.commit %ready
       mgpu.tmem.wait_store
@@ -1324,7 +1324,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
       // expected-note @below {{TMEM store of 'p'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
       mgpu.tcgen05.commit %ready
       mgpu.tmem.wait_store

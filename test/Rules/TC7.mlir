@@ -216,7 +216,7 @@ func.func @main() {
     mgpu.tcgen05.fence after
     scf.if %is_reader {
       // expected-note @below {{TMEM load of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
       mgpu.expect_eq %read, %ones : tensor<128x64xf32>
       mgpu.tcgen05.fence before
@@ -281,7 +281,7 @@ func.func @main() {
     mgpu.tcgen05.fence after
     scf.if %is_reader {
       // expected-note @below {{TMEM load of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
       mgpu.expect_eq %read, %ones : tensor<128x64xf32>
       mgpu.tcgen05.fence before
@@ -454,7 +454,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.fence before
       mgpu.mbarrier.arrive %ready
@@ -500,7 +500,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.fence before
       mgpu.mbarrier.arrive %ready

@@ -18,7 +18,8 @@ std::string mgpu::rt::describeAction(const Access &access) {
   case Engine::BarrierInval:
     return "mbarrier inval";
   case Engine::TmemAlloc:
-    return "tmem.alloc write";
+    return access.buffer->space == Space::Tensor ? "reallocation"
+                                                 : "tmem.alloc write";
   case Engine::TmemDealloc:
     return "dealloc";
   case Engine::CpAsync:

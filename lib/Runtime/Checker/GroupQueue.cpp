@@ -56,14 +56,19 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
     return {Check::UncommittedWork,
             warps[work.stamp.component - first].committed < work.stamp.time
                 ? "its issuer must run mgpu.tcgen05.commit, and this agent "
-                  "must wait on that barrier first"
+                  "must wait on that barrier first; a commit covers only its "
+                  "own thread's work"
                 : "first wait on the barrier of the mgpu.tcgen05.commit that "
                   "follows it"};
   if (kind == TmemLoads || kind == TmemStores)
     return {Check::UnawaitedTmemAccess,
-            concat("its agent must run mgpu.tmem.wait_",
-                   kind == TmemLoads ? "load" : "store",
-                   ", and only then hand the memory on or use it again")};
+            hasAwaited(static_cast<int>(work.stamp.component - first),
+                       work.stamp.time)
+                ? "its agent waits for it, but must then arrive on a barrier "
+                  "that this agent waits on"
+                : concat("its agent must run mgpu.tmem.wait_",
+                         kind == TmemLoads ? "load" : "store",
+                         ", and only then hand the memory on or use it again")};
   struct Terms {
     Check check;
     const char *work, *commit, *wait;

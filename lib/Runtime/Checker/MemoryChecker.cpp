@@ -114,7 +114,7 @@ struct Visit {
       return;
     bool isLive =
         access.buffer->space == Space::Tensor
-            ? write.engine != Engine::TmemDealloc
+            ? isAsync(write.engine)
             : std::ranges::count(live,
                                  std::pair(write.buffer, write.generation)) > 0;
     if (write && isLive) {
@@ -184,7 +184,10 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   }
   if (!unwritten.empty())
     reportUnwritten(log, access.event.site,
-                    concat(describeAction(access), " by ", access.event.agent),
+                    concat(access.effect == Effect::Write
+                               ? "accumulating MMA"
+                               : describeAction(access),
+                           " by ", access.event.agent),
                     buffer, unwritten);
   return unwritten;
 }

@@ -125,7 +125,8 @@ void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
 
 void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
                              std::optional<Stamp> copies) {
-  checkPhaseIsFixed(timeline, "the copy");
+  checkPhaseIsFixed(timeline,
+                    bytes > 0 ? "the copy" : "the asynchronous arrival");
   Phase &phase = open();
   phase.copy = timeline.now();
   phase.copiedBytes += bytes;

@@ -98,9 +98,12 @@ std::optional<Check> mgpu::rt::judgeTensorAccess(const Access &earlier,
                                                  const Access &later,
                                                  const Timeline &timeline) {
   bool frees = later.engine == Engine::TmemDealloc;
-  // An alloc that got the columns again has waited for them.
-  if (earlier.engine == Engine::TmemDealloc)
-    return std::nullopt;
+  // An alloc waits for a dealloc by itself, and a pair allocates together.
+  if (!isAsync(earlier.engine))
+    return !isAsync(later.engine) || later.isRemote ||
+                   timeline.isAfter(earlier.event.stamp, Executed)
+               ? std::nullopt
+               : std::optional(Check::FreedInUse);
   if (timeline.isAfter(earlier.event.stamp, Executed)) {
     bool isOwnMove =
         earlier.engine == Engine::TmemMove && isSameWarp(earlier, later);
@@ -130,12 +133,15 @@ Explanation mgpu::rt::explainTensorClash(Check check, const Access &earlier,
                 ? "add 'mgpu.tcgen05.fence after' between this agent's wait "
                   "and this op"
                 : "the earlier agent needs 'mgpu.tcgen05.fence before' between "
-                  "its own wait and its arrival, and this one "
-                  "'mgpu.tcgen05.fence after'"};
+                  "its own wait and its arrival; this one needs "
+                  "'mgpu.tcgen05.fence after' once it has waited"};
+  if (!isAsync(earlier.engine))
+    return {concat("races with ", other),
+            "the columns may be freed only after this access is over: put a "
+            "barrier between them"};
   std::string fix = components.getOwner(stamp)->diagnose(earlier.event).fix;
   if (!timeline.isAfter(earlier.start, Executed))
-    fix +=
-        "; no barrier orders the two agents here at all, so one is missing too";
+    fix += "; no barrier orders the two agents here at all";
   if (check == Check::DisputedPipeline)
     return {concat("counts on a pipeline with ", other,
                    ", which only some editions of PTX promise"),

@@ -89,9 +89,10 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
       !buffer.writable && !buffer.written)
     return {};
   Footprint bytes = getFootprint(view, mask);
-  if (buffer.space == Space::Tensor)
-    context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
-                                                           buffer, bytes);
+  if (buffer.space == Space::Tensor &&
+      !context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
+                                                              buffer, bytes))
+    return {};
   return context.agent ? noteAccess(*context.agent, buffer, view.peer, bytes,
                                     mover, effect)
                        : noteHostAccess(context, buffer, bytes, effect);

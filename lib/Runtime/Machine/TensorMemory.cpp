@@ -116,10 +116,12 @@ void TensorMemory::relinquish(Agent &agent) {
 
 TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
   Agent &agent = *own.agent;
-  if (waiting)
+  if (waiting || (lastMeeting &&
+                  !agent.getTimeline().isAfter(lastMeeting->stamp, Executed)))
     agent.halt(Check::PairDisagrees, "one warp of each block joins a paired ",
-               what, ", but ", agent.id, " comes while ", waiting->agent->id,
+               what, ", but ", agent.id, " can come while ", lastMeeting->agent,
                " waits for its peer");
+  lastMeeting = agent.getTimeline().now();
   Request *other = std::exchange(getPeer().waiting, nullptr);
   if (!other) {
     waiting = &own;
@@ -128,8 +130,9 @@ TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
     });
   } else if (other->column != own.column || other->columns != own.columns) {
     agent.halt(Check::PairDisagrees, agent.id, " meets ", other->agent->id,
-               ", whose op is not a ", what, " of the same ",
-               plural(own.columns, "column"));
+               ", whose op differs from this ", what, " of ",
+               plural(own.columns, "column"),
+               own.column ? concat(" at address ", *own.column) : "");
   }
   return other;
 }
@@ -161,6 +164,16 @@ int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
 
 void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
   allocations[column] = {columns, agent.getTimeline().now()};
+  // An access through an address of the columns' earlier life must race with
+  // this.
+  freed.visit(
+      column, column + columns,
+      [&](int64_t begin, int64_t end, const std::optional<Event> &event) {
+        if (event)
+          block.cluster.memoryChecker.access(
+              agent.getTimeline(), describeWipe(agent, Engine::TmemAlloc),
+              {getColumns(begin, end - begin)}, {});
+      });
   // The one pattern that is a NaN in every float type that has any.
   auto fresh =
       static_cast<std::byte>(agent.device.options.fill == Fill::NaN ? 0xFF : 0);
@@ -194,9 +207,9 @@ void TensorMemory::allocate(Agent &agent, const View &slot, int64_t columns,
             reinterpret_cast<const std::byte *>(&address));
 }
 
-Access TensorMemory::describeDealloc(Agent &agent) const {
+Access TensorMemory::describeWipe(Agent &agent, Engine engine) const {
   return {.event = agent.getTimeline().now(),
-          .engine = Engine::TmemDealloc,
+          .engine = engine,
           .effect = Effect::Write,
           .buffer = &getAllCells(),
           .rank = block.rank,
@@ -205,9 +218,13 @@ Access TensorMemory::describeDealloc(Agent &agent) const {
 
 void TensorMemory::vacate(Agent &agent, int64_t column, int64_t columns) {
   block.cluster.memoryChecker.access(agent.getTimeline(),
-                                     describeDealloc(agent),
+                                     describeWipe(agent, Engine::TmemDealloc),
                                      {getColumns(column, columns)}, {});
   allocations.erase(column);
+  freed.update(column, column + columns,
+               [&](int64_t, int64_t, std::optional<Event> &event) {
+                 event = agent.getTimeline().now();
+               });
   for (Agent *waiter : std::exchange(awaitingRoom, {}))
     waiter->wake();
 }
@@ -228,9 +245,10 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
     // work on both is over.
     Footprint bytes = {getColumns(address, columns)};
     MemoryChecker &checker = block.cluster.memoryChecker;
-    checker.probe(agent.getTimeline(), getPeer().describeDealloc(agent), bytes);
-    checker.probe(other->agent->getTimeline(), describeDealloc(*other->agent),
-                  bytes);
+    checker.probe(agent.getTimeline(),
+                  getPeer().describeWipe(agent, Engine::TmemDealloc), bytes);
+    checker.probe(other->agent->getTimeline(),
+                  describeWipe(*other->agent, Engine::TmemDealloc), bytes);
     getPeer().vacate(*other->agent, address, columns);
     other->agent->wake();
   }
@@ -238,7 +256,7 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
     vacate(agent, address, columns);
 }
 
-void TensorMemory::checkAllocated(Agent &agent, const Buffer &matrix,
+bool TensorMemory::checkAllocated(Agent &agent, const Buffer &matrix,
                                   const Footprint &bytes) const {
   for (const Span &span : bytes) {
     int64_t column = span.bytes >= tmemLaneBytes
@@ -252,11 +270,28 @@ void TensorMemory::checkAllocated(Agent &agent, const Buffer &matrix,
         column = std::max(column, first + allocation.columns);
     if (column >= end)
       continue;
-    agent.report(Check::TmemBounds, agent.id, " takes ",
-                 describeElements(matrix, bytes), ", but column ", column,
-                 " is not allocated");
-    return;
+    std::optional<Event> dealloc;
+    freed.visit(column, column + 1,
+                [&](int64_t, int64_t, const std::optional<Event> &event) {
+                  dealloc = event;
+                });
+    // The shadow reports a race with the dealloc, as it would in the other
+    // order.
+    if (dealloc && !agent.getTimeline().isAfter(dealloc->stamp, Executed) &&
+        &agent.block == &block)
+      continue;
+    agent.journal.findings.report(
+        {Check::TmemBounds, agent.site}, [&](Finding &finding) {
+          finding.message =
+              concat(agent.id, " takes ", describeElements(matrix, bytes),
+                     ", but column ", column, " is not allocated");
+          if (dealloc)
+            finding.notes = {
+                {dealloc->site, concat("freed by ", dealloc->agent)}};
+        });
+    return false;
   }
+  return true;
 }
 
 void TensorMemory::checkExit() const {

@@ -20,8 +20,8 @@ public:
   void deallocate(Agent &agent, int64_t address, int64_t columns, bool paired);
   void relinquish(Agent &agent);
 
-  /// Reports bytes that lie in no allocation (TC1).
-  void checkAllocated(Agent &agent, const Buffer &matrix,
+  /// Reports bytes that lie in no allocation (TC1), and then returns false.
+  bool checkAllocated(Agent &agent, const Buffer &matrix,
                       const Footprint &bytes) const;
   /// Reports leaks (TC4).
   void checkExit() const;
@@ -51,14 +51,16 @@ private:
   bool isFree(int64_t column, int64_t columns) const;
   void occupy(Agent &agent, int64_t column, int64_t columns);
   void vacate(Agent &agent, int64_t column, int64_t columns);
-  Access describeDealloc(Agent &agent) const;
+  Access describeWipe(Agent &agent, Engine engine) const;
 
   Block &block;
   Pool::Lease cells;
   /// By first column.
   std::map<int64_t, Allocation> allocations;
   std::optional<Allocation> latest;
-  std::optional<Event> relinquished;
+  /// The latest dealloc of the columns that have had one.
+  IntervalMap<std::optional<Event>> freed;
+  std::optional<Event> relinquished, lastMeeting;
   Request *waiting = nullptr;
   std::vector<Agent *> awaitingRoom;
 };
