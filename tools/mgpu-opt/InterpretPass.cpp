@@ -7,6 +7,7 @@
 #include "mgpu/Interpreter/Interpreter.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/ThreadPool.h"
 
 #include <fstream>
 
@@ -27,15 +28,28 @@ static Expected<rt::Array> loadArray(const std::string &input,
 
 static Expected<std::vector<rt::Array>> loadArguments(const Entry &entry,
                                                       const Flags &flags) {
-  std::vector<rt::Array> arrays;
-  for (auto [parameter, input] : zip(entry.arguments, flags.inputs)) {
-    Expected<rt::Array> array =
-        loadArray(input, parameter.elementType, arrays.size());
-    if (Error error = array ? parameter.check(*array) : array.takeError())
-      return createStringError("--input=" + input + ": " +
-                               toString(std::move(error)));
-    arrays.push_back(std::move(*array));
+  std::vector<std::optional<Expected<rt::Array>>> loaded(flags.inputs.size());
+  {
+    DefaultThreadPool readers(hardware_concurrency(flags.threads));
+    for (size_t i = 0; i < loaded.size(); ++i)
+      readers.async([&, i] {
+        loaded[i].emplace(
+            loadArray(flags.inputs[i], entry.arguments[i].elementType, i));
+      });
   }
+  std::vector<rt::Array> arrays;
+  Error errors = Error::success();
+  for (auto [parameter, input, array] :
+       zip(entry.arguments, flags.inputs, loaded)) {
+    if (Error error = *array ? parameter.check(**array) : array->takeError())
+      errors = joinErrors(std::move(errors),
+                          createStringError("--input=" + input + ": " +
+                                            toString(std::move(error))));
+    else
+      arrays.push_back(std::move(**array));
+  }
+  if (errors)
+    return errors;
   return arrays;
 }
 

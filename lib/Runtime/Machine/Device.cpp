@@ -5,6 +5,7 @@
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
+#include <future>
 #include <thread>
 
 #include <sched.h>
@@ -48,8 +49,21 @@ uint64_t Device::getFreshBits(ElementType type) const {
 }
 
 void Device::fillFresh(Buffer &buffer) const {
-  fillMemory(buffer, buffer.data.get(), {0, buffer.byteSize()},
-             getFreshBits(buffer.type));
+  // The first touch of a page costs more than filling it, so threads share it.
+  constexpr int64_t minShare = 4 << 20;
+  int64_t size = buffer.byteSize();
+  int64_t share = std::max((size + threads - 1) / threads, minShare);
+  auto fillFrom = [&](int64_t start) {
+    fillMemory(buffer, buffer.data.get(),
+               {start, std::min(share, size - start)},
+               getFreshBits(buffer.type));
+  };
+  std::vector<std::future<void>> others;
+  for (int64_t start = share; start < size; start += share)
+    others.push_back(std::async(fillFrom, start));
+  fillFrom(0);
+  for (std::future<void> &other : others)
+    other.get();
   buffer.written.emplace();
 }
 
