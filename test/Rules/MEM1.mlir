@@ -251,3 +251,23 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Views of a view that lies wholly outside stay outside, however far they reach.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %far = arith.constant 100 : index
+  %big = arith.constant 1099511627775 : index
+  %last = arith.constant 1099511627774 : index
+  %s = memref.alloc() {mgpu.name = "g"} : memref<4xf32>
+  // expected-note @below {{the slice that overhangs}}
+  %v = mgpu.slice %s[%far] sizes(%big) : memref<4xf32> -> !mgpu.gmem<?xf32>
+  %y = mgpu.reshape %v sizes(%big) : !mgpu.gmem<?xf32> -> !mgpu.gmem<?xf32>
+  %z = mgpu.slice %y[%last] sizes(%big) : !mgpu.gmem<?xf32> -> !mgpu.gmem<?xf32>
+  %y2 = mgpu.reshape %z sizes(%big) : !mgpu.gmem<?xf32> -> !mgpu.gmem<?xf32>
+  %z2 = mgpu.slice %y2[%last] : !mgpu.gmem<?xf32> -> !mgpu.gmem<1xf32>
+  // expected-error @below {{out-of-bounds [MEM1]}}
+  %t = mgpu.load %z2[%c0] : !mgpu.gmem<1xf32> -> f32
+  return
+}

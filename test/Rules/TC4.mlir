@@ -606,7 +606,7 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_user {
-      // expected-error-re @below {{data-race [TC4]: {{.*}}races with the reallocation}}
+      // expected-error-re @below {{data-race [TC4]: {{.*}}races with the allocation}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
@@ -614,8 +614,8 @@ func.func @main() {
     scf.if %is_owner {
       mgpu.tcgen05.fence after
       mgpu.tmem.dealloc %tmem columns %c64
-      // expected-note @below {{reallocation of 'tensor memory' (lanes 0:128, columns 0:64)}}
-      // expected-note @below {{fix: the columns may be freed only after this access is over}}
+      // expected-note @below {{allocation of 'tensor memory' (lanes 0:128, columns 0:64)}}
+      // expected-note @below {{fix: an access must lie between the allocation}}
       mgpu.tmem.alloc %slot2 columns %c64 : !mgpu.smem<i32>
     }
     mgpu.barrier.sync
@@ -878,6 +878,38 @@ func.func @main() {
       // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.tmem.dealloc %second columns %c512
+    }
+  }
+  return
+}
+
+// -----
+
+// A warpgroup guesses the address, and is not ordered after the allocation.
+func.func @main() {
+  %w = arith.constant 0 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %ones = arith.constant dense<1.0> : tensor<128x32xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %id = mgpu.warpgroup_id
+    %is = arith.cmpi eq, %id, %w : index
+    scf.if %is {
+      // expected-note @below {{allocation of 'tensor memory'}}
+      // expected-note @below {{fix: an access must}}
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+    } else {
+      %d = mgpu.tmem.view "d" at %zero : !mgpu.tmem<128x32xf32>
+      // expected-error @below {{data-race [TC4]}}
+      mgpu.tmem.store %ones to %d : tensor<128x32xf32> to !mgpu.tmem<128x32xf32>
+      mgpu.tmem.wait_store
+    }
+    mgpu.tcgen05.fence before
+    mgpu.barrier.sync
+    mgpu.tcgen05.fence after
+    scf.if %is {
+      mgpu.tmem.dealloc %zero columns %c512
     }
   }
   return

@@ -473,7 +473,7 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
       // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: add 'mgpu.tcgen05.fence after'}}
+      // expected-note @below {{fix: the earlier agent needs 'mgpu.tcgen05.fence before'}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence after
@@ -1492,6 +1492,47 @@ func.func @main() {
     mgpu.mbarrier.wait %done
     // expected-warning-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
     mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// The receiver's own commit does not stand in for the sender's fence.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c512 = arith.constant 512 : index
+  %ones = arith.constant dense<1.0> : tensor<128x32xf32>
+  mgpu.launch warpgroups(2) {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    %b = mgpu.mbarrier.alloc "b" arrivals 1
+    %other = mgpu.mbarrier.alloc "other" arrivals 1
+    %id = mgpu.warpgroup_id
+    %is = arith.cmpi eq, %id, %c0 : index
+    scf.if %is {
+      mgpu.tmem.alloc %slot columns %c512 : !mgpu.smem<i32>
+    }
+    mgpu.barrier.sync
+    %a = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %d = mgpu.tmem.view "d" at %a : !mgpu.tmem<128x32xf32>
+    scf.if %is {
+      // expected-note @below {{TMEM store of 'd'}}
+      // expected-note @below {{fix: the earlier agent}}
+      // expected-note @below {{TMEM store of 'd'}}
+      // expected-note @below {{fix: the earlier agent}}
+      mgpu.tmem.store %ones to %d : tensor<128x32xf32> to !mgpu.tmem<128x32xf32>
+      mgpu.tmem.wait_store
+      mgpu.mbarrier.arrive %b
+    } else {
+      mgpu.mbarrier.wait %b
+      mgpu.tcgen05.commit %other
+      mgpu.tcgen05.fence after
+      // expected-error @below {{missing-fence [TC8]}}
+      %x = mgpu.tmem.load %d : !mgpu.tmem<128x32xf32> -> tensor<128x32xf32>
+      mgpu.tmem.wait_load
+      // expected-warning @below {{missing-fence [TC8]}}
+      mgpu.tmem.dealloc %a columns %c512
+    }
   }
   return
 }

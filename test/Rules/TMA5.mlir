@@ -537,3 +537,43 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A target that overhangs stays clipped when the source is not one run either.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %g = memref.alloc() {mgpu.name = "g"} : memref<1024x2048xf32>
+  %z = arith.constant dense<1.0> : tensor<4xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x4xf32>
+    // expected-error @below {{barrier-misuse [MB15]}}
+    %b = mgpu.mbarrier.alloc "b" arrivals 1
+    // expected-note @below {{the slice that overhangs}}
+    %v = mgpu.slice %s[%c0, %c0] : !mgpu.smem<4x4xf32> -> !mgpu.smem<1024x1024xf32>
+    // expected-error @below {{out-of-bounds [TMA5]}}
+    // expected-error @below {{layout-mismatch [TMA5]}}
+    // expected-warning @below {{uninitialized-read [HB6]}}
+    mgpu.bulk.load %g[%c0, %c0] to %v signal %b : memref<1024x2048xf32> to !mgpu.smem<1024x1024xf32>
+  }
+  return
+}
+
+// -----
+
+// The same for the source of a store.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %g = memref.alloc() {mgpu.name = "g"} : memref<256x256xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<2x64x64xf32>
+    %b = mgpu.mbarrier.alloc "b" arrivals 1
+    // expected-note @below {{the slice that overhangs}}
+    %v = mgpu.slice %s[%c2, %c0, %c0] : !mgpu.smem<2x64x64xf32> -> !mgpu.smem<64x64xf32>
+    // expected-error @below {{out-of-bounds [TMA5]}}
+    // expected-error @below {{layout-mismatch [TMA5]}}
+    mgpu.bulk.store %v to %g[%c0, %c0] : !mgpu.smem<64x64xf32> to memref<256x256xf32>
+  }
+  return
+}

@@ -420,3 +420,21 @@ func.func @main() {
   linalg.copy ins(%long : memref<?xindex>) outs(%short : memref<?xindex>)
   return
 }
+
+// -----
+
+// An endless loop that keeps holding one phase open.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = arith.constant 1000000000 : index
+  mgpu.launch {
+    %b = mgpu.mbarrier.alloc "b" arrivals 1
+    scf.for %i = %c0 to %n step %c1 {
+      // expected-warning @below {{resource-limit [RUN4]}}
+      // expected-note @below {{fix: if the loop}}
+      mgpu.cp_async.arrive %b
+    }
+  }
+  return
+}

@@ -29,7 +29,7 @@ enum Order : uint8_t {
   /// It has run. Relaxed operations and the start of a copy carry only this,
   /// which is enough to fix the phase of a barrier.
   Executed,
-  /// It has run before a `tcgen05.fence before` that has run (TC8).
+  /// Its own agent has then run a `tcgen05.fence before` (TC8).
   Handed,
   /// It happens before: its memory accesses are ordered.
   Visible,

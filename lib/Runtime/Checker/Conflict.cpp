@@ -18,7 +18,7 @@ std::string mgpu::rt::describeAction(const Access &access) {
   case Engine::BarrierInval:
     return "mbarrier inval";
   case Engine::TmemAlloc:
-    return access.buffer->space == Space::Tensor ? "reallocation"
+    return access.buffer->space == Space::Tensor ? "allocation"
                                                  : "tmem.alloc write";
   case Engine::TmemDealloc:
     return "dealloc";

@@ -47,6 +47,12 @@ public:
   /// for all that `warp` has issued.
   Stamp commitToBarrier(int warp);
 
+  /// Returns whether `component` is the queue of one of the agent's warps.
+  bool isOf(const AgentId &agent, Component component) const {
+    return issued > 0 && component >= first + agent.firstWarp() &&
+           component < first + agent.endWarp();
+  }
+
   /// Returns whether `warp` has waited for the work numbered `time`.
   bool hasAwaited(int warp, Time time) const {
     return warps[warp].awaited >= time;

@@ -82,6 +82,11 @@ public:
     return current > 0 && get(current - 1).waits.empty();
   }
 
+  /// Each operation on the barrier takes time in proportion to this.
+  int64_t countAnnouncements() const {
+    return std::ssize(get(current).announcements);
+  }
+
   int64_t getCurrentPhase() const { return current; }
   const std::string &getName() const { return name; }
 

@@ -136,9 +136,13 @@ Explanation mgpu::rt::explainTensorClash(Check check, const Access &earlier,
                   "its own wait and its arrival; this one needs "
                   "'mgpu.tcgen05.fence after' once it has waited"};
   if (!isAsync(earlier.engine))
-    return {concat("races with ", other),
-            "the columns may be freed only after this access is over: put a "
-            "barrier between them"};
+    return {
+        concat("races with ", other),
+        earlier.engine == Engine::TmemAlloc
+            ? "an access must lie between the allocation of its columns and "
+              "their dealloc: order it with barriers"
+            : "the columns may be freed only after this access is over: put a "
+              "barrier between them"};
   std::string fix = components.getOwner(stamp)->diagnose(earlier.event).fix;
   if (!timeline.isAfter(earlier.start, Executed))
     fix += "; no barrier orders the two agents here at all";

@@ -36,6 +36,16 @@ void Timeline::observe(const Stamp &completion) {
   clock.raise(completion, Visible);
 }
 
+void Timeline::fenceBeforeSync(
+    const std::function<bool(Component)> &isOwnQueue) {
+  fence(Executed, [&](Component component) {
+    bool isOwn = component == self || (whole && component == whole->self) ||
+                 std::ranges::count(warps, component, &Timeline::self) > 0 ||
+                 isOwnQueue(component);
+    return isOwn ? Handed : Executed;
+  });
+}
+
 bool Timeline::isHandedHere(const Stamp &stamp) const {
   auto hasIt = [&](const Timeline *timeline) {
     return timeline && timeline->atLastAfterFence.covers(stamp, Handed);

@@ -7,6 +7,8 @@
 #include "Support/AgentId.h"
 #include "mgpu/Runtime/Finding.h"
 
+#include <functional>
+
 namespace mgpu::rt {
 
 /// Something that an agent did.
@@ -53,9 +55,9 @@ public:
     clock.promote(from, choose);
     ++time;
   }
-  void fenceBeforeSync() {
-    fence(Executed, [](Component) { return Handed; });
-  }
+  /// Hands on the agent's own ops, and the work in the components that
+  /// `isOwnQueue` accepts, as far as it has finished.
+  void fenceBeforeSync(const std::function<bool(Component)> &isOwnQueue);
   void fenceAfterSync() { atLastAfterFence = clock; }
 
   /// Returns whether both tcgen05 fences lie between `stamp` and now, the

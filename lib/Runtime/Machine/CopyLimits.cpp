@@ -243,7 +243,7 @@ bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,
                      "a bulk copy takes one run of bytes, but "
                      "this part of '",
                      side->buffer->name, "' is not one");
-      return side != &shared;
+      return side != &shared && !shared.overhangs();
     }
     int64_t unit = globalAlignment * 8 / side->buffer->bits();
     int64_t address = side->addressOf(side->firstOffset());

@@ -120,6 +120,7 @@ void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
 }
 
 void MBarrier::settle(Agent &agent) {
+  agent.charge(checker.countAnnouncements());
   agent.cluster.noteChange();
   if (pending > 0 || txCount > 0)
     return;

@@ -198,12 +198,19 @@ void mgpui_tcgen05_cp(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
   }
 }
 
+static void fenceBeforeSync(Agent &agent) {
+  agent.getTimeline().fenceBeforeSync([&](Component component) {
+    return agent.warpgroup.tmemLoads.isOf(agent.id, component) ||
+           agent.warpgroup.tmemStores.isOf(agent.id, component);
+  });
+}
+
 void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
                           MgpuiRef barriers, int64_t slot, int64_t mask,
                           int64_t flags) {
   Agent &agent = Agent::enter(context, site);
   enterPairable(agent, flags & MgpuiSignalPaired);
-  agent.getTimeline().fenceBeforeSync();
+  fenceBeforeSync(agent);
   Stamp done = agent.warpgroup.tcgen05.commitToBarrier(agent.id.firstWarp());
   Signal signal{barriers, slot, mask, flags};
   for (int peer :
@@ -217,5 +224,5 @@ void mgpui_tcgen05_fence(MgpuiContext *context, int64_t site, int64_t after) {
   if (after)
     agent.getTimeline().fenceAfterSync();
   else
-    agent.getTimeline().fenceBeforeSync();
+    fenceBeforeSync(agent);
 }

@@ -164,16 +164,10 @@ int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
 
 void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
   allocations[column] = {columns, agent.getTimeline().now()};
-  // An access through an address of the columns' earlier life must race with
-  // this.
-  freed.visit(
-      column, column + columns,
-      [&](int64_t begin, int64_t end, const std::optional<Event> &event) {
-        if (event)
-          block.cluster.memoryChecker.access(
-              agent.getTimeline(), describeWipe(agent, Engine::TmemAlloc),
-              {getColumns(begin, end - begin)}, {});
-      });
+  // An access through a stale or a guessed address must race with this.
+  block.cluster.memoryChecker.access(agent.getTimeline(),
+                                     describeWipe(agent, Engine::TmemAlloc),
+                                     {getColumns(column, columns)}, {});
   // The one pattern that is a NaN in every float type that has any.
   auto fresh =
       static_cast<std::byte>(agent.device.options.fill == Fill::NaN ? 0xFF : 0);

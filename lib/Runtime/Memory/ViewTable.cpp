@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <new>
-#include <utility>
 
 using namespace mgpu::rt;
 
@@ -29,7 +28,9 @@ void ViewTable::reset(const ViewTable *host) {
 }
 
 MgpuiRef ViewTable::toRef(View view) {
-  int64_t offset = std::exchange(view.offset, 0);
+  // A void view has no first element, and its offset may be anything.
+  int64_t offset = view.isVoid ? 0 : view.offset;
+  view.offset = 0;
   auto [entry, isNew] = numbers.try_emplace(view, firstNumber + entries.size());
   if (entry->second >> (64 - offsetBits))
     throw std::bad_alloc();
