@@ -1518,8 +1518,6 @@ func.func @main() {
     scf.if %is {
       // expected-note @below {{TMEM store of 'd'}}
       // expected-note @below {{fix: the earlier agent}}
-      // expected-note @below {{TMEM store of 'd'}}
-      // expected-note @below {{fix: the earlier agent}}
       mgpu.tmem.store %ones to %d : tensor<128x32xf32> to !mgpu.tmem<128x32xf32>
       mgpu.tmem.wait_store
       mgpu.mbarrier.arrive %b
