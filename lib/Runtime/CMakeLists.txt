@@ -63,3 +63,5 @@ target_link_libraries(MGPURuntime
 # Register tiles are arrays of vectors, which scalable vectors cannot form.
 target_compile_definitions(MGPURuntime PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
+# GCC warns about the part of std::sort that arrays this short never reach.
+target_compile_options(MGPURuntime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)
