@@ -39,22 +39,11 @@ static void checkClippedBounds(Agent &agent, const View &global,
     checkBounds(agent, global);
 }
 
-static Pool::Lease readBox(Agent &agent, const View &box, Mover mover,
-                           uint64_t fill) {
-  Pool::Lease tile = agent.leaseTile(box);
-  if (box.overhangs())
-    fillItems(box.element(), tile.data(), box.size(), fill);
-  readView(agent, box, mover, tile.data());
-  return tile;
-}
-
 /// Copies `box` to `target` in each block that `signal` names.
 static void copyIn(Agent &agent, const View &box, View target, Engine engine,
-                   uint64_t fill, const Signal &signal) {
+                   std::optional<uint64_t> fill, const Signal &signal) {
   std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
-  if (deliveries.empty())
-    return;
-  Pool::Lease tile = readBox(
+  Pool::Lease tile = readTile(
       agent, box, {engine, deliveries.front().barrier->checker.getCopyStamp()},
       fill);
   for (auto [peer, barrier] : deliveries) {
@@ -241,8 +230,7 @@ void mgpui_bulk_load(MgpuiContext *context, int64_t site, MgpuiRef source,
                      int64_t slot, int64_t mask, int64_t flags) {
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] = getBulkSides(agent, source, starts, target);
-  copyIn(agent, box, shared, Engine::Bulk,
-         agent.device.getFreshBits(box.buffer->type),
+  copyIn(agent, box, shared, Engine::Bulk, std::nullopt,
          {barriers, slot, mask, flags});
 }
 
@@ -327,8 +315,8 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
       agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
   Mover mover{Engine::CpAsync, completion};
   writeView(agent, shared, mover,
-            readBox(agent, box, mover,
-                    zeroFill ? 0 : agent.device.getFreshBits(box.buffer->type))
+            readTile(agent, box, mover,
+                     zeroFill ? std::optional<uint64_t>(0) : std::nullopt)
                 .data());
 }
 

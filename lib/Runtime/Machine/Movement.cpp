@@ -169,12 +169,12 @@ void mgpu::rt::checkLocal(Agent &agent, const View &view) {
                " gives it '", view.buffer->name, "' in rank ", view.peer);
 }
 
-Pool::Lease mgpu::rt::readTile(Context &context, const View &view,
-                               Mover mover) {
+Pool::Lease mgpu::rt::readTile(Context &context, const View &view, Mover mover,
+                               std::optional<uint64_t> fill) {
   Pool::Lease tile = context.leaseTile(view);
   if (view.overhangs())
     fillItems(view.element(), tile.data(), view.size(),
-              context.device.getFreshBits(view.buffer->type));
+              fill.value_or(context.device.getFreshBits(view.buffer->type)));
   readView(context, view, mover, tile.data());
   return tile;
 }

@@ -45,8 +45,10 @@ bool checkBounds(Context &context, const View &view,
 /// memory.
 void checkLocal(Agent &agent, const View &view);
 
-/// Returns a tile with the view's elements, and fresh ones where it overhangs.
-Pool::Lease readTile(Context &context, const View &view, Mover mover);
+/// Returns a tile with the view's elements. Where the view overhangs, the tile
+/// has `fill`, or else the bits of unwritten memory.
+Pool::Lease readTile(Context &context, const View &view, Mover mover,
+                     std::optional<uint64_t> fill = std::nullopt);
 
 } // namespace mgpu::rt
 
