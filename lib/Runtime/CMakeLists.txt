@@ -23,6 +23,7 @@ add_library(MGPURuntime STATIC
   Machine/CopyLimits.cpp
   Machine/Device.cpp
   Machine/GridRun.cpp
+  Machine/Im2col.cpp
   Machine/Launch.cpp
   Machine/LaunchControl.cpp
   Machine/MBarrier.cpp

@@ -41,12 +41,14 @@ enum MgpuiMmaFlag : uint8_t {
   MgpuiMmaSaturate = 2,
   MgpuiMmaScaled = 4,
   MgpuiMmaSparse = 8,
+  MgpuiMmaInterleaved = 16,
 };
 
 enum MgpuiTmemLayout : uint8_t {
   MgpuiTmemRows,
   MgpuiTmemSplit,
-  MgpuiTmemScales
+  MgpuiTmemScales,
+  MgpuiTmemSplitScales,
 };
 
 /// How a wait names its phase.

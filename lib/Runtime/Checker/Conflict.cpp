@@ -12,7 +12,7 @@ std::string mgpu::rt::describeAction(const Access &access) {
   const char *effect = effects[static_cast<size_t>(access.effect)];
   switch (access.engine) {
   case Engine::Plain:
-    return concat("plain", effect);
+    return concat(access.effect == Effect::Reduce ? "atomic" : "plain", effect);
   case Engine::BarrierInit:
     return "mbarrier init";
   case Engine::BarrierInval:
@@ -25,7 +25,7 @@ std::string mgpu::rt::describeAction(const Access &access) {
   case Engine::CpAsync:
     return concat("cp.async", effect);
   case Engine::AsyncStore:
-    return "async store";
+    return access.effect == Effect::Reduce ? "async reduction" : "async store";
   case Engine::TmemMove:
     return access.effect == Effect::Read ? "TMEM load" : "TMEM store";
   case Engine::Tma:
@@ -141,6 +141,15 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
           "after its access, and the other must wait before its own"};
 }
 
+/// Returns the rule of a race with a reduction, or nothing if neither is one.
+static std::optional<Check> getReductionRace(const Access &earlier,
+                                             const Access &later) {
+  const Access &access = earlier.effect == Effect::Reduce ? earlier : later;
+  if (access.effect != Effect::Reduce)
+    return std::nullopt;
+  return isBulkCopy(access.engine) ? Check::ReductionRace : Check::AtomicRace;
+}
+
 static void describeRace(Finding &finding, const Access &later,
                          const Conflict &conflict, const Timeline &timeline,
                          const Components &components) {
@@ -151,15 +160,15 @@ static void describeRace(Finding &finding, const Access &later,
   auto involves = [&](Engine engine) {
     return earlier.engine == engine || later.engine == engine;
   };
+  std::optional<Check> reductionRace = getReductionRace(earlier, later);
   if (isGeneral && involves(Engine::TmemAlloc))
     diagnosis.check = Check::AddressRace;
   else if (isGeneral && involves(Engine::Clc))
     diagnosis.check = Check::ResponseRace;
   else if (isGeneral && involves(Engine::AsyncStore))
     diagnosis.check = Check::UnawaitedAsyncStore;
-  else if (isGeneral &&
-           (earlier.effect == Effect::Reduce || later.effect == Effect::Reduce))
-    diagnosis.check = Check::ReductionRace;
+  else if (isGeneral && reductionRace)
+    diagnosis.check = *reductionRace;
   else if (isGeneral && isBulkCopy(earlier.engine) && isBulkCopy(later.engine))
     diagnosis.check = Check::UnorderedCopies;
   finding.check = diagnosis.check;
@@ -277,17 +286,14 @@ void Conflicts::reportBetweenBlocks(const Access &later,
                                     FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
     const Access &earlier = conflict.earlier;
-    bool reduces =
-        earlier.effect == Effect::Reduce || later.effect == Effect::Reduce;
-    log.report(
-        identify(reduces ? Check::ReductionRace : Check::Race, later, conflict),
-        [&](Finding &finding) {
-          fillIn(finding, later, conflict,
-                 concat("races with the ", describeAction(earlier), " by ",
-                        earlier.event.agent),
-                 "nothing orders two blocks of one launch that share no "
-                 "cluster: give each its own "
-                 "elements, or move one access to a later launch");
-        });
+    Check check = getReductionRace(earlier, later).value_or(Check::Race);
+    log.report(identify(check, later, conflict), [&](Finding &finding) {
+      fillIn(finding, later, conflict,
+             concat("races with the ", describeAction(earlier), " by ",
+                    earlier.event.agent),
+             "nothing orders two blocks of one launch that share no "
+             "cluster: give each its own "
+             "elements, or move one access to a later launch");
+    });
   }
 }

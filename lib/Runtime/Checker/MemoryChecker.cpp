@@ -122,8 +122,10 @@ struct Visit {
         conflicts.add(Clash::ForeignAlias, write, bytes);
       return;
     }
-    if (std::ranges::none_of(cell.others, [](const Access &other) {
-          return other.effect == Effect::Reduce;
+    if (std::ranges::none_of(cell.others, [&](const Access &other) {
+          return other.effect == Effect::Reduce &&
+                 other.buffer == access.buffer &&
+                 other.generation == access.generation;
         }))
       unwritten.push_back(bytes);
   }

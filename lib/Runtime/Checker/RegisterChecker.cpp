@@ -6,6 +6,17 @@
 
 using namespace mgpu::rt;
 
+RegisterBox::RegisterBox(const View &view)
+    : row(view.offset / view.buffer->shape[1]),
+      column(view.offset % view.buffer->shape[1]), rows(view[0].size),
+      columns(view[1].size) {}
+
+bool RegisterBox::overlaps(const RegisterBox &other) const {
+  return row < other.row + other.rows && other.row < row + rows &&
+         column < other.column + other.columns &&
+         other.column < column + columns;
+}
+
 static std::string describe(const Buffer &matrix) {
   return describeElements(matrix, {{0, matrix.byteSize()}});
 }
@@ -77,16 +88,28 @@ void RegisterChecker::useAsA(const Event &wgmma, const Buffer &matrix) {
   }
 }
 
-void RegisterChecker::useAsAccumulator(const Event &wgmma, const Buffer &matrix,
+void RegisterChecker::useAsAccumulator(const Event &wgmma, const View &acc,
                                        int64_t instructionK) {
+  const Buffer &matrix = *acc.buffer;
+  RegisterBox box(acc);
   bool fine = true;
   for (int w = wgmma.agent.firstWarp(); w < wgmma.agent.endWarp(); ++w) {
     Share &share = matrices[&matrix][w];
     fine = fine && checkFinished(wgmma, matrix, w, share.asA) &&
-           checkFenced(wgmma, matrix, w, share.plain) &&
-           (share.instructionK == instructionK ||
-            checkFenced(wgmma, matrix, w, share.asAccumulator));
-    share.asAccumulator = {wgmma, fences[w]};
-    share.instructionK = instructionK;
+           checkFenced(wgmma, matrix, w, share.plain);
+    for (const Chain &chain : share.chains) {
+      // Each instruction takes 64 rows, so only N and K make up its shape.
+      bool continues = chain.box.column == box.column &&
+                       chain.box.columns == box.columns &&
+                       chain.instructionK == instructionK;
+      if (!continues && chain.box.overlaps(box))
+        fine = fine && checkFenced(wgmma, matrix, w, chain.use);
+    }
+    std::erase_if(share.chains, [&](const Chain &chain) {
+      return chain.box == box || chain.use.fences < fences[w];
+    });
+    Use use{wgmma, fences[w]};
+    share.chains.push_back({box, instructionK, use});
+    share.asAccumulator = use;
   }
 }

@@ -4,10 +4,20 @@
 #define MGPU_LIB_RUNTIME_CHECKER_REGISTERCHECKER_H
 
 #include "Checker/GroupQueue.h"
-#include "Memory/Buffer.h"
+#include "Memory/View.h"
 #include "Support/FindingLog.h"
 
 namespace mgpu::rt {
+
+/// The rectangle of a register matrix that a view covers.
+struct RegisterBox {
+  explicit RegisterBox(const View &view);
+
+  bool overlaps(const RegisterBox &other) const;
+  bool operator==(const RegisterBox &) const = default;
+
+  int64_t row, column, rows, columns;
+};
 
 /// Checks one warpgroup's register matrices against WG2 and WG3. Each warp owns
 /// its share of a matrix, so no clocks are needed.
@@ -23,7 +33,7 @@ public:
 
   /// `wgmma` has the stamp of its completion.
   void useAsA(const Event &wgmma, const Buffer &matrix);
-  void useAsAccumulator(const Event &wgmma, const Buffer &matrix,
+  void useAsAccumulator(const Event &wgmma, const View &acc,
                         int64_t instructionK);
 
 private:
@@ -32,10 +42,17 @@ private:
     /// How many fences the warp had run by then.
     int64_t fences;
   };
+  /// The latest wgmma that accumulated into `box`.
+  struct Chain {
+    RegisterBox box;
+    int64_t instructionK;
+    Use use;
+  };
   /// The latest uses of one warp's share.
   struct Share {
     std::optional<Use> plain, asA, asAccumulator;
-    int64_t instructionK = 0;
+    /// Those since the last fence.
+    std::vector<Chain> chains;
   };
 
   /// Returns whether `earlier` has finished.

@@ -3,10 +3,10 @@
 #include "Machine/BarrierOps.h"
 #include "Machine/Cluster.h"
 #include "Machine/CopyLimits.h"
+#include "Machine/Im2col.h"
 #include "Machine/Movement.h"
 #include "Memory/Footprint.h"
 #include "Numerics/Items.h"
-#include "Numerics/Reduce.h"
 
 #include <numeric>
 #include <set>
@@ -39,9 +39,11 @@ static void checkClippedBounds(Agent &agent, const View &global,
     checkBounds(agent, global);
 }
 
-/// Copies `box` to `target` in each block that `signal` names.
+/// Copies `box` to `target` in each block that `signal` names. The barriers
+/// also get the bytes of `dropped` more elements.
 static void copyIn(Agent &agent, const View &box, View target, Engine engine,
-                   std::optional<uint64_t> fill, const Signal &signal) {
+                   std::optional<uint64_t> fill, const Signal &signal,
+                   int64_t dropped = 0) {
   std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
   Pool::Lease tile = readTile(
       agent, box, {engine, deliveries.front().barrier->checker.getCopyStamp()},
@@ -52,7 +54,8 @@ static void copyIn(Agent &agent, const View &box, View target, Engine engine,
               tile.data());
   }
   for (const Delivery &delivery : deliveries)
-    delivery.barrier->deliver(agent, box.size() * box.element().bits / 8);
+    delivery.barrier->deliver(agent,
+                              (box.size() + dropped) * box.element().bits / 8);
 }
 
 /// `source` and `box` have equally many elements.
@@ -60,14 +63,10 @@ static void copyOut(Agent &agent, const View &source, const View &box,
                     Engine engine, int64_t reductionCode) {
   checkLocal(agent, source);
   auto reduction = static_cast<MgpuiReduction>(reductionCode);
-  ElementType type = box.buffer->type;
-  bool isTensorCopy = engine == Engine::Tma;
-  if (reduction != MgpuiReduceNone &&
-      !isHardwareReduction(reduction, type, isTensorCopy))
-    agent.report(Check::ReductionType, "this copy can reduce with '",
-                 getName(reduction), "' only on ",
-                 listReducibleTypes(reduction, isTensorCopy), ", found ",
-                 getInfo(type).name);
+  if (reduction != MgpuiReduceNone)
+    checkReduction(
+        agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
+        reduction, box.buffer->type);
   Warpgroup &warpgroup = agent.warpgroup;
   int warp = agent.id.firstWarp();
   Pool::Lease tile =
@@ -188,6 +187,26 @@ void mgpui_tma_scatter(MgpuiContext *context, int64_t site, MgpuiRef source,
       });
 }
 
+void mgpui_tma_im2col(MgpuiContext *context, int64_t site, MgpuiRef source,
+                      const int64_t *starts, MgpuiRef target, MgpuiRef barriers,
+                      int64_t slot, const int64_t *offsets,
+                      const int64_t *lower, const int64_t *upper) {
+  Agent &agent = Agent::enter(context, site);
+  Im2col copy{agent.getView(source),
+              agent.getView(target),
+              starts,
+              offsets,
+              lower,
+              upper};
+  checkBounds(agent, copy.shared, Check::TmaBounds);
+  copy.checkLimits(agent);
+  copy.forEachRun(agent.site, [&](const int64_t *first, const View &rows) {
+    checkClippedBounds(agent, copy.global, first, rows);
+    copyIn(agent, getGlobalBox(agent, copy.global, first, rows), rows,
+           Engine::Tma, 0, {barriers, slot});
+  });
+}
+
 void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,
                         const int64_t *starts, const int64_t *sizes) {
   Agent &agent = Agent::enter(context, site);
@@ -214,15 +233,38 @@ void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,
                   View::whole(box).transpose(inverse.data()));
 }
 
+/// Returns whether a box is inside its buffer up to the very end, if at all,
+/// and leaves it nowhere else.
+static bool runsOffTheEnd(const View &box) {
+  if (!box.overhangs() || !box.overhang.isPastEnd)
+    return false;
+  return box.isVoid || box.firstOffset() + box.sizeInside() ==
+                           countElements(box.buffer->shape);
+}
+
 /// Returns the two sides of a bulk copy: the global box, and the shared bytes.
+/// If it is `clipped`, both stop where the global buffer does.
 static std::pair<View, View> getBulkSides(Agent &agent, MgpuiRef globalRef,
                                           const int64_t *starts,
-                                          MgpuiRef sharedRef) {
+                                          MgpuiRef sharedRef,
+                                          bool clipped = false) {
   View shared = agent.getView(sharedRef);
   View box = getGlobalBox(agent, agent.getView(globalRef), starts, shared);
-  checkBounds(agent, box, Check::BulkBounds);
+  bool isShortened = clipped && runsOffTheEnd(box);
+  if (!isShortened)
+    checkBounds(agent, box, Check::BulkBounds);
   checkBounds(agent, shared, Check::BulkBounds);
-  return {box, checkBulkCopy(agent, box, shared) ? flatten(shared) : shared};
+  if (!checkBulkCopy(agent, box, shared))
+    return {box, shared};
+  if (!isShortened)
+    return {box, flatten(shared)};
+
+  int64_t start = 0, kept = box.sizeInside();
+  shared = flatten(shared).slice({&start, &kept}, agent.site);
+  // The shortened copy is the one that hardware sees.
+  if (kept > 0)
+    checkBulkCopy(agent, box.inside(), shared);
+  return {flatten(box).slice({&start, &kept}, agent.site), shared};
 }
 
 void mgpui_bulk_load(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -239,6 +281,27 @@ void mgpui_bulk_store(MgpuiContext *context, int64_t site, MgpuiRef source,
                       int64_t reduction) {
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] = getBulkSides(agent, target, starts, source);
+  copyOut(agent, shared, box, Engine::Bulk, reduction);
+}
+
+void mgpui_bulk_load_clipped(MgpuiContext *context, int64_t site,
+                             MgpuiRef source, const int64_t *starts,
+                             MgpuiRef target, MgpuiRef barriers, int64_t slot,
+                             int64_t mask, int64_t flags) {
+  Agent &agent = Agent::enter(context, site);
+  auto [box, shared] =
+      getBulkSides(agent, source, starts, target, /*clipped=*/true);
+  copyIn(agent, box, shared, Engine::Bulk, std::nullopt,
+         {barriers, slot, mask, flags},
+         agent.getView(target).size() - shared.size());
+}
+
+void mgpui_bulk_store_clipped(MgpuiContext *context, int64_t site,
+                              MgpuiRef source, MgpuiRef target,
+                              const int64_t *starts, int64_t reduction) {
+  Agent &agent = Agent::enter(context, site);
+  auto [box, shared] =
+      getBulkSides(agent, target, starts, source, /*clipped=*/true);
   copyOut(agent, shared, box, Engine::Bulk, reduction);
 }
 
@@ -259,11 +322,10 @@ void mgpui_bulk_copy(MgpuiContext *context, int64_t site, MgpuiRef source,
   copyIn(agent, sides[0], sides[1], Engine::Bulk, 0, {barriers, slot});
 }
 
-void mgpui_store_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                       const int64_t *starts, const int64_t *sizes,
-                       const void *tile, MgpuiRef barriers, int64_t slot) {
-  Agent &agent = Agent::enter(context, site);
-  View target = agent.getView(ref).slice({starts, sizes}, agent.site);
+static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
+                       const void *tile, const Signal &signal,
+                       MgpuiReduction reduction) {
+  View target = agent.getView(ref).slice(box, agent.site);
   checkBounds(agent, target);
   for (const Span &span : getFootprint(target))
     if ((span.address | span.bytes | span.stride) % 4 != 0) {
@@ -275,12 +337,33 @@ void mgpui_store_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
       break;
     }
   MBarrier &barrier =
-      *getDeliveries(agent, target, {barriers, slot}, Check::AsyncStoreBarrier)
+      *getDeliveries(agent, target, signal, Check::AsyncStoreBarrier)
            .front()
            .barrier;
-  writeView(agent, target, {Engine::AsyncStore, barrier.checker.getCopyStamp()},
-            static_cast<const std::byte *>(tile));
+  Mover writer{Engine::AsyncStore, barrier.checker.getCopyStamp()};
+  const auto *items = static_cast<const std::byte *>(tile);
+  if (reduction == MgpuiReduceNone) {
+    writeView(agent, target, writer, items);
+  } else {
+    checkReduction(agent, Reducer::AsyncRed, reduction, target.buffer->type);
+    reduceView(agent, target, writer, reduction, items);
+  }
   barrier.deliver(agent, target.size() * target.element().bits / 8);
+}
+
+void mgpui_store_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                       const int64_t *starts, const int64_t *sizes,
+                       const void *tile, MgpuiRef barriers, int64_t slot) {
+  storeAsync(Agent::enter(context, site), ref, {starts, sizes}, tile,
+             {barriers, slot}, MgpuiReduceNone);
+}
+
+void mgpui_red_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                     const int64_t *starts, const int64_t *sizes,
+                     const void *tile, MgpuiRef barriers, int64_t slot,
+                     int64_t reduction) {
+  storeAsync(Agent::enter(context, site), ref, {starts, sizes}, tile,
+             {barriers, slot}, static_cast<MgpuiReduction>(reduction));
 }
 
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {

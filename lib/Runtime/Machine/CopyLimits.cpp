@@ -224,14 +224,6 @@ static void refusePadding(Context &context, const View &shared) {
                  shared.buffer->name, "'");
 }
 
-static bool isRowMajor(const View &view) {
-  int64_t stride = 1;
-  for (int d = view.rank - 1; d >= 0; stride *= view[d--].size)
-    if (view[d].size > 1 && (view[d].tile != 0 || view[d].stride != stride))
-      return false;
-  return true;
-}
-
 bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,
                              const View &shared) {
   refusePadding(context, shared);

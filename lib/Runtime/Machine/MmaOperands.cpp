@@ -2,14 +2,29 @@
 
 #include "Machine/MmaOperands.h"
 
+#include "Memory/Footprint.h"
+#include "Memory/Transfer.h"
+#include "Numerics/Items.h"
+
 using namespace mgpu::rt;
+
+/// The register checker has been told already, and this is no plain access.
+static LoadedOperand loadRegisters(Agent &agent, const View &view) {
+  ElementType type = view.buffer->type;
+  const std::byte *memory = getMemory(agent, view);
+  if (!view.overhangs() && isRowMajor(view))
+    return {{type, memory + view.addressOf(view.offset), false}, {}};
+  Pool::Lease tile = agent.leaseTile(view);
+  fillItems(view.element(), tile.data(), view.size(), 0);
+  gather(view, memory, tile.data());
+  return {{type, tile.data(), false}, std::move(tile)};
+}
 
 LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
                                     Mover reader) {
   ElementType type = view.buffer->type;
   if (view.buffer->space == Space::Registers)
-    return {{type, getMemory(agent, view) + view.addressOf(view.offset), false},
-            {}};
+    return loadRegisters(agent, view);
   // Reading in the order of memory keeps the runs long.
   bool transposed = view[1].stride != 1;
   static constexpr std::array<int64_t, 2> swap = {1, 0};

@@ -130,11 +130,41 @@ void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
 
 void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
                           MgpuiReduction reduction, const std::byte *tile) {
-  getMemory(agent, view);
-  noteView(agent, view, mover, Effect::Reduce, nullptr);
-  agent.cluster.reductions.add(view, reduction, tile);
-  if (agent.cluster.reductions.isFull())
-    agent.cluster.applyReductions();
+  const Buffer &buffer = *view.buffer;
+  std::byte *memory = getMemory(agent, view);
+  Footprint unwritten = noteView(agent, view, mover, Effect::Reduce, nullptr);
+  if (buffer.space == Space::Global) {
+    agent.cluster.reductions.add(view, reduction, tile);
+    if (agent.cluster.reductions.isFull())
+      agent.cluster.applyReductions();
+    return;
+  }
+  // One host thread runs all that reach shared memory, so the order is fixed.
+  for (const Span &span : unwritten)
+    fillMemory(buffer, memory, span, agent.device.getFreshBits(buffer.type));
+  reduceInto(view, memory, reduction, tile, agent.leaseTile(view).data());
+}
+
+void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,
+                              MgpuiReduction reduction, ElementType type) {
+  if (isHardwareReduction(reduction, type, reducer))
+    return;
+  auto report = [&](Check check, const char *who) {
+    agent.report(check, who, " can reduce with '", getName(reduction),
+                 "' only on ", listReducibleTypes(reduction, reducer),
+                 ", found ", getInfo(type).name);
+  };
+  switch (reducer) {
+  case Reducer::TensorCopy:
+  case Reducer::BulkCopy:
+    return report(Check::ReductionType, "this copy");
+  case Reducer::GlobalRed:
+    return report(Check::AtomicType, "an atomic in global memory");
+  case Reducer::SharedRed:
+    return report(Check::AtomicType, "an atomic in shared memory");
+  case Reducer::AsyncRed:
+    return report(Check::AsyncReductionType, "an async store");
+  }
 }
 
 static std::string describeIndices(const Overhang &overhang) {

@@ -10,6 +10,7 @@
 
 #include "Checker/Access.h"
 #include "Machine/Context.h"
+#include "Numerics/Reduce.h"
 
 namespace mgpu::rt {
 
@@ -36,6 +37,10 @@ void writeView(Context &context, const View &view, Mover mover,
                const std::byte *tile, const std::byte *mask = nullptr);
 void reduceView(Agent &agent, const View &view, Mover mover,
                 MgpuiReduction reduction, const std::byte *tile);
+
+/// Reports a reduction that hardware lacks for `type` (HB2, TMA14, CL3).
+void checkReduction(Agent &agent, Reducer reducer, MgpuiReduction reduction,
+                    ElementType type);
 
 /// Reports a view that overhangs its buffer. Returns whether it does not.
 bool checkBounds(Context &context, const View &view,

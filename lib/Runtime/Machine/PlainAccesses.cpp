@@ -1,5 +1,6 @@
 //===- PlainAccesses.cpp - Views, loads and stores ------------------------===//
 
+#include "Machine/Agent.h"
 #include "Machine/Allocation.h"
 #include "Machine/Movement.h"
 #include "Memory/Transfer.h"
@@ -90,6 +91,22 @@ void mgpui_load(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
   readView(context, view, {}, items, selected);
 }
 
+void mgpui_load_clipped(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
+                        const int64_t *starts, const int64_t *sizes,
+                        const void *mask, void *tile) {
+  Context &context = Context::enter(opaque, site);
+  const auto *selected = static_cast<const std::byte *>(mask);
+  auto *items = static_cast<std::byte *>(tile);
+  View view = context.getView(ref).slice({starts, sizes}, context.site);
+  if (view.overhangs())
+    fillItems(view.element(), items, view.size(),
+              context.device.getFreshBits(view.buffer->type));
+  for (int64_t item = 0; mask && item < view.size(); ++item)
+    if (!isSelected(selected, item))
+      writeItem(view.element(), items, item, 0);
+  readView(context, view, {}, items, selected);
+}
+
 void mgpui_store(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                  const int64_t *starts, const int64_t *sizes, const void *mask,
                  const void *tile) {
@@ -97,6 +114,18 @@ void mgpui_store(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
   const auto *selected = static_cast<const std::byte *>(mask);
   writeView(context, takeBox(context, ref, {starts, sizes}, selected).first, {},
             static_cast<const std::byte *>(tile), selected);
+}
+
+void mgpui_red(MgpuiContext *context, int64_t site, MgpuiRef ref,
+               const int64_t *starts, const int64_t *sizes, const void *tile,
+               int64_t reductionCode) {
+  Agent &agent = Agent::enter(context, site);
+  auto reduction = static_cast<MgpuiReduction>(reductionCode);
+  View view = takeBox(agent, ref, {starts, sizes}, nullptr).first;
+  bool isGlobal = view.buffer->space == Space::Global;
+  checkReduction(agent, isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
+                 reduction, view.buffer->type);
+  reduceView(agent, view, {}, reduction, static_cast<const std::byte *>(tile));
 }
 
 void mgpui_fill(MgpuiContext *opaque, int64_t site, MgpuiRef ref,

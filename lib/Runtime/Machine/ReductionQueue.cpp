@@ -3,7 +3,6 @@
 #include "Machine/ReductionQueue.h"
 
 #include "Memory/Transfer.h"
-#include "Numerics/Reduce.h"
 
 using namespace mgpu::rt;
 
@@ -18,12 +17,9 @@ void ReductionQueue::add(const View &target, MgpuiReduction reduction,
 void ReductionQueue::apply() {
   std::vector<std::byte> sums;
   for (const auto &[target, reduction, tile] : entries) {
-    std::byte *memory = target.buffer->data.get();
     sums.resize(tile.size());
-    gather(target, memory, sums.data());
-    reduceItems(reduction, target.buffer->type, sums.data(), tile.data(),
-                target.size());
-    scatter(target, memory, sums.data());
+    reduceInto(target, target.buffer->data.get(), reduction, tile.data(),
+               sums.data());
   }
   *this = {};
 }

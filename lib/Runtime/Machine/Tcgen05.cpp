@@ -19,17 +19,46 @@ static Stamp issue(Agent &agent) {
   return agent.warpgroup.tcgen05.issue(agent.id.firstWarp(), 1);
 }
 
+/// Reads all of `replicas`, and appends the values of the first.
+static void appendScales(Agent &agent, std::span<const View> replicas,
+                         Mover reader, std::vector<float> &values) {
+  for (const View &replica : replicas.subspan(1))
+    noteView(agent, replica, reader, Effect::Read);
+  const View &scales = replicas.front();
+  Pool::Lease tile = readTile(agent, scales, reader);
+  for (int64_t i = 0, count = scales.size(); i < count; ++i)
+    values.push_back(static_cast<float>(decode(
+        scales.buffer->type, readItem(scales.element(), tile.data(), i))));
+}
+
 static std::vector<float> loadScales(Agent &agent, const View &scales,
                                      Mover reader) {
-  for (const View &replica : getReplicas(scales))
-    if (replica.offset != scales.offset)
-      noteView(agent, replica, reader, Effect::Read);
-  Pool::Lease tile = readTile(agent, scales, reader);
-  std::vector<float> values(scales.size());
-  for (int64_t i = 0; i < std::ssize(values); ++i)
-    values[i] = static_cast<float>(decode(
-        scales.buffer->type, readItem(scales.element(), tile.data(), i)));
+  std::vector<float> values;
+  values.reserve(scales.size());
+  if (!scales.buffer->splitScalesColumn) {
+    appendScales(agent, getReplicas(scales), reader, values);
+    return values;
+  }
+  // Each half of N has its scales in the lanes of its half of the accumulator.
+  View half = scales;
+  half.storage[0].extent = half.storage[0].size = scales[0].extent / 2;
+  for (size_t quarter : {0, 2}) {
+    std::vector<View> replicas = getReplicas(half);
+    appendScales(agent, std::span(replicas).subspan(quarter, 2), reader,
+                 values);
+    half.offset += splitScalesHalf * half[0].stride;
+  }
   return values;
+}
+
+/// Turns metadata from the hardware's order for 16- and 32-bit operands into a
+/// row-major matrix, by swapping bit 3 of the row with bit 2 of the column.
+static void deinterleave(std::byte *nibbles, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row + 8 < rows; ++row)
+    for (int64_t column = 0; column < columns; ++column)
+      if (!(row & 8) && (column & 4))
+        std::swap(nibbles[(row * columns) + column],
+                  nibbles[((row + 8) * columns) + column - 4]);
 }
 
 /// Computes the accumulator of the block `peer`. `halves` holds B, in a part
@@ -51,6 +80,9 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
   if (mma.metadata) {
     metadata = readTile(agent, inBlock(*mma.metadata, peer), reader);
     checkMetadata(agent, mma, std::span(metadata.data(), mma.metadata->size()));
+    if (mma.interleaved && mma.a.element().bits >= 16)
+      deinterleave(metadata.data(), (*mma.metadata)[0].extent,
+                   (*mma.metadata)[1].extent);
     left.matrix.metadata = metadata.data();
     left.matrix.chunk = mma.getSparseChunk();
   }
@@ -119,7 +151,8 @@ void mgpui_tcgen05_mma(MgpuiContext *context, int64_t site, MgpuiRef a,
                  takeIf(MgpuiMmaScaled, aScales),
                  takeIf(MgpuiMmaScaled, bScales),
                  takeIf(MgpuiMmaSparse, metadata),
-                 (flags & MgpuiMmaPaired) != 0};
+                 (flags & MgpuiMmaPaired) != 0,
+                 (flags & MgpuiMmaInterleaved) != 0};
   std::vector<int> peers = enterPairable(agent, mma.paired);
   checkTcgen05Mma(agent, mma);
   chargeProduct(agent, mma.acc[0].extent * std::ssize(peers), mma.acc[1].extent,
@@ -137,12 +170,13 @@ void mgpui_tcgen05_mma(MgpuiContext *context, int64_t site, MgpuiRef a,
 
 /// Turns scales from the order in which the copy reads them into a matrix.
 static Pool::Lease arrangeScales(Agent &agent, const View &target,
-                                 const std::byte *staged) {
+                                 const std::byte *staged, bool isSplit) {
   Pool::Lease matrix = agent.leaseTile(target);
   int64_t columns = target[1].extent;
   for (int64_t row = 0; row < target[0].extent; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
-      int64_t block = (row / 128 * (columns / 4)) + (column / 4);
+      int64_t block = isSplit ? (column / 4 * 2) + (row / 128)
+                              : (row / 128 * (columns / 4)) + (column / 4);
       int64_t index =
           (block * 512) + (row % 32 * 16) + (row / 32 % 4 * 4) + (column % 4);
       writeItem(target.element(), matrix.data(), (row * columns) + column,
@@ -152,17 +186,27 @@ static Pool::Lease arrangeScales(Agent &agent, const View &target,
   return matrix;
 }
 
+static bool isStagedAsSplitScales(const View &source) {
+  return source.rank == 4 && source[2].extent == 64;
+}
+
 static void checkCopy(Agent &agent, const View &source, const View &target) {
   bool isStagedAsScales = source.rank == 4;
   int64_t rowBits = target[1].extent * target.buffer->bits();
-  if (isStagedAsScales != target.buffer->isReplicated)
+  if (isStagedAsSplitScales(source) !=
+      target.buffer->splitScalesColumn.has_value())
+    agent.report(Check::ScaleLayout,
+                 "a target with the 'split_scales' layout, and no other, is "
+                 "copied from blocks of 64x16 bytes");
+  else if (isStagedAsScales != target.buffer->isReplicated)
     agent.report(Check::ScaleLayout,
                  "a target with the 'scales' layout, and no other, is copied "
                  "from blocks of 32x16 bytes");
   else if (isStagedAsScales && (source[3].stride != 1 ||
                                 source[2].stride != 16 || source.swizzle != 0))
-    agent.report(Check::ScaleLayout, "each block of 32x16 scales in '",
-                 source.buffer->name, "' must be contiguous and unswizzled");
+    agent.report(Check::ScaleLayout, "each block of ", source[2].extent,
+                 "x16 scales in '", source.buffer->name,
+                 "' must be contiguous and unswizzled");
   if (isStagedAsScales || target.buffer->type == ElementType::U4)
     return;
   if (rowBits % 128 != 0 || source.buffer->bits() != target.buffer->bits())
@@ -192,7 +236,8 @@ void mgpui_tcgen05_cp(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
   for (int peer : peers) {
     Pool::Lease tile = readTile(agent, inBlock(source, peer), mover);
     if (source.rank == 4)
-      tile = arrangeScales(agent, target, tile.data());
+      tile = arrangeScales(agent, target, tile.data(),
+                           isStagedAsSplitScales(source));
     for (const View &replica : getReplicas(inBlock(target, peer)))
       writeView(agent, replica, mover, tile.data());
   }

@@ -154,6 +154,35 @@ static void checkTensorLayouts(Agent &agent, const Tcgen05Mma &mma) {
                    "quarter of the lanes");
 }
 
+/// Stops the run if split scales are used as anything else than they can be.
+static void checkSplitScales(Agent &agent, const Tcgen05Mma &mma) {
+  auto isSplit = [](const View &view) {
+    return view.buffer->splitScalesColumn.has_value();
+  };
+  auto refuse = [&](const View &view) {
+    agent.halt(Check::ScaleLayout, "'", view.buffer->name,
+               "' has the 'split_scales' layout, which is only for B's scales "
+               "in a paired MMA of 64 rows in each block");
+  };
+  for (const View *operand : {&mma.a, &mma.acc})
+    if (isSplit(*operand))
+      refuse(*operand);
+  if (mma.aScales && isSplit(*mma.aScales))
+    refuse(*mma.aScales);
+  if (!mma.bScales || !isSplit(*mma.bScales))
+    return;
+  const View &scales = *mma.bScales;
+  if (!mma.paired || mma.acc[0].extent != 64)
+    refuse(scales);
+  if (scales.overhangs())
+    throw Halt();
+  if (int64_t row = scales.offset / scales[0].stride; row != 0)
+    agent.halt(Check::ScaleLayout,
+               "an MMA takes split scales from row 0, but "
+               "this slice of '",
+               scales.buffer->name, "' starts at row ", row);
+}
+
 static void checkSharedLayout(Agent &agent, const View &operand, int kDim) {
   if (operand.buffer->space != Space::Shared || operand.overhangs() ||
       !checkOperandLayout(agent, operand, kDim, "tcgen05.mma") ||
@@ -176,6 +205,7 @@ void mgpu::rt::checkTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
                " operand needs a nibble for each ", mma.getSparseChunk(),
                " of its ", mma.getK(), " columns, found ",
                (*mma.metadata)[1].extent);
+  checkSplitScales(agent, mma);
   if (!mma.acc.overhangs())
     checkTensorLayouts(agent, mma);
   checkSharedLayout(agent, mma.a, 1);

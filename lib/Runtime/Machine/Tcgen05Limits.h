@@ -12,6 +12,8 @@ struct Tcgen05Mma {
   View a, b, acc;
   std::optional<View> aScales, bScales, metadata;
   bool paired;
+  /// Whether the metadata is in the hardware's order.
+  bool interleaved;
 
   int64_t getK() const { return b[0].extent; }
   /// One instruction takes 32 bytes of each row of A.

@@ -10,15 +10,6 @@ using namespace mgpu::rt;
 
 static constexpr int64_t lanesPerWarp = tmemLanes / warpsPerWarpgroup;
 
-std::vector<View> mgpu::rt::getReplicas(const View &view) {
-  std::vector<View> replicas(view.buffer->isReplicated ? warpsPerWarpgroup : 1,
-                             view);
-  for (int64_t i = 1; i < std::ssize(replicas); ++i)
-    replicas[i].offset +=
-        i * lanesPerWarp * tmemLaneBytes * 8 / view.buffer->bits();
-  return replicas;
-}
-
 /// Returns the two dimensions of a matrix that starts at lane 0, column 0.
 static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
                                  int64_t storageBits) {
@@ -42,12 +33,44 @@ static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
   return {down, across};
 }
 
+/// Returns a view of split scales as a quarter of the lanes holds it. The rows
+/// of the other half overhang.
+static View placeSplitScales(const View &view, int64_t firstColumn,
+                             int64_t quarter) {
+  int64_t columns = view.buffer->shape[1];
+  View half{.buffer = view.buffer,
+            .offset = firstColumn * tmemCellBytes,
+            .rank = 2,
+            .peer = view.peer,
+            .isVoid = view.isVoid};
+  std::ranges::copy(layOut(splitScalesHalf, columns, MgpuiTmemScales, 8),
+                    half.storage.begin());
+  std::array<int64_t, 2> starts = {(view.offset / columns) - view[0].skip -
+                                       (quarter / 2 * splitScalesHalf),
+                                   (view.offset % columns) - view[1].skip};
+  std::array<int64_t, 2> sizes = {view[0].extent, view[1].extent};
+  return half.slice({starts.data(), sizes.data()}, noSite);
+}
+
+std::vector<View> mgpu::rt::getReplicas(const View &view) {
+  const Buffer &matrix = *view.buffer;
+  std::vector<View> replicas(matrix.isReplicated ? warpsPerWarpgroup : 1, view);
+  for (int64_t i = 0; i < std::ssize(replicas); ++i) {
+    if (matrix.splitScalesColumn)
+      replicas[i] = placeSplitScales(view, *matrix.splitScalesColumn, i);
+    replicas[i].offset += i * lanesPerWarp * tmemLaneBytes * 8 / matrix.bits();
+  }
+  return replicas;
+}
+
 static int64_t countColumns(int64_t rows, int64_t columns, int64_t layout,
                             int64_t storageBits) {
   int64_t cells =
       (((layout == MgpuiTmemSplit ? columns / 2 : columns) * storageBits) +
        31) /
       32;
+  if (layout == MgpuiTmemSplitScales)
+    return cells * (splitScalesHalf / lanesPerWarp);
   return layout == MgpuiTmemScales ? cells * (rows / lanesPerWarp) : cells;
 }
 
@@ -72,6 +95,7 @@ MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
                 std::array{address, type, rows, columns, layout, storageBits});
   auto [entry, isNew] = agent.worker.matrices.try_emplace(key);
   Buffer &matrix = entry->second;
+  bool isSplitScales = layout == MgpuiTmemSplitScales;
   if (isNew)
     // Findings tell matrices apart by name, which is the same on every thread.
     matrix = {.name = name,
@@ -81,7 +105,11 @@ MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
               .type = static_cast<ElementType>(type),
               .shape = {rows, columns},
               .storageBits = static_cast<int>(storageBits),
-              .isReplicated = layout == MgpuiTmemScales};
+              .isReplicated = layout == MgpuiTmemScales || isSplitScales,
+              .splitScalesColumn =
+                  isSplitScales ? std::optional(column) : std::nullopt};
+  if (isSplitScales)
+    return agent.getRef(View::whole(matrix));
   View view{.buffer = &matrix,
             .offset = ((lane * tmemColumns) + column) * 32 / storageBits,
             .rank = 2};
@@ -98,9 +126,14 @@ static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
   checkBounds(agent, view);
   if (agent.id.isWarpgroup())
     return view;
+  int64_t wanted = view.sizeInside();
   if (view.buffer->isReplicated)
     view = getReplicas(view)[agent.id.warp];
   int64_t first = agent.id.warp * lanesPerWarp;
+  if (view.sizeInside() < wanted)
+    agent.report(Check::ForeignLanes, agent.id, " reaches only lanes ", first,
+                 ":", first + lanesPerWarp, ", which hold the other half of '",
+                 view.buffer->name, "'");
   Footprint bytes = getFootprint(view);
   if (std::ranges::any_of(bytes, [&](const Span &span) {
         return span.address < first * tmemLaneBytes ||
@@ -123,8 +156,12 @@ void mgpui_tmem_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
     std::fill_n(items, view.size() * view.element().itemBytes(), std::byte{0});
   Stamp done = agent.warpgroup.tmemLoads.issue(agent.id.firstWarp(),
                                                agent.id.numWarps());
-  readView(agent, view,
-           {Engine::TmemMove, done, {.dependsOnContents = isUsed != 0}}, items);
+  Mover reader{Engine::TmemMove, done, {.dependsOnContents = isUsed != 0}};
+  if (view.buffer->splitScalesColumn && agent.id.isWarpgroup())
+    for (const View &replica : getReplicas(view))
+      readView(agent, replica, reader, items);
+  else
+    readView(agent, view, reader, items);
 }
 
 void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,

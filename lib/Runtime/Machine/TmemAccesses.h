@@ -8,8 +8,12 @@
 
 namespace mgpu::rt {
 
-/// Returns a view of tensor memory, and its copies in the other quarters of the
-/// lanes if it is replicated.
+/// The first row of the second half of a matrix of split scales.
+inline constexpr int64_t splitScalesHalf = 128;
+
+/// Returns a view of tensor memory as it is or, if it is replicated, as each
+/// quarter of the lanes holds it. Of split scales a quarter holds only one
+/// half, and the other overhangs.
 std::vector<View> getReplicas(const View &view);
 
 /// Returns the lane of a view's first element.

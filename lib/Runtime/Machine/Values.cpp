@@ -98,6 +98,13 @@ void mgpui_fail(MgpuiContext *opaque, int64_t site, int64_t failure,
                  message, " (in ", context.who(), ")");
 }
 
+void mgpui_unsupported(MgpuiContext *opaque, int64_t site, const char *message,
+                       int64_t resume) {
+  Context::enter(opaque, site).report(Check::NotModelled, message);
+  if (!resume)
+    throw Halt();
+}
+
 static std::string formatPosition(const Tile &tile, int64_t item) {
   Shape indices(tile.shape.size());
   for (size_t dim = indices.size(); dim-- > 0; item /= tile.shape[dim])

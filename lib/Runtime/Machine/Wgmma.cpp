@@ -20,6 +20,9 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
   checkLocal(agent, b);
   checkBounds(agent, a);
   checkBounds(agent, b);
+  // The product is computed in place.
+  if (!checkBounds(agent, acc))
+    throw Halt();
   checkWgmma(agent, a, b, acc);
 
   Warpgroup &warpgroup = agent.warpgroup;
@@ -29,7 +32,7 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
   int64_t instructionK = getInstructionK(a.buffer->type);
   if (a.buffer->space == Space::Registers)
     warpgroup.registerChecker.useAsA(wgmma, *a.buffer);
-  warpgroup.registerChecker.useAsAccumulator(wgmma, *acc.buffer, instructionK);
+  warpgroup.registerChecker.useAsAccumulator(wgmma, acc, instructionK);
   agent.cluster.noteChange();
 
   int64_t m = acc[0].extent;
@@ -52,8 +55,9 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
              .a = left.matrix,
              .b = right.matrix,
              .resultType = acc.buffer->type,
-             .result = getMemory(agent, acc) + acc.addressOf(row * n),
-             .resultStride = n,
+             .result = getMemory(agent, acc) +
+                       acc.addressOf(acc.offset + acc[0].offsetOf(row)),
+             .resultStride = acc[0].stride,
              .instructionK = instructionK,
              .accumulate = accumulate != 0,
              .saturate = satfinite != 0},

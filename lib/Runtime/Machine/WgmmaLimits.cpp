@@ -81,6 +81,19 @@ static void checkOperand(Agent &agent, const View &operand, int kDim) {
                  " must be contiguous along K");
 }
 
+/// Only at these places does a slice give each thread whole fragments.
+static void checkRegisterStart(Agent &agent, const View &view) {
+  constexpr int64_t fragmentColumns = 8;
+  if (view.buffer->space != Space::Registers || view.overhangs())
+    return;
+  RegisterBox box(view);
+  if (box.row % wgmmaM != 0 || box.column % fragmentColumns != 0)
+    agent.report(
+        Check::WgmmaShape, "wgmma needs registers to start at a multiple of ",
+        wgmmaM, " rows and ", fragmentColumns, " columns, but this slice of '",
+        view.buffer->name, "' starts at [", box.row, ", ", box.column, "]");
+}
+
 void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
                           const View &acc) {
   const Target &target = agent.device.target;
@@ -89,6 +102,8 @@ void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
                  target.name);
   checkTypes(agent, a.buffer->type, b.buffer->type, acc.buffer->type);
   checkShape(agent, a, acc);
+  checkRegisterStart(agent, acc);
+  checkRegisterStart(agent, a);
   checkOperand(agent, a, 1);
   checkOperand(agent, b, 0);
 }

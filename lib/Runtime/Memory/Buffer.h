@@ -40,6 +40,9 @@ struct Buffer {
   int storageBits = 0;
   /// For tensor memory: whether each quarter of the lanes holds a copy.
   bool isReplicated = false;
+  /// Set for `split_scales`, to their first column. No strides can express that
+  /// layout, so their views are row-major, and `getReplicas` finds the cells.
+  std::optional<int64_t> splitScalesColumn = {};
 
   /// For mbarriers: set if they are managed, to their arrival count.
   std::optional<int64_t> managedArrivals = {};

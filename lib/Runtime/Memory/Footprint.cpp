@@ -132,6 +132,14 @@ bool mgpu::rt::isDense(const View &view) {
   return reach == view.sizeInside();
 }
 
+bool mgpu::rt::isRowMajor(const View &view) {
+  int64_t stride = 1;
+  for (int d = view.rank - 1; d >= 0; stride *= view[d--].size)
+    if (view[d].size > 1 && (view[d].tile != 0 || view[d].stride != stride))
+      return false;
+  return true;
+}
+
 View mgpu::rt::flatten(const View &dense) {
   View raw{.buffer = dense.buffer,
            .offset = dense.firstOffset(),

@@ -14,6 +14,9 @@ Footprint getFootprint(const View &view, const std::byte *mask = nullptr);
 /// Returns whether the elements fill one run of memory, in any order.
 bool isDense(const View &view);
 
+/// Returns whether they do so in the order of their indices.
+bool isRowMajor(const View &view);
+
 /// Returns the bytes of a dense view as they lie in memory: one dimension, with
 /// neither tiling nor swizzle.
 View flatten(const View &dense);

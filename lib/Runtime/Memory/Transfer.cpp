@@ -4,6 +4,7 @@
 
 #include "Memory/RowCopy.h"
 #include "Numerics/Items.h"
+#include "Numerics/Reduce.h"
 
 using namespace mgpu::rt;
 
@@ -98,6 +99,16 @@ void mgpu::rt::scatter(const View &view, std::byte *memory,
     bits |= readItem(info, tile, item) << field.shift;
     copyItem(memory + field.address, &bits, field.bytes);
   });
+}
+
+void mgpu::rt::reduceInto(const View &view, std::byte *memory,
+                          MgpuiReduction reduction, const std::byte *tile,
+                          std::byte *scratch) {
+  if (view.overhangs())
+    fillItems(view.element(), scratch, view.size(), 0);
+  gather(view, memory, scratch);
+  reduceItems(reduction, view.buffer->type, scratch, tile, view.size());
+  scatter(view, memory, scratch);
 }
 
 void mgpu::rt::fillMemory(const Buffer &buffer, std::byte *memory,

@@ -9,6 +9,7 @@
 #define MGPU_LIB_RUNTIME_MEMORY_TRANSFER_H
 
 #include "Memory/View.h"
+#include "mgpu/Runtime/ABI.h"
 
 namespace mgpu::rt {
 
@@ -45,6 +46,10 @@ void gather(const View &view, const std::byte *memory, std::byte *tile,
             const std::byte *mask = nullptr);
 void scatter(const View &view, std::byte *memory, const std::byte *tile,
              const std::byte *mask = nullptr);
+
+/// Combines a tile with the view's elements. `scratch` has room for another.
+void reduceInto(const View &view, std::byte *memory, MgpuiReduction reduction,
+                const std::byte *tile, std::byte *scratch);
 
 /// Sets every element of `buffer` that lies in `bytes` to `bits`.
 void fillMemory(const Buffer &buffer, std::byte *memory, const Span &bytes,

@@ -111,6 +111,41 @@ static int64_t sliceDim(Dim &dim, int64_t start, int64_t extent, int64_t step) {
   return shift + simplify(dim);
 }
 
+/// Returns whether each element of `box` that `view` lacks would lie past the
+/// end of the buffer, if the view's strides went on.
+static bool overhangsOnlyPastEnd(const View &view, const Box &box) {
+  for (int d = 0; d < view.rank; ++d)
+    if (box.starts[d] < view[d].skip || view[d].tile != 0)
+      return false;
+  if (view.isVoid)
+    return view.overhang.isPastEnd;
+
+  // A dimension of size 1 can have any stride, so it gets the row-major one.
+  Indices strides;
+  int64_t inner = 1;
+  for (int d = view.rank - 1; d >= 0; --d) {
+    strides[d] = std::max(view[d].stride, view[d].size == 1 ? inner : 1);
+    inner = strides[d] * view[d].size;
+  }
+  int64_t end = countElements(view.buffer->shape).value_or(0);
+  for (int cut = 0; cut < view.rank; ++cut) {
+    int64_t bound = view[cut].skip + view[cut].size;
+    if (countBelow(bound, box.starts[cut], box.steps ? box.steps[cut] : 1,
+                   box.sizes[cut]) == box.sizes[cut])
+      continue;
+    int64_t firstLacking = view.offset;
+    for (int d = 0; d < view.rank; ++d) {
+      int64_t index = std::max(box.starts[d], d == cut ? bound : 0);
+      // Any index beyond this limit is as far out, and could overflow.
+      firstLacking +=
+          std::min(index - view[d].skip, (end / strides[d]) + 1) * strides[d];
+    }
+    if (firstLacking < end)
+      return false;
+  }
+  return true;
+}
+
 View View::slice(const Box &box, Site site) const {
   View result = *this;
   result.rank = 0;
@@ -130,6 +165,8 @@ View View::slice(const Box &box, Site site) const {
   }
   if (!result.overhangs())
     result.overhang = {};
+  else if (buffer->space == Space::Global)
+    result.overhang.isPastEnd = overhangsOnlyPastEnd(*this, box);
   return result;
 }
 

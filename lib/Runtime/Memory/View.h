@@ -56,6 +56,8 @@ struct Overhang {
   Site site = noSite;
   int dim = 0;
   int64_t start = 0, extent = 0, step = 0, bound = 0;
+  /// Whether all that the view lacks would lie past the end of a global buffer.
+  bool isPastEnd = false;
 
   bool operator==(const Overhang &) const = default;
 };

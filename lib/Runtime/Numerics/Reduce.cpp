@@ -1,4 +1,4 @@
-//===- Reduce.cpp - The reductions of a bulk copy -------------------------===//
+//===- Reduce.cpp - Reductions into memory --------------------------------===//
 
 #include "Numerics/Reduce.h"
 
@@ -18,15 +18,24 @@ std::string_view mgpu::rt::getName(MgpuiReduction reduction) {
 }
 
 static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
-                                                  bool tensorCopy) {
+                                                  Reducer reducer) {
   using enum ElementType;
   switch (reduction) {
   case MgpuiReduceAdd:
-    if (tensorCopy)
+    if (reducer == Reducer::AsyncRed)
+      return {I32, U32, U64};
+    if (reducer == Reducer::TensorCopy)
       return {I32, U32, U64, F16, BF16, F32};
-    return {I32, U32, U64, F16, BF16, F32, F64};
+    if (reducer == Reducer::BulkCopy)
+      return {I32, U32, U64, F16, BF16, F32, F64};
+    return {I32, U32, I64, U64, F16, BF16, F32, F64};
   case MgpuiReduceMin:
   case MgpuiReduceMax:
+    if (reducer == Reducer::AsyncRed)
+      return {I32, U32};
+    // Only the vector forms of red take floats, and only in global memory.
+    if (reducer == Reducer::SharedRed)
+      return {I32, U32, I64, U64};
     return {I32, U32, I64, U64, F16, BF16};
   case MgpuiReduceInc:
   case MgpuiReduceDec:
@@ -34,6 +43,8 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
   case MgpuiReduceAnd:
   case MgpuiReduceOr:
   case MgpuiReduceXor:
+    if (reducer == Reducer::AsyncRed)
+      return {I32, U32};
     return {I32, U32, I64, U64};
   case MgpuiReduceNone:
     break;
@@ -42,14 +53,14 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
 }
 
 bool mgpu::rt::isHardwareReduction(MgpuiReduction reduction, ElementType type,
-                                   bool tensorCopy) {
-  return std::ranges::count(getReducibleTypes(reduction, tensorCopy), type) > 0;
+                                   Reducer reducer) {
+  return std::ranges::count(getReducibleTypes(reduction, reducer), type) > 0;
 }
 
 std::string mgpu::rt::listReducibleTypes(MgpuiReduction reduction,
-                                         bool tensorCopy) {
+                                         Reducer reducer) {
   std::string names;
-  for (ElementType type : getReducibleTypes(reduction, tensorCopy))
+  for (ElementType type : getReducibleTypes(reduction, reducer))
     names.append(names.empty() ? "" : ", ").append(getInfo(type).name);
   return names;
 }

@@ -1,4 +1,4 @@
-//===- Reduce.h - The reductions of a bulk copy -----------------*- C++ -*-===//
+//===- Reduce.h - Reductions into memory ------------------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H
 #define MGPU_LIB_RUNTIME_NUMERICS_REDUCE_H
@@ -13,13 +13,21 @@ namespace mgpu::rt {
 
 std::string_view getName(MgpuiReduction reduction);
 
-/// Returns whether hardware reduces `type` this way into global memory (TMA14).
-/// Tensor copies take fewer types than plain ones.
+/// The instructions that reduce into memory. Each takes its own types.
+enum class Reducer : uint8_t {
+  TensorCopy,
+  BulkCopy,
+  GlobalRed,
+  SharedRed,
+  AsyncRed,
+};
+
+/// Returns whether hardware reduces `type` this way (HB2, TMA14, CL3).
 bool isHardwareReduction(MgpuiReduction reduction, ElementType type,
-                         bool tensorCopy);
+                         Reducer reducer);
 
 /// Returns the names of the types for which `isHardwareReduction` holds.
-std::string listReducibleTypes(MgpuiReduction reduction, bool tensorCopy);
+std::string listReducibleTypes(MgpuiReduction reduction, Reducer reducer);
 
 /// Combines `count` items of `source` into those of `target`.
 void reduceItems(MgpuiReduction reduction, ElementType type, std::byte *target,
