@@ -23,6 +23,7 @@ static void printRowsType(OpAsmPrinter &, Operation *, Type, Type) {}
 
 void MGPUDialect::initialize() {
   registerTypes();
+  registerBytecode();
   addOperations<
 #define GET_OP_LIST
 #include "mgpu/Dialect/Ops.cpp.inc"

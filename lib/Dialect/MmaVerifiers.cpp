@@ -53,6 +53,8 @@ LogicalResult Tcgen05MmaOp::verify() {
     return failure();
   if (static_cast<bool>(getAScales()) != static_cast<bool>(getBScales()))
     return emitOpError("takes scales for both operands or for neither");
+  if (getInterleaved() && !getMetadata())
+    return emitOpError("takes 'interleaved' only with 'sparse'");
   if (getMetadata()) {
     ShapedType metadata = getMetadata().getType();
     if (!metadata.getElementType().isUnsignedInteger(4) ||
@@ -70,8 +72,12 @@ LogicalResult Tcgen05CpOp::verify() {
   bool isScales =
       rows % 128 == 0 && columns % 4 == 0 &&
       source.getShape() == ArrayRef<int64_t>{rows / 128, columns / 4, 32, 16};
-  if (source.getShape() != target.getShape() && !isScales)
-    return emitOpError("copies RxC or, for scales, (R/128)x(C/4)x32x16 to RxC");
+  bool isSplitScales =
+      rows == 256 && columns % 4 == 0 &&
+      source.getShape() == ArrayRef<int64_t>{1, columns / 4, 64, 16};
+  if (source.getShape() != target.getShape() && !isScales && !isSplitScales)
+    return emitOpError("copies RxC or, for scales, (R/128)x(C/4)x32x16 to RxC, "
+                       "or 1x(C/4)x64x16 to 256xC");
   if (source.getElementType() != target.getElementType())
     return emitOpError("cannot change the element type");
   return success();
@@ -96,6 +102,10 @@ LogicalResult TmemViewOp::verify() {
         getUnpacked())
       return emitOpError(
           "lays out scales as a multiple of 32 rows of packed bytes");
+  } else if (getLayout() == TmemLayout::SplitScales) {
+    if (rows != 256 || getStorageBits(type.getElementType()) != 8 ||
+        getUnpacked())
+      return emitOpError("lays out split scales as 256 rows of packed bytes");
   } else if (getLayout() == TmemLayout::Split) {
     if (rows != 64 || type.getDimSize(1) % 2 != 0)
       return emitOpError("splits 64 rows of an even length");

@@ -139,14 +139,17 @@ LogicalResult MBarrierAllocOp::verify() {
       failed(verifyCollective(*this)));
 }
 
-LogicalResult RegsAllocOp::verify() {
-  // Each run of the op reuses one storage, so an older ref must not survive it.
-  for (Operation *user : getResult().getUsers())
-    if (!isa<LoadOp, StoreOp, WgmmaOp, CallOpInterface>(user))
-      return emitOpError("registers cannot be passed to '")
+/// Each run of an allocation reuses one storage, so an older ref must not
+/// survive it.
+static LogicalResult verifyRegisterUsers(Operation *op) {
+  for (Operation *user : op->getUsers())
+    if (!isa<LoadOp, StoreOp, SliceOp, WgmmaOp, CallOpInterface>(user))
+      return op->emitOpError("registers cannot be passed to '")
              << user->getName() << "'";
   return success();
 }
+
+LogicalResult RegsAllocOp::verify() { return verifyRegisterUsers(*this); }
 
 //===----------------------------------------------------------------------===//
 // Views and accesses
@@ -173,7 +176,8 @@ static LogicalResult verifySameElements(Operation *op, Type left, Type right) {
 static LogicalResult verifyView(Operation *op, ShapedType source,
                                 ShapedType result) {
   if (isa<SmemType>(source) != isa<SmemType>(result) ||
-      isa<TmemType>(source) != isa<TmemType>(result))
+      isa<TmemType>(source) != isa<TmemType>(result) ||
+      isa<RegsType>(source) != isa<RegsType>(result))
     return op->emitOpError("cannot change the memory space");
   return verifySameElements(op, source.getElementType(),
                             result.getElementType());
@@ -192,6 +196,12 @@ LogicalResult SliceOp::verify() {
   ShapedType source = getSource().getType();
   if (getSteps() && isa<TmemType>(source))
     return emitOpError("takes no steps in tensor memory");
+  if (isa<RegsType>(source)) {
+    if (getSteps())
+      return emitOpError("takes no steps in registers");
+    if (failed(verifyRegisterUsers(*this)))
+      return failure();
+  }
   if (std::optional<ArrayRef<int64_t>> steps = getSteps())
     if (std::ssize(*steps) != getType().getRank() ||
         llvm::any_of(*steps, [](int64_t step) { return step <= 0; }))
@@ -268,6 +278,11 @@ LogicalResult TmemLoadReduceOp::verify() {
   return verifyAccess(*this, getSource().getType(), getIndices(), tile);
 }
 
+LogicalResult RedOp::verify() {
+  return verifyAccess(*this, getTarget().getType(), getIndices(),
+                      getValue().getType());
+}
+
 LogicalResult StoreOp::verify() {
   return verifyAccess(*this, getTarget().getType(), getIndices(),
                       getValue().getType());
@@ -336,11 +351,29 @@ LogicalResult TmaScatterOp::verify() {
                     getSource().getType());
 }
 
+LogicalResult TmaIm2colOp::verify() {
+  ShapedType source = getSource().getType();
+  ShapedType target = getTarget().getType();
+  int64_t spatial = source.getRank() - 2;
+  if (spatial < 1 || target.getRank() != 2)
+    return emitOpError("copies from a ref of rank 3 or more to a matrix");
+  if (std::ssize(getIndices()) != source.getRank())
+    return emitOpError("needs ")
+           << source.getRank() << " indices, found " << getIndices().size();
+  if (std::ssize(getOffsets()) != spatial ||
+      std::ssize(getLower()) != spatial || std::ssize(getUpper()) != spatial)
+    return emitOpError("needs 'offsets', 'lower' and 'upper' of length ")
+           << spatial << ", one entry for each spatial dimension";
+  return verifyInbound(*this);
+}
+
 LogicalResult TryCancelOp::verify() {
   ShapedType type = getResponse().getType();
-  if (!isCancelResponse(
-          RankedTensorType::get(type.getShape(), type.getElementType())))
-    return emitOpError("writes its response to a '!mgpu.smem<4xi32>'");
+  auto tile = RankedTensorType::get(type.getShape(), type.getElementType());
+  if (!isCancelResponse(tile) &&
+      tile != RankedTensorType::get({16}, IntegerType::get(getContext(), 8)))
+    return emitOpError("writes its response to a '!mgpu.smem<4xi32>' or a "
+                       "'!mgpu.smem<16xi8>'");
   return success();
 }
 

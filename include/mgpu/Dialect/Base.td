@@ -54,6 +54,7 @@ def MGPU_Dialect : Dialect {
 
   private:
     void registerTypes();
+    void registerBytecode();
   }];
 }
 
@@ -134,10 +135,13 @@ def MGPU_View : AnyTypeOf<[MGPU_GmemType, MGPU_SmemType],
                           "view of global or shared memory",
                           "::mlir::ShapedType">;
 def MGPU_Sliceable
-    : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType, MGPU_TmemType],
-                "global, shared or tensor memory ref", "::mlir::ShapedType">;
-def MGPU_Slice : AnyTypeOf<[MGPU_GmemType, MGPU_SmemType, MGPU_TmemType],
-                           "view of memory", "::mlir::ShapedType">;
+    : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType, MGPU_TmemType,
+                 MGPU_RegsType],
+                "global, shared or tensor memory or register ref",
+                "::mlir::ShapedType">;
+def MGPU_Slice
+    : AnyTypeOf<[MGPU_GmemType, MGPU_SmemType, MGPU_TmemType, MGPU_RegsType],
+                "view of memory or registers", "::mlir::ShapedType">;
 def MGPU_AnyRef
     : AnyTypeOf<[AnyMemRef, MGPU_GmemType, MGPU_SmemType, MGPU_RegsType], "ref",
                 "::mlir::ShapedType">;
@@ -194,6 +198,20 @@ def MGPU_RegisterAction : MGPU_Enum<"RegisterAction", "setmaxnreg action", [
   I32EnumAttrCase<"Inc", 0, "inc">,
   I32EnumAttrCase<"Dec", 1, "dec">
 ]>;
+
+//===----------------------------------------------------------------------===//
+// Properties
+//===----------------------------------------------------------------------===//
+
+// A property that an op gained in `version` of the dialect's bytecode. Older
+// files do not hold it, so it keeps its default there. An attribute cannot be
+// added this way: the reader would look for it in every file.
+class MGPU_Since<int version, Property base>
+    : DefaultValuedProp<base, base.defaultValue, base.storageTypeValueOverride> {
+  let readFromMlirBytecode =
+      "if (::mgpu::getBytecodeVersion($_reader) < " # version # ")\n" #
+      "  return ::mlir::success();\n" # base.readFromMlirBytecode;
+}
 
 //===----------------------------------------------------------------------===//
 // Op bases

@@ -61,7 +61,8 @@ def MGPU_StoreAsyncOp : MGPU_Op<"store_async", [AttrSizedOperandSegments]> {
   let summary = "Starts a store to a peer's shared memory";
   let description = [{
     A write through the generic proxy, in aligned 4-byte words, that delivers
-    its bytes to a barrier of the same block (CL3).
+    its bytes to a barrier of the same block (CL3). With `reduce` it combines
+    each integer with the target's, atomically (HB2).
 
     ```mlir
     mgpu.store_async %tile to %their_sums[%rank] signal %their_full
@@ -69,12 +70,13 @@ def MGPU_StoreAsyncOp : MGPU_Op<"store_async", [AttrSizedOperandSegments]> {
     ```
   }];
   let arguments = !con((ins MGPU_Tile:$value,
-                            Arg<MGPU_Shared, "what is written", [MemWrite]>:$target,
+                            Arg<MGPU_Shared, "what is written", [MemRead, MemWrite]>:$target,
                             Variadic<Index>:$indices),
-                       MGPU_BarrierOperands);
+      MGPU_BarrierOperands,
+      (ins MGPU_Since<1, OptionalProp<EnumProp<MGPU_Reduction>>>:$reduction));
   let assemblyFormat = !strconcat(
       "$value `to` $target (`[` $indices^ `]`)? `signal` ", MGPU_BarrierSyntax,
-      "attr-dict `:` type($value) `to` type($target)");
+      "(`reduce` $reduction^)? attr-dict `:` type($value) `to` type($target)");
   let hasVerifier = 1;
 }
 
@@ -105,7 +107,8 @@ def MGPU_TryCancelOp : MGPU_SyncOp<"clc.try_cancel", [AttrSizedOperandSegments]>
   let description = [{
     Writes an opaque response of 16 bytes through the async proxy, and delivers
     them to the barrier; with `multicast`, in every block of the cluster (CLC1).
-    A cluster that is cancelled never runs (CLC2).
+    A cluster that is cancelled never runs (CLC2). The response is a
+    `!mgpu.smem<4xi32>` or a `!mgpu.smem<16xi8>`.
 
     ```mlir
     mgpu.clc.try_cancel %response signal %ready multicast : !mgpu.smem<4xi32>

@@ -19,14 +19,15 @@ class MGPU_CopyOp<string mnemonic>
   let hasVerifier = 1;
 }
 
-class MGPU_OutboundOp<string mnemonic> : MGPU_CopyOp<mnemonic> {
-  let arguments = (ins Arg<MGPU_Shared, "what is read", [MemRead]>:$source,
+class MGPU_OutboundOp<string mnemonic, dag flags = (ins), string flagSyntax = "">
+    : MGPU_CopyOp<mnemonic> {
+  let arguments = !con((ins Arg<MGPU_Shared, "what is read", [MemRead]>:$source,
       Arg<MGPU_Global, "what is written", [MemRead, MemWrite]>:$target,
       Variadic<Index>:$indices, Optional<I1>:$predicate,
-      OptionalAttr<MGPU_Reduction>:$reduction);
+      OptionalAttr<MGPU_Reduction>:$reduction), flags);
   let assemblyFormat = !strconcat(
       "$source `to` $target (`[` $indices^ `]`)? (`reduce` $reduction^)?",
-      MGPU_CopyTail);
+      flagSyntax, MGPU_CopyTail);
 }
 
 def MGPU_TmaLoadOp : MGPU_CopyOp<"tma.load"> {
@@ -94,6 +95,32 @@ def MGPU_TmaGatherOp : MGPU_CopyOp<"tma.gather"> {
       MGPU_CopyTail, " `` custom<RowsType>(ref(type($target)), type($rows))");
 }
 
+def MGPU_TmaIm2colOp : MGPU_CopyOp<"tma.im2col"> {
+  let summary = "Starts a tensor copy of one pixel from each of many windows";
+  let description = [{
+    The source is a batch of images with the channels last: NWC, NHWC or NDHWC.
+    Along a spatial dimension of size S, windows start at `lower` and up to, but
+    not at, S + `upper`. The indices give the image and the start of the first
+    window, and then the first channel.
+
+    Each row of the target takes the next window in row-major order, on into the
+    next image. It gets the channels of the pixel that lies `offsets` from the
+    window's start. Elements outside the source become zero. The copy completes
+    as `mgpu.tma.load` does, and has limits of its own (TMA17).
+
+    ```mlir
+    mgpu.tma.im2col %x[%n, %h, %w, %c] offsets(%r, %s) lower [-1, -1] upper [-1, -1]
+        to %tile signal %full : memref<2x8x8x64xf16> to !mgpu.smem<64x64xf16>
+    ```
+  }];
+  let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands,
+      (ins Variadic<Index>:$offsets, DenseI64ArrayAttr:$lower,
+           DenseI64ArrayAttr:$upper));
+  let assemblyFormat = !strconcat(
+      "$source `[` $indices `]` `offsets` `(` $offsets `)` `lower` $lower ",
+      "`upper` $upper `to` $target `signal` ", MGPU_BarrierSyntax, MGPU_CopyTail);
+}
+
 def MGPU_TmaScatterOp : MGPU_Op<"tma.scatter"> {
   let summary = "Starts a tensor copy out of shared memory to chosen rows";
   let description = [{
@@ -137,8 +164,13 @@ def MGPU_BulkLoadOp : MGPU_CopyOp<"bulk.load"> {
   let summary = "Starts a plain bulk copy into shared memory";
   let description = [{
     Copies one contiguous run of bytes as it is, so it applies neither the
-    target's tiling nor its swizzle. Nothing is clipped (TMA5). It completes and
-    multicasts as `mgpu.tma.load` does.
+    target's tiling nor its swizzle. It completes and multicasts as
+    `mgpu.tma.load` does.
+
+    The box lies inside the source (TMA5). With `clipped` it may run past the end
+    of the source's buffer, in row-major order. The copy then stops there, and
+    leaves the rest of the target unwritten. The barrier still gets the bytes of
+    the whole box.
 
     ```mlir
     mgpu.bulk.load %x[%start] to %row signal %full
@@ -146,16 +178,20 @@ def MGPU_BulkLoadOp : MGPU_CopyOp<"bulk.load"> {
     ```
   }];
   let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands,
-                       (ins Optional<Index>:$multicast));
+                       (ins Optional<Index>:$multicast,
+                            MGPU_Since<1, UnitProp>:$clipped));
   let assemblyFormat = !strconcat(MGPU_InboundSyntax, "`signal` ",
-      MGPU_BarrierSyntax, "(`multicast` $multicast^)?", MGPU_CopyTail);
+      MGPU_BarrierSyntax, "(`multicast` $multicast^)? (`clipped` $clipped^)?",
+      MGPU_CopyTail);
 }
 
-def MGPU_BulkStoreOp : MGPU_OutboundOp<"bulk.store"> {
+def MGPU_BulkStoreOp : MGPU_OutboundOp<"bulk.store",
+    (ins MGPU_Since<1, UnitProp>:$clipped), "(`clipped` $clipped^)?"> {
   let summary = "Starts a plain bulk copy out of shared memory";
   let description = [{
     The reverse of `mgpu.bulk.load`. It reduces and completes as
-    `mgpu.tma.store` does.
+    `mgpu.tma.store` does. With `clipped` it stops at the end of the target's
+    buffer, and does not read the rest of the source.
 
     ```mlir
     mgpu.bulk.store %row to %y[%start] : !mgpu.smem<256xf32> to memref<?xf32>

@@ -34,6 +34,23 @@ def MGPU_AssertOp : MGPU_DebugOp<"assert"> {
   let assemblyFormat = "$condition `,` $message attr-dict";
 }
 
+def MGPU_UnsupportedOp : MGPU_DebugOp<"unsupported"> {
+  let summary = "Marks what a front end could not translate";
+  let description = [{
+    When it runs, in an agent or in host code, it reports `message` as an
+    `unsupported` finding (RUN3) and stops the run, whose verdict is then
+    `incomplete`. With `resume` the run goes on, and the warning leaves the
+    verdict as it is.
+
+    ```mlir
+    mgpu.unsupported "semaphores are not modelled"
+    mgpu.unsupported "the cache hint is ignored" resume
+    ```
+  }];
+  let arguments = (ins StrAttr:$message, UnitAttr:$resume);
+  let assemblyFormat = "$message (`resume` $resume^)? attr-dict";
+}
+
 def MGPU_ExpectEqOp : MGPU_DebugOp<"expect_eq", [SameTypeOperands]> {
   let summary = "Checks that two tiles hold the same bits";
   let description = [{

@@ -41,6 +41,9 @@ bool isCancelResponse(mlir::Type type);
 /// Returns the `i1` tile of the same shape.
 mlir::Type getMaskType(mlir::Type tile);
 
+/// Returns the version of the dialect that wrote the bytecode being read.
+uint64_t getBytecodeVersion(mlir::DialectBytecodeReader &reader);
+
 } // namespace mgpu
 
 #define GET_OP_CLASSES

@@ -104,7 +104,9 @@ def MGPU_RegsAllocOp : MGPU_Op<"regs.alloc"> {
   let description = [{
     Gives the warpgroup a matrix of registers that `mgpu.load`, `mgpu.store` and
     `mgpu.wgmma` can use. Zeroing them counts as a register access (WG2). The
-    ref can be passed to a function, but not yielded, returned or selected.
+    ref can be sliced or passed to a function, but not yielded, returned or
+    selected. Each run of the op gives fresh registers, even while a wgmma still
+    uses those of the run before.
 
     ```mlir
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x256xf32>
@@ -129,6 +131,10 @@ def MGPU_SliceOp : MGPU_ViewOp<"slice", [AttrSizedOperandSegments]> {
     away. `sizes` gives its dynamic sizes and `steps` a stride for each of its
     dimensions. A slice may overhang its source: only an access to the
     overhanging part is an error (MEM1).
+
+    Slices of tensor memory and of registers take no `steps`. A load or a store
+    through a slice of registers counts as one of their whole allocation (WG2,
+    WG3).
 
     ```mlir
     %half = mgpu.slice %a[%slot, %row] : !mgpu.smem<4x128x64xf16> -> !mgpu.smem<64x64xf16>
@@ -186,7 +192,9 @@ def MGPU_LoadOp
   let summary = "Reads a tile";
   let description = [{
     A plain read through the generic proxy. Elements whose `mask` is false are
-    not accessed and come back as zero. Host code may use it on global memory.
+    not accessed and come back as zero. With `clipped`, elements outside the ref
+    are no error, and read as unwritten memory does (HB6). Host code may use it
+    on global memory.
 
     ```mlir
     %tile = mgpu.load %x[%row, %column] : memref<?x?xf32> -> tensor<64x64xf32>
@@ -194,11 +202,12 @@ def MGPU_LoadOp
     ```
   }];
   let arguments = (ins Arg<MGPU_AnyRef, "what is read", [MemRead]>:$source,
-                       Variadic<Index>:$indices, Optional<MGPU_Tile>:$mask);
+                       Variadic<Index>:$indices, Optional<MGPU_Tile>:$mask,
+                       MGPU_Since<1, UnitProp>:$clipped);
   let results = (outs MGPU_Tile:$result);
   let assemblyFormat = [{
-    $source (`[` $indices^ `]`)? (`mask` $mask^)? attr-dict
-    `:` type($source) `->` type($result)
+    $source (`[` $indices^ `]`)? (`mask` $mask^)? (`clipped` $clipped^)?
+    attr-dict `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }
@@ -219,6 +228,27 @@ def MGPU_StoreOp
                        Variadic<Index>:$indices, Optional<MGPU_Tile>:$mask);
   let assemblyFormat = [{
     $value `to` $target (`[` $indices^ `]`)? (`mask` $mask^)? attr-dict
+    `:` type($value) `to` type($target)
+  }];
+  let hasVerifier = 1;
+}
+
+def MGPU_RedOp : MGPU_Op<"red"> {
+  let summary = "Combines a tile with memory, atomically";
+  let description = [{
+    A relaxed atomic update of each element through the generic proxy, in global
+    or shared memory, a peer's included. It orders nothing. It races with plain
+    accesses, but not with other reductions (HB2).
+
+    ```mlir
+    mgpu.red add %tile to %sums[%i, %j] : tensor<8x8xf32> to !mgpu.smem<64x64xf32>
+    ```
+  }];
+  let arguments = (ins MGPU_Reduction:$reduction, MGPU_Tile:$value,
+      Arg<MGPU_Viewable, "what is updated", [MemRead, MemWrite]>:$target,
+      Variadic<Index>:$indices);
+  let assemblyFormat = [{
+    $reduction $value `to` $target (`[` $indices^ `]`)? attr-dict
     `:` type($value) `to` type($target)
   }];
   let hasVerifier = 1;

@@ -7,7 +7,8 @@ include "mgpu/Dialect/Base.td"
 
 def MGPU_TmemLayout : MGPU_Enum<"TmemLayout", "lanes of a matrix", [
   I32EnumAttrCase<"Split", 1, "split">,
-  I32EnumAttrCase<"Scales", 2, "scales">
+  I32EnumAttrCase<"Scales", 2, "scales">,
+  I32EnumAttrCase<"SplitScales", 3, "split_scales">
 ]>;
 
 def MGPU_FenceSide : MGPU_Enum<"FenceSide", "side of a synchronisation", [
@@ -64,6 +65,7 @@ def MGPU_TmemViewOp : MGPU_Op<"tmem.view", [NoMemoryEffect]> {
     | 64 | | lane `32 * (r / 16) + r % 16`, after a start at lane 0 or 16 |
     | 64 | `split` | lane r in the left half of the columns, and 64 + r in the right |
     | 32n | `scales` | byte `c % 4` of column `n * (c / 4) + r / 32`, in lane `r % 32` of every quarter |
+    | 256 | `split_scales` | byte `c % 4` of column `4 * (c / 4) + r / 32 % 4`, in lane `r % 32` of quarters 0 and 1 if r < 128, and else of quarters 2 and 3 |
 
     Narrow elements are packed into the 32-bit cells. With `unpacked` each takes
     a whole cell, and with `padded` 4-bit floats take a byte, as 6-bit ones
@@ -167,6 +169,9 @@ def MGPU_Tcgen05CpOp : MGPU_Op<"tcgen05.cp"> {
     - Sparse metadata of the target's shape, in `ui4`.
     - For an RxC target with the `scales` layout, `(R/128)x(C/4)x32x16` bytes,
       where scale (r, c) is at `[r / 128, c / 4, r % 32, 4 * (r / 32 % 4) + c % 4]`.
+    - For a 256xC target with the `split_scales` layout, `1x(C/4)x64x16` bytes,
+      where scale (r, c) is at
+      `[0, c / 4, 32 * (r / 128) + r % 32, 4 * (r / 32 % 4) + c % 4]`.
 
     ```mlir
     mgpu.tcgen05.cp %staged to %scales
@@ -199,9 +204,16 @@ def MGPU_Tcgen05MmaOp : MGPU_Op<"tcgen05.mma", [AttrSizedOperandSegments]> {
       A and of the accumulator, and half of B's columns, so `b` is Kx(N/2).
     - `scales` multiplies A and B by a factor for each run of elements along K.
       They are Mx(K/run) and Nx(K/run), in the `scales` layout (TC15).
+    - A pair with 64 rows in each block may take B's scales from a matrix with
+      the `split_scales` layout. The operand is a slice of its first N rows, but
+      gives only the address: the left half of B uses the N/2 rows from row 0,
+      and the right half the N/2 rows from row 128.
     - `sparse` gives metadata for an A that stores only half of K: one `ui4` for
       each four elements of a full row; for each two in tf32, and each eight in
       packed fp4 (TC16).
+    - `interleaved` says that the metadata is in the hardware's order, not
+      row-major. For 16-bit and tf32 operands, bit 3 of a nibble's row and bit 2
+      of its column then change places. For narrower ones the orders are equal.
 
     4-bit floats must be packed if both operands are, and `padded` otherwise.
 
@@ -217,12 +229,14 @@ def MGPU_Tcgen05MmaOp : MGPU_Op<"tcgen05.mma", [AttrSizedOperandSegments]> {
       Arg<Optional<MGPU_Tensor>, "A's scales", [MemRead]>:$aScales,
       Arg<Optional<MGPU_Tensor>, "B's scales", [MemRead]>:$bScales,
       Arg<Optional<MGPU_Tensor>, "A's metadata", [MemRead]>:$metadata,
-      Optional<I1>:$predicate, UnitAttr:$paired, UnitAttr:$satfinite);
+      Optional<I1>:$predicate, UnitAttr:$paired, UnitAttr:$satfinite,
+      MGPU_Since<1, UnitProp>:$interleaved);
   let assemblyFormat = [{
     $a `,` $b `into` $acc (`accumulate` $accumulate^)? (`paired` $paired^)?
     (`satfinite` $satfinite^)?
     (`scales` `(` $aScales^ `,` $bScales `:` type($aScales) `,` type($bScales) `)`)?
-    (`sparse` `(` $metadata^ `:` type($metadata) `)`)? (`if` $predicate^)?
+    (`sparse` `(` $metadata^ `:` type($metadata) `)`)?
+    (`interleaved` $interleaved^)? (`if` $predicate^)?
     attr-dict `:` type($a) `,` type($b) `into` type($acc)
   }];
   let hasVerifier = 1;

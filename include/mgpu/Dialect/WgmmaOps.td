@@ -22,6 +22,9 @@ def MGPU_WgmmaOp : MGPU_Op<"wgmma"> {
     be one swizzle wide (SW4). `f32` operands are read as tf32 (WG7).
     `satfinite` clamps integer sums instead of wrapping them (WG6).
 
+    Registers may be a `mgpu.slice` that starts at a multiple of 64 rows and of 8
+    columns (WG5).
+
     Under `mgpu.warps` all four warps must run it (WG1), and each computes its
     own 16 rows of every 64.
 

@@ -27,11 +27,17 @@ static void addPeerOps(CallPatterns &patterns) {
   });
   patterns.add<StoreAsyncOp>([](auto op, auto in, CallBuilder &emit) {
     ShapedType type = op.getTarget().getType();
-    return emit.call(
-        MGPUI(store_async),
-        {in.getTarget(), getStarts(emit, type, in.getIndices()),
-         padWithOnes(emit, type, getTileShape(op.getValue().getType())),
-         emit.readTile(in.getValue()), in.getBarrier(), getSlot(in)});
+    Arguments arguments = {
+        in.getTarget(),
+        getStarts(emit, type, in.getIndices()),
+        padWithOnes(emit, type, getTileShape(op.getValue().getType())),
+        emit.readTile(in.getValue()),
+        in.getBarrier(),
+        getSlot(in)};
+    if (!op.getReduction())
+      return emit.call(MGPUI(store_async), arguments);
+    arguments.push_back(toRuntime(op.getReduction()));
+    return emit.call(MGPUI(red_async), arguments);
   });
   patterns.add<BulkCopyOp>([](auto, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(bulk_copy), {in.getSource(), in.getTarget(),

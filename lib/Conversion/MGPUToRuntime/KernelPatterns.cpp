@@ -125,7 +125,7 @@ static void addBulkCopies(CallPatterns &patterns) {
   });
   patterns.add<BulkLoadOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.call(
-        MGPUI(bulk_load),
+        op.getClipped() ? MGPUI(bulk_load_clipped) : MGPUI(bulk_load),
         getInboundArguments(op, in, emit,
                             {in.getBarrier(),
                              getSlot(in),
@@ -136,7 +136,9 @@ static void addBulkCopies(CallPatterns &patterns) {
     return emit.call(MGPUI(tma_store), getOutboundArguments(op, in, emit));
   });
   patterns.add<BulkStoreOp>([](auto op, auto in, CallBuilder &emit) {
-    return emit.call(MGPUI(bulk_store), getOutboundArguments(op, in, emit));
+    return emit.call(op.getClipped() ? MGPUI(bulk_store_clipped)
+                                     : MGPUI(bulk_store),
+                     getOutboundArguments(op, in, emit));
   });
   patterns.add<TmaGatherOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(tma_gather),
@@ -148,6 +150,16 @@ static void addBulkCopies(CallPatterns &patterns) {
                       getSlot(in),
                       {in.getMulticast(), 0},
                       getSignalFlags(in.getMulticast(), op.getPaired())});
+  });
+  patterns.add<TmaIm2colOp>([](auto op, auto in, CallBuilder &emit) {
+    ValueRange offsets = in.getOffsets();
+    return emit.call(
+        MGPUI(tma_im2col),
+        getInboundArguments(
+            op, in, emit,
+            {in.getBarrier(), getSlot(in),
+             emit.array(Arguments(offsets.begin(), offsets.end())),
+             emit.array(op.getLower()), emit.array(op.getUpper())}));
   });
   patterns.add<TmaScatterOp>([](auto, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(tma_scatter),
@@ -244,6 +256,10 @@ static void addDebugOps(CallPatterns &patterns) {
   });
   patterns.add<cf::AssertOp>([](auto op, auto in, CallBuilder &emit) {
     return emitAssert(emit, in.getArg(), op.getMsg());
+  });
+  patterns.add<UnsupportedOp>([](auto op, auto, CallBuilder &emit) {
+    return emit.call(MGPUI(unsupported),
+                     {emit.string(op.getMessage()), op.getResume()});
   });
   patterns.add<ExpectEqOp>([](auto, auto in, CallBuilder &emit) {
     return emit.call(MGPUI(expect_eq), describeTiles(emit, in.getOperands()));

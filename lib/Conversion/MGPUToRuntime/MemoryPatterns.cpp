@@ -24,11 +24,13 @@ static Value emitReshape(CallBuilder &emit, Value ref, const Arguments &shape) {
 }
 
 static Value emitLoad(CallBuilder &emit, ShapedType type, Value ref,
-                      ValueRange indices, Value mask, Type tile) {
+                      ValueRange indices, Value mask, Type tile,
+                      bool clipped = false) {
   return emit.makeTile(tile, [&](Value address) {
-    emit.call(MGPUI(load), {ref, getStarts(emit, type, indices),
-                            padWithOnes(emit, type, getTileShape(tile)),
-                            emit.readTile(mask), address});
+    emit.call(clipped ? MGPUI(load_clipped) : MGPUI(load),
+              {ref, getStarts(emit, type, indices),
+               padWithOnes(emit, type, getTileShape(tile)), emit.readTile(mask),
+               address});
   });
 }
 
@@ -92,11 +94,20 @@ static void addViewsAndAccesses(CallPatterns &patterns) {
   });
   patterns.add<LoadOp>([](auto op, auto in, CallBuilder &emit) {
     return emitLoad(emit, op.getSource().getType(), in.getSource(),
-                    in.getIndices(), in.getMask(), op.getType());
+                    in.getIndices(), in.getMask(), op.getType(),
+                    op.getClipped());
   });
   patterns.add<StoreOp>([](auto op, auto in, CallBuilder &emit) {
     return emitStore(emit, op.getTarget().getType(), in.getTarget(),
                      in.getIndices(), in.getMask(), in.getValue());
+  });
+  patterns.add<RedOp>([](auto op, auto in, CallBuilder &emit) {
+    ShapedType type = op.getTarget().getType();
+    return emit.call(
+        MGPUI(red),
+        {in.getTarget(), getStarts(emit, type, in.getIndices()),
+         padWithOnes(emit, type, getTileShape(op.getValue().getType())),
+         emit.readTile(in.getValue()), toRuntime(op.getReduction())});
   });
 }
 

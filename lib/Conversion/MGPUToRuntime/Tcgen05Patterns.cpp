@@ -5,17 +5,30 @@
 using namespace mlir;
 using namespace mgpu;
 
+static MgpuiTmemLayout getLayout(TmemViewOp op) {
+  std::optional<TmemLayout> layout = op.getLayout();
+  if (!layout)
+    return MgpuiTmemRows;
+  switch (*layout) {
+  case TmemLayout::Split:
+    return MgpuiTmemSplit;
+  case TmemLayout::Scales:
+    return MgpuiTmemScales;
+  case TmemLayout::SplitScales:
+    return MgpuiTmemSplitScales;
+  }
+  llvm_unreachable("unknown layout");
+}
+
 static Value emitView(TmemViewOp op, TmemViewOp::Adaptor in,
                       CallBuilder &emit) {
   ShapedType type = op.getType();
-  MgpuiTmemLayout layout = op.getLayout() ? MgpuiTmemScales : MgpuiTmemRows;
-  if (op.getLayout() == TmemLayout::Split)
-    layout = MgpuiTmemSplit;
   unsigned bits = op.getPadded() ? 8 : getStorageBits(type.getElementType());
   return emit.call(MGPUI(tmem_view),
                    {emit.string(op.getName()), in.getAddress(),
                     CallBuilder::typeCode(type), type.getDimSize(0),
-                    type.getDimSize(1), layout, op.getUnpacked() ? 32 : bits});
+                    type.getDimSize(1), getLayout(op),
+                    op.getUnpacked() ? 32 : bits});
 }
 
 template <typename OpT>
@@ -98,7 +111,8 @@ static void addTensorCoreOps(CallPatterns &patterns) {
     int flags = (op.getPaired() ? MgpuiMmaPaired : 0) |
                 (op.getSatfinite() ? MgpuiMmaSaturate : 0) |
                 (op.getAScales() ? MgpuiMmaScaled : 0) |
-                (op.getMetadata() ? MgpuiMmaSparse : 0);
+                (op.getMetadata() ? MgpuiMmaSparse : 0) |
+                (op.getInterleaved() ? MgpuiMmaInterleaved : 0);
     return emit.call(MGPUI(tcgen05_mma), {in.getA(),
                                           in.getB(),
                                           in.getAcc(),
