@@ -137,3 +137,13 @@ func.func @host_write(%in: !row, %f: f32) {
   }
   return
 }
+
+// CHECK-LABEL: func.func @red(
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+func.func @red(%in: !row, %out: !row) {
+  mgpu.launch {
+    %0 = mgpu.load %in clipped : !row -> f32
+    mgpu.red add %0 to %out : f32 to !row
+  }
+  return
+}

@@ -169,3 +169,36 @@ func.func @f(%s: !mgpu.smem<2xi64>, %b: !mgpu.mbarrier) {
   mgpu.clc.try_cancel %s signal %b : !mgpu.smem<2xi64>
   return
 }
+
+// -----
+
+func.func @dense_interleaved(%a: !mgpu.smem<128x128xf16>, %d: !mgpu.tmem<128x128xf32>) {
+  // expected-error @below {{takes 'interleaved' only with 'sparse'}}
+  mgpu.tcgen05.mma %a, %a into %d interleaved
+      : !mgpu.smem<128x128xf16>, !mgpu.smem<128x128xf16> into !mgpu.tmem<128x128xf32>
+  return
+}
+
+// -----
+
+func.func @split_scales_rows(%at: i32) {
+  // expected-error @below {{lays out split scales as 256 rows of packed bytes}}
+  %0 = mgpu.tmem.view "s" at %at layout split_scales : !mgpu.tmem<128x4xf8E8M0FNU>
+  return
+}
+
+// -----
+
+func.func @split_scales_source(%s: !mgpu.smem<1x1x64x16xf8E8M0FNU>, %t: !mgpu.tmem<128x4xf8E8M0FNU>) {
+  // expected-error @below {{or 1x(C/4)x64x16 to 256xC}}
+  mgpu.tcgen05.cp %s to %t : !mgpu.smem<1x1x64x16xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+  return
+}
+
+// -----
+
+func.func @short_response(%r: !mgpu.smem<8xi8>, %b: !mgpu.mbarrier) {
+  // expected-error @below {{or a '!mgpu.smem<16xi8>'}}
+  mgpu.clc.try_cancel %r signal %b : !mgpu.smem<8xi8>
+  return
+}

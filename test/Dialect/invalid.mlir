@@ -731,3 +731,71 @@ func.func @nan_tolerance(%f: f32) {
   mgpu.expect_near %f, %f rtol 0x7FF8000000000000 : f32
   return
 }
+
+// -----
+
+func.func @red_type(%v: f16, %g: memref<4xf32>) {
+  // expected-error @below {{element types differ}}
+  mgpu.red add %v to %g : f16 to memref<4xf32>
+  return
+}
+
+// -----
+
+func.func @red_to_registers(%v: f32, %r: !mgpu.regs<64x64xf32>) {
+  // expected-error @below {{must be global or shared memory ref}}
+  mgpu.red add %v to %r : f32 to !mgpu.regs<64x64xf32>
+  return
+}
+
+// -----
+
+func.func @register_steps(%r: !mgpu.regs<64x64xf32>) {
+  // expected-error @below {{takes no steps in registers}}
+  %0 = mgpu.slice %r steps [1, 2] : !mgpu.regs<64x64xf32> -> !mgpu.regs<64x32xf32>
+  return
+}
+
+// -----
+
+func.func @register_space(%r: !mgpu.regs<64x64xf32>) {
+  // expected-error @below {{cannot change the memory space}}
+  %0 = mgpu.slice %r : !mgpu.regs<64x64xf32> -> !mgpu.gmem<64x32xf32>
+  return
+}
+
+// -----
+
+func.func @selected_register_slice(%p: i1, %r: !mgpu.regs<64x64xf32>) {
+  // expected-error @below {{registers cannot be passed to 'arith.select'}}
+  %0 = mgpu.slice %r : !mgpu.regs<64x64xf32> -> !mgpu.regs<64x64xf32>
+  %1 = arith.select %p, %0, %r : !mgpu.regs<64x64xf32>
+  return
+}
+
+// -----
+
+func.func @im2col_indices(%i: index, %x: memref<2x8x64xf16>, %s: !mgpu.smem<8x64xf16>, %b: !mgpu.mbarrier) {
+  // expected-error @below {{needs 3 indices, found 2}}
+  mgpu.tma.im2col %x[%i, %i] offsets(%i) lower [0] upper [0] to %s signal %b
+      : memref<2x8x64xf16> to !mgpu.smem<8x64xf16>
+  return
+}
+
+// -----
+
+func.func @im2col_corners(%i: index, %x: memref<2x8x64xf16>, %s: !mgpu.smem<8x64xf16>, %b: !mgpu.mbarrier) {
+  // expected-error @below {{needs 'offsets', 'lower' and 'upper' of length 1}}
+  mgpu.tma.im2col %x[%i, %i, %i] offsets(%i) lower [0] upper [0, 0] to %s signal %b
+      : memref<2x8x64xf16> to !mgpu.smem<8x64xf16>
+  return
+}
+
+// -----
+
+func.func @im2col_rank(%i: index, %x: memref<8x64xf16>, %s: !mgpu.smem<8x64xf16>, %b: !mgpu.mbarrier) {
+  // expected-error @below {{copies from a ref of rank 3 or more to a matrix}}
+  mgpu.tma.im2col %x[%i, %i] offsets() lower [] upper [] to %s signal %b
+      : memref<8x64xf16> to !mgpu.smem<8x64xf16>
+  return
+}

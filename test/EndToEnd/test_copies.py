@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from harness import DTYPES, bit_width, bits_of, is_float, layout, random_array, smem, tensor
+from harness import DTYPES, bit_width, bits_of, is_float, layout, random_array, shaped, smem, tensor
 
 FINISH_STORES = "mgpu.bulk.commit\nmgpu.bulk.wait 0"
 
@@ -416,4 +416,112 @@ def test_tma_pads_narrow_floats(program, rng, element):
             load_async(program, "tma.load", source, (8, 128), start, "", f"{swizzle} {padded}"),
             expect_box(program, f"{start} {swizzle}", read_box(array, (8, 128), start)),
         )
+    program.check()
+
+
+# The shape of an array, a box, and starts: inside, over the end, and beyond it.
+CLIPPED = [
+    ((200,), (64,), [(32,), (136,), (160,), (200,), (1 << 40,)]),
+    ((5, 32), (3, 32), [(2, 0), (3, 0), (5, 0), (9, 0)]),
+    ((2, 3, 32), (32,), [(1, 2, 16), (1, 2, 32), (1, 3, 0), (2, 0, 0)]),
+    ((1, 32), (2, 32), [(0, 0), (1, 0)]),
+]
+
+
+@pytest.mark.parametrize("element", ["f16", "i64"])
+@pytest.mark.parametrize("sliced", [False, True], ids=["indexed", "sliced"])
+def test_clipped_bulk_copies(program, rng, element, sliced):
+    def locate(buffer, box, start):
+        """Returns a line to run first, and the global operand and its type."""
+        if not sliced:
+            return "", f"{buffer}{program.at(start)}", buffer.type
+        view = f"!mgpu.gmem<{shaped(box, element)}>"
+        line = f"%view = mgpu.slice {buffer}{program.at(start)} : {buffer.type} -> {view}"
+        return line, "%view", view
+
+    for shape, box, starts in CLIPPED:
+        array, tile = random_array(rng, shape, element), random_array(rng, box, element)
+        shared = smem(box, element)
+        for start in starts:
+            inside, _ = overlap(shape, box, start)
+            loaded = np.where(inside, read_box(array, box, start), tile)
+            line, source, source_type = locate(program.input(array), box, start)
+            program.launch(
+                fill_box(program, tile),
+                line,
+                f"""%full = mgpu.mbarrier.alloc "full" arrivals 1
+                mgpu.mbarrier.arrive %full expect_tx {program.index(tile.nbytes)}
+                mgpu.bulk.load {source} to %box signal %full clipped : {source_type} to {shared}
+                mgpu.mbarrier.wait %full""",
+                expect_box(program, f"load {box} at {start} of {shape}", loaded),
+            )
+            stored = write_box(array, tile, start)
+            result = program.expect(f"store {box} at {start} of {shape}", stored, initial=array)
+            line, target, target_type = locate(result, box, start)
+            program.launch(
+                fill_box(program, tile),
+                line,
+                f"mgpu.bulk.store %box to {target} clipped : {shared} to {target_type}",
+                FINISH_STORES,
+            )
+    program.check()
+
+
+@pytest.mark.parametrize(("flags", "fill"), [((), np.nan), (("--fill=zero",), 0)])
+def test_clipped_loads(program, rng, flags, fill):
+    for shape, box, starts in BOXES:
+        source = program.input(random_array(rng, shape, "f32"))
+        mask = program.input(random_array(rng, box, "i1"))
+        for start, clause in itertools.product(starts, ["", "mask %mask"]):
+            expected = read_box(source.array, box, start, fill)
+            expected[~mask.array & bool(clause)] = 0
+            result = program.expect(f"{box} at {start} of {shape} {clause}", expected)
+            program.launch(
+                f"""%mask = {mask.load()}
+                %tile = mgpu.load {source}{program.at(start)} {clause} clipped
+                    : {source.type} -> {result.tile}""",
+                result.store("%tile"),
+            )
+    program.check(*flags)
+
+
+def im2col(images, lower, upper, offsets):
+    """Returns the pixel at `offsets` in each window, and the grid of the windows."""
+    margin = 8
+    padded = np.pad(images, [(0, 0), *[(margin, margin)] * len(offsets), (0, 0)])
+    ranges = [
+        slice(margin + low + offset, margin + size + high + offset)
+        for size, low, high, offset in zip(images.shape[1:-1], lower, upper, offsets, strict=True)
+    ]
+    pixels = padded[(slice(None), *ranges)]
+    return pixels.reshape(-1, images.shape[-1]), pixels.shape[:-1]
+
+
+@pytest.mark.parametrize(
+    ("element", "box", "placement"),
+    [("f16", (64, 64), layout([8, 64], 128)), ("f32", (300, 16), ""), ("ui8", (5, 32), "")],
+)
+def test_im2col(program, rng, element, box, placement):
+    for shape, lower, upper, offsets in [
+        ((3, 40, 80), [-2], [-1], [3]),
+        ((2, 8, 8, 80), [-1, -1], [-1, -1], [0, 2]),
+        ((4, 5, 7, 80), [0, 1], [-2, 2], [2, 0]),
+        ((3, 3, 4, 5, 80), [-1, 0, -1], [0, -1, 1], [1, 1, 0]),
+    ]:
+        source = program.input(random_array(rng, shape, element))
+        pixels, grid = im2col(source.array, lower, upper, offsets)
+        for row, channel in [(0, 0), (37, 16), (len(pixels) - 3, 64)]:
+            start = [*(np.add(np.unravel_index(row, grid), [0, *lower]).tolist()), channel]
+            expected = read_box(pixels, box, (row, channel))
+            shared = smem(box, element)
+            program.launch(
+                f"""%box = mgpu.smem.alloc "box" {placement} : {shared}
+                %full = mgpu.mbarrier.alloc "full" arrivals 1
+                mgpu.mbarrier.arrive %full expect_tx {program.index(expected.nbytes)}
+                mgpu.tma.im2col {source}{program.at(start)}
+                    offsets({", ".join(map(program.index, offsets))}) lower {lower} upper {upper}
+                    to %box signal %full : {source.type} to {shared}
+                mgpu.mbarrier.wait %full""",
+                expect_box(program, f"{start} of {shape}", expected),
+            )
     program.check()

@@ -39,6 +39,14 @@ each_kind = pytest.mark.parametrize("types", KINDS, ids="-".join)
 UPPER_LANES = 16 << 16
 
 
+def stage_split_scales(scales):
+    """Arranges 256 rows of scales in the blocks of 64x16 that tcgen05.cp reads."""
+    staged = np.zeros((1, scales.shape[1] // 4, 64, 16), scales.dtype)
+    r, c = np.indices(scales.shape)
+    staged[0, c // 4, 32 * (r // 128) + r % 32, 4 * (r // 32 % 4) + c % 4] = scales
+    return staged
+
+
 @dataclass
 class Ref:
     name: str
@@ -140,7 +148,9 @@ class Kernel:
 
     def copied(self, parts, address, clauses="", swizzle=128):
         """Starts a tcgen05.cp of data, scales or metadata."""
-        if "scales" in clauses:
+        if "split_scales" in clauses:
+            source = self.shared(np.stack([stage_split_scales(part) for part in parts]))
+        elif "scales" in clauses:
             source = self.shared(np.stack([stage_scales(part) for part in parts]))
         elif parts.dtype == DTYPES["ui4"]:
             source = self.shared(parts)
@@ -189,6 +199,18 @@ def random_metadata(rng, rows, k, chunk):
     return rng.choice(np.uint8(nibbles), (rows, k // chunk)).view(DTYPES["ui4"])
 
 
+def pad_rows(scales, pieces=1):
+    """Cuts the rows into pieces, and pads each with NaN to a multiple of 128."""
+    padding = np.full((-(len(scales) // pieces) % 128, scales.shape[1]), np.nan, scales.dtype)
+    return np.concatenate([each for piece in np.split(scales, pieces) for each in (piece, padding)])
+
+
+def interleave(metadata):
+    """Swaps bit 3 of the row with bit 2 of the column."""
+    rows, columns = metadata.shape
+    return metadata.reshape(rows // 16, 2, 8, columns // 8, 2, 4).swapaxes(1, 4).reshape(rows, -1)
+
+
 def expand(stored, metadata):
     """Each half of a nibble tells which quarter of its chunk a stored part fills."""
     nibbles = bits_of(metadata)
@@ -227,6 +249,8 @@ def add_mma(program, a, b, c, **case):
     - `blocks`, and `lane`, the address bits of the first lane;
     - `a_from` and `b_from`, the contiguous dimension; A may be in "tmem";
     - `scales`, `metadata`, and `packed` if fp4 is not to be padded;
+    - `padded_scales`, the layout of B's, to pass slices of scales with spare rows;
+    - `interleaved`, to give the metadata in the hardware's order;
     - `copy`, to fill tensor memory with tcgen05.cp rather than stores;
     - `swizzle`, and a `clause` of the op.
     """
@@ -250,13 +274,23 @@ def add_mma(program, a, b, c, **case):
         left = kernel.operand(share(a), swizzle, is_padded(a), case.get("a_from") == "m")
     right = kernel.operand(share(b, 1), swizzle, is_padded(b), case.get("b_from") != "n")
     sides = ""
-    if scales:
+    if b_layout := case.get("padded_scales"):
+        rows = pad_rows(scales[1], 2 if b_layout == "split_scales" else 1)
+        x = place(share(pad_rows(scales[0], blocks)), 384, "layout scales")
+        # This ends with tensor memory, so it must take no more columns than it says.
+        columns = rows.size // (256 if b_layout == "split_scales" else 128)
+        y = place(np.stack([rows] * blocks), 512 - columns, f"layout {b_layout}")
+        x = kernel.slice(x, (0, 0), share(scales[0]).shape[1:])
+        y = kernel.slice(y, (0, 0), scales[1].shape)
+    elif scales:
         x = place(share(scales[0]), 384, "layout scales")
         y = place(np.stack([scales[1]] * blocks), 416, "layout scales")
+    if scales:
         sides += f"scales({x}, {y} : {x.type}, {y.type}) "
     if metadata is not None:
-        nibbles = place(share(metadata), lane + 480)
-        sides += f"sparse({nibbles} : {nibbles.type})"
+        is_reordered = case.get("interleaved") and a.itemsize > 1
+        nibbles = place(share(interleave(metadata) if is_reordered else metadata), lane + 480)
+        sides += f"sparse({nibbles} : {nibbles.type})" + " interleaved" * case.get("interleaved", 0)
     kernel.publish()
     kernel.add(
         f"""mgpu.tcgen05.mma {left}, {right} into {acc} {clause} {kernel.paired} {sides} if %leads
@@ -369,6 +403,22 @@ def test_scales(program, rng, types, scale, run_length):
     program.check()
 
 
+@pytest.mark.parametrize("copy", [False, True], ids=["stored", "copied"])
+def test_slices_of_padded_scales(program, rng, copy):
+    for m, blocks, b_layout, widths in [
+        (128, 1, "scales", [8, 40, 128, 200]),
+        (256, 2, "scales", [32, 160]),
+        (128, 2, "split_scales", [32, 64, 128, 192, 256]),
+    ]:
+        for n in widths:
+            matrices = operands(rng, (*FP8, "f32"), m, n, 256)
+            scales = random_scales(rng, E8M0, m, n, 8)
+            add_mma(
+                program, *matrices, scales=scales, padded_scales=b_layout, blocks=blocks, copy=copy
+            )
+    program.check()
+
+
 def test_a_nan_scale_spoils_its_own_row_or_column(program, rng):
     for scale in [E8M0, "f8E4M3FN"]:
         scales = random_scales(rng, scale, 128, 32, 16)
@@ -386,6 +436,8 @@ def test_sparse(program, rng, types):
         (64, {"lane": UPPER_LANES}),
         (256, {"blocks": 2, "copy": True}),
         (128, {"blocks": 2}),
+        (128, {"interleaved": True, "copy": True}),
+        (256, {"interleaved": True, "blocks": 2}),
     ]:
         metadata = random_metadata(rng, m, 256, chunk)
         add_mma(program, *operands(rng, types, m, k=256, sparse=True), metadata=metadata, **case)
@@ -407,6 +459,7 @@ def test_sparse_with_scales(program, rng, types, scale, run_length):
             metadata=random_metadata(rng, m, 512, 8 if types == PACKED else 4),
             packed=types == PACKED,
             blocks=blocks,
+            interleaved=blocks == 2,
             copy=True,
         )
     program.check()
@@ -425,6 +478,7 @@ def test_copies(program, rng, blocks):
         ((128, 32), "ui4", "", None),
         ((128, 4), E8M0, "layout scales", None),
         ((256, 12), "f8E4M3FN", "layout scales", None),
+        ((256, 12), E8M0, "layout split_scales", None),
     ]:
         kernel = Kernel(program, blocks)
         parts = random_array(rng, (blocks, *shape), element)
@@ -456,6 +510,19 @@ LAYOUTS = [
         for first in range(0, 128, 32)
     ),
 ]
+SPLIT_SCALES = [
+    (
+        (256, 12),
+        E8M0,
+        4,
+        "layout split_scales",
+        lambda r, c, first=first: (
+            first + 64 * (r // 128) + r % 32,
+            32 * (4 * (c // 4) + r // 32 % 4) + 8 * (c % 4),
+        ),
+    )
+    for first in (0, 32)
+]
 
 
 def test_slices(program, rng):
@@ -471,9 +538,33 @@ def test_slices(program, rng):
     program.check()
 
 
+def test_metadata_copied_in_slices(program, rng):
+    kernel = Kernel(program)
+    parts = random_array(rng, (1, 128, 96), "ui4")
+    ref = kernel.view((128, 96), "ui4", 0)
+    for column in range(0, 96, 32):
+        source = kernel.shared(parts[..., column : column + 32])
+        target = kernel.slice(ref, (0, column), (128, 32))
+        kernel.publish()
+        kernel.add(f"mgpu.tcgen05.cp {source} to {target} : {source.type} to {target.type}")
+    kernel.complete()
+    kernel.check("metadata", ref, parts)
+    kernel.launch()
+    program.check()
+
+
+def test_a_slice_across_both_halves_of_split_scales(program, rng):
+    kernel = Kernel(program)
+    parts = random_array(rng, (1, 256, 12), E8M0)
+    ref = kernel.stored(parts, 8, "layout split_scales")
+    kernel.check("slice", kernel.slice(ref, (96, 4), (96, 8)), parts[:, 96:192, 4:])
+    kernel.launch()
+    program.check()
+
+
 def test_physical_layouts(program, run, rng):
-    matrices = []
-    for shape, element, address, clauses, _ in LAYOUTS:
+    layouts, matrices = LAYOUTS + SPLIT_SCALES, []
+    for shape, element, address, clauses, _ in layouts:
         kernel = Kernel(program)
         matrices.append(random_array(rng, shape, element))
         kernel.stored(matrices[-1][None], address, clauses)
@@ -482,10 +573,10 @@ def test_physical_layouts(program, run, rng):
         kernel.launch()
     # Reading the cells through another matrix is what MEM2 forbids.
     inputs = [buffer.array for buffer in program.inputs]
-    result = run(program.text(), *inputs, outputs=len(LAYOUTS))
+    result = run(program.text(), *inputs, outputs=len(layouts))
     assert {finding["rule"] for finding in result.errors} == {"MEM2"}
     for path, matrix, (shape, element, address, clauses, locate) in zip(
-        result.paths, matrices, LAYOUTS, strict=True
+        result.paths, matrices, layouts, strict=True
     ):
         lane, bit = locate(*np.indices(shape))
         cells = np.load(path)[0, lane, (address & 0xFFFF) + bit // 32]

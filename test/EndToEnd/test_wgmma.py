@@ -163,3 +163,44 @@ def test_f16_accumulator_overflows_to_infinity(program):
     b = np.full((16, 8), 256, np.float16)
     add_case(program, a, b, np.zeros((64, 8), np.float16), swizzle=32)
     program.check()
+
+
+@pytest.mark.parametrize("warps", [False, True], ids=["warpgroup", "warps"])
+def test_slices_of_registers(program, rng, warps):
+    for types in [("f16", "f16", "f32"), ("f16", "f16", "f16"), ("i8", "ui8", "i32")]:
+        a, b, _ = operands(rng, types, 128, 24, 256)
+        b, c = b[:128], operands(rng, types, 128, 64)[2]
+        a_type, place_a = in_registers(program, "a", a)
+        b_type, place_b = in_smem(program, "b", b, 128, transposed=True)
+        c_type, place_c = in_registers(program, "c", c)
+        left = f"!mgpu.regs<{shaped((64, 128), types[0])}>"
+        acc = f"!mgpu.regs<{shaped((64, 24), types[2])}>"
+        expected, error, lines = c.copy(), np.zeros(c.shape), ["mgpu.wgmma.fence"]
+        for i, (row, column, k) in enumerate([(0, 8, 128), (0, 40, 0), (64, 16, 64)]):
+            part = np.s_[row : row + 64, column : column + 24]
+            rows = a[64 - row : 128 - row, k : k + 128]
+            expected[part], error[part] = reference(rows, b, c[part], False)
+            lines.append(
+                f"""%a{i} = mgpu.slice %a{program.at((64 - row, k))} : {a_type} -> {left}
+                %acc{i} = mgpu.slice %c{program.at((row, column))} : {c_type} -> {acc}
+                mgpu.wgmma %a{i}, %b into %acc{i} : {left}, {b_type} into {acc}"""
+            )
+        multiply = "\n".join([*lines, "mgpu.wgmma.commit", "mgpu.wgmma.wait 0"])
+        moved = program.expect(f"slice of {types}", expected[64:, 16:40], atol=error[64:, 16:40])
+        expected[64:, 40:], error[64:, 40:] = expected[64:, 16:40], error[64:, 16:40]
+        result = program.expect(f"{types}", expected, atol=error)
+        program.launch(
+            place_a,
+            place_b,
+            place_c,
+            "mgpu.fence.proxy_async smem",
+            f"mgpu.warps {{\n{multiply}\n}}" if warps else multiply,
+            f"""%from = mgpu.slice %c{program.at((64, 16))} : {c_type} -> {acc}
+            %to = mgpu.slice %c{program.at((64, 40))} : {c_type} -> {acc}
+            %moved = mgpu.load %from : {acc} -> {moved.tile}
+            mgpu.store %moved to %to : {moved.tile} to {acc}
+            %d = mgpu.load %c : {c_type} -> {result.tile}""",
+            moved.store("%moved"),
+            result.store("%d"),
+        )
+    program.check()

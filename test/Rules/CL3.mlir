@@ -632,3 +632,101 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// An async store cannot add floats.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  %one = arith.constant 1.0 : f32
+  mgpu.launch grid(%c3) cluster [3] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<f32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %receives = arith.cmpi eq, %rank, %c2 : index
+    %their_s = mgpu.cluster.peer %s, %c2 : !mgpu.smem<f32>
+    %their_full = mgpu.cluster.peer %full, %c2 : !mgpu.mbarrier
+    mgpu.store %one to %s : f32 to !mgpu.smem<f32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %receives {
+      mgpu.mbarrier.arrive %full expect_tx %c8
+      mgpu.mbarrier.wait %full
+    } else {
+      // expected-error @below {{resource-limit [CL3]: an async store can reduce with 'add' only on i32, ui32, ui64, found f32}}
+      mgpu.store_async %one to %their_s signal %their_full reduce add : f32 to !mgpu.smem<f32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// The receiver reads the sum before its wait.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  %one = arith.constant 1 : i32
+  mgpu.launch grid(%c3) cluster [3] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<i32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %receives = arith.cmpi eq, %rank, %c2 : index
+    %their_s = mgpu.cluster.peer %s, %c2 : !mgpu.smem<i32>
+    %their_full = mgpu.cluster.peer %full, %c2 : !mgpu.mbarrier
+    mgpu.store %one to %s : i32 to !mgpu.smem<i32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %receives {
+      mgpu.mbarrier.arrive %full expect_tx %c8
+      // expected-note @below {{plain read of 's'}}
+      // expected-note @below {{fix: if the plain read is meant to come first}}
+      %read = mgpu.load %s : !mgpu.smem<i32> -> i32
+      mgpu.mbarrier.wait %full
+    } else {
+      // expected-error-re @below {{data-race [CL3]: async reduction {{.*}}races with the plain read}}
+      mgpu.store_async %one to %their_s signal %their_full reduce add : i32 to !mgpu.smem<i32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}
+
+// -----
+
+// Accepted: two peers add to one integer, which is read after the wait.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c8 = arith.constant 8 : index
+  %one = arith.constant 1 : i32
+  %three = arith.constant 3 : i32
+  mgpu.launch grid(%c3) cluster [3] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<i32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %rank = mgpu.cluster.rank
+    %receives = arith.cmpi eq, %rank, %c2 : index
+    %their_s = mgpu.cluster.peer %s, %c2 : !mgpu.smem<i32>
+    %their_full = mgpu.cluster.peer %full, %c2 : !mgpu.mbarrier
+    mgpu.store %one to %s : i32 to !mgpu.smem<i32>
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+    scf.if %receives {
+      mgpu.mbarrier.arrive %full expect_tx %c8
+      mgpu.mbarrier.wait %full
+      %read = mgpu.load %s : !mgpu.smem<i32> -> i32
+      mgpu.expect_eq %read, %three : i32
+    } else {
+      mgpu.store_async %one to %their_s signal %their_full reduce add : i32 to !mgpu.smem<i32>
+    }
+    mgpu.cluster.arrive
+    mgpu.cluster.wait
+  }
+  return
+}

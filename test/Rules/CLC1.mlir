@@ -308,3 +308,20 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Accepted: the response is 16 bytes.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c16 = arith.constant 16 : index
+  mgpu.launch grid(%c2) {
+    %answered = mgpu.mbarrier.alloc "answered" arrivals 1
+    %response = mgpu.smem.alloc "response" : !mgpu.smem<16xi8>
+    mgpu.mbarrier.arrive %answered expect_tx %c16
+    mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<16xi8>
+    mgpu.mbarrier.wait %answered
+    %read = mgpu.load %response : !mgpu.smem<16xi8> -> tensor<16xi8>
+  }
+  return
+}

@@ -232,3 +232,26 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A red starts from unwritten memory, and so does a read in the next scope.
+func.func @main() {
+  %one = arith.constant 1.0 : f32
+  %nan = arith.constant 0x7FC00000 : f32
+  mgpu.launch {
+    mgpu.scope {
+      %s = mgpu.smem.alloc "s" : !mgpu.smem<f32>
+      // expected-warning @below {{uninitialized-read [HB6]: atomic reduction}}
+      mgpu.red add %one to %s : f32 to !mgpu.smem<f32>
+      %sum = mgpu.load %s : !mgpu.smem<f32> -> f32
+      mgpu.expect_eq %sum, %nan : f32
+    }
+    mgpu.scope {
+      %t = mgpu.smem.alloc "t" : !mgpu.smem<f32>
+      // expected-warning @below {{uninitialized-read [HB6]: plain read}}
+      %read = mgpu.load %t : !mgpu.smem<f32> -> f32
+    }
+  }
+  return
+}

@@ -271,3 +271,50 @@ func.func @main() {
   %t = mgpu.load %z2[%c0] : !mgpu.gmem<1xf32> -> f32
   return
 }
+
+// -----
+
+// Accepted: a clipped load may leave its ref, and reads unwritten memory there.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %expected = arith.constant dense<[1.0, 0x7FC00000]> : tensor<2xf32>
+  %x = memref.alloc() : memref<3xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<3xf32>)
+  %read = mgpu.load %x[%c2] clipped : memref<3xf32> -> tensor<2xf32>
+  mgpu.expect_eq %read, %expected : tensor<2xf32>
+  return
+}
+
+// -----
+
+// A red leaves its ref.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %ones = arith.constant dense<1> : tensor<2xi32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<3xi32>
+  linalg.fill ins(%zero : i32) outs(%x : memref<3xi32>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x'}}
+    mgpu.red add %ones to %x[%c2] : tensor<2xi32> to memref<3xi32>
+  }
+  return
+}
+
+// -----
+
+// A wgmma accumulates into a slice that leaves its registers.
+func.func @main() {
+  %c8 = arith.constant 8 : index
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    // expected-note @below {{the slice that overhangs}}
+    %part = mgpu.slice %acc[%c8, %c8] : !mgpu.regs<64x64xf32> -> !mgpu.regs<64x64xf32>
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'acc'}}
+    mgpu.wgmma %a, %a into %part
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+  }
+  return
+}

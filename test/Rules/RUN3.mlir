@@ -58,3 +58,28 @@ func.func @main() {
   mgpu.barrier.sync
   return
 }
+
+// -----
+
+// A front end marks what it could not translate. Only the last mark stops.
+func.func @main() {
+  // expected-warning @below {{unsupported [RUN3]: in host code}}
+  mgpu.unsupported "in host code" resume
+  mgpu.launch {
+    // expected-warning @below {{unsupported [RUN3]: in a kernel}}
+    mgpu.unsupported "in a kernel"
+    mgpu.unsupported "never reached"
+  }
+  return
+}
+
+// -----
+
+// Accepted: the mark does not run.
+func.func @main() {
+  %false = arith.constant false
+  scf.if %false {
+    mgpu.unsupported "never reached"
+  }
+  return
+}

@@ -576,3 +576,97 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Split scales are copied from blocks of 32x16.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<2x1x32x16xf8E8M0FNU>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<2x1x32x16xf8E8M0FNU>
+    mgpu.store %ones to %staged : tensor<2x1x32x16xf8E8M0FNU> to !mgpu.smem<2x1x32x16xf8E8M0FNU>
+    mgpu.fence.proxy_async smem
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    // expected-error @below {{layout-mismatch [TC15]: a target with the 'split_scales' layout}}
+    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<2x1x32x16xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: the blocks are 64x16.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<1x1x64x16xf8E8M0FNU>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<1x1x64x16xf8E8M0FNU>
+    mgpu.store %ones to %staged : tensor<1x1x64x16xf8E8M0FNU> to !mgpu.smem<1x1x64x16xf8E8M0FNU>
+    mgpu.fence.proxy_async smem
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<1x1x64x16xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// An MMA of one block takes split scales.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
+    %d = mgpu.tmem.view "d" at %tmem : !mgpu.tmem<128x128xf32>
+    %sa = mgpu.tmem.view "sa" at %tmem layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    %part = mgpu.slice %sb : !mgpu.tmem<256x4xf8E8M0FNU> -> !mgpu.tmem<128x4xf8E8M0FNU>
+    // expected-error @below {{layout-mismatch [TC15]: 'sb' has the 'split_scales' layout, which is only for}}
+    mgpu.tcgen05.mma %x, %x into %d
+        scales(%sa, %part : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
+        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// A pair takes split scales from row 64.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c64 = arith.constant 64 : index
+  mgpu.launch grid(%c2) cluster [2] {
+    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<64x128xf8E4M3FN>
+    %y = mgpu.smem.alloc "y" swizzle 32 : !mgpu.smem<128x32xf8E4M3FN>
+    %tmem = arith.constant 0 : i32
+    %d = mgpu.tmem.view "d" at %tmem layout split : !mgpu.tmem<64x64xf32>
+    %sa = mgpu.tmem.view "sa" at %tmem layout scales : !mgpu.tmem<64x4xf8E8M0FNU>
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    %part = mgpu.slice %sb[%c64] : !mgpu.tmem<256x4xf8E8M0FNU> -> !mgpu.tmem<64x4xf8E8M0FNU>
+    // expected-error-re @below {{layout-mismatch [TC15]: {{.*}}this slice of 'sb' starts at row 64}}
+    mgpu.tcgen05.mma %x, %y into %d paired
+        scales(%sa, %part : !mgpu.tmem<64x4xf8E8M0FNU>, !mgpu.tmem<64x4xf8E8M0FNU>)
+        : !mgpu.smem<64x128xf8E4M3FN>, !mgpu.smem<128x32xf8E4M3FN> into !mgpu.tmem<64x64xf32>
+  }
+  return
+}

@@ -461,3 +461,56 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Every warp stores the first half of split scales.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    mgpu.warps {
+      %row = arith.constant 0 : index
+      // expected-error-re @below {{out-of-bounds [TC5]: {{.*}}which hold the other half of 'sb'}}
+      mgpu.tmem.store %ones to %sb[%row] : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    mgpu.barrier.sync
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}
+
+// -----
+
+// Accepted: warps 2 and 3 store the second.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %c2 = arith.constant 2 : index
+  %c128 = arith.constant 128 : index
+  %ones = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
+  mgpu.launch {
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
+    mgpu.warps {
+      %warp = mgpu.warp_id
+      %half = arith.divui %warp, %c2 : index
+      %row = arith.muli %half, %c128 : index
+      mgpu.tmem.store %ones to %sb[%row] : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
+      mgpu.tmem.wait_store
+      mgpu.tcgen05.fence before
+    }
+    mgpu.barrier.sync
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}

@@ -577,3 +577,147 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A clipped copy would wrap into the next row.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<2x8xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    mgpu.bulk.store %s to %x[%c0, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// It lies wholly in the next row.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<2x8xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    mgpu.bulk.store %s to %x[%c0, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: clipped copies run past the last row, or lie wholly beyond it.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c4 = arith.constant 4 : index
+  %c8 = arith.constant 8 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<2x8xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    mgpu.bulk.store %s to %x[%c1, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    mgpu.bulk.store %s to %x[%c1, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    mgpu.bulk.store %s to %x[%c2, %c0] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// A clipped copy starts before the buffer.
+func.func @main() {
+  %cm4 = arith.constant -4 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    mgpu.bulk.store %s to %x[%cm4] clipped : !mgpu.smem<8xf32> to memref<4xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// It leaves a view, but not the buffer.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<16xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    %part = mgpu.slice %x : memref<16xf32> -> !mgpu.gmem<4xf32>
+    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    mgpu.bulk.store %s to %part[%c0] clipped : !mgpu.smem<8xf32> to !mgpu.gmem<4xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// What is left of it is 12 bytes.
+func.func @main() {
+  %c8 = arith.constant 8 : index
+  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<11xf32>
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
+    mgpu.fence.proxy_async smem
+    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 12 bytes}}
+    mgpu.bulk.store %s to %x[%c8] clipped : !mgpu.smem<8xf32> to memref<11xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  return
+}
+
+// -----
+
+// A clipped load delivers all its bytes, but writes only those that it read.
+func.func @main() {
+  %c4 = arith.constant 4 : index
+  %c32 = arith.constant 32 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() : memref<4xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<4xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    mgpu.mbarrier.arrive %full expect_tx %c32
+    mgpu.bulk.load %x to %s signal %full clipped : memref<4xf32> to !mgpu.smem<8xf32>
+    mgpu.mbarrier.wait %full
+    %head = mgpu.load %s : !mgpu.smem<8xf32> -> tensor<4xf32>
+    // expected-warning @below {{uninitialized-read [HB6]}}
+    %tail = mgpu.load %s[%c4] : !mgpu.smem<8xf32> -> tensor<4xf32>
+  }
+  return
+}

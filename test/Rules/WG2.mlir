@@ -262,3 +262,58 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Two wgmmas accumulate into slices that overlap in part.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c32 = arith.constant 32 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x128xf32>
+    %left = mgpu.slice %acc[%c0, %c0] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    %middle = mgpu.slice %acc[%c0, %c32] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{access by}}
+    // expected-note @below {{fix: add mgpu.wgmma.fence between the two}}
+    mgpu.wgmma %a, %a into %left
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    // expected-error @below {{missing-fence [WG2]: wgmma by}}
+    mgpu.wgmma %a, %a into %middle
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: the slices are equal or apart.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x128xf32>
+    %left = mgpu.slice %acc[%c0, %c0] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    %right = mgpu.slice %acc[%c0, %c64] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %a into %left
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma %a, %a into %right
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma %a, %a into %left
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}

@@ -298,3 +298,58 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A slice is read while a wgmma accumulates into it.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x128xf32>
+    %right = mgpu.slice %acc[%c0, %c64] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-note @below {{wgmma by}}
+    // expected-note @below {{fix: }}
+    mgpu.wgmma %a, %a into %right
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    // expected-error @below {{data-race [WG3]}}
+    %read = mgpu.load %right : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: each iteration allocates a fresh A while the last is still in use.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %sums = arith.constant dense<192.0> : tensor<64x64xf32>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    scf.for %i = %c0 to %c3 step %c1 {
+      %left = mgpu.regs.alloc "left" : !mgpu.regs<64x64xf16>
+      mgpu.store %ones to %left : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
+      mgpu.wgmma.fence
+      mgpu.wgmma %left, %a into %acc
+          : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+      mgpu.wgmma.commit
+    }
+    mgpu.wgmma.wait 0
+    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    mgpu.expect_eq %read, %sums : tensor<64x64xf32>
+  }
+  return
+}

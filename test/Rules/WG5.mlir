@@ -321,3 +321,48 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A slice of the accumulator starts at column 4.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x128xf32>
+    %part = mgpu.slice %acc[%c0, %c4] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    // expected-error-re @below {{resource-limit [WG5]: {{.*}}this slice of 'acc' starts at [0, 4]}}
+    mgpu.wgmma %a, %a into %part
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}
+
+// -----
+
+// Accepted: it starts at column 8.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
+    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async
+    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x128xf32>
+    %part = mgpu.slice %acc[%c0, %c8] : !mgpu.regs<64x128xf32> -> !mgpu.regs<64x64xf32>
+    mgpu.wgmma.fence
+    mgpu.wgmma %a, %a into %part
+        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    mgpu.wgmma.commit
+    mgpu.wgmma.wait 0
+  }
+  return
+}

@@ -70,3 +70,23 @@ func.func @stopped() {
 // RUN: echo "not MLIR" | %exits 1 mgpu-opt --interpret
 // RUN: %exits 1 %{run} --entry=racy --verify-diagnostics | FileCheck %s --check-prefix=UNEXPECTED
 // UNEXPECTED: unexpected error: data-race [HB1]
+
+// RUN: %exits 3 %{run} --entry=untranslated | FileCheck %s --check-prefix=UNTRANSLATED
+// UNTRANSLATED-NOT: went on
+// UNTRANSLATED: incomplete: 0 errors, 1 warning; stopped early by unsupported [RUN3]
+func.func @untranslated() {
+  mgpu.launch {
+    mgpu.unsupported "a semaphore"
+  }
+  mgpu.print "went on"
+  return
+}
+
+// RUN: %exits 0 %{run} --entry=resumed | FileCheck %s --check-prefix=RESUMED
+// RESUMED: went on
+// RESUMED: passed: 0 errors, 1 warning;
+func.func @resumed() {
+  mgpu.unsupported "a cache hint" resume
+  mgpu.print "went on"
+  return
+}
