@@ -12,6 +12,7 @@
 #include "llvm/ExecutionEngine/Orc/Mangling.h"
 #include "llvm/Support/TargetSelect.h"
 
+#include <bit>
 #include <mutex>
 
 using namespace llvm;
@@ -22,12 +23,21 @@ void mgpu::registerTranslations(mlir::DialectRegistry &registry) {
   mlir::registerLLVMDialectTranslation(registry);
 }
 
+/// On a CPU without bf16 instructions, LLVM carries a bf16 through a loop or a
+/// branch as an f32, and calls this to get it back. So nothing needs rounding.
+/// The result is the low half of a float register.
+static float narrowToBF16(float wide) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(wide) >> 16);
+}
+
 static orc::SymbolMap getRuntimeSymbols(orc::MangleAndInterner intern) {
   orc::SymbolMap symbols;
 #define MGPUI_FUNCTION(result, name, ...)                                      \
   symbols[intern(#name)] = {orc::ExecutorAddr::fromPtr(&(name)),               \
                             JITSymbolFlags::Exported};
 #include "mgpu/Runtime/ABI.def"
+  symbols[intern("__truncsfbf2")] = {orc::ExecutorAddr::fromPtr(&narrowToBF16),
+                                     JITSymbolFlags::Exported};
   return symbols;
 }
 
