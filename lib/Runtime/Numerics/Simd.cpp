@@ -39,9 +39,7 @@ static void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
   for (int64_t i = 0; i < Rows; ++i)
 #pragma GCC unroll 8
     for (int64_t j = 0; j < Vectors; ++j)
-      sums[i][j] = gemm.accumulate
-                       ? hn::LoadU(d, c + (i * gemm.cStride) + (j * lanes))
-                       : hn::Zero(d);
+      sums[i][j] = hn::Zero(d);
   for (int64_t k = 0; k < gemm.k; ++k, b += gemm.bStride) {
 #pragma GCC unroll 8
     for (int64_t i = 0; i < Rows; ++i) {
@@ -55,8 +53,13 @@ static void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
 #pragma GCC unroll 8
   for (int64_t i = 0; i < Rows; ++i)
 #pragma GCC unroll 8
-    for (int64_t j = 0; j < Vectors; ++j)
-      hn::StoreU(sums[i][j], d, c + (i * gemm.cStride) + (j * lanes));
+    for (int64_t j = 0; j < Vectors; ++j) {
+      // Adding C last keeps a large accumulator from rounding each product.
+      float *out = c + (i * gemm.cStride) + (j * lanes);
+      if (gemm.accumulate)
+        sums[i][j] = hn::Add(sums[i][j], hn::LoadU(d, out));
+      hn::StoreU(sums[i][j], d, out);
+    }
 }
 
 template <int64_t Vectors>
