@@ -49,9 +49,12 @@ std::string MBarrier::describeOwed() const {
 bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
   // No copy need have landed yet, so the whole phase's sum must fit.
   if (bytes < 0 || bytes > maxCount - announced)
-    agent.halt(Check::BarrierRange, agent.id, " announces ",
-               plural(bytes, "byte"), " to ", checker.getName(), " on top of ",
-               announced, ", but a phase takes 0 to ", maxCount);
+    agent.report(Check::BarrierRange, agent.id, " announces ",
+                 plural(bytes, "byte"), " to ", checker.getName(),
+                 " on top of ", announced, ", but a phase takes 0 to ",
+                 maxCount);
+  if (bytes < 0 || bytes > maxElements)
+    throw Halt();
   announced += bytes;
   txCount += bytes;
   return bytes > 0;
