@@ -3,6 +3,7 @@
 #include "mgpu/Interpreter/Interpreter.h"
 
 #include "Errors.h"
+#include "Severity.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Dialect/Dialect.h"
 
@@ -73,6 +74,8 @@ llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
     if (!isa<MemRefType, GmemType>(type))
       return makeError("'{0}' returns {1}, but only memrefs can be results",
                        function->getName(), debugString(type));
+  if (llvm::Error error = readSeverities(module, entry.severities))
+    return error;
   return entry;
 }
 

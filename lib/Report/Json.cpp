@@ -52,6 +52,7 @@ std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
     out.attribute("version", formatVersion);
     out.attribute("verdict", text(rt::getName(outcome.verdict)));
     out.attribute("summary", formatSummary(outcome));
+    out.attribute("stopped", outcome.stoppedBy.has_value());
     out.attributeArray("findings", [&] {
       for (const rt::Finding &finding : outcome.findings)
         writeFinding(out, locate, finding);

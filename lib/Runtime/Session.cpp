@@ -34,6 +34,14 @@ MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
   return host.getRef(View::whole(buffer));
 }
 
+MgpuiRef mgpu::rt::importUnwritten(MgpuiContext *context, std::string name,
+                                   const Array &array) {
+  auto &host = *static_cast<Context *>(context);
+  MgpuiRef ref = importArray(context, std::move(name), array);
+  host.device.fillFresh(host.worker.views.getBuffer(ref));
+  return ref;
+}
+
 Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
   auto &host = *static_cast<Context *>(context);
   View view = host.getView(ref);

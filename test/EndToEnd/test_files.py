@@ -387,7 +387,8 @@ def test_report_fields(run, tmp_path, escaped, name):
     source = tmp_path / 'ra"ce é.mlir'
     source.write_text(RACE.replace("NAME", escaped), encoding="utf-8")
     report = run(source, "4xf32=0").report
-    assert set(report) == {"version", "verdict", "summary", "findings"}
+    assert set(report) == {"version", "verdict", "summary", "stopped", "findings"}
+    assert report["stopped"] is False
     assert report["version"] == 1
     (finding,) = report["findings"]
     assert set(finding) == {"kind", "severity", "rule", "message", "fix", "count", "locations"}

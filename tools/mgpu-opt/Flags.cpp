@@ -2,6 +2,8 @@
 
 #include "Flags.h"
 
+#include "mgpu/Interpreter/Interpreter.h"
+
 using namespace llvm;
 using namespace mgpu;
 
@@ -39,7 +41,7 @@ Flags::Flags()
           "severity", cl::cat(category), cl::CommaSeparated,
           cl::value_desc("name=level"),
           cl::desc("Make a kind or a rule an error, a warning or ignored: "
-                   "data-race=warning,MB5=ignore")),
+                   "data-race=warning,MB5@ring.mlir:12=ignore")),
       threads("host-threads", cl::cat(category),
               cl::desc("Host threads (default: one for each core)")),
       maxSteps(
@@ -58,21 +60,6 @@ Error Flags::checkUnused() const {
   return Error::success();
 }
 
-static Error setSeverity(rt::Severities &severities, StringRef setting) {
-  auto [name, level] = setting.split('=');
-  for (rt::Severity severity :
-       {rt::Severity::Error, rt::Severity::Warning, rt::Severity::Ignore}) {
-    if (level != StringRef(rt::getName(severity)))
-      continue;
-    if (severities.set(name, severity))
-      return Error::success();
-    return createStringError("--severity: no finding has the kind or rule '" +
-                             name + "'");
-  }
-  return createStringError("--severity: '" + setting +
-                           "' must end in =error, =warning or =ignore");
-}
-
 template <typename T>
 static Error checkRange(const cl::opt<T> &flag, int64_t highest) {
   if (flag.getNumOccurrences() == 0 || (flag >= 1 && flag <= highest))
@@ -83,10 +70,10 @@ static Error checkRange(const cl::opt<T> &flag, int64_t highest) {
 }
 
 Expected<rt::Options> Flags::getOptions() const {
-  if (Error error =
-          joinErrors(joinErrors(checkRange(threads, 4096),
-                                checkRange(maxMemory, INT32_MAX)),
-                     checkRange(maxSteps, rt::Options::highestMaxSteps)))
+  if (Error error = joinErrors(
+          joinErrors(checkRange(threads, rt::Options::highestThreads),
+                     checkRange(maxMemory, INT32_MAX)),
+          checkRange(maxSteps, rt::Options::highestMaxSteps)))
     return error;
   if (Error error = checkRange(sms, INT32_MAX))
     return error;
@@ -98,6 +85,6 @@ Expected<rt::Options> Flags::getOptions() const {
                       .maxMemory = maxMemory << 20};
   for (const std::string &setting : severities)
     if (Error error = setSeverity(options.severities, setting))
-      return error;
+      return createStringError("--severity: " + toString(std::move(error)));
   return options;
 }

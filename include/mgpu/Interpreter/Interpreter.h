@@ -12,6 +12,9 @@
 
 namespace mgpu {
 
+/// Applies "NAME=LEVEL" or "NAME@PLACE=LEVEL", as docs/findings.md specifies.
+llvm::Error setSeverity(rt::Severities &severities, llvm::StringRef setting);
+
 /// An argument or a result of the entry function.
 struct Parameter {
   /// What findings and errors call it.
@@ -36,6 +39,8 @@ struct Entry {
   mlir::Operation *function;
   std::vector<Parameter> arguments;
   size_t numResults;
+  /// What the module asks for with `mgpu.severity`.
+  rt::Severities severities = {};
 };
 
 struct Run {
@@ -56,9 +61,38 @@ struct Run {
 /// Adds the dialects that `interpret` loads. A pass that calls it needs them.
 void getInterpreterDialects(mlir::DialectRegistry &registry);
 
-/// Runs `entry` on arguments that have passed `Parameter::check`, and may write
-/// to them. The IR is left as it is. Its context must have the dialects of
-/// `registerDialects`.
+/// An array for a parameter, which has passed `Parameter::check`.
+struct Input {
+  enum class Use : uint8_t {
+    /// What the program writes to it is not wanted.
+    In,
+    InOut,
+    /// It starts as unwritten memory.
+    Out,
+  };
+
+  rt::Array array;
+  Use use = Use::In;
+};
+
+/// Machine code for an entry function. Runs share no state, and may overlap.
+class Program {
+public:
+  /// Leaves the IR as it is. Its context must have the dialects of
+  /// `registerDialects`, and outlive the program. Whatever cannot be compiled
+  /// becomes a finding of each run.
+  explicit Program(const Entry &entry);
+  ~Program();
+
+  /// May write to any input.
+  Run run(llvm::ArrayRef<Input> inputs, rt::Options options) const;
+
+private:
+  Entry entry;
+  std::unique_ptr<struct Compilation> compilation;
+};
+
+/// Compiles `entry` and runs it once.
 Run interpret(const Entry &entry, llvm::ArrayRef<rt::Array> arguments,
               const rt::Options &options);
 

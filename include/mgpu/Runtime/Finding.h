@@ -4,6 +4,7 @@
 #define MGPU_RUNTIME_FINDING_H
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -71,21 +72,33 @@ struct Finding {
   int64_t count = 1;
 };
 
-/// The severity of each check, after a user's overrides.
+/// The severity of each check, after a user's overrides. Later ones win.
 class Severities {
 public:
-  Severities();
+  /// Tells whether the op of a site lies at a place, "FILE" or "FILE:LINE".
+  using IsAt = std::function<bool(Site, std::string_view place)>;
 
-  /// Sets the severity of a kind ("data-race") or a rule ("MB5"). Returns
-  /// false if no check has that name.
-  bool set(std::string_view kindOrRule, Severity severity);
+  /// Sets the severity of a kind ("data-race") or a rule ("MB5"). With a place,
+  /// it holds only for findings that involve an op there. Returns false if no
+  /// check has that name.
+  bool set(std::string_view kindOrRule, Severity severity,
+           std::string_view place = {});
 
-  Severity operator[](Check check) const {
-    return severities[static_cast<size_t>(check)];
-  }
+  /// Puts `defaults` under these overrides, and says where the sites are.
+  void bind(const Severities &defaults, IsAt isAt);
+
+  Severity get(Check check, std::span<const Site> involved) const;
+  Severity operator[](Check check) const { return get(check, {}); }
 
 private:
-  std::vector<Severity> severities;
+  struct Override {
+    std::string kindOrRule;
+    Severity severity;
+    std::string place;
+  };
+
+  std::vector<Override> overrides;
+  IsAt isAt;
 };
 
 /// What came of a run.

@@ -17,6 +17,7 @@ enum class Fill : uint8_t { NaN, Zero };
 struct Options {
   /// Clock times are 32 bits wide and advance up to a few times a step.
   static constexpr int64_t highestMaxSteps = 1'000'000'000;
+  static constexpr int highestThreads = 4096;
 
   Arch arch = Arch::Sm90a;
   /// Decides how many clusters run at once, and so how many can be stolen. Zero

@@ -25,6 +25,10 @@ Outcome run(const Options &options,
 /// unless its elements are smaller than a byte.
 MgpuiRef importArray(MgpuiContext *host, std::string name, const Array &array);
 
+/// Like `importArray`, but the buffer starts as unwritten memory.
+MgpuiRef importUnwritten(MgpuiContext *host, std::string name,
+                         const Array &array);
+
 /// Returns the contents of a view of global memory. They outlive the run.
 Array exportArray(MgpuiContext *host, MgpuiRef ref);
 

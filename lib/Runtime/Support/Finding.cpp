@@ -2,6 +2,7 @@
 
 #include "mgpu/Runtime/Finding.h"
 
+#include <algorithm>
 #include <array>
 
 using namespace mgpu::rt;
@@ -74,20 +75,36 @@ std::string_view mgpu::rt::getName(Verdict verdict) {
   __builtin_unreachable();
 }
 
-Severities::Severities() {
-  for (const CheckInfo &check : checks)
-    severities.push_back(check.severity);
+static bool hasName(const CheckInfo &check, std::string_view kindOrRule) {
+  return check.rule == kindOrRule || getName(check.kind) == kindOrRule;
 }
 
-bool Severities::set(std::string_view kindOrRule, Severity severity) {
-  bool known = false;
-  for (size_t i = 0; i < checks.size(); ++i) {
-    if (checks[i].rule == kindOrRule || getName(checks[i].kind) == kindOrRule) {
-      severities[i] = severity;
-      known = true;
-    }
-  }
-  return known;
+bool Severities::set(std::string_view kindOrRule, Severity severity,
+                     std::string_view place) {
+  if (std::ranges::none_of(checks, [&](const CheckInfo &check) {
+        return hasName(check, kindOrRule);
+      }))
+    return false;
+  overrides.push_back({std::string(kindOrRule), severity, std::string(place)});
+  return true;
+}
+
+void Severities::bind(const Severities &defaults, IsAt newIsAt) {
+  overrides.insert(overrides.begin(), defaults.overrides.begin(),
+                   defaults.overrides.end());
+  isAt = std::move(newIsAt);
+}
+
+Severity Severities::get(Check check, std::span<const Site> involved) const {
+  const CheckInfo &info = getInfo(check);
+  Severity severity = info.severity;
+  for (const Override &entry : overrides)
+    if (hasName(info, entry.kindOrRule) &&
+        (entry.place.empty() || std::ranges::any_of(involved, [&](Site site) {
+           return site != noSite && isAt && isAt(site, entry.place);
+         })))
+      severity = entry.severity;
+  return severity;
 }
 
 Outcome mgpu::rt::judge(std::vector<Finding> findings,
@@ -96,7 +113,10 @@ Outcome mgpu::rt::judge(std::vector<Finding> findings,
   Outcome outcome{.verdict = stoppedBy ? Verdict::Incomplete : Verdict::Passed,
                   .stoppedBy = stoppedBy};
   for (Finding &finding : findings) {
-    finding.severity = severities[finding.check];
+    std::vector<Site> involved = {finding.site};
+    for (const Note &note : finding.notes)
+      involved.push_back(note.site);
+    finding.severity = severities.get(finding.check, involved);
     // A run never stops without a word.
     if (finding.check == stoppedBy)
       finding.severity = std::max(finding.severity, Severity::Warning);

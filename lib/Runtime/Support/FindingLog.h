@@ -5,6 +5,7 @@
 
 #include "mgpu/Runtime/Finding.h"
 
+#include <array>
 #include <map>
 #include <tuple>
 
@@ -48,7 +49,9 @@ public:
     auto first = faults.find(barriers);
     if (first != faults.end() && first->second != defect)
       return;
-    if ((*severities)[defect.check] == Severity::Error)
+    if (severities->get(defect.check,
+                        std::array{defect.site, defect.otherSite}) ==
+        Severity::Error)
       faults.emplace(barriers, defect);
     latest = defect.check;
     if (Finding *finding = count(defect, 1))

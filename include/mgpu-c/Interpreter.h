@@ -1,0 +1,83 @@
+//===- Interpreter.h - The C API --------------------------------*- C -*-===//
+//
+// Compile a program once, and run it any number of times, from any threads.
+// Strings are UTF-8, and one that a function returns lives as long as its
+// object does. No function returns a null object.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_C_INTERPRETER_H
+#define MGPU_C_INTERPRETER_H
+
+// NOLINTBEGIN(modernize-*,performance-enum-size): this header is C.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct MgpuiProgram MgpuiProgram;
+typedef struct MgpuiRun MgpuiRun;
+
+typedef enum MgpuiUse {
+  /// The caller does not want what the program writes, but it may still write.
+  MgpuiUseIn,
+  MgpuiUseInOut,
+  /// The array starts as unwritten memory.
+  MgpuiUseOut,
+} MgpuiUse;
+
+/// Dense and row-major. Elements smaller than a byte take a byte each.
+typedef struct MgpuiArray {
+  /// As MLIR spells it: "f16", "i32", "ui8".
+  const char *elementType;
+  const int64_t *shape;
+  size_t rank;
+  void *data;
+  MgpuiUse use;
+} MgpuiArray;
+
+/// Compiles MLIR text or bytecode. `name` stands for it in locations. An empty
+/// `entry` takes `main`, or else the only public function.
+MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
+                                 const char *name, const char *entry);
+
+/// Returns why the source cannot be run, or null if it can.
+const char *mgpuiProgramGetError(const MgpuiProgram *program);
+
+void mgpuiProgramDestroy(MgpuiProgram *program);
+
+/// Runs the program on the arrays themselves. Each option is "NAME=VALUE",
+/// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
+/// max-steps or max-memory.
+MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
+                         size_t numInputs, const char *const *options,
+                         size_t numOptions);
+
+/// Returns what is wrong with the program, inputs or options, or null if it
+/// ran. A run with an error has an empty report and no results.
+const char *mgpuiRunGetError(const MgpuiRun *run);
+
+/// Returns the JSON report of docs/findings.md.
+const char *mgpuiRunGetReport(const MgpuiRun *run);
+
+/// Returns what the program printed, and sets `size`.
+const char *mgpuiRunGetOutput(const MgpuiRun *run, size_t *size);
+
+/// A run that was stopped early has no results.
+size_t mgpuiRunGetNumResults(const MgpuiRun *run);
+
+/// The result lives as long as the run. It may share its data with an input.
+MgpuiArray mgpuiRunGetResult(const MgpuiRun *run, size_t index);
+
+void mgpuiRunDestroy(MgpuiRun *run);
+
+#ifdef __cplusplus
+}
+#endif
+
+// NOLINTEND(modernize-*,performance-enum-size)
+
+#endif // MGPU_C_INTERPRETER_H

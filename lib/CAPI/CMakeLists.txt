@@ -1,0 +1,2 @@
+add_library(MGPUCAPI STATIC Interpreter.cpp Options.cpp)
+target_link_libraries(MGPUCAPI PRIVATE MGPUInterpreter)

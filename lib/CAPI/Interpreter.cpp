@@ -1,0 +1,156 @@
+//===- Interpreter.cpp - The C API ----------------------------------------===//
+
+#include "mgpu-c/Interpreter.h"
+
+#include "Options.h"
+#include "mgpu/Conversion/Passes.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace llvm;
+using namespace mgpu;
+
+static const mlir::DialectRegistry &getRegistry() {
+  static const mlir::DialectRegistry registry = [] {
+    mlir::DialectRegistry dialects;
+    registerDialects(dialects);
+    return dialects;
+  }();
+  return registry;
+}
+
+struct MgpuiProgram {
+  mlir::MLIRContext context{getRegistry(),
+                            mlir::MLIRContext::Threading::DISABLED};
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::unique_ptr<Entry> entry;
+  std::unique_ptr<Program> compiled;
+  std::string error;
+};
+
+struct MgpuiRun {
+  std::string error;
+  std::string report;
+  std::string output;
+  std::vector<rt::Array> results;
+};
+
+static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
+  auto files = std::make_shared<SourceMgr>();
+  files->AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(source, name), {});
+  raw_string_ostream messages(program.error);
+  mlir::SourceMgrDiagnosticHandler handler(*files, &program.context, messages);
+  program.module =
+      mlir::parseSourceFile<mlir::ModuleOp>(files, &program.context);
+}
+
+MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
+                                 const char *name, const char *entry) {
+  auto *program = new MgpuiProgram;
+  parse(*program, {source, size}, name);
+  if (!program->module)
+    return program;
+  Expected<Entry> found = Entry::find(*program->module, entry);
+  if (!found) {
+    program->error = toString(found.takeError());
+    return program;
+  }
+  program->entry = std::make_unique<Entry>(std::move(*found));
+  program->compiled = std::make_unique<Program>(*program->entry);
+  return program;
+}
+
+const char *mgpuiProgramGetError(const MgpuiProgram *program) {
+  return program->compiled ? nullptr : program->error.c_str();
+}
+
+void mgpuiProgramDestroy(MgpuiProgram *program) { delete program; }
+
+static Expected<Input> borrow(const MgpuiArray &given,
+                              const Parameter &parameter) {
+  std::optional<rt::ElementType> type = rt::parseElementType(given.elementType);
+  if (!type)
+    return createStringError(Twine("there is no element type '") +
+                             given.elementType + "'");
+  rt::Array array{*type,
+                  {given.shape, given.shape + given.rank},
+                  {rt::Bytes(), static_cast<std::byte *>(given.data)}};
+  if (!rt::countElements(array.shape))
+    return createStringError("its shape is negative or too large");
+  if (Error error = parameter.check(array))
+    return error;
+  return Input{array, static_cast<Input::Use>(given.use)};
+}
+
+static Error execute(MgpuiRun &run, const MgpuiProgram &program,
+                     ArrayRef<MgpuiArray> arrays,
+                     ArrayRef<const char *> settings) {
+  if (!program.compiled)
+    return createStringError(program.error);
+  const Entry &entry = *program.entry;
+  rt::Options options{
+      .arch = entry.inferArch(),
+      .print = [&](std::string_view text) { run.output += text; }};
+  for (const char *setting : settings)
+    if (Error error = setOption(options, setting))
+      return error;
+
+  if (arrays.size() != entry.arguments.size())
+    return createStringError(
+        formatv("the function takes {0} argument{1}, found {2}",
+                entry.arguments.size(), entry.arguments.size() == 1 ? "" : "s",
+                arrays.size())
+            .str());
+  std::vector<Input> inputs;
+  for (auto [index, array] : enumerate(arrays)) {
+    Expected<Input> input = borrow(array, entry.arguments[index]);
+    if (!input)
+      return createStringError("argument " + Twine(index) + ": " +
+                               toString(input.takeError()));
+    inputs.push_back(std::move(*input));
+  }
+
+  Run done = program.compiled->run(inputs, options);
+  run.report = formatJson(
+      done.outcome, [&](rt::Site site) { return done.getPosition(site); });
+  run.results = std::move(done.results);
+  return Error::success();
+}
+
+MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
+                         size_t numInputs, const char *const *options,
+                         size_t numOptions) {
+  auto *run = new MgpuiRun;
+  run->error = toString(
+      execute(*run, *program, {inputs, numInputs}, {options, numOptions}));
+  return run;
+}
+
+const char *mgpuiRunGetError(const MgpuiRun *run) {
+  return run->error.empty() ? nullptr : run->error.c_str();
+}
+
+const char *mgpuiRunGetReport(const MgpuiRun *run) {
+  return run->report.c_str();
+}
+
+const char *mgpuiRunGetOutput(const MgpuiRun *run, size_t *size) {
+  *size = run->output.size();
+  return run->output.c_str();
+}
+
+size_t mgpuiRunGetNumResults(const MgpuiRun *run) {
+  return run->results.size();
+}
+
+MgpuiArray mgpuiRunGetResult(const MgpuiRun *run, size_t index) {
+  const rt::Array &array = run->results[index];
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
+  return {rt::getInfo(array.type).name.data(), array.shape.data(),
+          array.shape.size(), array.data.get(), MgpuiUseOut};
+}
+
+void mgpuiRunDestroy(MgpuiRun *run) { delete run; }
