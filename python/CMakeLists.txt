@@ -1,0 +1,10 @@
+find_package(Python 3.12 REQUIRED
+  COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind REQUIRED CONFIG)
+
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS Native.cpp)
+target_link_libraries(_native PRIVATE MGPUCAPI)
+set_target_properties(_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS _native LIBRARY DESTINATION mgpu_interpret)

@@ -1,0 +1,85 @@
+"""The package's functions. Only those that need JAX import it."""
+
+import contextlib
+import dataclasses
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+import numpy.typing as npt
+
+from mgpu_interpret._elements import Array
+from mgpu_interpret._options import Arch, OnError, Options, Settings
+from mgpu_interpret._program import Use, compile_program, execute
+from mgpu_interpret._report import Finding, KernelError, Verdict
+from mgpu_interpret._session import Session
+from mgpu_interpret._versions import check_jax
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """What came of `run`."""
+
+    outputs: tuple[Array, ...]
+    verdict: Verdict
+    findings: list[Finding]
+
+
+def run(
+    mlir: str | bytes | os.PathLike[str],
+    *arrays: npt.ArrayLike,
+    entry: str = "",
+    arch: Arch | None = None,
+    on_error: OnError = "raise",
+    **settings: Unpack[Settings],
+) -> Result:
+    """Runs MLIR text, bytecode, or the file at a `Path`. It needs no JAX.
+
+    What the program writes to an argument lands in that array, if it is writable.
+    """
+    options = Options.check(arch, on_error, **settings)
+    name = "<mlir>"
+    if isinstance(mlir, os.PathLike):
+        name = os.fspath(mlir)
+        with open(name, "rb") as file:
+            mlir = file.read()
+    program = compile_program(mlir.encode() if isinstance(mlir, str) else mlir, name, entry)
+
+    given = [np.asarray(array) for array in arrays]
+    usable = [np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"]) for array in given]
+    done = execute(program, [(array, Use.IN_OUT) for array in usable], options.settings)
+    for array, copy in zip(given, usable, strict=True):
+        if copy is not array and array.flags.writeable:
+            array[...] = copy
+    sys.stdout.write(done.printed)
+    if options.rejects(done.report):
+        raise KernelError.of(done.report)
+    return Result(done.results, done.report.verdict, list(done.report.findings))
+
+
+def interpret(
+    arch: Arch | None = None, *, on_error: OnError = "raise", **settings: Unpack[Settings]
+) -> contextlib.AbstractContextManager[Session]:
+    """Runs the Pallas Mosaic GPU kernels that this thread calls in the block on the CPU.
+
+    Without `arch`, each kernel runs on the oldest GPU that has its operations.
+    Under `on_error="warn"`, only a launch that cannot go on raises.
+    """
+    options = Options.check(arch, on_error, **settings)
+    check_jax()
+    from mgpu_interpret._pallas import block
+
+    return block.enter(options)
+
+
+def lower(function: Callable[..., Any], *args: Any, arch: Arch | None = None) -> str:
+    """Returns a JAX function that calls Pallas kernels as MLIR for `mgpu-opt --interpret`.
+
+    Its `main` takes the leaves of `args`, and returns those of the result.
+    """
+    with interpret(arch):
+        from mgpu_interpret._pallas import lowering
+
+        return lowering.lower_function(function, args)

@@ -1,0 +1,187 @@
+"""Every use of JAX's private API, with the differences between its releases."""
+
+import contextlib
+import dataclasses
+import functools
+import importlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+from jax._src import core, debugging, dispatch, lib, source_info_util, xla_bridge
+from jax._src.interpreters import mlir
+from jax._src.pallas import core as pallas_core
+from jax._src.pallas import mpmd, pallas_call
+from jax._src.pallas import primitives as pallas_primitives
+from jax._src.pallas.mosaic_gpu import core as gpu_core
+from jax._src.pallas.mosaic_gpu import lowering as gpu_lowering
+from jax._src.pallas.mosaic_gpu import primitives as gpu_primitives
+from jax._src.pallas.mosaic_gpu.interpret import params as interpret_params
+from jax._src.state import discharge
+from jax._src.state import primitives as state_primitives
+from jax._src.state import types as state_types
+from jax.experimental.mosaic.gpu import core as mosaic_core
+from jax.experimental.mosaic.gpu import tcgen05
+
+type Aval = Any
+type Equation = Any
+type Jaxpr = Any
+
+JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
+
+AbstractRef: Any = state_types.AbstractRef
+InterpretGPUParams: Any = interpret_params.InterpretGPUParams
+LoggingMode: Any = interpret_params.LoggingMode
+TransformedRef: Any = state_types.TransformedRef
+
+KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
+# The owner and name of a context manager that JAX enters to trace any kernel.
+KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
+# Keeps an equation without results in its jaxpr.
+MEMORY_EFFECT: Any = gpu_core._memory_effect
+
+backends: Any = xla_bridge
+cuda_library: Any = lib
+debug_checks_enabled: Callable[[], bool] = pallas_core.debug_checks_enabled
+eval_jaxpr: Callable[..., Any] = core.eval_jaxpr
+extend_name_stack: Callable[[str], Any] = source_info_util.extend_name_stack
+lower_fun: Callable[..., Any] = mlir.lower_fun
+make_ir_context: Callable[[], Any] = mlir.make_ir_context
+mpmd_map: Callable[..., Any] = mpmd._mpmd_map
+# Per thread: the tokens of computations with callbacks that may still be running.
+runtime_tokens: Any = dispatch.runtime_tokens
+
+
+@contextlib.contextmanager
+def own_tracebacks() -> Iterator[None]:
+    """Makes new equations record where they are, even if JAX has set another place for them."""
+    holder = source_info_util._source_info_context
+    outer = holder.context
+    holder.context = source_info_util.SourceInfo(None, outer.name_stack)
+    try:
+        yield
+    finally:
+        holder.context = outer
+
+
+def cpu_lowerings() -> dict[Any, Any]:
+    table: dict[Any, Any] = mlir._platform_specific_lowerings["cpu"]
+    return table
+
+
+def default_lowering(primitive: Any) -> Any:
+    """Returns a record whose `rule` is JAX's own."""
+    return mlir._lowerings[primitive]
+
+
+def import_test_utilities() -> Any:
+    """Returns the module that JAX's tests ask about the device, if what it needs is installed."""
+    try:
+        return importlib.import_module("jax._src.test_util")
+    except ImportError:
+        return None
+
+
+def gpu_version() -> tuple[int, ...]:
+    return tuple((getattr(mosaic_core, "_infer_arch", None) or mosaic_core.utils._infer_arch)())
+
+
+def written_refs(jaxpr: Jaxpr) -> list[Any]:
+    writes = state_types.WriteEffect | state_types.AccumEffect
+    return [effect.input for effect in jaxpr.effects if isinstance(effect, writes)]
+
+
+def primitive_name(primitive: Any) -> str:
+    return str(primitive.name).removesuffix("_p")
+
+
+@functools.cache
+def mosaic_primitives() -> frozenset[str]:
+    """Returns the names of the primitives that Mosaic GPU can compile."""
+    tables = gpu_lowering.mosaic_lowering_rules.values()
+    return frozenset(primitive_name(primitive) for table in tables for primitive in table)
+
+
+def ref_primitives() -> list[Any]:
+    """Returns the primitives that can take a ref and have no body."""
+    found = [value for value in vars(gpu_primitives).values() if isinstance(value, core.Primitive)]
+    plain = [state_primitives.get_p, state_primitives.swap_p]
+    return list({*found, *plain, pallas_primitives.load_p, pallas_primitives.swap_p})
+
+
+def all_equations(jaxpr: Jaxpr) -> Iterator[Any]:
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in core.jaxprs_in_params(equation.params):
+            yield from all_equations(inner)
+
+
+def scan_counts(params: dict[str, Any]) -> tuple[int, int]:
+    """Returns how many operands of a scan are constants, and how many are carried."""
+    constants, carried, _ = params["ft_in"].unpack()
+    return len(constants), len(carried)
+
+
+def discharge_refs(jaxpr: Jaxpr, which: Sequence[bool]) -> Any:
+    """Turns some ref arguments into values, whose final states become extra results."""
+    return discharge.discharge_state(jaxpr, should_discharge=list(which))
+
+
+def print_arguments(params: dict[str, Any], operands: Sequence[Any]) -> list[Any]:
+    args, _ = debugging.merge_callback_args(params["in_tree"], operands, params["static_args"])
+    return list(args)
+
+
+def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[tuple[Any, str]]:
+    """Yields the condition under which each check of a `check` fails, and its message."""
+    error = params["err_tree"].unflatten(operands)
+    for (effect, failed), tree in zip(error._pred.items(), error._metadata.values(), strict=True):
+        yield failed, tree.unflatten(error._payload[effect]).fmt_string
+
+
+def is_accumulator(aval: Aval) -> bool:
+    return isinstance(aval, gpu_core.WGMMAAbstractAccumulatorRef)
+
+
+def union_members(aval: Aval) -> list[tuple[Any, Any]] | None:
+    """Returns the transform that picks each member of a union, and the member's type."""
+    if not isinstance(aval, gpu_core.AbstractRefUnion):
+        return None
+
+    def leaves(tree: Any) -> list[Any]:
+        return list(jax.tree.leaves(tree, is_leaf=lambda leaf: isinstance(leaf, TransformedRef)))
+
+    picks = [member.transforms[0] for member in leaves(gpu_core.flatten_ref_union(aval))]
+    types = [m.ref if isinstance(m, TransformedRef) else m for m in leaves(aval.refs)]
+    return list(zip(picks, types, strict=True))
+
+
+def name_tmem_layout(layout: Any, rows: int, columns: int) -> str:
+    """Returns "scales", "split_scales", "metadata", "split", "half_lanes" or "rows"."""
+    if layout == tcgen05.scales_layout():
+        return "scales"
+    if layout == tcgen05.b_scales_m64_collective_layout():
+        return "split_scales"
+    if layout == tcgen05.sparse_meta_layout():
+        return "metadata"
+    if rows != 64:
+        return "rows"
+    is_split = layout == tcgen05.tmem_m64_collective_layout(columns, layout.vector_length)
+    return "split" if is_split else "half_lanes"
+
+
+@dataclasses.dataclass(frozen=True)
+class Frame:
+    file: str
+    line: int
+    column: int
+
+
+def frames_of(traceback: Any) -> Iterator[Frame]:
+    """Yields the calls that led to an equation, from the innermost."""
+    if traceback is None:
+        return
+    for code, offset in zip(*traceback.raw_frames(), strict=True):
+        line, column, _, _ = type(traceback).code_addr2location(code, offset)
+        yield Frame(code.co_filename, line, column + 1)

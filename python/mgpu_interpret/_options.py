@@ -1,0 +1,56 @@
+"""What a user can choose about a run."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Literal, TypedDict, Unpack
+
+from mgpu_interpret._program import compile_program, execute
+from mgpu_interpret._report import Report
+
+type Arch = Literal["sm_90a", "sm_100a", "sm_103a"]
+type OnError = Literal["raise", "warn"]
+
+
+class Settings(TypedDict, total=False):
+    """Each has the meaning of the flag of mgpu-opt with its name."""
+
+    sms: int
+    fill: Literal["nan", "zero"]
+    severity: Mapping[str, Literal["error", "warning", "ignore"]]
+    host_threads: int
+    max_steps: int
+    max_memory: int
+
+
+_EMPTY_PROGRAM = b"func.func @main() { return }"
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    arch: Arch | None
+    on_error: OnError
+    sms: int | None
+    # As the C API takes them.
+    settings: tuple[str, ...]
+
+    @staticmethod
+    def check(arch: Arch | None, on_error: OnError, **given: Unpack[Settings]) -> "Options":
+        if on_error not in ("raise", "warn"):
+            raise ValueError(f"on_error takes 'raise' or 'warn', found {on_error!r}")
+        if unknown := sorted(given.keys() - Settings.__optional_keys__):
+            raise TypeError(f"there is no option {unknown[0]!r}")
+        severity = given.pop("severity", {})
+        if not isinstance(severity, Mapping):
+            raise TypeError(
+                f"severity takes a dict such as {{'MB5': 'ignore'}}, found {severity!r}"
+            )
+        settings = [f"severity={name}={level}" for name, level in severity.items()]
+        for name, value in {"arch": arch, **given}.items():
+            if value is not None:
+                settings.append(f"{name.replace('_', '-')}={value}")
+        # The runtime knows the legal values. Ask it now, not at the first launch.
+        execute(compile_program(_EMPTY_PROGRAM), [], settings)
+        return Options(arch, on_error, given.get("sms"), tuple(settings))
+
+    def rejects(self, report: Report) -> bool:
+        return not report.ran_to_end or (report.verdict == "failed" and self.on_error == "raise")

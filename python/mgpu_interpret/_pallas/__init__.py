@@ -1,0 +1,1 @@
+"""Makes JAX run its Mosaic GPU kernels here, inside a block."""

@@ -1,0 +1,88 @@
+"""Answers what host code asks about the GPU, for a thread that is in a block."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._options import Options
+from mgpu_interpret._pallas import state
+from mgpu_interpret._pallas.patches import set_attribute
+
+_CUDA_VERSION = 13000
+# The compute capability and the usual number of SMs.
+_GPUS = {"sm_90a": ("9.0", 132), "sm_100a": ("10.0", 148), "sm_103a": ("10.3", 148)}
+_PROPERTIES: dict[str, Callable[[Options], Any]] = {
+    "compute_capability": lambda options: _GPUS[options.arch or "sm_90a"][0],
+    "core_count": lambda options: options.sms or _GPUS[options.arch or "sm_90a"][1],
+    "shared_memory_per_block_optin": lambda _: 232448,
+}
+
+
+class _CudaVersions:
+    """Stands in for a module of JAX's CUDA plugin."""
+
+    def __bool__(self) -> bool:
+        return state.current() is not None
+
+    def cuda_runtime_get_version(self) -> int:
+        return _CUDA_VERSION
+
+    cuda_runtime_build_version = cuda_driver_get_version = cuda_runtime_get_version
+
+
+def _answer(name: str, _: Any) -> Any:
+    target = state.current()
+    if target is None:
+        # JAX's own lookup comes next.
+        raise AttributeError(name)
+    return _PROPERTIES[name](target.options)
+
+
+def _replace_cuda_versions(old: Any, new: Any) -> None:
+    """Modules import it by name, before the block or inside it."""
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("cuda_versions", ...) is old:
+            vars(module)["cuda_versions"] = new
+
+
+def _override(undo: contextlib.ExitStack, owner: Any, name: str, rule: Callable[..., Any]) -> None:
+    """In a block, `rule` is called in the function's place, with it as the first argument."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        return rule(original, *args, **kwargs) if state.current() else original(*args, **kwargs)
+
+    set_attribute(undo, owner, name, dispatch)
+
+
+def _take_cpu_for_gpu(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def swap(value: Any) -> Any:
+        return "cpu" if isinstance(value, str) and value in ("gpu", "cuda") else value
+
+    return original(*map(swap, args), **{name: swap(value) for name, value in kwargs.items()})
+
+
+def install(undo: contextlib.ExitStack) -> None:
+    for name in _PROPERTIES:
+        set_attribute(undo, jax.Device, name, property(functools.partial(_answer, name)))
+    if internals.cuda_library.cuda_versions is None:
+        versions = _CudaVersions()
+        _replace_cuda_versions(None, versions)
+        undo.callback(_replace_cuda_versions, versions, None)
+    _override(undo, jax, "default_backend", lambda _: "gpu")
+    for owner in (jax, internals.backends):
+        for name in ("devices", "local_devices"):
+            _override(undo, owner, name, _take_cpu_for_gpu)
+
+
+def install_for_jax_tests(undo: contextlib.ExitStack) -> None:
+    """JAX's test utilities ask the backend itself."""
+    if (utilities := internals.import_test_utilities()) is not None:
+        _override(undo, utilities, "is_device_cuda", lambda _: True)
+        _override(undo, utilities, "_get_device_tags", lambda original: {*original(), "gpu"})

@@ -1,0 +1,74 @@
+"""Takes the place of JAX's lowering of kernels for the CPU."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret import _sources
+from mgpu_interpret._jax_internals import Aval
+from mgpu_interpret._pallas import ffi, state
+from mgpu_interpret._pallas.patches import set_attribute, set_item
+from mgpu_interpret._program import compile_program
+from mgpu_interpret._translate import modules, pallas_call
+from mgpu_interpret._translate.launch import Kernel
+
+
+def _shape_of(aval: Aval) -> Any:
+    return jax.ShapeDtypeStruct(aval.shape, aval.dtype)
+
+
+def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Sequence[Any]]:
+    inputs, outputs = list(map(_shape_of, ctx.avals_in)), list(map(_shape_of, ctx.avals_out))
+    frame = _sources.locate(ctx.traceback)[0] or _sources.locate_first(kernel.jaxpr)
+    module = modules.for_launch(kernel, frame, inputs, outputs)
+    # As an extra output, an input that is written gets a buffer of its own.
+    aliases = dict(kernel.aliases)
+    for i in module.written_inputs:
+        if i not in aliases:
+            aliases[i] = len(outputs)
+            outputs.append(inputs[i])
+    settings = target.options.settings
+    if kernel.interpreter_params is not None:
+        settings = (f"fill={kernel.interpreter_params.uninitialized_memory}", *settings)
+    source = module.text.encode()
+    compile_program(source)
+    launch = ffi.Launch(source, target, settings, inputs, outputs, aliases)
+    return lambda *args: launch(*args)[: len(ctx.avals_out)]
+
+
+def _lower(
+    primitive: Any, original: Callable[..., Any], ctx: Any, *args: Any, **params: Any
+) -> Any:
+    target = state.current()
+    if target is None or not pallas_call.is_gpu_kernel(primitive.name, params):
+        return original(ctx, *args, **params)
+    if primitive.name == "pallas_call":
+        function: Any = functools.partial(pallas_call.as_kernel, params)
+    else:
+        kernel = Kernel.of(params)
+        if kernel.interpreter_params is None and kernel.uses("print_layout"):
+            # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
+            launch = jax.jit(functools.partial(primitive.bind, **params))
+            launch.trace(*map(_shape_of, ctx.avals_in)).lower(lowering_platforms=("cuda",))
+        function = _prepare(target, ctx, kernel)
+    return internals.lower_fun(function, multiple_results=True)(ctx, *args)
+
+
+def install(undo: contextlib.ExitStack) -> None:
+    for primitive in internals.KERNEL_PRIMITIVES:
+        entry = internals.default_lowering(primitive)
+        rule = functools.partial(_lower, primitive, entry.rule)
+        set_item(undo, internals.cpu_lowerings(), primitive, dataclasses.replace(entry, rule=rule))
+    for primitive in internals.ref_primitives():
+        set_attribute(undo, primitive, "bind", _sources.label_refs(primitive.bind))
+    owner, name = internals.KERNEL_TRACING
+    set_attribute(undo, owner, name, _sources.keep_locations(getattr(owner, name)))
+
+
+def lower_function(function: Callable[..., Any], args: Sequence[Any]) -> str:
+    return modules.for_function(jax.make_jaxpr(function)(*args))

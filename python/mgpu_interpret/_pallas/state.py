@@ -1,0 +1,66 @@
+"""Which `interpret` block the running thread is in."""
+
+import contextlib
+import dataclasses
+import itertools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+
+from mgpu_interpret._options import Options
+from mgpu_interpret._report import KernelError, Report
+from mgpu_interpret._session import Session
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """Part of the key of JAX's caches, so nothing traced in a block is used outside one.
+
+    Blocks that are open at once differ in their channel. A later block takes a channel over, and
+    with it what JAX has compiled.
+    """
+
+    options: Options
+    channel: int
+
+
+@dataclasses.dataclass
+class Block:
+    session: Session
+    rejected: list[Report] = dataclasses.field(default_factory=list)
+
+
+_context: Any = jax.make_user_context(None)
+_lock = threading.Lock()
+_open: dict[int, Block] = {}
+
+
+def current() -> Target | None:
+    target: Target | None = _context.value
+    return target
+
+
+@contextlib.contextmanager
+def open_block(options: Options, block: Block) -> Iterator[None]:
+    with _lock:
+        channel = next(number for number in itertools.count() if number not in _open)
+        _open[channel] = block
+    try:
+        with _context(Target(options, channel)):
+            yield
+    finally:
+        with _lock:
+            del _open[channel]
+
+
+def deliver(target: Target, report: Report) -> None:
+    """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
+    # What was compiled ahead of time may be called after its block.
+    block = _open.get(target.channel) or Block(Session())
+    is_rejected = target.options.rejects(report)
+    block.session._record(report, show_errors=not is_rejected)
+    if is_rejected:
+        block.rejected.append(report)
+        raise KernelError.of(report)

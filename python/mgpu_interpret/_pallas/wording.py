@@ -1,0 +1,48 @@
+"""Fits a report to someone who writes Pallas, not the dialect."""
+
+import dataclasses
+import re
+
+from mgpu_interpret._report import Finding, Report, merge_repeats
+
+_PHRASES = {
+    r"'mgpu\.fence\.proxy_async smem'": "plgpu.commit_smem()",
+    r"'mgpu\.fence\.proxy_async gmem'": "'fence.proxy.async.global', by plgpu.inline_mgpu,",
+    r"'mgpu\.fence\.proxy_async cluster_smem'": (
+        "'fence.proxy.async.shared::cluster', by plgpu.inline_mgpu,"
+    ),
+    r" as 'cluster_smem'": " as 'fence.proxy.async.shared::cluster'",
+    r"'mgpu\.bulk\.wait N read'(.*) 'read'": r"wait_read_only=True\1 it",
+    r"mgpu\.bulk\.wait": "plgpu.wait_smem_to_gmem",
+    r"mgpu\.bulk\.commit": "plgpu.commit_smem_to_gmem_group",
+    r"mgpu\.wgmma\.wait": "plgpu.wgmma_wait",
+    r"mgpu\.cp_async\.wait": "plgpu.wait_gmem_to_smem",
+    r"mgpu\.tmem\.wait_load": "plgpu.wait_load_tmem",
+    r"mgpu\.tmem\.wait_store": "plgpu.commit_tmem",
+    r"mgpu\.tcgen05\.commit": "plgpu.tcgen05_commit_arrive",
+    r".*'mgpu\.tcgen05\.fence.*": "order the two by a barrier that has orders_tensor_core=True",
+    r"allocate it with tiling \[(\d+), (\d+)\]": r"allocate it with TilingTransform((\1, \2))",
+    r"--max-(steps|memory)": r"interpret(max_\1=...)",
+}
+
+
+def _reword(text: str) -> str:
+    for pattern, phrase in _PHRASES.items():
+        text = re.sub(pattern, phrase, text)
+    return text
+
+
+def _reword_finding(finding: Finding) -> Finding:
+    message = _reword(finding.message)
+    own = dataclasses.replace(finding.locations[0], message=message)
+    return dataclasses.replace(
+        finding,
+        message=message,
+        fix=finding.fix and _reword(finding.fix),
+        locations=(own, *finding.locations[1:]),
+    )
+
+
+def for_pallas(report: Report) -> Report:
+    # A Python loop is unrolled, so one line can be many ops.
+    return report.with_findings(merge_repeats(map(_reword_finding, report.findings)))

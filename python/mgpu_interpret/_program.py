@@ -1,0 +1,47 @@
+"""Compiles MLIR, and runs it on NumPy arrays."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgpu_interpret import _native
+from mgpu_interpret._elements import DTYPES, NAMES, Array
+from mgpu_interpret._report import Report
+
+Use = _native.Use
+
+
+@functools.lru_cache(maxsize=64)
+def compile_program(source: bytes, name: str = "<mlir>", entry: str = "") -> _native.Program:
+    return _native.Program(source, name, entry)
+
+
+@dataclasses.dataclass(frozen=True)
+class Execution:
+    report: Report
+    printed: str
+    results: tuple[Array, ...]
+
+
+def execute(
+    program: _native.Program, arrays: Sequence[tuple[Array, Use]], settings: Sequence[str]
+) -> Execution:
+    """Runs on the arrays themselves, which must be contiguous."""
+    inputs = []
+    for index, (array, use) in enumerate(arrays):
+        if array.dtype not in NAMES:
+            raise ValueError(f"argument {index}: a kernel cannot take elements of {array.dtype}")
+        inputs.append((NAMES[array.dtype], array.shape, array.reshape(-1).view(np.uint8), use))
+    run = program.run(inputs, settings)
+    results = []
+    for index, (element, shape) in enumerate(run.result_types):
+        dtype = DTYPES[element]
+        data = run.view_result(index, math.prod(shape) * dtype.itemsize)
+        # An argument may be returned as it is, and nothing here keeps that alive.
+        if any(np.may_share_memory(data, array) for array, _ in arrays):
+            data = data.copy()
+        results.append(data.view(dtype).reshape(shape))
+    return Execution(Report.parse(run.report), run.output.decode(errors="replace"), tuple(results))

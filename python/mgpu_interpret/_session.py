@@ -1,0 +1,43 @@
+"""Collects what the launches of one block report."""
+
+import sys
+import threading
+
+from mgpu_interpret._report import Finding, Report, Verdict, merge_repeats, worst
+
+
+class Session:
+    """The findings of all launches in an `interpret` block, so far."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._findings: tuple[Finding, ...] = ()
+        self._verdict: Verdict | None = None
+        self._launches = 0
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst verdict of any launch, or None if no kernel has run."""
+        return self._verdict
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each defect once, with its count over all launches."""
+        return list(self._findings)
+
+    @property
+    def launches(self) -> int:
+        return self._launches
+
+    def __repr__(self) -> str:
+        return f"<Session: {self.verdict}, {len(self._findings)} findings>"
+
+    def _record(self, report: Report, *, show_errors: bool) -> None:
+        with self._lock:
+            self._launches += 1
+            self._verdict = worst([report.verdict, self._verdict or report.verdict])
+            known = len(self._findings)
+            self._findings = merge_repeats([*self._findings, *report.findings])
+            for finding in self._findings[known:]:
+                if show_errors or finding.severity == "warning":
+                    print(finding, file=sys.stderr)

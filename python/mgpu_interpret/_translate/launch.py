@@ -1,0 +1,135 @@
+"""Translates one kernel, with what Mosaic GPU runs before and after its body."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jax.experimental.pallas import mosaic_gpu as plgpu
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._jax_internals import Frame, Jaxpr
+from mgpu_interpret._translate import arithmetic
+from mgpu_interpret._translate.geometry import Geometry
+from mgpu_interpret._translate.ir import Block, Builder
+from mgpu_interpret._translate.kernel_translator import KernelTranslator
+from mgpu_interpret._translate.memory import Allocation, Layout
+from mgpu_interpret._translate.rules import accesses, scopes
+
+_MIN_TMEM_COLUMNS = 32
+# Where JAX emits the code around the body. A severity can be set for this place.
+_MOSAIC_LAUNCH = Frame(f"{internals.JAX_FOLDER}experimental/mosaic/gpu/core.py", 1, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernel:
+    """The body takes a ref for each input and output, and then scratch."""
+
+    jaxpr: Jaxpr
+    geometry: Geometry
+    # The output that each aliased input becomes.
+    aliases: Mapping[int, int]
+    compiler_params: Any
+    interpreter_params: Any
+
+    @staticmethod
+    def of(params: Mapping[str, Any]) -> "Kernel":
+        """Takes the parameters of an `mpmd_map` over one `plgpu.Mesh`."""
+        [mesh], [jaxpr] = params["meshes"], params["jaxprs"]
+        geometry = Geometry(
+            tuple(map(int, mesh.grid)),
+            mesh.grid_names,
+            tuple(map(int, mesh.cluster)),
+            mesh.cluster_names,
+            mesh.num_threads or 1,
+            mesh.thread_name,
+        )
+        interpret = (
+            internals.InterpretGPUParams() if params["interpret"] is True else params["interpret"]
+        )
+        return Kernel(
+            jaxpr,
+            geometry,
+            dict(params["input_output_aliases"]),
+            params["compiler_params"] or plgpu.CompilerParams(),
+            interpret or None,
+        )
+
+    def uses(self, primitive: str) -> bool:
+        return any(
+            internals.primitive_name(equation.primitive) == primitive
+            for equation in internals.all_equations(self.jaxpr)
+        )
+
+
+def _sync_cluster(b: Builder) -> None:
+    b.op("mgpu.cluster.arrive relaxed")
+    b.op("mgpu.cluster.wait")
+
+
+def _with_tensor_memory(t: KernelTranslator, body: Block) -> None:
+    """One allocation holds all of a kernel's TMEM, from its start to its end."""
+    b, memory = t.b, t.memory
+    count = b.index(max(_MIN_TMEM_COLUMNS, 1 << (memory.tmem_columns - 1).bit_length()))
+    paired = " paired" if memory.tmem_is_paired else ""
+    slot = b.value(f'mgpu.smem.alloc "the TMEM address" at {memory.smem_bytes} : !mgpu.smem<i32>')
+    is_first = arithmetic.is_zero(b, b.value("mgpu.warpgroup_id"))
+    with b.when(is_first):
+        b.op(f"mgpu.tmem.alloc {slot} columns {count}{paired} : !mgpu.smem<i32>")
+        b.op(f"mgpu.tmem.relinquish{paired}")
+    b.op("mgpu.barrier.sync")
+    b.op(f"mgpu.load {slot} : !mgpu.smem<i32> -> i32", results=[memory.tmem_address])
+    b.block.extend(body)
+    b.op("mgpu.barrier.sync")
+    if paired:
+        _sync_cluster(b)
+    with b.when(is_first):
+        b.op(f"mgpu.tmem.dealloc {memory.tmem_address} columns {count}{paired}")
+
+
+def _translate_body(
+    b: Builder,
+    kernel: Kernel,
+    frame: Frame | None,
+    buffers: Sequence[Allocation],
+    layouts: dict[int, Layout],
+) -> tuple[KernelTranslator, Block]:
+    t = KernelTranslator(b, frame, kernel.geometry, kernel.interpreter_params, layouts)
+    t.changes_registers = kernel.uses("set_max_registers")
+    avals = [variable.aval for variable in kernel.jaxpr.invars]
+    with b.inside() as body:
+        if kernel.compiler_params.unsafe_no_auto_barriers:
+            t.warn("unsafe_no_auto_barriers is set, but races inside a warpgroup are not checked")
+        if kernel.compiler_params.profile_space:
+            t.warn("the profiler is not modelled, so no trace is written")
+        # A scalar that the body closes over comes as a value.
+        args = [
+            buffer if isinstance(aval, internals.AbstractRef) else accesses.load(t, t.ref(buffer))
+            for buffer, aval in zip(buffers, avals, strict=False)
+        ]
+        scratch = list(zip(scopes.argument_names(kernel.jaxpr), avals, strict=True))[len(args) :]
+        t.call(kernel.jaxpr, [*args, *(scopes.allocate(t, name, aval) for name, aval in scratch)])
+    return t, body
+
+
+def emit_launch(
+    b: Builder, kernel: Kernel, frame: Frame | None, buffers: Sequence[Allocation]
+) -> None:
+    """`buffers` has one entry for each input and output. `frame` is the line that launches."""
+    geometry, start = kernel.geometry, len(b.block)
+    with b.at(*filter(None, [frame, _MOSAIC_LAUNCH])):
+        t, body = _translate_body(b, kernel, frame, buffers, {})
+        infers = kernel.compiler_params.lowering_semantics == plgpu.LoweringSemantics.Warpgroup
+        # Under these semantics Mosaic GPU picks the layouts that the user left out.
+        if infers and (layouts := t.memory.infer_layouts()):
+            del b.block[start:]
+            t, body = _translate_body(b, kernel, frame, buffers, layouts)
+        with b.inside() as region:
+            if geometry.cluster_xyz != (1, 1, 1):
+                _sync_cluster(b)
+            if t.memory.tmem_columns:
+                _with_tensor_memory(t, body)
+            else:
+                region.extend(body)
+        grid = ", ".join(map(b.index, geometry.blocks_xyz))
+        shape = f"cluster {list(geometry.cluster_xyz)} warpgroups({geometry.warpgroups})"
+        b.op(f"mgpu.launch grid({grid}) {shape} ", region)

@@ -1,0 +1,129 @@
+"""Builds whole modules: for one launch, or for a JAX function around launches."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
+from mgpu_interpret._translate import pallas_call, severities
+from mgpu_interpret._translate.ir import Block, Builder, Tile, UnsupportedError, quote, tile_type
+from mgpu_interpret._translate.launch import Kernel, emit_launch
+from mgpu_interpret._translate.memory import Allocation
+from mgpu_interpret._translate.rules import control_flow
+from mgpu_interpret._translate.translator import Translator, Value
+
+
+def _buffer(b: Builder, name: str, aval: Aval) -> Allocation:
+    return Allocation("gmem", b.new_name(), name, tuple(aval.shape), aval.dtype)
+
+
+def _render(
+    b: Builder,
+    arguments: Sequence[Allocation],
+    body: Block,
+    results: Sequence[Allocation],
+    settings: Sequence[str],
+) -> str:
+    listed = ", ".join(f"{a.value}: {a.type} {{mgpu.name = {quote(a.name)}}}" for a in arguments)
+    returned = ", ".join(result.type for result in results)
+    with b.inside(body):
+        values = ", ".join(result.value for result in results)
+        b.op(f"return {values} : {returned}" if results else "return")
+    with b.inside() as module:
+        b.op(f"func.func @main({listed}) -> ({returned}) ", body)
+    b.op(f"module attributes {{mgpu.severity = [{', '.join(map(quote, settings))}]}} ", module)
+    return b.render()
+
+
+@dataclasses.dataclass(frozen=True)
+class LaunchModule:
+    """Its `main` takes each input, and then each output that no input becomes."""
+
+    text: str
+    written_inputs: tuple[int, ...]
+
+
+def for_launch(
+    kernel: Kernel, frame: Frame | None, inputs: Sequence[Any], outputs: Sequence[Any]
+) -> LaunchModule:
+    b = Builder()
+    given = [_buffer(b, f"input {i}", aval) for i, aval in enumerate(inputs)]
+    aliased = {output: given[i] for i, output in kernel.aliases.items()}
+    made = [aliased.get(i) or _buffer(b, f"output {i}", aval) for i, aval in enumerate(outputs)]
+    with b.inside() as body:
+        emit_launch(b, kernel, frame, [*given, *made])
+    arguments = list(dict.fromkeys([*given, *made]))
+    text = _render(b, arguments, body, [], severities.for_kernel(kernel.interpreter_params))
+    return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
+
+
+class _HostTranslator(Translator):
+    """An array stays in its buffer, which nothing changes, until an op needs its elements."""
+
+    def __init__(self, b: Builder) -> None:
+        super().__init__(b, None)
+        self.settings: dict[str, None] = {}
+
+    def tile(self, value: Value) -> Tile:
+        if not isinstance(value, Allocation):
+            return super().tile(value)
+        typed = f"{value.type} -> {tile_type(value.shape, value.dtype)}"
+        return self.b.tile(value.shape, value.dtype, f"mgpu.load {value.value} : {typed}")
+
+    def allocate(self, name: str, aval: Aval) -> Allocation:
+        buffer = _buffer(self.b, name, aval)
+        attributes = lambda: f"{{mgpu.name = {quote(buffer.name)}}}"  # noqa: E731
+        self.b.op("memref.alloc() ", attributes, f" : {buffer.type}", results=[buffer.value])
+        return buffer
+
+    def copy(self, name: str, value: Value) -> Allocation:
+        buffer = self.allocate(name, value)
+        if isinstance(value, Allocation):
+            self.b.op(f"memref.copy {value.value}, {buffer.value} : {value.type} to {buffer.type}")
+        else:
+            self.b.op(f"mgpu.store {value} to {buffer.value} : {value.type} to {buffer.type}")
+        return buffer
+
+    def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
+        kernel = Kernel.of(equation.params)
+        self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params))
+        variables = kernel.jaxpr.invars
+        written = internals.written_refs(kernel.jaxpr)
+        given = [
+            self.copy(f"input {i}", arg)
+            if isinstance(arg, Tile) or i in kernel.aliases or variables[i] in written
+            else arg
+            for i, arg in enumerate(args)
+        ]
+        aliased = {output: given[i] for i, output in kernel.aliases.items()}
+        made = [
+            aliased.get(i) or self.allocate(f"output {i}", variable.aval)
+            for i, variable in enumerate(equation.outvars)
+        ]
+        emit_launch(self.b, kernel, self.frame, [*given, *made])
+        return made
+
+    def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:
+        if name in ("pallas_call", "mpmd_map"):
+            if not pallas_call.is_gpu_kernel(name, equation.params):
+                raise UnsupportedError("a kernel that is not for Mosaic GPU")
+            if name == "mpmd_map":
+                return self._launch(equation, args)
+            rewrite = jax.make_jaxpr(lambda *xs: pallas_call.as_kernel(equation.params, *xs))
+            return self.call(rewrite(*(atom.aval for atom in equation.invars)), args)
+        has_body = name in (*control_flow.CALLS, "run_state", "cond", "scan", "while")
+        return super().apply(name, equation, args if has_body else list(map(self.tile, args)))
+
+
+def for_function(jaxpr: Jaxpr) -> str:
+    b = Builder()
+    t = _HostTranslator(b)
+    names = jaxpr.debug_info.arg_names or [f"arg{i}" for i in range(len(jaxpr.invars))]
+    arguments = [_buffer(b, name, v.aval) for name, v in zip(names, jaxpr.invars, strict=True)]
+    with b.inside() as body:
+        values = t.call(internals.discharge_refs(jaxpr, [False] * len(arguments)), arguments)
+        results = [v if isinstance(v, Allocation) else t.copy("result", t.tile(v)) for v in values]
+    return _render(b, arguments, body, results, list(t.settings))

@@ -1,0 +1,61 @@
+"""The PTX instructions that only synchronise, and the op that each is."""
+
+import re
+from collections.abc import Iterator
+
+from mgpu_interpret._translate.ir import UnsupportedError
+
+_BARRIER = r"(?:bar|barrier)(?:\.cta)?"
+_ALIGNED = r"(?:\.sync)?(?:\.aligned)?"
+_OPERAND = r"(\$\d+|\d+)"
+_ONE_WAY_FENCE = r"fence\.proxy\.async::generic\.(?:acquire|release)\.sync_restrict::"
+
+# In an op, {0} stands for the first operand as a value, and \1 for its text.
+_INSTRUCTIONS = {
+    rf"{_BARRIER}\.sync{_ALIGNED} {_OPERAND}": "mgpu.barrier.sync id {0}",
+    rf"{_BARRIER}\.sync{_ALIGNED} {_OPERAND}, ?{_OPERAND}": "mgpu.barrier.sync id {0} threads {1}",
+    rf"{_BARRIER}\.arrive{_ALIGNED} {_OPERAND}, ?{_OPERAND}": (
+        "mgpu.barrier.arrive id {0} threads {1}"
+    ),
+    rf"barrier\.cluster\.arrive(?:\.release)?{_ALIGNED}": "mgpu.cluster.arrive",
+    rf"barrier\.cluster\.arrive\.relaxed{_ALIGNED}": "mgpu.cluster.arrive relaxed",
+    rf"barrier\.cluster\.wait(?:\.acquire)?{_ALIGNED}": "mgpu.cluster.wait",
+    r"fence\.proxy\.async": "mgpu.fence.proxy_async",
+    r"fence\.proxy\.async\.global": "mgpu.fence.proxy_async gmem",
+    r"fence\.proxy\.async\.shared::cta": "mgpu.fence.proxy_async smem",
+    r"fence\.proxy\.async\.shared::cluster": "mgpu.fence.proxy_async cluster_smem",
+    rf"{_ONE_WAY_FENCE}shared::cta\.cluster": "mgpu.fence.proxy_async smem",
+    rf"{_ONE_WAY_FENCE}shared::cluster\.cluster": "mgpu.fence.proxy_async cluster_smem",
+    r"fence\.mbarrier_init\.release\.cluster": "mgpu.fence.mbarrier_init",
+    r"tcgen05\.fence::(before|after)_thread_sync": r"mgpu.tcgen05.fence \1",
+    rf"tcgen05\.wait::ld{_ALIGNED}": "mgpu.tmem.wait_load",
+    rf"tcgen05\.wait::st{_ALIGNED}": "mgpu.tmem.wait_store",
+    rf"wgmma\.fence{_ALIGNED}": "mgpu.wgmma.fence",
+    rf"wgmma\.commit_group{_ALIGNED}": "mgpu.wgmma.commit",
+    rf"wgmma\.wait_group{_ALIGNED} (\d+)": r"mgpu.wgmma.wait \1",
+    r"cp\.async\.bulk\.commit_group": "mgpu.bulk.commit",
+    r"cp\.async\.bulk\.wait_group (\d+)": r"mgpu.bulk.wait \1",
+    r"cp\.async\.bulk\.wait_group\.read (\d+)": r"mgpu.bulk.wait \1 read",
+    r"cp\.async\.commit_group": "mgpu.cp_async.commit",
+    r"cp\.async\.wait_group (\d+)": r"mgpu.cp_async.wait \1",
+    # An agent's lanes are always together, no check depends on time, and kernels do not overlap.
+    r"(?:bar\.warp\.sync|nanosleep\.u32|griddepcontrol\.wait)\b.*": "",
+}
+
+
+def translate(ptx: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yields an op for each instruction, and the operands for its format fields.
+
+    An operand is a number, or "$2" for an operand of the inline assembly.
+    """
+    for statement in re.sub(r"//.*|[{}]", "", ptx).split(";"):
+        instruction = " ".join(statement.split())
+        if not instruction:
+            continue
+        for pattern, op in _INSTRUCTIONS.items():
+            if match := re.fullmatch(pattern, instruction):
+                if op:
+                    yield match.expand(op), match.groups() if "{" in op else ()
+                break
+        else:
+            raise UnsupportedError(f"the PTX instruction '{instruction}'")

@@ -1,0 +1,90 @@
+"""Loads, stores and atomic updates."""
+
+from mgpu_interpret._jax_internals import Equation
+from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.ir import Tile, tile_type
+from mgpu_interpret._translate.kernel_translator import KernelTranslator
+from mgpu_interpret._translate.memory import as_stored
+from mgpu_interpret._translate.refs import Ref
+from mgpu_interpret._translate.translator import Value
+
+rule = KernelTranslator.rule
+
+
+def _mask_clause(t: KernelTranslator, ref: Ref, mask: Tile | None) -> str:
+    return f" mask {tiles.broadcast(t.b, mask, ref.shape)}" if mask else ""
+
+
+def load(t: KernelTranslator, ref: Ref, mask: Tile | None = None) -> Tile:
+    t.log("SHARED_MEMORY", "reads", ref)
+    source = ref.operand(t.b)
+    clipped = " clipped" if t.option("out_of_bounds_reads") == "uninitialized" else ""
+    # A tile of 2-bit indices holds pairs too, so it can only be stored again.
+    shape, dtype = as_stored(ref.shape, ref.dtype)
+    return t.b.tile(
+        shape,
+        dtype,
+        f"mgpu.load {source}{_mask_clause(t, ref, mask)}{clipped} ",
+        f": {source.type} -> {tile_type(shape, dtype)}",
+    )
+
+
+def store(t: KernelTranslator, ref: Ref, value: Tile, mask: Tile | None = None) -> None:
+    t.log("SHARED_MEMORY", "writes", ref)
+    ref.root.is_written = True
+    target, value = (
+        ref.operand(t.b),
+        tiles.broadcast(t.b, value, as_stored(ref.shape, ref.dtype)[0]),
+    )
+    masked = _mask_clause(t, ref, mask)
+    t.b.op(f"mgpu.store {value} to {target}{masked} : {value.type} to {target.type}")
+    if ref.root.space != "regs":
+        t.sync_warpgroup()
+
+
+def _swap(t: KernelTranslator, eqn: Equation, ref: Ref, value: Tile, mask: Tile | None) -> Tile:
+    # `ref[...] = x` is a swap too, and must not read what it overwrites.
+    is_used = eqn.outvars[0] in t.used
+    old = load(t, ref, mask) if is_used else value
+    store(t, ref, value, mask)
+    return arithmetic.select(t.b, mask, old, value) if mask and is_used else old
+
+
+@rule("get", "load")
+def _get(t: KernelTranslator, eqn: Equation, ref: Value, *leaves: Value) -> Tile:
+    return load(t, t.operands(eqn, leaves).ref(ref, "tree"))
+
+
+@rule("swap")
+def _exchange(t: KernelTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> Tile:
+    return _swap(t, eqn, t.operands(eqn, leaves).ref(ref, "tree"), value, None)
+
+
+@rule("store")
+def _store(t: KernelTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> None:
+    store(t, t.operands(eqn, leaves).ref(ref, "tree"), value)
+
+
+@rule("masked_load")
+def _masked_load(t: KernelTranslator, eqn: Equation, *leaves: Value) -> Tile:
+    ref, transforms, mask, other = eqn.params["args_tree"].unflatten(leaves)
+    tile = load(t, t.ref(ref, transforms), mask)
+    if mask is None or other is None:
+        return tile
+    return arithmetic.select(t.b, mask, tile, arithmetic.convert(t.b, other, tile.dtype))
+
+
+@rule("masked_swap")
+def _masked_swap(t: KernelTranslator, eqn: Equation, *leaves: Value) -> Tile:
+    ref, transforms, value, mask = eqn.params["args_tree"].unflatten(leaves)
+    return _swap(t, eqn, t.ref(ref, transforms), value, mask)
+
+
+@rule("mgpu_atomic_store")
+def _atomic(t: KernelTranslator, eqn: Equation, *leaves: Value) -> None:
+    root, transforms, value = eqn.params["args_tree"].unflatten(leaves)
+    ref = t.ref(root, transforms)
+    t.log("SHARED_MEMORY", "atomically updates", ref)
+    ref.root.is_written = True
+    target, op = ref.operand(t.b), eqn.params["atomic_type"].value
+    t.b.op(f"mgpu.red {op} {value} to {target} : {value.type} to {target.type}")

@@ -1,0 +1,163 @@
+"""`inline_mgpu` bodies that only synchronise. The body builds MLIR, which is then read by name."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax.experimental.mosaic import gpu as mosaic
+from jax.extend.mlir import ir
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._elements import is_float, is_signed
+from mgpu_interpret._jax_internals import Equation
+from mgpu_interpret._translate import arithmetic, ptx, tiles
+from mgpu_interpret._translate.ir import Tile, UnsupportedError
+from mgpu_interpret._translate.kernel_translator import KernelTranslator
+from mgpu_interpret._translate.lanes import Lanes
+from mgpu_interpret._translate.translator import Value
+
+rule = KernelTranslator.rule
+
+# These matter only if an op that synchronises, or a result, needs their value.
+_WITHOUT_EFFECT = re.compile(
+    r"(arith|math|builtin)\..*|gpu\.\w+_(id|dim|blocks)|vector\.(broadcast|splat)"
+    r"|nvvm\.(shfl|elect)\.sync|scf\.yield"
+)
+_NVVM_AS_PTX = {
+    "gpu.barrier": "bar.sync 0",
+    "nvvm.barrier0": "bar.sync 0",
+    "nvvm.barrier.arrive": "bar.arrive $0, $1",
+    "nvvm.bar.warp.sync": "bar.warp.sync",
+    "nvvm.cluster.arrive": "barrier.cluster.arrive",
+    "nvvm.cluster.arrive.relaxed": "barrier.cluster.arrive.relaxed",
+    "nvvm.cluster.wait": "barrier.cluster.wait",
+    "nvvm.cp.async.bulk.commit.group": "cp.async.bulk.commit_group",
+    "nvvm.cp.async.commit.group": "cp.async.commit_group",
+    "nvvm.fence.mbarrier.init": "fence.mbarrier_init.release.cluster",
+    "nvvm.wgmma.commit.group.sync.aligned": "wgmma.commit_group",
+    "nvvm.wgmma.fence.aligned": "wgmma.fence",
+}
+
+
+class _LaunchContext:
+    def __init__(self, cluster_size: Sequence[int]) -> None:
+        self.cluster_size = tuple(cluster_size)
+
+    def __getattr__(self, name: str) -> Any:
+        raise UnsupportedError(f"the launch context's '{name}'")
+
+
+def _as_ptx(op: Any) -> str:
+    def keyword(attribute: str) -> str:
+        return re.split(r"[< ]", str(op.attributes[attribute]))[-1].strip(">")
+
+    match op.name:
+        case "llvm.inline_asm" if not op.results or "void" in str(op.results[0].type):
+            return str(op.attributes["asm_string"].value)
+        case "nvvm.barrier" if not op.results:
+            return ["bar.sync 0", "bar.sync $0", "bar.sync $0, $1"][len(op.operands)]
+        case "nvvm.fence.proxy":
+            space = f"::{keyword('space')}" if "space" in op.attributes else ""
+            return f"fence.proxy.{keyword('kind')}{space}"
+        case "nvvm.tcgen05.fence":
+            return f"tcgen05.fence::{keyword('kind')}_thread_sync"
+        case "nvvm.tcgen05.wait":
+            return f"tcgen05.wait::{'ld' if keyword('kind') == 'load' else 'st'}"
+        case "nvvm.wgmma.wait.group.sync.aligned":
+            return f"wgmma.wait_group {op.attributes['group'].value}"
+        case "nvvm.cp.async.bulk.wait_group":
+            read = ".read" if "read" in op.attributes else ""
+            return f"cp.async.bulk.wait_group{read} {op.attributes['group'].value}"
+        case "nvvm.cp.async.wait.group":
+            return f"cp.async.wait_group {op.attributes['n'].value}"
+    if op.name not in _NVVM_AS_PTX:
+        raise UnsupportedError(f"the op '{op.name}'")
+    return _NVVM_AS_PTX[op.name]
+
+
+def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
+    b = t.b
+    for op in (view.operation for view in block.operations):
+        if op.name == "scf.if" and not op.results:
+            condition = lanes.uniform(op.operands[0])
+            cases = [condition, arithmetic.binary(b, "xor", condition, 1)]
+            for case, region in zip(cases, op.regions, strict=True):
+                for branch in region.blocks:
+                    with b.when(case):
+                        _translate_block(t, lanes, branch)
+        elif not _WITHOUT_EFFECT.fullmatch(op.name):
+            for template, operands in ptx.translate(_as_ptx(op)):
+                values = [
+                    lanes.uniform(op.operands[int(text[1:])]) if text[0] == "$" else int(text)
+                    for text in operands
+                ]
+                b.op(template.format(*(b.index(tiles.to_index(b, value)) for value in values)))
+
+
+def _placeholder(value: Value, declared: Any) -> Any:
+    """Returns what the body gets for an argument."""
+    if not isinstance(value, Tile):
+        return None
+    element = mosaic.utils.dtype_to_ir_type(value.dtype)
+    scalar = ir.Operation.create("builtin.unrealized_conversion_cast", [element]).result
+    sign = None if is_float(value.dtype) else is_signed(value.dtype)
+    layout = declared.to_mgpu() if value.shape else None
+    return mosaic.FragmentedArray.splat(scalar, value.shape, layout, is_signed=sign)
+
+
+def _translate(t: KernelTranslator, params: dict[str, Any], args: Sequence[Value]) -> list[Tile]:
+    context = internals.make_ir_context()
+    mosaic.dialect.register_dialect(context)
+    with context, ir.Location.unknown():
+        module = ir.Module.create()
+        for part, number in zip(("major", "minor"), internals.gpu_version(), strict=True):
+            attribute = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), number)
+            module.operation.attributes[f"mosaic_gpu.arch_{part}"] = attribute
+        with ir.InsertionPoint(module.body):
+            given = list(map(_placeholder, args, params["flat_arg_types"]))
+            if any(array is None for array in given):
+                raise UnsupportedError("a body that takes a ref")
+            launch = _LaunchContext(t.geometry.cluster_xyz)
+            returned = params["mgpu_fn"](launch, *params["pytree_args"].unflatten(given))
+        scalars = {a.registers.item(): x for a, x in zip(given, args, strict=False) if not x.shape}
+        lanes = Lanes(t, scalars)
+        _translate_block(t, lanes, module.body)
+
+        arrays = jax.tree.leaves(returned, lambda x: isinstance(x, mosaic.FragmentedArray))
+        if len(arrays) != len(params["flat_ret_ty"]):
+            raise ValueError("an inline_mgpu body must return what its return_type declares")
+        unchanged = dict(zip(map(id, given), args, strict=False))
+        results = []
+        for array, declared in zip(arrays, params["flat_ret_ty"], strict=True):
+            if id(array) in unchanged:
+                results.append(unchanged[id(array)])
+            elif isinstance(array.layout, mosaic.WGSplatFragLayout):
+                scalar = lanes.uniform(array.registers.item())
+                scalar = Tile(scalar.name, (), jax.numpy.dtype(declared.dtype))
+                results.append(tiles.broadcast(t.b, scalar, tuple(declared.shape)))
+            else:
+                raise UnsupportedError("a body that computes an array")
+        return results
+
+
+@rule("inline_mgpu")
+def _inline(t: KernelTranslator, eqn: Equation, *args: Value) -> list[Tile]:
+    handling = t.option("inline_mgpu")
+    if handling is None:
+        return _translate(t, eqn.params, args)
+    if handling != "ignore":
+        raise ValueError(
+            f"the kernel uses inline_mgpu, and has InterpretGPUParams(inline_mgpu={handling!r}); "
+            "pass 'ignore', or leave out `interpret` to run bodies that only synchronise"
+        )
+    if eqn.outvars:
+        raise ValueError("inline_mgpu='ignore' cannot ignore a body that returns a value")
+    # To ignore a fence would raise a false alarm.
+    try:
+        with t.b.inside() as ops:
+            _translate(t, eqn.params, args)
+        t.b.block.extend(ops)
+    except UnsupportedError as error:
+        t.warn(f"this inline_mgpu body is ignored, because of {error}")
+    return []

@@ -1,0 +1,113 @@
+"""Primitives that make, rearrange, reduce or contract arrays."""
+
+import math
+from collections.abc import Sequence
+
+from mgpu_interpret._jax_internals import Equation
+from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.ir import Index, Shape, Tile
+from mgpu_interpret._translate.translator import Translator
+
+rule = Translator.rule
+
+_REDUCTIONS = {"sum": "add", "prod": "mul", **{op: op for op in ("max", "min", "and", "or", "xor")}}
+
+
+def _result_shape(eqn: Equation) -> Shape:
+    return tuple(eqn.outvars[0].aval.shape)
+
+
+@rule("iota")
+def _iota(t: Translator, eqn: Equation) -> Tile:
+    def count(*position: Index) -> Tile:
+        number = tiles.from_index(t.b, position[eqn.params["dimension"]])
+        return arithmetic.convert(t.b, number, eqn.params["dtype"])
+
+    return tiles.generate(t.b, _result_shape(eqn), eqn.params["dtype"], count)
+
+
+@rule("empty")
+def _empty(t: Translator, eqn: Equation) -> Tile:
+    return tiles.constant(t.b, 0, eqn.outvars[0].aval.dtype, _result_shape(eqn))
+
+
+@rule("broadcast_in_dim", "broadcast_to")
+def _broadcast(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    return tiles.broadcast(t.b, x, _result_shape(eqn), eqn.params.get("broadcast_dimensions"))
+
+
+@rule("reshape", "squeeze", "expand_dims")
+def _reshape(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    if eqn.primitive.name == "reshape" and eqn.params["dimensions"] is not None:
+        x = tiles.transpose(t.b, x, eqn.params["dimensions"])
+    return tiles.reshape(t.b, x, _result_shape(eqn))
+
+
+@rule("transpose")
+def _transpose(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    return tiles.transpose(t.b, x, eqn.params["permutation"])
+
+
+@rule("slice")
+def _slice(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    starts = [int(start) for start in eqn.params["start_indices"]]
+    steps = [int(step) for step in eqn.params["strides"] or ()]
+    return tiles.take(t.b, x, starts, _result_shape(eqn), steps)
+
+
+@rule("unstack")
+def _unstack(t: Translator, eqn: Equation, x: Tile) -> list[Tile]:
+    axis, shape = eqn.params["axis"], _result_shape(eqn)
+    sizes = (*shape[:axis], 1, *shape[axis:])
+    starts = ([i if d == axis else 0 for d in range(len(sizes))] for i in range(x.shape[axis]))
+    return [tiles.reshape(t.b, tiles.take(t.b, x, start, sizes), shape) for start in starts]
+
+
+@rule("concatenate")
+def _concatenate(t: Translator, eqn: Equation, *parts: Tile) -> Tile:
+    return tiles.concatenate(t.b, parts, eqn.params["dimension"])
+
+
+def _clamp_starts(t: Translator, starts: Sequence[Tile], x: Tile, part: Shape) -> list[Index]:
+    return [
+        tiles.to_index(t.b, arithmetic.clamp(t.b, 0, start, size - taken))
+        for start, size, taken in zip(starts, x.shape, part, strict=True)
+    ]
+
+
+@rule("dynamic_slice")
+def _dynamic_slice(t: Translator, eqn: Equation, x: Tile, *starts: Tile) -> Tile:
+    shape = _result_shape(eqn)
+    return tiles.take(t.b, x, _clamp_starts(t, starts, x, shape), shape)
+
+
+@rule("dynamic_update_slice")
+def _dynamic_update(t: Translator, _: Equation, x: Tile, part: Tile, *starts: Tile) -> Tile:
+    return tiles.put(t.b, x, _clamp_starts(t, starts, x, part.shape), part)
+
+
+@rule(*(f"{prefix}reduce_{op}" for op in _REDUCTIONS for prefix in ("", "mosaic_gpu_")))
+def _reduce(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    op = _REDUCTIONS[eqn.primitive.name.rpartition("_")[2]]
+    return arithmetic.reduce(t.b, op, x, eqn.params["axes"])
+
+
+@rule("dot_general")
+def _dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
+    def regroup(tile: Tile, side: int) -> Tile:
+        summed, batch = (list(dims[side]) for dims in eqn.params["dimension_numbers"])
+        free = [dim for dim in range(len(tile.shape)) if dim not in summed + batch]
+        groups = (batch, summed, free) if side else (batch, free, summed)
+        shape = tuple(math.prod(tile.shape[dim] for dim in group) for group in groups)
+        order = [dim for group in groups for dim in group]
+        return tiles.reshape(t.b, tiles.transpose(t.b, tile, order), shape)
+
+    left, right = regroup(x, 0), regroup(y, 1)
+    zeros = tiles.constant(t.b, 0, eqn.outvars[0].aval.dtype, (*left.shape[:2], right.shape[2]))
+    return tiles.reshape(t.b, arithmetic.multiply_add(t.b, zeros, left, right), _result_shape(eqn))
+
+
+@rule("mma")
+def _mma(t: Translator, _: Equation, *matrices: Tile) -> Tile:
+    batches = [tiles.reshape(t.b, matrix, (1, *matrix.shape)) for matrix in matrices]
+    return tiles.reshape(t.b, arithmetic.multiply_add(t.b, *batches), matrices[0].shape)

@@ -1,0 +1,21 @@
+"""The releases of JAX that the Pallas front end is tested with."""
+
+import warnings
+
+SUPPORTED_JAX = ("0.11.0", "0.12.1")
+
+
+def check_jax() -> None:
+    try:
+        import jax
+    except ImportError as error:
+        raise ImportError(
+            "Pallas kernels need JAX: pip install 'mgpu-interpret[jax]'. "
+            "mgpu_interpret.run works without it."
+        ) from error
+    if jax.__version__ not in SUPPORTED_JAX:
+        warnings.warn(
+            f"mgpu_interpret supports JAX {' and '.join(SUPPORTED_JAX)}, but {jax.__version__} is "
+            "installed. It reads JAX's internals, so kernels may fail to translate.",
+            stacklevel=3,
+        )
