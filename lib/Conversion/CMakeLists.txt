@@ -7,6 +7,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/MemoryPatterns.cpp
   MGPUToRuntime/Outlining.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
+  MGPUToRuntime/SignalPatterns.cpp
   MGPUToRuntime/Support.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
   MGPUToRuntime/WriteAnalysis.cpp

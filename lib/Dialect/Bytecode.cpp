@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mgpu;
 
-static constexpr uint64_t currentVersion = 1;
+static constexpr uint64_t currentVersion = 2;
 
 namespace {
 struct Version : DialectVersion {

@@ -3,6 +3,7 @@
 #include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mgpu;

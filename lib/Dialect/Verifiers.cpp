@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "mgpu/Dialect/Dialect.h"
+#include "Verifiers.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -34,6 +34,11 @@ LogicalResult LaunchOp::verify() {
       }))
     return emitOpError("takes at most 3 cluster sizes, from 1 to ")
            << UINT16_MAX;
+  constexpr int64_t maxDevices = 1024;
+  int64_t devices = 1;
+  for (int64_t size : getDevices())
+    if (size < 1 || size > maxDevices || (devices *= size) > maxDevices)
+      return emitOpError("takes a mesh of 1 to ") << maxDevices << " devices";
   if ((*this)->getParentOfType<LaunchOp>())
     return emitOpError("cannot be nested in another launch");
   return verifyNoArguments(*this);
@@ -235,7 +240,7 @@ LogicalResult ReshapeOp::verify() {
                  failed(verifySizes(*this, getType(), getSizes())));
 }
 
-static LogicalResult verifyAccess(Operation *op, ShapedType ref,
+LogicalResult mgpu::verifyAccess(Operation *op, ShapedType ref,
                                   ValueRange indices, Type tile) {
   Type element = ref.getElementType();
   if (element.isUnsignedInteger())
@@ -279,6 +284,8 @@ LogicalResult TmemLoadReduceOp::verify() {
 }
 
 LogicalResult RedOp::verify() {
+  if (getRelease() && isa<TensorType>(getValue().getType()))
+    return emitOpError("can release only with a scalar");
   return verifyAccess(*this, getTarget().getType(), getIndices(),
                       getValue().getType());
 }

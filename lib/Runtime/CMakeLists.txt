@@ -1,18 +1,26 @@
 add_library(MGPURuntime STATIC
-  Checker/Clock.cpp
+  Checker/Access.cpp
+  Checker/AccessList.cpp
+  Checker/ClusterClock.cpp
   Checker/Components.cpp
   Checker/Conflict.cpp
+  Checker/CrossChecker.cpp
+  Checker/FlagChecker.cpp
   Checker/GridChecker.cpp
   Checker/GroupQueue.cpp
+  Checker/History.cpp
   Checker/MemoryChecker.cpp
   Checker/PhaseChecker.cpp
   Checker/RegisterChecker.cpp
+  Checker/Releases.cpp
   Checker/RoundChecker.cpp
+  Checker/SignalDiagnosis.cpp
   Checker/TensorOrder.cpp
   Checker/Timeline.cpp
   Checker/VisitChecker.cpp
   Machine/Agent.cpp
   Machine/Allocation.cpp
+  Machine/Atomics.cpp
   Machine/BarrierOps.cpp
   Machine/BarrierTable.cpp
   Machine/Block.cpp
@@ -26,13 +34,17 @@ add_library(MGPURuntime STATIC
   Machine/Im2col.cpp
   Machine/Launch.cpp
   Machine/LaunchControl.cpp
+  Machine/LaunchLimits.cpp
   Machine/MBarrier.cpp
+  Machine/Mesh.cpp
   Machine/MmaOperands.cpp
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
   Machine/PlainAccesses.cpp
   Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp
+  Machine/ResidentRun.cpp
+  Machine/Semaphores.cpp
   Machine/Tcgen05.cpp
   Machine/Tcgen05Limits.cpp
   Machine/TensorMemory.cpp

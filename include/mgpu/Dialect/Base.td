@@ -42,6 +42,10 @@ def MGPU_Dialect : Dialect {
     smaller than a byte are packed, low bits first, except that 6-bit ones take
     a whole byte outside global memory.
 
+    **Scopes.** An atomic, a fence or a semaphore op reaches the agents of its
+    `block`, its `cluster`, its `device` or the whole `system`. The default is
+    `system` for semaphores, and `device` for the rest.
+
     **Verifiers check structure only.** A broken hardware limit is a finding of
     the run; see [the rules](rules.md).
   }];
@@ -181,6 +185,21 @@ def MGPU_FenceSpace : MGPU_Enum<"FenceSpace", "memory that a fence covers", [
 def MGPU_Scope : MGPU_Enum<"Scope", "threads that an operation orders", [
   I32EnumAttrCase<"Block", 0, "block">,
   I32EnumAttrCase<"Cluster", 1, "cluster">
+]>;
+
+def MGPU_MemoryScope : MGPU_Enum<"MemoryScope", "agents that an atomic reaches", [
+  I32EnumAttrCase<"Block", 0, "block">,
+  I32EnumAttrCase<"Cluster", 1, "cluster">,
+  I32EnumAttrCase<"Device", 2, "device">,
+  I32EnumAttrCase<"System", 3, "system">
+]>;
+
+def MGPU_MemoryOrder : MGPU_Enum<"MemoryOrder", "what an atomic orders", [
+  I32EnumAttrCase<"Relaxed", 0, "relaxed">,
+  I32EnumAttrCase<"Acquire", 1, "acquire">,
+  I32EnumAttrCase<"Release", 2, "release">,
+  I32EnumAttrCase<"AcqRel", 3, "acq_rel">,
+  I32EnumAttrCase<"Sc", 4, "sc">
 ]>;
 
 def MGPU_Reduction : MGPU_Enum<"Reduction", "reduction of a copy", [

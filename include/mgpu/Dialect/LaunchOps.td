@@ -18,21 +18,48 @@ def MGPU_LaunchOp : MGPU_SyncOp<"launch", [MGPU_EndsInYield]> {
     most that the block size allows. `cluster` groups the blocks of the grid
     into clusters of that shape, which must divide it (CAP3).
 
+    `devices` runs the grid on each device of a mesh of that shape. The devices
+    start together, unless they are `staggered`: another device's memory then
+    takes only signals until that device is known to have started (GL8).
+
+    A `dependent` launch may start as soon as the launch before it has run
+    `mgpu.grid.launch_dependents` (HB5).
+
     ```mlir
     mgpu.launch grid(%columns, %rows) cluster [2] warpgroups(3) { ... }
+    mgpu.launch grid(%blocks) devices [2, 4] { ... }
     ```
   }];
   let arguments = (ins Variadic<Index>:$grid,
       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$warpgroups,
       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$registers,
-      OptionalAttr<DenseI64ArrayAttr>:$cluster);
+      OptionalAttr<DenseI64ArrayAttr>:$cluster,
+      MGPU_Since<2, DefaultValuedProp<IntArrayProp<I64Prop>,
+          "::llvm::ArrayRef<int64_t>{}", "::llvm::SmallVector<int64_t>{}">>:$devices,
+      MGPU_Since<2, UnitProp>:$staggered, MGPU_Since<2, UnitProp>:$dependent);
   let regions = (region SizedRegion<1>:$kernel);
   let assemblyFormat = [{
     (`grid` `(` $grid^ `)`)? (`cluster` $cluster^)?
     (`warpgroups` `(` $warpgroups^ `)`)? (`registers` `(` $registers^ `)`)?
+    (`devices` $devices^)? (`staggered` $staggered^)? (`dependent` $dependent^)?
     $kernel attr-dict
   }];
   let hasVerifier = 1;
+}
+
+def MGPU_LaunchDependentsOp : MGPU_PlainSyncOp<"grid.launch_dependents"> {
+  let summary = "Lets the next launch start, if it is `dependent`";
+  let description = [{
+    It publishes nothing. All of this launch, before the op and after it, may
+    overlap with the next one up to that one's `mgpu.grid.wait` (HB5).
+  }];
+}
+
+def MGPU_GridWaitOp : MGPU_PlainSyncOp<"grid.wait"> {
+  let summary = "Waits for the end of the earlier launches";
+  let description = [{
+    Has an effect only in a `dependent` launch (HB5).
+  }];
 }
 
 def MGPU_WarpsOp : MGPU_SyncOp<"warps", [MGPU_EndsInYield]> {

@@ -9,6 +9,8 @@ include "mgpu/Dialect/CopyOps.td"
 include "mgpu/Dialect/DebugOps.td"
 include "mgpu/Dialect/LaunchOps.td"
 include "mgpu/Dialect/MemoryOps.td"
+include "mgpu/Dialect/MeshOps.td"
+include "mgpu/Dialect/SignalOps.td"
 include "mgpu/Dialect/Tcgen05Ops.td"
 include "mgpu/Dialect/WgmmaOps.td"
 

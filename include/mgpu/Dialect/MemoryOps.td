@@ -237,8 +237,9 @@ def MGPU_RedOp : MGPU_Op<"red"> {
   let summary = "Combines a tile with memory, atomically";
   let description = [{
     A relaxed atomic update of each element through the generic proxy, in global
-    or shared memory, a peer's included. It orders nothing. It races with plain
-    accesses, but not with other reductions (HB2).
+    or shared memory, a peer's included. It races with plain accesses, but not
+    with other atomics in its scope (HB2). It never acquires. For one element, it
+    can `release` (GL1).
 
     ```mlir
     mgpu.red add %tile to %sums[%i, %j] : tensor<8x8xf32> to !mgpu.smem<64x64xf32>
@@ -246,10 +247,12 @@ def MGPU_RedOp : MGPU_Op<"red"> {
   }];
   let arguments = (ins MGPU_Reduction:$reduction, MGPU_Tile:$value,
       Arg<MGPU_Viewable, "what is updated", [MemRead, MemWrite]>:$target,
-      Variadic<Index>:$indices);
+      Variadic<Index>:$indices, MGPU_Since<2, UnitProp>:$release,
+      MGPU_Since<2, DefaultValuedProp<EnumProp<MGPU_MemoryScope>,
+                                      "::mgpu::MemoryScope::Device">>:$scope);
   let assemblyFormat = [{
-    $reduction $value `to` $target (`[` $indices^ `]`)? attr-dict
-    `:` type($value) `to` type($target)
+    $reduction (`release` $release^)? $value `to` $target (`[` $indices^ `]`)?
+    (`scope` $scope^)? attr-dict `:` type($value) `to` type($target)
   }];
   let hasVerifier = 1;
 }

@@ -82,6 +82,31 @@ enum MgpuiReduction : uint8_t {
   MgpuiReduceXor,
 };
 
+enum MgpuiLaunchFlag : uint8_t {
+  /// The kernel might call `mgpui_clc_try_cancel`.
+  MgpuiLaunchSteals = 1,
+  /// It might order its clusters, or another launch, through global memory.
+  MgpuiLaunchCommunicates = 2,
+  MgpuiLaunchStaggered = 4,
+  MgpuiLaunchDependent = 8,
+};
+
+enum MgpuiScope : uint8_t {
+  /// Not an atomic access.
+  MgpuiScopeNone,
+  MgpuiScopeBlock,
+  MgpuiScopeCluster,
+  MgpuiScopeDevice,
+  MgpuiScopeSystem,
+};
+
+/// An order without any of them is relaxed.
+enum MgpuiOrderFlag : uint8_t {
+  MgpuiOrderAcquire = 1,
+  MgpuiOrderRelease = 2,
+  MgpuiOrderSequential = 4,
+};
+
 enum MgpuiFailure : uint8_t {
   MgpuiFailureAssertion,
   MgpuiFailureBounds,

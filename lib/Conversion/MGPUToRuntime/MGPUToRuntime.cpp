@@ -111,6 +111,7 @@ static LogicalResult convertOps(ModuleCalls &calls) {
   RewritePatternSet patterns(context);
   populateMemoryPatterns(types, calls, patterns);
   populateClusterPatterns(types, calls, patterns);
+  populateSignalPatterns(types, calls, patterns);
   populateTcgen05Patterns(types, calls, patterns);
   populateKernelPatterns(types, calls, patterns);
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,

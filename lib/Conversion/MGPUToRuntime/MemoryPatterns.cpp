@@ -101,14 +101,6 @@ static void addViewsAndAccesses(CallPatterns &patterns) {
     return emitStore(emit, op.getTarget().getType(), in.getTarget(),
                      in.getIndices(), in.getMask(), in.getValue());
   });
-  patterns.add<RedOp>([](auto op, auto in, CallBuilder &emit) {
-    ShapedType type = op.getTarget().getType();
-    return emit.call(
-        MGPUI(red),
-        {in.getTarget(), getStarts(emit, type, in.getIndices()),
-         padWithOnes(emit, type, getTileShape(op.getValue().getType())),
-         emit.readTile(in.getValue()), toRuntime(op.getReduction())});
-  });
 }
 
 static std::string getBufferName(Operation *alloc) {

@@ -97,26 +97,48 @@ Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
       caller.array(words)};
 }
 
+/// Returns whether `op` can order one cluster after another.
+static bool communicates(Operation *op) {
+  if (isa<AtomicLoadOp, AtomicStoreOp, AtomicRmwOp, AtomicExchangeOp>(op))
+    return llvm::none_of(op->getOperandTypes(), llvm::IsaPred<SmemType>);
+  return isa<SemaphoreSignalOp, SemaphoreWaitOp, DmaOp, LaunchDependentsOp>(op);
+}
+
+static int getFlags(LaunchOp launch) {
+  bool steals = findReachable(launch, llvm::IsaPred<TryCancelOp>) != nullptr;
+  return (steals ? MgpuiLaunchSteals : 0) |
+         (findReachable(launch, communicates) ? MgpuiLaunchCommunicates : 0) |
+         (launch.getStaggered() ? MgpuiLaunchStaggered : 0) |
+         (launch.getDependent() ? MgpuiLaunchDependent : 0);
+}
+
 void Outliner::outline(LaunchOp launch) {
   OpBuilder builder(launch);
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t smemBytes = placeSharedMemory(launch);
+  // The next launch may write what this one only reads.
+  bool overlaps =
+      findReachable(launch, llvm::IsaPred<LaunchDependentsOp>) != nullptr;
   Arguments written;
   for (Value value : getCaptures(launch))
-    if (isHandleType(value.getType()) && mayWriteThrough(launch, value))
+    if (isHandleType(value.getType()) &&
+        (overlaps || mayWriteThrough(launch, value)))
       written.push_back(value);
   Arguments grid(launch.getGrid().begin(), launch.getGrid().end());
   grid.resize(3, 1);
   ArrayRef<int64_t> given = launch.getCluster().value_or(ArrayRef<int64_t>());
   Arguments cluster(given.begin(), given.end());
   cluster.resize(3, 1);
-  bool maySteal = findReachable(launch, llvm::IsaPred<TryCancelOp>) != nullptr;
+  int flags = getFlags(launch);
   Closure kernel = makeClosure(launch, "kernel", emit);
-  emit.call(MGPUI(launch),
-            {kernel.function, kernel.captures, emit.array(grid),
+  Arguments arguments = {kernel.function, kernel.captures, emit.array(grid),
              launch.getWarpgroups(), launch.getRegisters().value_or(0),
              smemBytes, emit.array(written), written.size(),
-             emit.array(cluster), maySteal});
+             emit.array(cluster), flags};
+  ArrayRef<int64_t> devices = launch.getDevices();
+  if (!devices.empty())
+    arguments.append({emit.array(devices), devices.size()});
+  emit.call(devices.empty() ? MGPUI(launch) : MGPUI(launch_mesh), arguments);
   launch.erase();
 }
 

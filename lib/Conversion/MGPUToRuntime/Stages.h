@@ -42,6 +42,11 @@ void populateClusterPatterns(const mlir::TypeConverter &types,
                              ModuleCalls &calls,
                              mlir::RewritePatternSet &patterns);
 
+/// Adds the patterns for atomics, semaphores and the ops of meshes.
+void populateSignalPatterns(const mlir::TypeConverter &types,
+                            ModuleCalls &calls,
+                            mlir::RewritePatternSet &patterns);
+
 /// Adds the patterns for the ops of tensor memory and tcgen05.
 void populateTcgen05Patterns(const mlir::TypeConverter &types,
                              ModuleCalls &calls,

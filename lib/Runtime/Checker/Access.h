@@ -5,6 +5,7 @@
 
 #include "Checker/Timeline.h"
 #include "Memory/Buffer.h"
+#include "mgpu/Runtime/ABI.h"
 
 namespace mgpu::rt {
 
@@ -19,6 +20,7 @@ enum class Engine : uint8_t {
   CpAsync,
   AsyncStore,
   TmemMove,
+  Dma,
   // The rest use the async proxy (PX1).
   Tma,
   Bulk,
@@ -46,11 +48,6 @@ constexpr bool isBulkCopy(Engine engine) {
   return engine == Engine::Tma || engine == Engine::Bulk;
 }
 
-/// Reads commute with reads, and reductions with reductions (HB1, TMA14).
-constexpr bool conflict(Effect first, Effect second) {
-  return first != second || first == Effect::Write;
-}
-
 struct Access {
   /// An asynchronous access has the stamp of its completion.
   Event event;
@@ -70,13 +67,43 @@ struct Access {
   Stamp start = {};
   /// Whether it read bytes that its block had not written.
   bool foundNothing = false;
+  MgpuiScope scope = MgpuiScopeNone;
+  /// Whether it is an atomic that returns what it read.
+  bool observes = false;
+  bool isMultimem = false;
+  /// The device that has the memory, if any has.
+  int16_t owner = noDevice;
+  /// That of its agent.
+  ClusterNumber cluster = 0;
 
+  bool isStrong() const { return scope != MgpuiScopeNone; }
   explicit operator bool() const { return buffer != nullptr; }
   bool operator==(const Access &) const = default;
 };
 
+/// Returns the narrowest scope that contains the agents of both.
+MgpuiScope getCommonScope(const Access &first, const Access &second);
+
+/// Returns whether both are atomic with respect to each other (HB2).
+bool areMorallyStrong(const Access &first, const Access &second);
+
+/// Returns whether the two need an order, if they share a byte (HB1).
+inline bool conflict(const Access &first, const Access &second) {
+  return (first.effect != Effect::Read || second.effect != Effect::Read) &&
+         !areMorallyStrong(first, second);
+}
+
+/// Returns whether whatever follows `read` follows `write`, although nothing
+/// that preceded `write` need have been released (GL2).
+bool hasObserved(const Access &read, const Access &write);
+
+const char *getName(MgpuiScope scope);
+
 /// Returns a noun such as "TMA write".
 std::string describeAction(const Access &access);
+
+/// Returns "TMA write of 'a'[0:64] by block ...".
+std::string describeAccess(const Access &access, const Footprint &bytes);
 
 } // namespace mgpu::rt
 

@@ -1,82 +1,48 @@
-//===- Clock.h - Vector clocks ----------------------------------*- C++ -*-===//
+//===- Clock.h - All that precedes an agent ---------------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECKER_CLOCK_H
 #define MGPU_LIB_RUNTIME_CHECKER_CLOCK_H
 
-#include <array>
-#include <cstdint>
-#include <memory>
-#include <vector>
+#include "Checker/History.h"
 
 namespace mgpu::rt {
 
-/// An agent, or a completion mechanism: an mbarrier or a warp's group queue.
-using Component = uint32_t;
-using Time = uint32_t;
-
-/// When something happens. It is past for whoever has reached `time` in each of
-/// `width` consecutive components: work that four warps share takes four.
-struct Stamp {
-  Component component = 0;
-  uint32_t width = 1;
-  Time time = 0;
-
-  bool operator==(const Stamp &) const = default;
-};
-
-/// The ways in which an event can precede an agent, weakest first.
-enum Order : uint8_t {
-  /// It has run. Relaxed operations and the start of a copy carry only this,
-  /// which is enough to fix the phase of a barrier.
-  Executed,
-  /// Its own agent has then run a `tcgen05.fence before` (TC8).
-  Handed,
-  /// It happens before: its memory accesses are ordered.
-  Visible,
-  /// It happens before a proxy fence that happens before. The fence covers
-  /// global memory, the shared memory of the event's block, or that of others.
-  FencedGlobal,
-  FencedShared,
-  FencedPeer,
-};
-
-/// Copies share storage until one of them changes, so agents that have just met
-/// at a barrier hold one clock between them.
+/// Dense for its own cluster, and shared with the others for theirs.
 class Clock {
 public:
   bool covers(const Stamp &stamp, Order order) const {
-    if (!entries || stamp.component + stamp.width > entries->size())
-      return false;
-    for (uint32_t i = 0; i < stamp.width; ++i)
-      if ((*entries)[stamp.component + i][order] < stamp.time)
-        return false;
-    return true;
+    return own.covers(stamp, order);
   }
+  void raise(const Stamp &stamp, Order order) { own.raise(stamp, order); }
 
-  /// Takes in everything of `other`, or only the orders below `Visible`.
-  void join(const Clock &other, bool relaxed = false);
-
-  /// Makes `stamp` past in one order.
-  void raise(const Stamp &stamp, Order order);
-
-  /// Makes what is past in the order `from` past in `choose(component)` too.
   template <typename Choose>
   void promote(Order from, const Choose &choose) {
-    Entries &mine = mutate(0);
-    for (Component component = 0; component < mine.size(); ++component)
-      mine[component][choose(component)] = mine[component][from];
+    own.promote(from, choose);
   }
 
-  size_t width() const { return entries ? entries->size() : 0; }
+  void join(const Clock &other, bool relaxed = false) {
+    own.join(other.own, relaxed);
+    if (!relaxed && !other.history.empty())
+      history.join(other.history);
+  }
+
+  /// These convert to and from the form that any cluster can take. `self` is
+  /// the number of the clock's own.
+  History toHistory(ClusterNumber self) const {
+    History all = history;
+    all.add(self, own);
+    return all;
+  }
+  void join(const History &other, ClusterNumber self, bool relaxed = false) {
+    own.join(other.get(self), relaxed);
+    if (!relaxed)
+      history.join(other);
+  }
+
+  History history;
 
 private:
-  using Entry = std::array<Time, FencedPeer + 1>;
-  using Entries = std::vector<Entry>;
-
-  Entries &mutate(size_t minimumWidth);
-  bool isWithin(const Clock &other) const;
-
-  std::shared_ptr<Entries> entries;
+  ClusterClock own;
 };
 
 } // namespace mgpu::rt

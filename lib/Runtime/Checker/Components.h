@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECKER_COMPONENTS_H
 
 #include "Checker/Timeline.h"
+#include "mgpu/Runtime/ABI.h"
 
 #include <deque>
 #include <functional>
@@ -29,6 +30,17 @@ public:
 
   /// Explains why `work` may still be going on.
   virtual Diagnosis diagnose(const Event &work) const = 0;
+};
+
+/// A read of a flag or a wait on a semaphore, kept to explain races with.
+struct HandOver {
+  Event read;
+  MgpuiScope acquires;
+  /// The write that released least, of those that it read.
+  Event write;
+  MgpuiScope releases;
+  /// What precedes the writes that it read, and what precedes all that came.
+  History taken, offered;
 };
 
 /// The components of one cluster's clocks. Their number depends on the agents
@@ -61,6 +73,12 @@ public:
     return owners[stamp.component].lastRelaxed >= stamp.time;
   }
 
+  /// Keeps the latest of each op.
+  void noteHandOver(const HandOver &handOver) {
+    handOvers.insert_or_assign(handOver.read.site, handOver);
+  }
+  const std::map<Site, HandOver> &getHandOvers() const { return handOvers; }
+
 private:
   struct Owner {
     int rank;
@@ -75,6 +93,7 @@ private:
   };
   std::vector<Owner> owners;
   std::map<int, std::deque<Retired>> retiredByRank;
+  std::map<Site, HandOver> handOvers;
 };
 
 } // namespace mgpu::rt

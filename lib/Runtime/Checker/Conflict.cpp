@@ -2,47 +2,12 @@
 
 #include "Checker/Conflict.h"
 
+#include "Checker/DmaQueues.h"
+#include "Checker/SignalDiagnosis.h"
 #include "Checker/TensorOrder.h"
 #include "Support/Text.h"
 
 using namespace mgpu::rt;
-
-std::string mgpu::rt::describeAction(const Access &access) {
-  static constexpr std::array effects = {" read", " write", " reduction"};
-  const char *effect = effects[static_cast<size_t>(access.effect)];
-  switch (access.engine) {
-  case Engine::Plain:
-    return concat(access.effect == Effect::Reduce ? "atomic" : "plain", effect);
-  case Engine::BarrierInit:
-    return "mbarrier init";
-  case Engine::BarrierInval:
-    return "mbarrier inval";
-  case Engine::TmemAlloc:
-    return access.buffer->space == Space::Tensor ? "allocation"
-                                                 : "tmem.alloc write";
-  case Engine::TmemDealloc:
-    return "dealloc";
-  case Engine::CpAsync:
-    return concat("cp.async", effect);
-  case Engine::AsyncStore:
-    return access.effect == Effect::Reduce ? "async reduction" : "async store";
-  case Engine::TmemMove:
-    return access.effect == Effect::Read ? "TMEM load" : "TMEM store";
-  case Engine::Tma:
-    return concat("TMA", effect);
-  case Engine::Bulk:
-    return concat("bulk", effect);
-  case Engine::Wgmma:
-    return concat("wgmma", effect);
-  case Engine::Clc:
-    return "try_cancel write";
-  case Engine::Tcgen05Cp:
-    return concat("tcgen05.cp", effect);
-  case Engine::Tcgen05Mma:
-    return concat("MMA", effect);
-  }
-  __builtin_unreachable();
-}
 
 void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes,
                     Check check) {
@@ -58,13 +23,6 @@ void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes,
   conflicts.push_back({clash, earlier, {bytes}, check});
 }
 
-static std::string describe(const Access &access, const Footprint &bytes) {
-  return concat(describeAction(access), " of ",
-                describeElements(*access.buffer, bytes),
-                access.isRemote ? concat(" in rank ", access.rank) : "", " by ",
-                access.event.agent);
-}
-
 static Defect identify(Check check, const Access &later,
                        const Conflict &conflict) {
   return {check, later.event.site, conflict.earlier.event.site,
@@ -75,9 +33,10 @@ static Defect identify(Check check, const Access &later,
 static void fillIn(Finding &finding, const Access &later,
                    const Conflict &conflict, const std::string &relation,
                    std::string fix) {
-  finding.message = concat(describe(later, conflict.bytes), " ", relation);
+  finding.message =
+      concat(describeAccess(later, conflict.bytes), " ", relation);
   finding.notes = {{conflict.earlier.event.site,
-                    describe(conflict.earlier, conflict.bytes)}};
+                    describeAccess(conflict.earlier, conflict.bytes)}};
   finding.fix = std::move(fix);
 }
 
@@ -141,11 +100,11 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
           "after its access, and the other must wait before its own"};
 }
 
-/// Returns the rule of a race with a reduction, or nothing if neither is one.
+/// Returns the rule of a race with an atomic, or nothing if neither is one.
 static std::optional<Check> getReductionRace(const Access &earlier,
                                              const Access &later) {
-  const Access &access = earlier.effect == Effect::Reduce ? earlier : later;
-  if (access.effect != Effect::Reduce)
+  const Access &access = earlier.isStrong() ? earlier : later;
+  if (!access.isStrong())
     return std::nullopt;
   return isBulkCopy(access.engine) ? Check::ReductionRace : Check::AtomicRace;
 }
@@ -176,6 +135,7 @@ static void describeRace(Finding &finding, const Access &later,
          concat("races with the ", describeAction(earlier), " by ",
                 earlier.event.agent),
          diagnosis.fix);
+  explainBySignals(finding, earlier, later, components.getHandOvers());
 }
 
 Order mgpu::rt::getNeededFence(const Access &earlier, const Access &later,
@@ -195,7 +155,8 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
   Check check = earlier.effect == Effect::Read ? Check::UnfencedRead
                                                : Check::UnfencedWrite;
   for (Order other : {FencedGlobal, FencedShared, FencedPeer})
-    if (timeline.isAfter(earlier.event.stamp, other))
+    if (earlier.cluster == later.cluster &&
+        timeline.isAfter(earlier.event.stamp, other))
       check = Check::WrongFenceSpace;
   const char *space = needed == FencedGlobal ? "gmem" : "smem";
   if (needed == FencedPeer)
@@ -215,6 +176,21 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
                   earlier.event.agent, " with no proxy fence between"),
            fix);
   });
+}
+
+static void reportUnaliased(const Access &later, const Conflict &conflict,
+                            FindingLog &log) {
+  const Access &earlier = conflict.earlier;
+  log.report(
+      identify(Check::UnfencedAlias, later, conflict), [&](Finding &finding) {
+        fillIn(
+            finding, later, conflict,
+            concat("follows the ", describeAction(earlier), " by ",
+                   earlier.event.agent,
+                   " through another address, with no alias fence between"),
+            "add 'mgpu.fence.proxy_alias' before the signal that lies between "
+            "the two, or after the wait");
+      });
 }
 
 static std::string describeLayout(const Buffer &buffer) {
@@ -259,6 +235,9 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
     case Clash::Unfenced:
       reportUnfenced(later, conflict, timeline, components, log);
       break;
+    case Clash::Unaliased:
+      reportUnaliased(later, conflict, log);
+      break;
     case Clash::ForeignAlias:
       reportForeignAlias(later, conflict, log);
       break;
@@ -282,18 +261,81 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
   }
 }
 
+static void describeRaceBetweenClusters(Finding &finding, const Access &later,
+                                        const Conflict &conflict) {
+  const Access &earlier = conflict.earlier;
+  finding.check = getReductionRace(earlier, later).value_or(Check::Race);
+  fillIn(
+      finding, later, conflict,
+      concat("races with the ", describeAction(earlier), " by ",
+             earlier.event.agent),
+      "nothing orders two blocks of one launch that share no cluster: give "
+      "each its own elements, move one access to a later launch, or signal a "
+      "semaphore after one and wait on it before the other");
+}
+
 void Conflicts::reportBetweenBlocks(const Access &later,
                                     FindingLog &log) const {
+  for (const Conflict &conflict : conflicts)
+    log.report(identify(Check::Race, later, conflict), [&](Finding &finding) {
+      describeRaceBetweenClusters(finding, later, conflict);
+      explainBySignals(finding, conflict.earlier, later, {});
+    });
+}
+
+/// PTX editions give a reduce copy the scope of the device or of the system.
+static bool isScopeDisputed(Access first, Access second) {
+  for (Access *access : {&first, &second})
+    if (access->isStrong() && isBulkCopy(access->engine))
+      access->scope = MgpuiScopeSystem;
+  return !conflict(first, second);
+}
+
+void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
+                             const Components &components,
+                             ClusterNumber firstOfLaunch,
+                             FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
     const Access &earlier = conflict.earlier;
-    Check check = getReductionRace(earlier, later).value_or(Check::Race);
+    if (conflict.clash == Clash::Unfenced) {
+      reportUnfenced(later, conflict, timeline, components, log);
+      continue;
+    }
+    if (conflict.clash == Clash::Unaliased) {
+      reportUnaliased(later, conflict, log);
+      continue;
+    }
+    bool isDisputed = isScopeDisputed(earlier, later);
+    Check check = isDisputed ? Check::DisputedReduction : Check::Race;
     log.report(identify(check, later, conflict), [&](Finding &finding) {
-      fillIn(finding, later, conflict,
-             concat("races with the ", describeAction(earlier), " by ",
-                    earlier.event.agent),
-             "nothing orders two blocks of one launch that share no "
-             "cluster: give each its own "
-             "elements, or move one access to a later launch");
+      describeRaceBetweenClusters(finding, later, conflict);
+      auto conclude = [&](Check rule, std::string fix) {
+        finding.check = rule;
+        finding.fix = std::move(fix);
+      };
+      if (isDisputed)
+        return conclude(check, "only newer editions of PTX make a reduce copy "
+                               "atomic across devices");
+      if (explainBySignals(finding, earlier, later, components.getHandOvers()))
+        return;
+      if (earlier.cluster < firstOfLaunch)
+        conclude(Check::EarlyDependent,
+                 "the earlier launch may still be running: run mgpu.grid.wait "
+                 "before this access");
+      else if (earlier.engine == Engine::Dma || later.engine == Engine::Dma)
+        conclude(Check::UnawaitedDma,
+                 earlier.engine == Engine::Dma
+                     ? DmaQueues::explain().fix
+                     : "before the DMA starts, wait for a signal that follows "
+                       "the other access; or, if the DMA is meant to come "
+                       "first, wait for it before that access");
+      else if (isAsync(earlier.engine) &&
+               timeline.getHistory().covers(earlier.cluster, earlier.start,
+                                            Visible))
+        conclude(
+            Check::SignalBeforeCopy,
+            "a signal covers no copy in flight: its sender must first wait "
+            "for the copy to finish, and not only to read its source");
     });
   }
 }

@@ -12,6 +12,7 @@ namespace mgpu::rt {
 enum class Clash : uint8_t {
   Unordered,
   Unfenced,
+  Unaliased,
   LiveBarrier,
   ForeignAlias,
   /// In tensor memory, where `Conflict::check` says more.
@@ -30,6 +31,25 @@ struct Conflict {
 Order getNeededFence(const Access &earlier, const Access &later,
                      const Components &components);
 
+/// Judges two accesses that conflict. `follows(order)` says whether the later
+/// one follows the earlier in that order, and `fence` is `getNeededFence`.
+template <typename Follows>
+std::optional<Clash> judgeOrder(const Access &earlier, const Access &later,
+                                Order fence, const Follows &follows) {
+  // An asynchronous read that is over has nothing to publish.
+  bool isAsyncRead =
+      usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read;
+  if (!follows(isAsyncRead ? Executed : Visible))
+    return Clash::Unordered;
+  // The other direction needs no fence: completion includes one (PX6).
+  if (usesAsyncProxy(later.engine) && !usesAsyncProxy(earlier.engine) &&
+      !follows(fence))
+    return Clash::Unfenced;
+  if (earlier.isMultimem != later.isMultimem && !follows(FencedAlias))
+    return Clash::Unaliased;
+  return std::nullopt;
+}
+
 /// Gathers the conflicts of one access by the op that they are with.
 class Conflicts {
 public:
@@ -40,7 +60,13 @@ public:
   void report(const Access &later, const Timeline &timeline,
               const Components &components, FindingLog &log) const;
 
+  /// Reports conflicts with clusters that nothing can order.
   void reportBetweenBlocks(const Access &later, FindingLog &log) const;
+
+  /// Reports conflicts with clusters that communicate.
+  void reportAcross(const Access &later, const Timeline &timeline,
+                    const Components &components, ClusterNumber firstOfLaunch,
+                    FindingLog &log) const;
 
 private:
   std::vector<Conflict> conflicts;

@@ -10,6 +10,7 @@ using namespace mgpu::rt;
 static Access withoutTime(Access access) {
   access.event.stamp = access.start = {};
   access.serial = 0;
+  access.cluster = -1;
   return access;
 }
 
@@ -19,7 +20,7 @@ bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
   auto merge = [&](const ShadowCell &added, const Span &bytes, Cell &cell) {
     added.forEach([&](const Access &access) {
       for (const Access &earlier : cell) {
-        if (!conflict(earlier.effect, access.effect))
+        if (!conflict(earlier, access))
           continue;
         auto race = races.try_emplace(
             {access.event.site, access.buffer->number, access.effect}, access,
@@ -28,7 +29,9 @@ bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
       }
     });
     added.forEach([&](const Access &access) {
-      if (std::ranges::count(cell, access.effect, &Access::effect) == 0)
+      if (std::ranges::none_of(cell, [&](const Access &kept) {
+            return kept.effect == access.effect && kept.scope == access.scope;
+          }))
         cell.push_back(withoutTime(access));
     });
   };

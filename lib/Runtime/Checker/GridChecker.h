@@ -7,8 +7,8 @@
 
 namespace mgpu::rt {
 
-/// Nothing that the dialect has orders two clusters of one launch, so any two
-/// conflicting accesses of theirs race.
+/// For a launch without atomic reads or semaphores. Nothing else orders two
+/// clusters, so any two conflicting accesses of theirs race.
 class GridChecker {
 public:
   /// Checks a finished cluster against those added before. Returns whether it
@@ -19,8 +19,8 @@ public:
   void markWritten(Buffer &buffer) const;
 
 private:
-  /// The first access with each effect. It stands for all the others, since
-  /// none comes from a cluster that is yet to be added.
+  /// The first access with each effect and scope. It stands for all the others,
+  /// since none comes from a cluster that is yet to be added.
   using Cell = std::vector<Access>;
   std::map<int64_t, RegionMap<Cell>> shadows;
 };

@@ -42,7 +42,7 @@ struct Visit {
 
   void operator()(const Span &bytes, ShadowCell &cell) {
     check(bytes, cell);
-    if (access.effect == Effect::Write) {
+    if (access.effect == Effect::Write && !access.isStrong()) {
       if (access.use.dependsOnContents)
         checkContents(bytes, cell);
       cell.write = access;
@@ -50,7 +50,8 @@ struct Visit {
       return;
     }
     size_t before = unwritten.size();
-    checkContents(bytes, cell);
+    if (access.effect != Effect::Write)
+      checkContents(bytes, cell);
     std::erase_if(cell.others,
                   [&](const Access &earlier) { return vouchesFor(earlier); });
     cell.others.push_back(access);
@@ -71,39 +72,36 @@ struct Visit {
             }) &&
         cell.write.engine != Engine::BarrierInit;
     cell.forEach([&](const Access &earlier) {
-      if (earlier.serial == access.serial ||
-          !conflict(earlier.effect, access.effect) ||
+      if (earlier.serial == access.serial || !conflict(earlier, access) ||
           (writeIsSpent && &earlier == &cell.write))
         return;
       if (isTensor) {
         if (std::optional<Check> broken =
                 judgeTensorAccess(earlier, access, timeline))
           conflicts.add(Clash::Tensor, earlier, bytes, *broken);
-      } else if (std::optional<Clash> clash = judge(earlier)) {
+      } else if (std::optional<Clash> clash = judge(earlier, cell)) {
         conflicts.add(*clash, earlier, bytes);
       }
     });
   }
 
-  std::optional<Clash> judge(const Access &earlier) const {
+  std::optional<Clash> judge(const Access &earlier,
+                             const ShadowCell &cell) const {
     // The barrier itself checks an init or inval that follows its init.
     if (earlier.engine == Engine::BarrierInit)
       return access.engine == Engine::BarrierInit ||
                      access.engine == Engine::BarrierInval
                  ? std::nullopt
                  : std::optional(Clash::LiveBarrier);
-    // An asynchronous read that is over has nothing to publish.
-    bool isAsyncRead =
-        usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read;
-    if (!timeline.isAfter(earlier.event.stamp,
-                          isAsyncRead ? Executed : Visible))
-      return Clash::Unordered;
-    // The other direction needs no fence: completion includes one (PX6).
-    if (usesAsyncProxy(access.engine) && !usesAsyncProxy(earlier.engine) &&
-        !timeline.isAfter(earlier.event.stamp,
-                          getNeededFence(earlier, access, components)))
-      return Clash::Unfenced;
-    return std::nullopt;
+    return judgeOrder(
+        earlier, access, getNeededFence(earlier, access, components),
+        [&](Order order) {
+          return timeline.isAfter(earlier.event.stamp, order) ||
+                 std::ranges::any_of(cell.others, [&](const Access &read) {
+                   return hasObserved(read, earlier) &&
+                          timeline.isAfter(read.event.stamp, order);
+                 });
+        });
   }
 
   void checkContents(const Span &bytes, const ShadowCell &cell) {
@@ -117,17 +115,18 @@ struct Visit {
             ? isAsync(write.engine)
             : std::ranges::count(live,
                                  std::pair(write.buffer, write.generation)) > 0;
+    auto isOwnAtomic = [&](const Access &other) {
+      return other.effect != Effect::Read && other.buffer == access.buffer &&
+             other.generation == access.generation;
+    };
+    if (std::ranges::any_of(cell.others, isOwnAtomic))
+      return;
     if (write && isLive) {
       if (timeline.isAfter(write.event.stamp, Executed))
         conflicts.add(Clash::ForeignAlias, write, bytes);
       return;
     }
-    if (std::ranges::none_of(cell.others, [&](const Access &other) {
-          return other.effect == Effect::Reduce &&
-                 other.buffer == access.buffer &&
-                 other.generation == access.generation;
-        }))
-      unwritten.push_back(bytes);
+    unwritten.push_back(bytes);
   }
 
   /// Returns whether whatever follows `access` also follows `earlier`. An async
@@ -135,7 +134,12 @@ struct Visit {
   bool vouchesFor(const Access &earlier) const {
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
-    return earlier.effect == access.effect &&
+    // Atomics of different blocks may be exempt from different races.
+    bool isAsExposed =
+        earlier.scope == access.scope && earlier.observes == access.observes &&
+        earlier.isMultimem == access.isMultimem &&
+        (access.scope != MgpuiScopeBlock || areMorallyStrong(earlier, access));
+    return earlier.effect == access.effect && isAsExposed &&
            isAsync(earlier.engine) == isAsync(access.engine) &&
            usesAsyncProxy(earlier.engine) == usesAsyncProxy(access.engine) &&
            (timeline.isAfter(old, Visible) ||
@@ -171,19 +175,26 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   const Buffer &buffer = *access.buffer;
   access.serial = ++accesses;
   access.start = timeline.now().stamp;
+  bool isGlobal = buffer.space == Space::Global;
   Footprint unwritten;
-  if (buffer.space == Space::Global && !buffer.writable) {
-    unwritten = findUnwritten(buffer, bytes);
+  if (isGlobal && !buffer.writable) {
+    unwritten = bytes;
   } else {
     Shadow &shadow = getShadow(access);
     Visit visit{timeline, access, live, components};
     for (const Span &span : bytes)
       shadow.update(span, std::ref(visit));
     visit.conflicts.report(access, timeline, components, log);
-    unwritten = buffer.space != Space::Global
-                    ? std::move(visit.unwritten)
-                    : findUnwritten(buffer, visit.unwritten);
+    unwritten = std::move(visit.unwritten);
   }
+  if (isGlobal && others) {
+    bool needsContents = !unwritten.empty();
+    unwritten = others->access(timeline, components, access, bytes, log);
+    if (!needsContents)
+      unwritten.clear();
+  }
+  if (isGlobal)
+    unwritten = findUnwritten(buffer, unwritten);
   if (!unwritten.empty())
     reportUnwritten(log, access.event.site,
                     concat(access.effect == Effect::Write

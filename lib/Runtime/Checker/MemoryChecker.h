@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECKER_MEMORYCHECKER_H
 
 #include "Checker/Conflict.h"
+#include "Checker/CrossChecker.h"
 
 #include <map>
 
@@ -12,7 +13,7 @@ namespace mgpu::rt {
 /// What a new access to some bytes must come after.
 struct ShadowCell {
   Access write;
-  /// The reads and reductions since, less those that a later one vouches for.
+  /// The reads and atomics since, less those that a later one vouches for.
   std::vector<Access> others;
 
   template <typename Use>
@@ -43,8 +44,10 @@ void reportUnwritten(FindingLog &log, Site site, const std::string &reader,
 /// Finds races, missing proxy fences and reads of the wrong contents.
 class MemoryChecker {
 public:
-  MemoryChecker(const Components &components, FindingLog &log)
-      : components(components), log(log) {}
+  /// `others` is null unless the launch's clusters communicate.
+  MemoryChecker(const Components &components, FindingLog &log,
+                CrossChecker *others)
+      : components(components), log(log), others(others) {}
 
   /// Checks and records an access that `timeline` issues now. Returns the bytes
   /// that it reads although its allocation has never written them.
@@ -65,6 +68,7 @@ private:
 
   const Components &components;
   FindingLog &log;
+  CrossChecker *others;
   std::map<int, Shadow> shared, tensor;
   GlobalShadows global;
   uint64_t accesses = 0;

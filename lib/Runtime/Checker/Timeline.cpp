@@ -31,6 +31,12 @@ void Timeline::release(Clock &target, bool relaxed) {
   ++time;
 }
 
+History Timeline::publish(ClusterNumber self) {
+  Clock all;
+  release(all);
+  return all.toHistory(self);
+}
+
 void Timeline::observe(const Stamp &completion) {
   clock.raise(completion, Executed);
   clock.raise(completion, Visible);

@@ -45,6 +45,20 @@ public:
     clock.join(source, relaxed);
   }
 
+  /// These release to and acquire from any cluster. `self` is the agent's own.
+  History publish(ClusterNumber self);
+  void acquire(const History &source, ClusterNumber self,
+               bool relaxed = false) {
+    clock.join(source, self, relaxed);
+  }
+  const History &getHistory() const { return clock.history; }
+
+  /// Learns that the clusters with numbers below `first` have finished.
+  void observeLaunches(ClusterNumber first) {
+    clock.history.completedBelow =
+        std::max(clock.history.completedBelow, first);
+  }
+
   /// Learns that asynchronous work has finished.
   void observe(const Stamp &completion);
 
@@ -54,6 +68,11 @@ public:
     observe(now().stamp);
     clock.promote(from, choose);
     ++time;
+  }
+  /// Runs a fence of global memory, which covers other clusters' accesses too.
+  void fenceGlobal(Order order) {
+    fence(Visible, [&](Component) { return order; });
+    clock.history.fence(order);
   }
   /// Hands on the agent's own ops, and the work in the components that
   /// `isOwnQueue` accepts, as far as it has finished.

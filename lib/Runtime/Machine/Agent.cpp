@@ -172,5 +172,5 @@ void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
   if (spaces & MgpuiFencePeerSmem)
     fenceShared(FencedPeer, FencedShared);
   if (spaces & MgpuiFenceGmem)
-    timeline.fence(Visible, [](Component) { return FencedGlobal; });
+    timeline.fenceGlobal(FencedGlobal);
 }

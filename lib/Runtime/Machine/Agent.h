@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_AGENT_H
 #define MGPU_LIB_RUNTIME_MACHINE_AGENT_H
 
+#include "Checker/FlagChecker.h"
 #include "Checker/GroupQueue.h"
 #include "Checker/MemoryChecker.h"
 #include "Checker/RegisterChecker.h"
@@ -85,6 +86,8 @@ struct Warpgroup {
   GroupQueue tcgen05, tmemLoads, tmemStores;
   RegisterChecker registerChecker;
   std::unordered_map<const Buffer *, Pool::Lease> registers;
+  /// For each warp, once any has run an atomic or a fence.
+  std::vector<FenceState> fences;
 
   LiveAllocations live;
   /// How many allocations were live at the start of each open scope.

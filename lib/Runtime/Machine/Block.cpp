@@ -13,6 +13,8 @@ Block::Block(Cluster &cluster, int rank, GridPoint position)
       visits(rank, cluster.journal.findings),
       smem(cluster.worker.pool, cluster.kernel.smemBytes) {
   AgentId id;
+  if (cluster.kernel.countDevices() > 1)
+    id.device = static_cast<int16_t>(cluster.launch.device);
   std::ranges::transform(position, id.block.begin(),
                          [](int64_t i) { return static_cast<int32_t>(i); });
   for (; std::ssize(warpgroups) < cluster.kernel.warpgroups; ++id.warpgroup)

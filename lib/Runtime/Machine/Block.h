@@ -29,6 +29,8 @@ public:
   /// exactly one of the axes whose bit is set.
   std::vector<int> getNeighbours(int64_t axes) const;
 
+  const Clock &getExitClock() const { return exitClock; }
+
   std::byte *getSmem() const { return smem.data(); }
 
   Cluster &cluster;
@@ -39,6 +41,8 @@ public:
   TensorMemory tmem;
   LaunchControl launchControl;
   VisitChecker visits;
+  /// Those in its shared memory.
+  FlagTable flags;
   std::deque<Warpgroup> warpgroups;
 
 private:

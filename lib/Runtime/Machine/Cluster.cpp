@@ -2,13 +2,18 @@
 
 #include "Machine/Cluster.h"
 
+#include "Machine/ResidentRun.h"
+
 using namespace mgpu::rt;
 
 Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
                  const Kernel &kernel, int64_t index, const LaunchLink &launch)
     : device(device), worker(worker), journal(journal), kernel(kernel),
       launch(launch), reductions(launch.reductions),
-      memoryChecker(components, journal.findings),
+      memoryChecker(components, journal.findings,
+                    launch.residents ? &launch.residents->fabric.checker
+                                     : nullptr),
+      dmas(components),
       barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
       scheduler(worker.stacks) {
   GridPoint first = kernel.getFirstBlock(index);
@@ -26,24 +31,33 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
   });
 }
 
-bool Cluster::run() {
-  for (Block &block : blocks)
-    for (Warpgroup &warpgroup : block.warpgroups)
+void Cluster::start(ClusterNumber completed) {
+  for (Block &block : blocks) {
+    for (Warpgroup &warpgroup : block.warpgroups) {
+      warpgroup.whole.getTimeline().observeLaunches(completed);
       spawn(warpgroup.whole, [&] { block.run(warpgroup); });
-  if (!scheduler.run()) {
-    if (!scheduler.wasStopped())
-      reportDeadlock();
-    return false;
+    }
   }
-  for (Block &block : blocks)
-    block.checkExit();
-  return true;
+}
+
+Cluster::Status Cluster::resume() {
+  if (scheduler.run()) {
+    for (Block &block : blocks)
+      block.checkExit();
+    return Finished;
+  }
+  if (scheduler.wasStopped())
+    return Stopped;
+  return scheduler.isIdle() ? Blocked : Yielded;
 }
 
 void Cluster::yield() {
   if (launch.isCancelled())
     throw Halt();
-  scheduler.yield();
+  if (launch.residents)
+    scheduler.pause();
+  else
+    scheduler.yield();
 }
 
 void Cluster::applyReductions() {
@@ -51,11 +65,13 @@ void Cluster::applyReductions() {
   reductions.apply();
 }
 
-void Cluster::noteChange() {
+bool Cluster::noteChange() {
   ++version;
+  bool wakes = !spinners.empty();
   for (Agent *spinner : spinners)
     spinner->wake();
   spinners.clear();
+  return wakes;
 }
 
 void Cluster::awaitChange(Agent &agent, int64_t since) {
@@ -67,7 +83,9 @@ void Cluster::awaitChange(Agent &agent, int64_t since) {
     agent.sleep(agent.failedTest->describe);
     return;
   }
-  agent.sleep([this] {
+  agent.sleep([this]() -> std::string {
+    if (launch.residents)
+      return "in a loop that nothing will end";
     return concat("in a loop that nothing in its ",
                   blocks.size() == 1 ? "block" : "cluster", " will end");
   });
@@ -103,15 +121,25 @@ static std::string describeExits(const Block &block) {
       exited.size() == 1 ? " has" : " have", " exited");
 }
 
-void Cluster::reportDeadlock() {
-  std::vector<Note> waits = describeBlockedAgents();
-  journal.findings.report(
-      {Check::Deadlock, waits.front().site}, [&](Finding &finding) {
-        finding.message = concat("no agent can go on: ", waits.front().message);
-        for (const Block &block : blocks)
-          finding.message += describeExits(block);
-        finding.notes.assign(waits.begin() + 1, waits.end());
-      });
+void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
+                              const std::string &exits) {
+  log.report({Check::Deadlock, waits.front().site}, [&](Finding &finding) {
+    finding.message =
+        concat("no agent can go on: ", waits.front().message, exits);
+    finding.notes.assign(waits.begin() + 1, waits.end());
+  });
+}
+
+bool Cluster::run() {
+  start(0);
+  Status status = resume();
+  if (status == Blocked) {
+    std::string exits;
+    for (const Block &block : blocks)
+      exits += describeExits(block);
+    reportDeadlock(journal.findings, describeBlockedAgents(), exits);
+  }
+  return status == Finished;
 }
 
 int64_t mgpui_cluster_rank(MgpuiContext *context, int64_t site) {

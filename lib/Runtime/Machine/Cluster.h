@@ -3,12 +3,15 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_CLUSTER_H
 #define MGPU_LIB_RUNTIME_MACHINE_CLUSTER_H
 
+#include "Checker/DmaQueues.h"
 #include "Machine/Block.h"
 #include "Machine/ClusterBarrier.h"
 #include "Machine/Kernel.h"
 #include "Machine/ReductionQueue.h"
 
 namespace mgpu::rt {
+
+class ResidentRun;
 
 /// What a running cluster can ask of its launch.
 struct LaunchLink {
@@ -19,7 +22,15 @@ struct LaunchLink {
   /// Cancels a cluster that has not started, and returns its number.
   std::function<std::optional<int64_t>()> steal;
   ReductionQueue &reductions;
+  ClusterNumber number = 0;
+  int device = 0;
+  /// Null unless the launch's clusters communicate.
+  ResidentRun *residents = nullptr;
 };
+
+/// Takes the notes of `describeBlockedAgents`.
+void reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
+                    const std::string &exits);
 
 /// Runs on one host thread, deterministically. Asynchronous work moves its data
 /// when it is issued: a kernel that the checker accepts cannot tell.
@@ -34,6 +45,12 @@ public:
   /// Returns false if it was stopped before every agent had exited.
   bool run();
 
+  /// These run it in turns with other clusters. Those with numbers below
+  /// `completed` have finished before it starts.
+  enum Status : uint8_t { Finished, Stopped, Blocked, Yielded };
+  void start(ClusterNumber completed);
+  Status resume();
+
   /// Starts `body` on a new fiber for `agent`.
   void spawn(Agent &agent, std::function<void()> body);
 
@@ -42,7 +59,8 @@ public:
 
   /// The version changes with everything that an agent could observe.
   int64_t getVersion() const { return version; }
-  void noteChange();
+  /// Returns whether that wakes an agent.
+  bool noteChange();
   void awaitChange(Agent &agent, int64_t since);
 
   /// Waits for the earlier clusters, and then empties `reductions`.
@@ -58,14 +76,13 @@ public:
   ReductionQueue &reductions;
   Components components;
   MemoryChecker memoryChecker;
+  DmaQueues dmas;
   ClusterBarrier barrier;
   std::deque<Block> blocks;
   /// The first tcgen05 op that could be paired, and whether it was (TC12).
   std::optional<std::pair<Site, bool>> pairing;
 
 private:
-  void reportDeadlock();
-
   int64_t version = 0;
   std::vector<Agent *> spinners;
 

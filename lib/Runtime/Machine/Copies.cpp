@@ -75,7 +75,8 @@ static void copyOut(Agent &agent, const View &source, const View &box,
   if (reduction == MgpuiReduceNone)
     writeView(agent, box, writer, tile.data());
   else
-    reduceView(agent, box, writer, reduction, tile.data());
+    reduceView(agent, box, writer.atomicIn(MgpuiScopeDevice), reduction,
+               tile.data());
 }
 
 void mgpui_tma_load(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -238,8 +239,8 @@ void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,
 static bool runsOffTheEnd(const View &box) {
   if (!box.overhangs() || !box.overhang.isPastEnd)
     return false;
-  return box.isVoid || box.firstOffset() + box.sizeInside() ==
-                           countElements(box.buffer->shape);
+  return box.isVoid ||
+         box.firstOffset() + box.sizeInside() == box.endOfBuffer();
 }
 
 /// Returns the two sides of a bulk copy: the global box, and the shared bytes.
@@ -346,7 +347,8 @@ static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
     writeView(agent, target, writer, items);
   } else {
     checkReduction(agent, Reducer::AsyncRed, reduction, target.buffer->type);
-    reduceView(agent, target, writer, reduction, items);
+    reduceView(agent, target, writer.atomicIn(MgpuiScopeCluster), reduction,
+               items);
   }
   barrier.deliver(agent, target.size() * target.element().bits / 8);
 }

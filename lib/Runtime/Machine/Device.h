@@ -10,6 +10,8 @@
 
 namespace mgpu::rt {
 
+struct Fabric;
+
 /// What one host thread keeps from block to block.
 struct Worker {
   explicit Worker(Budget &budget) : pool(budget) {}
@@ -23,7 +25,8 @@ struct Worker {
   std::map<std::pair<std::string, std::array<int64_t, 6>>, Buffer> matrices;
 };
 
-/// Only host code changes a device, and never while a kernel runs.
+/// It stands for all the devices of a mesh. Only host code changes it, and
+/// never while a kernel runs.
 class Device {
 public:
   explicit Device(const Options &options);
@@ -40,12 +43,16 @@ public:
   /// Returns the state of the `index`-th thread that runs blocks.
   Worker &getWorker(size_t index);
 
+  int64_t getSms() const { return options.sms > 0 ? options.sms : target.sms; }
+
   const Options &options;
   const Target &target;
   const int threads;
   Budget budget;
   Worker host;
   std::unordered_map<std::string, Buffer *> globals;
+  /// Set while a dependent launch could overlap with the last one (HB5).
+  std::shared_ptr<Fabric> overlapping;
 
 private:
   std::deque<Buffer> buffers;

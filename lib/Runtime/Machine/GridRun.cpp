@@ -9,11 +9,11 @@
 using namespace mgpu::rt;
 
 static int64_t countQueues(const Device &device, const Kernel &kernel) {
-  if (!kernel.maySteal)
+  if (!kernel.maySteal())
     return kernel.countClusters();
-  int64_t sms = device.options.sms > 0 ? device.options.sms : device.target.sms;
-  return std::min(std::max<int64_t>(sms / kernel.getClusterSize(), 1),
-                  kernel.countClusters());
+  return std::min(
+      std::max<int64_t>(device.getSms() / kernel.getClusterSize(), 1),
+      kernel.countClusters());
 }
 
 GridRun::GridRun(Device &device, const Kernel &kernel)
@@ -31,6 +31,7 @@ GridRun::Result GridRun::runQueue(Worker &worker, int64_t queue) {
   LaunchLink link{[&] { return firstStopped < queue; },
                   [&] { awaitTurn(queue); }, pop, result.reductions};
   for (std::optional<int64_t> index; result.finished && (index = pop());) {
+    link.number = static_cast<ClusterNumber>(*index);
     Journal own(device.options);
     Context setUp(device, worker, own);
     setUp.site = kernel.site;

@@ -5,6 +5,7 @@
 
 #include "Support/AgentId.h"
 #include "mgpu/Runtime/ABI.h"
+#include "mgpu/Runtime/Array.h"
 #include "mgpu/Runtime/Finding.h"
 
 namespace mgpu::rt {
@@ -19,8 +20,15 @@ struct Kernel {
   int64_t registers;
   int64_t smemBytes;
   GridPoint cluster;
-  bool maySteal;
+  /// Combines MgpuiLaunchFlag values.
+  int64_t flags;
+  /// The shape of the mesh. It is empty for a launch without one.
+  Shape devices;
 
+  bool maySteal() const { return flags & MgpuiLaunchSteals; }
+  int countDevices() const {
+    return static_cast<int>(countElements(devices).value_or(1));
+  }
   int64_t getThreads() const { return warpgroups * threadsPerWarpgroup; }
   int64_t getClusterSize() const {
     return cluster[0] * cluster[1] * cluster[2];

@@ -1,12 +1,8 @@
-//===- Launch.cpp - A launch and its limits -------------------------------===//
-//
-// Only a race between clusters could make results depend on the number of host
-// threads, so a launch that has one is run again on a single thread.
-//
-//===----------------------------------------------------------------------===//
+//===- Launch.cpp - Runs a launch -----------------------------------------===//
 
-#include "Machine/Cluster.h"
 #include "Machine/GridRun.h"
+#include "Machine/LaunchLimits.h"
+#include "Machine/ResidentRun.h"
 
 #include <cstring>
 
@@ -16,12 +12,13 @@ namespace {
 /// Keeps what a launch may overwrite.
 class Snapshot {
 public:
-  Snapshot(Device &device, const std::vector<Buffer *> &buffers);
+  /// Before a launch, a buffer that is still wholly unwritten needs no copy.
+  Snapshot(Device &device, const std::vector<Buffer *> &buffers,
+           bool skipsUnwritten = true);
   void restore() const;
 
 private:
   Device &device;
-  /// A buffer that is still wholly unwritten needs no copy.
   std::vector<std::pair<Buffer *, Bytes>> copies;
 };
 } // namespace
@@ -33,11 +30,12 @@ static int64_t countUnwrittenBytes(const Buffer &buffer) {
   return bytes;
 }
 
-Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers)
+Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers,
+                   bool skipsUnwritten)
     : device(device) {
   for (Buffer *buffer : buffers) {
     Bytes copy;
-    if (countUnwrittenBytes(*buffer) != buffer->byteSize()) {
+    if (!skipsUnwritten || countUnwrittenBytes(*buffer) != buffer->byteSize()) {
       copy = device.budget.allocate(buffer->byteSize());
       std::memcpy(copy.get(), buffer->data.get(), buffer->byteSize());
     }
@@ -54,97 +52,30 @@ void Snapshot::restore() const {
   }
 }
 
-/// Reports what hardware would refuse, and stops at what cannot be simulated.
-static void checkCapacities(Context &host, const Kernel &kernel) {
-  const Target &target = host.device.target;
-  auto exceeds = [&](int64_t defect, Check check, int64_t found, int64_t limit,
-                     const std::string &what) {
-    if (found > limit)
-      host.journal.findings.report(
-          {check, kernel.site, noSite, defect}, [&](Finding &finding) {
-            finding.message = concat("the launch needs ", found, " ", what,
-                                     ", but ", target.name, " allows ", limit);
-          });
-    return found > limit;
-  };
-  for (int axis = 0; axis < 3; ++axis) {
-    if (kernel.grid[axis] < 0)
-      host.halt(Check::LaunchCapacity, "the grid's size along ", "xyz"[axis],
-                " is ", kernel.grid[axis], ", but must be at least 0");
-    if (exceeds(0, Check::LaunchCapacity, kernel.grid[axis],
-                target.gridSize[axis], concat("blocks along ", "xyz"[axis])) &&
-        kernel.grid[axis] > INT32_MAX)
-      throw Halt();
+template <typename Checker>
+static void endShadows(const std::vector<Buffer *> &buffers,
+                       const Checker &checker) {
+  for (Buffer *buffer : buffers) {
+    buffer->writable = false;
+    checker.markWritten(*buffer);
+    if (countUnwrittenBytes(*buffer) == 0)
+      buffer->written.reset();
   }
-  constexpr int64_t maxWarpgroups = 1024;
-  if (kernel.warpgroups > maxWarpgroups) {
-    exceeds(1, Check::LaunchCapacity, kernel.warpgroups,
-            target.threadsPerBlock / threadsPerWarpgroup,
-            "warpgroups in a block");
-    host.halt(Check::RunLimit, "cannot simulate more than ", maxWarpgroups,
-              " warpgroups in a block");
-  }
-  exceeds(1, Check::LaunchCapacity, kernel.getThreads(), target.threadsPerBlock,
-          "threads in a block");
-  if (!exceeds(2, Check::LaunchCapacity, kernel.registers,
-               target.registersPerThread, "registers in a thread"))
-    exceeds(2, Check::LaunchCapacity,
-            RegisterPool::roundUp(kernel.registers) * kernel.getThreads(),
-            target.registersPerBlock, "registers in a block");
-  exceeds(3, Check::SmemCapacity, kernel.smemBytes, target.smemBytesPerBlock,
-          "bytes of shared memory in a block");
 }
 
-static void checkClusters(Context &host, const Kernel &kernel) {
-  const Target &target = host.device.target;
-  for (int axis = 0; axis < 3; ++axis)
-    if (kernel.grid[axis] % kernel.cluster[axis] != 0)
-      host.halt(Check::ClusterSize, "a cluster of ", join(kernel.cluster, "x"),
-                " blocks does not divide a grid of ", join(kernel.grid, "x"));
-  int64_t size = kernel.getClusterSize();
-  if (size > target.clusterSize)
-    host.report(Check::ClusterSize, "a cluster has ", size, " blocks, but ",
-                target.name, " allows ", target.clusterSize);
-  else if (size > target.portableClusterSize)
-    host.report(Check::UnportableCluster, "a cluster of ", size,
-                " blocks needs the opt-in for more than ",
-                target.portableClusterSize);
-  if (size > Cluster::maxBlocks)
+static void endLaunch(Context &host, Journal journal, bool stopped) {
+  host.journal.findings.absorb(std::move(journal.findings));
+  if (host.device.options.print)
+    host.device.options.print(journal.output);
+  if (stopped)
     throw Halt();
 }
 
-/// What a block and a launch count for against the step limit.
-static constexpr int64_t stepsPerBlock = 10;
-static constexpr int64_t stepsPerLaunch = 100;
-
-void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,
-                  void *captures, const int64_t *grid, int64_t warpgroups,
-                  int64_t registers, int64_t smemBytes, const MgpuiRef *written,
-                  int64_t numWritten, const int64_t *cluster,
-                  int64_t maySteal) {
-  Context &host = Context::enterHost(context, site);
+/// Only a race between clusters could make results depend on the number of host
+/// threads, so a launch that has one is run again on a single thread.
+static void runIndependent(Context &host, const Kernel &kernel,
+                           const std::vector<Buffer *> &writable) {
   Device &device = host.device;
-  Kernel kernel{
-      host.site,    body,      captures,  {grid[0], grid[1], grid[2]},
-      warpgroups,   registers, smemBytes, {cluster[0], cluster[1], cluster[2]},
-      maySteal != 0};
-  checkCapacities(host, kernel);
-  checkClusters(host, kernel);
-  int64_t blocks = countElements(kernel.grid).value_or(maxElements);
-  if (blocks > device.options.maxSteps / stepsPerBlock)
-    host.halt(Check::RunLimit, "a grid of ", join(kernel.grid, "x"),
-              " blocks exceeds the limit of ",
-              device.options.maxSteps / stepsPerBlock,
-              " blocks; raise it with --max-steps");
-  host.charge(stepsPerLaunch);
-
-  std::vector<Buffer *> writable;
-  for (MgpuiRef ref : std::span(written, numWritten)) {
-    Buffer &buffer = host.worker.views.getBuffer(ref);
-    if (buffer.data && !std::exchange(buffer.writable, true))
-      writable.push_back(&buffer);
-  }
-
   int64_t threads = std::min<int64_t>(device.threads, kernel.countClusters());
   std::optional<Snapshot> snapshot;
   if (threads > 1)
@@ -156,16 +87,90 @@ void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,
     result = std::make_unique<GridRun>(device, kernel);
     result->run(1);
   }
+  endShadows(writable, result->checker);
+  endLaunch(host, std::move(result->journal), result->stopped);
+}
 
-  for (Buffer *buffer : writable) {
-    buffer->writable = false;
-    result->checker.markWritten(*buffer);
-    if (countUnwrittenBytes(*buffer) == 0)
-      buffer->written.reset();
+/// Reports a kernel that ends only because its blocks start in order (GL6).
+static void tryBackwards(Device &device, const Kernel &kernel,
+                         FindingLog &log) {
+  Fabric fabric;
+  ResidentRun run(device, kernel, fabric, ResidentRun::Dispatch::Backward);
+  run.run();
+  if (run.stalled.empty())
+    return;
+  log.report(
+      {Check::NeedsDispatchOrder, run.stalled.front().site},
+      [&](Finding &finding) {
+        finding.message = concat(
+            run.stalled.front().message,
+            ", and so for a block that may not be resident: a device holds ",
+            ResidentRun::getCapacity(device, kernel), " of the ",
+            kernel.countClusters(),
+            " clusters at once, and need not start them in order");
+        finding.fix = "take each block's work from an atomic counter, or "
+                      "launch no more clusters than the device holds";
+      });
+}
+
+static void runCommunicating(Context &host, const Kernel &kernel,
+                             const std::shared_ptr<Fabric> &fabric) {
+  Device &device = host.device;
+  std::optional<Snapshot> before;
+  if (kernel.countClusters() > ResidentRun::getCapacity(device, kernel))
+    before.emplace(device, fabric->shadowed);
+  ResidentRun run(device, kernel, *fabric, ResidentRun::Dispatch::Forward);
+  run.run();
+  if (before && run.hasPolled && !run.stopped && run.stalled.empty()) {
+    Snapshot after(device, fabric->shadowed, /*skipsUnwritten=*/false);
+    before->restore();
+    tryBackwards(device, kernel, run.journal.findings);
+    after.restore();
   }
-  host.journal.findings.absorb(std::move(result->journal.findings));
-  if (device.options.print)
-    device.options.print(result->journal.output);
-  if (result->stopped)
-    throw Halt();
+  endShadows(fabric->shadowed, fabric->checker);
+  if (fabric->completedAtTrigger)
+    device.overlapping = fabric;
+  endLaunch(host, std::move(run.journal), run.stopped);
+}
+
+void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
+                       void *captures, const int64_t *grid, int64_t warpgroups,
+                       int64_t registers, int64_t smemBytes,
+                       const MgpuiRef *written, int64_t numWritten,
+                       const int64_t *cluster, int64_t flags,
+                       const int64_t *devices, int64_t meshRank) {
+  Context &host = Context::enterHost(context, site);
+  Kernel kernel{host.site,  body,
+                captures,   {grid[0], grid[1], grid[2]},
+                warpgroups, registers,
+                smemBytes,  {cluster[0], cluster[1], cluster[2]},
+                flags,      {devices, devices + meshRank}};
+  checkLaunch(host, kernel);
+
+  std::shared_ptr<Fabric> fabric = std::move(host.device.overlapping);
+  if (!(flags & MgpuiLaunchDependent))
+    fabric = nullptr;
+  std::vector<Buffer *> writable;
+  auto shadow = [&](Buffer *buffer) {
+    if (buffer->data && !std::exchange(buffer->writable, true))
+      writable.push_back(buffer);
+  };
+  for (MgpuiRef ref : std::span(written, numWritten))
+    shadow(&host.worker.views.getBuffer(ref));
+  if (!fabric && !(flags & MgpuiLaunchCommunicates) &&
+      kernel.countDevices() == 1)
+    return runIndependent(host, kernel, writable);
+  if (!fabric)
+    fabric = std::make_shared<Fabric>();
+  std::ranges::for_each(fabric->shadowed, shadow);
+  fabric->shadowed = std::move(writable);
+  runCommunicating(host, kernel, fabric);
+}
+
+void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,
+                  void *captures, const int64_t *grid, int64_t warpgroups,
+                  int64_t registers, int64_t smemBytes, const MgpuiRef *written,
+                  int64_t numWritten, const int64_t *cluster, int64_t flags) {
+  mgpui_launch_mesh(context, site, body, captures, grid, warpgroups, registers,
+                    smemBytes, written, numWritten, cluster, flags, nullptr, 0);
 }

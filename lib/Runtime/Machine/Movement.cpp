@@ -3,7 +3,7 @@
 #include "Machine/Movement.h"
 
 #include "Machine/Allocation.h"
-#include "Machine/Cluster.h"
+#include "Machine/ResidentRun.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
@@ -30,6 +30,8 @@ std::byte *mgpu::rt::getMemory(Context &context, const View &view) {
 
 static Footprint noteHostAccess(Context &host, Buffer &buffer,
                                 const Footprint &bytes, Effect effect) {
+  // Host code waits for the launches before it.
+  host.device.overlapping.reset();
   if (effect == Effect::Write) {
     ++host.hostVersion;
     for (const Span &span : bytes)
@@ -43,11 +45,40 @@ static Footprint noteHostAccess(Context &host, Buffer &buffer,
   return unwritten;
 }
 
+void mgpu::rt::checkNotMultimem(Context &context, const View &view) {
+  if (view.device == everyDevice)
+    context.halt(
+        Check::MultimemMisuse, context.who(), " reads '", view.buffer->name,
+        "' through a multimem view, which only a load that reduces can");
+}
+
+void mgpu::rt::noteChange(Agent &agent, const Buffer &buffer) {
+  agent.cluster.noteChange();
+  ResidentRun *residents = agent.cluster.launch.residents;
+  if (residents && buffer.space == Space::Global)
+    residents->noteChange(buffer);
+}
+
+FlagTable *mgpu::rt::findFlags(Agent &agent, const Buffer &buffer, int peer) {
+  if (buffer.space == Space::Shared)
+    return &agent.getOwner(peer).flags;
+  ResidentRun *residents = agent.cluster.launch.residents;
+  return residents && buffer.space == Space::Global
+             ? &residents->fabric.flags[buffer.number]
+             : nullptr;
+}
+
 Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
                                const Footprint &bytes, Mover mover,
-                               Effect effect) {
-  if (effect != Effect::Read)
-    agent.cluster.noteChange();
+                               Effect effect, int device) {
+  ResidentRun *residents = agent.cluster.launch.residents;
+  if (effect != Effect::Read && !mover.isQuiet)
+    noteChange(agent, buffer);
+  if (residents && buffer.writable && effect != Effect::Write)
+    residents->watch(agent.cluster, buffer);
+  if (effect == Effect::Write && mover.scope == MgpuiScopeNone)
+    if (FlagTable *flags = findFlags(agent, buffer, peer))
+      flags->erase(bytes);
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
   if (buffer.space == Space::Registers) {
     Agent::enterWarpgroup(&agent, agent.site)
@@ -60,6 +91,11 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
   access.rank = owner.rank;
   access.isRemote = peer != noPeer;
   access.use = mover.use;
+  access.scope = mover.scope;
+  access.observes = mover.observes;
+  access.isMultimem = mover.isMultimem;
+  access.owner = static_cast<int16_t>(device);
+  access.cluster = agent.cluster.launch.number;
   if (access.isRemote)
     owner.visits.add(agent.getTimeline(), access.event.stamp, buffer,
                      mover.engine == Engine::Clc ? Check::ResponseAfterExit
@@ -77,6 +113,7 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
 Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
                              Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
+  checkNotMultimem(context, view);
   Buffer &buffer = *view.buffer;
   if (buffer.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",
@@ -86,7 +123,8 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
     context.agent->cluster.applyReductions();
   // Most of a kernel's traffic: nothing can be wrong with it.
   if (effect == Effect::Read && buffer.space == Space::Global &&
-      !buffer.writable && !buffer.written)
+      !buffer.writable && !buffer.written &&
+      (view.device == noDevice || view.device == context.agent->id.device))
     return {};
   Footprint bytes = getFootprint(view, mask);
   if (buffer.space == Space::Tensor &&
@@ -94,7 +132,7 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
                                                               buffer, bytes))
     return {};
   return context.agent ? noteAccess(*context.agent, buffer, view.peer, bytes,
-                                    mover, effect)
+                                    mover, effect, view.device)
                        : noteHostAccess(context, buffer, bytes, effect);
 }
 
@@ -124,22 +162,28 @@ void mgpu::rt::readView(Context &context, const View &view, Mover mover,
 void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
                          const std::byte *tile, const std::byte *mask) {
   std::byte *memory = getMemory(context, view);
-  noteView(context, view, mover, Effect::Write, mask);
-  scatter(view, memory, tile, mask);
+  forEachPart(view, mover, [&](const View &part, Mover writer) {
+    noteView(context, part, writer, Effect::Write, mask);
+    scatter(part, memory, tile, mask);
+  });
 }
 
 void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
                           MgpuiReduction reduction, const std::byte *tile) {
+  if (view.device == everyDevice)
+    return forEachPart(view, mover, [&](const View &part, Mover reducer) {
+      reduceView(agent, part, reducer, reduction, tile);
+    });
   const Buffer &buffer = *view.buffer;
   std::byte *memory = getMemory(agent, view);
   Footprint unwritten = noteView(agent, view, mover, Effect::Reduce, nullptr);
-  if (buffer.space == Space::Global) {
+  if (buffer.space == Space::Global && !agent.cluster.launch.residents) {
     agent.cluster.reductions.add(view, reduction, tile);
     if (agent.cluster.reductions.isFull())
       agent.cluster.applyReductions();
     return;
   }
-  // One host thread runs all that reach shared memory, so the order is fixed.
+  // One host thread runs all that reach this memory, so the order is fixed.
   for (const Span &span : unwritten)
     fillMemory(buffer, memory, span, agent.device.getFreshBits(buffer.type));
   reduceInto(view, memory, reduction, tile, agent.leaseTile(view).data());
@@ -164,6 +208,8 @@ void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,
     return report(Check::AtomicType, "an atomic in shared memory");
   case Reducer::AsyncRed:
     return report(Check::AsyncReductionType, "an async store");
+  case Reducer::Multimem:
+    return report(Check::MultimemType, "a multimem load");
   }
 }
 

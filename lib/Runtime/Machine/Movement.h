@@ -9,6 +9,7 @@
 #define MGPU_LIB_RUNTIME_MACHINE_MOVEMENT_H
 
 #include "Checker/Access.h"
+#include "Checker/FlagChecker.h"
 #include "Machine/Context.h"
 #include "Numerics/Reduce.h"
 
@@ -20,14 +21,48 @@ struct Mover {
   /// When an asynchronous engine is done.
   Stamp completion = {};
   Tcgen05Use use = {};
+  /// These three are as in an `Access`.
+  MgpuiScope scope = MgpuiScopeNone;
+  bool observes = false;
+  bool isMultimem = false;
+  /// Set if the caller calls `noteChange` itself, should the value change.
+  bool isQuiet = false;
+
+  Mover atomicIn(MgpuiScope reach) const {
+    Mover atomic = *this;
+    atomic.scope = reach;
+    return atomic;
+  }
 };
+
+/// Calls `use(part, mover)` on each device's part of a multimem view, or on any
+/// other view itself.
+template <typename Use>
+void forEachPart(const View &view, Mover mover, const Use &use) {
+  if (view.device != everyDevice)
+    return use(view, mover);
+  mover.isMultimem = true;
+  for (int device = 0; device < view.buffer->parts; ++device)
+    use(view.on(device), mover);
+}
+
+/// Stops the run if an op that cannot take a multimem view is given one (GL5).
+void checkNotMultimem(Context &context, const View &view);
+
+/// Lets the loops that poll `buffer` go on.
+void noteChange(Agent &agent, const Buffer &buffer);
+
+/// Returns the flags of the memory that holds `buffer`, or null if no atomic
+/// can read it.
+FlagTable *findFlags(Agent &agent, const Buffer &buffer, int peer);
 
 /// Returns where the addresses of a view start, or stops if it is freed.
 std::byte *getMemory(Context &context, const View &view);
 
 /// Tells the checker of an access. Returns the unwritten bytes that it reads.
 Footprint noteAccess(Agent &agent, const Buffer &buffer, int peer,
-                     const Footprint &bytes, Mover mover, Effect effect);
+                     const Footprint &bytes, Mover mover, Effect effect,
+                     int device = noDevice);
 Footprint noteView(Context &context, const View &view, Mover mover,
                    Effect effect, const std::byte *mask = nullptr);
 

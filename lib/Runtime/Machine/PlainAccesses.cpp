@@ -116,18 +116,6 @@ void mgpui_store(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
             static_cast<const std::byte *>(tile), selected);
 }
 
-void mgpui_red(MgpuiContext *context, int64_t site, MgpuiRef ref,
-               const int64_t *starts, const int64_t *sizes, const void *tile,
-               int64_t reductionCode) {
-  Agent &agent = Agent::enter(context, site);
-  auto reduction = static_cast<MgpuiReduction>(reductionCode);
-  View view = takeBox(agent, ref, {starts, sizes}, nullptr).first;
-  bool isGlobal = view.buffer->space == Space::Global;
-  checkReduction(agent, isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
-                 reduction, view.buffer->type);
-  reduceView(agent, view, {}, reduction, static_cast<const std::byte *>(tile));
-}
-
 void mgpui_fill(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                 const void *element) {
   Context &context = Context::enter(opaque, site);

@@ -20,6 +20,10 @@ struct Target {
   int64_t portableClusterSize = 8;
   int64_t clusterSize = 16;
   int64_t smemBytesPerBlock = 232448;
+  int64_t smemBytesPerSm = 233472;
+  /// What the driver takes for each block.
+  int64_t reservedSmemBytes = 1024;
+  int64_t threadsPerSm = 2048;
   int64_t threadsPerBlock = 1024;
   int64_t registersPerBlock = 65536;
   int64_t registersPerThread = 255;

@@ -54,6 +54,10 @@ struct Buffer {
   bool isConstant = false;
   /// Whether the running launch might write it.
   bool writable = false;
+  /// Among how many devices it is divided.
+  int parts = 1;
+  /// For semaphores: the latest op to signal one.
+  Site lastSignal = noSite;
   /// The bytes written before the running launch. Absent if all were.
   std::optional<RegionMap<bool>> written = {};
 

@@ -144,7 +144,8 @@ View mgpu::rt::flatten(const View &dense) {
   View raw{.buffer = dense.buffer,
            .offset = dense.firstOffset(),
            .rank = 1,
-           .peer = dense.peer};
+           .peer = dense.peer,
+           .device = dense.device};
   raw.storage[0] = {dense.size(), 0, dense.size()};
   return raw;
 }

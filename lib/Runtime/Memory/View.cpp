@@ -127,7 +127,7 @@ static bool overhangsOnlyPastEnd(const View &view, const Box &box) {
     strides[d] = std::max(view[d].stride, view[d].size == 1 ? inner : 1);
     inner = strides[d] * view[d].size;
   }
-  int64_t end = countElements(view.buffer->shape).value_or(0);
+  int64_t end = view.endOfBuffer();
   for (int cut = 0; cut < view.rank; ++cut) {
     int64_t bound = view[cut].skip + view[cut].size;
     if (countBelow(bound, box.starts[cut], box.steps ? box.steps[cut] : 1,
@@ -249,6 +249,20 @@ std::optional<View> View::reshape(std::span<const int64_t> newShape) const {
   return result;
 }
 
+int64_t View::endOfBuffer() const {
+  int64_t elements = countElements(buffer->shape).value_or(0);
+  return device == noDevice
+             ? elements
+             : elements / buffer->parts * (std::max(device, 0) + 1);
+}
+
+View View::on(int owner) const {
+  View part = *this;
+  part.device = owner;
+  part.offset += owner * endOfBuffer();
+  return part;
+}
+
 View View::inside() const {
   View result = *this;
   for (int d = 0; d < rank; ++d) {
@@ -261,6 +275,6 @@ View View::inside() const {
 bool View::operator==(const View &other) const {
   return buffer == other.buffer && offset == other.offset &&
          swizzle == other.swizzle && peer == other.peer &&
-         isVoid == other.isVoid && overhang == other.overhang &&
-         std::ranges::equal(dims(), other.dims());
+         device == other.device && isVoid == other.isVoid &&
+         overhang == other.overhang && std::ranges::equal(dims(), other.dims());
 }

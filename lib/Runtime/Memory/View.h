@@ -4,12 +4,15 @@
 #define MGPU_LIB_RUNTIME_MEMORY_VIEW_H
 
 #include "Memory/Buffer.h"
+#include "Support/AgentId.h"
 
 #include <array>
 
 namespace mgpu::rt {
 
 inline constexpr int noPeer = -1;
+/// The `device` of a multimem view.
+inline constexpr int everyDevice = -2;
 inline constexpr int maxRank = 8;
 using Indices = std::array<int64_t, maxRank>;
 
@@ -81,6 +84,8 @@ struct View {
   int rank = 0;
   /// The rank of the block that has the memory, if not the accessor's own.
   int peer = noPeer;
+  /// The device that has the memory. A multimem view has the first's offsets.
+  int device = noDevice;
   /// Set if no element at all lies inside the buffer.
   bool isVoid = false;
   Overhang overhang;
@@ -105,6 +110,11 @@ struct View {
     return buffer->address + (elementOffset * buffer->bits() / 8);
   }
   int64_t firstOffset() const;
+  /// Returns the offset at which its buffer, or its device's part of it, ends.
+  int64_t endOfBuffer() const;
+
+  /// Returns one device's part of a multimem view.
+  View on(int owner) const;
 
   /// The sizes must pass `countElements`, and the steps be positive.
   View slice(const Box &box, Site site) const;

@@ -13,6 +13,7 @@ size_t ViewTable::Hash::operator()(const View &view) const {
   size_t hash = view.buffer->number;
   auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x9E3779B97F4A7C15; };
   mix(view.overhang.start);
+  mix(view.device);
   for (const Dim &dim : view.dims())
     for (int64_t field :
          {dim.extent, dim.skip, dim.size, dim.stride, dim.phase})

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 #include <vector>
 
 using namespace mgpu::rt;
@@ -22,6 +23,8 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
   using enum ElementType;
   switch (reduction) {
   case MgpuiReduceAdd:
+    if (reducer == Reducer::Multimem)
+      return {I32, U32, U64, F8E4M3FN, F8E5M2, F16, BF16, F32, F64};
     if (reducer == Reducer::AsyncRed)
       return {I32, U32, U64};
     if (reducer == Reducer::TensorCopy)
@@ -31,6 +34,8 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
     return {I32, U32, I64, U64, F16, BF16, F32, F64};
   case MgpuiReduceMin:
   case MgpuiReduceMax:
+    if (reducer == Reducer::Multimem)
+      return {I32, U32, I64, U64, F8E4M3FN, F8E5M2, F16, BF16};
     if (reducer == Reducer::AsyncRed)
       return {I32, U32};
     // Only the vector forms of red take floats, and only in global memory.
@@ -39,6 +44,8 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
     return {I32, U32, I64, U64, F16, BF16};
   case MgpuiReduceInc:
   case MgpuiReduceDec:
+    if (reducer == Reducer::Multimem)
+      return {};
     return {U32};
   case MgpuiReduceAnd:
   case MgpuiReduceOr:
@@ -62,7 +69,7 @@ std::string mgpu::rt::listReducibleTypes(MgpuiReduction reduction,
   std::string names;
   for (ElementType type : getReducibleTypes(reduction, reducer))
     names.append(names.empty() ? "" : ", ").append(getInfo(type).name);
-  return names;
+  return names.empty() ? "no type" : names;
 }
 
 static bool isLess(ElementType type, uint64_t left, uint64_t right) {
@@ -140,5 +147,25 @@ void mgpu::rt::reduceRows(MgpuiReduction reduction, ElementType type,
         break;
     }
     writeItem(info, reduced, row, best);
+  }
+}
+
+void mgpu::rt::reduceAcross(MgpuiReduction reduction, ElementType type,
+                            const std::vector<std::vector<std::byte>> &tiles,
+                            std::byte *result) {
+  const ElementInfo &info = getInfo(type);
+  int64_t count = std::ssize(tiles.front()) / info.itemBytes();
+  if (reduction != MgpuiReduceAdd || info.kind != NumberKind::Float ||
+      info.bits >= 32) {
+    std::ranges::copy(tiles.front(), result);
+    for (const std::vector<std::byte> &tile : std::span(tiles).subspan(1))
+      reduceItems(reduction, type, result, tile.data(), count);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    float sum = -0.0F;
+    for (const std::vector<std::byte> &tile : tiles)
+      sum += static_cast<float>(decode(type, readItem(info, tile.data(), i)));
+    writeItem(info, result, i, encodeFloat(type, sum));
   }
 }

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 namespace mgpu::rt {
 
@@ -20,6 +21,7 @@ enum class Reducer : uint8_t {
   GlobalRed,
   SharedRed,
   AsyncRed,
+  Multimem,
 };
 
 /// Returns whether hardware reduces `type` this way (HB2, TMA14, CL3).
@@ -32,6 +34,12 @@ std::string listReducibleTypes(MgpuiReduction reduction, Reducer reducer);
 /// Combines `count` items of `source` into those of `target`.
 void reduceItems(MgpuiReduction reduction, ElementType type, std::byte *target,
                  const std::byte *source, int64_t count);
+
+/// Combines equally long tiles into `result`. A sum of narrow floats is taken
+/// in f32.
+void reduceAcross(MgpuiReduction reduction, ElementType type,
+                  const std::vector<std::vector<std::byte>> &tiles,
+                  std::byte *result);
 
 struct FloatMode {
   bool absolute;

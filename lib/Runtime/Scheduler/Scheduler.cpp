@@ -47,7 +47,8 @@ Scheduler::Fiber &Scheduler::spawn(std::function<void()> body) {
 }
 
 bool Scheduler::run() {
-  while (!ready.empty() && !stopped) {
+  paused = false;
+  while (!ready.empty() && !stopped && !paused) {
     running = ready.front();
     ready.pop_front();
     running->context = std::move(running->context).resume();
@@ -62,6 +63,12 @@ void Scheduler::suspend() { loop = std::move(loop).resume(); }
 void Scheduler::yield() {
   if (ready.empty())
     return;
+  wake(*running);
+  suspend();
+}
+
+void Scheduler::pause() {
+  paused = true;
   wake(*running);
   suspend();
 }

@@ -46,8 +46,8 @@ public:
   /// `body` must let no exception of its own escape.
   Fiber &spawn(std::function<void()> body);
 
-  /// Runs until no fiber is ready, or one calls `stop`. Returns true if all
-  /// have finished. The others unwind when the scheduler dies.
+  /// Runs until no fiber is ready, or one calls `stop` or `pause`. Returns true
+  /// if all have finished. The others unwind when the scheduler dies.
   bool run();
 
   /// Makes a suspended fiber ready.
@@ -56,15 +56,19 @@ public:
   // These act on the running fiber.
   void suspend();
   void yield();
+  /// Yields, and makes `run` return.
+  void pause();
   void stop() { stopped = true; }
 
   bool wasStopped() const { return stopped; }
+  bool isIdle() const { return ready.empty(); }
 
 private:
   StackPool &stacks;
   std::deque<Fiber *> ready;
   Fiber *running = nullptr;
   bool stopped = false;
+  bool paused = false;
   /// Where the running fiber returns to.
   boost::context::fiber loop;
   std::list<Fiber> fibers;

@@ -14,6 +14,8 @@ inline constexpr int64_t threadsPerWarp = 32;
 inline constexpr int64_t threadsPerWarpgroup =
     warpsPerWarpgroup * threadsPerWarp;
 
+inline constexpr int16_t noDevice = -1;
+
 using GridPoint = std::array<int64_t, 3>;
 
 struct AgentId {
@@ -22,6 +24,8 @@ struct AgentId {
   std::array<int32_t, 3> block = {};
   int16_t warpgroup = 0;
   int16_t warp = allWarps;
+  /// Set only in a launch on several devices.
+  int16_t device = noDevice;
 
   bool isWarpgroup() const { return warp == allWarps; }
   /// The agent is made of the warps in [firstWarp, endWarp) of its warpgroup.
@@ -38,6 +42,8 @@ struct AgentId {
 };
 
 inline std::ostream &operator<<(std::ostream &stream, const AgentId &agent) {
+  if (agent.device != noDevice)
+    stream << "device " << agent.device << " ";
   stream << "block (" << agent.block[0] << ", " << agent.block[1] << ", "
          << agent.block[2] << ") warpgroup " << agent.warpgroup;
   return agent.isWarpgroup() ? stream << " warps 0-3"

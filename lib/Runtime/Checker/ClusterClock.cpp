@@ -1,12 +1,12 @@
-//===- Clock.cpp - Vector clocks ------------------------------------------===//
+//===- ClusterClock.cpp - Vector clocks within a cluster ------------------===//
 
-#include "Checker/Clock.h"
+#include "Checker/ClusterClock.h"
 
 #include <algorithm>
 
 using namespace mgpu::rt;
 
-Clock::Entries &Clock::mutate(size_t minimumWidth) {
+ClusterClock::Entries &ClusterClock::mutate(size_t minimumWidth) {
   if (!entries)
     entries = std::make_shared<Entries>();
   else if (entries.use_count() > 1)
@@ -16,7 +16,9 @@ Clock::Entries &Clock::mutate(size_t minimumWidth) {
   return *entries;
 }
 
-bool Clock::isWithin(const Clock &other) const {
+bool ClusterClock::isWithin(const ClusterClock &other) const {
+  if (entries == other.entries)
+    return true;
   if (width() > other.width())
     return false;
   for (size_t i = 0; i < width(); ++i)
@@ -26,7 +28,7 @@ bool Clock::isWithin(const Clock &other) const {
   return true;
 }
 
-void Clock::join(const Clock &other, bool relaxed) {
+void ClusterClock::join(const ClusterClock &other, bool relaxed) {
   if (!other.entries || entries == other.entries)
     return;
   if (!relaxed && isWithin(other)) {
@@ -41,7 +43,7 @@ void Clock::join(const Clock &other, bool relaxed) {
       mine[i][order] = std::max(mine[i][order], theirs[i][order]);
 }
 
-void Clock::raise(const Stamp &stamp, Order order) {
+void ClusterClock::raise(const Stamp &stamp, Order order) {
   Entries &mine = mutate(stamp.component + stamp.width);
   for (uint32_t i = 0; i < stamp.width; ++i) {
     Time &time = mine[stamp.component + i][order];

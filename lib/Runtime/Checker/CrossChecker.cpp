@@ -1,0 +1,202 @@
+//===- CrossChecker.cpp - Checks clusters that communicate ----------------===//
+
+#include "Checker/CrossChecker.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+bool CrossChecker::Cell::isWritten() const {
+  return write || std::ranges::any_of(others, [](const AccessList &list) {
+           return list.front().effect != Effect::Read;
+         });
+}
+
+/// Returns whether one list may hold both. An access of another cluster then
+/// conflicts with both or with neither.
+static bool areAlike(const Access &first, const Access &second) {
+  return first.event.site == second.event.site &&
+         first.event.agent.device == second.event.agent.device &&
+         first.effect == second.effect && first.engine == second.engine &&
+         first.scope == second.scope && first.isMultimem == second.isMultimem;
+}
+
+struct CrossChecker::Visit {
+  const Timeline &timeline;
+  std::shared_ptr<const Access> shared;
+  const Access &access = *shared;
+  Conflicts conflicts = {};
+  Footprint unwritten = {};
+
+  void operator()(const Span &bytes, Cell &cell) {
+    if (!cell.isWritten())
+      unwritten.push_back(bytes);
+    check(cell.write, cell, bytes);
+    for (const AccessList &list : cell.others)
+      check(list, cell, bytes);
+    if (access.effect == Effect::Write && !access.isStrong()) {
+      cell = {};
+      cell.write.push(shared);
+      return;
+    }
+    auto alike = std::ranges::find_if(cell.others, [&](const AccessList &list) {
+      return areAlike(list.front(), access);
+    });
+    AccessList &list =
+        alike == cell.others.end() ? cell.others.emplace_back() : *alike;
+    while (list && vouchesFor(list.front()))
+      list.pop();
+    list.push(shared);
+  }
+
+  bool isAfter(const Access &earlier, Order order) const {
+    return earlier.cluster == access.cluster
+               ? timeline.isAfter(earlier.event.stamp, order)
+               : timeline.getHistory().covers(earlier.cluster,
+                                              earlier.event.stamp, order);
+  }
+
+  bool vouchesFor(const Access &earlier) const {
+    // A narrower scope exempts the two from races with different agents.
+    if (access.isStrong() && access.scope < MgpuiScopeDevice &&
+        getCommonScope(access, earlier) != MgpuiScopeBlock)
+      return false;
+    return isAfter(earlier, Visible) || hasObserved(access, earlier);
+  }
+
+  /// Returns the latest atomic read of the cell that `access` follows and that
+  /// saw `write`, or null.
+  const Access *findWitness(const Cell &cell, const Access &write) const {
+    for (const AccessList &list : cell.others) {
+      if (!list.front().observes)
+        continue;
+      const Access *found = list.find([&](const Access &read) {
+        return read.serial <= write.serial ||
+               (hasObserved(read, write) && isAfter(read, Visible));
+      });
+      if (found && found->serial > write.serial)
+        return found;
+    }
+    return nullptr;
+  }
+
+  void check(const AccessList &list, const Cell &cell, const Span &bytes) {
+    if (!list)
+      return;
+    Access foreign = list.front();
+    foreign.cluster = -1;
+    if (!conflict(foreign, access))
+      return;
+    const Access *witness = nullptr;
+    auto follows = [&](const Access &earlier, Order order) {
+      if (isAfter(earlier, order))
+        return true;
+      if (earlier.isStrong() && !(witness && hasObserved(*witness, earlier)))
+        witness = findWitness(cell, earlier);
+      return earlier.isStrong() && witness && isAfter(*witness, order);
+    };
+    std::optional<Clash> clash;
+    const Access *earlier = list.find([&](const Access &other) {
+      if (other.cluster != access.cluster)
+        clash = judgeOrder(other, access, FencedGlobal,
+                           [&](Order order) { return follows(other, order); });
+      return clash.has_value();
+    });
+    if (earlier && clash)
+      conflicts.add(*clash, *earlier, bytes);
+  }
+};
+
+Footprint CrossChecker::access(const Timeline &timeline,
+                               const Components &components, Access access,
+                               const Footprint &bytes, FindingLog &log) {
+  access.serial = ++accesses;
+  if (access.owner != noDevice && access.owner != access.event.agent.device &&
+      !bytes.empty())
+    noteVisit(timeline, access, bytes, log);
+  if (!access.buffer->writable)
+    return bytes;
+  Visit visit{timeline, std::make_shared<Access>(access)};
+  RegionMap<Cell> &shadow = shadows[access.buffer->number];
+  for (const Span &span : bytes)
+    shadow.update(span, std::ref(visit));
+  visit.conflicts.reportAcross(access, timeline, components, firstOfLaunch,
+                               log);
+  return std::move(visit.unwritten);
+}
+
+void CrossChecker::noteVisit(const Timeline &timeline, const Access &access,
+                             const Footprint &bytes, FindingLog &log) {
+  DeviceState &owner = devices[access.owner];
+  owner.visits[{access.cluster, access.event.stamp.component,
+                access.event.site}] = {access, bytes};
+  if (!isStaggered || access.isStrong() ||
+      std::ranges::any_of(owner.clusters, [&](ClusterNumber cluster) {
+        return timeline.getHistory().knowsAnyOf(cluster);
+      }))
+    return;
+  log.report({Check::DeviceLifetime, access.event.site, access.event.site,
+              access.buffer->number},
+             [&](Finding &finding) {
+               finding.message = concat(
+                   describeAccess(access, bytes), " may come before device ",
+                   access.owner, " has started the kernel");
+               finding.fix = "first wait on a semaphore that the other device "
+                             "signals when it starts";
+             });
+}
+
+void CrossChecker::startLaunch(ClusterNumber first, int count, bool staggered) {
+  firstOfLaunch = first;
+  isStaggered = staggered;
+  devices.assign(count, {});
+}
+
+void CrossChecker::noteStart(int device, ClusterNumber cluster) {
+  if (isStaggered)
+    devices[device].clusters.push_back(cluster);
+}
+
+void CrossChecker::noteExit(int device, ClusterNumber cluster,
+                            const Clock &allAgents) {
+  if (devices.size() > 1)
+    devices[device].atExit.join(allAgents.toHistory(cluster));
+}
+
+void CrossChecker::checkExit(FindingLog &log) const {
+  for (const DeviceState &owner : devices) {
+    for (const auto &visit : owner.visits) {
+      const Access &access = visit.second.first;
+      auto isOver = [&](const Stamp &stamp) {
+        return owner.atExit.covers(access.cluster, stamp, Visible);
+      };
+      if (isOver(access.event.stamp))
+        continue;
+      log.report({Check::DeviceLifetime, access.event.site, noSite,
+                  access.buffer->number},
+                 [&](Finding &finding) {
+                   finding.message =
+                       concat(describeAccess(access, visit.second.second),
+                              " may come after the kernel has ended on device ",
+                              access.owner);
+                   if (access.engine == Engine::Dma)
+                     finding.fix = "that device must wait for the DMA's bytes";
+                   else if (isAsync(access.engine) && isOver(access.start))
+                     finding.fix = "wait for the copy to finish, and not only "
+                                   "to read its source, before the signal";
+                   else
+                     finding.fix = "before it exits, that device must wait for "
+                                   "a signal, in scope 'system', that is this "
+                                   "access or follows it";
+                 });
+    }
+  }
+}
+
+void CrossChecker::markWritten(Buffer &buffer) const {
+  if (auto shadow = shadows.find(buffer.number); shadow != shadows.end())
+    shadow->second.visitAll([&](const Span &span, const Cell &cell) {
+      if (cell.isWritten())
+        buffer.markWritten(span);
+    });
+}

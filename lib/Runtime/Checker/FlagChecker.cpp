@@ -1,0 +1,176 @@
+//===- FlagChecker.cpp - What atomics and semaphores order ----------------===//
+
+#include "Checker/FlagChecker.h"
+
+#include <algorithm>
+#include <utility>
+
+using namespace mgpu::rt;
+
+void mgpu::rt::runFence(const Party &party, Semantics semantics) {
+  ClusterNumber self = party.place.cluster;
+  bool isSc = semantics.order & MgpuiOrderSequential;
+  for (FenceState &thread : party.threads) {
+    if (semantics.order & MgpuiOrderAcquire)
+      party.timeline.acquire(thread.unacquired.take(semantics.scope), self);
+    if (isSc)
+      party.timeline.acquire(thread.unacquiredBySc.take(semantics.scope), self);
+  }
+  if (!(semantics.order & MgpuiOrderRelease))
+    return;
+  History past = party.timeline.publish(self);
+  for (FenceState &thread : party.threads) {
+    thread.released.add(semantics.scope, past);
+    if (isSc)
+      thread.releasedBySc.add(semantics.scope, past);
+  }
+}
+
+Flag::Signal Flag::release(const Party &party, Semantics semantics) {
+  FenceState &thread = party.threads.front();
+  Signal signal{{party.timeline.now(), party.place.cluster, MgpuiScopeNone},
+                0,
+                party.timeline.publish(party.place.cluster),
+                {}};
+  ByScope released = thread.released;
+  if (semantics.order & MgpuiOrderRelease) {
+    released.add(semantics.scope, signal.past);
+    lastRelease.emplace(signal.write, signal.past);
+    lastRelease->first.reach = semantics.scope;
+  } else if (lastRelease && lastRelease->first.cluster == party.place.cluster &&
+             lastRelease->first.event.agent == party.timeline.agent) {
+    released.add(lastRelease->first.reach, lastRelease->second);
+  }
+  for (int level = MgpuiScopeBlock; level <= semantics.scope; ++level)
+    if (!released[level].empty())
+      signal.write.reach = static_cast<MgpuiScope>(level);
+  signal.releases.add(party.place, semantics.scope, released);
+
+  // Whoever accessed the element before this write ran its `sc` fence before
+  // this thread's next: in the other order, it would have seen the write.
+  scFences.collect(party.place, semantics.scope, thread.unacquiredBySc);
+  scFences.add(party.place, semantics.scope, thread.releasedBySc);
+
+  releases.forgetBelow(party.oldestResident);
+  scFences.forgetBelow(party.oldestResident);
+  pastOfAll.join(signal.past);
+  latest = signal.write;
+  return signal;
+}
+
+void Flag::acquire(const Party &party, Semantics semantics) {
+  FenceState &thread = party.threads.front();
+  releases.collect(party.place, semantics.scope, thread.unacquired);
+  scFences.add(party.place, semantics.scope, thread.releasedBySc);
+  if (semantics.order & MgpuiOrderAcquire) {
+    ByScope taken;
+    releases.collect(party.place, semantics.scope, taken);
+    party.timeline.acquire(taken.take(semantics.scope), party.place.cluster);
+  }
+  party.timeline.acquire(pastOfSettled, party.place.cluster, /*relaxed=*/true);
+  if (weakest && latest)
+    party.components.noteHandOver(
+        {.read = party.timeline.now(),
+         .acquires = semantics.order & MgpuiOrderAcquire ? semantics.scope
+                                                         : MgpuiScopeNone,
+         .write = weakest->event,
+         .releases = weakest->reach,
+         .taken = pastOfSettled,
+         .offered = pastOfAll});
+}
+
+void Flag::settle(std::list<Signal>::iterator signal) {
+  releases.join(signal->releases);
+  pastOfSettled.join(signal->past);
+  if (!weakest || signal->write.reach <= weakest->reach)
+    weakest = signal->write;
+  pendingWeight -= signal->weight;
+  pending.erase(signal);
+}
+
+void Flag::settleAll() {
+  while (!pending.empty())
+    settle(pending.begin());
+}
+
+void Flag::read(const Party &party, Semantics semantics) {
+  settleAll();
+  acquire(party, semantics);
+}
+
+void Flag::write(const Party &party, Semantics semantics, bool isUpdate) {
+  if (!isUpdate) {
+    Flag fresh;
+    fresh.scFences = std::move(scFences);
+    fresh.lastRelease = std::move(lastRelease);
+    *this = std::move(fresh);
+  }
+  pending.push_back(release(party, semantics));
+  settleAll();
+}
+
+void Flag::signal(const Party &party, MgpuiScope scope, int64_t weight,
+                  std::span<const Stamp> dma) {
+  pending.push_back(release(party, {MgpuiOrderRelease, scope}));
+  if (weight < 0) {
+    settleAll();
+    return;
+  }
+  pending.back().weight = weight;
+  pendingWeight += weight;
+  ClusterClock finished;
+  for (const Stamp &work : dma) {
+    finished.raise(work, Executed);
+    finished.raise(work, Visible);
+  }
+  if (!dma.empty())
+    dmasInFlight.add(party.place.cluster, finished);
+}
+
+/// Returns a signal that may have come next, and that is as unhelpful as can
+/// be: one that the waiter knows of already, or else the last one sent.
+std::list<Flag::Signal>::iterator Flag::chooseSignal(const Party &party) {
+  // Keeps a wait's cost constant. Any prefix is a legal choice.
+  constexpr size_t window = 256;
+  auto end =
+      std::next(pending.begin(),
+                static_cast<ptrdiff_t>(std::min(pending.size(), window)));
+  auto known = std::find_if(pending.begin(), end, [&](const Signal &signal) {
+    const Write &write = signal.write;
+    return write.cluster == party.place.cluster
+               ? party.timeline.isAfter(write.event.stamp, Visible)
+               : party.timeline.getHistory().covers(write.cluster,
+                                                    write.event.stamp, Visible);
+  });
+  if (known != end)
+    return known;
+  // What precedes the last one must arrive before it.
+  const History &past = std::prev(end)->past;
+  return std::find_if(pending.begin(), end, [&](const Signal &signal) {
+    return past.covers(signal.write.cluster, signal.write.event.stamp, Visible);
+  });
+}
+
+void Flag::await(const Party &party, MgpuiScope scope, int64_t surplus) {
+  if (surplus == 0) {
+    settleAll();
+    party.timeline.acquire(std::exchange(dmasInFlight, {}),
+                           party.place.cluster);
+  }
+  while (pendingWeight > surplus)
+    settle(chooseSignal(party));
+  acquire(party, {MgpuiOrderAcquire, scope});
+}
+
+std::optional<Event> Flag::getLastWrite() const {
+  return latest ? std::optional(latest->event) : std::nullopt;
+}
+
+void FlagTable::erase(const Footprint &bytes) {
+  for (const Span &span : bytes)
+    for (int64_t run = 0; run < span.count && !flags.empty(); ++run) {
+      int64_t start = span.address + (run * span.stride);
+      flags.erase(flags.lower_bound(start),
+                  flags.lower_bound(start + span.bytes));
+    }
+}

@@ -1,0 +1,69 @@
+//===- SignalDiagnosis.cpp - Why a signal did not order a race ------------===//
+
+#include "Checker/SignalDiagnosis.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+static void explainWeakSignal(Finding &finding, const HandOver &handOver,
+                              MgpuiScope needed) {
+  auto describe = [&](const Event &event, const char *verb, MgpuiScope scope) {
+    std::string what = scope == MgpuiScopeNone
+                           ? "nothing"
+                           : concat("in scope '", getName(scope), "'");
+    return Note{event.site, concat(event.agent, " ", verb, " ", what, " here")};
+  };
+  finding.check = Check::WeakSignal;
+  finding.notes.push_back(
+      describe(handOver.write, "releases", handOver.releases));
+  finding.notes.push_back(
+      describe(handOver.read, "acquires", handOver.acquires));
+  std::string scope = concat("in scope '", getName(needed), "'");
+  if (handOver.releases < needed)
+    finding.fix = concat("the signal between the two must release ", scope,
+                         ", or follow such a fence in its own thread");
+  else if (handOver.acquires < needed)
+    finding.fix = concat("the read of the signal must acquire ", scope,
+                         ", or come before such a fence in its own thread");
+  else
+    finding.fix =
+        concat("a signal is released and acquired, but not between "
+               "the two: release ",
+               scope, " after the earlier access, and acquire before this one");
+}
+
+bool mgpu::rt::explainBySignals(Finding &finding, const Access &earlier,
+                                const Access &later,
+                                const std::map<Site, HandOver> &handOvers) {
+  MgpuiScope needed = getCommonScope(earlier, later);
+  if (earlier.isStrong() && later.isStrong() &&
+      std::min(earlier.scope, later.scope) < needed) {
+    finding.check = Check::AtomicRace;
+    finding.fix = concat("both are atomic, but scope '",
+                         getName(std::min(earlier.scope, later.scope)),
+                         "' does not contain the other agent: use '",
+                         getName(needed), "' for both");
+    return true;
+  }
+  auto covers = [&](const History &history) {
+    return history.covers(earlier.cluster, earlier.event.stamp, Visible);
+  };
+  for (const auto &[site, handOver] : handOvers) {
+    if (!covers(handOver.offered) || handOver.read.agent == earlier.event.agent)
+      continue;
+    if (covers(handOver.taken)) {
+      explainWeakSignal(finding, handOver, needed);
+      return true;
+    }
+    finding.check = Check::UnneededSignal;
+    finding.notes.push_back(
+        {site, concat("the wait of ", handOver.read.agent,
+                      " can pass on other signals than the one after the ",
+                      describeAction(earlier))});
+    finding.fix = "wait for all the signals that can have arrived, or give "
+                  "each sender or step a semaphore of its own";
+    return true;
+  }
+  return false;
+}

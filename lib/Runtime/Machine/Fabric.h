@@ -1,0 +1,26 @@
+//===- Fabric.h - What communicating clusters share -------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_FABRIC_H
+#define MGPU_LIB_RUNTIME_MACHINE_FABRIC_H
+
+#include "Checker/CrossChecker.h"
+#include "Checker/FlagChecker.h"
+
+namespace mgpu::rt {
+
+/// It lasts for one launch, or for a chain of launches that overlap (HB5).
+struct Fabric {
+  CrossChecker checker;
+  /// By buffer number.
+  std::map<int64_t, FlagTable> flags;
+  /// The buffers that have a shadow.
+  std::vector<Buffer *> shadowed;
+  ClusterNumber nextCluster = 0;
+  /// Set once the latest launch lets the next one start, to the number below
+  /// which all clusters have then finished.
+  std::optional<ClusterNumber> completedAtTrigger;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_FABRIC_H

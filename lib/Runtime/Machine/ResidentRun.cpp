@@ -1,0 +1,242 @@
+//===- ResidentRun.cpp - Runs clusters that communicate -------------------===//
+
+#include "Machine/ResidentRun.h"
+
+using namespace mgpu::rt;
+
+/// Each has a stack with a guard page, and Linux allows 65,530 mappings.
+static constexpr int64_t maxWarpgroupsAtOnce = 24000;
+
+int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
+  const Target &target = device.target;
+  int64_t threads = kernel.getThreads();
+  int64_t registers = RegisterPool::roundUp(
+      kernel.registers > 0 ? kernel.registers : target.registersPerThread);
+  int64_t perSm = std::min(
+      {target.threadsPerSm / threads,
+       target.registersPerBlock / (registers * threads),
+       target.smemBytesPerSm / (kernel.smemBytes + target.reservedSmemBytes)});
+  // As in a GridRun, which cluster steals what does not depend on occupancy.
+  if (kernel.maySteal() || perSm < 1)
+    perSm = 1;
+  return std::max<int64_t>(device.getSms() * perSm / kernel.getClusterSize(),
+                           1);
+}
+
+ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
+                         Dispatch dispatch)
+    : fabric(fabric), firstCluster(fabric.nextCluster), journal(device.options),
+      device(device), worker(device.getWorker(0)), kernel(kernel),
+      dispatch(dispatch),
+      completedAtStart(
+          std::exchange(fabric.completedAtTrigger, std::nullopt).value_or(0)),
+      capacity(getCapacity(device, kernel)), progress(kernel.countDevices()) {
+  fabric.checker.startLaunch(firstCluster, kernel.countDevices(),
+                             kernel.flags & MgpuiLaunchStaggered);
+}
+
+ResidentRun::Resident::Resident(ResidentRun &run, int device,
+                                ClusterNumber number)
+    : journal(run.device.options),
+      link{.isCancelled = [] { return false; },
+           .awaitTurn = [] {},
+           .steal = [&run, device] { return run.takeCluster(device); },
+           .reductions = run.reductions,
+           .number = number,
+           .device = device,
+           .residents = &run} {}
+
+std::optional<int64_t> ResidentRun::takeCluster(int from) {
+  int64_t count = kernel.countClusters();
+  if (progress[from].dispatched == count)
+    return std::nullopt;
+  int64_t position = progress[from].dispatched++;
+  return dispatch == Dispatch::Forward ? position : count - 1 - position;
+}
+
+/// Starts one more cluster, if a device has one and has room for it.
+bool ResidentRun::admit() {
+  for (size_t tries = 0; tries < progress.size(); ++tries) {
+    auto to = static_cast<int>(nextDevice++ % progress.size());
+    std::optional<int64_t> index;
+    if (progress[to].resident >= capacity || !(index = takeCluster(to)))
+      continue;
+    if (residents.empty())
+      worker.views.reset(&device.host.views);
+    ClusterNumber number = fabric.nextCluster++;
+    Resident &resident =
+        residents.try_emplace(number, *this, to, number).first->second;
+    ++progress[to].resident;
+    fabric.checker.noteStart(to, number);
+    Context setUp(device, worker, resident.journal);
+    setUp.site = kernel.site;
+    stopped = !setUp.run([&] {
+      resident.cluster
+          .emplace(device, worker, resident.journal, kernel, *index,
+                   resident.link)
+          .start(completedAtStart);
+    });
+    if (stopped)
+      retire(number);
+    else
+      enqueue(number);
+    return true;
+  }
+  return false;
+}
+
+bool ResidentRun::resumeWaiter() {
+  auto found = std::ranges::find_if(
+      waiters, [](const auto &entry) { return (*entry.second.isReady)(); });
+  if (found == waiters.end())
+    return false;
+  found->second.agent->wake();
+  enqueue(found->first.second);
+  waiters.erase(found);
+  return true;
+}
+
+/// Gives the devices room for more clusters than they have. If the run then
+/// ends, the lack of room was all that was wrong.
+bool ResidentRun::overfill() {
+  if (std::ranges::count(progress, kernel.countClusters(),
+                         &Progress::dispatched) == std::ssize(progress))
+    return false;
+  if (stalled.empty())
+    stalled = describeBlockedAgents();
+  if (dispatch == Dispatch::Backward ||
+      std::ssize(residents) * kernel.getClusterSize() * kernel.warpgroups >
+          maxWarpgroupsAtOnce / (1 + warpsPerWarpgroup))
+    return false;
+  ++capacity;
+  return true;
+}
+
+void ResidentRun::enqueue(ClusterNumber number) {
+  if (!std::exchange(residents.at(number).isQueued, true))
+    ready.push_back(number);
+}
+
+void ResidentRun::step(ClusterNumber number) {
+  Resident &resident = residents.at(number);
+  resident.isQueued = false;
+  switch (resident.cluster->resume()) {
+  case Cluster::Blocked:
+    return;
+  case Cluster::Yielded:
+    // It may be polling in a loop that never counts as blocked.
+    admit();
+    while (resumeWaiter()) {
+    }
+    enqueue(number);
+    return;
+  case Cluster::Stopped:
+    stopped = true;
+    retire(number);
+    return;
+  case Cluster::Finished:
+    for (const Block &block : resident.cluster->blocks)
+      fabric.checker.noteExit(resident.link.device, number,
+                              block.getExitClock());
+    retire(number);
+  }
+}
+
+void ResidentRun::retire(ClusterNumber number) {
+  // The log's latest finding must be the reason for a stop.
+  if (stopped)
+    for (auto &[other, resident] : residents)
+      if (other != number)
+        journal.append(std::move(resident.journal));
+  Resident &resident = residents.at(number);
+  journal.append(std::move(resident.journal));
+  --progress[resident.link.device].resident;
+  residents.erase(number);
+}
+
+void ResidentRun::run() {
+  while (!stopped) {
+    if (!ready.empty()) {
+      ClusterNumber number = ready.front();
+      ready.pop_front();
+      if (residents.contains(number))
+        step(number);
+    } else if (!admit() && !resumeWaiter() && !overfill()) {
+      break;
+    }
+  }
+  if (stopped)
+    return;
+  if (residents.empty())
+    fabric.checker.checkExit(journal.findings);
+  reportBlocked();
+}
+
+/// Returns a note for the first few agents that are blocked at each op.
+std::vector<Note> ResidentRun::describeBlockedAgents() const {
+  constexpr int shownForEachOp = 4;
+  std::vector<Note> notes;
+  std::map<Site, int> counts;
+  for (const auto &[number, resident] : residents)
+    for (Note &note : resident.cluster->describeBlockedAgents())
+      if (++counts[note.site] <= shownForEachOp)
+        notes.push_back(std::move(note));
+  for (auto [site, count] : counts)
+    if (count > shownForEachOp)
+      notes.push_back(
+          {site, concat(plural(count - shownForEachOp, "more agent"),
+                        " blocked here")});
+  return notes;
+}
+
+void ResidentRun::reportBlocked() {
+  stopped = !residents.empty();
+  bool allStarted =
+      std::ranges::count(progress, kernel.countClusters(),
+                         &Progress::dispatched) == std::ssize(progress);
+  for (auto &[number, resident] : residents)
+    journal.append(std::move(resident.journal));
+  if (stopped && allStarted) {
+    stalled.clear();
+    reportDeadlock(journal.findings, describeBlockedAgents(), "");
+  } else if (!stalled.empty()) {
+    journal.findings.report(
+        {Check::NotResident, stalled.front().site}, [&](Finding &finding) {
+          finding.message = concat(
+              stalled.front().message,
+              ", and so for a block that may not be resident: a device holds ",
+              getCapacity(device, kernel), " of the ", kernel.countClusters(),
+              " clusters at once, and none of those can go on");
+          finding.notes.assign(stalled.begin() + 1, stalled.end());
+          finding.fix = "launch no more clusters than the device holds, and "
+                        "loop over the work in each";
+        });
+  }
+}
+
+void ResidentRun::watch(const Cluster &cluster, const Buffer &buffer) {
+  std::set<ClusterNumber> &watching = watchers[&buffer];
+  watching.erase(watching.begin(), watching.lower_bound(getOldestResident()));
+  watching.insert(cluster.launch.number);
+}
+
+void ResidentRun::noteChange(const Buffer &buffer) {
+  auto watching = watchers.extract(&buffer);
+  if (!watching)
+    return;
+  for (ClusterNumber number : watching.mapped()) {
+    auto found = residents.find(number);
+    if (found != residents.end() && found->second.cluster->noteChange())
+      enqueue(number);
+  }
+}
+
+void ResidentRun::awaitLate(Agent &agent, const std::function<bool()> &isReady,
+                            const std::function<std::string()> &describe) {
+  hasPolled = true;
+  const LaunchLink &link = agent.cluster.launch;
+  do {
+    waiters.insert({{link.device, link.number}, {&agent, &isReady}});
+    agent.sleep(describe);
+  } while (!isReady());
+}
