@@ -1,0 +1,208 @@
+"""Each way to launch a kernel, under JAX's transformations."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
+from kernels import (
+    HANDOVER_RACE,
+    X,
+    assert_same,
+    check_twin,
+    handover,
+    integers,
+    kernel,
+    like,
+    oldest_jax,
+    run_clean,
+    run_failing,
+    twins,
+)
+from mgpu_interpret import _program, interpret
+from mgpu_interpret._pallas import ffi
+
+BATCH = integers((2, 3, 128))
+MESH = plgpu.Mesh(grid=(2,), grid_names=("block",))
+
+
+@twins
+def test_vmap(buggy):
+    check_twin(buggy, jax.vmap(jax.vmap(handover(buggy))), [BATCH], BATCH + 1, HANDOVER_RACE)
+
+
+def test_vmap_with_an_argument_that_is_not_mapped():
+    def body(x, y, out):
+        out[...] = x[...] * y[...]
+
+    function = jax.vmap(kernel(body), in_axes=(1, None))
+    assert_same(run_clean(function, BATCH[0].T, X), BATCH[0] * X)
+
+
+@twins
+def test_scan(buggy):
+    def function(x):
+        return lax.scan(lambda carry, _: (handover(buggy)(carry), carry), x, length=3)
+
+    check_twin(buggy, function, [X], (X + 3, np.stack([X, X + 1, X + 2])), HANDOVER_RACE)
+
+
+def test_only_the_branch_that_is_taken_runs():
+    function = jax.jit(lambda flag: lax.cond(flag, handover(True), handover(), X))
+    check_twin(False, function, [False], X + 1, None)
+    check_twin(True, function, [True], None, HANDOVER_RACE)
+
+
+@twins
+def test_a_kernel_in_the_backward_pass(buggy):
+    @jax.custom_vjp
+    def function(x):
+        return handover()(x)
+
+    function.defvjp(lambda x: (function(x), x), lambda x, grad: (handover(buggy)(x * grad),))
+    gradient = jax.jit(jax.grad(lambda x: 2 * function(x).sum()))
+    check_twin(buggy, gradient, [X], 2 * X + 1, HANDOVER_RACE)
+
+
+def test_disable_jit():
+    with jax.disable_jit():
+        assert_same(run_clean(handover(), X), X + 1)
+
+
+def test_a_kernel_runs_on_the_buffers_of_xla(monkeypatch):
+    addresses = []
+
+    def execute(program, arrays, settings):
+        addresses.extend(array.ctypes.data for array, _ in arrays)
+        return _program.execute(program, arrays, settings)
+
+    monkeypatch.setattr(ffi, "execute", execute)
+    x = jnp.asarray(X)
+    out = run_clean(jax.jit(handover()), x)
+    assert addresses == [x.unsafe_buffer_pointer(), out.unsafe_buffer_pointer()]
+
+
+def test_a_kernel_that_writes_its_input_leaves_the_array_alone():
+    def body(x, out):
+        x[...] += 1
+        out[...] = x[...]
+
+    x = jnp.asarray(X.copy())
+    assert_same((run_clean(kernel(body), x), x), (X + 1, X))
+
+
+def test_a_ref_that_is_updated_in_place():
+    def function(x):
+        ref = jax.new_ref(x)
+
+        def body(total):
+            total[...] *= 2
+
+        plgpu.kernel(body, out_type=())(ref)
+        return ref[...]
+
+    assert_same(run_clean(jax.jit(function), X), 2 * X)
+
+
+def test_pytrees_scalars_and_closed_over_values():
+    def function(x, scale):
+        def body(pair, out):
+            out["sum"][...] = (pair[0][...] + pair[1][...]) * scale
+            out["first"][...] = pair[0][3]
+
+        return kernel(body, {"sum": X, "first": X[0]})((x, x + 1))
+
+    expected = {"sum": (2 * X + 1) * 3, "first": X[3]}
+    assert_same(run_clean(jax.jit(function), X, np.float32(3)), expected)
+
+
+def _double_rows(buggy, x, out):
+    block = lax.axis_index("block")
+    out[0 if buggy else block] = 2 * x[block]  # stores
+
+
+@twins
+def test_mpmd_map(buggy):
+    def body(x, out):
+        _double_rows(buggy, x, out)
+
+    x = BATCH[:, 0]
+    function = pl.kernel(body, out_type=like(x), mesh=MESH)
+    check_twin(buggy, function, [x], 2 * x, ("HB1", "out", "stores"))
+
+
+@oldest_jax
+@twins
+def test_core_map(buggy):
+    def stateful(refs):
+        pl.core_map(MESH)(lambda: _double_rows(buggy, *refs))
+
+    x = BATCH[:, 0]
+    function = jax.jit(lambda x: pl.run_state(stateful)((x, jnp.zeros_like(x)))[1])
+    check_twin(buggy, function, [x], 2 * x, ("HB1", "out", "stores"))
+
+
+def _tiled_add(index_map, x, **options):
+    def body(x, out):
+        out[...] = x[...] + (pl.program_id(0) * pl.num_programs(1) + pl.program_id(1))
+
+    return pl.pallas_call(
+        body,
+        like(x),
+        grid=(2, 3),
+        in_specs=[pl.BlockSpec((None, 128), lambda i, j: (1 - i, j))],
+        out_specs=pl.BlockSpec((None, 128), index_map),
+        **options,
+    )
+
+
+WIDE = BATCH.reshape(2, 384)
+TILE_NUMBERS = np.arange(6, dtype=np.float32).repeat(128).reshape(2, 384)
+
+
+@pytest.mark.parametrize("semantics", [None, ("parallel", "sequential")])
+def test_pallas_call_with_index_maps(semantics):
+    params = plgpu.CompilerParams(dimension_semantics=semantics, max_concurrent_steps=2)
+    function = _tiled_add(lambda i, j: (i, j), WIDE, compiler_params=params)
+    with interpret(severity={"PX3": "ignore"}) as session:
+        assert_same(function(WIDE), WIDE[::-1] + TILE_NUMBERS)
+    assert session.findings == []
+
+
+def test_pallas_call_under_vmap():
+    function = jax.vmap(_tiled_add(lambda i, j: (i, j), WIDE))
+    x = np.stack([WIDE, -WIDE])
+    assert_same(run_clean(function, x), x[:, ::-1] + TILE_NUMBERS)
+
+
+def test_pallas_call_whose_blocks_share_an_output():
+    [finding] = run_failing(_tiled_add(lambda i, j: (i, 0), WIDE), WIDE)
+    assert finding.kind == "data-race"
+    assert finding.locations[0].file == __file__
+    assert "'out'" in finding.message
+
+
+def test_pallas_call_with_an_alias_and_scratch():
+    def body(x, out, scratch):
+        scratch[...] = x[:64] + 1
+        out[:64] = scratch[...]
+
+    whole = pl.BlockSpec(memory_space=plgpu.GMEM)
+    function = pl.pallas_call(
+        body,
+        like(X),
+        in_specs=[whole],
+        out_specs=whole,
+        scratch_shapes=[plgpu.SMEM((64,), X.dtype)],
+        input_output_aliases={0: 0},
+    )
+    assert_same(run_clean(function, X), X + (X < 64))
+
+
+def test_the_plain_interpreter_of_pallas_is_left_alone():
+    function = _tiled_add(lambda i, j: (i, j), WIDE, interpret=True)
+    with interpret() as session:
+        assert_same(function(WIDE), WIDE[::-1] + TILE_NUMBERS)
+    assert session.launches == 0
