@@ -3,8 +3,10 @@
 import contextlib
 import dataclasses
 import os
+import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -27,6 +29,17 @@ class Result:
     findings: list[Finding]
 
 
+def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
+    """Returns the source, and its name in findings."""
+    if isinstance(mlir, os.PathLike):
+        return Path(mlir).read_bytes(), os.fspath(mlir)
+    if isinstance(mlir, str) and re.fullmatch(r"[^\n{]*\.mlir(bc)?", mlir):
+        raise ValueError(f"a string is taken as MLIR text; for a file, pass Path({mlir!r})")
+    if not isinstance(mlir, str | bytes):
+        raise TypeError(f"run takes MLIR text, bytecode or a Path, found {type(mlir).__name__}")
+    return mlir.encode() if isinstance(mlir, str) else mlir, "<mlir>"
+
+
 def run(
     mlir: str | bytes | os.PathLike[str],
     *arrays: npt.ArrayLike,
@@ -40,12 +53,7 @@ def run(
     What the program writes to an argument lands in that array, if it is writable.
     """
     options = Options.check(arch, on_error, **settings)
-    name = "<mlir>"
-    if isinstance(mlir, os.PathLike):
-        name = os.fspath(mlir)
-        with open(name, "rb") as file:
-            mlir = file.read()
-    program = compile_program(mlir.encode() if isinstance(mlir, str) else mlir, name, entry)
+    program = compile_program(*_read(mlir), entry)
 
     given = [np.asarray(array) for array in arrays]
     usable = [np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"]) for array in given]

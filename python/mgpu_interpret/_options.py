@@ -1,6 +1,7 @@
 """What a user can choose about a run."""
 
 import dataclasses
+import numbers
 from collections.abc import Mapping
 from typing import Literal, TypedDict, Unpack
 
@@ -22,6 +23,7 @@ class Settings(TypedDict, total=False):
     max_memory: int
 
 
+_COUNTS = ("sms", "host_threads", "max_steps", "max_memory")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
 
@@ -46,10 +48,17 @@ class Options:
             )
         settings = [f"severity={name}={level}" for name, level in severity.items()]
         for name, value in {"arch": arch, **given}.items():
-            if value is not None:
-                settings.append(f"{name.replace('_', '-')}={value}")
+            if value is None:
+                continue
+            if name in _COUNTS and not isinstance(value, numbers.Integral):
+                raise TypeError(f"{name} takes an integer, found {value!r}")
+            settings.append(f"{name.replace('_', '-')}={value}")
         # The runtime knows the legal values. Ask it now, not at the first launch.
-        execute(compile_program(_EMPTY_PROGRAM), [], settings)
+        try:
+            execute(compile_program(_EMPTY_PROGRAM), [], settings)
+        except ValueError as error:
+            flag, _, rest = str(error).partition(" takes ")
+            raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
         return Options(arch, on_error, given.get("sms"), tuple(settings))
 
     def rejects(self, report: Report) -> bool:

@@ -1,14 +1,16 @@
-"""`pytest --mgpu` runs each test in an `interpret` block."""
+"""`pytest --mgpu` runs the tests in an `interpret` block, each with a session of its own."""
 
 import collections
 import contextlib
+import itertools
+import re
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-import mgpu_interpret
 from mgpu_interpret._options import Options
+from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
 
@@ -33,42 +35,57 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(args: list[str]) -> None:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     """In `pytest --mgpu tests/`, the path is not the architecture."""
-    for i, arg in enumerate(args):
-        if arg == "--mgpu" and not "".join(args[i + 1 : i + 2]).startswith("sm_"):
+    for i, (arg, following) in enumerate(itertools.pairwise(args)):
+        if arg == "--mgpu" and not re.fullmatch(r"sm_\d+[a-z]?|-.*", following):
             args[i] = f"--mgpu={_INFER}"
+            # pytest has parsed the arguments once already, to find the conftest files.
+            early_config.known_args_namespace.file_or_dir.append(following)
+
+
+def _parse_severities(flags: list[str]) -> dict[str, Any]:
+    severity: dict[str, str] = {}
+    for setting in itertools.chain.from_iterable(flag.split(",") for flag in flags):
+        name, _, level = setting.rpartition("=")
+        if not name:
+            raise pytest.UsageError(f"--mgpu-severity takes NAME=LEVEL, found {setting!r}")
+        # A later setting wins, so it must also come last.
+        severity.pop(name, None)
+        severity[name] = level
+    return severity
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    severity = _parse_severities(config.getoption("mgpu_severity"))
     if (arch := config.getoption("mgpu")) is None:
+        if severity:
+            raise pytest.UsageError("--mgpu-severity needs --mgpu")
         return
-    severity = dict(setting.rpartition("=")[::2] for setting in config.getoption("mgpu_severity"))
-    plugin = _Plugin(None if arch == _INFER else arch, severity)
     try:
-        Options.check(plugin.arch, "raise", severity=severity)
-    except ValueError as error:
+        options = Options.check(None if arch == _INFER else arch, "raise", severity=severity)
+        check_jax()
+    except (ValueError, ImportError) as error:
         raise pytest.UsageError(f"--mgpu: {error}") from None
-    config.pluginmanager.register(plugin, "mgpu-active")
+    config.pluginmanager.register(_Plugin(options), "mgpu-active")
 
 
 class _Plugin:
-    def __init__(self, arch: Any, severity: dict[str, Any]) -> None:
-        self.arch = arch
-        self._severity = severity
+    """All tests share one block, so that a fixture of any scope can open its own inside it."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._block: Any = None
         self._pending: dict[str, Any] | None = None
         self._verdicts: collections.Counter[str] = collections.Counter()
         self._launches = 0
         # The tests that gave each finding, by where it is and what it is.
         self._findings: dict[str, list[str]] = collections.defaultdict(list)
 
-    def _block(self) -> contextlib.AbstractContextManager[mgpu_interpret.Session]:
-        return mgpu_interpret.interpret(self.arch, severity=self._severity)
-
     def _answering_as_a_gpu(self) -> Generator[None, Any, Any]:
-        with self._block(), contextlib.ExitStack() as undo:
-            from mgpu_interpret._pallas import device
+        from mgpu_interpret._pallas import block, device
 
+        with block.opened(self._options) as self._block, contextlib.ExitStack() as undo:
             device.install_for_jax_tests(undo)
             return (yield)
 
@@ -82,7 +99,9 @@ class _Plugin:
         return (yield from self._answering_as_a_gpu())
 
     def _run_phase(self) -> Generator[None, Any, Any]:
-        with self._block() as session:
+        from mgpu_interpret._pallas import block
+
+        with block.new_session(self._block) as session:
             try:
                 return (yield)
             finally:

@@ -1,5 +1,6 @@
 """The releases of JAX that the Pallas front end is tested with."""
 
+import os
 import warnings
 
 SUPPORTED_JAX = ("0.11.0", "0.12.1")
@@ -17,5 +18,6 @@ def check_jax() -> None:
         warnings.warn(
             f"mgpu_interpret supports JAX {' and '.join(SUPPORTED_JAX)}, but {jax.__version__} is "
             "installed. It reads JAX's internals, so kernels may fail to translate.",
-            stacklevel=3,
+            stacklevel=2,
+            skip_file_prefixes=(os.path.dirname(__file__) + os.sep,),
         )

@@ -207,12 +207,12 @@ def test_a_later_block_compiles_nothing_again():
     assert len(traced) == 1
 
 
-def test_a_function_compiled_ahead_of_time_reports_to_the_block_that_calls_it():
+def test_a_function_compiled_ahead_of_time_keeps_its_options_in_a_later_block():
     with interpret(on_error="warn") as first:
         compiled = RACY.lower(X).compile()
-    with interpret(on_error="warn") as outer, interpret(on_error="warn") as inner:
+    with interpret() as second:
         compiled(X)
-    assert (first.verdict, outer.verdict, inner.verdict) == (None, None, "failed")
+    assert (first.verdict, second.verdict) == (None, "failed")
 
 
 def test_a_nested_block_has_its_own_options_and_session():
@@ -264,8 +264,8 @@ def test_the_device_is_the_simulated_one(options, capability, cores):
 
 def test_an_op_of_another_architecture_is_an_error():
     def body(x, out):
-        plgpu.wgmma_wait(0)  # hopper
+        plgpu.commit_tmem()  # blackwell
         out[...] = x[...]
 
-    [finding] = run_failing(kernel(body), X, arch="sm_100a")
-    assert (finding.kind, marks(finding)) == ("resource-limit", {"hopper"})
+    [finding] = run_failing(kernel(body), X, arch="sm_90a")
+    assert (finding.rule, marks(finding)) == ("CAP5", {"blackwell"})

@@ -108,7 +108,10 @@ def test_skip_floating_point_ops():
 @pytest.mark.parametrize(
     ("mode", "expected"),
     [
-        (LoggingMode.BARRIER, ["0: arrives on 'ready'", "1: waits on 'ready'", "1: passes 'ready'"]),
+        (
+            LoggingMode.BARRIER,
+            ["0: arrives on 'ready'", "1: waits on 'ready'", "1: passes 'ready'"],
+        ),
         (
             LoggingMode.SHARED_MEMORY,
             ["0: reads 'x'", "0: writes 'slot'", "1: reads 'slot'", "1: writes 'out'"],

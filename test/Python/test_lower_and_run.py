@@ -103,7 +103,18 @@ def _blocked(x):
         (_in_place, [2 * X, X]),
         (_blocked, X + 1),
     ],
-    ids="chain pytree loop cond vmap pad constant twice ref pallas_call".split(),
+    ids=[
+        "chain",
+        "pytree",
+        "loop",
+        "cond",
+        "vmap",
+        "pad",
+        "constant",
+        "twice",
+        "ref",
+        "pallas_call",
+    ],
 )
 def test_host_code_around_kernels(function, expected):
     x = X.copy()
@@ -185,7 +196,7 @@ def test_files_of_text_and_bytecode(tmp_path):
         (SCALE, [MATRIX, "two"], "argument 1: .*cannot take"),
         (SCALE, [MATRIX, None], "argument 1: .*cannot take"),
     ],
-    ids="syntax empty path count shape type text none".split(),
+    ids=["syntax", "empty", "path", "count", "shape", "type", "text", "none"],
 )
 def test_bad_input(source, arrays, message):
     with pytest.raises(ValueError, match=message):

@@ -84,6 +84,7 @@ def test_a_kernel_runs_on_the_buffers_of_xla(monkeypatch):
     assert addresses == [x.unsafe_buffer_pointer(), out.unsafe_buffer_pointer()]
 
 
+@oldest_jax
 def test_a_kernel_that_writes_its_input_leaves_the_array_alone():
     def body(x, out):
         x[...] += 1

@@ -28,18 +28,31 @@ def _await_each_call(undo: contextlib.ExitStack) -> None:
 
 
 @contextlib.contextmanager
-def enter(options: Options) -> Iterator[Session]:
+def opened(options: Options) -> Iterator[state.Block]:
     block = state.Block(Session())
     with contextlib.ExitStack() as stack:
-        stack.enter_context(jax.default_device(jax.local_devices(backend="cpu")[0]))
+        stack.enter_context(jax.default_device("cpu"))
         stack.enter_context(_patches.applied())
         stack.enter_context(state.open_block(options, block))
         _await_each_call(stack)
-        try:
-            yield block.session
-        except (jax.errors.JaxRuntimeError, ValueError) as error:
-            # The error has crossed XLA, and only its text is left.
-            for report in reversed(block.rejected):
-                if report.summary in str(error):
-                    raise KernelError.of(report).with_traceback(error.__traceback__) from None
-            raise
+        yield block
+
+
+@contextlib.contextmanager
+def new_session(block: state.Block) -> Iterator[Session]:
+    """Collects the block's launches from here on, and turns their errors into `KernelError`."""
+    block.session, block.rejected = Session(), []
+    try:
+        yield block.session
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        # The error has crossed XLA, and only its text is left.
+        for report in reversed(block.rejected):
+            if str(report) in str(error):
+                raise KernelError.of(report).with_traceback(error.__traceback__) from None
+        raise
+
+
+@contextlib.contextmanager
+def enter(options: Options) -> Iterator[Session]:
+    with opened(options) as block, new_session(block) as session:
+        yield session

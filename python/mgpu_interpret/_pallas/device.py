@@ -77,7 +77,7 @@ def install(undo: contextlib.ExitStack) -> None:
         undo.callback(_replace_cuda_versions, versions, None)
     _override(undo, jax, "default_backend", lambda _: "gpu")
     for owner in (jax, internals.backends):
-        for name in ("devices", "local_devices"):
+        for name in ("devices", "local_devices", "device_count", "local_device_count"):
             _override(undo, owner, name, _take_cpu_for_gpu)
 
 

@@ -15,6 +15,7 @@ from mgpu_interpret._pallas import ffi, state
 from mgpu_interpret._pallas.patches import set_attribute, set_item
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._translate import modules, pallas_call
+from mgpu_interpret._translate.ir import UnsupportedError
 from mgpu_interpret._translate.launch import Kernel
 
 
@@ -22,10 +23,23 @@ def _shape_of(aval: Aval) -> Any:
     return jax.ShapeDtypeStruct(aval.shape, aval.dtype)
 
 
+def _refusal(target: state.Target, text: str, outputs: Sequence[Any]) -> Callable[..., list[Any]]:
+    """Stands for a kernel that cannot be written down. It stops a computation that reaches it."""
+
+    def launch(*_: Any) -> list[Any]:
+        ffi.Launch(text.encode(), target, target.options.settings, [], [], {})()
+        return [jax.lax.empty(aval.shape, aval.dtype) for aval in outputs]
+
+    return launch
+
+
 def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Sequence[Any]]:
     inputs, outputs = list(map(_shape_of, ctx.avals_in)), list(map(_shape_of, ctx.avals_out))
     frame = _sources.locate(ctx.traceback)[0] or _sources.locate_first(kernel.jaxpr)
-    module = modules.for_launch(kernel, frame, inputs, outputs)
+    try:
+        module = modules.for_launch(kernel, frame, inputs, outputs)
+    except UnsupportedError as error:
+        return _refusal(target, modules.for_refusal(frame, f"{error}, in a kernel,"), outputs)
     # As an extra output, an input that is written gets a buffer of its own.
     aliases = dict(kernel.aliases)
     for i in module.written_inputs:
@@ -71,4 +85,8 @@ def install(undo: contextlib.ExitStack) -> None:
 
 
 def lower_function(function: Callable[..., Any], args: Sequence[Any]) -> str:
-    return modules.for_function(jax.make_jaxpr(function)(*args))
+    jaxpr = jax.make_jaxpr(function)(*args)
+    try:
+        return modules.for_function(jaxpr)
+    except UnsupportedError as error:
+        raise ValueError(f"{error}, in an argument or a result, is not modelled") from None

@@ -70,6 +70,8 @@ class Builder:
     def __init__(self) -> None:
         self.block: Block = []
         self.location = "loc(unknown)"
+        # Added to each location, so that a severity can be set for all ops of one kernel.
+        self.tag: Frame | None = None
         self._numbers = itertools.count()
         self._locations: dict[str, str] = {}
 
@@ -120,6 +122,7 @@ class Builder:
     @contextlib.contextmanager
     def at(self, *frames: Frame) -> Iterator[None]:
         """Findings show the first frame. A severity can be set for the place of any."""
+        frames = (*frames, self.tag) if self.tag else frames
         places = [f"{quote(frame.file)}:{frame.line}:{frame.column}" for frame in frames]
         text = f"fused[{', '.join(places)}]" if len(places) > 1 else "".join(places) or "unknown"
         alias = self._locations.setdefault(text, f"#loc{len(self._locations)}")

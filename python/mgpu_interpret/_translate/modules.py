@@ -1,6 +1,7 @@
 """Builds whole modules: for one launch, or for a JAX function around launches."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,12 +61,21 @@ def for_launch(
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
 
+def for_refusal(frame: Frame | None, what: str) -> str:
+    """Returns a module without arguments that only reports what is not modelled."""
+    b = Builder()
+    with b.at(*filter(None, [frame])), b.inside() as body:
+        Translator(b, frame).refuse(what)
+    return _render(b, [], body, [], [])
+
+
 class _HostTranslator(Translator):
     """An array stays in its buffer, which nothing changes, until an op needs its elements."""
 
     def __init__(self, b: Builder) -> None:
         super().__init__(b, None)
         self.settings: dict[str, None] = {}
+        self._kernel_numbers = itertools.count()
 
     def tile(self, value: Value) -> Tile:
         if not isinstance(value, Allocation):
@@ -89,7 +99,8 @@ class _HostTranslator(Translator):
 
     def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
         kernel = Kernel.of(equation.params)
-        self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params))
+        tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
+        self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
         variables = kernel.jaxpr.invars
         written = internals.written_refs(kernel.jaxpr)
         given = [
@@ -103,7 +114,11 @@ class _HostTranslator(Translator):
             aliased.get(i) or self.allocate(f"output {i}", variable.aval)
             for i, variable in enumerate(equation.outvars)
         ]
-        emit_launch(self.b, kernel, self.frame, [*given, *made])
+        self.b.tag = tag if kernel.interpreter_params else None
+        try:
+            emit_launch(self.b, kernel, self.frame, [*given, *made])
+        finally:
+            self.b.tag = None
         return made
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:

@@ -16,10 +16,18 @@ from jax.extend import core
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval, Jaxpr
+from mgpu_interpret._translate.rules.scopes import argument_names
 
-_grid_step_p = core.Primitive("mgpu_grid_step")
-_grid_step_p.multiple_results = True
-_grid_step_p.def_effectful_abstract_eval(lambda *_, **__: ((), {internals.MEMORY_EFFECT}))
+
+def _statement(name: str) -> Any:
+    primitive = core.Primitive(name)
+    primitive.multiple_results = True
+    primitive.def_effectful_abstract_eval(lambda *_, **__: ((), {internals.MEMORY_EFFECT}))
+    return primitive
+
+
+_grid_step_p = _statement("mgpu_grid_step")
+_name_refs_p = _statement("mgpu_name_refs")
 
 
 def _run_step(
@@ -71,6 +79,8 @@ def _find_refusal(grid_mapping: Any) -> str:
 
 def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -> None:
     jaxpr, grid_mapping = params["jaxpr"], params["grid_mapping"]
+    # An array goes by the name of its block.
+    _name_refs_p.bind(*arrays, names=tuple(argument_names(jaxpr)))
     blocks = [lax.axis_index(_axis(dim)) if p else None for dim, p in enumerate(parallel)]
 
     def full_index(*steps: Any) -> list[Any]:

@@ -84,6 +84,10 @@ class Ref:
 
     def narrow(self, b: Builder, dim: int, part: Range) -> "Ref":
         box, outer = list(self.box), self.box[self.visible[dim]]
+        if self.rows and self.visible[dim] == 0:
+            box[0] = dataclasses.replace(outer, size=part.size)
+            rows = tiles.take(b, self.rows, [part.start], (part.size,), [part.step])
+            return dataclasses.replace(self, box=tuple(box), rows=rows)
         start = b.add(outer.start, b.multiply(part.start, outer.step))
         box[self.visible[dim]] = Range(start, part.size, outer.step * part.step)
         return dataclasses.replace(self, box=tuple(box))
@@ -163,7 +167,9 @@ def _index(b: Builder, ref: Ref, indexer: Any) -> Ref:
         elif getattr(index, "shape", ()):
             if not isinstance(index, Tile) or len(index.shape) != 1 or dim != 0 or ref.rows:
                 raise UnsupportedError("an array of indices other than the rows of a matrix")
-            ref, part = dataclasses.replace(ref, rows=index), Range(0, index.shape[0])
+            ref = dataclasses.replace(ref.narrow(b, 0, Range(0, index.shape[0])), rows=index)
+            kept.append(dim)
+            continue
         else:
             ref = ref.narrow(b, dim, Range(tiles.to_index(b, index), 1))
             continue

@@ -13,13 +13,16 @@ def _for_jax_helpers() -> list[str]:
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
-def for_kernel(interpreter_params: Any) -> list[str]:
+def for_kernel(interpreter_params: Any, file: str = "") -> list[str]:
+    """With `file`, what the params ask for holds only for ops that are located there."""
     settings = _for_jax_helpers()
     if interpreter_params is None:
         return settings
-    settings += [f"{kind}=warning" for kind in _HARDWARE_LIMITS]
+    levels = dict.fromkeys(_HARDWARE_LIMITS, "warning")
     if not interpreter_params.detect_races:
-        settings += [f"{kind}=ignore" for kind in _RACES]
-    elif interpreter_params.on_race == "warn":
-        settings += [f"{kind}=warning" for kind in _RACES]
-    return settings
+        levels |= dict.fromkeys(_RACES, "ignore")
+    # JAX 0.11 has no such option.
+    elif getattr(interpreter_params, "on_race", "raise") == "warn":
+        levels |= dict.fromkeys(_RACES, "warning")
+    place = f"@{file}" if file else ""
+    return settings + [f"{name}{place}={level}" for name, level in levels.items()]

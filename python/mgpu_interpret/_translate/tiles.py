@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mgpu_interpret._elements import Array, DType, bits_of, is_float
+from mgpu_interpret._elements import Array, DType, bits_of, is_float, is_signed
 from mgpu_interpret._translate.ir import Builder, Index, Shape, Tile, names, tile_type, types
 
 BOOL = np.dtype(np.bool_)
@@ -50,7 +50,7 @@ def to_index(b: Builder, value: Tile | int) -> Index:
         return int(value)
     if value.constant is not None:
         return int(value.constant)
-    op = "index_cast" if value.dtype.kind == "i" else "index_castui"
+    op = "index_cast" if is_signed(value.dtype) else "index_castui"
     return b.value(f"arith.{op} {value} : {value.type} to index")
 
 

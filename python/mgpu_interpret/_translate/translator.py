@@ -19,6 +19,8 @@ type Value = Any
 # Takes the translator, the equation and its operands. Returns its result, a list of them, or None.
 type Rule = Callable[..., Any]
 
+_AT = "mgpu_interpret was translating"
+
 
 @dataclasses.dataclass(frozen=True)
 class _Missing:
@@ -102,6 +104,11 @@ class Translator:
             what = f"the primitive '{name}'"
             self.refuse(f"{error}, in {what}," if error.args else what)
             return [self._stand_in(variable.aval) for variable in equation.outvars]
+        except Exception as error:
+            # JAX's traceback leads to the launch, and not into the kernel.
+            if self.frame and not any(_AT in note for note in getattr(error, "__notes__", ())):
+                error.add_note(f"{_AT} '{name}' at {self.frame.file}:{self.frame.line}")
+            raise
         if results is None:
             return []
         return results if isinstance(results, list | tuple) else [results]

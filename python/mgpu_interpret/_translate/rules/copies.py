@@ -55,6 +55,8 @@ def _chosen_rows(t: KernelTranslator, gmem: Ref) -> View:
     """Returns "%matrix[%rows, %column]"."""
     if gmem.rows is None or len(gmem.box) != 2 or gmem.visible != (0, 1):
         raise UnsupportedError("a gather or a scatter on anything but a matrix")
+    if any(part.step != 1 for part in gmem.box):
+        raise UnsupportedError("a gather or a scatter on a strided slice")
     b = t.b
     view, (first, column) = dataclasses.replace(gmem, rows=None).locate(b)
     rows = arithmetic.convert(b, gmem.rows, tiles.I32)
@@ -182,6 +184,8 @@ def _copy_out(
         t.log("SHARED_MEMORY", "starts a copy from", smem)
         op, flags, pairs = "tma.store", "", []
         if gmem.rows:
+            if eqn.params["reduction_op"]:
+                raise UnsupportedError("a scatter that reduces")
             op = "tma.scatter"
             pairs = [(_chosen_rows(t, g), s.view(b)) for g, s in _by_tile_columns(t, gmem, smem)]
         elif reduction := eqn.params["reduction_op"]:

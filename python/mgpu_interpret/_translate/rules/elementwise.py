@@ -28,6 +28,8 @@ rule = Translator.rule
 _MATH = {
     **{name: name for name in ("exp", "exp2", "expm1", "log", "log2", "log1p", "sqrt", "rsqrt")},
     **{name: name for name in ("sin", "cos", "tan", "tanh", "atan2", "erf", "floor", "ceil")},
+    **{name: name for name in ("asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh")},
+    **{name: name for name in ("cbrt", "erfc")},
     "pow": "powf",
     "clz": "ctlz",
     "population_count": "ctpop",

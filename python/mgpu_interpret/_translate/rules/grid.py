@@ -57,6 +57,12 @@ def _grid_step(t: KernelTranslator, eqn: Equation, *leaves: Value) -> None:
     t.call(eqn.params["jaxpr"], [t.ref(ref, steps) if steps else ref for ref, steps in refs])
 
 
+@rule("mgpu_name_refs")
+def _name_refs(_: KernelTranslator, eqn: Equation, *buffers: Value) -> None:
+    for buffer, name in zip(buffers, eqn.params["names"], strict=False):
+        buffer.rename(name)
+
+
 @rule("set_max_registers")
 def _set_registers(t: KernelTranslator, eqn: Equation, *count: Tile) -> None:
     action = "inc" if eqn.params["action"] == "increase" else "dec"

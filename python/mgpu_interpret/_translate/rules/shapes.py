@@ -68,6 +68,68 @@ def _concatenate(t: Translator, eqn: Equation, *parts: Tile) -> Tile:
     return tiles.concatenate(t.b, parts, eqn.params["dimension"])
 
 
+@rule("stack")
+def _stack(t: Translator, eqn: Equation, *parts: Tile) -> Tile:
+    axis, shape = eqn.params["axis"], parts[0].shape
+    layers = [tiles.reshape(t.b, part, (*shape[:axis], 1, *shape[axis:])) for part in parts]
+    return tiles.concatenate(t.b, layers, axis)
+
+
+@rule("split")
+def _split(t: Translator, eqn: Equation, x: Tile) -> list[Tile]:
+    parts, starts, axis = [], [0] * len(x.shape), eqn.params["axis"]
+    for variable in eqn.outvars:
+        parts.append(tiles.take(t.b, x, starts, variable.aval.shape))
+        starts[axis] += variable.aval.shape[axis]
+    return parts
+
+
+@rule("tile")
+def _tile(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    shape = tuple(size for pair in zip(eqn.params["reps"], x.shape, strict=True) for size in pair)
+    copies = tiles.broadcast(t.b, x, shape, range(1, len(shape), 2))
+    return tiles.reshape(t.b, copies, _result_shape(eqn))
+
+
+@rule("rev")
+def _reverse(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    def mirrored(*position: Index) -> Tile:
+        source = list(position)
+        for dim in eqn.params["dimensions"]:
+            source[dim] = t.b.add(x.shape[dim] - 1, t.b.multiply(position[dim], -1))
+        return tiles.element(t.b, x, source)
+
+    return tiles.generate(t.b, x.shape, x.dtype, mirrored) if x.shape else x
+
+
+@rule("pad")
+def _pad(t: Translator, eqn: Equation, x: Tile, filler: Tile) -> Tile:
+    b = t.b
+    for dim, (low, high, interior) in enumerate(eqn.params["padding_config"]):
+        if (low, high, interior) == (0, 0, 0):
+            continue
+
+        def fill(*sizes: int, dim: int = dim, x: Tile = x) -> Tile:
+            return tiles.broadcast(b, filler, (*x.shape[:dim], *sizes, *x.shape[dim + 1 :]))
+
+        size, origin = x.shape[dim], [0] * len(x.shape)
+        if interior and size > 1:
+            column = tiles.reshape(b, x, (*x.shape[: dim + 1], 1, *x.shape[dim + 1 :]))
+            spread = tiles.put(b, fill(size, interior + 1), [*origin, 0], column)
+            x = tiles.reshape(b, spread, _resized(x.shape, dim, size * (interior + 1)))
+            size += (size - 1) * interior
+        # A negative edge cuts elements off.
+        start, cut = list(origin), list(origin)
+        start[dim], cut[dim] = max(low, 0), max(-low, 0)
+        padded = tiles.put(b, fill(start[dim] + x.shape[dim] + max(high, 0)), start, x)
+        x = tiles.take(b, padded, cut, _resized(x.shape, dim, low + size + high))
+    return x
+
+
+def _resized(shape: Shape, dim: int, size: int) -> Shape:
+    return (*shape[:dim], size, *shape[dim + 1 :])
+
+
 def _clamp_starts(t: Translator, starts: Sequence[Tile], x: Tile, part: Shape) -> list[Index]:
     return [
         tiles.to_index(t.b, arithmetic.clamp(t.b, 0, start, size - taken))
@@ -90,6 +152,31 @@ def _dynamic_update(t: Translator, _: Equation, x: Tile, part: Tile, *starts: Ti
 def _reduce(t: Translator, eqn: Equation, x: Tile) -> Tile:
     op = _REDUCTIONS[eqn.primitive.name.rpartition("_")[2]]
     return arithmetic.reduce(t.b, op, x, eqn.params["axes"])
+
+
+@rule("argmax", "argmin")
+def _find_extreme(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    """Picks the first of equals, and a NaN before any number."""
+    b, [axis], dtype = t.b, eqn.params["axes"], eqn.params["index_dtype"]
+    extreme = arithmetic.reduce(b, eqn.primitive.name.removeprefix("arg"), x, [axis])
+    extreme = tiles.reshape(b, extreme, _resized(x.shape, axis, 1))
+    is_equal, is_nan = arithmetic.compare(b, "eq", x, extreme), arithmetic.compare(b, "ne", x, x)
+    index = tiles.generate(b, x.shape, dtype, lambda *at: tiles.from_index(b, at[axis], dtype))
+    found = arithmetic.select(b, arithmetic.binary(b, "or", is_equal, is_nan), index, x.shape[axis])
+    return arithmetic.reduce(b, "min", found, [axis])
+
+
+@rule("cumsum", "cumprod", "cummax", "cummin")
+def _accumulate(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    """Each round doubles the number of elements that a result covers."""
+    b, axis, op = t.b, eqn.params["axis"], _REDUCTIONS[eqn.primitive.name.removeprefix("cum")]
+    for power in range(max(x.shape[axis] - 1, 0).bit_length()):
+        shifted = _resized((0,) * len(x.shape), axis, 1 << power)
+        starts = [(0,) * len(x.shape), shifted]
+        shape = _resized(x.shape, axis, x.shape[axis] - (1 << power))
+        combined = arithmetic.binary(b, op, *(tiles.take(b, x, start, shape) for start in starts))
+        x = tiles.put(b, x, starts[not eqn.params["reverse"]], combined)
+    return x
 
 
 @rule("dot_general")

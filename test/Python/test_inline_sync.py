@@ -1,0 +1,111 @@
+"""`inline_mgpu` bodies that only synchronise count as the synchronisation that they are."""
+
+import jax.numpy as jnp
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.mosaic import gpu as mosaic
+from jax.experimental.pallas import mosaic_gpu as plgpu
+from jax.extend.mlir import ir
+from jaxlib.mlir.dialects import llvm, nvvm
+from kernels import TWO_WARPGROUPS, X, check_twin, kernel, smem, twins
+
+
+def inline(build):
+    plgpu.inline_mgpu()(lambda _: (build(), None)[1])()
+
+
+def ptx(text):
+    return lambda: llvm.inline_asm(ir.Type.parse("!llvm.void"), [], text, "", has_side_effects=True)
+
+
+def i32(number):
+    return mosaic.c(number, ir.IntegerType.get_signless(32))
+
+
+def _nvvm_fence(kind, **options):
+    return lambda: nvvm.fence_proxy(getattr(nvvm.ProxyKind, kind), **options)
+
+
+@pytest.mark.parametrize(
+    ("fence", "rule"),
+    [
+        (ptx("fence.proxy.async.shared::cta;"), None),
+        (ptx("fence.proxy.async;"), None),
+        (ptx("fence.proxy.async.global;"), "PX5"),
+        (_nvvm_fence("async_shared", space=nvvm.SharedSpace.shared_cta), None),
+        (_nvvm_fence("async_"), None),
+        (_nvvm_fence("async_global"), "PX5"),
+        (mosaic.commit_shared, None),
+        (mosaic.warpgroup_barrier, "PX2"),
+    ],
+)
+def test_proxy_fences(fence, rule):
+    def body(x, out, tile):
+        tile[...] = x[...]  # writes
+        inline(fence)
+        plgpu.copy_smem_to_gmem(tile, out)  # copies
+        plgpu.wait_smem_to_gmem(0)
+
+    check_twin(bool(rule), kernel(body, X, [smem()]), [X], X, (rule, "tile", "writes", "copies"))
+
+
+@twins
+@pytest.mark.parametrize(
+    ("arrive", "wait"),
+    [
+        (ptx("bar.arrive 5, 256;"), ptx("bar.sync 5, 256;")),
+        (
+            lambda: nvvm.barrier_arrive(barrier_id=i32(5), number_of_threads=i32(256)),
+            lambda: nvvm.barrier(barrier_id=i32(5), number_of_threads=i32(256)),
+        ),
+    ],
+    ids=["ptx", "nvvm"],
+)
+def test_named_barriers(arrive, wait, buggy):
+    def body(x, out, slot):
+        @pl.when(lax.axis_index("wg") == 0)
+        def _():
+            if buggy:
+                inline(arrive)
+            slot[...] = x[...]  # writes
+            if not buggy:
+                inline(arrive)
+
+        @pl.when(lax.axis_index("wg") == 1)
+        def _():
+            inline(wait)
+            out[...] = slot[...]  # reads
+
+    function = kernel(body, X, [smem()], **TWO_WARPGROUPS)
+    check_twin(buggy, function, [X], X, ("HB1", "slot", "writes", "reads"))
+
+
+@pytest.mark.parametrize(
+    ("wait", "buggy"),
+    [
+        (ptx("tcgen05.wait::st.sync.aligned;"), False),
+        (lambda: nvvm.tcgen05_wait(nvvm.Tcgen05WaitKind.STORE), False),
+        (lambda: nvvm.tcgen05_wait(nvvm.Tcgen05WaitKind.LOAD), True),
+    ],
+)
+def test_tcgen05_waits(wait, buggy):
+    x = jnp.tile(X, (128, 1))
+
+    def body(x, out, held, ready):
+        @pl.when(lax.axis_index("wg") == 0)
+        def _():
+            plgpu.async_store_tmem(held, x[...])  # stores
+            inline(wait)
+            plgpu.barrier_arrive(ready)
+            plgpu.commit_tmem()
+
+        @pl.when(lax.axis_index("wg") == 1)
+        def _():
+            plgpu.barrier_wait(ready)
+            out[...] = plgpu.async_load_tmem(held)  # loads
+            plgpu.wait_load_tmem()
+
+    scratch = [plgpu.TMEM(x.shape, x.dtype), plgpu.Barrier(orders_tensor_core=True)]
+    function = kernel(body, x, scratch, **TWO_WARPGROUPS)
+    check_twin(buggy, function, [x], x, ("TC7", "held", "stores", "loads"))
