@@ -185,3 +185,11 @@ def frames_of(traceback: Any) -> Iterator[Frame]:
     for code, offset in zip(*traceback.raw_frames(), strict=True):
         line, column, _, _ = type(traceback).code_addr2location(code, offset)
         yield Frame(code.co_filename, line, column + 1)
+
+
+def definitions(jaxpr: Jaxpr) -> Iterator[Frame]:
+    """Yields where each function in a jaxpr is defined, from the outermost."""
+    inner = (j for equation in all_equations(jaxpr) for j in core.jaxprs_in_params(equation.params))
+    for info in (each.debug_info for each in (jaxpr, *inner)):
+        if info.func_filename and info.func_lineno:
+            yield Frame(info.func_filename, info.func_lineno, 1)

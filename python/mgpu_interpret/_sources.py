@@ -44,7 +44,10 @@ def locate(traceback: Any) -> tuple[Frame | None, Frame | None]:
 
 
 def locate_first(jaxpr: Jaxpr) -> Frame | None:
-    """Returns the user's first line in a kernel."""
+    """Returns the line that defines a kernel, or else the user's first line in it."""
+    for frame in internals.definitions(jaxpr):
+        if not frame.file.startswith(_NOT_USER_CODE):
+            return frame
     frames = (locate(eqn.source_info.traceback)[0] for eqn in internals.all_equations(jaxpr))
     return next(filter(None, frames), None)
 

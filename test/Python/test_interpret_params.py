@@ -42,6 +42,10 @@ def test_races_are_detected(buggy):
     check_twin(buggy, handover(buggy, interpret=CHECKED), [X], X + 1, HANDOVER_RACE)
 
 
+def test_interpret_true_detects_races():
+    check_twin(True, handover(True, interpret=True), [X], None, HANDOVER_RACE)
+
+
 def test_races_are_not_detected():
     run_clean(handover(True, interpret=InterpretGPUParams(detect_races=False)), X)
 
@@ -63,6 +67,15 @@ def test_force_gpu_interpret_mode_holds_only_inside_it():
     with force_gpu_interpret_mode(InterpretGPUParams(detect_races=False)):
         run_clean(handover(True), X)
     check_twin(True, handover(True), [X], None, HANDOVER_RACE)
+
+
+@newest_jax
+def test_set_gpu_interpret_mode():
+    plgpu.set_gpu_interpret_mode(InterpretGPUParams(detect_races=False))
+    try:
+        run_clean(handover(True), X)
+    finally:
+        plgpu.set_gpu_interpret_mode(None)
 
 
 @pytest.mark.parametrize(

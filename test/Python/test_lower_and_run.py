@@ -11,6 +11,7 @@ import pytest
 from jax import lax
 from jax._src.pallas.mosaic_gpu.interpret.params import InterpretGPUParams
 from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
 from kernels import (
     HANDOVER_RACE,
     ROOT,
@@ -73,12 +74,23 @@ def test_run_raises_at_a_deadlock_even_under_warn():
         run(lower(stuck(), X), X, on_error="warn")
 
 
-def _in_place(x):
+def _double(ref):
     def body(total):
         total[...] *= 2
 
+    before = ref[...]
+    pl.kernel(body, out_type=(), mesh=plgpu.Mesh())(ref)
+    return before
+
+
+def test_an_argument_that_is_a_ref_is_updated():
+    x = X.copy()
+    assert_same((run(lower(_double, jax.new_ref(X)), x).outputs, x), (X, 2 * X))
+
+
+def _in_place(x):
     ref = jax.new_ref(x)
-    kernel(body, ())(ref)
+    _double(ref)
     return ref[...], x
 
 

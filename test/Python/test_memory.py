@@ -34,7 +34,6 @@ from mgpu_interpret import interpret
 MATRIX = np.arange(64 * 64, dtype=np.float32).reshape(64, 64)
 HALVES = integers((64, 128), np.float16)
 BARRIER = plgpu.Barrier()
-LOAD_ALL = {"idx": ()} if jax.__version__ == "0.11.0" else {}
 
 
 def fetch(source, target, barrier, **options):
@@ -54,7 +53,7 @@ def test_views_of_a_ref():
         out[0][...] = x.at[8:40].at[pl.ds(row, 4), 16:][1:3, ::8]
         out[1][...] = x.reshape(4, 16, 64)[2, row]
         out[2][...] = x.at[:8].transpose((1, 0))[3:19]
-        out[3][...] = plgpu.load(x.at[pl.multiple_of(row * 8, 8)], **LOAD_ALL)
+        out[3][...] = plgpu.load(x.at[pl.multiple_of(row * 8, 8)])
 
     expected = [MATRIX[14:16, 16::8], MATRIX[37], MATRIX[:8].T[3:19], MATRIX[40]]
     check(body, [MATRIX], (expected,))
@@ -69,11 +68,26 @@ def test_a_transposed_store_to_swizzled_memory():
 
 
 @oldest_jax
-def test_transpose_ref_and_transform_ref():
+def test_transpose_ref():
     def body(x, out):
         out[...] = plgpu.transpose_ref(x, (1, 0))[...]
 
     check(body, [MATRIX], MATRIX.T)
+
+
+@pytest.mark.parametrize("semantics", plgpu.LoweringSemantics)
+def test_a_layout_of_the_users_own(semantics):
+    layout = plgpu.Layout.TILED(
+        plgpu.Tiling(((64,), (2,))),
+        warp_dims=(plgpu.Replicated(4),),
+        lane_dims=(-2,),
+        vector_dim=-1,
+    )
+
+    def body(x, out):
+        out[...] = plgpu.load(x, layout=layout, optimized=False) + 1
+
+    check(body, [X], X + 1, compiler_params=plgpu.CompilerParams(lowering_semantics=semantics))
 
 
 @newest_jax
@@ -166,13 +180,22 @@ def test_a_union_is_read_through_the_member_that_was_written(buggy):
     check_twin(buggy, function, [X], X + 1, ("MEM2", "ints", "writes", "reads"))
 
 
+def test_refs_in_a_container_have_a_finding_each():
+    def body(out, held):
+        out[...] = sum(held[key][...] for key in "ab")  # reads
+
+    function = kernel(body, X, [{"a": smem(), "b": smem()}])
+    for finding, key in zip(run_failing(function, severity={"HB6": "error"}), "ab", strict=True):
+        assert_finding(finding, "HB6", f'held["{key}"]', "reads")
+
+
 def test_too_much_shared_memory():
-    def body(x, out, huge):
+    def body(x, out, huge):  # defines
         huge[0] = x[...]
         out[...] = huge[0]
 
     [finding] = run_failing(kernel(body, X, [smem(X, 512)]), X)
-    assert (finding.rule, finding.locations[0].file) == ("CAP1", __file__)
+    assert (finding.rule, marks(finding)) == ("CAP1", {"defines"})
 
 
 @pytest.mark.parametrize(
@@ -272,7 +295,7 @@ def test_a_store_that_reduces(op, combine):
 
 def _gather_and_scatter(**options):
     def body(x, rows, gathered, out, tile, landed):
-        chosen = plgpu.load(rows, **LOAD_ALL, layout=plgpu.Layout.TMA_INDICES, optimized=False)
+        chosen = plgpu.load(rows, layout=plgpu.Layout.TMA_INDICES, optimized=False)
         fetch(x.at[chosen], tile, landed)
         flush(tile, gathered)
         flush(tile, out.at[chosen], **options)
@@ -486,3 +509,20 @@ def test_work_is_stolen():
     with interpret("sm_100a", sms=3) as session:
         assert_same(function(), np.arange(7, dtype=np.int32) % 3)
     assert session.findings == []
+
+
+@twins
+def test_a_response_is_read_after_its_barrier(buggy):
+    def body(out, response, landed):
+        plgpu.try_cluster_cancel(response, landed)  # asks
+        if not buggy:
+            plgpu.barrier_wait(landed)
+        (other,), stole = plgpu.query_cluster_cancel(response, ("block",))  # reads
+        if buggy:
+            plgpu.barrier_wait(landed)
+        out[lax.axis_index("block")] = jnp.where(stole, other, -1)
+
+    expected = np.array([2, -1], np.int32)
+    scratch = [plgpu.TryClusterCancelResult(), BARRIER]
+    function = kernel(body, expected, scratch, grid=(3,), grid_names=("block",))
+    check_twin(buggy, function, [], expected, ("CLC1", "response", "asks", "reads"), sms=2)

@@ -152,3 +152,23 @@ def test_the_demotion_does_not_cover_a_copy_in_the_body_of_a_pipeline():
 
     function = kernel(body, ROWS, [plgpu.SMEM((128,), jnp.float32), plgpu.Barrier()])
     check_twin(True, function, [ROWS], None, ("PX3", "extra", "copies", "reads"))
+
+
+def test_two_pipelines_that_share_their_buffers():
+    def body(source, first, second):
+        def step(_, row, result):
+            result[...] = row[...] + 1
+
+        def emit(state):
+            options = {"in_specs": [ROW], "out_specs": [ROW], "pipeline_state": state}
+            return plgpu.emit_pipeline_warp_specialized(step, grid=(6,), **options, **SPECIALIZED)
+
+        def both(allocations):
+            emit(plgpu.PipelinePipeline.START)(source, first, allocations=allocations)
+            emit(plgpu.PipelinePipeline.STOP)(source, second, allocations=allocations)
+
+        pl.run_scoped(both, emit(None).get_allocations(source, first), collective_axes="wg")
+
+    with interpret() as session:
+        assert_same(kernel(body, (ROWS, ROWS), **TWO_WARPGROUPS)(ROWS), (ROWS + 1, ROWS + 1))
+    assert {(f.rule, f.severity) for f in session.findings} <= {("PX3", "warning")}

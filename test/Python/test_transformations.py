@@ -10,6 +10,7 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from kernels import (
     HANDOVER_RACE,
     X,
+    assert_finding,
     assert_same,
     check_twin,
     handover,
@@ -101,7 +102,7 @@ def test_a_ref_that_is_updated_in_place():
         def body(total):
             total[...] *= 2
 
-        plgpu.kernel(body, out_type=())(ref)
+        pl.kernel(body, out_type=(), mesh=plgpu.Mesh())(ref)
         return ref[...]
 
     assert_same(run_clean(jax.jit(function), X), 2 * X)
@@ -146,7 +147,7 @@ def test_core_map(buggy):
 
 
 def _tiled_add(index_map, x, **options):
-    def body(x, out):
+    def body(x, out):  # defines
         out[...] = x[...] + (pl.program_id(0) * pl.num_programs(1) + pl.program_id(1))
 
     return pl.pallas_call(
@@ -181,8 +182,7 @@ def test_pallas_call_under_vmap():
 def test_pallas_call_whose_blocks_share_an_output():
     [finding] = run_failing(_tiled_add(lambda i, j: (i, 0), WIDE), WIDE)
     assert finding.kind == "data-race"
-    assert finding.locations[0].file == __file__
-    assert "'out'" in finding.message
+    assert_finding(finding, "HB1", "out", "defines")
 
 
 def test_pallas_call_with_an_alias_and_scratch():

@@ -172,6 +172,7 @@ def test_rearrangements_that_only_an_interpreter_takes(dtype):
         "any": lambda x: (x > 2).any(axis=0) ^ (x > -3).all(axis=0),
         "argmax": lambda x: jnp.argmax(x, axis=1),
         "argmin": lambda x: jnp.argmin(x[1:2] / x, axis=0),
+        "batched while": jax.vmap(lambda r: lax.while_loop(lambda r: r[0] < 4, lambda r: r + 2, r)),
         "cumsum": lambda x: lax.cumsum(x, axis=1),
         "cummax": lambda x: lax.cummax(x, axis=0, reverse=True),
     }

@@ -43,9 +43,10 @@ class Kernel:
             mesh.num_threads or 1,
             mesh.thread_name,
         )
-        interpret = (
-            internals.InterpretGPUParams() if params["interpret"] is True else params["interpret"]
-        )
+        interpret = params["interpret"]
+        if interpret is True:
+            # Nobody has asked for races to be overlooked.
+            interpret = internals.InterpretGPUParams(detect_races=True)
         return Kernel(
             jaxpr,
             geometry,

@@ -13,7 +13,7 @@ from mgpu_interpret._translate import pallas_call, severities
 from mgpu_interpret._translate.ir import Block, Builder, Tile, UnsupportedError, quote, tile_type
 from mgpu_interpret._translate.launch import Kernel, emit_launch
 from mgpu_interpret._translate.memory import Allocation
-from mgpu_interpret._translate.rules import control_flow
+from mgpu_interpret._translate.rules import control_flow, scopes
 from mgpu_interpret._translate.translator import Translator, Value
 
 
@@ -90,12 +90,15 @@ class _HostTranslator(Translator):
         return buffer
 
     def copy(self, name: str, value: Value) -> Allocation:
-        buffer = self.allocate(name, value)
+        buffer = self.allocate(name, value if isinstance(value, Allocation) else self.tile(value))
+        self.assign(buffer, value)
+        return buffer
+
+    def assign(self, buffer: Allocation, value: Value) -> None:
         if isinstance(value, Allocation):
             self.b.op(f"memref.copy {value.value}, {buffer.value} : {value.type} to {buffer.type}")
         else:
             self.b.op(f"mgpu.store {value} to {buffer.value} : {value.type} to {buffer.type}")
-        return buffer
 
     def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
         kernel = Kernel.of(equation.params)
@@ -136,9 +139,18 @@ class _HostTranslator(Translator):
 def for_function(jaxpr: Jaxpr) -> str:
     b = Builder()
     t = _HostTranslator(b)
-    names = jaxpr.debug_info.arg_names or [f"arg{i}" for i in range(len(jaxpr.invars))]
+    names = scopes.argument_names(jaxpr)
     arguments = [_buffer(b, name, v.aval) for name, v in zip(names, jaxpr.invars, strict=True)]
+    is_ref = [isinstance(variable.aval, internals.AbstractRef) for variable in jaxpr.invars]
+    refs = list(itertools.compress(arguments, is_ref))
     with b.inside() as body:
-        values = t.call(internals.discharge_refs(jaxpr, [False] * len(arguments)), arguments)
-        results = [v if isinstance(v, Allocation) else t.copy("result", t.tile(v)) for v in values]
+        values = t.call(internals.discharge_refs(jaxpr, is_ref), arguments)
+        # The arguments that are refs take their final states last, when nothing reads them.
+        buffers = [
+            v if isinstance(v, Allocation) and v not in refs else t.copy("result", v)
+            for v in values
+        ]
+        results, finals = buffers[: len(jaxpr.outvars)], buffers[len(jaxpr.outvars) :]
+        for ref, final in zip(refs, finals, strict=True):
+            t.assign(ref, final)
     return _render(b, arguments, body, results, list(t.settings))

@@ -88,12 +88,23 @@ def _while(t: Translator, eqn: Equation, *args: Value) -> list[Tile]:
     end = split + eqn.params["body_nconsts"]
     initial = [t.tile(arg) for arg in args[end:]]
     tested, carried, results = (_fresh(b, initial) for _ in range(3))
+
+    def goes_on(state: Sequence[Tile]) -> Tile:
+        return t.call_for_tiles(eqn.params["cond_jaxpr"], [*args[:split], *state])[0]
+
     with b.inside() as test:
-        [goes_on] = t.call_for_tiles(eqn.params["cond_jaxpr"], [*args[:split], *tested])
-        b.terminate(f"scf.condition({goes_on})", tested)
+        each = goes_on(tested)
+        some = arithmetic.reduce(b, "or", each, range(len(each.shape)))
+        b.terminate(f"scf.condition({some})", tested)
     with b.inside() as body:
         b.label(carried)
         updated = t.call_for_tiles(eqn.params["body_jaxpr"], [*args[split:end], *carried])
+        if each.shape:
+            # Under vmap, the members of the batch that have finished keep their state.
+            each = goes_on(carried)
+            masks = [tiles.broadcast(b, each, old.shape, range(len(each.shape))) for old in carried]
+            choices = zip(masks, updated, carried, strict=True)
+            updated = [arithmetic.select(b, *choice) for choice in choices]
         b.terminate("scf.yield", updated)
     head = f"scf.while ({_bind(tested, initial)}) : ({types(initial)}) -> ({types(initial)}) "
     b.op(head, test, " do ", body, results=results)

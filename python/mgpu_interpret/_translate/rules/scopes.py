@@ -22,7 +22,8 @@ rule = KernelTranslator.rule
 def argument_names(jaxpr: Jaxpr) -> list[str]:
     known = jaxpr.debug_info.arg_names or ()
     known = known[len(known) - len(jaxpr.invars) :] if len(known) >= len(jaxpr.invars) else ()
-    return [name or "scratch" for name in known or [""] * len(jaxpr.invars)]
+    # Findings put a name in single quotes.
+    return [(name or "scratch").replace("'", '"') for name in known or [""] * len(jaxpr.invars)]
 
 
 def _global_scratch(t: KernelTranslator, name: str, aval: Aval) -> Ref:
