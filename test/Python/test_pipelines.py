@@ -120,6 +120,27 @@ def test_what_an_emitter_gets_wrong_is_no_error(emitter):
 
 
 @emitters
+@twins
+def test_the_demotion_can_be_undone_and_a_fence_in_the_body_removes_its_cause(emitter, buggy):
+    def step(_, row, result):
+        value = row[...]  # reads
+        result[...] = value
+        if not buggy:
+            plgpu.commit_smem()
+
+    def body(source, target):
+        def copy_row(position, row):
+            step(position, row, target.at[position[0]])
+
+        options = {} if emitter is plgpu.emit_pipeline else SPECIALIZED
+        emitter(copy_row, grid=(6,), in_specs=[ROW], **options)(source)  # pipelines
+
+    function = kernel(body, ROWS, **({} if emitter is plgpu.emit_pipeline else TWO_WARPGROUPS))
+    finding = ("PX3", "row", "reads", "pipelines")
+    check_twin(buggy, function, [ROWS], ROWS, finding, severity={"PX3": "error"})
+
+
+@emitters
 def test_a_read_of_an_output_block(emitter):
     def step(_, row, result):
         result[...] += row[...]  # accumulates
