@@ -7,6 +7,7 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
+from jax.experimental.pallas import tpu as pltpu
 from kernels import (
     HANDOVER_RACE,
     X,
@@ -200,6 +201,33 @@ def test_pallas_call_with_an_alias_and_scratch():
         input_output_aliases={0: 0},
     )
     assert_same(run_clean(function, X), X + (X < 64))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (lambda n: {"grid": (n,)}, "a dynamic grid"),
+        (lambda n: {"grid_spec": pltpu.PrefetchScalarGridSpec(1, grid=(1,))}, "scalar prefetch"),
+        (
+            lambda n: {"in_specs": [pl.BlockSpec((64,), lambda: 1, memory_space=plgpu.GMEM)]},
+            "a block in GMEM",
+        ),
+    ],
+)
+def test_a_pallas_call_that_is_not_modelled(options, message):
+    def function(n):
+        scalars = [n[None]] * ("grid_spec" in options(n))
+        return pl.pallas_call(lambda *refs: None, like(X), **options(n))(*scalars, X)
+
+    [finding] = run_failing(jax.jit(function), 1, verdict="incomplete")
+    assert message in finding.message
+    assert finding.locations[0].file == __file__
+
+
+def test_a_kernel_whose_result_is_unused_is_dropped_by_jit():
+    with interpret() as session:
+        jax.jit(lambda x: (handover(True)(x), x)[1])(X)
+    assert (session.verdict, session.launches) == (None, 0)
 
 
 def test_the_plain_interpreter_of_pallas_is_left_alone():

@@ -107,6 +107,11 @@ def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -
     pl.run_scoped(with_scratch, *(_Scratch(variable.aval) for variable in scratch))
 
 
+def _refuse(refusal: str, jaxpr: Jaxpr, *_: Any) -> None:
+    """The jaxpr gives the finding its line."""
+    _grid_step_p.bind(refusal=refusal, jaxpr=jaxpr)
+
+
 def _axis(dim: int) -> str:
     return f"pallas_call axis {dim}"
 
@@ -116,7 +121,7 @@ def as_kernel(params: Mapping[str, Any], *args: Any) -> Any:
     grid_mapping = params["grid_mapping"]
     grid, aliases = {}, dict(params["input_output_aliases"])
     if refusal := _find_refusal(grid_mapping):
-        body: Any = lambda *_: _grid_step_p.bind(refusal=refusal) and None  # noqa: E731
+        body = functools.partial(_refuse, refusal, params["jaxpr"])
         args, aliases = (), {}
     else:
         semantics = iter(getattr(params["compiler_params"], "dimension_semantics", None) or ())
