@@ -1,6 +1,7 @@
 """Builds whole modules: for one launch, or for a JAX function around launches."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from mgpu_interpret._translate import pallas_call, severities
 from mgpu_interpret._translate.ir import Block, Builder, Tile, UnsupportedError, quote, tile_type
 from mgpu_interpret._translate.launch import Kernel, emit_launch
 from mgpu_interpret._translate.memory import Allocation
-from mgpu_interpret._translate.rules import control_flow
+from mgpu_interpret._translate.rules import control_flow, scopes
 from mgpu_interpret._translate.translator import Translator, Value
 
 
@@ -60,12 +61,21 @@ def for_launch(
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
 
+def for_refusal(frame: Frame | None, what: str) -> str:
+    """Returns a module without arguments that only reports what is not modelled."""
+    b = Builder()
+    with b.at(*filter(None, [frame])), b.inside() as body:
+        Translator(b, frame).refuse(what)
+    return _render(b, [], body, [], [])
+
+
 class _HostTranslator(Translator):
     """An array stays in its buffer, which nothing changes, until an op needs its elements."""
 
     def __init__(self, b: Builder) -> None:
         super().__init__(b, None)
         self.settings: dict[str, None] = {}
+        self._kernel_numbers = itertools.count()
 
     def tile(self, value: Value) -> Tile:
         if not isinstance(value, Allocation):
@@ -80,16 +90,20 @@ class _HostTranslator(Translator):
         return buffer
 
     def copy(self, name: str, value: Value) -> Allocation:
-        buffer = self.allocate(name, value)
+        buffer = self.allocate(name, value if isinstance(value, Allocation) else self.tile(value))
+        self.assign(buffer, value)
+        return buffer
+
+    def assign(self, buffer: Allocation, value: Value) -> None:
         if isinstance(value, Allocation):
             self.b.op(f"memref.copy {value.value}, {buffer.value} : {value.type} to {buffer.type}")
         else:
             self.b.op(f"mgpu.store {value} to {buffer.value} : {value.type} to {buffer.type}")
-        return buffer
 
     def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
         kernel = Kernel.of(equation.params)
-        self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params))
+        tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
+        self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
         variables = kernel.jaxpr.invars
         written = internals.written_refs(kernel.jaxpr)
         given = [
@@ -103,7 +117,11 @@ class _HostTranslator(Translator):
             aliased.get(i) or self.allocate(f"output {i}", variable.aval)
             for i, variable in enumerate(equation.outvars)
         ]
-        emit_launch(self.b, kernel, self.frame, [*given, *made])
+        self.b.tag = tag if kernel.interpreter_params else None
+        try:
+            emit_launch(self.b, kernel, self.frame, [*given, *made])
+        finally:
+            self.b.tag = None
         return made
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:
@@ -121,9 +139,18 @@ class _HostTranslator(Translator):
 def for_function(jaxpr: Jaxpr) -> str:
     b = Builder()
     t = _HostTranslator(b)
-    names = jaxpr.debug_info.arg_names or [f"arg{i}" for i in range(len(jaxpr.invars))]
+    names = scopes.argument_names(jaxpr)
     arguments = [_buffer(b, name, v.aval) for name, v in zip(names, jaxpr.invars, strict=True)]
+    is_ref = [isinstance(variable.aval, internals.AbstractRef) for variable in jaxpr.invars]
+    refs = list(itertools.compress(arguments, is_ref))
     with b.inside() as body:
-        values = t.call(internals.discharge_refs(jaxpr, [False] * len(arguments)), arguments)
-        results = [v if isinstance(v, Allocation) else t.copy("result", t.tile(v)) for v in values]
+        values = t.call(internals.discharge_refs(jaxpr, is_ref), arguments)
+        # The arguments that are refs take their final states last, when nothing reads them.
+        buffers = [
+            v if isinstance(v, Allocation) and v not in refs else t.copy("result", v)
+            for v in values
+        ]
+        results, finals = buffers[: len(jaxpr.outvars)], buffers[len(jaxpr.outvars) :]
+        for ref, final in zip(refs, finals, strict=True):
+            t.assign(ref, final)
     return _render(b, arguments, body, results, list(t.settings))

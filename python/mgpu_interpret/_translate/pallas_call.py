@@ -16,10 +16,18 @@ from jax.extend import core
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval, Jaxpr
+from mgpu_interpret._translate.rules.scopes import argument_names
 
-_grid_step_p = core.Primitive("mgpu_grid_step")
-_grid_step_p.multiple_results = True
-_grid_step_p.def_effectful_abstract_eval(lambda *_, **__: ((), {internals.MEMORY_EFFECT}))
+
+def _statement(name: str) -> Any:
+    primitive = core.Primitive(name)
+    primitive.multiple_results = True
+    primitive.def_effectful_abstract_eval(lambda *_, **__: ((), {internals.MEMORY_EFFECT}))
+    return primitive
+
+
+_grid_step_p = _statement("mgpu_grid_step")
+_name_refs_p = _statement("mgpu_name_refs")
 
 
 def _run_step(
@@ -71,6 +79,8 @@ def _find_refusal(grid_mapping: Any) -> str:
 
 def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -> None:
     jaxpr, grid_mapping = params["jaxpr"], params["grid_mapping"]
+    # An array goes by the name of its block.
+    _name_refs_p.bind(*arrays, names=tuple(argument_names(jaxpr)))
     blocks = [lax.axis_index(_axis(dim)) if p else None for dim, p in enumerate(parallel)]
 
     def full_index(*steps: Any) -> list[Any]:
@@ -97,6 +107,11 @@ def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -
     pl.run_scoped(with_scratch, *(_Scratch(variable.aval) for variable in scratch))
 
 
+def _refuse(refusal: str, jaxpr: Jaxpr, *_: Any) -> None:
+    """The jaxpr gives the finding its line."""
+    _grid_step_p.bind(refusal=refusal, jaxpr=jaxpr)
+
+
 def _axis(dim: int) -> str:
     return f"pallas_call axis {dim}"
 
@@ -106,7 +121,7 @@ def as_kernel(params: Mapping[str, Any], *args: Any) -> Any:
     grid_mapping = params["grid_mapping"]
     grid, aliases = {}, dict(params["input_output_aliases"])
     if refusal := _find_refusal(grid_mapping):
-        body: Any = lambda *_: _grid_step_p.bind(refusal=refusal) and None  # noqa: E731
+        body = functools.partial(_refuse, refusal, params["jaxpr"])
         args, aliases = (), {}
     else:
         semantics = iter(getattr(params["compiler_params"], "dimension_semantics", None) or ())
