@@ -13,11 +13,13 @@ from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.geometry import AXES
 from mgpu_interpret._translate.ir import Index, Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
+from mgpu_interpret._translate.refs import Ref
 
 _WARP = 32
 _WARPGROUP = 128
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _INTEGER_OPS = "addi subi muli divsi divui remsi remui andi ori xori shli shrsi shrui"
+_FLOAT_OPS = "addf subf mulf divf negf maximumf minimumf"
 
 
 def _dtype(value: Any) -> DType:
@@ -28,10 +30,23 @@ def _dtype(value: Any) -> DType:
 
 
 class Lanes:
-    def __init__(self, t: KernelTranslator, arguments: dict[Any, Tile]) -> None:
+    def __init__(self, t: KernelTranslator) -> None:
         self._t = t
-        self._arguments = arguments
+        self._scalars: dict[Any, Tile] = {}
+        self._refs: dict[Any, Ref] = {}
         self._shape = (_WARPGROUP if t.warp_axis is None else _WARP,)
+
+    def define(self, value: Any, meaning: Tile | Ref) -> None:
+        """Says what an argument or a loaded value is."""
+        if isinstance(meaning, Ref):
+            self._refs[value] = meaning
+        else:
+            self._scalars[value] = meaning
+
+    def ref(self, value: Any) -> Ref:
+        if value not in self._refs:
+            raise UnsupportedError("an access to a tiled or swizzled ref, or to a view of a ref")
+        return self._refs[value]
 
     def uniform(self, value: Any) -> Tile:
         """Returns the value that all lanes have. The run stops if they differ."""
@@ -45,8 +60,8 @@ class Lanes:
 
     def _evaluate(self, value: Any) -> Tile:
         """Returns a scalar, or an element for each lane."""
-        if value in self._arguments:
-            return self._arguments[value]
+        if value in self._scalars:
+            return self._scalars[value]
         b, dtype, op = self._t.b, _dtype(value), value.owner
         dialect, _, name = op.name.partition(".")
         if op.name == "arith.constant":
@@ -55,7 +70,7 @@ class Lanes:
             axis = AXES.index(str(op.attributes["dimension"]).strip(">")[-1])
             return arithmetic.convert(b, self._position(name, axis), dtype)
         operands = [self._evaluate(operand) for operand in op.operands]
-        if dialect == "arith" and name in _INTEGER_OPS.split():
+        if dialect == "arith" and name in f"{_INTEGER_OPS} {_FLOAT_OPS}".split():
             return arithmetic.apply(b, op.name, *operands)
         match op.name:
             case "arith.extsi" | "arith.index_cast" | "arith.trunci":

@@ -1,4 +1,7 @@
-"""`inline_mgpu` bodies that only synchronise. The body builds MLIR, which is then read by name."""
+"""`inline_mgpu` bodies whose lanes act as one: they synchronise, or load and store scalars.
+
+The body builds MLIR, which is then read by name.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +18,9 @@ from mgpu_interpret._translate import arithmetic, ptx, tiles
 from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.lanes import Lanes
+from mgpu_interpret._translate.memory import Layout
+from mgpu_interpret._translate.refs import Range, Ref
+from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.translator import Value
 
 rule = KernelTranslator.rule
@@ -76,6 +82,13 @@ def _as_ptx(op: Any) -> str:
     return _NVVM_AS_PTX[op.name]
 
 
+def _element(t: KernelTranslator, lanes: Lanes, memref: Any, *indices: Any) -> Ref:
+    ref = lanes.ref(memref)
+    for dim, index in enumerate(indices):
+        ref = ref.narrow(t.b, dim, Range(tiles.to_index(t.b, lanes.uniform(index)), 1))
+    return ref.keep([])
+
+
 def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
     b = t.b
     for op in (view.operation for view in block.operations):
@@ -86,6 +99,11 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
                 for branch in region.blocks:
                     with b.when(case):
                         _translate_block(t, lanes, branch)
+        elif op.name == "memref.load":
+            lanes.define(op.result, accesses.load(t, _element(t, lanes, *op.operands)))
+        elif op.name == "memref.store":
+            stored, *place = op.operands
+            accesses.store(t, _element(t, lanes, *place), lanes.uniform(stored))
         elif not _WITHOUT_EFFECT.fullmatch(op.name):
             for template, operands in ptx.translate(_as_ptx(op)):
                 values = [
@@ -95,18 +113,41 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
                 b.op(template.format(*(b.index(tiles.to_index(b, value)) for value in values)))
 
 
-def _placeholder(value: Value, declared: Any) -> Any:
-    """Returns what the body gets for an argument."""
-    if not isinstance(value, Tile):
-        return None
-    element = mosaic.utils.dtype_to_ir_type(value.dtype)
-    scalar = ir.Operation.create("builtin.unrealized_conversion_cast", [element]).result
-    sign = None if is_float(value.dtype) else is_signed(value.dtype)
-    layout = declared.to_mgpu() if value.shape else None
-    return mosaic.FragmentedArray.splat(scalar, value.shape, layout, is_signed=sign)
+def _opaque(type_: Any) -> Any:
+    return ir.Operation.create("builtin.unrealized_conversion_cast", [type_]).result
 
 
-def _translate(t: KernelTranslator, params: dict[str, Any], args: Sequence[Value]) -> list[Tile]:
+def _pass_ref(lanes: Lanes, ref: Ref, declared: Any) -> Any:
+    if ref.root.space not in ("gmem", "smem"):
+        raise UnsupportedError("a body that takes a ref outside GMEM and SMEM")
+    layout = Layout.of(declared.transforms)
+    memref = _opaque(
+        ir.MemRefType.get(
+            mosaic.tile_shape(ref.shape, layout.tiling) if layout.tiling else ref.shape,
+            mosaic.utils.dtype_to_ir_type(ref.dtype),
+            memory_space=mosaic.utils.smem() if ref.root.space == "smem" else None,
+        )
+    )
+    # A body indexes physical memory, so only without a layout are its indices the ref's.
+    if layout == (ref.root.layout or layout) == Layout():
+        lanes.define(memref, ref)
+    return memref
+
+
+def _pass_array(lanes: Lanes, tile: Tile, declared: Any) -> Any:
+    scalar = _opaque(mosaic.utils.dtype_to_ir_type(tile.dtype))
+    if not tile.shape:
+        lanes.define(scalar, tile)
+    sign = None if is_float(tile.dtype) else is_signed(tile.dtype)
+    layout = declared.to_mgpu() if tile.shape else None
+    return mosaic.FragmentedArray.splat(scalar, tile.shape, layout, is_signed=sign)
+
+
+def _translate(t: KernelTranslator, params: dict[str, Any], leaves: Sequence[Value]) -> list[Tile]:
+    types = params["flat_arg_types"]
+    args = leaves[: len(types)]
+    transforms = params["pytree_ref_transforms"].unflatten(leaves[len(types) :])
+    lanes = Lanes(t)
     context = internals.make_ir_context()
     mosaic.dialect.register_dialect(context)
     with context, ir.Location.unknown():
@@ -115,19 +156,20 @@ def _translate(t: KernelTranslator, params: dict[str, Any], args: Sequence[Value
             attribute = ir.IntegerAttr.get(ir.IntegerType.get_signless(32), number)
             module.operation.attributes[f"mosaic_gpu.arch_{part}"] = attribute
         with ir.InsertionPoint(module.body):
-            given = list(map(_placeholder, args, params["flat_arg_types"]))
-            if any(array is None for array in given):
-                raise UnsupportedError("a body that takes a ref")
+            given = [
+                _pass_array(lanes, arg, declared)
+                if isinstance(arg, Tile)
+                else _pass_ref(lanes, t.ref(arg, applied), declared)
+                for arg, applied, declared in zip(args, transforms, types, strict=True)
+            ]
             launch = _LaunchContext(t.geometry.cluster_xyz)
             returned = params["mgpu_fn"](launch, *params["pytree_args"].unflatten(given))
-        scalars = {a.registers.item(): x for a, x in zip(given, args, strict=False) if not x.shape}
-        lanes = Lanes(t, scalars)
         _translate_block(t, lanes, module.body)
 
         arrays = jax.tree.leaves(returned, lambda x: isinstance(x, mosaic.FragmentedArray))
         if len(arrays) != len(params["flat_ret_ty"]):
             raise ValueError("an inline_mgpu body must return what its return_type declares")
-        unchanged = dict(zip(map(id, given), args, strict=False))
+        unchanged = dict(zip(map(id, given), args, strict=True))
         results = []
         for array, declared in zip(arrays, params["flat_ret_ty"], strict=True):
             if id(array) in unchanged:
