@@ -83,6 +83,8 @@ def _as_ptx(op: Any) -> str:
 
 
 def _element(t: KernelTranslator, lanes: Lanes, memref: Any, *indices: Any) -> Ref:
+    if t.option("inline_mgpu") == "ignore":
+        raise UnsupportedError("an access to memory")
     ref = lanes.ref(memref)
     for dim, index in enumerate(indices):
         ref = ref.narrow(t.b, dim, Range(tiles.to_index(t.b, lanes.uniform(index)), 1))
