@@ -1,42 +1,33 @@
-"""Runs each kernel of a file of bug twins, with and without its bug, and prints a record for each.
+"""Runs each kernel of a file of bug twins, with and without its bug.
 
 The file has `CASES`, a dict of (build, architecture, finding kinds). `build(buggy)` returns a
 function, its inputs and the output of the fixed twin.
 """
 
-import contextlib
-import json
+import functools
 import runpy
 import sys
 
-import mgpu_interpret
 import numpy as np
+from worker import run_case, serve
 
 
-def run(build, arch, buggy):
-    right = False
-    with (
-        contextlib.suppress(mgpu_interpret.KernelError),
-        mgpu_interpret.interpret(arch, on_error="warn") as session,
-    ):
-        function, inputs, expected = build(buggy)
-        right = np.array_equal(function(*inputs), expected)
-    return session, right
+def run_twins(build, arch, kinds):
+    with run_case("with the bug", arch, on_error="warn") as buggy:
+        function, inputs, _ = build(True)
+        np.asarray(function(*inputs))
+    if any(finding["kind"] in kinds for finding in buggy["findings"]):
+        buggy.update(problem="", findings=[])
+    else:
+        buggy["problem"] += f"\nThe bug is not reported as {' or '.join(sorted(kinds))}"
+    yield buggy
 
-
-def main(path, descriptor):
-    with open(int(descriptor), "w") as records:
-        for name, (build, arch, kinds) in runpy.run_path(path)["CASES"].items():
-            buggy, _ = run(build, arch, True)
-            fixed, right = run(build, arch, False)
-            record = {
-                "name": name,
-                "found": any(finding.kind in kinds for finding in buggy.findings),
-                "clean": right and fixed.verdict in ("passed", "verified"),
-                "warnings": [finding.rule for finding in fixed.findings],
-            }
-            print(json.dumps(record), file=records)
+    with run_case("fixed", arch, on_error="raise") as fixed:
+        function, inputs, expected = build(False)
+        np.testing.assert_array_equal(function(*inputs), expected)
+    yield fixed
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    cases = runpy.run_path(sys.argv[1])["CASES"]
+    serve({name: functools.partial(run_twins, *case) for name, case in cases.items()})

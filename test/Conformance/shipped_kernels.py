@@ -1,14 +1,9 @@
-"""Runs the single-device kernels that JAX ships against NumPy, and prints a record for each."""
+"""Runs the single-device kernels that JAX ships against NumPy."""
 
 import functools
-import json
-import re
-import sys
-import time
 
 import jax
 import jax.numpy as jnp
-import mgpu_interpret
 import numpy as np
 from jax.experimental.pallas.ops.gpu import (
     attention_mgpu,
@@ -19,7 +14,7 @@ from jax.experimental.pallas.ops.gpu import (
     ragged_dot_mgpu,
     transposed_ragged_dot_mgpu,
 )
-from records import describe
+from worker import run_case, serve
 
 # With few SMs, persistent blocks take several tiles each and clusters steal work.
 SMS = 4
@@ -139,33 +134,14 @@ CASES = {
 }
 
 
-def find_problem(run):
-    try:
+def compare(arch, run):
+    with run_case("values", arch, on_error="warn", sms=SMS) as record:
         actual, expected = map(jax.tree.leaves, run())
         for got, want in zip(actual, expected, strict=True):
             # The outputs, and attention's probabilities, are rounded to f16.
             np.testing.assert_allclose(wide(got), want, rtol=2e-3, atol=4e-3, equal_nan=False)
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
-    return ""
-
-
-def main(descriptor, match=""):
-    with open(int(descriptor), "w", buffering=1) as records:
-        for name, (arch, run) in CASES.items():
-            if not re.search(match, name):
-                continue
-            start = time.monotonic()
-            with mgpu_interpret.interpret(arch, on_error="warn", sms=SMS) as session:
-                problem = find_problem(run)
-            record = {
-                "name": name,
-                "problem": problem,
-                "findings": [describe(finding) for finding in session.findings],
-                "seconds": round(time.monotonic() - start, 2),
-            }
-            print(json.dumps(record), file=records)
+    yield record
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    serve({name: functools.partial(compare, *how) for name, how in CASES.items()})

@@ -1,25 +1,21 @@
-"""Runs a share of one of JAX's test files under the interpreter, and prints a record per case.
-
-A record is one line of JSON on the file descriptor given, since the tests use standard output.
-"""
+"""Runs the methods of one of JAX's test files, unedited, under the interpreter."""
 
 import argparse
 import collections
 import contextlib
+import functools
 import importlib.util
 import inspect
-import json
 import random
 import re
 import sys
-import time
 import unittest
 from unittest import mock
 
-import mgpu_interpret
+import wording
 from absl import flags
 from mgpu_interpret._pallas import device
-from records import describe
+from worker import run_case, serve
 
 # So many skipped cases of a method in a row mean that it does not run on this GPU.
 MAX_SKIPS = 60
@@ -47,20 +43,13 @@ def find_methods(module):
     return methods
 
 
-def run_case(cls, case, arch, on_error):
-    result, start = unittest.TestResult(), time.monotonic()
-    with mgpu_interpret.interpret(arch, on_error=on_error) as session:
+def run_test(cls, case, arch, on_error):
+    result = unittest.TestResult()
+    with run_case(f"{cls.__name__}.{case}", arch, on_error=on_error) as record:
         cls(case).run(result)
-    problems = [text for _, text in result.errors + result.failures]
-    return {
-        "case": f"{cls.__name__}.{case}",
-        "arch": arch,
-        "outcome": "failed" if problems else "skipped" if result.skipped else "passed",
-        "problem": "".join(problems),
-        "launches": session.launches,
-        "findings": [describe(finding) for finding in session.findings],
-        "seconds": round(time.monotonic() - start, 2),
-    }
+        record["problem"] = "".join(text for _, text in result.errors + result.failures)
+        record["skipped"] = bool(result.skipped) and not record["problem"]
+    return record
 
 
 def sample(cls, cases, count):
@@ -70,11 +59,13 @@ def sample(cls, cases, count):
         ran = skipped = 0
         for case in cases:
             # An error finding does not stop the test, so that its values are checked too.
-            record = run_case(cls, case, arch, "warn")
-            if record["outcome"] == "skipped":
+            record = run_test(cls, case, arch, "warn")
+            if record["skipped"]:
                 skipped += 1
             else:
                 ran += 1
+                if not record["launches"] and not record["problem"]:
+                    record["problem"] = "The test passes, but runs no kernel"
                 yield record
             if ran == count or skipped == MAX_SKIPS:
                 break
@@ -82,20 +73,12 @@ def sample(cls, cases, count):
             return
 
 
-def ignore_wording(undo):
-    """Keeps whether a test expects an error, and drops which type and words."""
-    any_error = lambda self, *_: self.assertRaises(Exception)  # noqa: E731
-    for name, replacement in [
-        ("assertRaisesRegex", any_error),
-        ("assertRegex", lambda *_: None),
-        ("assertIn", lambda *_: None),
-    ]:
-        undo.enter_context(mock.patch.object(unittest.TestCase, name, replacement))
-
-
-def stub_device_sync(module):
-    """Tests of prints wait for the GPU through a library of the CUDA plugin."""
-    module.mosaic_gpu_lib = mock.Mock()
+def run_method(classes, args):
+    for cls, cases in classes.items():
+        if args.written_for == "gpu":
+            yield from sample(cls, cases, args.cases)
+        else:
+            yield from (run_test(cls, case, None, "raise") for case in cases)
 
 
 def main():
@@ -103,27 +86,18 @@ def main():
     parser.add_argument("path")
     parser.add_argument("--written-for", choices=["gpu", "interpreter"], required=True)
     parser.add_argument("--cases", type=int, default=1)
-    parser.add_argument("--match", default="")
-    parser.add_argument("--share", type=int, nargs=2, default=[0, 1])
-    parser.add_argument("--records", type=int, default=1)
     args = parser.parse_args()
 
     module = load(args.path)
-    methods = [item for item in find_methods(module).items() if re.search(args.match, item[0])]
-    with contextlib.ExitStack() as undo, open(args.records, "w", buffering=1) as records:
+    with contextlib.ExitStack() as undo:
         if args.written_for == "gpu":
             device.install_for_jax_tests(undo)
-            stub_device_sync(module)
+            # Tests of prints wait for the GPU through a library of the CUDA plugin.
+            module.mosaic_gpu_lib = mock.Mock()
         else:
-            ignore_wording(undo)
-        for method, classes in methods[args.share[0] :: args.share[1]]:
-            for cls, cases in classes.items():
-                if args.written_for == "gpu":
-                    found = sample(cls, cases, args.cases)
-                else:
-                    found = (run_case(cls, case, None, "raise") for case in cases)
-                for record in found:
-                    print(json.dumps({"method": method, **record}), file=records)
+            wording.install(undo)
+        methods = find_methods(module).items()
+        serve({name: functools.partial(run_method, classes, args) for name, classes in methods})
 
 
 if __name__ == "__main__":

@@ -1,0 +1,199 @@
+"""Runs test suites from outside this repository, and compares the results with pins.toml.
+
+A suite whose path is not given is reported as not run. The exit status is 1 if a result differs
+from its pin or a target is missed. docs/conformance.md has the method and the counts.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import pool
+from scoring import Pins, Score
+
+HERE = Path(__file__).parent
+# The options that give paths.
+SOURCES = {
+    "jax-checkout": "a checkout of jax-ml/jax at the tag jax-v0.11.0",
+    "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
+    "bug-twins": "a file of kernels with and without a bug; see bug_twins.py",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Suite:
+    # Its table in pins.toml has this name too.
+    name: str
+    runner: str
+    jax: tuple[str, ...]
+    # A key of SOURCES, and the suite's file under that path.
+    source: str | None = None
+    file: str = ""
+    # For unittest_suite.py: "gpu" or "interpreter".
+    written_for: str | None = None
+    environment: dict[str, str] = dataclasses.field(default_factory=dict)
+    # The share of methods that must pass. With None, all but the deliberate differences must.
+    target: float | None = None
+
+    @property
+    def is_sampled(self):
+        """Whether only some cases of a method run, and one that passes is enough."""
+        return self.written_for == "gpu"
+
+    @property
+    def pins_findings(self):
+        """A test of an interpreter says itself whether it expects an error."""
+        return self.written_for != "interpreter"
+
+
+SUITES = [
+    Suite("shipped", "shipped_kernels.py", jax=("newest", "oldest")),
+    Suite("twins", "bug_twins.py", jax=("newest", "oldest"), source="bug-twins"),
+    Suite(
+        "interpreter",
+        "unittest_suite.py",
+        jax=("newest",),
+        source="interpreter-tests",
+        written_for="interpreter",
+    ),
+    Suite(
+        "mosaic",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="jax-checkout",
+        file="tests/pallas/mosaic_gpu_test.py",
+        written_for="gpu",
+        target=0.9,
+    ),
+]
+
+
+def positive(text):
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def pattern(text):
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
+    add = parser.add_argument
+    for name, meaning in SOURCES.items():
+        add(f"--{name}", dest=name, type=Path, metavar="PATH", help=meaning)
+    names = [suite.name for suite in SUITES]
+    add("--suite", action="append", choices=names, help="run only this suite; may be repeated")
+    add("--match", type=pattern, metavar="REGEX", help="run only these methods; checks no target")
+    add("--cases", type=positive, default=1, metavar="N", help="cases per class of a GPU test")
+    add("--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="processes")
+    add("--records", type=Path, metavar="FILE", help="write each case as a line of JSON")
+    add("--oldest-jax", type=Path, required=True, metavar="PATH", help="set by ./dev")
+    args = parser.parse_args()
+    for suite in SUITES:
+        path = locate(suite, args)
+        if path and not path.is_file():
+            parser.error(f"--{suite.source}: there is no file {path}")
+        if suite.source and not path and suite.name in (args.suite or ()):
+            parser.error(f"the suite '{suite.name}' needs --{suite.source}")
+    if not args.oldest_jax.is_dir():
+        parser.error(f"--oldest-jax: there is no folder {args.oldest_jax}")
+    return args
+
+
+def locate(suite, args):
+    root = vars(args).get(suite.source)
+    return root and root / suite.file
+
+
+def make_command(suite, args):
+    command = [sys.executable, HERE / suite.runner]
+    if suite.source:
+        command.append(locate(suite, args))
+    if suite.written_for:
+        command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
+    return command
+
+
+def make_environment(suite, jax, args):
+    environment = {**os.environ, "JAX_PLATFORMS": "cpu", **suite.environment}
+    if jax == "oldest":
+        paths = [str(args.oldest_jax), os.environ.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return environment
+
+
+def find_jax_version(environment):
+    script = "import importlib.metadata as m; print(m.version('jax'), end='')"
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
+def save(path, suite, version, results):
+    with path.open("a") as file:
+        for method, cases in results.items():
+            for case in cases:
+                record = {"suite": suite.name, "jax": version, "method": method, **case}
+                print(json.dumps(record), file=file)
+
+
+def run_suite(suite, jax, pins, args):
+    """Prints the suite's report. Returns whether all is as it should be."""
+    environment, start = make_environment(suite, jax, args), time.monotonic()
+    version = find_jax_version(environment)
+    print(f"\n== {suite.name}, on JAX {version}", flush=True)
+
+    def is_wanted(method):
+        return method not in pins.left_out and (not args.match or args.match.search(method))
+
+    try:
+        names, results = pool.run_methods(
+            make_command(suite, args), environment, is_wanted, args.jobs
+        )
+    except pool.RunnerDiedError as error:
+        print(f"FAILED: the suite cannot be loaded:\n{error}")
+        return False
+    if args.records:
+        save(args.records, suite, version, results)
+    score = Score(suite, pins, names, results)
+    failures = [f"DRIFT: {text}" for text in score.drift()]
+    if not args.match and (missed := score.missed_target()):
+        failures.append(f"MISSED TARGET: {missed}")
+    print(*score.describe(), *failures, f"took {time.monotonic() - start:.0f} s", sep="\n")
+    return not failures
+
+
+def main():
+    args = parse_arguments()
+    pins = tomllib.loads((HERE / "pins.toml").read_text())
+    if args.records:
+        args.records.write_text("")
+    outcomes = {"as pinned": [], "FAILED": [], "not run": []}
+    for suite in SUITES:
+        if args.suite and suite.name not in args.suite:
+            outcomes["not run"].append(suite.name)
+        elif suite.source and not locate(suite, args):
+            outcomes["not run"].append(f"{suite.name} (needs --{suite.source})")
+        else:
+            table = pins.get(suite.name, {})
+            is_good = [run_suite(suite, jax, Pins(table, jax), args) for jax in suite.jax]
+            outcomes["as pinned" if all(is_good) else "FAILED"].append(suite.name)
+    print()
+    for outcome, names in outcomes.items():
+        if names:
+            print(f"{outcome}: {', '.join(names)}")
+    return 1 if outcomes["FAILED"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
