@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
-from jax._src import core, debugging, dispatch, lib, source_info_util, xla_bridge
-from jax._src.interpreters import mlir
+from jax._src import core, debugging, lib, source_info_util, xla_bridge
+from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
 from jax._src.pallas import primitives as pallas_primitives
@@ -33,6 +33,7 @@ JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 AbstractRef: Any = state_types.AbstractRef
 InterpretGPUParams: Any = interpret_params.InterpretGPUParams
 LoggingMode: Any = interpret_params.LoggingMode
+MulticastRef: Any = gpu_core.MulticastRef
 TransformedRef: Any = state_types.TransformedRef
 
 KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
@@ -49,8 +50,8 @@ extend_name_stack: Callable[[str], Any] = source_info_util.extend_name_stack
 lower_fun: Callable[..., Any] = mlir.lower_fun
 make_ir_context: Callable[[], Any] = mlir.make_ir_context
 mpmd_map: Callable[..., Any] = mpmd._mpmd_map
-# Per thread: the tokens of computations with callbacks that may still be running.
-runtime_tokens: Any = dispatch.runtime_tokens
+# The owner and name of the method that takes the tokens of a computation with callbacks.
+TOKEN_HANDLER: tuple[Any, str] = (pxla.ExecuteReplicated, "_handle_token_bufs")
 
 
 @contextlib.contextmanager
@@ -107,7 +108,10 @@ def ref_primitives() -> list[Any]:
     """Returns the primitives that can take a ref and have no body."""
     found = [value for value in vars(gpu_primitives).values() if isinstance(value, core.Primitive)]
     plain = [state_primitives.get_p, state_primitives.swap_p]
-    return list({*found, *plain, pallas_primitives.load_p, pallas_primitives.swap_p})
+    semaphores = [
+        getattr(pallas_primitives, f"semaphore_{op}_p") for op in ("signal", "wait", "read")
+    ]
+    return list({*found, *plain, pallas_primitives.load_p, pallas_primitives.swap_p, *semaphores})
 
 
 def all_equations(jaxpr: Jaxpr) -> Iterator[Any]:
@@ -138,6 +142,21 @@ def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[t
     error = params["err_tree"].unflatten(operands)
     for (effect, failed), tree in zip(error._pred.items(), error._metadata.values(), strict=True):
         yield failed, tree.unflatten(error._payload[effect]).fmt_string
+
+
+def is_semaphore(aval: Aval) -> bool:
+    return bool(jax.dtypes.issubdtype(aval.dtype, pallas_core.semaphore_dtype))
+
+
+def manual_axes(ctx: Any) -> dict[Any, int]:
+    """Returns the axes of the `shard_map` around the equation that is being lowered."""
+    context = ctx.module_context.axis_context
+    manual = getattr(context, "manual_axes", ())
+    return (
+        {name: size for name, size in context.mesh.shape.items() if name in manual}
+        if manual
+        else {}
+    )
 
 
 def is_accumulator(aval: Aval) -> bool:

@@ -55,6 +55,15 @@ class Suite:
 
 SUITES = [
     Suite("shipped", "shipped_kernels.py", jax=("newest", "oldest")),
+    *(
+        Suite(
+            f"shipped-{count}-devices",
+            "shipped_collectives.py",
+            jax=("newest", "oldest"),
+            environment={"JAX_NUM_CPU_DEVICES": str(count)},
+        )
+        for count in (2, 8)
+    ),
     Suite("twins", "bug_twins.py", jax=("newest", "oldest"), source="bug-twins"),
     Suite(
         "interpreter",
@@ -70,6 +79,16 @@ SUITES = [
         source="jax-checkout",
         file="tests/pallas/mosaic_gpu_test.py",
         written_for="gpu",
+        target=0.9,
+    ),
+    Suite(
+        "distributed",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="jax-checkout",
+        file="tests/pallas/gpu_pallas_distributed_test.py",
+        written_for="gpu",
+        environment={"JAX_NUM_CPU_DEVICES": "4"},
         target=0.9,
     ),
 ]

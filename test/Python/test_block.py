@@ -8,8 +8,8 @@ import jax
 import mgpu_interpret
 import numpy as np
 import pytest
-from jax._src import core, dispatch, lib, xla_bridge
-from jax._src.interpreters import mlir
+from jax._src import core, lib, xla_bridge
+from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas.mosaic_gpu import primitives
 from jax._src.state import primitives as state_primitives
@@ -170,7 +170,7 @@ def _jax_state():
     tables = [vars(p) for p in bound if isinstance(p, core.Primitive)]
     tables += [*map(vars, modules), mlir._platform_specific_lowerings["cpu"], mlir._lowerings]
     kept = [{k: v for k, v in table.items() if callable(v) or v is None} for table in tables]
-    return kept, set(vars(jax.Device)), set(vars(dispatch.runtime_tokens))
+    return kept, set(vars(jax.Device)), pxla.ExecuteReplicated._handle_token_bufs
 
 
 @twins

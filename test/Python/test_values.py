@@ -20,23 +20,12 @@ BF16, E4M3, E5M2 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8
 INT4, UINT4 = ml_dtypes.int4, ml_dtypes.uint4
 ANY_PRIMITIVE = InterpretGPUParams()
 
-OTHER_DEVICES = {"multimem_load_reduce", "multimem_store"}
-SEMAPHORES = {
-    "get_barrier_semaphore",
-    "get_global",
-    "semaphore_read",
-    "semaphore_signal",
-    "semaphore_signal_multicast",
-    "semaphore_signal_parallel",
-    "semaphore_wait",
-}
-# JAX makes these during its own lowering, so no traced kernel has them.
 INTERNAL = {"jaxpr_call", "wgmma"}
 
 
 def test_each_primitive_of_mosaic_gpu_has_a_rule():
     missing = internals.mosaic_primitives() - {*Translator.rules, *KernelTranslator.rules}
-    assert missing <= OTHER_DEVICES | SEMAPHORES | INTERNAL
+    assert missing <= INTERNAL
 
 
 def in_kernel(function, *inputs, **options):

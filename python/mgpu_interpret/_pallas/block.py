@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 
@@ -11,20 +12,31 @@ from mgpu_interpret._pallas import device, lowering, patches, state
 from mgpu_interpret._report import KernelError
 from mgpu_interpret._session import Session
 
-_patches = patches.Shared(lowering.install, device.install)
-
 
 def _await_each_call(undo: contextlib.ExitStack) -> None:
     """Makes a failing launch raise where it was called, and leaves none pending at the exit.
 
     JAX would return early from a call whose inputs are not ready yet.
     """
-    patches.set_attribute(
-        undo,
-        internals.runtime_tokens,
-        "set_output_runtime_token",
-        lambda _, token: token.block_until_ready(),
-    )
+    owner, name = internals.TOKEN_HANDLER
+    original = getattr(owner, name)
+
+    def handle(executable: Any, buffers: Any, tokens: Any) -> None:
+        if (target := state.current()) is None:
+            original(executable, buffers, tokens)
+            return
+        try:
+            tokens.block_until_ready()
+        finally:
+            held = state.find_block(target).take_held_error()
+        original(executable, buffers, tokens)
+        if held:
+            raise jax.errors.JaxRuntimeError(str(held))
+
+    patches.set_attribute(undo, owner, name, handle)
+
+
+_patches = patches.Shared(lowering.install, device.install, _await_each_call)
 
 
 @contextlib.contextmanager
@@ -34,7 +46,6 @@ def opened(options: Options) -> Iterator[state.Block]:
         stack.enter_context(jax.default_device("cpu"))
         stack.enter_context(_patches.applied())
         stack.enter_context(state.open_block(options, block))
-        _await_each_call(stack)
         yield block
 
 
@@ -50,6 +61,9 @@ def new_session(block: state.Block) -> Iterator[Session]:
             if str(report) in str(error):
                 raise KernelError.of(report).with_traceback(error.__traceback__) from None
         raise
+    # Another thread has called what this block compiled.
+    if held := block.take_held_error():
+        raise held
 
 
 @contextlib.contextmanager

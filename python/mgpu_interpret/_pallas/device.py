@@ -32,6 +32,9 @@ class _CudaVersions:
     def cuda_runtime_get_version(self) -> int:
         return _CUDA_VERSION
 
+    def cuda_supports_multicast(self, _: int) -> bool:
+        return True
+
     cuda_runtime_build_version = cuda_driver_get_version = cuda_runtime_get_version
 
 

@@ -12,10 +12,13 @@ import numpy as np
 from jax import lax
 from jax.experimental.buffer_callback import buffer_callback
 
-from mgpu_interpret._elements import DType, bits_of
-from mgpu_interpret._jax_internals import Aval
-from mgpu_interpret._pallas import state, wording
+from mgpu_interpret._elements import Array, DType, bits_of
+from mgpu_interpret._jax_internals import Aval, Frame
+from mgpu_interpret._pallas import meeting, state, wording
+from mgpu_interpret._pallas.meeting import AbsentError, Meeting
 from mgpu_interpret._program import Use, compile_program, execute
+from mgpu_interpret._report import Finding, Location, Report
+from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.kernel_translator import LOG_PREFIX
 from mgpu_interpret._translate.memory import UINT2, as_stored
 
@@ -47,7 +50,23 @@ def _show(printed: str) -> None:
     sys.stdout.flush()
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+type _Arrays = list[tuple[Array, Use]]
+
+
+def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
+    message = (
+        f"the devices {list(error.devices)} did not launch this kernel within "
+        f"{meeting.PATIENCE_SECONDS:g} seconds of the others"
+    )
+    place = Location(None, None, None, message)
+    if frame:
+        place = Location(frame.file, frame.line, frame.column, message)
+    fix = "a kernel that reaches other devices must run on every device of the mesh"
+    finding = Finding("deadlock", "error", "GL7", message, fix, 1, (place,))
+    return Report("failed", "failed: 1 error, 0 warnings", (finding,), ran_to_end=False)
+
+
+@dataclasses.dataclass(eq=False)
 class Launch:
     source: bytes
     target: state.Target
@@ -56,6 +75,11 @@ class Launch:
     outputs: Sequence[Any]
     # The output that each input becomes, if the kernel may write to it.
     aliases: Mapping[int, int]
+    devices: Devices
+    frame: Frame | None
+
+    def __post_init__(self) -> None:
+        self._meeting: Meeting[_Arrays] = Meeting(self.devices.count)
 
     def __call__(self, *args: Any) -> list[Any]:
         """Adds the launch to the computation that is being traced."""
@@ -63,7 +87,8 @@ class Launch:
         call = buffer_callback(
             self._run, results, has_side_effect=True, input_output_aliases=dict(self.aliases)
         )
-        return list(map(_pack, call(*map(_unpack, args)), self.outputs))
+        device = lax.axis_index(self.devices.names) if self.devices.names else np.int32(0)
+        return list(map(_pack, call(*map(_unpack, args), device), self.outputs))
 
     def _run(self, _: Any, outputs: Sequence[Any], *inputs: Any) -> None:
         def borrow(buffer: Any, aval: Aval) -> Any:
@@ -81,6 +106,51 @@ class Launch:
             for i, aval in enumerate(self.outputs)
             if i not in self.aliases.values()
         ]
+        device = np.asarray(inputs[-1])
+        if self.devices.index_argument:
+            arrays.append((device, Use.IN))
+        if self.devices.count == 1 and not self.devices.are_joint:
+            self._execute(arrays)
+        else:
+            self._run_on_mesh(int(device), arrays)
+
+    def _execute(self, arrays: _Arrays) -> None:
         done = execute(compile_program(self.source), arrays, self.settings)
-        _show(done.printed)
-        state.deliver(self.target, wording.for_pallas(done.report))
+        if not self._has_failed():
+            _show(done.printed)
+            state.deliver(self.target, wording.for_pallas(done.report))
+
+    def _has_failed(self) -> bool:
+        return state.find_block(self.target).held_error is not None
+
+    def _run_on_mesh(self, device: int, arrays: _Arrays) -> None:
+        for array, use in arrays:
+            if use == Use.OUT:
+                # The computation goes on after a failure, and should do so alike on all devices.
+                array[...] = np.zeros((), array.dtype)
+        if self._has_failed():
+            return
+        try:
+            try:
+                if self.devices.are_joint:
+                    self._meeting.attend(device, arrays, self._execute_jointly, self._has_failed)
+                else:
+                    self._execute(arrays)
+            except AbsentError as error:
+                if not self._has_failed():
+                    state.deliver(self.target, _report_absence(error, self.frame))
+        except Exception as error:
+            state.hold(self.target, error)
+
+    def _execute_jointly(self, shares: list[_Arrays]) -> None:
+        columns = list(zip(*shares, strict=True))
+        joint = [(np.stack([array for array, _ in column]), column[0][1]) for column in columns]
+        try:
+            self._execute(joint)
+        except Exception as error:
+            # The other devices must find it before they go on.
+            state.hold(self.target, error)
+            return
+        for column, (whole, use) in zip(columns, joint, strict=True):
+            for part, (array, _) in zip(whole, column if use != Use.IN else (), strict=False):
+                array[...] = part

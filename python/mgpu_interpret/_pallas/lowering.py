@@ -15,6 +15,7 @@ from mgpu_interpret._pallas import ffi, state
 from mgpu_interpret._pallas.patches import set_attribute, set_item
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._translate import modules, pallas_call
+from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import UnsupportedError
 from mgpu_interpret._translate.launch import Kernel
 
@@ -23,11 +24,14 @@ def _shape_of(aval: Aval) -> Any:
     return jax.ShapeDtypeStruct(aval.shape, aval.dtype)
 
 
-def _refusal(target: state.Target, text: str, outputs: Sequence[Any]) -> Callable[..., list[Any]]:
+def _refusal(
+    target: state.Target, text: str, outputs: Sequence[Any], devices: Devices
+) -> Callable[..., list[Any]]:
     """Stands for a kernel that cannot be written down. It stops a computation that reaches it."""
+    apart = Devices(devices.names, devices.shape)
 
     def launch(*_: Any) -> list[Any]:
-        ffi.Launch(text.encode(), target, target.options.settings, [], [], {})()
+        ffi.Launch(text.encode(), target, target.options.settings, [], [], {}, apart, None)()
         return [jax.lax.empty(aval.shape, aval.dtype) for aval in outputs]
 
     return launch
@@ -36,10 +40,16 @@ def _refusal(target: state.Target, text: str, outputs: Sequence[Any]) -> Callabl
 def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Sequence[Any]]:
     inputs, outputs = list(map(_shape_of, ctx.avals_in)), list(map(_shape_of, ctx.avals_out))
     frame = _sources.locate(ctx.traceback)[0] or _sources.locate_first(kernel.jaxpr)
+    devices = kernel.geometry.devices
     try:
-        module = modules.for_launch(kernel, frame, inputs, outputs)
+        try:
+            module = modules.for_launch(kernel, frame, inputs, outputs)
+        except NeedsJointLaunchError:
+            devices.are_joint, devices.index_argument = True, None
+            module = modules.for_launch(kernel, frame, inputs, outputs)
     except UnsupportedError as error:
-        return _refusal(target, modules.for_refusal(frame, f"{error}, in a kernel,"), outputs)
+        text = modules.for_refusal(frame, f"{error}, in a kernel,")
+        return _refusal(target, text, outputs, devices)
     # As an extra output, an input that is written gets a buffer of its own.
     aliases = dict(kernel.aliases)
     for i in module.written_inputs:
@@ -51,7 +61,7 @@ def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Se
         settings = (f"fill={kernel.interpreter_params.uninitialized_memory}", *settings)
     source = module.text.encode()
     compile_program(source)
-    launch = ffi.Launch(source, target, settings, inputs, outputs, aliases)
+    launch = ffi.Launch(source, target, settings, inputs, outputs, aliases, devices, frame)
     return lambda *args: launch(*args)[: len(ctx.avals_out)]
 
 
@@ -64,7 +74,8 @@ def _lower(
     if primitive.name == "pallas_call":
         function: Any = functools.partial(pallas_call.as_kernel, params)
     else:
-        kernel = Kernel.of(params)
+        axes = internals.manual_axes(ctx)
+        kernel = Kernel.of(params, Devices(tuple(axes), tuple(axes.values())))
         if kernel.interpreter_params is None and kernel.uses("print_layout"):
             # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
             launch = jax.jit(functools.partial(primitive.bind, **params))

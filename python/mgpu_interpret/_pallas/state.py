@@ -30,6 +30,13 @@ class Target:
 class Block:
     session: Session
     rejected: list[Report] = dataclasses.field(default_factory=list)
+    # A failure on a mesh. It is raised when all devices have returned: one that stopped alone
+    # would leave the others waiting in a collective, and XLA then ends the process.
+    held_error: Exception | None = None
+
+    def take_held_error(self) -> Exception | None:
+        held, self.held_error = self.held_error, None
+        return held
 
 
 _context: Any = jax.make_user_context(None)
@@ -55,10 +62,22 @@ def open_block(options: Options, block: Block) -> Iterator[None]:
             del _open[channel]
 
 
+def find_block(target: Target) -> Block:
+    # What was compiled ahead of time may be called after its block.
+    return _open.get(target.channel) or Block(Session())
+
+
+def hold(target: Target, error: Exception) -> None:
+    """Keeps the first failure on a mesh for the thread that called, or raises if there is none."""
+    with _lock:
+        if (block := _open.get(target.channel)) is None:
+            raise error
+        block.held_error = block.held_error or error
+
+
 def deliver(target: Target, report: Report) -> None:
     """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
-    # What was compiled ahead of time may be called after its block.
-    block = _open.get(target.channel) or Block(Session())
+    block = find_block(target)
     is_rejected = target.options.rejects(report)
     block.session._record(report, show_errors=not is_rejected)
     if is_rejected:

@@ -22,6 +22,8 @@ _PHRASES = {
     r"mgpu\.tcgen05\.commit": "plgpu.tcgen05_commit_arrive",
     r".*'mgpu\.tcgen05\.fence.*": "order the two by a barrier that has orders_tensor_core=True",
     r"allocate it with tiling \[(\d+), (\d+)\]": r"allocate it with TilingTransform((\1, \2))",
+    r"'mgpu\.fence\.proxy_alias'": "'fence.proxy.alias', by plgpu.inline_mgpu,",
+    r"mgpu\.grid\.wait": "plgpu.griddepcontrol_wait",
     r"--max-(steps|memory)": r"interpret(max_\1=...)",
 }
 

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Hashable, Sequence
 
+from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.ir import Builder, Index, Shape
 
 AXES = "xyz"
@@ -20,6 +21,7 @@ class Geometry:
     cluster_names: tuple[Hashable, ...]
     warpgroups: int
     thread_name: Hashable | None
+    devices: Devices
 
     @property
     def cluster_xyz(self) -> Shape:

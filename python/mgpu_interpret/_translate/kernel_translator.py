@@ -12,7 +12,7 @@ from mgpu_interpret._elements import NAMES, is_float
 from mgpu_interpret._jax_internals import Aval, Equation, Frame
 from mgpu_interpret._translate import refs, tiles
 from mgpu_interpret._translate.geometry import AXES, Geometry
-from mgpu_interpret._translate.ir import Block, Builder, Index, Tile, UnsupportedError, quote
+from mgpu_interpret._translate.ir import Builder, Index, Tile, UnsupportedError, quote
 from mgpu_interpret._translate.memory import UINT2, Allocation, Layout, Memory, Union
 from mgpu_interpret._translate.refs import Ref
 from mgpu_interpret._translate.translator import Rule, Translator, Value
@@ -68,8 +68,9 @@ class KernelTranslator(Translator):
         # The kernel's InterpretGPUParams, if it is meant for an interpreter.
         self.interpreter_params = interpreter_params
         self.memory = Memory(b, geometry, layouts)
-        # The host code just before the launch.
-        self.host: Block = b.block
+        self.barrier_semaphore: Allocation | None = None
+        # Whether the kernels before and after it are in the same program.
+        self.sees_other_kernels = False
         self.changes_registers = False
         self.warp_axis: Hashable | None = None
         # Set by pallas_call, some of whose grid axes are loops.

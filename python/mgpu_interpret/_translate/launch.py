@@ -9,6 +9,7 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Frame, Jaxpr
 from mgpu_interpret._translate import arithmetic
+from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import Block, Builder
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
@@ -30,9 +31,11 @@ class Kernel:
     aliases: Mapping[int, int]
     compiler_params: Any
     interpreter_params: Any
+    # Whether the kernels before and after it are in the same program.
+    sees_other_kernels: bool = False
 
     @staticmethod
-    def of(params: Mapping[str, Any]) -> "Kernel":
+    def of(params: Mapping[str, Any], devices: Devices) -> "Kernel":
         """Takes the parameters of an `mpmd_map` over one `plgpu.Mesh`."""
         [mesh], [jaxpr] = params["meshes"], params["jaxprs"]
         geometry = Geometry(
@@ -42,6 +45,7 @@ class Kernel:
             mesh.cluster_names,
             mesh.num_threads or 1,
             mesh.thread_name,
+            devices,
         )
         interpret = params["interpret"]
         if interpret is True:
@@ -96,6 +100,7 @@ def _translate_body(
 ) -> tuple[KernelTranslator, Block]:
     t = KernelTranslator(b, frame, kernel.geometry, kernel.interpreter_params, layouts)
     t.changes_registers = kernel.uses("set_max_registers")
+    t.sees_other_kernels = kernel.sees_other_kernels
     avals = [variable.aval for variable in kernel.jaxpr.invars]
     with b.inside() as body:
         if kernel.compiler_params.unsafe_no_auto_barriers:
@@ -133,4 +138,10 @@ def emit_launch(
                 region.extend(body)
         grid = ", ".join(map(b.index, geometry.blocks_xyz))
         shape = f"cluster {list(geometry.cluster_xyz)} warpgroups({geometry.warpgroups})"
+        if geometry.devices.are_joint:
+            shape += f" devices {list(geometry.devices.shape or [1])}"
+            if getattr(kernel.compiler_params, "skip_device_barrier", False):
+                shape += " staggered"
+        if kernel.uses("griddepcontrol_wait"):
+            shape += " dependent"
         b.op(f"mgpu.launch grid({grid}) {shape} ", region)

@@ -13,6 +13,7 @@ from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import DType, bits_of
 from mgpu_interpret._jax_internals import Aval
 from mgpu_interpret._sources import member_key
+from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import (
     Builder,
@@ -77,6 +78,8 @@ class Allocation:
     layout: Layout | None = None
     has_user_name: bool = False
     is_written: bool = False
+    # For global memory in a joint launch: the number of devices, each of which has `shape`.
+    parts: int | None = None
     # For shared memory: whether an MMA reads it, and what divides every width that is taken of it.
     is_mma_operand: bool = False
     width_unit: int = 0
@@ -87,7 +90,8 @@ class Allocation:
     @property
     def type(self) -> str:
         container = "memref" if self.space == "gmem" else f"!mgpu.{self.space}"
-        return ref_type(container, self.shape, self.dtype)
+        shape = self.shape if self.parts is None else (self.parts, *self.shape)
+        return ref_type(container, shape, self.dtype)
 
     def rename(self, name: str) -> None:
         if not self.has_user_name:
@@ -102,6 +106,17 @@ class Allocation:
             if math.gcd(self.shape[-1], self.width_unit) % width == 0 and self.shape[-2] % 8 == 0:
                 return Layout((8, width), swizzle if swizzle > 16 else 0)
         return None
+
+
+def allocate_global(
+    b: Builder, name: str, shape: Shape, dtype: DType, parts: int | None = None
+) -> Allocation:
+    """Emits host code."""
+    buffer = Allocation("gmem", b.new_name(), name, shape, dtype, parts=parts)
+    typed = f" : {buffer.type}"
+    attributes = lambda: f"{{mgpu.name = {quote(buffer.name)}}}"  # noqa: E731
+    b.op("memref.alloc() ", attributes, typed, results=[buffer.value])
+    return buffer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,11 +135,15 @@ class Memory:
 
     def __init__(self, b: Builder, geometry: Geometry, layouts: dict[int, Layout]) -> None:
         self._b = b
+        # The host code just before the launch.
+        self._host = b.block
         self._geometry = geometry
         self._given_layouts = layouts
         self._shared: list[Allocation] = []
         self._smem_top = 0
         self._tmem_top = 0
+        self._semaphore_top = 0
+        self._semaphores: dict[tuple[int, Shape], Allocation] = {}
         self.smem_bytes = 0
         self.tmem_columns = 0
         self.tmem_is_paired: bool | None = None
@@ -137,11 +156,36 @@ class Memory:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        tops = self._smem_top, self._tmem_top
+        tops = self._smem_top, self._tmem_top, self._semaphore_top
         try:
             yield
         finally:
-            self._smem_top, self._tmem_top = tops
+            self._smem_top, self._tmem_top, self._semaphore_top = tops
+
+    def for_grid(self, name: str, aval: Aval, leading: Shape = ()) -> Allocation:
+        """Returns global memory that the host allocates. Semaphores start at zero."""
+        b, is_counter = self._b, internals.is_semaphore(aval)
+        dtype = tiles.I32 if is_counter else aval.dtype
+        with b.inside(self._host):
+            buffer = allocate_global(
+                b, name, (*leading, *aval.shape), dtype, self._geometry.devices.parts
+            )
+            if is_counter:
+                zero = tiles.constant(b, 0, dtype)
+                b.op(f"linalg.fill ins({zero} : i32) outs({buffer.value} : {buffer.type})")
+        return buffer
+
+    def for_blocks(self, name: str, aval: Aval) -> Allocation:
+        """Like `for_grid`, with a first dimension that has a place for each block."""
+        blocks = (math.prod(self._geometry.blocks_xyz),)
+        if not internals.is_semaphore(aval):
+            return self.for_grid(name, aval, blocks)
+        # What an earlier scope leaves in its semaphores is still there for a later one.
+        place = (self._semaphore_top, aval.shape)
+        self._semaphore_top += aval.size
+        if place not in self._semaphores:
+            self._semaphores[place] = self.for_grid(name, aval, blocks)
+        return self._semaphores[place]
 
     def registers(self, name: str, shape: Shape, dtype: DType) -> Allocation:
         return self._emit(

@@ -9,16 +9,17 @@ import jax
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
-from mgpu_interpret._translate import pallas_call, severities
+from mgpu_interpret._translate import pallas_call, severities, tiles
+from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Block, Builder, Tile, UnsupportedError, quote, tile_type
 from mgpu_interpret._translate.launch import Kernel, emit_launch
-from mgpu_interpret._translate.memory import Allocation
+from mgpu_interpret._translate.memory import Allocation, allocate_global
 from mgpu_interpret._translate.rules import control_flow, scopes
 from mgpu_interpret._translate.translator import Translator, Value
 
 
-def _buffer(b: Builder, name: str, aval: Aval) -> Allocation:
-    return Allocation("gmem", b.new_name(), name, tuple(aval.shape), aval.dtype)
+def _buffer(b: Builder, name: str, aval: Aval, parts: int | None = None) -> Allocation:
+    return Allocation("gmem", b.new_name(), name, tuple(aval.shape), aval.dtype, parts=parts)
 
 
 def _render(
@@ -41,7 +42,10 @@ def _render(
 
 @dataclasses.dataclass(frozen=True)
 class LaunchModule:
-    """Its `main` takes each input, and then each output that no input becomes."""
+    """Its `main` takes each input, and then each output that no input becomes.
+
+    The last argument is the device's index, if `Devices.index_argument` is set.
+    """
 
     text: str
     written_inputs: tuple[int, ...]
@@ -51,12 +55,18 @@ def for_launch(
     kernel: Kernel, frame: Frame | None, inputs: Sequence[Any], outputs: Sequence[Any]
 ) -> LaunchModule:
     b = Builder()
-    given = [_buffer(b, f"input {i}", aval) for i, aval in enumerate(inputs)]
+    devices = kernel.geometry.devices
+    given = [_buffer(b, f"input {i}", aval, devices.parts) for i, aval in enumerate(inputs)]
     aliased = {output: given[i] for i, output in kernel.aliases.items()}
-    made = [aliased.get(i) or _buffer(b, f"output {i}", aval) for i, aval in enumerate(outputs)]
+    made = [
+        aliased.get(i) or _buffer(b, f"output {i}", aval, devices.parts)
+        for i, aval in enumerate(outputs)
+    ]
     with b.inside() as body:
         emit_launch(b, kernel, frame, [*given, *made])
     arguments = list(dict.fromkeys([*given, *made]))
+    if devices.index_argument:
+        arguments.append(Allocation("gmem", devices.index_argument, "device", (), tiles.I32))
     text = _render(b, arguments, body, [], severities.for_kernel(kernel.interpreter_params))
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
@@ -84,10 +94,7 @@ class _HostTranslator(Translator):
         return self.b.tile(value.shape, value.dtype, f"mgpu.load {value.value} : {typed}")
 
     def allocate(self, name: str, aval: Aval) -> Allocation:
-        buffer = _buffer(self.b, name, aval)
-        attributes = lambda: f"{{mgpu.name = {quote(buffer.name)}}}"  # noqa: E731
-        self.b.op("memref.alloc() ", attributes, f" : {buffer.type}", results=[buffer.value])
-        return buffer
+        return allocate_global(self.b, name, tuple(aval.shape), aval.dtype)
 
     def copy(self, name: str, value: Value) -> Allocation:
         buffer = self.allocate(name, value if isinstance(value, Allocation) else self.tile(value))
@@ -101,7 +108,7 @@ class _HostTranslator(Translator):
             self.b.op(f"mgpu.store {value} to {buffer.value} : {value.type} to {buffer.type}")
 
     def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
-        kernel = Kernel.of(equation.params)
+        kernel = dataclasses.replace(Kernel.of(equation.params, Devices()), sees_other_kernels=True)
         tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
         self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
         variables = kernel.jaxpr.invars
@@ -120,6 +127,8 @@ class _HostTranslator(Translator):
         self.b.tag = tag if kernel.interpreter_params else None
         try:
             emit_launch(self.b, kernel, self.frame, [*given, *made])
+        except NeedsJointLaunchError:
+            raise UnsupportedError("a kernel that spans devices, in `lower`") from None
         finally:
             self.b.tag = None
         return made

@@ -9,6 +9,7 @@ _BARRIER = r"(?:bar|barrier)(?:\.cta)?"
 _ALIGNED = r"(?:\.sync)?(?:\.aligned)?"
 _OPERAND = r"(\$\d+|\d+)"
 _ONE_WAY_FENCE = r"fence\.proxy\.async::generic\.(?:acquire|release)\.sync_restrict::"
+_SCOPES = {"cta": "block", "cluster": "cluster", "gpu": "device", "sys": "system"}
 
 # In an op, {0} stands for the first operand as a value, and \1 for its text.
 _INSTRUCTIONS = {
@@ -26,6 +27,13 @@ _INSTRUCTIONS = {
     r"fence\.proxy\.async\.shared::cluster": "mgpu.fence.proxy_async cluster_smem",
     rf"{_ONE_WAY_FENCE}shared::cta\.cluster": "mgpu.fence.proxy_async smem",
     rf"{_ONE_WAY_FENCE}shared::cluster\.cluster": "mgpu.fence.proxy_async cluster_smem",
+    r"fence\.proxy\.alias": "mgpu.fence.proxy_alias",
+    **{
+        rf"fence\.(sc|acq_rel|acquire|release)\.{ptx}": rf"mgpu.fence \1 scope {scope}"
+        for ptx, scope in _SCOPES.items()
+    },
+    **{rf"fence\.{ptx}": f"mgpu.fence acq_rel scope {scope}" for ptx, scope in _SCOPES.items()},
+    r"griddepcontrol\.wait": "mgpu.grid.wait",
     r"fence\.mbarrier_init\.release\.cluster": "mgpu.fence.mbarrier_init",
     r"tcgen05\.fence::(before|after)_thread_sync": r"mgpu.tcgen05.fence \1",
     rf"tcgen05\.wait::ld{_ALIGNED}": "mgpu.tmem.wait_load",
@@ -38,8 +46,8 @@ _INSTRUCTIONS = {
     r"cp\.async\.bulk\.wait_group\.read (\d+)": r"mgpu.bulk.wait \1 read",
     r"cp\.async\.commit_group": "mgpu.cp_async.commit",
     r"cp\.async\.wait_group (\d+)": r"mgpu.cp_async.wait \1",
-    # An agent's lanes are always together, no check depends on time, and kernels do not overlap.
-    r"(?:bar\.warp\.sync|nanosleep\.u32|griddepcontrol\.wait)\b.*": "",
+    # An agent's lanes are always together, and no check depends on time.
+    r"(?:bar\.warp\.sync|nanosleep\.u32)\b.*": "",
 }
 
 

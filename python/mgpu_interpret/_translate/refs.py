@@ -10,6 +10,7 @@ from jax.experimental import pallas as pl
 from mgpu_interpret._elements import DType, bits_of
 from mgpu_interpret._sources import member_key
 from mgpu_interpret._translate import tiles
+from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import Builder, Index, Shape, Tile, UnsupportedError
 from mgpu_interpret._translate.memory import (
@@ -20,6 +21,8 @@ from mgpu_interpret._translate.memory import (
     ref_type,
     undoes_layout,
 )
+
+_DEVICE_TRANSFORMS = ("PeerMemRef", "MulticastRef")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +58,9 @@ class Ref:
     visible: tuple[int, ...]
     # The rank of the block that has the memory, if it may be another.
     peer: Index | None = None
+    # The device that has the memory, if it may be another. The base has this built in.
+    device: Index | None = None
+    is_multimem: bool = False
     # What only a TMA copy takes: an array of rows, or an im2col transform.
     rows: Tile | None = None
     im2col: Any = None
@@ -92,6 +98,23 @@ class Ref:
         box[self.visible[dim]] = Range(start, part.size, outer.step * part.step)
         return dataclasses.replace(self, box=tuple(box))
 
+    def on_device(self, b: Builder, devices: Devices, device_id: Any, id_type: Any) -> "Ref":
+        device, others = devices.find(b, device_id, id_type)
+        if others:
+            raise ValueError(f"the mesh has the axes {devices.names}, found {tuple(others)}")
+        return self.moved(device=device)
+
+    def on_all(self, devices: Devices, axes: Any) -> "Ref":
+        devices.require_all(axes)
+        return self.moved(is_multimem=True)
+
+    def moved(self, **place: Any) -> "Ref":
+        if self.root.space != "gmem":
+            raise ValueError(f"only GMEM can be reached on another device, not '{self.root.name}'")
+        if self.base is not None:
+            raise UnsupportedError("a reshaped ref that is then moved to another device")
+        return dataclasses.replace(self, **place)
+
     def keep(self, dims: Sequence[int]) -> "Ref":
         """Permutes the dimensions. Those left out must have size 1."""
         return dataclasses.replace(self, visible=tuple(self.visible[dim] for dim in dims))
@@ -99,7 +122,8 @@ class Ref:
     def reshape(self, b: Builder, shape: Shape) -> "Ref":
         source = dataclasses.replace(self, peer=None).view(b)
         base = self._derive(b, f"mgpu.reshape {source}", source, shape)
-        return dataclasses.replace(Ref.whole(self.root, base, shape), peer=self.peer)
+        whole = Ref.whole(self.root, base, shape)
+        return dataclasses.replace(whole, peer=self.peer, is_multimem=self.is_multimem)
 
     def rebase(self, b: Builder) -> "Ref":
         """Returns the same box, of a base that lacks the hidden dimensions."""
@@ -116,6 +140,14 @@ class Ref:
         result = ref_type(f"!mgpu.{self.root.space}", shape, self.dtype)
         return View(b.value(f"{op} : {source.type} -> {result}"), result)
 
+    def _view_root(self, b: Builder) -> View:
+        whole = View(self.root.value, self.root.type)
+        if self.root.parts is None:
+            return whole
+        chosen = "" if self.device is None else b.indices([self.device])
+        op = "mgpu.multimem" if self.is_multimem else "mgpu.shard"
+        return self._derive(b, f"{op} {whole}{chosen}", whole, self.root.shape)
+
     def locate(self, b: Builder) -> tuple[View, list[Index]]:
         """Returns a view whose last dimensions are the ref's, and the start of the box in it."""
         if self.rows or self.im2col:
@@ -125,7 +157,7 @@ class Ref:
         if self.base is None and self.box:
             start = self.box[-1].start if isinstance(self.box[-1].start, int) else 0
             self.root.width_unit = math.gcd(self.root.width_unit, self.box[-1].size, start)
-        view = self.base or View(self.root.value, self.root.type)
+        view = self.base or self._view_root(b)
         if self.peer is not None:
             peer = f"mgpu.cluster.peer {view}, {b.index(self.peer)} : {view.type}"
             view = View(b.value(peer), view.type)
@@ -204,7 +236,8 @@ def resolve(b: Builder, geometry: Geometry, value: Any, transforms: Sequence[Any
     root = value.root if isinstance(value, Ref) else value
     _settle_layout(root, [t for t in transforms if undoes_layout(t)])
     ref = value if isinstance(value, Ref) else Ref.whole(root)
-    for transform in transforms:
+    # The device comes first, since it commutes with the rest.
+    for transform in sorted(transforms, key=lambda t: type(t).__name__ not in _DEVICE_TRANSFORMS):
         match kind := type(transform).__name__:
             case _ if undoes_layout(transform):
                 pass
@@ -221,9 +254,15 @@ def resolve(b: Builder, geometry: Geometry, value: Any, transforms: Sequence[Any
             case "Im2ColTransform":
                 pixels = ref.shape[0] * math.prod(transform.spatial_out_shape(ref.shape))
                 shape = (pixels, *transform.window_shape, ref.shape[-1])
-                ref = dataclasses.replace(Ref.whole(root, shape=shape), im2col=transform)
-            case "PeerMemRef" | "MulticastRef":
-                raise UnsupportedError("a ref on another device")
+                ref = dataclasses.replace(
+                    Ref.whole(root, shape=shape), im2col=transform, device=ref.device
+                )
+            case "PeerMemRef":
+                ref = ref.on_device(
+                    b, geometry.devices, transform.device_id, transform.device_id_type
+                )
+            case "MulticastRef":
+                ref = ref.on_all(geometry.devices, transform.collective_axes)
             case _:
                 raise UnsupportedError(f"the ref transform {kind}")
     return ref

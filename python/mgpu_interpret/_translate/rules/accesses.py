@@ -1,5 +1,8 @@
 """Loads, stores and atomic updates."""
 
+from typing import Any
+
+from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.ir import Tile, tile_type
@@ -87,4 +90,30 @@ def _atomic(t: KernelTranslator, eqn: Equation, *leaves: Value) -> None:
     t.log("SHARED_MEMORY", "atomically updates", ref)
     ref.root.is_written = True
     target, op = ref.operand(t.b), eqn.params["atomic_type"].value
-    t.b.op(f"mgpu.red {op} {value} to {target} : {value.type} to {target.type}")
+    scope = " scope system" if ref.is_multimem else ""
+    t.b.op(f"mgpu.red {op} {value} to {target}{scope} : {value.type} to {target.type}")
+
+
+def _everywhere(t: KernelTranslator, eqn: Equation, root: Value, tree: Any, leaves: Any) -> Ref:
+    transforms = tree.unflatten(leaves) if tree else ()
+    return t.ref(root, [*transforms, internals.MulticastRef(eqn.params["collective_axes"])])
+
+
+@rule("multimem_store")
+def _store_everywhere(
+    t: KernelTranslator, eqn: Equation, value: Tile, root: Value, *leaves: Value
+) -> None:
+    store(t, _everywhere(t, eqn, root, eqn.params["transforms_tree"], leaves), value)
+
+
+@rule("multimem_load_reduce")
+def _load_reduce(t: KernelTranslator, eqn: Equation, root: Value, *leaves: Value) -> Tile:
+    ref = _everywhere(t, eqn, root, eqn.params["tree"], leaves)
+    t.log("SHARED_MEMORY", "reads every device's", ref)
+    source = ref.operand(t.b)
+    return t.b.tile(
+        ref.shape,
+        ref.dtype,
+        f"mgpu.multimem.load_reduce {eqn.params['reduction_op']} {source} ",
+        f": {source.type} -> {tile_type(ref.shape, ref.dtype)}",
+    )

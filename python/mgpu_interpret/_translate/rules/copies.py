@@ -103,11 +103,11 @@ def _load_im2col(t: KernelTranslator, gmem: Ref, smem: Ref, signal: str) -> None
     lower, upper = map(list, zip(*gmem.im2col.window_start_bounds, strict=True))
     batch, *position = b.unflatten(pixel, (0, *gmem.im2col.spatial_out_shape(image.shape)))
     starts: list[Index] = [batch, *map(b.add, position, lower), channel]
-    target = smem.view(b)
+    source, target = Ref.whole(image).moved(device=gmem.device).view(b), smem.view(b)
     b.op(
-        f"mgpu.tma.im2col {image.value}{b.indices(starts)} ",
+        f"mgpu.tma.im2col {source}{b.indices(starts)} ",
         f"offsets({', '.join(map(b.index, offsets))}) lower {lower} upper {upper} ",
-        f"to {target} {signal} : {image.type} to {target.type}",
+        f"to {target} {signal} : {source.type} to {target.type}",
     )
 
 

@@ -28,7 +28,9 @@ def _axis_index(t: KernelTranslator, name: Any) -> Index:
         return geometry.position_in_cluster(t.b, geometry.cluster_axis(name))
     if name in geometry.grid_names:
         return geometry.locate_in_grid(t.b, t.block_ids())[geometry.grid_names.index(name)]
-    raise UnsupportedError(f"the axis {name!r} of a mesh of devices")
+    if name in geometry.devices.names:
+        return geometry.devices.position(t.b, name)
+    raise UnsupportedError(f"the axis {name!r}, which belongs to no mesh of a shard_map")
 
 
 @rule("axis_index")
@@ -69,14 +71,25 @@ def _set_registers(t: KernelTranslator, eqn: Equation, *count: Tile) -> None:
     t.b.op(f"mgpu.setmaxnreg {action} {static_count(eqn, count)}")
 
 
-@rule("delay", "griddepcontrol_wait")
+@rule("delay")
 def _no_effect(_: KernelTranslator, __: Equation, *___: Tile) -> None:
-    """No check depends on time, and an earlier kernel has always finished."""
+    """No check depends on time."""
+
+
+@rule("griddepcontrol_wait")
+def _wait_for_earlier_kernels(t: KernelTranslator, _: Equation) -> None:
+    t.b.op("mgpu.grid.wait")
 
 
 @rule("griddepcontrol_launch_dependents")
 def _launch_dependents(t: KernelTranslator, _: Equation) -> None:
-    t.warn("the next kernel starts only when this one has ended, so no overlap of them is checked")
+    if t.sees_other_kernels:
+        t.b.op("mgpu.grid.launch_dependents")
+    else:
+        t.warn(
+            "the next kernel starts only when this one has ended; "
+            "mgpu_interpret.run(mgpu_interpret.lower(...)) checks their overlap"
+        )
 
 
 @rule("try_cluster_cancel")

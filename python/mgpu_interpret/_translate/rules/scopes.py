@@ -1,6 +1,5 @@
 """Scoped allocations, accumulators, and regions that run in each warp."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -9,9 +8,9 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import NAMES
 from mgpu_interpret._jax_internals import Aval, Equation, Jaxpr
-from mgpu_interpret._translate.ir import Tile, UnsupportedError, quote, types
+from mgpu_interpret._translate.ir import Tile, UnsupportedError, types
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
-from mgpu_interpret._translate.memory import UINT2, Allocation
+from mgpu_interpret._translate.memory import UINT2
 from mgpu_interpret._translate.refs import Range, Ref
 from mgpu_interpret._translate.rules import accesses, control_flow, wgmma
 from mgpu_interpret._translate.translator import Value
@@ -28,11 +27,7 @@ def argument_names(jaxpr: Jaxpr) -> list[str]:
 
 def _global_scratch(t: KernelTranslator, name: str, aval: Aval) -> Ref:
     """Gives each block its own part of a buffer that the host allocates."""
-    b, blocks = t.b, t.geometry.blocks_xyz
-    root = Allocation("gmem", b.new_name(), name, (math.prod(blocks), *aval.shape), aval.dtype)
-    with b.inside(t.host):
-        attributes = lambda: f"{{mgpu.name = {quote(root.name)}}}"  # noqa: E731
-        b.op("memref.alloc() ", attributes, f" : {root.type}", results=[root.value])
+    b, blocks, root = t.b, t.geometry.blocks_xyz, t.memory.for_blocks(name, aval)
     own = Range(b.flatten(t.block_ids()[::-1], blocks[::-1]), 1)
     return Ref.whole(root).narrow(b, 0, own).keep(range(1, len(root.shape)))
 
@@ -44,6 +39,8 @@ def allocate(t: KernelTranslator, name: str, aval: Aval, transforms: Sequence[An
         return registers
     if hasattr(aval.dtype, "num_arrivals"):
         return t.memory.barriers(name, aval)
+    if internals.is_semaphore(aval):
+        return _global_scratch(t, name, aval)
     if aval.dtype not in NAMES and aval.dtype != UINT2:
         raise UnsupportedError(f"an allocation of {aval.dtype}")
     if aval.memory_space == plgpu.TMEM:
