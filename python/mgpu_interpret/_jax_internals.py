@@ -39,6 +39,8 @@ TransformedRef: Any = state_types.TransformedRef
 KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
+# The table and key of the rule that turns the refs which a kernel takes into values.
+KERNEL_DISCHARGE: tuple[dict[Any, Any], Any] = (discharge._discharge_rules, mpmd.mpmd_map_p)
 # Keeps an equation without results in its jaxpr.
 MEMORY_EFFECT: Any = gpu_core._memory_effect
 
@@ -146,6 +148,32 @@ def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[t
 
 def is_semaphore(aval: Aval) -> bool:
     return bool(jax.dtypes.issubdtype(aval.dtype, pallas_core.semaphore_dtype))
+
+
+def keep_semaphores(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a kernel's discharge rule count the semaphores that it is given as written.
+
+    On a GPU, JAX lets the kernel change them behind XLA's back.
+    """
+
+    def discharging(*args: Any, jaxprs: Sequence[Jaxpr], **params: Any) -> Any:
+        def mark(jaxpr: Jaxpr) -> Jaxpr:
+            refs = [v for v in jaxpr.invars if isinstance(v.aval, AbstractRef)]
+            writes = {state_types.WriteEffect(v) for v in refs if is_semaphore(v.aval)}
+            return jaxpr.replace(effects=jaxpr.effects | writes) if writes else jaxpr
+
+        return rule(*args, jaxprs=tuple(map(mark, jaxprs)), **params)
+
+    return discharging
+
+
+def with_counters(ctx: Any) -> Any:
+    """Makes the semaphores that an equation takes or returns the integers that they are."""
+
+    def convert(avals: Sequence[Aval]) -> list[Aval]:
+        return [core.physical_aval(aval) if is_semaphore(aval) else aval for aval in avals]
+
+    return ctx.replace(avals_in=convert(ctx.avals_in), avals_out=convert(ctx.avals_out))
 
 
 def manual_axes(ctx: Any) -> dict[Any, int]:

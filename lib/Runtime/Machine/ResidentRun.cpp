@@ -91,7 +91,7 @@ bool ResidentRun::resumeWaiter() {
   if (found == waiters.end())
     return false;
   found->second.agent->wake();
-  enqueue(found->first.second);
+  enqueue(found->second.agent->cluster.launch.number);
   waiters.erase(found);
   return true;
 }
@@ -156,6 +156,9 @@ void ResidentRun::retire(ClusterNumber number) {
 
 void ResidentRun::run() {
   while (!stopped) {
+    // Only a cluster for which there is no room can be stolen.
+    if (kernel.maySteal() && admit())
+      continue;
     if (!ready.empty()) {
       ClusterNumber number = ready.front();
       ready.pop_front();
@@ -236,7 +239,7 @@ void ResidentRun::awaitLate(Agent &agent, const std::function<bool()> &isReady,
   hasPolled = true;
   const LaunchLink &link = agent.cluster.launch;
   do {
-    waiters.insert({{link.device, link.number}, {&agent, &isReady}});
+    waiters.insert({progress.size() > 1 ? link.device : link.number, {&agent, &isReady}});
     agent.sleep(describe);
   } while (!isReady());
 }

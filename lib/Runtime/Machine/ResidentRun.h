@@ -82,8 +82,9 @@ private:
   std::vector<Progress> progress;
   size_t nextDevice = 0;
   std::deque<ClusterNumber> ready;
-  /// By device and cluster. The lowest goes first, and so runs far ahead.
-  std::multimap<std::pair<int, ClusterNumber>, Waiter> waiters;
+  /// By device, or on one device by cluster. The lowest goes first, and so runs
+  /// far ahead of the others.
+  std::multimap<int, Waiter> waiters;
   std::unordered_map<const Buffer *, std::set<ClusterNumber>> watchers;
   /// Stays empty: on one thread, reductions need not wait for their turn.
   ReductionQueue reductions;

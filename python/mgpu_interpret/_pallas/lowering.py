@@ -80,6 +80,7 @@ def _lower(
             # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
             launch = jax.jit(functools.partial(primitive.bind, **params))
             launch.trace(*map(_shape_of, ctx.avals_in)).lower(lowering_platforms=("cuda",))
+        ctx = internals.with_counters(ctx)
         function = _prepare(target, ctx, kernel)
     return internals.lower_fun(function, multiple_results=True)(ctx, *args)
 
@@ -91,6 +92,8 @@ def install(undo: contextlib.ExitStack) -> None:
         set_item(undo, internals.cpu_lowerings(), primitive, dataclasses.replace(entry, rule=rule))
     for primitive in internals.ref_primitives():
         set_attribute(undo, primitive, "bind", _sources.label_refs(primitive.bind))
+    rules, key = internals.KERNEL_DISCHARGE
+    set_item(undo, rules, key, internals.keep_semaphores(rules[key]))
     owner, name = internals.KERNEL_TRACING
     set_attribute(undo, owner, name, _sources.keep_locations(getattr(owner, name)))
 

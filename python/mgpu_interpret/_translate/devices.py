@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from typing import Any
 
 import jax
-from jax.experimental import pallas as pl
 
 from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.ir import Builder, Index, Shape, quote
@@ -57,7 +56,7 @@ class Devices:
     def find(self, b: Builder, device_id: Any, id_type: Any) -> tuple[Index, dict[Any, Index]]:
         """Returns the logical index of a Pallas device id, and its entries for other axes."""
         self.require_joint()
-        if id_type == pl.DeviceIdType.LOGICAL:
+        if getattr(id_type, "name", None) == "LOGICAL":
             return tiles.to_index(b, device_id), {}
         if isinstance(device_id, dict):
             given = self._spread(b, device_id)

@@ -67,7 +67,11 @@ def for_launch(
     arguments = list(dict.fromkeys([*given, *made]))
     if devices.index_argument:
         arguments.append(Allocation("gmem", devices.index_argument, "device", (), tiles.I32))
-    text = _render(b, arguments, body, [], severities.for_kernel(kernel.interpreter_params))
+    settings = severities.for_kernel(kernel.interpreter_params)
+    if any(internals.is_semaphore(v.aval) for v in kernel.jaxpr.invars[: len(inputs)]):
+        # A later kernel may wait for what this one sends.
+        settings.append("GL8=warning")
+    text = _render(b, arguments, body, [], settings)
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
 

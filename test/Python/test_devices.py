@@ -1,0 +1,189 @@
+"""Kernels under `shard_map`."""
+
+import jax
+import jax.numpy as jnp
+import mgpu_interpret
+import numpy as np
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
+from jax.sharding import PartitionSpec as P
+from kernels import (
+    X,
+    assert_finding,
+    assert_same,
+    check_twin,
+    integers,
+    kernel,
+    marks,
+    newest_jax,
+    run_clean,
+    run_failing,
+    smem,
+    twins,
+)
+from mgpu_interpret._pallas import meeting
+
+SEMAPHORE = plgpu.SemaphoreType.REGULAR
+ROWS = integers((4, 128))
+ALL = ROWS.ravel()
+
+
+def on_mesh(function, shape=(4,), names=("x",)):
+    mesh = jax.sharding.Mesh(np.reshape(jax.devices()[: np.prod(shape)], shape), names)
+    spec = P(names)
+    return jax.jit(
+        jax.shard_map(function, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
+    )
+
+
+def right():
+    return lax.rem(lax.axis_index("x") + 1, 4)
+
+
+def shift(waits=True, target=right, **options):
+    def body(x, out, arrived):
+        plgpu.remote_ref(out, target())[...] = x[...]  # sends
+        pl.semaphore_signal(arrived, device_id=target())  # signals
+        if waits:
+            pl.semaphore_wait(arrived)
+
+    return kernel(body, X, [SEMAPHORE], **options)
+
+
+def test_remote_store():
+    assert_same(run_clean(on_mesh(shift()), ALL), np.roll(ROWS, 1, 0).ravel())
+
+
+def test_device_must_wait_for_what_it_is_sent():
+    findings = run_failing(on_mesh(shift(waits=False)), ALL)
+    assert [(f.rule, marks(f), f.count) for f in findings] == [
+        ("GL8", {"sends"}, 4),
+        ("GL8", {"signals"}, 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda: (lax.axis_index("x"), 1 - lax.axis_index("y")),
+        lambda: {"y": 1 - lax.axis_index("y")},
+        lambda: {("x", "y"): lax.axis_index(("x", "y")) ^ 1},
+    ],
+    ids=["tuple", "one-axis", "both-axes"],
+)
+def test_mesh_coordinates(target):
+    function = on_mesh(shift(target=target), (2, 2), ("x", "y"))
+    assert_same(run_clean(function, ALL), ROWS[[1, 0, 3, 2]].ravel())
+
+
+@pytest.mark.parametrize(("shape", "rule"), [((4,), "MEM1"), ((2, 2), "RUN1")])
+def test_device_that_does_not_exist(shape, rule):
+    target = lambda: (jnp.int32(0), jnp.int32(2)) if shape == (2, 2) else jnp.int32(4)  # noqa: E731
+    [finding] = run_failing(on_mesh(shift(target=target), shape, ("x", "y")[: len(shape)]), ALL)
+    assert (finding.rule, marks(finding)) == (rule, {"sends"})
+
+
+@twins
+def test_remote_tma(buggy):
+    def body(x, out, mail, staged, arrived):
+        staged[...] = x[...]
+        plgpu.commit_smem()
+        plgpu.copy_smem_to_gmem(staged, plgpu.remote_ref(mail, right()))  # sends
+        plgpu.wait_smem_to_gmem(0)
+        pl.semaphore_signal(arrived, device_id=right())
+        if not buggy:
+            pl.semaphore_wait(arrived)
+        out[...] = mail[...]  # reads
+        if buggy:
+            pl.semaphore_wait(arrived)
+
+    shifted = np.roll(ROWS, 1, 0).ravel()
+    function = on_mesh(kernel(body, (X, X), [smem(), SEMAPHORE]))
+    check_twin(buggy, function, [ALL], (shifted, shifted), ("HB1", "mail", "sends", "reads"))
+
+
+@pytest.mark.parametrize(("op", "combine"), [("add", np.sum), ("max", np.max)])
+def test_multimem(op, combine):
+    def body(x, reduced, gathered, done):
+        reduced[...] = plgpu.multimem_load_reduce(x, collective_axes="x", reduction_op=op)
+        plgpu.multimem_store(x[...], gathered.at[lax.axis_index("x")], "x")
+        plgpu.semaphore_signal_multicast(done, collective_axes="x")
+        pl.semaphore_wait(done, 4)
+
+    rows = ROWS.astype(np.float16)
+    result = run_clean(on_mesh(kernel(body, (rows[0], rows), [SEMAPHORE])), rows.ravel())
+    assert_same(result, (np.tile(combine(rows, 0), 4), np.tile(rows, (4, 1))))
+
+
+@twins
+def test_multimem_needs_an_alias_fence(buggy):
+    @plgpu.inline_mgpu()
+    def alias_fence(_):
+        from jaxlib.mlir import ir
+        from jaxlib.mlir.dialects import llvm
+
+        llvm.inline_asm(ir.Type.parse("!llvm.void"), [], "fence.proxy.alias;", "")
+
+    def body(x, out, gathered, done):
+        plgpu.multimem_store(x[...], gathered.at[lax.axis_index("x")], "x")  # writes
+        plgpu.semaphore_signal_multicast(done, collective_axes="x")
+        pl.semaphore_wait(done, 4)
+        if not buggy:
+            alias_fence()
+        out[...] = gathered[right()]  # reads
+
+    expected = (np.roll(ROWS, -1, 0).ravel(), np.tile(ROWS, (4, 1)))
+    function = on_mesh(kernel(body, (X, ROWS), [SEMAPHORE]))
+    check_twin(buggy, function, [ALL], expected, ("PX8", "gathered", "writes", "reads"))
+
+
+@newest_jax
+def test_skipped_device_barrier():
+    params = plgpu.CompilerParams(skip_device_barrier=True)
+    [finding] = run_failing(on_mesh(shift(compiler_params=params)), ALL)
+    assert_finding(finding, "GL8", "out", "sends")
+    assert "has started" in finding.message
+
+
+def add_index(fails_on=None):
+    def body(x, out):
+        device = lax.axis_index("x")
+        out[pl.ds(jnp.where(device == fails_on, 1, 0) if fails_on else 0, 128)] = x[...] + device
+
+    return kernel(body)
+
+
+def test_devices_that_do_not_communicate_launch_apart():
+    def some(x):
+        return lax.cond(lax.axis_index("x") < 3, add_index(), lambda x: x, x)
+
+    with mgpu_interpret.interpret() as session:
+        assert_same(on_mesh(some)(ALL), (ROWS + np.float32([[0], [1], [2], [0]])).ravel())
+    assert session.launches == 3
+
+
+@pytest.mark.parametrize("after", [shift(), lambda x: lax.psum(x, "x")], ids=["kernel", "psum"])
+def test_failure_on_one_device_ends_the_others(after):
+    with mgpu_interpret.interpret() as session:
+        with pytest.raises(jax.errors.JaxRuntimeError, match="out-of-bounds"):
+            on_mesh(lambda x: after(add_index(fails_on=2)(x)))(ALL)
+        assert_same(on_mesh(shift())(ALL), np.roll(ROWS, 1, 0).ravel())
+    assert [(finding.rule, finding.count) for finding in session.findings] == [("MEM1", 1)]
+
+
+def test_device_that_never_launches(monkeypatch):
+    monkeypatch.setattr(meeting, "PATIENCE_SECONDS", 0.5)
+    some = lambda x: lax.cond(lax.axis_index("x") < 3, shift(), lambda x: x, x)  # noqa: E731
+    [finding] = run_failing(on_mesh(some), ALL)
+    assert (finding.kind, finding.count) == ("deadlock", 1)
+    assert "[3]" in finding.message
+
+
+def test_independent_kernels_in_a_loop():
+    def step(_, x):
+        return shift()(x) + shift()(x * 2) + shift()(x * 3)
+
+    result = run_clean(on_mesh(lambda x: lax.fori_loop(0, 5, step, x)), ALL)
+    assert_same(result, np.roll(ROWS, 5, 0).ravel() * 6**5)
