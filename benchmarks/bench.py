@@ -135,6 +135,17 @@ def measure_scaling(tool: str, program: str, *pairs: tuple[int, int]) -> list[Ro
     return [*rows, Row(f"{program} memory, longest / shortest", figures, growth, 1.05, "x")]
 
 
+def measure_counter(tool: str, few: int, many: int) -> list[Row]:
+    def count(blocks: int) -> Callable[[], Cost]:
+        return lambda: run_tool(tool, HERE / "counter.mlir", f"--input={blocks}xi32=0")
+
+    short, long = medians(5, count(few), count(many))
+    figures = f"{long.seconds:.3f} s and {short.seconds:.3f} s; {long.mebibytes:.0f} MiB"
+    return [
+        Row(f"counter {many:,} / {few:,} blocks", figures, long.seconds / short.seconds, 11, "x")
+    ]
+
+
 def main(tool: str) -> int:
     for library in threadpoolctl.threadpool_info():
         print(library["internal_api"], library["version"], library.get("architecture", ""))
@@ -145,6 +156,7 @@ def main(tool: str) -> int:
     # Start-up hides the work of the short runs. The long ones show the scaling itself.
     rows += measure_scaling(tool, "ping_pong", (10_000, 100_000), (300_000, 3_000_000))
     rows += measure_scaling(tool, "mma_chain", (50_000, 500_000))
+    rows += measure_counter(tool, 10_000, 100_000)
     print(*rows, sep="\n")
     return int(any(row.missed for row in rows))
 
