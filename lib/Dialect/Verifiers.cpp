@@ -241,7 +241,7 @@ LogicalResult ReshapeOp::verify() {
 }
 
 LogicalResult mgpu::verifyAccess(Operation *op, ShapedType ref,
-                                  ValueRange indices, Type tile) {
+                                 ValueRange indices, Type tile) {
   Type element = ref.getElementType();
   if (element.isUnsignedInteger())
     element =

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED CONFIG)
 
 add_executable(mgpu-unit-tests
-  MemoryTest.cpp
+  HistoryTest.cpp MemoryTest.cpp
   NumericsTest.cpp
   SessionTest.cpp
   SupportTest.cpp

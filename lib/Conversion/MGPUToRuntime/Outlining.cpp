@@ -131,10 +131,16 @@ void Outliner::outline(LaunchOp launch) {
   cluster.resize(3, 1);
   int flags = getFlags(launch);
   Closure kernel = makeClosure(launch, "kernel", emit);
-  Arguments arguments = {kernel.function, kernel.captures, emit.array(grid),
-             launch.getWarpgroups(), launch.getRegisters().value_or(0),
-             smemBytes, emit.array(written), written.size(),
-             emit.array(cluster), flags};
+  Arguments arguments = {kernel.function,
+                         kernel.captures,
+                         emit.array(grid),
+                         launch.getWarpgroups(),
+                         launch.getRegisters().value_or(0),
+                         smemBytes,
+                         emit.array(written),
+                         written.size(),
+                         emit.array(cluster),
+                         flags};
   ArrayRef<int64_t> devices = launch.getDevices();
   if (!devices.empty())
     arguments.append({emit.array(devices), devices.size()});

@@ -34,8 +34,9 @@ static Value callOnElement(OpT op, typename OpT::Adaptor in, CallBuilder &emit,
 static void addAtomics(CallPatterns &patterns) {
   patterns.add<AtomicLoadOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.makeTile(op.getType(), [&](Value result) {
-      callOnElement(op, in, emit, MGPUI(atomic_load),
-                    {toRuntime(op.getOrder()), toRuntime(op.getScope()), result});
+      callOnElement(
+          op, in, emit, MGPUI(atomic_load),
+          {toRuntime(op.getOrder()), toRuntime(op.getScope()), result});
     });
   });
   patterns.add<AtomicStoreOp>([](auto op, auto in, CallBuilder &emit) {
@@ -66,7 +67,8 @@ static void addAtomics(CallPatterns &patterns) {
                       toRuntime(op.getReduction())};
     if (!op.getRelease() && op.getScope() == MemoryScope::Device)
       return callOnElement(op, in, emit, MGPUI(red), rest);
-    rest.append({op.getRelease() ? MgpuiOrderRelease : 0, toRuntime(op.getScope())});
+    rest.append(
+        {op.getRelease() ? MgpuiOrderRelease : 0, toRuntime(op.getScope())});
     return callOnElement(op, in, emit, MGPUI(red_ordered), rest);
   });
   patterns.add<FenceOp>([](auto op, auto, CallBuilder &emit) {
@@ -89,8 +91,11 @@ static void addSemaphores(CallPatterns &patterns) {
     return emit.call(MGPUI(semaphore_expect_zero), {in.getTarget()});
   });
   patterns.add<DmaOp>([](auto, auto in, CallBuilder &emit) {
-    return emit.call(MGPUI(dma), {in.getSource(), in.getTarget(), in.getSignal(),
-                                  {in.getSent(), 0}, in.getSent() != nullptr});
+    return emit.call(MGPUI(dma), {in.getSource(),
+                                  in.getTarget(),
+                                  in.getSignal(),
+                                  {in.getSent(), 0},
+                                  in.getSent() != nullptr});
   });
   patterns.add<LaunchDependentsOp>([](auto, auto, CallBuilder &emit) {
     return emit.call(MGPUI(grid_launch_dependents));
@@ -107,8 +112,8 @@ static int64_t getMeshRank(OpT op) {
 
 static void addMeshOps(CallPatterns &patterns) {
   patterns.add<DeviceIdOp>([](auto op, auto, CallBuilder &emit) {
-    return emit.fromWord(emit.call(MGPUI(device_id), {op.getAxis().value_or(-1)}),
-                         op.getType());
+    return emit.fromWord(
+        emit.call(MGPUI(device_id), {op.getAxis().value_or(-1)}), op.getType());
   });
   patterns.add<ShardOp>([](auto op, auto in, CallBuilder &emit) {
     Arguments indices(in.getIndices().begin(), in.getIndices().end());

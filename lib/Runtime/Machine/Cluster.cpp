@@ -108,7 +108,7 @@ std::vector<Note> Cluster::describeBlockedAgents() const {
   return notes;
 }
 
-static std::string describeExits(const Block &block) {
+static std::string describeExitsIn(const Block &block) {
   Shape exited;
   for (const Warpgroup &warpgroup : block.warpgroups)
     if (warpgroup.hasExited)
@@ -119,6 +119,13 @@ static std::string describeExits(const Block &block) {
       exited.size() == 1 ? "; warpgroup " : "; warpgroups ", join(exited, ", "),
       block.cluster.blocks.size() > 1 ? concat(" of rank ", block.rank) : "",
       exited.size() == 1 ? " has" : " have", " exited");
+}
+
+std::string Cluster::describeExits() const {
+  std::string exits;
+  for (const Block &block : blocks)
+    exits += describeExitsIn(block);
+  return exits;
 }
 
 void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
@@ -133,12 +140,8 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
 bool Cluster::run() {
   start(0);
   Status status = resume();
-  if (status == Blocked) {
-    std::string exits;
-    for (const Block &block : blocks)
-      exits += describeExits(block);
-    reportDeadlock(journal.findings, describeBlockedAgents(), exits);
-  }
+  if (status == Blocked)
+    reportDeadlock(journal.findings, describeBlockedAgents(), describeExits());
   return status == Finished;
 }
 

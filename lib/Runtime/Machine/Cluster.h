@@ -28,7 +28,7 @@ struct LaunchLink {
   ResidentRun *residents = nullptr;
 };
 
-/// Takes the notes of `describeBlockedAgents`.
+/// Takes what `describeBlockedAgents` and `describeExits` return.
 void reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
                     const std::string &exits);
 
@@ -67,6 +67,7 @@ public:
   void applyReductions();
 
   std::vector<Note> describeBlockedAgents() const;
+  std::string describeExits() const;
 
   Device &device;
   Worker &worker;

@@ -54,12 +54,19 @@ std::optional<int64_t> ResidentRun::takeCluster(int from) {
   return dispatch == Dispatch::Forward ? position : count - 1 - position;
 }
 
+bool ResidentRun::haveAllStarted() const {
+  return std::ranges::all_of(progress, [&](const Progress &own) {
+    return own.dispatched == kernel.countClusters();
+  });
+}
+
 /// Starts one more cluster, if a device has one and has room for it.
 bool ResidentRun::admit() {
   for (size_t tries = 0; tries < progress.size(); ++tries) {
     auto to = static_cast<int>(nextDevice++ % progress.size());
-    std::optional<int64_t> index;
-    if (progress[to].resident >= capacity || !(index = takeCluster(to)))
+    std::optional<int64_t> index =
+        progress[to].resident < capacity ? takeCluster(to) : std::nullopt;
+    if (!index)
       continue;
     if (residents.empty())
       worker.views.reset(&device.host.views);
@@ -99,8 +106,7 @@ bool ResidentRun::resumeWaiter() {
 /// Gives the devices room for more clusters than they have. If the run then
 /// ends, the lack of room was all that was wrong.
 bool ResidentRun::overfill() {
-  if (std::ranges::count(progress, kernel.countClusters(),
-                         &Progress::dispatched) == std::ssize(progress))
+  if (haveAllStarted())
     return false;
   if (stalled.empty())
     stalled = describeBlockedAgents();
@@ -120,11 +126,17 @@ void ResidentRun::enqueue(ClusterNumber number) {
 void ResidentRun::step(ClusterNumber number) {
   Resident &resident = residents.at(number);
   resident.isQueued = false;
-  switch (resident.cluster->resume()) {
+  int64_t before = resident.journal.steps;
+  Cluster::Status status = resident.cluster->resume();
+  stepsSinceChange += resident.journal.steps - before;
+  switch (status) {
   case Cluster::Blocked:
     return;
   case Cluster::Yielded:
-    // It may be polling in a loop that never counts as blocked.
+    // It may be polling in a loop that never counts as blocked. All that
+    // do share one limit, or a deadlock would take the limit of each to show.
+    if (stepsSinceChange > device.options.maxSteps)
+      resident.journal.steps = device.options.maxSteps;
     admit();
     while (resumeWaiter()) {
     }
@@ -151,6 +163,7 @@ void ResidentRun::retire(ClusterNumber number) {
   Resident &resident = residents.at(number);
   journal.append(std::move(resident.journal));
   --progress[resident.link.device].resident;
+  stepsSinceChange = 0;
   residents.erase(number);
 }
 
@@ -194,14 +207,12 @@ std::vector<Note> ResidentRun::describeBlockedAgents() const {
 
 void ResidentRun::reportBlocked() {
   stopped = !residents.empty();
-  bool allStarted =
-      std::ranges::count(progress, kernel.countClusters(),
-                         &Progress::dispatched) == std::ssize(progress);
   for (auto &[number, resident] : residents)
     journal.append(std::move(resident.journal));
-  if (stopped && allStarted) {
+  if (stopped && haveAllStarted()) {
     stalled.clear();
-    reportDeadlock(journal.findings, describeBlockedAgents(), "");
+    reportDeadlock(journal.findings, describeBlockedAgents(),
+                   residents.begin()->second.cluster->describeExits());
   } else if (!stalled.empty()) {
     journal.findings.report(
         {Check::NotResident, stalled.front().site}, [&](Finding &finding) {
@@ -224,6 +235,7 @@ void ResidentRun::watch(const Cluster &cluster, const Buffer &buffer) {
 }
 
 void ResidentRun::noteChange(const Buffer &buffer) {
+  stepsSinceChange = 0;
   auto watching = watchers.extract(&buffer);
   if (!watching)
     return;
@@ -239,7 +251,8 @@ void ResidentRun::awaitLate(Agent &agent, const std::function<bool()> &isReady,
   hasPolled = true;
   const LaunchLink &link = agent.cluster.launch;
   do {
-    waiters.insert({progress.size() > 1 ? link.device : link.number, {&agent, &isReady}});
+    waiters.insert(
+        {progress.size() > 1 ? link.device : link.number, {&agent, &isReady}});
     agent.sleep(describe);
   } while (!isReady());
 }

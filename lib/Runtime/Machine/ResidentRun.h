@@ -64,6 +64,7 @@ private:
   };
 
   std::optional<int64_t> takeCluster(int device);
+  bool haveAllStarted() const;
   bool admit();
   bool resumeWaiter();
   bool overfill();
@@ -81,6 +82,8 @@ private:
   int64_t capacity;
   std::vector<Progress> progress;
   size_t nextDevice = 0;
+  /// Since any cluster last wrote to global memory or exited.
+  int64_t stepsSinceChange = 0;
   std::deque<ClusterNumber> ready;
   /// By device, or on one device by cluster. The lowest goes first, and so runs
   /// far ahead of the others.
