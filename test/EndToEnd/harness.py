@@ -16,6 +16,9 @@ ATTENTION = ROOT / "examples/hopper_attention.mlir"
 MULTICAST_MATMUL = ROOT / "examples/hopper_multicast_matmul.mlir"
 BLACKWELL_MATMUL = ROOT / "examples/blackwell_matmul.mlir"
 FP4_MATMUL = ROOT / "examples/blackwell_fp4_matmul.mlir"
+STREAM_K_MATMUL = ROOT / "examples/stream_k_matmul.mlir"
+ALL_GATHER = ROOT / "examples/ring_all_gather.mlir"
+ALL_REDUCE = ROOT / "examples/tpu_ring_all_reduce.mlir"
 
 PASSED, CANNOT_RUN, FAILED, INCOMPLETE = range(4)
 

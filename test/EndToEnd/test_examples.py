@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from harness import (
+    ALL_GATHER,
+    ALL_REDUCE,
     ATTENTION,
     BLACKWELL_MATMUL,
     DTYPES,
@@ -10,6 +12,7 @@ from harness import (
     FP4_MATMUL,
     MATMUL,
     MULTICAST_MATMUL,
+    STREAM_K_MATMUL,
     random_array,
     stage_scales,
 )
@@ -65,6 +68,34 @@ def test_matmul(run, rng, example, m, k, n):
 @pytest.mark.parametrize(("k", "sms"), [(520, 2), (520, 4), (520, 6), (8, 2)])
 def test_matmul_with_stolen_tiles(run, rng, k, sms):
     check_matmul(run, rng, BLACKWELL_MATMUL, 1000, k, 776, flags=[f"--sms={sms}"])
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(1000, 840, 1032), (100, 1416, 8), (300, 8, 392), (1, 72, 8), (0, 64, 8)],
+    ids=["all-sms", "one-shared-tile", "whole-tiles", "one-block", "empty"],
+)
+def test_stream_k_matmul(run, rng, m, k, n):
+    check_matmul(run, rng, STREAM_K_MATMUL, m, k, n)
+
+
+def test_stream_k_needs_room_for_the_blocks_of_a_tile(run):
+    result = run(STREAM_K_MATMUL, "8x1536xf16=1", "1536x8xf16=1", flags=["--sms=1"])
+    assert [error["rule"] for error in result.errors] == ["GL6"], result.stderr
+
+
+@pytest.mark.parametrize("rows", [0, 1, 600])
+def test_ring_all_gather(run, rng, rows):
+    x = random_array(rng, (4, rows, 128), "f32")
+    (y,) = run(ALL_GATHER, x, outputs=1).clean_outputs()
+    np.testing.assert_array_equal(y, np.stack([x] * 4), strict=True)
+
+
+def test_tpu_ring_all_reduce(run, rng):
+    # Sums of small integers are exact in any order.
+    x = rng.integers(-1000, 1000, (4, 4, 8, 128)).astype(np.float32)
+    (y,) = run(ALL_REDUCE, x, outputs=1).clean_outputs()
+    np.testing.assert_array_equal(y, np.stack([x.sum(axis=0)] * 4), strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +175,8 @@ def test_attention_with_scores_beyond_the_range_of_exp(run, rng, sign):
         (MATMUL, ["8x12", "12x8"], "multiples of 16 bytes"),
         (MULTICAST_MATMUL, ["8x16", "8x8"], "as many columns"),
         (BLACKWELL_MATMUL, ["8x16", "8x8"], "as many columns"),
+        (STREAM_K_MATMUL, ["8x16", "8x8"], "as many columns"),
+        (STREAM_K_MATMUL, ["8x0", "0x8"], "must be positive"),
         (ATTENTION, ["2x8x128", "1x8x128", "2x8x128"], "number of heads"),
         (ATTENTION, ["2x8x128", "2x8x128", "1x8x128"], "number of heads"),
         (ATTENTION, ["1x8x128", "1x8x128", "1x9x128"], "number of tokens"),
