@@ -248,3 +248,59 @@ func.func @each_fork_has_its_own_warp_id() {
   }
   return
 }
+
+// CHECK-LABEL: @signals_stay
+func.func @signals_stay(%g: memref<i32>, %v: i32) {
+  // CHECK-COUNT-2: mgpu.atomic.load
+  %0 = mgpu.atomic.load acquire %g : memref<i32> -> i32
+  %1 = mgpu.atomic.load acquire %g : memref<i32> -> i32
+  // CHECK-COUNT-2: mgpu.atomic.rmw
+  %2 = mgpu.atomic.rmw add relaxed %v to %g : i32 to memref<i32>
+  %3 = mgpu.atomic.rmw add relaxed %v to %g : i32 to memref<i32>
+  // CHECK-COUNT-2: mgpu.semaphore.wait
+  mgpu.semaphore.wait %g, %v keep : memref<i32>
+  mgpu.semaphore.wait %g, %v keep : memref<i32>
+  // CHECK-NEXT: mgpu.fence sc
+  // CHECK-NEXT: mgpu.fence.proxy_alias
+  // CHECK-NEXT: mgpu.grid.launch_dependents
+  // CHECK-NEXT: mgpu.grid.wait
+  // CHECK-NEXT: mgpu.dma
+  // CHECK-NEXT: mgpu.semaphore.expect_zero
+  mgpu.fence sc
+  mgpu.fence.proxy_alias
+  mgpu.grid.launch_dependents
+  mgpu.grid.wait
+  mgpu.dma %g to %g signal %g : memref<i32> to memref<i32>, memref<i32>
+  mgpu.semaphore.expect_zero %g : memref<i32>
+  return
+}
+
+// CHECK-LABEL: @no_load_crosses_a_wait
+func.func @no_load_crosses_a_wait(%m: !mgpu.gmem<f32>, %g: memref<i32>, %v: i32) {
+  // CHECK: mgpu.multimem.load_reduce
+  // CHECK-NEXT: mgpu.semaphore.wait
+  // CHECK-NEXT: mgpu.multimem.load_reduce
+  // CHECK-NEXT: mgpu.grid.wait
+  // CHECK-NEXT: mgpu.multimem.load_reduce
+  %0 = mgpu.multimem.load_reduce add %m : !mgpu.gmem<f32> -> f32
+  mgpu.semaphore.wait %g, %v : memref<i32>
+  %1 = mgpu.multimem.load_reduce add %m : !mgpu.gmem<f32> -> f32
+  mgpu.grid.wait
+  %2 = mgpu.multimem.load_reduce add %m : !mgpu.gmem<f32> -> f32
+  mgpu.print "{} {} {}", %0, %1, %2 : f32, f32, f32
+  return
+}
+
+// CHECK-LABEL: @each_launch_has_its_own_device_id
+func.func @each_launch_has_its_own_device_id(%g: memref<2xf32>, %f: f32) {
+  // CHECK: mgpu.launch
+  // CHECK-NEXT: mgpu.device_id
+  // CHECK-NEXT: mgpu.shard
+  mgpu.launch devices [2] {
+    %me = mgpu.device_id
+    %mine = mgpu.shard %g : memref<2xf32> -> !mgpu.gmem<f32>
+    mgpu.store %f to %mine : f32 to !mgpu.gmem<f32>
+    mgpu.print "{}", %me : index
+  }
+  return
+}
