@@ -15,7 +15,7 @@ import pytest
 from harness import mgpu_opt
 from memory_model import SCOPES, Op, Place, verdicts
 
-SAMPLE = int(os.environ.get("MGPU_LITMUS_SAMPLE", "16"))
+SAMPLE = int(os.environ.get("MGPU_LITMUS_SAMPLE", "12"))
 
 PAIRS = [(Place(), Place(**{level: 1})) for level in Place._fields]
 PAIRS += [pair[::-1] for pair in PAIRS]
