@@ -303,3 +303,490 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A spin on a flag that nobody sets.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block1 {
+      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// The flag is in shared memory.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  mgpu.launch {
+    %ready = mgpu.smem.alloc "ready" : !mgpu.smem<i32>
+    mgpu.store %zero to %ready : i32 to !mgpu.smem<i32>
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing in its block will end}}
+    scf.while : () -> () {
+      %seen = mgpu.atomic.load acquire %ready scope block : !mgpu.smem<i32> -> i32
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// The spin fences each time round.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+    scf.while : () -> () {
+      %seen = mgpu.atomic.load relaxed %flag : memref<i32> -> i32
+      mgpu.fence sc
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// It adds zero.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+    scf.while : () -> () {
+      %seen = mgpu.atomic.rmw add acquire %zero to %flag : i32 to memref<i32>
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// It polls two flags.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  %other = memref.alloc() {mgpu.name = "other"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%other : memref<i32>)
+  mgpu.launch {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+    scf.while : () -> () {
+      %first = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+      %second = mgpu.atomic.load acquire %other : memref<i32> -> i32
+      %seen = arith.ori %first, %second : i32
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// A lock is never given back.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %lock = memref.alloc() {mgpu.name = "lock"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%lock : memref<i32>)
+  mgpu.launch grid(%c2) {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+    scf.while : () -> () {
+      %seen = mgpu.atomic.exchange acquire %one to %lock if_equal %zero : i32 to memref<i32>
+      %again = arith.cmpi ne, %seen, %zero : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// Its waiters write the value that it already has.
+func.func @main() {
+  %c3 = arith.constant 3 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %lock = memref.alloc() {mgpu.name = "lock"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%lock : memref<i32>)
+  mgpu.launch grid(%c3) {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
+    // expected-note @below {{waits in a loop that nothing will end}}
+    scf.while : () -> () {
+      %seen = mgpu.atomic.exchange acquire %one to %lock : i32 to memref<i32>
+      %again = arith.cmpi ne, %seen, %zero : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// Nobody signals.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch {
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 1, but it is 0}}
+    mgpu.semaphore.wait %sem, %one : memref<i32>
+  }
+  return
+}
+
+// -----
+
+// One signal is taken by one of two waits.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    scf.if %is_block0 {
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 1, but it is 0}}
+    mgpu.semaphore.wait %sem, %one : memref<i32>
+  }
+  return
+}
+
+// -----
+
+// Two devices each wait before they signal.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
+  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
+  mgpu.launch devices [2] {
+    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
+    %sem0 = mgpu.shard %sems[%c0] : memref<2xi32> -> !mgpu.gmem<i32>
+    %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
+    %device = mgpu.device_id
+    %is_device0 = arith.cmpi eq, %device, %c0 : index
+    %is_device1 = arith.cmpi eq, %device, %c1 : index
+    scf.if %is_device0 {
+      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sems'[0] to reach 1, but it is 0}}
+      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
+      mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
+    }
+    scf.if %is_device1 {
+      // expected-note @below {{waits for 'sems'[1] to reach 1, but it is 0}}
+      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
+      mgpu.semaphore.signal %sem0, %one : !mgpu.gmem<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// One block waits on an mbarrier, and another for that block's flag.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for phase 0 of 'full', which is still owed 1 arrival and 0 bytes}}
+      mgpu.mbarrier.wait %full
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      // expected-note @below {{waits in a loop that nothing will end}}
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a loop of a fixed length that reads a flag is no spin.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c1000 = arith.constant 1000 : index
+  %zero = arith.constant 0 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    scf.for %i = %c0 to %c1000 step %c1 {
+      %seen = mgpu.atomic.load relaxed %flag : memref<i32> -> i32
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a spin that gives up.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c1000 = arith.constant 1000 : index
+  %zero = arith.constant 0 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    %tries = scf.while (%i = %c0) : (index) -> index {
+      %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+      %unset = arith.cmpi eq, %seen, %zero : i32
+      %patient = arith.cmpi ult, %i, %c1000 : index
+      %again = arith.andi %unset, %patient : i1
+      scf.condition(%again) %i : index
+    } do {
+      ^bb0(%i: index):
+      %more = arith.addi %i, %c1 : index
+      scf.yield %more : index
+    }
+    mgpu.expect_eq %tries, %c1000 : index
+  }
+  return
+}
+
+// -----
+
+// Accepted: a spin on two flags wakes for the first.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  %other = memref.alloc() {mgpu.name = "other"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%other : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      scf.while : () -> () {
+        %first = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %second = mgpu.atomic.load acquire %other : memref<i32> -> i32
+        %seen = arith.ori %first, %second : i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+    }
+    scf.if %is_block1 {
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a spin whose own adds end it.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    %limit = arith.constant 1000 : i32
+    scf.while : () -> () {
+      %seen = mgpu.atomic.rmw add relaxed %one to %flag : i32 to memref<i32>
+      %again = arith.cmpi ne, %seen, %limit : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a spin that counts its polls lets other blocks run.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      %tries = scf.while (%i = %c0) : (index) -> index {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi eq, %seen, %zero : i32
+        scf.condition(%again) %i : index
+      } do {
+        ^bb0(%i: index):
+        %more = arith.addi %i, %c1 : index
+        scf.yield %more : index
+      }
+    }
+    scf.if %is_block1 {
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: so does one with barriers in it.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) warpgroups(2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    %warpgroup = mgpu.warpgroup_id
+    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
+    scf.if %is_block0 {
+      scf.while : () -> () {
+        mgpu.barrier.sync
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        mgpu.barrier.sync
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+    }
+    scf.if %is_block1 {
+      scf.if %is_warpgroup0 {
+        mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// A launch waits for its dependent, which need not start early.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch {
+    mgpu.grid.launch_dependents
+    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 1, but it is 0}}
+    mgpu.semaphore.wait %sem, %one : memref<i32>
+  }
+  mgpu.launch dependent {
+    mgpu.semaphore.signal %sem, %one : memref<i32>
+  }
+  return
+}
+
+// -----
+
+// A spin on plain loads is a race, not a deadlock: another block does write the
+// flag.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      scf.while : () -> () {
+        %seen = mgpu.load %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+    }
+    scf.if %is_block1 {
+      // expected-error @below {{data-race [HB1]}}
+      mgpu.store %one to %flag : i32 to memref<i32>
+    }
+  }
+  return
+}

@@ -187,3 +187,345 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Atomics of scope 'block' from two blocks.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c2) {
+    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+    // expected-note @below {{atomic reduction of 'counter'}}
+    // expected-note @below {{fix: both are atomic, but scope 'block' does not contain the}}
+    %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
+  }
+  return
+}
+
+// -----
+
+// One narrow scope is enough for a race.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{atomic reduction of 'counter'}}
+      // expected-note @below {{fix: both are atomic, but scope 'cluster' does not contain the}}
+      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope cluster : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope system : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: scope 'cluster' within a cluster.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c2) cluster [2] {
+    %seen = mgpu.atomic.rmw add relaxed %one to %counter scope cluster : i32 to memref<i32>
+  }
+  %value = mgpu.load %counter : memref<i32> -> i32
+  mgpu.expect_eq %value, %two : i32
+  return
+}
+
+// -----
+
+// Accepted: narrow atomics that a semaphore puts in order.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_block1 {
+      mgpu.semaphore.wait %sem, %one : memref<i32>
+      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A red has scope 'device' unless it says otherwise.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch devices [2] {
+    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+    // expected-note @below {{atomic reduction of 'x'}}
+    // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
+    mgpu.red add %ones to %x : tensor<128xf32> to memref<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: with scope 'system', two devices may add.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch devices [2] {
+    mgpu.red add %ones to %x scope system : tensor<128xf32> to memref<128xf32>
+  }
+  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+  return
+}
+
+// -----
+
+// Reds of scope 'block' from two blocks, in a kernel with no other atomic.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch grid(%c2) {
+    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+    // expected-note @below {{atomic reduction of 'x'}}
+    // expected-note @below {{fix: both are atomic, but scope 'block' does not contain the}}
+    mgpu.red add %ones to %x scope block : tensor<128xf32> to memref<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A plain read of a flag.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{atomic write of 'flag'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic write}}
+      %value = mgpu.load %flag : memref<i32> -> i32
+    }
+  }
+  return
+}
+
+// -----
+
+// One block clears the semaphore that another signals.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'sem'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      mgpu.store %zero to %sem : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the plain write}}
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// A plain store races with an atomic load.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{atomic read of 'flag'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic read}}
+      mgpu.store %zero to %flag : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the last to add resets the counter, having observed every other
+// add.
+func.func @main() {
+  %c3 = arith.constant 3 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c3) {
+    %seen = mgpu.atomic.rmw add relaxed %one to %counter : i32 to memref<i32>
+    %is_last = arith.cmpi eq, %seen, %two : i32
+    scf.if %is_last {
+      mgpu.store %zero to %counter : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The first to add resets it.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the plain write}}
+    %seen = mgpu.atomic.rmw add acq_rel %one to %counter : i32 to memref<i32>
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'counter'}}
+      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      mgpu.store %zero to %counter : i32 to memref<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// There is no atomic max on f32.
+func.func @main() {
+  %value = arith.constant 1.0 : f32
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<f32>
+  memref.store %value, %cell[] : memref<f32>
+  mgpu.launch {
+    // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'max'}}
+    %old = mgpu.atomic.rmw max relaxed %value to %cell : f32 to memref<f32>
+  }
+  return
+}
+
+// -----
+
+// Nor an add on bytes.
+func.func @main() {
+  %value = arith.constant 1 : i8
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i8>
+  memref.store %value, %cell[] : memref<i8>
+  mgpu.launch {
+    // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'add'}}
+    %old = mgpu.atomic.rmw add relaxed %value to %cell : i8 to memref<i8>
+  }
+  return
+}
+
+// -----
+
+// Nor a compare-and-swap.
+func.func @main() {
+  %value = arith.constant 1 : i8
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i8>
+  memref.store %value, %cell[] : memref<i8>
+  mgpu.launch {
+    // expected-error @below {{resource-limit [HB2]: a compare-and-swap takes elements of 16 bits or more, found i8}}
+    %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i8 to memref<i8>
+  }
+  return
+}
+
+// -----
+
+// Accepted: there is one on 16 bits.
+func.func @main() {
+  %value = arith.constant 1 : i16
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i16>
+  memref.store %value, %cell[] : memref<i16>
+  mgpu.launch {
+    %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i16 to memref<i16>
+  }
+  return
+}
+
+// -----
+
+// A plain exchange needs 32 bits or more.
+func.func @main() {
+  %value = arith.constant 1 : i16
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i16>
+  memref.store %value, %cell[] : memref<i16>
+  mgpu.launch {
+    // expected-error @below {{resource-limit [HB2]: an exchange takes elements of 32 bits or more, found i16}}
+    %old = mgpu.atomic.exchange relaxed %value to %cell : i16 to memref<i16>
+  }
+  return
+}

@@ -102,3 +102,454 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A dependent launch reads before it waits.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.grid.wait
+  }
+  return
+}
+
+// -----
+
+// It overwrites what the earlier launch reads.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.grid.launch_dependents
+    // expected-note @below {{plain read of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  }
+  mgpu.launch dependent {
+    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain read}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it waits first. Reads of what neither writes may come earlier.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%y : memref<128xf32>)
+  mgpu.launch {
+    %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    mgpu.grid.launch_dependents
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+  }
+  mgpu.launch dependent {
+    %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    mgpu.grid.wait
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the earlier launch lets nothing start early.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+  }
+  mgpu.launch dependent {
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the later launch is not dependent.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch {
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the host reads in between.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  mgpu.launch dependent {
+    %again = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// One warpgroup's wait does not cover another.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch warpgroups(2) dependent {
+    %warpgroup = mgpu.warpgroup_id
+    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_warpgroup1 = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_warpgroup0 {
+      mgpu.grid.wait
+    }
+    scf.if %is_warpgroup1 {
+      // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a barrier passes it on.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch warpgroups(2) dependent {
+    %warpgroup = mgpu.warpgroup_id
+    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
+    %is_warpgroup1 = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_warpgroup0 {
+      mgpu.grid.wait
+    }
+    mgpu.barrier.sync
+    scf.if %is_warpgroup1 {
+      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// One block's wait does not cover another.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch grid(%c2) dependent {
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      mgpu.grid.wait
+    }
+    scf.if %is_block1 {
+      // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a flag orders the two launches.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    mgpu.grid.launch_dependents
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+  }
+  mgpu.launch dependent {
+    scf.while : () -> () {
+      %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: so does a semaphore.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch {
+    mgpu.grid.launch_dependents
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.semaphore.signal %sem, %one : memref<i32>
+  }
+  mgpu.launch dependent {
+    mgpu.semaphore.wait %sem, %one : memref<i32>
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// It does not cover what follows it.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch {
+    mgpu.grid.launch_dependents
+    mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+  }
+  mgpu.launch dependent {
+    scf.while : () -> () {
+      %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+      %again = arith.cmpi ne, %seen, %one : i32
+      scf.condition(%again)
+    } do {
+      scf.yield
+    }
+    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A TMA load starts before the wait.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.grid.wait
+    mgpu.mbarrier.wait %full
+  }
+  return
+}
+
+// -----
+
+// Accepted: after the wait it needs no proxy fence.
+func.func @main() {
+  %c512 = arith.constant 512 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    mgpu.grid.wait
+    mgpu.mbarrier.arrive %full expect_tx %c512
+    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    mgpu.mbarrier.wait %full
+    %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// The second of three launches lets the third start before it waits itself.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    mgpu.grid.launch_dependents
+    mgpu.grid.wait
+  }
+  mgpu.launch dependent {
+    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it waits first, so the first launch is over.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    mgpu.grid.wait
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the third waits.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.launch dependent {
+    mgpu.grid.launch_dependents
+    mgpu.grid.wait
+  }
+  mgpu.launch dependent {
+    mgpu.grid.wait
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the host writes in between.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    mgpu.grid.launch_dependents
+  }
+  mgpu.store %twos to %x : tensor<128xf32> to memref<128xf32>
+  mgpu.launch dependent {
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+  }
+  return
+}

@@ -318,3 +318,119 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A device past the end of the mesh.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  mgpu.launch devices [2] {
+    %wild = arith.constant 2 : index
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device 2, but axis 0 of the mesh has size 2}}
+    %part = mgpu.shard %xs[%wild] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// A negative device.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  mgpu.launch devices [2] {
+    %wild = arith.constant -9223372036854775808 : index
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device -9223372036854775808, but axis 0 of the mesh}}
+    %part = mgpu.shard %xs[%wild] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// An axis that the mesh lacks.
+func.func @main() {
+  mgpu.launch devices [2] {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}asks for axis 1 of a mesh of rank 1}}
+    %column = mgpu.device_id axis 1
+    mgpu.print "{}", %column : index
+  }
+  return
+}
+
+// -----
+
+// An atomic outside its buffer.
+func.func @main() {
+  %c300 = arith.constant 300 : index
+  %zero = arith.constant 0 : i32
+  %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
+  linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 300 in dimension 0, which has size 300}}
+    %seen = mgpu.atomic.load acquire %flags[%c300] : memref<300xi32> -> i32
+  }
+  return
+}
+
+// -----
+
+// A semaphore outside its buffer.
+func.func @main() {
+  %c1000 = arith.constant 1000 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
+  linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 1000 in dimension 0, which has size 300}}
+    mgpu.semaphore.wait %flags[%c1000], %one : memref<300xi32>
+  }
+  return
+}
+
+// -----
+
+// A DMA signals an empty buffer.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%y : memref<128xf32>)
+  %none = memref.alloc() {mgpu.name = "none"} : memref<0xi32>
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'none': it takes index 0 in dimension 0, which has size 0}}
+    mgpu.dma %x to %y signal %none
+        : memref<128xf32> to memref<128xf32>, memref<0xi32>
+  }
+  return
+}
+
+// -----
+
+// A DMA's two sides differ in size.
+func.func @main() {
+  %c2 = arith.constant 2 : index
+  %c4 = arith.constant 4 : index
+  %zero = arith.constant 0 : i32
+  %blank = arith.constant 0.0 : f32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  %long = memref.alloc(%c4) : memref<?xf32>
+  %short = memref.alloc(%c2) : memref<?xf32>
+  linalg.fill ins(%blank : f32) outs(%long : memref<?xf32>)
+  mgpu.launch {
+    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}copies 4 elements to 2}}
+    mgpu.dma %long to %short signal %sem
+        : memref<?xf32> to memref<?xf32>, memref<i32>
+  }
+  return
+}

@@ -100,3 +100,87 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A buffer has two parts, and the launch three devices.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  mgpu.launch devices [3] {
+    // expected-error @below {{layout-mismatch [MEM4]: 'xs' has 2 parts, but the launch has 3 devices}}
+    %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %my_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// The launch has no mesh.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  mgpu.launch {
+    // expected-error @below {{layout-mismatch [MEM4]: 'xs' has 2 parts, but the launch has 1 device}}
+    %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// The buffer has the mesh's axes the wrong way round.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %grid = memref.alloc() {mgpu.name = "grid"} : memref<3x2x128xf32>
+  mgpu.launch devices [2, 3] {
+    // expected-error @below {{layout-mismatch [MEM4]}}
+    %part = mgpu.shard %grid : memref<3x2x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it has them in order.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %grid = memref.alloc() {mgpu.name = "grid"} : memref<2x3x128xf32>
+  mgpu.launch devices [2, 3] {
+    %part = mgpu.shard %grid : memref<2x3x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: it has one place for each logical index.
+func.func @main() {
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %grid = memref.alloc() {mgpu.name = "grid"} : memref<6x128xf32>
+  mgpu.launch devices [2, 3] {
+    %part = mgpu.shard %grid : memref<6x128xf32> -> !mgpu.gmem<128xf32>
+    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
+  }
+  return
+}
+
+// -----
+
+// Accepted: the parts are empty.
+func.func @main() {
+  %empty = memref.alloc() : memref<2x0xf32>
+  mgpu.launch devices [2] {
+    %part = mgpu.shard %empty : memref<2x0xf32> -> !mgpu.gmem<0xf32>
+    %nothing = mgpu.load %part : !mgpu.gmem<0xf32> -> tensor<0xf32>
+  }
+  return
+}

@@ -364,3 +364,407 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// A flag orders two clusters, but not one's plain store and the other's TMA
+// load.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'x'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the writer fences before it sets the flag.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.fence.proxy_async gmem
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: the reader fences after it has seen the flag.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+      mgpu.fence.proxy_async gmem
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The writer fences too late.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'x'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      mgpu.fence.proxy_async gmem
+    }
+    scf.if %is_block1 {
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The reader fences too early.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'x'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+    }
+    scf.if %is_block1 {
+      mgpu.fence.proxy_async gmem
+      scf.while : () -> () {
+        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        %again = arith.cmpi ne, %seen, %one : i32
+        scf.condition(%again)
+      } do {
+        scf.yield
+      }
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// The fence is for shared memory.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain write of 'x'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.fence.proxy_async smem
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_block1 {
+      mgpu.semaphore.wait %sem, %one : memref<i32>
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: a third cluster fences on the way.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %next = memref.alloc() {mgpu.name = "next"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%next : memref<i32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c3) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    %is_block2 = arith.cmpi eq, %block, %c2 : index
+    scf.if %is_block0 {
+      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_block1 {
+      mgpu.semaphore.wait %sem, %one : memref<i32>
+      mgpu.fence.proxy_async gmem
+      mgpu.semaphore.signal %next, %one : memref<i32>
+    }
+    scf.if %is_block2 {
+      mgpu.semaphore.wait %next, %one : memref<i32>
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+// One cluster's plain load, then another's TMA store.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c2) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    scf.if %is_block0 {
+      // expected-note @below {{plain read of 'x'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain read and}}
+      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_block1 {
+      mgpu.semaphore.wait %sem, %one : memref<i32>
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      // expected-error-re @below {{missing-fence [PX3]: {{.*}}follows the plain read}}
+      mgpu.tma.store %s to %x : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+    }
+  }
+  return
+}
+
+// -----
+
+// A plain store to another device, then that device's TMA load.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c512 = arith.constant 512 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
+  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
+  mgpu.launch devices [2] {
+    %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    %x1 = mgpu.shard %xs[%c1] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
+    %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %device = mgpu.device_id
+    %is_device0 = arith.cmpi eq, %device, %c0 : index
+    %is_device1 = arith.cmpi eq, %device, %c1 : index
+    scf.if %is_device0 {
+      // expected-note @below {{plain write of 'xs'}}
+      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      mgpu.store %ones to %x1 : tensor<128xf32> to !mgpu.gmem<128xf32>
+      mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
+    }
+    scf.if %is_device1 {
+      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
+      mgpu.mbarrier.arrive %full expect_tx %c512
+      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      mgpu.tma.load %my_x to %s signal %full : !mgpu.gmem<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %full
+    }
+  }
+  return
+}

@@ -83,3 +83,76 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Host code waits on a semaphore.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  mgpu.semaphore.wait %sem, %one : memref<i32>
+  return
+}
+
+// -----
+
+// Host code runs an atomic.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  %seen = mgpu.atomic.rmw add relaxed %one to %flag : i32 to memref<i32>
+  return
+}
+
+// -----
+
+// Host code starts a DMA.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %blank = arith.constant 0.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%y : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  mgpu.dma %x to %y signal %sem
+      : memref<128xf32> to memref<128xf32>, memref<i32>
+  return
+}
+
+// -----
+
+// Host code takes a device's part.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
+  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
+  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  %x1 = mgpu.shard %xs[%c1] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+  mgpu.store %ones to %x1 : tensor<128xf32> to !mgpu.gmem<128xf32>
+  return
+}
+
+// -----
+
+// A kernel runs what belongs in host code.
+func.func @main() {
+  %zero = arith.constant 0 : i32
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch {
+    // expected-warning @below {{unsupported [RUN3]: this op is modelled only in host code, outside any launch}}
+    mgpu.semaphore.expect_zero %sem : memref<i32>
+  }
+  return
+}

@@ -249,3 +249,120 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Two devices reduce into one buffer. PTX 9.1 makes that atomic within a
+// device, and 9.4 across devices.
+func.func @main() {
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  mgpu.launch devices [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    mgpu.fence.proxy_async smem
+    // expected-warning-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
+    // expected-note @below {{TMA reduction of 'x'}}
+    // expected-note @below {{fix: only newer editions of PTX make a reduce copy atomic across}}
+    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    mgpu.bulk.commit
+    mgpu.bulk.wait 0
+  }
+  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+  return
+}
+
+// -----
+
+// Accepted: a semaphore puts them in order.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch devices [2] {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %device = mgpu.device_id
+    %is_device0 = arith.cmpi eq, %device, %c0 : index
+    %is_device1 = arith.cmpi eq, %device, %c1 : index
+    scf.if %is_device0 {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_device1 {
+      mgpu.semaphore.wait %sem, %one : memref<i32>
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+    }
+  }
+  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+  return
+}
+
+// -----
+
+// Accepted: two blocks reduce, and a third reads once both have signalled.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %blank = arith.constant 0.0 : f32
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
+  mgpu.launch grid(%c3) {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %block = mgpu.block_id x
+    %is_block0 = arith.cmpi eq, %block, %c0 : index
+    %is_block1 = arith.cmpi eq, %block, %c1 : index
+    %is_block2 = arith.cmpi eq, %block, %c2 : index
+    scf.if %is_block0 {
+      mgpu.semaphore.wait %sem, %two : memref<i32>
+      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+    }
+    scf.if %is_block1 {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+    scf.if %is_block2 {
+      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      mgpu.fence.proxy_async smem
+      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      mgpu.bulk.commit
+      mgpu.bulk.wait 0
+      mgpu.semaphore.signal %sem, %one : memref<i32>
+    }
+  }
+  return
+}
