@@ -83,7 +83,10 @@ static bool needsBlackwell(Operation *op) {
   auto load = dyn_cast<TmaLoadOp>(op);
   auto alloc = dyn_cast<SmemAllocOp>(op);
   StringRef name = op->getName().getStringRef();
+  auto reduce = dyn_cast<LoadReduceOp>(op);
   return (load && load.getPaired()) ||
+         (reduce && isa<Float8E4M3FNType, Float8E5M2Type>(
+                        reduce.getSource().getType().getElementType())) ||
          (alloc &&
           (alloc.getPadded() || isa<Float6E2M3FNType, Float6E3M2FNType>(
                                     alloc.getType().getElementType()))) ||

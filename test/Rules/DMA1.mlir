@@ -577,6 +577,8 @@ func.func @main() {
       mgpu.semaphore.wait %my_sem, %bytes : !mgpu.gmem<i32>
     }
     scf.if %is_device1 {
+      // expected-note @below {{DMA write of 'xs'}}
+      // expected-note @below {{fix: first wait for the DMA on its semaphore}}
       mgpu.dma %my_x to %x0 signal %sem0 sent %my_send
           : !mgpu.gmem<128xf32> to !mgpu.gmem<128xf32>, !mgpu.gmem<i32>, !mgpu.gmem<i32>
       mgpu.semaphore.wait %my_send, %bytes : !mgpu.gmem<i32>

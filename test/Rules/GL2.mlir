@@ -779,6 +779,7 @@ func.func @main() {
     %is_warpgroup1 = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_block0 {
       scf.if %is_warpgroup0 {
+        // expected-note @below {{plain write of 'x'}}
         mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
         mgpu.atomic.store release %one to %flag : i32 to memref<i32>
       }
@@ -792,6 +793,7 @@ func.func @main() {
         } do {
           scf.yield
         }
+        // expected-note @below {{releases nothing here}}
         %seen = mgpu.atomic.rmw add relaxed %one to %flag scope block : i32 to memref<i32>
         mgpu.atomic.store relaxed %one to %go : i32 to memref<i32>
       }
@@ -803,6 +805,8 @@ func.func @main() {
         } do {
           scf.yield
         }
+        // expected-note @below {{acquires in scope 'device' here}}
+        // expected-note @below {{fix: the signal between the two must release}}
         %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
         // expected-error @below {{data-race [GL1]}}
         %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>

@@ -322,6 +322,8 @@ func.func @main() {
     scf.if %is_warpgroup0 {
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.fence.proxy_async smem
+      // expected-note @below {{TMA write of 'x'}}
+      // expected-note @below {{fix: warpgroup 0 waits for the copy, but nothing orders}}
       mgpu.tma.store %s to %x : !mgpu.smem<128xf32> to memref<128xf32>
       mgpu.bulk.commit
       mgpu.semaphore.signal %sem, %one : memref<i32>
@@ -329,7 +331,7 @@ func.func @main() {
     }
     scf.if %is_warpgroup1 {
       mgpu.semaphore.wait %sem, %one : memref<i32>
-      // expected-error @below {{data-race [GL3]}}
+      // expected-error @below {{data-race [TMA8]}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
     }
   }
@@ -495,13 +497,13 @@ func.func @main() {
     scf.if %is_device0 {
       // expected-note @below {{plain write of 'x'}}
       mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-      // expected-note @below {{atomic reduction of 'sem'}}
+      // expected-note @below {{semaphore update of 'sem'}}
       // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
       // expected-note @below {{releases in scope 'device' here}}
       mgpu.semaphore.signal %sem, %one scope device : memref<i32>
     }
     scf.if %is_device1 {
-      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the semaphore update}}
       // expected-note @below {{acquires in scope 'system' here}}
       // expected-note @below {{fix: the signal between the two must release in scope 'system'}}
       mgpu.semaphore.wait %sem, %one : memref<i32>

@@ -29,6 +29,7 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_block1 {
@@ -37,6 +38,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block2 {
+      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -198,12 +200,13 @@ func.func @main() {
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     %is_block2 = arith.cmpi eq, %block, %c2 : index
     scf.if %is_block0 {
+      mgpu.semaphore.wait %sem, %one keep : memref<i32>
       // expected-note @below {{can pass on other signals}}
       // expected-note @below {{fix: wait for all the signals that can have arrived, or give each}}
       mgpu.semaphore.wait %sem, %one keep : memref<i32>
-      mgpu.semaphore.wait %sem, %one keep : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_block1 {
@@ -212,6 +215,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block2 {
+      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -248,6 +252,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block1 {
+      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -257,6 +262,7 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
   }
@@ -291,6 +297,7 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_warpgroup1 {
@@ -299,6 +306,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_warpgroup2 {
+      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -527,6 +535,8 @@ func.func @main() {
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     %is_block2 = arith.cmpi eq, %block, %c2 : index
     scf.if %is_block0 {
+      // expected-note @below {{can pass on other signals}}
+      // expected-note @below {{fix: wait for all the signals}}
       mgpu.semaphore.wait %sem, %two : memref<i32>
       // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
@@ -536,6 +546,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %two : memref<i32>
     }
     scf.if %is_block2 {
+      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -658,12 +669,15 @@ func.func @main() {
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     %is_block2 = arith.cmpi eq, %block, %c2 : index
     scf.if %is_block0 {
+      // expected-note @below {{can pass on other signals}}
+      // expected-note @below {{fix: wait for all the signals}}
       mgpu.semaphore.wait %sem, %two : memref<i32>
       // expected-error @below {{data-race [GL4]}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_block2 {
+      // expected-note @below {{plain write of 'x'}}
       mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }

@@ -163,7 +163,7 @@ func.func @main() {
     %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %all = mgpu.multimem %parts : memref<2x8xui32> -> !mgpu.gmem<8xui32>
-    // expected-error @below {{resource-limit [GL5]: a multimem load can reduce with 'inc'}}
+    // expected-error @below {{resource-limit [GL5]: a multimem load cannot reduce with 'inc'}}
     %sum = mgpu.multimem.load_reduce inc %all : !mgpu.gmem<8xui32> -> tensor<8xi32>
     mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
     mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>

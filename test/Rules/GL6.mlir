@@ -343,6 +343,7 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     // expected-warning @below {{deadlock [GL6]}}
+    // expected-note @below {{fix: take each block's work from an atomic counter}}
     mgpu.semaphore.wait %sem, %one keep : memref<i32>
   }
   return

@@ -776,6 +776,8 @@ func.func @main() {
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     scf.if %is_block0 {
       scf.while : () -> () {
+        // expected-note @below {{plain read of 'flag'}}
+        // expected-note @below {{fix: nothing orders two blocks}}
         %seen = mgpu.load %flag : memref<i32> -> i32
         %again = arith.cmpi ne, %seen, %one : i32
         scf.condition(%again)

@@ -43,6 +43,9 @@ std::string mgpu::rt::describeAction(const Access &access) {
                   : access.isMultimem ? "multimem"
                                       : "plain",
                   effect);
+  case Engine::Semaphore:
+    return access.effect == Effect::Read ? "semaphore wait"
+                                         : "semaphore update";
   case Engine::BarrierInit:
     return "mbarrier init";
   case Engine::BarrierInval:

@@ -12,6 +12,7 @@ namespace mgpu::rt {
 /// What carries an access out.
 enum class Engine : uint8_t {
   Plain,
+  Semaphore,
   BarrierInit,
   BarrierInval,
   TmemAlloc,

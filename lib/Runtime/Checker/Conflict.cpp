@@ -309,6 +309,8 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
     Check check = isDisputed ? Check::DisputedReduction : Check::Race;
     log.report(identify(check, later, conflict), [&](Finding &finding) {
       describeRaceBetweenClusters(finding, later, conflict);
+      if (earlier.cluster < firstOfLaunch)
+        finding.message += " of an earlier launch";
       auto conclude = [&](Check rule, std::string fix) {
         finding.check = rule;
         finding.fix = std::move(fix);

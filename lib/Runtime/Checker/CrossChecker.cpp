@@ -12,6 +12,22 @@ bool CrossChecker::Cell::isWritten() const {
          });
 }
 
+const Access *CrossChecker::Cell::findWitness(
+    const Access &earlier,
+    const std::function<bool(const Access &)> &isPast) const {
+  for (const AccessList &list : others) {
+    if (!list.front().observes)
+      continue;
+    const Access *found = list.find([&](const Access &read) {
+      return read.serial <= earlier.serial ||
+             (hasObserved(read, earlier) && isPast(read));
+    });
+    if (found && found->serial > earlier.serial)
+      return found;
+  }
+  return nullptr;
+}
+
 /// Returns whether one list may hold both. An access of another cluster then
 /// conflicts with both or with neither.
 static bool areAlike(const Access &first, const Access &second) {
@@ -64,22 +80,6 @@ struct CrossChecker::Visit {
     return isAfter(earlier, Visible) || hasObserved(access, earlier);
   }
 
-  /// Returns the latest atomic read of the cell that `access` follows and that
-  /// saw `write`, or null.
-  const Access *findWitness(const Cell &cell, const Access &write) const {
-    for (const AccessList &list : cell.others) {
-      if (!list.front().observes)
-        continue;
-      const Access *found = list.find([&](const Access &read) {
-        return read.serial <= write.serial ||
-               (hasObserved(read, write) && isAfter(read, Visible));
-      });
-      if (found && found->serial > write.serial)
-        return found;
-    }
-    return nullptr;
-  }
-
   void check(const AccessList &list, const Cell &cell, const Span &bytes) {
     if (!list)
       return;
@@ -92,7 +92,9 @@ struct CrossChecker::Visit {
       if (isAfter(earlier, order))
         return true;
       if (earlier.isStrong() && !(witness && hasObserved(*witness, earlier)))
-        witness = findWitness(cell, earlier);
+        witness = cell.findWitness(earlier, [&](const Access &read) {
+          return isAfter(read, Visible);
+        });
       return earlier.isStrong() && witness && isAfter(*witness, order);
     };
     std::optional<Clash> clash;
@@ -163,6 +165,26 @@ void CrossChecker::noteExit(int device, ClusterNumber cluster,
     devices[device].atExit.join(allAgents.toHistory(cluster));
 }
 
+bool CrossChecker::wasObserved(const Access &write, const Footprint &bytes,
+                               const History &by) const {
+  auto shadow = shadows.find(write.buffer->number);
+  if (!write.isStrong() || isAsync(write.engine) || shadow == shadows.end())
+    return false;
+  auto isPast = [&](const Access &access) {
+    return by.covers(access.cluster, access.event.stamp, Visible);
+  };
+  bool observed = true;
+  for (const Span &span : bytes)
+    shadow->second.visit(span, [&](const Span &, const Cell &cell) {
+      // A later plain write has been checked against it.
+      bool isOverwritten = cell.write &&
+                           cell.write.front().serial > write.serial &&
+                           isPast(cell.write.front());
+      observed &= isOverwritten || cell.findWitness(write, isPast);
+    });
+  return observed;
+}
+
 void CrossChecker::checkExit(FindingLog &log) const {
   for (const DeviceState &owner : devices) {
     for (const auto &visit : owner.visits) {
@@ -170,7 +192,8 @@ void CrossChecker::checkExit(FindingLog &log) const {
       auto isOver = [&](const Stamp &stamp) {
         return owner.atExit.covers(access.cluster, stamp, Visible);
       };
-      if (isOver(access.event.stamp))
+      if (isOver(access.event.stamp) ||
+          wasObserved(access, visit.second.second, owner.atExit))
         continue;
       log.report({Check::DeviceLifetime, access.event.site, noSite,
                   access.buffer->number},

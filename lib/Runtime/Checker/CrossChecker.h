@@ -36,6 +36,10 @@ private:
     std::vector<AccessList> others;
 
     bool isWritten() const;
+    /// Returns an atomic read that is past and that saw `earlier`, or null.
+    const Access *
+    findWitness(const Access &earlier,
+                const std::function<bool(const Access &)> &isPast) const;
     bool operator==(const Cell &) const = default;
   };
   struct Visit;
@@ -48,6 +52,8 @@ private:
              std::pair<Access, Footprint>>
         visits;
   };
+  bool wasObserved(const Access &write, const Footprint &bytes,
+                   const History &by) const;
   void noteVisit(const Timeline &timeline, const Access &access,
                  const Footprint &bytes, FindingLog &log);
 

@@ -7,18 +7,24 @@
 
 using namespace mgpu::rt;
 
+static void acquireWithin(const Party &party, MgpuiScope scope,
+                          const ByScope &histories) {
+  for (int level = scope; level >= MgpuiScopeBlock; --level)
+    if (!histories[level].empty())
+      party.timeline.acquire(histories[level], party.place.cluster);
+}
+
 void mgpu::rt::runFence(const Party &party, Semantics semantics) {
-  ClusterNumber self = party.place.cluster;
   bool isSc = semantics.order & MgpuiOrderSequential;
   for (FenceState &thread : party.threads) {
     if (semantics.order & MgpuiOrderAcquire)
-      party.timeline.acquire(thread.unacquired.take(semantics.scope), self);
+      acquireWithin(party, semantics.scope, thread.unacquired);
     if (isSc)
-      party.timeline.acquire(thread.unacquiredBySc.take(semantics.scope), self);
+      acquireWithin(party, semantics.scope, thread.unacquiredBySc);
   }
   if (!(semantics.order & MgpuiOrderRelease))
     return;
-  History past = party.timeline.publish(self);
+  History past = party.timeline.publish(party.place.cluster);
   for (FenceState &thread : party.threads) {
     thread.released.add(semantics.scope, past);
     if (isSc)
@@ -26,21 +32,24 @@ void mgpu::rt::runFence(const Party &party, Semantics semantics) {
   }
 }
 
+Flag::User &Flag::getUser(const Party &party) {
+  users.erase(users.begin(),
+              users.lower_bound({party.oldestResident, nullptr}));
+  return users[{party.place.cluster, &party.threads.front()}];
+}
+
 Flag::Signal Flag::release(const Party &party, Semantics semantics) {
   FenceState &thread = party.threads.front();
-  Signal signal{{party.timeline.now(), party.place.cluster, MgpuiScopeNone},
-                0,
-                party.timeline.publish(party.place.cluster),
-                {}};
-  ByScope released = thread.released;
-  if (semantics.order & MgpuiOrderRelease) {
+  Signal signal{
+      {party.timeline.now(), party.place, semantics.scope, MgpuiScopeNone},
+      0,
+      party.timeline.publish(party.place.cluster),
+      {}};
+  ByScope &released = getUser(party).released;
+  if (semantics.order & MgpuiOrderRelease)
     released.add(semantics.scope, signal.past);
-    lastRelease.emplace(signal.write, signal.past);
-    lastRelease->first.reach = semantics.scope;
-  } else if (lastRelease && lastRelease->first.cluster == party.place.cluster &&
-             lastRelease->first.event.agent == party.timeline.agent) {
-    released.add(lastRelease->first.reach, lastRelease->second);
-  }
+  for (int level = MgpuiScopeBlock; level <= semantics.scope; ++level)
+    released[level].join(thread.released[level]);
   for (int level = MgpuiScopeBlock; level <= semantics.scope; ++level)
     if (!released[level].empty())
       signal.write.reach = static_cast<MgpuiScope>(level);
@@ -62,11 +71,10 @@ void Flag::acquire(const Party &party, Semantics semantics) {
   FenceState &thread = party.threads.front();
   releases.collect(party.place, semantics.scope, thread.unacquired);
   scFences.add(party.place, semantics.scope, thread.releasedBySc);
-  if (semantics.order & MgpuiOrderAcquire) {
-    ByScope taken;
-    releases.collect(party.place, semantics.scope, taken);
-    party.timeline.acquire(taken.take(semantics.scope), party.place.cluster);
-  }
+  ByScope &seen = getUser(party).seen;
+  releases.collect(party.place, semantics.scope, seen);
+  if (semantics.order & MgpuiOrderAcquire)
+    acquireWithin(party, semantics.scope, seen);
   party.timeline.acquire(pastOfSettled, party.place.cluster, /*relaxed=*/true);
   if (weakest && latest)
     party.components.noteHandOver(
@@ -102,8 +110,13 @@ void Flag::write(const Party &party, Semantics semantics, bool isUpdate) {
   if (!isUpdate) {
     Flag fresh;
     fresh.scFences = std::move(scFences);
-    fresh.lastRelease = std::move(lastRelease);
+    fresh.users = std::move(users);
     *this = std::move(fresh);
+  } else if (latest && std::min(latest->scope, semantics.scope) <
+                           getCommonScope(latest->place, party.place)) {
+    // The two are not atomic with respect to each other.
+    settleAll();
+    releases = {};
   }
   pending.push_back(release(party, semantics));
   settleAll();
@@ -112,6 +125,9 @@ void Flag::write(const Party &party, Semantics semantics, bool isUpdate) {
 void Flag::signal(const Party &party, MgpuiScope scope, int64_t weight,
                   std::span<const Stamp> dma) {
   pending.push_back(release(party, {MgpuiOrderRelease, scope}));
+  if (lastWait &&
+      !pending.back().past.covers(lastWait->first, lastWait->second, Visible))
+    dependsOnTiming = true;
   if (weight < 0) {
     settleAll();
     return;
@@ -137,9 +153,9 @@ std::list<Flag::Signal>::iterator Flag::chooseSignal(const Party &party) {
                 static_cast<ptrdiff_t>(std::min(pending.size(), window)));
   auto known = std::find_if(pending.begin(), end, [&](const Signal &signal) {
     const Write &write = signal.write;
-    return write.cluster == party.place.cluster
+    return write.place.cluster == party.place.cluster
                ? party.timeline.isAfter(write.event.stamp, Visible)
-               : party.timeline.getHistory().covers(write.cluster,
+               : party.timeline.getHistory().covers(write.place.cluster,
                                                     write.event.stamp, Visible);
   });
   if (known != end)
@@ -147,7 +163,8 @@ std::list<Flag::Signal>::iterator Flag::chooseSignal(const Party &party) {
   // What precedes the last one must arrive before it.
   const History &past = std::prev(end)->past;
   return std::find_if(pending.begin(), end, [&](const Signal &signal) {
-    return past.covers(signal.write.cluster, signal.write.event.stamp, Visible);
+    return past.covers(signal.write.place.cluster, signal.write.event.stamp,
+                       Visible);
   });
 }
 
@@ -160,10 +177,8 @@ void Flag::await(const Party &party, MgpuiScope scope, int64_t surplus) {
   while (pendingWeight > surplus)
     settle(chooseSignal(party));
   acquire(party, {MgpuiOrderAcquire, scope});
-}
-
-std::optional<Event> Flag::getLastWrite() const {
-  return latest ? std::optional(latest->event) : std::nullopt;
+  dependsOnTiming |= surplus > 0;
+  lastWait.emplace(party.place.cluster, party.timeline.now().stamp);
 }
 
 void FlagTable::erase(const Footprint &bytes) {

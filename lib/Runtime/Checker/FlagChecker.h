@@ -55,12 +55,14 @@ public:
   /// Passes a wait that found `surplus` more in the semaphore than it needs.
   void await(const Party &party, MgpuiScope scope, int64_t surplus);
 
-  std::optional<Event> getLastWrite() const;
+  /// Whether some wait could have passed on other signals than it did.
+  bool dependsOnTiming = false;
 
 private:
   struct Write {
     Event event;
-    ClusterNumber cluster;
+    Place place;
+    MgpuiScope scope;
     /// The widest scope in which it released.
     MgpuiScope reach;
   };
@@ -74,6 +76,13 @@ private:
     Releases releases;
   };
 
+  /// A thread's release of the element serves its later writes of it, and its
+  /// acquire serves its earlier reads (GL1).
+  struct User {
+    ByScope released, seen;
+  };
+
+  User &getUser(const Party &party);
   Signal release(const Party &party, Semantics semantics);
   void acquire(const Party &party, Semantics semantics);
   void settle(std::list<Signal>::iterator signal);
@@ -86,8 +95,8 @@ private:
   std::list<Signal> pending;
   int64_t pendingWeight = 0;
   History dmasInFlight;
-  /// The latest release, which a relaxed store of its thread still carries.
-  std::optional<std::pair<Write, History>> lastRelease;
+  std::optional<std::pair<ClusterNumber, Stamp>> lastWait;
+  std::map<std::pair<ClusterNumber, const FenceState *>, User> users;
 
   // These explain races.
   History pastOfSettled, pastOfAll;

@@ -3,6 +3,7 @@
 #include "Checker/History.h"
 
 #include <algorithm>
+#include <atomic>
 
 using namespace mgpu::rt;
 
@@ -14,6 +15,24 @@ static constexpr std::array fences = {FencedGlobal, FencedAlias};
 struct History::Node {
   ClusterClock clock;
   std::array<Trie, fanOut> children;
+
+  /// Two tries that grow side by side share no nodes, so a node remembers the
+  /// last few that it has been found to include.
+  bool includes(const Node &other) const {
+    return std::ranges::count(included, other.id) > 0;
+  }
+  void remember(const Node &other) const {
+    std::shift_right(included.begin(), included.end(), 1);
+    included.front() = other.id;
+  }
+
+  static uint64_t makeId() {
+    static std::atomic<uint64_t> last = 0;
+    return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  }
+  /// Unlike an address, it is never used again.
+  const uint64_t id = makeId();
+  mutable std::array<uint64_t, 6> included = {};
 };
 
 const ClusterClock *History::find(const Trie &trie, ClusterNumber cluster) {
@@ -37,6 +56,10 @@ History::Trie History::makePath(ClusterNumber cluster,
 History::Trie History::merge(const Trie &left, const Trie &right) {
   if (!left || !right || left == right)
     return left ? left : right;
+  if (left->includes(*right))
+    return left;
+  if (right->includes(*left))
+    return right;
   // Returning one side where it suffices keeps later joins short.
   bool isLeft = right->clock.isWithin(left->clock);
   bool isRight = left->clock.isWithin(right->clock);
@@ -46,10 +69,16 @@ History::Trie History::merge(const Trie &left, const Trie &right) {
     isLeft &= children[i] == left->children[i];
     isRight &= children[i] == right->children[i];
   }
+  if (isLeft)
+    left->remember(*right);
+  if (isRight)
+    right->remember(*left);
   if (isLeft || isRight)
     return isRight ? right : left;
   auto node = std::make_shared<Node>(left->clock, std::move(children));
   node->clock.join(right->clock);
+  node->remember(*left);
+  node->remember(*right);
   return node;
 }
 

@@ -4,16 +4,17 @@
 
 using namespace mgpu::rt;
 
+MgpuiScope mgpu::rt::getCommonScope(const Place &first, const Place &second) {
+  if (first.device != second.device)
+    return MgpuiScopeSystem;
+  if (first.cluster != second.cluster)
+    return MgpuiScopeDevice;
+  return first.rank == second.rank ? MgpuiScopeBlock : MgpuiScopeCluster;
+}
+
 void ByScope::add(MgpuiScope scope, const History &history) {
   for (int level = MgpuiScopeBlock; level <= scope; ++level)
     (*this)[level].join(history);
-}
-
-History ByScope::take(MgpuiScope scope) const {
-  History all;
-  for (int level = scope; level >= MgpuiScopeBlock; --level)
-    all.join((*this)[level]);
-  return all;
 }
 
 Releases::Domain Releases::getDomain(const Place &place, int scope) {

@@ -17,6 +17,9 @@ struct Place {
   int rank;
 };
 
+/// Returns the narrowest scope that contains both.
+MgpuiScope getCommonScope(const Place &first, const Place &second);
+
 /// A history for each scope, from `MgpuiScopeBlock` on.
 class ByScope {
 public:
@@ -27,8 +30,6 @@ public:
 
   /// Joins `history` into `scope` and all narrower ones.
   void add(MgpuiScope scope, const History &history);
-  /// Returns the join of `scope` and all narrower ones.
-  History take(MgpuiScope scope) const;
 
 private:
   std::array<History, MgpuiScopeSystem> histories;

@@ -49,21 +49,30 @@ bool mgpu::rt::explainBySignals(Finding &finding, const Access &earlier,
   auto covers = [&](const History &history) {
     return history.covers(earlier.cluster, earlier.event.stamp, Visible);
   };
-  for (const auto &[site, handOver] : handOvers) {
-    if (!covers(handOver.offered) || handOver.read.agent == earlier.event.agent)
-      continue;
-    if (covers(handOver.taken)) {
-      explainWeakSignal(finding, handOver, needed);
-      return true;
-    }
-    finding.check = Check::UnneededSignal;
-    finding.notes.push_back(
-        {site, concat("the wait of ", handOver.read.agent,
-                      " can pass on other signals than the one after the ",
-                      describeAction(earlier))});
-    finding.fix = "wait for all the signals that can have arrived, or give "
-                  "each sender or step a semaphore of its own";
+  // The racing agent's own last attempt is the one that was meant to work.
+  auto rate = [&](const HandOver &handOver) {
+    return std::pair(handOver.read.agent == later.event.agent,
+                     handOver.read.stamp.time);
+  };
+  const HandOver *best = nullptr;
+  for (const auto &[site, handOver] : handOvers)
+    if (covers(handOver.offered) &&
+        handOver.read.agent != earlier.event.agent &&
+        (!best || rate(handOver) >= rate(*best)))
+      best = &handOver;
+  if (!best)
+    return false;
+  if (covers(best->taken)) {
+    explainWeakSignal(finding, *best, needed);
     return true;
   }
-  return false;
+  finding.check = Check::UnneededSignal;
+  finding.notes.push_back(
+      {best->read.site,
+       concat("the wait of ", best->read.agent,
+              " can pass on other signals than the one after the ",
+              describeAction(earlier))});
+  finding.fix = "wait for all the signals that can have arrived, or give "
+                "each sender or step a semaphore of its own";
+  return true;
 }

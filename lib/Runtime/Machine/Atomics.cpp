@@ -104,7 +104,7 @@ struct Atomic {
   void notePoll() const {
     if (element.buffer->space == Space::Global &&
         agent.cluster.launch.residents)
-      agent.cluster.launch.residents->hasPolled = true;
+      agent.cluster.launch.residents->dependsOnTiming = true;
   }
 
   Agent &agent;
@@ -115,9 +115,10 @@ struct Atomic {
 
 static void checkAtomicReduction(Agent &agent, const View &view,
                                  MgpuiReduction reduction) {
+  Reducer reducer = view.buffer->space == Space::Global ? Reducer::GlobalRed
+                                                        : Reducer::SharedRed;
   checkReduction(agent,
-                 view.buffer->space == Space::Global ? Reducer::GlobalRed
-                                                     : Reducer::SharedRed,
+                 view.device == everyDevice ? Reducer::MultimemRed : reducer,
                  reduction, view.buffer->type);
 }
 

@@ -25,10 +25,16 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
 }
 
 void Cluster::spawn(Agent &agent, std::function<void()> body) {
-  agent.fiber = &scheduler.spawn([this, &agent, body = std::move(body)] {
-    if (!agent.run(body))
-      scheduler.stop();
-  });
+  if (worker.stacks.isExhausted())
+    agent.halt(
+        Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
+        " warpgroups and warps at once; use fewer devices or a lower --sms");
+  agent.fiber = &scheduler.spawn(
+      [this, &agent, body = std::move(body)] {
+        if (!agent.run(body))
+          scheduler.stop();
+      },
+      /*goesFirst=*/launch.isMirrored);
 }
 
 void Cluster::start(ClusterNumber completed) {
@@ -49,6 +55,12 @@ Cluster::Status Cluster::resume() {
   if (scheduler.wasStopped())
     return Stopped;
   return scheduler.isIdle() ? Blocked : Yielded;
+}
+
+bool Cluster::hasSpinner() const {
+  return std::ranges::any_of(spinners, [&](const Agent *agent) {
+    return !agent->failedTest || agent->failedTest->version != version;
+  });
 }
 
 void Cluster::yield() {

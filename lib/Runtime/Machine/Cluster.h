@@ -26,6 +26,8 @@ struct LaunchLink {
   int device = 0;
   /// Null unless the launch's clusters communicate.
   ResidentRun *residents = nullptr;
+  /// Whether agents that start together take their turns from the last.
+  bool isMirrored = false;
 };
 
 /// Takes what `describeBlockedAgents` and `describeExits` return.
@@ -50,6 +52,9 @@ public:
   enum Status : uint8_t { Finished, Stopped, Blocked, Yielded };
   void start(ClusterNumber completed);
   Status resume();
+
+  /// Whether an agent is blocked in a loop that polls memory.
+  bool hasSpinner() const;
 
   /// Starts `body` on a new fiber for `agent`.
   void spawn(Agent &agent, std::function<void()> body);

@@ -40,6 +40,8 @@ GridRun::Result GridRun::runQueue(Worker &worker, int64_t queue) {
       worker.views.reset(&device.host.views);
       Cluster cluster(device, worker, own, kernel, *index, link);
       result.finished = cluster.run();
+      result.spun = !result.finished && !cluster.scheduler.wasStopped() &&
+                    cluster.hasSpinner();
       result.shadows.push_back(cluster.memoryChecker.takeGlobalShadows());
     });
     result.journal.append(std::move(own));
@@ -58,6 +60,7 @@ void GridRun::take(Result result) {
   journal.append(std::move(result.journal));
   result.reductions.apply();
   stopped = !result.finished;
+  spun = result.spun;
 }
 
 void GridRun::awaitTurn(int64_t queue) {

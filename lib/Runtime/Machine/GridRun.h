@@ -30,6 +30,8 @@ public:
   GridChecker checker;
   bool raced = false;
   bool stopped = false;
+  /// Whether it stopped at a loop that polls memory.
+  bool spun = false;
 
 private:
   struct Result {
@@ -38,6 +40,7 @@ private:
     std::vector<GlobalShadows> shadows = {};
     ReductionQueue reductions = {};
     bool finished = true;
+    bool spun = false;
   };
 
   void work(Worker &worker);

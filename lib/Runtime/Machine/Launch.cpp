@@ -71,6 +71,32 @@ static void endLaunch(Context &host, Journal journal, bool stopped) {
     throw Halt();
 }
 
+/// One schedule can be lucky, so a launch whose synchronisation depends on
+/// timing runs again in the opposite one, for its findings alone (GL4, GL6).
+static void runCommunicating(Context &host, const Kernel &kernel,
+                             const std::shared_ptr<Fabric> &fabric) {
+  Device &device = host.device;
+  Snapshot before(device, fabric->shadowed);
+  Fabric unused = *fabric;
+  ResidentRun run(device, kernel, *fabric);
+  run.run();
+  bool isCrowded =
+      kernel.countClusters() > ResidentRun::getCapacity(device, kernel);
+  if ((run.dependsOnTiming || (isCrowded && run.hasWaited)) && !run.stopped &&
+      run.stalled.empty()) {
+    Snapshot after(device, fabric->shadowed, /*skipsUnwritten=*/false);
+    before.restore();
+    ResidentRun mirrored(device, kernel, unused, run.getMirror());
+    mirrored.run();
+    run.journal.findings.addNew(mirrored.journal.findings);
+    after.restore();
+  }
+  endShadows(fabric->shadowed, fabric->checker);
+  if (fabric->completedAtTrigger)
+    device.overlapping = fabric;
+  endLaunch(host, std::move(run.journal), run.stopped);
+}
+
 /// Only a race between clusters could make results depend on the number of host
 /// threads, so a launch that has one is run again on a single thread.
 static void runIndependent(Context &host, const Kernel &kernel,
@@ -78,59 +104,24 @@ static void runIndependent(Context &host, const Kernel &kernel,
   Device &device = host.device;
   int64_t threads = std::min<int64_t>(device.threads, kernel.countClusters());
   std::optional<Snapshot> snapshot;
-  if (threads > 1)
+  if (kernel.countClusters() > 1)
     snapshot.emplace(device, writable);
   auto result = std::make_unique<GridRun>(device, kernel);
   result->run(threads);
-  if (result->raced && snapshot) {
+  if (result->raced && snapshot && threads > 1) {
     snapshot->restore();
     result = std::make_unique<GridRun>(device, kernel);
     result->run(1);
   }
+  // It may be polling, with plain loads, for a cluster that has yet to start.
+  if (result->spun && snapshot) {
+    snapshot->restore();
+    auto fabric = std::make_shared<Fabric>();
+    fabric->shadowed = writable;
+    return runCommunicating(host, kernel, fabric);
+  }
   endShadows(writable, result->checker);
   endLaunch(host, std::move(result->journal), result->stopped);
-}
-
-/// Reports a kernel that ends only because its blocks start in order (GL6).
-static void tryBackwards(Device &device, const Kernel &kernel,
-                         FindingLog &log) {
-  Fabric fabric;
-  ResidentRun run(device, kernel, fabric, ResidentRun::Dispatch::Backward);
-  run.run();
-  if (run.stalled.empty())
-    return;
-  log.report(
-      {Check::NeedsDispatchOrder, run.stalled.front().site},
-      [&](Finding &finding) {
-        finding.message = concat(
-            run.stalled.front().message,
-            ", and so for a block that may not be resident: a device holds ",
-            ResidentRun::getCapacity(device, kernel), " of the ",
-            kernel.countClusters(),
-            " clusters at once, and need not start them in order");
-        finding.fix = "take each block's work from an atomic counter, or "
-                      "launch no more clusters than the device holds";
-      });
-}
-
-static void runCommunicating(Context &host, const Kernel &kernel,
-                             const std::shared_ptr<Fabric> &fabric) {
-  Device &device = host.device;
-  std::optional<Snapshot> before;
-  if (kernel.countClusters() > ResidentRun::getCapacity(device, kernel))
-    before.emplace(device, fabric->shadowed);
-  ResidentRun run(device, kernel, *fabric, ResidentRun::Dispatch::Forward);
-  run.run();
-  if (before && run.hasPolled && !run.stopped && run.stalled.empty()) {
-    Snapshot after(device, fabric->shadowed, /*skipsUnwritten=*/false);
-    before->restore();
-    tryBackwards(device, kernel, run.journal.findings);
-    after.restore();
-  }
-  endShadows(fabric->shadowed, fabric->checker);
-  if (fabric->completedAtTrigger)
-    device.overlapping = fabric;
-  endLaunch(host, std::move(run.journal), run.stopped);
 }
 
 void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,

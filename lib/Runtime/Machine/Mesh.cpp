@@ -28,13 +28,18 @@ static View takePart(Agent &agent, const View &whole, int64_t meshRank,
   int devices = agent.cluster.kernel.countDevices();
   Shape shape = whole.shape();
   std::span mesh = std::span(shape).first(meshRank);
-  if (whole.overhangs() || !isRowMajor(whole) ||
+  if (whole.overhangs() || (whole.size() > 0 && !isRowMajor(whole)) ||
       whole.size() != countElements(buffer.shape))
     agent.halt(Check::BadView, "only all of '", buffer.name,
                "' can be divided among devices");
   if (countElements(mesh) != devices)
     agent.halt(Check::BadView, "'", buffer.name, "' has ", join(mesh, "x"),
                " parts, but the launch has ", plural(devices, "device"));
+  const Shape &launched = agent.cluster.kernel.devices;
+  if (meshRank > 1 && !std::ranges::equal(mesh, launched))
+    agent.halt(Check::BadView, "'", buffer.name, "' has ", join(mesh, "x"),
+               " parts, but the launch has a mesh of ",
+               launched.empty() ? "1" : join(launched, "x"));
   Indices starts = {}, sizes = {};
   std::ranges::copy(shape, sizes.begin());
   std::fill_n(sizes.begin(), meshRank, 1);
@@ -87,8 +92,8 @@ void mgpui_multimem_load_reduce(MgpuiContext *context, int64_t site,
                  "this one of '",
                  view.buffer->name, "' is an ordinary view");
   ElementType type = view.buffer->type;
-  checkReduction(agent, Reducer::Multimem, reduction, type);
-  if (getInfo(type).bits == 8)
+  checkReduction(agent, Reducer::MultimemLoad, reduction, type);
+  if (getInfo(type).bits == 8 && getInfo(type).kind == NumberKind::Float)
     agent.require(&Target::isBlackwell, "a multimem load of 8-bit elements");
 
   std::vector<std::vector<std::byte>> parts;

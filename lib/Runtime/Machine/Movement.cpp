@@ -30,8 +30,6 @@ std::byte *mgpu::rt::getMemory(Context &context, const View &view) {
 
 static Footprint noteHostAccess(Context &host, Buffer &buffer,
                                 const Footprint &bytes, Effect effect) {
-  // Host code waits for the launches before it.
-  host.device.overlapping.reset();
   if (effect == Effect::Write) {
     ++host.hostVersion;
     for (const Span &span : bytes)
@@ -76,6 +74,8 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
     noteChange(agent, buffer);
   if (residents && buffer.writable && effect != Effect::Write)
     residents->watch(agent.cluster, buffer);
+  if (residents && effect != Effect::Read && mover.scope != MgpuiScopeNone)
+    residents->noteSignal(agent.cluster);
   if (effect == Effect::Write && mover.scope == MgpuiScopeNone)
     if (FlagTable *flags = findFlags(agent, buffer, peer))
       flags->erase(bytes);
@@ -114,6 +114,9 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
                              Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
   checkNotMultimem(context, view);
+  // Host code waits for the launches before it.
+  if (!context.agent)
+    context.device.overlapping.reset();
   Buffer &buffer = *view.buffer;
   if (buffer.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",
@@ -194,9 +197,12 @@ void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,
   if (isHardwareReduction(reduction, type, reducer))
     return;
   auto report = [&](Check check, const char *who) {
+    std::string types = listReducibleTypes(reduction, reducer);
+    if (types.empty())
+      return agent.report(check, who, " cannot reduce with '",
+                          getName(reduction), "'");
     agent.report(check, who, " can reduce with '", getName(reduction),
-                 "' only on ", listReducibleTypes(reduction, reducer),
-                 ", found ", getInfo(type).name);
+                 "' only on ", types, ", found ", getInfo(type).name);
   };
   switch (reducer) {
   case Reducer::TensorCopy:
@@ -208,7 +214,9 @@ void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,
     return report(Check::AtomicType, "an atomic in shared memory");
   case Reducer::AsyncRed:
     return report(Check::AsyncReductionType, "an async store");
-  case Reducer::Multimem:
+  case Reducer::MultimemRed:
+    return report(Check::MultimemType, "an atomic through a multimem view");
+  case Reducer::MultimemLoad:
     return report(Check::MultimemType, "a multimem load");
   }
 }

@@ -4,9 +4,6 @@
 
 using namespace mgpu::rt;
 
-/// Each has a stack with a guard page, and Linux allows 65,530 mappings.
-static constexpr int64_t maxWarpgroupsAtOnce = 24000;
-
 int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
   const Target &target = device.target;
   int64_t threads = kernel.getThreads();
@@ -24,10 +21,10 @@ int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
 }
 
 ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
-                         Dispatch dispatch)
+                         StartOrder mirror)
     : fabric(fabric), firstCluster(fabric.nextCluster), journal(device.options),
       device(device), worker(device.getWorker(0)), kernel(kernel),
-      dispatch(dispatch),
+      mirror(std::move(mirror)),
       completedAtStart(
           std::exchange(fabric.completedAtTrigger, std::nullopt).value_or(0)),
       capacity(getCapacity(device, kernel)), progress(kernel.countDevices()) {
@@ -36,7 +33,7 @@ ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
 }
 
 ResidentRun::Resident::Resident(ResidentRun &run, int device,
-                                ClusterNumber number)
+                                ClusterNumber number, int64_t index)
     : journal(run.device.options),
       link{.isCancelled = [] { return false; },
            .awaitTurn = [] {},
@@ -44,14 +41,35 @@ ResidentRun::Resident::Resident(ResidentRun &run, int device,
            .reductions = run.reductions,
            .number = number,
            .device = device,
-           .residents = &run} {}
+           .residents = &run,
+           .isMirrored = !run.mirror.empty()},
+      index(index) {}
+
+int ResidentRun::getTurn(size_t of) const {
+  return static_cast<int>(mirror.empty() ? of : progress.size() - 1 - of);
+}
+
+ResidentRun::StartOrder ResidentRun::getMirror() const {
+  StartOrder order;
+  for (const Progress &own : progress) {
+    std::vector<bool> hasSignalled(kernel.countClusters());
+    for (int64_t index : own.signallers)
+      hasSignalled[index] = true;
+    std::vector<int64_t> &clusters = order.emplace_back(own.signallers);
+    for (int64_t index = 0; index < kernel.countClusters(); ++index)
+      if (!hasSignalled[index])
+        clusters.push_back(index);
+    std::ranges::reverse(clusters);
+  }
+  return order;
+}
 
 std::optional<int64_t> ResidentRun::takeCluster(int from) {
   int64_t count = kernel.countClusters();
   if (progress[from].dispatched == count)
     return std::nullopt;
   int64_t position = progress[from].dispatched++;
-  return dispatch == Dispatch::Forward ? position : count - 1 - position;
+  return mirror.empty() ? position : mirror[from][position];
 }
 
 bool ResidentRun::haveAllStarted() const {
@@ -63,7 +81,7 @@ bool ResidentRun::haveAllStarted() const {
 /// Starts one more cluster, if a device has one and has room for it.
 bool ResidentRun::admit() {
   for (size_t tries = 0; tries < progress.size(); ++tries) {
-    auto to = static_cast<int>(nextDevice++ % progress.size());
+    int to = getTurn(nextDevice++ % progress.size());
     std::optional<int64_t> index =
         progress[to].resident < capacity ? takeCluster(to) : std::nullopt;
     if (!index)
@@ -72,7 +90,7 @@ bool ResidentRun::admit() {
       worker.views.reset(&device.host.views);
     ClusterNumber number = fabric.nextCluster++;
     Resident &resident =
-        residents.try_emplace(number, *this, to, number).first->second;
+        residents.try_emplace(number, *this, to, number, *index).first->second;
     ++progress[to].resident;
     fabric.checker.noteStart(to, number);
     Context setUp(device, worker, resident.journal);
@@ -110,9 +128,9 @@ bool ResidentRun::overfill() {
     return false;
   if (stalled.empty())
     stalled = describeBlockedAgents();
-  if (dispatch == Dispatch::Backward ||
+  if (!mirror.empty() ||
       std::ssize(residents) * kernel.getClusterSize() * kernel.warpgroups >
-          maxWarpgroupsAtOnce / (1 + warpsPerWarpgroup))
+          StackPool::maxStacks / (1 + warpsPerWarpgroup))
     return false;
   ++capacity;
   return true;
@@ -154,14 +172,21 @@ void ResidentRun::step(ClusterNumber number) {
   }
 }
 
+void ResidentRun::keep(Resident &resident) {
+  journal.findings.absorb(std::move(resident.journal.findings));
+  if (!resident.journal.output.empty())
+    outputs[{resident.link.device, resident.index}] =
+        std::move(resident.journal.output);
+}
+
 void ResidentRun::retire(ClusterNumber number) {
   // The log's latest finding must be the reason for a stop.
   if (stopped)
     for (auto &[other, resident] : residents)
       if (other != number)
-        journal.append(std::move(resident.journal));
+        keep(resident);
   Resident &resident = residents.at(number);
-  journal.append(std::move(resident.journal));
+  keep(resident);
   --progress[resident.link.device].resident;
   stepsSinceChange = 0;
   residents.erase(number);
@@ -181,11 +206,12 @@ void ResidentRun::run() {
       break;
     }
   }
-  if (stopped)
-    return;
-  if (residents.empty())
+  if (!stopped && residents.empty())
     fabric.checker.checkExit(journal.findings);
-  reportBlocked();
+  if (!stopped)
+    reportBlocked();
+  for (const auto &[cluster, output] : outputs)
+    journal.output += output;
 }
 
 /// Returns a note for the first few agents that are blocked at each op.
@@ -206,24 +232,37 @@ std::vector<Note> ResidentRun::describeBlockedAgents() const {
 }
 
 void ResidentRun::reportBlocked() {
+  auto describeStall = [&] {
+    return concat(
+        stalled.front().message,
+        ", and so for a block that may not be resident: a device holds ",
+        getCapacity(device, kernel), " of the ", kernel.countClusters(),
+        " clusters at once");
+  };
   stopped = !residents.empty();
   for (auto &[number, resident] : residents)
-    journal.append(std::move(resident.journal));
+    keep(resident);
   if (stopped && haveAllStarted()) {
     stalled.clear();
     reportDeadlock(journal.findings, describeBlockedAgents(),
                    residents.begin()->second.cluster->describeExits());
-  } else if (!stalled.empty()) {
+  } else if (!stalled.empty() && mirror.empty()) {
     journal.findings.report(
         {Check::NotResident, stalled.front().site}, [&](Finding &finding) {
-          finding.message = concat(
-              stalled.front().message,
-              ", and so for a block that may not be resident: a device holds ",
-              getCapacity(device, kernel), " of the ", kernel.countClusters(),
-              " clusters at once, and none of those can go on");
+          finding.message =
+              concat(describeStall(), ", and none of those can go on");
           finding.notes.assign(stalled.begin() + 1, stalled.end());
           finding.fix = "launch no more clusters than the device holds, and "
                         "loop over the work in each";
+        });
+  } else if (!stalled.empty()) {
+    journal.findings.report(
+        {Check::NeedsDispatchOrder, stalled.front().site},
+        [&](Finding &finding) {
+          finding.message =
+              concat(describeStall(), ", and need not start them in order");
+          finding.fix = "take each block's work from an atomic counter, or "
+                        "launch no more clusters than the device holds";
         });
   }
 }
@@ -246,13 +285,19 @@ void ResidentRun::noteChange(const Buffer &buffer) {
   }
 }
 
+void ResidentRun::noteSignal(const Cluster &cluster) {
+  Resident &resident = residents.at(cluster.launch.number);
+  if (!std::exchange(resident.hasSignalled, true))
+    progress[resident.link.device].signallers.push_back(resident.index);
+}
+
 void ResidentRun::awaitLate(Agent &agent, const std::function<bool()> &isReady,
                             const std::function<std::string()> &describe) {
-  hasPolled = true;
+  hasWaited = true;
   const LaunchLink &link = agent.cluster.launch;
   do {
-    waiters.insert(
-        {progress.size() > 1 ? link.device : link.number, {&agent, &isReady}});
+    waiters.insert({progress.size() > 1 ? getTurn(link.device) : link.number,
+                    {&agent, &isReady}});
     agent.sleep(describe);
   } while (!isReady());
 }

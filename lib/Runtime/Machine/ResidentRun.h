@@ -13,21 +13,29 @@ namespace mgpu::rt {
 /// nothing but the program.
 class ResidentRun {
 public:
-  enum class Dispatch : uint8_t { Forward, Backward };
+  /// For each device, the order in which its clusters start.
+  using StartOrder = std::vector<std::vector<int64_t>>;
 
+  /// With a `mirror`, clusters start in its order, and the last device,
+  /// warpgroup and warp go first.
   ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
-              Dispatch dispatch);
+              StartOrder mirror = {});
 
   /// Returns how many clusters of `kernel` one device is sure to hold (GL6).
   static int64_t getCapacity(const Device &device, const Kernel &kernel);
 
   void run();
 
+  /// Returns the order least like this run's: the clusters that signalled come
+  /// last, and in reverse.
+  StartOrder getMirror() const;
+
   // These serve the running agent.
 
   /// Makes the next change to `buffer` count as a change in `cluster`.
   void watch(const Cluster &cluster, const Buffer &buffer);
   void noteChange(const Buffer &buffer);
+  void noteSignal(const Cluster &cluster);
 
   /// Blocks until `isReady` holds and nothing else can run. A wait that passes
   /// late has the most signals to mistake for the one it means (GL4).
@@ -40,29 +48,37 @@ public:
   const ClusterNumber firstCluster;
   Journal journal;
   bool stopped = false;
-  /// Whether an agent ran an op with which it could wait for another cluster.
-  bool hasPolled = false;
+  bool hasWaited = false;
+  /// Whether an atomic or a wait could have met other writes than it did.
+  bool dependsOnTiming = false;
   /// The blocked agents, if the clusters that a device holds could not go on.
   std::vector<Note> stalled;
 
 private:
   struct Resident {
-    Resident(ResidentRun &run, int device, ClusterNumber number);
+    Resident(ResidentRun &run, int device, ClusterNumber number, int64_t index);
 
     Journal journal;
     LaunchLink link;
     std::optional<Cluster> cluster;
+    int64_t index;
     bool isQueued = false;
+    bool hasSignalled = false;
   };
   struct Progress {
     int64_t dispatched = 0;
     int64_t resident = 0;
+    /// Clusters, in the order of their first atomic write.
+    std::vector<int64_t> signallers;
   };
   struct Waiter {
     Agent *agent;
     const std::function<bool()> *isReady;
   };
 
+  /// Gives the place of a device in the order of turns, and the reverse.
+  int getTurn(size_t device) const;
+  void keep(Resident &resident);
   std::optional<int64_t> takeCluster(int device);
   bool haveAllStarted() const;
   bool admit();
@@ -77,7 +93,7 @@ private:
   Device &device;
   Worker &worker;
   const Kernel &kernel;
-  const Dispatch dispatch;
+  const StartOrder mirror;
   const ClusterNumber completedAtStart;
   int64_t capacity;
   std::vector<Progress> progress;
@@ -85,6 +101,8 @@ private:
   /// Since any cluster last wrote to global memory or exited.
   int64_t stepsSinceChange = 0;
   std::deque<ClusterNumber> ready;
+  /// What each cluster has printed, by device and place in the grid.
+  std::map<std::pair<int, int64_t>, std::string> outputs;
   /// By device, or on one device by cluster. The lowest goes first, and so runs
   /// far ahead of the others.
   std::multimap<int, Waiter> waiters;

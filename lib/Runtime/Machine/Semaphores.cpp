@@ -23,11 +23,14 @@ static std::string describe(const View &semaphore) {
 static void signal(Agent &agent, const View &semaphores, int64_t amount,
                    MgpuiScope scope, std::span<const Stamp> dma = {}) {
   // Each signal of a multicast publishes all of them.
-  forEachPart(semaphores, {.scope = scope}, [&](const View &one, Mover mover) {
-    noteAtomic(agent, one, mover, Effect::Reduce);
-  });
+  forEachPart(semaphores, {.engine = Engine::Semaphore, .scope = scope},
+              [&](const View &one, Mover mover) {
+                noteAtomic(agent, one, mover, Effect::Reduce);
+              });
   forEachPart(semaphores, {}, [&](const View &one, Mover) {
-    getFlag(agent, one).signal(getParty(agent), scope, amount, dma);
+    Flag &flag = getFlag(agent, one);
+    flag.signal(getParty(agent), scope, amount, dma);
+    agent.cluster.launch.residents->dependsOnTiming |= flag.dependsOnTiming;
     addTo(agent, one, amount);
     one.buffer->lastSignal = agent.site;
   });
@@ -58,11 +61,12 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
         return concat("for ", describe(semaphore), " to reach ", amount,
                       ", but it is ", getCount(agent, semaphore));
       });
-  noteAtomic(agent, semaphore, {.scope = scope},
+  noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
-  getFlag(agent, semaphore)
-      .await(getParty(agent), scope,
+  Flag &flag = getFlag(agent, semaphore);
+  flag.await(getParty(agent), scope,
              int64_t{getCount(agent, semaphore)} - amount);
+  agent.cluster.launch.residents->dependsOnTiming |= flag.dependsOnTiming;
   if (!keep)
     addTo(agent, semaphore, -int64_t{amount});
 }

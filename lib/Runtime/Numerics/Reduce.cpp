@@ -23,28 +23,28 @@ static std::vector<ElementType> getReducibleTypes(MgpuiReduction reduction,
   using enum ElementType;
   switch (reduction) {
   case MgpuiReduceAdd:
-    if (reducer == Reducer::Multimem)
+    if (reducer == Reducer::MultimemLoad)
       return {I32, U32, U64, F8E4M3FN, F8E5M2, F16, BF16, F32, F64};
     if (reducer == Reducer::AsyncRed)
       return {I32, U32, U64};
     if (reducer == Reducer::TensorCopy)
       return {I32, U32, U64, F16, BF16, F32};
-    if (reducer == Reducer::BulkCopy)
+    if (reducer == Reducer::BulkCopy || reducer == Reducer::MultimemRed)
       return {I32, U32, U64, F16, BF16, F32, F64};
     return {I32, U32, I64, U64, F16, BF16, F32, F64};
   case MgpuiReduceMin:
   case MgpuiReduceMax:
-    if (reducer == Reducer::Multimem)
+    if (reducer == Reducer::MultimemLoad)
       return {I32, U32, I64, U64, F8E4M3FN, F8E5M2, F16, BF16};
     if (reducer == Reducer::AsyncRed)
       return {I32, U32};
     // Only the vector forms of red take floats, and only in global memory.
-    if (reducer == Reducer::SharedRed)
+    if (reducer == Reducer::SharedRed || reducer == Reducer::MultimemRed)
       return {I32, U32, I64, U64};
     return {I32, U32, I64, U64, F16, BF16};
   case MgpuiReduceInc:
   case MgpuiReduceDec:
-    if (reducer == Reducer::Multimem)
+    if (reducer == Reducer::MultimemLoad || reducer == Reducer::MultimemRed)
       return {};
     return {U32};
   case MgpuiReduceAnd:
@@ -69,7 +69,7 @@ std::string mgpu::rt::listReducibleTypes(MgpuiReduction reduction,
   std::string names;
   for (ElementType type : getReducibleTypes(reduction, reducer))
     names.append(names.empty() ? "" : ", ").append(getInfo(type).name);
-  return names.empty() ? "no type" : names;
+  return names;
 }
 
 static bool isLess(ElementType type, uint64_t left, uint64_t right) {

@@ -21,7 +21,8 @@ enum class Reducer : uint8_t {
   GlobalRed,
   SharedRed,
   AsyncRed,
-  Multimem,
+  MultimemLoad,
+  MultimemRed,
 };
 
 /// Returns whether hardware reduces `type` this way (HB2, TMA14, CL3).

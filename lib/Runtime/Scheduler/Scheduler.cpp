@@ -14,13 +14,15 @@ StackPool::~StackPool() {
 
 context::stack_context StackPool::take() {
   if (stacks.empty())
-    return context::protected_fixedsize_stack(stackBytes).allocate();
+    stacks.push_back(context::protected_fixedsize_stack(stackBytes).allocate());
+  ++inUse;
   context::stack_context stack = stacks.back();
   stacks.pop_back();
   return stack;
 }
 
 void StackPool::give(const context::stack_context &stack) {
+  --inUse;
   stacks.push_back(stack);
 }
 
@@ -32,7 +34,7 @@ struct PooledStack {
 };
 } // namespace
 
-Scheduler::Fiber &Scheduler::spawn(std::function<void()> body) {
+Scheduler::Fiber &Scheduler::spawn(std::function<void()> body, bool goesFirst) {
   Fiber &fiber = fibers.emplace_back();
   fiber.position = std::prev(fibers.end());
   fiber.context =
@@ -42,7 +44,7 @@ Scheduler::Fiber &Scheduler::spawn(std::function<void()> body) {
                        body();
                        return std::move(loop);
                      });
-  wake(fiber);
+  ready.insert(goesFirst ? ready.begin() : ready.end(), &fiber);
   return fiber;
 }
 

@@ -18,6 +18,8 @@ class StackPool {
 public:
   /// Tiles live on the heap, so this is mostly room for recursion.
   static constexpr size_t stackBytes = size_t{1} << 20;
+  /// Each takes two of the 65,530 mappings that Linux allows a process.
+  static constexpr int64_t maxStacks = 24000;
 
   StackPool() = default;
   StackPool(const StackPool &) = delete;
@@ -26,8 +28,10 @@ public:
 
   boost::context::stack_context take();
   void give(const boost::context::stack_context &stack);
+  bool isExhausted() const { return inUse >= maxStacks; }
 
 private:
+  int64_t inUse = 0;
   std::vector<boost::context::stack_context> stacks;
 };
 
@@ -44,7 +48,7 @@ public:
   explicit Scheduler(StackPool &stacks) : stacks(stacks) {}
 
   /// `body` must let no exception of its own escape.
-  Fiber &spawn(std::function<void()> body);
+  Fiber &spawn(std::function<void()> body, bool goesFirst = false);
 
   /// Runs until no fiber is ready, or one calls `stop` or `pause`. Returns true
   /// if all have finished. The others unwind when the scheduler dies.

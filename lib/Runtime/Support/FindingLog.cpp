@@ -43,6 +43,13 @@ void FindingLog::absorb(FindingLog later) {
       *finding = std::move(entry.finding);
 }
 
+void FindingLog::addNew(const FindingLog &other) {
+  for (const Entry &entry : other.entries)
+    if (entry.defect.check != Check::RunLimit)
+      if (Finding *finding = count(entry.defect, 0))
+        *finding = entry.finding;
+}
+
 std::vector<Finding> FindingLog::summarize() const {
   auto alsoRaces = [&](const Defect &read) {
     return std::ranges::any_of(entries, [&](const Entry &entry) {

@@ -61,6 +61,9 @@ public:
   /// Adds everything from a later log.
   void absorb(FindingLog later);
 
+  /// Adds the defects of another run that this one lacks, but not its limits.
+  void addNew(const FindingLog &other);
+
   /// Leaves out reads of unwritten memory that also race with the write they
   /// should have waited for: the race is the defect.
   std::vector<Finding> summarize() const;
