@@ -85,6 +85,7 @@ private:
 };
 } // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): in the macro.
 NB_MODULE(_native, module) {
   // JAX's caches keep programs alive until the process ends.
   nb::set_leak_warnings(false);

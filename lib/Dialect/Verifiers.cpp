@@ -36,9 +36,11 @@ LogicalResult LaunchOp::verify() {
            << UINT16_MAX;
   constexpr int64_t maxDevices = 1024;
   int64_t devices = 1;
-  for (int64_t size : getDevices())
-    if (size < 1 || size > maxDevices || (devices *= size) > maxDevices)
+  for (int64_t size : getDevices()) {
+    if (size < 1 || size > maxDevices / devices)
       return emitOpError("takes a mesh of 1 to ") << maxDevices << " devices";
+    devices *= size;
+  }
   if ((*this)->getParentOfType<LaunchOp>())
     return emitOpError("cannot be nested in another launch");
   return verifyNoArguments(*this);
