@@ -8,7 +8,9 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
+from jax.extend.mlir import ir
 from jax.sharding import PartitionSpec as P
+from jaxlib.mlir.dialects import llvm
 from kernels import (
     X,
     assert_finding,
@@ -121,9 +123,6 @@ def test_multimem(op, combine):
 def test_multimem_needs_an_alias_fence(buggy):
     @plgpu.inline_mgpu()
     def alias_fence(_):
-        from jaxlib.mlir import ir
-        from jaxlib.mlir.dialects import llvm
-
         llvm.inline_asm(ir.Type.parse("!llvm.void"), [], "fence.proxy.alias;", "")
 
     def body(x, out, gathered, done):

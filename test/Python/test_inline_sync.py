@@ -7,7 +7,7 @@ from jax.experimental import pallas as pl
 from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.extend.mlir import ir
-from jaxlib.mlir.dialects import llvm, nvvm
+from jaxlib.mlir.dialects import arith, llvm, memref, nvvm
 from kernels import TWO_WARPGROUPS, X, check_twin, kernel, smem, twins
 
 
@@ -109,3 +109,17 @@ def test_tcgen05_waits(wait, buggy):
     scratch = [plgpu.TMEM(x.shape, x.dtype), plgpu.Barrier(orders_tensor_core=True)]
     function = kernel(body, x, scratch, **TWO_WARPGROUPS)
     check_twin(buggy, function, [x], x, ("TC7", "held", "stores", "loads"))
+
+
+@twins
+def test_body_that_loads_and_stores_a_scalar(buggy):
+    @plgpu.inline_mgpu(arg_types=(plgpu.RefType(), plgpu.RefType()))
+    def double_third(_, source, target):
+        value = memref.load(source, [mosaic.c(3, ir.IndexType.get())])
+        memref.store(arith.addf(value, value), target, [mosaic.c(0, ir.IndexType.get())])
+
+    def body(x, out):
+        double_third(x, out)  # stores
+
+    function = kernel(body, X[:1], grid=(2 if buggy else 1,), grid_names=("block",))
+    check_twin(buggy, function, [X], 2 * X[3:4], ("HB1", "out", "stores"))
