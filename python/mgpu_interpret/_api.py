@@ -73,6 +73,7 @@ def interpret(
     """Runs the Pallas Mosaic GPU kernels that this thread calls in the block on the CPU.
 
     Without `arch`, each kernel runs on the oldest GPU that has its operations.
+    With `arch="tpu"`, the block runs Pallas TPU kernels instead.
     Under `on_error="warn"`, only a launch that cannot go on raises.
     """
     options = Options.check(arch, on_error, **settings)
@@ -90,4 +91,4 @@ def lower(function: Callable[..., Any], *args: Any, arch: Arch | None = None) ->
     with interpret(arch):
         from mgpu_interpret._pallas import lowering
 
-        return lowering.lower_function(function, args)
+        return lowering.lower_function(function, args, arch == "tpu")

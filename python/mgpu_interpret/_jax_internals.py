@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
 from jax._src.pallas import primitives as pallas_primitives
+from jax._src.pallas.mosaic import primitives as tpu_primitives
+from jax._src.pallas.mosaic import tpu_info
+from jax._src.pallas.mosaic.interpret import params as tpu_interpret_params
 from jax._src.pallas.mosaic_gpu import core as gpu_core
 from jax._src.pallas.mosaic_gpu import lowering as gpu_lowering
 from jax._src.pallas.mosaic_gpu import primitives as gpu_primitives
@@ -34,11 +38,14 @@ AbstractRef: Any = state_types.AbstractRef
 InterpretGPUParams: Any = interpret_params.InterpretGPUParams
 LoggingMode: Any = interpret_params.LoggingMode
 MulticastRef: Any = gpu_core.MulticastRef
+TpuLoggingMode: Any = tpu_interpret_params.LoggingMode
 TransformedRef: Any = state_types.TransformedRef
 
 KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
+# The module that asks which TPU there is. It has moved since JAX 0.11.
+TPU_QUERIES: Any = sys.modules[tpu_info.get_device_kind.__module__]
 # Keeps an equation without results in its jaxpr.
 MEMORY_EFFECT: Any = gpu_core._memory_effect
 
@@ -108,6 +115,7 @@ def ref_primitives() -> list[Any]:
     """Returns the primitives that can take a ref and have no body."""
     found = [value for value in vars(gpu_primitives).values() if isinstance(value, core.Primitive)]
     plain = [state_primitives.get_p, state_primitives.swap_p]
+    plain += [state_primitives.addupdate_p, tpu_primitives.dma_start_p, tpu_primitives.dma_wait_p]
     semaphores = [
         getattr(pallas_primitives, f"semaphore_{op}_p") for op in ("signal", "wait", "read")
     ]
@@ -132,9 +140,11 @@ def discharge_refs(jaxpr: Jaxpr, which: Sequence[bool]) -> Any:
     return discharge.discharge_state(jaxpr, should_discharge=list(which))
 
 
-def print_arguments(params: dict[str, Any], operands: Sequence[Any]) -> list[Any]:
-    args, _ = debugging.merge_callback_args(params["in_tree"], operands, params["static_args"])
-    return list(args)
+def print_arguments(
+    params: dict[str, Any], operands: Sequence[Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    args, named = debugging.merge_callback_args(params["in_tree"], operands, params["static_args"])
+    return list(args), dict(named)
 
 
 def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[tuple[Any, str]]:

@@ -8,7 +8,7 @@ from typing import Literal, TypedDict, Unpack
 from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._report import Report
 
-type Arch = Literal["sm_90a", "sm_100a", "sm_103a"]
+type Arch = Literal["sm_90a", "sm_100a", "sm_103a", "tpu"]
 type OnError = Literal["raise", "warn"]
 
 
@@ -32,6 +32,7 @@ class Options:
     arch: Arch | None
     on_error: OnError
     sms: int | None
+    fill: str | None
     # As the C API takes them.
     settings: tuple[str, ...]
 
@@ -47,7 +48,8 @@ class Options:
                 f"severity takes a dict such as {{'MB5': 'ignore'}}, found {severity!r}"
             )
         settings = [f"severity={name}={level}" for name, level in severity.items()]
-        for name, value in {"arch": arch, **given}.items():
+        # To the runtime, a TPU kernel is a program like any other.
+        for name, value in {"arch": None if arch == "tpu" else arch, **given}.items():
             if value is None:
                 continue
             if name in _COUNTS and not isinstance(value, numbers.Integral):
@@ -58,8 +60,13 @@ class Options:
             execute(compile_program(_EMPTY_PROGRAM), [], settings)
         except ValueError as error:
             flag, _, rest = str(error).partition(" takes ")
+            rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
-        return Options(arch, on_error, given.get("sms"), tuple(settings))
+        return Options(arch, on_error, given.get("sms"), given.get("fill"), tuple(settings))
+
+    @property
+    def is_tpu(self) -> bool:
+        return self.arch == "tpu"
 
     def rejects(self, report: Report) -> bool:
         return not report.ran_to_end or (report.verdict == "failed" and self.on_error == "raise")

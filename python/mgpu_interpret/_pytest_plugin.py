@@ -23,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         const=_INFER,
         metavar="ARCH",
         help="run Pallas Mosaic GPU kernels on the CPU, and fail a test on an error finding; "
-        "--mgpu=sm_100a picks the GPU",
+        "--mgpu=sm_100a picks the GPU, and --mgpu=tpu runs Pallas TPU kernels",
     )
     group.addoption(
         "--mgpu-severity",

@@ -36,7 +36,7 @@ class Suite:
     # A key of SOURCES, and the suite's file under that path.
     source: str | None = None
     file: str = ""
-    # For unittest_suite.py: "gpu" or "interpreter".
+    # For unittest_suite.py: "gpu", "interpreter" or "tpu-interpreter".
     written_for: str | None = None
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     # The share of methods that must pass. With None, all but the deliberate differences must.
@@ -89,6 +89,16 @@ SUITES = [
         file="tests/pallas/gpu_pallas_distributed_test.py",
         written_for="gpu",
         environment={"JAX_NUM_CPU_DEVICES": "4"},
+        target=0.9,
+    ),
+    Suite(
+        "tpu",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="jax-checkout",
+        file="tests/pallas/tpu_pallas_interpret_distributed_test.py",
+        written_for="tpu-interpreter",
+        environment={"JAX_NUM_CPU_DEVICES": "8"},
         target=0.9,
     ),
 ]

@@ -12,6 +12,7 @@ import sys
 import unittest
 from unittest import mock
 
+import races
 import wording
 from absl import flags
 from mgpu_interpret._pallas import device
@@ -43,9 +44,9 @@ def find_methods(module):
     return methods
 
 
-def run_test(cls, case, arch, on_error):
+def run_test(cls, case, arch, on_error, **options):
     result = unittest.TestResult()
-    with run_case(f"{cls.__name__}.{case}", arch, on_error=on_error) as record:
+    with run_case(f"{cls.__name__}.{case}", arch, on_error=on_error, **options) as record:
         cls(case).run(result)
         record["problem"] = "".join(text for _, text in result.errors + result.failures)
         record["skipped"] = bool(result.skipped) and not record["problem"]
@@ -77,6 +78,8 @@ def run_method(classes, args):
     for cls, cases in classes.items():
         if args.written_for == "gpu":
             yield from sample(cls, cases, args.cases)
+        elif args.written_for == "tpu-interpreter":
+            yield from (run_test(cls, case, "tpu", "raise", watch=races.answered) for case in cases)
         else:
             yield from (run_test(cls, case, None, "raise") for case in cases)
 
@@ -84,7 +87,9 @@ def run_method(classes, args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
-    parser.add_argument("--written-for", choices=["gpu", "interpreter"], required=True)
+    parser.add_argument(
+        "--written-for", choices=["gpu", "interpreter", "tpu-interpreter"], required=True
+    )
     parser.add_argument("--cases", type=int, default=1)
     args = parser.parse_args()
 

@@ -1,4 +1,4 @@
-"""Answers what host code asks about the GPU, for a thread that is in a block."""
+"""Answers what host code asks about the GPU or TPU, for a thread that is in a block."""
 
 import contextlib
 import functools
@@ -21,13 +21,21 @@ _PROPERTIES: dict[str, Callable[[Options], Any]] = {
     "core_count": lambda options: options.sms or _GPUS[options.arch or "sm_90a"][1],
     "shared_memory_per_block_optin": lambda _: 232448,
 }
+_TPU_KIND = "TPU v6 lite"
+_TPU_CORES = 1
+_TPU_PROPERTIES: dict[str, Callable[[Options], Any]] = {"num_cores": lambda _: _TPU_CORES}
+
+
+def _platform() -> str | None:
+    target = state.current()
+    return target and ("tpu" if target.options.is_tpu else "gpu")
 
 
 class _CudaVersions:
     """Stands in for a module of JAX's CUDA plugin."""
 
     def __bool__(self) -> bool:
-        return state.current() is not None
+        return _platform() == "gpu"
 
     def cuda_runtime_get_version(self) -> int:
         return _CUDA_VERSION
@@ -40,10 +48,11 @@ class _CudaVersions:
 
 def _answer(name: str, _: Any) -> Any:
     target = state.current()
-    if target is None:
+    properties = _TPU_PROPERTIES if _platform() == "tpu" else _PROPERTIES
+    if target is None or name not in properties:
         # JAX's own lookup comes next.
         raise AttributeError(name)
-    return _PROPERTIES[name](target.options)
+    return properties[name](target.options)
 
 
 def _replace_cuda_versions(old: Any, new: Any) -> None:
@@ -64,28 +73,45 @@ def _override(undo: contextlib.ExitStack, owner: Any, name: str, rule: Callable[
     set_attribute(undo, owner, name, dispatch)
 
 
-def _take_cpu_for_gpu(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _take_cpu(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    simulated = ("tpu",) if _platform() == "tpu" else ("gpu", "cuda")
+
     def swap(value: Any) -> Any:
-        return "cpu" if isinstance(value, str) and value in ("gpu", "cuda") else value
+        return "cpu" if isinstance(value, str) and value in simulated else value
 
     return original(*map(swap, args), **{name: swap(value) for name, value in kwargs.items()})
 
 
+def _install_tpu(undo: contextlib.ExitStack) -> None:
+    """A TPU that the user's abstract mesh names goes before the simulated one."""
+    real_kind = internals.TPU_QUERIES.get_device_kind
+
+    def answer(simulated: Any, original: Callable[[], Any]) -> Any:
+        return simulated if _platform() == "tpu" and real_kind() == "cpu" else original()
+
+    for name, simulated in {
+        "get_device_kind": _TPU_KIND,
+        "get_num_device_cores": _TPU_CORES,
+    }.items():
+        _override(undo, internals.TPU_QUERIES, name, functools.partial(answer, simulated))
+
+
 def install(undo: contextlib.ExitStack) -> None:
-    for name in _PROPERTIES:
+    _install_tpu(undo)
+    for name in (*_PROPERTIES, *_TPU_PROPERTIES):
         set_attribute(undo, jax.Device, name, property(functools.partial(_answer, name)))
     if internals.cuda_library.cuda_versions is None:
         versions = _CudaVersions()
         _replace_cuda_versions(None, versions)
         undo.callback(_replace_cuda_versions, versions, None)
-    _override(undo, jax, "default_backend", lambda _: "gpu")
+    _override(undo, jax, "default_backend", lambda _: _platform())
     for owner in (jax, internals.backends):
         for name in ("devices", "local_devices", "device_count", "local_device_count"):
-            _override(undo, owner, name, _take_cpu_for_gpu)
+            _override(undo, owner, name, _take_cpu)
 
 
 def install_for_jax_tests(undo: contextlib.ExitStack) -> None:
     """JAX's test utilities ask the backend itself."""
     if (utilities := internals.import_test_utilities()) is not None:
-        _override(undo, utilities, "is_device_cuda", lambda _: True)
-        _override(undo, utilities, "_get_device_tags", lambda original: {*original(), "gpu"})
+        _override(undo, utilities, "is_device_cuda", lambda _: _platform() == "gpu")
+        _override(undo, utilities, "_get_device_tags", lambda original: {*original(), _platform()})

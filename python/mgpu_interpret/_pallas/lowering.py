@@ -18,6 +18,7 @@ from mgpu_interpret._translate import modules, pallas_call
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import UnsupportedError
 from mgpu_interpret._translate.launch import Kernel
+from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
 
 
 def _shape_of(aval: Aval) -> Any:
@@ -69,13 +70,18 @@ def _lower(
     primitive: Any, original: Callable[..., Any], ctx: Any, *args: Any, **params: Any
 ) -> Any:
     target = state.current()
-    if target is None or not pallas_call.is_gpu_kernel(primitive.name, params):
+    is_ours = is_tpu_kernel if target and target.options.is_tpu else pallas_call.is_gpu_kernel
+    if target is None or not is_ours(primitive.name, params):
         return original(ctx, *args, **params)
-    if primitive.name == "pallas_call":
-        function: Any = functools.partial(pallas_call.as_kernel, params)
+    axes = internals.manual_axes(ctx)
+    devices = Devices(tuple(axes), tuple(axes.values()))
+    if target.options.is_tpu:
+        on_tpu = TpuKernel.parse(primitive.name, params, devices, target.options.fill)
+        function: Any = _prepare(target, ctx, on_tpu)
+    elif primitive.name == "pallas_call":
+        function = functools.partial(pallas_call.as_kernel, params)
     else:
-        axes = internals.manual_axes(ctx)
-        kernel = Kernel.of(params, Devices(tuple(axes), tuple(axes.values())))
+        kernel = Kernel.of(params, devices)
         if kernel.interpreter_params is None and kernel.uses("print_layout"):
             # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
             launch = jax.jit(functools.partial(primitive.bind, **params))
@@ -95,9 +101,9 @@ def install(undo: contextlib.ExitStack) -> None:
     set_attribute(undo, owner, name, _sources.keep_locations(getattr(owner, name)))
 
 
-def lower_function(function: Callable[..., Any], args: Sequence[Any]) -> str:
+def lower_function(function: Callable[..., Any], args: Sequence[Any], is_tpu: bool) -> str:
     jaxpr = jax.make_jaxpr(function)(*args)
     try:
-        return modules.for_function(jaxpr)
+        return modules.for_function(jaxpr, is_tpu)
     except UnsupportedError as error:
         raise ValueError(f"{error}, in an argument or a result, is not modelled") from None

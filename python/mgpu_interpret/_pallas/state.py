@@ -10,6 +10,7 @@ from typing import Any
 import jax
 
 from mgpu_interpret._options import Options
+from mgpu_interpret._pallas import tpu_wording
 from mgpu_interpret._report import KernelError, Report
 from mgpu_interpret._session import Session
 
@@ -78,6 +79,7 @@ def hold(target: Target, error: Exception) -> None:
 def deliver(target: Target, report: Report) -> None:
     """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
     block = find_block(target)
+    report = tpu_wording.for_tpu(report) if target.options.is_tpu else report
     is_rejected = target.options.rejects(report)
     block.session._record(report, show_errors=not is_rejected)
     if is_rejected:

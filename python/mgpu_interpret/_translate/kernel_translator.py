@@ -138,8 +138,8 @@ class KernelTranslator(Translator):
             avals = [variable.aval for variable in equation.outvars]
             if avals and not equation.effects and all(map(_is_float_array, avals)):
                 return [tiles.constant(self.b, np.inf, aval.dtype, aval.shape) for aval in avals]
-        if name in KernelTranslator.rules:
-            return KernelTranslator.rules[name](self, equation, *args)
+        if name in self.rules:
+            return self.rules[name](self, equation, *args)
         if name != "layout_cast" and any(
             getattr(variable.aval, "dtype", None) == UINT2 and isinstance(arg, Tile)
             for variable, arg in zip(equation.invars, args, strict=True)

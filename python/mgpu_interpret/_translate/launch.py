@@ -59,6 +59,13 @@ class Kernel:
             interpret or None,
         )
 
+    def may_write(self, operand: int) -> bool:
+        return self.jaxpr.invars[operand] in internals.written_refs(self.jaxpr)
+
+    def emit(self, b: Builder, frame: Frame | None, buffers: Sequence[Allocation]) -> None:
+        """`buffers` has one entry for each input and output. `frame` is the line that launches."""
+        _emit_launch(b, self, frame, buffers)
+
     def uses(self, primitive: str) -> bool:
         return any(
             internals.primitive_name(equation.primitive) == primitive
@@ -117,10 +124,9 @@ def _translate_body(
     return t, body
 
 
-def emit_launch(
+def _emit_launch(
     b: Builder, kernel: Kernel, frame: Frame | None, buffers: Sequence[Allocation]
 ) -> None:
-    """`buffers` has one entry for each input and output. `frame` is the line that launches."""
     geometry, start = kernel.geometry, len(b.block)
     with b.at(*filter(None, [frame, _MOSAIC_LAUNCH])):
         t, body = _translate_body(b, kernel, frame, buffers, {})

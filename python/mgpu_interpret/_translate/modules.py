@@ -12,9 +12,10 @@ from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
 from mgpu_interpret._translate import pallas_call, severities, tiles
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Block, Builder, Tile, UnsupportedError, quote, tile_type
-from mgpu_interpret._translate.launch import Kernel, emit_launch
+from mgpu_interpret._translate.launch import Kernel
 from mgpu_interpret._translate.memory import Allocation, allocate_global
 from mgpu_interpret._translate.rules import control_flow, scopes
+from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
 from mgpu_interpret._translate.translator import Translator, Value
 
 
@@ -63,7 +64,7 @@ def for_launch(
         for i, aval in enumerate(outputs)
     ]
     with b.inside() as body:
-        emit_launch(b, kernel, frame, [*given, *made])
+        kernel.emit(b, frame, [*given, *made])
     arguments = list(dict.fromkeys([*given, *made]))
     if devices.index_argument:
         arguments.append(Allocation("gmem", devices.index_argument, "device", (), tiles.I32))
@@ -82,8 +83,9 @@ def for_refusal(frame: Frame | None, what: str) -> str:
 class _HostTranslator(Translator):
     """An array stays in its buffer, which nothing changes, until an op needs its elements."""
 
-    def __init__(self, b: Builder) -> None:
+    def __init__(self, b: Builder, is_tpu: bool) -> None:
         super().__init__(b, None)
+        self._is_tpu = is_tpu
         self.settings: dict[str, None] = {}
         self._kernel_numbers = itertools.count()
 
@@ -107,15 +109,15 @@ class _HostTranslator(Translator):
         else:
             self.b.op(f"mgpu.store {value} to {buffer.value} : {value.type} to {buffer.type}")
 
-    def _launch(self, equation: Equation, args: Sequence[Value]) -> list[Allocation]:
-        kernel = dataclasses.replace(Kernel.of(equation.params, Devices()), sees_other_kernels=True)
+    def _launch(
+        self, kernel: Kernel, equation: Equation, args: Sequence[Value]
+    ) -> list[Allocation]:
+        kernel = dataclasses.replace(kernel, sees_other_kernels=True)
         tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
         self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
-        variables = kernel.jaxpr.invars
-        written = internals.written_refs(kernel.jaxpr)
         given = [
             self.copy(f"input {i}", arg)
-            if isinstance(arg, Tile) or i in kernel.aliases or variables[i] in written
+            if isinstance(arg, Tile) or i in kernel.aliases or kernel.may_write(i)
             else arg
             for i, arg in enumerate(args)
         ]
@@ -126,7 +128,7 @@ class _HostTranslator(Translator):
         ]
         self.b.tag = tag if kernel.interpreter_params else None
         try:
-            emit_launch(self.b, kernel, self.frame, [*given, *made])
+            kernel.emit(self.b, self.frame, [*given, *made])
         except NeedsJointLaunchError:
             raise UnsupportedError("a kernel that spans devices, in `lower`") from None
         finally:
@@ -135,19 +137,24 @@ class _HostTranslator(Translator):
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:
         if name in ("pallas_call", "mpmd_map"):
+            if self._is_tpu:
+                if not is_tpu_kernel(name, equation.params):
+                    raise UnsupportedError("a kernel that is not for a TPU")
+                kernel = TpuKernel.parse(name, equation.params, Devices(), None)
+                return self._launch(kernel, equation, args)
             if not pallas_call.is_gpu_kernel(name, equation.params):
                 raise UnsupportedError("a kernel that is not for Mosaic GPU")
             if name == "mpmd_map":
-                return self._launch(equation, args)
+                return self._launch(Kernel.of(equation.params, Devices()), equation, args)
             rewrite = jax.make_jaxpr(lambda *xs: pallas_call.as_kernel(equation.params, *xs))
             return self.call(rewrite(*(atom.aval for atom in equation.invars)), args)
         has_body = name in (*control_flow.CALLS, "run_state", "cond", "scan", "while")
         return super().apply(name, equation, args if has_body else list(map(self.tile, args)))
 
 
-def for_function(jaxpr: Jaxpr) -> str:
+def for_function(jaxpr: Jaxpr, is_tpu: bool) -> str:
     b = Builder()
-    t = _HostTranslator(b)
+    t = _HostTranslator(b, is_tpu)
     names = scopes.argument_names(jaxpr)
     arguments = [_buffer(b, name, v.aval) for name, v in zip(names, jaxpr.invars, strict=True)]
     is_ref = [isinstance(variable.aval, internals.AbstractRef) for variable in jaxpr.invars]

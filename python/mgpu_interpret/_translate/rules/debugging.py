@@ -34,10 +34,13 @@ def _print(t: KernelTranslator, pieces: Sequence[str], values: Sequence[Tile]) -
 
 @rule("debug_print")
 def _debug_print(t: KernelTranslator, eqn: Equation, *operands: Tile) -> None:
-    b, pieces = t.b, _split_format(eqn.params["fmt"])
-    args = internals.print_arguments(eqn.params, operands)
+    print_values(t, eqn.params["fmt"], internals.print_arguments(eqn.params, operands)[0])
+
+
+def print_values(t: KernelTranslator, text: str, args: list[Value]) -> None:
+    b, pieces = t.b, _split_format(text)
     if len(args) != len(pieces) - 1:
-        raise TypeError(f"{eqn.params['fmt']!r} takes {len(pieces) - 1} values, found {len(args)}")
+        raise TypeError(f"{text!r} takes {len(pieces) - 1} values, found {len(args)}")
     for i, arg in reversed(list(enumerate(args))):
         if not isinstance(arg, Tile):
             pieces[i : i + 2] = [f"{pieces[i]}{args.pop(i)}{pieces[i + 1]}"]

@@ -1,0 +1,2 @@
+def for_tpu(r):
+    return r

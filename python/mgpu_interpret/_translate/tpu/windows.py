@@ -1,0 +1,140 @@
+"""Views of a TPU's buffers. A slice may have a dynamic size, and bounds what is taken of it."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from jax.experimental import pallas as pl
+
+from mgpu_interpret._elements import bits_of
+from mgpu_interpret._translate import tiles
+from mgpu_interpret._translate.ir import Builder, Index, UnsupportedError, element_name
+from mgpu_interpret._translate.memory import Allocation
+from mgpu_interpret._translate.refs import Ref, View
+from mgpu_interpret._translate.tpu.memory import Buffer, Space, space_of
+
+
+@dataclasses.dataclass(frozen=True)
+class Span:
+    """A part of one dimension. Without a size it is one element, and the dimension goes away."""
+
+    start: Index
+    size: Index | None = None
+    step: int = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Window:
+    root: Allocation
+    space: Space
+    view: View
+    sizes: tuple[Index, ...]
+
+    @staticmethod
+    def of(b: Builder, buffer: Buffer, device: Index | None, core: Index) -> "Window":
+        """Without `device`, it is on the agent's own."""
+        root = buffer.root
+        window = Window(root, buffer.space, View(root.value, root.type), root.shape)
+        if root.parts is not None:
+            chosen = "" if device is None else b.indices([device])
+            window = window._derive(b, f"mgpu.shard {root.value}{chosen}", root.shape)
+        if buffer.is_per_core:
+            window = window.slice(b, [Span(core), *(Span(0, size) for size in root.shape[1:])])
+        return window
+
+    def _derive(self, b: Builder, op: str, sizes: Sequence[Index]) -> "Window":
+        shape = "".join(f"{size if isinstance(size, int) else '?'}x" for size in sizes)
+        result = f"!mgpu.gmem<{shape}{element_name(self.root.dtype)}>"
+        view = View(b.value(f"{op} : {self.view.type} -> {result}"), result)
+        return dataclasses.replace(self, view=view, sizes=tuple(sizes))
+
+    def transpose(self, b: Builder, order: Sequence[int]) -> "Window":
+        if list(order) == sorted(order):
+            return self
+        sizes = [self.sizes[dim] for dim in order]
+        return self._derive(b, f"mgpu.transpose {self.view} {list(order)}", sizes)
+
+    def slice(self, b: Builder, spans: Sequence[Span]) -> "Window":
+        if list(spans) == [Span(0, size) for size in self.sizes]:
+            return self
+        # The dialect can drop only leading dimensions.
+        order = sorted(range(len(spans)), key=lambda dim: spans[dim].size is not None)
+        source = self.transpose(b, order)
+        sizes = [span.size for span in spans if span.size is not None]
+        steps = [span.step for span in spans if span.size is not None]
+        op = f"mgpu.slice {source.view}{b.indices([spans[dim].start for dim in order])}"
+        if dynamic := [size for size in sizes if isinstance(size, str)]:
+            op += f" sizes({', '.join(dynamic)})"
+        if max(steps, default=1) > 1:
+            op += f" steps {steps}"
+        return source._derive(b, op, sizes)
+
+    def transform(self, b: Builder, transform: Any) -> "Window":
+        match kind := type(transform).__name__:
+            case "NDIndexer":
+                return self.slice(b, [_span(b, index) for index in transform.indices])
+            case "TransposeTransform":
+                return self.transpose(b, transform.permutation)
+            case "ReshapeTransform":
+                return self._derive(b, f"mgpu.reshape {self.view}", transform.shape)
+            case "MemorySpaceCastTransform":
+                return dataclasses.replace(self, space=space_of(transform.memory_space, self.space))
+            # It only lets the compiler reorder accesses.
+            case "AccessAssumptionTransform":
+                return self
+        raise UnsupportedError(f"the ref transform {kind}")
+
+    def count_bytes(self, b: Builder) -> Index:
+        bits: Index = bits_of(self.root.dtype)
+        for size in self.sizes:
+            if isinstance(size, int):
+                bits = b.multiply(bits, size)
+            else:
+                bits = b.value(f"arith.muli {b.index(bits)}, {size} : index")
+        return b.divide(bits, 8)
+
+    def as_ref(self) -> Ref:
+        shape = tuple(size for size in self.sizes if isinstance(size, int))
+        if shape != self.sizes:
+            raise UnsupportedError("a slice of a dynamic size, outside a DMA")
+        return Ref.whole(self.root, self.view, shape)
+
+
+def _span(b: Builder, index: Any) -> Span:
+    if isinstance(index, pl.Slice):
+        return Span(tiles.to_index(b, index.start), tiles.to_index(b, index.size), index.stride)
+    if getattr(index, "shape", ()):
+        raise UnsupportedError("an array of indices")
+    return Span(tiles.to_index(b, index))
+
+
+def start_dma(
+    b: Builder, source: Window, target: Window, received: Window, sent: Window | None = None
+) -> None:
+    """Sizes that only the run knows are compared by the runtime."""
+    pairs = list(zip(source.sizes, target.sizes, strict=False))
+    is_static = [isinstance(one, int) and isinstance(other, int) for one, other in pairs]
+    if (
+        source.root.dtype != target.root.dtype
+        or len(source.sizes) != len(target.sizes)
+        or any(known and one != other for known, (one, other) in zip(is_static, pairs, strict=True))
+    ):
+        raise ValueError(
+            f"a DMA needs refs of one shape and type, found {_describe(source)} "
+            f"and {_describe(target)}"
+        )
+
+    def in_common_type(window: Window) -> View:
+        sizes = zip(is_static, window.sizes, strict=True)
+        return window.slice(b, [Span(0, n if known else b.index(n)) for known, n in sizes]).view
+
+    target.root.is_written = True
+    read, written = in_common_type(source), in_common_type(target)
+    text = f"mgpu.dma {read} to {written} signal {received.view}"
+    typed = f"{read.type} to {written.type}, {received.view.type}"
+    b.op(f"{text} sent {sent.view} : {typed}, {sent.view.type}" if sent else f"{text} : {typed}")
+
+
+def _describe(window: Window) -> str:
+    shape = ", ".join(str(size) if isinstance(size, int) else "?" for size in window.sizes)
+    return f"{window.root.dtype}[{shape}] of '{window.root.name}'"
