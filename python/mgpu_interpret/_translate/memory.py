@@ -78,6 +78,8 @@ class Allocation:
     layout: Layout | None = None
     has_user_name: bool = False
     is_written: bool = False
+    # Follows the name of global memory in findings.
+    suffix: str = ""
     # For global memory in a joint launch: the number of devices, each of which has `shape`.
     parts: int | None = None
     # For shared memory: whether an MMA reads it, and what divides every width that is taken of it.
@@ -114,7 +116,7 @@ def allocate_global(
     """Emits host code."""
     buffer = Allocation("gmem", b.new_name(), name, shape, dtype, parts=parts)
     typed = f" : {buffer.type}"
-    attributes = lambda: f"{{mgpu.name = {quote(buffer.name)}}}"  # noqa: E731
+    attributes = lambda: f"{{mgpu.name = {quote(buffer.name + buffer.suffix)}}}"  # noqa: E731
     b.op("memref.alloc() ", attributes, typed, results=[buffer.value])
     return buffer
 

@@ -30,7 +30,9 @@ def _render(
     results: Sequence[Allocation],
     settings: Sequence[str],
 ) -> str:
-    listed = ", ".join(f"{a.value}: {a.type} {{mgpu.name = {quote(a.name)}}}" for a in arguments)
+    listed = ", ".join(
+        f"{a.value}: {a.type} {{mgpu.name = {quote(a.name + a.suffix)}}}" for a in arguments
+    )
     returned = ", ".join(result.type for result in results)
     with b.inside(body):
         values = ", ".join(result.value for result in results)

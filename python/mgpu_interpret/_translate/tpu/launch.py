@@ -20,7 +20,7 @@ from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.rules.scopes import argument_names
 from mgpu_interpret._translate.tpu import rules
 from mgpu_interpret._translate.tpu.grid import Grid, run_grid
-from mgpu_interpret._translate.tpu.memory import Buffer, space_of
+from mgpu_interpret._translate.tpu.memory import Buffer, mark_owners, space_of
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
 
 __all__ = ["TpuKernel", "is_tpu_kernel", "rules"]
@@ -89,6 +89,8 @@ class TpuKernel(Kernel):
     def emit(self, b: Builder, frame: Frame | None, buffers: Sequence[Allocation]) -> None:
         if self.refusal:
             raise UnsupportedError(self.refusal)
+        for buffer in buffers:
+            mark_owners(buffer)
         with b.at(*filter(None, [frame])):
             t = TpuTranslator(
                 b, frame, self.geometry, self.interpreter_params, self.fills_with_zero

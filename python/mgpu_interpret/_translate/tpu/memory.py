@@ -8,13 +8,11 @@ from typing import Any, Literal
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval
 from mgpu_interpret._translate import tiles
-from mgpu_interpret._translate.ir import Builder, Shape, UnsupportedError, element_name, quote
-from mgpu_interpret._translate.memory import Allocation
+from mgpu_interpret._translate.ir import Builder, Shape, UnsupportedError, element_name
+from mgpu_interpret._translate.memory import Allocation, allocate_global
 
 type Space = Literal["HBM", "VMEM", "SMEM", "semaphores"]
 
-# Ends the name of a buffer whose first dimension counts the cores.
-BY_CORE = ", by core"
 # Ends the name of an array that the kernel sees only in blocks.
 IN_HBM = " in HBM"
 
@@ -38,6 +36,11 @@ def space_of(memory_space: Any, default: Space) -> Space:
     if name not in _SPACES:
         raise UnsupportedError(f"the memory space {memory_space}")
     return _SPACES[name]
+
+
+def mark_owners(root: Allocation, is_per_core: bool = False) -> None:
+    """Names the leading dimensions that the kernel does not see, as in "x, by device, by core"."""
+    root.suffix = (", by device" if root.parts else "") + (", by core" if is_per_core else "")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,13 +74,10 @@ class Memory:
         # What cannot be spelled must fail now, and not when the module is printed.
         element_name(dtype)
         is_per_core = space != "HBM" and self._cores > 1
-        shape, suffix = ((self._cores, *shape), BY_CORE) if is_per_core else (tuple(shape), "")
-        root = Allocation("gmem", self._b.new_name(), name, shape, dtype, parts=self._parts)
+        shape = (self._cores, *shape) if is_per_core else tuple(shape)
         with self._b.inside(self._host):
-            self._b.op(
-                lambda: f"memref.alloc() {{mgpu.name = {quote(root.name + suffix)}}} : {root.type}",
-                results=[root.value],
-            )
+            root = allocate_global(self._b, name, shape, dtype, self._parts)
+        mark_owners(root, is_per_core)
         return Buffer(root, space, is_per_core)
 
     def counters(self, name: str, shape: Shape) -> Buffer:

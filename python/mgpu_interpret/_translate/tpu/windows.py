@@ -57,17 +57,20 @@ class Window:
     def slice(self, b: Builder, spans: Sequence[Span]) -> "Window":
         if list(spans) == [Span(0, size) for size in self.sizes]:
             return self
-        # The dialect can drop only leading dimensions.
         order = sorted(range(len(spans)), key=lambda dim: spans[dim].size is not None)
-        source = self.transpose(b, order)
+        if order != sorted(order):
+            # The dialect drops only leading dimensions. Findings count them as the user does.
+            box = [Span(span.start, 1) if span.size is None else span for span in spans]
+            rest = [Span(0, spans[dim].size) for dim in order]
+            return self.slice(b, box).transpose(b, order).slice(b, rest)
         sizes = [span.size for span in spans if span.size is not None]
         steps = [span.step for span in spans if span.size is not None]
-        op = f"mgpu.slice {source.view}{b.indices([spans[dim].start for dim in order])}"
+        op = f"mgpu.slice {self.view}{b.indices([span.start for span in spans])}"
         if dynamic := [size for size in sizes if isinstance(size, str)]:
             op += f" sizes({', '.join(dynamic)})"
         if max(steps, default=1) > 1:
             op += f" steps {steps}"
-        return source._derive(b, op, sizes)
+        return self._derive(b, op, sizes)
 
     def transform(self, b: Builder, transform: Any) -> "Window":
         match kind := type(transform).__name__:
