@@ -15,7 +15,9 @@ from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
 from jax._src.pallas import primitives as pallas_primitives
+from jax._src.pallas import utils as pallas_utils
 from jax._src.pallas.mosaic import primitives as tpu_primitives
+from jax._src.pallas.mosaic import random as tpu_random
 from jax._src.pallas.mosaic import tpu_info
 from jax._src.pallas.mosaic.interpret import params as tpu_interpret_params
 from jax._src.pallas.mosaic_gpu import core as gpu_core
@@ -46,6 +48,11 @@ KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
 TPU_QUERIES: Any = sys.modules[tpu_info.get_device_kind.__module__]
+# Primitives that Mosaic computes from simpler ones.
+EXPANSIONS: dict[str, Callable[..., Any]] = {
+    "erf_inv": pallas_utils.erf_inv_lowering_helper,
+    "nextafter": pallas_utils.nextafter_lowering_helper,
+}
 # Keeps an equation without results in its jaxpr.
 MEMORY_EFFECT: Any = gpu_core._memory_effect
 
@@ -152,6 +159,11 @@ def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[t
     error = params["err_tree"].unflatten(operands)
     for (effect, failed), tree in zip(error._pred.items(), error._metadata.values(), strict=True):
         yield failed, tree.unflatten(error._payload[effect]).fmt_string
+
+
+def is_stateful_key(aval: Aval) -> bool:
+    """Whether a key only stands for a TPU's own generator, as in `pltpu.stateful_uniform`."""
+    return bool(aval.dtype._impl == tpu_random.tpu_internal_stateful_impl)
 
 
 def is_semaphore(aval: Aval) -> bool:

@@ -27,8 +27,9 @@ _TPU_PROPERTIES: dict[str, Callable[[Options], Any]] = {"num_cores": lambda _: _
 
 
 def _platform() -> str | None:
-    target = state.current()
-    return target and ("tpu" if target.options.is_tpu else "gpu")
+    if (target := state.current()) is None:
+        return None
+    return "tpu" if target.options.is_tpu else "gpu"
 
 
 class _CudaVersions:

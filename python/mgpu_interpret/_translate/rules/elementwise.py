@@ -161,6 +161,7 @@ def _bitcast(t: Translator, eqn: Equation, x: Tile) -> Tile:
     "optimization_barrier",
     "relayout",
     "reshard",
+    "stage",
     "stop_gradient",
     "with_memory_space_constraint",
 )

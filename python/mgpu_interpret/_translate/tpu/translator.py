@@ -62,13 +62,19 @@ class TpuTranslator(KernelTranslator):
             window = window.transform(self.b, transform)
         return window
 
-    def ref(self, value: Value, transforms: Sequence[Any] = ()) -> Ref:
+    def reach(self, value: Value, transforms: Sequence[Any]) -> Window:
+        """Returns what a load or a store of the core touches."""
         window = self.window(internals.TransformedRef(value, tuple(transforms)))
         if window.space == "HBM":
             raise ValueError(
                 f"'{window.root.name}' is in HBM, which only a DMA reaches; "
                 "copy it with pltpu.sync_copy or pltpu.async_copy"
             )
+        return window
+
+    def ref(self, value: Value, transforms: Sequence[Any] = ()) -> Ref:
+        if (window := self.reach(value, transforms)).cast:
+            raise UnsupportedError("a ref that was bitcast")
         return window.as_ref()
 
     def spoil(self, buffer: Buffer) -> None:

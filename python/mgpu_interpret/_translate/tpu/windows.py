@@ -4,11 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from jax.experimental import pallas as pl
 
-from mgpu_interpret._elements import bits_of
+from mgpu_interpret._elements import DType, bits_of
 from mgpu_interpret._translate import tiles
-from mgpu_interpret._translate.ir import Builder, Index, UnsupportedError, element_name
+from mgpu_interpret._translate.ir import Builder, Index, Shape, UnsupportedError, element_name
 from mgpu_interpret._translate.memory import Allocation
 from mgpu_interpret._translate.refs import Ref, View
 from mgpu_interpret._translate.tpu.memory import Buffer, Space, space_of
@@ -29,6 +30,9 @@ class Window:
     space: Space
     view: View
     sizes: tuple[Index, ...]
+    # The type that the ref was bitcast to. The view then has one more dimension than the ref, at
+    # the end, for the elements of the buffer that make up one of this type.
+    cast: DType | None = None
 
     @staticmethod
     def of(b: Builder, buffer: Buffer, device: Index | None, core: Index) -> "Window":
@@ -73,19 +77,46 @@ class Window:
         return self._derive(b, op, sizes)
 
     def transform(self, b: Builder, transform: Any) -> "Window":
+        parts = self.sizes[-1:] if self.cast is not None else ()
         match kind := type(transform).__name__:
             case "NDIndexer":
-                return self.slice(b, [_span(b, index) for index in transform.indices])
+                spans = [_span(b, index) for index in transform.indices]
+                return self.slice(b, [*spans, *(Span(0, size) for size in parts)])
             case "TransposeTransform":
-                return self.transpose(b, transform.permutation)
+                return self.transpose(
+                    b, [*transform.permutation, len(self.sizes) - 1][: len(self.sizes)]
+                )
             case "ReshapeTransform":
-                return self._derive(b, f"mgpu.reshape {self.view}", transform.shape)
+                return self._derive(b, f"mgpu.reshape {self.view}", (*transform.shape, *parts))
+            case "BitcastTransform":
+                return self._bitcast(b, np.dtype(transform.dtype))
             case "MemorySpaceCastTransform":
                 return dataclasses.replace(self, space=space_of(transform.memory_space, self.space))
             # It only lets the compiler reorder accesses.
             case "AccessAssumptionTransform":
                 return self
         raise UnsupportedError(f"the ref transform {kind}")
+
+    def _bitcast(self, b: Builder, dtype: DType) -> "Window":
+        """Neighbouring rows share a wider element."""
+        count, rest = divmod(bits_of(dtype), bits_of(self.root.dtype))
+        if (
+            self.cast is not None
+            or rest
+            or len(self.sizes) < 2
+            or tiles.BOOL in (dtype, self.root.dtype)
+        ):
+            raise UnsupportedError(
+                f"a bitcast of a ref of {self.cast or self.root.dtype} to {dtype}"
+            )
+        *batch, rows, columns = self.shape
+        split = self._derive(
+            b, f"mgpu.reshape {self.view}", (*batch, rows // count, count, columns)
+        )
+        last = len(self.sizes)
+        return dataclasses.replace(
+            split.transpose(b, [*range(last - 1), last, last - 1]), cast=dtype
+        )
 
     def count_bytes(self, b: Builder) -> Index:
         bits: Index = bits_of(self.root.dtype)
@@ -96,11 +127,15 @@ class Window:
                 bits = b.value(f"arith.muli {b.index(bits)}, {size} : index")
         return b.divide(bits, 8)
 
-    def as_ref(self) -> Ref:
+    @property
+    def shape(self) -> Shape:
         shape = tuple(size for size in self.sizes if isinstance(size, int))
         if shape != self.sizes:
             raise UnsupportedError("a slice of a dynamic size, outside a DMA")
-        return Ref.whole(self.root, self.view, shape)
+        return shape
+
+    def as_ref(self) -> Ref:
+        return Ref.whole(self.root, self.view, self.shape)
 
 
 def _span(b: Builder, index: Any) -> Span:
@@ -115,6 +150,11 @@ def start_dma(
     b: Builder, source: Window, target: Window, received: Window, sent: Window | None = None
 ) -> None:
     """Sizes that only the run knows are compared by the runtime."""
+    if (source.cast or target.cast) and (source.cast, source.root.dtype) != (
+        target.cast,
+        target.root.dtype,
+    ):
+        raise UnsupportedError("a DMA between buffers of different types, through a bitcast")
     pairs = list(zip(source.sizes, target.sizes, strict=False))
     is_static = [isinstance(one, int) and isinstance(other, int) for one, other in pairs]
     if (

@@ -9,7 +9,9 @@ from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.rules import accesses, debugging
 from mgpu_interpret._translate.rules.scopes import argument_names
+from mgpu_interpret._translate.tpu import packing
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
+from mgpu_interpret._translate.tpu.windows import Window
 from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
@@ -17,21 +19,49 @@ rule = TpuTranslator.rule
 _AS_ON_A_GPU = (
     "check",
     "delay",
-    "get",
     "masked_load",
     "masked_swap",
     "program_id",
     "semaphore_read",
     "semaphore_wait",
-    "swap",
 )
 TpuTranslator.rules.update({name: KernelTranslator.rules[name] for name in _AS_ON_A_GPU})
 
 
+def _load(t: TpuTranslator, window: Window) -> Tile:
+    tile = accesses.load(t, window.as_ref())
+    return packing.pack(t.b, tile, window.cast, len(tile.shape) - 1) if window.cast else tile
+
+
+def _store(t: TpuTranslator, window: Window, tile: Tile) -> None:
+    if window.cast:
+        tile = packing.unpack(t.b, tile, window.root.dtype, len(tile.shape))
+    accesses.store(t, window.as_ref(), tile)
+
+
+@rule("get")
+def _get(t: TpuTranslator, eqn: Equation, ref: Value, *leaves: Value) -> Tile:
+    return _load(t, t.reach(ref, eqn.params["tree"].unflatten(leaves)))
+
+
+@rule("swap")
+def _swap(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> Tile:
+    window = t.reach(ref, eqn.params["tree"].unflatten(leaves))
+    # `ref[...] = x` is a swap too, and must not read what it overwrites.
+    old = _load(t, window) if eqn.outvars[0] in t.used else value
+    _store(t, window, value)
+    return old
+
+
 @rule("addupdate")
-def _add_to(t: TpuTranslator, eqn: Equation, root: Value, value: Tile, *leaves: Value) -> None:
-    ref = t.operands(eqn, leaves).ref(root, "tree")
-    accesses.store(t, ref, arithmetic.binary(t.b, "add", accesses.load(t, ref), value))
+def _add_to(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> None:
+    window = t.reach(ref, eqn.params["tree"].unflatten(leaves))
+    _store(t, window, arithmetic.binary(t.b, "add", _load(t, window), value))
+
+
+@rule("empty_ref")
+def _empty_ref(t: TpuTranslator, eqn: Equation) -> Value:
+    return t.buffers.for_aval("scratch", eqn.outvars[0].aval)
 
 
 @rule("run_scoped")

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._elements import bits_of
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.arithmetic import binary, convert
@@ -11,6 +13,7 @@ from mgpu_interpret._translate.ir import Builder, Index, Tile, UnsupportedError
 from mgpu_interpret._translate.refs import Ref
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
+from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
 
@@ -46,8 +49,18 @@ def _seed(t: TpuTranslator, _: Equation, *seeds: Tile) -> None:
     accesses.store(t, _state(t), state)
 
 
-@rule("prng_random_bits")
-def _random_bits(t: TpuTranslator, eqn: Equation) -> Tile:
+@rule("random_seed")
+def _placeholder_key(t: TpuTranslator, eqn: Equation, _: Tile) -> Tile:
+    if not internals.is_stateful_key(eqn.outvars[0].aval):
+        raise UnsupportedError("a PRNG key")
+    return tiles.constant(t.b, 0, tiles.I32)
+
+
+@rule("prng_random_bits", "random_bits")
+def _random_bits(t: TpuTranslator, eqn: Equation, *key: Value) -> Tile:
+    dtype = eqn.outvars[0].aval.dtype
+    if key and not (internals.is_stateful_key(eqn.invars[0].aval) and bits_of(dtype) == 32):
+        raise UnsupportedError("a PRNG key, or a width other than 32 bits")
     b, shape, ref = t.b, tuple(eqn.params["shape"]), _state(t)
     state = accesses.load(t, ref)
 
@@ -58,7 +71,7 @@ def _random_bits(t: TpuTranslator, eqn: Equation) -> Tile:
 
     def draw(*position: Index) -> Tile:
         word = _mix(b, after(b.add(b.flatten(position, shape), 1)))
-        return convert(b, binary(b, "shift_right_logical", word, 32), tiles.I32)
+        return convert(b, binary(b, "shift_right_logical", word, 32), dtype)
 
     accesses.store(t, ref, after(math.prod(shape)))
-    return tiles.generate(b, shape, tiles.I32, draw) if shape else draw()
+    return tiles.generate(b, shape, dtype, draw) if shape else draw()
