@@ -161,6 +161,13 @@ def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[t
         yield failed, tree.unflatten(error._payload[effect]).fmt_string
 
 
+def tpu_tiling(shape: tuple[int, ...], dtype: Any) -> tuple[int, ...]:
+    """Returns the shape of the tiles that the simulated TPU lays a buffer out in."""
+    if not shape or dtype.itemsize > 4:
+        return (1,) * len(shape)
+    return tuple(tpu_info.infer_tiling(core.ShapedArray(shape, dtype)))
+
+
 def is_stateful_key(aval: Aval) -> bool:
     """Whether a key only stands for a TPU's own generator, as in `pltpu.stateful_uniform`."""
     return bool(aval.dtype._impl == tpu_random.tpu_internal_stateful_impl)

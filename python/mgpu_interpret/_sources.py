@@ -25,7 +25,11 @@ _NOT_USER_CODE = (
     contextlib.__file__,
     functools.__file__,
 )
-_HELPERS = _in_jax("_src/pallas/mosaic_gpu/pipeline.py", "_src/pallas/mosaic_gpu/helpers.py")
+[TPU_PIPELINE] = _in_jax("_src/pallas/mosaic/pipeline.py")
+_HELPERS = (
+    *_in_jax("_src/pallas/mosaic_gpu/pipeline.py", "_src/pallas/mosaic_gpu/helpers.py"),
+    TPU_PIPELINE,
+)
 _KERNEL_TRACERS = _in_jax(
     "_src/pallas/mpmd.py", "_src/pallas/pallas_call.py", "_src/pallas/core.py"
 )

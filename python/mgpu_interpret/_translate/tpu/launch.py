@@ -98,8 +98,6 @@ class TpuKernel(Kernel):
             with b.inside() as body:
                 if t.option("grid_point_recorder") is not None:
                     t.warn("grid_point_recorder is not modelled, so it is never called")
-                if t.option("buffer_bounds") == "padded":
-                    t.warn("padding is not modelled, so accesses must stay in a buffer's shape")
                 if self.grid is None:
                     self._run_on_each_core(t, buffers)
                 else:

@@ -7,11 +7,11 @@ import ml_dtypes
 import numpy as np
 
 from mgpu_interpret import _jax_internals as internals
-from mgpu_interpret._elements import is_float
+from mgpu_interpret._elements import DType, is_float
 from mgpu_interpret._jax_internals import Frame
 from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.geometry import Geometry
-from mgpu_interpret._translate.ir import Builder, Index, Tile, UnsupportedError, quote
+from mgpu_interpret._translate.ir import Builder, Index, Shape, Tile, UnsupportedError, quote
 from mgpu_interpret._translate.kernel_translator import LOG_PREFIX, KernelTranslator
 from mgpu_interpret._translate.refs import Ref
 from mgpu_interpret._translate.tpu.memory import Buffer, Memory
@@ -77,14 +77,18 @@ class TpuTranslator(KernelTranslator):
             raise UnsupportedError("a ref that was bitcast")
         return window.as_ref()
 
+    def fill(self, shape: Shape, dtype: DType) -> Tile:
+        """Returns what unwritten memory reads as."""
+        if self._fills_with_zero:
+            return tiles.constant(self.b, 0, dtype, shape)
+        is_integer = not is_float(dtype) and dtype != tiles.BOOL
+        value = ml_dtypes.iinfo(dtype).max if is_integer else np.nan
+        return tiles.constant(self.b, value, dtype, shape)
+
     def spoil(self, buffer: Buffer) -> None:
-        """Overwrites a buffer with what unwritten memory reads as."""
-        ref = self.window(buffer).as_ref()
-        fill: Any = 0
-        if not self._fills_with_zero:
-            is_integer = not is_float(ref.dtype) and ref.dtype != tiles.BOOL
-            fill = ml_dtypes.iinfo(ref.dtype).max if is_integer else np.nan
-        tile, target = tiles.constant(self.b, fill, ref.dtype, ref.shape), ref.view(self.b)
+        """Overwrites a buffer whose contents are no longer defined."""
+        window = self.window(buffer)
+        tile, target = self.fill(window.shape, window.root.dtype), window.view
         self.b.op(f"mgpu.store {tile} to {target} : {tile.type} to {target.type}")
 
     def log(self, mode: str, action: str, ref: Ref) -> None:

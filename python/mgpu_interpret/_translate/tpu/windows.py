@@ -146,26 +146,29 @@ def _span(b: Builder, index: Any) -> Span:
     return Span(tiles.to_index(b, index))
 
 
+def _are_static(source: Window, target: Window) -> list[bool]:
+    pairs = zip(source.sizes, target.sizes, strict=True)
+    return [isinstance(one, int) and isinstance(other, int) for one, other in pairs]
+
+
+def check_match(source: Window, target: Window) -> None:
+    """For the two sides of a DMA. The runtime compares the sizes that only it knows."""
+    is_same_type = source.root.dtype == target.root.dtype and source.cast is target.cast
+    if not is_same_type and (source.cast or target.cast):
+        raise UnsupportedError("a DMA between buffers of different types, through a bitcast")
+    if is_same_type and len(source.sizes) == len(target.sizes):
+        sizes = zip(_are_static(source, target), source.sizes, target.sizes, strict=True)
+        if all(one == other for known, one, other in sizes if known):
+            return
+    found = f"{_describe(source)} and {_describe(target)}"
+    raise ValueError(f"a DMA needs refs of one shape and type, found {found}")
+
+
 def start_dma(
     b: Builder, source: Window, target: Window, received: Window, sent: Window | None = None
 ) -> None:
-    """Sizes that only the run knows are compared by the runtime."""
-    if (source.cast or target.cast) and (source.cast, source.root.dtype) != (
-        target.cast,
-        target.root.dtype,
-    ):
-        raise UnsupportedError("a DMA between buffers of different types, through a bitcast")
-    pairs = list(zip(source.sizes, target.sizes, strict=False))
-    is_static = [isinstance(one, int) and isinstance(other, int) for one, other in pairs]
-    if (
-        source.root.dtype != target.root.dtype
-        or len(source.sizes) != len(target.sizes)
-        or any(known and one != other for known, (one, other) in zip(is_static, pairs, strict=True))
-    ):
-        raise ValueError(
-            f"a DMA needs refs of one shape and type, found {_describe(source)} "
-            f"and {_describe(target)}"
-        )
+    check_match(source, target)
+    is_static = _are_static(source, target)
 
     def in_common_type(window: Window) -> View:
         sizes = zip(is_static, window.sizes, strict=True)

@@ -1,17 +1,15 @@
-"""Accesses, scopes, positions and prints."""
+"""Allocations, positions and prints."""
 
 import string
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Equation
-from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
-from mgpu_interpret._translate.rules import accesses, debugging
+from mgpu_interpret._translate.rules import debugging
 from mgpu_interpret._translate.rules.scopes import argument_names
-from mgpu_interpret._translate.tpu import packing
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
-from mgpu_interpret._translate.tpu.windows import Window
 from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
@@ -26,37 +24,6 @@ _AS_ON_A_GPU = (
     "semaphore_wait",
 )
 TpuTranslator.rules.update({name: KernelTranslator.rules[name] for name in _AS_ON_A_GPU})
-
-
-def _load(t: TpuTranslator, window: Window) -> Tile:
-    tile = accesses.load(t, window.as_ref())
-    return packing.pack(t.b, tile, window.cast, len(tile.shape) - 1) if window.cast else tile
-
-
-def _store(t: TpuTranslator, window: Window, tile: Tile) -> None:
-    if window.cast:
-        tile = packing.unpack(t.b, tile, window.root.dtype, len(tile.shape))
-    accesses.store(t, window.as_ref(), tile)
-
-
-@rule("get")
-def _get(t: TpuTranslator, eqn: Equation, ref: Value, *leaves: Value) -> Tile:
-    return _load(t, t.reach(ref, eqn.params["tree"].unflatten(leaves)))
-
-
-@rule("swap")
-def _swap(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> Tile:
-    window = t.reach(ref, eqn.params["tree"].unflatten(leaves))
-    # `ref[...] = x` is a swap too, and must not read what it overwrites.
-    old = _load(t, window) if eqn.outvars[0] in t.used else value
-    _store(t, window, value)
-    return old
-
-
-@rule("addupdate")
-def _add_to(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> None:
-    window = t.reach(ref, eqn.params["tree"].unflatten(leaves))
-    _store(t, window, arithmetic.binary(t.b, "add", _load(t, window), value))
 
 
 @rule("empty_ref")

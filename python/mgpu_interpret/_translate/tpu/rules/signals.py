@@ -1,16 +1,19 @@
 """DMAs and semaphores, on this core or on another."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Equation
-from mgpu_interpret._translate import tiles
-from mgpu_interpret._translate.ir import Index, UnsupportedError, quote
+from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.ir import Index, Tile, UnsupportedError, quote
 from mgpu_interpret._translate.rules import semaphores
+from mgpu_interpret._translate.tpu import padding
 from mgpu_interpret._translate.tpu.memory import Buffer
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
-from mgpu_interpret._translate.tpu.windows import start_dma
+from mgpu_interpret._translate.tpu.windows import Span, check_match, start_dma
 from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
@@ -62,6 +65,17 @@ def _get_global(t: TpuTranslator, eqn: Equation) -> Buffer:
     return t.buffers.for_aval("global semaphore", eqn.params["what"])
 
 
+def _count_unpadded(t: TpuTranslator, *refs: Value) -> list[Tile] | None:
+    """`emit_pipeline` rounds a block at the edge up to whole tiles."""
+    is_pipeline = t.helper is not None and t.helper.file == _sources.TPU_PIPELINE
+    if not is_pipeline and t.option("buffer_bounds") != "padded":
+        return None
+    transformed = [ref for ref in refs if isinstance(ref, internals.TransformedRef)]
+    sides = (padding.count_unpadded(t.b, ref.ref, ref.transforms) for ref in transformed)
+    least = functools.partial(functools.reduce, functools.partial(arithmetic.binary, t.b, "min"))
+    return [least(counts) for counts in zip(*filter(None, sides), strict=False)] or None
+
+
 @rule("dma_start")
 def _start(t: TpuTranslator, eqn: Equation, *leaves: Value) -> None:
     source, target, received, sent, device_id = eqn.params["tree"].unflatten(leaves)
@@ -69,14 +83,21 @@ def _start(t: TpuTranslator, eqn: Equation, *leaves: Value) -> None:
         raise UnsupportedError("a DMA that adds")
     if received is None:
         raise UnsupportedError("a DMA without a semaphore")
-    place = _find(t, eqn, device_id)
-    start_dma(
-        t.b,
-        t.window(source),
-        t.window(target, *place),
-        t.window(received, *place),
-        None if sent is None else t.window(sent),
-    )
+    b, place = t.b, _find(t, eqn, device_id)
+    read, written = t.window(source), t.window(target, *place)
+    signals = [t.window(received, *place), *([] if sent is None else [t.window(sent)])]
+    if (counts := _count_unpadded(t, source, target)) is None:
+        start_dma(b, read, written, *signals)
+        return
+    check_match(read, written)
+    spans = [Span(0, tiles.to_index(b, count)) for count in counts]
+    start_dma(b, read.slice(b, spans), moved := written.slice(b, spans), *signals)
+    # The semaphores count the padding too.
+    whole, part = (tiles.from_index(b, window.count_bytes(b)) for window in (written, moved))
+    rest = arithmetic.binary(b, "sub", whole, part)
+    with b.when(arithmetic.compare(b, "gt", rest, 0)):
+        for semaphore in signals:
+            semaphores.signal(t, semaphore.as_ref(), rest)
 
 
 @rule("dma_wait")

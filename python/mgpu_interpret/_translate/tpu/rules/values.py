@@ -19,6 +19,20 @@ def _reciprocal(t: TpuTranslator, _: Equation, x: Tile) -> Tile:
     return binary(t.b, "div", 1, x)
 
 
+@rule("fmuladd")
+def _multiply_add(t: TpuTranslator, _: Equation, x: Tile, y: Tile, z: Tile) -> Tile:
+    return binary(t.b, "add", binary(t.b, "mul", x, y), z)
+
+
+@rule("polynomial")
+def _polynomial(t: TpuTranslator, eqn: Equation, x: Tile, *coefficients: Tile) -> Tile:
+    """The constant term comes first."""
+    total = tiles.broadcast(t.b, coefficients[-1], eqn.outvars[0].aval.shape)
+    for coefficient in coefficients[-2::-1]:
+        total = _multiply_add(t, eqn, total, x, coefficient)
+    return total
+
+
 @rule("roll")
 def _roll(t: TpuTranslator, eqn: Equation, x: Tile, shift: Tile) -> Tile:
     b, axis, stride = t.b, eqn.params["axis"], eqn.params["stride"]
