@@ -168,6 +168,18 @@ def tpu_tiling(shape: tuple[int, ...], dtype: Any) -> tuple[int, ...]:
     return tuple(tpu_info.infer_tiling(core.ShapedArray(shape, dtype)))
 
 
+def split_choice(ref: Any) -> tuple[Any, list[Any]] | None:
+    """Returns the index and the refs of a `pl.select_ref`, each with the transforms that follow."""
+    if not isinstance(ref, TransformedRef):
+        return None
+    if ref.multiref:
+        return ref.transforms[0].idx, list(ref.ref)
+    # JAX 0.11 wraps the choice in them.
+    if (inner := split_choice(ref.ref)) is None:
+        return None
+    return inner[0], [TransformedRef(option, ref.transforms) for option in inner[1]]
+
+
 def is_stateful_key(aval: Aval) -> bool:
     """Whether a key only stands for a TPU's own generator, as in `pltpu.stateful_uniform`."""
     return bool(aval.dtype._impl == tpu_random.tpu_internal_stateful_impl)

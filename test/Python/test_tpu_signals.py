@@ -94,6 +94,16 @@ def test_copies_and_waits_of_a_dynamic_size():
     assert_same(run_clean(call, np.array([3], np.int32), X, arch="tpu"), expected)
 
 
+def test_a_copy_from_a_ref_that_is_chosen():
+    def body(x, y, out, done):
+        row = pl.program_id(0)
+        pltpu.async_copy(pl.select_ref(row % 2, x, y).at[row], out.at[row], done).wait()
+
+    call = pl.pallas_call(body, like(X), grid=(8,), in_specs=[IN_HBM] * 2, scratch_shapes=[DMA])
+    expected = np.where(np.arange(8)[:, None] % 2, X + 9, X)
+    assert_same(run_clean(call, X, X + 9, arch="tpu"), expected)
+
+
 def test_a_copy_between_different_shapes_is_refused():
     def body(x, out):
         pltpu.sync_copy(x.at[:4], out)
@@ -208,6 +218,15 @@ def test_device_ids(form):
 
     call = on_mesh(from_hbm(body, DMA, DMA), row=2, column=2)
     assert_same(run_clean(call, SHARDS, arch="tpu"), np.roll(SHARDS, 16, 0))
+
+
+def test_a_mesh_of_cores_has_the_size_of_the_simulated_device():
+    def copy(x):
+        mesh = pltpu.TensorCoreMesh(axis_name="core")
+        assert mesh.num_cores == 1
+        return pl.kernel(lambda x, out: pltpu.sync_copy(x, out), like(x), mesh=mesh)(x)
+
+    assert_same(run_clean(on_mesh(copy), SHARDS, arch="tpu"), SHARDS)
 
 
 def ring_all_reduce(without=None):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+from jax.experimental.pallas import tpu as pltpu
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._options import Options
@@ -83,6 +84,13 @@ def _take_cpu(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return original(*map(swap, args), **{name: swap(value) for name, value in kwargs.items()})
 
 
+def _count_cores(original: Callable[..., None], mesh: Any, **fields: Any) -> None:
+    """Under `shard_map`, JAX 0.11 takes a mesh's default from the CPU device."""
+    if _platform() == "tpu" and fields.get("num_cores") is None:
+        fields["num_cores"] = internals.TPU_QUERIES.get_num_device_cores()
+    original(mesh, **fields)
+
+
 def _install_tpu(undo: contextlib.ExitStack) -> None:
     """A TPU that the user's abstract mesh names goes before the simulated one."""
     real_kind = internals.TPU_QUERIES.get_device_kind
@@ -95,6 +103,7 @@ def _install_tpu(undo: contextlib.ExitStack) -> None:
         "get_num_device_cores": _TPU_CORES,
     }.items():
         _override(undo, internals.TPU_QUERIES, name, functools.partial(answer, simulated))
+    _override(undo, pltpu.TensorCoreMesh, "__init__", _count_cores)
 
 
 def install(undo: contextlib.ExitStack) -> None:

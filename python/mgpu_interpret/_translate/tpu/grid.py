@@ -90,6 +90,11 @@ class _Steps:
         return tiles.element(b, tiles.constant(b, order, tiles.I32), [tiles.to_index(b, index)])
 
 
+def _load_bound(t: TpuTranslator, array: Allocation) -> Tile:
+    bound = accesses.load(t, t.ref(Buffer(array, "SMEM")))
+    return arithmetic.convert(t.b, tiles.reshape(t.b, bound, ()), tiles.I32)
+
+
 def _prefetch(t: TpuTranslator, name: str, array: Allocation) -> Buffer:
     array.rename(name + IN_HBM)
     scalars = t.buffers.allocate(name, array.shape, array.dtype, "SMEM")
@@ -127,9 +132,7 @@ def run_grid(t: TpuTranslator, grid: Grid, jaxpr: Jaxpr, arrays: Sequence[Alloca
     """`arrays` has the dynamic bounds, the scalars to prefetch, the inputs and the outputs."""
     b, mapping, rest = t.b, grid.mapping, iter(arrays)
     sizes = [
-        tiles.constant(b, size, tiles.I32)
-        if isinstance(size, int)
-        else arithmetic.convert(b, accesses.load(t, t.ref(Buffer(next(rest), "SMEM"))), tiles.I32)
+        tiles.constant(b, size, tiles.I32) if isinstance(size, int) else _load_bound(t, next(rest))
         for size in mapping.grid
     ]
     names = argument_names(jaxpr)

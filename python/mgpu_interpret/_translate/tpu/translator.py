@@ -56,7 +56,7 @@ class TpuTranslator(KernelTranslator):
         if isinstance(ref, Buffer):
             return Window.of(self.b, ref, device, self.own_core() if core is None else core)
         if not isinstance(ref, internals.TransformedRef):
-            raise UnsupportedError("a choice among several refs")
+            raise UnsupportedError("a choice among several refs, outside a DMA")
         window = self.window(ref.ref, device, core)
         for transform in ref.transforms:
             window = window.transform(self.b, transform)

@@ -1,7 +1,7 @@
 """DMAs and semaphores, on this core or on another."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mgpu_interpret import _jax_internals as internals
@@ -18,11 +18,11 @@ from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
 
+# A device and a core, each None if it is the agent's own.
+type _Place = tuple[Index | None, Index | None]
 
-def _find(
-    t: TpuTranslator, eqn: Equation, device_id: Any, core_index: Any = None
-) -> tuple[Index | None, Index | None]:
-    """Returns the device and the core that an op names, each None if it is the agent's own."""
+
+def _find(t: TpuTranslator, eqn: Equation, device_id: Any, core_index: Any = None) -> _Place:
     b, devices = t.b, t.geometry.devices
     if isinstance(device_id, Mapping):
         device_id = dict(device_id)
@@ -76,14 +76,34 @@ def _count_unpadded(t: TpuTranslator, *refs: Value) -> list[Tile] | None:
     return [least(counts) for counts in zip(*filter(None, sides), strict=False)] or None
 
 
+def _for_each_choice(t: TpuTranslator, refs: Sequence[Value], emit: Callable[..., None]) -> None:
+    """Calls `emit` with plain refs, in a branch for each that `pl.select_ref` may pick."""
+    for i, ref in enumerate(refs):
+        if choice := internals.split_choice(ref):
+            index, options = choice
+            index = tiles.from_index(t.b, tiles.to_index(t.b, index))
+            index = arithmetic.clamp(t.b, 0, index, len(options) - 1)
+            for number, option in enumerate(options):
+                with t.b.when(arithmetic.compare(t.b, "eq", index, number)):
+                    _for_each_choice(t, [*refs[:i], option, *refs[i + 1 :]], emit)
+            return
+    emit(*refs)
+
+
 @rule("dma_start")
 def _start(t: TpuTranslator, eqn: Equation, *leaves: Value) -> None:
-    source, target, received, sent, device_id = eqn.params["tree"].unflatten(leaves)
+    *refs, device_id = eqn.params["tree"].unflatten(leaves)
     if eqn.params["add"]:
         raise UnsupportedError("a DMA that adds")
+    _for_each_choice(t, refs, functools.partial(_copy, t, _find(t, eqn, device_id)))
+
+
+def _copy(
+    t: TpuTranslator, place: _Place, source: Value, target: Value, received: Value, sent: Value
+) -> None:
     if received is None:
         raise UnsupportedError("a DMA without a semaphore")
-    b, place = t.b, _find(t, eqn, device_id)
+    b = t.b
     read, written = t.window(source), t.window(target, *place)
     signals = [t.window(received, *place), *([] if sent is None else [t.window(sent)])]
     if (counts := _count_unpadded(t, source, target)) is None:
@@ -106,5 +126,9 @@ def _wait(t: TpuTranslator, eqn: Equation, *leaves: Value) -> None:
     _, ref, semaphore, _, _ = eqn.params["tree"].unflatten(leaves)
     if semaphore is None:
         raise UnsupportedError("a DMA without a semaphore")
-    size = tiles.from_index(t.b, t.window(ref).count_bytes(t.b))
-    semaphores.wait(t, t.window(semaphore).as_ref(), size)
+
+    def wait(ref: Value, semaphore: Value) -> None:
+        size = tiles.from_index(t.b, t.window(ref).count_bytes(t.b))
+        semaphores.wait(t, t.window(semaphore).as_ref(), size)
+
+    _for_each_choice(t, [ref, semaphore], wait)
