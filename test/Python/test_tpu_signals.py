@@ -196,6 +196,16 @@ def test_core_map_copies_to_the_other_core():
     assert_same(run_clean(swap_halves, X, arch="tpu"), np.roll(X, 4, 0))
 
 
+def test_core_barrier_on_a_global_semaphore():
+    def body(x, out):
+        core = lax.axis_index("core")
+        pl.when(core == 0)(lambda: pltpu.sync_copy(x, out))
+        pltpu.core_barrier(pl.get_global(REGULAR), core_axis_name="core")
+        pl.when(core == 1)(lambda: pltpu.sync_copy(x.at[0], out.at[1]))
+
+    assert_same(run_clean(on_two_cores(body), X, arch="tpu"), X[[0, 0, 2, 3, 4, 5, 6, 7]])
+
+
 def test_a_core_that_does_not_exist():
     def body(x, out, ready):
         pl.semaphore_signal(ready, core_index=2)  # signals
@@ -218,6 +228,16 @@ def test_device_ids(form):
 
     call = on_mesh(from_hbm(body, DMA, DMA), row=2, column=2)
     assert_same(run_clean(call, SHARDS, arch="tpu"), np.roll(SHARDS, 16, 0))
+
+
+def test_skip_device_barrier_lets_a_copy_come_before_the_kernel():
+    def body(x, out, sent, received):
+        pltpu.async_remote_copy(x, out, sent, received, lax.axis_index("ring") ^ 1).wait()  # sends
+
+    params = pltpu.CompilerParams(skip_device_barrier=True)
+    call = on_mesh(from_hbm(body, DMA, DMA, compiler_params=params))
+    [finding] = run_failing(call, SHARDS, arch="tpu")
+    assert_finding(finding, "GL8", "out", "sends")
 
 
 def test_a_mesh_of_cores_has_the_size_of_the_simulated_device():

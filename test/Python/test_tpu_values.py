@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
-from kernels import assert_same, like, marks, run_clean
+from kernels import assert_same, like, marks, run_clean, run_failing
 
 X = np.arange(8 * 128, dtype=np.int32).reshape(8, 128)
 
@@ -64,6 +64,16 @@ def test_a_ref_that_is_bitcast():
     assert_same(run_clean(pl.pallas_call(body, like(expected)), x, arch="tpu"), expected)
 
 
+def test_a_masked_store_through_a_ref_that_is_bitcast():
+    def body(x, out):
+        out[...] = pltpu.load(x)
+        words = out.bitcast(jnp.int32)
+        pltpu.store(words, jnp.zeros(words.shape, jnp.int32), mask=words[...] % 2 == 1)
+
+    x = X.astype(np.int16)
+    assert_same(run_clean(pl.pallas_call(body, like(x)), x, arch="tpu"), x * (x % 2 == 0))
+
+
 def test_views_of_a_ref():
     check(lambda x: x.reshape(2, 4, 128)[:, 1, 2::3], X.reshape(2, 4, 128)[:, 1, 2::3], X)
 
@@ -100,6 +110,24 @@ def test_a_draw_without_a_seed_warns():
         pl.pallas_call(body, like(X))()
     [finding] = session.findings
     assert (finding.rule, marks(finding)) == ("HB6", {"draws"})
+
+
+def test_hints_change_nothing():
+    def read(x):
+        pltpu.touch(x)
+        pltpu.trace_value("first", x[0, 0])
+        return (pltpu.annotate(x, no_store=True) if hasattr(pltpu, "annotate") else x)[...]
+
+    check(read, X, X)
+
+
+def test_debug_check():
+    def body(x, out):
+        pl.debug_check(x[0, 1] == 0, "not zero")  # checks
+
+    with pl.enable_debug_checks():
+        [finding] = run_failing(pl.pallas_call(body, like(X)), X, arch="tpu")
+    assert (finding.kind, marks(finding)) == ("assertion", {"checks"})
 
 
 def test_debug_print(capsys):

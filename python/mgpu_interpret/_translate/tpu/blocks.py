@@ -44,7 +44,7 @@ class _Dimension:
 
 
 def copy_now(t: TpuTranslator, source: Window, target: Window) -> None:
-    name = "the pipeline's semaphore"
+    name = "the semaphore of the grid"
     if name not in t.singletons:
         t.singletons[name] = t.buffers.counters(name, ())
     done = t.window(t.singletons[name])

@@ -64,6 +64,8 @@ class TpuKernel(Kernel):
             jaxpr, meshes = params["jaxpr"], list(filter(None, [params.get("mesh")]))
             grid = Grid.of(params["grid_mapping"], compiler_params)
             cores, axes = grid.count_cores(_count_available_cores(interpret)), ()
+            if "subcore_parallel" in grid.semantics:
+                refusal = "a grid over the subcores of a SparseCore"
             aliases = {i + grid.mapping.num_dynamic_grid_bounds: o for i, o in aliases.items()}
         else:
             jaxpr, meshes = params["jaxprs"][0], params["meshes"]

@@ -73,9 +73,7 @@ class TpuTranslator(KernelTranslator):
         return window
 
     def ref(self, value: Value, transforms: Sequence[Any] = ()) -> Ref:
-        if (window := self.reach(value, transforms)).cast:
-            raise UnsupportedError("a ref that was bitcast")
-        return window.as_ref()
+        return self.reach(value, transforms).as_ref()
 
     def fill(self, shape: Shape, dtype: DType) -> Tile:
         """Returns what unwritten memory reads as."""

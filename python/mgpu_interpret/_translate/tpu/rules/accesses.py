@@ -1,9 +1,10 @@
 """Loads and stores, also through a bitcast ref or into a buffer's padding."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from mgpu_interpret._jax_internals import Equation
-from mgpu_interpret._translate import arithmetic
+from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.ir import Tile
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.tpu import packing, padding
@@ -15,20 +16,24 @@ rule = TpuTranslator.rule
 
 class _Access:
     def __init__(
-        self, t: TpuTranslator, eqn: Equation, ref: Value, leaves: Sequence[Value]
+        self, t: TpuTranslator, ref: Value, transforms: Sequence[Any], mask: Tile | None = None
     ) -> None:
-        transforms = eqn.params["tree"].unflatten(leaves)
         self._t, self._window = t, t.reach(ref, transforms)
-        self._mask: Tile | None = None
+        shape = self._window.shape
+        if mask and self._window.cast:
+            mask = tiles.broadcast(t.b, mask, shape[:-1])
+            mask = tiles.broadcast(t.b, mask, shape, range(len(mask.shape)))
+        self._unpadded: Tile | None = None
         is_padded = t.option("buffer_bounds") == "padded"
         if is_padded and (counts := padding.count_unpadded(t.b, ref, transforms)):
-            self._mask = padding.mask_unpadded(t.b, self._window.shape, counts)
+            self._unpadded = padding.mask_unpadded(t.b, shape, counts)
+        self._mask = arithmetic.both(t.b, mask, self._unpadded)
 
     def load(self) -> Tile:
         t, cast = self._t, self._window.cast
         tile = accesses.load(t, self._window.as_ref(), self._mask)
-        if self._mask:
-            tile = arithmetic.select(t.b, self._mask, tile, t.fill(tile.shape, tile.dtype))
+        if self._unpadded:
+            tile = arithmetic.select(t.b, self._unpadded, tile, t.fill(tile.shape, tile.dtype))
         return packing.pack(t.b, tile, cast, len(tile.shape) - 1) if cast else tile
 
     def store(self, tile: Tile) -> None:
@@ -36,22 +41,40 @@ class _Access:
             tile = packing.unpack(self._t.b, tile, self._window.root.dtype, len(tile.shape))
         accesses.store(self._t, self._window.as_ref(), tile, self._mask)
 
+    def swap(self, eqn: Equation, tile: Tile) -> Tile:
+        # `ref[...] = x` is a swap too, and must not read what it overwrites.
+        old = self.load() if eqn.outvars[0] in self._t.used else tile
+        self.store(tile)
+        return old
+
 
 @rule("get")
 def _get(t: TpuTranslator, eqn: Equation, ref: Value, *leaves: Value) -> Tile:
-    return _Access(t, eqn, ref, leaves).load()
+    return _Access(t, ref, eqn.params["tree"].unflatten(leaves)).load()
 
 
 @rule("swap")
 def _swap(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> Tile:
-    access = _Access(t, eqn, ref, leaves)
-    # `ref[...] = x` is a swap too, and must not read what it overwrites.
-    old = access.load() if eqn.outvars[0] in t.used else value
-    access.store(value)
-    return old
+    return _Access(t, ref, eqn.params["tree"].unflatten(leaves)).swap(eqn, value)
 
 
 @rule("addupdate")
 def _add_to(t: TpuTranslator, eqn: Equation, ref: Value, value: Tile, *leaves: Value) -> None:
-    access = _Access(t, eqn, ref, leaves)
+    access = _Access(t, ref, eqn.params["tree"].unflatten(leaves))
     access.store(arithmetic.binary(t.b, "add", access.load(), value))
+
+
+@rule("masked_load")
+def _masked_load(t: TpuTranslator, eqn: Equation, *leaves: Value) -> Tile:
+    ref, transforms, mask, other = eqn.params["args_tree"].unflatten(leaves)
+    tile = _Access(t, ref, transforms, mask).load()
+    if mask is None or other is None:
+        return tile
+    return arithmetic.select(t.b, mask, tile, arithmetic.convert(t.b, other, tile.dtype))
+
+
+@rule("masked_swap")
+def _masked_swap(t: TpuTranslator, eqn: Equation, *leaves: Value) -> Tile:
+    ref, transforms, value, mask = eqn.params["args_tree"].unflatten(leaves)
+    old = _Access(t, ref, transforms, mask).swap(eqn, value)
+    return arithmetic.select(t.b, mask, old, value) if mask else old

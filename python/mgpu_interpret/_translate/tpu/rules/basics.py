@@ -17,8 +17,6 @@ rule = TpuTranslator.rule
 _AS_ON_A_GPU = (
     "check",
     "delay",
-    "masked_load",
-    "masked_swap",
     "program_id",
     "semaphore_read",
     "semaphore_wait",
