@@ -25,10 +25,16 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
 }
 
 void Cluster::spawn(Agent &agent, std::function<void()> body) {
-  agent.fiber = &scheduler.spawn([this, &agent, body = std::move(body)] {
-    if (!agent.run(body))
-      scheduler.stop();
-  });
+  if (worker.stacks.isExhausted())
+    agent.halt(
+        Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
+        " warpgroups and warps at once; use fewer devices or a lower --sms");
+  agent.fiber = &scheduler.spawn(
+      [this, &agent, body = std::move(body)] {
+        if (!agent.run(body))
+          scheduler.stop();
+      },
+      /*goesFirst=*/launch.isMirrored);
 }
 
 void Cluster::start(ClusterNumber completed) {
@@ -49,6 +55,12 @@ Cluster::Status Cluster::resume() {
   if (scheduler.wasStopped())
     return Stopped;
   return scheduler.isIdle() ? Blocked : Yielded;
+}
+
+bool Cluster::hasSpinner() const {
+  return std::ranges::any_of(spinners, [&](const Agent *agent) {
+    return !agent->failedTest || agent->failedTest->version != version;
+  });
 }
 
 void Cluster::yield() {
@@ -108,7 +120,7 @@ std::vector<Note> Cluster::describeBlockedAgents() const {
   return notes;
 }
 
-static std::string describeExits(const Block &block) {
+static std::string describeExitsIn(const Block &block) {
   Shape exited;
   for (const Warpgroup &warpgroup : block.warpgroups)
     if (warpgroup.hasExited)
@@ -119,6 +131,13 @@ static std::string describeExits(const Block &block) {
       exited.size() == 1 ? "; warpgroup " : "; warpgroups ", join(exited, ", "),
       block.cluster.blocks.size() > 1 ? concat(" of rank ", block.rank) : "",
       exited.size() == 1 ? " has" : " have", " exited");
+}
+
+std::string Cluster::describeExits() const {
+  std::string exits;
+  for (const Block &block : blocks)
+    exits += describeExitsIn(block);
+  return exits;
 }
 
 void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
@@ -133,12 +152,8 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
 bool Cluster::run() {
   start(0);
   Status status = resume();
-  if (status == Blocked) {
-    std::string exits;
-    for (const Block &block : blocks)
-      exits += describeExits(block);
-    reportDeadlock(journal.findings, describeBlockedAgents(), exits);
-  }
+  if (status == Blocked)
+    reportDeadlock(journal.findings, describeBlockedAgents(), describeExits());
   return status == Finished;
 }
 

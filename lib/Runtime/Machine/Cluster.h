@@ -26,9 +26,11 @@ struct LaunchLink {
   int device = 0;
   /// Null unless the launch's clusters communicate.
   ResidentRun *residents = nullptr;
+  /// Whether agents that start together take their turns from the last.
+  bool isMirrored = false;
 };
 
-/// Takes the notes of `describeBlockedAgents`.
+/// Takes what `describeBlockedAgents` and `describeExits` return.
 void reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
                     const std::string &exits);
 
@@ -51,6 +53,9 @@ public:
   void start(ClusterNumber completed);
   Status resume();
 
+  /// Whether an agent is blocked in a loop that polls memory.
+  bool hasSpinner() const;
+
   /// Starts `body` on a new fiber for `agent`.
   void spawn(Agent &agent, std::function<void()> body);
 
@@ -67,6 +72,7 @@ public:
   void applyReductions();
 
   std::vector<Note> describeBlockedAgents() const;
+  std::string describeExits() const;
 
   Device &device;
   Worker &worker;
