@@ -11,7 +11,6 @@ _AGENT = re.compile(r"block \((\d+), 0, 0\) warpgroup 0 warps 0-3")
 _OWNED = re.compile(r"'([^',]*(?:, (?!by )[^',]*)*)((?:, by (?:device|core))+)'(?:\[([^\]]*)\])?")
 _PHRASES = {
     r"a signal, in scope 'system', that": "a signal that",
-    r"atomic reduction of": "signal to",
     r"\bplain (read|write)": r"\1",
 }
 _SHARED_BLOCK_FIX = (

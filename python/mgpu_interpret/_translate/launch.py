@@ -59,6 +59,9 @@ class Kernel:
             interpret or None,
         )
 
+    def takes_semaphores(self, inputs: int) -> bool:
+        return any(internals.is_semaphore(v.aval) for v in self.jaxpr.invars[:inputs])
+
     def may_write(self, operand: int) -> bool:
         return self.jaxpr.invars[operand] in internals.written_refs(self.jaxpr)
 

@@ -71,7 +71,7 @@ def for_launch(
     if devices.index_argument:
         arguments.append(Allocation("gmem", devices.index_argument, "device", (), tiles.I32))
     settings = severities.for_kernel(kernel.interpreter_params)
-    if any(internals.is_semaphore(v.aval) for v in kernel.jaxpr.invars[: len(inputs)]):
+    if kernel.takes_semaphores(len(inputs)):
         # A later kernel may wait for what this one sends.
         settings.append("GL8=warning")
     text = _render(b, arguments, body, [], settings)

@@ -85,6 +85,9 @@ class TpuKernel(Kernel):
             refusal=refusal,
         )
 
+    def takes_semaphores(self, inputs: int) -> bool:
+        return False
+
     def may_write(self, operand: int) -> bool:
         return True
 
