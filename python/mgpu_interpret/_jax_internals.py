@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,11 @@ from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
 from jax._src.pallas import primitives as pallas_primitives
+from jax._src.pallas import utils as pallas_utils
+from jax._src.pallas.mosaic import primitives as tpu_primitives
+from jax._src.pallas.mosaic import random as tpu_random
+from jax._src.pallas.mosaic import tpu_info
+from jax._src.pallas.mosaic.interpret import params as tpu_interpret_params
 from jax._src.pallas.mosaic_gpu import core as gpu_core
 from jax._src.pallas.mosaic_gpu import lowering as gpu_lowering
 from jax._src.pallas.mosaic_gpu import primitives as gpu_primitives
@@ -34,11 +40,19 @@ AbstractRef: Any = state_types.AbstractRef
 InterpretGPUParams: Any = interpret_params.InterpretGPUParams
 LoggingMode: Any = interpret_params.LoggingMode
 MulticastRef: Any = gpu_core.MulticastRef
+TpuLoggingMode: Any = tpu_interpret_params.LoggingMode
 TransformedRef: Any = state_types.TransformedRef
 
 KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
+# The module that asks which TPU there is. It has moved since JAX 0.11.
+TPU_QUERIES: Any = sys.modules[tpu_info.get_device_kind.__module__]
+# Primitives that Mosaic computes from simpler ones.
+EXPANSIONS: dict[str, Callable[..., Any]] = {
+    "erf_inv": pallas_utils.erf_inv_lowering_helper,
+    "nextafter": pallas_utils.nextafter_lowering_helper,
+}
 # The table and key of the rule that turns the refs which a kernel takes into values.
 KERNEL_DISCHARGE: tuple[dict[Any, Any], Any] = (discharge._discharge_rules, mpmd.mpmd_map_p)
 # Keeps an equation without results in its jaxpr.
@@ -110,6 +124,7 @@ def ref_primitives() -> list[Any]:
     """Returns the primitives that can take a ref and have no body."""
     found = [value for value in vars(gpu_primitives).values() if isinstance(value, core.Primitive)]
     plain = [state_primitives.get_p, state_primitives.swap_p]
+    plain += [state_primitives.addupdate_p, tpu_primitives.dma_start_p, tpu_primitives.dma_wait_p]
     semaphores = [
         getattr(pallas_primitives, f"semaphore_{op}_p") for op in ("signal", "wait", "read")
     ]
@@ -134,9 +149,11 @@ def discharge_refs(jaxpr: Jaxpr, which: Sequence[bool]) -> Any:
     return discharge.discharge_state(jaxpr, should_discharge=list(which))
 
 
-def print_arguments(params: dict[str, Any], operands: Sequence[Any]) -> list[Any]:
-    args, _ = debugging.merge_callback_args(params["in_tree"], operands, params["static_args"])
-    return list(args)
+def print_arguments(
+    params: dict[str, Any], operands: Sequence[Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    args, named = debugging.merge_callback_args(params["in_tree"], operands, params["static_args"])
+    return list(args), dict(named)
 
 
 def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[tuple[Any, str]]:
@@ -144,6 +161,30 @@ def failed_checks(params: dict[str, Any], operands: Sequence[Any]) -> Iterator[t
     error = params["err_tree"].unflatten(operands)
     for (effect, failed), tree in zip(error._pred.items(), error._metadata.values(), strict=True):
         yield failed, tree.unflatten(error._payload[effect]).fmt_string
+
+
+def tpu_tiling(shape: tuple[int, ...], dtype: Any) -> tuple[int, ...]:
+    """Returns the shape of the tiles that the simulated TPU lays a buffer out in."""
+    if not shape or dtype.itemsize > 4:
+        return (1,) * len(shape)
+    return tuple(tpu_info.infer_tiling(core.ShapedArray(shape, dtype)))
+
+
+def split_choice(ref: Any) -> tuple[Any, list[Any]] | None:
+    """Returns the index and the refs of a `pl.select_ref`, each with the transforms that follow."""
+    if not isinstance(ref, TransformedRef):
+        return None
+    if ref.multiref:
+        return ref.transforms[0].idx, list(ref.ref)
+    # JAX 0.11 wraps the choice in them.
+    if (inner := split_choice(ref.ref)) is None:
+        return None
+    return inner[0], [TransformedRef(option, ref.transforms) for option in inner[1]]
+
+
+def is_stateful_key(aval: Aval) -> bool:
+    """Whether a key only stands for a TPU's own generator, as in `pltpu.stateful_uniform`."""
+    return bool(aval.dtype._impl == tpu_random.tpu_internal_stateful_impl)
 
 
 def is_semaphore(aval: Aval) -> bool:
