@@ -255,9 +255,9 @@ def test_each_thread_has_its_own_block():
 def test_the_device_is_the_simulated_one(options, capability, cores):
     with interpret(**options):
         assert jax.default_backend() == "gpu"
-        for [device] in (jax.devices(), jax.devices("gpu"), jax.local_devices(backend="cuda")):
+        for device, *_ in (jax.devices(), jax.devices("gpu"), jax.local_devices(backend="cuda")):
             assert (device.compute_capability, device.core_count) == (capability, cores)
-        assert jax.device_count("gpu") == jax.local_device_count("cuda") == 1
+        assert jax.device_count("gpu") == jax.local_device_count("cuda") == 4
         assert jax.extend.backend.get_default_device().core_count == cores
         assert lib.cuda_versions.cuda_runtime_get_version() >= 12080
 

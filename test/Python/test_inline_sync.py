@@ -118,8 +118,9 @@ def test_body_that_loads_and_stores_a_scalar(buggy):
         value = memref.load(source, [mosaic.c(3, ir.IndexType.get())])
         memref.store(arith.addf(value, value), target, [mosaic.c(0, ir.IndexType.get())])
 
-    def body(x, out):
-        double_third(x, out)  # stores
+    def body(x, out, staged):
+        staged[...] = x[...]
+        double_third(staged, out)  # stores
 
-    function = kernel(body, X[:1], grid=(2 if buggy else 1,), grid_names=("block",))
+    function = kernel(body, X[:1], [smem()], grid=(2 if buggy else 1,), grid_names=("block",))
     check_twin(buggy, function, [X], 2 * X[3:4], ("HB1", "out", "stores"))

@@ -331,8 +331,6 @@ def test_a_finding_names_devices_and_cores():
     with mgpu_interpret.interpret("tpu", on_error="warn") as session:
         on_mesh(on_two_cores(body, TILE, DMA, DMA))(SHARDS)
     assert [finding.message for finding in session.findings] == [
-        "semaphore update of 'received' on device 2 core 1 by device 1 core 0 "
-        "may come after the kernel has ended on device 2",
         "DMA write of 'tile'[0:8, 0:128] on device 2 core 1 by device 1 core 0 "
         "may come after the kernel has ended on device 2",
         "the semaphore 'received' on device 2 core 1 is 4096 when the kernel ends",

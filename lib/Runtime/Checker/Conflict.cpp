@@ -324,6 +324,13 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
         conclude(Check::EarlyDependent,
                  "the earlier launch may still be running: run mgpu.grid.wait "
                  "before this access");
+      else if (earlier.engine == Engine::Dma && later.engine == Engine::Dma &&
+               earlier.effect == later.effect)
+        conclude(
+            Check::UnawaitedDma,
+            "give each DMA its own target, or let the receiver wait for the "
+            "first and then signal the sender of the second; a wait on the "
+            "send semaphore frees only the source");
       else if (earlier.engine == Engine::Dma || later.engine == Engine::Dma)
         conclude(Check::UnawaitedDma,
                  earlier.engine == Engine::Dma

@@ -25,7 +25,12 @@ static void signal(Agent &agent, const View &semaphores, int64_t amount,
   // Each signal of a multicast publishes all of them.
   forEachPart(semaphores, {.engine = Engine::Semaphore, .scope = scope},
               [&](const View &one, Mover mover) {
-                noteAtomic(agent, one, mover, Effect::Reduce);
+                // A DMA's own access stands for its signal, should that come
+                // too late.
+                View noted = one;
+                if (!dma.empty())
+                  noted.device = noDevice;
+                noteAtomic(agent, noted, mover, Effect::Reduce);
               });
   forEachPart(semaphores, {}, [&](const View &one, Mover) {
     Flag &flag = getFlag(agent, one);
