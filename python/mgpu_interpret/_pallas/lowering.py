@@ -86,8 +86,12 @@ def _lower(
             # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
             launch = jax.jit(functools.partial(primitive.bind, **params))
             launch.trace(*map(_shape_of, ctx.avals_in)).lower(lowering_platforms=("cuda",))
-        ctx = internals.with_counters(ctx)
-        function = _prepare(target, ctx, kernel)
+        counting = internals.with_counters(ctx)
+        function = _prepare(target, counting, kernel)
+        results = internals.lower_fun(function, multiple_results=True)(counting, *args)
+        # A kernel with `interpret=` has an ordered effect, whose token JAX looks for in `ctx`.
+        ctx.set_tokens_out(counting.tokens_out)
+        return results
     return internals.lower_fun(function, multiple_results=True)(ctx, *args)
 
 
