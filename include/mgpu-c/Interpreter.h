@@ -51,7 +51,7 @@ void mgpuiProgramDestroy(MgpuiProgram *program);
 
 /// Runs the program on the arrays themselves. Each option is "NAME=VALUE",
 /// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
-/// max-steps or max-memory.
+/// max-steps, max-memory, max-schedules, seed or replay.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);

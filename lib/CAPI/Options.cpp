@@ -21,12 +21,21 @@ static Error setChoice(Enum &field, StringRef name, StringRef value,
 
 template <typename Number>
 static Error setNumber(Number &field, StringRef name, StringRef value,
-                       int64_t highest, int64_t unit = 1) {
+                       int64_t highest, int64_t unit = 1, int64_t lowest = 1) {
   int64_t number = 0;
-  if (value.getAsInteger(10, number) || number < 1 || number > highest)
-    return createStringError(name + " takes 1 to " + Twine(highest) +
-                             ", found '" + value + "'");
+  if (value.getAsInteger(10, number) || number < lowest || number > highest)
+    return createStringError(name + " takes " + Twine(lowest) + " to " +
+                             Twine(highest) + ", found '" + value + "'");
   field = static_cast<Number>(number * unit);
+  return Error::success();
+}
+
+static Error setReplay(rt::Options &options, StringRef value) {
+  if (!rt::isScheduleName(value))
+    return createStringError("replay takes a schedule that a failure has "
+                             "named, such as seed:0, found '" +
+                             value + "'");
+  options.replay = value;
   return Error::success();
 }
 
@@ -48,5 +57,11 @@ Error mgpu::setOption(rt::Options &options, StringRef setting) {
                      rt::Options::highestMaxSteps);
   if (name == "max-memory")
     return setNumber(options.maxMemory, name, value, INT32_MAX, 1 << 20);
+  if (name == "max-schedules")
+    return setNumber(options.maxSchedules, name, value, INT32_MAX);
+  if (name == "seed")
+    return setNumber(options.seed, name, value, UINT32_MAX, 1, /*lowest=*/0);
+  if (name == "replay")
+    return setReplay(options, value);
   return createStringError("there is no option '" + name + "'");
 }

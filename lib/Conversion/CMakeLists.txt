@@ -6,6 +6,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/MGPUToRuntime.cpp
   MGPUToRuntime/MemoryPatterns.cpp
   MGPUToRuntime/Outlining.cpp
+  MGPUToRuntime/Polls.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
   MGPUToRuntime/SignalPatterns.cpp
   MGPUToRuntime/Support.cpp

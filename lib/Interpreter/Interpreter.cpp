@@ -11,6 +11,13 @@
 using namespace mlir;
 using namespace mgpu;
 
+/// The program works on a packed copy of elements smaller than a byte.
+static bool needsCopyBack(const Parameter &parameter, const Input &input) {
+  return input.use != Input::Use::In && isa<MemRefType>(parameter.type) &&
+         rt::getInfo(input.array.type).bits < 8;
+}
+
+/// Returns the function's results, and then the arguments to copy back.
 static std::vector<rt::Array> call(const CompiledFunction &function,
                                    const Entry &entry, ArrayRef<Input> inputs,
                                    MgpuiContext *host) {
@@ -30,13 +37,9 @@ static std::vector<rt::Array> call(const CompiledFunction &function,
   addresses.push_back(resultRefs.data());
   function(addresses.data());
 
-  // The program has worked on a packed copy of elements smaller than a byte.
   for (auto [parameter, input, ref] : llvm::zip(entry.arguments, inputs, refs))
-    if (input.use != Input::Use::In && isa<MemRefType>(parameter.type) &&
-        rt::getInfo(input.array.type).bits < 8)
-      std::memcpy(input.array.data.get(), rt::exportArray(host, ref).data.get(),
-                  input.array.byteSize());
-
+    if (needsCopyBack(parameter, input))
+      resultRefs.push_back(ref);
   std::vector<rt::Array> results;
   results.reserve(resultRefs.size());
   for (MgpuiRef ref : resultRefs)
@@ -63,9 +66,18 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
                             options.severities);
     return run;
   }
-  run.outcome = rt::run(options, [&](MgpuiContext *host) {
-    run.results = call(*function, entry, inputs, host);
-  });
+  run.outcome = rt::explore(
+      options,
+      [&](MgpuiContext *host) { return call(*function, entry, inputs, host); },
+      run.results);
+  if (run.outcome.stoppedBy)
+    return run;
+  size_t next = entry.numResults;
+  for (auto [parameter, input] : llvm::zip(entry.arguments, inputs))
+    if (needsCopyBack(parameter, input))
+      std::memcpy(input.array.data.get(), run.results[next++].data.get(),
+                  input.array.byteSize());
+  run.results.resize(entry.numResults);
   return run;
 }
 

@@ -51,8 +51,15 @@ std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
   out.object([&] {
     out.attribute("version", formatVersion);
     out.attribute("verdict", text(rt::getName(outcome.verdict)));
-    out.attribute("summary", formatSummary(outcome));
+    out.attribute("summary", text(formatSummary(outcome, locate)));
     out.attribute("stopped", outcome.stoppedBy.has_value());
+    out.attribute("schedules", outcome.schedules);
+    out.attribute("replay",
+                  outcome.replay.empty() ? nullptr : text(outcome.replay));
+    out.attributeArray("unverified", [&] {
+      for (const rt::Note &doubt : outcome.unverified)
+        writeLocation(out, locate, doubt.site, doubt.message);
+    });
     out.attributeArray("findings", [&] {
       for (const rt::Finding &finding : outcome.findings)
         writeFinding(out, locate, finding);

@@ -25,7 +25,30 @@ static std::string count(const rt::Outcome &outcome, rt::Severity severity) {
                        number == 1 ? "" : "s");
 }
 
-std::string mgpu::formatSummary(const rt::Outcome &outcome) {
+static std::string describeSchedules(const rt::Outcome &outcome) {
+  if (outcome.schedules == 1)
+    return outcome.verdict == rt::Verdict::Verified
+               ? "1 schedule ran, and clocks show that it stands for all"
+               : "1 schedule ran";
+  return llvm::formatv(
+      "{0} schedules ran{1}", outcome.schedules,
+      outcome.verdict == rt::Verdict::Verified ? ", which stand for all" : "");
+}
+
+static std::string describeDoubts(llvm::ArrayRef<rt::Note> doubts,
+                                  const Locate &locate) {
+  std::string text = "not verified: ";
+  if (std::optional<SourcePosition> at =
+          locate ? locate(doubts.front().site) : std::nullopt)
+    text += llvm::formatv("{0}:{1}:{2}: ", at->file, at->line, at->column);
+  text += doubts.front().message;
+  if (doubts.size() > 1)
+    text += llvm::formatv(" (and {0} more)", doubts.size() - 1);
+  return text;
+}
+
+std::string mgpu::formatSummary(const rt::Outcome &outcome,
+                                const Locate &locate) {
   std::string text =
       llvm::formatv("{0}: {1}, {2}", rt::getName(outcome.verdict),
                     count(outcome, rt::Severity::Error),
@@ -34,8 +57,12 @@ std::string mgpu::formatSummary(const rt::Outcome &outcome) {
     const rt::CheckInfo &check = rt::getInfo(*outcome.stoppedBy);
     text += llvm::formatv("; stopped early by {0} [{1}]",
                           rt::getName(check.kind), check.rule);
-  } else if (outcome.verdict == rt::Verdict::Passed) {
-    text += "; one schedule ran, and others were not explored";
   }
+  if (outcome.schedules > (outcome.stoppedBy ? 1 : 0))
+    text += "; " + describeSchedules(outcome);
+  if (!outcome.replay.empty())
+    text += "; repeat the failure with --replay=" + outcome.replay;
+  if (!outcome.unverified.empty())
+    text += "; " + describeDoubts(outcome.unverified, locate);
   return text;
 }

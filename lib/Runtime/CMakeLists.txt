@@ -1,15 +1,18 @@
 add_library(MGPURuntime STATIC
   Checker/Access.cpp
   Checker/AccessList.cpp
+  Checker/AtomicRanges.cpp
   Checker/ClusterClock.cpp
   Checker/Components.cpp
   Checker/Conflict.cpp
+  Checker/Contention.cpp
   Checker/CrossChecker.cpp
   Checker/FlagChecker.cpp
   Checker/GridChecker.cpp
   Checker/GroupQueue.cpp
   Checker/History.cpp
   Checker/MemoryChecker.cpp
+  Checker/Moment.cpp
   Checker/PhaseChecker.cpp
   Checker/RegisterChecker.cpp
   Checker/Releases.cpp
@@ -18,8 +21,14 @@ add_library(MGPURuntime STATIC
   Checker/TensorOrder.cpp
   Checker/Timeline.cpp
   Checker/VisitChecker.cpp
+  Exploration.cpp
+  Explorer/Choosers.cpp
+  Explorer/PathSearch.cpp
+  Explorer/Schedule.cpp
+  Explorer/Trace.cpp
   Machine/Agent.cpp
   Machine/Allocation.cpp
+  Machine/Arguments.cpp
   Machine/Atomics.cpp
   Machine/BarrierOps.cpp
   Machine/BarrierTable.cpp
@@ -45,10 +54,12 @@ add_library(MGPURuntime STATIC
   Machine/RegisterPool.cpp
   Machine/ResidentRun.cpp
   Machine/Semaphores.cpp
+  Machine/SpinWatch.cpp
   Machine/Tcgen05.cpp
   Machine/Tcgen05Limits.cpp
   Machine/TensorMemory.cpp
   Machine/TmemAccesses.cpp
+  Machine/Turns.cpp
   Machine/Values.cpp
   Machine/Wgmma.cpp
   Machine/WgmmaLimits.cpp

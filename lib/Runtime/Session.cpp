@@ -1,4 +1,4 @@
-//===- Session.cpp - Running a converted program --------------------------===//
+//===- Session.cpp - Arrays into and out of a run -------------------------===//
 
 #include "mgpu/Runtime/Session.h"
 
@@ -7,17 +7,6 @@
 #include "Memory/Transfer.h"
 
 using namespace mgpu::rt;
-
-Outcome mgpu::rt::run(const Options &options,
-                      const std::function<void(MgpuiContext *)> &program) {
-  Device device(options);
-  Journal journal(options);
-  Context host(device, device.host, journal);
-  bool ranToEnd = host.run([&] { program(&host); });
-  return judge(journal.findings.summarize(),
-               ranToEnd ? std::nullopt : journal.findings.getLatest(),
-               options.severities);
-}
 
 MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
                                const Array &array) {
@@ -30,7 +19,7 @@ MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
   }
   Buffer &buffer =
       host.device.addBuffer(std::move(name), array.type, array.shape);
-  buffer.data = array.data;
+  buffer.data = host.device.steering.arguments.take(array, host.device.budget);
   return host.getRef(View::whole(buffer));
 }
 
@@ -38,7 +27,9 @@ MgpuiRef mgpu::rt::importUnwritten(MgpuiContext *context, std::string name,
                                    const Array &array) {
   auto &host = *static_cast<Context *>(context);
   MgpuiRef ref = importArray(context, std::move(name), array);
-  host.device.fillFresh(host.worker.views.getBuffer(ref));
+  Buffer &buffer = host.worker.views.getBuffer(ref);
+  buffer.startsUnwritten = true;
+  host.device.fillFresh(buffer);
   return ref;
 }
 

@@ -15,7 +15,7 @@ import numpy.typing as npt
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, OnError, Options, Settings
 from mgpu_interpret._program import Use, compile_program, execute
-from mgpu_interpret._report import Finding, KernelError, Verdict
+from mgpu_interpret._report import Finding, KernelError, Location, Verdict
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
@@ -27,6 +27,11 @@ class Result:
     outputs: tuple[Array, ...]
     verdict: Verdict
     findings: list[Finding]
+    schedules: int
+    # What kept the verdict at `passed`.
+    unverified: list[Location]
+    # For a failed run, the `replay` option that repeats it.
+    replay: str | None
 
 
 def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
@@ -62,9 +67,13 @@ def run(
         if copy is not array and array.flags.writeable:
             array[...] = copy
     sys.stdout.write(done.printed)
-    if options.rejects(done.report):
-        raise KernelError.of(done.report)
-    return Result(done.results, done.report.verdict, list(done.report.findings))
+    report = done.report
+    if options.rejects(report):
+        raise KernelError.of(report)
+    findings, unverified = list(report.findings), list(report.unverified)
+    return Result(
+        done.results, report.verdict, findings, report.schedules, unverified, report.replay
+    )
 
 
 def interpret(

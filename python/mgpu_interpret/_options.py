@@ -21,9 +21,12 @@ class Settings(TypedDict, total=False):
     host_threads: int
     max_steps: int
     max_memory: int
+    max_schedules: int
+    seed: int
+    replay: str
 
 
-_COUNTS = ("sms", "host_threads", "max_steps", "max_memory")
+_COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_schedules", "seed")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
 

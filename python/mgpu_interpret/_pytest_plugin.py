@@ -111,7 +111,8 @@ class _Plugin:
                     "findings": [
                         f"{f.locations[0]}: {f.severity}: {f.kind} [{f.rule}]"
                         for f in session.findings
-                    ],
+                    ]
+                    + [f"{at}: not verified: {at.message}" for at in session.unverified],
                 }
 
     @pytest.hookimpl(wrapper=True)

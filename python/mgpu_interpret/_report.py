@@ -18,7 +18,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
 
 @dataclasses.dataclass(frozen=True)
 class Location:
-    """One of the operations that a finding involves."""
+    """An operation, and what a finding or a verdict says about it."""
 
     file: str | None
     line: int | None
@@ -74,6 +74,9 @@ class Report:
     summary: str
     findings: tuple[Finding, ...]
     ran_to_end: bool
+    schedules: int = 0
+    replay: str | None = None
+    unverified: tuple[Location, ...] = ()
 
     @staticmethod
     def parse(text: str) -> "Report":
@@ -82,7 +85,18 @@ class Report:
             Finding(**{**entry, "locations": tuple(Location(**at) for at in entry["locations"])})
             for entry in fields["findings"]
         )
-        return Report(fields["verdict"], fields["summary"], findings, not fields["stopped"])
+        summary = fields["summary"]
+        if replay := fields["replay"]:
+            summary = summary.replace(f"--replay={replay}", f'the option replay="{replay}"')
+        return Report(
+            fields["verdict"],
+            summary,
+            findings,
+            not fields["stopped"],
+            fields["schedules"],
+            replay,
+            tuple(Location(**at) for at in fields["unverified"]),
+        )
 
     def with_findings(self, findings: tuple[Finding, ...]) -> "Report":
         """Keeps the summary's counts true."""
@@ -90,7 +104,7 @@ class Report:
         for severity in ("error", "warning"):
             count = sum(finding.severity == severity for finding in findings)
             counted = f"{count} {severity}{'' if count == 1 else 's'}"
-            summary = re.sub(rf"\d+ {severity}s?", counted, summary)
+            summary = re.sub(rf"\d+ {severity}s?", counted, summary, count=1)
         return dataclasses.replace(self, summary=summary, findings=findings)
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@
 import sys
 import threading
 
-from mgpu_interpret._report import Finding, Report, Verdict, merge_repeats, worst
+from mgpu_interpret._report import Finding, Location, Report, Verdict, merge_repeats, worst
 
 
 class Session:
@@ -14,6 +14,8 @@ class Session:
         self._findings: tuple[Finding, ...] = ()
         self._verdict: Verdict | None = None
         self._launches = 0
+        self._schedules = 0
+        self._unverified: dict[Location, None] = {}
 
     @property
     def verdict(self) -> Verdict | None:
@@ -29,15 +31,29 @@ class Session:
     def launches(self) -> int:
         return self._launches
 
+    @property
+    def schedules(self) -> int:
+        """How many ran, over all launches."""
+        return self._schedules
+
+    @property
+    def unverified(self) -> list[Location]:
+        """Each operation that kept a launch at `passed`, with the reason as its message."""
+        return list(self._unverified)
+
     def __repr__(self) -> str:
         return f"<Session: {self.verdict}, {len(self._findings)} findings>"
 
     def _record(self, report: Report, *, show_errors: bool) -> None:
         with self._lock:
             self._launches += 1
+            self._schedules += report.schedules
+            self._unverified |= dict.fromkeys(report.unverified)
             self._verdict = worst([report.verdict, self._verdict or report.verdict])
             known = len(self._findings)
             self._findings = merge_repeats([*self._findings, *report.findings])
             for finding in self._findings[known:]:
                 if show_errors or finding.severity == "warning":
                     print(finding, file=sys.stderr)
+            if show_errors and report.replay and len(self._findings) > known:
+                print(report.summary, file=sys.stderr)

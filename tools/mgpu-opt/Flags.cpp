@@ -49,8 +49,15 @@ Flags::Flags()
           cl::desc("Stop a block that takes more steps (default: 100000000)")),
       maxMemory(
           "max-memory", cl::cat(category), cl::value_desc("MiB"),
-          cl::desc(
-              "Stop a program that allocates more (default: 3/4 of RAM)")) {}
+          cl::desc("Stop a program that allocates more (default: 3/4 of RAM)")),
+      maxSchedules("max-schedules", cl::cat(category),
+                   cl::desc("Schedules to try where clocks leave a choice "
+                            "(default: about a second's worth, up to 1000)")),
+      seed("seed", cl::cat(category),
+           cl::desc("Picks the first schedule and the sampled ones "
+                    "(default: 0, agents take turns)")),
+      replay("replay", cl::cat(category), cl::value_desc("schedule"),
+             cl::desc("Run only the schedule that a failure has named")) {}
 
 Error Flags::checkUnused() const {
   for (const auto &[name, option] : cl::getRegisteredOptions())
@@ -75,14 +82,22 @@ Expected<rt::Options> Flags::getOptions() const {
                      checkRange(maxMemory, INT32_MAX)),
           checkRange(maxSteps, rt::Options::highestMaxSteps)))
     return error;
-  if (Error error = checkRange(sms, INT32_MAX))
+  if (Error error = joinErrors(checkRange(sms, INT32_MAX),
+                               checkRange(maxSchedules, INT32_MAX)))
     return error;
+  if (replay.getNumOccurrences() > 0 && !rt::isScheduleName(replay))
+    return createStringError("--replay takes a schedule that a failure has "
+                             "named, such as seed:0, found '" +
+                             replay + "'");
   rt::Options options{.arch = arch,
                       .sms = sms,
                       .fill = fill,
                       .threads = threads,
                       .maxSteps = maxSteps,
-                      .maxMemory = maxMemory << 20};
+                      .maxMemory = maxMemory << 20,
+                      .seed = seed,
+                      .maxSchedules = maxSchedules,
+                      .replay = replay};
   for (const std::string &setting : severities)
     if (Error error = setSeverity(options.severities, setting))
       return createStringError("--severity: " + toString(std::move(error)));

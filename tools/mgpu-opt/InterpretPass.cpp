@@ -118,7 +118,9 @@ runModule(mlir::ModuleOp module, const Flags &flags, rt::Options options) {
   run.emitDiagnostics();
   if (Error error = writeFiles(files, flags, run))
     return error;
-  errs() << formatSummary(run.outcome) << "\n";
+  errs() << formatSummary(run.outcome, [&](rt::Site site) {
+    return run.getPosition(site);
+  }) << "\n";
   return run.outcome.verdict;
 }
 

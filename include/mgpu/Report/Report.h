@@ -22,7 +22,8 @@ using Locate = std::function<std::optional<SourcePosition>(rt::Site)>;
 std::string formatHeadline(const rt::Finding &finding);
 
 /// Returns one line that starts with the verdict and says what it rests on.
-std::string formatSummary(const rt::Outcome &outcome);
+std::string formatSummary(const rt::Outcome &outcome,
+                          const Locate &locate = nullptr);
 
 /// Returns the report that docs/findings.md specifies.
 std::string formatJson(const rt::Outcome &outcome, const Locate &locate);

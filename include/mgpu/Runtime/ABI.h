@@ -107,6 +107,15 @@ enum MgpuiOrderFlag : uint8_t {
   MgpuiOrderSequential = 4,
 };
 
+enum MgpuiUntil : uint8_t {
+  MgpuiUntilEqual,
+  MgpuiUntilDifferent,
+  MgpuiUntilAtLeast,
+  MgpuiUntilAbove,
+  MgpuiUntilAtLeastUnsigned,
+  MgpuiUntilAboveUnsigned,
+};
+
 enum MgpuiFailure : uint8_t {
   MgpuiFailureAssertion,
   MgpuiFailureBounds,

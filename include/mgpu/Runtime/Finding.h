@@ -35,7 +35,6 @@ enum class Kind : uint8_t {
 
 enum class Severity : uint8_t { Ignore, Warning, Error };
 
-/// `Verified` needs every schedule to be covered, which no run claims yet.
 enum class Verdict : uint8_t { Verified, Passed, Failed, Incomplete };
 
 enum class Check : uint8_t {
@@ -107,10 +106,16 @@ struct Outcome {
   std::vector<Finding> findings;
   /// What stopped the program early, which then has no results.
   std::optional<Check> stoppedBy;
+  /// How many ran.
+  int64_t schedules = 0;
+  /// The name of the schedule that failed, or empty.
+  std::string replay = {};
+  /// For `Passed`: each op that stands in the way of `Verified`, and why.
+  std::vector<Note> unverified = {};
 };
 
 /// Gives each finding its severity, drops the ignored ones, and decides the
-/// verdict.
+/// verdict. It is at best `Passed`, and `Verified` needs `unverified` empty.
 Outcome judge(std::vector<Finding> findings, std::optional<Check> stoppedBy,
               const Severities &severities);
 

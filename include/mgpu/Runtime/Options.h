@@ -34,7 +34,16 @@ struct Options {
   int64_t maxMemory = 0;
   /// Gets what the program prints, on the thread that started the run.
   std::function<void(std::string_view)> print;
+  /// Picks the first schedule and the sampled ones. Under 0, agents take turns.
+  uint32_t seed = 0;
+  /// Zero means as many as about a second's work allows, up to 1,000.
+  int64_t maxSchedules = 0;
+  /// If not empty, the one schedule to run, as an `Outcome` names it.
+  std::string replay = {};
 };
+
+/// Returns whether `Options::replay` can be `name`.
+bool isScheduleName(std::string_view name);
 
 } // namespace mgpu::rt
 

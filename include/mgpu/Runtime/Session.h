@@ -21,6 +21,15 @@ namespace mgpu::rt {
 Outcome run(const Options &options,
             const std::function<void(MgpuiContext *)> &program);
 
+/// Host code that returns its results, from `exportArray`.
+using HostProgram = std::function<std::vector<Array>(MgpuiContext *)>;
+
+/// Like `run`, but where clocks leave a choice open it calls `program` again,
+/// for other schedules. Only the first call prints, changes the arrays that it
+/// imports, and gives the `results`. Each call must import the same arrays.
+Outcome explore(const Options &options, const HostProgram &program,
+                std::vector<Array> &results);
+
 /// Makes `array` a buffer of global memory. Kernels write to the array itself,
 /// unless its elements are smaller than a byte.
 MgpuiRef importArray(MgpuiContext *host, std::string name, const Array &array);

@@ -151,6 +151,7 @@ static LogicalResult convert(ModuleOp module) {
 
   freeAllocasOnReturn(module);
 
+  markPolls(module);
   ModuleCalls calls(module);
   addContextArguments(module);
   outlineRegions(calls);

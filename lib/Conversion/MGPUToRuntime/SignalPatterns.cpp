@@ -34,9 +34,13 @@ static Value callOnElement(OpT op, typename OpT::Adaptor in, CallBuilder &emit,
 static void addAtomics(CallPatterns &patterns) {
   patterns.add<AtomicLoadOp>([](auto op, auto in, CallBuilder &emit) {
     return emit.makeTile(op.getType(), [&](Value result) {
-      callOnElement(
-          op, in, emit, MGPUI(atomic_load),
-          {toRuntime(op.getOrder()), toRuntime(op.getScope()), result});
+      Arguments rest = {toRuntime(op.getOrder()), toRuntime(op.getScope()),
+                        result};
+      auto until = op->template getAttrOfType<IntegerAttr>(untilAttrName);
+      if (until)
+        rest.append({until.getInt(), getPollBound(op)});
+      callOnElement(op, in, emit,
+                    until ? MGPUI(atomic_poll) : MGPUI(atomic_load), rest);
     });
   });
   patterns.add<AtomicStoreOp>([](auto op, auto in, CallBuilder &emit) {
@@ -49,7 +53,7 @@ static void addAtomics(CallPatterns &patterns) {
       callOnElement(op, in, emit, MGPUI(atomic_rmw),
                     {toRuntime(op.getOrder()), toRuntime(op.getScope()),
                      emit.readTile(in.getValue()), toRuntime(op.getReduction()),
-                     result});
+                     op.use_empty() ? emit.null() : result});
     });
   });
   patterns.add<AtomicExchangeOp>([](auto op, auto in, CallBuilder &emit) {

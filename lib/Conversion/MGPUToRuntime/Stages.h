@@ -29,6 +29,12 @@ void addContextArguments(mlir::ModuleOp module);
 /// Replaces launches, warp regions and scopes by functions and runtime calls.
 void outlineRegions(ModuleCalls &calls);
 
+/// Marks each atomic load that is all that its loop does. The mark is an
+/// MgpuiUntil, and `getPollBound` then returns what the load is compared with.
+inline constexpr llvm::StringLiteral untilAttrName = "mgpu.until";
+void markPolls(mlir::ModuleOp module);
+mlir::Value getPollBound(AtomicLoadOp load);
+
 /// Guards the loops, functions, divisions and tensor indices of `module`.
 void insertGuards(ModuleCalls &calls);
 

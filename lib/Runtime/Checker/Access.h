@@ -72,6 +72,8 @@ struct Access {
   /// Whether it is an atomic that returns what it read.
   bool observes = false;
   bool isMultimem = false;
+  /// Whether it repeats a multicast's read, with the stamp of a further target.
+  bool isEcho = false;
   /// The device that has the memory, if any has.
   int16_t owner = noDevice;
   /// That of its agent.

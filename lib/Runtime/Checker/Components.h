@@ -69,6 +69,11 @@ public:
   void noteRelaxed(const Stamp &stamp) {
     owners[stamp.component].lastRelaxed = stamp.time;
   }
+  /// Says that a barrier has let this agent go because another had exited.
+  void noteReleasedByExit(Component agent) { owners[agent].sawExit = true; }
+  bool wasReleasedByExit(Component agent) const {
+    return owners[agent].sawExit;
+  }
   bool ranRelaxedSince(const Stamp &stamp) const {
     return owners[stamp.component].lastRelaxed >= stamp.time;
   }
@@ -86,6 +91,7 @@ private:
     /// Earlier times belong to earlier owners.
     Time since;
     Time lastRelaxed = 0;
+    bool sawExit = false;
   };
   struct Retired {
     Stamp end;

@@ -92,6 +92,8 @@ void Flag::settle(std::list<Signal>::iterator signal) {
   pastOfSettled.join(signal->past);
   if (!weakest || signal->write.reach <= weakest->reach)
     weakest = signal->write;
+  contention.settle({signal->write.place.cluster, signal->write.event.stamp},
+                    signal->weight);
   pendingWeight -= signal->weight;
   pending.erase(signal);
 }
@@ -101,46 +103,66 @@ void Flag::settleAll() {
     settle(pending.begin());
 }
 
-void Flag::read(const Party &party, Semantics semantics) {
-  settleAll();
-  acquire(party, semantics);
-}
-
-void Flag::write(const Party &party, Semantics semantics, bool isUpdate) {
-  if (!isUpdate) {
-    Flag fresh;
-    fresh.scFences = std::move(scFences);
-    fresh.users = std::move(users);
-    *this = std::move(fresh);
-  } else if (latest && std::min(latest->scope, semantics.scope) <
-                           getCommonScope(latest->place, party.place)) {
+void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
+  if (latest && std::min(latest->scope, semantics.scope) <
+                    getCommonScope(latest->place, party.place)) {
     // The two are not atomic with respect to each other.
     settleAll();
     releases = {};
   }
+  isPendingAChain =
+      pending.empty() ||
+      (isPendingAChain && party.getViewpoint().isAfter(
+                              {latest->place.cluster, latest->event.stamp}));
   pending.push_back(release(party, semantics));
-  settleAll();
-}
-
-void Flag::signal(const Party &party, MgpuiScope scope, int64_t weight,
-                  std::span<const Stamp> dma) {
-  pending.push_back(release(party, {MgpuiOrderRelease, scope}));
-  if (lastWait &&
-      !pending.back().past.covers(lastWait->first, lastWait->second, Visible))
-    dependsOnTiming = true;
-  if (weight < 0) {
-    settleAll();
-    return;
-  }
   pending.back().weight = weight;
   pendingWeight += weight;
+  if (weight == 0)
+    settleAll();
+  // Nobody may ever wait for a sum, and its terms must not fill the memory.
+  constexpr size_t maxPending = size_t{1} << 16;
+  if (pending.size() > maxPending)
+    settle(pending.begin());
+}
+
+void Flag::load(const Party &party, Semantics semantics) {
+  contention.read(party.getViewpoint());
+  settleAll();
+  acquire(party, semantics);
+}
+
+void Flag::store(const Party &party, Semantics semantics, int64_t old) {
+  contention.overwrite(party.getViewpoint(), old);
+  Flag fresh;
+  fresh.scFences = std::move(scFences);
+  fresh.users = std::move(users);
+  fresh.contention = std::move(contention);
+  *this = std::move(fresh);
+  append(party, semantics, 0);
+}
+
+void Flag::exchange(const Party &party, Semantics semantics, int64_t old) {
+  settleAll();
+  contention.overwrite(party.getViewpoint(), old);
+  acquire(party, semantics);
+  append(party, semantics, 0);
+}
+
+void Flag::reduce(const Party &party, Semantics semantics, int64_t old,
+                  MgpuiReduction reduction, int64_t operand) {
+  contention.update(party.getViewpoint(), old, reduction, operand);
+  if (semantics.order & MgpuiOrderAcquire)
+    acquireWithin(party, semantics.scope, getUser(party).seen);
+  append(party, semantics, isCounted(reduction, operand) ? operand : 0);
+}
+
+void Flag::addDma(const Party &party, std::span<const Stamp> work) {
   ClusterClock finished;
-  for (const Stamp &work : dma) {
-    finished.raise(work, Executed);
-    finished.raise(work, Visible);
+  for (const Stamp &stamp : work) {
+    finished.raise(stamp, Executed);
+    finished.raise(stamp, Visible);
   }
-  if (!dma.empty())
-    dmasInFlight.add(party.place.cluster, finished);
+  dmasInFlight.add(party.place.cluster, finished);
 }
 
 /// Returns a signal that may have come next, and that is as unhelpful as can
@@ -168,17 +190,31 @@ std::list<Flag::Signal>::iterator Flag::chooseSignal(const Party &party) {
   });
 }
 
-void Flag::await(const Party &party, MgpuiScope scope, int64_t surplus) {
-  if (surplus == 0) {
-    settleAll();
+void Flag::awaitCount(const Party &party, Semantics semantics, int64_t old,
+                      int64_t threshold, int64_t taken) {
+  int64_t surplus = old - threshold;
+  while (pendingWeight > surplus)
+    settle(chooseSignal(party));
+  contention.awaitCount(party.getViewpoint(), threshold,
+                        surplus - pendingWeight, taken);
+  for (const Signal &signal : pending) {
+    contention.leaveOut(signal.past);
+    if (isPendingAChain || contention.isOpen())
+      break;
+  }
+  if (surplus == 0 && !dmasInFlight.empty()) {
+    // Any signal that could come first could stand in for a DMA's bytes.
+    contention.requireWritesAfter(party.getViewpoint());
     party.timeline.acquire(std::exchange(dmasInFlight, {}),
                            party.place.cluster);
   }
-  while (pendingWeight > surplus)
-    settle(chooseSignal(party));
-  acquire(party, {MgpuiOrderAcquire, scope});
-  dependsOnTiming |= surplus > 0;
-  lastWait.emplace(party.place.cluster, party.timeline.now().stamp);
+  acquire(party, semantics);
+}
+
+void Flag::awaitValue(const Party &party, Semantics semantics, int64_t old) {
+  contention.awaitValue(party.getViewpoint(), old);
+  settleAll();
+  acquire(party, semantics);
 }
 
 void FlagTable::erase(const Footprint &bytes) {

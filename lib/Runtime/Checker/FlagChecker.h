@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECKER_FLAGCHECKER_H
 
 #include "Checker/Components.h"
+#include "Checker/Contention.h"
 #include "Checker/Releases.h"
 #include "Memory/RegionMap.h"
 
@@ -37,6 +38,8 @@ struct Party {
   std::span<FenceState> threads;
   /// All clusters with lower numbers have exited.
   ClusterNumber oldestResident;
+
+  Viewpoint getViewpoint() const { return {&timeline, place.cluster}; }
 };
 
 void runFence(const Party &party, Semantics semantics);
@@ -44,19 +47,27 @@ void runFence(const Party &party, Semantics semantics);
 /// The release sequence of one element (GL2).
 class Flag {
 public:
-  void read(const Party &party, Semantics semantics);
-  /// An update passes on what the element had. A store does not.
-  void write(const Party &party, Semantics semantics, bool isUpdate);
+  // `old` is the value that an op finds.
 
-  /// Adds `weight` to a semaphore. `dma` is the work that has finished once all
-  /// of that has arrived.
-  void signal(const Party &party, MgpuiScope scope, int64_t weight,
-              std::span<const Stamp> dma = {});
-  /// Passes a wait that found `surplus` more in the semaphore than it needs.
-  void await(const Party &party, MgpuiScope scope, int64_t surplus);
+  void load(const Party &party, Semantics semantics);
+  /// It ends the release sequence.
+  void store(const Party &party, Semantics semantics, int64_t old);
+  /// An update whose agent learns `old`.
+  void exchange(const Party &party, Semantics semantics, int64_t old);
+  /// An update whose agent does not. It could have come before any write that
+  /// it does not know of, so it acquires only what the agent has read before.
+  void reduce(const Party &party, Semantics semantics, int64_t old,
+              MgpuiReduction reduction, int64_t operand);
+  /// Says that `work` is over once the last addition has arrived in full.
+  void addDma(const Party &party, std::span<const Stamp> work);
 
-  /// Whether some wait could have passed on other signals than it did.
-  bool dependsOnTiming = false;
+  /// Passes a wait for at least `threshold`, which subtracts `taken`.
+  void awaitCount(const Party &party, Semantics semantics, int64_t old,
+                  int64_t threshold, int64_t taken);
+  /// Passes a wait for exactly `old`.
+  void awaitValue(const Party &party, Semantics semantics, int64_t old);
+
+  const Contention &getContention() const { return contention; }
 
 private:
   struct Write {
@@ -67,8 +78,8 @@ private:
     MgpuiScope reach;
   };
 
-  /// A signal that no wait has needed yet. Signals commute, so it can still
-  /// count as having come after any that is not ordered after it.
+  /// An addition that no wait has needed yet. Additions commute, so it can
+  /// still count as having come after any that is not ordered after it.
   struct Signal {
     Write write;
     int64_t weight;
@@ -85,6 +96,7 @@ private:
   User &getUser(const Party &party);
   Signal release(const Party &party, Semantics semantics);
   void acquire(const Party &party, Semantics semantics);
+  void append(const Party &party, Semantics semantics, int64_t weight);
   void settle(std::list<Signal>::iterator signal);
   void settleAll();
   std::list<Signal>::iterator chooseSignal(const Party &party);
@@ -94,8 +106,10 @@ private:
   Releases scFences;
   std::list<Signal> pending;
   int64_t pendingWeight = 0;
+  /// Whether each pending signal follows the one before it.
+  bool isPendingAChain = true;
   History dmasInFlight;
-  std::optional<std::pair<ClusterNumber, Stamp>> lastWait;
+  Contention contention;
   std::map<std::pair<ClusterNumber, const FenceState *>, User> users;
 
   // These explain races.

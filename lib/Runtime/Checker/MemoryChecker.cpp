@@ -41,6 +41,8 @@ struct Visit {
   Footprint unwritten = {};
 
   void operator()(const Span &bytes, ShadowCell &cell) {
+    if (access.isEcho)
+      return addEcho(cell);
     check(bytes, cell);
     if (access.effect == Effect::Write && !access.isStrong()) {
       if (access.use.dependsOnContents)
@@ -58,6 +60,22 @@ struct Visit {
     cell.others.back().foundNothing = unwritten.size() > before;
   }
 
+  static bool isSameCopy(const Access &first, const Access &second) {
+    return isBulkCopy(first.engine) && first.start == second.start &&
+           first.engine == second.engine && first.effect == second.effect;
+  }
+
+  /// Also drops the echoes of reads that have been dropped.
+  void addEcho(ShadowCell &cell) const {
+    std::vector<Access> all = cell.others;
+    std::erase_if(cell.others, [&](const Access &echo) {
+      return echo.isEcho && std::ranges::none_of(all, [&](const Access &read) {
+               return !read.isEcho && isSameCopy(read, echo);
+             });
+    });
+    cell.others.push_back(access);
+  }
+
   void check(const Span &bytes, const ShadowCell &cell) {
     bool isTensor = access.buffer->space == Space::Tensor;
     // An asynchronous read that is over has taken the write before it, so that
@@ -72,7 +90,8 @@ struct Visit {
             }) &&
         cell.write.engine != Engine::BarrierInit;
     cell.forEach([&](const Access &earlier) {
-      if (earlier.serial == access.serial || !conflict(earlier, access) ||
+      if (earlier.serial == access.serial || earlier.isEcho ||
+          !conflict(earlier, access) ||
           (writeIsSpent && &earlier == &cell.write))
         return;
       if (isTensor) {
@@ -98,7 +117,8 @@ struct Visit {
         [&](Order order) {
           return timeline.isAfter(earlier.event.stamp, order) ||
                  std::ranges::any_of(cell.others, [&](const Access &read) {
-                   return hasObserved(read, earlier) &&
+                   return (read.isEcho ? isSameCopy(read, earlier)
+                                       : hasObserved(read, earlier)) &&
                           timeline.isAfter(read.event.stamp, order);
                  });
         });
@@ -187,7 +207,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
     visit.conflicts.report(access, timeline, components, log);
     unwritten = std::move(visit.unwritten);
   }
-  if (isGlobal && others) {
+  if (isGlobal && others && !access.isEcho) {
     bool needsContents = !unwritten.empty();
     unwritten = others->access(timeline, components, access, bytes, log);
     if (!needsContents)

@@ -109,7 +109,13 @@ std::optional<Check> mgpu::rt::judgeTensorAccess(const Access &earlier,
         earlier.engine == Engine::TmemMove && isSameWarp(earlier, later);
     if (isOwnMove || timeline.isHandedHere(earlier.event.stamp))
       return std::nullopt;
-    return frees ? Check::UnfencedFree : Check::UnfencedHandOver;
+    if (frees)
+      return Check::UnfencedFree;
+    // A pipeline orders the two whether or not the first is known to be over.
+    std::optional<Check> unfinished = judgeUnfinished(earlier, later, timeline);
+    return !unfinished || unfinished == Check::DisputedPipeline
+               ? unfinished
+               : Check::UnfencedHandOver;
   }
   if (!frees)
     return judgeUnfinished(earlier, later, timeline);

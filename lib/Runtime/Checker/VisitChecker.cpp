@@ -19,17 +19,17 @@ void VisitChecker::checkStarted(const Timeline &visitor, const Buffer &buffer) {
 }
 
 void VisitChecker::add(const Timeline &visitor, const Stamp &end,
-                       const Buffer &buffer, Check ifLate) {
+                       const Buffer &buffer, Check ifLate, Order order) {
   checkStarted(visitor, buffer);
   visits.insert_or_assign(
       {visitor.site, end.component},
-      Visit{{end, visitor.agent, visitor.site}, &buffer, ifLate});
+      Visit{{end, visitor.agent, visitor.site}, &buffer, ifLate, order});
 }
 
 void VisitChecker::checkExit(const Clock &allAgents) const {
   for (const auto &entry : visits) {
     const Visit &visit = entry.second;
-    if (allAgents.covers(visit.end.stamp, Executed))
+    if (allAgents.covers(visit.end.stamp, visit.order))
       continue;
     // The second site keeps this apart from a visit that is too early.
     log.report(
@@ -37,9 +37,14 @@ void VisitChecker::checkExit(const Clock &allAgents) const {
           finding.message =
               concat(visit.end.agent, " touches '", visit.buffer->name,
                      "' in rank ", rank, ", a block that may have exited");
-          finding.fix = "before that block exits, it must learn that this op "
-                        "is over: by a cluster barrier after it, or by a wait "
-                        "on a barrier that is signalled by it or after it";
+          finding.fix =
+              allAgents.covers(visit.end.stamp, Executed)
+                  ? "a load or a store can still be in flight after a relaxed "
+                    "barrier: order it before that block's exit by one that "
+                    "releases and acquires"
+                  : "before that block exits, it must learn that this op "
+                    "is over: by a cluster barrier after it, or by a wait "
+                    "on a barrier that is signalled by it or after it";
         });
   }
 }

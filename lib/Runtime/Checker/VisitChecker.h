@@ -1,5 +1,4 @@
-//===- VisitChecker.h - Checks that a block outlives its visitors -*- C++
-//-*-===//
+//===- VisitChecker.h - A block must outlive its visitors -------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
@@ -21,9 +20,9 @@ public:
   void checkStarted(const Timeline &visitor, const Buffer &buffer);
 
   /// A peer's agent starts something on `buffer` that is over at `end`.
-  /// `ifLate` is what it breaks if the block can exit first.
+  /// `ifLate` is what it breaks if that need not precede the exit in `order`.
   void add(const Timeline &visitor, const Stamp &end, const Buffer &buffer,
-           Check ifLate = Check::PeerLifetime);
+           Check ifLate = Check::PeerLifetime, Order order = Executed);
 
   /// `allAgents` joins the final clocks of the block's agents.
   void checkExit(const Clock &allAgents) const;
@@ -33,6 +32,7 @@ private:
     Event end;
     const Buffer *buffer;
     Check ifLate;
+    Order order;
   };
 
   int rank;

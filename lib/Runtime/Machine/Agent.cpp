@@ -27,20 +27,32 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id)
   site = cluster.kernel.site;
 }
 
-Agent &Agent::enter(MgpuiContext *opaque, int64_t site) {
+Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
   Context &context = Context::enter(opaque, site);
   if (!context.agent)
     context.halt(Check::NotModelled,
                  "host code runs an op that belongs inside mgpu.launch");
+  Cluster &cluster = context.agent->cluster;
+  if (cluster.scheduler.isSeeded())
+    cluster.scheduler.perturb(/*mayPause=*/cluster.launch.residents != nullptr);
   return *context.agent;
+}
+
+Agent &Agent::enter(MgpuiContext *opaque, int64_t site) {
+  Agent &agent = enterQuery(opaque, site);
+  agent.spins.noteEffect(agent.cluster.getTick());
+  return agent;
+}
+
+void Agent::requireWarpgroup() {
+  if (!id.isWarpgroup())
+    halt(Check::NotModelled,
+         "this op is modelled only for a whole warpgroup, outside mgpu.warps");
 }
 
 Agent &Agent::enterWarpgroup(MgpuiContext *opaque, int64_t site) {
   Agent &agent = enter(opaque, site);
-  if (!agent.id.isWarpgroup())
-    agent.halt(Check::NotModelled,
-               "this op is modelled only for a whole warpgroup, outside "
-               "mgpu.warps");
+  agent.requireWarpgroup();
   return agent;
 }
 
@@ -50,6 +62,15 @@ Agent &Agent::enterCollective(MgpuiContext *opaque, int64_t site,
   if (!agent.id.isWarpgroup())
     agent.collectives.emplace_back(agent.site, operands);
   return agent;
+}
+
+void Agent::observeExits(const Clock &exits) {
+  timeline.acquire(exits, /*relaxed=*/true);
+  cluster.components.noteReleasedByExit(timeline.now().stamp.component);
+}
+
+Viewpoint Agent::getViewpoint() const {
+  return {&timeline, cluster.launch.number};
 }
 
 Block &Agent::getOwner(int peer) const {
@@ -136,19 +157,19 @@ void mgpui_warps(MgpuiContext *context, int64_t site, MgpuiRegion body,
 }
 
 int64_t mgpui_block_id(MgpuiContext *context, int64_t site, int64_t axis) {
-  return Agent::enter(context, site).id.block[axis];
+  return Agent::enterQuery(context, site).id.block[axis];
 }
 
 int64_t mgpui_grid_size(MgpuiContext *context, int64_t site, int64_t axis) {
-  return Agent::enter(context, site).cluster.kernel.grid[axis];
+  return Agent::enterQuery(context, site).cluster.kernel.grid[axis];
 }
 
 int64_t mgpui_warpgroup_id(MgpuiContext *context, int64_t site) {
-  return Agent::enter(context, site).id.warpgroup;
+  return Agent::enterQuery(context, site).id.warpgroup;
 }
 
 int64_t mgpui_warp_id(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
+  Agent &agent = Agent::enterQuery(context, site);
   if (agent.id.isWarpgroup())
     agent.halt(Check::NotModelled,
                "mgpu.warp_id has no single value outside mgpu.warps");

@@ -8,6 +8,7 @@
 #include "Checker/MemoryChecker.h"
 #include "Checker/RegisterChecker.h"
 #include "Machine/Context.h"
+#include "Machine/SpinWatch.h"
 
 namespace mgpu::rt {
 
@@ -23,6 +24,9 @@ public:
   /// Starts an op that only a kernel may run.
   static Agent &enter(MgpuiContext *opaque, int64_t site);
 
+  /// Starts one that may change nothing, and so may be part of a spin.
+  static Agent &enterQuery(MgpuiContext *opaque, int64_t site);
+
   /// Starts an op that is modelled only for a whole warpgroup.
   static Agent &enterWarpgroup(MgpuiContext *opaque, int64_t site);
 
@@ -35,6 +39,12 @@ public:
     timeline.site = site;
     return timeline;
   }
+
+  /// Learns that the agents in `exits` have run, but nothing that they wrote.
+  void observeExits(const Clock &exits);
+
+  Viewpoint getViewpoint() const;
+  void requireWarpgroup();
 
   /// Blocks until `wake`. In a deadlock, `describe` completes the sentence
   /// "<agent> waits ...".
@@ -61,6 +71,7 @@ public:
   /// Set while the agent sleeps, unless only for its own warps.
   std::function<std::string()> describeWait;
   int64_t iterations = 0;
+  SpinWatch spins;
 
   /// The latest test of an mbarrier that failed.
   struct FailedTest {

@@ -3,6 +3,7 @@
 #include "Machine/Atomics.h"
 
 #include "Machine/ResidentRun.h"
+#include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
@@ -42,6 +43,46 @@ Flag &mgpu::rt::getFlag(Agent &agent, const View &element) {
   return getFlagAt(agent, element, element.offset);
 }
 
+static FlagName getFlagName(Agent &agent, const View &element) {
+  int64_t block = (agent.cluster.launch.number * Cluster::maxBlocks) +
+                  agent.getOwner(element.peer).rank;
+  return {element.buffer->space == Space::Shared ? ~block
+                                                 : element.buffer->number,
+          swizzleAddress(element.addressOf(element.offset), element.swizzle)};
+}
+
+Step mgpu::rt::getStep(Agent &agent, std::initializer_list<View> elements,
+                       int group, bool canBlock) {
+  Step step{{}, group, canBlock, agent.getViewpoint(), agent.site};
+  for (const View &element : elements)
+    forEachPart(element, {}, [&](const View &part, Mover) {
+      step.flags.push_back(getFlagName(agent, part));
+    });
+  return step;
+}
+
+void mgpu::rt::awaitTurn(Agent &agent, std::initializer_list<View> elements,
+                         int group) {
+  if (agent.device.steering.chooser)
+    agent.cluster.launch.residents->awaitTurn(
+        agent, getStep(agent, elements, group), {});
+}
+
+void mgpu::rt::checkContention(Agent &agent, const View &element) {
+  if (!getFlag(agent, element).getContention().isOpen())
+    return;
+  if (Chooser *chooser = agent.device.steering.chooser)
+    chooser->noteContended(getFlagName(agent, element));
+  agent.journal.choices.add(agent.site, Reach::All, [&] {
+    return concat("this op can come before or after other agents' ops on ",
+                  describeElements(*element.buffer, getFootprint(element)));
+  });
+}
+
+int64_t mgpu::rt::peekSigned(Context &context, const View &element) {
+  return signExtend(peek(context, element), element.element().bits);
+}
+
 uint64_t mgpu::rt::peek(Context &context, const View &element) {
   uint64_t bits = 0;
   gather(element, getMemory(context, element),
@@ -60,7 +101,7 @@ void mgpu::rt::poke(Agent &agent, const View &element, uint64_t bits) {
 
 void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
                           Effect effect) {
-  mover.isQuiet = true;
+  mover.isQuiet = mover.hasFlag = true;
   getMemory(agent, element);
   if (!noteView(agent, element, mover, effect).empty() &&
       element.buffer->space == Space::Shared)
@@ -72,7 +113,7 @@ namespace {
 struct Atomic {
   Atomic(MgpuiContext *context, int64_t site, MgpuiRef ref,
          const int64_t *starts, int64_t order, int64_t scope)
-      : agent(Agent::enter(context, site)),
+      : agent(Agent::enterQuery(context, site)),
         element(takeElement(agent, ref, starts)),
         semantics{static_cast<int>(order), static_cast<MgpuiScope>(scope)} {}
 
@@ -86,25 +127,28 @@ struct Atomic {
     return readItem(element.element(), static_cast<const std::byte *>(tile), 0);
   }
 
+  void give(void *tile) const {
+    writeItem(element.element(), static_cast<std::byte *>(tile), 0,
+              peek(agent, element));
+  }
+
   /// Reads the element into `old`. With `Effect::Reduce` it also releases, and
   /// the caller writes.
-  uint64_t read(Effect effect, void *old) const {
+  void read(Effect effect, void *old) const {
+    noteRead(effect);
+    Flag &flag = getFlag(agent, element);
+    if (effect == Effect::Read)
+      flag.load(getParty(agent), semantics);
+    else
+      flag.exchange(getParty(agent), semantics, peekSigned(agent, element));
+    checkContention(agent, element);
+    give(old);
+  }
+
+  void noteRead(Effect effect) const {
     checkNotMultimem(agent, element);
     noteAtomic(agent, element, {.scope = semantics.scope, .observes = true},
                effect);
-    Flag &flag = getFlag(agent, element);
-    flag.read(getParty(agent), semantics);
-    if (effect != Effect::Read)
-      flag.write(getParty(agent), semantics, /*isUpdate=*/true);
-    uint64_t bits = peek(agent, element);
-    writeItem(element.element(), static_cast<std::byte *>(old), 0, bits);
-    return bits;
-  }
-
-  void notePoll() const {
-    if (element.buffer->space == Space::Global &&
-        agent.cluster.launch.residents)
-      agent.cluster.launch.residents->dependsOnTiming = true;
   }
 
   Agent &agent;
@@ -127,8 +171,78 @@ void mgpui_atomic_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
                        void *value) {
   Atomic op(context, site, ref, starts, order, scope);
   op.requireBits(8, "an atomic load");
-  op.notePoll();
+  awaitTurn(op.agent, {op.element}, Step::reads);
   op.read(Effect::Read, value);
+}
+
+static bool endsPoll(int64_t value, MgpuiUntil until, int64_t bound) {
+  // Extending the sign keeps the unsigned order too.
+  auto bits = [](int64_t number) { return static_cast<uint64_t>(number); };
+  switch (until) {
+  case MgpuiUntilEqual:
+    return value == bound;
+  case MgpuiUntilDifferent:
+    return value != bound;
+  case MgpuiUntilAtLeast:
+    return value >= bound;
+  case MgpuiUntilAbove:
+    return value > bound;
+  case MgpuiUntilAtLeastUnsigned:
+    return bits(value) >= bits(bound);
+  case MgpuiUntilAboveUnsigned:
+    return bits(value) > bits(bound);
+  }
+  __builtin_unreachable();
+}
+
+/// For a poll that `value` ends, returns the least value that would have, if
+/// all larger ones would too.
+static std::optional<int64_t> getThreshold(const Contention &history,
+                                           int64_t value, MgpuiUntil until,
+                                           int64_t bound) {
+  bool isSigned = until == MgpuiUntilAtLeast || until == MgpuiUntilAbove;
+  int64_t floor = until == MgpuiUntilDifferent ? bound : 0;
+  if (bound < 0 || value < floor || !(isSigned || history.staysAtLeast(floor)))
+    return std::nullopt;
+  return until == MgpuiUntilAtLeast || until == MgpuiUntilAtLeastUnsigned
+             ? bound
+             : bound + 1;
+}
+
+void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                       const int64_t *starts, int64_t order, int64_t scope,
+                       void *value, int64_t untilCode, int64_t boundBits) {
+  Atomic op(context, site, ref, starts, order, scope);
+  op.requireBits(8, "an atomic load");
+  checkNotMultimem(op.agent, op.element);
+  Agent &agent = op.agent;
+  auto until = static_cast<MgpuiUntil>(untilCode);
+  int64_t bound = signExtend(boundBits, op.element.element().bits);
+  auto ends = [&] {
+    return endsPoll(peekSigned(agent, op.element), until, bound);
+  };
+  ResidentRun *run = agent.cluster.launch.residents;
+  if (run && op.element.buffer->space == Space::Global)
+    run->noteWait(agent);
+  // A poll that fails may as well not have run, so it only looks for races.
+  noteAtomic(agent, op.element, {.scope = op.semantics.scope}, Effect::Read);
+  if (agent.device.steering.chooser)
+    run->awaitTurn(agent,
+                   getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
+                   {ends, [] { return "in a loop that nothing will end"; }});
+  op.give(value);
+  if (!ends())
+    return;
+  op.noteRead(Effect::Read);
+  Flag &flag = getFlag(agent, op.element);
+  int64_t found = peekSigned(agent, op.element);
+  if (until == MgpuiUntilEqual)
+    flag.awaitValue(getParty(agent), op.semantics, found);
+  else if (auto least = getThreshold(flag.getContention(), found, until, bound))
+    flag.awaitCount(getParty(agent), op.semantics, found, *least, 0);
+  else
+    flag.load(getParty(agent), op.semantics);
+  checkContention(agent, op.element);
 }
 
 void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
@@ -136,13 +250,50 @@ void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
                         const void *value) {
   Atomic op(context, site, ref, starts, order, scope);
   op.requireBits(8, "an atomic store");
+  awaitTurn(op.agent, {op.element}, Step::alone);
+  op.agent.spins.noteEffect(op.agent.cluster.getTick());
   forEachPart(op.element, {.scope = op.semantics.scope},
               [&](const View &element, Mover mover) {
                 noteAtomic(op.agent, element, mover, Effect::Write);
                 getFlag(op.agent, element)
-                    .write(getParty(op.agent), op.semantics,
-                           /*isUpdate=*/false);
+                    .store(getParty(op.agent), op.semantics,
+                           peekSigned(op.agent, element));
+                checkContention(op.agent, element);
                 poke(op.agent, element, op.take(value));
+              });
+}
+
+static uint64_t combine(const View &element, MgpuiReduction reduction,
+                        uint64_t bits, const void *operand) {
+  reduceItems(reduction, element.buffer->type,
+              reinterpret_cast<std::byte *>(&bits),
+              static_cast<const std::byte *>(operand), 1);
+  return bits;
+}
+
+/// Updates one element in each part of a view, and returns nothing of them.
+static void reduceElement(Agent &agent, const View &elements,
+                          Semantics semantics, MgpuiReduction reduction,
+                          const void *operand) {
+  awaitTurn(agent, {elements}, commutes(reduction) ? reduction : Step::alone);
+  const ElementInfo &info = elements.element();
+  // Floats do not count.
+  int64_t weight =
+      info.kind == NumberKind::Float
+          ? 0
+          : signExtend(
+                readItem(info, static_cast<const std::byte *>(operand), 0),
+                info.bits);
+  forEachPart(elements, {.scope = semantics.scope, .reduction = reduction},
+              [&](const View &element, Mover mover) {
+                noteAtomic(agent, element, mover, Effect::Reduce);
+                getFlag(agent, element)
+                    .reduce(getParty(agent), semantics,
+                            peekSigned(agent, element), reduction, weight);
+                checkContention(agent, element);
+                poke(
+                    agent, element,
+                    combine(element, reduction, peek(agent, element), operand));
               });
 }
 
@@ -152,14 +303,15 @@ void mgpui_atomic_rmw(MgpuiContext *context, int64_t site, MgpuiRef ref,
   Atomic op(context, site, ref, starts, order, scope);
   auto reduction = static_cast<MgpuiReduction>(reductionCode);
   checkAtomicReduction(op.agent, op.element, reduction);
-  uint64_t before = op.read(Effect::Reduce, old);
-  uint64_t after = before;
-  reduceItems(reduction, op.element.buffer->type,
-              reinterpret_cast<std::byte *>(&after),
-              static_cast<const std::byte *>(value), 1);
-  if (after == before)
-    op.notePoll();
-  poke(op.agent, op.element, after);
+  checkNotMultimem(op.agent, op.element);
+  if (!old) {
+    op.agent.spins.noteEffect(op.agent.cluster.getTick());
+    return reduceElement(op.agent, op.element, op.semantics, reduction, value);
+  }
+  awaitTurn(op.agent, {op.element}, Step::alone);
+  op.read(Effect::Reduce, old);
+  poke(op.agent, op.element,
+       combine(op.element, reduction, peek(op.agent, op.element), value));
 }
 
 void mgpui_atomic_exchange(MgpuiContext *context, int64_t site, MgpuiRef ref,
@@ -168,7 +320,7 @@ void mgpui_atomic_exchange(MgpuiContext *context, int64_t site, MgpuiRef ref,
   Atomic op(context, site, ref, starts, order, scope);
   op.requireBits(expected ? 16 : 32,
                  expected ? "a compare-and-swap" : "an exchange");
-  op.notePoll();
+  awaitTurn(op.agent, {op.element}, Step::alone);
   bool swaps = !expected || peek(op.agent, op.element) == op.take(expected);
   op.read(swaps ? Effect::Reduce : Effect::Read, old);
   if (swaps)
@@ -183,20 +335,21 @@ void mgpui_red_ordered(MgpuiContext *context, int64_t site, MgpuiRef ref,
   Semantics semantics{static_cast<int>(order), static_cast<MgpuiScope>(scope)};
   auto reduction = static_cast<MgpuiReduction>(reductionCode);
   View view = agent.getView(ref).slice({starts, sizes}, agent.site);
-  checkBounds(agent, view);
+  bool isInside = checkBounds(agent, view);
   checkAtomicReduction(agent, view, reduction);
+  bool hasFlags = findFlags(agent, *view.buffer, view.peer) != nullptr;
+  if (hasFlags && isInside && view.size() == 1)
+    return reduceElement(agent, view, semantics, reduction, tile);
   reduceView(agent, view, {.scope = semantics.scope}, reduction,
              static_cast<const std::byte *>(tile));
-  // A tile that can carry nothing needs no flags. One element gets one anyway,
-  // to explain a race with.
-  if (!findFlags(agent, *view.buffer, view.peer) ||
-      (view.size() > 1 &&
-       getParty(agent).threads.front().released[MgpuiScopeBlock].empty()))
+  // A tile that can carry nothing needs no flags.
+  if (!hasFlags ||
+      getParty(agent).threads.front().released[MgpuiScopeBlock].empty())
     return;
   forEachPart(view, {}, [&](const View &part, Mover) {
     forEachElement(part, [&](int64_t, int64_t offset) {
       getFlagAt(agent, part, offset)
-          .write(getParty(agent), semantics, /*isUpdate=*/true);
+          .reduce(getParty(agent), semantics, 0, reduction, 0);
     });
   });
 }

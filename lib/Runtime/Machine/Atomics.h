@@ -5,6 +5,7 @@
 
 #include "Checker/FlagChecker.h"
 #include "Machine/Movement.h"
+#include "Machine/Turns.h"
 
 namespace mgpu::rt {
 
@@ -16,9 +17,21 @@ View takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts);
 /// Returns the flag of a view of one element.
 Flag &getFlag(Agent &agent, const View &element);
 
+/// Describes the running op, which uses each device's part of `elements`.
+Step getStep(Agent &agent, std::initializer_list<View> elements, int group,
+             bool canBlock = false);
+/// In a steered run, blocks until the chooser picks that step.
+void awaitTurn(Agent &agent, std::initializer_list<View> elements, int group);
+
+/// Records a choice if the running op has left the use of a flag open.
+void checkContention(Agent &agent, const View &element);
+
 /// These move the bits of one element, and tell the checker nothing.
 uint64_t peek(Context &context, const View &element);
 void poke(Agent &agent, const View &element, uint64_t bits);
+
+/// Returns the bits of an element as a signed integer.
+int64_t peekSigned(Context &context, const View &element);
 
 /// Tells the checker of an atomic access to one element.
 void noteAtomic(Agent &agent, const View &element, Mover mover, Effect effect);

@@ -152,7 +152,7 @@ void mgpui_mbarrier_wait(MgpuiContext *context, int64_t site, MgpuiRef barriers,
 int64_t mgpui_mbarrier_test(MgpuiContext *context, int64_t site,
                             MgpuiRef barriers, int64_t slot, int64_t form,
                             int64_t phase, int64_t flags) {
-  Agent &agent = Agent::enter(context, site);
+  Agent &agent = Agent::enterQuery(context, site);
   return useOwnBarrier(agent, barriers, slot)
       .test(agent, namePhase(agent, barriers, form, phase, flags));
 }

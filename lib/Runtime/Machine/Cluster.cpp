@@ -15,7 +15,8 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
                                      : nullptr),
       dmas(components),
       barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
-      scheduler(worker.stacks) {
+      scheduler(worker.stacks, device.steering.getRandom(
+                                   static_cast<uint32_t>(launch.number))) {
   GridPoint first = kernel.getFirstBlock(index);
   for (int rank = 0; rank < kernel.getClusterSize(); ++rank) {
     GridPoint position = Kernel::locate(rank, kernel.cluster);
@@ -29,10 +30,14 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
     agent.halt(
         Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
         " warpgroups and warps at once; use fewer devices or a lower --sms");
+  // Mapping a stack costs about this much.
+  constexpr int64_t stepsPerFiber = 50;
+  journal.otherSteps += stepsPerFiber;
   agent.fiber = &scheduler.spawn(
       [this, &agent, body = std::move(body)] {
         if (!agent.run(body))
           scheduler.stop();
+        agent.spins.flush(agent);
       },
       /*goesFirst=*/launch.isMirrored);
 }
@@ -78,7 +83,7 @@ void Cluster::applyReductions() {
 }
 
 bool Cluster::noteChange() {
-  ++version;
+  version = tick();
   bool wakes = !spinners.empty();
   for (Agent *spinner : spinners)
     spinner->wake();
@@ -87,7 +92,7 @@ bool Cluster::noteChange() {
 }
 
 void Cluster::awaitChange(Agent &agent, int64_t since) {
-  if (since != version)
+  if (since < version)
     return;
   spinners.push_back(&agent);
   if (agent.failedTest && agent.failedTest->version == version) {
@@ -158,7 +163,7 @@ bool Cluster::run() {
 }
 
 int64_t mgpui_cluster_rank(MgpuiContext *context, int64_t site) {
-  return Agent::enter(context, site).block.rank;
+  return Agent::enterQuery(context, site).block.rank;
 }
 
 int64_t mgpui_cluster_block_id(MgpuiContext *context, int64_t site,

@@ -62,7 +62,10 @@ public:
   /// Lets the other agents run.
   void yield();
 
-  /// The version changes with everything that an agent could observe.
+  /// Ticks order loop iterations and changes. The version is the tick of the
+  /// last change that an agent could observe.
+  int64_t tick() { return ++ticks; }
+  int64_t getTick() const { return ticks; }
   int64_t getVersion() const { return version; }
   /// Returns whether that wakes an agent.
   bool noteChange();
@@ -89,6 +92,7 @@ public:
   std::optional<std::pair<Site, bool>> pairing;
 
 private:
+  int64_t ticks = 0;
   int64_t version = 0;
   std::vector<Agent *> spinners;
 

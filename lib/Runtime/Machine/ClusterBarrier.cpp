@@ -21,6 +21,7 @@ void ClusterBarrier::settle() {
   ++completed;
   missing = live;
   last = std::exchange(open, {});
+  lastExits = std::exchange(openExits, nextExits);
   for (Agent *waiter : std::exchange(waiters, {}))
     waiter->wake();
 }
@@ -57,14 +58,23 @@ void ClusterBarrier::wait(Agent &agent) {
   }
   // The next round needs this agent, so `last` is still the one it waited for.
   agent.getTimeline().acquire(last);
+  if (lastExits)
+    agent.observeExits(*lastExits);
   agent.warpgroup.budgetJustChanged = false;
 }
 
 void ClusterBarrier::noteExit(Warpgroup &warpgroup) {
+  int64_t missingBefore = missing;
   for (const Rounds &warp : getRounds(warpgroup.whole)) {
     --live;
     missing -= warp.arrived > completed ? 0 : 1;
   }
+  auto addTo = [&](std::optional<Clock> &exits) {
+    warpgroup.whole.getTimeline().release(exits ? *exits : exits.emplace());
+  };
+  addTo(nextExits);
+  if (missing < missingBefore)
+    addTo(openExits);
   settle();
 }
 

@@ -31,6 +31,8 @@ private:
   int64_t completed = 0;
   std::vector<Rounds> rounds;
   Clock open, last;
+  /// The exits that the last round, the open one and the next count on.
+  std::optional<Clock> lastExits, openExits, nextExits;
   std::vector<Agent *> waiters;
 };
 

@@ -70,7 +70,7 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
     return context.hostVersion;
   if (++agent->iterations % iterationsPerTurn == 0)
     agent->cluster.yield();
-  return agent->cluster.getVersion();
+  return agent->cluster.tick();
 }
 
 void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
@@ -79,11 +79,13 @@ void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
 
 void mgpui_spin(MgpuiContext *opaque, int64_t site, int64_t version) {
   Context &context = Context::enter(opaque, site);
-  if (context.agent)
-    context.agent->cluster.awaitChange(*context.agent, version);
-  else if (version == context.hostVersion)
+  if (Agent *agent = context.agent) {
+    agent->spins.noteRepeat(*agent, version);
+    agent->cluster.awaitChange(*agent, version);
+  } else if (version == context.hostVersion) {
     context.halt(Check::Deadlock,
                  "host code repeats a loop iteration that changes nothing");
+  }
 }
 
 void *mgpui_tile_alloc(MgpuiContext *opaque, int64_t bytes) {

@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_CONTEXT_H
 #define MGPU_LIB_RUNTIME_MACHINE_CONTEXT_H
 
+#include "Checker/AtomicRanges.h"
 #include "Machine/Device.h"
 #include "Support/FindingLog.h"
 #include "Support/Text.h"
@@ -23,12 +24,19 @@ struct Journal {
   /// Adds what a later cluster has done.
   void append(Journal later) {
     findings.absorb(std::move(later.findings));
+    choices.absorb(later.choices);
+    atomics.absorb(later.atomics);
     output += later.output;
+    otherSteps += later.otherSteps + later.steps;
   }
 
   FindingLog findings;
+  OpenChoices choices;
+  AtomicRanges atomics;
   std::string output;
   int64_t steps = 0;
+  /// What does not count towards the step limit, but does cost time.
+  int64_t otherSteps = 0;
 };
 
 /// The host code, or the part of an agent that it shares with the host code.

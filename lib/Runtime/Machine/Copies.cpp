@@ -48,6 +48,13 @@ static void copyIn(Agent &agent, const View &box, View target, Engine engine,
   Pool::Lease tile = readTile(
       agent, box, {engine, deliveries.front().barrier->checker.getCopyStamp()},
       fill);
+  // The source is read once, so each target's completion shows that it is over.
+  for (size_t i = 1; i < deliveries.size() && box.buffer->writable; ++i)
+    noteView(agent, box,
+             {.engine = engine,
+              .completion = deliveries[i].barrier->checker.getCopyStamp(),
+              .isEcho = true},
+             Effect::Read);
   for (auto [peer, barrier] : deliveries) {
     target.peer = peer;
     writeView(agent, target, {engine, barrier->checker.getCopyStamp()},

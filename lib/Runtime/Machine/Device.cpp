@@ -26,8 +26,9 @@ static int64_t getDefaultMemoryLimit() {
   return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE);
 }
 
-Device::Device(const Options &options)
-    : options(options), target(targets[static_cast<size_t>(options.arch)]),
+Device::Device(const Options &options, Steering &steering)
+    : options(options), steering(steering),
+      target(targets[static_cast<size_t>(options.arch)]),
       threads(options.threads > 0 ? options.threads : countAvailableCores()),
       budget(options.maxMemory > 0 ? options.maxMemory
                                    : getDefaultMemoryLimit()),

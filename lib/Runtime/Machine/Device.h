@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_DEVICE_H
 #define MGPU_LIB_RUNTIME_MACHINE_DEVICE_H
 
+#include "Machine/Steering.h"
 #include "Machine/Target.h"
 #include "Memory/ViewTable.h"
 #include "Scheduler/Scheduler.h"
@@ -29,7 +30,7 @@ struct Worker {
 /// never while a kernel runs.
 class Device {
 public:
-  explicit Device(const Options &options);
+  Device(const Options &options, Steering &steering);
 
   /// Returns a buffer without data. Its address stays valid for the whole run.
   Buffer &addBuffer(std::string name, ElementType type, Shape shape);
@@ -46,6 +47,7 @@ public:
   int64_t getSms() const { return options.sms > 0 ? options.sms : target.sms; }
 
   const Options &options;
+  Steering &steering;
   const Target &target;
   const int threads;
   Budget budget;

@@ -12,9 +12,8 @@ namespace {
 /// Keeps what a launch may overwrite.
 class Snapshot {
 public:
-  /// Before a launch, a buffer that is still wholly unwritten needs no copy.
-  Snapshot(Device &device, const std::vector<Buffer *> &buffers,
-           bool skipsUnwritten = true);
+  /// A buffer that is still wholly unwritten needs no copy.
+  Snapshot(Device &device, const std::vector<Buffer *> &buffers);
   void restore() const;
 
 private:
@@ -30,12 +29,11 @@ static int64_t countUnwrittenBytes(const Buffer &buffer) {
   return bytes;
 }
 
-Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers,
-                   bool skipsUnwritten)
+Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers)
     : device(device) {
   for (Buffer *buffer : buffers) {
     Bytes copy;
-    if (!skipsUnwritten || countUnwrittenBytes(*buffer) != buffer->byteSize()) {
+    if (countUnwrittenBytes(*buffer) != buffer->byteSize()) {
       copy = device.budget.allocate(buffer->byteSize());
       std::memcpy(copy.get(), buffer->data.get(), buffer->byteSize());
     }
@@ -64,33 +62,29 @@ static void endShadows(const std::vector<Buffer *> &buffers,
 }
 
 static void endLaunch(Context &host, Journal journal, bool stopped) {
-  host.journal.findings.absorb(std::move(journal.findings));
   if (host.device.options.print)
     host.device.options.print(journal.output);
+  journal.output.clear();
+  host.journal.append(std::move(journal));
+  host.journal.atomics.findChoices(host.journal.choices);
   if (stopped)
     throw Halt();
 }
 
-/// One schedule can be lucky, so a launch whose synchronisation depends on
-/// timing runs again in the opposite one, for its findings alone (GL4, GL6).
 static void runCommunicating(Context &host, const Kernel &kernel,
                              const std::shared_ptr<Fabric> &fabric) {
   Device &device = host.device;
-  Snapshot before(device, fabric->shadowed);
-  Fabric unused = *fabric;
-  ResidentRun run(device, kernel, *fabric);
-  run.run();
-  bool isCrowded =
-      kernel.countClusters() > ResidentRun::getCapacity(device, kernel);
-  if ((run.dependsOnTiming || (isCrowded && run.hasWaited)) && !run.stopped &&
-      run.stalled.empty()) {
-    Snapshot after(device, fabric->shadowed, /*skipsUnwritten=*/false);
-    before.restore();
-    ResidentRun mirrored(device, kernel, unused, run.getMirror());
-    mirrored.run();
-    run.journal.findings.addNew(mirrored.journal.findings);
-    after.restore();
+  Steering &steering = device.steering;
+  StartOrder mirror;
+  if (steering.isMirrored && !steering.mirrors.empty()) {
+    mirror = std::move(steering.mirrors.front());
+    steering.mirrors.pop_front();
   }
+  ResidentRun run(device, kernel, *fabric, std::move(mirror));
+  run.run();
+  if (!steering.isMirrored)
+    steering.mirrors.push_back(run.journal.choices.empty() ? StartOrder()
+                                                           : run.getMirror());
   endShadows(fabric->shadowed, fabric->checker);
   if (fabric->completedAtTrigger)
     device.overlapping = fabric;
@@ -141,15 +135,23 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
   std::shared_ptr<Fabric> fabric = std::move(host.device.overlapping);
   if (!(flags & MgpuiLaunchDependent))
     fabric = nullptr;
+  Steering &steering = host.device.steering;
+  // The launch before has run to its end, so no chooser can hold its ops back.
+  if (fabric)
+    steering.reachesAll = false;
+  else
+    host.journal.atomics = {};
   std::vector<Buffer *> writable;
   auto shadow = [&](Buffer *buffer) {
-    if (buffer->data && !std::exchange(buffer->writable, true))
-      writable.push_back(buffer);
+    if (!buffer->data || std::exchange(buffer->writable, true))
+      return;
+    steering.arguments.noteWrite(*buffer);
+    writable.push_back(buffer);
   };
   for (MgpuiRef ref : std::span(written, numWritten))
     shadow(&host.worker.views.getBuffer(ref));
   if (!fabric && !(flags & MgpuiLaunchCommunicates) &&
-      kernel.countDevices() == 1)
+      kernel.countDevices() == 1 && !steering.chooser)
     return runIndependent(host, kernel, writable);
   if (!fabric)
     fabric = std::make_shared<Fabric>();

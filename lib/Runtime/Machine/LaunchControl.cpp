@@ -68,6 +68,11 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                  " contiguous, aligned bytes, but this view of '",
                  target.buffer->name, "' is at byte ", address);
 
+  if (agent.cluster.kernel.countClusters() > 1)
+    agent.journal.choices.add(agent.site, Reach::Sampled, [] {
+      return "this try_cancel can fail, or take any cluster that has not "
+             "started";
+    });
   Response response;
   if (std::optional<int64_t> stolen = agent.cluster.launch.steal()) {
     response.state = Response::success;

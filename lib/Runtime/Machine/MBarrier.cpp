@@ -2,7 +2,7 @@
 
 #include "Machine/MBarrier.h"
 
-#include "Machine/Cluster.h"
+#include "Machine/ResidentRun.h"
 
 using namespace mgpu::rt;
 
@@ -210,23 +210,49 @@ void MBarrier::wait(Agent &agent, PhaseName name) {
   agent.sleep([this, phase] { return describeWait(phase); });
 }
 
+bool MBarrier::decideTest(Agent &agent, int64_t phase, int64_t flags) {
+  // The first test fails, since that outcome is always possible.
+  bool passes = getProgress(agent).front().denied >= phase;
+  if (Chooser *chooser = agent.device.steering.chooser) {
+    passes ^= chooser->choose(2) == 1;
+    agent.spins.noteAnswer(agent);
+    if (passes && phase >= checker.getCurrentPhase()) {
+      // The test comes late enough to pass, if the phase can end without it.
+      waiters.push_back({&agent, phase, flags});
+      agent.cluster.launch.residents->turns.sleepWhileOthersRun(agent);
+      return std::erase_if(waiters, [&](const Waiter &waiter) {
+               return waiter.agent == &agent;
+             }) == 0;
+    }
+  }
+  passes &= phase < checker.getCurrentPhase();
+  if (passes)
+    observe(agent, flags);
+  return passes;
+}
+
 bool MBarrier::test(Agent &agent, PhaseName name) {
+  // Once it has been observed, the barrier may die before this agent runs
+  // again.
+  std::shared_ptr<MBarrier> self = shared_from_this();
   int64_t phase = resolve(agent, name);
-  WarpProgress &warp = getProgress(agent).front();
-  bool isComplete = phase < checker.getCurrentPhase();
-  if (isComplete && (warp.denied >= phase ||
-                     checker.isSurelyComplete(agent.getTimeline(), phase))) {
+  if (checker.isSurelyComplete(agent.getTimeline(), phase)) {
     observe(agent, name.flags);
     return true;
   }
-  warp.denied = phase;
+  bool passes = decideTest(agent, phase, name.flags);
+  agent.spins.noteTest(agent, {agent.site, this, phase}, passes);
+  if (passes)
+    return true;
+  getProgress(agent).front().denied = phase;
   // The next test will pass, so a loop around this one is not stuck.
-  if (isComplete)
+  if (phase < checker.getCurrentPhase())
     agent.cluster.noteChange();
-  agent.failedTest = {
-      agent.cluster.getVersion(), agent.site,
-      [self = shared_from_this(), phase] { return self->describeWait(phase); }};
-  agent.cluster.yield();
+  agent.failedTest = {agent.cluster.getVersion(), agent.site,
+                      [self, phase] { return self->describeWait(phase); }};
+  // A steered run lets the others go on when it has a test pass.
+  if (!agent.device.steering.chooser)
+    agent.cluster.yield();
   return false;
 }
 

@@ -73,6 +73,8 @@ private:
   void settle(Agent &agent);
   int64_t resolve(Agent &agent, PhaseName name);
   void observe(Agent &agent, int64_t flags);
+  /// Returns the outcome of a test that clocks allow both to pass and to fail.
+  bool decideTest(Agent &agent, int64_t phase, int64_t flags);
   std::string describeWait(int64_t phase) const;
 
   int64_t expected, pending;

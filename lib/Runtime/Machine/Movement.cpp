@@ -32,6 +32,7 @@ static Footprint noteHostAccess(Context &host, Buffer &buffer,
                                 const Footprint &bytes, Effect effect) {
   if (effect == Effect::Write) {
     ++host.hostVersion;
+    host.device.steering.arguments.noteWrite(buffer);
     for (const Span &span : bytes)
       buffer.markWritten(span);
     return {};
@@ -51,6 +52,7 @@ void mgpu::rt::checkNotMultimem(Context &context, const View &view) {
 }
 
 void mgpu::rt::noteChange(Agent &agent, const Buffer &buffer) {
+  agent.spins.noteEffect(agent.cluster.getTick());
   agent.cluster.noteChange();
   ResidentRun *residents = agent.cluster.launch.residents;
   if (residents && buffer.space == Space::Global)
@@ -81,8 +83,8 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
       flags->erase(bytes);
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
   if (buffer.space == Space::Registers) {
-    Agent::enterWarpgroup(&agent, agent.site)
-        .warpgroup.registerChecker.access(access.event, buffer);
+    agent.requireWarpgroup();
+    agent.warpgroup.registerChecker.access(access.event, buffer);
     return {};
   }
   if (isAsync(mover.engine))
@@ -94,12 +96,16 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
   access.scope = mover.scope;
   access.observes = mover.observes;
   access.isMultimem = mover.isMultimem;
+  access.isEcho = mover.isEcho;
   access.owner = static_cast<int16_t>(device);
   access.cluster = agent.cluster.launch.number;
+  if (access.isStrong())
+    agent.journal.atomics.add(access, bytes, mover.reduction, mover.hasFlag);
   if (access.isRemote)
     owner.visits.add(agent.getTimeline(), access.event.stamp, buffer,
                      mover.engine == Engine::Clc ? Check::ResponseAfterExit
-                                                 : Check::PeerLifetime);
+                                                 : Check::PeerLifetime,
+                     isAsync(mover.engine) ? Executed : Visible);
   if (buffer.space == Space::Shared)
     access.generation = getGeneration(agent.warpgroup, buffer);
   else if (buffer.space == Space::Global && effect != Effect::Read &&
@@ -179,6 +185,7 @@ void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
     });
   const Buffer &buffer = *view.buffer;
   std::byte *memory = getMemory(agent, view);
+  mover.reduction = reduction;
   Footprint unwritten = noteView(agent, view, mover, Effect::Reduce, nullptr);
   if (buffer.space == Space::Global && !agent.cluster.launch.residents) {
     agent.cluster.reductions.add(view, reduction, tile);

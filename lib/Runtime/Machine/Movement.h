@@ -27,6 +27,11 @@ struct Mover {
   bool isMultimem = false;
   /// Set if the caller calls `noteChange` itself, should the value change.
   bool isQuiet = false;
+  /// As in an `Access`.
+  bool isEcho = false;
+  /// These two are as for `AtomicRanges`.
+  MgpuiReduction reduction = MgpuiReduceNone;
+  bool hasFlag = false;
 
   Mover atomicIn(MgpuiScope reach) const {
     Mover atomic = *this;

@@ -32,6 +32,8 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
                             " gets only ", arrived, " of its ", threads,
                             " threads, and lets ", waiters.front()->id,
                             " go only because all others have exited");
+  for (Agent *waiter : waiters)
+    waiter->observeExits(block.getExitClock());
   complete();
 }
 

@@ -19,6 +19,28 @@ RegisterPool::RegisterPool(const Kernel &kernel, const Target &target) {
                 kernel.registers > 0});
 }
 
+/// While no decrease waits for an increase, all increases are served in the
+/// end, in whatever order they come.
+void RegisterPool::noteTransfer(Agent &agent, int64_t taken) {
+  const Timeline &timeline = agent.getTimeline();
+  if (taken > 0 && std::ranges::count(increases, agent.id, &Event::agent) == 0)
+    increases.push_back(timeline.now());
+  if (taken < 0 && std::ranges::any_of(
+                       increases,
+                       [&](const Event &increase) {
+                         return timeline.isAfter(increase.stamp, Executed);
+                       }))
+    lateDecrease = agent.site;
+  if (lateDecrease != noSite &&
+      std::ranges::any_of(increases, [&](const Event &increase) {
+        return increase.agent.warpgroup != increases.front().agent.warpgroup;
+      }))
+    agent.journal.choices.add(lateDecrease, Reach::Sampled, [] {
+      return "this decrease follows an increase, and several warpgroups "
+             "compete for the registers";
+    });
+}
+
 void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
   if (count < minBudget || count > maxBudget || count % budgetUnit != 0) {
     agent.report(Check::RegisterBudget, "setmaxnreg takes ", minBudget, " to ",
@@ -52,6 +74,7 @@ void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
                     spare * threadsPerWarp);
     });
   }
+  noteTransfer(agent, needed);
   spare -= needed;
   std::ranges::fill(own, Warp{count, true});
   if (needed < 0)

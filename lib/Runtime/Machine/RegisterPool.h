@@ -33,10 +33,16 @@ private:
     return (agent.warpgroup * warpsPerWarpgroup) + agent.firstWarp();
   }
 
+  void noteTransfer(Agent &agent, int64_t taken);
+
   std::vector<Warp> warps;
   /// In registers per lane of one warp.
   int64_t spare = 0;
   std::vector<Agent *> waiters;
+  /// Each agent's first increase.
+  std::vector<Event> increases;
+  /// A decrease that follows some increase, and so may depend on who got what.
+  Site lateDecrease = noSite;
 };
 
 } // namespace mgpu::rt

@@ -2,6 +2,8 @@
 
 #include "Machine/ResidentRun.h"
 
+#include <numeric>
+
 using namespace mgpu::rt;
 
 int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
@@ -23,13 +25,27 @@ int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
 ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
                          StartOrder mirror)
     : fabric(fabric), firstCluster(fabric.nextCluster), journal(device.options),
-      device(device), worker(device.getWorker(0)), kernel(kernel),
-      mirror(std::move(mirror)),
+      turns(device.steering.chooser), device(device),
+      worker(device.getWorker(0)), kernel(kernel),
+      chooser(device.steering.chooser),
+      random(device.steering.getRandom(UINT32_MAX)),
+      isMirrored(std::ssize(mirror) == kernel.countDevices() &&
+                 std::ssize(mirror.front()) == kernel.countClusters()),
       completedAtStart(
           std::exchange(fabric.completedAtTrigger, std::nullopt).value_or(0)),
       capacity(getCapacity(device, kernel)), progress(kernel.countDevices()) {
   fabric.checker.startLaunch(firstCluster, kernel.countDevices(),
                              kernel.flags & MgpuiLaunchStaggered);
+  for (size_t i = 0; i < progress.size(); ++i) {
+    std::vector<int64_t> &order = progress[i].order;
+    order.resize(kernel.countClusters());
+    std::iota(order.begin(), order.end(), 0);
+    if (isMirrored)
+      order = std::move(mirror[i]);
+    else if (chooser)
+      chooser->shuffle(order);
+    isInOrder &= std::ranges::is_sorted(order);
+  }
 }
 
 ResidentRun::Resident::Resident(ResidentRun &run, int device,
@@ -37,19 +53,19 @@ ResidentRun::Resident::Resident(ResidentRun &run, int device,
     : journal(run.device.options),
       link{.isCancelled = [] { return false; },
            .awaitTurn = [] {},
-           .steal = [&run, device] { return run.takeCluster(device); },
+           .steal = [&run, this] { return run.steal(*this); },
            .reductions = run.reductions,
            .number = number,
            .device = device,
            .residents = &run,
-           .isMirrored = !run.mirror.empty()},
+           .isMirrored = run.isMirrored},
       index(index) {}
 
 int ResidentRun::getTurn(size_t of) const {
-  return static_cast<int>(mirror.empty() ? of : progress.size() - 1 - of);
+  return static_cast<int>(isMirrored ? progress.size() - 1 - of : of);
 }
 
-ResidentRun::StartOrder ResidentRun::getMirror() const {
+StartOrder ResidentRun::getMirror() const {
   StartOrder order;
   for (const Progress &own : progress) {
     std::vector<bool> hasSignalled(kernel.countClusters());
@@ -65,11 +81,26 @@ ResidentRun::StartOrder ResidentRun::getMirror() const {
 }
 
 std::optional<int64_t> ResidentRun::takeCluster(int from) {
-  int64_t count = kernel.countClusters();
-  if (progress[from].dispatched == count)
+  Progress &own = progress[from];
+  if (own.dispatched == kernel.countClusters())
     return std::nullopt;
-  int64_t position = progress[from].dispatched++;
-  return mirror.empty() ? position : mirror[from][position];
+  return own.order[own.dispatched++];
+}
+
+std::optional<int64_t> ResidentRun::steal(Resident &thief) {
+  Progress &own = progress[thief.link.device];
+  // One of the next few, or a failure, after which nothing is left for it.
+  size_t offers = std::min<int64_t>(kernel.countClusters() - own.dispatched, 3);
+  if (chooser && offers > 0 && !thief.hasFailedToSteal) {
+    size_t answer = chooser->choose(offers + 1);
+    turns.noteAnswer();
+    thief.hasFailedToSteal = answer == offers;
+    auto next = own.order.begin() + own.dispatched;
+    if (!thief.hasFailedToSteal)
+      std::rotate(next, next + static_cast<ptrdiff_t>(answer),
+                  next + static_cast<ptrdiff_t>(answer) + 1);
+  }
+  return thief.hasFailedToSteal ? std::nullopt : takeCluster(thief.link.device);
 }
 
 bool ResidentRun::haveAllStarted() const {
@@ -111,14 +142,18 @@ bool ResidentRun::admit() {
 }
 
 bool ResidentRun::resumeWaiter() {
-  auto found = std::ranges::find_if(
-      waiters, [](const auto &entry) { return (*entry.second.isReady)(); });
-  if (found == waiters.end())
-    return false;
-  found->second.agent->wake();
-  enqueue(found->second.agent->cluster.launch.number);
-  waiters.erase(found);
-  return true;
+  Agent *agent = turns.resume();
+  if (agent)
+    enqueue(agent->cluster.launch.number);
+  return agent != nullptr;
+}
+
+/// Finds something to run when no cluster is ready.
+bool ResidentRun::advance() {
+  // Clusters that cannot affect each other need no interleaving.
+  if (!(kernel.flags & MgpuiLaunchCommunicates) && resumeWaiter())
+    return true;
+  return admit() || resumeWaiter() || overfill();
 }
 
 /// Gives the devices room for more clusters than they have. If the run then
@@ -128,7 +163,7 @@ bool ResidentRun::overfill() {
     return false;
   if (stalled.empty())
     stalled = describeBlockedAgents();
-  if (!mirror.empty() ||
+  if (!isInOrder ||
       std::ssize(residents) * kernel.getClusterSize() * kernel.warpgroups >
           StackPool::maxStacks / (1 + warpsPerWarpgroup))
     return false;
@@ -155,8 +190,10 @@ void ResidentRun::step(ClusterNumber number) {
     // do share one limit, or a deadlock would take the limit of each to show.
     if (stepsSinceChange > device.options.maxSteps)
       resident.journal.steps = device.options.maxSteps;
-    admit();
-    while (resumeWaiter()) {
+    if (!chooser) {
+      admit();
+      while (resumeWaiter()) {
+      }
     }
     enqueue(number);
     return;
@@ -173,10 +210,11 @@ void ResidentRun::step(ClusterNumber number) {
 }
 
 void ResidentRun::keep(Resident &resident) {
-  journal.findings.absorb(std::move(resident.journal.findings));
-  if (!resident.journal.output.empty())
+  Journal own = std::exchange(resident.journal, Journal(device.options));
+  if (!own.output.empty())
     outputs[{resident.link.device, resident.index}] =
-        std::move(resident.journal.output);
+        std::exchange(own.output, {});
+  journal.append(std::move(own));
 }
 
 void ResidentRun::retire(ClusterNumber number) {
@@ -194,18 +232,27 @@ void ResidentRun::retire(ClusterNumber number) {
 
 void ResidentRun::run() {
   while (!stopped) {
-    // Only a cluster for which there is no room can be stolen.
-    if (kernel.maySteal() && admit())
+    // Unless a chooser says so, only a cluster without room can be stolen.
+    if (kernel.maySteal() && !chooser && admit())
       continue;
     if (!ready.empty()) {
+      if (random)
+        std::swap(ready.front(), ready[random->below(ready.size())]);
       ClusterNumber number = ready.front();
       ready.pop_front();
       if (residents.contains(number))
         step(number);
-    } else if (!admit() && !resumeWaiter() && !overfill()) {
+    } else if (!advance()) {
       break;
     }
   }
+  if (chooser)
+    chooser->endLaunch();
+  // Steps can be put in any order only among clusters that are resident at
+  // once.
+  if (turns.hasHadSteps() && kernel.flags & MgpuiLaunchCommunicates &&
+      kernel.countClusters() > getCapacity(device, kernel))
+    device.steering.reachesAll = false;
   if (!stopped && residents.empty())
     fabric.checker.checkExit(journal.findings);
   if (!stopped)
@@ -246,7 +293,7 @@ void ResidentRun::reportBlocked() {
     stalled.clear();
     reportDeadlock(journal.findings, describeBlockedAgents(),
                    residents.begin()->second.cluster->describeExits());
-  } else if (!stalled.empty() && mirror.empty()) {
+  } else if (!stalled.empty() && isInOrder) {
     journal.findings.report(
         {Check::NotResident, stalled.front().site}, [&](Finding &finding) {
           finding.message =
@@ -291,13 +338,25 @@ void ResidentRun::noteSignal(const Cluster &cluster) {
     progress[resident.link.device].signallers.push_back(resident.index);
 }
 
-void ResidentRun::awaitLate(Agent &agent, const std::function<bool()> &isReady,
-                            const std::function<std::string()> &describe) {
-  hasWaited = true;
+void ResidentRun::noteWait(const Agent &agent) {
+  Resident &resident = residents.at(agent.cluster.launch.number);
+  int64_t &waiters = progress[resident.link.device].waiters;
+  waiters += std::exchange(resident.hasWaited, true) ? 0 : 1;
+  // While fewer wait than fit, every other cluster finds room.
+  int64_t room = getCapacity(device, kernel);
+  if (waiters >= room && kernel.countClusters() > room)
+    resident.journal.choices.add(agent.site, Reach::Sampled, [&] {
+      return concat("clusters that wait here can fill the device, which holds ",
+                    room, " of ", kernel.countClusters(),
+                    ", so the order in which they start can matter");
+    });
+}
+
+void ResidentRun::awaitTurn(Agent &agent, Step step,
+                            const Condition &condition) {
+  // The lowest device, or on one device the lowest cluster, runs far ahead.
   const LaunchLink &link = agent.cluster.launch;
-  do {
-    waiters.insert({progress.size() > 1 ? getTurn(link.device) : link.number,
-                    {&agent, &isReady}});
-    agent.sleep(describe);
-  } while (!isReady());
+  turns.await(agent, std::move(step),
+              progress.size() > 1 ? getTurn(link.device) : link.number,
+              condition);
 }

@@ -5,17 +5,15 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/Fabric.h"
+#include "Machine/Turns.h"
 
 namespace mgpu::rt {
 
-/// One run of a grid whose clusters may wait for each other. All that the
-/// devices hold at once take turns on one host thread, so the run depends on
-/// nothing but the program.
+/// One run of a grid whose clusters may wait for each other, or that a chooser
+/// steers. All that the devices hold at once take turns on one host thread, so
+/// the run depends on nothing but the program and its steering.
 class ResidentRun {
 public:
-  /// For each device, the order in which its clusters start.
-  using StartOrder = std::vector<std::vector<int64_t>>;
-
   /// With a `mirror`, clusters start in its order, and the last device,
   /// warpgroup and warp go first.
   ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
@@ -37,10 +35,12 @@ public:
   void noteChange(const Buffer &buffer);
   void noteSignal(const Cluster &cluster);
 
-  /// Blocks until `isReady` holds and nothing else can run. A wait that passes
-  /// late has the most signals to mistake for the one it means (GL4).
-  void awaitLate(Agent &agent, const std::function<bool()> &isReady,
-                 const std::function<std::string()> &describe);
+  /// Says that `agent` is at an op that may wait for another cluster.
+  void noteWait(const Agent &agent);
+
+  /// Blocks until `condition` holds and nothing else can run. A wait that
+  /// passes late has the most signals to mistake for the one it means (GL4).
+  void awaitTurn(Agent &agent, Step step, const Condition &condition);
 
   ClusterNumber getOldestResident() const { return residents.begin()->first; }
 
@@ -48,11 +48,7 @@ public:
   const ClusterNumber firstCluster;
   Journal journal;
   bool stopped = false;
-  bool hasWaited = false;
-  /// Whether an atomic or a wait could have met other writes than it did.
-  bool dependsOnTiming = false;
-  /// The blocked agents, if the clusters that a device holds could not go on.
-  std::vector<Note> stalled;
+  Turns turns;
 
 private:
   struct Resident {
@@ -64,25 +60,28 @@ private:
     int64_t index;
     bool isQueued = false;
     bool hasSignalled = false;
+    bool hasWaited = false;
+    bool hasFailedToSteal = false;
   };
   struct Progress {
+    /// The clusters. Those before `dispatched` have started or were stolen.
+    std::vector<int64_t> order;
     int64_t dispatched = 0;
     int64_t resident = 0;
+    int64_t waiters = 0;
     /// Clusters, in the order of their first atomic write.
     std::vector<int64_t> signallers;
-  };
-  struct Waiter {
-    Agent *agent;
-    const std::function<bool()> *isReady;
   };
 
   /// Gives the place of a device in the order of turns, and the reverse.
   int getTurn(size_t device) const;
   void keep(Resident &resident);
   std::optional<int64_t> takeCluster(int device);
+  std::optional<int64_t> steal(Resident &thief);
   bool haveAllStarted() const;
   bool admit();
   bool resumeWaiter();
+  bool advance();
   bool overfill();
   void enqueue(ClusterNumber number);
   void step(ClusterNumber number);
@@ -93,7 +92,11 @@ private:
   Device &device;
   Worker &worker;
   const Kernel &kernel;
-  const StartOrder mirror;
+  Chooser *const chooser;
+  std::optional<Random> random;
+  const bool isMirrored;
+  /// Whether clusters start in the order of the grid.
+  bool isInOrder = true;
   const ClusterNumber completedAtStart;
   int64_t capacity;
   std::vector<Progress> progress;
@@ -103,9 +106,8 @@ private:
   std::deque<ClusterNumber> ready;
   /// What each cluster has printed, by device and place in the grid.
   std::map<std::pair<int, int64_t>, std::string> outputs;
-  /// By device, or on one device by cluster. The lowest goes first, and so runs
-  /// far ahead of the others.
-  std::multimap<int, Waiter> waiters;
+  /// The blocked agents, if the clusters that a device holds could not go on.
+  std::vector<Note> stalled;
   std::unordered_map<const Buffer *, std::set<ClusterNumber>> watchers;
   /// Stays empty: on one thread, reductions need not wait for their turn.
   ReductionQueue reductions;

@@ -23,7 +23,10 @@ static std::string describe(const View &semaphore) {
 static void signal(Agent &agent, const View &semaphores, int64_t amount,
                    MgpuiScope scope, std::span<const Stamp> dma = {}) {
   // Each signal of a multicast publishes all of them.
-  forEachPart(semaphores, {.engine = Engine::Semaphore, .scope = scope},
+  forEachPart(semaphores,
+              {.engine = Engine::Semaphore,
+               .scope = scope,
+               .reduction = MgpuiReduceAdd},
               [&](const View &one, Mover mover) {
                 // A DMA's own access stands for its signal, should that come
                 // too late.
@@ -34,8 +37,11 @@ static void signal(Agent &agent, const View &semaphores, int64_t amount,
               });
   forEachPart(semaphores, {}, [&](const View &one, Mover) {
     Flag &flag = getFlag(agent, one);
-    flag.signal(getParty(agent), scope, amount, dma);
-    agent.cluster.launch.residents->dependsOnTiming |= flag.dependsOnTiming;
+    flag.reduce(getParty(agent), {MgpuiOrderRelease, scope},
+                getCount(agent, one), MgpuiReduceAdd, amount);
+    if (!dma.empty())
+      flag.addDma(getParty(agent), dma);
+    checkContention(agent, one);
     addTo(agent, one, amount);
     one.buffer->lastSignal = agent.site;
   });
@@ -45,7 +51,9 @@ void mgpui_semaphore_signal(MgpuiContext *context, int64_t site, MgpuiRef ref,
                             const int64_t *starts, int64_t amount,
                             int64_t scope) {
   Agent &agent = Agent::enter(context, site);
-  signal(agent, takeElement(agent, ref, starts), static_cast<int32_t>(amount),
+  View semaphores = takeElement(agent, ref, starts);
+  awaitTurn(agent, {semaphores}, MgpuiReduceAdd);
+  signal(agent, semaphores, static_cast<int32_t>(amount),
          static_cast<MgpuiScope>(scope));
 }
 
@@ -60,18 +68,23 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
   // Each stops the run if there is nothing to wait on.
   getFlag(agent, semaphore);
   getCount(agent, semaphore);
-  agent.cluster.launch.residents->awaitLate(
-      agent, [&] { return getCount(agent, semaphore) >= amount; },
-      [&] {
-        return concat("for ", describe(semaphore), " to reach ", amount,
-                      ", but it is ", getCount(agent, semaphore));
-      });
+  ResidentRun &run = *agent.cluster.launch.residents;
+  run.noteWait(agent);
+  run.awaitTurn(agent,
+                getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
+                        /*canBlock=*/true),
+                {[&] { return getCount(agent, semaphore) >= amount; },
+                 [&] {
+                   return concat("for ", describe(semaphore), " to reach ",
+                                 amount, ", but it is ",
+                                 getCount(agent, semaphore));
+                 }});
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
-  Flag &flag = getFlag(agent, semaphore);
-  flag.await(getParty(agent), scope,
-             int64_t{getCount(agent, semaphore)} - amount);
-  agent.cluster.launch.residents->dependsOnTiming |= flag.dependsOnTiming;
+  getFlag(agent, semaphore)
+      .awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
+                  getCount(agent, semaphore), amount, keep ? 0 : amount);
+  checkContention(agent, semaphore);
   if (!keep)
     addTo(agent, semaphore, -int64_t{amount});
 }
@@ -120,6 +133,7 @@ void mgpui_dma(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
     agent.halt(Check::RunLimit, "cannot count the ", bytes,
                " bytes of a DMA in a semaphore");
 
+  awaitTurn(agent, {received, sent}, MgpuiReduceAdd);
   auto identify = [](const View &semaphore) {
     return std::pair(semaphore.buffer->number, semaphore.offset);
   };

@@ -137,6 +137,17 @@ TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
   return other;
 }
 
+void TensorMemory::noteRequest(Agent &agent, bool allocates) {
+  Viewpoint viewpoint = agent.getViewpoint();
+  if (!allocs.precedes(viewpoint) ||
+      (allocates && !deallocs.precedes(viewpoint)))
+    agent.journal.choices.add(agent.site, Reach::Sampled, [] {
+      return "this op can come before or after another agent's request for "
+             "tensor memory, which decides addresses and who must wait";
+    });
+  (allocates ? allocs : deallocs).add(viewpoint);
+}
+
 bool TensorMemory::isFree(int64_t column, int64_t columns) const {
   return std::ranges::none_of(allocations, [&](const auto &entry) {
     return entry.first < column + columns &&
@@ -181,6 +192,7 @@ void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
 void TensorMemory::allocate(Agent &agent, const View &slot, int64_t columns,
                             bool paired) {
   checkRequest(agent, columns);
+  noteRequest(agent, /*allocates=*/true);
   Request own{&agent, std::nullopt, columns};
   Request *other = nullptr;
   if (paired) {
@@ -232,6 +244,7 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
                found == allocations.end()
                    ? "no allocation starts there"
                    : concat("that allocation has ", found->second.columns));
+  noteRequest(agent, /*allocates=*/false);
   Request own{&agent, address, columns};
   Request *other = paired ? meetPeer(own, "dealloc") : nullptr;
   if (other) {

@@ -1,5 +1,4 @@
-//===- TensorMemory.h - A block's tensor memory and its allocations -*- C++
-//-*-===//
+//===- TensorMemory.h - A block's tensor memory -----------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_MACHINE_TENSORMEMORY_H
 #define MGPU_LIB_RUNTIME_MACHINE_TENSORMEMORY_H
@@ -48,6 +47,8 @@ private:
   /// that came first, which sleeps until the other wakes it.
   Request *meetPeer(Request &own, const char *what);
   int64_t awaitRoom(Agent &agent, int64_t columns, const TensorMemory &other);
+  /// Notes an alloc or a dealloc, whose order decides addresses and blocking.
+  void noteRequest(Agent &agent, bool allocates);
   bool isFree(int64_t column, int64_t columns) const;
   void occupy(Agent &agent, int64_t column, int64_t columns);
   void vacate(Agent &agent, int64_t column, int64_t columns);
@@ -61,6 +62,7 @@ private:
   /// The latest dealloc of the columns that have had one.
   IntervalMap<std::optional<Event>> freed;
   std::optional<Event> relinquished, lastMeeting;
+  MomentSet allocs, deallocs;
   Request *waiting = nullptr;
   std::vector<Agent *> awaitingRoom;
 };

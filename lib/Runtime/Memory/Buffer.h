@@ -52,6 +52,7 @@ struct Buffer {
   /// For global memory. Null once freed.
   Bytes data = {};
   bool isConstant = false;
+  bool startsUnwritten = false;
   /// Whether the running launch might write it.
   bool writable = false;
   /// Among how many devices it is divided.

@@ -4,6 +4,8 @@
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 
+#include <algorithm>
+
 using namespace mgpu::rt;
 namespace context = boost::context;
 
@@ -37,6 +39,7 @@ struct PooledStack {
 Scheduler::Fiber &Scheduler::spawn(std::function<void()> body, bool goesFirst) {
   Fiber &fiber = fibers.emplace_back();
   fiber.position = std::prev(fibers.end());
+  fiber.priority = random ? static_cast<int64_t>(random->next()) : 0;
   fiber.context =
       context::fiber(std::allocator_arg, PooledStack{&stacks},
                      [this, body = std::move(body)](context::fiber &&caller) {
@@ -48,11 +51,18 @@ Scheduler::Fiber &Scheduler::spawn(std::function<void()> body, bool goesFirst) {
   return fiber;
 }
 
+Scheduler::Fiber *Scheduler::takeNext() {
+  auto next = random ? std::ranges::max_element(ready, {}, &Fiber::priority)
+                     : ready.begin();
+  Fiber *fiber = *next;
+  ready.erase(next);
+  return fiber;
+}
+
 bool Scheduler::run() {
   paused = false;
   while (!ready.empty() && !stopped && !paused) {
-    running = ready.front();
-    ready.pop_front();
+    running = takeNext();
     running->context = std::move(running->context).resume();
     if (!running->context)
       fibers.erase(running->position);
@@ -62,15 +72,25 @@ bool Scheduler::run() {
 
 void Scheduler::suspend() { loop = std::move(loop).resume(); }
 
-void Scheduler::yield() {
-  if (ready.empty())
-    return;
+void Scheduler::requeue(int64_t priority) {
+  running->priority = priority;
   wake(*running);
   suspend();
 }
 
+void Scheduler::yield() {
+  if (!ready.empty())
+    requeue(--lowest);
+}
+
 void Scheduler::pause() {
   paused = true;
-  wake(*running);
-  suspend();
+  requeue(--lowest);
+}
+
+void Scheduler::perturb(bool mayPause) {
+  if (!random || !random->oneIn(8))
+    return;
+  paused = mayPause && random->oneIn(4);
+  requeue(static_cast<int64_t>(random->next()));
 }

@@ -3,11 +3,14 @@
 #ifndef MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
 #define MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
 
+#include "Support/Random.h"
+
 #include <boost/context/fiber.hpp>
 
 #include <deque>
 #include <functional>
 #include <list>
+#include <optional>
 #include <vector>
 
 namespace mgpu::rt {
@@ -35,17 +38,19 @@ private:
   std::vector<boost::context::stack_context> stacks;
 };
 
-/// Runs each fiber until it blocks, in the order they became ready. A run
-/// therefore depends on nothing but the program.
+/// Runs each fiber until it blocks, in the order they became ready or by seeded
+/// priorities. A run therefore depends on nothing but the program and the seed.
 class Scheduler {
 public:
   class Fiber {
     friend class Scheduler;
     boost::context::fiber context;
     std::list<Fiber>::iterator position;
+    int64_t priority = 0;
   };
 
-  explicit Scheduler(StackPool &stacks) : stacks(stacks) {}
+  Scheduler(StackPool &stacks, std::optional<Random> random = std::nullopt)
+      : stacks(stacks), random(random) {}
 
   /// `body` must let no exception of its own escape.
   Fiber &spawn(std::function<void()> body, bool goesFirst = false);
@@ -63,12 +68,21 @@ public:
   /// Yields, and makes `run` return.
   void pause();
   void stop() { stopped = true; }
+  /// With a seed, sometimes gives it another priority, or pauses if it may.
+  void perturb(bool mayPause);
 
+  bool isSeeded() const { return random.has_value(); }
   bool wasStopped() const { return stopped; }
   bool isIdle() const { return ready.empty(); }
 
 private:
+  Fiber *takeNext();
+  void requeue(int64_t priority);
+
   StackPool &stacks;
+  std::optional<Random> random;
+  /// Below every priority that was drawn or given so far.
+  int64_t lowest = 0;
   std::deque<Fiber *> ready;
   Fiber *running = nullptr;
   bool stopped = false;

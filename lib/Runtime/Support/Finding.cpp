@@ -2,6 +2,8 @@
 
 #include "mgpu/Runtime/Finding.h"
 
+#include "Support/Text.h"
+
 #include <algorithm>
 #include <array>
 
@@ -107,6 +109,17 @@ Severity Severities::get(Check check, std::span<const Site> involved) const {
   return severity;
 }
 
+/// Returns why a finding that is no error still rules out `verified`, or null.
+static const char *findDoubt(Check check) {
+  if (getInfo(check).severity == Severity::Error)
+    return "is demoted or ignored here";
+  if (check == Check::UnwrittenRead)
+    return "gives a value that may differ on a GPU";
+  if (check == Check::NotModelled)
+    return "leaves something unchecked";
+  return nullptr;
+}
+
 Outcome mgpu::rt::judge(std::vector<Finding> findings,
                         std::optional<Check> stoppedBy,
                         const Severities &severities) {
@@ -122,8 +135,14 @@ Outcome mgpu::rt::judge(std::vector<Finding> findings,
       finding.severity = std::max(finding.severity, Severity::Warning);
     if (finding.severity == Severity::Error)
       outcome.verdict = Verdict::Failed;
+    else if (const char *doubt = findDoubt(finding.check))
+      outcome.unverified.push_back(
+          {finding.site, concat(getName(getInfo(finding.check).kind), " [",
+                                getInfo(finding.check).rule, "] ", doubt)});
     if (finding.severity != Severity::Ignore)
       outcome.findings.push_back(std::move(finding));
   }
+  if (outcome.verdict != Verdict::Passed)
+    outcome.unverified.clear();
   return outcome;
 }

@@ -1,0 +1,55 @@
+//===- AtomicRanges.cpp - Where reductions of tiles meet others -----------===//
+
+#include "Checker/AtomicRanges.h"
+
+#include "Checker/Contention.h"
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+void AtomicRanges::Range::widen(int64_t otherBegin, int64_t otherEnd,
+                                int64_t otherUses) {
+  begin = std::min(begin, otherBegin);
+  end = std::max(end, otherEnd);
+  uses += otherUses;
+}
+
+void AtomicRanges::add(const Access &access, const Footprint &bytes,
+                       MgpuiReduction reduction, bool hasFlag) {
+  auto [found, isNew] =
+      ranges.try_emplace({access.buffer->number, access.event.site});
+  Range &range = found->second;
+  if (isNew)
+    range = {INT64_MAX, 0, reduction, hasFlag, 0, access.buffer->name};
+  ++range.uses;
+  for (const Span &span : bytes)
+    range.widen(span.address,
+                span.address + ((span.count - 1) * span.stride) + span.bytes,
+                0);
+}
+
+void AtomicRanges::absorb(const AtomicRanges &other) {
+  for (const auto &[key, range] : other.ranges)
+    if (auto [found, isNew] = ranges.try_emplace(key, range); !isNew)
+      found->second.widen(range.begin, range.end, range.uses);
+}
+
+void AtomicRanges::findChoices(OpenChoices &choices) const {
+  for (const auto &[key, tile] : ranges) {
+    if (tile.hasFlag)
+      continue;
+    for (auto next = ranges.lower_bound({key.first, noSite});
+         next != ranges.end() && next->first.first == key.first; ++next) {
+      const Range &other = next->second;
+      if (other.begin >= tile.end || tile.begin >= other.end ||
+          (other.reduction == tile.reduction && commutes(tile.reduction)) ||
+          (&other == &tile && tile.uses == 1))
+        continue;
+      choices.add(key.second, Reach::Sampled, [name = tile.buffer] {
+        return concat("this reduction of '", name,
+                      "' may come before or after atomics that it does not "
+                      "commute with");
+      });
+    }
+  }
+}

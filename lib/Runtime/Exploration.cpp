@@ -1,0 +1,248 @@
+//===- Exploration.cpp - Runs a program in one schedule or many -----------===//
+
+#include "Explorer/Choosers.h"
+#include "Explorer/PathSearch.h"
+#include "Machine/Context.h"
+#include "mgpu/Runtime/Session.h"
+
+using namespace mgpu::rt;
+
+/// The default budget. It counts steps, not time, so that verdicts repeat.
+static constexpr int64_t defaultMaxSchedules = 1000;
+static constexpr int64_t defaultMaxWork = 4'000'000;
+/// What setting a run up costs.
+static constexpr int64_t workPerRun = 200;
+
+namespace {
+/// What came of one schedule.
+struct Attempt {
+  Journal journal;
+  std::optional<Check> stoppedBy = {};
+  std::vector<Array> results = {};
+  std::string printed = {};
+  std::deque<StartOrder> mirrors = {};
+  bool reachesAll = true;
+  int64_t work = 0;
+};
+
+class Exploration {
+public:
+  Exploration(const Options &options, const HostProgram &program,
+              bool mayRunAgain)
+      : options(options), program(program), arguments(mayRunAgain),
+        mayRunAgain(mayRunAgain), first{Journal(options)},
+        findings(options.severities) {}
+
+  Outcome run();
+  std::vector<Array> takeResults() { return std::move(first.results); }
+
+private:
+  Attempt attempt(const Schedule &schedule, Chooser *chooser = nullptr);
+  void startWith(const Schedule &schedule);
+  /// Takes in a run after the first. Returns whether it ran to its end.
+  bool record(const Attempt &rerun, const Schedule &schedule);
+  bool hasBudget(int share = 1) const;
+  void search();
+  Outcome conclude() const;
+
+  const Options &options;
+  const HostProgram &program;
+  Arguments arguments;
+  const bool mayRunAgain;
+  Attempt first;
+  /// Whether the next run is for its findings alone.
+  bool isQuiet = false;
+
+  int64_t schedules = 0;
+  /// Of the runs after the first.
+  int64_t work = 0;
+  FindingLog findings;
+  OpenChoices choices;
+  std::optional<Schedule> failure;
+  bool outputsDiffer = false;
+  bool isExhausted = false;
+  std::optional<Site> weakStep;
+};
+} // namespace
+
+Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
+  Attempt done{Journal(options)};
+  Options own = options;
+  own.print = [&](std::string_view text) {
+    if (!isQuiet && options.print)
+      options.print(text);
+    // Only runs that are compared need it, and those are short.
+    if (std::ssize(done.printed) < defaultMaxWork)
+      done.printed += text;
+  };
+  // A schedule in which some loop never ends must not take the whole limit.
+  if (schedules > 0)
+    own.maxSteps = std::min(own.maxSteps, (8 * first.work) + (1 << 20));
+
+  PathFollower follower(schedule.path);
+  Sampler sampler(schedule.seed);
+  if (!chooser && schedule.kind == Schedule::Guided)
+    chooser = &follower;
+  if (schedule.kind == Schedule::Sampled)
+    chooser = &sampler;
+  Steering steering{arguments, schedule.seed, chooser};
+  if (schedule.kind == Schedule::Mirrored) {
+    steering.isMirrored = true;
+    steering.mirrors = first.mirrors;
+  }
+
+  Device device(own, steering);
+  Context host(device, device.host, done.journal);
+  if (!host.run([&] { done.results = program(&host); }))
+    done.stoppedBy = done.journal.findings.getLatest();
+  done.mirrors = std::move(steering.mirrors);
+  done.reachesAll = steering.reachesAll;
+  done.work = workPerRun + done.journal.steps + done.journal.otherSteps +
+              (arguments.countBytes() / 1024);
+  return done;
+}
+
+static bool hasError(const Attempt &attempt, const Severities &severities) {
+  return judge(attempt.journal.findings.summarize(), attempt.stoppedBy,
+               severities)
+             .verdict == Verdict::Failed;
+}
+
+void Exploration::startWith(const Schedule &schedule) {
+  first = attempt(schedule);
+  isQuiet = true;
+  schedules = 1;
+  findings = first.journal.findings;
+  choices = first.journal.choices;
+  if (hasError(first, options.severities))
+    failure = schedule;
+}
+
+static bool haveSameBits(const Array &left, const Array &right) {
+  return left.shape == right.shape &&
+         std::equal(left.data.get(), left.data.get() + left.byteSize(),
+                    right.data.get());
+}
+
+bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
+  ++schedules;
+  work += rerun.work;
+  choices.absorb(rerun.journal.choices);
+  if (hasError(rerun, options.severities)) {
+    // A replay must give the same findings.
+    findings = rerun.journal.findings;
+    failure = schedule;
+    return false;
+  }
+  findings.addNew(rerun.journal.findings);
+  if (rerun.stoppedBy)
+    return false;
+  outputsDiffer |=
+      rerun.printed != first.printed || !arguments.matchFirstRun() ||
+      !std::ranges::equal(rerun.results, first.results, haveSameBits);
+  return true;
+}
+
+/// Returns whether one more run fits into the given fraction of the budget.
+bool Exploration::hasBudget(int share) const {
+  if (failure)
+    return false;
+  if (options.maxSchedules > 0)
+    return schedules * share < options.maxSchedules;
+  return schedules * share < defaultMaxSchedules &&
+         (work + first.work) * share <= defaultMaxWork;
+}
+
+/// Half of the budget is kept for sampling: a search that does not end has
+/// varied only the last choices.
+void Exploration::search() {
+  PathSearch paths;
+  bool isWhole = true;
+  while (!isExhausted && hasBudget(/*share=*/2)) {
+    arguments.startRerun();
+    Attempt rerun = attempt({Schedule::Guided}, &paths);
+    isWhole &= record(rerun, {Schedule::Guided, 0, paths.getPath()}) &&
+               rerun.reachesAll && !paths.hasGaps;
+    work += std::exchange(paths.work, 0);
+    if (failure || !paths.advance()) {
+      isExhausted = isWhole && choices.canAllBeExplored();
+      break;
+    }
+  }
+  weakStep = paths.weakStep;
+}
+
+Outcome Exploration::run() {
+  Schedule schedule{Schedule::Seeded, options.seed};
+  if (!options.replay.empty())
+    schedule = Schedule::parse(options.replay).value_or(schedule);
+  if (schedule.kind == Schedule::Mirrored && mayRunAgain) {
+    // It is defined by the run that it mirrors, which must leave no trace.
+    isQuiet = true;
+    arguments.startRerun();
+    first = attempt({});
+    arguments.endReruns();
+    isQuiet = false;
+  }
+  startWith(schedule);
+  if (failure || first.stoppedBy || choices.empty() || !mayRunAgain ||
+      !options.replay.empty())
+    return conclude();
+
+  // This one is tried whatever it costs, since it finds the most.
+  if (options.seed == 0 && options.maxSchedules != 1 &&
+      !std::ranges::all_of(first.mirrors, &StartOrder::empty)) {
+    arguments.startRerun();
+    record(attempt({Schedule::Mirrored}), {Schedule::Mirrored});
+  }
+  search();
+  for (uint32_t seed = options.seed + 1; !isExhausted && hasBudget(); ++seed) {
+    arguments.startRerun();
+    record(attempt({Schedule::Sampled, seed}), {Schedule::Sampled, seed});
+  }
+  return conclude();
+}
+
+Outcome Exploration::conclude() const {
+  Outcome outcome =
+      judge(findings.summarize(), first.stoppedBy, options.severities);
+  outcome.schedules = schedules;
+  if (failure)
+    outcome.replay = failure->getName();
+  if (outcome.verdict != Verdict::Passed)
+    return outcome;
+
+  std::vector<Note> &doubts = outcome.unverified;
+  if (!isExhausted)
+    doubts.insert(doubts.begin(), choices.getNotes().begin(),
+                  choices.getNotes().end());
+  else if (weakStep)
+    doubts.push_back({*weakStep, "every interleaving ran, but no release and "
+                                 "acquire keep this op from a stale value"});
+  else if (outputsDiffer)
+    for (const Note &choice : choices.getNotes())
+      doubts.push_back(
+          {choice.site, concat("no schedule has an error, but the outputs "
+                               "differ: ",
+                               choice.message)});
+  if (doubts.empty())
+    outcome.verdict = Verdict::Verified;
+  return outcome;
+}
+
+Outcome mgpu::rt::explore(const Options &options, const HostProgram &program,
+                          std::vector<Array> &results) {
+  Exploration exploration(options, program, /*mayRunAgain=*/true);
+  Outcome outcome = exploration.run();
+  results = exploration.takeResults();
+  return outcome;
+}
+
+Outcome mgpu::rt::run(const Options &options,
+                      const std::function<void(MgpuiContext *)> &program) {
+  HostProgram withoutResults = [&](MgpuiContext *host) {
+    program(host);
+    return std::vector<Array>();
+  };
+  return Exploration(options, withoutResults, /*mayRunAgain=*/false).run();
+}

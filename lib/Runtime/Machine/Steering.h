@@ -1,0 +1,39 @@
+//===- Steering.h - What makes one run differ from another ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_STEERING_H
+#define MGPU_LIB_RUNTIME_MACHINE_STEERING_H
+
+#include "Explorer/Chooser.h"
+#include "Machine/Arguments.h"
+#include "Support/Random.h"
+
+#include <deque>
+
+namespace mgpu::rt {
+
+/// For each device, the order in which its clusters start.
+using StartOrder = std::vector<std::vector<int64_t>>;
+
+struct Steering {
+  /// Returns the numbers that perturb the turns of agents, if any do.
+  std::optional<Random> getRandom(uint32_t stream) const {
+    return seed == 0 ? std::nullopt : std::optional(Random(seed, stream));
+  }
+
+  Arguments &arguments;
+  uint32_t seed = 0;
+  /// If set, the run is *steered*: one host thread runs all, and each op whose
+  /// outcome clocks may not fix asks this.
+  Chooser *chooser = nullptr;
+  /// An order for each launch whose clusters communicate, or an empty one if
+  /// that launch left no choice. A mirrored run takes these, and any other
+  /// makes them.
+  std::deque<StartOrder> mirrors = {};
+  bool isMirrored = false;
+  /// Cleared by a launch of which the chooser cannot reach every schedule.
+  bool reachesAll = true;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_STEERING_H
