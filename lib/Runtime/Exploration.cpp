@@ -185,8 +185,8 @@ Outcome Exploration::run() {
     isQuiet = false;
   }
   startWith(schedule);
-  if (failure || first.stoppedBy || choices.empty() || !mayRunAgain ||
-      !options.replay.empty())
+  if (failure || first.stoppedBy || !choices.canAnyBeExplored() ||
+      !mayRunAgain || !options.replay.empty())
     return conclude();
 
   // This one is tried whatever it costs, since it finds the most.

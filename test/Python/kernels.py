@@ -58,7 +58,7 @@ def run_clean(function, *args, **options):
     """Returns the outputs of a function whose kernels have no finding at all."""
     with mgpu_interpret.interpret(**options) as session:
         result = function(*args)
-    assert (session.verdict, session.findings) == ("passed", [])
+    assert (session.verdict, session.findings) == ("verified", [])
     return result
 
 

@@ -89,7 +89,7 @@ def test_other_errors_leave_the_block_as_they_are():
     with pytest.raises(ValueError, match="mine"), interpret() as session:
         CORRECT(X)
         raise ValueError("mine")
-    assert session.verdict == "passed"
+    assert session.verdict == "verified"
 
 
 def test_warn_goes_on_and_prints_a_repeated_finding_once(capsys):
@@ -220,7 +220,7 @@ def test_a_nested_block_has_its_own_options_and_session():
         with interpret(on_error="warn") as inner:
             RACY(X)
         assert_same(CORRECT(X), X + 1)
-    assert (outer.verdict, outer.launches) == ("passed", 1)
+    assert (outer.verdict, outer.launches) == ("verified", 1)
     assert (inner.verdict, inner.launches) == ("failed", 1)
 
 
@@ -241,7 +241,7 @@ def test_each_thread_has_its_own_block():
         outside = jax.default_backend(), hasattr(jax.devices()[0], "core_count")
         together.wait()
     assert outside == ("cpu", False)
-    assert [result.result() for result in results] == [("passed", 3), ("failed", 3)]
+    assert [result.result() for result in results] == [("verified", 3), ("failed", 3)]
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_hardware_limits_only_warn():
     x = integers((16, 3))
     with interpret() as session:
         assert_same(build(interpret=CHECKED)(x), x + 1)
-    assert session.verdict == "passed"
+    assert session.verdict == "verified"
     assert ("CAP2", "warning") in [(f.rule, f.severity) for f in session.findings]
     assert ("CAP2", "error") in [(f.rule, f.severity) for f in run_failing(build(), x)]
 

@@ -132,7 +132,7 @@ def test_host_code_around_kernels(function, expected):
     x = X.copy()
     result = run(lower(function, like(x)), x)
     assert_same((result.outputs, x), (expected, X))
-    assert (result.verdict, result.findings) == ("passed", [])
+    assert (result.verdict, result.findings) == ("verified", [])
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, ml_dtypes.int4, ml_dtypes.bfloat16])

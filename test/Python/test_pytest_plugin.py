@@ -70,7 +70,7 @@ def test_an_error_fails_its_test_and_the_summary_shows_it(run_suite):
     assert done.returncode == 1
     assert "KernelError: " in done.stdout
     assert re.search(r"kernels.py:\d+:\d+: error: data-race \[HB1\] in .* and 1 more", done.stdout)
-    assert "kernel launches: 3; verdicts of tests: 2 failed, 1 passed" in done.stdout
+    assert "kernel launches: 3; verdicts of tests: 2 failed, 1 verified" in done.stdout
 
 
 def test_an_architecture_and_a_severity_under_xdist(run_suite):

@@ -294,5 +294,5 @@ def test_the_pytest_flag(tmp_path):
         "    assert (by_rows()(X) == X + 1).all()\n"
     )
     done = python("-m", "pytest", "-p", "no:cacheprovider", "--mgpu=tpu", cwd=tmp_path)
-    assert "kernel launches: 1; verdicts of tests: 1 passed" in done.stdout
+    assert "kernel launches: 1; verdicts of tests: 1 verified" in done.stdout
     assert done.returncode == 0

@@ -423,6 +423,7 @@ func.func @main() {
         scf.yield
       }
       %seen = mgpu.atomic.rmw add relaxed %one to %flag : i32 to memref<i32>
+      mgpu.expect_eq %seen, %one : i32
       mgpu.fence acquire
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
       mgpu.expect_eq %read_x, %ones : tensor<128xf32>

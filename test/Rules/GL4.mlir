@@ -29,7 +29,6 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_block1 {
@@ -38,7 +37,6 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block2 {
-      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -206,7 +204,6 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one keep : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_block1 {
@@ -215,7 +212,6 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block2 {
-      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -252,7 +248,6 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block1 {
-      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
@@ -262,7 +257,6 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
   }
@@ -297,7 +291,6 @@ func.func @main() {
       mgpu.semaphore.wait %sem, %one : memref<i32>
       // expected-error-re @below {{data-race [GL4]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      // expected-error @below {{data-race [GL4]}}
       %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     }
     scf.if %is_warpgroup1 {
@@ -306,7 +299,6 @@ func.func @main() {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_warpgroup2 {
-      // expected-note @below {{plain write of 'y'}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }

@@ -26,4 +26,4 @@ func.func @main() {
 // CHECK-NEXT: mgpu.store %ones {{.*}}
 // CHECK-NEXT: ^
 // CHECK-NEXT: {{.*}}race-report.mlir:14:7: note: fix: no barrier orders the two: the agent that goes first must arrive after its access, and the other must wait before its own
-// CHECK-NEXT: failed: 1 error, 0 warnings
+// CHECK-NEXT: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0

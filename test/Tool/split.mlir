@@ -24,7 +24,7 @@ func.func @main() {
 
 // -----
 
-// CHECK: {{^}}passed:
+// CHECK: {{^}}verified:
 func.func @main() {
   return
 }

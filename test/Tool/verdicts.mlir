@@ -3,9 +3,11 @@
 // DEFINE: %{run} = mgpu-opt %s --interpret --max-steps=1000
 
 // RUN: %exits 0 %{run} --entry=clean | FileCheck %s --check-prefix=CLEAN
-// RUN: %exits 0 %{run} --entry=racy --severity=data-race=ignore | FileCheck %s --check-prefix=CLEAN
+// RUN: %exits 0 %{run} --entry=racy --severity=data-race=ignore | FileCheck %s --check-prefix=IGNORED
 // CLEAN-NOT: {{error|warning}}:
-// CLEAN: passed: 0 errors, 0 warnings
+// CLEAN: verified: 0 errors, 0 warnings; 1 schedule ran, and clocks show that it stands for all
+// IGNORED-NOT: {{error|warning}}:
+// IGNORED: passed: 0 errors, 0 warnings; 1 schedule ran; not verified: {{.*}}verdicts.mlir:{{.*}}: data-race [HB1] is demoted or ignored here
 func.func @clean() {
   return
 }

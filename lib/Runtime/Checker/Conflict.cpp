@@ -68,9 +68,10 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
               "between the two, and neither orders other accesses: use an "
               "arrive and a wait without 'relaxed'"};
     if (components.wasReleasedByExit(later.start.component))
-      return {Check::Race,
-              "an exit lets a barrier's waiters go, but publishes nothing: the "
-              "earlier agent must arrive on a barrier before it exits"};
+      return {
+          Check::Race,
+          "no barrier orders the two: an exit lets waiters go, but publishes "
+          "nothing, so arrive on the barrier before exiting"};
     return {Check::CopyHandOver,
             "a copy's completion publishes that copy alone: arrive on a "
             "barrier after the earlier access, and wait on it before this one"};

@@ -3,8 +3,8 @@
 #include "Machine/LaunchControl.h"
 
 #include "Machine/BarrierOps.h"
-#include "Machine/Cluster.h"
 #include "Machine/Movement.h"
+#include "Machine/ResidentRun.h"
 #include "Memory/Footprint.h"
 
 #include <cstring>
@@ -54,6 +54,21 @@ void LaunchControl::noteFailureSeen(Agent &agent) {
     reportLateRequest(agent, *request, *failureSeen);
 }
 
+static void addChoice(Agent &agent) {
+  const Kernel &kernel = agent.cluster.kernel;
+  if (kernel.countClusters() == 1)
+    return;
+  bool allFit =
+      kernel.countClusters() <= ResidentRun::getCapacity(agent.device, kernel);
+  agent.journal.choices.add(
+      agent.site, allFit ? Reach::None : Reach::Sampled, [&] {
+        return allFit ? "this try_cancel found nothing to steal, since all "
+                        "clusters start at once; lower --sms to check a success"
+                      : "this try_cancel can fail, or take any cluster that "
+                        "has not started";
+      });
+}
+
 void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                           MgpuiRef targetRef, MgpuiRef barriers, int64_t slot,
                           int64_t multicast) {
@@ -68,11 +83,7 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                  " contiguous, aligned bytes, but this view of '",
                  target.buffer->name, "' is at byte ", address);
 
-  if (agent.cluster.kernel.countClusters() > 1)
-    agent.journal.choices.add(agent.site, Reach::Sampled, [] {
-      return "this try_cancel can fail, or take any cluster that has not "
-             "started";
-    });
+  addChoice(agent);
   Response response;
   if (std::optional<int64_t> stolen = agent.cluster.launch.steal()) {
     response.state = Response::success;

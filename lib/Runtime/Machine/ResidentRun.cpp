@@ -42,7 +42,7 @@ ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
     std::iota(order.begin(), order.end(), 0);
     if (isMirrored)
       order = std::move(mirror[i]);
-    else if (chooser)
+    else if (chooser && !kernel.maySteal())
       chooser->shuffle(order);
     isInOrder &= std::ranges::is_sorted(order);
   }
@@ -232,8 +232,8 @@ void ResidentRun::retire(ClusterNumber number) {
 
 void ResidentRun::run() {
   while (!stopped) {
-    // Unless a chooser says so, only a cluster without room can be stolen.
-    if (kernel.maySteal() && !chooser && admit())
+    // Only a cluster for which there is no room can be stolen.
+    if (kernel.maySteal() && admit())
       continue;
     if (!ready.empty()) {
       if (random)
@@ -304,8 +304,8 @@ void ResidentRun::reportBlocked() {
         });
   } else if (!stalled.empty()) {
     journal.findings.report(
-        {Check::NeedsDispatchOrder, stalled.front().site},
-        [&](Finding &finding) {
+        {Check::NeedsDispatchOrder, kernel.site}, [&](Finding &finding) {
+          finding.site = stalled.front().site;
           finding.message =
               concat(describeStall(), ", and need not start them in order");
           finding.fix = "take each block's work from an atomic counter, or "

@@ -24,6 +24,7 @@ _PHRASES = {
     r"allocate it with tiling \[(\d+), (\d+)\]": r"allocate it with TilingTransform((\1, \2))",
     r"'mgpu\.fence\.proxy_alias'": "'fence.proxy.alias', by plgpu.inline_mgpu,",
     r"mgpu\.grid\.wait": "plgpu.griddepcontrol_wait",
+    r"--sms": "interpret(sms=...)",
     r"--max-(steps|memory)": r"interpret(max_\1=...)",
 }
 
@@ -46,5 +47,7 @@ def _reword_finding(finding: Finding) -> Finding:
 
 
 def for_pallas(report: Report) -> Report:
+    unverified = [dataclasses.replace(at, message=_reword(at.message)) for at in report.unverified]
+    report = dataclasses.replace(report, unverified=tuple(unverified))
     # A Python loop is unrolled, so one line can be many ops.
     return report.with_findings(merge_repeats(map(_reword_finding, report.findings)))
