@@ -48,6 +48,9 @@ def run_case(name, arch, watch=contextlib.nullcontext, **options):
     record.update(
         problem=record["problem"] or "\n".join(unsupported),
         launches=session.launches,
+        verdict=session.verdict,
+        schedules=session.schedules,
+        unverified=[f"{at}: {at.message}" for at in session.unverified],
         findings=[
             {"rule": found.rule, "kind": found.kind, "severity": found.severity, "text": str(found)}
             for found in session.findings

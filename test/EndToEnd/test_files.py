@@ -352,7 +352,7 @@ def test_report_on_standard_output(folder):
 @pytest.mark.parametrize(
     ("text", "flags", "status", "verdict", "findings"),
     [
-        (identity("4xf32"), [], PASSED, "passed", []),
+        (identity("4xf32"), [], PASSED, "verified", []),
         (UNWRITTEN, [], PASSED, "passed", [("uninitialized-read", "warning")]),
         (UNWRITTEN, ["--severity=HB6=error"], FAILED, "failed", [("uninitialized-read", "error")]),
         (RACE, [], FAILED, "failed", [("data-race", "error")]),
@@ -387,7 +387,16 @@ def test_report_fields(run, tmp_path, escaped, name):
     source = tmp_path / 'ra"ce é.mlir'
     source.write_text(RACE.replace("NAME", escaped), encoding="utf-8")
     report = run(source, "4xf32=0").report
-    assert set(report) == {"version", "verdict", "summary", "stopped", "findings"}
+    assert set(report) == {
+        "version",
+        "verdict",
+        "summary",
+        "stopped",
+        "schedules",
+        "replay",
+        "unverified",
+        "findings",
+    }
     assert report["stopped"] is False
     assert report["version"] == 1
     (finding,) = report["findings"]

@@ -237,6 +237,9 @@ def spell(op, name, ref):
         f"if_equal %v{op.until} {scope} {types}",
         "fence": f"mgpu.fence {op.order} {scope}",
     }[op.kind]
+    if op.kind == "add" and op.until is None:
+        # Otherwise mgpu lets it read nothing, as it could in another execution.
+        text += f"\nmgpu.expect_eq {name}, {name} : i32"
     if op.until is not None:
         return (
             f"scf.while : () -> () {{\n{text}\n%again = arith.cmpi ne, {name}, %v{op.until} : i32\n"

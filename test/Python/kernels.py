@@ -54,11 +54,11 @@ def assert_same(actual, expected):
         np.testing.assert_array_equal(got.astype(np.float64), wanted.astype(np.float64))
 
 
-def run_clean(function, *args, **options):
+def run_clean(function, *args, verdict="verified", **options):
     """Returns the outputs of a function whose kernels have no finding at all."""
     with mgpu_interpret.interpret(**options) as session:
         result = function(*args)
-    assert (session.verdict, session.findings) == ("verified", [])
+    assert (session.verdict, session.findings) == (verdict, [])
     return result
 
 

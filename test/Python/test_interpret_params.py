@@ -47,7 +47,7 @@ def test_interpret_true_detects_races():
 
 
 def test_races_are_not_detected():
-    run_clean(handover(True, interpret=InterpretGPUParams(detect_races=False)), X)
+    run_clean(handover(True, interpret=InterpretGPUParams(detect_races=False)), X, verdict="passed")
 
 
 def test_a_severity_of_the_block_wins():
@@ -65,7 +65,7 @@ def test_a_race_only_warns(capsys):
 
 def test_force_gpu_interpret_mode_holds_only_inside_it():
     with force_gpu_interpret_mode(InterpretGPUParams(detect_races=False)):
-        run_clean(handover(True), X)
+        run_clean(handover(True), X, verdict="passed")
     check_twin(True, handover(True), [X], None, HANDOVER_RACE)
 
 
@@ -73,7 +73,7 @@ def test_force_gpu_interpret_mode_holds_only_inside_it():
 def test_set_gpu_interpret_mode():
     plgpu.set_gpu_interpret_mode(InterpretGPUParams(detect_races=False))
     try:
-        run_clean(handover(True), X)
+        run_clean(handover(True), X, verdict="passed")
     finally:
         plgpu.set_gpu_interpret_mode(None)
 
@@ -187,7 +187,7 @@ def test_hardware_limits_only_warn():
     x = integers((16, 3))
     with interpret() as session:
         assert_same(build(interpret=CHECKED)(x), x + 1)
-    assert session.verdict == "verified"
+    assert session.verdict == "passed"
     assert ("CAP2", "warning") in [(f.rule, f.severity) for f in session.findings]
     assert ("CAP2", "error") in [(f.rule, f.severity) for f in run_failing(build(), x)]
 

@@ -520,9 +520,14 @@ def test_a_response_is_read_after_its_barrier(buggy):
         (other,), stole = plgpu.query_cluster_cancel(response, ("block",))  # reads
         if buggy:
             plgpu.barrier_wait(landed)
-        out[lax.axis_index("block")] = jnp.where(stole, other, -1)
+        block = lax.axis_index("block")
+
+        @pl.when(block < 2)
+        def _():
+            out[block] = jnp.where(stole, other, -1)
 
     expected = np.array([2, -1], np.int32)
     scratch = [plgpu.TryClusterCancelResult(), BARRIER]
     function = kernel(body, expected, scratch, grid=(3,), grid_names=("block",))
-    check_twin(buggy, function, [], expected, ("CLC1", "response", "asks", "reads"), sms=2)
+    options = {"sms": 2} if buggy else {"sms": 2, "verdict": "passed"}
+    check_twin(buggy, function, [], expected, ("CLC1", "response", "asks", "reads"), **options)

@@ -78,7 +78,8 @@ def test_an_architecture_and_a_severity_under_xdist(run_suite):
     done, outcomes = run_suite(*flags, "sm_suite")
     assert outcomes == dict.fromkeys(["correct", "racy", "racy_method", "blackwell"], "PASSED")
     assert "warning: data-race [HB1] in " in done.stdout
-    assert "kernel launches: 3; verdicts of tests: 3 passed" in done.stdout
+    assert "kernel launches: 3; verdicts of tests: 2 passed, 1 verified" in done.stdout
+    assert "not verified: data-race [HB1] is demoted or ignored here in " in done.stdout
 
 
 def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):

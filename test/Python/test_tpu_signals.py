@@ -62,7 +62,7 @@ def test_a_read_before_the_wait(buggy):
 
 
 def test_interpret_params_decide_whether_races_count():
-    run_clean(early_read(True, interpret=pltpu.InterpretParams()), X, arch="tpu")
+    run_clean(early_read(True, interpret=pltpu.InterpretParams()), X, arch="tpu", verdict="passed")
     run_failing(early_read(True, interpret=pltpu.InterpretParams(detect_races=True)), X, arch="tpu")
 
 

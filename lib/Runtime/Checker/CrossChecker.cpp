@@ -73,9 +73,8 @@ struct CrossChecker::Visit {
   }
 
   bool vouchesFor(const Access &earlier) const {
-    // A narrower scope exempts the two from races with different agents.
-    if (access.isStrong() && access.scope < MgpuiScopeDevice &&
-        getCommonScope(access, earlier) != MgpuiScopeBlock)
+    // A later atomic of narrow scope may be exempt from a race with just one.
+    if (access.isStrong() && getCommonScope(access, earlier) != MgpuiScopeBlock)
       return false;
     return isAfter(earlier, Visible) || hasObserved(access, earlier);
   }

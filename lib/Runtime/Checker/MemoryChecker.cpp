@@ -155,10 +155,11 @@ struct Visit {
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
     // Atomics of different blocks may be exempt from different races.
-    bool isAsExposed =
-        earlier.scope == access.scope && earlier.observes == access.observes &&
-        earlier.isMultimem == access.isMultimem &&
-        (access.scope != MgpuiScopeBlock || areMorallyStrong(earlier, access));
+    bool isAsExposed = earlier.scope == access.scope &&
+                       earlier.observes == access.observes &&
+                       earlier.isMultimem == access.isMultimem &&
+                       (!access.isStrong() ||
+                        getCommonScope(earlier, access) == MgpuiScopeBlock);
     return earlier.effect == access.effect && isAsExposed &&
            isAsync(earlier.engine) == isAsync(access.engine) &&
            usesAsyncProxy(earlier.engine) == usesAsyncProxy(access.engine) &&
