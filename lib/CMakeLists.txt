@@ -1,4 +1,5 @@
 add_subdirectory(Dialect)
+add_subdirectory(Transforms)
 add_subdirectory(Runtime)
 add_subdirectory(Conversion)
 add_subdirectory(Report)

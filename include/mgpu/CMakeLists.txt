@@ -1,6 +1,7 @@
 include_directories(${MLIR_INCLUDE_DIRS})
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Dialect
-                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion)
+                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion
+                    ${CMAKE_CURRENT_BINARY_DIR}/Transforms)
 
 set(LLVM_TARGET_DEFINITIONS Dialect/MGPU.td)
 mlir_tablegen(Dialect/Dialect.h.inc -gen-dialect-decls -dialect=mgpu)
@@ -15,5 +16,8 @@ mlir_tablegen(Dialect/Reference.md -gen-dialect-doc -dialect=mgpu)
 
 set(LLVM_TARGET_DEFINITIONS Conversion/Passes.td)
 mlir_tablegen(Conversion/Passes.h.inc -gen-pass-decls -name MGPU)
+
+set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
+mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name MGPUTransforms)
 
 add_public_tablegen_target(MGPUGenerated)

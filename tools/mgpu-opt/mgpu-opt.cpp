@@ -3,6 +3,7 @@
 #include "Flags.h"
 #include "InterpretPass.h"
 #include "mgpu/Conversion/Passes.h"
+#include "mgpu/Transforms/Passes.h"
 
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
@@ -91,6 +92,7 @@ int main(int argc, char **argv) {
   registerDialects(registry);
   registerAllPasses();
   registerMGPUPasses();
+  registerMGPUTransformsPasses();
   Flags flags;
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv,
