@@ -1,0 +1,54 @@
+"""Decides what became of a mutant, by comparing its run with that of its kernel."""
+
+import dataclasses
+import re
+from collections import Counter
+
+import tool
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    mutant: tool.Mutant
+    # "error", "warning", "survivor", or "missed" for no new finding but no equal results either.
+    fate: str
+    new_rules: tuple[str, ...]
+    verdict: str
+
+
+def _defects(run, severity):
+    """Leaves out elements, agents and counts, which a harmless change of schedule can alter."""
+    return Counter(
+        (
+            found["rule"],
+            frozenset((at["file"], at["line"], at["column"]) for at in found["locations"]),
+            frozenset(re.findall(r"'(\w[^']*)'", found["message"])),
+        )
+        for found in run.findings(severity)
+    )
+
+
+class Judge:
+    def __init__(self, kernel):
+        self.kernel, self.baseline = kernel, tool.run(kernel)
+        # An error in a barrier's protocol hides later ones, so those that are known only warn.
+        while known := [f for f in self.baseline.findings("error") if "barrier" in f["kind"]]:
+            setting = "{}@{file}:{line}=warning".format(
+                known[0]["rule"], **known[0]["locations"][0]
+            )
+            flags = (*self.kernel.flags, f"--severity={setting}")
+            if flags[-1] in self.kernel.flags:
+                raise RuntimeError(f"{kernel.name}: {setting} demotes nothing")
+            self.kernel = dataclasses.replace(kernel, flags=flags)
+            self.baseline = tool.run(self.kernel)
+        if self.baseline.digest is None:
+            raise RuntimeError(f"{kernel.name} does not run to its end:\n{self.baseline.stderr}")
+
+    def judge(self, mutant):
+        run = tool.run(self.kernel, mutant)
+        verdict = run.report["verdict"]
+        for severity in ("error", "warning") if verdict != "incomplete" else ():
+            if new := _defects(run, severity) - _defects(self.baseline, severity):
+                return Outcome(mutant, severity, tuple(sorted({rule for rule, *_ in new})), verdict)
+        fate = "survivor" if run.digest == self.baseline.digest else "missed"
+        return Outcome(mutant, fate, (), verdict)
