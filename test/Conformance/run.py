@@ -64,6 +64,7 @@ SUITES = [
         )
         for count in (2, 8)
     ),
+    Suite("verified", "verified_kernels.py", jax=("newest",)),
     Suite("twins", "bug_twins.py", jax=("newest", "oldest"), source="bug-twins"),
     Suite(
         "interpreter",

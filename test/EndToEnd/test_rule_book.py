@@ -14,6 +14,33 @@ CHECKS = re.findall(
 )
 
 
+def describe_tests(rule):
+    """The rule's row of docs/rule-tests.md."""
+    own = ROOT / f"test/Rules/{rule}.mlir"
+    parts = [part for part in own.read_text().split("// -----") if "func.func" in part]
+    faulty = sum("expected-" in part for part in parts)
+    bugs = [
+        f"[{path.stem}](../test/PublicBugs/{path.name})"
+        for path in sorted(ROOT.glob("test/PublicBugs/*.mlir"))
+        if re.search(rf"expected-.*\[{rule}\]", path.read_text())
+    ]
+    left_out = (ROOT / "docs/rules.md").read_text().partition("## Not modelled")[2]
+    in_part = re.search(rf"^- [\w, ]*\b{rule}\b[\w, ]*:", left_out, re.M)
+    cells = [
+        f"[{rule}](../test/Rules/{rule}.mlir)",
+        faulty,
+        len(parts) - faulty,
+        ", ".join(bugs),
+        "[In part](rules.md#not-modelled)" if in_part else "",
+    ]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def test_the_table_of_tests_is_true():
+    rows = re.findall(r"^\| \[.*", (ROOT / "docs/rule-tests.md").read_text(), re.M)
+    assert rows == list(map(describe_tests, DOCUMENTED))
+
+
 def test_each_rule_has_one_row_and_one_file():
     assert sorted(DOCUMENTED) == sorted(path.stem for path in ROOT.glob("test/Rules/*.mlir"))
     assert {rule for _, rule, _ in CHECKS} <= set(DOCUMENTED)

@@ -1,5 +1,6 @@
 """Each example without work stealing is `verified` in one run, and no schedule changes it."""
 
+import mgpu_interpret
 import numpy as np
 import pytest
 from harness import (
@@ -14,8 +15,6 @@ from harness import (
     STREAM_K_MATMUL,
     random_array,
 )
-
-import mgpu_interpret
 
 PRODUCT = [((130, 640), "f16"), ((640, 264), "f16")]
 INPUTS = {

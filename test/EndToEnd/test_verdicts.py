@@ -13,10 +13,13 @@ def kernel(*roles, grid=None, launch="", before="", after=""):
     """Block i runs role i, and all further blocks the last. Warpgroups, if `launch` has any."""
     who = "mgpu.warpgroup_id" if "warpgroups" in launch else "mgpu.block_id x"
     cases = "\n".join(f"case {i} {{\n{role}\nscf.yield }}" for i, role in enumerate(roles[:-1]))
-    numbers = [*range(9), 300]
+    constants = " ".join(
+        f"%c{n} = arith.constant {n} : index %i{n} = arith.constant {n} : i32"
+        for n in [*range(9), 300]
+    )
     return f"""
 func.func @main() -> {DATA} {{
-  {" ".join(f"%c{n} = arith.constant {n} : index %i{n} = arith.constant {n} : i32" for n in numbers)}
+  {constants}
   %minus1 = arith.constant -1 : i32
   %true = arith.constant true
   %flags = memref.alloc() {{mgpu.name = "flags"}} : {FLAGS}
@@ -318,7 +321,7 @@ def test_waiters_that_can_fill_the_device_are_not_verified(run):
         (write("%c0"), ["--severity=HB1=warning"], "HB1"),
         (write("%c0"), ["--severity=data-race=ignore"], "HB1"),
         (
-            '%s = mgpu.smem.alloc "s" : !mgpu.smem<i32>\n%v = mgpu.load %s : !mgpu.smem<i32> -> i32',
+            '%s = mgpu.smem.alloc "s" : !mgpu.smem<i32> %v = mgpu.load %s : !mgpu.smem<i32> -> i32',
             ["--severity=HB6=ignore"],
             "HB6",
         ),
@@ -331,21 +334,21 @@ def test_a_silenced_finding_caps_the_verdict(run, body, flags, rule):
 
 
 def test_each_schedule_starts_from_the_arguments_as_they_were(run):
-    text = f"""
-func.func @main(%count: memref<i32>, %log: memref<2xi4>) -> (memref<i32>, memref<2xi4>) {{
+    text = """
+func.func @main(%count: memref<i32>, %log: memref<2xi4>) -> (memref<i32>, memref<2xi4>) {
   %c2 = arith.constant 2 : index
   %one = arith.constant 1 : i32
   %seven = arith.constant 7 : i32
   %old = memref.load %count[] : memref<i32>
   %bumped = arith.addi %old, %one : i32
   memref.store %bumped, %count[] : memref<i32>
-  mgpu.launch grid(%c2) {{
+  mgpu.launch grid(%c2) {
     %n = mgpu.atomic.rmw add relaxed %one to %count : i32 to memref<i32>
     %is_small = arith.cmpi sle, %n, %seven : i32
     cf.assert %is_small, "an earlier schedule has left its count behind"
-  }}
+  }
   return %count, %log : memref<i32>, memref<2xi4>
-}}"""
+}"""
     done = run(text, np.int32(5), "2xi4=1,2", outputs=2)
     assert done.clean_outputs()[0] == 8
     assert (done.report["verdict"], done.report["schedules"]) == ("verified", 4)
@@ -363,3 +366,37 @@ def test_a_bad_schedule_name_is_refused(run, name):
 def test_a_path_of_another_program_still_runs(run):
     report = run(EXHAUSTED["lock"], flags=["--replay=path:0.4000000000-9999.7"]).report
     assert (report["verdict"], report["schedules"]) == ("passed", 1)
+
+
+def with_tensor_memory(columns):
+    return f"""
+%columns = arith.constant {columns} : index
+%slot = mgpu.slice %slots[%me] : !mgpu.smem<2xi32> -> !mgpu.smem<i32>
+mgpu.tmem.alloc %slot columns %columns : !mgpu.smem<i32>
+%address = mgpu.load %slot : !mgpu.smem<i32> -> i32
+"""
+
+
+def test_requests_for_tensor_memory_are_tried_in_both_orders(run):
+    """Warpgroup 1 keeps all columns until warpgroup 0, which needs them too, has finished."""
+    free = "mgpu.tmem.dealloc %address columns %columns\n"
+    before = ONE_BARRIER["before"] + '\n%slots = mgpu.smem.alloc "slots" : !mgpu.smem<2xi32>'
+    take = with_tensor_memory(512)
+    text = kernel(take + free + ARRIVE, take + WAIT + free, launch="warpgroups(2)", before=before)
+    assert run(text, flags=["--max-schedules=1"]).report["verdict"] == "passed"
+    assert run(text).errors[0]["kind"] == "deadlock"
+
+
+def test_requests_for_registers_are_tried_in_both_orders(run):
+    """The pool has enough for one. Warpgroup 2 keeps it until warpgroup 1 has had its turn."""
+    more, fewer = "mgpu.setmaxnreg inc 232\n", "mgpu.setmaxnreg dec 136\n"
+    alone = "%n = arith.constant 128 : index\nmgpu.barrier.sync id %me threads %n\n"
+    text = kernel(
+        "mgpu.setmaxnreg dec 40\n",
+        more + alone + fewer + ARRIVE,
+        more + WAIT + alone + fewer,
+        launch="warpgroups(3) registers(136)",
+        before=ONE_BARRIER["before"],
+    )
+    assert run(text, flags=["--max-schedules=1"]).report["verdict"] == "passed"
+    assert run(text).errors[0]["kind"] == "deadlock"
