@@ -137,7 +137,9 @@ def measure_scaling(tool: str, program: str, *pairs: tuple[int, int]) -> list[Ro
 
 def measure_counter(tool: str, few: int, many: int) -> list[Row]:
     def count(blocks: int) -> Callable[[], Cost]:
-        return lambda: run_tool(tool, HERE / "counter.mlir", f"--input={blocks}xi32=0")
+        return lambda: run_tool(
+            tool, HERE / "counter.mlir", f"--input={blocks}xi32=0", "--max-schedules=1"
+        )
 
     short, long = medians(5, count(few), count(many))
     figures = f"{long.seconds:.3f} s and {short.seconds:.3f} s; {long.mebibytes:.0f} MiB"

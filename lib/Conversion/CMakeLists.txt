@@ -8,6 +8,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/Outlining.cpp
   MGPUToRuntime/Polls.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
+  MGPUToRuntime/Shortcuts.cpp
   MGPUToRuntime/SignalPatterns.cpp
   MGPUToRuntime/Support.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp

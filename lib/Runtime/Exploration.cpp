@@ -9,7 +9,7 @@ using namespace mgpu::rt;
 
 /// The default budget. It counts steps, not time, so that verdicts repeat.
 static constexpr int64_t defaultMaxSchedules = 1000;
-static constexpr int64_t defaultMaxWork = 4'000'000;
+static constexpr int64_t defaultMaxWork = 3'000'000;
 /// What setting a run up costs.
 static constexpr int64_t workPerRun = 200;
 
@@ -19,7 +19,6 @@ struct Attempt {
   Journal journal;
   std::optional<Check> stoppedBy = {};
   std::vector<Array> results = {};
-  std::string printed = {};
   std::deque<StartOrder> mirrors = {};
   bool reachesAll = true;
   int64_t work = 0;
@@ -68,15 +67,10 @@ private:
 Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
   Attempt done{Journal(options)};
   Options own = options;
-  own.print = [&](std::string_view text) {
-    if (!isQuiet && options.print)
-      options.print(text);
-    // Only runs that are compared need it, and those are short.
-    if (std::ssize(done.printed) < defaultMaxWork)
-      done.printed += text;
-  };
+  if (isQuiet)
+    own.print = nullptr;
   // A schedule in which some loop never ends must not take the whole limit.
-  if (schedules > 0)
+  if (schedules > 0 && options.maxSchedules == 0)
     own.maxSteps = std::min(own.maxSteps, (8 * first.work) + (1 << 20));
 
   PathFollower follower(schedule.path);
@@ -135,10 +129,15 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
     return false;
   }
   findings.addNew(rerun.journal.findings);
+  if (rerun.stoppedBy == Check::RunLimit)
+    choices.add(noSite, Reach::None, [] {
+      return "some schedule was cut short, since it ran far longer than the "
+             "first; --max-schedules lets it take all of --max-steps";
+    });
   if (rerun.stoppedBy)
     return false;
   outputsDiffer |=
-      rerun.printed != first.printed || !arguments.matchFirstRun() ||
+      !arguments.matchFirstRun() ||
       !std::ranges::equal(rerun.results, first.results, haveSameBits);
   return true;
 }

@@ -78,6 +78,10 @@ def if_is(value, number, body):
     return f"%is = arith.cmpi eq, {value}, %i{number} : i32\nscf.if %is {{\n{body}}}\n"
 
 
+def unless(condition, body):
+    return f"scf.if {condition} {{\n}} else {{\n{body}}}\n"
+
+
 LOCK = loop(
     f"%old = mgpu.atomic.exchange acquire %i1 to %flags[%c0] if_equal %i0 : i32 to {FLAGS}\n"
     "%again = arith.cmpi ne, %old, %i0 : i32"
@@ -89,6 +93,11 @@ TEST = "%ok = mgpu.mbarrier.test %bar parity %c0\n"
 TEST_SPIN = loop(TEST + "%again = arith.xori %ok, %true : i1")
 WAIT = "mgpu.mbarrier.wait %bar parity %c0\n"
 ONE_BARRIER = {"launch": "warpgroups(2)", "before": '%bar = mgpu.mbarrier.alloc "bar" arrivals 1'}
+SECOND_TEST = "%ok2 = mgpu.mbarrier.test %bar2 parity %c0\n"
+TWO_BARRIERS = {
+    "launch": "warpgroups(3)",
+    "before": ONE_BARRIER["before"] + '\n%bar2 = mgpu.mbarrier.alloc "bar2" arrivals 1',
+}
 BIG = {"grid": 300, "launch": ""}
 
 HARMLESS = {
@@ -122,6 +131,31 @@ HARMLESS = {
         spin_while("ne", "%i1", order="relaxed") + load("%last") + read("%c1"), write() + set_flag()
     ),
     "spin on a test": kernel(TEST_SPIN + read("%c1"), write() + ARRIVE, **ONE_BARRIER),
+    "test that spares a wait": kernel(
+        TEST + write() + unless("%ok", WAIT) + read("%c1"), write() + ARRIVE, **ONE_BARRIER
+    ),
+    "test before a spin": kernel(
+        TEST + "%_ = scf.while (%done = %ok) : (i1) -> i1 {\n"
+        "%again = arith.xori %done, %true : i1\nscf.condition(%again) %done : i1\n"
+        f"}} do {{ ^bb0(%d: i1): {TEST.replace('%ok', '%now')} scf.yield %now : i1 }}\n"
+        + read("%c1"),
+        write() + ARRIVE,
+        **ONE_BARRIER,
+    ),
+    "count-down": kernel(
+        write()
+        + add("%minus1")
+        + "%all_in = arith.constant -300 : i32\n"
+        + spin_while("sgt", "%all_in")
+        + READ_ALL,
+        write() + add("%minus1"),
+        **BIG,
+    ),
+    "semaphores that stay in their blocks": kernel(
+        f"mgpu.semaphore.signal %data[%me], %i1 : {DATA}\n"
+        f"mgpu.semaphore.wait %data[%me], %i1 : {DATA}",
+        **BIG,
+    ),
     "test after a wait": kernel(WAIT + TEST, ARRIVE, **ONE_BARRIER),
 }
 
@@ -224,7 +258,7 @@ NEVER_THIS_ORDER = (
     "%a_late = arith.cmpi ne, %a, %i2 : i32 %b_early = arith.cmpi ne, %b, %i0 : i32\n"
     '%fine = arith.ori %a_late, %b_early : i1\ncf.assert %fine, "that order"'
 )
-# Neither the first schedule nor its mirror has these errors.
+# The first schedule has few of these errors.
 RARE = {
     "the test passes at once": (
         kernel(
@@ -247,6 +281,33 @@ RARE = {
     "a waiter takes the only signal": (
         kernel(signal(), wait(keep="keep"), wait(), wait(keep="keep")),
         "deadlock",
+    ),
+    "a failed poll reads": (
+        kernel(
+            loop(TEST + unless("%ok", read("%c0")) + "%again = arith.xori %ok, %true : i1"),
+            ARRIVE + SECOND_TEST + f"scf.if %ok2 {{ {write('%c0')} }}",
+            "mgpu.mbarrier.arrive %bar2",
+            **TWO_BARRIERS,
+        ),
+        "data-race",
+    ),
+    "only a failed poll acquires": (
+        kernel(
+            spin_while("ne", "%i1", order="relaxed")
+            + loop(TEST + unless("%ok", load()) + "%again = arith.xori %ok, %true : i1")
+            + read("%c1"),
+            write() + set_flag(),
+            ARRIVE,
+            **TWO_BARRIERS,
+        ),
+        "data-race",
+    ),
+    "a sum wraps around": (
+        kernel(
+            *["%big = arith.constant 1073741824 : i32\n" + write() + add("%big")] * 4,
+            spin_while("ne", "%i0") + read("%c0"),
+        ),
+        "data-race",
     ),
     "a poll is overtaken": (
         kernel(add(), spin_while("ne", "%i1"), add()),
@@ -366,6 +427,28 @@ def test_a_bad_schedule_name_is_refused(run, name):
 def test_a_path_of_another_program_still_runs(run):
     report = run(EXHAUSTED["lock"], flags=["--replay=path:0.4000000000-9999.7"]).report
     assert (report["verdict"], report["schedules"]) == ("passed", 1)
+
+
+def test_a_read_of_a_semaphore_under_a_dma_is_not_verified(run):
+    text = kernel(
+        f"%from = mgpu.slice %data[%c0] : {DATA} -> !mgpu.gmem<1xi32>\n"
+        f"%to = mgpu.slice %data[%c1] : {DATA} -> !mgpu.gmem<1xi32>\n"
+        f"%done = mgpu.slice %flags[%c0] : {FLAGS} -> !mgpu.gmem<i32>\n"
+        "mgpu.dma %from to %to signal %done : !mgpu.gmem<1xi32> to !mgpu.gmem<1xi32>, "
+        "!mgpu.gmem<i32>\n" + load() + wait(4)
+    )
+    assert "DMA may still be adding" in run(text).report["unverified"][0]["message"]
+
+
+def test_blocks_that_wait_and_may_share_tensor_memory_are_not_verified(run):
+    body = with_tensor_memory(512) + signal() + wait(2, "keep")
+    text = kernel(
+        body + "mgpu.tmem.dealloc %address columns %columns",
+        grid=2,
+        before='%slots = mgpu.smem.alloc "slots" : !mgpu.smem<2xi32>',
+    )
+    assert run(text, flags=["--sms=2"]).report["verdict"] == "verified"
+    assert "share an SM" in run(text, flags=["--sms=1"]).report["unverified"][0]["message"]
 
 
 def with_tensor_memory(columns):

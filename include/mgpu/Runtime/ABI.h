@@ -28,6 +28,8 @@ enum MgpuiSyncFlag : uint8_t {
   // For arrivals only.
   MgpuiSyncDrop = 4,
   MgpuiSyncNoComplete = 8,
+  /// For a test whose failure does nothing but make its agent wait after all.
+  MgpuiSyncShortcut = 16,
 };
 
 /// Flags of an op that signals a barrier when its work is done.
@@ -114,6 +116,8 @@ enum MgpuiUntil : uint8_t {
   MgpuiUntilAbove,
   MgpuiUntilAtLeastUnsigned,
   MgpuiUntilAboveUnsigned,
+  MgpuiUntilAtMost,
+  MgpuiUntilBelow,
 };
 
 enum MgpuiFailure : uint8_t {

@@ -36,14 +36,18 @@ static int getSyncFlags(Adaptor in) {
 }
 
 template <typename Adaptor>
-static Arguments getPhaseArguments(Adaptor in) {
+static Arguments getPhaseArguments(Adaptor in, int moreFlags = 0) {
   MgpuiPhaseForm form = in.getPhase() ? MgpuiPhaseNumber : MgpuiPhaseNext;
   Value phase = in.getPhase();
   if (in.getParity()) {
     form = MgpuiPhaseParity;
     phase = in.getParity();
   }
-  return {in.getBarrier(), getSlot(in), form, {phase, 0}, getSyncFlags(in)};
+  return {in.getBarrier(),
+          getSlot(in),
+          form,
+          {phase, 0},
+          getSyncFlags(in) | moreFlags};
 }
 
 static void addBarrierOps(CallPatterns &patterns) {
@@ -72,7 +76,9 @@ static void addBarrierOps(CallPatterns &patterns) {
     return emit.call(MGPUI(mbarrier_wait), getPhaseArguments(in));
   });
   patterns.add<MBarrierTestOp>([](auto op, auto in, CallBuilder &emit) {
-    return emit.fromWord(emit.call(MGPUI(mbarrier_test), getPhaseArguments(in)),
+    Arguments arguments = getPhaseArguments(
+        in, op->hasAttr(shortcutAttrName) ? MgpuiSyncShortcut : 0);
+    return emit.fromWord(emit.call(MGPUI(mbarrier_test), arguments),
                          op.getType());
   });
   patterns.add<BarrierSyncOp>([](auto, auto in, CallBuilder &emit) {

@@ -152,6 +152,7 @@ static LogicalResult convert(ModuleOp module) {
   freeAllocasOnReturn(module);
 
   markPolls(module);
+  markShortcuts(module);
   ModuleCalls calls(module);
   addContextArguments(module);
   outlineRegions(calls);

@@ -33,7 +33,28 @@ static std::optional<MgpuiUntil> toUntil(Predicate ends, bool isLoadFirst) {
     return MgpuiUntilAtLeastUnsigned;
   if (ends == (isLoadFirst ? Predicate::ugt : Predicate::ult))
     return MgpuiUntilAboveUnsigned;
+  if (ends == (isLoadFirst ? Predicate::sle : Predicate::sge))
+    return MgpuiUntilAtMost;
+  if (ends == (isLoadFirst ? Predicate::slt : Predicate::sgt))
+    return MgpuiUntilBelow;
   return std::nullopt;
+}
+
+/// Returns the one comparison that takes the value, which the loop's condition
+/// may also hand on.
+static arith::CmpIOp getComparison(AtomicLoadOp load) {
+  SmallVector<Operation *> users(load->getUsers());
+  llvm::erase_if(users, llvm::IsaPred<scf::ConditionOp>);
+  return users.size() == 1 ? dyn_cast<arith::CmpIOp>(users.front()) : nullptr;
+}
+
+static bool isUsedAfter(scf::WhileOp loop, AtomicLoadOp load) {
+  return llvm::any_of(
+      llvm::zip(loop.getConditionOp().getArgs(), loop.getResults()),
+      [&](auto pair) {
+        return std::get<0>(pair) == load.getResult() &&
+               !std::get<1>(pair).use_empty();
+      });
 }
 
 static bool doesNothingBut(scf::WhileOp loop, AtomicLoadOp load) {
@@ -45,7 +66,7 @@ static bool doesNothingBut(scf::WhileOp loop, AtomicLoadOp load) {
 
 static std::optional<MgpuiUntil> matchPoll(AtomicLoadOp load) {
   auto loop = dyn_cast<scf::WhileOp>(load->getParentOp());
-  auto compare = dyn_cast_or_null<arith::CmpIOp>(getOnlyUser(load));
+  auto compare = getComparison(load);
   if (!loop || !compare || !doesNothingBut(loop, load))
     return std::nullopt;
   Predicate ends = arith::invertPredicate(compare.getPredicate());
@@ -56,13 +77,14 @@ static std::optional<MgpuiUntil> matchPoll(AtomicLoadOp load) {
     goesOn = negation;
   }
   if (!goesOn->hasOneUse() ||
-      loop.getConditionOp().getCondition() != goesOn->getResult(0))
+      loop.getConditionOp().getCondition() != goesOn->getResult(0) ||
+      (ends != Predicate::eq && isUsedAfter(loop, load)))
     return std::nullopt;
   return toUntil(ends, compare.getLhs() == load.getResult());
 }
 
 Value mgpu::getPollBound(AtomicLoadOp load) {
-  auto compare = cast<arith::CmpIOp>(getOnlyUser(load));
+  auto compare = getComparison(load);
   return compare.getLhs() == load.getResult() ? compare.getRhs()
                                               : compare.getLhs();
 }
@@ -75,7 +97,7 @@ void mgpu::markPolls(ModuleOp module) {
   for (AtomicLoadOp load : loads) {
     load->removeAttr(untilAttrName);
     if (std::optional<MgpuiUntil> until = matchPoll(load)) {
-      load->moveBefore(getOnlyUser(load));
+      load->moveBefore(getComparison(load));
       load->setAttr(untilAttrName, Builder(load).getI64IntegerAttr(*until));
     }
   }

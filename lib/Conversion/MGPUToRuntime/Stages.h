@@ -35,6 +35,11 @@ inline constexpr llvm::StringLiteral untilAttrName = "mgpu.until";
 void markPolls(mlir::ModuleOp module);
 mlir::Value getPollBound(AtomicLoadOp load);
 
+/// Marks each test that only decides whether its agent waits for the same
+/// phase.
+inline constexpr llvm::StringLiteral shortcutAttrName = "mgpu.shortcut";
+void markShortcuts(mlir::ModuleOp module);
+
 /// Guards the loops, functions, divisions and tensor indices of `module`.
 void insertGuards(ModuleCalls &calls);
 

@@ -110,6 +110,7 @@ void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
     settleAll();
     releases = {};
   }
+  hasSeveralWriters |= hasWriterOutside(party.place.cluster);
   isPendingAChain =
       pending.empty() ||
       (isPendingAChain && party.getViewpoint().isAfter(
@@ -136,6 +137,7 @@ void Flag::store(const Party &party, Semantics semantics, int64_t old) {
   Flag fresh;
   fresh.scFences = std::move(scFences);
   fresh.users = std::move(users);
+  fresh.hasSeveralWriters = hasWriterOutside(party.place.cluster);
   fresh.contention = std::move(contention);
   *this = std::move(fresh);
   append(party, semantics, 0);

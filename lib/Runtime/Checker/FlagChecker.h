@@ -68,6 +68,10 @@ public:
   void awaitValue(const Party &party, Semantics semantics, int64_t old);
 
   const Contention &getContention() const { return contention; }
+  bool hasDmaInFlight() const { return !dmasInFlight.empty(); }
+  bool hasWriterOutside(ClusterNumber cluster) const {
+    return latest && (hasSeveralWriters || latest->place.cluster != cluster);
+  }
 
 private:
   struct Write {
@@ -110,6 +114,8 @@ private:
   bool isPendingAChain = true;
   History dmasInFlight;
   Contention contention;
+  /// Whether more than one cluster has written it.
+  bool hasSeveralWriters = false;
   std::map<std::pair<ClusterNumber, const FenceState *>, User> users;
 
   // These explain races.

@@ -79,6 +79,23 @@ void mgpu::rt::checkContention(Agent &agent, const View &element) {
   });
 }
 
+void mgpu::rt::endWait(Agent &agent, const View &element) {
+  checkContention(agent, element);
+  const LaunchLink &link = agent.cluster.launch;
+  if (getFlag(agent, element).hasWriterOutside(link.number))
+    link.residents->noteWait(agent);
+}
+
+int64_t mgpu::rt::getWeight(Agent &agent, const View &element,
+                            int64_t operand) {
+  const ElementInfo &info = element.element();
+  int64_t sum = 0;
+  bool wraps =
+      __builtin_add_overflow(peekSigned(agent, element), operand, &sum) ||
+      signExtend(sum, info.bits) != sum;
+  return wraps || info.kind == NumberKind::Float ? 0 : operand;
+}
+
 int64_t mgpu::rt::peekSigned(Context &context, const View &element) {
   return signExtend(peek(context, element), element.element().bits);
 }
@@ -137,6 +154,10 @@ struct Atomic {
   void read(Effect effect, void *old) const {
     noteRead(effect);
     Flag &flag = getFlag(agent, element);
+    if (flag.hasDmaInFlight())
+      agent.journal.choices.add(agent.site, Reach::None, [] {
+        return "this op reads a semaphore that a DMA may still be adding to";
+      });
     if (effect == Effect::Read)
       flag.load(getParty(agent), semantics);
     else
@@ -147,6 +168,7 @@ struct Atomic {
 
   void noteRead(Effect effect) const {
     checkNotMultimem(agent, element);
+    agent.spins.noteAcquire(agent.cluster.getTick());
     noteAtomic(agent, element, {.scope = semantics.scope, .observes = true},
                effect);
   }
@@ -191,8 +213,20 @@ static bool endsPoll(int64_t value, MgpuiUntil until, int64_t bound) {
     return bits(value) >= bits(bound);
   case MgpuiUntilAboveUnsigned:
     return bits(value) > bits(bound);
+  case MgpuiUntilAtMost:
+    return value <= bound;
+  case MgpuiUntilBelow:
+    return value < bound;
   }
   __builtin_unreachable();
+}
+
+/// For a poll that `value` ends, returns whether no other value so far would.
+static bool isExact(const Contention &history, int64_t value, MgpuiUntil until,
+                    int64_t bound) {
+  bool isHighest = (until == MgpuiUntilAtMost && value == bound) ||
+                   (until == MgpuiUntilBelow && value + 1 == bound);
+  return until == MgpuiUntilEqual || (isHighest && history.staysAtLeast(value));
 }
 
 /// For a poll that `value` ends, returns the least value that would have, if
@@ -202,7 +236,8 @@ static std::optional<int64_t> getThreshold(const Contention &history,
                                            int64_t bound) {
   bool isSigned = until == MgpuiUntilAtLeast || until == MgpuiUntilAbove;
   int64_t floor = until == MgpuiUntilDifferent ? bound : 0;
-  if (bound < 0 || value < floor || !(isSigned || history.staysAtLeast(floor)))
+  if (until == MgpuiUntilAtMost || until == MgpuiUntilBelow || bound < 0 ||
+      value < floor || !(isSigned || history.staysAtLeast(floor)))
     return std::nullopt;
   return until == MgpuiUntilAtLeast || until == MgpuiUntilAtLeastUnsigned
              ? bound
@@ -221,28 +256,25 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
   auto ends = [&] {
     return endsPoll(peekSigned(agent, op.element), until, bound);
   };
-  ResidentRun *run = agent.cluster.launch.residents;
-  if (run && op.element.buffer->space == Space::Global)
-    run->noteWait(agent);
   // A poll that fails may as well not have run, so it only looks for races.
   noteAtomic(agent, op.element, {.scope = op.semantics.scope}, Effect::Read);
   if (agent.device.steering.chooser)
-    run->awaitTurn(agent,
-                   getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
-                   {ends, [] { return "in a loop that nothing will end"; }});
+    agent.cluster.launch.residents->awaitTurn(
+        agent, getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
+        {ends, [] { return "in a loop that nothing will end"; }});
   op.give(value);
   if (!ends())
     return;
   op.noteRead(Effect::Read);
   Flag &flag = getFlag(agent, op.element);
   int64_t found = peekSigned(agent, op.element);
-  if (until == MgpuiUntilEqual)
+  if (isExact(flag.getContention(), found, until, bound))
     flag.awaitValue(getParty(agent), op.semantics, found);
   else if (auto least = getThreshold(flag.getContention(), found, until, bound))
     flag.awaitCount(getParty(agent), op.semantics, found, *least, 0);
   else
     flag.load(getParty(agent), op.semantics);
-  checkContention(agent, op.element);
+  endWait(agent, op.element);
 }
 
 void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
@@ -277,24 +309,19 @@ static void reduceElement(Agent &agent, const View &elements,
                           const void *operand) {
   awaitTurn(agent, {elements}, commutes(reduction) ? reduction : Step::alone);
   const ElementInfo &info = elements.element();
-  // Floats do not count.
-  int64_t weight =
-      info.kind == NumberKind::Float
-          ? 0
-          : signExtend(
-                readItem(info, static_cast<const std::byte *>(operand), 0),
-                info.bits);
-  forEachPart(elements, {.scope = semantics.scope, .reduction = reduction},
-              [&](const View &element, Mover mover) {
-                noteAtomic(agent, element, mover, Effect::Reduce);
-                getFlag(agent, element)
-                    .reduce(getParty(agent), semantics,
-                            peekSigned(agent, element), reduction, weight);
-                checkContention(agent, element);
-                poke(
-                    agent, element,
-                    combine(element, reduction, peek(agent, element), operand));
-              });
+  int64_t amount = signExtend(
+      readItem(info, static_cast<const std::byte *>(operand), 0), info.bits);
+  forEachPart(
+      elements, {.scope = semantics.scope, .reduction = reduction},
+      [&](const View &element, Mover mover) {
+        noteAtomic(agent, element, mover, Effect::Reduce);
+        getFlag(agent, element)
+            .reduce(getParty(agent), semantics, peekSigned(agent, element),
+                    reduction, getWeight(agent, element, amount));
+        checkContention(agent, element);
+        poke(agent, element,
+             combine(element, reduction, peek(agent, element), operand));
+      });
 }
 
 void mgpui_atomic_rmw(MgpuiContext *context, int64_t site, MgpuiRef ref,

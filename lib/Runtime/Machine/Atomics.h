@@ -26,6 +26,14 @@ void awaitTurn(Agent &agent, std::initializer_list<View> elements, int group);
 /// Records a choice if the running op has left the use of a flag open.
 void checkContention(Agent &agent, const View &element);
 
+/// The same for a wait that has passed, which also needed its signallers to be
+/// resident.
+void endWait(Agent &agent, const View &element);
+
+/// Returns `operand`, or zero if a wait cannot count on its moving the element
+/// that far: it is a float, or the sum wraps around.
+int64_t getWeight(Agent &agent, const View &element, int64_t operand);
+
 /// These move the bits of one element, and tell the checker nothing.
 uint64_t peek(Context &context, const View &element);
 void poke(Agent &agent, const View &element, uint64_t bits);

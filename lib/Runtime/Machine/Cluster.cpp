@@ -17,6 +17,7 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
       barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
       scheduler(worker.stacks, device.steering.getRandom(
                                    static_cast<uint32_t>(launch.number))) {
+  journal.otherSteps += kernel.getClusterSize() * kernel.smemBytes / 1024;
   GridPoint first = kernel.getFirstBlock(index);
   for (int rank = 0; rank < kernel.getClusterSize(); ++rank) {
     GridPoint position = Kernel::locate(rank, kernel.cluster);
@@ -31,13 +32,13 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
         Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
         " warpgroups and warps at once; use fewer devices or a lower --sms");
   // Mapping a stack costs about this much.
-  constexpr int64_t stepsPerFiber = 50;
+  constexpr int64_t stepsPerFiber = 150;
   journal.otherSteps += stepsPerFiber;
   agent.fiber = &scheduler.spawn(
       [this, &agent, body = std::move(body)] {
         if (!agent.run(body))
           scheduler.stop();
-        agent.spins.flush(agent);
+        agent.spins.finish(agent);
       },
       /*goesFirst=*/launch.isMirrored);
 }

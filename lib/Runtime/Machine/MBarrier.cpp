@@ -187,9 +187,14 @@ void MBarrier::observe(Agent &agent, int64_t flags) {
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
   int64_t completed = checker.getCurrentPhase();
-  for (WarpProgress &warp : getProgress(agent))
-    if (std::exchange(warp.seen, completed) != completed)
+  agent.spins.noteObserved(this, completed - 1);
+  agent.spins.noteAcquire(agent.cluster.getTick());
+  for (WarpProgress &warp : getProgress(agent)) {
+    if (std::exchange(warp.seen, completed) != completed) {
+      agent.spins.noteEffect(agent.cluster.getTick());
       agent.cluster.noteChange();
+    }
+  }
 }
 
 std::string MBarrier::describeWait(int64_t phase) const {
@@ -239,6 +244,10 @@ bool MBarrier::test(Agent &agent, PhaseName name) {
   if (checker.isSurelyComplete(agent.getTimeline(), phase)) {
     observe(agent, name.flags);
     return true;
+  }
+  if (name.flags & MgpuiSyncShortcut) {
+    agent.spins.noteShortcut(agent, {agent.site, this, phase});
+    return false;
   }
   bool passes = decideTest(agent, phase, name.flags);
   agent.spins.noteTest(agent, {agent.site, this, phase}, passes);

@@ -74,6 +74,8 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
   ResidentRun *residents = agent.cluster.launch.residents;
   if (effect != Effect::Read && !mover.isQuiet)
     noteChange(agent, buffer);
+  if (agent.device.steering.chooser)
+    agent.spins.noteRead(agent.site, agent.cluster.getTick());
   if (residents && buffer.writable && effect != Effect::Write)
     residents->watch(agent.cluster, buffer);
   if (residents && effect != Effect::Read && mover.scope != MgpuiScopeNone)

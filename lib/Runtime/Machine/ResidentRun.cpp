@@ -342,8 +342,15 @@ void ResidentRun::noteWait(const Agent &agent) {
   Resident &resident = residents.at(agent.cluster.launch.number);
   int64_t &waiters = progress[resident.link.device].waiters;
   waiters += std::exchange(resident.hasWaited, true) ? 0 : 1;
-  // While fewer wait than fit, every other cluster finds room.
   int64_t room = getCapacity(device, kernel);
+  if (agent.cluster.pairing &&
+      room * kernel.getClusterSize() > device.getSms() &&
+      kernel.countClusters() * kernel.getClusterSize() > device.getSms())
+    resident.journal.choices.add(agent.site, Reach::None, [] {
+      return "blocks that wait here may share an SM, whose tensor memory mgpu "
+             "does not divide between them";
+    });
+  // While fewer wait than fit, every other cluster finds room.
   if (waiters >= room && kernel.countClusters() > room)
     resident.journal.choices.add(agent.site, Reach::Sampled, [&] {
       return concat("clusters that wait here can fill the device, which holds ",

@@ -35,7 +35,7 @@ public:
   void noteChange(const Buffer &buffer);
   void noteSignal(const Cluster &cluster);
 
-  /// Says that `agent` is at an op that may wait for another cluster.
+  /// Says that `agent` has waited for another cluster.
   void noteWait(const Agent &agent);
 
   /// Blocks until `condition` holds and nothing else can run. A wait that

@@ -38,7 +38,8 @@ static void signal(Agent &agent, const View &semaphores, int64_t amount,
   forEachPart(semaphores, {}, [&](const View &one, Mover) {
     Flag &flag = getFlag(agent, one);
     flag.reduce(getParty(agent), {MgpuiOrderRelease, scope},
-                getCount(agent, one), MgpuiReduceAdd, amount);
+                getCount(agent, one), MgpuiReduceAdd,
+                getWeight(agent, one, amount));
     if (!dma.empty())
       flag.addDma(getParty(agent), dma);
     checkContention(agent, one);
@@ -68,23 +69,21 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
   // Each stops the run if there is nothing to wait on.
   getFlag(agent, semaphore);
   getCount(agent, semaphore);
-  ResidentRun &run = *agent.cluster.launch.residents;
-  run.noteWait(agent);
-  run.awaitTurn(agent,
-                getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
-                        /*canBlock=*/true),
-                {[&] { return getCount(agent, semaphore) >= amount; },
-                 [&] {
-                   return concat("for ", describe(semaphore), " to reach ",
-                                 amount, ", but it is ",
-                                 getCount(agent, semaphore));
-                 }});
+  agent.cluster.launch.residents->awaitTurn(
+      agent,
+      getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
+              /*canBlock=*/true),
+      {[&] { return getCount(agent, semaphore) >= amount; },
+       [&] {
+         return concat("for ", describe(semaphore), " to reach ", amount,
+                       ", but it is ", getCount(agent, semaphore));
+       }});
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
   getFlag(agent, semaphore)
       .awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
                   getCount(agent, semaphore), amount, keep ? 0 : amount);
-  checkContention(agent, semaphore);
+  endWait(agent, semaphore);
   if (!keep)
     addTo(agent, semaphore, -int64_t{amount});
 }

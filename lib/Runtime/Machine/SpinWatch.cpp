@@ -6,10 +6,9 @@
 
 using namespace mgpu::rt;
 
-static void addChoice(Agent &agent, Site site) {
-  agent.journal.choices.add(site, Reach::All, [] {
-    return "this test of an mbarrier can pass or fail";
-  });
+static void addChoice(Agent &agent, Site site, Reach reach = Reach::All) {
+  agent.journal.choices.add(
+      site, reach, [] { return "this test of an mbarrier can pass or fail"; });
 }
 
 void SpinWatch::flush(Agent &agent) {
@@ -17,7 +16,31 @@ void SpinWatch::flush(Agent &agent) {
     return;
   addChoice(agent, failed->site);
   failed.reset();
-  lastChoice = agent.cluster.getTick();
+  lastLesson = agent.cluster.getTick();
+}
+
+void SpinWatch::finish(Agent &agent) {
+  flush(agent);
+  for (const Test &test : std::exchange(shortcuts, {}))
+    addChoice(agent, test.site, Reach::None);
+}
+
+void SpinWatch::noteShortcut(Agent &agent, const Test &test) {
+  if (std::erase_if(shortcuts,
+                    [&](const Test &old) { return old.site == test.site; }) > 0)
+    addChoice(agent, test.site, Reach::None);
+  shortcuts.push_back(test);
+}
+
+void SpinWatch::noteObserved(const MBarrier *barrier, int64_t phase) {
+  std::erase_if(shortcuts, [&](const Test &test) {
+    return test.barrier == barrier && test.phase == phase;
+  });
+}
+
+void SpinWatch::noteRead(Site site, int64_t tick) {
+  if (std::ranges::count(reads, site, &Dated::site) == 0)
+    reads.push_back({site, tick});
 }
 
 void SpinWatch::noteTest(Agent &agent, const Test &test, bool passes) {
@@ -32,16 +55,26 @@ void SpinWatch::noteTest(Agent &agent, const Test &test, bool passes) {
 }
 
 void SpinWatch::noteAnswer(Agent &agent) {
-  answeredAt = agent.cluster.getTick();
+  answerBefore =
+      std::exchange(answer, {agent.site, agent.cluster.getTick()}).tick;
   answers = agent.cluster.launch.residents->turns.noteAnswer();
+}
+
+/// A run without the iteration has all its races if each of its reads was made
+/// before, or is the poll that also ends the loop.
+bool SpinWatch::canOnlyRepeatRaces(int64_t since) const {
+  return std::ranges::all_of(reads, [&](const Dated &read) {
+    return read.tick < since ||
+           (read.site == answer.site && answerBefore < since);
+  });
 }
 
 void SpinWatch::noteRepeat(Agent &agent, int64_t since) {
   if (lastEffect >= since)
     return;
-  if (failed && failedAt >= since && lastChoice < since)
+  if (failed && failedAt >= since && lastLesson < since)
     retried = std::exchange(failed, std::nullopt);
-  if (answeredAt >= since &&
+  if (answer.tick >= since && canOnlyRepeatRaces(since) &&
       answers == agent.cluster.launch.residents->turns.countAnswers())
     agent.device.steering.chooser->noteIdle();
 }
