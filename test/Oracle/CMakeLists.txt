@@ -1,0 +1,12 @@
+# Links nothing of the project, so that it cannot share a mistake with it.
+add_executable(mgpu-oracle
+  Agents.cpp
+  Atomics.cpp
+  Barriers.cpp
+  Effects.cpp
+  Mbarriers.cpp
+  Memory.cpp
+  Parser.cpp
+  Tasks.cpp
+  mgpu-oracle.cpp
+)

@@ -1,0 +1,112 @@
+// Mbarriers: counts, phases, and the ops whose phase depends on the schedule.
+
+#include "Machine.h"
+
+namespace oracle {
+
+using enum Opcode;
+
+/// MB1, MB2, MB13.
+void Machine::initMbarrier(int agent, const Op &op) {
+  MbarrierState &mbarrier = state.mbarriers[program.mbarrierOf(agent, op)];
+  if (mbarrier.init || op.args[1] == 0)
+    fail("barrier-misuse");
+  mbarrier.init = op.accesses;
+  mbarrier.expected = mbarrier.pending = op.args[1];
+  state.agents[agent].view.news.seen |= op.accesses;
+}
+
+/// MB12, CL2.
+MbarrierState &Machine::useMbarrier(int index, int agent, const View &view) {
+  MbarrierState &mbarrier = state.mbarriers[index];
+  if (!(view.news.seen & mbarrier.init))
+    fail("barrier-misuse");
+  int block = index / mbarriersPerBlock;
+  if (block != program.blockOf(agent))
+    requireAlive(block);
+  return mbarrier;
+}
+
+/// MB6.
+bool Machine::passes(int agent, const Op &op) const {
+  return state.mbarriers[program.mbarrierOf(agent, op)].phase % 2 != op.args[1];
+}
+
+/// MB8. The scope is left out, as too narrow a one is only a warning (MB11).
+bool Machine::observe(int agent, const Op &op) {
+  AgentState &self = state.agents[agent];
+  MbarrierState &mbarrier =
+      useMbarrier(program.mbarrierOf(agent, op), agent, self.view);
+  if (!passes(agent, op))
+    return false;
+  mbarrier.isUnobserved = false;
+  self.view.news |= op.has(Modifier::Relaxed) ? mbarrier.completed.relaxed()
+                                              : mbarrier.completed;
+  return true;
+}
+
+/// MB3.
+void Machine::updateMbarrier(int agent, const Op &op) {
+  int index = program.mbarrierOf(agent, op);
+  MbarrierState &mbarrier = useMbarrier(index, agent, state.agents[agent].view);
+  if (op.code != Arrive)
+    mbarrier.tx += op.args[1];
+  if (op.code != Expect) {
+    int count = op.code == Arrive ? op.args[1] : 1;
+    if (op.has(Modifier::Drop))
+      mbarrier.expected -= count;
+    lowerPending(mbarrier, count);
+    mbarrier.gathering |= releasedBy(agent, op);
+  }
+  settleMbarrier(index, agent);
+}
+
+/// MB2.
+void Machine::lowerPending(MbarrierState &mbarrier, int count) {
+  if (count < 1 || count > mbarrier.pending || mbarrier.expected < 1)
+    fail("barrier-misuse");
+  mbarrier.pending -= count;
+}
+
+/// Ends the phase if the actor's step has filled it (MB4).
+void Machine::settleMbarrier(int index, int actor) {
+  MbarrierState &mbarrier = state.mbarriers[index];
+  if (mbarrier.pending != 0 || mbarrier.tx != 0)
+    return;
+  for (int other = 0; other < numActors(); ++other)
+    if (other != actor && dependsOnPhase(other, index))
+      fail("phase");
+  // An early arrival only warns (MB5), but a second unobserved phase does not.
+  if (mbarrier.isUnobserved)
+    fail("phase");
+  mbarrier.isUnobserved = true;
+  ++mbarrier.phase;
+  mbarrier.pending = mbarrier.expected;
+  mbarrier.completed = mbarrier.gathering;
+  mbarrier.gathering = {};
+}
+
+/// Tells whether the actor could step now, and would mean something else once
+/// the phase has ended: a signal would count for the next phase (MB4, MB5), and
+/// a wait that passes would be lapped (MB7).
+bool Machine::dependsOnPhase(int actor, int index) const {
+  if (!canStep(actor))
+    return false;
+  if (int task = actor - program.numAgents(); task >= 0)
+    return program.tasks[task].mbarrier == index;
+  const Op &op = nextOp(actor);
+  switch (op.code) {
+  case Arrive:
+  case ArriveTx:
+  case Expect:
+    return program.mbarrierOf(actor, op) == index;
+  case Wait:
+  case Spin:
+  case Test:
+    return program.mbarrierOf(actor, op) == index && passes(actor, op);
+  default:
+    return false;
+  }
+}
+
+} // namespace oracle

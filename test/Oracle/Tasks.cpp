@@ -1,0 +1,179 @@
+// Asynchronous work: its issue, start and end, and the waits that cover it.
+
+#include "Machine.h"
+
+namespace oracle {
+
+using enum Opcode;
+
+static std::optional<Queue> queueOf(Opcode code) {
+  if (code == TmaStore || code == BulkWait)
+    return BulkQueue;
+  if (code == CpAsync || code == CpWait)
+    return CpQueue;
+  if (code == Wgmma || code == WgmmaWait)
+    return WgmmaQueue;
+  return std::nullopt;
+}
+
+static bool isPending(const TaskState &task) {
+  return task.stage != Stage::Unissued && task.stage != Stage::Done;
+}
+
+/// These tasks touch no data, and only arrive once others are done.
+static bool isSignal(const Task &task) {
+  return task.code == MmaCommit || task.code == CpArrive;
+}
+
+void Machine::issue(int agent, const Op &op) {
+  AgentState &self = state.agents[agent];
+  // WG2.
+  if (op.code == Wgmma && !self.hasFencedRegisters)
+    fail("wgmma-fence");
+  // TC1.
+  if ((op.code == Mma || op.code == TmemLoad || op.code == TmemStore) &&
+      (!program.hasTmem || state.blocks[program.blockOf(agent)].hasFreedTmem))
+    fail("lifetime");
+  if (op.code == MmaCommit)
+    fenceBefore(agent);
+  self.view.news.seen |= op.accesses;
+  std::optional<Queue> queue = queueOf(op.code);
+  for (int task : op.tasks)
+    state.tasks[task] = {
+        self.view,
+        isSignal(program.tasks[task]) ? Stage::Running : Stage::Issued,
+        queue ? self.commits[*queue] : 0};
+}
+
+/// TC6, MB14.
+bool Machine::isCoveredBySignal(int task, int signal) const {
+  const Task &work = program.tasks[task];
+  const Task &info = program.tasks[signal];
+  return task < signal && work.agent == info.agent &&
+         state.tasks[task].stage != Stage::Unissued &&
+         ((work.code == Mma && info.code == MmaCommit) ||
+          (work.code == CpAsync && info.code == CpArrive));
+}
+
+bool Machine::canProgress(int task) const {
+  const TaskState &self = state.tasks[task];
+  if (!isPending(self))
+    return false;
+  const Task &info = program.tasks[task];
+  for (int other = 0; other < std::ssize(program.tasks); ++other) {
+    if (!isPending(state.tasks[other]))
+      continue;
+    const Task &rival = program.tasks[other];
+    if (isCoveredBySignal(other, task))
+      return false;
+    // The rules do not say whether one agent's signals to one block keep their
+    // order. Each covers all that the one before does, so they are taken to.
+    if (isSignal(info) && other < task && rival.agent == info.agent &&
+        rival.code == info.code &&
+        *rival.mbarrier / mbarriersPerBlock == *info.mbarrier / mbarriersPerBlock)
+      return false;
+    if (info.target && rival.target &&
+        isPipelined(std::countr_zero(rival.target),
+                    std::countr_zero(info.target), self.view))
+      return false;
+  }
+  return true;
+}
+
+void Machine::progress(int task) {
+  const Task &info = program.tasks[task];
+  TaskState &self = state.tasks[task];
+  if (self.stage == Stage::Issued) {
+    // A load whose value has been used may outlast the dealloc, with a warning.
+    if ((info.code == Mma || info.code == TmemStore) &&
+        state.blocks[program.blockOf(info.agent)].hasFreedTmem)
+      fail("lifetime");
+    AccessSet fresh = (info.source | info.target) & ~state.begun;
+    begin(fresh, self.view);
+    state.begun |= fresh;
+    state.running |= fresh;
+    self.stage = Stage::Running;
+  } else if (self.stage == Stage::Running && info.code == TmaStore) {
+    state.running &= ~info.source;
+    self.stage = Stage::SourceRead;
+  } else {
+    state.running &= ~(info.source | info.target);
+    finish(task);
+    self.stage = Stage::Done;
+    self.view = {};
+  }
+}
+
+void Machine::finish(int task) {
+  const Task &info = program.tasks[task];
+  if (!info.mbarrier)
+    return;
+  const View &view = state.tasks[task].view;
+  MbarrierState &mbarrier = useMbarrier(*info.mbarrier, info.agent, view);
+  if (isSignal(info)) {
+    lowerPending(mbarrier, 1);
+    // A commit vouches for its MMAs alone (TC6), but it does synchronise (TC8).
+    if (info.code == MmaCommit)
+      mbarrier.gathering |= view.news.relaxed();
+    for (int other = 0; other < task; ++other) {
+      if (!isCoveredBySignal(other, task))
+        continue;
+      const Task &work = program.tasks[other];
+      mbarrier.gathering.seen |= work.source | work.target;
+      if (work.code == Mma)
+        mbarrier.gathering.handed |= work.target;
+    }
+  } else {
+    --mbarrier.tx;
+    mbarrier.gathering.seen |= info.source | info.target;
+  }
+  settleMbarrier(*info.mbarrier, program.numAgents() + task);
+}
+
+/// TMA9, WG3, TC7.
+bool Machine::isCovered(int task, int agent, const Op &wait) const {
+  const Task &info = program.tasks[task];
+  if (info.agent != agent || state.tasks[task].stage == Stage::Unissued)
+    return false;
+  std::optional<Queue> queue = queueOf(wait.code);
+  if (!queue)
+    return info.code == (wait.code == WaitLoad ? TmemLoad : TmemStore);
+  return queueOf(info.code) == queue &&
+         state.tasks[task].group <
+             state.agents[agent].commits[*queue] - wait.args[0];
+}
+
+bool Machine::areCoveredTasksOver(int agent, const Op &wait) const {
+  Stage needed = wait.has(Modifier::Read) ? Stage::SourceRead : Stage::Done;
+  for (int task = 0; task < std::ssize(program.tasks); ++task)
+    if (isCovered(task, agent, wait) && state.tasks[task].stage < needed)
+      return false;
+  return true;
+}
+
+void Machine::learnCoveredTasks(int agent, const Op &wait) {
+  View &view = state.agents[agent].view;
+  for (int task = 0; task < std::ssize(program.tasks); ++task) {
+    if (!isCovered(task, agent, wait))
+      continue;
+    const Task &info = program.tasks[task];
+    view.news.seen |= info.source;
+    // TMA10.
+    if (!wait.has(Modifier::Read))
+      view.news.seen |= info.target;
+    // The fences of TC8 are for other threads, and an agent counts as one.
+    if (wait.code == WaitLoad || wait.code == WaitStore)
+      view.usable |= info.target;
+  }
+}
+
+/// WG2, WG3.
+void Machine::readAccumulator(int agent) {
+  for (int task = 0; task < std::ssize(program.tasks); ++task)
+    if (program.tasks[task].agent == agent &&
+        program.tasks[task].code == Wgmma && isPending(state.tasks[task]))
+      fail("race");
+  state.agents[agent].hasFencedRegisters = false;
+}
+
+} // namespace oracle
