@@ -43,8 +43,10 @@ bool Machine::canRun(int agent) const {
   const Op &op = nextOp(agent);
   switch (op.code) {
   case Wait:
+  case WaitPhase:
+  case WaitNext:
   case Spin:
-    return passes(agent, op) ||
+    return passes(agent, op) || isOutOfStep(agent, op) ||
            !state.mbarriers[program.mbarrierOf(agent, op)].init;
   case ClusterWait:
     return !(state.cluster.arrived >> agent & 1);
@@ -101,6 +103,8 @@ void Machine::run(int agent) {
     updateMbarrier(agent, op);
     break;
   case Wait:
+  case WaitPhase:
+  case WaitNext:
   case Spin:
     observe(agent, op);
     break;
@@ -109,6 +113,7 @@ void Machine::run(int agent) {
     break;
   case TmaLoad:
   case PeerCopy:
+  case PeerStore:
   case TmaStore:
   case CpAsync:
   case CpArrive:
@@ -194,8 +199,8 @@ void Machine::exitAgent(int agent) {
 }
 
 bool Machine::hasExited(int block) const {
-  for (int i = 0; i < program.warpgroups; ++i)
-    if (!state.agents[block * program.warpgroups + i].hasExited)
+  for (int i = 0; i < program.blockSize; ++i)
+    if (!state.agents[block * program.blockSize + i].hasExited)
       return false;
   return true;
 }

@@ -30,8 +30,8 @@ void Machine::arriveNamed(int agent, const Op &op) {
 
 void Machine::settleNamed(int block, int id) {
   NamedBarrierState &barrier = state.named[block * namedBarriersPerBlock + id];
-  int first = block * program.warpgroups;
-  int end = first + program.warpgroups;
+  int first = block * program.blockSize;
+  int end = first + program.blockSize;
   bool canGrow = false;
   bool hasLatecomer = false;
   for (int agent = first; agent < end; ++agent) {
@@ -45,7 +45,8 @@ void Machine::settleNamed(int block, int id) {
   // NB4 releases a round that only exited agents could fill. It orders nothing
   // that they did.
   bool isFull = std::popcount(barrier.arrived) == barrier.count;
-  bool isAbandoned = !canGrow && barrier.count <= program.warpgroups;
+  bool isAbandoned =
+      !canGrow && !program.isForked && barrier.count <= program.blockSize;
   if (!barrier.arrived || !(isFull || isAbandoned))
     return;
   // One step sooner, the latecomer would have been in this round (NB3).

@@ -113,6 +113,8 @@ void EffectLister::run() {
   case PeerCopy:
     return addTask(add(Smem, block, second, Read),
                    add(Smem, block ^ 1, third, Write), block ^ 1);
+  case PeerStore:
+    return addTask(0, add(Smem, block ^ 1, second, Write), block ^ 1);
   case TmaStore:
     return addTask(
         add(Smem, block, first, Read),

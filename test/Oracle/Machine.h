@@ -79,6 +79,8 @@ private:
   // Mbarriers.cpp
   void initMbarrier(int agent, const Op &op);
   MbarrierState &useMbarrier(int index, int agent, const View &view);
+  std::optional<int> namedPhase(int agent, const Op &op) const;
+  bool isOutOfStep(int agent, const Op &op) const;
   bool passes(int agent, const Op &op) const;
   bool observe(int agent, const Op &op);
   void updateMbarrier(int agent, const Op &op);
@@ -92,7 +94,7 @@ private:
   void progress(int task);
   void finish(int task);
   bool isCovered(int task, int agent, const Op &wait) const;
-  bool isCoveredBySignal(int task, int signal) const;
+  bool isCoveredBySignal(int work, int signal) const;
   bool areCoveredTasksOver(int agent, const Op &wait) const;
   void learnCoveredTasks(int agent, const Op &wait);
   void readAccumulator(int agent);

@@ -27,9 +27,26 @@ MbarrierState &Machine::useMbarrier(int index, int agent, const View &view) {
   return mbarrier;
 }
 
+/// The phase that a wait is for, unless it gives only a parity.
+std::optional<int> Machine::namedPhase(int agent, const Op &op) const {
+  if (op.code == WaitNext)
+    return state.mbarriers[program.mbarrierOf(agent, op)].nextPhase[agent];
+  if (op.code == WaitPhase)
+    return op.args[1];
+  return std::nullopt;
+}
+
+/// MB7.
+bool Machine::isOutOfStep(int agent, const Op &op) const {
+  std::optional<int> named = namedPhase(agent, op);
+  int current = state.mbarriers[program.mbarrierOf(agent, op)].phase;
+  return named && *named != current && *named != current - 1;
+}
+
 /// MB6.
 bool Machine::passes(int agent, const Op &op) const {
-  return state.mbarriers[program.mbarrierOf(agent, op)].phase % 2 != op.args[1];
+  int parity = namedPhase(agent, op).value_or(op.args[1]) % 2;
+  return state.mbarriers[program.mbarrierOf(agent, op)].phase % 2 != parity;
 }
 
 /// MB8. The scope is left out, as too narrow a one is only a warning (MB11).
@@ -37,8 +54,11 @@ bool Machine::observe(int agent, const Op &op) {
   AgentState &self = state.agents[agent];
   MbarrierState &mbarrier =
       useMbarrier(program.mbarrierOf(agent, op), agent, self.view);
+  if (isOutOfStep(agent, op))
+    fail("phase");
   if (!passes(agent, op))
     return false;
+  mbarrier.nextPhase[agent] = mbarrier.phase;
   mbarrier.isUnobserved = false;
   self.view.news |= op.has(Modifier::Relaxed) ? mbarrier.completed.relaxed()
                                               : mbarrier.completed;
@@ -101,6 +121,8 @@ bool Machine::dependsOnPhase(int actor, int index) const {
   case Expect:
     return program.mbarrierOf(actor, op) == index;
   case Wait:
+  case WaitPhase:
+  case WaitNext:
   case Spin:
   case Test:
     return program.mbarrierOf(actor, op) == index && passes(actor, op);

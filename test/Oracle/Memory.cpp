@@ -26,8 +26,9 @@ void Machine::check(int access, const View &view) {
 }
 
 /// Tells whether this is a write that a read has followed. The next write must
-/// follow that read, which orders the two writes. No pipeline could free a stage
-/// by a commit otherwise, since a commit does not cover the stage's load (TC6).
+/// follow that read, which orders the two writes. No pipeline could free a
+/// stage by a commit otherwise, since a commit does not cover the stage's load
+/// (TC6).
 bool Machine::hasBeenRead(int index) const {
   const Access &write = program.accesses[index];
   bool found = false;
@@ -56,11 +57,12 @@ bool Machine::isPipelined(int earlier, int later, const View &view) const {
   return a.code == Mma && (view.usable & a.issue);
 }
 
-/// CL2, CL4. A block's own load that outlives it is a completion that nobody
-/// observed, which is only a warning.
+/// CL2, CL4. A block's own work whose result stays in the block may outlive it:
+/// that is a completion that nobody observed, and only a warning.
 bool Machine::needsLiveBlock(const Access &access) const {
   bool isOwn = access.block == program.blockOf(access.agent);
-  return access.space == Space::Smem && !(isOwn && access.code == TmaLoad);
+  bool leavesBlock = access.code == TmaStore || access.code == PeerCopy;
+  return access.space == Space::Smem && (!isOwn || leavesBlock);
 }
 
 void Machine::begin(AccessSet accesses, const View &view) {
@@ -109,8 +111,8 @@ void Machine::fenceBefore(int agent) {
   news.handed |= news.seen & own;
 }
 
-/// TC4. Here a missing fence is only a warning. So is a missing wait for a load,
-/// as the value of every load is used.
+/// TC4. Here a missing fence is only a warning. So is a missing wait for a
+/// load, as the value of every load is used.
 void Machine::freeTmem(int agent) {
   int block = program.blockOf(agent);
   if (!program.hasTmem || state.blocks[block].hasFreedTmem)
@@ -131,8 +133,8 @@ void Machine::checkBlockExit(int block) {
   if (program.hasTmem && !state.blocks[block].hasFreedTmem)
     fail("lifetime");
   AccessSet seen = 0;
-  for (int i = 0; i < program.warpgroups; ++i)
-    seen |= state.agents[block * program.warpgroups + i].view.news.seen;
+  for (int i = 0; i < program.blockSize; ++i)
+    seen |= state.agents[block * program.blockSize + i].view.news.seen;
   forEach(state.live, [&](int index) {
     const Access &access = program.accesses[index];
     if (!needsLiveBlock(access) || access.block != block)

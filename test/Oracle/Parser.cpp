@@ -43,6 +43,9 @@ static const Syntax *findSyntax(const std::string &name) {
       {"wait", {Wait, {mbarrier, parity}}},
       {"spin", {Spin, {mbarrier, parity}}},
       {"test", {Test, {mbarrier, parity}}},
+      {"wait_phase", {WaitPhase, {mbarrier, number}}},
+      {"wait_next", {WaitNext, {mbarrier}}},
+      {"peer_store", {PeerStore, {mbarrier, cell}}},
       {"tma_load", {TmaLoad, {mbarrier, cell, cell}}},
       {"peer_copy", {PeerCopy, {mbarrier, cell, cell}}},
       {"tma_store", {TmaStore, {cell, cell}}},
@@ -143,26 +146,28 @@ static std::optional<Op> parseOp(const std::string &text) {
 static bool parseLaunch(const std::string &text, Program &program) {
   std::istringstream words(text);
   char times = 0;
-  if (!(words >> program.blocks >> times >> program.warpgroups) || times != 'x')
+  if (!(words >> program.blocks >> times >> program.blockSize) || times != 'x')
     return false;
   for (std::string feature; words >> feature;) {
     if (feature == "cluster")
       program.isCluster = true;
     else if (feature == "tmem")
       program.hasTmem = true;
+    else if (feature == "warps")
+      program.isForked = true;
     else
       return false;
   }
   return program.blocks >= 1 && program.blocks <= maxBlocks &&
-         program.warpgroups >= 1 &&
-         program.warpgroups <= maxAgents / program.blocks &&
+         program.blockSize >= 1 &&
+         program.blockSize <= maxAgents / program.blocks &&
          (!program.isCluster || program.blocks == clusterBlocks);
 }
 
 static bool needsCluster(const Op &op) {
   return op.has(Modifier::Peer) || op.has(Modifier::Multicast) ||
-         op.code == Opcode::PeerCopy || op.code == Opcode::ClusterArrive ||
-         op.code == Opcode::ClusterWait;
+         op.code == Opcode::PeerCopy || op.code == Opcode::PeerStore ||
+         op.code == Opcode::ClusterArrive || op.code == Opcode::ClusterWait;
 }
 
 std::optional<Program> parseProgram(const std::string &line) {

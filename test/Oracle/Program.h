@@ -27,21 +27,77 @@ constexpr AccessSet only(int access) { return AccessSet{1} << access; }
 
 /// The README says what each op does, and what its operands are.
 enum class Opcode : uint8_t {
-  Load, Store, ProxyFence,
-  Sync, SyncArrive, ClusterArrive, ClusterWait,
-  Init, InitFence, Inval, Arrive, ArriveTx, Expect, Wait, Spin, Test,
-  TmaLoad, PeerCopy, TmaStore, BulkCommit, BulkWait,
-  CpAsync, CpCommit, CpWait, CpArrive,
-  Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, AccRead,
-  Mma, MmaCommit, TmemLoad, TmemStore, WaitLoad, WaitStore, Before, After,
+  Load,
+  Store,
+  ProxyFence,
+  Sync,
+  SyncArrive,
+  ClusterArrive,
+  ClusterWait,
+  Init,
+  InitFence,
+  Inval,
+  Arrive,
+  ArriveTx,
+  Expect,
+  Wait,
+  Spin,
+  Test,
+  WaitPhase,
+  WaitNext,
+  TmaLoad,
+  PeerCopy,
+  PeerStore,
+  TmaStore,
+  BulkCommit,
+  BulkWait,
+  CpAsync,
+  CpCommit,
+  CpWait,
+  CpArrive,
+  Wgmma,
+  WgmmaFence,
+  WgmmaCommit,
+  WgmmaWait,
+  AccRead,
+  Mma,
+  MmaCommit,
+  TmemLoad,
+  TmemStore,
+  WaitLoad,
+  WaitStore,
+  Before,
+  After,
   Dealloc,
-  Signal, Take, Set, Add, Get, Await, Lock, TryLock, ReleaseFence, AcquireFence,
+  Signal,
+  Take,
+  Set,
+  Add,
+  Get,
+  Await,
+  Lock,
+  TryLock,
+  ReleaseFence,
+  AcquireFence,
   Exit,
 };
 
 enum class Modifier : uint8_t {
-  Smem, ClusterSmem, Gmem, Peer, Multicast, Wide, Reduce, Read, Drop, Keep,
-  Relaxed, Acquire, Release, Plain, Block,
+  Smem,
+  ClusterSmem,
+  Gmem,
+  Peer,
+  Multicast,
+  Wide,
+  Reduce,
+  Read,
+  Drop,
+  Keep,
+  Relaxed,
+  Acquire,
+  Release,
+  Plain,
+  Block,
 };
 
 /// Whether an op depends on the last answer that its agent got.
@@ -101,7 +157,10 @@ struct Task {
 
 struct Program {
   int blocks = 1;
-  int warpgroups = 1;
+  /// In agents.
+  int blockSize = 1;
+  /// The agents are warps of one warpgroup, which join before they exit.
+  bool isForked = false;
   bool isCluster = false;
   bool hasTmem = false;
   /// Block by block. Each list ends with `Exit`.
@@ -110,8 +169,8 @@ struct Program {
   /// Those of one agent are in program order.
   std::vector<Task> tasks;
 
-  int numAgents() const { return blocks * warpgroups; }
-  int blockOf(int agent) const { return agent / warpgroups; }
+  int numAgents() const { return blocks * blockSize; }
+  int blockOf(int agent) const { return agent / blockSize; }
 
   /// The block that an op addresses.
   int targetBlock(int agent, const Op &op) const {

@@ -65,6 +65,8 @@ struct MbarrierState {
   uint8_t phase = 0;
   /// Nobody has yet waited for the last phase that completed.
   bool isUnobserved = false;
+  /// For each agent, the phase after the last one that it waited for.
+  std::array<uint16_t, maxAgents> nextPhase = {};
 };
 
 struct NamedBarrierState {
@@ -95,14 +97,15 @@ struct BlockState {
   bool hasFreedTmem = false;
 };
 
-enum class Stage : uint32_t { Unissued, Issued, Running, SourceRead, Done };
+enum class Stage : uint8_t { Unissued, Issued, Running, SourceRead, Done };
 
 struct TaskState {
   /// The issuer's view at the issue (HB4).
   View view;
   Stage stage = Stage::Unissued;
   /// How many groups its queue had at the issue.
-  int32_t group = 0;
+  uint8_t group = 0;
+  std::array<uint8_t, 6> padding = {};
 };
 
 struct State {
@@ -114,8 +117,9 @@ struct State {
   std::array<BlockState, maxBlocks> blocks;
   ClusterBarrierState cluster;
   std::array<AgentState, maxAgents> agents;
-  std::array<MbarrierState, maxBlocks * mbarriersPerBlock> mbarriers;
-  std::array<NamedBarrierState, maxBlocks * namedBarriersPerBlock> named;
+  std::array<MbarrierState, size_t{maxBlocks} * mbarriersPerBlock> mbarriers;
+  std::array<NamedBarrierState, size_t{maxBlocks} * namedBarriersPerBlock>
+      named;
   std::array<WordState, numWords> words;
   std::array<TaskState, maxTasks> tasks;
 };

@@ -39,20 +39,20 @@ void Machine::issue(int agent, const Op &op) {
   self.view.news.seen |= op.accesses;
   std::optional<Queue> queue = queueOf(op.code);
   for (int task : op.tasks)
-    state.tasks[task] = {
-        self.view,
-        isSignal(program.tasks[task]) ? Stage::Running : Stage::Issued,
-        queue ? self.commits[*queue] : 0};
+    state.tasks[task] = {self.view,
+                         isSignal(program.tasks[task]) ? Stage::Running
+                                                       : Stage::Issued,
+                         queue ? self.commits[*queue] : uint8_t{0}};
 }
 
 /// TC6, MB14.
-bool Machine::isCoveredBySignal(int task, int signal) const {
-  const Task &work = program.tasks[task];
-  const Task &info = program.tasks[signal];
-  return task < signal && work.agent == info.agent &&
-         state.tasks[task].stage != Stage::Unissued &&
-         ((work.code == Mma && info.code == MmaCommit) ||
-          (work.code == CpAsync && info.code == CpArrive));
+bool Machine::isCoveredBySignal(int work, int signal) const {
+  const Task &first = program.tasks[work];
+  const Task &second = program.tasks[signal];
+  return work < signal && first.agent == second.agent &&
+         state.tasks[work].stage != Stage::Unissued &&
+         ((first.code == Mma && second.code == MmaCommit) ||
+          (first.code == CpAsync && second.code == CpArrive));
 }
 
 bool Machine::canProgress(int task) const {
@@ -66,11 +66,12 @@ bool Machine::canProgress(int task) const {
     const Task &rival = program.tasks[other];
     if (isCoveredBySignal(other, task))
       return false;
-    // The rules do not say whether one agent's signals to one block keep their
-    // order. Each covers all that the one before does, so they are taken to.
-    if (isSignal(info) && other < task && rival.agent == info.agent &&
-        rival.code == info.code &&
-        *rival.mbarrier / mbarriersPerBlock == *info.mbarrier / mbarriersPerBlock)
+    // TC6 does not say whether one agent's commits to one block keep their
+    // order. Kernels wait for the last one only, so they are taken to.
+    if (info.code == MmaCommit && rival.code == MmaCommit && other < task &&
+        rival.agent == info.agent &&
+        *rival.mbarrier / mbarriersPerBlock ==
+            *info.mbarrier / mbarriersPerBlock)
       return false;
     if (info.target && rival.target &&
         isPipelined(std::countr_zero(rival.target),

@@ -89,9 +89,9 @@ def report(by_family, examples):
     for family, members in by_family.items():
         for outcome in members:
             if outcome.disagreement:
-                groups[outcome.disagreement, family, outcome.answer.kind, *outcome.run.rules].append(
-                    outcome
-                )
+                groups[
+                    outcome.disagreement, family, outcome.answer.kind, *outcome.run.rules
+                ].append(outcome)
     for key, group in sorted(groups.items()):
         print(f"\n{', '.join(key)}: {len(group)}")
         for outcome in group[:examples]:

@@ -18,9 +18,10 @@ OPERANDS = {
         "tma_store cp_async": [CELLS, CELLS],
         "sync sync_arrive": [NAMED_BARRIERS, COUNTS],
         "init arrive": [MBARRIERS, COUNTS],
-        "arrive_tx expect": [MBARRIERS, VALUES],
+        "arrive_tx expect wait_phase": [MBARRIERS, VALUES],
         "wait spin test": [MBARRIERS, PARITIES],
-        "inval cp_arrive mma_commit": [MBARRIERS],
+        "inval wait_next cp_arrive mma_commit": [MBARRIERS],
+        "peer_store": [MBARRIERS, CELLS],
         "tma_load peer_copy": [MBARRIERS, CELLS, CELLS],
         "bulk_wait cp_wait wgmma_wait": [PENDING],
         "mma": [CELLS, TMEM_CELLS],
@@ -48,7 +49,12 @@ MODIFIERS = {
     for name in {form.name for form in FORMS}
 }
 STRAY_ACCESSES = parse_ops(
-    "; ".join(f"{op}{space} {cell}" for op in ("load", "store") for space in ("", ".gmem") for cell in CELLS)
+    "; ".join(
+        f"{op}{space} {cell}"
+        for op in ("load", "store")
+        for space in ("", ".gmem")
+        for cell in CELLS
+    )
 )
 
 

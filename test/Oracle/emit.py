@@ -15,6 +15,9 @@ TMEM = "!mgpu.tmem<64x16xf32>"
 TMEM_CELL = "!mgpu.tmem<64x8xf32>"
 ACC = "!mgpu.regs<64x8xf32>"
 SUMS = "tensor<64x8xf32>"
+# Each agent stores what it loads from tensor memory here, so that the value counts as used.
+OUT = "memref<4x64x8xf32>"
+OUT_VIEW = "!mgpu.gmem<64x8xf32>"
 WORDS = "memref<3xi32>"
 MAX_OPS = 96
 TABLE = f"memref<4x{MAX_OPS}x5xi32>"
@@ -39,6 +42,8 @@ FEATURES = {
         "arrive_tx": ["relaxed block"],
         "expect": [],
         "wait": ["relaxed block"],
+        "wait_phase": ["relaxed block"],
+        "wait_next": ["relaxed block"],
         "tma_load": [],
         "tma_store": ["reduce"],
         "bulk_commit": [],
@@ -48,7 +53,9 @@ FEATURES = {
         "cp_wait": [],
         "cp_arrive": [],
     },
-    "wgmma": {name: [] for name in "wgmma wgmma_fence wgmma_commit wgmma_wait acc_read".split(" ")},
+    "wgmma": {
+        name: [] for name in ("wgmma", "wgmma_fence", "wgmma_commit", "wgmma_wait", "acc_read")
+    },
     "tmem": {
         name: []
         for name in (
@@ -67,6 +74,7 @@ FEATURES = {
         "tma_load.peer": [],
         "tma_load.multicast": [],
         "peer_copy": [],
+        "peer_store": [],
     },
     "tmem cluster": {"mma_commit.multicast": []},
     "poll": {"test": ["relaxed block"], "spin": ["relaxed block"]},
@@ -224,7 +232,7 @@ def lower(op, a="", b="", c=""):
             return [" ".join(["mgpu.fence.proxy_async", *op.modifiers])]
         case "sync" | "sync_arrive":
             verb = op.name.removeprefix("sync_")
-            threads = f"%_threads = arith.muli {b}, %c128 : index"
+            threads = f"%_threads = arith.muli {b}, %agent_threads : index"
             return [threads, f"mgpu.barrier.{verb} id {a} threads %_threads"]
         case "cluster_arrive":
             return [f"mgpu.cluster.arrive{flag('relaxed')}"]
@@ -240,6 +248,10 @@ def lower(op, a="", b="", c=""):
             return [count_bytes, f"mgpu.mbarrier.expect_tx {mbarrier}, %_bytes"]
         case "wait":
             return [f"mgpu.mbarrier.wait {mbarrier} parity {b}{order}"]
+        case "wait_phase":
+            return [f"mgpu.mbarrier.wait {mbarrier} phase {b}{order}"]
+        case "wait_next":
+            return [f"mgpu.mbarrier.wait {mbarrier}{order}"]
         case "test":
             return [test]
         case "spin":
@@ -251,6 +263,9 @@ def lower(op, a="", b="", c=""):
         case "peer_copy":
             copy = f"mgpu.bulk.copy %_cell to %_theirs signal %peer_bars[{a}] : {CELL}"
             return [cell(b), cell(c, "%_theirs", "%peer_smem"), copy]
+        case "peer_store":
+            types = f"tensor<64x16xf16> to {SMEM}"
+            return [f"mgpu.store_async %tile to %peer_smem[{b}] signal %peer_bars[{a}] : {types}"]
         case "tma_store":
             reduce = flag("reduce", "reduce add")
             return [cell(a), f"mgpu.tma.store %_cell to %gmem[{b}]{reduce} : {CELL} to {GMEM}"]
@@ -280,10 +295,6 @@ def lower(op, a="", b="", c=""):
     return atomic(op, a, b)
 
 
-OUT = "memref<4x64x8xf32>"
-OUT_VIEW = "!mgpu.gmem<64x8xf32>"
-
-
 def indent(lines):
     return [f"  {line}" for line in lines]
 
@@ -294,9 +305,10 @@ def block(header, lines):
 
 def module(launch, features, body, parameters=""):
     """Wraps the body in a kernel that has the memory of a program, and nothing that orders it."""
-    host = [f"%c{n} = arith.constant {n} : index" for n in (*range(9), 32, 128)]
+    host = [f"%c{n} = arith.constant {n} : index" for n in (*range(9), 32)]
     host += [
         f"%cell_bytes = arith.constant {CELL_BYTES} : index",
+        f"%agent_threads = arith.constant {32 if launch.warps else 128} : index",
         "%zero = arith.constant 0 : i32",
         "%one = arith.constant 1 : i32",
         "%true = arith.constant true",
@@ -311,10 +323,15 @@ def module(launch, features, body, parameters=""):
         "%tile = arith.constant dense<1.0> : tensor<64x16xf16>",
         "%wide_tile = arith.constant dense<1.0> : tensor<2x64x16xf16>",
         "%block = mgpu.block_id x",
-        "%warpgroup = mgpu.warpgroup_id",
-        f"%first = arith.muli %block, %c{launch.warpgroups} : index",
-        "%agent = arith.addi %first, %warpgroup : index",
     ]
+    if launch.warps:
+        body = block("mgpu.warps", ["%agent = mgpu.warp_id", *body])
+    else:
+        kernel += [
+            "%warpgroup = mgpu.warpgroup_id",
+            f"%first = arith.muli %block, %c{launch.block_size} : index",
+            "%agent = arith.addi %first, %warpgroup : index",
+        ]
     if features & {"semaphore", "atomic"}:
         host += [
             f'%words = memref.alloc() {{mgpu.name = "words"}} : {WORDS}',
@@ -341,7 +358,8 @@ def module(launch, features, body, parameters=""):
             f'%tmem = mgpu.tmem.view "tmem" at %address : {TMEM}',
         ]
     cluster = " cluster [2]" * launch.cluster
-    header = f"mgpu.launch grid(%c{launch.blocks}){cluster} warpgroups({launch.warpgroups})"
+    warpgroups = 1 if launch.warps else launch.block_size
+    header = f"mgpu.launch grid(%c{launch.blocks}){cluster} warpgroups({warpgroups})"
     main = [*host, *block(header, kernel + body), "return"]
     return "\n".join(block(f"func.func @main({parameters})", main)) + "\n"
 

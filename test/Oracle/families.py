@@ -10,9 +10,9 @@ class Draft:
     def __init__(self, rng, launch):
         self.rng = rng
         self.launch = launch
-        self.agents = [[] for _ in range(launch.blocks * launch.warpgroups)]
-        # The agents of each block, in a random order, so that roles move between warpgroups.
-        width = launch.warpgroups
+        self.agents = [[] for _ in range(launch.blocks * launch.block_size)]
+        # The agents of each block, in a random order, so that the roles move about.
+        width = launch.block_size
         self.blocks = [
             rng.sample(range(block * width, (block + 1) * width), width)
             for block in rng.sample(range(launch.blocks), launch.blocks)
@@ -36,8 +36,8 @@ class Draft:
     def sync_all(self):
         if self.launch.cluster:
             self.add(self.everyone, "cluster_arrive; cluster_wait")
-        elif self.launch.warpgroups > 1:
-            self.add(self.everyone, f"sync 0 {self.launch.warpgroups}")
+        elif self.launch.block_size > 1:
+            self.add(self.everyone, f"sync 0 {self.launch.block_size}")
 
     def init(self, arrivals):
         """Gives every block the mbarriers, and makes them known to all."""
@@ -60,6 +60,7 @@ class Ring:
     def __init__(self, draft, max_steps, stages=None):
         self.stages = stages or draft.pick(1, 2)
         self.steps = draft.rng.randint(1, max_steps)
+        self.naming = draft.pick("parity", "parity", "parity", "number", "next")
         self.waits_at_first = draft.pick(False, True)
         self.releases_last = draft.pick(False, True)
 
@@ -70,19 +71,30 @@ class Ring:
     def slot(self, step):
         return step % self.stages
 
-    def wait_full(self, step, verb="wait"):
-        return f"{verb} {self.slot(step)} {step // self.stages % 2}"
+    def wait(self, mbarrier, phase, verb):
+        if verb or phase < 0 or self.naming == "parity":
+            return f"{verb or 'wait'} {mbarrier} {phase % 2}"
+        return (
+            f"wait_next {mbarrier}" if self.naming == "next" else f"wait_phase {mbarrier} {phase}"
+        )
 
-    def wait_empty(self, step, verb="wait"):
+    def wait_full(self, step, verb=None):
+        return self.wait(self.slot(step), step // self.stages, verb)
+
+    def wait_empty(self, step, verb=None):
         if step < self.stages and not self.waits_at_first:
             return ""
-        return f"{verb} {EMPTY + self.slot(step)} {(step // self.stages + 1) % 2}"
+        return self.wait(EMPTY + self.slot(step), step // self.stages - 1, verb)
 
     def is_released(self, step):
         return self.releases_last or step + self.stages < self.steps
 
     def release(self, step, verb="arrive"):
         return f"{verb} {EMPTY + self.slot(step)} 1" * self.is_released(step)
+
+
+def one_block(rng, sizes):
+    return Draft(rng, Launch(1, rng.choice(sizes), warps=rng.random() < 0.25))
 
 
 def tma_fill(draft, slot, source=None):
@@ -104,7 +116,7 @@ def async_fill(draft, ring, step):
 
 
 def named(rng):
-    draft = Draft(rng, Launch(1, rng.choice([2, 3, 3, 4])))
+    draft = one_block(rng, [2, 3, 3, 4])
     agents = draft.everyone
     for _ in range(rng.randint(1, 2)):
         space = draft.pick("", "", ".gmem")
@@ -129,7 +141,7 @@ def named(rng):
 
 
 def mbarrier(rng):
-    draft = Draft(rng, Launch(1, rng.choice([2, 2, 3])))
+    draft = one_block(rng, [2, 2, 3])
     split = rng.randrange(1, len(draft.everyone))
     producers, consumers = draft.everyone[:split], draft.everyone[split:]
     ring = Ring(draft, 4)
@@ -155,14 +167,14 @@ def mbarrier(rng):
             draft.add(consumer, ring.release(step, "arrive.drop" if leaves else "arrive"))
             if leaves:
                 consumers.remove(consumer)
-    if draft.maybe("inval", 0.25):
+    if rng.random() < 0.25:
         draft.sync_all()
         draft.add(draft.pick(*draft.everyone), f"inval {draft.pick(*arrivals)}")
     return draft.finish()
 
 
 def tma_load(rng):
-    draft = Draft(rng, Launch(1, rng.choice([2, 2, 3])))
+    draft = one_block(rng, [2, 2, 3])
     producer, *consumers = draft.everyone
     ring = Ring(draft, 4 if len(consumers) == 1 else 3)
     writes_source = draft.pick(False, False, True)
@@ -187,8 +199,21 @@ def tma_load(rng):
     return draft.finish()
 
 
+def independent_blocks(rng):
+    """Blocks that never meet share an input and a sum, and have an output each."""
+    draft = Draft(rng, Launch(2, 1))
+    for cell, agent in enumerate(draft.everyone):
+        loads = "init 0 1; arrive_tx 0 1; tma_load 0 2 0; wait 0 0"
+        draft.add(agent, draft.pick(loads, f"load.gmem 2; store 0; {draft.smem_fence()}"))
+        draft.add(agent, draft.pick(f"tma_store 0 {cell}", "tma_store.reduce 0 3"))
+        draft.add(agent, "bulk_commit", draft.pick("bulk_wait 0", "bulk_wait.read 0"))
+    return draft.finish()
+
+
 def tma_store(rng):
-    draft = Draft(rng, Launch(1, rng.choice([1, 2, 2, 3])))
+    if rng.random() < 0.15:
+        return independent_blocks(rng)
+    draft = one_block(rng, [1, 2, 2, 3])
     issuer, writer, reader = draft.everyone[0], *rng.choices(draft.everyone, k=2)
     ending = draft.pick("exit", "load", "tma_load")
     if ending == "tma_load":
@@ -255,7 +280,7 @@ def tcgen05_handover(draft):
     for step in range(ring.steps):
         slot = ring.slot(step)
         draft.add(issuer, ring.wait_empty(step), "after" * (step >= ring.stages))
-        draft.add(issuer, f"mma 0 {slot}" , draft.maybe(f"mma 0 {slot}", 0.2), f"mma_commit {slot}")
+        draft.add(issuer, f"mma 0 {slot}", draft.maybe(f"mma 0 {slot}", 0.2), f"mma_commit {slot}")
         draft.add(reader, ring.wait_full(step), f"after; tmem_load {slot}")
         rewrite = f"{draft.maybe('wait_load')}; tmem_store {slot}; wait_store"
         draft.add(reader, draft.pick("wait_load", "wait_load", rewrite), "before")
@@ -268,7 +293,9 @@ def tcgen05_relay(draft):
     draft.init({0: 1})
     commits = 0
     for turn in range(draft.rng.randint(2, 3)):
-        use = draft.pick("tmem_store 0; wait_store", "mma", *["tmem_load 0; wait_load"] * (turn > 0))
+        use = draft.pick(
+            "tmem_store 0; wait_store", "mma", *["tmem_load 0; wait_load"] * (turn > 0)
+        )
         if use == "mma":
             use = f"mma 0 0; mma_commit 0; wait 0 {commits % 2}"
             commits += 1
@@ -304,7 +331,7 @@ def cluster_ring(draft):
     """One block fills the other's stages."""
     producer, consumer = (draft.pick(*block) for block in draft.blocks)
     ring = Ring(draft, 3)
-    style = draft.pick("store", "tma_load", "peer_copy")
+    style = draft.pick("store", "tma_load", "peer_copy", "peer_store")
     draft.init(ring.arrivals(1, 1))
     draft.add(producer, f"store 3; {draft.smem_fence()}" * (style == "peer_copy"))
     ring.releases_last = True
@@ -313,11 +340,12 @@ def cluster_ring(draft):
         fill = {
             "store": f"store.peer {slot}; arrive.peer {slot} 1",
             "tma_load": f"arrive_tx.peer {slot} 1; tma_load.peer {slot} 0 {slot}",
+            "peer_store": f"arrive_tx.peer {slot} 1; peer_store {slot} {slot}",
             "peer_copy": f"arrive_tx.peer {slot} 1; peer_copy {slot} 3 {slot}",
         }
         draft.add(producer, ring.wait_empty(step), fill[style])
         draft.add(consumer, ring.wait_full(step), f"load {slot}")
-        draft.add(consumer, draft.smem_fence() * (style != "store"))
+        draft.add(consumer, draft.smem_fence() * (style in ("tma_load", "peer_copy")))
         draft.add(consumer, ring.release(step, "arrive.peer"))
     if draft.pick(False, True):
         draft.sync_all()
@@ -342,11 +370,10 @@ def cluster_multicast(draft):
             else:
                 draft.add(consumer, "arrive_tx 0 1")
             draft.add(consumer, ring.wait_full(step))
-            operand = draft.rng.randrange(len(loaders))
             if uses_mma:
-                draft.add(consumer, f"mma {operand} 0; mma_commit.multicast {EMPTY}")
+                draft.add(consumer, f"mma 0 0; mma 1 0; mma_commit.multicast {EMPTY}")
                 continue
-            draft.add(consumer, f"load {operand}", draft.smem_fence())
+            draft.add(consumer, f"load {draft.rng.randrange(len(loaders))}", draft.smem_fence())
             for loader in loaders:
                 draft.add(consumer, ring.release(step, "arrive" + ".peer" * (loader is not block)))
     if uses_mma:
@@ -367,7 +394,7 @@ def cluster(rng):
 def publish(draft, cell):
     """Writes a cell of global memory, so that a release covers it."""
     copy = f"store 0; proxy_fence.smem; tma_store 0 {cell}; bulk_commit; bulk_wait 0"
-    is_alone = draft.launch.warpgroups == 1
+    is_alone = draft.launch.block_size == 1
     return draft.pick(*[f"store.gmem {cell}"] * 3, *[copy] * is_alone)
 
 
@@ -406,7 +433,9 @@ def semaphore(rng):
         case "lock":
             draft.add(first, draft.maybe("store.gmem 0"), "signal 0 1")
             for agent in rng.sample(draft.everyone, min(3, len(draft.everyone))):
-                draft.add(agent, "take 0 1", draft.pick("store.gmem 0", "load.gmem 0"), "signal 0 1")
+                draft.add(
+                    agent, "take 0 1", draft.pick("store.gmem 0", "load.gmem 0"), "signal 0 1"
+                )
         case "barrier":
             count = len(draft.everyone)
             for cell, agent in enumerate(draft.everyone):
@@ -416,7 +445,7 @@ def semaphore(rng):
 
 
 def poll(rng):
-    draft = Draft(rng, Launch(1, rng.choice([2, 2, 3])))
+    draft = one_block(rng, [2, 2, 3])
     producer, *consumers = draft.everyone
     ring = Ring(draft, 3 if len(consumers) == 1 else 2)
     draft.init(ring.arrivals(1, len(consumers)))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import emit
-
 import mgpu_interpret
 
 ROOT = Path(__file__).parents[2]

@@ -34,17 +34,20 @@ def parse_ops(text):
 
 class Launch(NamedTuple):
     blocks: int
-    warpgroups: int
+    # In agents, which are warpgroups or else, with `warps`, warps of one warpgroup.
+    block_size: int
     cluster: bool = False
     tmem: bool = False
+    warps: bool = False
 
     def __str__(self):
-        return f"{self.blocks}x{self.warpgroups}{' cluster' * self.cluster}{' tmem' * self.tmem}"
+        flags = [flag for flag in self._field_defaults if getattr(self, flag)]
+        return " ".join([f"{self.blocks}x{self.block_size}", *flags])
 
 
 class Program(NamedTuple):
     launch: Launch
-    # The ops of each warpgroup, block by block.
+    # The ops of each agent, block by block.
     agents: tuple[tuple[Op, ...], ...]
 
     def __str__(self):
@@ -59,6 +62,6 @@ class Program(NamedTuple):
 
 def parse_program(line):
     header, *agents = line.split("|")
-    shape, *features = header.split()
-    launch = Launch(*map(int, shape.split("x")), "cluster" in features, "tmem" in features)
+    shape, *flags = header.split()
+    launch = Launch(*map(int, shape.split("x")), **dict.fromkeys(flags, True))
     return Program(launch, tuple(map(parse_ops, agents)))

@@ -1,0 +1,111 @@
+"""The runtime must agree with an exhaustive search on which small programs are faulty."""
+
+import random
+from pathlib import Path
+
+import emit
+import pytest
+from compare import compare, draw, shrunk, tally
+from families import FAMILIES
+from judges import Oracle, disagreement, kernel_of, run, run_mlir, shrink
+from program import parse_program
+
+PROGRAMS_PER_FAMILY = 400
+SEED = 0
+
+
+@pytest.fixture
+def oracle():
+    with Oracle() as oracle:
+        yield oracle
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_runtime_agrees_with_oracle(family):
+    outcomes = compare(family, PROGRAMS_PER_FAMILY, SEED)
+    wrong = [outcome for outcome in outcomes if outcome.disagreement]
+    assert not wrong, (
+        f"{len(wrong)} disagree, such as this {wrong[0].disagreement}:\n{shrunk(wrong[0])}"
+    )
+    counts = tally(outcomes)
+    assert min(counts["clean"], counts["faulty"]) >= PROGRAMS_PER_FAMILY / 4
+    assert counts["too large"] < PROGRAMS_PER_FAMILY / 200
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_unedited_pipelines_are_clean(oracle, family):
+    rng = random.Random(SEED)
+    for _ in range(100):
+        program = FAMILIES[family](rng)
+        assert oracle.ask(program).kind == "clean", str(program)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_straight_line_form_gets_the_same_findings(oracle, family):
+    for program in draw(oracle, family, 3, SEED):
+        assert run_mlir(emit.straight_line(program)) == run(program), str(program)
+
+
+def read_cases():
+    lines = Path(__file__).with_name("cases.txt").read_text().splitlines()
+    for number, line in enumerate(lines, 1):
+        if line and not line.startswith("#"):
+            yield pytest.param(*line.split(": "), id=f"line{number}")
+
+
+@pytest.mark.parametrize(("kind", "text"), list(read_cases()))
+def test_known_case(oracle, kind, text):
+    program = parse_program(text)
+    answer = oracle.ask(program)
+    assert answer.kind == kind
+    assert disagreement(answer, run_mlir(emit.straight_line(program)).verdict) is None
+
+
+RULES_BY_FAMILY = {
+    "named": "HB1 NB1 NB3 GL7",
+    "mbarrier": "MB2 MB5 MB7 MB8 MB12 MB13",
+    "tma_load": "PX2 PX3 PX5 TMA8",
+    "tma_store": "TMA9 TMA10 TMA11 TMA14 CL4",
+    "wgmma": "WG2 WG3 WG4",
+    "tcgen05": "TC4 TC6 TC7 TC8",
+    "cluster": "CL1 CL2",
+    "semaphore": "GL3 GL4",
+    "atomic": "GL1 HB2",
+}
+
+
+@pytest.mark.parametrize("family", RULES_BY_FAMILY)
+def test_comparison_notices_a_rule_that_is_switched_off(oracle, family):
+    """Uses the programs of the comparison above, so that one would fail."""
+    answers = draw(oracle, family, PROGRAMS_PER_FAMILY, SEED)
+    runs = {program: run(program) for program in sorted(answers, key=kernel_of)}
+
+    def is_noticed(rule):
+        return any(
+            disagreement(answers[program], run(program, {rule: "ignore"}).verdict)
+            for program, usual in runs.items()
+            if rule in usual.rules and not disagreement(answers[program], usual.verdict)
+        )
+
+    assert [rule for rule in RULES_BY_FAMILY[family].split() if not is_noticed(rule)] == []
+
+
+def test_shrinking_leaves_only_the_cause(oracle):
+    program = parse_program(
+        "1x2 | init 0 1; store 1; sync 0 2; store.wide 0; tma_store 0 0; bulk_commit; bulk_wait 0"
+        " | load.gmem 2; sync 0 2; arrive 0 1"
+    )
+    small = shrink(oracle, program, severity={"PX2": "ignore"})
+    assert str(small) == "1x2 | store 0; tma_store 0 0; bulk_commit; bulk_wait 0 | "
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "1x2 | load 0", "1x1 | load 4", "1x1 | jump 0", "1x1 | load.peer 0", "5x1 |||||"],
+)
+def test_oracle_refuses_a_malformed_program(oracle, text):
+    assert oracle.ask(text).kind == "malformed"
+
+
+def test_oracle_gives_up_on_too_many_states(oracle):
+    assert oracle.ask("4x1" + f" | {'load 0; proxy_fence; ' * 12}" * 4).kind == "too-large"
