@@ -106,8 +106,10 @@ void EffectLister::run() {
   case TmaLoad: {
     // A multicast is one op, so it reads its source once (HB4).
     AccessSet source = add(Gmem, 0, second, Read);
+    // TMA13.
+    int toPeer = op.has(Modifier::Paired) ? 1 : 0;
     for (int target : targetBlocks())
-      addTask(source, add(Smem, target, third, Write), target);
+      addTask(source, add(Smem, target, third, Write), target ^ toPeer);
     return;
   }
   case PeerCopy:

@@ -94,7 +94,7 @@ static bool addModifier(Op &op, const std::string &name) {
       {"drop", Drop},       {"keep", Keep},
       {"relaxed", Relaxed}, {"acquire", Acquire},
       {"release", Release}, {"plain", Plain},
-      {"block", Block},
+      {"block", Block},     {"paired", Paired},
   };
   auto found = table.find(name);
   if (found == table.end())
@@ -166,8 +166,9 @@ static bool parseLaunch(const std::string &text, Program &program) {
 
 static bool needsCluster(const Op &op) {
   return op.has(Modifier::Peer) || op.has(Modifier::Multicast) ||
-         op.code == Opcode::PeerCopy || op.code == Opcode::PeerStore ||
-         op.code == Opcode::ClusterArrive || op.code == Opcode::ClusterWait;
+         op.has(Modifier::Paired) || op.code == Opcode::PeerCopy ||
+         op.code == Opcode::PeerStore || op.code == Opcode::ClusterArrive ||
+         op.code == Opcode::ClusterWait;
 }
 
 std::optional<Program> parseProgram(const std::string &line) {

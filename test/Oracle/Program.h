@@ -88,6 +88,7 @@ enum class Modifier : uint8_t {
   Gmem,
   Peer,
   Multicast,
+  Paired,
   Wide,
   Reduce,
   Read,

@@ -115,7 +115,10 @@ EDITS = [
 
 def can_run(op, launch):
     feature = FORMS.get(form_of(op))
-    return feature is not None and (launch.cluster or "cluster" not in feature)
+    if feature is None or ("cluster" in feature and not launch.cluster):
+        return False
+    # The tcgen05 ops here are all unpaired, and a kernel may not mix the two (TC12).
+    return not ("paired" in feature and launch.tmem)
 
 
 def edit(rng, program):

@@ -76,6 +76,7 @@ FEATURES = {
         "peer_copy": [],
         "peer_store": [],
     },
+    "paired cluster": {"tma_load.paired": []},
     "tmem cluster": {"mma_commit.multicast": []},
     "poll": {"test": ["relaxed block"], "spin": ["relaxed block"]},
     "semaphore": {"signal": ["block"], "take": ["keep", "block"]},
@@ -113,7 +114,7 @@ def form_of(op):
 
 
 def features_of(program):
-    features = {FORMS[form_of(op)] for op in program.ops()} | {"basic"}
+    features = {"basic", *(name for op in program.ops() for name in FORMS[form_of(op)].split())}
     features |= {name for name in ("cluster", "tmem") if getattr(program.launch, name)}
     return frozenset(features)
 
@@ -209,7 +210,7 @@ def lower(op, a="", b="", c=""):
         ring = ring or ("%peer_smem" if "peer" in op.modifiers else "%smem")
         return f"{name} = mgpu.slice {ring}[{index}] : {SMEM} -> {CELL}"
 
-    mbarrier = f"%peer_bars[{a}]" if "peer" in op.modifiers else f"%bars[{a}]"
+    mbarrier = f"%peer_bars[{a}]" if op.modifiers & {"peer", "paired"} else f"%bars[{a}]"
     order = flag("relaxed") + " scope cluster" * ("block" not in op.modifiers)
     multicast = flag("multicast", "multicast %c3")
     count_bytes = f"%_bytes = arith.muli {b}, %cell_bytes : index"
@@ -257,9 +258,8 @@ def lower(op, a="", b="", c=""):
         case "spin":
             return spin([test])
         case "tma_load":
-            types = f"{GMEM} to {CELL}"
-            copy = f"mgpu.tma.load %gmem[{b}] to %_cell signal {mbarrier}{multicast} : {types}"
-            return [cell(c), copy]
+            signal = f"signal {mbarrier}{multicast}{flag('paired')}"
+            return [cell(c), f"mgpu.tma.load %gmem[{b}] to %_cell {signal} : {GMEM} to {CELL}"]
         case "peer_copy":
             copy = f"mgpu.bulk.copy %_cell to %_theirs signal %peer_bars[{a}] : {CELL}"
             return [cell(b), cell(c, "%_theirs", "%peer_smem"), copy]

@@ -383,8 +383,26 @@ def cluster_multicast(draft):
         draft.sync_all()
 
 
+def cluster_leader(draft):
+    """Each block loads its own stage, and one barrier in the leader counts the bytes of both."""
+    leader, follower = draft.blocks
+    ring = Ring(draft, 2)
+    ring.releases_last = False
+    draft.init(ring.arrivals(1, 1))
+    for step in range(ring.steps):
+        slot = ring.slot(step)
+        draft.add(leader[0], ring.wait_empty(step), f"arrive_tx {slot} 2; tma_load {slot} 0 {slot}")
+        draft.add(follower[0], ring.wait_empty(step), f"tma_load.paired {slot} 1 {slot}")
+        draft.add(leader[-1], ring.wait_full(step), f"load {slot}; load.peer {slot}")
+        draft.add(leader[-1], draft.pick("proxy_fence.cluster_smem", "proxy_fence"))
+        draft.add(leader[-1], ring.release(step), ring.release(step, "arrive.peer"))
+    draft.sync_all()
+
+
 def cluster(rng):
-    pipeline = rng.choice([cluster_exchange, cluster_ring, cluster_multicast])
+    pipeline = rng.choice(
+        [cluster_exchange, cluster_leader, *[cluster_ring, cluster_multicast] * 2]
+    )
     has_tmem = pipeline is cluster_multicast and rng.random() < 0.3
     draft = Draft(rng, Launch(2, rng.choice([1, 1, 2]), cluster=True, tmem=has_tmem))
     pipeline(draft)
