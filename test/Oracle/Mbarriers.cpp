@@ -81,9 +81,9 @@ void Machine::updateMbarrier(int agent, const Op &op) {
   settleMbarrier(index, agent);
 }
 
-/// MB2.
+/// MB2. Dropping the expected count to 0 only warns, until someone arrives.
 void Machine::lowerPending(MbarrierState &mbarrier, int count) {
-  if (count < 1 || count > mbarrier.pending || mbarrier.expected < 1)
+  if (count < 1 || count > mbarrier.pending)
     fail("barrier-misuse");
   mbarrier.pending -= count;
 }

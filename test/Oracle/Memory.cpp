@@ -15,11 +15,16 @@ void Machine::check(int access, const View &view) {
       return checkTmem(rival, access, view);
     if (later.mode == Mode::Write && hasBeenRead(rival))
       return;
+    // An async read has nothing to publish, so it is enough that it is over
+    // in every interleaving. The rules do not settle this against MB8.
+    const Access &earlier = program.accesses[rival];
+    if (earlier.asyncProxy && earlier.mode == Mode::Read)
+      return;
     // It is over in this interleaving, but nothing has made that visible.
     if (!(view.news.seen & only(rival)))
       return fail("race");
     // PX2 and PX3. The other directions need no fence (PX6, PX7).
-    if (later.asyncProxy && !program.accesses[rival].asyncProxy &&
+    if (later.asyncProxy && !earlier.asyncProxy &&
         !(view.news.fenced & only(rival)))
       fail("proxy-fence");
   });

@@ -95,6 +95,7 @@ static bool addModifier(Op &op, const std::string &name) {
       {"relaxed", Relaxed}, {"acquire", Acquire},
       {"release", Release}, {"plain", Plain},
       {"block", Block},     {"paired", Paired},
+      {"opaque", Opaque},
   };
   auto found = table.find(name);
   if (found == table.end())

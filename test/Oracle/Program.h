@@ -98,6 +98,7 @@ enum class Modifier : uint8_t {
   Acquire,
   Release,
   Plain,
+  Opaque,
   Block,
 };
 

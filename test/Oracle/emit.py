@@ -85,7 +85,7 @@ FEATURES = {
         "set.plain": [],
         "add": ["acquire", "release", "block"],
         "get": ["acquire", "block"],
-        "await": ["acquire", "block"],
+        "await": ["acquire", "block", "opaque"],
         "lock": ["acquire", "block"],
         "try_lock": ["acquire", "block"],
         "release_fence": [],
@@ -174,6 +174,13 @@ def atomic(op, a, b):
             return [value, add, matches]
         case "get":
             return [value, load, matches]
+        case "await" if "opaque" in op.modifiers:
+            gap = "%_gap = arith.subi %_value, %_old : i32"
+            square = "%_square = arith.muli %_gap, %_gap : i32"
+            return [
+                value,
+                *spin([load, gap, square, "%_yes = arith.cmpi slt, %_square, %one : i32"]),
+            ]
         case "await":
             return [value, *spin([load, matches])]
         case "try_lock":

@@ -505,7 +505,9 @@ def atomic(rng):
 
     def acquire(op):
         name, operands = op.split(" ", 1)
-        return draft.pick(*[f"{name}.acquire {operands}"] * 2, f"{op}; acquire_fence")
+        if name == "await":
+            name += draft.maybe(".opaque", 0.3)
+        return draft.pick(*[f"{name}.acquire {operands}"] * 2, f"{name} {operands}; acquire_fence")
 
     match draft.pick("flag", "relay", "counter", "ticket", "lock"):
         case "flag":
