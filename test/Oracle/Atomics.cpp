@@ -49,6 +49,8 @@ void Machine::readWord(int agent, const Op &op) {
   } else {
     self.view.news |= news.relaxed();
     self.glimpsed |= news;
+    // Even a relaxed read follows the very writes that made its value (GL2).
+    self.view.news.seen |= news.seen & word.chain;
   }
 }
 
@@ -62,6 +64,8 @@ void Machine::writeWord(int agent, const Op &op, int64_t value) {
   bool releases = op.code == Signal || op.has(Modifier::Release);
   News news = releases ? self.view.news : self.view.news.relaxed();
   news |= self.published;
+  news.seen |= op.accesses;
+  word.chain |= op.accesses;
   word.forBlock[program.blockOf(agent)] |= news;
   if (!op.has(Modifier::Block))
     word.forDevice |= news;

@@ -13,6 +13,11 @@ News Machine::releasedBy(int agent, const Op &op) const {
   return news;
 }
 
+/// An exit that stands in for an arrival counts as a relaxed one.
+News Machine::releasedByExit(int agent) const {
+  return state.agents[agent].view.news.relaxed();
+}
+
 void Machine::arriveNamed(int agent, const Op &op) {
   int block = program.blockOf(agent);
   int id = op.args[0];
@@ -42,8 +47,7 @@ void Machine::settleNamed(int block, int id) {
     hasLatecomer |= op.args[0] == id &&
                     (op.code == Opcode::Sync || op.code == Opcode::SyncArrive);
   }
-  // NB4 releases a round that only exited agents could fill. It orders nothing
-  // that they did.
+  // NB4 releases a round that only exited agents could fill.
   bool isFull = std::popcount(barrier.arrived) == barrier.count;
   bool isAbandoned =
       !canGrow && !program.isForked && barrier.count <= program.blockSize;
@@ -52,6 +56,9 @@ void Machine::settleNamed(int block, int id) {
   // One step sooner, the latecomer would have been in this round (NB3).
   if (hasLatecomer)
     fail("phase");
+  for (int agent = first; agent < end && !isFull; ++agent)
+    if (!(barrier.arrived >> agent & 1))
+      barrier.gathering |= releasedByExit(agent);
 
   for (int agent = first; agent < end; ++agent) {
     AgentState &sleeper = state.agents[agent];
@@ -89,6 +96,9 @@ void Machine::settleCluster() {
   for (int agent = 0; agent < program.numAgents(); ++agent)
     if (!(barrier.arrived >> agent & 1) && !state.agents[agent].hasExited)
       return;
+  for (int agent = 0; agent < program.numAgents(); ++agent)
+    if (!(barrier.arrived >> agent & 1))
+      barrier.gathering |= releasedByExit(agent);
   barrier = {.gathering = {},
              .completed = barrier.gathering,
              .arrived = 0,

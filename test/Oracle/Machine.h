@@ -75,6 +75,7 @@ private:
   void waitCluster(int agent);
   void settleCluster();
   News releasedBy(int agent, const Op &op) const;
+  News releasedByExit(int agent) const;
 
   // Mbarriers.cpp
   void initMbarrier(int agent, const Op &op);

@@ -116,22 +116,18 @@ void Machine::fenceBefore(int agent) {
   news.handed |= news.seen & own;
 }
 
-/// TC4. Here a missing fence is only a warning. So is a missing wait for a
-/// load, as the value of every load is used.
+/// TC4. Here a missing fence is only a warning, so the work need only be over
+/// in every interleaving. A load need only be issued, as its value is used.
 void Machine::freeTmem(int agent) {
   int block = program.blockOf(agent);
   if (!program.hasTmem || state.blocks[block].hasFreedTmem)
     fail("lifetime");
   state.blocks[block].hasFreedTmem = true;
-  const News &news = state.agents[agent].view.news;
-  forEach(state.live, [&](int index) {
-    const Access &access = program.accesses[index];
-    if (access.space != Space::Tmem || access.block != block)
-      return;
-    AccessSet needed = access.code == TmemLoad ? access.issue : only(index);
-    if (!((news.seen | news.handed) & needed))
-      fail("race");
-  });
+  if (state.running & program.select([&](const Access &access) {
+        return access.space == Space::Tmem && access.block == block &&
+               access.mode == Mode::Write;
+      }))
+    fail("race");
 }
 
 void Machine::checkBlockExit(int block) {

@@ -89,6 +89,8 @@ struct WordState {
   /// The releases that reach the device, and those made in each block.
   News forDevice;
   std::array<News, maxBlocks> forBlock;
+  /// The last atomic store, and the updates since.
+  AccessSet chain = 0;
   int64_t value = 0;
 };
 
