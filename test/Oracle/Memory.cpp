@@ -123,11 +123,16 @@ void Machine::freeTmem(int agent) {
   if (!program.hasTmem || state.blocks[block].hasFreedTmem)
     fail("lifetime");
   state.blocks[block].hasFreedTmem = true;
-  if (state.running & program.select([&](const Access &access) {
-        return access.space == Space::Tmem && access.block == block &&
-               access.mode == Mode::Write;
-      }))
-    fail("race");
+  forEach(state.live, [&](int index) {
+    const Access &access = program.accesses[index];
+    if (access.space != Space::Tmem || access.block != block)
+      return;
+    // Only its own wait finishes a store, and not a load that follows it (TC7).
+    bool isAwaited = state.agents[access.agent].view.usable & only(index);
+    if ((access.code == Mma && (state.running & only(index))) ||
+        (access.code == TmemStore && !isAwaited))
+      fail("race");
+  });
 }
 
 void Machine::checkBlockExit(int block) {
