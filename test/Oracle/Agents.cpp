@@ -95,7 +95,7 @@ void Machine::run(int agent) {
         });
     break;
   case Inval:
-    useMbarrier(program.mbarrierOf(agent, op), agent, self.view) = {};
+    useMbarrier(program.mbarrierOf(agent, op), self.view) = {};
     break;
   case Arrive:
   case ArriveTx:

@@ -81,6 +81,7 @@ void EffectLister::addTask(AccessSet source, AccessSet target,
       task.text += " in block " + std::to_string(*signalledBlock);
   }
   op.tasks.push_back(program.tasks.size());
+  task.first = op.tasks.front();
   program.tasks.push_back(task);
 }
 

@@ -79,7 +79,7 @@ private:
 
   // Mbarriers.cpp
   void initMbarrier(int agent, const Op &op);
-  MbarrierState &useMbarrier(int index, int agent, const View &view);
+  MbarrierState &useMbarrier(int index, const View &view);
   std::optional<int> namedPhase(int agent, const Op &op) const;
   bool isOutOfStep(int agent, const Op &op) const;
   bool passes(int agent, const Op &op) const;
@@ -94,6 +94,7 @@ private:
   bool canProgress(int task) const;
   void progress(int task);
   void finish(int task);
+  bool hasLandedElsewhere(int task) const;
   bool isCovered(int task, int agent, const Op &wait) const;
   bool isCoveredBySignal(int work, int signal) const;
   bool areCoveredTasksOver(int agent, const Op &wait) const;

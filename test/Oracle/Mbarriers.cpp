@@ -16,14 +16,11 @@ void Machine::initMbarrier(int agent, const Op &op) {
   state.agents[agent].view.news.seen |= op.accesses;
 }
 
-/// MB12, CL2.
-MbarrierState &Machine::useMbarrier(int index, int agent, const View &view) {
+/// MB12.
+MbarrierState &Machine::useMbarrier(int index, const View &view) {
   MbarrierState &mbarrier = state.mbarriers[index];
   if (!(view.news.seen & mbarrier.init))
     fail("barrier-misuse");
-  int block = index / mbarriersPerBlock;
-  if (block != program.blockOf(agent))
-    requireAlive(block);
   return mbarrier;
 }
 
@@ -53,7 +50,7 @@ bool Machine::passes(int agent, const Op &op) const {
 bool Machine::observe(int agent, const Op &op) {
   AgentState &self = state.agents[agent];
   MbarrierState &mbarrier =
-      useMbarrier(program.mbarrierOf(agent, op), agent, self.view);
+      useMbarrier(program.mbarrierOf(agent, op), self.view);
   if (isOutOfStep(agent, op))
     fail("phase");
   if (!passes(agent, op))
@@ -68,7 +65,8 @@ bool Machine::observe(int agent, const Op &op) {
 /// MB3.
 void Machine::updateMbarrier(int agent, const Op &op) {
   int index = program.mbarrierOf(agent, op);
-  MbarrierState &mbarrier = useMbarrier(index, agent, state.agents[agent].view);
+  MbarrierState &mbarrier = useMbarrier(index, state.agents[agent].view);
+  requireAlive(index / mbarriersPerBlock);
   if (op.code != Arrive)
     mbarrier.tx += op.args[1];
   if (op.code != Expect) {

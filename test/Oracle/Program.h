@@ -155,6 +155,8 @@ struct Task {
   /// The mbarrier that it signals, counted over all blocks.
   std::optional<int> mbarrier;
   std::string text;
+  /// The first task of its op.
+  int first = 0;
 };
 
 struct Program {

@@ -105,12 +105,27 @@ void Machine::progress(int task) {
   }
 }
 
+/// For CL2, a commit counts as having reached all its targets once it, or a
+/// later one of its agent, has reached any (TC6).
+bool Machine::hasLandedElsewhere(int task) const {
+  const Task &info = program.tasks[task];
+  for (int other = info.first; other < std::ssize(program.tasks); ++other)
+    if (program.tasks[other].agent == info.agent &&
+        program.tasks[other].code == MmaCommit &&
+        state.tasks[other].stage == Stage::Done)
+      return info.code == MmaCommit;
+  return false;
+}
+
 void Machine::finish(int task) {
   const Task &info = program.tasks[task];
   if (!info.mbarrier)
     return;
   const View &view = state.tasks[task].view;
-  MbarrierState &mbarrier = useMbarrier(*info.mbarrier, info.agent, view);
+  MbarrierState &mbarrier = useMbarrier(*info.mbarrier, view);
+  int block = *info.mbarrier / mbarriersPerBlock;
+  if (block != program.blockOf(info.agent) && !hasLandedElsewhere(task))
+    requireAlive(block);
   if (isSignal(info)) {
     lowerPending(mbarrier, 1);
     // A commit vouches for its MMAs alone (TC6), but it does synchronise (TC8).

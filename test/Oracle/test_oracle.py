@@ -29,6 +29,8 @@ def test_runtime_agrees_with_oracle(family):
     )
     counts = tally(outcomes)
     assert min(counts["clean"], counts["faulty"]) >= PROGRAMS_PER_FAMILY / 4
+    # A runtime that never said `verified` would never say it wrongly.
+    assert counts["verified"] > counts["clean"] * 3 / 4
     assert counts["too large"] < PROGRAMS_PER_FAMILY / 200
 
 
