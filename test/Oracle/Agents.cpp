@@ -89,7 +89,7 @@ void Machine::run(int agent) {
     initMbarrier(agent, op);
     break;
   case InitFence:
-    self.published.seen |=
+    self.view.news.handed |=
         self.view.news.seen & program.select([&](const Access &access) {
           return access.code == Init && access.agent == agent;
         });

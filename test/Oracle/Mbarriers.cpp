@@ -19,7 +19,7 @@ void Machine::initMbarrier(int agent, const Op &op) {
 /// MB12.
 MbarrierState &Machine::useMbarrier(int index, const View &view) {
   MbarrierState &mbarrier = state.mbarriers[index];
-  if (!(view.news.seen & mbarrier.init))
+  if (!((view.news.seen | view.news.handed) & mbarrier.init))
     fail("barrier-misuse");
   return mbarrier;
 }

@@ -16,7 +16,8 @@ struct News {
   AccessSet seen = 0;
   /// A proxy fence has followed these (PX4).
   AccessSet fenced = 0;
-  /// Their own agent has run a tcgen05 `before` fence after these (TC8).
+  /// Their own agent has run a tcgen05 `before` fence (TC8) or an init fence
+  /// (MB12) after these.
   AccessSet handed = 0;
 
   void operator|=(const News &other) {
@@ -25,7 +26,7 @@ struct News {
     handed |= other.handed;
   }
 
-  /// What even a relaxed synchronisation passes on (TC8).
+  /// What even a relaxed synchronisation passes on.
   News relaxed() const { return {.handed = handed}; }
 };
 
@@ -41,7 +42,7 @@ enum Queue : uint8_t { BulkQueue, CpQueue, WgmmaQueue, NumQueues };
 
 struct AgentState {
   View view;
-  /// What a fence has made a relaxed write publish (GL1, MB12).
+  /// What a fence has made a relaxed write publish (GL1).
   News published;
   /// What relaxed reads have met, for an acquire fence to take (GL1).
   News glimpsed;

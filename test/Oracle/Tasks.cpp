@@ -126,11 +126,11 @@ void Machine::finish(int task) {
   int block = *info.mbarrier / mbarriersPerBlock;
   if (block != program.blockOf(info.agent) && !hasLandedElsewhere(task))
     requireAlive(block);
+  // A completion publishes its own accesses alone (MB9, TC6). For the rest it
+  // is a relaxed arrival.
+  mbarrier.gathering |= view.news.relaxed();
   if (isSignal(info)) {
     lowerPending(mbarrier, 1);
-    // A commit vouches for its MMAs alone (TC6), but it does synchronise (TC8).
-    if (info.code == MmaCommit)
-      mbarrier.gathering |= view.news.relaxed();
     for (int other = 0; other < task; ++other) {
       if (!isCoveredBySignal(other, task))
         continue;

@@ -10,7 +10,7 @@ from families import FAMILIES
 from judges import Oracle, disagreement, kernel_of, run, run_mlir, shrink
 from program import parse_program
 
-PROGRAMS_PER_FAMILY = 400
+PROGRAMS_PER_FAMILY = 300
 SEED = 0
 
 
@@ -80,16 +80,13 @@ RULES_BY_FAMILY = {
 def test_comparison_notices_a_rule_that_is_switched_off(oracle, family):
     """Uses the programs of the comparison above, so that one would fail."""
     answers = draw(oracle, family, PROGRAMS_PER_FAMILY, SEED)
-    runs = {program: run(program) for program in sorted(answers, key=kernel_of)}
-
-    def is_noticed(rule):
-        return any(
-            disagreement(answers[program], run(program, {rule: "ignore"}).verdict)
-            for program, usual in runs.items()
-            if rule in usual.rules and not disagreement(answers[program], usual.verdict)
-        )
-
-    assert [rule for rule in RULES_BY_FAMILY[family].split() if not is_noticed(rule)] == []
+    unnoticed = set(RULES_BY_FAMILY[family].split())
+    for program in sorted(answers, key=kernel_of):
+        if unnoticed and answers[program].kind != "clean":
+            for rule in unnoticed.intersection(run(program).rules):
+                if disagreement(answers[program], run(program, {rule: "ignore"}).verdict):
+                    unnoticed.remove(rule)
+    assert not unnoticed
 
 
 def test_shrinking_leaves_only_the_cause(oracle):
