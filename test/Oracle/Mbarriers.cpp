@@ -1,0 +1,132 @@
+// Mbarriers: counts, phases, and the ops whose phase depends on the schedule.
+
+#include "Machine.h"
+
+namespace oracle {
+
+using enum Opcode;
+
+/// MB1, MB2, MB13.
+void Machine::initMbarrier(int agent, const Op &op) {
+  MbarrierState &mbarrier = state.mbarriers[program.mbarrierOf(agent, op)];
+  if (mbarrier.init || op.args[1] == 0)
+    fail("barrier-misuse");
+  mbarrier.init = op.accesses;
+  mbarrier.expected = mbarrier.pending = op.args[1];
+  state.agents[agent].view.news.seen |= op.accesses;
+}
+
+/// MB12.
+MbarrierState &Machine::useMbarrier(int index, const View &view) {
+  MbarrierState &mbarrier = state.mbarriers[index];
+  if (!((view.news.seen | view.news.handed) & mbarrier.init))
+    fail("barrier-misuse");
+  return mbarrier;
+}
+
+/// The phase that a wait is for, unless it gives only a parity.
+std::optional<int> Machine::namedPhase(int agent, const Op &op) const {
+  if (op.code == WaitNext)
+    return state.mbarriers[program.mbarrierOf(agent, op)].nextPhase[agent];
+  if (op.code == WaitPhase)
+    return op.args[1];
+  return std::nullopt;
+}
+
+/// MB7.
+bool Machine::isOutOfStep(int agent, const Op &op) const {
+  std::optional<int> named = namedPhase(agent, op);
+  int current = state.mbarriers[program.mbarrierOf(agent, op)].phase;
+  return named && *named != current && *named != current - 1;
+}
+
+/// MB6.
+bool Machine::passes(int agent, const Op &op) const {
+  int parity = namedPhase(agent, op).value_or(op.args[1]) % 2;
+  return state.mbarriers[program.mbarrierOf(agent, op)].phase % 2 != parity;
+}
+
+/// MB8. The scope is left out, as too narrow a one is only a warning (MB11).
+bool Machine::observe(int agent, const Op &op) {
+  AgentState &self = state.agents[agent];
+  MbarrierState &mbarrier =
+      useMbarrier(program.mbarrierOf(agent, op), self.view);
+  if (isOutOfStep(agent, op))
+    fail("phase");
+  if (!passes(agent, op))
+    return false;
+  mbarrier.nextPhase[agent] = mbarrier.phase;
+  mbarrier.isUnobserved = false;
+  self.view.news |= op.has(Modifier::Relaxed) ? mbarrier.completed.relaxed()
+                                              : mbarrier.completed;
+  return true;
+}
+
+/// MB3.
+void Machine::updateMbarrier(int agent, const Op &op) {
+  int index = program.mbarrierOf(agent, op);
+  MbarrierState &mbarrier = useMbarrier(index, state.agents[agent].view);
+  requireAlive(index / mbarriersPerBlock);
+  if (op.code != Arrive)
+    mbarrier.tx += op.args[1];
+  if (op.code != Expect) {
+    int count = op.code == Arrive ? op.args[1] : 1;
+    if (op.has(Modifier::Drop))
+      mbarrier.expected -= count;
+    lowerPending(mbarrier, count);
+    mbarrier.gathering |= releasedBy(agent, op);
+  }
+  settleMbarrier(index, agent);
+}
+
+/// MB2. Dropping the expected count to 0 only warns, until someone arrives.
+void Machine::lowerPending(MbarrierState &mbarrier, int count) {
+  if (count < 1 || count > mbarrier.pending)
+    fail("barrier-misuse");
+  mbarrier.pending -= count;
+}
+
+/// Ends the phase if the actor's step has filled it (MB4).
+void Machine::settleMbarrier(int index, int actor) {
+  MbarrierState &mbarrier = state.mbarriers[index];
+  if (mbarrier.pending != 0 || mbarrier.tx != 0)
+    return;
+  for (int other = 0; other < numActors(); ++other)
+    if (other != actor && dependsOnPhase(other, index))
+      fail("phase");
+  // An early arrival only warns (MB5), but a second unobserved phase does not.
+  if (mbarrier.isUnobserved)
+    fail("phase");
+  mbarrier.isUnobserved = true;
+  ++mbarrier.phase;
+  mbarrier.pending = mbarrier.expected;
+  mbarrier.completed = mbarrier.gathering;
+  mbarrier.gathering = {};
+}
+
+/// Tells whether the actor could step now, and would mean something else once
+/// the phase has ended: a signal would count for the next phase (MB4, MB5), and
+/// a wait that passes would be lapped (MB7).
+bool Machine::dependsOnPhase(int actor, int index) const {
+  if (!canStep(actor))
+    return false;
+  if (int task = actor - program.numAgents(); task >= 0)
+    return program.tasks[task].mbarrier == index;
+  const Op &op = nextOp(actor);
+  switch (op.code) {
+  case Arrive:
+  case ArriveTx:
+  case Expect:
+    return program.mbarrierOf(actor, op) == index;
+  case Wait:
+  case WaitPhase:
+  case WaitNext:
+  case Spin:
+  case Test:
+    return program.mbarrierOf(actor, op) == index && passes(actor, op);
+  default:
+    return false;
+  }
+}
+
+} // namespace oracle
