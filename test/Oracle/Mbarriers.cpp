@@ -79,7 +79,7 @@ void Machine::updateMbarrier(int agent, const Op &op) {
   settleMbarrier(index, agent);
 }
 
-/// MB2. Dropping the expected count to 0 only warns, until someone arrives.
+/// MB2. Dropping the expected count to 0 is no error, until someone arrives.
 void Machine::lowerPending(MbarrierState &mbarrier, int count) {
   if (count < 1 || count > mbarrier.pending)
     fail("barrier-misuse");

@@ -64,9 +64,21 @@ static void addChoice(Agent &agent) {
       agent.site, allFit ? Reach::None : Reach::Sampled, [&] {
         return allFit ? "this try_cancel found nothing to steal, since all "
                         "clusters start at once; lower --sms to check a success"
-                      : "this try_cancel can fail, or take any cluster that "
-                        "has not started";
+                      : "this try_cancel competes with those of other clusters";
       });
+}
+
+/// In a steered run, the clusters of a device contend for what is left as they
+/// would for a ticket.
+static void awaitTurn(Agent &agent) {
+  Chooser *chooser = agent.device.steering.chooser;
+  if (!chooser)
+    return;
+  FlagName queue{INT64_MIN, agent.cluster.launch.device};
+  chooser->noteContended(queue);
+  agent.cluster.launch.residents->awaitTurn(
+      agent, {{queue}, Step::alone, false, agent.getViewpoint(), agent.site},
+      {});
 }
 
 void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
@@ -84,6 +96,7 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                  target.buffer->name, "' is at byte ", address);
 
   addChoice(agent);
+  awaitTurn(agent);
   Response response;
   if (std::optional<int64_t> stolen = agent.cluster.launch.steal()) {
     response.state = Response::success;

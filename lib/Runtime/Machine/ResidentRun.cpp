@@ -53,7 +53,7 @@ ResidentRun::Resident::Resident(ResidentRun &run, int device,
     : journal(run.device.options),
       link{.isCancelled = [] { return false; },
            .awaitTurn = [] {},
-           .steal = [&run, this] { return run.steal(*this); },
+           .steal = [&run, device] { return run.steal(device); },
            .reductions = run.reductions,
            .number = number,
            .device = device,
@@ -87,20 +87,17 @@ std::optional<int64_t> ResidentRun::takeCluster(int from) {
   return own.order[own.dispatched++];
 }
 
-std::optional<int64_t> ResidentRun::steal(Resident &thief) {
-  Progress &own = progress[thief.link.device];
-  // One of the next few, or a failure, after which nothing is left for it.
+std::optional<int64_t> ResidentRun::steal(int from) {
+  Progress &own = progress[from];
+  // Nothing says in which order clusters are handed out.
   size_t offers = std::min<int64_t>(kernel.countClusters() - own.dispatched, 3);
-  if (chooser && offers > 0 && !thief.hasFailedToSteal) {
-    size_t answer = chooser->choose(offers + 1);
-    turns.noteAnswer();
-    thief.hasFailedToSteal = answer == offers;
+  if (chooser && offers > 1) {
     auto next = own.order.begin() + own.dispatched;
-    if (!thief.hasFailedToSteal)
-      std::rotate(next, next + static_cast<ptrdiff_t>(answer),
-                  next + static_cast<ptrdiff_t>(answer) + 1);
+    std::iter_swap(next,
+                   next + static_cast<ptrdiff_t>(chooser->choose(offers)));
+    turns.noteAnswer();
   }
-  return thief.hasFailedToSteal ? std::nullopt : takeCluster(thief.link.device);
+  return takeCluster(from);
 }
 
 bool ResidentRun::haveAllStarted() const {

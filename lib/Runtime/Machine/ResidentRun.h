@@ -61,7 +61,6 @@ private:
     bool isQueued = false;
     bool hasSignalled = false;
     bool hasWaited = false;
-    bool hasFailedToSteal = false;
   };
   struct Progress {
     /// The clusters. Those before `dispatched` have started or were stolen.
@@ -77,7 +76,7 @@ private:
   int getTurn(size_t device) const;
   void keep(Resident &resident);
   std::optional<int64_t> takeCluster(int device);
-  std::optional<int64_t> steal(Resident &thief);
+  std::optional<int64_t> steal(int device);
   bool haveAllStarted() const;
   bool admit();
   bool resumeWaiter();
