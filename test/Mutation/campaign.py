@@ -39,8 +39,8 @@ def print_row(name, cells):
 
 def print_outcomes(outcomes):
     for outcome in outcomes:
-        rules = ",".join(outcome.new_rules)
-        print(f"{outcome.mutant.number:4} {outcome.fate:8} {rules:10} {outcome.mutant.key}")
+        mutant, found = outcome.mutant, ",".join(outcome.new_rules) or outcome.verdict
+        print(f"{mutant.number:4} {outcome.fate:8} {found:10} {mutant.key}")
 
 
 def parse_arguments():
