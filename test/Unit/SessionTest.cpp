@@ -110,7 +110,7 @@ TEST(Session, CleanKernelGivesItsResult) {
   Array result;
   Outcome outcome = launch(handOver(true), &result);
   EXPECT_EQ(listFindings(outcome), "");
-  ASSERT_EQ(outcome.verdict, Verdict::Passed);
+  ASSERT_EQ(outcome.verdict, Verdict::Verified);
   EXPECT_EQ(*reinterpret_cast<int64_t *>(result.data.get()), 42);
 }
 
