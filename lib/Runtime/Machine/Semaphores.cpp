@@ -1,6 +1,6 @@
 //===- Semaphores.cpp - Semaphores, and the DMAs that signal them ---------===//
 
-#include "Machine/Atomics.h"
+#include "Machine/Flags.h"
 #include "Machine/ResidentRun.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"

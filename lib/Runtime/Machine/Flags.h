@@ -1,7 +1,7 @@
-//===- Atomics.h - Atomic accesses ------------------------------*- C++ -*-===//
+//===- Flags.h - What atomics and semaphores have in common -----*- C++ -*-===//
 
-#ifndef MGPU_LIB_RUNTIME_MACHINE_ATOMICS_H
-#define MGPU_LIB_RUNTIME_MACHINE_ATOMICS_H
+#ifndef MGPU_LIB_RUNTIME_MACHINE_FLAGS_H
+#define MGPU_LIB_RUNTIME_MACHINE_FLAGS_H
 
 #include "Checker/FlagChecker.h"
 #include "Machine/Movement.h"
@@ -14,7 +14,9 @@ Party getParty(Agent &agent);
 /// Returns the element of `ref` at `starts`, or stops if there is none.
 View takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts);
 
-/// Returns the flag of a view of one element.
+/// These return the flag of one element of a view, and of a view of one
+/// element.
+Flag &getFlagAt(Agent &agent, const View &view, int64_t offset);
 Flag &getFlag(Agent &agent, const View &element);
 
 /// Describes the running op, which uses each device's part of `elements`.
@@ -46,4 +48,4 @@ void noteAtomic(Agent &agent, const View &element, Mover mover, Effect effect);
 
 } // namespace mgpu::rt
 
-#endif // MGPU_LIB_RUNTIME_MACHINE_ATOMICS_H
+#endif // MGPU_LIB_RUNTIME_MACHINE_FLAGS_H

@@ -1,0 +1,126 @@
+//===- Flags.cpp - What atomics and semaphores have in common -------------===//
+
+#include "Machine/Flags.h"
+
+#include "Machine/ResidentRun.h"
+#include "Memory/Footprint.h"
+#include "Memory/Transfer.h"
+#include "Numerics/Items.h"
+
+using namespace mgpu::rt;
+
+Party mgpu::rt::getParty(Agent &agent) {
+  const LaunchLink &link = agent.cluster.launch;
+  std::vector<FenceState> &threads = agent.warpgroup.fences;
+  threads.resize(warpsPerWarpgroup);
+  return {agent.getTimeline(),
+          agent.cluster.components,
+          {link.device, link.number, agent.block.rank},
+          std::span(threads).subspan(agent.id.firstWarp(), agent.id.numWarps()),
+          link.residents ? link.residents->getOldestResident() : 0};
+}
+
+View mgpu::rt::takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts) {
+  Indices ones;
+  ones.fill(1);
+  View whole = agent.getView(ref);
+  View element = whole.slice(
+      {starts, ones.data(), nullptr, lowBits(whole.rank)}, agent.site);
+  if (!checkBounds(agent, element))
+    throw Halt();
+  return element;
+}
+
+Flag &mgpu::rt::getFlagAt(Agent &agent, const View &view, int64_t offset) {
+  FlagTable *table = findFlags(agent, *view.buffer, view.peer);
+  if (!table)
+    agent.halt(Check::NotModelled,
+               "the launch did not declare that its clusters communicate");
+  return (*table)[swizzleAddress(view.addressOf(offset), view.swizzle)];
+}
+
+Flag &mgpu::rt::getFlag(Agent &agent, const View &element) {
+  return getFlagAt(agent, element, element.offset);
+}
+
+static FlagName getFlagName(Agent &agent, const View &element) {
+  int64_t block = (agent.cluster.launch.number * Cluster::maxBlocks) +
+                  agent.getOwner(element.peer).rank;
+  return {element.buffer->space == Space::Shared ? ~block
+                                                 : element.buffer->number,
+          swizzleAddress(element.addressOf(element.offset), element.swizzle)};
+}
+
+Step mgpu::rt::getStep(Agent &agent, std::initializer_list<View> elements,
+                       int group, bool canBlock) {
+  Step step{{}, group, canBlock, agent.getViewpoint(), agent.site};
+  for (const View &element : elements)
+    forEachPart(element, {}, [&](const View &part, Mover) {
+      step.flags.push_back(getFlagName(agent, part));
+    });
+  return step;
+}
+
+void mgpu::rt::awaitTurn(Agent &agent, std::initializer_list<View> elements,
+                         int group) {
+  if (agent.device.steering.chooser)
+    agent.cluster.launch.residents->awaitTurn(
+        agent, getStep(agent, elements, group), {});
+}
+
+void mgpu::rt::checkContention(Agent &agent, const View &element) {
+  if (!getFlag(agent, element).getContention().isOpen())
+    return;
+  if (Chooser *chooser = agent.device.steering.chooser)
+    chooser->noteContended(getFlagName(agent, element));
+  agent.journal.choices.add(agent.site, Reach::All, [&] {
+    return concat("this op can come before or after other agents' ops on ",
+                  describeElements(*element.buffer, getFootprint(element)));
+  });
+}
+
+void mgpu::rt::endWait(Agent &agent, const View &element) {
+  checkContention(agent, element);
+  const LaunchLink &link = agent.cluster.launch;
+  if (getFlag(agent, element).hasWriterOutside(link.number))
+    link.residents->noteWait(agent);
+}
+
+int64_t mgpu::rt::getWeight(Agent &agent, const View &element,
+                            int64_t operand) {
+  const ElementInfo &info = element.element();
+  int64_t sum = 0;
+  bool wraps =
+      __builtin_add_overflow(peekSigned(agent, element), operand, &sum) ||
+      signExtend(sum, info.bits) != sum;
+  return wraps || info.kind == NumberKind::Float ? 0 : operand;
+}
+
+int64_t mgpu::rt::peekSigned(Context &context, const View &element) {
+  return signExtend(peek(context, element), element.element().bits);
+}
+
+uint64_t mgpu::rt::peek(Context &context, const View &element) {
+  uint64_t bits = 0;
+  gather(element, getMemory(context, element),
+         reinterpret_cast<std::byte *>(&bits));
+  return bits;
+}
+
+void mgpu::rt::poke(Agent &agent, const View &element, uint64_t bits) {
+  // An attempt on a lock that is taken changes nothing, so its loop can block.
+  if (bits == peek(agent, element))
+    return;
+  scatter(element, getMemory(agent, element),
+          reinterpret_cast<const std::byte *>(&bits));
+  noteChange(agent, *element.buffer);
+}
+
+void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
+                          Effect effect) {
+  mover.isQuiet = mover.hasFlag = true;
+  getMemory(agent, element);
+  if (!noteView(agent, element, mover, effect).empty() &&
+      element.buffer->space == Space::Shared)
+    poke(agent, element, agent.device.getFreshBits(element.buffer->type));
+}
