@@ -23,15 +23,18 @@ namespace {
 /// Lowers a copy of a program. Whatever stands in the way becomes a finding.
 class Compiler {
 public:
-  explicit Compiler(const Entry &entry)
-      : module(entry.function->getParentOfType<ModuleOp>().clone()),
+  Compiler(const Entry &entry, Mode mode)
+      : mode(mode), module(entry.function->getParentOfType<ModuleOp>().clone()),
         entryName(SymbolTable::getSymbolName(entry.function).str()),
-        entryLocation(entry.function->getLoc()) {}
+        entryLocation(entry.function->getLoc()) {
+    skippedArguments.resize(entry.arguments.size());
+  }
 
   std::optional<CompiledFunction> compile();
 
   std::vector<rt::Finding> obstacles;
   std::vector<Location> sites;
+  std::vector<bool> skippedArguments;
 
 private:
   void addObstacle(Location loc, std::string message);
@@ -39,6 +42,7 @@ private:
   LogicalResult lower();
   LogicalResult runPasses(function_ref<void(PassManager &)> populate);
 
+  Mode mode;
   OwningOpRef<ModuleOp> module;
   std::string entryName;
   Location entryLocation;
@@ -91,10 +95,16 @@ LogicalResult Compiler::lower() {
   findUnsupportedOps(*module, [&](Operation *op, const std::string &reason) {
     addObstacle(op->getLoc(), reason);
   });
-  if (!obstacles.empty() || failed(runPasses([](PassManager &passes) {
-        passes.addPass(createConvertMGPUToRuntime());
+  if (!obstacles.empty() || failed(runPasses([&](PassManager &passes) {
+        passes.addPass(
+            createConvertMGPUToRuntime({mode.syncOnly, mode.stopsAtNaN}));
       })))
     return failure();
+  auto entry = module->lookupSymbol<func::FuncOp>(entryName);
+  // The context has become the first argument.
+  for (unsigned index = 1; index < entry.getNumArguments(); ++index)
+    skippedArguments[index - 1] =
+        entry.removeArgAttr(index, skippedAttrName) != nullptr;
   sites.clear();
   for (Attribute site : cast<ArrayAttr>((*module)->removeAttr(sitesAttrName)))
     sites.emplace_back(cast<LocationAttr>(site));
@@ -126,11 +136,19 @@ std::optional<CompiledFunction> Compiler::compile() {
   return std::nullopt;
 }
 
-Compilation mgpu::compile(const Entry &entry) {
+static Compilation compile(const Entry &entry, Mode mode) {
   DialectRegistry translations;
   registerTranslations(translations);
   entry.function->getContext()->appendDialectRegistry(translations);
-  Compiler compiler(entry);
+  Compiler compiler(entry, mode);
   return {compiler.compile(), std::move(compiler.obstacles),
-          std::move(compiler.sites)};
+          std::move(compiler.sites), std::move(compiler.skippedArguments)};
+}
+
+const Compilation &Compilations::get(const Entry &entry, Mode mode) {
+  std::scoped_lock lock(mutex);
+  auto known = byMode.find(mode);
+  if (known == byMode.end())
+    known = byMode.emplace(mode, compile(entry, mode)).first;
+  return known->second;
 }

@@ -6,16 +6,37 @@
 #include "Jit.h"
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include <map>
+#include <mutex>
+
 namespace mgpu {
+
+/// The options that change the code.
+struct Mode {
+  bool syncOnly = false;
+  bool stopsAtNaN = false;
+
+  auto operator<=>(const Mode &) const = default;
+};
 
 struct Compilation {
   /// Absent exactly if there are obstacles.
   std::optional<CompiledFunction> function;
   std::vector<rt::Finding> obstacles;
   std::vector<mlir::Location> sites;
+  /// For each argument: whether its values do not matter.
+  std::vector<bool> skippedArguments;
 };
 
-Compilation compile(const Entry &entry);
+/// Compiles one entry, in each mode when that is first needed.
+class Compilations {
+public:
+  const Compilation &get(const Entry &entry, Mode mode);
+
+private:
+  std::mutex mutex;
+  std::map<Mode, Compilation> byMode;
+};
 
 } // namespace mgpu
 

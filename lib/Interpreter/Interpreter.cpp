@@ -48,12 +48,35 @@ static std::vector<rt::Array> call(const CompiledFunction &function,
 }
 
 Program::Program(const Entry &entry)
-    : entry(entry), compilation(std::make_unique<Compilation>(compile(entry))) {
-}
+    : entry(entry), compilations(std::make_unique<Compilations>()) {}
 
 Program::~Program() = default;
 
+bool Program::needsValues(size_t index) const {
+  return !compilations->get(entry, {.syncOnly = true}).skippedArguments[index];
+}
+
+static bool overlap(const rt::Array &first, const rt::Array &second) {
+  std::less<const std::byte *> isBelow;
+  return first.data && second.data &&
+         isBelow(first.data.get(), second.data.get() + second.byteSize()) &&
+         isBelow(second.data.get(), first.data.get() + first.byteSize());
+}
+
+/// The analysis takes the arguments for different arrays.
+static bool skipsWhatIsNeeded(const Program &program, ArrayRef<Input> inputs) {
+  for (auto [skipped, first] : llvm::enumerate(inputs))
+    for (auto [needed, second] : llvm::enumerate(inputs))
+      if (!program.needsValues(skipped) && program.needsValues(needed) &&
+          overlap(first.array, second.array))
+        return true;
+  return false;
+}
+
 Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
+  options.syncOnly = options.syncOnly && !skipsWhatIsNeeded(*this, inputs);
+  const Compilation *compilation =
+      &compilations->get(entry, {options.syncOnly, options.stopsAtNaN});
   Run run{.sites = compilation->sites,
           .entryLocation = entry.function->getLoc()};
   options.severities.bind(entry.severities,

@@ -39,6 +39,7 @@ add_library(MGPURuntime STATIC
   Machine/Copies.cpp
   Machine/CopyLimits.cpp
   Machine/Device.cpp
+  Machine/FiniteValues.cpp
   Machine/Flags.cpp
   Machine/GridRun.cpp
   Machine/Im2col.cpp

@@ -41,6 +41,9 @@ private:
   /// Takes in a run after the first. Returns whether it ran to its end.
   bool record(const Attempt &rerun, const Schedule &schedule);
   bool hasBudget(int share = 1) const;
+  bool isInterrupted() const {
+    return options.monitor && options.monitor->isInterrupted;
+  }
   void search();
   Outcome conclude() const;
 
@@ -68,7 +71,11 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
   Attempt done{Journal(options)};
   Options own = options;
   if (isQuiet)
-    own.print = nullptr;
+    own.print = own.log = nullptr;
+  if (options.monitor) {
+    ++options.monitor->schedules;
+    options.monitor->launches = 0;
+  }
   // A schedule in which some loop never ends must not take the whole limit.
   if (schedules > 0 && options.maxSchedules == 0)
     own.maxSteps = std::min(own.maxSteps, (8 * first.work) + (1 << 20));
@@ -144,7 +151,7 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
 
 /// Returns whether one more run fits into the given fraction of the budget.
 bool Exploration::hasBudget(int share) const {
-  if (failure)
+  if (failure || isInterrupted())
     return false;
   if (options.maxSchedules > 0)
     return schedules * share < options.maxSchedules;
@@ -185,7 +192,7 @@ Outcome Exploration::run() {
   }
   startWith(schedule);
   if (failure || first.stoppedBy || !choices.canAnyBeExplored() ||
-      !mayRunAgain || !options.replay.empty())
+      !mayRunAgain || !options.replay.empty() || !options.checks)
     return conclude();
 
   // This one is tried whatever it costs, since it finds the most.
@@ -203,8 +210,13 @@ Outcome Exploration::run() {
 }
 
 Outcome Exploration::conclude() const {
-  Outcome outcome =
-      judge(findings.summarize(), first.stoppedBy, options.severities);
+  std::vector<Finding> found = findings.summarize();
+  std::optional<Check> stoppedBy = first.stoppedBy;
+  if (!stoppedBy && isInterrupted()) {
+    stoppedBy = Check::RunLimit;
+    found.push_back({Check::RunLimit, noSite, "the run was interrupted"});
+  }
+  Outcome outcome = judge(std::move(found), stoppedBy, options.severities);
   outcome.schedules = schedules;
   if (failure)
     outcome.replay = failure->getName();
@@ -212,18 +224,21 @@ Outcome Exploration::conclude() const {
     return outcome;
 
   std::vector<Note> &doubts = outcome.unverified;
-  if (!isExhausted)
+  if (!options.checks)
+    doubts.push_back({noSite, "checks are off"});
+  else if (!isExhausted)
     doubts.insert(doubts.begin(), choices.getNotes().begin(),
                   choices.getNotes().end());
   else if (weakStep)
     doubts.push_back({*weakStep, "every interleaving ran, but no release and "
                                  "acquire keep this op from a stale value"});
-  else if (outputsDiffer)
+  else if (outputsDiffer || options.syncOnly)
     for (const Note &choice : choices.getNotes())
       doubts.push_back(
-          {choice.site, concat("no schedule has an error, but the outputs "
-                               "differ: ",
-                               choice.message)});
+          {choice.site,
+           concat("no schedule has an error, but the outputs ",
+                  outputsDiffer ? "differ: " : "were skipped, and may differ: ",
+                  choice.message)});
   if (doubts.empty())
     outcome.verdict = Verdict::Verified;
   return outcome;

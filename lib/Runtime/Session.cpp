@@ -11,7 +11,7 @@ using namespace mgpu::rt;
 MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
                                const Array &array) {
   auto &host = *static_cast<Context *>(context);
-  if (getInfo(array.type).bits < 8) {
+  if (array.data && getInfo(array.type).bits < 8) {
     View packed = View::whole(
         allocateGlobal(host, std::move(name), array.type, array.shape));
     writeView(host, packed, {}, array.data.get());
@@ -19,7 +19,12 @@ MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
   }
   Buffer &buffer =
       host.device.addBuffer(std::move(name), array.type, array.shape);
-  buffer.data = host.device.steering.arguments.take(array, host.device.budget);
+  buffer.isSkipped = !array.data;
+  // Pages that nothing touches take no memory.
+  buffer.data =
+      array.data
+          ? host.device.steering.arguments.take(array, host.device.budget)
+          : allocateBytes(buffer.byteSize());
   return host.getRef(View::whole(buffer));
 }
 

@@ -16,6 +16,10 @@ namespace mgpu {
 /// of each site.
 inline constexpr llvm::StringLiteral sitesAttrName = "mgpu.sites";
 
+/// Under `sync-only`, the attribute of each argument of a public function whose
+/// values do not matter.
+inline constexpr llvm::StringLiteral skippedAttrName = "mgpu.skipped";
+
 /// Calls `report` with each op that `convert-mgpu-to-runtime` does not model,
 /// and the reason.
 void findUnsupportedOps(

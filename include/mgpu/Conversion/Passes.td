@@ -16,6 +16,12 @@ def ConvertMGPUToRuntime : Pass<"convert-mgpu-to-runtime", "::mlir::ModuleOp"> {
     The pass also guards what could crash or hang the host: loops, calls,
     integer division and tensor indexing.
   }];
+  let options = [
+    Option<"syncOnly", "sync-only", "bool", "false",
+           "Skip the values that no address, predicate or loop bound needs">,
+    Option<"stopsAtNaN", "stop-at-nan", "bool", "false",
+           "Check the result of each op on floats">
+  ];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect",
     "::mlir::affine::AffineDialect",

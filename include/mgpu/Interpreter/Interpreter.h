@@ -79,17 +79,21 @@ struct Input {
 class Program {
 public:
   /// Leaves the IR as it is. Its context must have the dialects of
-  /// `registerDialects`, and outlive the program. Whatever cannot be compiled
-  /// becomes a finding of each run.
+  /// `registerDialects`, and both must outlive the program, which is compiled
+  /// when it first runs. Whatever cannot be compiled becomes a finding.
   explicit Program(const Entry &entry);
   ~Program();
+
+  /// Returns whether a run with `syncOnly` reads the argument at `index`. If
+  /// not, its array needs no data.
+  bool needsValues(size_t index) const;
 
   /// May write to any input.
   Run run(llvm::ArrayRef<Input> inputs, rt::Options options) const;
 
 private:
   Entry entry;
-  std::unique_ptr<struct Compilation> compilation;
+  std::unique_ptr<class Compilations> compilations;
 };
 
 /// Compiles `entry` and runs it once.

@@ -3,6 +3,8 @@
 #ifndef MGPU_RUNTIME_FINDING_H
 #define MGPU_RUNTIME_FINDING_H
 
+#include "mgpu/Runtime/Recording.h"
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -12,10 +14,6 @@
 #include <vector>
 
 namespace mgpu::rt {
-
-/// Names an op of the program. Only the program's producer knows where it is.
-using Site = int32_t;
-inline constexpr Site noSite = -1;
 
 enum class Kind : uint8_t {
   DataRace,
@@ -69,6 +67,20 @@ struct Finding {
   std::string fix = {};
   Severity severity = Severity::Error;
   int64_t count = 1;
+  /// How it came about: loop iterations, the last synchronisation, a cycle of
+  /// waits. A note that is about no op has `noSite`.
+  std::vector<Note> explanation = {};
+  /// The position of an earlier finding of which this is a consequence.
+  std::optional<size_t> cause = {};
+};
+
+/// A change that leaves a verified program verified, for these inputs.
+struct Advice {
+  enum Action : uint8_t { Remove, Loosen, DropAutoBarriers, KeepAutoBarriers };
+
+  Action action;
+  Site site;
+  std::string message;
 };
 
 /// The severity of each check, after a user's overrides. Later ones win.
@@ -112,6 +124,10 @@ struct Outcome {
   std::string replay = {};
   /// For `Passed`: each op that stands in the way of `Verified`, and why.
   std::vector<Note> unverified = {};
+  /// Empty unless `Options::records` is set.
+  Recording recording = {};
+  /// Absent unless `Options::advises` is set and the verdict is `Verified`.
+  std::optional<std::vector<Advice>> advice = {};
 };
 
 /// Gives each finding its severity, drops the ignored ones, and decides the

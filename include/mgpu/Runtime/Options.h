@@ -5,6 +5,8 @@
 
 #include "mgpu/Runtime/Finding.h"
 
+#include <array>
+#include <atomic>
 #include <functional>
 
 namespace mgpu::rt {
@@ -13,6 +15,23 @@ enum class Arch : uint8_t { Sm90a, Sm100a, Sm103a };
 
 /// What unwritten memory reads as. `NaN` gives integers their largest value.
 enum class Fill : uint8_t { NaN, Zero };
+
+/// Lets another thread, or a signal handler, follow a run and stop it.
+struct Monitor {
+  /// Stops the run within milliseconds, with the verdict `Incomplete`.
+  std::atomic<bool> isInterrupted = false;
+  /// These count what has started, the launches within their schedule.
+  std::atomic<int64_t> schedules = 0, launches = 0;
+  /// Those of the latest launch.
+  std::atomic<int64_t> blocks = 0, finishedBlocks = 0;
+};
+
+/// An event is logged if each list is empty or has its block or buffer.
+struct LogFilter {
+  std::vector<std::array<int64_t, 3>> blocks = {};
+  /// The names of buffers and barriers.
+  std::vector<std::string> buffers = {};
+};
 
 struct Options {
   /// Clock times are 32 bits wide and advance up to a few times a step.
@@ -40,6 +59,22 @@ struct Options {
   int64_t maxSchedules = 0;
   /// If not empty, the one schedule to run, as an `Outcome` names it.
   std::string replay = {};
+  /// Without checks, accesses are not compared, and the verdict is at best
+  /// `Passed`.
+  bool checks = true;
+  /// Skips the values that no address, predicate or loop bound depends on.
+  bool syncOnly = false;
+  /// Stops at the first op that makes a NaN or an infinity.
+  bool stopsAtNaN = false;
+  /// These fill in `Outcome::recording` and `Outcome::advice`.
+  bool records = false;
+  bool advises = false;
+  /// If set, gets whole lines about the first schedule's memory and barrier
+  /// events, on the thread that started the run.
+  std::function<void(std::string_view)> log = {};
+  LogFilter logFilter = {};
+  /// May be null.
+  Monitor *monitor = nullptr;
 };
 
 /// Returns whether `Options::replay` can be `name`.

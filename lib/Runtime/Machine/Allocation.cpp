@@ -70,6 +70,10 @@ MgpuiRef mgpui_gmem_global(MgpuiContext *context, int64_t site,
   return host.getRef(View::whole(*buffer));
 }
 
+void mgpui_skip_values(MgpuiContext *context, int64_t, MgpuiRef ref) {
+  static_cast<Context *>(context)->worker.views.getBuffer(ref).isSkipped = true;
+}
+
 void mgpui_gmem_free(MgpuiContext *context, int64_t site, MgpuiRef ref) {
   Context &host = Context::enterHost(context, site);
   Buffer &buffer = host.worker.views.getBuffer(ref);

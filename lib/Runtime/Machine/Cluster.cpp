@@ -56,6 +56,7 @@ Cluster::Status Cluster::resume() {
   if (scheduler.run()) {
     for (Block &block : blocks)
       block.checkExit();
+    device.monitor.finishedBlocks += std::ssize(blocks);
     return Finished;
   }
   if (scheduler.wasStopped())

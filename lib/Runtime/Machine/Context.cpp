@@ -44,7 +44,14 @@ void Context::checkStack() {
          limit >> 10, " KiB of stack");
 }
 
-void Context::haltAtStepLimit() {
+void Context::checkLimits() {
+  constexpr int64_t stepsPerLook = 4096;
+  if (device.monitor.isInterrupted)
+    halt(Check::RunLimit, "the run was interrupted");
+  journal.nextLook =
+      std::min(journal.steps + stepsPerLook, device.options.maxSteps);
+  if (journal.steps <= device.options.maxSteps)
+    return;
   journal.findings.report({Check::RunLimit, site}, [&](Finding &finding) {
     finding.message = concat(who(), " is still running at the limit of ",
                              plural(device.options.maxSteps, "step"));

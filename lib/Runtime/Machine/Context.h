@@ -35,6 +35,8 @@ struct Journal {
   AtomicRanges atomics;
   std::string output;
   int64_t steps = 0;
+  /// The step at which to look at the limit, and for an interrupt.
+  int64_t nextLook = 0;
   /// What does not count towards the step limit, but does cost time.
   int64_t otherSteps = 0;
 };
@@ -62,8 +64,8 @@ public:
 
   void charge(int64_t steps) {
     journal.steps += steps;
-    if (journal.steps > device.options.maxSteps)
-      haltAtStepLimit();
+    if (journal.steps > journal.nextLook)
+      checkLimits();
   }
   void chargeBytes(int64_t bytes) { charge(bytes / 1024); }
   void checkStack();
@@ -103,7 +105,7 @@ public:
   int64_t hostVersion = 0;
 
 private:
-  [[noreturn]] void haltAtStepLimit();
+  void checkLimits();
 
   uintptr_t stackStart = 0;
 };

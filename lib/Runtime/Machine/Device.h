@@ -47,6 +47,7 @@ public:
   int64_t getSms() const { return options.sms > 0 ? options.sms : target.sms; }
 
   const Options &options;
+  Monitor &monitor = options.monitor ? *options.monitor : unwatched;
   Steering &steering;
   const Target &target;
   const int threads;
@@ -57,6 +58,7 @@ public:
   std::shared_ptr<Fabric> overlapping;
 
 private:
+  Monitor unwatched;
   std::deque<Buffer> buffers;
   std::deque<Worker> workers;
 };

@@ -104,12 +104,14 @@ static void runIndependent(Context &host, const Kernel &kernel,
   result->run(threads);
   if (result->raced && snapshot && threads > 1) {
     snapshot->restore();
+    device.monitor.finishedBlocks = 0;
     result = std::make_unique<GridRun>(device, kernel);
     result->run(1);
   }
   // It may be polling, with plain loads, for a cluster that has yet to start.
   if (result->spun && snapshot) {
     snapshot->restore();
+    device.monitor.finishedBlocks = 0;
     auto fabric = std::make_shared<Fabric>();
     fabric->shadowed = writable;
     return runCommunicating(host, kernel, fabric);
@@ -131,6 +133,11 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
                 smemBytes,  {cluster[0], cluster[1], cluster[2]},
                 flags,      {devices, devices + meshRank}};
   checkLaunch(host, kernel);
+  Monitor &monitor = host.device.monitor;
+  ++monitor.launches;
+  monitor.finishedBlocks = 0;
+  monitor.blocks =
+      kernel.countClusters() * kernel.getClusterSize() * kernel.countDevices();
 
   std::shared_ptr<Fabric> fabric = std::move(host.device.overlapping);
   if (!(flags & MgpuiLaunchDependent))

@@ -105,13 +105,6 @@ void mgpui_unsupported(MgpuiContext *opaque, int64_t site, const char *message,
     throw Halt();
 }
 
-static std::string formatPosition(const Tile &tile, int64_t item) {
-  Shape indices(tile.shape.size());
-  for (size_t dim = indices.size(); dim-- > 0; item /= tile.shape[dim])
-    indices[dim] = item % tile.shape[dim];
-  return concat("[", join(indices, ", "), "]");
-}
-
 template <typename IsMatch>
 static void compare(Context &context, const Tile &actual, const Tile &expected,
                     const IsMatch &isMatch) {
@@ -131,8 +124,8 @@ static void compare(Context &context, const Tile &actual, const Tile &expected,
     return;
   std::string where;
   if (!actual.shape.empty())
-    where = concat(" at ", formatPosition(actual, first), "; ", differences,
-                   " of ", actual.size, " elements differ");
+    where = concat(" at ", formatPosition(actual.shape, first), "; ",
+                   differences, " of ", actual.size, " elements differ");
   context.report(Check::Assertion, context.who(), " expects ",
                  formatItem(expected, first), " but has ",
                  formatItem(actual, first), where);

@@ -44,6 +44,9 @@ struct Buffer {
   /// layout, so their views are row-major, and `getReplicas` finds the cells.
   std::optional<int64_t> splitScalesColumn = {};
 
+  /// Whether its values are neither stored nor read.
+  bool isSkipped = false;
+
   /// For mbarriers: set if they are managed, to their arrival count.
   std::optional<int64_t> managedArrivals = {};
   /// Bit i is set if an arrival spreads along axis i of the cluster.

@@ -7,6 +7,7 @@
 #include <span>
 #include <sstream>
 #include <string>
+#include <vector>
 
 namespace mgpu::rt {
 
@@ -28,6 +29,15 @@ inline std::string join(std::span<const int64_t> numbers,
   for (int64_t number : numbers)
     text += concat(text.empty() ? "" : separator, number);
   return text;
+}
+
+/// Returns the indices of a row-major `item`: "[1, 5]".
+inline std::string formatPosition(std::span<const int64_t> shape,
+                                  int64_t item) {
+  std::vector<int64_t> indices(shape.size());
+  for (size_t dim = indices.size(); dim-- > 0; item /= shape[dim])
+    indices[dim] = item % shape[dim];
+  return concat("[", join(indices, ", "), "]");
 }
 
 } // namespace mgpu::rt
