@@ -171,6 +171,8 @@ static LogicalResult convert(ModuleOp module) {
 namespace {
 struct ConvertMGPUToRuntimePass
     : mgpu::impl::ConvertMGPUToRuntimeBase<ConvertMGPUToRuntimePass> {
+  using Base::Base;
+
 protected:
   void runOnOperation() override {
     if (failed(convert(getOperation())))
