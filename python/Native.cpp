@@ -4,6 +4,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -17,7 +18,8 @@ namespace {
 using Bytes = nb::ndarray<nb::numpy, uint8_t, nb::ndim<1>, nb::c_contig>;
 using InputBytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig>;
 using Shape = std::vector<int64_t>;
-using Input = std::tuple<std::string, Shape, InputBytes, MgpuiUse>;
+using Input =
+    std::tuple<std::string, Shape, std::optional<InputBytes>, MgpuiUse>;
 
 class Run {
 public:
@@ -31,6 +33,12 @@ public:
   nb::bytes getOutput() const {
     size_t size = 0;
     const char *text = mgpuiRunGetOutput(run.get(), &size);
+    return nb::bytes(text, size);
+  }
+
+  nb::bytes getLog() const {
+    size_t size = 0;
+    const char *text = mgpuiRunGetLog(run.get(), &size);
     return nb::bytes(text, size);
   }
 
@@ -64,13 +72,19 @@ public:
       throw nb::value_error(error);
   }
 
+  bool needsValues(size_t index) const {
+    nb::gil_scoped_release unlocked;
+    return mgpuiProgramNeedsValues(program.get(), index);
+  }
+
   Run run(const std::vector<Input> &inputs,
           const std::vector<std::string> &options) const {
     std::vector<MgpuiArray> arrays;
     arrays.reserve(inputs.size());
     for (const auto &[type, shape, bytes, use] : inputs)
       arrays.push_back({type.c_str(), shape.data(), shape.size(),
-                        const_cast<uint8_t *>(bytes.data()), use});
+                        bytes ? const_cast<uint8_t *>(bytes->data()) : nullptr,
+                        use});
     std::vector<const char *> settings;
     settings.reserve(options.size());
     for (const std::string &option : options)
@@ -96,9 +110,11 @@ NB_MODULE(_native, module) {
   nb::class_<Run>(module, "Run")
       .def_prop_ro("report", &Run::getReport)
       .def_prop_ro("output", &Run::getOutput)
+      .def_prop_ro("log", &Run::getLog)
       .def_prop_ro("result_types", &Run::getResultTypes)
       .def("view_result", &Run::viewResult, nb::rv_policy::reference_internal);
   nb::class_<Program>(module, "Program")
       .def(nb::init<const nb::bytes &, const char *, const char *>())
+      .def("needs_values", &Program::needsValues)
       .def("run", &Program::run);
 }

@@ -11,6 +11,7 @@
 
 // NOLINTBEGIN(modernize-*,performance-enum-size): this header is C.
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -35,6 +36,7 @@ typedef struct MgpuiArray {
   const char *elementType;
   const int64_t *shape;
   size_t rank;
+  /// May be null under sync-only, if the program does not need its values.
   void *data;
   MgpuiUse use;
 } MgpuiArray;
@@ -47,11 +49,16 @@ MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
 /// Returns why the source cannot be run, or null if it can.
 const char *mgpuiProgramGetError(const MgpuiProgram *program);
 
+/// Returns whether a run under sync-only reads the argument at `index`. It is
+/// true if there is no such argument.
+bool mgpuiProgramNeedsValues(const MgpuiProgram *program, size_t index);
+
 void mgpuiProgramDestroy(MgpuiProgram *program);
 
 /// Runs the program on the arrays themselves. Each option is "NAME=VALUE",
 /// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
-/// max-steps, max-memory, max-schedules, seed or replay.
+/// max-steps, max-memory, max-schedules, seed, replay, log-block or log-buffer;
+/// or, with "true" or "false", checks, sync-only, stop-at-nan, advise or log.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);
@@ -65,6 +72,9 @@ const char *mgpuiRunGetReport(const MgpuiRun *run);
 
 /// Returns what the program printed, and sets `size`.
 const char *mgpuiRunGetOutput(const MgpuiRun *run, size_t *size);
+
+/// Returns the lines that the run logged, and sets `size`.
+const char *mgpuiRunGetLog(const MgpuiRun *run, size_t *size);
 
 /// A run that was stopped early has no results.
 size_t mgpuiRunGetNumResults(const MgpuiRun *run);

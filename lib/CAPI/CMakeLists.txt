@@ -1,2 +1,2 @@
-add_library(MGPUCAPI STATIC Interpreter.cpp Options.cpp)
-target_link_libraries(MGPUCAPI PRIVATE MGPUInterpreter)
+add_library(MGPUCAPI STATIC Interpreter.cpp)
+target_link_libraries(MGPUCAPI PRIVATE MGPUFrontend)

@@ -2,8 +2,9 @@
 
 #include "mgpu-c/Interpreter.h"
 
-#include "Options.h"
+#include "Settings.h"
 #include "mgpu/Conversion/Passes.h"
+#include "mgpu/Interpreter/Interpreter.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
@@ -35,6 +36,7 @@ struct MgpuiRun {
   std::string error;
   std::string report;
   std::string output;
+  std::string log;
   std::vector<rt::Array> results;
 };
 
@@ -67,6 +69,11 @@ const char *mgpuiProgramGetError(const MgpuiProgram *program) {
   return program->compiled ? nullptr : program->error.c_str();
 }
 
+bool mgpuiProgramNeedsValues(const MgpuiProgram *program, size_t index) {
+  return !program->compiled || index >= program->entry->arguments.size() ||
+         program->compiled->needsValues(index);
+}
+
 void mgpuiProgramDestroy(MgpuiProgram *program) { delete program; }
 
 static Expected<Input> borrow(const MgpuiArray &given,
@@ -87,16 +94,20 @@ static Expected<Input> borrow(const MgpuiArray &given,
 
 static Error execute(MgpuiRun &run, const MgpuiProgram &program,
                      ArrayRef<MgpuiArray> arrays,
-                     ArrayRef<const char *> settings) {
+                     ArrayRef<const char *> given) {
   if (!program.compiled)
     return createStringError(program.error);
   const Entry &entry = *program.entry;
-  rt::Options options{
-      .arch = entry.inferArch(),
-      .print = [&](std::string_view text) { run.output += text; }};
-  for (const char *setting : settings)
-    if (Error error = setOption(options, setting))
+  Settings settings{{.arch = entry.inferArch()}};
+  for (const char *setting : given)
+    if (Error error = settings.set(setting))
       return error;
+  if (Error error = settings.check())
+    return error;
+  rt::Options &options = settings.options;
+  options.print = [&](std::string_view text) { run.output += text; };
+  if (settings.logs)
+    options.log = [&](std::string_view lines) { run.log += lines; };
 
   if (arrays.size() != entry.arguments.size())
     return createStringError(
@@ -110,6 +121,14 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
     if (!input)
       return createStringError("argument " + Twine(index) + ": " +
                                toString(input.takeError()));
+    if (!array.data && input->array.size() > 0 &&
+        (!options.syncOnly || program.compiled->needsValues(index)))
+      return createStringError(
+          "argument " + Twine(index) + ": it has no values, but " +
+          (options.syncOnly
+               ? "an address, a predicate or a loop bound depends on"
+               : "only a sync-only run can do without") +
+          " those of '" + entry.arguments[index].name + "'");
     inputs.push_back(std::move(*input));
   }
 
@@ -140,6 +159,11 @@ const char *mgpuiRunGetReport(const MgpuiRun *run) {
 const char *mgpuiRunGetOutput(const MgpuiRun *run, size_t *size) {
   *size = run->output.size();
   return run->output.c_str();
+}
+
+const char *mgpuiRunGetLog(const MgpuiRun *run, size_t *size) {
+  *size = run->log.size();
+  return run->log.c_str();
 }
 
 size_t mgpuiRunGetNumResults(const MgpuiRun *run) {

@@ -35,4 +35,7 @@ void Run::emitDiagnostics() const {
     if (!finding.fix.empty())
       diagnostic.attachNote(last) << "fix: " + finding.fix;
   }
+  if (outcome.advice)
+    for (const rt::Advice &advice : *outcome.advice)
+      emitRemark(getLocation(advice.site)) << "advice: " + advice.message;
 }

@@ -16,9 +16,12 @@ static json::Value text(llvm::StringRef bytes) {
 }
 
 static void writeLocation(json::OStream &out, const Locate &locate,
-                          rt::Site site, llvm::StringRef message) {
+                          rt::Site site, llvm::StringRef message,
+                          llvm::StringRef action = "") {
   std::optional<SourcePosition> position = locate(site);
   out.object([&] {
+    if (!action.empty())
+      out.attribute("action", action);
     out.attribute("file", position ? text(position->file) : nullptr);
     out.attribute("line", position ? json::Value(position->line) : nullptr);
     out.attribute("column", position ? json::Value(position->column) : nullptr);
@@ -41,6 +44,11 @@ static void writeFinding(json::OStream &out, const Locate &locate,
       for (const rt::Note &note : finding.notes)
         writeLocation(out, locate, note.site, note.message);
     });
+    out.attributeArray("explanation", [&] {
+      for (const rt::Note &note : finding.explanation)
+        writeLocation(out, locate, note.site, note.message);
+    });
+    out.attribute("cause", finding.cause);
   });
 }
 
@@ -63,6 +71,15 @@ std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
     out.attributeArray("findings", [&] {
       for (const rt::Finding &finding : outcome.findings)
         writeFinding(out, locate, finding);
+    });
+    if (!outcome.advice)
+      return out.attribute("advice", nullptr);
+    constexpr std::array actions = {"remove", "loosen", "drop-auto-barriers",
+                                    "keep-auto-barriers"};
+    out.attributeArray("advice", [&] {
+      for (const rt::Advice &advice : *outcome.advice)
+        writeLocation(out, locate, advice.site, advice.message,
+                      actions[advice.action]);
     });
   });
   return report + "\n";

@@ -7,15 +7,15 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 import numpy.typing as npt
 
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, OnError, Options, Settings
-from mgpu_interpret._program import Use, compile_program, execute
-from mgpu_interpret._report import Finding, KernelError, Location, Verdict
+from mgpu_interpret._program import Placeholder, Use, compile_program, execute
+from mgpu_interpret._report import Advice, Finding, KernelError, Location, Verdict
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
@@ -32,6 +32,33 @@ class Result:
     unverified: list[Location]
     # For a failed run, the `replay` option that repeats it.
     replay: str | None
+    # None unless `advise` is set and the verdict is `verified`.
+    advice: list[Advice] | None = None
+
+
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> Any: ...
+    @property
+    def dtype(self) -> Any: ...
+
+
+def _take(argument: npt.ArrayLike | _Shaped) -> Array | Placeholder:
+    if (
+        hasattr(argument, "shape")
+        and hasattr(argument, "dtype")
+        and not hasattr(argument, "__array__")
+    ):
+        return Placeholder(tuple(map(int, argument.shape)), np.dtype(argument.dtype))
+    return np.asarray(argument)
+
+
+def _make_usable(array: Array | Placeholder, is_skipped: bool) -> Array | Placeholder:
+    """Copies an array that the runtime cannot work on, unless its values play no part."""
+    dtype = array.dtype.newbyteorder("=")
+    if isinstance(array, Placeholder) or (is_skipped and not array.flags.writeable):
+        return Placeholder(array.shape, dtype)
+    return np.require(array, dtype, ["C", "A", "W"])
 
 
 def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
@@ -47,7 +74,7 @@ def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
 
 def run(
     mlir: str | bytes | os.PathLike[str],
-    *arrays: npt.ArrayLike,
+    *arrays: npt.ArrayLike | _Shaped,
     entry: str = "",
     arch: Arch | None = None,
     on_error: OnError = "raise",
@@ -56,23 +83,29 @@ def run(
     """Runs MLIR text, bytecode, or the file at a `Path`. It needs no JAX.
 
     What the program writes to an argument lands in that array, if it is writable.
+    Under `sync_only`, a `shape` and a `dtype` are enough where the values are not needed.
     """
     options = Options.check(arch, on_error, **settings)
     program = compile_program(*_read(mlir), entry)
 
-    given = [np.asarray(array) for array in arrays]
-    usable = [np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"]) for array in given]
+    given = list(map(_take, arrays))
+    is_sync_only = bool(settings.get("sync_only"))
+    usable = [
+        _make_usable(array, is_sync_only and not program.needs_values(index))
+        for index, array in enumerate(given)
+    ]
     done = execute(program, [(array, Use.IN_OUT) for array in usable], options.settings)
     for array, copy in zip(given, usable, strict=True):
-        if copy is not array and array.flags.writeable:
+        if isinstance(array, np.ndarray) and copy is not array and array.flags.writeable:
             array[...] = copy
     sys.stdout.write(done.printed)
     report = done.report
     if options.rejects(report):
         raise KernelError.of(report)
     findings, unverified = list(report.findings), list(report.unverified)
+    advice = None if report.advice is None else list(report.advice)
     return Result(
-        done.results, report.verdict, findings, report.schedules, unverified, report.replay
+        done.results, report.verdict, findings, report.schedules, unverified, report.replay, advice
     )
 
 

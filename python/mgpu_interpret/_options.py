@@ -2,8 +2,9 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping
-from typing import Literal, TypedDict, Unpack
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack
 
 from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._report import Report
@@ -24,10 +25,42 @@ class Settings(TypedDict, total=False):
     max_schedules: int
     seed: int
     replay: str
+    checks: bool
+    sync_only: bool
+    stop_at_nan: bool
+    advise: bool
+    log: bool
+    log_block: Sequence[int] | Sequence[Sequence[int]]
+    log_buffer: str | Sequence[str]
 
 
 _COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_schedules", "seed")
+_SWITCHES = ("checks", "sync_only", "stop_at_nan", "advise", "log")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
+
+
+def _holds(values: Any, kind: type) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(value, kind) for value in values)
+
+
+def _spell(name: str, value: Any) -> list[str]:
+    """Returns the values that the C API takes for an option."""
+    if name in _COUNTS and not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} takes an integer, found {value!r}")
+    if name in _SWITCHES:
+        if value not in (True, False):
+            raise TypeError(f"{name} takes True or False, found {value!r}")
+        return ["true" if value else "false"]
+    if name == "log_block":
+        blocks = [value] if value and _holds(value, numbers.Integral) else value
+        if not _holds(blocks, Sequence) or not all(_holds(b, numbers.Integral) for b in blocks):
+            raise TypeError(f"log_block takes (x, y, z) or a list of them, found {value!r}")
+        return [",".join(map(str, block)) for block in blocks]
+    if name == "log_buffer" and not isinstance(value, str):
+        if not _holds(value, str):
+            raise TypeError(f"log_buffer takes a name or a list of them, found {value!r}")
+        return list(value)
+    return [str(value)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,16 +86,14 @@ class Options:
         settings = [f"severity={name}={level}" for name, level in severity.items()]
         # To the runtime, a TPU kernel is a program like any other.
         for name, value in {"arch": None if arch == "tpu" else arch, **given}.items():
-            if value is None:
-                continue
-            if name in _COUNTS and not isinstance(value, numbers.Integral):
-                raise TypeError(f"{name} takes an integer, found {value!r}")
-            settings.append(f"{name.replace('_', '-')}={value}")
+            if value is not None:
+                settings += [f"{name.replace('_', '-')}={text}" for text in _spell(name, value)]
         # The runtime knows the legal values. Ask it now, not at the first launch.
         try:
             execute(compile_program(_EMPTY_PROGRAM), [], settings)
         except ValueError as error:
-            flag, _, rest = str(error).partition(" takes ")
+            text = re.sub(r"(?<!\S)--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
+            flag, _, rest = text.partition(" takes ")
             rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
         return Options(arch, on_error, given.get("sms"), given.get("fill"), tuple(settings))

@@ -3,12 +3,13 @@
 import dataclasses
 import functools
 import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
 from mgpu_interpret import _native
-from mgpu_interpret._elements import DTYPES, NAMES, Array
+from mgpu_interpret._elements import DTYPES, NAMES, Array, DType
 from mgpu_interpret._report import Report
 
 Use = _native.Use
@@ -20,6 +21,14 @@ def compile_program(source: bytes, name: str = "<mlir>", entry: str = "") -> _na
 
 
 @dataclasses.dataclass(frozen=True)
+class Placeholder:
+    """An argument without values."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+
+@dataclasses.dataclass(frozen=True)
 class Execution:
     report: Report
     printed: str
@@ -27,21 +36,26 @@ class Execution:
 
 
 def execute(
-    program: _native.Program, arrays: Sequence[tuple[Array, Use]], settings: Sequence[str]
+    program: _native.Program,
+    arrays: Sequence[tuple[Array | Placeholder, Use]],
+    settings: Sequence[str],
 ) -> Execution:
     """Runs on the arrays themselves, which must be contiguous."""
     inputs = []
     for index, (array, use) in enumerate(arrays):
         if array.dtype not in NAMES:
             raise ValueError(f"argument {index}: a kernel cannot take elements of {array.dtype}")
-        inputs.append((NAMES[array.dtype], array.shape, array.reshape(-1).view(np.uint8), use))
+        memory = None if isinstance(array, Placeholder) else array.reshape(-1).view(np.uint8)
+        inputs.append((NAMES[array.dtype], array.shape, memory, use))
     run = program.run(inputs, settings)
+    if log := run.log:
+        sys.stderr.write(log.decode(errors="replace"))
     results = []
     for index, (element, shape) in enumerate(run.result_types):
         dtype = DTYPES[element]
         data = run.view_result(index, math.prod(shape) * dtype.itemsize)
         # An argument may be returned as it is, and nothing here keeps that alive.
-        if any(np.may_share_memory(data, array) for array, _ in arrays):
+        if any(own is not None and np.may_share_memory(data, own) for _, _, own, _ in inputs):
             data = data.copy()
         results.append(data.view(dtype).reshape(shape))
     return Execution(Report.parse(run.report), run.output.decode(errors="replace"), tuple(results))

@@ -35,6 +35,21 @@ def _describe(location: Location, label: str, text: str) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
+class Advice:
+    """A change that leaves a verified kernel verified, for these inputs."""
+
+    action: Literal["remove", "loosen", "drop-auto-barriers", "keep-auto-barriers"]
+    location: Location
+
+    @property
+    def message(self) -> str:
+        return self.location.message
+
+    def __str__(self) -> str:
+        return _describe(self.location, "advice", self.message)
+
+
+@dataclasses.dataclass(frozen=True)
 class Finding:
     """One defect, however often it occurred. Its own location comes first."""
 
@@ -45,6 +60,10 @@ class Finding:
     fix: str | None
     count: int
     locations: tuple[Location, ...]
+    # How it came about. A step that is about no operation has no file.
+    explanation: tuple[Location, ...] = ()
+    # The position, in the same list, of the finding of which this is a consequence.
+    cause: int | None = None
 
     def __str__(self) -> str:
         own, *others = self.locations
@@ -77,12 +96,19 @@ class Report:
     schedules: int = 0
     replay: str | None = None
     unverified: tuple[Location, ...] = ()
+    advice: tuple[Advice, ...] | None = None
 
     @staticmethod
     def parse(text: str) -> "Report":
         fields = json.loads(text)
         findings = tuple(
-            Finding(**{**entry, "locations": tuple(Location(**at) for at in entry["locations"])})
+            Finding(
+                **entry
+                | {
+                    key: tuple(Location(**at) for at in entry[key])
+                    for key in ("locations", "explanation")
+                }
+            )
             for entry in fields["findings"]
         )
         summary = fields["summary"]
@@ -96,6 +122,9 @@ class Report:
             fields["schedules"],
             replay,
             tuple(Location(**at) for at in fields["unverified"]),
+            None
+            if fields["advice"] is None
+            else tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"]),
         )
 
     def with_findings(self, findings: tuple[Finding, ...]) -> "Report":

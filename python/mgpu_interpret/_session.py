@@ -3,7 +3,7 @@
 import sys
 import threading
 
-from mgpu_interpret._report import Finding, Location, Report, Verdict, merge_repeats, worst
+from mgpu_interpret._report import Advice, Finding, Location, Report, Verdict, merge_repeats, worst
 
 
 class Session:
@@ -16,6 +16,7 @@ class Session:
         self._launches = 0
         self._schedules = 0
         self._unverified: dict[Location, None] = {}
+        self._advice: dict[Advice, None] | None = None
 
     @property
     def verdict(self) -> Verdict | None:
@@ -41,6 +42,11 @@ class Session:
         """Each operation that kept a launch at `passed`, with the reason as its message."""
         return list(self._unverified)
 
+    @property
+    def advice(self) -> list[Advice] | None:
+        """None unless `advise` is set and some launch is `verified`."""
+        return None if self._advice is None else list(self._advice)
+
     def __repr__(self) -> str:
         return f"<Session: {self.verdict}, {len(self._findings)} findings>"
 
@@ -50,6 +56,8 @@ class Session:
             self._schedules += report.schedules
             self._unverified |= dict.fromkeys(report.unverified)
             self._verdict = worst([report.verdict, self._verdict or report.verdict])
+            if report.advice is not None:
+                self._advice = (self._advice or {}) | dict.fromkeys(report.advice)
             known = len(self._findings)
             self._findings = merge_repeats([*self._findings, *report.findings])
             for finding in self._findings[known:]:

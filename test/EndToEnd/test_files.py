@@ -400,7 +400,17 @@ def test_report_fields(run, tmp_path, escaped, name):
     assert report["stopped"] is False
     assert report["version"] == 1
     (finding,) = report["findings"]
-    assert set(finding) == {"kind", "severity", "rule", "message", "fix", "count", "locations"}
+    assert set(finding) == {
+        "kind",
+        "severity",
+        "rule",
+        "message",
+        "fix",
+        "count",
+        "locations",
+        "explanation",
+        "cause",
+    }
     assert (finding["kind"], finding["severity"], finding["rule"]) == ("data-race", "error", "HB1")
     assert f"'{name}'" in finding["message"]
     assert finding["count"] >= 2

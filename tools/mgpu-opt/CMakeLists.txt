@@ -1,2 +1,2 @@
 add_executable(mgpu-opt Flags.cpp InterpretPass.cpp OutputFiles.cpp mgpu-opt.cpp)
-target_link_libraries(mgpu-opt PRIVATE MGPUInterpreter MGPUTransforms)
+target_link_libraries(mgpu-opt PRIVATE MGPUFrontend MGPUTransforms)

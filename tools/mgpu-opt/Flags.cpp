@@ -4,6 +4,8 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace llvm;
 using namespace mgpu;
 
@@ -57,7 +59,28 @@ Flags::Flags()
            cl::desc("Picks the first schedule and the sampled ones "
                     "(default: 0, agents take turns)")),
       replay("replay", cl::cat(category), cl::value_desc("schedule"),
-             cl::desc("Run only the schedule that a failure has named")) {}
+             cl::desc("Run only the schedule that a failure has named")),
+      suppressions(
+          "suppressions", cl::cat(category), cl::value_desc("file"),
+          cl::desc("A file with a setting of --severity on each line")),
+      checks("checks", cl::cat(category), cl::init(true),
+             cl::desc("With =false, compare no accesses and only compute")),
+      syncOnly("sync-only", cl::cat(category),
+               cl::desc("Skip the values that no address, predicate or loop "
+                        "bound depends on")),
+      stopAtNaN(
+          "stop-at-nan", cl::cat(category),
+          cl::desc("Stop at the first op that makes a NaN or an infinity")),
+      advise("advise", cl::cat(category),
+             cl::desc("List the synchronisation that a verified program can do "
+                      "without")),
+      log("log", cl::cat(category),
+          cl::desc("Print memory and barrier events to standard error")),
+      logBlocks("log-block", cl::cat(category), cl::value_desc("x,y,z"),
+                cl::desc("Log only the events of this block; may be repeated")),
+      logBuffers("log-buffer", cl::cat(category), cl::value_desc("name"),
+                 cl::desc("Log only the events on this buffer or barrier; may "
+                          "be repeated")) {}
 
 Error Flags::checkUnused() const {
   for (const auto &[name, option] : cl::getRegisteredOptions())
@@ -68,38 +91,39 @@ Error Flags::checkUnused() const {
 }
 
 template <typename T>
-static Error checkRange(const cl::opt<T> &flag, int64_t highest) {
-  if (flag.getNumOccurrences() == 0 || (flag >= 1 && flag <= highest))
-    return Error::success();
-  return createStringError("--" + flag.ArgStr + " takes 1 to " +
-                           Twine(highest) + ", found " +
-                           Twine(flag.getValue()));
+static void addIfGiven(std::vector<std::string> &settings,
+                       const cl::opt<T> &flag) {
+  if (flag.getNumOccurrences() > 0)
+    settings.push_back(formatv("{0}={1}", flag.ArgStr, flag.getValue()));
 }
 
-Expected<rt::Options> Flags::getOptions() const {
-  if (Error error = joinErrors(
-          joinErrors(checkRange(threads, rt::Options::highestThreads),
-                     checkRange(maxMemory, INT32_MAX)),
-          checkRange(maxSteps, rt::Options::highestMaxSteps)))
-    return error;
-  if (Error error = joinErrors(checkRange(sms, INT32_MAX),
-                               checkRange(maxSchedules, INT32_MAX)))
-    return error;
-  if (replay.getNumOccurrences() > 0 && !rt::isScheduleName(replay))
-    return createStringError("--replay takes a schedule that a failure has "
-                             "named, such as seed:0, found '" +
-                             replay + "'");
-  rt::Options options{.arch = arch,
-                      .sms = sms,
-                      .fill = fill,
-                      .threads = threads,
-                      .maxSteps = maxSteps,
-                      .maxMemory = maxMemory << 20,
-                      .seed = seed,
-                      .maxSchedules = maxSchedules,
-                      .replay = replay};
+static void addIfGiven(std::vector<std::string> &settings,
+                       const cl::list<std::string> &flag) {
+  for (const std::string &value : flag)
+    settings.push_back(formatv("{0}={1}", flag.ArgStr, value));
+}
+
+Expected<Settings> Flags::getSettings() const {
+  std::vector<std::string> given;
+  [&](const auto &...flags) {
+    (addIfGiven(given, flags), ...);
+  }(threads, maxMemory, maxSteps, sms, maxSchedules, seed, replay, checks,
+    syncOnly, stopAtNaN, advise, log, logBlocks, logBuffers);
+  for (const std::string &path : suppressions) {
+    Expected<std::vector<std::string>> lines = readSuppressions(path);
+    if (!lines)
+      return lines.takeError();
+    for (const std::string &line : *lines)
+      given.push_back("severity=" + line);
+  }
+  Settings settings{{.arch = arch, .fill = fill}};
+  for (const std::string &setting : given)
+    if (Error error = settings.set(setting))
+      return createStringError("--" + toString(std::move(error)));
   for (const std::string &setting : severities)
-    if (Error error = setSeverity(options.severities, setting))
+    if (Error error = setSeverity(settings.options.severities, setting))
       return createStringError("--severity: " + toString(std::move(error)));
-  return options;
+  if (Error error = settings.check())
+    return error;
+  return settings;
 }

@@ -3,7 +3,7 @@
 #ifndef MGPU_TOOLS_MGPU_OPT_FLAGS_H
 #define MGPU_TOOLS_MGPU_OPT_FLAGS_H
 
-#include "mgpu/Runtime/Options.h"
+#include "Settings.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
@@ -16,7 +16,7 @@ struct Flags {
 
   /// Fails if a flag is given that means nothing without --interpret.
   llvm::Error checkUnused() const;
-  llvm::Expected<rt::Options> getOptions() const;
+  llvm::Expected<Settings> getSettings() const;
 
   llvm::cl::OptionCategory category;
   llvm::cl::opt<bool> interpret;
@@ -31,6 +31,9 @@ struct Flags {
   llvm::cl::opt<int64_t> maxSteps, maxMemory, maxSchedules;
   llvm::cl::opt<uint32_t> seed;
   llvm::cl::opt<std::string> replay;
+  llvm::cl::list<std::string> suppressions;
+  llvm::cl::opt<bool> checks, syncOnly, stopAtNaN, advise, log;
+  llvm::cl::list<std::string> logBlocks, logBuffers;
 };
 
 } // namespace mgpu

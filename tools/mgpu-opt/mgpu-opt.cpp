@@ -43,10 +43,13 @@ withoutByteOrderMark(std::unique_ptr<llvm::MemoryBuffer> input) {
 
 static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
                                 const Flags &flags, DialectRegistry &registry) {
-  llvm::Expected<rt::Options> options = flags.getOptions();
-  if (!options)
-    return refuse(llvm::toString(options.takeError()));
-  options->print = [](std::string_view text) { llvm::outs() << text; };
+  llvm::Expected<Settings> settings = flags.getSettings();
+  if (!settings)
+    return refuse(llvm::toString(settings.takeError()));
+  rt::Options &options = settings->options;
+  options.print = [](std::string_view text) { llvm::outs() << text; };
+  if (settings->logs)
+    options.log = [](std::string_view lines) { llvm::errs() << lines; };
 
   const MlirOptMainConfig given = MlirOptMainConfig::createFromCLOptions();
   if (!given.inputSplitMarker().empty() &&
@@ -59,7 +62,7 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
   config.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(given.setupPassPipeline(passes)))
       return failure();
-    passes.addPass(createInterpretPass(flags, *options, verdicts));
+    passes.addPass(createInterpretPass(flags, options, verdicts));
     return success();
   });
   if (failed(MlirOptMain(llvm::nulls(), std::move(input), registry, config)))
