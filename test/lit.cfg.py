@@ -19,6 +19,7 @@ config.test_exec_root = str(build / "test")
 # conda-forge keeps FileCheck and `not` in libexec.
 tool_dirs = [config.mgpu_tools_dir, llvm_tools, llvm_tools.parent / "libexec" / "llvm"]
 config.environment["PATH"] = os.pathsep.join([*map(str, tool_dirs), os.environ["PATH"]])
+config.environment["MGPU_CACHE_DIR"] = str(build / "cache")
 
 # Runs each part of the file, which must give exactly the findings it expects.
 config.substitutions.append(

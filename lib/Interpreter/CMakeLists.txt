@@ -1,7 +1,12 @@
 add_library(MGPUInterpreter STATIC
   ArraySpec.cpp
+  BuildId.cpp
+  CodeCache.cpp
+  Codegen.cpp
   Compile.cpp
+  DiskCache.cpp
   Entry.cpp
+  Environment.cpp
   Interpreter.cpp
   Jit.cpp
   Npy.cpp
@@ -10,3 +15,5 @@ add_library(MGPUInterpreter STATIC
 )
 target_link_libraries(MGPUInterpreter
   PUBLIC MGPUConversion MGPUReport MGPURuntime)
+# The cache tells builds apart by this. Not every linker adds it unasked.
+target_link_options(MGPUInterpreter INTERFACE LINKER:--build-id=sha1)

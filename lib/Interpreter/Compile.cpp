@@ -2,8 +2,11 @@
 
 #include "Compile.h"
 
+#include "CodeCache.h"
+#include "Codegen.h"
 #include "mgpu/Conversion/Passes.h"
 
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -30,8 +33,9 @@ public:
     skippedArguments.resize(entry.arguments.size());
   }
 
-  std::optional<CompiledFunction> compile();
+  std::optional<CompiledFunction> compile(const Cpu &cpu);
 
+  std::string object;
   std::vector<rt::Finding> obstacles;
   std::vector<Location> sites;
   std::vector<bool> skippedArguments;
@@ -111,7 +115,7 @@ LogicalResult Compiler::lower() {
   return runPasses(buildRuntimeToLLVMPipeline);
 }
 
-std::optional<CompiledFunction> Compiler::compile() {
+std::optional<CompiledFunction> Compiler::compile(const Cpu &cpu) {
   // Only this thread's errors are about this program.
   ScopedDiagnosticHandler handler(
       module->getContext(),
@@ -125,23 +129,93 @@ std::optional<CompiledFunction> Compiler::compile() {
       });
   std::string reason = "cannot compile the program";
   if (succeeded(lower())) {
-    llvm::Expected<CompiledFunction> compiled =
-        CompiledFunction::compile(*module, entryName);
-    if (compiled)
-      return std::move(*compiled);
-    reason += ": " + llvm::toString(compiled.takeError());
+    std::optional<CompiledFunction> compiled;
+    llvm::Error error = emitObject(*module, entryName, cpu).moveInto(object);
+    if (!error)
+      error = CompiledFunction::load(object).moveInto(compiled);
+    if (!error)
+      return compiled;
+    reason += ": " + llvm::toString(std::move(error));
   }
   if (obstacles.empty())
     addObstacle(entryLocation, reason);
   return std::nullopt;
 }
 
+namespace {
+/// What the cache knows a program by.
+struct Identity {
+  Identity(const Entry &entry, Mode mode);
+
+  /// Returns the position of each site in `locations`, if all are there.
+  std::optional<std::vector<uint32_t>> find(ArrayRef<Location> sites) const;
+
+  /// Empty if the program cannot be written down.
+  std::string bytes;
+  /// Programs with the same bytes have theirs at the same positions.
+  llvm::MapVector<Location, uint32_t> locations;
+};
+} // namespace
+
+Identity::Identity(const Entry &entry, Mode mode) {
+  static_assert(std::has_unique_object_representations_v<Mode>);
+  llvm::raw_string_ostream stream(bytes);
+  stream.write(reinterpret_cast<const char *>(&mode), sizeof mode);
+  StringRef name = SymbolTable::getSymbolName(entry.function);
+  stream << name.size() << ':' << name;
+  auto module = entry.function->getParentOfType<ModuleOp>();
+  // Opaque locations can differ and yet be written alike.
+  auto add = [&](Location loc) {
+    stream << locations.try_emplace(loc, locations.size()).first->second << ',';
+  };
+  add(UnknownLoc::get(module.getContext()));
+  module.walk([&](Operation *op) { add(op->getLoc()); });
+  module.walk([&](Block *block) {
+    for (BlockArgument argument : block->getArguments())
+      add(argument.getLoc());
+  });
+  // Text would depend on the flags that elide large constants.
+  if (failed(writeBytecodeToFile(module, stream)))
+    bytes.clear();
+}
+
+std::optional<std::vector<uint32_t>>
+Identity::find(ArrayRef<Location> sites) const {
+  std::vector<uint32_t> positions;
+  for (Location site : sites) {
+    if (!locations.contains(site))
+      return std::nullopt;
+    positions.push_back(locations.lookup(site));
+  }
+  return positions;
+}
+
 static Compilation compile(const Entry &entry, Mode mode) {
+  llvm::Expected<Environment> environment = Environment::read();
+  if (!environment)
+    return {.obstacles = {{rt::Check::NotModelled, 0,
+                           llvm::toString(environment.takeError())}},
+            .sites = {entry.function->getLoc()},
+            .skippedArguments = std::vector<bool>(entry.arguments.size())};
+  Identity identity(entry, mode);
+  CacheSlot slot(*environment, identity.bytes);
+  if (std::optional<Code> code = slot.find()) {
+    std::vector<Location> sites;
+    for (uint32_t position : code->sites)
+      sites.push_back(identity.locations.begin()[position].first);
+    return {code->function, {}, std::move(sites), code->skippedArguments};
+  }
+
   DialectRegistry translations;
   registerTranslations(translations);
   entry.function->getContext()->appendDialectRegistry(translations);
   Compiler compiler(entry, mode);
-  return {compiler.compile(), std::move(compiler.obstacles),
+  std::optional<CompiledFunction> function = compiler.compile(environment->cpu);
+  std::optional<std::vector<uint32_t>> sites = identity.find(compiler.sites);
+  if (function && sites && !identity.bytes.empty())
+    slot.fill({*function, std::move(*sites), compiler.skippedArguments},
+              compiler.object);
+  return {std::move(function), std::move(compiler.obstacles),
           std::move(compiler.sites), std::move(compiler.skippedArguments)};
 }
 

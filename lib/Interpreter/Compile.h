@@ -11,7 +11,7 @@
 
 namespace mgpu {
 
-/// The options that change the code.
+/// The options that change the code. Its bytes are part of the cache's key.
 struct Mode {
   bool syncOnly = false;
   bool stopsAtNaN = false;

@@ -2,6 +2,7 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include "Environment.h"
 #include "Errors.h"
 #include "Severity.h"
 #include "mgpu/Conversion/Passes.h"
@@ -49,6 +50,9 @@ static llvm::Expected<func::FuncOp> findFunction(ModuleOp module,
 }
 
 llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
+  // A bad variable is the user's mistake, and must not pass for a finding.
+  if (llvm::Error error = Environment::read().takeError())
+    return error;
   llvm::Expected<func::FuncOp> function = findFunction(module, name);
   if (!function)
     return function.takeError();

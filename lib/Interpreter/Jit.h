@@ -1,32 +1,28 @@
-//===- Jit.h - Machine code for a lowered module ----------------*- C++ -*-===//
+//===- Jit.h - Machine code, loaded into this process -----------*- C++ -*-===//
 
 #ifndef MGPU_LIB_INTERPRETER_JIT_H
 #define MGPU_LIB_INTERPRETER_JIT_H
 
-#include "mlir/IR/BuiltinOps.h"
 #include "llvm/Support/Error.h"
-
-namespace mlir {
-class ExecutionEngine;
-} // namespace mlir
 
 namespace mgpu {
 
+/// Copies share the code.
 class CompiledFunction {
 public:
-  /// Compiles `name` and what it calls. `module` is in the LLVM dialect.
-  static llvm::Expected<CompiledFunction> compile(mlir::ModuleOp module,
-                                                  llvm::StringRef name);
+  /// The one function that an object file exports.
+  static constexpr llvm::StringLiteral symbol = "mgpu.entry";
+
+  /// Links an object file against the runtime.
+  static llvm::Expected<CompiledFunction> load(llvm::StringRef object);
 
   /// Takes the address of each argument, and then one for all the results.
   void operator()(void **addresses) const { function(addresses); }
 
 private:
-  std::shared_ptr<mlir::ExecutionEngine> engine;
+  std::shared_ptr<struct LinkedObject> linked;
   void (*function)(void **) = nullptr;
 };
-
-void registerTranslations(mlir::DialectRegistry &registry);
 
 } // namespace mgpu
 

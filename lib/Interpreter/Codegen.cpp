@@ -1,0 +1,110 @@
+//===- Codegen.cpp - An object file for a lowered module ------------------===//
+
+#include "Codegen.h"
+
+#include "Jit.h"
+
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace llvm;
+using namespace mgpu;
+
+void mgpu::registerTranslations(mlir::DialectRegistry &registry) {
+  mlir::registerBuiltinDialectTranslation(registry);
+  mlir::registerLLVMDialectTranslation(registry);
+}
+
+static Expected<std::unique_ptr<TargetMachine>> createMachine(const Cpu &cpu) {
+  initializeHostTarget();
+  return orc::JITTargetMachineBuilder(Triple(sys::getProcessTriple()))
+      .setCPU(cpu.name)
+      .setFeatures(cpu.features)
+      .setRelocationModel(Reloc::PIC_)
+      .setCodeModel(CodeModel::Small)
+      .createTargetMachine();
+}
+
+/// Adds the function that `CompiledFunction` calls, and hides all others.
+static void exportOnly(Function &entry) {
+  Module &module = *entry.getParent();
+  for (GlobalValue &value : module.global_values())
+    if (!value.isDeclaration())
+      value.setLinkage(GlobalValue::InternalLinkage);
+  IRBuilder<> b(module.getContext());
+  Function *wrapper = Function::Create(
+      FunctionType::get(b.getVoidTy(), b.getPtrTy(), /*isVarArg=*/false),
+      GlobalValue::ExternalLinkage, CompiledFunction::symbol, module);
+  b.SetInsertPoint(BasicBlock::Create(module.getContext(), "", wrapper));
+  auto getAddress = [&](unsigned index) {
+    return b.CreateLoad(
+        b.getPtrTy(),
+        b.CreateConstGEP1_32(b.getPtrTy(), wrapper->getArg(0), index));
+  };
+  SmallVector<Value *> arguments;
+  for (Argument &argument : entry.args())
+    arguments.push_back(
+        b.CreateLoad(argument.getType(), getAddress(argument.getArgNo())));
+  Value *results = b.CreateCall(&entry, arguments);
+  if (!results->getType()->isVoidTy())
+    b.CreateStore(results, getAddress(entry.arg_size()));
+  b.CreateRetVoid();
+}
+
+static Error optimize(Module &module, TargetMachine &machine) {
+  // Intel's tuning keeps to 256 bits, for programs that seldom use vectors.
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr("prefer-vector-width", "512");
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraph;
+  ModuleAnalysisManager modules;
+  PipelineTuningOptions tuning;
+  tuning.SLPVectorization = true;
+  PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  ModulePassManager passes;
+  if (Error error = builder.parsePassPipeline(passes, "default<O2>"))
+    return error;
+  passes.run(module, modules);
+  return Error::success();
+}
+
+Expected<std::string> mgpu::emitObject(mlir::Operation *module, StringRef name,
+                                       const Cpu &cpu) {
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(cpu);
+  if (!machine)
+    return machine.takeError();
+  LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<Module> code = mlir::translateModuleToLLVMIR(module, context);
+  if (!code)
+    return createStringError("it cannot be translated to LLVM");
+  code->setDataLayout((*machine)->createDataLayout());
+  code->setTargetTriple((*machine)->getTargetTriple());
+  exportOnly(*code->getFunction(name));
+  if (Error error = optimize(*code, **machine))
+    return error;
+
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  legacy::PassManager passes;
+  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr,
+                                      CodeGenFileType::ObjectFile))
+    return createStringError("LLVM cannot write object files for this CPU");
+  passes.run(*code);
+  return std::string(object);
+}
