@@ -68,7 +68,8 @@ static std::optional<uint64_t> parseItem(StringRef text, rt::ElementType type) {
   return value;
 }
 
-Expected<rt::Array> mgpu::parseArraySpec(StringRef spec, uint64_t seed) {
+Expected<rt::Array> mgpu::parseArraySpec(StringRef spec, uint64_t seed,
+                                         bool withValues) {
   auto [typeText, values] = spec.split('=');
   rt::Shape shape;
   while (!typeText.empty() && isDigit(typeText.front()))
@@ -79,11 +80,14 @@ Expected<rt::Array> mgpu::parseArraySpec(StringRef spec, uint64_t seed) {
   std::optional<rt::ElementType> type = rt::parseElementType(typeText);
   if (!type)
     return makeError("'{0}' is not an element type", typeText);
-  Expected<rt::Array> array = allocateArray(*type, shape);
+  Expected<rt::Array> array = withValues || !rt::countElements(shape)
+                                  ? allocateArray(*type, shape)
+                                  : rt::Array{*type, shape, nullptr};
   if (!array)
     return array;
   if (values == "random") {
-    fillRandomly(*array, seed);
+    if (withValues)
+      fillRandomly(*array, seed);
     return array;
   }
 
@@ -99,7 +103,7 @@ Expected<rt::Array> mgpu::parseArraySpec(StringRef spec, uint64_t seed) {
   if (items.size() != 1 && std::ssize(items) != size)
     return makeError("{0} takes one value or {1}, found {2}",
                      describe(shape, *type), size, items.size());
-  for (int64_t item = 0; item < size; ++item)
+  for (int64_t item = 0; withValues && item < size; ++item)
     setItem(*array, item, items[items.size() == 1 ? 0 : item]);
   return array;
 }

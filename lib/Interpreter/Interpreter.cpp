@@ -74,7 +74,8 @@ static bool skipsWhatIsNeeded(const Program &program, ArrayRef<Input> inputs) {
 }
 
 Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
-  options.syncOnly = options.syncOnly && !skipsWhatIsNeeded(*this, inputs);
+  bool isOverruled = options.syncOnly && skipsWhatIsNeeded(*this, inputs);
+  options.syncOnly &= !isOverruled;
   const Compilation *compilation =
       &compilations->get(entry, {options.syncOnly, options.stopsAtNaN});
   Run run{.sites = compilation->sites,
@@ -83,6 +84,17 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
                           [&](rt::Site site, std::string_view place) {
                             return isAt(compilation->sites[site], place);
                           });
+  for (auto [parameter, input] : llvm::zip(entry.arguments, inputs)) {
+    if (!isOverruled || input.array.data || input.array.size() == 0)
+      continue;
+    run.outcome = rt::judge(
+        {{rt::Check::NotModelled, rt::noSite,
+          "'" + parameter.name +
+              "' has no values, but two other arguments share memory, and "
+              "then a run needs the values of all"}},
+        rt::Check::NotModelled, options.severities);
+    return run;
+  }
   const std::optional<CompiledFunction> &function = compilation->function;
   if (!function) {
     run.outcome = rt::judge(compilation->obstacles, rt::Check::NotModelled,

@@ -174,9 +174,6 @@ static Expected<rt::Array> toRowMajor(const rt::Array &byColumn) {
 
 static Expected<rt::Array> readData(std::istream &stream, rt::ElementType type,
                                     const rt::Shape &shape) {
-  if (!rt::countElements(shape))
-    return makeError("the header gives the impossible shape {0}",
-                     describe(shape, type));
   Expected<rt::Array> array = allocateArray(type, shape);
   if (!array)
     return array;
@@ -191,7 +188,8 @@ static Expected<rt::Array> readData(std::istream &stream, rt::ElementType type,
   return array;
 }
 
-Expected<rt::Array> mgpu::readNpy(std::istream &stream, rt::ElementType type) {
+Expected<rt::Array> mgpu::readNpy(std::istream &stream, rt::ElementType type,
+                                  bool withValues) {
   Expected<std::string> text = readHeaderText(stream);
   if (!text)
     return text.takeError();
@@ -206,6 +204,11 @@ Expected<rt::Array> mgpu::readNpy(std::istream &stream, rt::ElementType type) {
     return makeError("the file holds {0}, but {1} needs {2}",
                      describeDtype(dtype), rt::getInfo(type).name,
                      describeDtype(getDtype(type)));
+  if (!rt::countElements(*header->shape))
+    return makeError("the header gives the impossible shape {0}",
+                     describe(*header->shape, type));
+  if (!withValues)
+    return rt::Array{type, *header->shape, nullptr};
 
   Expected<rt::Array> array = readData(stream, type, *header->shape);
   if (!array)

@@ -1,10 +1,11 @@
 """Runs Hopper and Blackwell GPU kernels on a CPU and checks their synchronisation."""
 
 from mgpu_interpret._api import Result, interpret, lower, run
-from mgpu_interpret._report import Finding, KernelError, Location
+from mgpu_interpret._report import Advice, Finding, KernelError, Location
 from mgpu_interpret._session import Session
 
 __all__ = [
+    "Advice",
     "Finding",
     "KernelError",
     "Location",

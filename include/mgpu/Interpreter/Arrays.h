@@ -14,7 +14,9 @@ namespace mgpu {
 
 /// Reads a `.npy` file that holds elements of `type`. NumPy stores the types
 /// that it does not know as untyped bytes, so the file alone cannot tell.
-llvm::Expected<rt::Array> readNpy(std::istream &stream, rt::ElementType type);
+/// Without `withValues` it reads only the header, and the array has no data.
+llvm::Expected<rt::Array> readNpy(std::istream &stream, rt::ElementType type,
+                                  bool withValues = true);
 
 void writeNpy(const rt::Array &array, llvm::raw_ostream &stream);
 
@@ -23,7 +25,9 @@ bool isArraySpec(llvm::StringRef text);
 
 /// Makes the array that "SHAPExTYPE=VALUES" describes. The values are "random",
 /// one number for all elements, or one for each with commas between.
-llvm::Expected<rt::Array> parseArraySpec(llvm::StringRef spec, uint64_t seed);
+/// Without `withValues` they are only checked, and the array has no data.
+llvm::Expected<rt::Array> parseArraySpec(llvm::StringRef spec, uint64_t seed,
+                                         bool withValues = true);
 
 } // namespace mgpu
 

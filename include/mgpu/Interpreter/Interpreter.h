@@ -56,6 +56,9 @@ struct Run {
 
   /// Sends each finding to the context's diagnostic handlers.
   void emitDiagnostics() const;
+  /// The same for a reader: with explanations, and with each consequence as a
+  /// note of its cause.
+  void emitExplained() const;
 };
 
 /// Adds the dialects that `interpret` loads. A pass that calls it needs them.
