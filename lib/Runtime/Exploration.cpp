@@ -70,8 +70,10 @@ private:
 Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
   Attempt done{Journal(options)};
   Options own = options;
-  if (isQuiet)
-    own.print = own.log = nullptr;
+  if (isQuiet) {
+    own.print = nullptr;
+    own.log = nullptr;
+  }
   if (options.monitor) {
     ++options.monitor->schedules;
     options.monitor->launches = 0;

@@ -6,10 +6,13 @@
 // CHECK-SAME: !llvm.ptr, %[[N:[^:]+]]: {{[^,]+}}, %[[P:[^:]+]]: {{[^,]+}}, %[[T:[^:]+]]:
 func.func @loops(%n: index, %p: i1, %t: tensor<4xf32>) {
   // CHECK-NEXT: mgpui_step()
+  // CHECK: mgpui_loop_enter(
   // CHECK: mgpui_fail(0, "the step of scf.for must be positive")
   // CHECK: scf.for %
   // CHECK-NEXT: mgpui_step()
+  // CHECK: mgpui_loop_exit()
   scf.for %i = %n to %n step %n {}
+  // CHECK-NEXT: mgpui_loop_enter(0, 0)
   // CHECK: scf.while
   // CHECK: %[[SAME:.+]] = arith.cmpi eq
   // CHECK-NEXT: scf.if %[[SAME]]

@@ -69,9 +69,13 @@ struct Options {
   /// These fill in `Outcome::recording` and `Outcome::advice`.
   bool records = false;
   bool advises = false;
-  /// If set, gets whole lines about the first schedule's memory and barrier
-  /// events, on the thread that started the run.
-  std::function<void(std::string_view)> log = {};
+  /// Fills in `Finding::explanation` and `Finding::cause`, which runs the
+  /// blocks that have a finding once more.
+  bool explains = true;
+  /// If set, gets a line without its newline for each memory and barrier event
+  /// of the first schedule. That schedule then runs wholly on the thread that
+  /// started the run. The callback must not throw, and has 256 KiB of stack.
+  std::function<void(Site, std::string_view)> log = {};
   LogFilter logFilter = {};
   /// May be null.
   Monitor *monitor = nullptr;

@@ -19,16 +19,28 @@ static void countSteps(ModuleCalls &calls, Operation *op) {
   CallBuilder(calls, builder, op->getLoc()).call(MGPUI(step));
 }
 
+/// Lets findings name the iteration of `loop` that they are in.
+static void encloseLoop(CallBuilder &emit, Operation *loop, Argument first,
+                        Argument stride) {
+  OpBuilder::InsertionGuard guard(emit.builder);
+  emit.builder.setInsertionPoint(loop);
+  emit.call(MGPUI(loop_enter), {first, stride});
+  emit.builder.setInsertionPointAfter(loop);
+  emit.call(MGPUI(loop_exit));
+}
+
 /// Also tells the runtime of each iteration that starts as the last one did.
 static void guardWhile(ModuleCalls &calls, scf::WhileOp loop) {
   ValueRange state = loop.getBeforeArguments();
-  if (llvm::any_of(state.getTypes(), llvm::IsaPred<TensorType>)) {
-    countSteps(calls, loop);
-    return;
-  }
   OpBuilder builder(loop);
   Location loc = loop.getLoc();
   CallBuilder emit(calls, builder, loc);
+  encloseLoop(emit, loop, 0, 0);
+  if (llvm::any_of(state.getTypes(), llvm::IsaPred<TensorType>)) {
+    builder.setInsertionPointToStart(loop.getBeforeBody());
+    emit.call(MGPUI(step));
+    return;
+  }
   // The last iteration's version, and then its state.
   Value last = emit.array(Arguments(state.size() + 1, -1));
   builder.setInsertionPointToStart(loop.getBeforeBody());
@@ -108,11 +120,16 @@ static void failIf(CallBuilder &emit, arith::CmpIPredicate predicate,
 }
 
 static void guardFor(ModuleCalls &calls, scf::ForOp loop) {
-  countSteps(calls, loop);
+  auto builder = OpBuilder::atBlockBegin(loop.getBody());
+  CallBuilder emit(calls, builder, loop.getLoc());
+  emit.call(MGPUI(step));
+  builder.setInsertionPoint(loop);
+  encloseLoop(emit, loop,
+              convertScalarToDtype(builder, loop.getLoc(), loop.getLowerBound(),
+                                   builder.getI64Type(), loop.getUnsignedCmp()),
+              loop.getStep());
   if (getConstantIntValue(loop.getStep()).value_or(0) > 0)
     return;
-  OpBuilder builder(loop);
-  CallBuilder emit(calls, builder, loop.getLoc());
   Value zero = arith::ConstantOp::create(
       builder, loop.getLoc(), builder.getZeroAttr(loop.getStep().getType()));
   failIf(emit,

@@ -80,6 +80,10 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
   return agent->cluster.tick();
 }
 
+void mgpui_loop_enter(MgpuiContext *, int64_t, int64_t, int64_t) {}
+
+void mgpui_loop_exit(MgpuiContext *, int64_t) {}
+
 void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
   Context::enter(opaque, site).charge(steps);
 }
