@@ -107,7 +107,9 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
   rt::Options &options = settings.options;
   options.print = [&](std::string_view text) { run.output += text; };
   if (settings.logs)
-    options.log = [&](std::string_view lines) { run.log += lines; };
+    options.log = [&](rt::Site, std::string_view line) {
+      run.log.append(line).push_back('\n');
+    };
 
   if (arrays.size() != entry.arguments.size())
     return createStringError(

@@ -49,7 +49,9 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
   rt::Options &options = settings->options;
   options.print = [](std::string_view text) { llvm::outs() << text; };
   if (settings->logs)
-    options.log = [](std::string_view lines) { llvm::errs() << lines; };
+    options.log = [](rt::Site, std::string_view line) {
+      llvm::errs() << line << "\n";
+    };
 
   const MlirOptMainConfig given = MlirOptMainConfig::createFromCLOptions();
   if (!given.inputSplitMarker().empty() &&
