@@ -5,6 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS Native.cpp)
+target_include_directories(_native PRIVATE
+  ../lib/CAPI ../lib/Frontend ../lib/Report)
 target_link_libraries(_native PRIVATE MGPUCAPI)
 set_target_properties(_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _native LIBRARY DESTINATION mgpu_interpret)

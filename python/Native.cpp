@@ -1,14 +1,18 @@
 //===- Native.cpp - The C API, for Python ---------------------------------===//
 
-#include "mgpu-c/Interpreter.h"
+#include "Extensions.h"
+#include "Formats.h"
+#include "Watch.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <csignal>
 #include <memory>
 
 namespace nb = nanobind;
@@ -21,14 +25,56 @@ using Shape = std::vector<int64_t>;
 using Input =
     std::tuple<std::string, Shape, std::optional<InputBytes>, MgpuiUse>;
 
+/// Python would notice SIGINT only after a run. While one of these lives, the
+/// signal first stops all runs. They are made and destroyed under the GIL.
+class InterruptHook {
+public:
+  InterruptHook() {
+    ++users;
+    struct sigaction action = getAction();
+    if (action.sa_handler == handle || action.sa_handler == SIG_DFL ||
+        action.sa_handler == SIG_IGN || (action.sa_flags & SA_SIGINFO))
+      return;
+    previous = action;
+    action.sa_handler = handle;
+    sigaction(SIGINT, &action, nullptr);
+  }
+  InterruptHook(const InterruptHook &) = delete;
+  InterruptHook &operator=(const InterruptHook &) = delete;
+
+  ~InterruptHook() {
+    if (--users == 0 && getAction().sa_handler == handle)
+      sigaction(SIGINT, &previous, nullptr);
+  }
+
+private:
+  static struct sigaction getAction() {
+    struct sigaction action = {};
+    sigaction(SIGINT, nullptr, &action);
+    return action;
+  }
+
+  static void handle(int signal) {
+    // First, so that Python knows of the signal when a run returns.
+    previous.sa_handler(signal);
+    mgpu::Watch::interruptAll();
+  }
+
+  static inline int users = 0;
+  static inline struct sigaction previous = {};
+};
+
 class Run {
 public:
-  explicit Run(MgpuiRun *run) : run(run, mgpuiRunDestroy) {
+  Run(MgpuiRun *run, bool isInterrupted)
+      : isInterrupted(isInterrupted), run(run, mgpuiRunDestroy) {
     if (const char *error = mgpuiRunGetError(run))
       throw nb::value_error(error);
   }
 
   const char *getReport() const { return mgpuiRunGetReport(run.get()); }
+
+  const std::string &getTimeline() const { return mgpu::getTimeline(*run); }
 
   nb::bytes getOutput() const {
     size_t size = 0;
@@ -56,6 +102,8 @@ public:
     return {mgpuiRunGetResult(run.get(), index).data, {size}};
   }
 
+  bool isInterrupted;
+
 private:
   std::shared_ptr<MgpuiRun> run;
 };
@@ -78,7 +126,7 @@ public:
   }
 
   Run run(const std::vector<Input> &inputs,
-          const std::vector<std::string> &options) const {
+          const std::vector<std::string> &options, bool isInterruptible) const {
     std::vector<MgpuiArray> arrays;
     arrays.reserve(inputs.size());
     for (const auto &[type, shape, bytes, use] : inputs)
@@ -89,15 +137,51 @@ public:
     settings.reserve(options.size());
     for (const std::string &option : options)
       settings.push_back(option.c_str());
+    mgpu::Watch watch;
+    std::optional<InterruptHook> hook;
+    if (isInterruptible)
+      hook.emplace();
+    // The signal may have come just before the hook.
+    if (PyErr_CheckSignals() != 0)
+      throw nb::python_error();
     nb::gil_scoped_release unlocked;
-    return Run(mgpuiRunCreate(program.get(), arrays.data(), arrays.size(),
-                              settings.data(), settings.size()));
+    MgpuiRun *done =
+        mgpu::createRun(*program, arrays, settings, &watch.getMonitor());
+    return {done, watch.getMonitor().isInterrupted};
   }
 
 private:
   std::shared_ptr<MgpuiProgram> program;
 };
 } // namespace
+
+static std::string toString(const nb::bytes &bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+static std::vector<nb::bytes> readSuppressions(const nb::bytes &path) {
+  std::vector<std::string> settings;
+  std::string error = mgpu::appendSuppressions(toString(path), settings);
+  if (!error.empty())
+    throw nb::value_error(error.c_str());
+  std::vector<nb::bytes> lines;
+  lines.reserve(settings.size());
+  for (const std::string &setting : settings)
+    lines.emplace_back(setting.data(), setting.size());
+  return lines;
+}
+
+static nb::bytes render(mgpu::Format format, std::string report,
+                        std::string timeline,
+                        const std::map<std::string, nb::bytes> &sources) {
+  mgpu::Material material{std::move(report), std::move(timeline)};
+  for (const auto &[name, text] : sources)
+    material.sources[name] = toString(text);
+  std::optional<std::string> contents = mgpu::render(format, material);
+  if (!contents)
+    throw nb::value_error("the report or its timeline is malformed");
+  return nb::bytes(contents->data(), contents->size());
+}
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): in the macro.
 NB_MODULE(_native, module) {
@@ -107,7 +191,20 @@ NB_MODULE(_native, module) {
       .value("IN", MgpuiUseIn)
       .value("IN_OUT", MgpuiUseInOut)
       .value("OUT", MgpuiUseOut);
+  nb::enum_<mgpu::Format>(module, "Format")
+      .value("JSON", mgpu::Format::Json)
+      .value("SARIF", mgpu::Format::Sarif)
+      .value("HTML", mgpu::Format::Html)
+      .value("TRACE", mgpu::Format::Trace);
+  module.def("interrupt_runs", &mgpu::Watch::interruptAll);
+  module.def("read_suppressions", &readSuppressions);
+  module.def("get_report_format", [](const nb::bytes &path) {
+    return mgpu::getReportFormat(toString(path));
+  });
+  module.def("render", &render);
   nb::class_<Run>(module, "Run")
+      .def_ro("is_interrupted", &Run::isInterrupted)
+      .def_prop_ro("timeline", &Run::getTimeline)
       .def_prop_ro("report", &Run::getReport)
       .def_prop_ro("output", &Run::getOutput)
       .def_prop_ro("log", &Run::getLog)

@@ -2,6 +2,9 @@
 
 #include "mgpu-c/Interpreter.h"
 
+#include "EventLog.h"
+#include "Extensions.h"
+#include "Formats.h"
 #include "Settings.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Interpreter.h"
@@ -9,6 +12,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace llvm;
@@ -37,6 +41,7 @@ struct MgpuiRun {
   std::string report;
   std::string output;
   std::string log;
+  std::string timeline;
   std::vector<rt::Array> results;
 };
 
@@ -93,8 +98,8 @@ static Expected<Input> borrow(const MgpuiArray &given,
 }
 
 static Error execute(MgpuiRun &run, const MgpuiProgram &program,
-                     ArrayRef<MgpuiArray> arrays,
-                     ArrayRef<const char *> given) {
+                     ArrayRef<MgpuiArray> arrays, ArrayRef<const char *> given,
+                     rt::Monitor *monitor) {
   if (!program.compiled)
     return createStringError(program.error);
   const Entry &entry = *program.entry;
@@ -106,10 +111,10 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
     return error;
   rt::Options &options = settings.options;
   options.print = [&](std::string_view text) { run.output += text; };
+  options.monitor = monitor;
+  EventLog log;
   if (settings.logs)
-    options.log = [&](rt::Site, std::string_view line) {
-      run.log.append(line).push_back('\n');
-    };
+    log.listenTo(options);
 
   if (arrays.size() != entry.arguments.size())
     return createStringError(
@@ -135,19 +140,44 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
   }
 
   Run done = program.compiled->run(inputs, options);
-  run.report = formatJson(
-      done.outcome, [&](rt::Site site) { return done.getPosition(site); });
+  Locate locate = [&](rt::Site site) { return done.getPosition(site); };
+  run.report = formatJson(done.outcome, locate);
+  if (options.records)
+    run.timeline = formatTimeline(done.outcome.recording, locate);
+  raw_string_ostream lines(run.log);
+  log.print(lines, locate);
   run.results = std::move(done.results);
   return Error::success();
+}
+
+MgpuiRun *mgpu::createRun(const MgpuiProgram &program,
+                          std::span<const MgpuiArray> inputs,
+                          std::span<const char *const> options,
+                          rt::Monitor *monitor) {
+  auto *run = new MgpuiRun;
+  run->error = toString(execute(*run, program, {inputs.data(), inputs.size()},
+                                {options.data(), options.size()}, monitor));
+  return run;
+}
+
+const std::string &mgpu::getTimeline(const MgpuiRun &run) {
+  return run.timeline;
+}
+
+std::string mgpu::appendSuppressions(const std::string &path,
+                                     std::vector<std::string> &settings) {
+  Expected<std::vector<std::string>> lines = readSuppressions(path);
+  if (!lines)
+    return json::fixUTF8(toString(lines.takeError()));
+  append_range(settings, *lines);
+  return "";
 }
 
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions) {
-  auto *run = new MgpuiRun;
-  run->error = toString(
-      execute(*run, *program, {inputs, numInputs}, {options, numOptions}));
-  return run;
+  return createRun(*program, {inputs, numInputs}, {options, numOptions},
+                   /*monitor=*/nullptr);
 }
 
 const char *mgpuiRunGetError(const MgpuiRun *run) {

@@ -67,11 +67,10 @@ static Error addBuffer(rt::LogFilter &filter, StringRef value) {
 
 Error Settings::set(StringRef setting) {
   auto [name, value] = setting.split('=');
-  const std::array<std::pair<StringRef, bool *>, 7> switches = {{
+  const std::array<std::pair<StringRef, bool *>, 6> switches = {{
       {"advise", &options.advises},
       {"checks", &options.checks},
       {"log", &logs},
-      {"progress", &showsProgress},
       {"record", &options.records},
       {"stop-at-nan", &options.stopsAtNaN},
       {"sync-only", &options.syncOnly},

@@ -20,7 +20,6 @@ struct Settings {
   rt::Options options;
   /// The front end then gives `options` a place to log to.
   bool logs = false;
-  bool showsProgress = false;
 };
 
 /// Returns the settings of severities that a suppressions file holds.

@@ -15,9 +15,11 @@ import numpy.typing as npt
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, OnError, Options, Settings
 from mgpu_interpret._program import Placeholder, Use, compile_program, execute
-from mgpu_interpret._report import Advice, Finding, KernelError, Location, Verdict
+from mgpu_interpret._report import Advice, Finding, KernelError, Location, Report, Verdict
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
+
+_TEXT_NAME = "<mlir>"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +71,17 @@ def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
         raise ValueError(f"a string is taken as MLIR text; for a file, pass Path({mlir!r})")
     if not isinstance(mlir, str | bytes):
         raise TypeError(f"run takes MLIR text, bytecode or a Path, found {type(mlir).__name__}")
-    return mlir.encode() if isinstance(mlir, str) else mlir, "<mlir>"
+    return mlir.encode() if isinstance(mlir, str) else mlir, _TEXT_NAME
+
+
+def _quote_lines(report: Report, source: bytes) -> Report:
+    def quote(at: Location) -> Location:
+        if at.file != _TEXT_NAME or not at.line or b"\0" in source:
+            return at
+        line = source.split(b"\n", at.line)[at.line - 1 : at.line]
+        return dataclasses.replace(at, _text=b"".join(line).decode(errors="replace"))
+
+    return report.with_locations(quote)
 
 
 def run(
@@ -86,7 +98,8 @@ def run(
     Under `sync_only`, a `shape` and a `dtype` are enough where the values are not needed.
     """
     options = Options.check(arch, on_error, **settings)
-    program = compile_program(*_read(mlir), entry)
+    source, name = _read(mlir)
+    program = compile_program(source, name, entry)
 
     given = list(map(_take, arrays))
     is_sync_only = bool(settings.get("sync_only"))
@@ -99,7 +112,9 @@ def run(
         if isinstance(array, np.ndarray) and copy is not array and array.flags.writeable:
             array[...] = copy
     sys.stdout.write(done.printed)
-    report = done.report
+    sys.stderr.write(done.log)
+    report = _quote_lines(done.report, source) if name == _TEXT_NAME else done.report
+    options.files.write(report, {name: source})
     if options.rejects(report):
         raise KernelError.of(report)
     findings, unverified = list(report.findings), list(report.unverified)

@@ -68,6 +68,8 @@ make_ir_context: Callable[[], Any] = mlir.make_ir_context
 mpmd_map: Callable[..., Any] = mpmd._mpmd_map
 # The owner and name of the method that takes the tokens of a computation with callbacks.
 TOKEN_HANDLER: tuple[Any, str] = (pxla.ExecuteReplicated, "_handle_token_bufs")
+# The same for the method that runs such a computation.
+EXECUTION: tuple[Any, str] = (pxla.ExecuteReplicated, "__call__")
 
 
 @contextlib.contextmanager

@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -9,7 +9,17 @@ class Use(enum.Enum):
     IN_OUT = 1
     OUT = 2
 
+class Format(enum.Enum):
+    JSON = 0
+    SARIF = 1
+    HTML = 2
+    TRACE = 3
+
 class Run:
+    @property
+    def is_interrupted(self) -> bool: ...
+    @property
+    def timeline(self) -> str: ...
     @property
     def report(self) -> str: ...
     @property
@@ -27,5 +37,11 @@ class Program:
         self,
         inputs: Sequence[tuple[str, Sequence[int], npt.NDArray[np.uint8] | None, Use]],
         options: Sequence[str],
+        is_interruptible: bool,
         /,
     ) -> Run: ...
+
+def interrupt_runs() -> None: ...
+def read_suppressions(path: bytes, /) -> list[bytes]: ...
+def get_report_format(path: bytes, /) -> Format: ...
+def render(kind: Format, report: str, timeline: str, sources: Mapping[str, bytes], /) -> bytes: ...

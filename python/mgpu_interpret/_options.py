@@ -2,10 +2,13 @@
 
 import dataclasses
 import numbers
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
+from mgpu_interpret import _native
+from mgpu_interpret._files import Files, Name, list_names
 from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._report import Report
 
@@ -32,6 +35,9 @@ class Settings(TypedDict, total=False):
     log: bool
     log_block: Sequence[int] | Sequence[Sequence[int]]
     log_buffer: str | Sequence[str]
+    suppressions: Name | Sequence[Name]
+    report: Name | Sequence[Name]
+    trace: Name
 
 
 _COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_schedules", "seed")
@@ -71,6 +77,8 @@ class Options:
     fill: str | None
     # As the C API takes them.
     settings: tuple[str, ...]
+    # What JAX compiles does not depend on their names.
+    files: Files = dataclasses.field(compare=False)
 
     @staticmethod
     def check(arch: Arch | None, on_error: OnError, **given: Unpack[Settings]) -> "Options":
@@ -83,7 +91,14 @@ class Options:
             raise TypeError(
                 f"severity takes a dict such as {{'MB5': 'ignore'}}, found {severity!r}"
             )
-        settings = [f"severity={name}={level}" for name, level in severity.items()]
+        files = Files.check(given.pop("report", None), given.pop("trace", None))
+        settings = [
+            f"severity={line.decode(errors='replace')}"
+            for name in list_names("suppressions", given.pop("suppressions", None))
+            for line in _native.read_suppressions(os.fsencode(name))
+        ]
+        settings += [f"severity={name}={level}" for name, level in severity.items()]
+        settings += ["record=true"] if files.need_timeline else []
         # To the runtime, a TPU kernel is a program like any other.
         for name, value in {"arch": None if arch == "tpu" else arch, **given}.items():
             if value is not None:
@@ -96,7 +111,11 @@ class Options:
             flag, _, rest = text.partition(" takes ")
             rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
-        return Options(arch, on_error, given.get("sms"), given.get("fill"), tuple(settings))
+        return Options(arch, on_error, given.get("sms"), given.get("fill"), tuple(settings), files)
+
+    @property
+    def advises(self) -> bool:
+        return "advise=true" in self.settings
 
     @property
     def is_tpu(self) -> bool:

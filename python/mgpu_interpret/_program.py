@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-import sys
+import signal
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,6 +32,7 @@ class Placeholder:
 class Execution:
     report: Report
     printed: str
+    log: str
     results: tuple[Array, ...]
 
 
@@ -47,9 +48,12 @@ def execute(
             raise ValueError(f"argument {index}: a kernel cannot take elements of {array.dtype}")
         memory = None if isinstance(array, Placeholder) else array.reshape(-1).view(np.uint8)
         inputs.append((NAMES[array.dtype], array.shape, memory, use))
-    run = program.run(inputs, settings)
-    if log := run.log:
-        sys.stderr.write(log.decode(errors="replace"))
+    # Another handler of SIGINT may not want anything stopped.
+    is_interruptible = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    run = program.run(inputs, settings, is_interruptible)
+    if run.is_interrupted:
+        # The main thread does not get here, since Python has raised the same already.
+        raise KeyboardInterrupt
     results = []
     for index, (element, shape) in enumerate(run.result_types):
         dtype = DTYPES[element]
@@ -58,4 +62,5 @@ def execute(
         if any(own is not None and np.may_share_memory(data, own) for _, _, own, _ in inputs):
             data = data.copy()
         results.append(data.view(dtype).reshape(shape))
-    return Execution(Report.parse(run.report), run.output.decode(errors="replace"), tuple(results))
+    printed, log = (text.decode(errors="replace") for text in (run.output, run.log))
+    return Execution(Report.parse(run.report, run.timeline), printed, log, tuple(results))

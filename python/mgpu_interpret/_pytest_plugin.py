@@ -10,9 +10,12 @@ from typing import Any
 import pytest
 
 from mgpu_interpret._options import Options
+from mgpu_interpret._report import Report
+from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
+_OPTIONS = ("severity", "suppressions", "report", "sync_only", "stop_at_nan")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,6 +34,30 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         metavar="NAME=LEVEL",
         help="make a kind or a rule an error, a warning or ignored, as in MB5=ignore",
+    )
+    group.addoption(
+        "--mgpu-suppressions",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a file with a setting of --mgpu-severity on each line",
+    )
+    group.addoption(
+        "--mgpu-report",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write the findings of all tests as .json, .sarif or .html",
+    )
+    group.addoption(
+        "--mgpu-sync-only",
+        action="store_true",
+        help="skip the values that no address, predicate or loop bound depends on",
+    )
+    group.addoption(
+        "--mgpu-stop-at-nan",
+        action="store_true",
+        help="fail a test at the first operation that makes a NaN or an infinity",
     )
 
 
@@ -57,13 +84,15 @@ def _parse_severities(flags: list[str]) -> dict[str, Any]:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    severity = _parse_severities(config.getoption("mgpu_severity"))
+    given = {name: value for name in _OPTIONS if (value := config.getoption(f"mgpu_{name}"))}
+    if "severity" in given:
+        given["severity"] = _parse_severities(given["severity"])
     if (arch := config.getoption("mgpu")) is None:
-        if severity:
-            raise pytest.UsageError("--mgpu-severity needs --mgpu")
+        if given:
+            raise pytest.UsageError(f"--mgpu-{min(given).replace('_', '-')} needs --mgpu")
         return
     try:
-        options = Options.check(None if arch == _INFER else arch, "raise", severity=severity)
+        options = Options.check(None if arch == _INFER else arch, "raise", **given)
         check_jax()
     except (ValueError, ImportError) as error:
         raise pytest.UsageError(f"--mgpu: {error}") from None
@@ -79,6 +108,8 @@ class _Plugin:
         self._pending: dict[str, Any] | None = None
         self._verdicts: collections.Counter[str] = collections.Counter()
         self._launches = 0
+        # Has the launches of all tests, if a report is wanted.
+        self._whole = Session()
         # The tests that gave each finding, by where it is and what it is.
         self._findings: dict[str, list[str]] = collections.defaultdict(list)
 
@@ -114,6 +145,11 @@ class _Plugin:
                     ]
                     + [f"{at}: not verified: {at.message}" for at in session.unverified],
                 }
+                if self._options.files.formats and session.launches:
+                    report = session._summarise()
+                    # A page shows timelines only round findings.
+                    timeline = report.timeline.text if report.timeline and report.findings else ""
+                    self._pending["report"] = [report.to_json(), timeline]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
@@ -141,6 +177,18 @@ class _Plugin:
             self._verdicts[record["verdict"]] += 1
             for finding in dict.fromkeys(record["findings"]):
                 self._findings[finding].append(report.nodeid)
+            if "report" in record:
+                own = Report.parse(*record["report"])
+                label = f"{report.nodeid}: "
+                self._whole._record(own, show=(), label=label, launches=record["launches"])
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._whole._record_interruption()
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # A worker of pytest-xdist has seen only some of the tests.
+        if not hasattr(session.config, "workerinput"):
+            self._options.files.write(self._whole._summarise())
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section("mgpu")

@@ -4,8 +4,11 @@ import dataclasses
 import json
 import linecache
 import re
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+from mgpu_interpret._colour import Paint, plain
+from mgpu_interpret._timeline import Timeline
 
 type Verdict = Literal["verified", "passed", "incomplete", "failed"]
 
@@ -16,6 +19,10 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     return max(verdicts, key=_BEST_TO_WORST.index, default=None)
 
 
+def count_of(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
 @dataclasses.dataclass(frozen=True)
 class Location:
     """An operation, and what a finding or a verdict says about it."""
@@ -24,14 +31,17 @@ class Location:
     line: int | None
     column: int | None
     message: str
+    # The line itself, for a program that is in no file.
+    _text: str = dataclasses.field(default="", compare=False, repr=False)
 
     def __str__(self) -> str:
         return "<unknown>" if self.file is None else f"{self.file}:{self.line}:{self.column}"
 
 
-def _describe(location: Location, label: str, text: str) -> str:
-    source = linecache.getline(location.file or "", location.line or 0).strip()
-    return f"{location}: {label}: {text}" + (f"\n    {source}" if source else "")
+def _describe(at: Location, label: str, text: str, paint: Paint) -> str:
+    source = (at._text or linecache.getline(at.file or "", at.line or 0)).strip()
+    line = f"{paint('place', f'{at}:')} {paint(label, f'{label}:')} {text}"
+    return f"{line}\n    {source}" if source else line
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +56,11 @@ class Advice:
         return self.location.message
 
     def __str__(self) -> str:
-        return _describe(self.location, "advice", self.message)
+        return show_advice(self)
+
+
+def show_advice(advice: Advice, paint: Paint = plain) -> str:
+    return _describe(advice.location, "advice", advice.message, paint)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,25 +80,107 @@ class Finding:
     cause: int | None = None
 
     def __str__(self) -> str:
-        own, *others = self.locations
-        times = f" ({self.count} times)" if self.count > 1 else ""
-        lines = [_describe(own, self.severity, f"{self.kind} [{self.rule}]: {self.message}{times}")]
-        lines += [_describe(other, "note", other.message) for other in others]
-        if self.fix:
-            lines.append(f"fix: {self.fix}")
-        return "\n".join(lines)
+        return _show_finding(self, plain)
 
 
-def merge_repeats(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Makes one of the findings that have the same rule, places and buffers."""
-    merged: dict[object, Finding] = {}
+def _headline(finding: Finding) -> str:
+    times = f" ({finding.count} times)" if finding.count > 1 else ""
+    return f"{finding.kind} [{finding.rule}]: {finding.message}{times}"
+
+
+def _show_finding(finding: Finding, paint: Paint) -> str:
+    own, *others = finding.locations
+    lines = [_describe(own, finding.severity, _headline(finding), paint)]
+    lines += [_describe(other, "note", other.message, paint) for other in others]
+    lines += [
+        _describe(at, "note", at.message, paint)
+        if at.file
+        else f"{paint('note', 'note:')} {at.message}"
+        for at in finding.explanation
+    ]
+    if finding.fix:
+        lines.append(f"{paint('fix', 'fix:')} {finding.fix}")
+    return "\n".join(lines)
+
+
+def show_findings(
+    findings: Sequence[Finding], chosen: Iterable[int], paint: Paint = plain
+) -> list[str]:
+    """Folds a consequence into one line under its cause, unless that would hide an error."""
+    shown: dict[int, str] = {}
+    for position in chosen:
+        finding = findings[position]
+        cause = finding.cause
+        if cause in shown and findings[cause].severity in ("error", finding.severity):
+            text = f"consequence: {finding.severity}: {_headline(finding)}"
+            shown[cause] += "\n" + _describe(finding.locations[0], "note", text, paint)
+        else:
+            shown[position] = _show_finding(finding, paint)
+    return list(shown.values())
+
+
+def concatenate(*lists: Sequence[Finding]) -> list[Finding]:
+    whole: list[Finding] = []
+    for findings in lists:
+        whole += [
+            each if each.cause is None else dataclasses.replace(each, cause=len(whole) + each.cause)
+            for each in findings
+        ]
+    return whole
+
+
+def merge_repeats(findings: Iterable[Finding]) -> tuple[tuple[Finding, ...], list[int]]:
+    """Makes one of the findings that have the same rule, places and buffers.
+
+    Also returns the new position of each finding.
+    """
+    known: dict[object, int] = {}
+    merged: list[Finding] = []
+    positions: list[int] = []
     for finding in findings:
         places = frozenset(map(str, finding.locations))
         subject = frozenset(re.findall(r"'(\w[^']*)'", finding.message) or [finding.message])
         key = (finding.kind, finding.rule, finding.severity, places, subject)
-        first = merged.get(key, dataclasses.replace(finding, count=0))
-        merged[key] = dataclasses.replace(first, count=first.count + finding.count)
-    return tuple(merged.values())
+        position = known.setdefault(key, len(merged))
+        cause = None if finding.cause is None else positions[finding.cause]
+        if cause is not None and merged[cause].cause is not None:
+            cause = merged[cause].cause
+        if position == len(merged):
+            merged.append(dataclasses.replace(finding, cause=cause))
+        else:
+            first = merged[position]
+            # What also occurs by itself would outlast the fix of its cause.
+            cause = None if cause is None else first.cause
+            merged[position] = dataclasses.replace(
+                first, count=first.count + finding.count, cause=cause
+            )
+        positions.append(position)
+    return tuple(merged), positions
+
+
+def count_severities(findings: Sequence[Finding]) -> str:
+    severities = [finding.severity for finding in findings]
+    return ", ".join(count_of(severities.count(each), each) for each in ("error", "warning"))
+
+
+def _parse_finding(fields: dict[str, Any]) -> Finding:
+    for key in ("locations", "explanation"):
+        fields[key] = tuple(Location(**at) for at in fields.get(key, ()))
+    return Finding(**fields)
+
+
+def _dump_location(at: Location) -> dict[str, Any]:
+    # A path need not be UTF-8, but JSON must.
+    file = at.file and at.file.encode(errors="replace").decode()
+    return {"file": file, "line": at.line, "column": at.column, "message": at.message}
+
+
+def _dump_finding(finding: Finding) -> dict[str, Any]:
+    fields = vars(finding) | {
+        key: list(map(_dump_location, getattr(finding, key)))
+        for key in ("locations", "explanation")
+    }
+    return {key: value for key, value in fields.items() if key == "fix" or value not in (None, [])}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,23 +193,18 @@ class Report:
     replay: str | None = None
     unverified: tuple[Location, ...] = ()
     advice: tuple[Advice, ...] | None = None
+    timeline: Timeline | None = None
 
     @staticmethod
-    def parse(text: str) -> "Report":
+    def parse(text: str, timeline: str = "") -> "Report":
         fields = json.loads(text)
-        findings = tuple(
-            Finding(
-                **entry
-                | {
-                    key: tuple(Location(**at) for at in entry[key])
-                    for key in ("locations", "explanation")
-                }
-            )
-            for entry in fields["findings"]
-        )
+        findings = tuple(map(_parse_finding, fields["findings"]))
         summary = fields["summary"]
         if replay := fields["replay"]:
             summary = summary.replace(f"--replay={replay}", f'the option replay="{replay}"')
+        advice = None
+        if "advice" in fields:
+            advice = tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"])
         return Report(
             fields["verdict"],
             summary,
@@ -122,22 +213,71 @@ class Report:
             fields["schedules"],
             replay,
             tuple(Location(**at) for at in fields["unverified"]),
-            None
-            if fields["advice"] is None
-            else tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"]),
+            advice,
+            Timeline(timeline, tuple(range(len(findings)))) if timeline else None,
         )
 
-    def with_findings(self, findings: tuple[Finding, ...]) -> "Report":
-        """Keeps the summary's counts true."""
-        summary = self.summary
-        for severity in ("error", "warning"):
-            count = sum(finding.severity == severity for finding in findings)
-            counted = f"{count} {severity}{'' if count == 1 else 's'}"
-            summary = re.sub(rf"\d+ {severity}s?", counted, summary, count=1)
-        return dataclasses.replace(self, summary=summary, findings=findings)
+    def to_json(self) -> str:
+        fields: dict[str, Any] = {
+            "version": 1,
+            "verdict": self.verdict,
+            "summary": self.summary,
+            "stopped": not self.ran_to_end,
+            "schedules": self.schedules,
+            "replay": self.replay,
+            "unverified": list(map(_dump_location, self.unverified)),
+            "findings": list(map(_dump_finding, self.findings)),
+        }
+        if self.advice is not None:
+            fields["advice"] = [
+                {"action": item.action, **_dump_location(item.location)} for item in self.advice
+            ]
+        return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+
+    def list_locations(self) -> list[Location]:
+        found = [at for each in self.findings for at in (*each.locations, *each.explanation)]
+        return [*found, *self.unverified, *(item.location for item in self.advice or ())]
+
+    def with_locations(self, change: Callable[[Location], Location]) -> "Report":
+        findings = tuple(
+            dataclasses.replace(
+                finding,
+                locations=tuple(map(change, finding.locations)),
+                explanation=tuple(map(change, finding.explanation)),
+            )
+            for finding in self.findings
+        )
+        advice = self.advice and tuple(Advice(a.action, change(a.location)) for a in self.advice)
+        unverified = tuple(map(change, self.unverified))
+        return dataclasses.replace(self, findings=findings, unverified=unverified, advice=advice)
+
+    def reworded(
+        self, reword: Callable[[str], str], find_fix: Callable[[Finding], str | None]
+    ) -> "Report":
+        """Merges the findings that then read alike. `find_fix` may give a finding another fix."""
+        if not (self.findings or self.unverified or self.advice or self.timeline):
+            return self
+        report = self.with_locations(lambda at: dataclasses.replace(at, message=reword(at.message)))
+        findings, positions = merge_repeats(
+            dataclasses.replace(
+                each,
+                message=reword(each.message),
+                fix=find_fix(each) or (each.fix and reword(each.fix)),
+            )
+            for each in report.findings
+        )
+        return dataclasses.replace(
+            report,
+            summary=re.sub(
+                r"\d+ errors?, \d+ warnings?", count_severities(findings), self.summary, count=1
+            ),
+            findings=findings,
+            advice=report.advice and tuple(dict.fromkeys(report.advice)),
+            timeline=self.timeline and self.timeline.moved(positions).reworded(reword),
+        )
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self.findings), self.summary])
+        return "\n".join([*show_findings(self.findings, range(len(self.findings))), self.summary])
 
 
 class KernelError(RuntimeError):
@@ -155,5 +295,5 @@ class KernelError(RuntimeError):
         return KernelError(
             "\n".join(map(str, reports)),
             worst(report.verdict for report in reports) or "failed",
-            [finding for report in reports for finding in report.findings],
+            concatenate(*(report.findings for report in reports)),
         )

@@ -1,9 +1,34 @@
 """Collects what the launches of one block report."""
 
+import dataclasses
 import sys
 import threading
+from collections.abc import Callable
 
-from mgpu_interpret._report import Advice, Finding, Location, Report, Verdict, merge_repeats, worst
+from mgpu_interpret import _colour, _timeline
+from mgpu_interpret._report import (
+    Advice,
+    Finding,
+    Location,
+    Report,
+    Verdict,
+    concatenate,
+    count_of,
+    count_severities,
+    merge_repeats,
+    show_advice,
+    show_findings,
+    worst,
+)
+from mgpu_interpret._timeline import Timeline
+
+# The characters of JSON after which no more timelines are kept. A launch with a new finding has
+# the larger allowance, so that many clean ones cannot crowd it out.
+_ROOM_FOR_ANY = 1 << 20
+_ROOM_FOR_FINDINGS = 4 << 20
+
+# Tells whether a kernel has an operation at a place.
+type Covers = Callable[[Location], bool]
 
 
 class Session:
@@ -16,7 +41,13 @@ class Session:
         self._launches = 0
         self._schedules = 0
         self._unverified: dict[Location, None] = {}
-        self._advice: dict[Advice, None] | None = None
+        self._advice: dict[tuple[Covers, frozenset[Advice]], tuple[Advice, ...] | None] = {}
+        self._timelines: list[Timeline] = []
+        self._timeline_size = 0
+        self._unrecorded = 0
+        self._ran_to_end = True
+        self._replay: str | None = None
+        self._is_interrupted = False
 
     @property
     def verdict(self) -> Verdict | None:
@@ -44,24 +75,101 @@ class Session:
 
     @property
     def advice(self) -> list[Advice] | None:
-        """None unless `advise` is set and some launch is `verified`."""
-        return None if self._advice is None else list(self._advice)
+        """What holds for every launch of its line. None unless `advise` got any to work on."""
+        if all(given is None for given in self._advice.values()):
+            return None
+        items = dict.fromkeys(item for given in self._advice.values() for item in given or ())
+        return [
+            item
+            for item in items
+            if item.action == "keep-auto-barriers"
+            or all(item in given or not covers(item.location) for covers, given in self._advice)
+        ]
 
     def __repr__(self) -> str:
         return f"<Session: {self.verdict}, {len(self._findings)} findings>"
 
-    def _record(self, report: Report, *, show_errors: bool) -> None:
+    def _record(
+        self, report: Report, *, show: tuple[str, ...], label: str | None = None, launches: int = 1
+    ) -> None:
+        """Prints the new findings that have a severity in `show`."""
         with self._lock:
-            self._launches += 1
+            label = f"launch {self._launches}, " if label is None else label
+            self._launches += launches
             self._schedules += report.schedules
             self._unverified |= dict.fromkeys(report.unverified)
             self._verdict = worst([report.verdict, self._verdict or report.verdict])
-            if report.advice is not None:
-                self._advice = (self._advice or {}) | dict.fromkeys(report.advice)
+            self._ran_to_end &= report.ran_to_end
+            self._replay = self._replay or report.replay
             known = len(self._findings)
-            self._findings = merge_repeats([*self._findings, *report.findings])
-            for finding in self._findings[known:]:
-                if show_errors or finding.severity == "warning":
-                    print(finding, file=sys.stderr)
-            if show_errors and report.replay and len(self._findings) > known:
-                print(report.summary, file=sys.stderr)
+            self._findings, positions = merge_repeats(concatenate(self._findings, report.findings))
+            new = range(known, len(self._findings))
+            if report.timeline:
+                timeline = dataclasses.replace(
+                    report.timeline.moved(positions[known:]), label=label
+                )
+                self._keep(timeline, _ROOM_FOR_FINDINGS if new else _ROOM_FOR_ANY)
+            if chosen := [i for i in new if self._findings[i].severity in show]:
+                texts = show_findings(self._findings, chosen, _colour.for_stderr())
+                summary = [report.summary] if "error" in show and report.replay else []
+                print(*texts, *summary, sep="\n", file=sys.stderr)
+
+    def _keep(self, timeline: Timeline, room: int) -> None:
+        if self._timeline_size < room:
+            self._timelines.append(timeline)
+            self._timeline_size += len(timeline.text)
+        else:
+            self._unrecorded += 1
+
+    def _record_advice(self, advice: tuple[Advice, ...] | None, covers: Covers) -> None:
+        with self._lock:
+            key = (covers, frozenset(advice or ()))
+            if self._advice.get(key) is None:
+                self._advice[key] = advice
+
+    def _record_interruption(self) -> None:
+        with self._lock:
+            self._verdict = worst(["incomplete", self._verdict or "incomplete"])
+            self._is_interrupted = True
+
+    def _print_advice(self) -> None:
+        if not self._advice:
+            return
+        if (advice := self.advice) is None:
+            texts = ["advice: none, since no launch is verified"]
+        else:
+            texts = [show_advice(item, _colour.for_stderr()) for item in advice]
+        print("\n".join(texts) or "advice: nothing can be removed or loosened", file=sys.stderr)
+
+    def _summarise(self) -> Report:
+        """Returns one report for all launches. With none, nothing was checked."""
+        with self._lock:
+            verdict = self._verdict or "incomplete"
+            summary = (
+                f"{verdict}: {count_severities(self._findings)}; "
+                f"{count_of(self._launches, 'launch', 'launches')} ran, "
+                f"in {count_of(self._schedules, 'schedule')}"
+            )
+            if self._is_interrupted:
+                summary += "; interrupted"
+            if self._replay:
+                summary += f'; repeat the first failure with the option replay="{self._replay}"'
+            omissions = []
+            if self._unrecorded:
+                omissions.append(
+                    f"{self._unrecorded} of the {self._launches} launches are left out, "
+                    "to keep the file small."
+                )
+            timeline = _timeline.join(self._timelines, omissions)
+            advice = self.advice
+            return Report(
+                verdict,
+                summary,
+                self._findings,
+                self._ran_to_end and not self._is_interrupted,
+                self._schedules,
+                self._replay,
+                tuple(self._unverified) if verdict == "passed" else (),
+                None if advice is None else tuple(advice),
+                Timeline(timeline, tuple(range(len(self._findings)))),
+            )

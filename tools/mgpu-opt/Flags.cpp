@@ -21,8 +21,11 @@ Flags::Flags()
                       "2xf32=1,2")),
       outputs("output", cl::cat(category), cl::value_desc("file.npy"),
               cl::desc("Where to write the next result")),
-      report("report", cl::cat(category), cl::value_desc("file.json"),
-             cl::desc("Where to write the verdict and the findings")),
+      reports("report", cl::cat(category), cl::value_desc("file"),
+              cl::desc("Where to write the verdict and the findings: as "
+                       ".sarif, as .html, or else as JSON; may be repeated")),
+      trace("trace", cl::cat(category), cl::value_desc("file.json"),
+            cl::desc("Where to write a timeline that Perfetto opens")),
       arch("arch", cl::cat(category),
            cl::desc("The GPU to simulate (default: the oldest with the "
                     "program's ops)"),
@@ -125,5 +128,17 @@ Expected<Settings> Flags::getSettings() const {
       return createStringError("--severity: " + toString(std::move(error)));
   if (Error error = settings.check())
     return error;
+  for (const auto &[path, format] : listDocuments())
+    settings.options.records |=
+        format == Format::Html || format == Format::Trace;
   return settings;
+}
+
+std::vector<std::pair<std::string, Format>> Flags::listDocuments() const {
+  std::vector<std::pair<std::string, Format>> documents;
+  for (const std::string &path : reports)
+    documents.emplace_back(path, getReportFormat(path));
+  if (trace.getNumOccurrences() > 0)
+    documents.emplace_back(trace, Format::Trace);
+  return documents;
 }

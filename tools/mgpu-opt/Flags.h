@@ -3,6 +3,7 @@
 #ifndef MGPU_TOOLS_MGPU_OPT_FLAGS_H
 #define MGPU_TOOLS_MGPU_OPT_FLAGS_H
 
+#include "Formats.h"
 #include "Settings.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -17,12 +18,15 @@ struct Flags {
   /// Fails if a flag is given that means nothing without --interpret.
   llvm::Error checkUnused() const;
   llvm::Expected<Settings> getSettings() const;
+  /// Returns the paths of the reports and the trace, with their formats.
+  std::vector<std::pair<std::string, Format>> listDocuments() const;
 
   llvm::cl::OptionCategory category;
   llvm::cl::opt<bool> interpret;
   llvm::cl::opt<std::string> entry;
   llvm::cl::list<std::string> inputs, outputs;
-  llvm::cl::opt<std::string> report;
+  llvm::cl::list<std::string> reports;
+  llvm::cl::opt<std::string> trace;
   llvm::cl::opt<rt::Arch> arch;
   llvm::cl::opt<int> sms;
   llvm::cl::opt<rt::Fill> fill;

@@ -2,10 +2,14 @@
 
 #include "InterpretPass.h"
 
+#include "EventLog.h"
+#include "Interruption.h"
 #include "OutputFiles.h"
+#include "Watch.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/ThreadPool.h"
 
@@ -15,29 +19,31 @@ using namespace llvm;
 using namespace mgpu;
 
 static Expected<rt::Array> loadArray(const std::string &input,
-                                     rt::ElementType type, uint64_t seed) {
+                                     rt::ElementType type, uint64_t seed,
+                                     bool withValues) {
   if (isArraySpec(input) && !sys::fs::exists(input))
-    return parseArraySpec(input, seed);
+    return parseArraySpec(input, seed, withValues);
   if (sys::fs::is_directory(input))
     return createStringError("it is a directory");
   std::ifstream stream(input, std::ios::binary);
   if (!stream)
     return errorCodeToError(errnoAsErrorCode());
-  return readNpy(stream, type);
+  return readNpy(stream, type, withValues);
 }
 
-static Expected<std::vector<rt::Array>> loadArguments(const Entry &entry,
-                                                      const Flags &flags) {
+static Expected<std::vector<Input>>
+loadArguments(const Entry &entry, const Program &program, const Flags &flags) {
   std::vector<std::optional<Expected<rt::Array>>> loaded(flags.inputs.size());
   {
     DefaultThreadPool readers(hardware_concurrency(flags.threads));
     for (size_t i = 0; i < loaded.size(); ++i)
-      readers.async([&, i] {
-        loaded[i].emplace(
-            loadArray(flags.inputs[i], entry.arguments[i].elementType, i));
+      readers.async([&, i,
+                     withValues = !flags.syncOnly || program.needsValues(i)] {
+        loaded[i].emplace(loadArray(
+            flags.inputs[i], entry.arguments[i].elementType, i, withValues));
       });
   }
-  std::vector<rt::Array> arrays;
+  std::vector<Input> arrays;
   Error errors = Error::success();
   for (auto [parameter, input, array] :
        zip(entry.arguments, flags.inputs, loaded)) {
@@ -46,7 +52,7 @@ static Expected<std::vector<rt::Array>> loadArguments(const Entry &entry,
                           createStringError("--input=" + input + ": " +
                                             toString(std::move(error))));
     else
-      arrays.push_back(std::move(**array));
+      arrays.push_back({std::move(**array)});
   }
   if (errors)
     return errors;
@@ -75,53 +81,106 @@ static Error reserveFiles(OutputFiles &files, const Flags &flags) {
   for (const std::string &path : flags.outputs)
     if (Error error = files.reserve(path))
       return error;
-  return flags.report.getNumOccurrences() > 0 ? files.reserve(flags.report)
-                                              : Error::success();
+  for (const auto &[path, format] : flags.listDocuments())
+    if (Error error = files.reserve(path))
+      return error;
+  return Error::success();
 }
 
-static Error writeFiles(OutputFiles &files, const Flags &flags,
-                        const Run &run) {
-  for (auto result : zip(flags.outputs, run.results))
+static Locate getLocate(const Run &run) {
+  return [&run](rt::Site site) { return run.getPosition(site); };
+}
+
+static Error writeFiles(OutputFiles &files, const Job &job, const Run &run) {
+  for (auto result : zip(job.flags.outputs, run.results))
     if (Error error =
             files.write(std::get<0>(result), [&](raw_ostream &stream) {
               writeNpy(std::get<1>(result), stream);
             }))
       return error;
-  if (!flags.report.empty())
-    if (Error error = files.write(flags.report, [&](raw_ostream &stream) {
-          stream << formatJson(run.outcome, [&](rt::Site site) {
-            return run.getPosition(site);
-          });
-        }))
+  std::vector<std::pair<std::string, Format>> documents =
+      job.flags.listDocuments();
+  if (documents.empty())
+    return Error::success();
+  Material material{formatJson(run.outcome, getLocate(run)),
+                    formatTimeline(run.outcome.recording, getLocate(run)),
+                    job.sources};
+  for (const auto &[path, format] : documents) {
+    std::optional<std::string> contents = render(format, material);
+    if (!contents)
+      return createStringError("cannot write '" + path +
+                               "': the run's timeline is malformed");
+    if (Error error = files.write(
+            path, [&](raw_ostream &stream) { stream << *contents; }))
       return error;
-  return files.commit();
+  }
+  return Error::success();
 }
 
-static Expected<rt::Verdict>
-runModule(mlir::ModuleOp module, const Flags &flags, rt::Options options) {
-  Expected<Entry> entry = Entry::find(module, flags.entry);
+static Expected<Run> runWatched(const Entry &entry, const Program &program,
+                                const Job &job, Interruption &interruption,
+                                EventLog &log) {
+  Watch watch;
+  interruption.follow(&watch.getMonitor());
+  scope_exit unfollow([&] { interruption.follow(nullptr); });
+  Expected<std::vector<Input>> inputs =
+      loadArguments(entry, program, job.flags);
+  if (!inputs)
+    return inputs.takeError();
+  rt::Options options = job.settings.options;
+  if (job.flags.arch.getNumOccurrences() == 0)
+    options.arch = entry.inferArch();
+  options.monitor = &watch.getMonitor();
+  options.explains = job.explains || !job.flags.listDocuments().empty();
+  options.print = [](std::string_view text) {
+    std::unique_lock<std::mutex> paused = Watch::pause();
+    outs() << text;
+  };
+  if (job.settings.logs)
+    log.listenTo(options);
+  return program.run(*inputs, options);
+}
+
+static void show(const Job &job, const Run &run, const EventLog &log) {
+  outs().flush();
+  errs().SetBuffered();
+  log.print(errs(), getLocate(run));
+  errs().SetUnbuffered();
+  if (job.explains)
+    run.emitExplained();
+  else
+    run.emitDiagnostics();
+  if (job.flags.advise && !run.outcome.advice)
+    errs() << "advice: none, since the verdict is not 'verified'\n";
+  else if (job.flags.advise && run.outcome.advice->empty())
+    errs() << "advice: nothing can be removed or loosened\n";
+}
+
+static Expected<rt::Verdict> runModule(mlir::ModuleOp module, const Job &job) {
+  Expected<Entry> entry = Entry::find(module, job.flags.entry);
   if (!entry)
     return entry.takeError();
-  if (flags.arch.getNumOccurrences() == 0)
-    options.arch = entry->inferArch();
   OutputFiles files;
-  if (Error error = checkCounts(*entry, flags))
+  if (Error error = checkCounts(*entry, job.flags))
     return error;
-  if (Error error = reserveFiles(files, flags))
+  if (Error error = reserveFiles(files, job.flags))
     return error;
-  Expected<std::vector<rt::Array>> arguments = loadArguments(*entry, flags);
-  if (!arguments)
-    return arguments.takeError();
 
-  Run run = interpret(*entry, *arguments, options);
-  outs().flush();
-  run.emitDiagnostics();
-  if (Error error = writeFiles(files, flags, run))
-    return error;
-  errs() << formatSummary(run.outcome, [&](rt::Site site) {
-    return run.getPosition(site);
-  }) << "\n";
-  return run.outcome.verdict;
+  Program program(*entry);
+  Interruption interruption;
+  EventLog log;
+  Expected<Run> run = runWatched(*entry, program, job, interruption, log);
+  if (!run)
+    return run.takeError();
+  show(job, *run, log);
+  if (!interruption.isPending())
+    if (Error error = writeFiles(files, job, *run))
+      return error;
+  if (!interruption.isPending())
+    if (Error error = files.commit())
+      return error;
+  errs() << formatSummary(run->outcome, getLocate(*run)) << "\n";
+  return run->outcome.verdict;
 }
 
 namespace {
@@ -131,9 +190,7 @@ class InterpretPass
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InterpretPass)
 
-  InterpretPass(const Flags &flags, const rt::Options &options,
-                std::vector<rt::Verdict> &verdicts)
-      : flags(flags), options(options), verdicts(verdicts) {}
+  explicit InterpretPass(Job &job) : job(job) {}
 
   void getDependentDialects(mlir::DialectRegistry &registry) const override {
     getInterpreterDialects(registry);
@@ -142,9 +199,9 @@ public:
 protected:
   void runOnOperation() override {
     markAllAnalysesPreserved();
-    Expected<rt::Verdict> verdict = runModule(getOperation(), flags, options);
+    Expected<rt::Verdict> verdict = runModule(getOperation(), job);
     if (verdict) {
-      verdicts.push_back(*verdict);
+      job.verdicts.push_back(*verdict);
       return;
     }
     mlir::emitError(mlir::UnknownLoc::get(&getContext()),
@@ -153,14 +210,10 @@ protected:
   }
 
 private:
-  const Flags &flags;
-  const rt::Options &options;
-  std::vector<rt::Verdict> &verdicts;
+  Job &job;
 };
 } // namespace
 
-std::unique_ptr<mlir::Pass>
-mgpu::createInterpretPass(const Flags &flags, const rt::Options &options,
-                          std::vector<rt::Verdict> &verdicts) {
-  return std::make_unique<InterpretPass>(flags, options, verdicts);
+std::unique_ptr<mlir::Pass> mgpu::createInterpretPass(Job &job) {
+  return std::make_unique<InterpretPass>(job);
 }

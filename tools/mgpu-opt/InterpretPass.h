@@ -9,11 +9,20 @@
 
 namespace mgpu {
 
-/// The pass appends each run's verdict to `verdicts`. It fails only if the
+/// What the runs of one command share.
+struct Job {
+  const Flags &flags;
+  Settings settings;
+  /// Under --verify-diagnostics each finding is flat, as tests expect it.
+  bool explains;
+  /// The input, by its name, since it need not be a file.
+  std::map<std::string, std::string> sources = {};
+  std::vector<rt::Verdict> verdicts = {};
+};
+
+/// The pass appends each run's verdict to those of `job`. It fails only if the
 /// program cannot be run at all.
-std::unique_ptr<mlir::Pass>
-createInterpretPass(const Flags &flags, const rt::Options &options,
-                    std::vector<rt::Verdict> &verdicts);
+std::unique_ptr<mlir::Pass> createInterpretPass(Job &job);
 
 } // namespace mgpu
 

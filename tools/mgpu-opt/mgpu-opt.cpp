@@ -2,6 +2,7 @@
 
 #include "Flags.h"
 #include "InterpretPass.h"
+#include "Interruption.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Transforms/Passes.h"
 
@@ -46,35 +47,31 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
   llvm::Expected<Settings> settings = flags.getSettings();
   if (!settings)
     return refuse(llvm::toString(settings.takeError()));
-  rt::Options &options = settings->options;
-  options.print = [](std::string_view text) { llvm::outs() << text; };
-  if (settings->logs)
-    options.log = [](rt::Site, std::string_view line) {
-      llvm::errs() << line << "\n";
-    };
 
   const MlirOptMainConfig given = MlirOptMainConfig::createFromCLOptions();
   if (!given.inputSplitMarker().empty() &&
-      (!flags.outputs.empty() || !flags.report.empty()))
-    return refuse("--output and --report describe one run, so they cannot be "
-                  "combined with --split-input-file");
+      (!flags.outputs.empty() || !flags.listDocuments().empty()))
+    return refuse("--output and --report describe one run, as does --trace, so "
+                  "they cannot be combined with --split-input-file");
 
-  std::vector<rt::Verdict> verdicts;
+  Job job{flags, std::move(*settings), !given.shouldVerifyDiagnostics()};
+  if (!flags.reports.empty())
+    job.sources[input->getBufferIdentifier().str()] = input->getBuffer();
   MlirOptMainConfig config = given;
   config.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(given.setupPassPipeline(passes)))
       return failure();
-    passes.addPass(createInterpretPass(flags, options, verdicts));
+    passes.addPass(createInterpretPass(job));
     return success();
   });
   if (failed(MlirOptMain(llvm::nulls(), std::move(input), registry, config)))
     return CannotRun;
   if (config.shouldVerifyDiagnostics())
     return Clean;
-  if (llvm::is_contained(verdicts, rt::Verdict::Failed))
+  if (llvm::is_contained(job.verdicts, rt::Verdict::Failed))
     return Failed;
-  return llvm::is_contained(verdicts, rt::Verdict::Incomplete) ? Incomplete
-                                                               : Clean;
+  return llvm::is_contained(job.verdicts, rt::Verdict::Incomplete) ? Incomplete
+                                                                   : Clean;
 }
 
 static ExitStatus transformFile(std::unique_ptr<llvm::MemoryBuffer> input,
@@ -106,7 +103,13 @@ int main(int argc, char **argv) {
   if (config.shouldShowDialects() || config.shouldListPasses())
     return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
 
+  bool ignoresInterrupts = Interruption::isIgnored();
   llvm::InitLLVM crashHandlers(argc, argv);
+  // LLVM takes the signal even from a job that a shell has shielded from it.
+  if (ignoresInterrupts)
+    std::signal(SIGINT, SIG_IGN);
+  if (const char *noColor = std::getenv("NO_COLOR"); noColor && *noColor)
+    llvm::errs().enable_colors(false);
   if (llvm::Error error = flags.checkUnused())
     return refuse(llvm::toString(std::move(error)));
   if (flags.interpret && output != "-")

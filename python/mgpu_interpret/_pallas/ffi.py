@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,11 +15,12 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from mgpu_interpret._elements import Array, DType, bits_of
 from mgpu_interpret._jax_internals import Aval, Frame
-from mgpu_interpret._pallas import meeting, state, wording
+from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
 from mgpu_interpret._program import Use, compile_program, execute
 from mgpu_interpret._report import Finding, Location, Report
 from mgpu_interpret._translate.devices import Devices
+from mgpu_interpret._translate.ir import quote
 from mgpu_interpret._translate.kernel_translator import LOG_PREFIX
 from mgpu_interpret._translate.memory import UINT2, as_stored
 
@@ -115,10 +117,20 @@ class Launch:
             self._run_on_mesh(int(device), arrays)
 
     def _execute(self, arrays: _Arrays) -> None:
+        if isinstance(state.find_block(self.target).held_error, KeyboardInterrupt):
+            raise KeyboardInterrupt
         done = execute(compile_program(self.source), arrays, self.settings)
-        if not self._has_failed():
-            _show(done.printed)
-            state.deliver(self.target, wording.for_pallas(done.report))
+        if self._has_failed():
+            return
+        if done.log:
+            log = wording.reword(done.log)
+            sys.stderr.write(tpu_wording.reword(log) if self.target.options.is_tpu else log)
+        _show(done.printed)
+        state.deliver(self.target, wording.for_pallas(done.report), self._has_op_at)
+
+    def _has_op_at(self, at: Location) -> bool:
+        place = f"{quote(at.file or '')}:{at.line}:{at.column}".encode()
+        return re.search(re.escape(place) + rb"\b", self.source) is not None
 
     def _has_failed(self) -> bool:
         return state.find_block(self.target).held_error is not None
@@ -139,7 +151,7 @@ class Launch:
             except AbsentError as error:
                 if not self._has_failed():
                     state.deliver(self.target, _report_absence(error, self.frame))
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             state.hold(self.target, error)
 
     def _execute_jointly(self, shares: list[_Arrays]) -> None:
@@ -147,7 +159,7 @@ class Launch:
         joint = [(np.stack([array for array, _ in column]), column[0][1]) for column in columns]
         try:
             self._execute(joint)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             # The other devices must find it before they go on.
             state.hold(self.target, error)
             return

@@ -12,7 +12,7 @@ import jax
 from mgpu_interpret._options import Options
 from mgpu_interpret._pallas import tpu_wording
 from mgpu_interpret._report import KernelError, Report
-from mgpu_interpret._session import Session
+from mgpu_interpret._session import Covers, Session
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,9 +33,11 @@ class Block:
     rejected: list[Report] = dataclasses.field(default_factory=list)
     # A failure on a mesh. It is raised when all devices have returned: one that stopped alone
     # would leave the others waiting in a collective, and XLA then ends the process.
-    held_error: Exception | None = None
+    held_error: BaseException | None = None
+    # Those of the latest computation that the block has waited for.
+    tokens: Any = None
 
-    def take_held_error(self) -> Exception | None:
+    def take_held_error(self) -> BaseException | None:
         held, self.held_error = self.held_error, None
         return held
 
@@ -68,7 +70,7 @@ def find_block(target: Target) -> Block:
     return _open.get(target.channel) or Block(Session())
 
 
-def hold(target: Target, error: Exception) -> None:
+def hold(target: Target, error: BaseException) -> None:
     """Keeps the first failure on a mesh for the thread that called, or raises if there is none."""
     with _lock:
         if (block := _open.get(target.channel)) is None:
@@ -76,12 +78,14 @@ def hold(target: Target, error: Exception) -> None:
         block.held_error = block.held_error or error
 
 
-def deliver(target: Target, report: Report) -> None:
+def deliver(target: Target, report: Report, covers: Covers | None = None) -> None:
     """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
     block = find_block(target)
     report = tpu_wording.for_tpu(report) if target.options.is_tpu else report
     is_rejected = target.options.rejects(report)
-    block.session._record(report, show_errors=not is_rejected)
+    block.session._record(report, show=("warning",) if is_rejected else ("warning", "error"))
+    if covers and target.options.advises:
+        block.session._record_advice(report.advice, covers)
     if is_rejected:
         block.rejected.append(report)
         raise KernelError.of(report)

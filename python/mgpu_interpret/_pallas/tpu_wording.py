@@ -1,12 +1,11 @@
 """Makes a report speak of a TPU's devices and cores, not of the blocks that stand for them."""
 
-import dataclasses
 import re
 
-from mgpu_interpret._report import Finding, Report, merge_repeats
+from mgpu_interpret._report import Finding, Report
 from mgpu_interpret._translate.tpu.memory import IN_HBM
 
-_AGENT = re.compile(r"block \((\d+), 0, 0\) warpgroup 0 warps 0-3")
+_AGENT = re.compile(r"block \((\d+), 0, 0\)(?: warpgroup 0 warps 0-3|$)")
 # A buffer with leading dimensions for its owners, and perhaps some of its elements.
 _OWNED = re.compile(r"'([^',]*(?:, (?!by )[^',]*)*)((?:, by (?:device|core))+)'(?:\[([^\]]*)\])?")
 _PHRASES = {
@@ -28,21 +27,19 @@ def _place_elements(match: re.Match[str]) -> str:
     return f"'{name}'{own} on {place}"
 
 
-def _reword(text: str) -> str:
+def reword(text: str) -> str:
     text = _OWNED.sub(_place_elements, _AGENT.sub(r"core \1", text))
     for pattern, phrase in _PHRASES.items():
         text = re.sub(pattern, phrase, text)
     return text
 
 
-def _reword_finding(finding: Finding) -> Finding:
-    message, fix = _reword(finding.message), finding.fix and _reword(finding.fix)
+def _find_fix(finding: Finding) -> str | None:
     # Only the grid's own copies touch such an array, and it does wait for them.
-    if finding.kind == "data-race" and f"{IN_HBM}'" in message:
-        fix = _SHARED_BLOCK_FIX
-    locations = [dataclasses.replace(at, message=_reword(at.message)) for at in finding.locations]
-    return dataclasses.replace(finding, message=message, fix=fix, locations=tuple(locations))
+    if finding.kind == "data-race" and f"{IN_HBM}'" in reword(finding.message):
+        return _SHARED_BLOCK_FIX
+    return None
 
 
 def for_tpu(report: Report) -> Report:
-    return report.with_findings(merge_repeats(map(_reword_finding, report.findings)))
+    return report.reworded(reword, _find_fix)

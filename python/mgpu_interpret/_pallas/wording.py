@@ -1,9 +1,8 @@
 """Fits a report to someone who writes Pallas, not the dialect."""
 
-import dataclasses
 import re
 
-from mgpu_interpret._report import Finding, Report, merge_repeats
+from mgpu_interpret._report import Finding, Report
 
 _PHRASES = {
     r"'mgpu\.fence\.proxy_async smem'": "plgpu.commit_smem()",
@@ -20,34 +19,28 @@ _PHRASES = {
     r"mgpu\.tmem\.wait_load": "plgpu.wait_load_tmem",
     r"mgpu\.tmem\.wait_store": "plgpu.commit_tmem",
     r"mgpu\.tcgen05\.commit": "plgpu.tcgen05_commit_arrive",
-    r".*'mgpu\.tcgen05\.fence.*": "order the two by a barrier that has orders_tensor_core=True",
     r"allocate it with tiling \[(\d+), (\d+)\]": r"allocate it with TilingTransform((\1, \2))",
     r"'mgpu\.fence\.proxy_alias'": "'fence.proxy.alias', by plgpu.inline_mgpu,",
     r"mgpu\.grid\.wait": "plgpu.griddepcontrol_wait",
     r"--sms": "interpret(sms=...)",
+    # Each launch is a program of its own, and the session numbers them.
+    r"\blaunch 0, ": "",
     r"--max-(steps|memory)": r"interpret(max_\1=...)",
 }
 
 
-def _reword(text: str) -> str:
+def reword(text: str) -> str:
     for pattern, phrase in _PHRASES.items():
         text = re.sub(pattern, phrase, text)
     return text
 
 
-def _reword_finding(finding: Finding) -> Finding:
-    message = _reword(finding.message)
-    own = dataclasses.replace(finding.locations[0], message=message)
-    return dataclasses.replace(
-        finding,
-        message=message,
-        fix=finding.fix and _reword(finding.fix),
-        locations=(own, *finding.locations[1:]),
-    )
+def _find_fix(finding: Finding) -> str | None:
+    if "'mgpu.tcgen05.fence" in (finding.fix or ""):
+        return "order the two by a barrier that has orders_tensor_core=True"
+    return None
 
 
 def for_pallas(report: Report) -> Report:
-    unverified = [dataclasses.replace(at, message=_reword(at.message)) for at in report.unverified]
-    report = dataclasses.replace(report, unverified=tuple(unverified))
-    # A Python loop is unrolled, so one line can be many ops.
-    return report.with_findings(merge_repeats(map(_reword_finding, report.findings)))
+    """A Python loop is unrolled, so one line can be many ops. Their findings become one."""
+    return report.reworded(reword, _find_fix)

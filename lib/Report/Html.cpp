@@ -1,0 +1,222 @@
+//===- Html.cpp - Findings as one offline page ----------------------------===//
+//
+// This picks what the page shows and embeds it as JSON. page.js draws it, and
+// only ever sets the text of nodes, so nothing of the user's becomes markup.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Document.h"
+#include "Embedded.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Base64.h"
+#include "llvm/Support/SHA256.h"
+
+#include <set>
+
+using namespace llvm;
+using namespace mgpu::report;
+
+// These keep the page small.
+static constexpr size_t slicesPerFinding = 90, slicesOfOverview = 240;
+static constexpr size_t marksPerFinding = 16, maxExcerpts = 40;
+static constexpr size_t bytesOfWholeFiles = 200'000, bytesPerLine = 400;
+static constexpr int64_t linesOfContext = 4;
+
+namespace {
+class PageWriter {
+public:
+  PageWriter(const Document &document, Sources &sources)
+      : document(document), timeline(document.timeline), sources(sources) {}
+
+  json::Value collect();
+
+private:
+  void want(ArrayRef<Location> locations);
+  json::Value makeExcerpt(ArrayRef<size_t> around, bool isFinding);
+  json::Array makeExcerpts();
+  json::Array makeSources();
+
+  const Document &document;
+  const Timeline &timeline;
+  Sources &sources;
+  /// The lines that the page refers to, by file.
+  MapVector<StringRef, std::set<int64_t>> wanted;
+};
+} // namespace
+
+void PageWriter::want(ArrayRef<Location> locations) {
+  for (const Location &at : locations)
+    if (at.file && at.line)
+      wanted[*at.file].insert(*at.line);
+}
+
+/// Returns the time between `slice` and the nearest end of a marked one.
+static int64_t getDistance(const Timeline &timeline,
+                           const Timeline::Slice &slice,
+                           ArrayRef<size_t> marked) {
+  int64_t distance = INT64_MAX;
+  for (size_t index : marked)
+    for (int64_t time :
+         {timeline.slices[index].start, timeline.slices[index].end})
+      distance = std::min(distance, std::max<int64_t>({slice.start - time,
+                                                       time - slice.end, 0}));
+  return distance;
+}
+
+/// Takes the slices of the same blocks that are nearest in time to `around`.
+json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, bool isFinding) {
+  StringSet<> blocks;
+  for (size_t index : around)
+    blocks.insert(timeline.tracks[timeline.slices[index].track].block);
+  std::vector<std::pair<int64_t, size_t>> byDistance;
+  for (auto [index, slice] : enumerate(timeline.slices))
+    if (blocks.contains(timeline.tracks[slice.track].block))
+      byDistance.emplace_back(is_contained(around, index)
+                                  ? -1
+                                  : getDistance(timeline, slice, around),
+                              index);
+  sort(byDistance);
+  size_t count = std::min(byDistance.size(),
+                          isFinding ? slicesPerFinding : slicesOfOverview);
+  SmallVector<size_t> chosen(
+      make_second_range(ArrayRef(byDistance).take_front(count)));
+  sort(chosen);
+
+  json::Array slices, arrows, tracks;
+  std::map<size_t, size_t> positions;
+  std::set<size_t> usedTracks;
+  for (auto [index, lane] : zip(chosen, timeline.assignLanes(chosen))) {
+    const Timeline::Slice &slice = timeline.slices[index];
+    const Location &site = timeline.sites[slice.site];
+    want(site);
+    usedTracks.insert(slice.track);
+    positions[index] = slices.size();
+    slices.push_back(
+        json::Object{{"track", slice.track},
+                     {"lane", lane},
+                     {"start", slice.start},
+                     {"end", slice.end},
+                     {"activity", slice.activity},
+                     {"name", slice.name},
+                     {"file", site.file},
+                     {"line", site.line},
+                     {"isMarked", isFinding && is_contained(around, index)}});
+  }
+  for (size_t track : usedTracks)
+    tracks.push_back(json::Object{{"id", track},
+                                  {"block", timeline.tracks[track].block},
+                                  {"name", timeline.tracks[track].name}});
+  for (Timeline::Arrow arrow : timeline.arrows)
+    if (positions.contains(arrow.from) && positions.contains(arrow.to))
+      arrows.push_back(json::Array{positions[arrow.from], positions[arrow.to]});
+
+  // Each stretch of time in which slices are missing is shown as a break.
+  std::set<int64_t> times, missing;
+  for (size_t index : chosen)
+    times.insert({timeline.slices[index].start, timeline.slices[index].end});
+  for (auto [distance, index] : drop_begin(byDistance, count))
+    if (auto next = times.upper_bound(timeline.slices[index].start);
+        next != times.begin() && next != times.end())
+      missing.insert(*next);
+  return json::Object{{"tracks", std::move(tracks)},
+                      {"slices", std::move(slices)},
+                      {"arrows", std::move(arrows)},
+                      {"breaksBefore", json::Array(missing)},
+                      {"total", byDistance.size()}};
+}
+
+/// Has an excerpt, or null, for each finding.
+json::Array PageWriter::makeExcerpts() {
+  std::vector<std::vector<size_t>> marked(document.findings.size());
+  for (Timeline::Mark mark : timeline.marks)
+    if (marked[mark.finding].size() < marksPerFinding)
+      marked[mark.finding].push_back(mark.slice);
+  json::Array excerpts;
+  size_t count = 0;
+  for (const std::vector<size_t> &slices : marked)
+    excerpts.push_back(slices.empty() || ++count > maxExcerpts
+                           ? nullptr
+                           : makeExcerpt(slices, /*isFinding=*/true));
+  return excerpts;
+}
+
+/// A file is whole while there is room, and else has the lines near `wanted`.
+json::Array PageWriter::makeSources() {
+  json::Array files;
+  size_t room = bytesOfWholeFiles;
+  for (const auto &[file, numbers] : wanted) {
+    ArrayRef<std::string> lines = sources.getLines(file.str());
+    size_t bytes = 0;
+    for (const std::string &line : lines)
+      bytes += std::min(line.size(), bytesPerLine) + 10;
+    bool isWhole = bytes <= room;
+    room -= isWhole ? bytes : 0;
+    json::Array shown;
+    for (int64_t number = 1; number <= std::ssize(lines); ++number) {
+      auto near = numbers.lower_bound(number - linesOfContext);
+      if (!isWhole &&
+          (near == numbers.end() || *near > number + linesOfContext))
+        continue;
+      StringRef line = lines[number - 1];
+      shown.push_back(json::Array{
+          number, toText(line.size() > bytesPerLine
+                             ? line.take_front(bytesPerLine).str() + " ..."
+                             : line.str())});
+    }
+    if (!shown.empty())
+      files.push_back(json::Object{
+          {"file", file}, {"isWhole", isWhole}, {"lines", std::move(shown)}});
+  }
+  return files;
+}
+
+json::Value PageWriter::collect() {
+  for (const Finding &finding : document.findings) {
+    want(finding.locations);
+    want(finding.explanation);
+  }
+  want(document.unverified);
+  want(document.advice);
+  json::Object page{{"report", document.json},
+                    {"excerpts", makeExcerpts()},
+                    {"omissions", json::Array(timeline.omissions)}};
+  if (timeline.marks.empty() && !timeline.slices.empty())
+    page["overview"] = makeExcerpt(size_t{0}, /*isFinding=*/false);
+  page["sources"] = makeSources();
+  return page;
+}
+
+/// Returns how a content security policy names an inline script or style.
+static std::string allow(StringRef text) {
+  return "'sha256-" + encodeBase64(SHA256::hash(arrayRefFromStringRef(text))) +
+         "'";
+}
+
+std::string mgpu::report::formatHtml(const Document &document,
+                                     Sources &sources) {
+  std::string page;
+  raw_string_ostream out(page);
+  out << "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n"
+      << "<meta charset=\"utf-8\">\n"
+      << R"(<meta http-equiv="Content-Security-Policy" content=")"
+      << "default-src 'none'; base-uri 'none'; form-action 'none'; "
+      << "require-trusted-types-for 'script'; style-src " << allow(pageStyle)
+      << "; script-src " << allow(pageScript) << "\">\n"
+      << "<meta name=\"viewport\" content=\"width=device-width\">\n"
+      << "<title>mgpu report</title>\n<style>" << pageStyle
+      << "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript. ";
+  printHTMLEscaped(document.summary, out);
+  out << "</noscript>\n<script id=\"data\" type=\"application/json\">";
+  // Only '<' can end the element, and it occurs only inside strings.
+  for (char byte :
+       formatv("{0}", PageWriter(document, sources).collect()).str())
+    if (byte == '<')
+      out << "\\u003c";
+    else
+      out << byte;
+  out << "</script>\n<script>" << pageScript << "</script>\n</body>\n</html>\n";
+  return page;
+}
