@@ -52,6 +52,12 @@ endif()
 # no measurable run time.
 target_compile_options(MGPUUsesMLIR INTERFACE $<$<CONFIG:Release>:-O1>)
 
+# Parsing headers takes ten times as long as compiling a typical file, so large
+# libraries compile in batches. Their files must not share a static name.
+function(mgpu_compile_in_batches target size)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${size})
+endfunction()
+
 add_subdirectory(include/mgpu)
 add_subdirectory(lib)
 add_subdirectory(tools/mgpu-opt)

@@ -86,8 +86,12 @@ add_library(MGPURuntime STATIC
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
   PRIVATE Boost::context hwy::hwy Threads::Threads)
+# Highway includes these once for each instruction set.
+set_source_files_properties(Memory/RowCopy.cpp Numerics/Simd.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Register tiles are arrays of vectors, which scalable vectors cannot form.
 target_compile_definitions(MGPURuntime PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
 # GCC warns about the part of std::sort that arrays this short never reach.
 target_compile_options(MGPURuntime PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>)
+mgpu_compile_in_batches(MGPURuntime 16)

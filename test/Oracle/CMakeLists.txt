@@ -10,3 +10,4 @@ add_executable(mgpu-oracle
   Tasks.cpp
   mgpu-oracle.cpp
 )
+mgpu_compile_in_batches(mgpu-oracle 16)

@@ -14,3 +14,4 @@ target_link_libraries(mgpu-unit-tests
   PRIVATE MGPURuntime Boost::context hwy::hwy GTest::gtest_main LLVM)
 # The tests compile in less time at -O1, and still run in about a second.
 target_compile_options(mgpu-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)
+mgpu_compile_in_batches(mgpu-unit-tests 16)
