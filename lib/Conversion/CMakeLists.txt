@@ -1,6 +1,7 @@
 add_library(MGPUConversion STATIC
   MGPUToRuntime/CallBuilder.cpp
   MGPUToRuntime/ClusterPatterns.cpp
+  MGPUToRuntime/FiniteChecks.cpp
   MGPUToRuntime/Guards.cpp
   MGPUToRuntime/KernelPatterns.cpp
   MGPUToRuntime/MGPUToRuntime.cpp
@@ -11,6 +12,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/Shortcuts.cpp
   MGPUToRuntime/SignalPatterns.cpp
   MGPUToRuntime/Support.cpp
+  MGPUToRuntime/SyncOnly.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
   MGPUToRuntime/WriteAnalysis.cpp
   Registration.cpp
@@ -22,3 +24,4 @@ add_library(MGPUConversion STATIC
 target_include_directories(MGPUConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # Of the runtime, it uses only ABI.h and the table of element types.
 target_link_libraries(MGPUConversion PUBLIC MGPUDialect PRIVATE MGPURuntime)
+mgpu_compile_in_batches(MGPUConversion 8)

@@ -2,6 +2,7 @@
 
 #include "MGPUToRuntime/CallBuilder.h"
 
+#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -186,7 +187,8 @@ rt::ElementType CallBuilder::typeCode(Type shapedOrScalar) {
 }
 
 Value CallBuilder::readTile(Value tile) {
-  if (!tile)
+  if (!tile ||
+      (tile.getDefiningOp() && tile.getDefiningOp()->hasAttr(skippedAttrName)))
     return null();
   return isa<RankedTensorType>(tile.getType()) ? toPointer(toWord(tile))
                                                : array(Arguments{tile});

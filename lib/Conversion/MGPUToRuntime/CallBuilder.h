@@ -79,7 +79,8 @@ public:
   mlir::Value real(double value);
   static rt::ElementType typeCode(mlir::Type shapedOrScalar);
 
-  /// Returns the address of a tile's elements, or null for a null value.
+  /// Returns the address of a tile's elements, or null for a null value and for
+  /// one that is skipped.
   mlir::Value readTile(mlir::Value tile);
   /// Returns the tile that `fill` writes to the address it is given.
   mlir::Value makeTile(mlir::Type type,

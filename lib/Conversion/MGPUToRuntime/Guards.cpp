@@ -62,7 +62,7 @@ static bool isSignedDivision(Operation *op) {
              arith::FloorDivSIOp>(op);
 }
 
-static bool isUnsafeDivision(Operation *op) {
+bool mgpu::isUnsafeDivision(Operation *op) {
   APInt divisor;
   return (isSignedDivision(op) ||
           isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) &&

@@ -13,7 +13,9 @@
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mgpu {
 #define GEN_PASS_DEF_CONVERTMGPUTORUNTIME
@@ -133,7 +135,18 @@ static LogicalResult convertOps(ModuleCalls &calls) {
   return applyFullConversion(calls.module, target, std::move(patterns), config);
 }
 
-static LogicalResult convert(ModuleOp module) {
+/// Bufferization would still copy the tiles that loops carry for nothing.
+static void dropUnusedResults(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  RewritePatternSet patterns(context);
+  scf::ForOp::getCanonicalizationPatterns(patterns, context);
+  scf::WhileOp::getCanonicalizationPatterns(patterns, context);
+  scf::IfOp::getCanonicalizationPatterns(patterns, context);
+  (void)applyPatternsGreedily(module, std::move(patterns));
+}
+
+static LogicalResult convert(ModuleOp module,
+                             const ConvertMGPUToRuntimeOptions &options) {
   bool supported = true;
   findUnsupportedOps(module, [&](Operation *op, const std::string &reason) {
     emitError(op->getLoc(), reason);
@@ -153,9 +166,15 @@ static LogicalResult convert(ModuleOp module) {
 
   markPolls(module);
   markShortcuts(module);
+  SmallVector<Value> skipped;
+  if (options.syncOnly)
+    skipped = skipUnneededValues(module);
   ModuleCalls calls(module);
   addContextArguments(module);
+  announceSkipped(calls, skipped);
   outlineRegions(calls);
+  if (options.stopsAtNaN)
+    insertFiniteChecks(calls);
   insertGuards(calls);
   if (failed(convertOps(calls)))
     return failure();
@@ -163,6 +182,8 @@ static LogicalResult convert(ModuleOp module) {
        llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))
     global.erase();
   module.walk([](Operation *op) { op->removeAttr(tileAttrName); });
+  if (options.syncOnly)
+    dropUnusedResults(module);
   module->setAttr(sitesAttrName,
                   ArrayAttr::get(module.getContext(), calls.sites));
   return success();
@@ -175,7 +196,7 @@ struct ConvertMGPUToRuntimePass
 
 protected:
   void runOnOperation() override {
-    if (failed(convert(getOperation())))
+    if (failed(convert(getOperation(), {syncOnly, stopsAtNaN})))
       signalPassFailure();
   }
 };

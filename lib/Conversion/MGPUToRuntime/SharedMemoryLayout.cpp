@@ -48,6 +48,19 @@ static uint64_t getSize(SmemAllocOp alloc) {
   return llvm::alignTo(bytes, alloc.getSwizzle().value_or(1));
 }
 
+bool mgpu::mayAlias(SmemAllocOp alloc, SmemAllocOp placed) {
+  Region &scope = *alloc->getParentRegion();
+  Region &placedScope = *placed->getParentRegion();
+  std::optional<uint64_t> address = alloc.getAddress();
+  // Any other goes above what its own and the outer scopes have placed.
+  if (!address)
+    return scope.isProperAncestor(&placedScope);
+  uint64_t start = placed.getAddress().value_or(0);
+  return (scope.isAncestor(&placedScope) || placedScope.isAncestor(&scope)) &&
+         *address < start + getSize(placed) &&
+         start < *address + getSize(alloc);
+}
+
 /// TMA needs 128 bytes, and wgmma a whole swizzle pattern of eight rows.
 static uint64_t getAlignment(SmemAllocOp alloc) {
   return 8 * alloc.getSwizzle().value_or(16);

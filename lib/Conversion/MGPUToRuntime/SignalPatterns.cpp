@@ -53,7 +53,7 @@ static void addAtomics(CallPatterns &patterns) {
       callOnElement(op, in, emit, MGPUI(atomic_rmw),
                     {toRuntime(op.getOrder()), toRuntime(op.getScope()),
                      emit.readTile(in.getValue()), toRuntime(op.getReduction()),
-                     op.use_empty() ? emit.null() : result});
+                     isUsed(op) ? result : emit.null()});
     });
   });
   patterns.add<AtomicExchangeOp>([](auto op, auto in, CallBuilder &emit) {

@@ -17,6 +17,10 @@ namespace mgpu {
 /// shared memory that a block needs.
 int64_t placeSharedMemory(LaunchOp launch);
 
+/// Returns whether `alloc` may share bytes with one that has an `address`,
+/// while both are live.
+bool mayAlias(SmemAllocOp alloc, SmemAllocOp placed);
+
 /// Returns the room that one element of an allocation takes.
 unsigned getStorageBits(SmemAllocOp alloc);
 
@@ -39,6 +43,23 @@ mlir::Value getPollBound(AtomicLoadOp load);
 /// phase.
 inline constexpr llvm::StringLiteral shortcutAttrName = "mgpu.shortcut";
 void markShortcuts(mlir::ModuleOp module);
+
+/// Removes the arithmetic that no finding depends on. Returns the allocations
+/// and arguments whose values nothing needs, for `announceSkipped`.
+llvm::SmallVector<mlir::Value> skipUnneededValues(mlir::ModuleOp module);
+void announceSkipped(ModuleCalls &calls, llvm::ArrayRef<mlir::Value> refs);
+
+/// Marks an op whose result had a use before `skipUnneededValues`.
+inline constexpr llvm::StringLiteral usedAttrName = "mgpu.used";
+inline bool isUsed(mlir::Operation *op) {
+  return !op->use_empty() || op->hasAttr(usedAttrName);
+}
+
+/// Checks each float that is computed or loaded for NaN and infinity.
+void insertFiniteChecks(ModuleCalls &calls);
+
+/// Returns whether `op` is a division that needs a guard.
+bool isUnsafeDivision(mlir::Operation *op);
 
 /// Guards the loops, functions, divisions and tensor indices of `module`.
 void insertGuards(ModuleCalls &calls);

@@ -39,7 +39,7 @@ static Value emitLoad(OpT op, typename OpT::Adaptor in, CallBuilder &emit) {
     emit.call(MGPUI(tmem_load),
               {in.getSource(), getStarts(emit, source, in.getIndices()),
                padWithOnes(emit, source, getTileShape(tile)), address,
-               !op->use_empty()});
+               isUsed(op)});
   });
 }
 

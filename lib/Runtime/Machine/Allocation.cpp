@@ -163,7 +163,8 @@ MgpuiRef mgpui_regs_alloc(MgpuiContext *context, int64_t site, const char *name,
   if (!storage.data())
     storage = agent.worker.pool.lease(matrix.byteSize());
   agent.chargeBytes(matrix.byteSize());
-  std::fill_n(storage.data(), matrix.byteSize(), std::byte{0});
+  if (!matrix.isSkipped)
+    std::fill_n(storage.data(), matrix.byteSize(), std::byte{0});
   agent.warpgroup.registerChecker.allocate(agent.getTimeline().now(), matrix);
   return agent.getRef(View::whole(matrix));
 }

@@ -45,9 +45,9 @@ static void copyIn(Agent &agent, const View &box, View target, Engine engine,
                    std::optional<uint64_t> fill, const Signal &signal,
                    int64_t dropped = 0) {
   std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
-  Pool::Lease tile = readTile(
-      agent, box, {engine, deliveries.front().barrier->checker.getCopyStamp()},
-      fill);
+  Cargo cargo(agent, box, target,
+              {engine, deliveries.front().barrier->checker.getCopyStamp()},
+              fill);
   // The source is read once, so each target's completion shows that it is over.
   for (size_t i = 1; i < deliveries.size() && box.buffer->writable; ++i)
     noteView(agent, box,
@@ -57,8 +57,7 @@ static void copyIn(Agent &agent, const View &box, View target, Engine engine,
              Effect::Read);
   for (auto [peer, barrier] : deliveries) {
     target.peer = peer;
-    writeView(agent, target, {engine, barrier->checker.getCopyStamp()},
-              tile.data());
+    cargo.write(agent, target, {engine, barrier->checker.getCopyStamp()});
   }
   for (const Delivery &delivery : deliveries)
     delivery.barrier->deliver(agent,
@@ -406,10 +405,9 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
   Stamp completion =
       agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
   Mover mover{Engine::CpAsync, completion};
-  writeView(agent, shared, mover,
-            readTile(agent, box, mover,
-                     zeroFill ? std::optional<uint64_t>(0) : std::nullopt)
-                .data());
+  Cargo(agent, box, shared, mover,
+        zeroFill ? std::optional<uint64_t>(0) : std::nullopt)
+      .write(agent, shared, mover);
 }
 
 void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {

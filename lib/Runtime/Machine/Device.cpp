@@ -7,6 +7,7 @@
 
 #include <future>
 #include <thread>
+#include <utility>
 
 #include <sched.h>
 #include <unistd.h>
@@ -49,15 +50,14 @@ uint64_t Device::getFreshBits(ElementType type) const {
   return options.fill == Fill::NaN ? getPoison(getInfo(type)) : 0;
 }
 
-void Device::fillFresh(Buffer &buffer) const {
+void Device::fill(Buffer &buffer, uint64_t bits) const {
   // The first touch of a page costs more than filling it, so threads share it.
   constexpr int64_t minShare = 4 << 20;
   int64_t size = buffer.byteSize();
   int64_t share = std::max((size + threads - 1) / threads, minShare);
   auto fillFrom = [&](int64_t start) {
     fillMemory(buffer, buffer.data.get(),
-               {start, std::min(share, size - start)},
-               getFreshBits(buffer.type));
+               {start, std::min(share, size - start)}, bits);
   };
   std::vector<std::future<void>> others;
   for (int64_t start = share; start < size; start += share)
@@ -65,7 +65,17 @@ void Device::fillFresh(Buffer &buffer) const {
   fillFrom(0);
   for (std::future<void> &other : others)
     other.get();
+}
+
+void Device::fillFresh(Buffer &buffer) const {
+  fill(buffer, getFreshBits(buffer.type));
+  buffer.isPoisoned = options.fill == Fill::NaN;
   buffer.written.emplace();
+}
+
+void Device::poison(Buffer &buffer) const {
+  if (!std::exchange(buffer.isPoisoned, true))
+    fill(buffer, getPoison(getInfo(buffer.type)));
 }
 
 Worker &Device::getWorker(size_t index) {

@@ -38,6 +38,9 @@ public:
   /// Gives a global buffer the contents of unwritten memory.
   void fillFresh(Buffer &buffer) const;
 
+  /// Fills a skipped buffer with poison, unless it has only that already.
+  void poison(Buffer &buffer) const;
+
   /// Returns the bits of an unwritten element.
   uint64_t getFreshBits(ElementType type) const;
 
@@ -58,6 +61,8 @@ public:
   std::shared_ptr<Fabric> overlapping;
 
 private:
+  void fill(Buffer &buffer, uint64_t bits) const;
+
   Monitor unwatched;
   std::deque<Buffer> buffers;
   std::deque<Worker> workers;

@@ -33,6 +33,8 @@ Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers)
     : device(device) {
   for (Buffer *buffer : buffers) {
     Bytes copy;
+    if (buffer->isSkipped)
+      continue;
     if (countUnwrittenBytes(*buffer) != buffer->byteSize()) {
       copy = device.budget.allocate(buffer->byteSize());
       std::memcpy(copy.get(), buffer->data.get(), buffer->byteSize());
@@ -51,11 +53,16 @@ void Snapshot::restore() const {
 }
 
 template <typename Checker>
-static void endShadows(const std::vector<Buffer *> &buffers,
+static void endShadows(Device &device, const std::vector<Buffer *> &buffers,
                        const Checker &checker) {
   for (Buffer *buffer : buffers) {
     buffer->writable = false;
+    if (buffer->isStale)
+      device.poison(*buffer);
     checker.markWritten(*buffer);
+    // Nothing has followed the writes.
+    if (!device.options.checks)
+      buffer->written.reset();
     if (countUnwrittenBytes(*buffer) == 0)
       buffer->written.reset();
   }
@@ -85,7 +92,7 @@ static void runCommunicating(Context &host, const Kernel &kernel,
   if (!steering.isMirrored)
     steering.mirrors.push_back(run.journal.choices.empty() ? StartOrder()
                                                            : run.getMirror());
-  endShadows(fabric->shadowed, fabric->checker);
+  endShadows(device, fabric->shadowed, fabric->checker);
   if (fabric->completedAtTrigger)
     device.overlapping = fabric;
   endLaunch(host, std::move(run.journal), run.stopped);
@@ -116,7 +123,7 @@ static void runIndependent(Context &host, const Kernel &kernel,
     fabric->shadowed = writable;
     return runCommunicating(host, kernel, fabric);
   }
-  endShadows(writable, result->checker);
+  endShadows(device, writable, result->checker);
   endLaunch(host, std::move(result->journal), result->stopped);
 }
 

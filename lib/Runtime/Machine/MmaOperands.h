@@ -16,6 +16,9 @@ struct LoadedOperand {
 
 LoadedOperand loadOperand(Agent &agent, const View &view, Mover reader);
 
+/// Computes a product, and looks for NaNs in it if the run asks for that.
+void runMma(Agent &agent, const Mma &mma);
+
 /// Counts a product against the step limit.
 void chargeProduct(Agent &agent, int64_t m, int64_t n, int64_t k);
 

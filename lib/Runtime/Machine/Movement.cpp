@@ -33,6 +33,10 @@ static Footprint noteHostAccess(Context &host, Buffer &buffer,
   if (effect == Effect::Write) {
     ++host.hostVersion;
     host.device.steering.arguments.noteWrite(buffer);
+    if (buffer.isSkipped)
+      host.device.poison(buffer);
+    else
+      buffer.isPoisoned = false;
     for (const Span &span : bytes)
       buffer.markWritten(span);
     return {};
@@ -83,9 +87,12 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
   if (effect == Effect::Write && mover.scope == MgpuiScopeNone)
     if (FlagTable *flags = findFlags(agent, buffer, peer))
       flags->erase(bytes);
+  if (buffer.space == Space::Registers)
+    agent.requireWarpgroup();
+  if (!agent.device.options.checks)
+    return {};
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
   if (buffer.space == Space::Registers) {
-    agent.requireWarpgroup();
     agent.warpgroup.registerChecker.access(access.event, buffer);
     return {};
   }
@@ -132,6 +139,9 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
   if (context.agent && effect != Effect::Reduce &&
       context.agent->cluster.reductions.touches(buffer))
     context.agent->cluster.applyReductions();
+  if (context.agent && effect != Effect::Read && buffer.isSkipped &&
+      buffer.space == Space::Global)
+    std::atomic_ref(buffer.isStale).store(true, std::memory_order_relaxed);
   // Most of a kernel's traffic: nothing can be wrong with it.
   if (effect == Effect::Read && buffer.space == Space::Global &&
       !buffer.writable && !buffer.written &&
@@ -152,6 +162,8 @@ void mgpu::rt::readView(Context &context, const View &view, Mover mover,
   const Buffer &buffer = *view.buffer;
   const std::byte *memory = getMemory(context, view);
   Footprint unwritten = noteView(context, view, mover, Effect::Read, mask);
+  if (buffer.isSkipped)
+    return;
   if (unwritten.empty() || buffer.space != Space::Shared) {
     gather(view, memory, tile, mask);
     return;
@@ -175,7 +187,8 @@ void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
   std::byte *memory = getMemory(context, view);
   forEachPart(view, mover, [&](const View &part, Mover writer) {
     noteView(context, part, writer, Effect::Write, mask);
-    scatter(part, memory, tile, mask);
+    if (!view.buffer->isSkipped)
+      scatter(part, memory, tile, mask);
   });
 }
 
@@ -189,6 +202,8 @@ void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
   std::byte *memory = getMemory(agent, view);
   mover.reduction = reduction;
   Footprint unwritten = noteView(agent, view, mover, Effect::Reduce, nullptr);
+  if (buffer.isSkipped)
+    return;
   if (buffer.space == Space::Global && !agent.cluster.launch.residents) {
     agent.cluster.reductions.add(view, reduction, tile);
     if (agent.cluster.reductions.isFull())
@@ -265,9 +280,61 @@ void mgpu::rt::checkLocal(Agent &agent, const View &view) {
 Pool::Lease mgpu::rt::readTile(Context &context, const View &view, Mover mover,
                                std::optional<uint64_t> fill) {
   Pool::Lease tile = context.leaseTile(view);
-  if (view.overhangs())
+  if (view.overhangs() && !view.buffer->isSkipped)
     fillItems(view.element(), tile.data(), view.size(),
               fill.value_or(context.device.getFreshBits(view.buffer->type)));
   readView(context, view, mover, tile.data());
   return tile;
+}
+
+/// Returns how far apart the rows of `source` are, if they can be copied to
+/// `target` from where they lie.
+static std::optional<int64_t> findRowStride(const View &source,
+                                            const View &target) {
+  if (source.buffer->space != Space::Global || source.overhangs() ||
+      !hasContiguousRows(source) || !hasContiguousRows(target))
+    return std::nullopt;
+  if (source.rank == 2 && target.rank == 2 && source[0].tile == 0 &&
+      source[1].tile == 0 && source[1].extent == target[1].extent)
+    return source[0].stride;
+  if (isRowMajor(source))
+    return target[target.rank - 1].extent;
+  return std::nullopt;
+}
+
+/// Rows of global memory lie too far apart for the hardware to prefetch.
+static void prefetch(const View &source, const std::byte *first) {
+  constexpr int64_t cacheLine = 64;
+  if (source.rank != 2)
+    return;
+  int64_t itemBytes = source.element().itemBytes();
+  int64_t rowBytes = source[1].size * itemBytes;
+  for (int64_t row = 0; row < source[0].size; ++row)
+    for (int64_t byte = 0; byte < rowBytes + cacheLine - 1; byte += cacheLine)
+      __builtin_prefetch(first + (row * source[0].stride * itemBytes) +
+                             std::min(byte, rowBytes - 1),
+                         0, 2);
+}
+
+Cargo::Cargo(Context &context, const View &source, const View &target,
+             Mover reader, std::optional<uint64_t> fill) {
+  std::optional<int64_t> stride = findRowStride(source, target);
+  if (!stride) {
+    tile = readTile(context, source, reader, fill);
+    return;
+  }
+  rows = getMemory(context, source) + source.addressOf(source.offset);
+  rowStride = *stride;
+  noteView(context, source, reader, Effect::Read);
+  if (!target.buffer->isSkipped)
+    prefetch(source, rows);
+}
+
+void Cargo::write(Context &context, const View &target, Mover writer) const {
+  if (!rows)
+    return writeView(context, target, writer, tile.data());
+  std::byte *memory = getMemory(context, target);
+  noteView(context, target, writer, Effect::Write);
+  if (!target.buffer->isSkipped)
+    scatterRows(target, memory, rows, rowStride);
 }

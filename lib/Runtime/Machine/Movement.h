@@ -95,6 +95,23 @@ void checkLocal(Agent &agent, const View &view);
 Pool::Lease readTile(Context &context, const View &view, Mover mover,
                      std::optional<uint64_t> fill = std::nullopt);
 
+/// What a copy into shared memory has read. Rows of global memory are left
+/// where they lie if they can be, which saves a pass over them.
+class Cargo {
+public:
+  /// `fill` is as for `readTile`.
+  Cargo(Context &context, const View &source, const View &target, Mover reader,
+        std::optional<uint64_t> fill);
+
+  /// `target` may be the first one's place in another block.
+  void write(Context &context, const View &target, Mover writer) const;
+
+private:
+  Pool::Lease tile;
+  const std::byte *rows = nullptr;
+  int64_t rowStride = 0;
+};
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_MACHINE_MOVEMENT_H

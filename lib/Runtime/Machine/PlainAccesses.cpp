@@ -122,9 +122,10 @@ void mgpui_fill(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
   View view = context.getView(ref);
   checkBounds(context, view);
   Pool::Lease tile = context.leaseTile(view);
-  fillItems(
-      view.element(), tile.data(), view.size(),
-      readItem(view.element(), static_cast<const std::byte *>(element), 0));
+  if (!view.buffer->isSkipped)
+    fillItems(
+        view.element(), tile.data(), view.size(),
+        readItem(view.element(), static_cast<const std::byte *>(element), 0));
   writeView(context, view, {}, tile.data());
 }
 

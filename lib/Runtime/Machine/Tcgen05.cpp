@@ -26,7 +26,8 @@ static void appendScales(Agent &agent, std::span<const View> replicas,
     noteView(agent, replica, reader, Effect::Read);
   const View &scales = replicas.front();
   Pool::Lease tile = readTile(agent, scales, reader);
-  for (int64_t i = 0, count = scales.size(); i < count; ++i)
+  int64_t count = scales.buffer->isSkipped ? 0 : scales.size();
+  for (int64_t i = 0; i < count; ++i)
     values.push_back(static_cast<float>(decode(
         scales.buffer->type, readItem(scales.element(), tile.data(), i))));
 }
@@ -90,6 +91,8 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
   View acc = inBlock(mma.acc, peer);
   std::byte *cells = getMemory(agent, acc);
   noteView(agent, acc, mover, Effect::Write);
+  if (acc.buffer->isSkipped)
+    return;
   // The usual accumulator is a plain matrix, and is updated where it lies.
   bool inPlace = acc[0].tile == 0 && acc[1].tile == 0 && !acc.overhangs() &&
                  !acc.buffer->isPadded();
@@ -105,18 +108,17 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
     MmaOperand right = halves[half].matrix;
     if (mma.bScales)
       right.scales = bScales.data() + (half * n * (*mma.bScales)[1].extent);
-    compute({.m = acc[0].extent,
-             .n = n,
-             .k = mma.getK(),
-             .a = left.matrix,
-             .b = right,
-             .resultType = acc.buffer->type,
-             .result = result + (half * n * acc.element().itemBytes()),
-             .resultStride = inPlace ? acc[0].stride : acc[1].extent,
-             .instructionK = mma.getInstructionK(),
-             .accumulate = mover.use.dependsOnContents,
-             .saturate = saturate},
-            agent.worker.pool);
+    runMma(agent, {.m = acc[0].extent,
+                   .n = n,
+                   .k = mma.getK(),
+                   .a = left.matrix,
+                   .b = right,
+                   .resultType = acc.buffer->type,
+                   .result = result + (half * n * acc.element().itemBytes()),
+                   .resultStride = inPlace ? acc[0].stride : acc[1].extent,
+                   .instructionK = mma.getInstructionK(),
+                   .accumulate = mover.use.dependsOnContents,
+                   .saturate = saturate});
   }
   if (!inPlace)
     scatter(acc, cells, tile.data());
@@ -235,7 +237,7 @@ void mgpui_tcgen05_cp(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
   Mover mover{Engine::Tcgen05Cp, issue(agent)};
   for (int peer : peers) {
     Pool::Lease tile = readTile(agent, inBlock(source, peer), mover);
-    if (source.rank == 4)
+    if (source.rank == 4 && !target.buffer->isSkipped)
       tile = arrangeScales(agent, target, tile.data(),
                            isStagedAsSplitScales(source));
     for (const View &replica : getReplicas(inBlock(target, peer)))

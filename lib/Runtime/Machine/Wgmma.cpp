@@ -49,19 +49,20 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
     std::array<int64_t, 2> sizes = {std::min(band, m - row), k};
     LoadedOperand left = loadOperand(
         agent, a.slice({starts.data(), sizes.data()}, agent.site), reader);
-    compute({.m = sizes[0],
-             .n = n,
-             .k = k,
-             .a = left.matrix,
-             .b = right.matrix,
-             .resultType = acc.buffer->type,
-             .result = getMemory(agent, acc) +
-                       acc.addressOf(acc.offset + acc[0].offsetOf(row)),
-             .resultStride = acc[0].stride,
-             .instructionK = instructionK,
-             .accumulate = accumulate != 0,
-             .saturate = satfinite != 0},
-            agent.worker.pool);
+    if (acc.buffer->isSkipped)
+      continue;
+    runMma(agent, {.m = sizes[0],
+                   .n = n,
+                   .k = k,
+                   .a = left.matrix,
+                   .b = right.matrix,
+                   .resultType = acc.buffer->type,
+                   .result = getMemory(agent, acc) +
+                             acc.addressOf(acc.offset + acc[0].offsetOf(row)),
+                   .resultStride = acc[0].stride,
+                   .instructionK = instructionK,
+                   .accumulate = accumulate != 0,
+                   .saturate = satfinite != 0});
   }
 }
 

@@ -56,6 +56,9 @@ struct Buffer {
   Bytes data = {};
   bool isConstant = false;
   bool startsUnwritten = false;
+  /// For a skipped one: whether every element is poison, and whether a kernel
+  /// has skipped a write. Threads set the latter atomically.
+  bool isPoisoned = false, isStale = false;
   /// Whether the running launch might write it.
   bool writable = false;
   /// Among how many devices it is divided.

@@ -8,17 +8,22 @@
 
 namespace mgpu::rt {
 
-/// A rectangle of bytes in a memory, and its place in a tile.
+/// A rectangle of bytes in a memory, and its place in a tile. Either way, it is
+/// made of equal runs that lie evenly spaced in the memory.
 struct RowCopy {
+  struct Repeat {
+    int64_t count = 1, stride = 0;
+  };
+
   std::byte *memory;
-  /// Of the first row, before the swizzle.
+  /// Of the first run, before the swizzle.
   int64_t address;
-  int64_t memoryStride;
   int64_t swizzle;
+  int64_t runBytes;
+  /// The runs of a row, the rows of a band, and the bands.
+  Repeat runs, rows, bands;
   std::byte *tile;
   int64_t tileStride;
-  int64_t rows;
-  int64_t bytes;
   bool toMemory;
 };
 

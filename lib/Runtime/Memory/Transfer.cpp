@@ -8,7 +8,7 @@
 
 using namespace mgpu::rt;
 
-static bool hasContiguousRows(const View &view) {
+bool mgpu::rt::hasContiguousRows(const View &view) {
   if (view.isVoid || view.rank == 0)
     return false;
   const Dim &last = view[view.rank - 1];
@@ -17,36 +17,53 @@ static bool hasContiguousRows(const View &view) {
          !view.buffer->isPadded() && view.element().kind != NumberKind::Bool;
 }
 
+/// Returns how many whole tiles start at the `i`-th index, or else 1.
+static int64_t countTiles(const Dim &dim, int64_t i, int64_t even) {
+  return even == dim.tile ? (dim.size - i) / dim.tile : 1;
+}
+
 /// Cuts a view with contiguous rows into rectangles, and copies each.
 static void copyByRows(const View &view, std::byte *memory, std::byte *tile,
-                       bool toMemory) {
+                       int64_t tileStride, bool toMemory) {
   const Dim &columns = view[view.rank - 1];
   const Dim rows = view.rank > 1 ? view[view.rank - 2] : Dim();
   const int64_t itemBytes = view.element().itemBytes();
-  View planes = view;
-  planes.rank = std::max(view.rank - 2, 0);
-  forEachElement(planes, [&](int64_t plane, int64_t offset) {
-    for (int64_t row = 0, height = 0; row < rows.size; row += height) {
-      height = rows.countEven(row);
-      for (int64_t column = 0, width = 0; column < columns.size;
-           column += width) {
-        width = columns.countEven(column);
+  auto copyPlane = [&](int64_t plane, int64_t offset) {
+    for (int64_t row = 0; row < rows.size;) {
+      int64_t height = rows.countEven(row);
+      int64_t bands = countTiles(rows, row, height);
+      for (int64_t column = 0; column < columns.size;) {
+        int64_t width = columns.countEven(column);
+        int64_t runs = countTiles(columns, column, width);
         int64_t item =
-            (((plane * rows.extent) + rows.skip + row) * columns.extent) +
+            (((plane * rows.extent) + rows.skip + row) * tileStride) +
             columns.skip + column;
         copyRows({.memory = memory,
                   .address = view.addressOf(offset + rows.offsetOf(row) +
                                             columns.offsetOf(column)),
-                  .memoryStride = rows.stride * rows.step * itemBytes,
                   .swizzle = view.swizzle,
+                  .runBytes = width * itemBytes,
+                  .runs = {runs, columns.tileStride * itemBytes},
+                  .rows = {height, rows.stride * rows.step * itemBytes},
+                  .bands = {bands, rows.tileStride * itemBytes},
                   .tile = tile + (item * itemBytes),
-                  .tileStride = columns.extent * itemBytes,
-                  .rows = height,
-                  .bytes = width * itemBytes,
+                  .tileStride = tileStride * itemBytes,
                   .toMemory = toMemory});
+        column += runs * width;
       }
+      row += bands * height;
     }
-  });
+  };
+  if (view.rank <= 2)
+    return copyPlane(0, view.offset);
+  View planes = view;
+  planes.rank -= 2;
+  forEachElement(planes, copyPlane);
+}
+
+void mgpu::rt::scatterRows(const View &view, std::byte *memory,
+                           const std::byte *rows, int64_t stride) {
+  copyByRows(view, memory, const_cast<std::byte *>(rows), stride, true);
 }
 
 namespace {
@@ -66,7 +83,8 @@ struct Field {
 void mgpu::rt::gather(const View &view, const std::byte *memory,
                       std::byte *tile, const std::byte *mask) {
   if (!mask && hasContiguousRows(view)) {
-    copyByRows(view, const_cast<std::byte *>(memory), tile, false);
+    copyByRows(view, const_cast<std::byte *>(memory), tile,
+               view[view.rank - 1].extent, false);
     return;
   }
   const ElementInfo info = view.element();
@@ -85,7 +103,7 @@ void mgpu::rt::gather(const View &view, const std::byte *memory,
 void mgpu::rt::scatter(const View &view, std::byte *memory,
                        const std::byte *tile, const std::byte *mask) {
   if (!mask && hasContiguousRows(view)) {
-    copyByRows(view, memory, const_cast<std::byte *>(tile), true);
+    scatterRows(view, memory, tile, view[view.rank - 1].extent);
     return;
   }
   const ElementInfo info = view.element();

@@ -47,6 +47,13 @@ void gather(const View &view, const std::byte *memory, std::byte *tile,
 void scatter(const View &view, std::byte *memory, const std::byte *tile,
              const std::byte *mask = nullptr);
 
+/// Returns whether a view's rows can be copied as bytes.
+bool hasContiguousRows(const View &view);
+
+/// Like `scatter` for such a view, from rows that are `stride` items apart.
+void scatterRows(const View &view, std::byte *memory, const std::byte *rows,
+                 int64_t stride);
+
 /// Combines a tile with the view's elements. `scratch` has room for another.
 void reduceInto(const View &view, std::byte *memory, MgpuiReduction reduction,
                 const std::byte *tile, std::byte *scratch);

@@ -20,17 +20,29 @@ static Pool::Lease leaseFloats(Pool &scratch, int64_t count) {
   return scratch.lease(count * static_cast<int64_t>(sizeof(float)));
 }
 
+static int64_t padColumns(int64_t columns) {
+  return (columns + gemmColumnUnit - 1) / gemmColumnUnit * gemmColumnUnit;
+}
+
 /// Converts an operand to row-major floats, `stride` to a row.
 static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
                           int64_t columns, int64_t stride, Pool &scratch) {
   Pool::Lease lease = leaseFloats(scratch, rows * stride);
   auto *values = lease.as<float>();
   if (operand.transposed) {
-    Pool::Lease byColumn = leaseFloats(scratch, rows * columns);
-    decodeOperands(operand.type, operand.items, byColumn.as<float>(),
-                   rows * columns);
-    // NOLINTNEXTLINE(readability-suspicious-call-argument)
-    transposeFloats(byColumn.as<float>(), columns, rows, values, stride);
+    // A few columns at a time stay in the first-level cache.
+    constexpr int64_t narrow = 16;
+    int64_t itemBytes = getInfo(operand.type).itemBytes();
+    int64_t width = itemBytes > 1 ? narrow : columns;
+    Pool::Lease byColumn = leaseFloats(scratch, rows * width);
+    for (int64_t column = 0; column < columns; column += width) {
+      int64_t count = std::min(width, columns - column);
+      decodeOperands(operand.type, operand.items + (column * rows * itemBytes),
+                     byColumn.as<float>(), rows * count);
+      // NOLINTNEXTLINE(readability-suspicious-call-argument)
+      transposeFloats(byColumn.as<float>(), count, rows, values + column,
+                      stride);
+    }
   } else if (getInfo(operand.type).itemBytes() > 1 && stride != columns) {
     int64_t rowBytes = columns * getInfo(operand.type).itemBytes();
     for (int64_t row = 0; row < rows; ++row)
@@ -43,9 +55,9 @@ static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
       std::memmove(values + (row * stride), values + (row * columns),
                    columns * sizeof(float));
   }
-  for (int64_t row = 0; row < rows; ++row)
-    std::fill(values + (row * stride) + columns, values + ((row + 1) * stride),
-              0.0F);
+  int64_t readColumns = std::min(padColumns(columns), stride);
+  for (int64_t row = 0; row < rows && readColumns > columns; ++row)
+    std::fill_n(values + (row * stride) + columns, readColumns - columns, 0.0F);
   return lease;
 }
 
@@ -123,8 +135,7 @@ static int64_t getChunkK(const Mma &mma) {
 }
 
 void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
-  int64_t paddedN =
-      (mma.n + gemmColumnUnit - 1) / gemmColumnUnit * gemmColumnUnit;
+  int64_t paddedN = padColumns(mma.n);
   // A power-of-two stride would put a whole panel of B in a few cache sets.
   int64_t bStride = paddedN + (paddedN % 128 == 0 ? gemmColumnUnit : 0);
   Pool::Lease a = mma.a.metadata ? unpackSparse(mma.a, mma.m, mma.k, scratch)

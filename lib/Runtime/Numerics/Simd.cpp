@@ -14,6 +14,7 @@
 #define HWY_TARGET_INCLUDE "Numerics/Simd.cpp"
 #include "hwy/foreach_target.h"
 
+#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,8 +39,10 @@ static void multiplyBlock(const Gemm &gemm, int64_t row, int64_t column) {
 #pragma GCC unroll 8
   for (int64_t i = 0; i < Rows; ++i)
 #pragma GCC unroll 8
-    for (int64_t j = 0; j < Vectors; ++j)
+    for (int64_t j = 0; j < Vectors; ++j) {
       sums[i][j] = hn::Zero(d);
+      hwy::Prefetch(c + (i * gemm.cStride) + (j * lanes));
+    }
   for (int64_t k = 0; k < gemm.k; ++k, b += gemm.bStride) {
 #pragma GCC unroll 8
     for (int64_t i = 0; i < Rows; ++i) {
@@ -138,17 +141,50 @@ static void decodeAll(ElementType type, const std::byte *items, float *values,
     values[i] = static_cast<float>(decode(type, readItem(info, items, i)));
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Fills each 16 bytes of a vector from a place `stride` after the last.
+template <typename Tag>
+static HWY_INLINE hn::Vec<Tag> loadQuads(Tag d, const float *first,
+                                         int64_t stride) {
+  constexpr int64_t quads = hn::MaxLanes(Tag()) / 4;
+  if constexpr (quads == 1) {
+    return hn::LoadU(d, first);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(d, loadQuads(half, first + (quads / 2 * stride), stride),
+                       loadQuads(half, first, stride));
+  }
+}
+
+/// Transposes four columns of `lanes` rows, as 4x4 matrices side by side.
+static HWY_INLINE void transposeStrip(const float *source, int64_t stride,
+                                      float *target, int64_t targetStride) {
+  const Floats d;
+  auto load = [&](int64_t row) HWY_ATTR {
+    return loadQuads(d, source + (row * stride), 4 * stride);
+  };
+  auto row0 = load(0), row1 = load(1), row2 = load(2), row3 = load(3);
+  auto store = [&](hn::Vec<Floats> even, hn::Vec<Floats> odd,
+                   float *first) HWY_ATTR {
+    hn::StoreU(hn::InterleaveLower(d, even, odd), d, first);
+    hn::StoreU(hn::InterleaveUpper(d, even, odd), d, first + targetStride);
+  };
+  store(hn::InterleaveLower(d, row0, row2), hn::InterleaveLower(d, row1, row3),
+        target);
+  store(hn::InterleaveUpper(d, row0, row2), hn::InterleaveUpper(d, row1, row3),
+        target + (2 * targetStride));
+}
+#endif
+
 static void transposeAll(const float *source, int64_t rows, int64_t columns,
                          float *target, int64_t targetStride) {
-  const Floats d;
-  const hn::RebindToSigned<Floats> integers;
-  auto offsets = hn::Mul(hn::Iota(integers, 0),
-                         hn::Set(integers, static_cast<int32_t>(columns)));
   int64_t row = 0;
-  for (; row + lanes <= rows && columns <= INT32_MAX / lanes; row += lanes)
-    for (int64_t column = 0; column < columns; ++column)
-      hn::StoreU(hn::GatherIndex(d, source + (row * columns) + column, offsets),
-                 d, target + (column * targetStride) + row);
+#if HWY_TARGET != HWY_SCALAR
+  for (; row + lanes <= rows && columns % 4 == 0; row += lanes)
+    for (int64_t column = 0; column < columns; column += 4)
+      transposeStrip(source + (row * columns) + column, columns,
+                     target + (column * targetStride) + row, targetStride);
+#endif
   for (; row < rows; ++row)
     for (int64_t column = 0; column < columns; ++column)
       target[(column * targetStride) + row] = source[(row * columns) + column];

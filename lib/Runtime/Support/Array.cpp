@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <sys/mman.h>
+
 using namespace mgpu::rt;
 
 std::optional<int64_t> mgpu::rt::countElements(std::span<const int64_t> shape) {
@@ -19,11 +21,17 @@ std::optional<int64_t> mgpu::rt::countElements(std::span<const int64_t> shape) {
 }
 
 Bytes mgpu::rt::allocateBytes(int64_t size) {
-  constexpr int64_t cacheLine = 64;
-  int64_t padded = (std::max<int64_t>(size, 1) + cacheLine - 1) & -cacheLine;
-  void *memory = std::aligned_alloc(cacheLine, padded);
+  constexpr int64_t cacheLine = 64, hugePage = 2 << 20;
+  // Faults on small pages would cost more than filling them.
+  int64_t unit = size >= 2 * hugePage ? hugePage : cacheLine;
+  int64_t padded = (std::max<int64_t>(size, 1) + unit - 1) & -unit;
+  void *memory = std::aligned_alloc(unit, padded);
   if (!memory)
     return nullptr;
+#ifdef MADV_HUGEPAGE
+  if (unit == hugePage)
+    madvise(memory, size & -hugePage, MADV_HUGEPAGE);
+#endif
   return {static_cast<std::byte *>(memory), std::free};
 }
 
