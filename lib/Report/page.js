@@ -66,7 +66,7 @@ function sourceCard(source) {
     const skip = line > 1 && !source.lines.has(line - 1) ? " skip" : "";
     return html("div", { id: `s${source.id}-${line}`, class: hit + skip, "data-line": line }, text);
   };
-  const title = [html("code", {}, source.file), !source.isWhole && html("span", "soft", " (in part)")];
+  const title = ["Source: ", html("code", {}, source.file), !source.isWhole && html("span", "soft", " (in part)")];
   return html("details", "card source", html("summary", {}, title), html("div", "code", [...source.lines].map(row)));
 }
 

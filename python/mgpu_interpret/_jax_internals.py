@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
-from jax._src import core, debugging, lib, source_info_util, xla_bridge
+from jax._src import core, debugging, lib, pjit, source_info_util, xla_bridge
 from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
@@ -70,6 +70,8 @@ mpmd_map: Callable[..., Any] = mpmd._mpmd_map
 TOKEN_HANDLER: tuple[Any, str] = (pxla.ExecuteReplicated, "_handle_token_bufs")
 # The same for the method that runs such a computation.
 EXECUTION: tuple[Any, str] = (pxla.ExecuteReplicated, "__call__")
+# The function whose result lets later calls of a jitted function bypass that method.
+FAST_DISPATCH: tuple[Any, str] = (pjit, "_get_fastpath_data")
 
 
 @contextlib.contextmanager
@@ -82,6 +84,12 @@ def own_tracebacks() -> Iterator[None]:
         yield
     finally:
         holder.context = outer
+
+
+def count_calling_devices(executable: Any) -> int:
+    """Returns on how many devices a compiled computation calls Python."""
+    call: Any = getattr(executable, "unsafe_call", None)
+    return len(call._local_devices) if getattr(call, "has_host_callbacks", False) else 0
 
 
 def cpu_lowerings() -> dict[Any, Any]:

@@ -34,8 +34,9 @@ class Block:
     # A failure on a mesh. It is raised when all devices have returned: one that stopped alone
     # would leave the others waiting in a collective, and XLA then ends the process.
     held_error: BaseException | None = None
-    # Those of the latest computation that the block has waited for.
+    # The tokens and the duration of the latest computation with callbacks.
     tokens: Any = None
+    latest_seconds: float = 0.0
 
     def take_held_error(self) -> BaseException | None:
         held, self.held_error = self.held_error, None
