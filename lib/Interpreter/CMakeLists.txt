@@ -1,4 +1,5 @@
 add_library(MGPUInterpreter STATIC
+  Advisor.cpp
   ArraySpec.cpp
   BuildId.cpp
   CodeCache.cpp
@@ -14,6 +15,6 @@ add_library(MGPUInterpreter STATIC
   Severity.cpp
 )
 target_link_libraries(MGPUInterpreter
-  PUBLIC MGPUConversion MGPUReport MGPURuntime)
+  PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUTransforms)
 # The cache tells builds apart by this. Not every linker adds it unasked.
 target_link_options(MGPUInterpreter INTERFACE LINKER:--build-id=sha1)

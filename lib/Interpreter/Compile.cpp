@@ -220,7 +220,7 @@ static Compilation compile(const Entry &entry, Mode mode) {
 }
 
 const Compilation &Compilations::get(const Entry &entry, Mode mode) {
-  std::scoped_lock lock(mutex);
+  std::scoped_lock lock(irMutex);
   auto known = byMode.find(mode);
   if (known == byMode.end())
     known = byMode.emplace(mode, compile(entry, mode)).first;

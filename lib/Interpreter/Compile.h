@@ -33,8 +33,10 @@ class Compilations {
 public:
   const Compilation &get(const Entry &entry, Mode mode);
 
+  /// Whoever makes IR in the entry's context holds it.
+  std::mutex irMutex;
+
 private:
-  std::mutex mutex;
   std::map<Mode, Compilation> byMode;
 };
 

@@ -31,6 +31,13 @@ inline llvm::Expected<rt::Array> allocateArray(rt::ElementType type,
   return makeError("there is not enough memory for {0}", describe(shape, type));
 }
 
+inline bool overlap(const rt::Array &first, const rt::Array &second) {
+  std::less<const std::byte *> isBelow;
+  return first.data && second.data &&
+         isBelow(first.data.get(), second.data.get() + second.byteSize()) &&
+         isBelow(second.data.get(), first.data.get() + first.byteSize());
+}
+
 } // namespace mgpu
 
 #endif // MGPU_LIB_INTERPRETER_ERRORS_H

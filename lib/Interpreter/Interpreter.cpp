@@ -2,7 +2,9 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include "Advisor.h"
 #include "Compile.h"
+#include "Errors.h"
 #include "Severity.h"
 #include "mgpu/Runtime/Session.h"
 
@@ -56,13 +58,6 @@ bool Program::needsValues(size_t index) const {
   return !compilations->get(entry, {.syncOnly = true}).skippedArguments[index];
 }
 
-static bool overlap(const rt::Array &first, const rt::Array &second) {
-  std::less<const std::byte *> isBelow;
-  return first.data && second.data &&
-         isBelow(first.data.get(), second.data.get() + second.byteSize()) &&
-         isBelow(second.data.get(), first.data.get() + first.byteSize());
-}
-
 /// The analysis takes the arguments for different arrays.
 static bool skipsWhatIsNeeded(const Program &program, ArrayRef<Input> inputs) {
   for (auto [skipped, first] : llvm::enumerate(inputs))
@@ -74,6 +69,9 @@ static bool skipsWhatIsNeeded(const Program &program, ArrayRef<Input> inputs) {
 }
 
 Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
+  if (options.advises)
+    return runWithAdvice(*this, entry, inputs, std::move(options),
+                         compilations->irMutex);
   bool isOverruled = options.syncOnly && skipsWhatIsNeeded(*this, inputs);
   options.syncOnly &= !isOverruled;
   const Compilation *compilation =

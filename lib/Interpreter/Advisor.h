@@ -1,0 +1,20 @@
+//===- Advisor.h - Confirms advice by reruns --------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_INTERPRETER_ADVISOR_H
+#define MGPU_LIB_INTERPRETER_ADVISOR_H
+
+#include "mgpu/Interpreter/Interpreter.h"
+
+#include <mutex>
+
+namespace mgpu {
+
+/// Runs `program`, and fills in `Outcome::advice` if it is verified. The inputs
+/// end as that one run leaves them. `irMutex` guards the context of `entry`.
+Run runWithAdvice(const Program &program, const Entry &entry,
+                  llvm::ArrayRef<Input> inputs, rt::Options options,
+                  std::mutex &irMutex);
+
+} // namespace mgpu
+
+#endif // MGPU_LIB_INTERPRETER_ADVISOR_H

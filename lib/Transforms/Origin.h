@@ -1,0 +1,50 @@
+//===- Origin.h - What a front end says about its ops -----------*- C++ -*-===//
+//
+// A module from Pallas has `mgpu.front_end = "pallas"` or "pallas_tpu", and the
+// ops of a call that only synchronises have a location such as
+//
+//   fused<{call = "plgpu.commit_smem", editable, joins}>["kernel.py":12:5]
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_TRANSFORMS_ORIGIN_H
+#define MGPU_TRANSFORMS_ORIGIN_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mgpu {
+
+enum class FrontEnd : uint8_t { None, Pallas, PallasTpu };
+
+inline FrontEnd getFrontEnd(mlir::ModuleOp module) {
+  auto name = module->getAttrOfType<mlir::StringAttr>("mgpu.front_end");
+  if (name && name == "pallas")
+    return FrontEnd::Pallas;
+  return name && name == "pallas_tpu" ? FrontEnd::PallasTpu : FrontEnd::None;
+}
+
+struct Origin {
+  explicit Origin(mlir::Operation *op) {
+    auto fused = llvm::dyn_cast<mlir::FusedLocWith<mlir::DictionaryAttr>>(
+        mlir::LocationAttr(op->getLoc()));
+    if (!fused)
+      return;
+    mlir::DictionaryAttr facts = fused.getMetadata();
+    if (auto name = facts.getAs<mlir::StringAttr>("call"))
+      call = name;
+    isEditable = facts.contains("editable");
+    joinsLanes = facts.contains("joins");
+    isByOneLane = facts.contains("one_lane");
+  }
+
+  llvm::StringRef call;
+  /// The user wrote the call, and not a library on their behalf.
+  bool isEditable = false;
+  /// On a GPU, the call ends in a barrier of its warpgroup.
+  bool joinsLanes = false;
+  bool isByOneLane = false;
+};
+
+} // namespace mgpu
+
+#endif // MGPU_TRANSFORMS_ORIGIN_H
