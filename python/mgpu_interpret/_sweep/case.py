@@ -1,0 +1,150 @@
+"""Checks one case, in the process that was started for it."""
+
+import contextlib
+import dataclasses
+import inspect
+import math
+import os
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mgpu_interpret import _api
+from mgpu_interpret._program import compile_program
+from mgpu_interpret._report import KernelError, Report
+from mgpu_interpret._sweep.results import CaseResult
+
+_TEXT = (str, bytes, os.PathLike)
+
+
+def _call(build: Callable[..., Any], case: Any) -> Any:
+    """Spreads a dict or a tuple over the parameters of `build`, if it fits them."""
+    args = case if isinstance(case, tuple) else ()
+    kwargs = case if isinstance(case, Mapping) else {}
+    signature = inspect.signature(build)
+    for spread in ([(args, kwargs)] if args or kwargs else []) + [((case,), {})]:
+        with contextlib.suppress(TypeError):
+            signature.bind(*spread[0], **spread[1])
+            break
+    else:
+        spread = args, kwargs
+    return build(*spread[0], **spread[1])
+
+
+def _split(built: Any) -> tuple[Any, Sequence[Any]]:
+    program, *args = built if isinstance(built, tuple) and built else (built,)
+    if not callable(program) and not isinstance(program, _TEXT):
+        raise TypeError(
+            f"build must return (a function or MLIR, its arguments), found {type(program).__name__}"
+        )
+    return program, args[0] if len(args) == 1 and isinstance(args[0], tuple | list) else args
+
+
+def _is_shape(argument: Any) -> bool:
+    return all(hasattr(argument, name) for name in ("shape", "dtype")) and not hasattr(
+        argument, "__array__"
+    )
+
+
+def _count_bytes(arguments: Sequence[Any]) -> int:
+    arrays = [each for each in arguments if hasattr(each, "shape") and hasattr(each, "dtype")]
+    return sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in arrays)
+
+
+def _zeros(argument: Any) -> Any:
+    return np.zeros(argument.shape, argument.dtype) if _is_shape(argument) else argument
+
+
+@dataclasses.dataclass(frozen=True)
+class _Checker:
+    arch: Any
+    settings: dict[str, Any]
+
+    def run_mlir(self, mlir: Any, arguments: Sequence[Any]) -> CaseResult:
+        program = compile_program(*_api._read(mlir), "")
+        for index, argument in enumerate(arguments):
+            if _is_shape(argument) and program.needs_values(index):
+                raise ValueError(
+                    f"an address, a predicate or a loop bound depends on argument {index}, "
+                    "so it must be an array and not a shape"
+                )
+        on_zeros = not self.settings["sync_only"] and any(map(_is_shape, arguments))
+        given = list(map(_zeros, arguments)) if on_zeros else arguments
+        try:
+            done = _api.run(mlir, *given, arch=self.arch, **self.settings)
+        except KernelError as error:
+            return CaseResult(None, error.verdict, tuple(error.findings), ran_on_zeros=on_zeros)
+        advice = None if done.advice is None else tuple(done.advice)
+        findings, unverified = tuple(done.findings), tuple(done.unverified)
+        return CaseResult(None, done.verdict, findings, unverified, advice, ran_on_zeros=on_zeros)
+
+    def run_lowered(self, function: Any, args: Sequence[Any]) -> CaseResult | None:
+        """Needs no arrays. Returns None if the host code is more than `lower` can take."""
+        import jax
+
+        from mgpu_interpret._pallas import lowering, tpu_wording, wording
+
+        try:
+            mlir = lowering.lower_function(function, args, self.arch == "tpu")
+        except ValueError:
+            return None
+        if "mgpu.launch" not in mlir:
+            return None
+        leaves = [
+            each if _is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)
+        ]
+        result = self.run_mlir(mlir, leaves)
+        if result.verdict == "incomplete":
+            return None
+        report = Report("failed", "", result.findings, True, unverified=result.unverified)
+        report = wording.for_pallas(report)
+        report = tpu_wording.for_tpu(report) if self.arch == "tpu" else report
+        return dataclasses.replace(result, findings=report.findings, unverified=report.unverified)
+
+    def run_function(self, function: Any, args: Sequence[Any]) -> CaseResult:
+        import jax
+
+        def materialise(leaf: Any) -> Any:
+            return jax.device_put(_zeros(leaf), leaf.sharding) if _is_shape(leaf) else leaf
+
+        has_shapes = any(map(_is_shape, jax.tree.leaves(args)))
+        with contextlib.suppress(KernelError), self.block() as session:
+            if has_shapes and (result := self.run_lowered(function, args)):
+                return result
+            jax.block_until_ready(function(*jax.tree.map(materialise, args)))
+        if session.verdict is None:
+            raise ValueError("the function launched no kernel")
+        advice = None if session.advice is None else tuple(session.advice)
+        findings, unverified = tuple(session.findings), tuple(session.unverified)
+        return CaseResult(
+            None, session.verdict, findings, unverified, advice, ran_on_zeros=has_shapes
+        )
+
+    def block(self) -> Any:
+        return _api.interpret(self.arch, **self.settings)
+
+    def check(self, build: Callable[..., Any], case: Any, uses_jax: bool) -> CaseResult:
+        # Host code may ask the device for its properties.
+        with self.block() if uses_jax else contextlib.nullcontext():
+            program, args = _split(_call(build, case))
+        if isinstance(program, _TEXT):
+            result, leaves = self.run_mlir(program, args), args
+        else:
+            import jax
+
+            result, leaves = self.run_function(program, args), jax.tree.leaves(args)
+        return dataclasses.replace(result, input_bytes=_count_bytes(leaves))
+
+
+def describe_exception(error: BaseException) -> CaseResult:
+    summary = " ".join(f"{type(error).__name__}: {error}".split())
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return CaseResult(None, "raised", error=frames + summary)
+
+
+def check(
+    build: Callable[..., Any], case: Any, arch: Any, settings: dict[str, Any], uses_jax: bool
+) -> CaseResult:
+    return _Checker(arch, settings).check(build, case, uses_jax)
