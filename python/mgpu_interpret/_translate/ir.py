@@ -120,11 +120,13 @@ class Builder:
         self.op(f"scf.if {condition} ", body)
 
     @contextlib.contextmanager
-    def at(self, *frames: Frame) -> Iterator[None]:
+    def at(self, *frames: Frame, metadata: str = "") -> Iterator[None]:
         """Findings show the first frame. A severity can be set for the place of any."""
         frames = (*frames, self.tag) if self.tag else frames
         places = [f"{quote(frame.file)}:{frame.line}:{frame.column}" for frame in frames]
         text = f"fused[{', '.join(places)}]" if len(places) > 1 else "".join(places) or "unknown"
+        if metadata:
+            text = f"fused<{metadata}>[{', '.join(places) or 'unknown'}]"
         alias = self._locations.setdefault(text, f"#loc{len(self._locations)}")
         outer, self.location = self.location, f"loc({alias})"
         try:

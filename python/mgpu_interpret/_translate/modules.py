@@ -29,6 +29,7 @@ def _render(
     body: Block,
     results: Sequence[Allocation],
     settings: Sequence[str],
+    is_tpu: bool = False,
 ) -> str:
     listed = ", ".join(
         f"{a.value}: {a.type} {{mgpu.name = {quote(a.name + a.suffix)}}}" for a in arguments
@@ -39,7 +40,9 @@ def _render(
         b.op(f"return {values} : {returned}" if results else "return")
     with b.inside() as module:
         b.op(f"func.func @main({listed}) -> ({returned}) ", body)
-    b.op(f"module attributes {{mgpu.severity = [{', '.join(map(quote, settings))}]}} ", module)
+    front_end = f"mgpu.front_end = {quote('pallas_tpu' if is_tpu else 'pallas')}"
+    severity = f"mgpu.severity = [{', '.join(map(quote, settings))}]"
+    b.op(f"module attributes {{{front_end}, {severity}}} ", module)
     return b.render()
 
 
@@ -74,7 +77,7 @@ def for_launch(
     if kernel.takes_semaphores(len(inputs)):
         # A later kernel may wait for what this one sends.
         settings.append("GL8=warning")
-    text = _render(b, arguments, body, [], settings)
+    text = _render(b, arguments, body, [], settings, isinstance(kernel, TpuKernel))
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
 
@@ -175,4 +178,4 @@ def for_function(jaxpr: Jaxpr, is_tpu: bool) -> str:
         results, finals = buffers[: len(jaxpr.outvars)], buffers[len(jaxpr.outvars) :]
         for ref, final in zip(refs, finals, strict=True):
             t.assign(ref, final)
-    return _render(b, arguments, body, results, list(t.settings))
+    return _render(b, arguments, body, results, list(t.settings), is_tpu)

@@ -11,7 +11,7 @@ from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
 from mgpu_interpret._elements import NAMES
 from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
-from mgpu_interpret._translate import tiles
+from mgpu_interpret._translate import calls, tiles
 from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError, quote
 
 # A tile, or one of the kinds of ref.
@@ -73,7 +73,8 @@ class Translator:
                 frame or self.frame,
                 helper or (None if frame else self.helper),
             )
-            with self.b.at(*filter(None, [self.frame, self.helper])):
+            metadata = calls.describe(equation, frame)
+            with self.b.at(*filter(None, [self.frame, self.helper]), metadata=metadata):
                 results = self._try(equation, read)
             self.frame, self.helper = outer
             values.update(zip(equation.outvars, results, strict=True))
