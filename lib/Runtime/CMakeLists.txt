@@ -51,6 +51,7 @@ add_library(MGPURuntime STATIC
   Machine/MmaOperands.cpp
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
+  Machine/Outputs.cpp
   Machine/PlainAccesses.cpp
   Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp
@@ -61,6 +62,7 @@ add_library(MGPURuntime STATIC
   Machine/Tcgen05Limits.cpp
   Machine/TensorMemory.cpp
   Machine/TmemAccesses.cpp
+  Machine/Tracing.cpp
   Machine/Turns.cpp
   Machine/Values.cpp
   Machine/Wgmma.cpp
@@ -82,6 +84,15 @@ add_library(MGPURuntime STATIC
   Support/Finding.cpp
   Support/FindingLog.cpp
   Support/Pool.cpp
+  Tracer/AgentTrace.cpp
+  Tracer/Causes.cpp
+  Tracer/ClusterTrace.cpp
+  Tracer/Episode.cpp
+  Tracer/Explanation.cpp
+  Tracer/Recording.cpp
+  Tracer/Tracer.cpp
+  Tracer/WaitGraph.cpp
+  Tracer/Watch.cpp
 )
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime

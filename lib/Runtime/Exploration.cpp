@@ -3,7 +3,11 @@
 #include "Explorer/Choosers.h"
 #include "Explorer/PathSearch.h"
 #include "Machine/Context.h"
+#include "Machine/Outputs.h"
+#include "Tracer/Conclusions.h"
 #include "mgpu/Runtime/Session.h"
+
+#include <numeric>
 
 using namespace mgpu::rt;
 
@@ -12,6 +16,11 @@ static constexpr int64_t defaultMaxSchedules = 1000;
 static constexpr int64_t defaultMaxWork = 3'000'000;
 /// What setting a run up costs.
 static constexpr int64_t workPerRun = 200;
+/// Each finding that is explained slows the rerun down.
+static constexpr size_t maxExplained = 64;
+/// A larger run is not repeated for mere warnings.
+static constexpr int64_t maxOpsForWarnings = 200'000;
+static constexpr int64_t maxBytesForWarnings = 16 << 20;
 
 namespace {
 /// What came of one schedule.
@@ -22,6 +31,13 @@ struct Attempt {
   std::deque<StartOrder> mirrors = {};
   bool reachesAll = true;
   int64_t work = 0;
+  int64_t launches = 0;
+};
+
+/// A tracer, and what to do with it while the run's buffers still exist.
+struct Listener {
+  Tracer &tracer;
+  std::function<void(const Attempt &)> conclude;
 };
 
 class Exploration {
@@ -36,7 +52,8 @@ public:
   std::vector<Array> takeResults() { return std::move(first.results); }
 
 private:
-  Attempt attempt(const Schedule &schedule, Chooser *chooser = nullptr);
+  Attempt attempt(const Schedule &schedule, Chooser *chooser = nullptr,
+                  const Listener *listener = nullptr);
   void startWith(const Schedule &schedule);
   /// Takes in a run after the first. Returns whether it ran to its end.
   bool record(const Attempt &rerun, const Schedule &schedule);
@@ -45,17 +62,31 @@ private:
     return options.monitor && options.monitor->isInterrupted;
   }
   void search();
-  Outcome conclude() const;
+  bool isWorthRerun(const Outcome &outcome,
+                    std::span<const Incident> incidents) const;
+  /// Runs the reported schedule again. Each finding has an incident.
+  void trace(Outcome &outcome, std::span<const Incident> incidents);
+  Outcome judgeAndExplain();
+  Outcome conclude();
 
   const Options &options;
   const HostProgram &program;
   Arguments arguments;
   const bool mayRunAgain;
   Attempt first;
+  Schedule firstSchedule;
+  Recording firstRecording;
+  /// What a mirrored run takes.
+  std::deque<StartOrder> mirrors;
   /// Whether the next run is for its findings alone.
   bool isQuiet = false;
 
   int64_t schedules = 0;
+  /// That of the next run.
+  int64_t maxSteps = options.maxSteps;
+  /// Of the schedule whose findings are reported.
+  int64_t launches = 0;
+  bool hasResidents = false;
   /// Of the runs after the first.
   int64_t work = 0;
   FindingLog findings;
@@ -67,7 +98,8 @@ private:
 };
 } // namespace
 
-Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
+Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
+                             const Listener *listener) {
   Attempt done{Journal(options)};
   Options own = options;
   if (isQuiet) {
@@ -78,9 +110,10 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
     ++options.monitor->schedules;
     options.monitor->launches = 0;
   }
-  // A schedule in which some loop never ends must not take the whole limit.
-  if (schedules > 0 && options.maxSchedules == 0)
-    own.maxSteps = std::min(own.maxSteps, (8 * first.work) + (1 << 20));
+  own.maxSteps = maxSteps;
+  // The log is then in order as it comes, and nothing needs to hold it.
+  if (own.log)
+    own.threads = 1;
 
   PathFollower follower(schedule.path);
   Sampler sampler(schedule.seed);
@@ -88,31 +121,49 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser) {
     chooser = &follower;
   if (schedule.kind == Schedule::Sampled)
     chooser = &sampler;
-  Steering steering{arguments, schedule.seed, chooser};
+  Outputs outputs;
+  Steering steering{arguments, outputs, schedule.seed, chooser};
+  steering.tracer = listener ? &listener->tracer : nullptr;
   if (schedule.kind == Schedule::Mirrored) {
     steering.isMirrored = true;
-    steering.mirrors = first.mirrors;
+    steering.mirrors = mirrors;
   }
 
   Device device(own, steering);
   Context host(device, device.host, done.journal);
-  if (!host.run([&] { done.results = program(&host); }))
+  if (!host.run([&] {
+        done.results = program(&host);
+        outputs.check(done.journal.findings);
+      }))
     done.stoppedBy = done.journal.findings.getLatest();
   done.mirrors = std::move(steering.mirrors);
   done.reachesAll = steering.reachesAll;
   done.work = workPerRun + done.journal.steps + done.journal.otherSteps +
               (arguments.countBytes() / 1024);
+  done.launches = steering.launches;
+  if (listener)
+    listener->conclude(done);
   return done;
 }
 
 static bool hasError(const Attempt &attempt, const Severities &severities) {
-  return judge(attempt.journal.findings.summarize(), attempt.stoppedBy,
-               severities)
+  std::vector<Incident> found = attempt.journal.findings.summarize();
+  return judge({found.begin(), found.end()}, attempt.stoppedBy, severities)
              .verdict == Verdict::Failed;
 }
 
 void Exploration::startWith(const Schedule &schedule) {
-  first = attempt(schedule);
+  Tracer tracer(options);
+  Listener listener{tracer, [&](const Attempt &done) {
+                      if (options.records)
+                        firstRecording =
+                            makeRecording(tracer, done.launches, {});
+                    }};
+  first = attempt(schedule, nullptr,
+                  options.records || options.log ? &listener : nullptr);
+  firstSchedule = schedule;
+  launches = first.launches;
+  hasResidents = schedule.kind != Schedule::Seeded || !first.mirrors.empty();
   isQuiet = true;
   schedules = 1;
   findings = first.journal.findings;
@@ -135,6 +186,8 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
     // A replay must give the same findings.
     findings = rerun.journal.findings;
     failure = schedule;
+    launches = rerun.launches;
+    hasResidents = true;
     return false;
   }
   findings.addNew(rerun.journal.findings);
@@ -188,7 +241,7 @@ Outcome Exploration::run() {
     // It is defined by the run that it mirrors, which must leave no trace.
     isQuiet = true;
     arguments.startRerun();
-    first = attempt({});
+    mirrors = attempt({}).mirrors;
     arguments.endReruns();
     isQuiet = false;
   }
@@ -197,6 +250,10 @@ Outcome Exploration::run() {
       !mayRunAgain || !options.replay.empty() || !options.checks)
     return conclude();
 
+  // A schedule in which some loop never ends must not take the whole limit.
+  if (options.maxSchedules == 0)
+    maxSteps = std::min(maxSteps, (8 * first.work) + (1 << 20));
+  mirrors = first.mirrors;
   // This one is tried whatever it costs, since it finds the most.
   if (options.seed == 0 && options.maxSchedules != 1 &&
       !std::ranges::all_of(first.mirrors, &StartOrder::empty)) {
@@ -211,14 +268,81 @@ Outcome Exploration::run() {
   return conclude();
 }
 
-Outcome Exploration::conclude() const {
-  std::vector<Finding> found = findings.summarize();
+bool Exploration::isWorthRerun(const Outcome &outcome,
+                               std::span<const Incident> incidents) const {
+  if (!mayRunAgain || isInterrupted() || incidents.empty())
+    return false;
+  if (options.records)
+    return true;
+  bool isSmall = first.journal.otherOps <= maxOpsForWarnings &&
+                 arguments.countBytes() <= maxBytesForWarnings;
+  for (size_t i = 0; i < incidents.size() && options.explains; ++i)
+    if (!incidents[i].sides.empty() && incidents[i].check != Check::RunLimit &&
+        (isSmall || outcome.findings[i].severity == Severity::Error))
+      return true;
+  return false;
+}
+
+void Exploration::trace(Outcome &outcome, std::span<const Incident> incidents) {
+  Options quiet = options;
+  quiet.log = nullptr;
+  Tracer tracer(quiet, incidents, launches, /*maySkip=*/!hasResidents);
+  Listener listener{tracer, [&](const Attempt &) {
+                      std::vector<size_t> positions(incidents.size());
+                      std::iota(positions.begin(), positions.end(), 0);
+                      if (options.explains) {
+                        for (size_t position : positions)
+                          explain(tracer, position, outcome.findings[position]);
+                        positions = foldConsequences(tracer, outcome.findings);
+                      }
+                      if (options.records)
+                        outcome.recording =
+                            makeRecording(tracer, launches, positions);
+                    }};
+  if (!failure)
+    maxSteps = options.maxSteps;
+  arguments.startRerun();
+  attempt(failure.value_or(firstSchedule), nullptr, &listener);
+}
+
+static void noteUnmarked(Outcome &outcome) {
+  std::vector<bool> isMarked(outcome.findings.size());
+  for (const Recording::Mark &mark : outcome.recording.marks)
+    isMarked[mark.finding] = true;
+  if (int64_t count = std::ranges::count(isMarked, false))
+    outcome.recording.omissions.push_back(
+        concat("No event is marked for ", plural(count, "finding"),
+               ", such as those of host code or of another schedule."));
+}
+
+Outcome Exploration::judgeAndExplain() {
+  std::vector<Incident> found = findings.summarize();
   std::optional<Check> stoppedBy = first.stoppedBy;
   if (!stoppedBy && isInterrupted()) {
     stoppedBy = Check::RunLimit;
-    found.push_back({Check::RunLimit, noSite, "the run was interrupted"});
+    found.push_back({{Check::RunLimit, noSite, "the run was interrupted"}});
   }
-  Outcome outcome = judge(std::move(found), stoppedBy, options.severities);
+  if (!options.explains)
+    for (Incident &incident : found)
+      incident.explanation.clear();
+  Outcome outcome =
+      judge({found.begin(), found.end()}, stoppedBy, options.severities);
+  std::erase_if(found, [&](const Finding &finding) {
+    return judge({finding}, stoppedBy, options.severities).findings.empty();
+  });
+  for (size_t i = maxExplained; i < found.size(); ++i)
+    if (found[i].check != Check::Deadlock)
+      found[i].sides.clear();
+  outcome.recording = std::move(firstRecording);
+  if (isWorthRerun(outcome, found))
+    trace(outcome, found);
+  if (options.records)
+    noteUnmarked(outcome);
+  return outcome;
+}
+
+Outcome Exploration::conclude() {
+  Outcome outcome = judgeAndExplain();
   outcome.schedules = schedules;
   if (failure)
     outcome.replay = failure->getName();

@@ -4,6 +4,7 @@
 
 #include "Machine/Allocation.h"
 #include "Machine/Movement.h"
+#include "Machine/Outputs.h"
 #include "Memory/Transfer.h"
 
 using namespace mgpu::rt;
@@ -35,6 +36,7 @@ MgpuiRef mgpu::rt::importUnwritten(MgpuiContext *context, std::string name,
   Buffer &buffer = host.worker.views.getBuffer(ref);
   buffer.startsUnwritten = true;
   host.device.fillFresh(buffer);
+  host.device.steering.outputs.add(View::whole(buffer));
   return ref;
 }
 
@@ -45,6 +47,7 @@ Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
   const std::byte *memory = getMemory(host, view);
   if (!checkBounds(host, view))
     throw Halt();
+  host.device.steering.outputs.add(view);
   Array array{buffer.type, view.shape(), buffer.data};
   if (buffer.bits() < 8 || view != View::whole(buffer)) {
     array.data = host.device.budget.allocate(array.byteSize());

@@ -29,8 +29,39 @@ static Defect identify(Check check, const Access &later,
           std::min(later.buffer->number, conflict.earlier.buffer->number)};
 }
 
+static Side toSide(const Access &access, const Footprint &bytes) {
+  Side side = access.event.toSide(describeAction(access));
+  side.buffer = access.buffer->number;
+  side.address = bytes.front().address;
+  return side;
+}
+
+/// Returns a note if all of `bytes` lie in one slot of a ring.
+static std::optional<Note> findSlot(const Buffer &buffer,
+                                    const Footprint &bytes) {
+  // More are the rows of a matrix.
+  constexpr int64_t maxSlots = 16;
+  int64_t slots = buffer.shape.size() > 1 ? buffer.shape.front() : 1;
+  if (buffer.space != Space::Shared || slots < 2 || slots > maxSlots ||
+      buffer.tiling.size() == buffer.shape.size() || buffer.byteSize() < slots)
+    return std::nullopt;
+  auto getSlot = [&](int64_t address) {
+    return (address - buffer.address) / (buffer.byteSize() / slots);
+  };
+  int64_t slot = getSlot(bytes.front().address);
+  for (const Span &span : bytes)
+    if (getSlot(span.address) != slot ||
+        getSlot(span.address + ((span.count - 1) * span.stride) + span.bytes -
+                1) != slot)
+      return std::nullopt;
+  // A shared buffer has the number of its op.
+  return Note{static_cast<Site>(buffer.number),
+              concat("both use slot ", slot, " of the ", slots, " in '",
+                     buffer.name, "'")};
+}
+
 /// Fills in a finding that reads "<later access> <relation>".
-static void fillIn(Finding &finding, const Access &later,
+static void fillIn(Incident &finding, const Access &later,
                    const Conflict &conflict, const std::string &relation,
                    std::string fix) {
   finding.message =
@@ -38,6 +69,11 @@ static void fillIn(Finding &finding, const Access &later,
   finding.notes = {{conflict.earlier.event.site,
                     describeAccess(conflict.earlier, conflict.bytes)}};
   finding.fix = std::move(fix);
+  finding.setPair(toSide(later, conflict.bytes),
+                  toSide(conflict.earlier, conflict.bytes));
+  if (later.buffer == conflict.earlier.buffer)
+    if (std::optional<Note> slot = findSlot(*later.buffer, conflict.bytes))
+      finding.explanation = {*slot};
 }
 
 /// Explains why `work` is not known to be over when `other` starts.
@@ -114,7 +150,7 @@ static std::optional<Check> getReductionRace(const Access &earlier,
   return isBulkCopy(access.engine) ? Check::ReductionRace : Check::AtomicRace;
 }
 
-static void describeRace(Finding &finding, const Access &later,
+static void describeRace(Incident &finding, const Access &later,
                          const Conflict &conflict, const Timeline &timeline,
                          const Components &components) {
   const Access &earlier = conflict.earlier;
@@ -166,7 +202,7 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
   const char *space = needed == FencedGlobal ? "gmem" : "smem";
   if (needed == FencedPeer)
     space = "cluster_smem";
-  log.report(identify(check, later, conflict), [&](Finding &finding) {
+  log.report(identify(check, later, conflict), [&](Incident &finding) {
     std::string fix = concat("add 'mgpu.fence.proxy_async ", space,
                              "' after the ", describeAction(earlier));
     if (isAsync(earlier.engine))
@@ -187,7 +223,7 @@ static void reportUnaliased(const Access &later, const Conflict &conflict,
                             FindingLog &log) {
   const Access &earlier = conflict.earlier;
   log.report(
-      identify(Check::UnfencedAlias, later, conflict), [&](Finding &finding) {
+      identify(Check::UnfencedAlias, later, conflict), [&](Incident &finding) {
         fillIn(
             finding, later, conflict,
             concat("follows the ", describeAction(earlier), " by ",
@@ -215,7 +251,7 @@ static void reportForeignAlias(const Access &later, const Conflict &conflict,
       (read.tiling != written.tiling || read.swizzle != written.swizzle);
   Check check =
       sameButForLayout ? Check::LayoutDisagreement : Check::ForeignAlias;
-  log.report(identify(check, later, conflict), [&](Finding &finding) {
+  log.report(identify(check, later, conflict), [&](Incident &finding) {
     fillIn(finding, later, conflict,
            sameButForLayout
                ? concat("expects ", describeLayout(read),
@@ -233,9 +269,10 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
   for (const Conflict &conflict : conflicts) {
     switch (conflict.clash) {
     case Clash::Unordered:
-      log.report(identify(Check::Race, later, conflict), [&](Finding &finding) {
-        describeRace(finding, later, conflict, timeline, components);
-      });
+      log.report(identify(Check::Race, later, conflict),
+                 [&](Incident &finding) {
+                   describeRace(finding, later, conflict, timeline, components);
+                 });
       break;
     case Clash::Unfenced:
       reportUnfenced(later, conflict, timeline, components, log);
@@ -248,7 +285,7 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
       break;
     case Clash::Tensor:
       log.report(
-          identify(conflict.check, later, conflict), [&](Finding &finding) {
+          identify(conflict.check, later, conflict), [&](Incident &finding) {
             Explanation text = explainTensorClash(
                 conflict.check, conflict.earlier, later, timeline, components);
             fillIn(finding, later, conflict, text.relation, text.fix);
@@ -256,7 +293,7 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
       break;
     case Clash::LiveBarrier:
       log.report(identify(Check::BarrierLifetime, later, conflict),
-                 [&](Finding &finding) {
+                 [&](Incident &finding) {
                    fillIn(finding, later, conflict,
                           "touches the bytes of a live mbarrier",
                           "run mgpu.mbarrier.inval on it first");
@@ -266,7 +303,7 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
   }
 }
 
-static void describeRaceBetweenClusters(Finding &finding, const Access &later,
+static void describeRaceBetweenClusters(Incident &finding, const Access &later,
                                         const Conflict &conflict) {
   const Access &earlier = conflict.earlier;
   finding.check = getReductionRace(earlier, later).value_or(Check::Race);
@@ -282,9 +319,12 @@ static void describeRaceBetweenClusters(Finding &finding, const Access &later,
 void Conflicts::reportBetweenBlocks(const Access &later,
                                     FindingLog &log) const {
   for (const Conflict &conflict : conflicts)
-    log.report(identify(Check::Race, later, conflict), [&](Finding &finding) {
+    log.report(identify(Check::Race, later, conflict), [&](Incident &finding) {
       describeRaceBetweenClusters(finding, later, conflict);
       explainBySignals(finding, conflict.earlier, later, {});
+      // The launch's shadow does not keep the accesses of one op apart.
+      for (Side &side : finding.sides)
+        side.match = Side::ByAddress;
     });
 }
 
@@ -312,10 +352,12 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
     }
     bool isDisputed = isScopeDisputed(earlier, later);
     Check check = isDisputed ? Check::DisputedReduction : Check::Race;
-    log.report(identify(check, later, conflict), [&](Finding &finding) {
+    log.report(identify(check, later, conflict), [&](Incident &finding) {
       describeRaceBetweenClusters(finding, later, conflict);
-      if (earlier.cluster < firstOfLaunch)
+      if (earlier.cluster < firstOfLaunch) {
         finding.message += " of an earlier launch";
+        finding.sides.back().earlierCluster = earlier.cluster;
+      }
       auto conclude = [&](Check rule, std::string fix) {
         finding.check = rule;
         finding.fix = std::move(fix);

@@ -29,11 +29,12 @@ void PhaseChecker::use(const Timeline &timeline) {
         return timeline.isAfter(fence.stamp, Executed);
       }))
     return;
-  log.report({Check::UseBeforeInit, init->site}, [&](Finding &finding) {
+  log.report({Check::UseBeforeInit, init->site}, [&](Incident &finding) {
     finding.site = timeline.site;
     finding.message = concat(timeline.agent, " uses ", name,
                              ", but is not ordered after its init");
     finding.notes = {{init->site, concat("initialised by ", init->agent)}};
+    finding.setPair(timeline.now().toSide("use"), init->toSide("init"));
     finding.fix = concat("put ",
                          timeline.agent.block == init->agent.block
                              ? "mgpu.barrier.sync"
@@ -70,14 +71,17 @@ void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
   if (!pending)
     return;
   fault({Check::UnfixedPhase, timeline.site, pending->site},
-        [&](Finding &finding) {
-          finding.message = concat(what, " by ", timeline.agent, " on ", name,
-                                   " may fall in phase ", current - 1,
+        [&](Incident &finding) {
+          finding.message = concat("the ", what, " by ", timeline.agent, " on ",
+                                   name, " may fall in phase ", current - 1,
                                    " or in phase ", current);
           finding.notes = {
               {pending->site,
                concat("phase ", current - 1, " needs this, by ", pending->agent,
                       ", which may not have finished")}};
+          finding.setPair(
+              timeline.now().toSide(what),
+              pending->toSide(concat("signal to phase ", current - 1)));
           finding.fix =
               concat("order it after a wait for phase ", current - 1,
                      "; if it belongs to that phase, raise the arrival or byte "
@@ -93,7 +97,7 @@ void PhaseChecker::noteSuccessor(const Timeline &timeline) {
 
 void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
                           bool mustNotComplete) {
-  checkPhaseIsFixed(timeline, "the arrival");
+  checkPhaseIsFixed(timeline, "arrival");
   Phase &phase = open();
   if (current > 0 && !timeline.isAfter(getStamp(current - 1), Executed))
     phase.hastyArrival = timeline.now();
@@ -113,7 +117,7 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
 
 void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
                             Check ifLate) {
-  checkPhaseIsFixed(timeline, bytes > 0 ? "the expect_tx" : "the arrival");
+  checkPhaseIsFixed(timeline, bytes > 0 ? "expect_tx" : "arrival");
   std::vector<Announcement> &announcements = open().announcements;
   // Covered ones need no more than their sum.
   std::erase_if(announcements, [&](const Announcement &announcement) {
@@ -125,13 +129,12 @@ void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
 
 void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
                              std::optional<Stamp> copies) {
-  checkPhaseIsFixed(timeline,
-                    bytes > 0 ? "the copy" : "the asynchronous arrival");
+  checkPhaseIsFixed(timeline, bytes > 0 ? "copy" : "asynchronous arrival");
   Phase &phase = open();
   phase.copy = timeline.now();
   phase.copiedBytes += bytes;
   noteSuccessor(timeline);
-  lastCopy = Event{getCopyStamp(), timeline.agent, timeline.site};
+  lastCopy = Event{getCopyStamp(), timeline.agent, timeline.site, timeline.op};
   for (Announcement &announcement : phase.announcements)
     if (timeline.isAfter(announcement.event.stamp, Executed))
       announcement.bytesCopiedAfter += bytes;
@@ -157,12 +160,14 @@ void PhaseChecker::checkAnnouncements() {
     if (phase.copiedBytes - late.bytesCopiedAfter < announced)
       continue;
     const Event &arrival = phase.arrivals.back();
-    fault({late.ifLate, late.event.site, arrival.site}, [&](Finding &finding) {
+    fault({late.ifLate, late.event.site, arrival.site}, [&](Incident &finding) {
       finding.message =
           concat("phase ", current, " of ", name, " can complete before ",
                  late.event.agent, " gets here to hold it open");
       finding.notes = {{arrival.site, concat("the arrival by ", arrival.agent,
                                              " is not ordered after it")}};
+      finding.setPair(arrival.toSide("arrival"),
+                      late.event.toSide("op that holds the phase open"));
       finding.fix = "let this agent arrive afterwards, and count "
                     "that arrival in the barrier's init";
     });
@@ -174,18 +179,23 @@ void PhaseChecker::checkObservers() {
   const Phase &before = get(current - 1);
   const Event &arrival = phase.arrivals.back();
   if (hasUnobservedPhase())
-    fault({Check::UnobservedPhase, arrival.site}, [&](Finding &finding) {
+    fault({Check::UnobservedPhase, arrival.site}, [&](Incident &finding) {
       finding.message = concat(
           "the arrival by ", arrival.agent, " completes phase ", current,
           " of ", name, ", but nobody has waited for phase ", current - 1);
       finding.fix = "a late waiter would miss both: hold this agent back until "
                     "the earlier phase has been waited for, or use one barrier "
                     "for each slot";
+      finding.setPair(arrival.toSide(concat("arrival in phase ", current)),
+                      before.arrivals.empty()
+                          ? arrival.toSide("arrival")
+                          : before.arrivals.back().toSide(
+                                concat("arrival in phase ", current - 1)));
     });
   for (const Event &wait : before.waits) {
     if (phase.clock.covers(wait.stamp, Executed))
       continue;
-    fault({Check::LappedWait, wait.site, arrival.site}, [&](Finding &finding) {
+    fault({Check::LappedWait, wait.site, arrival.site}, [&](Incident &finding) {
       finding.message = concat(
           "the wait by ", wait.agent, " for phase ", current - 1, " of ", name,
           " can be lapped: phase ", current, " can complete before it runs");
@@ -197,16 +207,20 @@ void PhaseChecker::checkObservers() {
                                 "lets parity 1 pass; otherwise, "
                               : "",
                  "after its wait, the waiter must arrive on a barrier that "
-                 "holds the next phase back");
+                 "holds the next phase back",
+                 before.copy ? ", once it has read what the copy brought" : "");
+      finding.setPair(arrival.toSide(concat("arrival in phase ", current)),
+                      wait.toSide(concat("wait for phase ", current - 1)));
     });
   }
 }
 
 void PhaseChecker::checkLastArrival() {
   for (const Event &arrival : open().mayBeLast)
-    fault({Check::UnexpectedCompletion, arrival.site}, [&](Finding &finding) {
+    fault({Check::UnexpectedCompletion, arrival.site}, [&](Incident &finding) {
       finding.message = concat("the no_complete arrival by ", arrival.agent,
                                " can complete phase ", current, " of ", name);
+      finding.sides = {arrival.toSide("arrival")};
     });
 }
 
@@ -215,10 +229,11 @@ void PhaseChecker::reportHastyArrival() {
   if (!hasty)
     return;
   const Event &arrival = *hasty;
-  log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Finding &finding) {
+  log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Incident &finding) {
     finding.message =
         concat("the arrival by ", arrival.agent, " in phase ", current, " of ",
                name, " is not ordered after any wait for phase ", current - 1);
+    finding.sides = {arrival.toSide("arrival")};
   });
 }
 
@@ -240,7 +255,7 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
   const Event *pending = findPending(timeline, phase - 1);
   if (!pending)
     return;
-  fault({Check::EarlyWait, timeline.site}, [&](Finding &finding) {
+  fault({Check::EarlyWait, timeline.site}, [&](Incident &finding) {
     finding.message =
         byParity
             ? concat("the wait by ", timeline.agent, " with parity ", phase & 1,
@@ -252,6 +267,8 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
     finding.notes = {
         {pending->site, concat("that depends on when phase ", phase - 1,
                                " gets this, by ", pending->agent)}};
+    finding.setPair(timeline.now().toSide("wait"),
+                    pending->toSide(concat("signal to phase ", phase - 1)));
     finding.fix =
         concat("check the parity; to get phase ", phase, ", wait for phase ",
                phase - 1, " first, and to get phase ", phase - 2,
@@ -263,7 +280,7 @@ void PhaseChecker::observe(Timeline &timeline, bool relaxed,
                            bool hasClusterScope) {
   Phase &phase = get(current - 1);
   if (phase.peerRelease && !relaxed && !hasClusterScope)
-    log.report({Check::NarrowScope, timeline.site}, [&](Finding &finding) {
+    log.report({Check::NarrowScope, timeline.site}, [&](Incident &finding) {
       finding.message =
           concat("the wait by ", timeline.agent, " on ", name,
                  " acquires within its block only, but a peer has arrived");
@@ -284,11 +301,12 @@ void PhaseChecker::checkInval(const Timeline &timeline) {
   if (!use)
     return;
   fault({Check::BarrierLifetime, timeline.site, use->site},
-        [&](Finding &finding) {
+        [&](Incident &finding) {
           finding.message = concat(timeline.agent, " ends the life of ", name,
                                    " while it may still be in use");
           finding.notes = {{use->site, concat("this use by ", use->agent,
                                               " may not have finished")}};
+          finding.setPair(timeline.now().toSide("inval"), use->toSide("use"));
           finding.fix = "first wait for its copies, and synchronise with "
                         "every agent that uses it";
         });
@@ -301,10 +319,11 @@ void PhaseChecker::checkEnd() {
   if (last.arrivals.empty() || !last.waits.empty() || last.copy)
     return;
   const Event &arrival = last.arrivals.back();
-  log.report({Check::UnobservedAtEnd, arrival.site}, [&](Finding &finding) {
+  log.report({Check::UnobservedAtEnd, arrival.site}, [&](Incident &finding) {
     finding.message =
         concat("the arrival by ", arrival.agent, " completes phase ",
                current - 1, " of ", name, ", and nobody ever waits for it");
+    finding.sides = {arrival.toSide("arrival")};
   });
 }
 

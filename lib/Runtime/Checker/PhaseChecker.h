@@ -73,8 +73,7 @@ public:
   /// Reports an error in the protocol. The slots of one array count as one.
   template <typename Describe>
   void fault(const Defect &defect, const Describe &describe) {
-    log.reportFault(std::string_view(name).substr(0, name.rfind('\'')), defect,
-                    describe);
+    log.reportFault(getArrayName(), defect, describe);
   }
 
   /// Returns whether a phase has completed that nobody has waited for.
@@ -89,6 +88,10 @@ public:
 
   int64_t getCurrentPhase() const { return current; }
   const std::string &getName() const { return name; }
+  /// Returns it without quotes, slot or rank.
+  std::string_view getArrayName() const {
+    return std::string_view(name).substr(1, name.rfind('\'') - 1);
+  }
 
   Diagnosis diagnose(const Event &work) const override;
 

@@ -28,12 +28,14 @@ bool RegisterChecker::checkFinished(const Event &event, const Buffer &matrix,
     return true;
   const Event &wgmma = earlier->event;
   log.report({Check::RegistersInUse, event.site, wgmma.site, matrix.number},
-             [&](Finding &finding) {
+             [&](Incident &finding) {
                finding.message =
                    concat(event.agent, " uses the registers ", describe(matrix),
                           " while a wgmma may still be using them");
                finding.notes = {{wgmma.site, concat("wgmma by ", wgmma.agent)}};
                finding.fix = wgmmas.diagnose(wgmma).fix;
+               finding.setPair(event.toSide("use of the registers"),
+                               wgmma.toSide("wgmma"));
              });
   return false;
 }
@@ -45,12 +47,13 @@ bool RegisterChecker::checkFenced(const Event &wgmma, const Buffer &matrix,
   const Event &access = earlier->event;
   log.report(
       {Check::UnfencedRegisters, wgmma.site, access.site, matrix.number},
-      [&](Finding &finding) {
+      [&](Incident &finding) {
         finding.message =
             concat("wgmma by ", wgmma.agent, " uses the registers ",
                    describe(matrix), " with no fence since their last access");
         finding.notes = {{access.site, concat("access by ", access.agent)}};
         finding.fix = "add mgpu.wgmma.fence between the two";
+        finding.setPair(wgmma.toSide("wgmma"), access.toSide("access"));
       });
   return false;
 }

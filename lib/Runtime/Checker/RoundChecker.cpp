@@ -17,15 +17,17 @@ void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
   if (const Event *other =
           repeats ? &*own : timeline.findUnordered(previousArrivals))
     log.reportFault(
-        std::to_string(id),
+        concat("barrier ", id),
         {Check::NamedBarrierRound, timeline.site, other->site},
-        [&](Finding &finding) {
+        [&](Incident &finding) {
           finding.message =
               concat(timeline.agent, " arrives on barrier ", id,
                      repeats ? " twice in one round"
                              : " while its previous round may still be open");
           finding.notes = {
               {other->site, concat("that round's arrival by ", other->agent)}};
+          finding.setPair(timeline.now().toSide("arrival"),
+                          other->toSide("arrival"));
           finding.fix = "use another barrier id, or first synchronise "
                         "with an agent that waited for that round";
         });

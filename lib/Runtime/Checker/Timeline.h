@@ -4,8 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECKER_TIMELINE_H
 
 #include "Checker/Clock.h"
-#include "Support/AgentId.h"
-#include "mgpu/Runtime/Finding.h"
+#include "Support/Incident.h"
 
 #include <functional>
 
@@ -16,8 +15,16 @@ struct Event {
   Stamp stamp;
   AgentId agent;
   Site site = noSite;
+  /// It only serves explanations, and so must not keep shadow cells apart.
+  OpNumber op = 0;
 
-  bool operator==(const Event &) const = default;
+  Side toSide(std::string what) const {
+    return {std::move(what), agent, site, op, Side::Exact, stamp.component};
+  }
+
+  bool operator==(const Event &other) const {
+    return stamp == other.stamp && agent == other.agent && site == other.site;
+  }
 };
 
 /// Keeps only the latest event of each agent, which vouches for its others.
@@ -28,7 +35,7 @@ public:
   Timeline(AgentId agent, Component self) : agent(agent), self(self) {}
 
   /// The op that the agent is running.
-  Event now() const { return {{self, 1, time}, agent, site}; }
+  Event now() const { return {{self, 1, time}, agent, site, op}; }
 
   bool isAfter(const Stamp &stamp, Order order) const {
     // The agent's own time stays out of its clock, so that it can share one.
@@ -91,6 +98,7 @@ public:
 
   const AgentId agent;
   Site site = noSite;
+  OpNumber op = 0;
 
 private:
   Component self;

@@ -21,9 +21,11 @@ void VisitChecker::checkStarted(const Timeline &visitor, const Buffer &buffer) {
 void VisitChecker::add(const Timeline &visitor, const Stamp &end,
                        const Buffer &buffer, Check ifLate, Order order) {
   checkStarted(visitor, buffer);
-  visits.insert_or_assign(
-      {visitor.site, end.component},
-      Visit{{end, visitor.agent, visitor.site}, &buffer, ifLate, order});
+  visits.insert_or_assign({visitor.site, end.component},
+                          Visit{{end, visitor.agent, visitor.site, visitor.op},
+                                &buffer,
+                                ifLate,
+                                order});
 }
 
 void VisitChecker::checkExit(const Clock &allAgents) const {
@@ -33,7 +35,8 @@ void VisitChecker::checkExit(const Clock &allAgents) const {
       continue;
     // The second site keeps this apart from a visit that is too early.
     log.report(
-        {visit.ifLate, visit.end.site, visit.end.site}, [&](Finding &finding) {
+        {visit.ifLate, visit.end.site, visit.end.site}, [&](Incident &finding) {
+          finding.sides = {visit.end.toSide("access to the peer")};
           finding.message =
               concat(visit.end.agent, " touches '", visit.buffer->name,
                      "' in rank ", rank, ", a block that may have exited");

@@ -3,6 +3,7 @@
 #include "Machine/Agent.h"
 
 #include "Machine/Cluster.h"
+#include "Tracer/ClusterTrace.h"
 
 using namespace mgpu::rt;
 
@@ -25,6 +26,9 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id)
       timeline(id, cluster.components.add(block.rank, nullptr)) {
   agent = this;
   site = cluster.kernel.site;
+  if (cluster.trace)
+    trace = &cluster.trace->addAgent(
+        timeline, id.isWarpgroup() ? nullptr : warpgroup.whole.trace);
 }
 
 Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
@@ -139,14 +143,20 @@ void Agent::forkWarps(MgpuiRegion body, void *captures) {
   for (const std::unique_ptr<Agent> &warp : warpgroup.warps) {
     warp->collectives.clear();
     warp->timeline.acquire(start);
+    if (trace)
+      warp->trace->startWarp();
     cluster.spawn(*warp, [&, warp = warp.get()] {
       body(warp, captures);
+      if (trace)
+        warp->getTrace()->endWarp();
       warp->timeline.handOver(timeline);
       if (--running == 0)
         wake();
     });
   }
   sleep(nullptr);
+  if (trace)
+    trace->joinWarps();
   warpgroup.budgetJustChanged = false;
   checkConvergence();
 }
@@ -179,6 +189,8 @@ int64_t mgpui_warp_id(MgpuiContext *context, int64_t site) {
 void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
                              int64_t spaces) {
   Agent &agent = Agent::enter(context, site);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("proxy fence");
   Timeline &timeline = agent.getTimeline();
   // The fence of one block is, for the accesses of the others, a peer's.
   auto fenceShared = [&](Order forOwn, Order forOthers) {

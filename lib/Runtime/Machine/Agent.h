@@ -9,6 +9,7 @@
 #include "Checker/RegisterChecker.h"
 #include "Machine/Context.h"
 #include "Machine/SpinWatch.h"
+#include "Tracer/AgentTrace.h"
 
 namespace mgpu::rt {
 
@@ -37,8 +38,18 @@ public:
 
   Timeline &getTimeline() {
     timeline.site = site;
+    timeline.op = op;
     return timeline;
   }
+
+  /// Returns null unless its cluster is traced.
+  AgentTrace *getTrace() {
+    if (trace) [[unlikely]]
+      getTimeline();
+    return trace;
+  }
+  /// If so, a wait or an arrival must do nothing once it has told the trace.
+  bool looksAhead() const { return trace && trace->looksAhead(); }
 
   /// Learns that the agents in `exits` have run, but nothing that they wrote.
   void observeExits(const Clock &exits);
@@ -85,6 +96,7 @@ private:
   void checkConvergence();
 
   Timeline timeline;
+  AgentTrace *trace = nullptr;
   /// For a warp: the collective ops that it has run since the fork.
   std::vector<std::pair<Site, uint64_t>> collectives;
 };

@@ -273,7 +273,10 @@ void mgpui_red(MgpuiContext *context, int64_t site, MgpuiRef ref,
 
 void mgpui_fence(MgpuiContext *context, int64_t site, int64_t order,
                  int64_t scope) {
-  runFence(getParty(Agent::enter(context, site)),
+  Agent &agent = Agent::enter(context, site);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("memory fence");
+  runFence(getParty(agent),
            {static_cast<int>(order), static_cast<MgpuiScope>(scope)});
 }
 
@@ -287,6 +290,8 @@ void mgpui_grid_launch_dependents(MgpuiContext *context, int64_t site) {
 
 void mgpui_grid_wait(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->act(Activity::Wait, "wait for the launch before");
   if (const ResidentRun *run = agent.cluster.launch.residents)
     agent.getTimeline().observeLaunches(run->firstCluster);
 }

@@ -89,6 +89,8 @@ void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
                  " is live in the same bytes; run mgpu.mbarrier.inval first");
     retire(barrier);
   }
+  if (AgentTrace *trace = agent.getTrace())
+    trace->act(Activity::Access, "init " + nameSlot(array, slot), array.name);
   noteAccess(agent, array, noPeer, {{address, barrierBytes}},
              {Engine::BarrierInit}, Effect::Write);
   barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
@@ -99,6 +101,8 @@ void BarrierTable::inval(Agent &agent, const Buffer &array, int64_t slot) {
   checkRaw(agent, array, slot);
   std::shared_ptr<MBarrier> &barrier = findRaw(agent, array, slot);
   barrier->checker.use(agent.getTimeline());
+  if (AgentTrace *trace = agent.getTrace())
+    trace->act(Activity::Access, "inval " + nameSlot(array, slot), array.name);
   barrier->checker.checkInval(agent.getTimeline());
   noteAccess(agent, array, noPeer, {{getAddress(array, slot), barrierBytes}},
              {Engine::BarrierInval}, Effect::Write);
@@ -211,6 +215,8 @@ void BarrierTable::checkExit() {
 }
 
 void BarrierTable::publishInits(Agent &agent) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("mbarrier init fence");
   for (auto &[address, barrier] : raw)
     if (barrier)
       barrier->checker.publishInit(agent.getTimeline());

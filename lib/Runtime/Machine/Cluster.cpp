@@ -3,6 +3,8 @@
 #include "Machine/Cluster.h"
 
 #include "Machine/ResidentRun.h"
+#include "Machine/Tracing.h"
+#include "Tracer/Tracer.h"
 
 using namespace mgpu::rt;
 
@@ -10,11 +12,13 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
                  const Kernel &kernel, int64_t index, const LaunchLink &launch)
     : device(device), worker(worker), journal(journal), kernel(kernel),
       launch(launch), reductions(launch.reductions),
+      trace(startTrace(device, launch, index)),
       memoryChecker(components, journal.findings,
                     launch.residents ? &launch.residents->fabric.checker
                                      : nullptr),
       dmas(components),
       barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
+      index(index),
       scheduler(worker.stacks, device.steering.getRandom(
                                    static_cast<uint32_t>(launch.number))) {
   journal.otherSteps += kernel.getClusterSize() * kernel.smemBytes / 1024;
@@ -24,6 +28,25 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
     std::ranges::transform(position, first, position.begin(), std::plus());
     blocks.emplace_back(*this, rank, position);
   }
+  journal.findings.locate = [this](Site site) { return locate(site); };
+}
+
+Cluster::~Cluster() {
+  journal.findings.locate = nullptr;
+  if (trace)
+    trace->finish();
+}
+
+Side Cluster::locate(Site site) {
+  const Agent *latest = nullptr;
+  forEachAgent([&](const Agent &agent) {
+    if (agent.site == site && (!latest || agent.op > latest->op))
+      latest = &agent;
+  });
+  if (latest)
+    return {"", latest->id, site, latest->op};
+  return {"", blocks.front().warpgroups.front().whole.id, site, journal.ops,
+          Side::Latest};
 }
 
 void Cluster::spawn(Agent &agent, std::function<void()> body) {
@@ -110,20 +133,13 @@ void Cluster::awaitChange(Agent &agent, int64_t since) {
   });
 }
 
-std::vector<Note> Cluster::describeBlockedAgents() const {
+std::vector<Note> Cluster::describeBlockedAgents() {
   std::vector<Note> notes;
-  auto add = [&](const Agent &agent) {
+  forEachAgent([&](const Agent &agent) {
     if (agent.describeWait)
       notes.push_back(
           {agent.site, concat(agent.id, " waits ", agent.describeWait())});
-  };
-  for (const Block &block : blocks) {
-    for (const Warpgroup &warpgroup : block.warpgroups) {
-      add(warpgroup.whole);
-      for (const std::unique_ptr<Agent> &warp : warpgroup.warps)
-        add(*warp);
-    }
-  }
+  });
   return notes;
 }
 
@@ -148,20 +164,36 @@ std::string Cluster::describeExits() const {
 }
 
 void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
-                              const std::string &exits) {
-  log.report({Check::Deadlock, waits.front().site}, [&](Finding &finding) {
-    finding.message =
-        concat("no agent can go on: ", waits.front().message, exits);
+                              std::span<Cluster *const> blocked) {
+  constexpr size_t maxClusters = 4;
+  log.report({Check::Deadlock, waits.front().site}, [&](Incident &finding) {
+    finding.message = concat("no agent can go on: ", waits.front().message,
+                             blocked.front()->describeExits());
     finding.notes.assign(waits.begin() + 1, waits.end());
+    for (Cluster *cluster :
+         blocked.first(std::min(blocked.size(), maxClusters)))
+      cluster->forEachAgent([&](const Agent &agent) {
+        if (agent.describeWait)
+          finding.sides.push_back(
+              {"wait", agent.id, agent.site, agent.op, Side::Blocked});
+      });
   });
 }
 
 bool Cluster::run() {
+  const Tracer *tracer = device.steering.tracer;
+  if (tracer && !tracer->needs(index))
+    return true;
   start(0);
   Status status = resume();
-  if (status == Blocked)
-    reportDeadlock(journal.findings, describeBlockedAgents(), describeExits());
-  return status == Finished;
+  if (status == Blocked) {
+    std::array blocked = {this};
+    reportDeadlock(journal.findings, describeBlockedAgents(), blocked);
+    // Otherwise the launch is run again, with its clusters side by side.
+    if (!hasSpinner() || kernel.countClusters() == 1)
+      traceDeadlock(blocked);
+  }
+  return status == Finished && !(tracer && tracer->isLastNeeded(index));
 }
 
 int64_t mgpui_cluster_rank(MgpuiContext *context, int64_t site) {

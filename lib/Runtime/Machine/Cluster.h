@@ -30,9 +30,9 @@ struct LaunchLink {
   bool isMirrored = false;
 };
 
-/// Takes what `describeBlockedAgents` and `describeExits` return.
+/// Takes what the `describeBlockedAgents` of all the clusters return.
 void reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
-                    const std::string &exits);
+                    std::span<Cluster *const> blocked);
 
 /// Runs on one host thread, deterministically. Asynchronous work moves its data
 /// when it is issued: a kernel that the checker accepts cannot tell.
@@ -43,6 +43,9 @@ public:
 
   Cluster(Device &device, Worker &worker, Journal &journal,
           const Kernel &kernel, int64_t index, const LaunchLink &launch);
+  Cluster(const Cluster &) = delete;
+  Cluster &operator=(const Cluster &) = delete;
+  ~Cluster();
 
   /// Returns false if it was stopped before every agent had exited.
   bool run();
@@ -74,7 +77,18 @@ public:
   /// Waits for the earlier clusters, and then empties `reductions`.
   void applyReductions();
 
-  std::vector<Note> describeBlockedAgents() const;
+  template <typename Use>
+  void forEachAgent(const Use &use) {
+    for (Block &block : blocks) {
+      for (Warpgroup &warpgroup : block.warpgroups) {
+        use(warpgroup.whole);
+        for (const std::unique_ptr<Agent> &warp : warpgroup.warps)
+          use(*warp);
+      }
+    }
+  }
+
+  std::vector<Note> describeBlockedAgents();
   std::string describeExits() const;
 
   Device &device;
@@ -83,6 +97,8 @@ public:
   const Kernel &kernel;
   const LaunchLink &launch;
   ReductionQueue &reductions;
+  /// Null unless it is traced.
+  const std::shared_ptr<ClusterTrace> trace;
   Components components;
   MemoryChecker memoryChecker;
   DmaQueues dmas;
@@ -92,6 +108,9 @@ public:
   std::optional<std::pair<Site, bool>> pairing;
 
 private:
+  Side locate(Site site);
+
+  const int64_t index;
   int64_t ticks = 0;
   int64_t version = 0;
   std::vector<Agent *> spinners;

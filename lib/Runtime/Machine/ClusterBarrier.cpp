@@ -26,7 +26,18 @@ void ClusterBarrier::settle() {
     waiter->wake();
 }
 
+const ChannelRef &ClusterBarrier::getChannel() {
+  if (!channel)
+    channel = std::make_shared<Channel>(
+        Channel{Channel::Rounds, "the cluster barrier", "cluster barrier"});
+  return channel;
+}
+
 void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->arrive(getChannel(), completed);
+  if (agent.looksAhead())
+    return;
   for (Rounds &warp : getRounds(agent))
     if (warp.arrived++ > warp.awaited)
       agent.halt(
@@ -41,6 +52,8 @@ void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
 }
 
 void ClusterBarrier::wait(Agent &agent) {
+  if (agent.looksAhead())
+    return;
   int64_t round = 0;
   for (Rounds &warp : getRounds(agent)) {
     if (warp.awaited == warp.arrived)
@@ -48,6 +61,8 @@ void ClusterBarrier::wait(Agent &agent) {
                  " waits on the cluster barrier without having arrived");
     round = std::max(round, ++warp.awaited);
   }
+  if (AgentTrace *trace = agent.getTrace())
+    trace->startWait(getChannel(), round - 1);
   if (round > completed) {
     waiters.push_back(&agent);
     agent.sleep([this] {
@@ -60,6 +75,8 @@ void ClusterBarrier::wait(Agent &agent) {
   agent.getTimeline().acquire(last);
   if (lastExits)
     agent.observeExits(*lastExits);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->endWait();
   agent.warpgroup.budgetJustChanged = false;
 }
 

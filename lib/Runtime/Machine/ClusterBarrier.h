@@ -26,6 +26,7 @@ private:
 
   std::span<Rounds> getRounds(const Agent &agent);
   void settle();
+  const ChannelRef &getChannel();
 
   int64_t live, missing;
   int64_t completed = 0;
@@ -34,6 +35,7 @@ private:
   /// The exits that the last round, the open one and the next count on.
   std::optional<Clock> lastExits, openExits, nextExits;
   std::vector<Agent *> waiters;
+  ChannelRef channel;
 };
 
 } // namespace mgpu::rt

@@ -75,14 +75,13 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
   Agent *agent = context.agent;
   if (!agent)
     return context.hostVersion;
+  if (AgentTrace *trace = agent->getTrace())
+    if (!trace->step(agent->journal.steps))
+      agent->cluster.scheduler.suspend();
   if (++agent->iterations % iterationsPerTurn == 0)
     agent->cluster.yield();
   return agent->cluster.tick();
 }
-
-void mgpui_loop_enter(MgpuiContext *, int64_t, int64_t, int64_t) {}
-
-void mgpui_loop_exit(MgpuiContext *, int64_t) {}
 
 void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {
   Context::enter(opaque, site).charge(steps);

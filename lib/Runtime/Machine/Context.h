@@ -28,6 +28,7 @@ struct Journal {
     atomics.absorb(later.atomics);
     output += later.output;
     otherSteps += later.otherSteps + later.steps;
+    otherOps += later.otherOps + later.ops;
   }
 
   FindingLog findings;
@@ -39,6 +40,9 @@ struct Journal {
   int64_t nextLook = 0;
   /// What does not count towards the step limit, but does cost time.
   int64_t otherSteps = 0;
+  /// Its own ops, and those of the journals that it has taken in.
+  OpNumber ops = 0;
+  int64_t otherOps = 0;
 };
 
 /// The host code, or the part of an agent that it shares with the host code.
@@ -51,6 +55,7 @@ public:
   static Context &enter(MgpuiContext *opaque, int64_t site) {
     auto &context = *static_cast<Context *>(opaque);
     context.site = static_cast<Site>(site);
+    context.op = ++context.journal.ops;
     context.charge(1);
     return context;
   }
@@ -99,6 +104,7 @@ public:
   Worker &worker;
   Journal &journal;
   Site site = noSite;
+  OpNumber op = 0;
   /// Null in host code.
   Agent *agent = nullptr;
   /// Changes with everything that host code could observe.

@@ -51,6 +51,11 @@ static FlagName getFlagName(Agent &agent, const View &element) {
           swizzleAddress(element.addressOf(element.offset), element.swizzle)};
 }
 
+ChannelRef mgpu::rt::getChannel(Agent &agent, const View &element) {
+  auto [memory, address] = getFlagName(agent, element);
+  return agent.getTrace()->getFlag(element, {memory, address});
+}
+
 Step mgpu::rt::getStep(Agent &agent, std::initializer_list<View> elements,
                        int group, bool canBlock) {
   Step step{{}, group, canBlock, agent.getViewpoint(), agent.site};
@@ -69,6 +74,8 @@ void mgpu::rt::awaitTurn(Agent &agent, std::initializer_list<View> elements,
 }
 
 void mgpu::rt::checkContention(Agent &agent, const View &element) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->endWait();
   if (!getFlag(agent, element).getContention().isOpen())
     return;
   if (Chooser *chooser = agent.device.steering.chooser)
@@ -120,6 +127,14 @@ void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
                           Effect effect) {
   mover.isQuiet = mover.hasFlag = true;
   getMemory(agent, element);
+  if (AgentTrace *trace = agent.getTrace()) {
+    bool takes =
+        mover.engine == Engine::Semaphore && mover.reduction == MgpuiReduceNone;
+    trace->useFlag(getChannel(agent, element), element,
+                   {mover.engine, effect, mover.scope, {}},
+                   /*reads=*/takes || mover.observes || effect == Effect::Read,
+                   /*signals=*/!takes && effect != Effect::Read);
+  }
   if (!noteView(agent, element, mover, effect).empty() &&
       element.buffer->space == Space::Shared)
     poke(agent, element, agent.device.getFreshBits(element.buffer->type));

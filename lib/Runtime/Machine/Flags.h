@@ -43,6 +43,9 @@ void poke(Agent &agent, const View &element, uint64_t bits);
 /// Returns the bits of an element as a signed integer.
 int64_t peekSigned(Context &context, const View &element);
 
+/// The agent must be traced.
+ChannelRef getChannel(Agent &agent, const View &element);
+
 /// Tells the checker of an atomic access to one element.
 void noteAtomic(Agent &agent, const View &element, Mover mover, Effect effect);
 

@@ -38,6 +38,26 @@ std::span<MBarrier::WarpProgress> MBarrier::getProgress(const Agent &agent) {
                                      agent.id.numWarps());
 }
 
+const ChannelRef &MBarrier::getChannel() {
+  if (!channel)
+    channel =
+        std::make_shared<Channel>(Channel{Channel::MBarrier, checker.getName(),
+                                          std::string(checker.getArrayName())});
+  return channel;
+}
+
+bool MBarrier::traceArrival(Agent &agent, int64_t bytes) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->arrive(getChannel(), checker.getCurrentPhase(), bytes);
+  return agent.looksAhead();
+}
+
+bool MBarrier::traceWait(Agent &agent, int64_t phase) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->startWait(getChannel(), phase);
+  return agent.looksAhead();
+}
+
 std::string MBarrier::describeOwed() const {
   std::string owed = plural(pending, "arrival");
   if (txCount < 0)
@@ -70,6 +90,8 @@ void MBarrier::takeArrivals(Agent &agent, int64_t count) {
 
 void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
                       int64_t flags) {
+  if (traceArrival(agent, bytes))
+    return;
   takeArrivals(agent, count);
   if (addExpectedBytes(agent, bytes))
     checker.announceOnArrival(bytes);
@@ -92,19 +114,28 @@ void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
 }
 
 void MBarrier::expect(Agent &agent, int64_t bytes) {
-  if (!addExpectedBytes(agent, bytes))
+  if (AgentTrace *trace = agent.getTrace())
+    trace->expect(getChannel(), checker.getCurrentPhase(), bytes);
+  if (agent.looksAhead() || !addExpectedBytes(agent, bytes))
     return;
   checker.announce(agent.getTimeline(), bytes, Check::LateExpect);
   settle(agent);
 }
 
 void MBarrier::deliver(Agent &agent, int64_t bytes) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->deliver(getChannel(), checker.getCurrentPhase(), bytes,
+                   checker.getCopyStamp());
+  if (agent.looksAhead())
+    return;
   checker.startCopy(agent.getTimeline(), bytes);
   txCount -= bytes;
   settle(agent);
 }
 
 void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp) {
+  if (traceArrival(agent))
+    return;
   takeArrivals(agent, 1);
   checker.startCopy(agent.getTimeline(), 0, stamp);
   checker.arrive(agent.getTimeline(), Arrival::AfterCopies);
@@ -117,6 +148,8 @@ void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
     arriveAfter(agent, copies);
     return;
   }
+  if (traceArrival(agent))
+    return;
   checker.announce(agent.getTimeline(), 0, Check::LateCpAsyncArrive);
   checker.startCopy(agent.getTimeline(), 0, copies);
   settle(agent);
@@ -186,6 +219,8 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
 void MBarrier::observe(Agent &agent, int64_t flags) {
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->endWait();
   int64_t completed = checker.getCurrentPhase();
   agent.spins.noteObserved(this, completed - 1);
   agent.spins.noteAcquire(agent.cluster.getTick());
@@ -207,6 +242,8 @@ std::string MBarrier::describeWait(int64_t phase) const {
 
 void MBarrier::wait(Agent &agent, PhaseName name) {
   int64_t phase = resolve(agent, name);
+  if (traceWait(agent, phase))
+    return;
   if (phase < checker.getCurrentPhase()) {
     observe(agent, name.flags);
     return;
@@ -241,6 +278,8 @@ bool MBarrier::test(Agent &agent, PhaseName name) {
   // again.
   std::shared_ptr<MBarrier> self = shared_from_this();
   int64_t phase = resolve(agent, name);
+  if (traceWait(agent, phase))
+    return true;
   if (checker.isSurelyComplete(agent.getTimeline(), phase)) {
     observe(agent, name.flags);
     return true;

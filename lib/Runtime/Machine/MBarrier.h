@@ -66,6 +66,11 @@ private:
     });
   }
 
+  const ChannelRef &getChannel();
+  /// These tell the trace, and return whether the op is to have no effect.
+  bool traceArrival(Agent &agent, int64_t bytes = 0);
+  bool traceWait(Agent &agent, int64_t phase);
+
   std::span<WarpProgress> getProgress(const Agent &agent);
   bool addExpectedBytes(Agent &agent, int64_t bytes);
   void takeArrivals(Agent &agent, int64_t count);
@@ -83,6 +88,7 @@ private:
   int64_t announced = 0;
   std::vector<Waiter> waiters;
   std::vector<WarpProgress> progress;
+  ChannelRef channel;
 };
 
 /// Stops the run unless a barrier can take this many arrivals (MB2).

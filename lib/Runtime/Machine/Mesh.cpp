@@ -106,5 +106,8 @@ void mgpui_multimem_load_reduce(MgpuiContext *context, int64_t site,
 }
 
 void mgpui_fence_proxy_alias(MgpuiContext *context, int64_t site) {
-  Agent::enter(context, site).getTimeline().fenceGlobal(FencedAlias);
+  Agent &agent = Agent::enter(context, site);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("alias fence");
+  agent.getTimeline().fenceGlobal(FencedAlias);
 }

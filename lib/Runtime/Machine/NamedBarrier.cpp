@@ -10,10 +10,23 @@ void NamedBarrier::complete() {
   Clock clock = checker.complete();
   for (Agent *waiter : waiters) {
     waiter->getTimeline().acquire(clock);
+    if (AgentTrace *trace = waiter->getTrace())
+      trace->endWait();
     waiter->wake();
   }
   waiters.clear();
   arrived = 0;
+  ++round;
+}
+
+void NamedBarrier::traceArrival(Agent &agent, int64_t barrierId, bool waits) {
+  if (!channel) {
+    std::string name = concat("barrier ", barrierId);
+    channel = std::make_shared<Channel>(Channel{Channel::Rounds, name, name});
+  }
+  agent.getTrace()->arrive(channel, round);
+  if (waits)
+    agent.getTrace()->startWait(channel, round);
 }
 
 void NamedBarrier::releaseIfAbandoned(Block &block) {
@@ -39,6 +52,10 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
 
 void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
                           bool waits) {
+  if (agent.getTrace())
+    traceArrival(agent, barrierId, waits);
+  if (agent.looksAhead())
+    return;
   int64_t own = agent.id.numWarps() * threadsPerWarp;
   if (arrived > 0 && roundThreads != threads)
     agent.halt(Check::NamedBarrierRange, agent.id, " arrives on barrier ", id,

@@ -20,6 +20,7 @@ public:
 
 private:
   void complete();
+  void traceArrival(Agent &agent, int64_t barrierId, bool waits);
 
   RoundChecker checker;
   int64_t id = 0;
@@ -27,6 +28,9 @@ private:
   int64_t threads = 0;
   int64_t arrived = 0;
   std::vector<Agent *> waiters;
+  /// These serve the trace.
+  int64_t round = 0;
+  ChannelRef channel;
 };
 
 } // namespace mgpu::rt

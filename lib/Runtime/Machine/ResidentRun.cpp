@@ -2,6 +2,9 @@
 
 #include "Machine/ResidentRun.h"
 
+#include "Machine/Tracing.h"
+#include "Tracer/Tracer.h"
+
 #include <numeric>
 
 using namespace mgpu::rt;
@@ -256,14 +259,15 @@ void ResidentRun::run() {
     reportBlocked();
   for (const auto &[cluster, output] : outputs)
     journal.output += output;
+  stopped |= device.steering.tracer && device.steering.tracer->isLastLaunch();
 }
 
 /// Returns a note for the first few agents that are blocked at each op.
-std::vector<Note> ResidentRun::describeBlockedAgents() const {
+std::vector<Note> ResidentRun::describeBlockedAgents() {
   constexpr int shownForEachOp = 4;
   std::vector<Note> notes;
   std::map<Site, int> counts;
-  for (const auto &[number, resident] : residents)
+  for (auto &[number, resident] : residents)
     for (Note &note : resident.cluster->describeBlockedAgents())
       if (++counts[note.site] <= shownForEachOp)
         notes.push_back(std::move(note));
@@ -288,8 +292,12 @@ void ResidentRun::reportBlocked() {
     keep(resident);
   if (stopped && haveAllStarted()) {
     stalled.clear();
-    reportDeadlock(journal.findings, describeBlockedAgents(),
-                   residents.begin()->second.cluster->describeExits());
+    std::vector<Cluster *> blocked;
+    blocked.reserve(residents.size());
+    for (auto &[number, resident] : residents)
+      blocked.push_back(&*resident.cluster);
+    reportDeadlock(journal.findings, describeBlockedAgents(), blocked);
+    traceDeadlock(blocked);
   } else if (!stalled.empty() && isInOrder) {
     journal.findings.report(
         {Check::NotResident, stalled.front().site}, [&](Finding &finding) {

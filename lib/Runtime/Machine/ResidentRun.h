@@ -85,7 +85,7 @@ private:
   void enqueue(ClusterNumber number);
   void step(ClusterNumber number);
   void retire(ClusterNumber number);
-  std::vector<Note> describeBlockedAgents() const;
+  std::vector<Note> describeBlockedAgents();
   void reportBlocked();
 
   Device &device;

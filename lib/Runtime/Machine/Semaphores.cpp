@@ -69,6 +69,8 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
   // Each stops the run if there is nothing to wait on.
   getFlag(agent, semaphore);
   getCount(agent, semaphore);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->startWait(getChannel(agent, semaphore));
   agent.cluster.launch.residents->awaitTurn(
       agent,
       getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
@@ -78,6 +80,8 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
          return concat("for ", describe(semaphore), " to reach ", amount,
                        ", but it is ", getCount(agent, semaphore));
        }});
+  if (agent.looksAhead())
+    return;
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
   getFlag(agent, semaphore)

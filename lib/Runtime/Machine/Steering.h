@@ -11,6 +11,9 @@
 
 namespace mgpu::rt {
 
+class Outputs;
+class Tracer;
+
 /// For each device, the order in which its clusters start.
 using StartOrder = std::vector<std::vector<int64_t>>;
 
@@ -21,6 +24,7 @@ struct Steering {
   }
 
   Arguments &arguments;
+  Outputs &outputs;
   uint32_t seed = 0;
   /// If set, the run is *steered*: one host thread runs all, and each op whose
   /// outcome clocks may not fix asks this.
@@ -32,6 +36,10 @@ struct Steering {
   bool isMirrored = false;
   /// Cleared by a launch of which the chooser cannot reach every schedule.
   bool reachesAll = true;
+  /// May be null.
+  Tracer *tracer = nullptr;
+  /// How many have started.
+  int64_t launches = 0;
 };
 
 } // namespace mgpu::rt

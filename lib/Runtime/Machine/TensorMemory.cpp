@@ -26,6 +26,16 @@ static Span getColumns(int64_t column, int64_t columns) {
           tmemLaneBytes};
 }
 
+static void sleepTraced(Agent &agent, const char *what,
+                        std::function<std::string()> describe) {
+  AgentTrace *trace = agent.getTrace();
+  if (trace)
+    trace->startWait(what);
+  agent.sleep(std::move(describe));
+  if (trace)
+    trace->endWait();
+}
+
 std::vector<int> mgpu::rt::enterPairable(Agent &agent, bool paired) {
   agent.require(&Target::isBlackwell, "tcgen05");
   auto [firstSite, firstPaired] =
@@ -125,7 +135,7 @@ TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
   Request *other = std::exchange(getPeer().waiting, nullptr);
   if (!other) {
     waiting = &own;
-    agent.sleep([&] {
+    sleepTraced(agent, "wait for the peer", [&] {
       return concat("for rank ", block.rank ^ 1, " to join this ", what);
     });
   } else if (other->column != own.column || other->columns != own.columns) {
@@ -163,7 +173,7 @@ int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
       if (isFree(column, columns) && other.isFree(column, columns))
         return column;
     awaitingRoom.push_back(&agent);
-    agent.sleep([&] {
+    sleepTraced(agent, "wait for tensor memory", [&] {
       int64_t used = 0;
       for (const auto &entry : allocations)
         used += entry.second.columns;
@@ -244,6 +254,9 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
                found == allocations.end()
                    ? "no allocation starts there"
                    : concat("that allocation has ", found->second.columns));
+  if (AgentTrace *trace = agent.getTrace())
+    trace->act(Activity::Access,
+               concat("dealloc of columns ", address, ":", address + columns));
   noteRequest(agent, /*allocates=*/false);
   Request own{&agent, address, columns};
   Request *other = paired ? meetPeer(own, "dealloc") : nullptr;

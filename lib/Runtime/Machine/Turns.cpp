@@ -8,11 +8,15 @@ using namespace mgpu::rt;
 
 void Turns::await(Agent &agent, Step step, int rank,
                   const Condition &condition) {
+  if (agent.looksAhead())
+    return;
   step.ticket = tickets++;
   // Without a chooser, several waiters may be woken at once.
   do {
     waiters.insert({chooser ? 0 : rank, {&agent, step, &condition}});
     agent.sleep(condition.describe);
+    if (agent.looksAhead())
+      return;
   } while (!condition.holds());
   if (chooser)
     agent.spins.noteAnswer(agent);

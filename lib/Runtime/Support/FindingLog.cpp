@@ -2,11 +2,13 @@
 
 #include "Support/FindingLog.h"
 
+#include "Support/Text.h"
+
 #include <algorithm>
 
 using namespace mgpu::rt;
 
-Finding *FindingLog::count(const Defect &defect, int64_t occurrences) {
+Incident *FindingLog::count(const Defect &defect, int64_t occurrences) {
   Kind kind = getInfo(defect.check).kind;
   // Which rule a race breaks depends on which side happened to run first.
   int check = kind == Kind::DataRace &&
@@ -22,8 +24,18 @@ Finding *FindingLog::count(const Defect &defect, int64_t occurrences) {
   }
   entries.push_back(
       {defect,
-       {.check = defect.check, .site = defect.site, .count = occurrences}});
+       {{.check = defect.check, .site = defect.site, .count = occurrences}}});
   return &entries.back().finding;
+}
+
+void FindingLog::addSides(Incident &incident) const {
+  if (!locate || !incident.sides.empty())
+    return;
+  incident.sides.push_back(locate(incident.site));
+  if (!incident.notes.empty())
+    incident.sides.push_back(locate(incident.notes.front().site));
+  for (Side &side : incident.sides)
+    side.what = concat("op of the ", getInfo(incident.check).rule, " finding");
 }
 
 bool FindingLog::followsFromFault(const Defect &defect) const {
@@ -38,19 +50,21 @@ bool FindingLog::followsFromFault(const Defect &defect) const {
 
 void FindingLog::absorb(FindingLog later) {
   latest = later.latest ? later.latest : latest;
-  for (Entry &entry : later.entries)
-    if (Finding *finding = count(entry.defect, entry.finding.count))
-      *finding = std::move(entry.finding);
+  for (Entry &entry : later.entries) {
+    entry.finding.launch = launch;
+    if (Incident *incident = count(entry.defect, entry.finding.count))
+      *incident = std::move(entry.finding);
+  }
 }
 
 void FindingLog::addNew(const FindingLog &other) {
   for (const Entry &entry : other.entries)
     if (entry.defect.check != Check::RunLimit)
-      if (Finding *finding = count(entry.defect, 0))
-        *finding = entry.finding;
+      if (Incident *incident = count(entry.defect, 0))
+        *incident = {static_cast<const Finding &>(entry.finding)};
 }
 
-std::vector<Finding> FindingLog::summarize() const {
+std::vector<Incident> FindingLog::summarize() const {
   auto alsoRaces = [&](const Defect &read) {
     return std::ranges::any_of(entries, [&](const Entry &entry) {
       const Defect &race = entry.defect;
@@ -59,7 +73,7 @@ std::vector<Finding> FindingLog::summarize() const {
              (race.site == read.site || race.otherSite == read.site);
     });
   };
-  std::vector<Finding> findings;
+  std::vector<Incident> findings;
   for (const Entry &entry : entries)
     if (entry.defect.check != Check::UnwrittenRead || !alsoRaces(entry.defect))
       findings.push_back(entry.finding);

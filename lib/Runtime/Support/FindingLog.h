@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_SUPPORT_FINDINGLOG_H
 #define MGPU_LIB_RUNTIME_SUPPORT_FINDINGLOG_H
 
-#include "mgpu/Runtime/Finding.h"
+#include "Support/Incident.h"
 
 #include <array>
 #include <map>
@@ -29,14 +29,16 @@ public:
   explicit FindingLog(const Severities &severities) : severities(&severities) {}
 
   /// Counts an occurrence. Only the first calls `describe`, which fills in the
-  /// message, the notes and the fix.
+  /// message, the notes and the fix of an `Incident`, and perhaps its sides.
   template <typename Describe>
   void report(const Defect &defect, const Describe &describe) {
     latest = defect.check;
     if (followsFromFault(defect))
       return;
-    if (Finding *finding = count(defect, 1))
-      describe(*finding);
+    if (Incident *incident = count(defect, 1)) {
+      describe(*incident);
+      addSides(*incident);
+    }
   }
 
   /// Reports the broken protocol of the barriers called `barriers`. If that is
@@ -54,32 +56,42 @@ public:
         Severity::Error)
       faults.emplace(barriers, defect);
     latest = defect.check;
-    if (Finding *finding = count(defect, 1))
-      describe(*finding);
+    if (Incident *incident = count(defect, 1)) {
+      describe(*incident);
+      addSides(*incident);
+      incident->barriers = barriers;
+    }
   }
 
   /// Adds everything from a later log.
   void absorb(FindingLog later);
 
   /// Adds the defects of another run that this one lacks, but not its limits.
+  /// They have no sides.
   void addNew(const FindingLog &other);
 
   /// Leaves out reads of unwritten memory that also race with the write they
   /// should have waited for: the race is the defect.
-  std::vector<Finding> summarize() const;
+  std::vector<Incident> summarize() const;
 
   /// Returns what was reported last, which in a stopped run is the reason.
   std::optional<Check> getLatest() const { return latest; }
+
+  /// Set while a cluster runs: finds the op that a site stands for just now.
+  std::function<Side(Site)> locate;
+  /// The launch of all that this log absorbs from now on.
+  int64_t launch = Incident::noLaunch;
 
 private:
   using Key = std::tuple<Kind, int, Site, Site, int64_t>;
   struct Entry {
     Defect defect;
-    Finding finding;
+    Incident finding;
   };
 
   /// Returns a blank finding if the defect is new, and null otherwise.
-  Finding *count(const Defect &defect, int64_t occurrences);
+  Incident *count(const Defect &defect, int64_t occurrences);
+  void addSides(Incident &incident) const;
 
   bool followsFromFault(const Defect &defect) const;
 

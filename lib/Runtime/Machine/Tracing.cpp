@@ -1,0 +1,81 @@
+//===- Tracing.cpp - Runs that a tracer listens to ------------------------===//
+
+#include "Machine/Tracing.h"
+
+#include "Machine/Outputs.h"
+#include "Machine/ResidentRun.h"
+#include "Tracer/Conclusions.h"
+
+using namespace mgpu::rt;
+
+void mgpu::rt::startLaunch(Context &host, const Kernel &kernel,
+                           std::span<const MgpuiRef> written) {
+  Steering &steering = host.device.steering;
+  host.journal.findings.launch = steering.launches++;
+  for (MgpuiRef ref : written)
+    steering.outputs.noteWriter(host.worker.views.getBuffer(ref), kernel.site);
+  if (!steering.tracer)
+    return;
+  LaunchShape shape{kernel.grid, kernel.cluster, kernel.countDevices(),
+                    kernel.countClusters()};
+  for (int axis = 0; axis < 3; ++axis)
+    shape.grid[axis] /= kernel.cluster[axis];
+  if (kernel.maySteal())
+    shape.queues =
+        std::min(shape.queues, ResidentRun::getCapacity(host.device, kernel));
+  if (!steering.tracer->startLaunch(shape))
+    throw Halt();
+}
+
+std::shared_ptr<ClusterTrace> mgpu::rt::startTrace(const Device &device,
+                                                   const LaunchLink &link,
+                                                   int64_t index) {
+  Tracer *tracer = device.steering.tracer;
+  if (!tracer)
+    return nullptr;
+  return tracer->startCluster(
+      link.device, index, link.number,
+      link.number - (link.residents ? link.residents->firstCluster : 0),
+      link.residents != nullptr);
+}
+
+static void lookAhead(Cluster &cluster) {
+  cluster.noteChange();
+  cluster.forEachAgent([](Agent &agent) {
+    if (agent.describeWait && agent.getTrace()->isWaitingOnChannel())
+      agent.wake();
+  });
+  while (!cluster.scheduler.run() && !cluster.scheduler.wasStopped() &&
+         !cluster.scheduler.isIdle()) {
+  }
+}
+
+void mgpu::rt::traceDeadlock(std::span<Cluster *const> blocked) {
+  constexpr size_t maxClusters = 256;
+  if (std::ranges::none_of(blocked, [](const Cluster *cluster) {
+        return cluster->trace && cluster->trace->explainsDeadlock();
+      }))
+    return;
+  std::vector<const ClusterTrace *> traces;
+  traces.reserve(blocked.size());
+  for (Cluster *cluster : blocked) {
+    cluster->trace->finish();
+    traces.push_back(cluster->trace.get());
+  }
+  for (Cluster *cluster : blocked.first(std::min(blocked.size(), maxClusters)))
+    lookAhead(*cluster);
+  blocked.front()->device.steering.tracer->deadlock = analyzeWaits(traces);
+}
+
+void mgpui_loop_enter(MgpuiContext *opaque, int64_t site, int64_t first,
+                      int64_t stride) {
+  if (Agent *agent = static_cast<Context *>(opaque)->agent)
+    if (AgentTrace *trace = agent->getTrace())
+      trace->enterLoop(static_cast<Site>(site), first, stride);
+}
+
+void mgpui_loop_exit(MgpuiContext *opaque, int64_t) {
+  if (Agent *agent = static_cast<Context *>(opaque)->agent)
+    if (AgentTrace *trace = agent->getTrace())
+      trace->exitLoop();
+}
