@@ -38,13 +38,9 @@ def _append(whole: dict[str, list[Any]], timeline: Timeline) -> None:
     part = json.loads(timeline.text)
     tracks, sites, slices = (len(whole[key]) for key in ("tracks", "sites", "slices"))
     time = max((end + _PAUSE for _, _, _, end, _, _ in whole["slices"]), default=0)
-<<<<<<< Updated upstream
-    whole["tracks"] += [(timeline.label + reword(block), name) for block, name in part["tracks"]]
-=======
     whole["tracks"] += [
         (timeline.label + reword(block), reword(name)) for block, name in part["tracks"]
     ]
->>>>>>> Stashed changes
     whole["sites"] += part["sites"]
     whole["slices"] += [
         (tracks + track, sites + site, time + start, time + end, activity, reword(name))
@@ -59,13 +55,9 @@ def _append(whole: dict[str, list[Any]], timeline: Timeline) -> None:
         for finding, own in part["marks"]
         if finding in firsts
     ]
-<<<<<<< Updated upstream
-    whole["omissions"] += [text for text in part["omissions"] if text not in whole["omissions"]]
-=======
     whole["omissions"] += [
         text for text in map(reword, part["omissions"]) if text not in whole["omissions"]
     ]
->>>>>>> Stashed changes
 
 
 def join(timelines: Sequence[Timeline], omissions: Sequence[str] = ()) -> str:
