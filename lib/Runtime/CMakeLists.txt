@@ -97,6 +97,9 @@ add_library(MGPURuntime STATIC
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
   PRIVATE Boost::context hwy::hwy Threads::Threads)
+# Calls within the runtime need not go through a shared library's tables.
+set_target_properties(MGPURuntime PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(MGPURuntime PRIVATE -fno-semantic-interposition)
 # Highway includes these once for each instruction set.
 set_source_files_properties(Memory/RowCopy.cpp Numerics/Simd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

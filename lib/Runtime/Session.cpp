@@ -6,6 +6,7 @@
 #include "Machine/Movement.h"
 #include "Machine/Outputs.h"
 #include "Memory/Transfer.h"
+#include "Numerics/Items.h"
 
 using namespace mgpu::rt;
 
@@ -20,12 +21,11 @@ MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
   }
   Buffer &buffer =
       host.device.addBuffer(std::move(name), array.type, array.shape);
-  buffer.isSkipped = !array.data;
-  // Pages that nothing touches take no memory.
+  buffer.isSkipped = buffer.isHollow = !array.data;
   buffer.data =
-      array.data
-          ? host.device.steering.arguments.take(array, host.device.budget)
-          : allocateBytes(buffer.byteSize());
+      buffer.isHollow
+          ? host.device.budget.allocate(1)
+          : host.device.steering.arguments.take(array, host.device.budget);
   return host.getRef(View::whole(buffer));
 }
 
@@ -49,7 +49,11 @@ Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
     throw Halt();
   host.device.steering.outputs.add(view);
   Array array{buffer.type, view.shape(), buffer.data};
-  if (buffer.bits() < 8 || view != View::whole(buffer)) {
+  if (buffer.isHollow) {
+    array.data = host.device.budget.allocate(array.byteSize());
+    fillItems(view.element(), array.data.get(), array.size(),
+              getPoison(view.element()));
+  } else if (buffer.bits() < 8 || view != View::whole(buffer)) {
     array.data = host.device.budget.allocate(array.byteSize());
     gather(view, memory, array.data.get());
   }

@@ -6,47 +6,37 @@
 
 using namespace mgpu::rt;
 
-ClusterClock::Entries &ClusterClock::mutate(size_t minimumWidth) {
-  if (!entries)
-    entries = std::make_shared<Entries>();
-  else if (entries.use_count() > 1)
-    entries = std::make_shared<Entries>(*entries);
-  if (entries->size() < minimumWidth)
-    entries->resize(minimumWidth);
-  return *entries;
+void ClusterClock::makeRoom(uint32_t minimumWidth) {
+  uint32_t room = roundUp(used);
+  used = std::max(used, minimumWidth);
+  if (entries.use_count() == 1 && used <= room)
+    return;
+  auto own = std::make_shared_for_overwrite<Entry[]>(roundUp(used));
+  std::fill(std::copy_n(entries.get(), room, own.get()),
+            own.get() + roundUp(used), Entry());
+  entries = std::move(own);
 }
 
 bool ClusterClock::isWithin(const ClusterClock &other) const {
   if (entries == other.entries)
     return true;
-  if (width() > other.width())
+  if (used > other.used)
     return false;
-  for (size_t i = 0; i < width(); ++i)
-    for (size_t order = 0; order < Entry().size(); ++order)
-      if ((*entries)[i][order] > (*other.entries)[i][order])
+  for (uint32_t i = 0; i < used; ++i)
+    for (size_t order = 0; order <= FencedAlias; ++order)
+      if (entries[i][order] > other.entries[i][order])
         return false;
   return true;
 }
 
 void ClusterClock::join(const ClusterClock &other, bool relaxed) {
-  if (!other.entries || entries == other.entries)
+  if (other.used == 0 || entries == other.entries)
     return;
-  if (!relaxed && isWithin(other)) {
-    entries = other.entries;
+  // Storage of its own is cheaper to update than to give up and copy later.
+  if (!relaxed && entries.use_count() != 1 && isWithin(other)) {
+    *this = other;
     return;
   }
-  Entries &mine = mutate(other.width());
-  const Entries &theirs = *other.entries;
-  size_t orders = relaxed ? size_t{Visible} : Entry().size();
-  for (size_t i = 0; i < theirs.size(); ++i)
-    for (size_t order = 0; order < orders; ++order)
-      mine[i][order] = std::max(mine[i][order], theirs[i][order]);
-}
-
-void ClusterClock::raise(const Stamp &stamp, Order order) {
-  Entries &mine = mutate(stamp.component + stamp.width);
-  for (uint32_t i = 0; i < stamp.width; ++i) {
-    Time &time = mine[stamp.component + i][order];
-    time = std::max(time, stamp.time);
-  }
+  raiseGroups(mutate(other.used)->data(), other.entries[0].data(),
+              roundUp(other.used), relaxed ? int{Visible} : timesPerGroup);
 }

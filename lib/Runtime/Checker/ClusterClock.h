@@ -3,6 +3,9 @@
 #ifndef MGPU_LIB_RUNTIME_CHECKER_CLUSTERCLOCK_H
 #define MGPU_LIB_RUNTIME_CHECKER_CLUSTERCLOCK_H
 
+#include "Numerics/Simd.h"
+
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -46,11 +49,16 @@ enum Order : uint8_t {
 /// at a barrier hold one clock between them.
 class ClusterClock {
 public:
+  ClusterClock() = default;
+  /// A move would leave the width without its entries.
+  ClusterClock(const ClusterClock &) = default;
+  ClusterClock &operator=(const ClusterClock &) = default;
+
   bool covers(const Stamp &stamp, Order order) const {
-    if (!entries || stamp.component + stamp.width > entries->size())
+    if (stamp.component + stamp.width > used)
       return false;
     for (uint32_t i = 0; i < stamp.width; ++i)
-      if ((*entries)[stamp.component + i][order] < stamp.time)
+      if (entries[stamp.component + i][order] < stamp.time)
         return false;
     return true;
   }
@@ -59,27 +67,41 @@ public:
   void join(const ClusterClock &other, bool relaxed = false);
 
   /// Makes `stamp` past in one order.
-  void raise(const Stamp &stamp, Order order);
+  void raise(const Stamp &stamp, Order order) {
+    Entry *mine = mutate(stamp.component + stamp.width) + stamp.component;
+    for (uint32_t i = 0; i < stamp.width; ++i)
+      mine[i][order] = std::max(mine[i][order], stamp.time);
+  }
 
   /// Makes what is past in the order `from` past in `choose(component)` too.
   template <typename Choose>
   void promote(Order from, const Choose &choose) {
-    Entries &mine = mutate(0);
-    for (Component component = 0; component < mine.size(); ++component)
+    Entry *mine = mutate(0);
+    for (Component component = 0; component < used; ++component)
       mine[component][choose(component)] = mine[component][from];
   }
 
   bool isWithin(const ClusterClock &other) const;
 
-  size_t width() const { return entries ? entries->size() : 0; }
+  size_t width() const { return used; }
 
 private:
-  using Entry = std::array<Time, FencedAlias + 1>;
-  using Entries = std::vector<Entry>;
+  using Entry = std::array<Time, timesPerGroup>;
+  static_assert(FencedAlias < timesPerGroup);
 
-  Entries &mutate(size_t minimumWidth);
+  /// Entries are allocated this many at a time. The spare ones are zero.
+  static constexpr uint32_t unit = 8;
+  static uint32_t roundUp(uint32_t width) { return (width + unit - 1) & -unit; }
 
-  std::shared_ptr<Entries> entries;
+  Entry *mutate(uint32_t minimumWidth) {
+    if (minimumWidth > used || entries.use_count() != 1)
+      makeRoom(minimumWidth);
+    return entries.get();
+  }
+  void makeRoom(uint32_t minimumWidth);
+
+  std::shared_ptr<Entry[]> entries;
+  uint32_t used = 0;
 };
 
 } // namespace mgpu::rt

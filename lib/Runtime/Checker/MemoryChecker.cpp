@@ -91,17 +91,34 @@ struct Visit {
         cell.write.engine != Engine::BarrierInit;
     cell.forEach([&](const Access &earlier) {
       if (earlier.serial == access.serial || earlier.isEcho ||
-          !conflict(earlier, access) ||
-          (writeIsSpent && &earlier == &cell.write))
+          (earlier.effect == Effect::Read && access.effect == Effect::Read) ||
+          (writeIsSpent && &earlier == &cell.write) ||
+          (!isTensor && isPlainlyAfter(earlier)))
         return;
-      if (isTensor) {
-        if (std::optional<Check> broken =
-                judgeTensorAccess(earlier, access, timeline))
-          conflicts.add(Clash::Tensor, earlier, bytes, *broken);
-      } else if (std::optional<Clash> clash = judge(earlier, cell)) {
-        conflicts.add(*clash, earlier, bytes);
-      }
+      compare(earlier, bytes, cell);
     });
+  }
+
+  /// The usual case: asynchronous work has finished, and so needs no fence.
+  bool isPlainlyAfter(const Access &earlier) const {
+    return usesAsyncProxy(earlier.engine) &&
+           earlier.isMultimem == access.isMultimem &&
+           timeline.isAfter(earlier.event.stamp, earlier.effect == Effect::Read
+                                                     ? Executed
+                                                     : Visible);
+  }
+
+  [[gnu::noinline]] void compare(const Access &earlier, const Span &bytes,
+                                 const ShadowCell &cell) {
+    if (!conflict(earlier, access))
+      return;
+    if (access.buffer->space == Space::Tensor) {
+      if (std::optional<Check> broken =
+              judgeTensorAccess(earlier, access, timeline))
+        conflicts.add(Clash::Tensor, earlier, bytes, *broken);
+    } else if (std::optional<Clash> clash = judge(earlier, cell)) {
+      conflicts.add(*clash, earlier, bytes);
+    }
   }
 
   std::optional<Clash> judge(const Access &earlier,
@@ -203,8 +220,10 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   } else {
     Shadow &shadow = getShadow(access);
     Visit visit{timeline, access, live, components};
+    // The readers of a ring's slot would split it again in the next round.
+    constexpr int64_t usualParts = 16;
     for (const Span &span : bytes)
-      shadow.update(span, std::ref(visit));
+      shadow.update(span, std::ref(visit), isGlobal ? 0 : usualParts);
     visit.conflicts.report(access, timeline, components, log);
     unwritten = std::move(visit.unwritten);
   }

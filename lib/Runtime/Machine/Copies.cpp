@@ -32,8 +32,8 @@ static void checkClippedBounds(Agent &agent, const View &global,
     return;
   View asDeclared = global;
   asDeclared.isVoid = false;
-  for (Dim &dim : asDeclared.storage)
-    dim = {dim.extent, 0, dim.extent, 0};
+  for (int d = 0; d < global.rank; ++d)
+    asDeclared.storage[d] = {global[d].extent, 0, global[d].extent, 0};
   if (getGlobalBox(agent, asDeclared, starts, shared).sizeInside() !=
       getGlobalBox(agent, global, starts, shared).sizeInside())
     checkBounds(agent, global);

@@ -24,9 +24,12 @@ public:
              const View &shared)
       : context(context), global(global), starts(starts), shared(shared),
         bits(global.buffer->bits()), name(global.buffer->name) {
-    std::ranges::copy(shared.dims(), &box[global.rank - shared.rank]);
-    for (Dim &dim : box)
-      restoreTiling(dim);
+    int leading = global.rank - shared.rank;
+    for (int d = 0; d < global.rank; ++d) {
+      box[d] = d < leading ? Dim() : shared[d - leading];
+      if (box[d].size > maxBoxExtent)
+        restoreTiling(box[d]);
+    }
     // A dimension of size 1 can have any stride, so it is the last choice.
     for (int d = 0; d < global.rank; ++d)
       if (global[d].stride == 1 && (inner < 0 || global[inner].extent <= 1))
@@ -44,16 +47,16 @@ private:
   /// box be described as a stack of short ones.
   void restoreTiling(Dim &dim) const {
     for (int64_t tile : shared.buffer->tiling)
-      if (dim.tile == 0 && dim.size > maxBoxExtent && dim.size % tile == 0 &&
-          tile > 1) {
+      if (dim.tile == 0 && dim.size % tile == 0 && tile > 1) {
         dim.tile = tile;
         dim.tileStride = tile * dim.stride;
       }
   }
 
-  /// Takes a size in elements. Returns whether it is whole units of bytes.
+  /// Takes a size in elements, and a power of two. Returns whether it is whole
+  /// units of bytes.
   bool isMultiple(int64_t elements, int64_t unit) const {
-    return (elements % (unit * 8)) * bits % (unit * 8) == 0;
+    return (static_cast<uint64_t>(elements) * bits & ((unit * 8) - 1)) == 0;
   }
   std::string inBytes(int64_t elements) const {
     return concat(std::setprecision(17),
@@ -72,15 +75,15 @@ private:
   const View &shared;
   int bits;
   const std::string &name;
-  std::array<Dim, maxRank + 1> box;
+  DimStorage box;
   /// The dimension that is contiguous in global memory.
   int inner = -1;
 };
 } // namespace
 
 bool TensorCopy::checkMap() {
-  int64_t tiled =
-      std::ranges::count_if(box, [](const Dim &dim) { return dim.tile != 0; });
+  int64_t tiled = std::count_if(box.data(), box.data() + global.rank,
+                                [](const Dim &dim) { return dim.tile != 0; });
   if (global.rank < 1 || global.rank + tiled > maxMapRank)
     return fail(Check::TensorMapLimit, "a tensor map has 1 to ", maxMapRank,
                 " dimensions, but this copy needs ", global.rank + tiled,

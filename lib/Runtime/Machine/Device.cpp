@@ -51,6 +51,8 @@ uint64_t Device::getFreshBits(ElementType type) const {
 }
 
 void Device::fill(Buffer &buffer, uint64_t bits) const {
+  if (buffer.isHollow)
+    return;
   // The first touch of a page costs more than filling it, so threads share it.
   constexpr int64_t minShare = 4 << 20;
   int64_t size = buffer.byteSize();

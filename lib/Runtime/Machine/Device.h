@@ -5,6 +5,7 @@
 
 #include "Machine/Steering.h"
 #include "Machine/Target.h"
+#include "Memory/Footprint.h"
 #include "Memory/ViewTable.h"
 #include "Scheduler/Scheduler.h"
 #include "Support/Pool.h"
@@ -20,6 +21,7 @@ struct Worker {
   Pool pool;
   StackPool stacks;
   ViewTable views;
+  FootprintCache footprints;
   /// The buffer of each op that allocates shared memory or registers.
   std::unordered_map<Site, Buffer> allocations;
   /// The buffer of each distinct view of tensor memory, by its description.

@@ -147,7 +147,10 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
       !buffer.writable && !buffer.written &&
       (view.device == noDevice || view.device == context.agent->id.device))
     return {};
-  Footprint bytes = getFootprint(view, mask);
+  // A block seldom takes the same part of global memory twice.
+  bool recurs = !mask && buffer.space != Space::Global && view.rank > 0;
+  const Footprint once = recurs ? Footprint() : getFootprint(view, mask);
+  const Footprint &bytes = recurs ? context.worker.footprints.get(view) : once;
   if (buffer.space == Space::Tensor &&
       !context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
                                                               buffer, bytes))
@@ -291,8 +294,9 @@ Pool::Lease mgpu::rt::readTile(Context &context, const View &view, Mover mover,
 /// `target` from where they lie.
 static std::optional<int64_t> findRowStride(const View &source,
                                             const View &target) {
-  if (source.buffer->space != Space::Global || source.overhangs() ||
-      !hasContiguousRows(source) || !hasContiguousRows(target))
+  if (source.buffer->space != Space::Global || source.buffer->isSkipped ||
+      source.overhangs() || !hasContiguousRows(source) ||
+      !hasContiguousRows(target))
     return std::nullopt;
   if (source.rank == 2 && target.rank == 2 && source[0].tile == 0 &&
       source[1].tile == 0 && source[1].extent == target[1].extent)

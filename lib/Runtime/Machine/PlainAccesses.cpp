@@ -22,14 +22,16 @@ MgpuiRef mgpui_slice(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                      const int64_t *starts, const int64_t *sizes,
                      const int64_t *steps, int64_t dropped) {
   Context &context = Context::enter(opaque, site);
-  View view = context.getView(ref);
-  checkShape(context, std::span(sizes, view.rank));
-  for (int64_t step : std::span(steps, view.rank))
-    if (step <= 0)
-      context.halt(Check::NotModelled,
-                   "a slice's steps must be positive, found ", step);
-  return context.getRef(view.slice(
-      {starts, sizes, steps, static_cast<uint64_t>(dropped)}, context.site));
+  Box box{starts, sizes, steps, static_cast<uint64_t>(dropped)};
+  return context.worker.views.slice(context.site, ref, box, [&] {
+    View view = context.getView(ref);
+    checkShape(context, std::span(sizes, view.rank));
+    for (int64_t step : std::span(steps, view.rank))
+      if (step <= 0)
+        context.halt(Check::NotModelled,
+                     "a slice's steps must be positive, found ", step);
+    return context.getRef(view.slice(box, context.site));
+  });
 }
 
 MgpuiRef mgpui_transpose(MgpuiContext *opaque, int64_t site, MgpuiRef ref,

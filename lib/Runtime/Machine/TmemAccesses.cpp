@@ -43,8 +43,7 @@ static View placeSplitScales(const View &view, int64_t firstColumn,
             .rank = 2,
             .peer = view.peer,
             .isVoid = view.isVoid};
-  std::ranges::copy(layOut(splitScalesHalf, columns, MgpuiTmemScales, 8),
-                    half.storage.begin());
+  half.storage = layOut(splitScalesHalf, columns, MgpuiTmemScales, 8);
   std::array<int64_t, 2> starts = {(view.offset / columns) - view[0].skip -
                                        (quarter / 2 * splitScalesHalf),
                                    (view.offset % columns) - view[1].skip};
@@ -113,8 +112,7 @@ MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
   View view{.buffer = &matrix,
             .offset = ((lane * tmemColumns) + column) * 32 / storageBits,
             .rank = 2};
-  std::ranges::copy(layOut(rows, columns, layout, storageBits),
-                    view.storage.begin());
+  view.storage = layOut(rows, columns, layout, storageBits);
   return agent.getRef(view);
 }
 

@@ -2,21 +2,22 @@
 
 #include "Memory/Buffer.h"
 
+#include "Memory/View.h"
 #include "Support/Text.h"
 
 using namespace mgpu::rt;
 
 /// Returns the indices of the element that is stored `offset`-th.
-static Shape locate(const Buffer &buffer, int64_t offset) {
-  size_t rank = buffer.shape.size();
-  Shape tile(rank - buffer.tiling.size(), 1);
-  tile.insert(tile.end(), buffer.tiling.begin(), buffer.tiling.end());
-  Shape indices(rank);
-  for (size_t dim = rank; dim-- > 0; offset /= tile[dim])
-    indices[dim] = offset % tile[dim];
+static Indices locate(const Buffer &buffer, int64_t offset) {
+  size_t rank = buffer.shape.size(), untiled = rank - buffer.tiling.size();
+  Indices indices = {};
+  for (size_t dim = rank; dim-- > untiled;
+       offset /= buffer.tiling[dim - untiled])
+    indices[dim] = offset % buffer.tiling[dim - untiled];
   for (size_t dim = rank; dim-- > 0;) {
-    int64_t tiles = buffer.shape[dim] / tile[dim];
-    indices[dim] += offset % tiles * tile[dim];
+    int64_t tile = dim < untiled ? 1 : buffer.tiling[dim - untiled];
+    int64_t tiles = buffer.shape[dim] / tile;
+    indices[dim] += offset % tiles * tile;
     offset /= tiles;
   }
   return indices;
@@ -34,8 +35,18 @@ public:
       addUnswizzled(address, bytes);
       return;
     }
-    for (int64_t byte = address; byte < address + bytes; ++byte)
-      addUnswizzled(swizzleAddress(byte, buffer.swizzle), 1);
+    // A swizzle moves 16 bytes together. If they lie in one row of a tile,
+    // their ends bound them.
+    constexpr int64_t chunk = 16;
+    int64_t row = buffer.tiling.empty() ? 0 : buffer.tiling.back();
+    bool chunksFit =
+        (row * buffer.bits() % (chunk * 8)) == 0 && buffer.address % chunk == 0;
+    for (int64_t byte = address, size = 1; byte < address + bytes;
+         byte += size) {
+      if (chunksFit)
+        size = std::min(address + bytes - byte, chunk - (byte % chunk));
+      addUnswizzled(swizzleAddress(byte, buffer.swizzle), size);
+    }
   }
 
   std::string describe() const {
@@ -51,12 +62,13 @@ public:
 private:
   void addUnswizzled(int64_t address, int64_t bytes) {
     int64_t bit = (address - buffer.address) * 8;
-    Shape from = locate(buffer, bit / buffer.bits());
-    Shape to = locate(buffer, std::min((bit + (bytes * 8) - 1) / buffer.bits(),
-                                       elements - 1));
+    Indices from = locate(buffer, bit / buffer.bits());
+    Indices to =
+        locate(buffer,
+               std::min((bit + (bytes * 8) - 1) / buffer.bits(), elements - 1));
     // Once an outer index changes, the inner ones have run through every value.
     bool wrapped = false;
-    for (size_t dim = 0; dim < from.size(); ++dim) {
+    for (size_t dim = 0; dim < first.size(); ++dim) {
       first[dim] = std::min(first[dim], wrapped ? 0 : from[dim]);
       last[dim] =
           std::max(last[dim], wrapped ? buffer.shape[dim] - 1 : to[dim]);

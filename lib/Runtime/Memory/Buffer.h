@@ -54,6 +54,9 @@ struct Buffer {
 
   /// For global memory. Null once freed.
   Bytes data = {};
+  /// Set for a skipped argument that came without an array. Its `data` points
+  /// to no memory.
+  bool isHollow = false;
   bool isConstant = false;
   bool startsUnwritten = false;
   /// For a skipped one: whether every element is poison, and whether a kernel

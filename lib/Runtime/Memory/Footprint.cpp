@@ -67,13 +67,14 @@ private:
   }
 
   void addLattice(int64_t offset) {
-    std::array<Factor, size_t{2} * maxRank> sorted{};
+    std::array<Factor, size_t{2} * maxRank> sorted;
     Factor *end = std::copy_if(
         factors.data(), factors.data() + (size_t{2} * view.rank), sorted.data(),
         [](Factor factor) { return factor.size > 1; });
     std::sort(sorted.data(), end,
               [](Factor a, Factor b) { return a.stride < b.stride; });
-    std::array<Factor, (2 * maxRank) + 1> merged{{{1, 1}}};
+    std::array<Factor, (2 * maxRank) + 1> merged;
+    merged[0] = {1, 1};
     size_t last = 0;
     for (const Factor &factor : std::span(sorted.data(), end)) {
       if (factor.stride == merged[last].size * merged[last].stride)
@@ -105,7 +106,7 @@ private:
   }
 
   const View &view;
-  std::array<Factor, size_t{2} * maxRank> factors{};
+  std::array<Factor, size_t{2} * maxRank> factors;
 };
 } // namespace
 
@@ -119,6 +120,13 @@ Footprint mgpu::rt::getFootprint(const View &view, const std::byte *mask) {
   else if (!view.isVoid)
     builder.addDims(0, view.offset);
   return std::move(builder.spans);
+}
+
+const Footprint &FootprintCache::get(const View &view) {
+  std::unique_ptr<Entry> &entry = entries[view.hash() % entries.size()];
+  if (!entry || entry->view != view)
+    entry = std::make_unique<Entry>(Entry{view, getFootprint(view)});
+  return entry->bytes;
 }
 
 bool mgpu::rt::isDense(const View &view) {

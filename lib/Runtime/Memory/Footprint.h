@@ -11,6 +11,21 @@ namespace mgpu::rt {
 /// tile of i1 in the view's shape that selects among them.
 Footprint getFootprint(const View &view, const std::byte *mask = nullptr);
 
+/// Keeps the footprints of recent views, since a pipeline takes the same few in
+/// every round.
+class FootprintCache {
+public:
+  /// The result lasts until the next call.
+  const Footprint &get(const View &view);
+
+private:
+  struct Entry {
+    View view;
+    Footprint bytes;
+  };
+  std::array<std::unique_ptr<Entry>, 1024> entries;
+};
+
 /// Returns whether the elements fill one run of memory, in any order.
 bool isDense(const View &view);
 

@@ -31,15 +31,29 @@ class IntervalMap {
 public:
   static constexpr int64_t unbounded = std::numeric_limits<int64_t>::max();
 
-  /// Calls `change(begin, end, value)` on the pieces of [begin, end).
+  /// Calls `change(begin, end, value)` on the pieces of [begin, end). If they
+  /// are more than `leftApart`, equal neighbours are then merged.
   template <typename Change>
-  void update(int64_t begin, int64_t end, const Change &change) {
-    auto first = split(begin);
-    auto last = split(end);
-    for (auto piece = first; piece != last; ++piece)
-      change(piece->first, std::next(piece)->first, piece->second);
+  void update(int64_t begin, int64_t end, const Change &change,
+              int64_t leftApart = 0) {
+    if (begin >= end)
+      return;
+    auto next = pieces.upper_bound(begin);
+    auto piece = std::prev(next);
+    if (piece->first != begin)
+      piece = pieces.emplace_hint(next, begin, piece->second);
+    const auto first = piece;
+    for (;; piece = next++) {
+      if (next == pieces.end() || next->first > end)
+        next = pieces.emplace_hint(next, end, piece->second);
+      change(piece->first, next->first, piece->second);
+      --leftApart;
+      if (next->first == end)
+        break;
+    }
     if constexpr (std::equality_comparable<Value>)
-      coalesce(first == pieces.begin() ? first : std::prev(first), end);
+      if (leftApart < 0)
+        coalesce(first == pieces.begin() ? first : std::prev(first), end);
   }
 
   template <typename Visit>
@@ -57,13 +71,6 @@ public:
 
 private:
   using Pieces = std::map<int64_t, Value>;
-
-  typename Pieces::iterator split(int64_t at) {
-    auto next = pieces.upper_bound(at);
-    auto holder = std::prev(next);
-    return holder->first == at ? holder
-                               : pieces.emplace_hint(next, at, holder->second);
-  }
 
   void coalesce(typename Pieces::iterator kept, int64_t through) {
     for (auto next = std::next(kept);
@@ -89,19 +96,33 @@ public:
   explicit RegionMap(int64_t pitch) : pitch(pitch), folded(true) {}
 
   /// Calls `change(part, cell)` on the parts of `span` that have one cell each.
+  /// `leftApart` is as for an `IntervalMap`.
   template <typename Change>
-  void update(const Span &span, const Change &change) {
+  void update(const Span &span, const Change &change, int64_t leftApart = 0) {
     if (!folded && span.count > 1)
       pitch = span.stride;
     folded = true;
+    if (pitch == wholeMemory) {
+      for (int64_t run = 0, left = span.address; run < span.count;
+           ++run, left += span.stride)
+        onlyRow.update(
+            left, left + span.bytes,
+            [&](int64_t begin, int64_t end, Cell &cell) {
+              change(Span{begin, end - begin}, cell);
+            },
+            leftApart);
+      return;
+    }
     forEachRectangle(span, [&](const Rectangle &area) {
-      rows.update(
-          area.top, area.bottom, [&](int64_t top, int64_t bottom, Row &row) {
-            row.update(area.left, area.right,
-                       [&](int64_t left, int64_t right, Cell &cell) {
-                         change(toSpan({top, bottom, left, right}), cell);
-                       });
-          });
+      rows.update(area.top, area.bottom,
+                  [&](int64_t top, int64_t bottom, Row &row) {
+                    row.update(
+                        area.left, area.right,
+                        [&](int64_t left, int64_t right, Cell &cell) {
+                          change(toSpan({top, bottom, left, right}), cell);
+                        },
+                        leftApart);
+                  });
     });
   }
 
@@ -119,7 +140,7 @@ public:
 
   /// Returns how many cells are stored.
   size_t size() const {
-    size_t cells = 0;
+    size_t cells = onlyRow.size();
     rows.visit(0, Row::unbounded,
                [&](int64_t, int64_t, const Row &row) { cells += row.size(); });
     return cells;
@@ -143,13 +164,16 @@ private:
 
   template <typename Visit>
   void visitIn(const Rectangle &area, const Visit &look) const {
-    rows.visit(area.top, area.bottom,
-               [&](int64_t top, int64_t bottom, const Row &row) {
-                 row.visit(area.left, area.right,
-                           [&](int64_t left, int64_t right, const Cell &cell) {
-                             look(toSpan({top, bottom, left, right}), cell);
-                           });
-               });
+    auto visitRow = [&](int64_t top, int64_t bottom, const Row &row) {
+      row.visit(area.left, area.right,
+                [&](int64_t left, int64_t right, const Cell &cell) {
+                  look(toSpan({top, bottom, left, right}), cell);
+                });
+    };
+    if (pitch == wholeMemory)
+      visitRow(0, 1, onlyRow);
+    else
+      rows.visit(area.top, area.bottom, visitRow);
   }
 
   template <typename Use>
@@ -172,6 +196,8 @@ private:
   int64_t pitch = wholeMemory;
   bool folded = false;
   IntervalMap<Row> rows;
+  /// Takes their place while the pitch is the whole memory.
+  Row onlyRow;
 };
 
 } // namespace mgpu::rt

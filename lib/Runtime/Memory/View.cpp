@@ -50,20 +50,6 @@ Shape View::shape() const {
   return extents;
 }
 
-int64_t View::size() const {
-  int64_t count = 1;
-  for (const Dim &dim : dims())
-    count *= dim.extent;
-  return count;
-}
-
-int64_t View::sizeInside() const {
-  int64_t count = isVoid ? 0 : 1;
-  for (const Dim &dim : dims())
-    count *= dim.size;
-  return count;
-}
-
 int64_t View::firstOffset() const {
   int64_t first = offset;
   for (const Dim &dim : dims())
@@ -85,8 +71,11 @@ static int64_t countBelow(int64_t bound, int64_t start, int64_t step,
 
 /// Narrows `dim`, and returns how far that moves the view's offset.
 static int64_t sliceDim(Dim &dim, int64_t start, int64_t extent, int64_t step) {
-  int64_t skip = countBelow(dim.skip, start, step, extent);
-  int64_t size = countBelow(dim.skip + dim.size, start, step, extent) - skip;
+  int64_t skip = 0, size = extent;
+  if (step != 1 || start < dim.skip || start > dim.skip + dim.size - extent) {
+    skip = countBelow(dim.skip, start, step, extent);
+    size = countBelow(dim.skip + dim.size, start, step, extent) - skip;
+  }
   if (size == 0) {
     dim = {extent, 0, 0, dim.stride};
     return 0;
@@ -147,8 +136,7 @@ static bool overhangsOnlyPastEnd(const View &view, const Box &box) {
 }
 
 View View::slice(const Box &box, Site site) const {
-  View result = *this;
-  result.rank = 0;
+  View result{buffer, offset, swizzle, 0, peer, device, isVoid, overhang};
   for (int d = 0; d < rank; ++d) {
     Dim dim = storage[d];
     int64_t start = box.starts[d];
@@ -277,4 +265,15 @@ bool View::operator==(const View &other) const {
          swizzle == other.swizzle && peer == other.peer &&
          device == other.device && isVoid == other.isVoid &&
          overhang == other.overhang && std::ranges::equal(dims(), other.dims());
+}
+
+size_t View::hash() const {
+  size_t sum = 0;
+  auto mix = [&](int64_t value) { sum = (sum + value) * 0x9E3779B97F4A7C15; };
+  mix(buffer->number + (overhang.start << 8) + (device << 4));
+  mix(offset);
+  for (const Dim &dim : dims())
+    mix(dim.extent + (dim.size << 12) + (dim.skip << 24) + (dim.stride << 32) +
+        (dim.phase << 48));
+  return sum ^ (sum >> 32);
 }

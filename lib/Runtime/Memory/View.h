@@ -54,6 +54,38 @@ struct Dim {
   bool operator==(const Dim &) const = default;
 };
 
+/// Room for the dimensions of any view. Every op copies views, so only the
+/// entries up to the last that was set are constructed and copied.
+class DimStorage {
+public:
+  DimStorage() {} // NOLINT(modernize-use-equals-default): the union forbids it.
+  DimStorage(const std::array<Dim, 2> &matrix) : used(2) {
+    dims[0] = matrix[0];
+    dims[1] = matrix[1];
+  }
+  DimStorage(const DimStorage &other) { *this = other; }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  DimStorage &operator=(const DimStorage &other) {
+    used = other.used;
+    for (int d = 0; d < maxRank && d < other.used; ++d)
+      dims[d] = other.dims[d];
+    return *this;
+  }
+
+  Dim &operator[](int d) {
+    used = std::max(used, d + 1);
+    return dims[d];
+  }
+  const Dim &operator[](int d) const { return dims[d]; }
+  const Dim *data() const { return dims; }
+
+private:
+  int used = 0;
+  union {
+    Dim dims[maxRank];
+  };
+};
+
 /// Where a slice first left its source.
 struct Overhang {
   Site site = noSite;
@@ -89,7 +121,7 @@ struct View {
   /// Set if no element at all lies inside the buffer.
   bool isVoid = false;
   Overhang overhang;
-  std::array<Dim, maxRank> storage;
+  DimStorage storage;
 
   static View whole(Buffer &buffer);
 
@@ -101,8 +133,18 @@ struct View {
   Shape shape() const;
 
   /// Counts all elements, and those inside the buffer.
-  int64_t size() const;
-  int64_t sizeInside() const;
+  int64_t size() const {
+    int64_t count = 1;
+    for (const Dim &dim : dims())
+      count *= dim.extent;
+    return count;
+  }
+  int64_t sizeInside() const {
+    int64_t count = isVoid ? 0 : 1;
+    for (const Dim &dim : dims())
+      count *= dim.size;
+    return count;
+  }
   bool overhangs() const { return sizeInside() != size(); }
 
   /// Returns the unswizzled address of the byte that holds an element offset.
@@ -126,6 +168,8 @@ struct View {
   View inside() const;
 
   bool operator==(const View &other) const;
+  /// Equal for equal views.
+  size_t hash() const;
 };
 
 } // namespace mgpu::rt

@@ -2,26 +2,18 @@
 
 #include "Memory/ViewTable.h"
 
-#include <bit>
 #include <new>
 
 using namespace mgpu::rt;
 
-static constexpr int offsetBits = std::bit_width<uint64_t>(maxElements);
-
-size_t ViewTable::Hash::operator()(const View &view) const {
-  size_t hash = view.buffer->number;
-  auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x9E3779B97F4A7C15; };
-  mix(view.overhang.start);
-  mix(view.device);
-  for (const Dim &dim : view.dims())
-    for (int64_t field :
-         {dim.extent, dim.skip, dim.size, dim.stride, dim.phase})
-      mix(field);
-  return hash;
-}
-
 void ViewTable::reset(const ViewTable *host) {
+  // The next cluster is likely to make the same views.
+  constexpr size_t mostKept = 1024;
+  if (inherited == host && firstNumber == host->entries.size() &&
+      entries.size() <= mostKept)
+    return;
+  for (Slice &slice : slices)
+    slice.site = noSite;
   inherited = host;
   firstNumber = host->entries.size();
   numbers.clear();
@@ -38,16 +30,4 @@ MgpuiRef ViewTable::toRef(View view) {
   if (isNew)
     entries.push_back(&entry->first);
   return static_cast<MgpuiRef>(entry->second << offsetBits | offset);
-}
-
-const View &ViewTable::getEntry(MgpuiRef ref) const {
-  uint64_t number = static_cast<uint64_t>(ref) >> offsetBits;
-  return number < firstNumber ? *inherited->entries[number]
-                              : *entries[number - firstNumber];
-}
-
-View ViewTable::toView(MgpuiRef ref) const {
-  View view = getEntry(ref);
-  view.offset = ref & maxElements;
-  return view;
 }

@@ -190,6 +190,23 @@ static void transposeAll(const float *source, int64_t rows, int64_t columns,
       target[(column * targetStride) + row] = source[(row * columns) + column];
 }
 
+static void raiseAll(uint32_t *target, const uint32_t *source, size_t groups,
+                     int count) {
+  const hn::Rebind<uint32_t, Floats> d;
+  auto getMask = [&](int64_t first) HWY_ATTR {
+    auto position = hn::And(hn::Iota(d, first), hn::Set(d, timesPerGroup - 1));
+    return hn::VecFromMask(d, hn::Lt(position, hn::Set(d, count)));
+  };
+  constexpr int64_t period = std::max<int64_t>(lanes, timesPerGroup);
+  for (int64_t first = 0; first < period; first += lanes) {
+    auto mask = getMask(first);
+    for (size_t i = first; i < groups * timesPerGroup; i += period)
+      hn::StoreU(hn::Max(hn::LoadU(d, target + i),
+                         hn::And(mask, hn::LoadU(d, source + i))),
+                 d, target + i);
+  }
+}
+
 } // namespace mgpu::rt::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -199,6 +216,7 @@ namespace mgpu::rt {
 HWY_EXPORT(multiplyAll);
 HWY_EXPORT(decodeAll);
 HWY_EXPORT(transposeAll);
+HWY_EXPORT(raiseAll);
 
 void multiply(const Gemm &gemm) { HWY_DYNAMIC_DISPATCH(multiplyAll)(gemm); }
 
@@ -211,6 +229,11 @@ void transposeFloats(const float *source, int64_t rows, int64_t columns,
                      float *target, int64_t targetStride) {
   HWY_DYNAMIC_DISPATCH(transposeAll)(source, rows, columns, target,
                                      targetStride);
+}
+
+void raiseGroups(uint32_t *target, const uint32_t *source, size_t groups,
+                 int count) {
+  HWY_DYNAMIC_DISPATCH(raiseAll)(target, source, groups, count);
 }
 
 } // namespace mgpu::rt

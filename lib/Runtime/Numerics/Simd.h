@@ -34,6 +34,13 @@ void decodeOperands(ElementType type, const std::byte *items, float *values,
 void transposeFloats(const float *source, int64_t rows, int64_t columns,
                      float *target, int64_t targetStride);
 
+inline constexpr int timesPerGroup = 8;
+
+/// Raises the first `count` numbers in each of an even number of groups to
+/// those of `source`.
+void raiseGroups(uint32_t *target, const uint32_t *source, size_t groups,
+                 int count);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_NUMERICS_SIMD_H
