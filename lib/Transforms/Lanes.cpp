@@ -368,15 +368,16 @@ void Analysis::visit(Operation *op, State &state) {
       if (isAccessByAllLanes(earlier))
         stage = std::max(stage, Stage::Released);
 
+  bool endsInJoin =
+      (Origin(op).joinsLanes && getRole(op) != Role::None) ||
+      (isa<ClusterWaitOp>(op) &&
+       (isRemoved || isa_and_nonnull<ClusterArriveOp>(op->getPrevNode())));
   if (isEnclosed)
     join(state, losses.autoBarriers);
-  else if (Origin(op).joinsLanes && getRole(op) != Role::None)
+  else if (endsInJoin)
     join(state, isRemoved);
   else if (auto barrier = dyn_cast<BarrierSyncOp>(op))
     join(state, isRemoved || (losses.autoBarriers && barrier.getThreads()));
-  else if (isa<ClusterWaitOp>(op) &&
-           (isRemoved || isa_and_nonnull<ClusterArriveOp>(op->getPrevNode())))
-    join(state, isRemoved);
 }
 
 void Analysis::visit(Block &block, State &state) {

@@ -7,6 +7,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mgpu_interpret
+import numpy as np
 import pytest
 from harness import CANNOT_RUN, FAILED, PASSED, TOOL, mgpu_opt
 
@@ -86,6 +88,22 @@ def test_the_key_has_the_program_the_entry_and_the_mode(cache):
     assert len(cache.files()) == 3
     cache.run(source, "--seed=3")
     assert len(cache.files()) == 3
+    cache.run(source, "--sync-only")
+    cache.run(source, "--stop-at-nan")
+    assert len(cache.files()) == 5
+
+
+def test_a_process_remembers_what_it_has_compiled(cache):
+    def find_line(source):
+        with pytest.raises(mgpu_interpret.KernelError) as caught:
+            mgpu_interpret.run(source)
+        return caught.value.findings[0].locations[0].line
+
+    # Each text is parsed into a context of its own.
+    assert find_line(STOPS + "// first") == 6
+    shutil.rmtree(cache.entries)
+    assert find_line(STOPS + "// second") == 6
+    assert not cache.files()
 
 
 def test_the_key_has_constants_that_printing_would_elide(cache):
@@ -122,6 +140,30 @@ def test_the_key_has_the_cpu(cache, monkeypatch):
     if "fma4" not in Path("/proc/cpuinfo").read_text():
         monkeypatch.setenv("MGPU_CPU", "bdver1")
         assert "which this CPU lacks" in cache.run(STOPS).stderr
+
+
+@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v3", "x86-64-v4"])
+def test_code_for_each_cpu_gives_the_same_values(cache, monkeypatch, cpu):
+    """The oldest calls library functions for f16 and bf16."""
+    source = """
+    func.func @main(%x: memref<256xf16>) -> memref<256xbf16> {
+      %out = memref.alloc() : memref<256xbf16>
+      mgpu.launch {
+        %half = mgpu.load %x : memref<256xf16> -> tensor<256xf16>
+        %wide = arith.extf %half : tensor<256xf16> to tensor<256xf32>
+        %square = arith.mulf %wide, %wide : tensor<256xf32>
+        %narrow = arith.truncf %square : tensor<256xf32> to tensor<256xbf16>
+        mgpu.store %narrow to %out : tensor<256xbf16> to memref<256xbf16>
+      }
+      return %out : memref<256xbf16>
+    }"""
+    monkeypatch.setenv("MGPU_CPU", cpu)
+    x = np.linspace(-9, 9, 256).astype(np.float16)
+    try:
+        [square] = mgpu_interpret.run(f"{source} // {cpu}", x).outputs
+    except ValueError as error:
+        pytest.skip(str(error)) if "MGPU_CPU" in str(error) else pytest.fail(str(error))
+    np.testing.assert_array_equal(square, (x.astype(np.float32) ** 2).astype(square.dtype))
 
 
 @pytest.mark.parametrize(
