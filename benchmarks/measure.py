@@ -1,0 +1,103 @@
+"""Timing, and the rows of the table."""
+
+import contextlib
+import dataclasses
+import io
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import mgpu_interpret
+
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
+THREADS = len(os.sched_getaffinity(0))
+
+# Returns the seconds that it took.
+type Measure = Callable[[], float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    name: str
+    value: float
+    unit: str
+    target: float
+    figures: str
+    more_is_better: bool = False
+
+    @property
+    def missed(self) -> bool:
+        return self.value < self.target if self.more_is_better else self.value > self.target
+
+    def __str__(self) -> str:
+        target = f"{'>=' if self.more_is_better else '<='} {self.target:g}"
+        status = "MISSES" if self.missed else "meets"
+        return f"{self.name:<58}{self.value:9.2f}{self.unit:<5}{status:<7}{target:<9}{self.figures}"
+
+
+def ratio(name: str, seconds: float, baseline: float, at_most: float) -> Row:
+    return Row(name, seconds / baseline, "x", at_most, f"{seconds:.4f} s / {baseline:.4f} s")
+
+
+def speed_up(name: str, seconds: float, baseline: float, at_least: float) -> Row:
+    figures = f"{baseline:.4f} s / {seconds:.4f} s"
+    return Row(name, baseline / seconds, "x", at_least, figures, more_is_better=True)
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    jax.block_until_ready(work())
+    return time.perf_counter() - start
+
+
+def medians(repeats: int, measures: Mapping[str, Measure]) -> dict[str, float]:
+    """Takes the measures in turn, so that a busy spell slows all alike. A first round warms up."""
+    rounds = [{name: measure() for name, measure in measures.items()} for _ in range(repeats + 1)]
+    return {name: statistics.median(times[name] for times in rounds[1:]) for name in measures}
+
+
+@contextlib.contextmanager
+def quietly(arch: Any, **options: Any) -> Iterator[mgpu_interpret.Session]:
+    """Runs a block without printing its findings. Some of JAX's own kernels have errors."""
+    with (
+        contextlib.redirect_stderr(io.StringIO()),
+        mgpu_interpret.interpret(arch, on_error="warn", **options) as session,
+    ):
+        yield session
+
+
+# A child's peak memory starts at its parent's size, so a small process starts the tool.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Process:
+    seconds: float
+    peak_bytes: float
+
+
+def run_tool(tool: str, program: Path, *flags: str, is_cached: bool = True) -> Process:
+    """Measures one whole process, which must run to a verdict."""
+    command = [tool, str(program), "--interpret", *flags]
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *command],
+        capture_output=True,
+        text=True,
+        env=os.environ | ({} if is_cached else {"MGPU_CACHE_SIZE": "0"}),
+    )
+    if done.returncode not in (0, 2):
+        sys.exit(f"{' '.join(command)} did not run to its end:\n{done.stderr}")
+    return Process(*map(float, done.stdout.split()))
