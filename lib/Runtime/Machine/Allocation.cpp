@@ -4,6 +4,7 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/Movement.h"
+#include "Machine/Outputs.h"
 
 using namespace mgpu::rt;
 
@@ -42,6 +43,7 @@ Buffer &mgpu::rt::allocateGlobal(Context &host, std::string name,
   host.charge(stepsPerBuffer);
   host.chargeBytes(buffer.byteSize());
   host.device.fillFresh(buffer);
+  host.device.steering.outputs.noteWriter(buffer, host.site);
   return buffer;
 }
 

@@ -386,6 +386,10 @@ void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
   agent.warpgroup.bulkReads.wait(agent.getTimeline(), pending);
   if (!readOnly)
     agent.warpgroup.bulkWrites.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::Tma,
+                         readOnly ? "the reads of TMA stores" : "TMA stores",
+                         pending);
 }
 
 void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -418,4 +422,6 @@ void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {
 void mgpui_cp_async_wait(MgpuiContext *context, int64_t site, int64_t pending) {
   Agent &agent = Agent::enter(context, site);
   agent.warpgroup.cpAsyncs.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
 }

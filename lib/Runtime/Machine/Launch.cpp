@@ -3,6 +3,7 @@
 #include "Machine/GridRun.h"
 #include "Machine/LaunchLimits.h"
 #include "Machine/ResidentRun.h"
+#include "Machine/Tracing.h"
 
 #include <cstring>
 
@@ -140,6 +141,7 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
                 smemBytes,  {cluster[0], cluster[1], cluster[2]},
                 flags,      {devices, devices + meshRank}};
   checkLaunch(host, kernel);
+  startLaunch(host, kernel, std::span(written, numWritten));
   Monitor &monitor = host.device.monitor;
   ++monitor.launches;
   monitor.finishedBlocks = 0;

@@ -132,6 +132,10 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
   // Host code waits for the launches before it.
   if (!context.agent)
     context.device.overlapping.reset();
+  else if (AgentTrace *trace = context.agent->getTrace();
+           trace && !mover.hasFlag && !mover.isEcho)
+    trace->access(view, mask,
+                  {mover.engine, effect, mover.scope, mover.completion});
   Buffer &buffer = *view.buffer;
   if (buffer.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",

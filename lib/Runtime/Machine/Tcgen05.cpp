@@ -268,6 +268,8 @@ void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
 void mgpui_tcgen05_fence(MgpuiContext *context, int64_t site, int64_t after) {
   Agent &agent = Agent::enter(context, site);
   agent.require(&Target::isBlackwell, "tcgen05");
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence(after ? "tcgen05 fence after" : "tcgen05 fence before");
   if (after)
     agent.getTimeline().fenceAfterSync();
   else

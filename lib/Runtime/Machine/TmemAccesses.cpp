@@ -192,10 +192,14 @@ void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
   agent.require(&Target::isBlackwell, "tensor memory");
   agent.warpgroup.tmemLoads.waitForAll(agent.getTimeline());
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::TmemMove, "TMEM loads");
 }
 
 void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
   agent.require(&Target::isBlackwell, "tensor memory");
   agent.warpgroup.tmemStores.waitForAll(agent.getTimeline());
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::TmemMove, "TMEM stores");
 }

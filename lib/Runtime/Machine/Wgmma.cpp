@@ -69,6 +69,8 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
 void mgpui_wgmma_fence(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enterCollective(context, site);
   agent.warpgroup.registerChecker.fence(agent.id);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("wgmma fence");
 }
 
 void mgpui_wgmma_commit(MgpuiContext *context, int64_t site) {
@@ -79,4 +81,6 @@ void mgpui_wgmma_commit(MgpuiContext *context, int64_t site) {
 void mgpui_wgmma_wait(MgpuiContext *context, int64_t site, int64_t pending) {
   Agent &agent = Agent::enterCollective(context, site);
   agent.warpgroup.wgmmas.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::Wgmma, "wgmma", pending);
 }
