@@ -21,6 +21,11 @@ tool_dirs = [config.mgpu_tools_dir, llvm_tools, llvm_tools.parent / "libexec" / 
 config.environment["PATH"] = os.pathsep.join([*map(str, tool_dirs), os.environ["PATH"]])
 config.environment["MGPU_CACHE_DIR"] = str(build / "cache")
 
+# Runs the file's first part, which must fail, and checks what its author is told.
+config.substitutions.append(
+    ("%explain", "sed '/^.. -----/,$d' %s | not mgpu-opt --interpret --sms=1 2>&1 | FileCheck %s")
+)
+
 # Runs each part of the file, which must give exactly the findings it expects.
 config.substitutions.append(
     ("%check", "mgpu-opt %s --interpret --split-input-file --verify-diagnostics")

@@ -1,7 +1,12 @@
 // RUN: %check
+// RUN: %explain
 
 // From facebookexperimental/triton PR 1105: a block arrives on the barrier of a
 // peer that may have exited (CL2).
+
+// CHECK: error: lifetime [CL2]: {{.*}} touches 'empty' in rank 1, a block that may have exited
+// CHECK-NEXT: mgpu.mbarrier.arrive %owner_empty
+// CHECK: note: fix: before that block exits, it must learn that this op is over: by a cluster barrier after it
 
 // Nothing holds the owner until the arrival.
 func.func @main() {

@@ -1,7 +1,12 @@
 // RUN: %check
+// RUN: %explain
 
 // From Triton: warp 0 frees tensor memory that another warp may still load
 // (TC4).
+
+// CHECK: error: data-race [TC4]: TMEM load of 'acc' {{.*}} warp 1 races with the dealloc
+// CHECK: note: no synchronisation leads from warpgroup 0 warp 0 to warpgroup 0 warp 1 before the TMEM load
+// CHECK: note: fix: the columns may be freed only after this access is over: put a barrier between them
 
 // Warp 1 waits for its load, but no barrier follows, and the dealloc runs first.
 func.func @main() {

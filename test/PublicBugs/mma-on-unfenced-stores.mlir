@@ -1,7 +1,14 @@
 // RUN: %check
+// RUN: %explain
 
 // From sglang: all threads write an operand, and one issues a tcgen05 MMA after
 // a block barrier with no proxy fence (PX2).
+
+// CHECK: error: missing-fence [PX2]: MMA read of 's'
+// CHECK: note: the last synchronisation from warpgroup 0 to warpgroup 1 before the MMA read: wait for barrier 0 round 1
+// CHECK-NEXT: mgpu.barrier.sync
+// CHECK: note: that wait ends on this: arrive on barrier 0 round 1 by warpgroup 0, which comes after the plain write
+// CHECK: note: fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives
 
 // There is no proxy fence.
 func.func @main() {

@@ -1,8 +1,14 @@
 // RUN: %check
+// RUN: %explain
 
 // From JAX commit 8b656206af: the consumers of a ring free all of its slots
 // through one barrier, so two phases can pass before the producer looks (MB5,
 // MB7).
+
+// CHECK: error: barrier-phase [MB7]: {{.*}} for phase 0 of 'empty' can be lapped
+// CHECK: note: every iteration arrives on the same barrier, {{.*}} give each slot a barrier of its own
+// CHECK: note: the arrival in phase 1 is in iteration 1 of this loop
+// CHECK: note: the wait for phase 0 is in iteration 2 of this loop
 
 // Both slots share one "empty" barrier.
 func.func @main() {

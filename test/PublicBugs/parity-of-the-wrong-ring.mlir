@@ -1,8 +1,15 @@
 // RUN: %check
+// RUN: %explain
 
 // From tilelang pull request 3087: three stages share one MMA-done barrier,
 // whose parity flips with every step and not with every lap of the ring (MB7).
 // On Hopper, a wgmma wait and an arrival stand for the MMA's commit.
+
+// CHECK: error: barrier-phase [MB7]: {{.*}} for phase 0 of 'done' can be lapped
+// CHECK-NEXT: mgpu.mbarrier.wait %done parity %parity
+// CHECK: note: this wait takes phase 0 twice: first in iteration 0 and again in iteration 1, {{.*}} its n-th phase needs parity n % 2
+// CHECK: note: consequence: error: barrier-phase [MB7]: {{.*}} of 'go' can be lapped
+// CHECK: note: consequence: error: deadlock [GL7]
 
 // The loader waits with parity (step / 3) % 2.
 func.func @main() {

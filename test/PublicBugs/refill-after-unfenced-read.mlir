@@ -1,7 +1,15 @@
 // RUN: %check
+// RUN: %explain
 
 // From DeepEP pull request 642: a consumer frees a stage after plain loads with
 // no proxy fence, and the producer refills it by TMA (PX3).
+
+// CHECK: error: missing-fence [PX3]: TMA write of 's'
+// CHECK: note: the TMA write is in iteration 1 of this loop
+// CHECK: note: the plain read is in iteration 0 of this loop
+// CHECK: note: that wait ends on this: arrive on 'empty' phase 0 by warpgroup 1, in iteration 0, which comes after the plain read
+// CHECK-NEXT: mgpu.mbarrier.arrive %empty
+// CHECK: note: fix: add 'mgpu.fence.proxy_async smem' after the plain read and before its agent arrives
 
 // The consumer does not fence.
 func.func @main() {

@@ -1,7 +1,13 @@
 // RUN: %check --sms=1
+// RUN: %explain
 
 // From JAX commit 84a33c08c5: a work-stealing loop asks into a slot whose last
 // response another warpgroup may still be reading (MB7, CLC1).
+
+// CHECK: error: barrier-phase [MB7]: {{.*}} for phase 0 of 'answered' can be lapped
+// CHECK: note: {{.*}} nothing holds it back. After its wait, and once it has read what the copy brought, the waiter must arrive on a barrier that this agent waits on before it starts the next phase
+// CHECK-NEXT: mgpu.mbarrier.arrive %answered
+// CHECK: note: no synchronisation leads from warpgroup 1 to warpgroup 0
 
 // The asker does not wait for the readers.
 func.func @main() {

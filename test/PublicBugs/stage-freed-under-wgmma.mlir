@@ -1,7 +1,15 @@
 // RUN: %check
+// RUN: %explain
 
 // From tokamax commit 2136f9b: a consumer frees a stage that its wgmma may still
 // be reading (WG4).
+
+// CHECK: error: data-race [WG4]: TMA write of 'a'
+// CHECK: note: the TMA write is in iteration 1 of this loop
+// CHECK: note: the wgmma read is in iteration 0 of this loop
+// CHECK: note: that wait ends on this: arrive on 'empty' phase 0 by warpgroup 1, in iteration 0, which comes after the wgmma read has started, but before any wait that covers it
+// CHECK-NEXT: mgpu.mbarrier.arrive %empty
+// CHECK: note: fix: no wait of warpgroup 1 covers the wgmma yet: run mgpu.wgmma.wait
 
 // The stage is freed before the wgmma is waited for.
 func.func @main() {

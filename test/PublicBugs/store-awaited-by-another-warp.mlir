@@ -1,8 +1,13 @@
 // RUN: %check
+// RUN: %explain
 
 // From TransformerEngine pull request 3417, with warps for its threads: one
 // issues and commits a TMA store, another waits, and the source is reused
 // (TMA9).
+
+// CHECK: error: data-race [TMA9]: plain write of 's'
+// CHECK: note: this does not cover the TMA read: {{.*}} by warpgroup 0 warp 1; a wait covers only what its own thread has issued, so warpgroup 0 warp 0 must run it
+// CHECK-NEXT: mgpu.bulk.wait 0 read
 
 // Warp 1 waits for warp 0's store.
 func.func @main() {

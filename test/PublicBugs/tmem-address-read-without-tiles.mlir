@@ -1,7 +1,12 @@
 // RUN: %check
+// RUN: %explain
 
 // From CUTLASS: the barrier that publishes the address of tensor memory is
 // skipped when a block has no tiles (TC3).
+
+// CHECK: error: data-race [TC3]: plain read of 'slot'
+// CHECK: note: no synchronisation leads from warpgroup 0 to warpgroup 1 before the plain read; a barrier in a branch or a loop that was skipped does not count
+// CHECK: note: the first signal after the tmem.alloc write: arrive on barrier 0 round 0 by warpgroup 0; warpgroup 1 has not waited for it by then
 
 // With no tiles, the barrier is skipped.
 func.func @main() {

@@ -1,7 +1,13 @@
 // RUN: %check
+// RUN: %explain
 
 // From mirage pull request 705: a loop announces fewer bytes than its TMA load
 // delivers (MB4).
+
+// CHECK: error: barrier-misuse [MB4]: copies deliver 2048 bytes to phase 0 of 'full', which expects 1024
+// CHECK: note: this brings the expected bytes to 1024; if that is right, a copy moves too many elements
+// CHECK-NEXT: expect_tx %c1024
+// CHECK: note: fix: announce all 2048 bytes with expect_tx
 
 // Each step expects 1,024 bytes and loads 2,048.
 func.func @main() {

@@ -1,7 +1,13 @@
 // RUN: %check
+// RUN: %explain
 
 // From Triton pull request 8964: wgmmas may chain on one accumulator with no
 // wait between them, but a read of it needs one (WG3).
+
+// CHECK: error: data-race [WG3]: {{.*}} uses the registers 'acc'
+// CHECK: note: the wgmma is in iteration 3 of this loop
+// CHECK: note: the first wait that covers the wgmma: wait for wgmma by the same agent, which comes only after the use of the registers
+// CHECK-NEXT: mgpu.wgmma.wait 0
 
 // The accumulator is read with the chain in flight.
 func.func @main() {

@@ -5,6 +5,7 @@ add_executable(mgpu-unit-tests
   NumericsTest.cpp
   SessionTest.cpp
   SupportTest.cpp
+  TracerTest.cpp
 )
 target_include_directories(mgpu-unit-tests
   PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)

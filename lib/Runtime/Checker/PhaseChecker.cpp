@@ -276,6 +276,39 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
   });
 }
 
+void PhaseChecker::reportDistantWait(const Timeline &timeline, int64_t phase) {
+  bool isEarly = phase > current;
+  fault(
+      {isEarly ? Check::EarlyWait : Check::LappedWait, timeline.site},
+      [&](Incident &finding) {
+        finding.message =
+            concat("the wait by ", timeline.agent, " for phase ", phase, " of ",
+                   name, isEarly ? " can pass early" : " can be lapped",
+                   ": the barrier can be in phase ", current,
+                   ", and only its parity tells phases apart");
+        const Phase &last = get(current - 1);
+        if (isEarly) {
+          finding.explanation = {
+              {noSite, concat("check the phase, or wait for phase ", phase - 1,
+                              " first")}};
+        } else if (!last.arrivals.empty()) {
+          const Event &arrival = last.arrivals.back();
+          finding.explanation = {
+              {arrival.site,
+               concat(arrival.agent, " has gone on to phase ", current - 1,
+                      " here, and nothing holds it back. After its wait",
+                      last.copy ? ", and once it has read what the copy brought"
+                                : "",
+                      ", the waiter must arrive on a barrier that this agent "
+                      "waits "
+                      "on before it starts the next phase")}};
+          finding.setPair(
+              arrival.toSide(concat("arrival in phase ", current - 1)),
+              timeline.now().toSide(concat("wait for phase ", phase)));
+        }
+      });
+}
+
 void PhaseChecker::observe(Timeline &timeline, bool relaxed,
                            bool hasClusterScope) {
   Phase &phase = get(current - 1);

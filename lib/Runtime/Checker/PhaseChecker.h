@@ -57,6 +57,8 @@ public:
 
   /// Starts a wait for `phase`, which is the current one or the one before.
   void checkNotEarly(const Timeline &timeline, int64_t phase, bool byParity);
+  /// Reports a wait for any other phase.
+  void reportDistantWait(const Timeline &timeline, int64_t phase);
   /// Ends a wait for the phase before the current one.
   void observe(Timeline &timeline, bool relaxed, bool hasClusterScope);
 

@@ -104,6 +104,13 @@ static bool endsPoll(int64_t value, MgpuiUntil until, int64_t bound) {
   __builtin_unreachable();
 }
 
+static uint64_t pickValueThatEnds(MgpuiUntil until, int64_t bound) {
+  auto bits = static_cast<uint64_t>(bound);
+  if (endsPoll(bound, until, bound))
+    return bits;
+  return until == MgpuiUntilBelow ? bits - 1 : bits + 1;
+}
+
 /// For a poll that `value` ends, returns whether no other value so far would.
 static bool isExact(const Contention &history, int64_t value, MgpuiUntil until,
                     int64_t bound) {
@@ -145,6 +152,9 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
     agent.cluster.launch.residents->awaitTurn(
         agent, getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
         {ends, [] { return "in a loop that nothing will end"; }});
+  if (agent.looksAhead())
+    return writeItem(op.element.element(), static_cast<std::byte *>(value), 0,
+                     pickValueThatEnds(until, bound));
   op.give(value);
   if (!ends())
     return;

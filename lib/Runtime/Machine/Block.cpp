@@ -24,10 +24,10 @@ Block::Block(Cluster &cluster, int rank, GridPoint position)
 
 void Block::run(Warpgroup &warpgroup) {
   cluster.kernel.body(&warpgroup.whole, cluster.kernel.captures);
-  if (warpgroup.whole.looksAhead())
-    return;
   if (AgentTrace *trace = warpgroup.whole.getTrace())
     trace->exit();
+  if (warpgroup.whole.looksAhead())
+    return;
   endAllocations(warpgroup, 0);
   warpgroup.hasExited = true;
   warpgroup.whole.getTimeline().release(exitClock);

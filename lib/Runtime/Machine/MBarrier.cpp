@@ -75,6 +75,8 @@ bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
                  maxCount);
   if (bytes < 0 || bytes > maxElements)
     throw Halt();
+  if (bytes > 0)
+    lastAnnouncer = agent.site;
   announced += bytes;
   txCount += bytes;
   return bytes > 0;
@@ -170,6 +172,11 @@ void MBarrier::settle(Agent &agent) {
           ", so it can complete before they have landed");
       finding.fix =
           concat("announce all ", announced - txCount, " bytes with expect_tx");
+      if (announced > 0)
+        finding.explanation = {
+            {lastAnnouncer,
+             concat("this brings the expected bytes to ", announced,
+                    "; if that is right, a copy moves too many elements")}};
     });
   checker.complete();
   pending = expected;
@@ -203,12 +210,7 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
             plural(most.seen, "phase"), " and others for ", least.seen);
   }
   if (phase > current || phase < current - 1) {
-    bool isEarly = phase > current;
-    fault(agent, isEarly ? Check::EarlyWait : Check::LappedWait, "the wait by ",
-          agent.id, " for phase ", phase, " of ", checker.getName(),
-          isEarly ? " can pass early" : " can be lapped",
-          ": the barrier can be in phase ", current,
-          ", and only its parity tells phases apart");
+    checker.reportDistantWait(agent.getTimeline(), phase);
     return std::max(phase, current - 1);
   }
   checker.checkNotEarly(agent.getTimeline(), phase,

@@ -86,6 +86,7 @@ private:
   int64_t txCount = 0;
   /// The sum of this phase's expect_tx.
   int64_t announced = 0;
+  Site lastAnnouncer = noSite;
   std::vector<Waiter> waiters;
   std::vector<WarpProgress> progress;
   ChannelRef channel;

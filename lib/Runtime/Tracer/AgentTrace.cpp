@@ -49,7 +49,7 @@ static std::function<std::string()> nameUse(const char *verb,
                                             int64_t round, int64_t bytes = 0) {
   return [verb, kind = channel.kind, name = channel.name, round, bytes] {
     return concat(verb, " ", Channel{kind, name}.describe(round),
-                  bytes > 0 ? " for " + plural(bytes, "byte") : "");
+                  bytes > 0 ? " with " + plural(bytes, "byte") : "");
   };
 }
 
@@ -241,7 +241,7 @@ void AgentTrace::arrive(const ChannelRef &channel, int64_t round,
   if (looksAhead())
     return intend(channel, /*isDelivery=*/false);
   EpisodeRef episode =
-      pass(Activity::Arrive, nameUse("arrive", *channel, round, bytes));
+      pass(Activity::Arrive, nameUse("arrive on", *channel, round, bytes));
   countBytes(*channel, round, bytes, 0);
   channel->add({episode, round, /*isDelivery=*/false});
   cluster.noteArrival(episode, channel);
@@ -253,7 +253,7 @@ void AgentTrace::expect(const ChannelRef &channel, int64_t round,
   if (looksAhead())
     return;
   EpisodeRef episode =
-      pass(Activity::Arrive, nameUse("expect_tx", *channel, round, bytes));
+      pass(Activity::Arrive, nameUse("expect_tx on", *channel, round, bytes));
   countBytes(*channel, round, bytes, 0);
   cluster.log(*episode, channel->array, episode->describe);
 }
@@ -269,7 +269,7 @@ void AgentTrace::deliver(const ChannelRef &channel, int64_t round,
     if (channel->signals.empty() || channel->signals.back().episode != work)
       channel->add({work, round, /*isDelivery=*/true});
     cluster.log(*work, channel->array,
-                nameUse("complete_tx", *channel, round, bytes));
+                nameUse("complete_tx on", *channel, round, bytes));
   }
 }
 
@@ -282,7 +282,7 @@ void AgentTrace::startWait(const ChannelRef &channel, int64_t round) {
     wait->episode->loops = loops;
   } else {
     startOp();
-    wait = {make(Activity::Wait, nameUse("wait", *channel, round)), channel,
+    wait = {make(Activity::Wait, nameUse("wait for", *channel, round)), channel,
             round};
     cluster.log(*wait->episode, channel->array, wait->episode->describe);
   }

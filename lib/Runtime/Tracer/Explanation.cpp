@@ -39,6 +39,7 @@ private:
   std::string name(const Watch &watch) const;
   std::string describe(const Episode &episode) const;
 
+  bool mayLackSlots() const;
   void addIterations();
   void addRepeat();
   void addLinks();
@@ -101,7 +102,8 @@ void PairExplainer::addRepeat() {
       ", when it passes at once and holds nothing back. A barrier's parity "
       "flips with each phase that it completes, so its n-th phase needs parity "
       "n % 2");
-  finding.fix += "; but first check the parity, since the wait repeats a phase";
+  if (!finding.fix.empty())
+    finding.fix += "; but first check the parity: the wait repeats a phase";
 }
 
 /// Says where a signal lies in relation to the op that it should cover.
@@ -134,12 +136,15 @@ void PairExplainer::addLink(const Watch &to, const Watch &from) {
 void PairExplainer::addLinks() {
   if (second.link.wait)
     return addLink(second, first);
-  bool isFence = getKind() == Kind::MissingFence;
-  if (isFence)
+  if (getKind() == Kind::MissingFence)
     return;
+  // Further notes are about the signals that did run.
+  bool mayHaveSkipped = getKind() == Kind::DataRace &&
+                        finding.notes.size() == 1 &&
+                        shareBlock(first.side.agent, second.side.agent);
   add(noSite, "no synchronisation leads from ", name(first.side.agent), " to ",
       name(second.side.agent), " before ", name(second),
-      first.link.wait || !shareBlock(first.side.agent, second.side.agent)
+      first.link.wait || !mayHaveSkipped
           ? ""
           : "; a barrier in a branch or a loop that was skipped does not "
             "count");
@@ -156,11 +161,15 @@ void PairExplainer::addCompletion() {
             ? ""
             : concat("; a wait covers only what its own thread has issued, so ",
                      name(work.event.agent), " must run it"));
-  if (work.observer)
-    add(work.observer->event.site, "the first wait that covers ", name(first),
-        ": ", describe(*work.observer));
-  else
-    add(noSite, "no wait in this run covers ", name(first));
+  if (!work.observer)
+    return add(noSite, "no wait in this run covers ", name(first));
+  const Event &wait = work.observer->event;
+  const Event &access = second.episode->event;
+  add(wait.site, "the first wait that covers ", name(first), ": ",
+      describe(*work.observer),
+      overlap(wait.agent, access.agent) && wait.op > access.op
+          ? concat(", which comes only after ", name(second))
+          : "");
 }
 
 void PairExplainer::addNextArrival() {
@@ -174,9 +183,25 @@ void PairExplainer::addNextArrival() {
       " has not waited for it by then");
 }
 
+/// A loop arrives on a lone barrier twice before its waiter is sure to look.
+bool PairExplainer::mayLackSlots() const {
+  const ChannelRef &barrier = second.channel;
+  return (finding.check == Check::LappedWait ||
+          finding.check == Check::UnobservedPhase) &&
+         barrier && !barrier->name.starts_with("'" + barrier->array + "'[") &&
+         !second.episode->loops.empty() &&
+         std::ranges::none_of(barrier->signals, &Channel::Signal::isDelivery);
+}
+
 void PairExplainer::explain() {
   if (first.repeat && finding.check == Check::LappedWait)
     return addRepeat();
+  if (mayLackSlots())
+    add(second.episode->event.site,
+        "every iteration arrives on the same "
+        "barrier, which can hold only one phase that has not been waited for. "
+        "If the arrivals free different slots of a ring, give each slot a "
+        "barrier of its own");
   addIterations();
   if (first.episode->launch != second.episode->launch)
     return add(noSite, name(first), " is in launch ", first.episode->launch,

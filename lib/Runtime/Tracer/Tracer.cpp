@@ -97,8 +97,6 @@ std::shared_ptr<ClusterTrace> Tracer::startCluster(int device, int64_t index,
                                                    int64_t ordinal,
                                                    bool isResident) {
   int64_t launch = getLaunch();
-  if (launch < 0)
-    return nullptr;
   std::vector<Watch> watches;
   for (size_t position = 0; position < incidents.size(); ++position) {
     const Incident &incident = incidents[position];

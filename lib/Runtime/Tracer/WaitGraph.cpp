@@ -108,7 +108,10 @@ WaitGraph::findEdges(const AgentTrace &agent) const {
   for (const AgentTrace *other : blocked) {
     if (other->whole == &agent)
       found.push_back({other, nullptr});
-    if (!wait)
+    // Attempts on a lock write to it, but free nobody.
+    const Wait *others = getWait(*other);
+    if (!wait || (other != &agent && wait->channel->kind == Channel::Flag &&
+                  others && others->channel == wait->channel))
       continue;
     auto intent = std::ranges::find(other->intents, wait->channel,
                                     &AgentTrace::Intent::channel);
@@ -181,7 +184,10 @@ void WaitGraph::addDeadEnd(const AgentTrace &agent, const Wait &wait) {
     hint = ": check how many arrivals it is set to take";
   else if (!channel.signals.empty())
     hint = ": a signal is missing, or this wait is one too many";
-  add(site, owed, ", and no blocked agent would go on to signal that", hint);
+  // One that never got to its end may have a signal further on.
+  bool isCertain = std::ranges::none_of(blocked, &AgentTrace::isLive);
+  add(site, owed, ", and no blocked agent ",
+      isCertain ? "would go on to" : "is about to", " signal that", hint);
 
   std::vector<AgentId> former, idle;
   for (const AgentTrace *other : all)

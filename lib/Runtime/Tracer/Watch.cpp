@@ -91,7 +91,7 @@ static Time findKnownTime(const Viewpoint &waiter, Moment agent, Time known) {
 void Watch::endWait(const EpisodeRef &wait, std::span<const EpisodeRef> sources,
                     const Viewpoint &waiter, std::optional<Moment> start) {
   if (!other || !overlap(wait->event.agent, side.agent) ||
-      overlap(side.agent, other->agent))
+      overlap(wait->event.agent, other->agent))
     return;
   Time before = known;
   if (start)
@@ -103,7 +103,7 @@ void Watch::endWait(const EpisodeRef &wait, std::span<const EpisodeRef> sources,
                       !source->isWork(), source->event.op);
   };
   auto best = std::ranges::max_element(sources, {}, rate);
-  if (best != sources.end() &&
+  if (best != sources.end() && !overlap((*best)->event.agent, side.agent) &&
       (known > before || overlap((*best)->event.agent, other->agent)))
     latestLink = {wait, *best};
 }
