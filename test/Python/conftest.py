@@ -4,3 +4,9 @@ import pytest
 jax.config.update("jax_num_cpu_devices", 4)
 
 pytest.register_assert_rewrite("kernels")
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """Keeps a sweep to one process, since each takes seconds to import JAX."""
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})

@@ -3,8 +3,8 @@
 import concurrent.futures
 import multiprocessing
 import os
+import runpy
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -86,9 +86,9 @@ def test_the_table_and_the_smallest_failing_case(build):
 
 @newest_jax
 def test_a_case_that_hangs_is_stopped(build):
-    sweep = mgpu_interpret.sweep(build, {"size": [8], "fault": ["hang"]}, timeout=0.5)
+    sweep = mgpu_interpret.sweep(build, {"size": [8], "fault": ["hang"]}, timeout=0.1)
     assert (sweep.verdict, sweep.smallest_failing) == ("incomplete", None)
-    assert sweep[0].error == "stopped after 0.5 seconds"
+    assert sweep[0].error == "stopped after 0.1 seconds"
 
 
 @newest_jax
@@ -128,7 +128,8 @@ def test_bad_arguments(cases, options, message):
         mgpu_interpret.sweep(make_build(), cases, **options)
 
 
-def test_pallas_kernels():
+@newest_jax
+def test_pallas_kernels(one_core):
     def build(kind):
         def body(x, at, out, tile):
             tile[...] = x[at[0]]
@@ -150,14 +151,15 @@ def test_pallas_kernels():
                 kernel = jax.shard_map(
                     kernel, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False
                 )
+            case "launches itself":
+                return kernel(np.stack([X, X]), at)
             case "no kernel":
                 return (lambda: 1), ()
         return kernel, (x, at)
 
-    kinds = ["1 GB", "unfenced", "arrays", "mesh", "no index", "no kernel"]
-    with concurrent.futures.ThreadPoolExecutor(1) as one:
-        sweep = mgpu_interpret.sweep(build, kinds, executor=one)
-    assert verdicts(sweep) == ["verified", "failed", "verified", "verified", "raised", "raised"]
+    kinds = ["1 GB", "unfenced", "arrays", "mesh", "no index", "no kernel", "launches itself"]
+    sweep = mgpu_interpret.sweep(build, kinds)
+    assert verdicts(sweep) == ["verified", "failed", *["verified"] * 2, *["raised"] * 2, "verified"]
     assert [result.case for result in sweep if result.ran_on_zeros] == ["mesh"]
     assert "plgpu.commit_smem()" in sweep[1].findings[0].fix
     assert "depends on argument 1" in sweep[4].error
@@ -165,9 +167,9 @@ def test_pallas_kernels():
 
 
 @newest_jax
-def test_the_example_fails_exactly_with_fewer_steps_than_stages():
-    example = ROOT / "examples/sweep_pipeline.py"
-    lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
+def test_the_example_fails_exactly_with_fewer_steps_than_stages(one_core, capsys):
+    runpy.run_path(str(ROOT / "examples/sweep_pipeline.py"), run_name="__main__")
+    lines = capsys.readouterr().out.splitlines()
     rows = [line.split() for line in lines[1 : lines.index("")]]
     assert len(rows) == 8
     for steps, stages, verdict, *_ in rows:

@@ -34,12 +34,24 @@ def _call(build: Callable[..., Any], case: Any) -> Any:
 
 
 def _split(built: Any) -> tuple[Any, Sequence[Any]]:
+    """Returns the function or the MLIR, or None if there is neither, and the arguments."""
     program, *args = built if isinstance(built, tuple) and built else (built,)
     if not callable(program) and not isinstance(program, _TEXT):
-        raise TypeError(
-            f"build must return (a function or MLIR, its arguments), found {type(program).__name__}"
-        )
+        return None, ()
     return program, args[0] if len(args) == 1 and isinstance(args[0], tuple | list) else args
+
+
+def _summarise(done: Any, on_zeros: bool = False) -> CaseResult:
+    """Takes a session, the result of `run`, or a `KernelError`."""
+    unverified, advice = getattr(done, "unverified", ()), getattr(done, "advice", None)
+    return CaseResult(
+        None,
+        done.verdict,
+        tuple(done.findings),
+        tuple(unverified),
+        None if advice is None else tuple(advice),
+        ran_on_zeros=on_zeros,
+    )
 
 
 def _is_shape(argument: Any) -> bool:
@@ -73,12 +85,9 @@ class _Checker:
         on_zeros = not self.settings["sync_only"] and any(map(_is_shape, arguments))
         given = list(map(_zeros, arguments)) if on_zeros else arguments
         try:
-            done = _api.run(mlir, *given, arch=self.arch, **self.settings)
+            return _summarise(_api.run(mlir, *given, arch=self.arch, **self.settings), on_zeros)
         except KernelError as error:
-            return CaseResult(None, error.verdict, tuple(error.findings), ran_on_zeros=on_zeros)
-        advice = None if done.advice is None else tuple(done.advice)
-        findings, unverified = tuple(done.findings), tuple(done.unverified)
-        return CaseResult(None, done.verdict, findings, unverified, advice, ran_on_zeros=on_zeros)
+            return _summarise(error, on_zeros)
 
     def run_lowered(self, function: Any, args: Sequence[Any]) -> CaseResult | None:
         """Needs no arrays. Returns None if the host code is more than `lower` can take."""
@@ -110,25 +119,36 @@ class _Checker:
             return jax.device_put(_zeros(leaf), leaf.sharding) if _is_shape(leaf) else leaf
 
         has_shapes = any(map(_is_shape, jax.tree.leaves(args)))
-        with contextlib.suppress(KernelError), self.block() as session:
-            if has_shapes and (result := self.run_lowered(function, args)):
-                return result
-            jax.block_until_ready(function(*jax.tree.map(materialise, args)))
+        try:
+            with self.block() as session:
+                if has_shapes and (result := self.run_lowered(function, args)):
+                    return result
+                jax.block_until_ready(function(*jax.tree.map(materialise, args)))
+        except KernelError as error:
+            return _summarise(error, has_shapes)
         if session.verdict is None:
             raise ValueError("the function launched no kernel")
-        advice = None if session.advice is None else tuple(session.advice)
-        findings, unverified = tuple(session.findings), tuple(session.unverified)
-        return CaseResult(
-            None, session.verdict, findings, unverified, advice, ran_on_zeros=has_shapes
-        )
+        return _summarise(session, has_shapes)
 
     def block(self) -> Any:
         return _api.interpret(self.arch, **self.settings)
 
     def check(self, build: Callable[..., Any], case: Any, uses_jax: bool) -> CaseResult:
         # Host code may ask the device for its properties.
-        with self.block() if uses_jax else contextlib.nullcontext():
-            program, args = _split(_call(build, case))
+        try:
+            with self.block() if uses_jax else contextlib.nullcontext() as session:
+                built = _call(build, case)
+        except KernelError as error:
+            return _summarise(error)
+        program, args = _split(built)
+        # `build` may launch kernels itself.
+        if session and session.verdict and (program is None or session.verdict != "verified"):
+            return _summarise(session)
+        if program is None:
+            raise TypeError(
+                "build must launch a kernel, or return (a function or MLIR, its arguments), "
+                f"found {type(built).__name__}"
+            )
         if isinstance(program, _TEXT):
             result, leaves = self.run_mlir(program, args), args
         else:

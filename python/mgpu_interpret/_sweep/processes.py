@@ -48,9 +48,11 @@ class _Child:
     def run(self, job: Job) -> CaseResult:
         try:
             self._connection.send(job)
-            if self._connection.poll(job.timeout):
-                result: CaseResult = self._connection.recv()
-            else:
+            # It sends None when the case starts.
+            result: CaseResult | None = self._connection.recv()
+            if result is None and self._connection.poll(job.timeout):
+                result = self._connection.recv()
+            if result is None:
                 result = CaseResult(None, "crashed", error=f"stopped after {job.timeout:g} seconds")
         except (EOFError, OSError):
             status = self.process.wait()
@@ -97,7 +99,9 @@ def _take(sweep: str) -> _Child:
     with _lock:
         if sweep in _ended:
             raise RuntimeError("the sweep has ended")
-        child = next((child for child in _idle if child.sweep == sweep), None)
+        # One that has died while idle must not be blamed on the next case.
+        alive = (child for child in _idle if child.process.poll() is None)
+        child = next((child for child in alive if child.sweep == sweep), None)
         if child and child.idle_timer:
             _idle.remove(child)
             child.idle_timer.cancel()

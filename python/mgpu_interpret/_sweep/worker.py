@@ -29,7 +29,7 @@ class Job:
     jax_config: dict[str, Any] | None
 
 
-def _check(job: Job) -> CaseResult:
+def _check(job: Job, connection: Connection) -> CaseResult:
     sys.path[:] = dict.fromkeys([*job.path, *sys.path])
     if job.jax_config is not None:
         import jax
@@ -39,6 +39,8 @@ def _check(job: Job) -> CaseResult:
             if own.get(name, value) != value:
                 jax.config.update(name, value)
     build, given = pickle.loads(job.build), pickle.loads(job.case)
+    # The time for imports does not count against the case.
+    connection.send(None)
     return case.check(build, given, job.arch, job.settings, "jax" in sys.modules)
 
 
@@ -59,7 +61,7 @@ def serve(descriptor: int) -> None:
     while True:
         job = jobs.get()
         try:
-            result = _check(job)
+            result = _check(job, connection)
         except BaseException as error:
             result = case.describe_exception(error)
         sys.stdout.flush()
