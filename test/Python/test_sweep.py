@@ -95,6 +95,8 @@ def test_a_case_that_hangs_is_stopped(build):
 def test_a_crash_does_not_break_a_process_pool(build):
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         sweep = mgpu_interpret.sweep(build, CRASHING, executor=pool)
+    same_size = mgpu_interpret.Sweep((sweep[0], sweep[1]))
+    assert str(same_size).splitlines()[0].split() == ["fault", "verdict"]
     assert verdicts(sweep) == ["verified", "crashed", "failed", "raised"]
 
 

@@ -107,6 +107,9 @@ class Sweep:
     def _table(self) -> Iterator[str]:
         cases = [_fields(result.case) for result in self]
         names = list(dict.fromkeys(name for case in cases for name in case))
+        # An autotuner's configuration has many fields that no case changes.
+        varied = [name for name in names if len({str(case.get(name)) for case in cases}) > 1]
+        names = varied or names
         rows = [[*names, "verdict", ""]]
         for case, result in zip(cases, self, strict=True):
             rows.append([*(case.get(name, "") for name in names), result.verdict, _remark(result)])
