@@ -331,13 +331,13 @@ void Analysis::visit(Operation *op, State &state) {
   if (awaitsOwnWork(op) && (isRemoved || losses.loosened.contains(op)))
     state.editedWaits.insert(op->getName());
 
-  // Where Mosaic GPU adds barriers. Those at an atomic update or a `cp.async`
-  // depend on its semantics and release, so only their loss counts.
+  // Where Mosaic GPU adds barriers. Of those that it may or may not add, as at
+  // an atomic update or a `cp.async`, only the loss counts.
+  Origin origin(op);
   bool isPallas = frontEnd == FrontEnd::Pallas;
-  bool isEnclosed =
-      isa<WarpsOp>(op) ||
-      (isPallas && isa<StoreOp>(op) && !getAccesses(op).empty()) ||
-      (losses.autoBarriers && isa<RedOp>(op));
+  bool isStore = isPallas && isa<StoreOp>(op) && !getAccesses(op).empty();
+  bool isEnclosed = isa<WarpsOp>(op) || (isStore && !origin.isBare) ||
+                    (losses.autoBarriers && (isStore || isa<RedOp>(op)));
   bool isPreceded =
       (isPallas && isa<SemaphoreSignalOp>(op)) ||
       (isPallas && loadsByTma(op) && !op->getParentOfType<WarpsOp>()) ||
@@ -369,14 +369,15 @@ void Analysis::visit(Operation *op, State &state) {
         stage = std::max(stage, Stage::Released);
 
   bool endsInJoin =
-      (Origin(op).joinsLanes && getRole(op) != Role::None) ||
+      (origin.joinsLanes && getRole(op) != Role::None) ||
       (isa<ClusterWaitOp>(op) &&
        (isRemoved || isa_and_nonnull<ClusterArriveOp>(op->getPrevNode())));
   if (isEnclosed)
     join(state, losses.autoBarriers);
   else if (endsInJoin)
     join(state, isRemoved);
-  else if (auto barrier = dyn_cast<BarrierSyncOp>(op))
+  else if (auto barrier = dyn_cast<BarrierSyncOp>(op);
+           barrier && !(origin.isBare && barrier.getThreads()))
     join(state, isRemoved || (losses.autoBarriers && barrier.getThreads()));
 }
 

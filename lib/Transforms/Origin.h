@@ -1,7 +1,7 @@
 //===- Origin.h - What a front end says about its ops -----------*- C++ -*-===//
 //
 // A module from Pallas has `mgpu.front_end = "pallas"` or "pallas_tpu", and the
-// ops of a call that only synchronises have a location such as
+// ops of a call that matters to advice have a location such as
 //
 //   fused<{call = "plgpu.commit_smem", editable, joins}>["kernel.py":12:5]
 //
@@ -35,6 +35,7 @@ struct Origin {
     isEditable = facts.contains("editable");
     joinsLanes = facts.contains("joins");
     isByOneLane = facts.contains("one_lane");
+    isBare = facts.contains("bare");
   }
 
   llvm::StringRef call;
@@ -43,6 +44,8 @@ struct Origin {
   /// On a GPU, the call ends in a barrier of its warpgroup.
   bool joinsLanes = false;
   bool isByOneLane = false;
+  /// Its stores may lack the barriers that Pallas puts around others.
+  bool isBare = false;
 };
 
 } // namespace mgpu

@@ -4,8 +4,11 @@ import mgpu_interpret
 import numpy as np
 from jax import lax
 from jax.experimental import pallas as pl
+from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.experimental.pallas import tpu as pltpu
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import memref
 from kernels import PAIR, TWO_WARPGROUPS, X, assert_same, kernel, like, smem
 
 
@@ -102,6 +105,22 @@ def test_a_fence_stays_for_its_barrier():
     _, advice = advise(kernel(body, np.stack([X, X]), scratch, **PAIR), X)
     fences = [item for item in advice if "remove this plgpu.commit_smem" in item.message]
     assert by_comment(fences) == {"spare": "remove"}
+
+
+def test_a_fence_stays_after_a_store_that_has_no_barriers():
+    @plgpu.inline_mgpu(arg_types=(plgpu.RefType(),))
+    def set_first(_, target):
+        memref.store(mosaic.c(7, ir.F32Type.get()), target, [mosaic.c(0, ir.IndexType.get())])
+
+    def body(x, out, tile):
+        tile[...] = x[...]
+        plgpu.commit_smem()  # spare
+        set_first(tile)
+        plgpu.commit_smem()
+        out[...] = tile[...]
+
+    _, advice = advise(kernel(body, X, [smem()]), X)
+    assert [by_comment([item]) for item in advice[:-1]] == [{"spare": "remove"}]
 
 
 def test_tpu_kernels():

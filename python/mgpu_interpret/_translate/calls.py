@@ -24,6 +24,8 @@ _NAMES = _JOINING | {
     "tcgen05_commit_arrive": "plgpu.tcgen05_commit_arrive",
     "wgmma_wait": "plgpu.wgmma_wait",
 }
+# Their stores may lack the barriers that Mosaic GPU puts around `ref[...] = x`.
+_BARE = ("inline_mgpu", "masked_swap", "multimem_store", "store")
 # The files of JAX that make such calls on a user's behalf.
 _HELPERS = ("helpers.py", "pipeline.py")
 
@@ -35,7 +37,7 @@ def describe(equation: Equation, user: Frame | None) -> str:
     """
     name = internals.primitive_name(equation.primitive)
     if name not in _NAMES:
-        return ""
+        return "{bare}" if name in _BARE else ""
     facts = [f'call = "{_NAMES[name]}"']
     frames = internals.frames_of(equation.source_info.traceback)
     in_jax = itertools.takewhile(lambda frame: frame != user, frames)
