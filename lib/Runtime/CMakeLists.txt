@@ -81,6 +81,7 @@ add_library(MGPURuntime STATIC
   Scheduler/Scheduler.cpp
   Session.cpp
   Support/Array.cpp
+  Support/Backup.cpp
   Support/Finding.cpp
   Support/FindingLog.cpp
   Support/Pool.cpp

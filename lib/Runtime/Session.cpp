@@ -22,10 +22,10 @@ MgpuiRef mgpu::rt::importArray(MgpuiContext *context, std::string name,
   Buffer &buffer =
       host.device.addBuffer(std::move(name), array.type, array.shape);
   buffer.isSkipped = buffer.isHollow = !array.data;
-  buffer.data =
-      buffer.isHollow
-          ? host.device.budget.allocate(1)
-          : host.device.steering.arguments.take(array, host.device.budget);
+  if (buffer.isHollow)
+    buffer.data = host.device.budget.allocate(1);
+  else
+    host.device.steering.arguments.lend(array, buffer, host.device.budget);
   return host.getRef(View::whole(buffer));
 }
 
@@ -35,6 +35,7 @@ MgpuiRef mgpu::rt::importUnwritten(MgpuiContext *context, std::string name,
   MgpuiRef ref = importArray(context, std::move(name), array);
   Buffer &buffer = host.worker.views.getBuffer(ref);
   buffer.startsUnwritten = true;
+  host.device.steering.arguments.noteWrite(buffer, host.device.budget);
   host.device.fillFresh(buffer);
   host.device.steering.outputs.add(View::whole(buffer));
   return ref;

@@ -3,39 +3,59 @@
 #include "Machine/Arguments.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace mgpu::rt;
 
-Bytes Arguments::take(const Array &array, Budget &budget) {
-  Entry &entry = entries[array.data.get()];
-  if (array.byteSize() > entry.bytes)
-    entry = {array.byteSize(), {}, {}};
-  if (!isRerun)
-    return array.data;
+void Arguments::makeCopy(const std::byte *data, Entry &entry, Budget &budget) {
+  entry.copy = budget.allocate(entry.bytes);
+  std::copy_n(data, entry.bytes, entry.copy.get());
+  if (entry.original)
+    entry.original->copyTo(entry.copy.get());
   // An array that is passed twice stays one array.
-  if (!entry.copy) {
-    entry.copy = budget.allocate(entry.bytes);
-    std::copy_n(entry.original.empty() ? array.data.get()
-                                       : entry.original.data(),
-                entry.bytes, entry.copy.get());
-  }
-  return entry.copy;
+  for (Buffer *borrower : std::exchange(entry.borrowers, {}))
+    if (borrower->data)
+      borrower->data = entry.copy;
 }
 
-void Arguments::noteWrite(const Buffer &buffer) {
-  // A buffer that starts unwritten is filled again in each run.
-  if (!mayRunAgain || isRerun || buffer.startsUnwritten)
+void Arguments::lend(const Array &array, Buffer &buffer, Budget &budget) {
+  Entry &entry = entries[array.data.get()];
+  if (array.byteSize() > entry.bytes) {
+    entry.bytes = array.byteSize();
+    entry.copy = nullptr;
+  }
+  buffer.data = entry.copy ? entry.copy : array.data;
+  if (!isRerun || entry.copy)
     return;
+  entry.borrowers.push_back(&buffer);
+  if (entry.isChanged)
+    makeCopy(array.data.get(), entry, budget);
+}
+
+std::shared_ptr<const Backup> Arguments::noteWrite(const Buffer &buffer,
+                                                   Budget &budget) {
   auto found = entries.find(buffer.data.get());
-  if (found != entries.end() && found->second.original.empty())
-    found->second.original.assign(found->first,
-                                  found->first + found->second.bytes);
+  if (!mayRunAgain || found == entries.end())
+    return nullptr;
+  auto &[data, entry] = *found;
+  if (isRerun) {
+    makeCopy(data, entry, budget);
+    return nullptr;
+  }
+  // Nothing depends on what an unwritten or a skipped buffer held.
+  if (std::exchange(entry.isChanged, true) || buffer.startsUnwritten ||
+      buffer.isSkipped)
+    return nullptr;
+  entry.original = std::make_shared<Backup>(data, entry.bytes, budget);
+  return entry.original;
 }
 
 void Arguments::startRerun() {
   isRerun = true;
-  for (auto &[data, entry] : entries)
+  for (auto &[data, entry] : entries) {
     entry.copy = nullptr;
+    entry.borrowers.clear();
+  }
 }
 
 bool Arguments::matchFirstRun() const {

@@ -4,7 +4,7 @@
 #define MGPU_LIB_RUNTIME_MACHINE_ARGUMENTS_H
 
 #include "Memory/Buffer.h"
-#include "Support/Pool.h"
+#include "Support/Backup.h"
 
 #include <map>
 
@@ -16,14 +16,18 @@ class Arguments {
 public:
   explicit Arguments(bool mayRunAgain) : mayRunAgain(mayRunAgain) {}
 
-  /// Returns the memory that this run uses for `array`.
-  Bytes take(const Array &array, Budget &budget);
-  /// Must precede a write to a global buffer.
-  void noteWrite(const Buffer &buffer);
+  /// Gives `buffer` the data of `array`, as it was before the first run.
+  void lend(const Array &array, Buffer &buffer, Budget &budget);
+  /// Comes before each write to a global buffer, and may change its `data`.
+  /// Returns what the buffer holds now, if it has just saved that.
+  std::shared_ptr<const Backup> noteWrite(const Buffer &buffer, Budget &budget);
 
   void startRerun();
   /// Lets the next run work on the arrays again.
-  void endReruns() { isRerun = false; }
+  void endReruns() {
+    startRerun();
+    isRerun = false;
+  }
   /// Returns whether this run has left its copies as the first left the arrays.
   bool matchFirstRun() const;
   /// Returns the bytes that a rerun copies.
@@ -32,10 +36,15 @@ public:
 private:
   struct Entry {
     int64_t bytes = 0;
-    /// Empty unless the first run may have changed it.
-    std::vector<std::byte> original;
+    /// Whether the first run has written it.
+    bool isChanged = false;
+    std::shared_ptr<const Backup> original;
+    /// What a rerun writes to. Until it does, `borrowers` use the array itself.
     Bytes copy;
+    std::vector<Buffer *> borrowers;
   };
+
+  static void makeCopy(const std::byte *data, Entry &entry, Budget &budget);
 
   const bool mayRunAgain;
   bool isRerun = false;

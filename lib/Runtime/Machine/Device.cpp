@@ -4,6 +4,7 @@
 
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
+#include "Numerics/Simd.h"
 
 #include <future>
 #include <thread>
@@ -33,7 +34,9 @@ Device::Device(const Options &options, Steering &steering)
       threads(options.threads > 0 ? options.threads : countAvailableCores()),
       budget(options.maxMemory > 0 ? options.maxMemory
                                    : getDefaultMemoryLimit()),
-      host(budget) {}
+      host(budget) {
+  honourCpuSetting();
+}
 
 Buffer &Device::addBuffer(std::string name, ElementType type, Shape shape) {
   // Other buffers are numbered by their site.

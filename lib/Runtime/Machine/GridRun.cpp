@@ -20,7 +20,8 @@ GridRun::GridRun(Device &device, const Kernel &kernel)
     : journal(device.options), device(device), kernel(kernel),
       queues(countQueues(device, kernel)) {}
 
-GridRun::Result GridRun::runQueue(Worker &worker, int64_t queue) {
+GridRun::Result GridRun::runQueue(Worker &worker, Batch &batch) {
+  const int64_t queue = batch.getNext();
   Result result{Journal(device.options)};
   int64_t next = queue;
   auto pop = [&]() -> std::optional<int64_t> {
@@ -29,7 +30,7 @@ GridRun::Result GridRun::runQueue(Worker &worker, int64_t queue) {
     return std::exchange(next, next + queues);
   };
   LaunchLink link{[&] { return firstStopped < queue; },
-                  [&] { awaitTurn(queue); }, pop, result.reductions};
+                  [&] { awaitTurn(batch); }, pop, result.reductions};
   for (std::optional<int64_t> index; result.finished && (index = pop());) {
     link.number = static_cast<ClusterNumber>(*index);
     Journal own(device.options);
@@ -49,7 +50,7 @@ GridRun::Result GridRun::runQueue(Worker &worker, int64_t queue) {
   return result;
 }
 
-void GridRun::take(Result result) {
+void GridRun::take(Result &result) {
   // A queue after a stopped one ran only by luck. It can still have raced.
   FindingLog races(device.options.severities);
   for (const GlobalShadows &shadows : result.shadows)
@@ -63,27 +64,54 @@ void GridRun::take(Result result) {
   spun = result.spun;
 }
 
-void GridRun::awaitTurn(int64_t queue) {
+void GridRun::handIn(Batch &batch) {
+  if (batch.results.empty())
+    return;
+  std::scoped_lock lock(mutex);
+  int64_t next = batch.getNext();
+  early.emplace(std::exchange(batch.first, next),
+                std::exchange(batch.results, {}));
+  while (auto due = early.extract(nextToTake)) {
+    for (Result &result : due.mapped())
+      take(result);
+    nextToTake += std::ssize(due.mapped());
+  }
+  taken.notify_all();
+}
+
+void GridRun::awaitTurn(Batch &batch) {
+  handIn(batch);
   std::unique_lock lock(mutex);
-  taken.wait(lock, [&] { return nextToTake == queue || outOfMemory; });
+  taken.wait(lock, [&] { return nextToTake == batch.first || outOfMemory; });
 }
 
 void GridRun::work(Worker &worker) try {
-  while (firstStopped == INT64_MAX) {
-    int64_t queue = nextToStart++;
-    if (queue >= queues)
+  // Taking the lock for each small cluster would cost more than running it.
+  constexpr int64_t stepsPerBatch = 20'000, mostPerBatch = 64;
+  for (int64_t size = 1; firstStopped == INT64_MAX;) {
+    Batch batch{nextToStart.fetch_add(size)};
+    int64_t end = std::min(batch.first + size, queues);
+    if (batch.first >= end)
       return;
-    Result result = runQueue(worker, queue);
-    std::unique_lock lock(mutex);
-    if (!result.finished && queue < firstStopped)
-      firstStopped = queue;
-    early.emplace(queue, std::move(result));
-    while (auto next = early.extract(nextToTake)) {
-      take(std::move(next.mapped()));
-      ++nextToTake;
+    int64_t mostSteps = 1;
+    while (batch.getNext() < end) {
+      Result result = firstStopped < batch.getNext()
+                          ? Result{Journal(device.options)}
+                          : runQueue(worker, batch);
+      mostSteps = std::max(mostSteps, result.journal.otherSteps);
+      if (!result.finished) {
+        std::scoped_lock lock(mutex);
+        firstStopped = std::min<int64_t>(firstStopped, batch.getNext());
+      }
+      batch.results.push_back(std::move(result));
     }
-    taken.notify_all();
+    handIn(batch);
+    int64_t share = (queues - end) / (int64_t{4} * device.threads);
+    size = std::max<int64_t>(
+        std::min({stepsPerBatch / mostSteps, share, 2 * size, mostPerBatch}),
+        1);
     // Results must not pile up behind one slow cluster.
+    std::unique_lock lock(mutex);
     taken.wait(lock, [&] {
       return std::ssize(early) <= int64_t{4} * device.threads || outOfMemory;
     });

@@ -43,10 +43,19 @@ private:
     bool spun = false;
   };
 
+  /// Consecutive queues that one thread has run, and not yet handed in.
+  struct Batch {
+    int64_t first;
+    std::vector<Result> results = {};
+
+    int64_t getNext() const { return first + std::ssize(results); }
+  };
+
   void work(Worker &worker);
-  Result runQueue(Worker &worker, int64_t queue);
-  void take(Result result);
-  void awaitTurn(int64_t queue);
+  Result runQueue(Worker &worker, Batch &batch);
+  void handIn(Batch &batch);
+  void take(Result &result);
+  void awaitTurn(Batch &batch);
 
   Device &device;
   const Kernel &kernel;
@@ -59,7 +68,7 @@ private:
   std::condition_variable taken;
   bool outOfMemory = false;
   int64_t nextToTake = 0;
-  std::map<int64_t, Result> early;
+  std::map<int64_t, std::vector<Result>> early;
 };
 
 } // namespace mgpu::rt

@@ -5,21 +5,22 @@
 #include "Machine/ResidentRun.h"
 #include "Machine/Tracing.h"
 
-#include <cstring>
-
 using namespace mgpu::rt;
 
 namespace {
+using Backups = std::map<const Buffer *, std::shared_ptr<const Backup>>;
+
 /// Keeps what a launch may overwrite.
 class Snapshot {
 public:
-  /// A buffer that is still wholly unwritten needs no copy.
-  Snapshot(Device &device, const std::vector<Buffer *> &buffers);
+  /// A buffer that is still wholly unwritten needs no copy, and neither does
+  /// one that is among the `known`.
+  Snapshot(Device &device, const std::vector<Buffer *> &buffers, Backups known);
   void restore() const;
 
 private:
   Device &device;
-  std::vector<std::pair<Buffer *, Bytes>> copies;
+  std::vector<std::pair<Buffer *, std::shared_ptr<const Backup>>> copies;
 };
 } // namespace
 
@@ -30,16 +31,16 @@ static int64_t countUnwrittenBytes(const Buffer &buffer) {
   return bytes;
 }
 
-Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers)
+Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers,
+                   Backups known)
     : device(device) {
   for (Buffer *buffer : buffers) {
-    Bytes copy;
     if (buffer->isSkipped)
       continue;
-    if (countUnwrittenBytes(*buffer) != buffer->byteSize()) {
-      copy = device.budget.allocate(buffer->byteSize());
-      std::memcpy(copy.get(), buffer->data.get(), buffer->byteSize());
-    }
+    std::shared_ptr<const Backup> &copy = known[buffer];
+    if (!copy && countUnwrittenBytes(*buffer) != buffer->byteSize())
+      copy = std::make_shared<Backup>(buffer->data.get(), buffer->byteSize(),
+                                      device.budget);
     copies.emplace_back(buffer, copy);
   }
 }
@@ -47,7 +48,7 @@ Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers)
 void Snapshot::restore() const {
   for (const auto &[buffer, copy] : copies) {
     if (copy)
-      std::memcpy(buffer->data.get(), copy.get(), buffer->byteSize());
+      copy->copyTo(buffer->data.get());
     else
       device.fillFresh(*buffer);
   }
@@ -102,12 +103,13 @@ static void runCommunicating(Context &host, const Kernel &kernel,
 /// Only a race between clusters could make results depend on the number of host
 /// threads, so a launch that has one is run again on a single thread.
 static void runIndependent(Context &host, const Kernel &kernel,
-                           const std::vector<Buffer *> &writable) {
+                           const std::vector<Buffer *> &writable,
+                           Backups backups) {
   Device &device = host.device;
   int64_t threads = std::min<int64_t>(device.threads, kernel.countClusters());
   std::optional<Snapshot> snapshot;
   if (kernel.countClusters() > 1)
-    snapshot.emplace(device, writable);
+    snapshot.emplace(device, writable, std::move(backups));
   auto result = std::make_unique<GridRun>(device, kernel);
   result->run(threads);
   if (result->raced && snapshot && threads > 1) {
@@ -158,17 +160,18 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
   else
     host.journal.atomics = {};
   std::vector<Buffer *> writable;
+  Backups backups;
   auto shadow = [&](Buffer *buffer) {
     if (!buffer->data || std::exchange(buffer->writable, true))
       return;
-    steering.arguments.noteWrite(*buffer);
+    backups[buffer] = steering.arguments.noteWrite(*buffer, host.device.budget);
     writable.push_back(buffer);
   };
   for (MgpuiRef ref : std::span(written, numWritten))
     shadow(&host.worker.views.getBuffer(ref));
   if (!fabric && !(flags & MgpuiLaunchCommunicates) &&
       kernel.countDevices() == 1 && !steering.chooser)
-    return runIndependent(host, kernel, writable);
+    return runIndependent(host, kernel, writable, std::move(backups));
   if (!fabric)
     fabric = std::make_shared<Fabric>();
   std::ranges::for_each(fabric->shadowed, shadow);

@@ -32,7 +32,7 @@ static Footprint noteHostAccess(Context &host, Buffer &buffer,
                                 const Footprint &bytes, Effect effect) {
   if (effect == Effect::Write) {
     ++host.hostVersion;
-    host.device.steering.arguments.noteWrite(buffer);
+    host.device.steering.arguments.noteWrite(buffer, host.device.budget);
     if (buffer.isSkipped)
       host.device.poison(buffer);
     else
@@ -191,11 +191,12 @@ void mgpu::rt::readView(Context &context, const View &view, Mover mover,
 
 void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
                          const std::byte *tile, const std::byte *mask) {
-  std::byte *memory = getMemory(context, view);
+  getMemory(context, view);
   forEachPart(view, mover, [&](const View &part, Mover writer) {
+    // In a rerun, this may move an argument's data.
     noteView(context, part, writer, Effect::Write, mask);
     if (!view.buffer->isSkipped)
-      scatter(part, memory, tile, mask);
+      scatter(part, getMemory(context, view), tile, mask);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "Numerics/Items.h"
 
 #include <array>
+#include <cstdlib>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Numerics/Simd.cpp"
@@ -217,6 +218,19 @@ HWY_EXPORT(multiplyAll);
 HWY_EXPORT(decodeAll);
 HWY_EXPORT(transposeAll);
 HWY_EXPORT(raiseAll);
+
+void honourCpuSetting() {
+  [[maybe_unused]] static const bool once = [] {
+    const char *setting = std::getenv("MGPU_CPU");
+    std::string_view cpu = setting ? setting : "";
+    // Better targets have lower bits.
+    if (cpu == "x86-64-v3")
+      hwy::DisableTargets(HWY_AVX2 - 1);
+    else if (cpu == "x86-64" || cpu == "x86-64-v2")
+      hwy::DisableTargets((HWY_SSSE3 * 2) - 1);
+    return true;
+  }();
+}
 
 void multiply(const Gemm &gemm) { HWY_DYNAMIC_DISPATCH(multiplyAll)(gemm); }
 

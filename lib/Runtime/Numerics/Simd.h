@@ -34,6 +34,10 @@ void decodeOperands(ElementType type, const std::byte *items, float *values,
 void transposeFloats(const float *source, int64_t rows, int64_t columns,
                      float *target, int64_t targetStride);
 
+/// Makes the kernels here, and those that copy, take the path of the x86-64
+/// level that `MGPU_CPU` names, if it names one. It acts on the whole process.
+void honourCpuSetting();
+
 inline constexpr int timesPerGroup = 8;
 
 /// Raises the first `count` numbers in each of an even number of groups to
