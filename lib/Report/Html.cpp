@@ -20,7 +20,8 @@ using namespace llvm;
 using namespace mgpu::report;
 
 // These keep the page small.
-static constexpr size_t slicesPerFinding = 90, slicesOfOverview = 240;
+static constexpr size_t slicesPerFinding = 56, slicesOfOverview = 160;
+static constexpr int64_t lanesPerTrack = 3;
 static constexpr size_t marksPerFinding = 16, maxExcerpts = 40;
 static constexpr size_t bytesOfWholeFiles = 200'000, bytesPerLine = 400;
 static constexpr int64_t linesOfContext = 4;
@@ -35,7 +36,7 @@ public:
 
 private:
   void want(ArrayRef<Location> locations);
-  json::Value makeExcerpt(ArrayRef<size_t> around, bool isFinding);
+  json::Value makeExcerpt(ArrayRef<size_t> around, const Finding *finding);
   json::Array makeExcerpts();
   json::Array makeSources();
 
@@ -66,23 +67,62 @@ static int64_t getDistance(const Timeline &timeline,
   return distance;
 }
 
+/// Tells whether a step of the explanation names this very slice.
+static bool isCited(const Timeline &timeline, const Timeline::Slice &slice,
+                    const Finding &finding) {
+  const Location &site = timeline.sites[slice.site];
+  return any_of(finding.explanation, [&](const Location &step) {
+    auto says = [&](StringRef words) {
+      return any_of(StringRef(" ,;:"), [&](char end) {
+        return StringRef(step.message + " ").contains(words.str() + end);
+      });
+    };
+    return site.file && step.file == site.file && step.line == site.line &&
+           says(timeline.tracks[slice.track].name) &&
+           all_of(split(slice.name, ", in "), says);
+  });
+}
+
+static bool hasFreeLane(const Timeline &timeline, const Timeline::Slice &slice,
+                        ArrayRef<size_t> chosen) {
+  auto isFullAt = [&](int64_t time) {
+    return count_if(chosen, [&](size_t index) {
+             const Timeline::Slice &other = timeline.slices[index];
+             return other.track == slice.track && other.start <= time &&
+                    time < other.end;
+           }) >= lanesPerTrack;
+  };
+  return !isFullAt(slice.start) && none_of(chosen, [&](size_t index) {
+    int64_t start = timeline.slices[index].start;
+    return slice.start < start && start < slice.end && isFullAt(start);
+  });
+}
+
 /// Takes the slices of the same blocks that are nearest in time to `around`.
-json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, bool isFinding) {
+json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, const Finding *finding) {
   StringSet<> blocks;
   for (size_t index : around)
     blocks.insert(timeline.tracks[timeline.slices[index].track].block);
   std::vector<std::pair<int64_t, size_t>> byDistance;
-  for (auto [index, slice] : enumerate(timeline.slices))
-    if (blocks.contains(timeline.tracks[slice.track].block))
-      byDistance.emplace_back(is_contained(around, index)
-                                  ? -1
-                                  : getDistance(timeline, slice, around),
-                              index);
+  SmallVector<size_t> cited;
+  for (auto [index, slice] : enumerate(timeline.slices)) {
+    if (!blocks.contains(timeline.tracks[slice.track].block))
+      continue;
+    if (finding && cited.size() < marksPerFinding &&
+        isCited(timeline, slice, *finding))
+      cited.push_back(index);
+    bool isNeeded = is_contained(around, index) || is_contained(cited, index);
+    byDistance.emplace_back(
+        isNeeded ? -1 : getDistance(timeline, slice, around), index);
+  }
   sort(byDistance);
-  size_t count = std::min(byDistance.size(),
-                          isFinding ? slicesPerFinding : slicesOfOverview);
-  SmallVector<size_t> chosen(
-      make_second_range(ArrayRef(byDistance).take_front(count)));
+  size_t count = 0, limit = finding ? slicesPerFinding : slicesOfOverview;
+  SmallVector<size_t> chosen;
+  for (; count < byDistance.size() && chosen.size() < limit; ++count) {
+    auto [distance, index] = byDistance[count];
+    if (distance < 0 || hasFreeLane(timeline, timeline.slices[index], chosen))
+      chosen.push_back(index);
+  }
   sort(chosen);
 
   json::Array slices, arrows, tracks;
@@ -103,7 +143,7 @@ json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, bool isFinding) {
                      {"name", slice.name},
                      {"file", site.file},
                      {"line", site.line},
-                     {"isMarked", isFinding && is_contained(around, index)}});
+                     {"isCited", is_contained(cited, index)}, {"isMarked", finding && is_contained(around, index)}});
   }
   for (size_t track : usedTracks)
     tracks.push_back(json::Object{{"id", track},
@@ -136,10 +176,10 @@ json::Array PageWriter::makeExcerpts() {
       marked[mark.finding].push_back(mark.slice);
   json::Array excerpts;
   size_t count = 0;
-  for (const std::vector<size_t> &slices : marked)
+  for (auto [slices, finding] : zip(marked, document.findings))
     excerpts.push_back(slices.empty() || ++count > maxExcerpts
                            ? nullptr
-                           : makeExcerpt(slices, /*isFinding=*/true));
+                           : makeExcerpt(slices, &finding));
   return excerpts;
 }
 
@@ -184,7 +224,7 @@ json::Value PageWriter::collect() {
                     {"excerpts", makeExcerpts()},
                     {"omissions", json::Array(timeline.omissions)}};
   if (timeline.marks.empty() && !timeline.slices.empty())
-    page["overview"] = makeExcerpt(size_t{0}, /*isFinding=*/false);
+    page["overview"] = makeExcerpt(size_t{0}, /*finding=*/nullptr);
   page["sources"] = makeSources();
   return page;
 }

@@ -120,9 +120,17 @@ void TraceWriter::writeSlices() {
 }
 
 /// An end of an arrow binds to the slice that is open at its time, so both lie
-/// just inside their slices, with the tail first.
+/// just inside their slices. Perfetto points an arrow at whichever starts later,
+/// and a wait often starts first, so the head gets a short slice at its end.
 void TraceWriter::writeArrows() {
+  std::vector<bool> hasHead(timeline.slices.size());
   for (auto [id, arrow] : enumerate(timeline.arrows)) {
+    if (!hasHead[arrow.to])
+      emit("X", threads[arrow.to], "passes",
+           json::Object{{"cat", "pass"},
+                        {"ts", timeline.slices[arrow.to].end - 0.375},
+                        {"dur", 0.375}});
+    hasHead[arrow.to] = true;
     auto at = [&](size_t slice, double margin) {
       return json::Object{{"cat", "signal"},
                           {"id", id + 1},
@@ -141,20 +149,19 @@ void TraceWriter::writeFindings() {
     if (finding.fix)
       args["fix"] = *finding.fix;
     auto mark = [&](Thread thread, int64_t time) {
-      // After any arrow, which must not bind to the mark.
       emit("i", thread, finding.severity + ": " + finding.formatTitle(),
            json::Object{{"cat", "finding"},
                         {"s", "t"},
-                        {"ts", time - 0.125},
+                        {"ts", time + 0.25},
                         {"args", json::Object(args)}});
     };
-    int64_t latest = 1;
+    int64_t latest = 0;
     for (Timeline::Mark marked : timeline.marks) {
       if (marked.finding != index)
         continue;
       const Timeline::Slice &slice = timeline.slices[marked.slice];
-      mark(threads[marked.slice], slice.start + 1);
-      latest = std::max(latest, slice.start + 1);
+      mark(threads[marked.slice], slice.start);
+      latest = std::max(latest, slice.start);
     }
     mark(findingsThread, latest);
   }

@@ -73,26 +73,32 @@ function sourceCard(source) {
 // Timelines
 
 const ROW = 24;
-const BREAK = 14;
+const MARGIN = 4;
+const BREAK = 4;
 const ACTIVITIES = ["wait", "arrive", "access", "copy", "mma", "fence"];
-const measure = (label) => Math.min(label.length * 6.6 + 12, 260);
+const isNotable = (slice) => slice.isMarked || slice.isCited;
+
+function measure({ label, isMarked, isCited }) {
+  const limit = isMarked ? 300 : isCited ? 150 : 260;
+  return Math.min(label.length * (isMarked ? 6.6 : 5.8) + 12, limit);
+}
 
 /** Returns the top of each track, the column of their names, and the height. */
 function layOutTracks({ tracks, slices }) {
   const tops = new Map();
   const names = html("div", "tracks");
   let height = 0;
-  const add = (kind, name, rows) => {
+  const add = (kind, name, size) => {
     const label = names.appendChild(html("div", { class: kind, title: name }, name));
-    label.style.height = `${rows * ROW}px`;
-    height += rows * ROW;
+    label.style.height = `${size}px`;
+    height += size;
   };
   for (const block of new Set(tracks.map((track) => track.block))) {
-    add("block", block, 1);
+    add("block", block, ROW);
     for (const track of tracks.filter((each) => each.block === block)) {
       tops.set(track.id, height);
       const lanes = slices.filter((slice) => slice.track === track.id).map((slice) => slice.lane);
-      add("track", track.name, Math.max(...lanes) + 1);
+      add("track", track.name, (Math.max(...lanes) + 1) * ROW + 2 * MARGIN);
     }
   }
   return { tops, names, height };
@@ -112,35 +118,37 @@ function layOutTimes(excerpt, step, getWidth) {
   return { xs, width: x + 8 };
 }
 
-/** Returns the widest layout that fits, in which marked slices keep their whole labels. */
+/** Returns the widest layout that fits, in which notable slices keep their labels. */
 function fitTimes(excerpt, room) {
   const attempt = (scale) =>
-    layOutTimes(excerpt, 2 + 4 * scale, (slice) => measure(slice.label) * (slice.isMarked ? 1 : Math.min(scale, 1)));
+    layOutTimes(excerpt, 2 + 4 * scale, (slice) => measure(slice) * (isNotable(slice) ? 1 : Math.min(scale, 1)));
   let [low, high] = [0, 16];
   for (let round = 0; round < 14; ++round) {
     const scale = (low + high) / 2;
     if (attempt(scale).width <= room) low = scale;
     else high = scale;
   }
-  return attempt(low);
+  return { ...attempt(low), width: Math.max(attempt(low).width, room - 1) };
 }
 
 function drawPlot(excerpt, { tops, height }, { xs, width }, detail) {
-  const getTop = (slice) => tops.get(slice.track) + slice.lane * ROW;
+  const getTop = (slice) => tops.get(slice.track) + MARGIN + slice.lane * ROW;
   const arrows = excerpt.arrows.map((ends) => {
     const [from, to] = ends.map((index) => excerpt.slices[index]);
     const down = getTop(to) >= getTop(from) ? 1 : -1;
     const [x1, y1] = [xs.get(from.end) - 2, getTop(from) + ROW / 2 + down * 9];
     const [x2, y2] = [xs.get(to.end) - 2, getTop(to) + ROW / 2 - down * 9];
     const curve = `M${x1} ${y1}C${x1} ${y1 + down * 14} ${x2} ${y2 - down * 14} ${x2} ${y2}`;
-    return svg("path", { class: "arrow", d: `${curve}m-3 ${-down * 4}l3 ${down * 4}l3 ${-down * 4}` });
+    const kind = isNotable(from) && isNotable(to) ? "arrow cited" : "arrow";
+    return svg("path", { class: kind, d: `${curve}m-3 ${-down * 4}l3 ${down * 4}l3 ${-down * 4}` });
   });
   const slices = excerpt.slices.map((slice, index) => {
     const box = { x: xs.get(slice.start), y: getTop(slice) + 3, height: ROW - 6 };
     box.width = xs.get(slice.end) - box.x;
+    const role = slice.isMarked ? "marked" : slice.isCited ? "cited" : "";
     const node = svg(
       "g",
-      { class: `slice ${slice.activity}${slice.isMarked ? " marked" : ""}`, tabindex: slice.isMarked ? 0 : -1 },
+      { class: `slice ${slice.activity} ${role}`, tabindex: role ? 0 : -1 },
       svg("title", {}, slice.name),
       svg("rect", { ...box, rx: 3 }),
       box.width > 30 && svg("svg", { ...box, width: box.width - 3 }, svg("text", { x: 5, y: 13 }, slice.label)),
@@ -155,31 +163,36 @@ function drawPlot(excerpt, { tops, height }, { xs, width }, detail) {
     return node;
   });
   const rules = [...tops.values()].map((y) => svg("path", { class: "rule", d: `M0 ${y}H${width}` }));
-  const breaks = excerpt.breaksBefore.map((time) =>
-    svg("path", { class: "break", d: `M${xs.get(time) - BREAK / 2} 0V${height}` }),
-  );
-  return svg("svg", { width, height }, rules, breaks, arrows, slices);
+  const times = [...xs.keys()];
+  const breaks = excerpt.breaksBefore.map((time) => {
+    const x = xs.get(times[times.indexOf(time) - 1]);
+    return svg("rect", { class: "break", x, width: xs.get(time) - x, height });
+  });
+  const inFront = arrows.filter((arrow) => arrow.classList.contains("cited"));
+  return svg("svg", { width, height }, breaks, rules, arrows, slices, inFront);
 }
 
+const shareLine = (a, b) => a.file !== null && a.file === b.file && a.line === b.line;
+
 /** A marked slice gets the number of the location that it shares a line with. */
-function timeline(excerpt, locations) {
+function timeline(excerpt, locations = []) {
   for (const slice of excerpt.slices) {
-    const numbers = locations.flatMap((at, index) =>
-      at.file !== null && at.file === slice.file && at.line === slice.line ? [index + 1] : [],
-    );
+    const numbers = locations.flatMap((at, index) => (shareLine(at, slice) ? [index + 1] : []));
     const isNumbered = slice.isMarked && locations.length > 1 && numbers.length === 1;
     slice.label = isNumbered ? `(${numbers[0]}) ${slice.name}` : slice.name;
   }
   const tracks = layOutTracks(excerpt);
   const plot = html("div", "plot");
   const wide = html("input", { type: "checkbox" });
-  const count = `${excerpt.slices.length} of the ${excerpt.total} recorded events of these blocks`;
-  const breaks = excerpt.breaksBefore.length ? " A dotted line stands for others." : "";
-  const detail = html("p", "soft detail", `${count}.${breaks} Point at one for its source.`);
+  const { length } = excerpt.slices;
+  const count = length < excerpt.total ? `${length} of the ${excerpt.total} recorded events of these blocks.` : "";
+  const breaks = excerpt.breaksBefore.length ? " Shaded stretches are cut short." : "";
+  const cited = excerpt.slices.some((slice) => slice.isCited) ? " The explanation names the outlined events." : "";
+  const detail = html("p", "soft detail", `${count}${cited}${breaks} Point at an event for its source.`);
   const draw = () => {
     if (!plot.clientWidth) return;
     const times = wide.checked
-      ? layOutTimes(excerpt, 6, (slice) => measure(slice.label))
+      ? layOutTimes(excerpt, 6, measure)
       : fitTimes(excerpt, plot.clientWidth);
     plot.replaceChildren(drawPlot(excerpt, tracks, times, detail));
     const marked = excerpt.slices.findLast((slice) => slice.isMarked);
@@ -262,8 +275,8 @@ fill(document.body, {}, [
   roots.length > 2 && contents(roots),
   roots.map(findingCard),
   report.unverified.length > 0 && listCard("passed", "Why it is not verified", report.unverified),
-  report.advice && listCard("advice", "Advice", report.advice, "Nothing can be removed or loosened."),
-  page.overview && html("section", "card", timeline(page.overview, [])),
+  report.advice && listCard("advice", "Advice", report.advice, "Found nothing to remove or loosen."),
+  page.overview && html("section", "card", timeline(page.overview)),
   [...files.values()].map(sourceCard),
   page.omissions.length > 0 &&
     html(

@@ -31,7 +31,7 @@ class Location:
     line: int | None
     column: int | None
     message: str
-    # The line itself, for a program that is in no file.
+    # The line as it was when the run ended. Its file may change, or not exist.
     _text: str = dataclasses.field(default="", compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -163,9 +163,16 @@ def count_severities(findings: Sequence[Finding]) -> str:
     return ", ".join(count_of(severities.count(each), each) for each in ("error", "warning"))
 
 
+def _parse_location(fields: dict[str, Any]) -> Location:
+    if not (file := fields["file"]):
+        return Location(**fields)
+    linecache.checkcache(file)
+    return Location(**fields, _text=linecache.getline(file, fields["line"]))
+
+
 def _parse_finding(fields: dict[str, Any]) -> Finding:
     for key in ("locations", "explanation"):
-        fields[key] = tuple(Location(**at) for at in fields.get(key, ()))
+        fields[key] = tuple(map(_parse_location, fields.get(key, ())))
     return Finding(**fields)
 
 
@@ -204,7 +211,7 @@ class Report:
             summary = summary.replace(f"--replay={replay}", f'the option replay="{replay}"')
         advice = None
         if "advice" in fields:
-            advice = tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"])
+            advice = tuple(Advice(at.pop("action"), _parse_location(at)) for at in fields["advice"])
         return Report(
             fields["verdict"],
             summary,

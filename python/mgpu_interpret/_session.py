@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mgpu_interpret import _colour, _timeline
 from mgpu_interpret._report import (
@@ -29,6 +29,10 @@ _ROOM_FOR_FINDINGS = 4 << 20
 
 # Tells whether a kernel has an operation at a place.
 type Covers = Callable[[Location], bool]
+
+
+def _list_edits(advice: Iterable[Advice]) -> set[Advice]:
+    return {item for item in advice if item.action != "keep-auto-barriers"}
 
 
 class Session:
@@ -78,13 +82,20 @@ class Session:
         """What holds for every launch of its line. None unless `advise` got any to work on."""
         if all(given is None for given in self._advice.values()):
             return None
-        items = dict.fromkeys(item for given in self._advice.values() for item in given or ())
-        return [
-            item
-            for item in items
-            if item.action == "keep-auto-barriers"
-            or all(item in given or not covers(item.location) for covers, given in self._advice)
-        ]
+        launches = [(covers, _list_edits(given)) for covers, given in self._advice]
+
+        def is_disputed(item: Advice) -> bool:
+            return any(covers(item.location) and item not in edits for covers, edits in launches)
+
+        # Reruns confirm a launch's edits only all together.
+        while disputed := next((own for _, own in launches if any(map(is_disputed, own))), None):
+            disputed.clear()
+        withdrawn = _list_edits(self._all_advice).difference(*(edits for _, edits in launches))
+        return [item for item in self._all_advice if item not in withdrawn]
+
+    @property
+    def _all_advice(self) -> list[Advice]:
+        return list(dict.fromkeys(item for given in self._advice.values() for item in given or ()))
 
     def __repr__(self) -> str:
         return f"<Session: {self.verdict}, {len(self._findings)} findings>"
@@ -139,7 +150,12 @@ class Session:
             texts = ["advice: none, since no launch is verified"]
         else:
             texts = [show_advice(item, _colour.for_stderr()) for item in advice]
-        print("\n".join(texts) or "advice: nothing can be removed or loosened", file=sys.stderr)
+            if len(advice) < len(self._all_advice):
+                texts.append(
+                    "advice: some is left out, since launches that share lines disagree; "
+                    "ask about one at a time"
+                )
+        print("\n".join(texts) or "advice: found nothing to remove or loosen", file=sys.stderr)
 
     def _summarise(self) -> Report:
         """Returns one report for all launches. With none, nothing was checked."""

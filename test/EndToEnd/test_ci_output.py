@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import CANNOT_RUN, FAILED, PASSED, ROOT, mgpu_opt
+from harness import CANNOT_RUN, FAILED, MATMUL, PASSED, ROOT, mgpu_opt
 from schemas import REPORT_SCHEMA, load_report, load_sarif
 from test_files import RACE, UNMODELLED, UNWRITTEN
 
@@ -65,6 +65,29 @@ def test_a_result_has_both_places_and_the_fix(check):
     for at, op in [(own, "mgpu.load"), (other, "mgpu.store")]:
         line = TWO_LINES.splitlines()[at["region"]["startLine"] - 1]
         assert line[at["region"]["startColumn"] - 1 :].startswith(op)
+
+
+def test_a_consequence_is_listed_in_full_and_names_its_cause(check):
+    broken = MATMUL.read_text().replace("mgpu.wgmma.wait 1", "")
+    report, run = check(broken, "--input=128x320xf16=0", "--input=320x256xf16=0")
+    assert [finding.get("cause") for finding in report["findings"]] == [None, 0]
+    root, consequence = run["results"]
+    related = [at["message"]["text"] for at in root["relatedLocations"]]
+    assert related[1:] == [step["message"] for step in report["findings"][0]["explanation"]]
+    assert (
+        consequence["relatedLocations"][-1]["physicalLocation"]
+        == root["locations"][0]["physicalLocation"]
+    )
+
+
+def test_advice_is_in_both_formats(check):
+    report, run = check(
+        CLEAN.replace("    mgpu.store", "    mgpu.barrier.sync\n    mgpu.store"), "--advise"
+    )
+    assert [(item["action"], item["line"]) for item in report["advice"]] == [("remove", 5)]
+    assert [(result["ruleId"], result["level"]) for result in run["results"]] == [
+        ("remove", "note")
+    ]
 
 
 def test_uris_are_escaped_and_relative_where_they_can_be(check, tmp_path):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from kernels import python
+from schemas import load_report, load_sarif
 
 SUITE = """
 import unittest
@@ -73,13 +74,21 @@ def test_an_error_fails_its_test_and_the_summary_shows_it(run_suite):
     assert "kernel launches: 3; verdicts of tests: 2 failed, 1 verified" in done.stdout
 
 
-def test_an_architecture_and_a_severity_under_xdist(run_suite):
-    flags = ["--mgpu=sm_100a", "--mgpu-severity=MB5=ignore,HB1=warning", "-n1", "-k", "not own"]
+def test_an_architecture_and_a_severity_under_xdist(run_suite, tmp_path):
+    (tmp_path / "known.txt").write_text("HB1=warning\n")
+    flags = ["--mgpu=sm_100a", "--mgpu-severity=MB5=ignore,MB7=error", "-n1", "-k", "not own"]
+    flags += ["--mgpu-suppressions=known.txt", "--mgpu-report=r.json", "--mgpu-report=r.sarif"]
+    flags += ["--mgpu-report=r.html"]
     done, outcomes = run_suite(*flags, "sm_suite")
     assert outcomes == dict.fromkeys(["correct", "racy", "racy_method", "blackwell"], "PASSED")
     assert "warning: data-race [HB1] in " in done.stdout
     assert "kernel launches: 3; verdicts of tests: 2 passed, 1 verified" in done.stdout
     assert "not verified: data-race [HB1] is demoted or ignored here in " in done.stdout
+    report = load_report(tmp_path / "r.json")
+    assert report["summary"].startswith("passed: 0 errors, 1 warning; 3 launches ran")
+    [result] = load_sarif(tmp_path / "r.sarif")["results"]
+    assert (result["ruleId"], result["level"], result["occurrenceCount"]) == ("HB1", "warning", 2)
+    assert "test_suite.py::test_racy: launch 0, block" in (tmp_path / "r.html").read_text()
 
 
 def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):
@@ -97,6 +106,7 @@ def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):
         (["--mgpu=sm_80"], "--mgpu: .*sm_80"),
         (["--mgpu", "--mgpu-severity=HB1"], "--mgpu-severity takes NAME=LEVEL, found 'HB1'"),
         (["--mgpu-severity=HB1=ignore"], "--mgpu-severity needs --mgpu"),
+        (["--mgpu", "--mgpu-sync-only", "--mgpu-stop-at-nan"], "stop_at_nan needs .* sync_only"),
     ],
 )
 def test_a_bad_flag_is_a_usage_error(run_suite, flags, message):

@@ -30,6 +30,23 @@
 // RUN: %{refuses} --interpret --split-input-file --report=%t | %{says}=SPLIT
 // SPLIT: error: --output and --report describe one run
 
+// RUN: %{refuses} --interpret --split-input-file --trace=%t | %{says}=SPLIT
+
+// RUN: %{refuses} --interpret --report=%t --trace=%t | %{says}=TWICE
+// TWICE: error: {{.*}} it is named for two outputs
+
+// RUN: %{refuses} --interpret --sync-only --stop-at-nan | %{says}=NAN
+// NAN: error: --stop-at-nan needs the values that --sync-only skips
+
+// RUN: %{refuses} --interpret --advise --checks=false | %{says}=ADVISE
+// ADVISE: error: --advise needs the checks
+
+// RUN: %{refuses} --interpret --log-block=0,0,0,0 | %{says}=BLOCK
+// BLOCK: error: --log-block takes one to three indices, such as 2,0,0, found '0,0,0,0'
+
+// RUN: %{refuses} --interpret --suppressions=%t.missing | %{says}=SUPPRESSIONS
+// SUPPRESSIONS: error: cannot read '{{.*}}.missing'
+
 // RUN: %{refuses} --interpret --input=4xf32=0 | %{says}=INPUTS
 // INPUTS: error: the function takes 0 arguments, but --input is given 1 time{{$}}
 

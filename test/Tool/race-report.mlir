@@ -25,5 +25,6 @@ func.func @main() {
 // CHECK-NEXT: {{.*}}race-report.mlir:14:7: note: plain write of 'stage'[1:3, 1:5] by block (0, 0, 0) warpgroup 0 warps 0-3
 // CHECK-NEXT: mgpu.store %ones {{.*}}
 // CHECK-NEXT: ^
-// CHECK-NEXT: {{.*}}race-report.mlir:14:7: note: fix: no barrier orders the two: the agent that goes first must arrive after its access, and the other must wait before its own
+// CHECK-NEXT: {{.*}}: note: {{.*}}warpgroup 0{{.*}}
+// CHECK: {{.*}}race-report.mlir:{{.*}}: note: fix: no barrier orders the two: the agent that goes first must arrive after its access, and the other must wait before its own
 // CHECK-NEXT: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0

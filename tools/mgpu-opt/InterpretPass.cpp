@@ -153,7 +153,7 @@ static void show(const Job &job, const Run &run, const EventLog &log) {
   if (job.flags.advise && !run.outcome.advice)
     errs() << "advice: none, since the verdict is not 'verified'\n";
   else if (job.flags.advise && run.outcome.advice->empty())
-    errs() << "advice: nothing can be removed or loosened\n";
+    errs() << "advice: found nothing to remove or loosen\n";
 }
 
 static Expected<rt::Verdict> runModule(mlir::ModuleOp module, const Job &job) {

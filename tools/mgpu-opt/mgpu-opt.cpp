@@ -54,6 +54,14 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
     return refuse("--output and --report describe one run, as does --trace, so "
                   "they cannot be combined with --split-input-file");
 
+  if (given.shouldVerifyDiagnostics()) {
+    // Stored tests often leave a result unwritten, and do not expect this.
+    rt::Severities defaults;
+    defaults.set(rt::getInfo(rt::Check::UnwrittenOutput).rule,
+                 rt::Severity::Ignore);
+    settings->options.severities.bind(defaults, nullptr);
+  }
+
   Job job{flags, std::move(*settings), !given.shouldVerifyDiagnostics()};
   if (!flags.reports.empty())
     job.sources[input->getBufferIdentifier().str()] = input->getBuffer();

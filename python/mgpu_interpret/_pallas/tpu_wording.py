@@ -9,6 +9,7 @@ _AGENT = re.compile(r"block \((\d+), 0, 0\)(?: warpgroup 0 warps 0-3|$)")
 # A buffer with leading dimensions for its owners, and perhaps some of its elements.
 _OWNED = re.compile(r"'([^',]*(?:, (?!by )[^',]*)*)((?:, by (?:device|core))+)'(?:\[([^\]]*)\])?")
 _PHRASES = {
+    r"^warpgroup 0 warps 0-3": "core",
     r"a signal, in scope 'system', that": "a signal that",
     r"\bplain (read|write)": r"\1",
 }

@@ -22,9 +22,15 @@ _PHRASES = {
     r"allocate it with tiling \[(\d+), (\d+)\]": r"allocate it with TilingTransform((\1, \2))",
     r"'mgpu\.fence\.proxy_alias'": "'fence.proxy.alias', by plgpu.inline_mgpu,",
     r"mgpu\.grid\.wait": "plgpu.griddepcontrol_wait",
+    r"\barith\.addf\b": "an addition",
+    r"\barith\.subf\b": "a subtraction",
+    r"\barith\.mulf\b": "a multiplication",
+    r"\barith\.divf\b": "a division",
+    r"\barith\.truncf\b": "a conversion",
     r"--sms": "interpret(sms=...)",
     # Each launch is a program of its own, and the session numbers them.
     r"\blaunch 0, ": "",
+    r"^Launch 0\b": "A launch",
     r"--max-(steps|memory)": r"interpret(max_\1=...)",
 }
 
