@@ -99,7 +99,8 @@ static bool hasFreeLane(const Timeline &timeline, const Timeline::Slice &slice,
 }
 
 /// Takes the slices of the same blocks that are nearest in time to `around`.
-json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, const Finding *finding) {
+json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around,
+                                    const Finding *finding) {
   StringSet<> blocks;
   for (size_t index : around)
     blocks.insert(timeline.tracks[timeline.slices[index].track].block);
@@ -143,7 +144,8 @@ json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around, const Finding *find
                      {"name", slice.name},
                      {"file", site.file},
                      {"line", site.line},
-                     {"isCited", is_contained(cited, index)}, {"isMarked", finding && is_contained(around, index)}});
+                     {"isCited", is_contained(cited, index)},
+                     {"isMarked", finding && is_contained(around, index)}});
   }
   for (size_t track : usedTracks)
     tracks.push_back(json::Object{{"id", track},

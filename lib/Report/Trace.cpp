@@ -120,8 +120,9 @@ void TraceWriter::writeSlices() {
 }
 
 /// An end of an arrow binds to the slice that is open at its time, so both lie
-/// just inside their slices. Perfetto points an arrow at whichever starts later,
-/// and a wait often starts first, so the head gets a short slice at its end.
+/// just inside their slices. Perfetto points an arrow at whichever starts
+/// later, and a wait often starts first, so the head gets a short slice at its
+/// end.
 void TraceWriter::writeArrows() {
   std::vector<bool> hasHead(timeline.slices.size());
   for (auto [id, arrow] : enumerate(timeline.arrows)) {

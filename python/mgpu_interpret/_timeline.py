@@ -28,7 +28,9 @@ class Timeline:
         return dataclasses.replace(self, rewordings=(*self.rewordings, reword))
 
 
-def _append(whole: dict[str, list[Any]], timeline: Timeline) -> None:
+def _append(whole: dict[str, list[Any]], timeline: Timeline, time: int) -> int:
+    """Starts `timeline` at `time`, and returns when it ends."""
+
     @functools.cache
     def reword(name: str) -> str:
         for rewording in timeline.rewordings:
@@ -37,7 +39,6 @@ def _append(whole: dict[str, list[Any]], timeline: Timeline) -> None:
 
     part = json.loads(timeline.text)
     tracks, sites, slices = (len(whole[key]) for key in ("tracks", "sites", "slices"))
-    time = max((end + _PAUSE for _, _, _, end, _, _ in whole["slices"]), default=0)
     whole["tracks"] += [
         (timeline.label + reword(block), reword(name)) for block, name in part["tracks"]
     ]
@@ -58,6 +59,7 @@ def _append(whole: dict[str, list[Any]], timeline: Timeline) -> None:
     whole["omissions"] += [
         text for text in map(reword, part["omissions"]) if text not in whole["omissions"]
     ]
+    return time + max((int(end) for _, _, _, end, _, _ in part["slices"]), default=0)
 
 
 def join(timelines: Sequence[Timeline], omissions: Sequence[str] = ()) -> str:
@@ -65,7 +67,8 @@ def join(timelines: Sequence[Timeline], omissions: Sequence[str] = ()) -> str:
     whole: dict[str, list[Any]] = {
         key: [] for key in ("tracks", "sites", "slices", "arrows", "marks", "omissions")
     }
+    time = 0
     for timeline in timelines:
-        _append(whole, timeline)
+        time = _append(whole, timeline, time) + _PAUSE
     whole["omissions"] += omissions
     return json.dumps(whole)

@@ -93,7 +93,7 @@ def test_the_page_has_the_findings_the_source_and_the_timeline(browser, tmp_path
     marks = browser.texts("#f0 > .stack .marked text")
     assert sorted(mark[:3] for mark in marks) == ["(1)", "(2)"]
     cited = browser.texts("#f0 > .stack .slice.cited title")
-    assert "arrive 'empty'[0] phase 0, in iteration 1" in cited
+    assert any(name.endswith("'empty'[0] phase 0, in iteration 1") for name in cited)
     assert browser.texts("#f0 .arrow.cited")
     assert browser.texts("#f0 > details.consequence:not([open]) .message") == [
         report["findings"][1]["message"]

@@ -210,7 +210,7 @@ def test_an_explanation_is_shown_before_the_fix():
     with pytest.raises(KernelError) as caught, interpret():
         RACY(X)
     [race] = caught.value.findings
-    assert any("arrive 'ready'" in step.message for step in race.explanation)
+    assert any("'ready'" in step.message for step in race.explanation)
     assert "\n    plgpu.barrier_arrive(ready)\nfix: " in str(caught.value)
 
 

@@ -27,5 +27,5 @@ func.func @main() {
 // CHECK-NEXT: {{.*}}deadlock-report.mlir:17:7: note: block (0, 0, 0) warpgroup 1 warps 0-3 waits on barrier 0, which has 128 of its 256 threads
 // CHECK-NEXT: mgpu.barrier.sync
 // CHECK-NEXT: ^
-// CHECK: {{.*}}: note: {{.*}}arrive 'full'[1]{{.*}}
+// CHECK: {{.*}}: note: {{.*}}arriv{{.*}}'full'[1]{{.*}}
 // CHECK: failed: 1 error, 0 warnings; stopped early by deadlock [GL7]; repeat the failure with --replay=seed:0

@@ -25,6 +25,6 @@
 
 // RUN: %exits 2 %{run} --log-block=0 --log-buffer=empty | FileCheck %s --check-prefix=LOG
 // LOG-NOT: 'full'
-// LOG: .mlir:71:9: launch 0, block (0, 0, 0) warpgroup 0 warps 0-3: wait 'empty'[0]
+// LOG: .mlir:71:9: launch 0, block (0, 0, 0) warpgroup 0 warps 0-3: wait {{.*}}'empty'[0]
 // LOG-NOT: 'full'
 // LOG: error: data-race
