@@ -107,7 +107,8 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
     own.log = nullptr;
   }
   if (options.monitor) {
-    ++options.monitor->schedules;
+    // The rerun that explains a schedule is no new one.
+    options.monitor->schedules += listener && isQuiet ? 0 : 1;
     options.monitor->launches = 0;
   }
   own.maxSteps = maxSteps;

@@ -142,3 +142,29 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// "empty" takes one arrival of two, so it no longer keeps the phases of "full"
+// apart.
+// CHECK-LABEL: error: barrier-phase [MB5]: {{.*}} on 'empty' may fall
+// CHECK: note: consequence: error: barrier-phase [MB7]: {{.*}} of 'full' can be lapped
+// CHECK: failed: 2 errors
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  mgpu.launch warpgroups(3) {
+    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
+    %warpgroup = mgpu.warpgroup_id
+    %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
+    scf.if %is_producer {
+      mgpu.mbarrier.arrive %full
+      mgpu.mbarrier.wait %empty
+      mgpu.mbarrier.arrive %full
+    } else {
+      mgpu.mbarrier.wait %full
+      mgpu.mbarrier.arrive %empty
+    }
+  }
+  return
+}

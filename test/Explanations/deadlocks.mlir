@@ -174,3 +174,27 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Nothing announces the bytes. A later copy would not help.
+// CHECK-LABEL: error: deadlock [GL7]: {{.*}} of 'silent'
+// CHECK: Arrivals announce 0 bytes there and copies bring 512, but the two must be equal
+// CHECK-NOT: cycle
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %one = arith.constant 1.0 : f32
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  mgpu.launch {
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    %silent = mgpu.mbarrier.alloc "silent" arrivals 1
+    scf.for %step = %c0 to %c2 step %c1 {
+      mgpu.tma.load %x to %s signal %silent : memref<128xf32> to !mgpu.smem<128xf32>
+      mgpu.mbarrier.wait %silent
+    }
+  }
+  return
+}

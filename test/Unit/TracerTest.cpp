@@ -211,6 +211,12 @@ TEST(Recording, MarksTheOpenWaitsOfADeadlock) {
   expectConsistentTimes(recording);
 }
 
+TEST(Recording, LeavesOutBlocksAfterTheOneThatStops) {
+  Pipeline pipeline{.blocks = 8, .steps = 200, .stuckStep = 150};
+  Recording recording = pipeline.run({.threads = 4, .records = true}).recording;
+  EXPECT_EQ(recording.tracks.back().block, "launch 0, block (0, 0, 0)");
+}
+
 TEST(Explanation, LeavesTheArgumentsAndTheScheduleCountAlone) {
   Pipeline pipeline{.badBlock = 0, .badStep = 1};
   Outcome outcome = pipeline.run({});

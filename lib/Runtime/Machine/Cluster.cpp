@@ -181,7 +181,7 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
 }
 
 bool Cluster::run() {
-  const Tracer *tracer = device.steering.tracer;
+  Tracer *tracer = device.steering.tracer;
   if (tracer && !tracer->needs(index))
     return true;
   start(0);
@@ -193,6 +193,8 @@ bool Cluster::run() {
     if (!hasSpinner() || kernel.countClusters() == 1)
       traceDeadlock(blocked);
   }
+  if (tracer && status != Finished)
+    tracer->noteStop(index);
   return status == Finished && !(tracer && tracer->isLastNeeded(index));
 }
 

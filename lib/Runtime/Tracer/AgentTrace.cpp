@@ -224,7 +224,9 @@ void AgentTrace::act(Activity activity, std::string name,
 
 void AgentTrace::intend(const ChannelRef &channel, bool isDelivery) {
   AgentTrace &blocked = whole && !isBlocked ? *whole : *this;
-  if (std::ranges::count(blocked.intents, channel, &Intent::channel) == 0)
+  if (std::ranges::none_of(blocked.intents, [&](const Intent &known) {
+        return known.channel == channel && known.isDelivery == isDelivery;
+      }))
     blocked.intents.push_back({channel, timeline.site, isDelivery});
 }
 
@@ -268,6 +270,7 @@ void AgentTrace::deliver(const ChannelRef &channel, int64_t round,
       continue;
     if (channel->signals.empty() || channel->signals.back().episode != work)
       channel->add({work, round, /*isDelivery=*/true});
+    cluster.noteArrival(work, channel);
     cluster.log(*work, channel->array,
                 nameUse("complete_tx on", *channel, round, bytes));
   }
@@ -335,20 +338,15 @@ findSources(const Channel &flag, const Episode &wait, const Viewpoint &waiter) {
   return sources;
 }
 
-/// Notes that later waits of the same agent take only later signals.
-static void passFlag(Channel &flag, const EpisodeRef &wait,
-                     const std::vector<EpisodeRef> &sources) {
+static void addPassage(Channel &channel, const EpisodeRef &wait,
+                       int64_t round) {
   constexpr size_t maxPassages = 64;
-  if (sources.empty())
-    return;
-  std::erase_if(flag.passages, [&](const Channel::Passage &passage) {
+  std::erase_if(channel.passages, [&](const Channel::Passage &passage) {
     return passage.wait->event.agent == wait->event.agent;
   });
-  if (flag.passages.size() == maxPassages)
-    flag.passages.erase(flag.passages.begin());
-  flag.passages.push_back({wait, std::ranges::find(flag.signals, sources.back(),
-                                                   &Channel::Signal::episode)
-                                     ->round});
+  if (channel.passages.size() == maxPassages)
+    channel.passages.erase(channel.passages.begin());
+  channel.passages.push_back({wait, round});
 }
 
 void AgentTrace::endWait() {
@@ -359,15 +357,22 @@ void AgentTrace::endWait() {
   std::vector<EpisodeRef> sources;
   if (channel && channel->kind == Channel::Flag) {
     sources = findSources(*channel, *episode, getViewpoint());
-    passFlag(*channel, episode, sources);
+    // The agent's later waits take only later signals.
+    if (!sources.empty())
+      addPassage(*channel, episode,
+                 std::ranges::find(channel->signals, sources.back(),
+                                   &Channel::Signal::episode)
+                     ->round);
   } else if (channel) {
+    addPassage(*channel, episode, round);
     for (const Channel::Signal &signal : channel->signals)
       if (signal.round == round &&
           (signal.isDelivery || signal.episode->event.op != episode->event.op))
         sources.push_back(signal.episode);
   }
+  size_t signals = sources.size();
   for (EpisodeRef &work : cluster.takeFinished(getViewpoint()))
-    if (std::ranges::count(sources, work) == 0)
+    if (std::ranges::count(std::span(sources).first(signals), work) == 0)
       sources.push_back(std::move(work));
   close(episode, std::move(sources));
   if (channel)

@@ -83,19 +83,57 @@ static bool lacksSameOrder(const Subject &effect, const Subject &cause) {
          effectEarlier.event.op <= causeEarlier.event.op;
 }
 
+/// Returns the barrier that would tell other agents that an op is over.
+static const Channel *getCarrier(const Watch &watch) {
+  return (watch.episode->isWork() && watch.channel ? watch.channel
+                                                   : watch.nextChannel)
+      .get();
+}
+
+static bool isNeverAwaited(const Watch &watch) {
+  return watch.episode->isWork() && !watch.episode->isOver();
+}
+
+/// One barrier's phases are kept apart by another, whose protocol is broken or
+/// whose wait is missing.
+static bool restsOnBrokenBarrier(const Subject &effect, const Subject &cause) {
+  if (effect.getKind() != Kind::BarrierPhase || !effect.isPair() ||
+      !cause.second ||
+      !shareCluster(*effect.second->episode, *cause.second->episode))
+    return false;
+  const Channel *carrier = getCarrier(*effect.first);
+  if (!carrier)
+    return false;
+  const AgentId &waiter = effect.second->side.agent;
+  if (carrier->array == cause.incident.barriers)
+    return std::ranges::any_of(carrier->passages, [&](const auto &passage) {
+      return overlap(passage.wait->event.agent, waiter);
+    });
+  return cause.getKind() == Kind::DataRace && cause.isPair() &&
+         getCarrier(*cause.first) == carrier &&
+         (cause.second->side.agent == waiter || isNeverAwaited(*cause.first));
+}
+
+/// Nothing ever waits for the work of some op.
+static bool racesWithSameWork(const Subject &effect, const Subject &cause) {
+  return effect.getKind() == Kind::DataRace && effect.isPair() &&
+         cause.getKind() == Kind::DataRace && cause.isPair() &&
+         isNeverAwaited(*effect.first) && isNeverAwaited(*cause.first) &&
+         effect.first->side.site == cause.first->side.site;
+}
+
 /// The wait that a race lacks is also missed when the block ends.
 static bool lacksSameWait(const Subject &effect, const Subject &cause) {
   if (cause.getKind() != Kind::DataRace || !cause.isPair() || !effect.second ||
       !shareCluster(*effect.second->episode, *cause.first->episode))
     return false;
   Check check = effect.incident.check;
-  auto isNeverAwaited = [&](const Watch *watch) {
-    return watch->episode->isWork() && !watch->episode->isOver() &&
-           watch->side.site == effect.incident.site;
+  auto outlives = [&](const Watch *watch) {
+    return isNeverAwaited(*watch) && watch->side.site == effect.incident.site;
   };
   if (check == Check::WorkOutlivesBlock || check == Check::StoreOutlivesBlock)
-    return isNeverAwaited(cause.first) ||
-           (isNeverAwaited(cause.second) &&
+    return outlives(cause.first) ||
+           (outlives(cause.second) &&
             cause.second->side.agent != cause.first->side.agent);
   return check == Check::UnobservedAtEnd &&
          (cause.first->nextArrival == effect.second->episode ||
@@ -133,7 +171,9 @@ std::vector<size_t> mgpu::rt::foldConsequences(const Tracer &tracer,
       return roots[cause] != effect &&
              findings[cause].severity >= findings[effect].severity &&
              (followsRepeatedWait(own, other) || lacksSameWait(own, other) ||
-              (cause < effect && lacksSameOrder(own, other)) ||
+              (cause < effect &&
+               (lacksSameOrder(own, other) || racesWithSameWork(own, other) ||
+                restsOnBrokenBarrier(own, other))) ||
               hangsOn(tracer, own, other));
     };
     if (auto cause = std::ranges::find_if(watched, isCause);

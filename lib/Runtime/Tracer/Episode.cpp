@@ -33,7 +33,10 @@ void Channel::add(Signal signal) {
 std::string Channel::describe(int64_t round) const {
   if (kind == Flag)
     return name;
-  return concat(name, kind == MBarrier ? " phase " : " round ", round);
+  if (kind == Rounds)
+    return concat(name, " round ", round);
+  size_t rank = std::min(name.find(" in rank ", name.rfind('\'')), name.size());
+  return concat(name.substr(0, rank), " phase ", round, name.substr(rank));
 }
 
 std::string mgpu::rt::nameInBlock(const AgentId &agent) {

@@ -81,9 +81,9 @@ struct Channel {
   std::deque<Signal> signals = {};
   /// The first few agents to have signalled it.
   std::vector<AgentId> signallers = {};
-  /// The last wait of each agent at each op.
+  /// The last wait of each agent. For a flag, `round` is its last signal's.
   std::vector<Passage> passages = {};
-  /// The bytes of the round `countedRound`.
+  /// The bytes of the round `countedRound`. A flag counts its signals there.
   int64_t countedRound = 0, announced = 0, delivered = 0;
 };
 

@@ -165,6 +165,9 @@ void PairExplainer::addCompletion() {
     return add(noSite, "no wait in this run covers ", name(first));
   const Event &wait = work.observer->event;
   const Event &access = second.episode->event;
+  if (finding.check == Check::RelaxedHandOver)
+    return add(wait.site, "the first wait to see ", name(first),
+               " complete: ", describe(*work.observer));
   add(wait.site, "the first wait that covers ", name(first), ": ",
       describe(*work.observer),
       overlap(wait.agent, access.agent) && wait.op > access.op

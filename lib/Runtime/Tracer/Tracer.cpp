@@ -39,6 +39,7 @@ bool Tracer::startLaunch(const LaunchShape &shape) {
   shapes.push_back(shape);
   flags.clear();
   hasIndependentClusters = false;
+  stoppedQueue = INT64_MAX;
   if (!isLastLaunch() || !maySkip)
     return true;
   for (int64_t index = 0; index < shape.queues && isFirstCluster(index);
@@ -66,6 +67,17 @@ bool Tracer::needs(int64_t index) const {
 
 bool Tracer::isLastNeeded(int64_t index) const {
   return !focus.empty() && index == focus.back();
+}
+
+void Tracer::noteStop(int64_t index) {
+  std::scoped_lock lock(mutex);
+  int64_t queues = shapes.back().queues;
+  stoppedQueue = std::min(stoppedQueue, index % queues);
+  std::erase_if(traces, [&](const auto &entry) {
+    auto [launch, device, other] = entry.first;
+    return launch == getLaunch() && other % queues > stoppedQueue &&
+           entry.second->watches.empty();
+  });
 }
 
 bool Tracer::logsCluster(int64_t index) const {
@@ -110,9 +122,10 @@ std::shared_ptr<ClusterTrace> Tracer::startCluster(int device, int64_t index,
         watches.emplace_back(incident, position, i);
     }
   }
-  bool isKept = !watches.empty() || isFirstCluster(ordinal);
 
   std::scoped_lock lock(mutex);
+  bool isInTime = isResident || index % shapes.back().queues <= stoppedQueue;
+  bool isKept = !watches.empty() || (isInTime && isFirstCluster(ordinal));
   if (std::exchange(hasIndependentClusters, !isResident) && isResident) {
     traces.erase(traces.lower_bound({launch, 0, 0}), traces.end());
     if (options.log)

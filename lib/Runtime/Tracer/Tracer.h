@@ -51,6 +51,9 @@ public:
   /// traced one can depend on it, and nothing is needed after the last.
   bool needs(int64_t index) const;
   bool isLastNeeded(int64_t index) const;
+  /// Forgets the clusters after one that has stopped the run: they ran only by
+  /// the luck of host threads.
+  void noteStop(int64_t index);
 
   /// Returns null for a cluster that is not traced. `ordinal` counts the
   /// clusters of the launch as they start. Threads may call this at once.
@@ -89,6 +92,7 @@ private:
   std::vector<int64_t> focus;
   bool hasRaceAcross = false;
   bool hasIndependentClusters = false;
+  int64_t stoppedQueue = INT64_MAX;
   /// The watched agents of a launch whose clusters communicate.
   std::vector<std::pair<AgentId, Moment>> starts;
   std::mutex mutex;

@@ -45,7 +45,7 @@ private:
   std::string describeWait(const AgentTrace &agent) const;
   void addCycle(std::span<const Edge> cycle);
   void addDeadEnd(const AgentTrace &agent, const Wait &wait);
-  void addLastSignals(const Channel &channel);
+  void addLastSignals(const Wait &wait);
 
   std::vector<const AgentTrace *> all, blocked;
   bool isOneBlock;
@@ -101,6 +101,21 @@ static bool hasArrived(const AgentId &agent, const AgentTrace::OpenWait &wait) {
   });
 }
 
+/// Returns the signal by which `agent` would bring a wait nearer to its end.
+static const AgentTrace::Intent *findHelp(const AgentTrace &agent,
+                                          const AgentTrace::OpenWait &wait) {
+  const Channel &channel = *wait.channel;
+  bool lacksBytes = channel.countedRound == wait.round &&
+                    channel.delivered < channel.announced;
+  for (const AgentTrace::Intent &intent : agent.intents) {
+    if (intent.channel != wait.channel || (intent.isDelivery && !lacksBytes))
+      continue;
+    // A second arrival, and all that follows it, is meant for a later phase.
+    return intent.isDelivery || !hasArrived(agent.id, wait) ? &intent : nullptr;
+  }
+  return nullptr;
+}
+
 std::vector<WaitGraph::Edge>
 WaitGraph::findEdges(const AgentTrace &agent) const {
   std::vector<Edge> found;
@@ -113,11 +128,8 @@ WaitGraph::findEdges(const AgentTrace &agent) const {
     if (!wait || (other != &agent && wait->channel->kind == Channel::Flag &&
                   others && others->channel == wait->channel))
       continue;
-    auto intent = std::ranges::find(other->intents, wait->channel,
-                                    &AgentTrace::Intent::channel);
-    if (intent != other->intents.end() &&
-        (intent->isDelivery || !hasArrived(other->id, *wait)))
-      found.push_back({other, &*intent});
+    if (const AgentTrace::Intent *intent = findHelp(*other, *wait))
+      found.push_back({other, intent});
   }
   // An agent's own later signal is the least likely to be the one meant.
   if (auto own = std::ranges::find(found, &agent, &Edge::to);
@@ -205,15 +217,16 @@ void WaitGraph::addDeadEnd(const AgentTrace &agent, const Wait &wait) {
         list(idle));
 }
 
-void WaitGraph::addLastSignals(const Channel &channel) {
-  if (channel.signals.empty())
+void WaitGraph::addLastSignals(const Wait &wait) {
+  const Channel &channel = *wait.channel;
+  const auto &signals = channel.signals;
+  if (signals.empty())
     add(noSite, "nothing has ever signalled ", channel.name);
-  size_t count = std::min(channel.signals.size(), maxSignals);
-  for (size_t i = channel.signals.size() - count; i < channel.signals.size();
-       ++i) {
-    const auto &[episode, round, isDelivery] = channel.signals[i];
-    add(episode->event.site,
-        i + 1 == channel.signals.size() ? "the last" : "an earlier",
+  for (size_t left = std::min(signals.size(), maxSignals); left > 0; --left) {
+    const auto &[episode, round, isDelivery] = signals[signals.size() - left];
+    if (left == maxSignals && round != wait.round)
+      continue;
+    add(episode->event.site, left == 1 ? "the last" : "an earlier",
         " signal to ", channel.name, ": ", episode->describe(),
         isDelivery && channel.kind == Channel::MBarrier
             ? concat(" for phase ", round)
@@ -223,12 +236,15 @@ void WaitGraph::addLastSignals(const Channel &channel) {
 }
 
 WaitAnalysis WaitGraph::analyze() {
-  std::vector<const Channel *> channels;
+  // One block's barrier stands for those of the same name in the others.
+  std::vector<const Wait *> waits;
   auto isNew = [&](const Wait *wait) {
-    if (!wait || std::ranges::count(channels, wait->channel.get()) > 0)
+    if (!wait || std::ranges::any_of(waits, [&](const Wait *known) {
+          return known->channel->name == wait->channel->name;
+        }))
       return false;
-    channels.push_back(wait->channel.get());
-    return channels.size() <= maxBarriers;
+    waits.push_back(wait);
+    return waits.size() <= maxBarriers;
   };
   // A wait that nobody would end is at fault, whatever else waits in circles.
   for (const AgentTrace *agent : blocked)
@@ -243,19 +259,18 @@ WaitAnalysis WaitGraph::analyze() {
     addCycle({entry + 1 == path.end() ? path.begin() : entry + 1, path.end()});
     break;
   }
-  size_t chains = 0;
   for (const AgentTrace *agent : blocked) {
     const std::vector<Edge> &own = edges.at(agent);
     if (isNew(getWait(*agent)) && path.empty() && !own.empty() &&
-        own.front().intent && ++chains <= maxBarriers)
+        own.front().intent)
       add(own.front().intent->site, name(agent->id), " waits for ",
           name(own.front().to->id), ", which would signal ",
           own.front().intent->channel->name, " here");
   }
-  for (const Channel *channel : channels | std::views::take(maxBarriers))
-    addLastSignals(*channel);
-  for (const Channel *channel : channels)
-    analysis.arrays.push_back(channel->array);
+  for (const Wait *wait : waits | std::views::take(maxBarriers))
+    addLastSignals(*wait);
+  for (const Wait *wait : waits)
+    analysis.arrays.push_back(wait->channel->array);
   return std::move(analysis);
 }
 

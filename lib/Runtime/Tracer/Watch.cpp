@@ -52,6 +52,7 @@ void Watch::notice(const EpisodeRef &candidate, const View *view,
   episode = candidate;
   link = latestLink;
   shortWait = nextArrival = nullptr;
+  channel = nextChannel = nullptr;
 }
 
 void Watch::noteWait(const EpisodeRef &wait, const ChannelRef &on,
@@ -126,12 +127,14 @@ void Watch::noteArrival(const EpisodeRef &arrival, const ChannelRef &on) {
     channel = on;
     return;
   }
-  if (!episode || nextArrival)
+  if (!episode || nextArrival || arrival->isWork())
     return;
   const Episode *knower =
       episode->isWork() ? episode->observer.get() : episode.get();
-  if (knower && overlap(arrival->event.agent, knower->event.agent))
+  if (knower && overlap(arrival->event.agent, knower->event.agent)) {
     nextArrival = arrival;
+    nextChannel = on;
+  }
 }
 
 std::vector<EpisodeRef> Watch::listEpisodes() const {

@@ -30,6 +30,7 @@ public:
   void endWait(const EpisodeRef &wait, std::span<const EpisodeRef> sources,
                const Viewpoint &waiter, std::optional<Moment> start);
   void noteGroupWait(const EpisodeRef &wait, Engine engine);
+  /// `arrival` may also be work that delivers bytes.
   void noteArrival(const EpisodeRef &arrival, const ChannelRef &on);
 
   /// Returns all that it has found.
@@ -51,6 +52,7 @@ public:
   EpisodeRef shortWait;
   /// The first arrival that could tell others that the op is over.
   EpisodeRef nextArrival;
+  ChannelRef nextChannel;
   /// For a wait: the first time that it took a phase again, and the time
   /// before.
   EpisodeRef repeat, repeated;
