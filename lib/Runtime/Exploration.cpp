@@ -323,6 +323,13 @@ Outcome Exploration::judgeAndExplain() {
     stoppedBy = Check::RunLimit;
     found.push_back({{Check::RunLimit, noSite, "the run was interrupted"}});
   }
+  // Stray and racing stores would mostly be reported twice.
+  if (failure)
+    std::erase_if(found, [&](const Finding &finding) {
+      return finding.check == Check::UnwrittenOutput &&
+             judge({finding}, std::nullopt, options.severities).verdict !=
+                 Verdict::Failed;
+    });
   if (!options.explains)
     for (Incident &incident : found)
       incident.explanation.clear();

@@ -141,3 +141,17 @@ func.func @main() -> memref<128xf32, strided<[1]>> {
   %half = memref.subview %y[0] [128] [1] : memref<256xf32> to memref<128xf32, strided<[1]>>
   return %half : memref<128xf32, strided<[1]>>
 }
+
+// -----
+
+// A stray store is the defect, and what it leaves unwritten is not told again.
+func.func @main() -> memref<128xf32> {
+  %c64 = arith.constant 64 : index
+  %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  mgpu.launch {
+    // expected-error @below {{out-of-bounds [MEM1]}}
+    mgpu.store %ones to %y[%c64] : tensor<128xf32> to memref<128xf32>
+  }
+  return %y : memref<128xf32>
+}
