@@ -1,6 +1,7 @@
 """Runs every mutant of the examples and of the kernels that JAX ships, and prints the counts.
 
-It exits with 1 if a survivor has no reason in harmless.toml, or if a reason there is stale.
+It exits with 1 if a survivor has no reason in harmless.toml, if a reason there is stale, or if a
+sync-only run has other findings.
 """
 
 import argparse

@@ -14,6 +14,8 @@ class Outcome:
     fate: str
     new_rules: tuple[str, ...]
     verdict: str
+    # Whether a sync-only run has the very same findings.
+    sync_only_agrees: bool = True
 
 
 def _defects(run, severity):
@@ -43,9 +45,19 @@ class Judge:
             self.baseline = tool.run(self.kernel)
         if self.baseline.digest is None:
             raise RuntimeError(f"{kernel.name} does not run to its end:\n{self.baseline.stderr}")
+        if not self.agrees_when_sync_only(self.baseline):
+            raise RuntimeError(f"{kernel.name} has other findings with --sync-only")
+
+    def agrees_when_sync_only(self, run, mutant=None):
+        skipping = tool.run(self.kernel, mutant, sync_only=True)
+        return skipping.report["findings"] == run.report["findings"]
 
     def judge(self, mutant):
         run = tool.run(self.kernel, mutant)
+        outcome = self._compare(run, mutant)
+        return dataclasses.replace(outcome, sync_only_agrees=self.agrees_when_sync_only(run, mutant))
+
+    def _compare(self, run, mutant):
         verdict = run.report["verdict"]
         for severity in ("error", "warning") if verdict != "incomplete" else ():
             if new := _defects(run, severity) - _defects(self.baseline, severity):

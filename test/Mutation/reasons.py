@@ -33,6 +33,8 @@ def find_reason(kernel, mutant):
 def find_problem(kernel, outcome):
     mutant = outcome.mutant
     subject = f"{kernel}: mutant {mutant.number}, `{mutant.key}`,"
+    if not outcome.sync_only_agrees:
+        return f"{subject} has other findings with --sync-only"
     if outcome.fate == "missed":
         return f"{subject} has no new finding, and lacks the kernel's results"
     if outcome.fate == "survivor" and not find_reason(kernel, mutant):

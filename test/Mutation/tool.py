@@ -68,7 +68,7 @@ def list_mutants(kernel):
     ]
 
 
-def run(kernel, mutant=None, host_threads=1):
+def run(kernel, mutant=None, host_threads=1, sync_only=False):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         outputs = [Path(folder, f"{i}.npy") for i in range(kernel.results)]
@@ -82,6 +82,7 @@ def run(kernel, mutant=None, host_threads=1):
             *(f"--input={given}" for given in kernel.inputs),
             *(f"--output={path}" for path in outputs),
             *kernel.flags,
+            *(["--sync-only"] if sync_only else []),
         )
         if done.returncode not in (0, 2, 3):
             raise RuntimeError(f"{kernel.name}, {mutant}: status {done.returncode}\n{done.stderr}")

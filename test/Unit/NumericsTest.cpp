@@ -211,6 +211,22 @@ TEST_P(Simd, TruncatesF32ToTf32) {
   EXPECT_EQ(values, std::vector<float>(items.size(), -0x1.004p3F));
 }
 
+TEST_P(Simd, RaisesTheFirstOfEachGroup) {
+  constexpr size_t groups = 6;
+  std::mt19937 random(1);
+  for (int count : {2, timesPerGroup}) {
+    std::vector<uint32_t> target((groups + 1) * timesPerGroup), source = target;
+    std::ranges::generate(target, std::ref(random));
+    std::ranges::generate(source, std::ref(random));
+    std::vector<uint32_t> expected = target;
+    for (size_t i = 0; i < groups * timesPerGroup; ++i)
+      if (static_cast<int>(i % timesPerGroup) < count)
+        expected[i] = std::max(expected[i], source[i]);
+    raiseGroups(target.data(), source.data(), groups, count);
+    ASSERT_EQ(target, expected) << count;
+  }
+}
+
 TEST_P(Simd, Transposes) {
   for (int64_t rows : {1, 7, 16, 35}) {
     for (int64_t columns : {1, 5, 32}) {

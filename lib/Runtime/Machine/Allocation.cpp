@@ -37,12 +37,11 @@ Buffer &mgpu::rt::allocateGlobal(Context &host, std::string name,
   checkShape(host, shape);
   Buffer &buffer =
       host.device.addBuffer(std::move(name), type, std::move(shape));
-  buffer.data = host.device.budget.allocate(buffer.byteSize());
+  host.device.allocateFresh(buffer);
   // A buffer's record is kept to the end, which an endless loop must pay for.
   constexpr int64_t stepsPerBuffer = 100;
   host.charge(stepsPerBuffer);
   host.chargeBytes(buffer.byteSize());
-  host.device.fillFresh(buffer);
   host.device.steering.outputs.noteWriter(buffer, host.site);
   return buffer;
 }
@@ -95,13 +94,18 @@ static Buffer &getBufferOfOp(Agent &agent, const Describe &describe) {
   return found->second;
 }
 
+static MgpuiRef getWhole(Agent &agent, Buffer &buffer) {
+  return agent.worker.views.recall(
+      agent.site, 0, {}, [&] { return agent.getRef(View::whole(buffer)); });
+}
+
 static MgpuiRef startAllocation(Agent &agent, Buffer &buffer) {
   Warpgroup &warpgroup = agent.warpgroup;
   uint32_t generation = ++warpgroup.generations[&buffer];
   warpgroup.live.emplace_back(&buffer, generation);
   if (buffer.managedArrivals)
     agent.block.mbarriers.allocateManaged(agent, buffer, generation);
-  return agent.getRef(View::whole(buffer));
+  return getWhole(agent, buffer);
 }
 
 MgpuiRef mgpui_smem_alloc(MgpuiContext *context, int64_t site, const char *name,
@@ -168,7 +172,7 @@ MgpuiRef mgpui_regs_alloc(MgpuiContext *context, int64_t site, const char *name,
   if (!matrix.isSkipped)
     std::fill_n(storage.data(), matrix.byteSize(), std::byte{0});
   agent.warpgroup.registerChecker.allocate(agent.getTimeline().now(), matrix);
-  return agent.getRef(View::whole(matrix));
+  return getWhole(agent, matrix);
 }
 
 void mgpui_scope_enter(MgpuiContext *context, int64_t site) {

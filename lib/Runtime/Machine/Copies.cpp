@@ -41,9 +41,9 @@ static void checkClippedBounds(Agent &agent, const View &global,
 
 /// Copies `box` to `target` in each block that `signal` names. The barriers
 /// also get the bytes of `dropped` more elements.
-static void copyIn(Agent &agent, const View &box, View target, Engine engine,
-                   std::optional<uint64_t> fill, const Signal &signal,
-                   int64_t dropped = 0) {
+static void copyIn(Agent &agent, const View &box, const View &target,
+                   Engine engine, std::optional<uint64_t> fill,
+                   const Signal &signal, int64_t dropped = 0) {
   std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
   Cargo cargo(agent, box, target,
               {engine, deliveries.front().barrier->checker.getCopyStamp()},
@@ -56,8 +56,14 @@ static void copyIn(Agent &agent, const View &box, View target, Engine engine,
               .isEcho = true},
              Effect::Read);
   for (auto [peer, barrier] : deliveries) {
-    target.peer = peer;
-    cargo.write(agent, target, {engine, barrier->checker.getCopyStamp()});
+    Mover writer{engine, barrier->checker.getCopyStamp()};
+    if (peer == target.peer) {
+      cargo.write(agent, target, writer);
+      continue;
+    }
+    View remote = target;
+    remote.peer = peer;
+    cargo.write(agent, remote, writer);
   }
   for (const Delivery &delivery : deliveries)
     delivery.barrier->deliver(agent,

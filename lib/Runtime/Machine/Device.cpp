@@ -72,10 +72,29 @@ void Device::fill(Buffer &buffer, uint64_t bits) const {
     other.get();
 }
 
-void Device::fillFresh(Buffer &buffer) const {
-  fill(buffer, getFreshBits(buffer.type));
+void Device::markFresh(Buffer &buffer) const {
   buffer.isPoisoned = options.fill == Fill::NaN;
   buffer.written.emplace();
+}
+
+void Device::allocateFresh(Buffer &buffer) {
+  // In a sync-only run, a large buffer is unlikely ever to be written.
+  constexpr int64_t large = 8 << 20;
+  if (options.syncOnly && buffer.byteSize() >= large)
+    buffer.data = budget.allocateRepeating(
+        buffer.byteSize(), [&](std::span<std::byte> unit) {
+          fillMemory(buffer, unit.data(), {0, std::ssize(unit)},
+                     getFreshBits(buffer.type));
+        });
+  if (buffer.data)
+    return markFresh(buffer);
+  buffer.data = budget.allocate(buffer.byteSize());
+  fillFresh(buffer);
+}
+
+void Device::fillFresh(Buffer &buffer) const {
+  fill(buffer, getFreshBits(buffer.type));
+  markFresh(buffer);
 }
 
 void Device::poison(Buffer &buffer) const {

@@ -37,6 +37,9 @@ public:
   /// Returns a buffer without data. Its address stays valid for the whole run.
   Buffer &addBuffer(std::string name, ElementType type, Shape shape);
 
+  /// Gives a global buffer memory, which is unwritten.
+  void allocateFresh(Buffer &buffer);
+
   /// Gives a global buffer the contents of unwritten memory.
   void fillFresh(Buffer &buffer) const;
 
@@ -64,6 +67,7 @@ public:
 
 private:
   void fill(Buffer &buffer, uint64_t bits) const;
+  void markFresh(Buffer &buffer) const;
 
   Monitor unwatched;
   std::deque<Buffer> buffers;

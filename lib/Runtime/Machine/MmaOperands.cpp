@@ -26,6 +26,10 @@ LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
   ElementType type = view.buffer->type;
   if (view.buffer->space == Space::Registers)
     return loadRegisters(agent, view);
+  if (view.buffer->isSkipped) {
+    noteView(agent, view, reader, Effect::Read);
+    return {};
+  }
   // Reading in the order of memory keeps the runs long.
   bool transposed = view[1].stride != 1;
   static constexpr std::array<int64_t, 2> swap = {1, 0};

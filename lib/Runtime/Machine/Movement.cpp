@@ -299,9 +299,8 @@ Pool::Lease mgpu::rt::readTile(Context &context, const View &view, Mover mover,
 /// `target` from where they lie.
 static std::optional<int64_t> findRowStride(const View &source,
                                             const View &target) {
-  if (source.buffer->space != Space::Global || source.buffer->isSkipped ||
-      source.overhangs() || !hasContiguousRows(source) ||
-      !hasContiguousRows(target))
+  if (source.buffer->space != Space::Global || source.overhangs() ||
+      !hasContiguousRows(source) || !hasContiguousRows(target))
     return std::nullopt;
   if (source.rank == 2 && target.rank == 2 && source[0].tile == 0 &&
       source[1].tile == 0 && source[1].extent == target[1].extent)
@@ -327,6 +326,11 @@ static void prefetch(const View &source, const std::byte *first) {
 
 Cargo::Cargo(Context &context, const View &source, const View &target,
              Mover reader, std::optional<uint64_t> fill) {
+  if (target.buffer->isSkipped) {
+    getMemory(context, source);
+    noteView(context, source, reader, Effect::Read);
+    return;
+  }
   std::optional<int64_t> stride = findRowStride(source, target);
   if (!stride) {
     tile = readTile(context, source, reader, fill);
@@ -335,8 +339,7 @@ Cargo::Cargo(Context &context, const View &source, const View &target,
   rows = getMemory(context, source) + source.addressOf(source.offset);
   rowStride = *stride;
   noteView(context, source, reader, Effect::Read);
-  if (!target.buffer->isSkipped)
-    prefetch(source, rows);
+  prefetch(source, rows);
 }
 
 void Cargo::write(Context &context, const View &target, Mover writer) const {
@@ -344,6 +347,5 @@ void Cargo::write(Context &context, const View &target, Mover writer) const {
     return writeView(context, target, writer, tile.data());
   std::byte *memory = getMemory(context, target);
   noteView(context, target, writer, Effect::Write);
-  if (!target.buffer->isSkipped)
-    scatterRows(target, memory, rows, rowStride);
+  scatterRows(target, memory, rows, rowStride);
 }

@@ -23,21 +23,29 @@ MgpuiRef mgpui_slice(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                      const int64_t *steps, int64_t dropped) {
   Context &context = Context::enter(opaque, site);
   Box box{starts, sizes, steps, static_cast<uint64_t>(dropped)};
-  return context.worker.views.slice(context.site, ref, box, [&] {
-    View view = context.getView(ref);
-    checkShape(context, std::span(sizes, view.rank));
-    for (int64_t step : std::span(steps, view.rank))
-      if (step <= 0)
-        context.halt(Check::NotModelled,
-                     "a slice's steps must be positive, found ", step);
-    return context.getRef(view.slice(box, context.site));
-  });
+  std::array<int64_t, size_t{3} * maxRank> numbers;
+  size_t count = 0;
+  for (int d = context.worker.views.getRank(ref); d-- > 0;)
+    for (int64_t number : {starts[d], sizes[d], steps[d]})
+      numbers[count++] = number;
+  return context.worker.views.recall(
+      context.site, ref, {numbers.data(), count}, [&] {
+        View view = context.getView(ref);
+        checkShape(context, std::span(sizes, view.rank));
+        for (int64_t step : std::span(steps, view.rank))
+          if (step <= 0)
+            context.halt(Check::NotModelled,
+                         "a slice's steps must be positive, found ", step);
+        return context.getRef(view.slice(box, context.site));
+      });
 }
 
 MgpuiRef mgpui_transpose(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                          const int64_t *permutation) {
   Context &context = Context::enter(opaque, site);
-  return context.getRef(context.getView(ref).transpose(permutation));
+  return context.worker.views.recall(context.site, ref, {}, [&] {
+    return context.getRef(context.getView(ref).transpose(permutation));
+  });
 }
 
 MgpuiRef mgpui_reshape(MgpuiContext *opaque, int64_t site, MgpuiRef ref,

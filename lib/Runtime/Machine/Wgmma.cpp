@@ -47,8 +47,12 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
        row += std::max(band, wgmmaM)) {
     std::array<int64_t, 2> starts = {row, 0};
     std::array<int64_t, 2> sizes = {std::min(band, m - row), k};
-    LoadedOperand left = loadOperand(
-        agent, a.slice({starts.data(), sizes.data()}, agent.site), reader);
+    LoadedOperand left =
+        band == m
+            ? loadOperand(agent, a, reader)
+            : loadOperand(agent,
+                          a.slice({starts.data(), sizes.data()}, agent.site),
+                          reader);
     if (acc.buffer->isSkipped)
       continue;
     runMma(agent, {.m = sizes[0],

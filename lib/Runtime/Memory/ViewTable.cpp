@@ -12,8 +12,8 @@ void ViewTable::reset(const ViewTable *host) {
   if (inherited == host && firstNumber == host->entries.size() &&
       entries.size() <= mostKept)
     return;
-  for (Slice &slice : slices)
-    slice.site = noSite;
+  for (Answer &answer : answers)
+    answer.site = noSite;
   inherited = host;
   firstNumber = host->entries.size();
   numbers.clear();

@@ -28,28 +28,25 @@ public:
   int getPeer(MgpuiRef ref) const { return getEntry(ref).peer; }
   Buffer &getBuffer(MgpuiRef ref) const { return *getEntry(ref).buffer; }
 
-  /// Returns the ref that `make` gives for a slice of `source` at `site`. The
-  /// slots of a ring come round again, so recent answers are kept.
+  /// Returns the ref that `make` gives for the op at `site`, which must depend
+  /// only on `source` and the `numbers`. The slots of a ring come round again,
+  /// so recent answers are kept.
   template <typename Make>
-  MgpuiRef slice(Site site, MgpuiRef source, const Box &box, const Make &make) {
-    int rank = getRank(source);
-    if (rank > Slice::highestRank)
+  MgpuiRef recall(Site site, MgpuiRef source, std::span<const int64_t> numbers,
+                  const Make &make) {
+    if (numbers.size() > Answer::mostNumbers)
       return make();
-    size_t hash = (source * 31) + site;
-    for (int d = 0; d < rank; ++d)
-      hash = (hash + box.starts[d]) * 0x9E3779B97F4A7C15;
-    Slice &known = slices[hash >> 56];
+    uint64_t hash = (source * 31) + site;
+    for (int64_t number : numbers)
+      hash = std::rotl(hash, 7) + number;
+    Answer &known = answers[hash * 0x9E3779B97F4A7C15 >> (64 - answerBits)];
     bool isSame = known.site == site && known.source == source;
-    for (int d = 0; d < rank && isSame; ++d)
-      isSame =
-          known.box[d] == std::array{box.starts[d], box.sizes[d], box.steps[d]};
-    if (isSame)
-      return known.result;
-    known.result = make();
-    known.site = site;
-    known.source = source;
-    for (int d = 0; d < rank; ++d)
-      known.box[d] = {box.starts[d], box.sizes[d], box.steps[d]};
+    for (size_t i = 0; i < numbers.size(); ++i)
+      isSame &= known.numbers[i] == numbers[i];
+    if (!isSame) {
+      known = {site, source, make()};
+      std::ranges::copy(numbers, known.numbers.begin());
+    }
     return known.result;
   }
 
@@ -59,13 +56,14 @@ private:
   struct Hash {
     size_t operator()(const View &view) const { return view.hash(); }
   };
-  struct Slice {
-    static constexpr int highestRank = 4;
+  struct Answer {
+    static constexpr size_t mostNumbers = 12;
 
     Site site = noSite;
-    MgpuiRef source, result;
-    std::array<std::array<int64_t, 3>, highestRank> box;
+    MgpuiRef source = 0, result = 0;
+    std::array<int64_t, mostNumbers> numbers = {};
   };
+  static constexpr int answerBits = 9;
 
   const View &getEntry(MgpuiRef ref) const {
     uint64_t number = static_cast<uint64_t>(ref) >> offsetBits;
@@ -77,7 +75,7 @@ private:
   uint64_t firstNumber = 0;
   std::unordered_map<View, uint64_t, Hash> numbers;
   std::vector<const View *> entries;
-  std::vector<Slice> slices = std::vector<Slice>(256);
+  std::vector<Answer> answers = std::vector<Answer>(1 << answerBits);
 };
 
 } // namespace mgpu::rt

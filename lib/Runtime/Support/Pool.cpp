@@ -5,17 +5,64 @@
 #include <algorithm>
 #include <bit>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 using namespace mgpu::rt;
 
-Bytes Budget::allocate(int64_t size) {
+Bytes Budget::charge(int64_t size, const std::function<Bytes()> &make) {
   bool fits = left->fetch_sub(size) >= size;
-  Bytes bytes = fits ? allocateBytes(size) : nullptr;
+  Bytes bytes = fits ? make() : nullptr;
   if (!bytes) {
     *left += size;
-    throw OutOfMemory(size);
+    return nullptr;
   }
   return {bytes.get(),
           [bytes, size, left = left](std::byte *) { *left += size; }};
+}
+
+Bytes Budget::allocate(int64_t size) {
+  Bytes bytes = charge(size, [&] { return allocateBytes(size); });
+  if (!bytes)
+    throw OutOfMemory(size);
+  return bytes;
+}
+
+/// Maps `unit` again and again, copy on write.
+static Bytes mapRepeats(int64_t size, std::span<const std::byte> unit) {
+#ifdef MFD_CLOEXEC
+  constexpr int access = PROT_READ | PROT_WRITE;
+  auto length = std::ssize(unit);
+  size = (size + length - 1) / length * length;
+  void *start =
+      mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
+    return nullptr;
+  Bytes bytes(static_cast<std::byte *>(start),
+              [size](std::byte *first) { munmap(first, size); });
+  int file = memfd_create("mgpu", MFD_CLOEXEC);
+  bool isMapped = file >= 0 && write(file, unit.data(), length) == length;
+  for (int64_t done = 0; done < size && isMapped; done += length)
+    isMapped = mmap(bytes.get() + done, length, access, MAP_PRIVATE | MAP_FIXED,
+                    file, 0) != MAP_FAILED;
+  if (file >= 0)
+    close(file);
+  if (isMapped)
+    return bytes;
+#endif
+  return nullptr;
+}
+
+Bytes Budget::allocateRepeating(
+    int64_t size, const std::function<void(std::span<std::byte>)> &fillUnit) {
+  // A process may have only some ten thousand mappings.
+  constexpr int64_t smallestUnit = 256 << 10, mostRepeats = 512;
+  return charge(size, [&] {
+    std::vector<std::byte> unit(
+        std::bit_ceil<uint64_t>(std::max(size / mostRepeats, smallestUnit)));
+    fillUnit(unit);
+    return mapRepeats(size, unit);
+  });
 }
 
 std::byte *Pool::take(int64_t size) {

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <new>
 
 namespace mgpu::rt {
@@ -26,9 +27,19 @@ public:
   /// The bytes count until their last owner dies, which may be after `this`.
   Bytes allocate(int64_t size);
 
+  /// Like `allocate`, but the bytes start as repeats of those that `fillUnit`
+  /// writes, and take no memory until they change. Returns null if the host
+  /// cannot do that.
+  Bytes
+  allocateRepeating(int64_t size,
+                    const std::function<void(std::span<std::byte>)> &fillUnit);
+
   int64_t getLimit() const { return limit; }
 
 private:
+  /// Counts the bytes that `make` returns.
+  Bytes charge(int64_t size, const std::function<Bytes()> &make);
+
   int64_t limit;
   std::shared_ptr<std::atomic<int64_t>> left;
 };
