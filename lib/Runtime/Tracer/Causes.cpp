@@ -47,9 +47,9 @@ static bool followsRepeatedWait(const Subject &effect, const Subject &cause) {
                                });
   };
   // One that repeats a phase of its own has a defect of its own.
-  return !(effect.incident.check == Check::LappedWait &&
-           effect.first->repeat) &&
-         (isAhead(early, late) || isAhead(late, early));
+  if (effect.incident.check == Check::LappedWait && effect.first->repeat)
+    return false;
+  return isAhead(early, late) || isAhead(late, early);
 }
 
 /// Whatever makes the later op of `cause` follow its earlier one does the same

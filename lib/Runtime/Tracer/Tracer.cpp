@@ -134,7 +134,7 @@ std::shared_ptr<ClusterTrace> Tracer::startCluster(int device, int64_t index,
                                  "that another may write"));
   }
   // Any cluster that communicates can be the one whose signal is missing.
-  if (!isKept && !logsCluster(index) && !(isResident && !incidents.empty()))
+  if (!isKept && !logsCluster(index) && (!isResident || incidents.empty()))
     return nullptr;
   auto trace = std::make_shared<ClusterTrace>(*this, launch, number, isResident,
                                               isKept && options.records,
