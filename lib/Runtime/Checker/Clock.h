@@ -15,6 +15,11 @@ public:
   }
   void raise(const Stamp &stamp, Order order) { own.raise(stamp, order); }
 
+  void clear() {
+    own.clear();
+    history = {};
+  }
+
   template <typename Choose>
   void promote(Order from, const Choose &choose) {
     own.promote(from, choose);

@@ -17,6 +17,13 @@ void ClusterClock::makeRoom(uint32_t minimumWidth) {
   entries = std::move(own);
 }
 
+void ClusterClock::clear() {
+  if (entries.use_count() == 1)
+    std::fill_n(entries.get(), used, Entry());
+  else
+    *this = {};
+}
+
 bool ClusterClock::isWithin(const ClusterClock &other) const {
   if (entries == other.entries)
     return true;

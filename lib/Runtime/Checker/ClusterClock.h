@@ -81,6 +81,9 @@ public:
       mine[component][choose(component)] = mine[component][from];
   }
 
+  /// Forgets everything, but keeps storage that it does not share.
+  void clear();
+
   bool isWithin(const ClusterClock &other) const;
 
   size_t width() const { return used; }

@@ -237,6 +237,15 @@ void PhaseChecker::reportHastyArrival() {
   });
 }
 
+void PhaseChecker::Phase::clear() {
+  clock.clear();
+  for (std::vector<Event> *events : {&arrivals, &waits, &mayBeLast})
+    events->clear();
+  announcements.clear();
+  copy = peerRelease = hastyArrival = std::nullopt;
+  coveredBytes = copiedBytes = 0;
+}
+
 void PhaseChecker::complete() {
   if (!open().arrivals.empty()) {
     checkAnnouncements();
@@ -247,7 +256,7 @@ void PhaseChecker::complete() {
   open().clock.raise(getStamp(current), Executed);
   open().clock.raise(getStamp(current), Visible);
   ++current;
-  open() = {};
+  open().clear();
 }
 
 void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,

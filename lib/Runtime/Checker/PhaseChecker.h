@@ -121,6 +121,9 @@ private:
     /// Arrivals that must not complete the phase, and that nothing else of the
     /// phase is yet sure to follow.
     std::vector<Event> mayBeLast;
+
+    /// Keeps its memory, for the phase after the next.
+    void clear();
   };
 
   /// Only the current phase and the two before it are kept.

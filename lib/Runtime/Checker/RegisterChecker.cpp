@@ -59,7 +59,10 @@ bool RegisterChecker::checkFenced(const Event &wgmma, const Buffer &matrix,
 }
 
 void RegisterChecker::allocate(const Event &event, const Buffer &matrix) {
-  matrices.erase(&matrix);
+  for (Share &share : matrices[&matrix]) {
+    share.asA = share.asAccumulator = std::nullopt;
+    share.chains.clear();
+  }
   access(event, matrix);
 }
 
@@ -71,9 +74,10 @@ void RegisterChecker::fence(const AgentId &agent) {
 // In each loop below, `fine` keeps the other warps from repeating a finding.
 
 void RegisterChecker::access(const Event &event, const Buffer &matrix) {
+  auto &shares = matrices[&matrix];
   bool fine = true;
   for (int w = event.agent.firstWarp(); w < event.agent.endWarp(); ++w) {
-    Share &share = matrices[&matrix][w];
+    Share &share = shares[w];
     fine = fine && checkFinished(event, matrix, w, share.asAccumulator) &&
            checkFinished(event, matrix, w, share.asA);
     share.plain = {event, fences[w]};
@@ -81,9 +85,10 @@ void RegisterChecker::access(const Event &event, const Buffer &matrix) {
 }
 
 void RegisterChecker::useAsA(const Event &wgmma, const Buffer &matrix) {
+  auto &shares = matrices[&matrix];
   bool fine = true;
   for (int w = wgmma.agent.firstWarp(); w < wgmma.agent.endWarp(); ++w) {
-    Share &share = matrices[&matrix][w];
+    Share &share = shares[w];
     fine = fine && checkFinished(wgmma, matrix, w, share.asAccumulator) &&
            checkFenced(wgmma, matrix, w, share.plain) &&
            checkFenced(wgmma, matrix, w, share.asAccumulator);
@@ -95,9 +100,10 @@ void RegisterChecker::useAsAccumulator(const Event &wgmma, const View &acc,
                                        int64_t instructionK) {
   const Buffer &matrix = *acc.buffer;
   RegisterBox box(acc);
+  auto &shares = matrices[&matrix];
   bool fine = true;
   for (int w = wgmma.agent.firstWarp(); w < wgmma.agent.endWarp(); ++w) {
-    Share &share = matrices[&matrix][w];
+    Share &share = shares[w];
     fine = fine && checkFinished(wgmma, matrix, w, share.asA) &&
            checkFenced(wgmma, matrix, w, share.plain);
     for (const Chain &chain : share.chains) {

@@ -115,8 +115,8 @@ struct Warpgroup {
   LiveAllocations live;
   /// How many allocations were live at the start of each open scope.
   std::vector<size_t> scopes;
-  /// How often it has run each allocating op.
-  std::unordered_map<const Buffer *, uint32_t> generations;
+  /// How often it has run each allocating op, by `Buffer::ordinal`.
+  std::vector<uint32_t> generations;
 
   /// Set by setmaxnreg, and cleared when the four warps next synchronise.
   bool budgetJustChanged = false;

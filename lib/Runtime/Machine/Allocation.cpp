@@ -8,11 +8,6 @@
 
 using namespace mgpu::rt;
 
-uint32_t mgpu::rt::getGeneration(const Warpgroup &warpgroup,
-                                 const Buffer &buffer) {
-  return warpgroup.generations.at(&buffer);
-}
-
 void mgpu::rt::endAllocations(Warpgroup &warpgroup, size_t kept) {
   for (; warpgroup.live.size() > kept; warpgroup.live.pop_back()) {
     auto [buffer, generation] = warpgroup.live.back();
@@ -89,8 +84,10 @@ template <typename Describe>
 static Buffer &getBufferOfOp(Agent &agent, const Describe &describe) {
   auto &allocations = agent.worker.allocations;
   auto found = allocations.find(agent.site);
-  if (found == allocations.end())
+  if (found == allocations.end()) {
     found = allocations.emplace(agent.site, describe()).first;
+    found->second.ordinal = allocations.size() - 1;
+  }
   return found->second;
 }
 
@@ -101,7 +98,9 @@ static MgpuiRef getWhole(Agent &agent, Buffer &buffer) {
 
 static MgpuiRef startAllocation(Agent &agent, Buffer &buffer) {
   Warpgroup &warpgroup = agent.warpgroup;
-  uint32_t generation = ++warpgroup.generations[&buffer];
+  if (warpgroup.generations.size() <= buffer.ordinal)
+    warpgroup.generations.resize(agent.worker.allocations.size());
+  uint32_t generation = ++warpgroup.generations[buffer.ordinal];
   warpgroup.live.emplace_back(&buffer, generation);
   if (buffer.managedArrivals)
     agent.block.mbarriers.allocateManaged(agent, buffer, generation);

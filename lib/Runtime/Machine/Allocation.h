@@ -9,7 +9,10 @@ namespace mgpu::rt {
 
 /// Returns which run of its op made the shared allocation that `warpgroup`
 /// reaches through `buffer`.
-uint32_t getGeneration(const Warpgroup &warpgroup, const Buffer &buffer);
+inline uint32_t getGeneration(const Warpgroup &warpgroup,
+                              const Buffer &buffer) {
+  return warpgroup.generations[buffer.ordinal];
+}
 
 /// Ends all but the oldest `kept` live allocations.
 void endAllocations(Warpgroup &warpgroup, size_t kept);

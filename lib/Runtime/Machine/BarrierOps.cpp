@@ -40,26 +40,30 @@ MBarrier &mgpu::rt::useBarrier(Agent &agent, const Signal &signal, int peer,
   return barrier;
 }
 
-std::vector<int> mgpu::rt::getRecipients(Agent &agent, const Signal &signal,
-                                         int single) {
-  if (!(signal.flags & MgpuiSignalMulticast))
-    return {single};
+static_assert(PerBlock<int>::capacity >= Cluster::maxBlocks);
+
+PerBlock<int> mgpu::rt::getRecipients(Agent &agent, const Signal &signal,
+                                      int single) {
+  PerBlock<int> peers;
+  if (!(signal.flags & MgpuiSignalMulticast)) {
+    peers.add(single);
+    return peers;
+  }
   int64_t blocks = std::ssize(agent.cluster.blocks);
   if (signal.mask <= 0 || signal.mask >> blocks != 0)
     agent.halt(
         Check::MulticastMask, "a multicast mask picks from the cluster's ",
         plural(blocks, "block"), ", but ", agent.id, " gives ", signal.mask);
-  std::vector<int> peers;
   for (int64_t rank = 0; rank < blocks; ++rank)
     if (signal.mask >> rank & 1)
-      peers.push_back(agent.toPeer(rank));
+      peers.add(agent.toPeer(rank));
   std::ranges::sort(peers);
   return peers;
 }
 
-std::vector<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
-                                              const Signal &signal,
-                                              Check ifElsewhere) {
+PerBlock<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
+                                           const Signal &signal,
+                                           Check ifElsewhere) {
   bool isPaired = signal.flags & MgpuiSignalPaired;
   bool isMulticast = signal.flags & MgpuiSignalMulticast;
   if (isPaired)
@@ -72,7 +76,7 @@ std::vector<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
                isPaired ? "pair" : "block", ", but ", agent.id,
                " signals rank ", barrierRank, " for a write to rank ",
                targetRank);
-  std::vector<Delivery> deliveries;
+  PerBlock<Delivery> deliveries;
   for (int peer : getRecipients(agent, signal, target.peer)) {
     int rank = agent.getOwner(peer).rank;
     int signalled = isPaired ? (rank & ~1) | (barrierRank & 1) : rank;
@@ -81,7 +85,7 @@ std::vector<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
     // Otherwise the write to the same block stands for the signal.
     if (barrierPeer != peer)
       useBarrier(agent, signal, barrierPeer, barrier.checker.getCopyStamp());
-    deliveries.push_back({peer, &barrier});
+    deliveries.add({peer, &barrier});
   }
   return deliveries;
 }

@@ -7,6 +7,24 @@
 
 namespace mgpu::rt {
 
+/// A list with at most one item for each block of a cluster. Every copy makes
+/// one, so it does not allocate.
+template <typename Item>
+class PerBlock {
+public:
+  static constexpr size_t capacity = 32;
+
+  void add(const Item &item) { items[count++] = item; }
+  size_t size() const { return count; }
+  Item *begin() { return items.data(); }
+  Item *end() { return items.data() + count; }
+  const Item &operator[](size_t index) const { return items[index]; }
+
+private:
+  std::array<Item, capacity> items;
+  size_t count = 0;
+};
+
 /// How asynchronous work says that it is done.
 struct Signal {
   MgpuiRef barriers;
@@ -23,7 +41,7 @@ MBarrier &useBarrier(Agent &agent, const Signal &signal, int peer,
 
 /// Returns the `peer` of each block in the mask of a multicast, the agent's own
 /// first. Without a multicast it is `single` alone.
-std::vector<int> getRecipients(Agent &agent, const Signal &signal, int single);
+PerBlock<int> getRecipients(Agent &agent, const Signal &signal, int single);
 
 struct Delivery {
   int peer;
@@ -32,9 +50,9 @@ struct Delivery {
 
 /// Returns where a copy to `target` writes, and which barrier gets the bytes of
 /// each (TMA12, TMA13).
-std::vector<Delivery>
-getDeliveries(Agent &agent, const View &target, const Signal &signal,
-              Check ifElsewhere = Check::BarrierElsewhere);
+PerBlock<Delivery> getDeliveries(Agent &agent, const View &target,
+                                 const Signal &signal,
+                                 Check ifElsewhere = Check::BarrierElsewhere);
 
 } // namespace mgpu::rt
 

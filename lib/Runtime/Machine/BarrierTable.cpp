@@ -56,13 +56,15 @@ MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
   }
   // A peer may come before this block has entered the scope, or after it left.
   std::pair key(array.number, getGeneration(agent.warpgroup, array));
-  if (block.hasExited() ||
-      (!scopes.contains(key) && key.second <= ended[array.number]))
+  auto scope = scopes.find(key);
+  if ((&block != &agent.block && block.hasExited()) ||
+      (scope == scopes.end() && key.second <= ended[array.number]))
     agent.halt(Check::PeerLifetime, agent.id, " signals ",
                nameSlot(array, slot), ", whose ",
                block.hasExited() ? "block may have exited"
                                  : "scope may have ended");
-  std::shared_ptr<MBarrier> &barrier = scopes[key].barriers[slot];
+  std::shared_ptr<MBarrier> &barrier =
+      (scope == scopes.end() ? scopes[key] : scope->second).barriers[slot];
   if (!barrier)
     barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
                                          *array.managedArrivals, true);

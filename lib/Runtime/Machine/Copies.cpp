@@ -44,10 +44,9 @@ static void checkClippedBounds(Agent &agent, const View &global,
 static void copyIn(Agent &agent, const View &box, const View &target,
                    Engine engine, std::optional<uint64_t> fill,
                    const Signal &signal, int64_t dropped = 0) {
-  std::vector<Delivery> deliveries = getDeliveries(agent, target, signal);
+  PerBlock<Delivery> deliveries = getDeliveries(agent, target, signal);
   Cargo cargo(agent, box, target,
-              {engine, deliveries.front().barrier->checker.getCopyStamp()},
-              fill);
+              {engine, deliveries[0].barrier->checker.getCopyStamp()}, fill);
   // The source is read once, so each target's completion shows that it is over.
   for (size_t i = 1; i < deliveries.size() && box.buffer->writable; ++i)
     noteView(agent, box,
@@ -350,8 +349,7 @@ static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
       break;
     }
   MBarrier &barrier =
-      *getDeliveries(agent, target, signal, Check::AsyncStoreBarrier)
-           .front()
+      *getDeliveries(agent, target, signal, Check::AsyncStoreBarrier)[0]
            .barrier;
   Mover writer{Engine::AsyncStore, barrier.checker.getCopyStamp()};
   const auto *items = static_cast<const std::byte *>(tile);

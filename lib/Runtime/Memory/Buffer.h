@@ -44,6 +44,8 @@ struct Buffer {
   /// layout, so their views are row-major, and `getReplicas` finds the cells.
   std::optional<int64_t> splitScalesColumn = {};
 
+  /// For shared memory: counts the buffers that its host thread made before.
+  size_t ordinal = 0;
   /// Whether its values are neither stored nor read.
   bool isSkipped = false;
 
