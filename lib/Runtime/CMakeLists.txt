@@ -52,6 +52,7 @@ add_library(MGPURuntime STATIC
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
   Machine/Outputs.cpp
+  Machine/OperandCache.cpp
   Machine/PlainAccesses.cpp
   Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp

@@ -8,6 +8,7 @@
 #include "Machine/BarrierTable.h"
 #include "Machine/LaunchControl.h"
 #include "Machine/NamedBarrier.h"
+#include "Machine/OperandCache.h"
 #include "Machine/RegisterPool.h"
 #include "Machine/TensorMemory.h"
 
@@ -43,6 +44,7 @@ public:
   VisitChecker visits;
   /// Those in its shared memory.
   FlagTable flags;
+  OperandCache operands;
   std::deque<Warpgroup> warpgroups;
 
 private:

@@ -2,6 +2,7 @@
 
 #include "Machine/MmaOperands.h"
 
+#include "Machine/Block.h"
 #include "Machine/FiniteValues.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
@@ -21,21 +22,42 @@ static LoadedOperand loadRegisters(Agent &agent, const View &view) {
   return {{type, tile.data(), false}, std::move(tile)};
 }
 
-LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
-                                    Mover reader) {
+/// Reading in the order of memory keeps the runs long.
+static LoadedOperand fetchOperand(Agent &agent, const View &view,
+                                  const Footprint &unwritten) {
   ElementType type = view.buffer->type;
-  if (view.buffer->space == Space::Registers)
-    return loadRegisters(agent, view);
-  if (view.buffer->isSkipped) {
-    noteView(agent, view, reader, Effect::Read);
-    return {};
-  }
-  // Reading in the order of memory keeps the runs long.
   bool transposed = view[1].stride != 1;
   static constexpr std::array<int64_t, 2> swap = {1, 0};
-  Pool::Lease tile =
-      readTile(agent, transposed ? view.transpose(swap.data()) : view, reader);
+  Pool::Lease tile = agent.leaseTile(view);
+  if (view.overhangs())
+    fillItems(view.element(), tile.data(), view.size(),
+              agent.device.getFreshBits(type));
+  fetch(agent, transposed ? view.transpose(swap.data()) : view, unwritten,
+        tile.data());
   return {{type, tile.data(), transposed}, std::move(tile)};
+}
+
+LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
+                                    Mover reader, bool isPlain) {
+  if (view.buffer->space == Space::Registers)
+    return loadRegisters(agent, view);
+  Footprint unwritten = noteView(agent, view, reader, Effect::Read);
+  if (view.buffer->isSkipped)
+    return {};
+  if (!isPlain || view.buffer->space != Space::Shared || !unwritten.empty() ||
+      agent.device.options.stopsAtNaN)
+    return fetchOperand(agent, view, unwritten);
+
+  OperandCache &cache = agent.getOwner(view.peer).operands;
+  OperandCache::Floats floats = cache.find(view);
+  if (!floats) {
+    floats = std::make_shared<Pool::Lease>(
+        unpack(fetchOperand(agent, view, {}).matrix, view[0].extent,
+               view[1].extent, agent.worker.pool));
+    cache.add(view, agent.worker.footprints.get(view), floats);
+  }
+  return {
+      {.type = view.buffer->type, .unpacked = floats->as<float>()}, {}, floats};
 }
 
 static int findNotFinite(const MmaOperand &operand, int64_t count) {

@@ -5,6 +5,7 @@
 
 #include "Machine/Agent.h"
 #include "Machine/Movement.h"
+#include "Machine/OperandCache.h"
 #include "Numerics/Mma.h"
 
 namespace mgpu::rt {
@@ -12,9 +13,12 @@ namespace mgpu::rt {
 struct LoadedOperand {
   MmaOperand matrix;
   Pool::Lease storage;
+  OperandCache::Floats shared = {};
 };
 
-LoadedOperand loadOperand(Agent &agent, const View &view, Mover reader);
+/// `isPlain` says that the MMA has neither scales nor metadata.
+LoadedOperand loadOperand(Agent &agent, const View &view, Mover reader,
+                          bool isPlain = true);
 
 /// Computes a product, and looks for NaNs in it if the run asks for that.
 void runMma(Agent &agent, const Mma &mma);

@@ -89,6 +89,8 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
       flags->erase(bytes);
   if (buffer.space == Space::Registers)
     agent.requireWarpgroup();
+  else if (buffer.space == Space::Shared && effect != Effect::Read)
+    agent.getOwner(peer).operands.noteWrite(bytes);
   if (!agent.device.options.checks)
     return {};
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
@@ -166,9 +168,16 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
 
 void mgpu::rt::readView(Context &context, const View &view, Mover mover,
                         std::byte *tile, const std::byte *mask) {
+  getMemory(context, view);
+  fetch(context, view, noteView(context, view, mover, Effect::Read, mask), tile,
+        mask);
+}
+
+void mgpu::rt::fetch(Context &context, const View &view,
+                     const Footprint &unwritten, std::byte *tile,
+                     const std::byte *mask) {
   const Buffer &buffer = *view.buffer;
   const std::byte *memory = getMemory(context, view);
-  Footprint unwritten = noteView(context, view, mover, Effect::Read, mask);
   if (buffer.isSkipped)
     return;
   if (unwritten.empty() || buffer.space != Space::Shared) {

@@ -73,6 +73,10 @@ Footprint noteView(Context &context, const View &view, Mover mover,
 
 void readView(Context &context, const View &view, Mover mover, std::byte *tile,
               const std::byte *mask = nullptr);
+/// The part of `readView` that follows `noteView`, which has returned
+/// `unwritten`.
+void fetch(Context &context, const View &view, const Footprint &unwritten,
+           std::byte *tile, const std::byte *mask = nullptr);
 void writeView(Context &context, const View &view, Mover mover,
                const std::byte *tile, const std::byte *mask = nullptr);
 void reduceView(Agent &agent, const View &view, Mover mover,

@@ -62,6 +62,10 @@ static void deinterleave(std::byte *nibbles, int64_t rows, int64_t columns) {
                   nibbles[((row + 8) * columns) + column - 4]);
 }
 
+static bool isPlain(const Tcgen05Mma &mma) {
+  return !mma.aScales && !mma.metadata;
+}
+
 /// Computes the accumulator of the block `peer`. `halves` holds B, in a part
 /// from each block that takes part.
 static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
@@ -69,7 +73,8 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
                             Mover mover, bool saturate) {
   Mover reader = mover;
   reader.use.dependsOnContents = false;
-  LoadedOperand left = loadOperand(agent, inBlock(mma.a, peer), reader);
+  LoadedOperand left =
+      loadOperand(agent, inBlock(mma.a, peer), reader, isPlain(mma));
   std::vector<float> aScales, bScales;
   if (mma.aScales) {
     aScales = loadScales(agent, inBlock(*mma.aScales, peer), reader);
@@ -164,7 +169,8 @@ void mgpui_tcgen05_mma(MgpuiContext *context, int64_t site, MgpuiRef a,
   std::vector<LoadedOperand> halves;
   halves.reserve(peers.size());
   for (int peer : peers)
-    halves.push_back(loadOperand(agent, inBlock(mma.b, peer), mover));
+    halves.push_back(
+        loadOperand(agent, inBlock(mma.b, peer), mover, isPlain(mma)));
   mover.use.dependsOnContents = accumulate != 0;
   for (int peer : peers)
     multiplyInBlock(agent, mma, peer, halves, mover, flags & MgpuiMmaSaturate);

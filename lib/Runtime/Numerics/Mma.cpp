@@ -25,8 +25,8 @@ static int64_t padColumns(int64_t columns) {
 }
 
 /// Converts an operand to row-major floats, `stride` to a row.
-static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
-                          int64_t columns, int64_t stride, Pool &scratch) {
+static Pool::Lease unpackRows(const MmaOperand &operand, int64_t rows,
+                              int64_t columns, int64_t stride, Pool &scratch) {
   Pool::Lease lease = leaseFloats(scratch, rows * stride);
   auto *values = lease.as<float>();
   if (operand.transposed) {
@@ -61,11 +61,23 @@ static Pool::Lease unpack(const MmaOperand &operand, int64_t rows,
   return lease;
 }
 
+/// A power of two would put a whole panel of B in a few cache sets.
+static int64_t getUnpackedStride(int64_t columns) {
+  int64_t padded = padColumns(columns);
+  return padded + (padded % 128 == 0 ? gemmColumnUnit : 0);
+}
+
+Pool::Lease mgpu::rt::unpack(const MmaOperand &operand, int64_t rows,
+                             int64_t columns, Pool &scratch) {
+  return unpackRows(operand, rows, columns, getUnpackedStride(columns),
+                    scratch);
+}
+
 /// A nibble holds two positions, in quarters of its chunk. A chunk of two has
 /// one element, which takes both.
 static Pool::Lease unpackSparse(const MmaOperand &a, int64_t m, int64_t k,
                                 Pool &scratch) {
-  Pool::Lease stored = unpack(a, m, k / 2, k / 2, scratch);
+  Pool::Lease stored = unpackRows(a, m, k / 2, k / 2, scratch);
   Pool::Lease full = leaseFloats(scratch, m * k);
   std::fill_n(full.as<float>(), m * k, 0.0F);
   int64_t kept = a.chunk / 2;
@@ -136,19 +148,25 @@ static int64_t getChunkK(const Mma &mma) {
 
 void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
   int64_t paddedN = padColumns(mma.n);
-  // A power-of-two stride would put a whole panel of B in a few cache sets.
-  int64_t bStride = paddedN + (paddedN % 128 == 0 ? gemmColumnUnit : 0);
-  Pool::Lease a = mma.a.metadata ? unpackSparse(mma.a, mma.m, mma.k, scratch)
-                                 : unpack(mma.a, mma.m, mma.k, mma.k, scratch);
-  Pool::Lease b = unpack(mma.b, mma.k, mma.n, bStride, scratch);
+  int64_t aStride = mma.a.unpacked ? getUnpackedStride(mma.k) : mma.k;
+  int64_t bStride = getUnpackedStride(mma.n);
+  Pool::Lease a, b;
+  if (mma.a.metadata)
+    a = unpackSparse(mma.a, mma.m, mma.k, scratch);
+  else if (!mma.a.unpacked)
+    a = unpackRows(mma.a, mma.m, mma.k, aStride, scratch);
+  if (!mma.b.unpacked)
+    b = unpack(mma.b, mma.k, mma.n, scratch);
+  const float *left = mma.a.unpacked ? mma.a.unpacked : a.as<float>();
+  const float *right = mma.b.unpacked ? mma.b.unpacked : b.as<float>();
   if (mma.a.scales)
     applyScales(mma, a.as<float>(), b.as<float>(), bStride);
   Gemm gemm{.m = mma.m,
             .n = paddedN,
             .k = mma.k,
-            .a = a.as<float>(),
-            .aStride = mma.k,
-            .b = b.as<float>(),
+            .a = left,
+            .aStride = aStride,
+            .b = right,
             .bStride = bStride,
             .c = reinterpret_cast<float *>(mma.result),
             .cStride = mma.resultStride,
@@ -170,8 +188,8 @@ void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
   int64_t chunk = getChunkK(mma);
   for (int64_t k = 0; k < mma.k; k += chunk) {
     gemm.k = std::min(chunk, mma.k - k);
-    gemm.a = a.as<float>() + k;
-    gemm.b = b.as<float>() + (k * bStride);
+    gemm.a = left + k;
+    gemm.b = right + (k * bStride);
     multiply(gemm);
     for (int64_t row = 0; row < mma.m; ++row)
       addRow(mma, row, gemm.c + (row * paddedN));

@@ -21,6 +21,9 @@ struct MmaOperand {
   /// chunk of `chunk` (TC16).
   const std::byte *metadata = nullptr;
   int64_t chunk = 0;
+  /// If not null, what `unpack` has made of it. It then needs no items, and can
+  /// have neither scales nor metadata.
+  const float *unpacked = nullptr;
 };
 
 /// D = A x B, or D += A x B.
@@ -40,6 +43,10 @@ struct Mma {
 
 /// Returns whether `compute` takes these types, be they the hardware's or not.
 bool isComputable(ElementType a, ElementType b, ElementType result);
+
+/// Converts an operand to the floats that `compute` works on.
+Pool::Lease unpack(const MmaOperand &operand, int64_t rows, int64_t columns,
+                   Pool &scratch);
 
 void compute(const Mma &mma, Pool &scratch);
 
