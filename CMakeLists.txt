@@ -11,17 +11,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-find_package(MLIR REQUIRED CONFIG)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "mgpu needs MLIR 22; ${MLIR_DIR} holds ${LLVM_VERSION}")
-endif()
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
-find_package(hwy REQUIRED CONFIG)
-find_package(Threads REQUIRED)
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
 
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
@@ -38,8 +34,11 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
 # What every library that uses MLIR links. The runtime does not.
 add_library(MGPUUsesMLIR INTERFACE)
 target_include_directories(MGPUUsesMLIR SYSTEM
-  INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
-if(TARGET MLIR AND TARGET LLVM)
+  INTERFACE "$<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS}>")
+if(SKBUILD)
+  include(cmake/StaticMLIR.cmake)
+  target_link_libraries(MGPUUsesMLIR INTERFACE MGPUStaticMLIR)
+elseif(TARGET MLIR AND TARGET LLVM)
   target_link_libraries(MGPUUsesMLIR INTERFACE MLIR LLVM)
 else()
   get_property(mlir_libraries GLOBAL PROPERTY MLIR_ALL_LIBS)
@@ -50,7 +49,8 @@ if(NOT LLVM_ENABLE_RTTI)
 endif()
 # These libraries only build and rewrite IR, so -O1 halves the build and costs
 # no measurable run time.
-target_compile_options(MGPUUsesMLIR INTERFACE $<$<CONFIG:Release>:-O1>)
+target_compile_options(MGPUUsesMLIR
+  INTERFACE $<BUILD_INTERFACE:$<$<CONFIG:Release>:-O1>>)
 
 # Parsing headers takes ten times as long as compiling a typical file, so large
 # libraries compile in batches. Their files must not share a static name.
@@ -58,9 +58,23 @@ function(mgpu_compile_in_batches target size)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${size})
 endfunction()
 
+# Makes a shared library export only what the version script lists.
+function(mgpu_limit_exports target script)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
 add_subdirectory(include/mgpu)
 add_subdirectory(lib)
 add_subdirectory(tools/mgpu-opt)
+if(SKBUILD)
+  add_subdirectory(python/wheel)
+else()
+  add_subdirectory(tools/mgpu-lsp-server)
+  add_subdirectory(tools/mgpu-plugin)
+  include(cmake/Install.cmake)
+endif()
 if(MGPU_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -67,6 +67,10 @@ MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
 /// ran. A run with an error has an empty report and no results.
 const char *mgpuiRunGetError(const MgpuiRun *run);
 
+/// Returns "verified", "passed", "failed" or "incomplete", as the report has
+/// it, or "" for a run with an error.
+const char *mgpuiRunGetVerdict(const MgpuiRun *run);
+
 /// Returns the JSON report of docs/findings.md.
 const char *mgpuiRunGetReport(const MgpuiRun *run);
 
@@ -80,6 +84,7 @@ const char *mgpuiRunGetLog(const MgpuiRun *run, size_t *size);
 size_t mgpuiRunGetNumResults(const MgpuiRun *run);
 
 /// The result lives as long as the run. It may share its data with an input.
+/// If there is no such result, every field is zero.
 MgpuiArray mgpuiRunGetResult(const MgpuiRun *run, size_t index);
 
 void mgpuiRunDestroy(MgpuiRun *run);

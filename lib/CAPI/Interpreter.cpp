@@ -38,6 +38,7 @@ struct MgpuiProgram {
 
 struct MgpuiRun {
   std::string error;
+  std::string verdict;
   std::string report;
   std::string output;
   std::string log;
@@ -46,6 +47,8 @@ struct MgpuiRun {
 };
 
 static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
+  // MLIR's lexer would take a byte-order mark for a token.
+  source.consume_front("\xEF\xBB\xBF");
   auto files = std::make_shared<SourceMgr>();
   files->AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(source, name), {});
   raw_string_ostream messages(program.error);
@@ -83,6 +86,11 @@ void mgpuiProgramDestroy(MgpuiProgram *program) { delete program; }
 
 static Expected<Input> borrow(const MgpuiArray &given,
                               const Parameter &parameter) {
+  if (!given.elementType)
+    return createStringError("its element type is null");
+  if (!given.shape && given.rank > 0)
+    return createStringError("its shape is null, but its rank is " +
+                             Twine(given.rank));
   std::optional<rt::ElementType> type = rt::parseElementType(given.elementType);
   if (!type)
     return createStringError(Twine("there is no element type '") +
@@ -141,6 +149,7 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
 
   Run done = program.compiled->run(inputs, options);
   Locate locate = [&](rt::Site site) { return done.getPosition(site); };
+  run.verdict = rt::getName(done.outcome.verdict);
   run.report = formatJson(done.outcome, locate);
   if (options.records)
     run.timeline = formatTimeline(done.outcome.recording, locate);
@@ -184,6 +193,10 @@ const char *mgpuiRunGetError(const MgpuiRun *run) {
   return run->error.empty() ? nullptr : run->error.c_str();
 }
 
+const char *mgpuiRunGetVerdict(const MgpuiRun *run) {
+  return run->verdict.c_str();
+}
+
 const char *mgpuiRunGetReport(const MgpuiRun *run) {
   return run->report.c_str();
 }
@@ -203,6 +216,8 @@ size_t mgpuiRunGetNumResults(const MgpuiRun *run) {
 }
 
 MgpuiArray mgpuiRunGetResult(const MgpuiRun *run, size_t index) {
+  if (index >= run->results.size())
+    return {};
   const rt::Array &array = run->results[index];
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
   return {rt::getInfo(array.type).name.data(), array.shape.data(),

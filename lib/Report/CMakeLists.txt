@@ -12,7 +12,8 @@ add_library(MGPUReport STATIC
   Text.cpp
   Trace.cpp
 )
-target_include_directories(MGPUReport PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(MGPUReport
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_include_directories(MGPUReport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(MGPUReport PUBLIC MGPURuntime PRIVATE MGPUUsesMLIR)
 mgpu_compile_in_batches(MGPUReport 16)

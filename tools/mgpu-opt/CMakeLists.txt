@@ -1,3 +1,7 @@
-add_executable(mgpu-opt
+# The wheel links these into its one library.
+add_library(MGPUOpt OBJECT
   Flags.cpp InterpretPass.cpp Interruption.cpp OutputFiles.cpp mgpu-opt.cpp)
-target_link_libraries(mgpu-opt PRIVATE MGPUFrontend MGPUTransforms)
+target_link_libraries(MGPUOpt PRIVATE MGPUFrontend MGPUTransforms)
+
+add_executable(mgpu-opt)
+target_link_libraries(mgpu-opt PRIVATE MGPUOpt)

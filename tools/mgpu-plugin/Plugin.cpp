@@ -1,0 +1,23 @@
+//===- Plugin.cpp - The dialect and its passes, for mlir-opt --------------===//
+
+#include "mgpu/Conversion/Passes.h"
+#include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Transforms/Passes.h"
+
+#include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+
+using namespace mlir;
+
+extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
+  return {
+      MLIR_PLUGIN_API_VERSION, "mgpu", MGPU_VERSION,
+      [](DialectRegistry *registry) { registry->insert<mgpu::MGPUDialect>(); }};
+}
+
+extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "mgpu", MGPU_VERSION, [] {
+            mgpu::registerMGPUPasses();
+            mgpu::registerMGPUTransformsPasses();
+          }};
+}
