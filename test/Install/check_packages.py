@@ -116,10 +116,10 @@ def test_there_is_one_llvm_and_it_is_hidden(environment):
     assert [path for path in package.rglob("*") if path.stat().st_size > 2_000_000] == [library]
     assert not re.search("LLVM|MLIR", run("ldd", library))
     exported = list_symbols(library, "--defined-only")
-    assert exported and not [name for name in exported if not name.startswith("mgpu")]
+    assert exported and not [name for name in exported if not re.match("(_ZNK?4)?mgpu", name)]
     for binary in (library, package / "_native.abi3.so"):
         imported = list_symbols(binary, "--undefined-only")
-        assert not [name for name in imported if re.match(r"(\w+ for )?(llvm|mlir|LLVM)", name)]
+        assert not [name for name in imported if re.search("llvm|mlir", name, re.I)]
 
 
 def test_the_example_of_the_readme(environment, tmp_path):

@@ -28,7 +28,7 @@ def run(*command, status=0, cwd=None, stdin="", **variables):
 
 
 def list_symbols(binary, which):
-    lines = run("nm", "--dynamic", "--demangle", "--format=just-symbols", which, binary)
+    lines = run("nm", "--dynamic", "--format=just-symbols", which, binary)
     return lines.splitlines()
 
 
