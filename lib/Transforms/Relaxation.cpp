@@ -44,9 +44,16 @@ static bool isRemovable(Operation *op) {
 
 /// Whether what comes before or after the program may rely on `op`.
 static bool reachesOutside(Operation *op, bool spansDevices) {
-  if (isa<SemaphoreWaitOp, SemaphoreSignalOp>(op))
-    return spansDevices || isa<BlockArgument>(getRoot(op->getOperand(0)));
-  return spansDevices && isa<FenceOp, FenceProxyAliasOp>(op);
+  return spansDevices &&
+         isa<SemaphoreWaitOp, SemaphoreSignalOp, FenceOp, FenceProxyAliasOp>(
+             op);
+}
+
+/// A semaphore that is an argument may order accesses of another program. Any
+/// op on the way to or from it may be part of that, and no rerun would show it.
+static bool meetsOtherPrograms(Operation *op) {
+  return isa<SemaphoreWaitOp, SemaphoreSignalOp>(op) &&
+         isa<BlockArgument>(getRoot(op->getOperand(0)));
 }
 
 /// Waits and arrivals can meet only if this is the same, and not null.
@@ -130,6 +137,8 @@ private:
   ModuleOp module;
   Trials trials;
   FrontEnd frontEnd;
+  /// An op that `meetsOtherPrograms`, if there is one.
+  Operation *outsideLink = nullptr;
   std::vector<Call> calls;
   Plan plan;
   SmallVector<Operation *> droppedAutoBarriers;
@@ -140,14 +149,19 @@ private:
 
 void Search::findCalls() {
   bool spansDevices = false;
-  module.walk(
-      [&](LaunchOp launch) { spansDevices |= !launch.getDevices().empty(); });
+  module.walk([&](Operation *op) {
+    if (auto launch = dyn_cast<LaunchOp>(op))
+      spansDevices |= !launch.getDevices().empty();
+    if (meetsOtherPrograms(op))
+      outsideLink = op;
+  });
   llvm::MapVector<std::pair<Location, StringRef>, Call> found;
   module.walk([&](Operation *op) {
     Origin origin(op);
     bool isPlain = frontEnd == FrontEnd::None;
     if (isa<LaunchOp>(op) ? frontEnd != FrontEnd::Pallas
-                          : !isRemovable(op) || !(isPlain || origin.isEditable))
+                          : outsideLink || !isRemovable(op) ||
+                                !(isPlain || origin.isEditable))
       return;
     StringRef name = isPlain ? op->getName().getStringRef() : origin.call;
     Call &call = found[{getPosition(op), name}];
@@ -341,6 +355,10 @@ Relaxation::Step Search::judgeAutoBarriers(const Call &kernel) {
     return Relaxation::Step{Action::KeepAutoBarriers, location,
                             "do not set unsafe_no_auto_barriers: " + reason};
   };
+  if (outsideLink)
+    return keep("another kernel may rely on those barriers, through the "
+                "semaphore at " +
+                formatPosition(outsideLink));
   Losses losses = getLosses(plan);
   losses.autoBarriers = true;
   SmallVector<Operation *> dropped = droppedAutoBarriers;

@@ -1,5 +1,6 @@
 import linecache
 
+import jax
 import mgpu_interpret
 import numpy as np
 from jax import lax
@@ -232,3 +233,29 @@ def test_the_list_as_a_whole_keeps_the_outputs():
     seen, advice = run({}, advise=True)
     assert advice
     assert run({item.location.line for item in advice})[0] == seen == 1
+
+
+def test_a_barrier_that_passes_on_another_kernels_signal_stays():
+    def signal(semaphore, x, out):
+        out[...] = x[...]
+        pl.semaphore_signal(semaphore)
+
+    def take(semaphore, x, out, arrived):
+        @pl.when(lax.axis_index("wg") == 0)
+        def _():
+            pl.semaphore_wait(semaphore)
+            plgpu.barrier_arrive(arrived)
+
+        @pl.when(lax.axis_index("wg") == 1)
+        def _():
+            plgpu.barrier_wait(arrived)
+            out[...] = x[...]
+
+    @jax.jit
+    def both(x):
+        semaphore = plgpu.alloc_semaphore(())
+        second = kernel(take, X, [plgpu.Barrier()], **TWO_WARPGROUPS)
+        return second(semaphore, kernel(signal)(semaphore, x))
+
+    _, advice = advise(both, X)
+    assert [item.action for item in advice] == ["keep-auto-barriers"] * 2
