@@ -8,7 +8,7 @@ from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.extend.mlir import ir
 from jaxlib.mlir.dialects import arith, llvm, memref, nvvm
-from kernels import TWO_WARPGROUPS, X, check_twin, kernel, smem, twins
+from kernels import TWO_WARPGROUPS, X, check_twin, kernel, run_failing, smem, twins
 
 
 def inline(build):
@@ -124,3 +124,15 @@ def test_body_that_loads_and_stores_a_scalar(buggy):
 
     function = kernel(body, X[:1], [smem()], grid=(2 if buggy else 1,), grid_names=("block",))
     check_twin(buggy, function, [X], 2 * X[3:4], ("HB1", "out", "stores"))
+
+
+@pytest.mark.parametrize(
+    "text", ["bar.sync 010;", f"bar.sync {10**30};", "bar.sync \u0663;", "bar.sync $1;"]
+)
+def test_an_operand_that_cannot_be_read_is_unsupported(text):
+    def body(x, out):
+        inline(ptx(text))
+        out[...] = x[...]
+
+    [finding] = run_failing(kernel(body), X, verdict="incomplete")
+    assert (finding.kind, "PTX" in finding.message) == ("unsupported", True)

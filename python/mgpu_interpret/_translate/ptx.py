@@ -7,7 +7,9 @@ from mgpu_interpret._translate.ir import UnsupportedError
 
 _BARRIER = r"(?:bar|barrier)(?:\.cta)?"
 _ALIGNED = r"(?:\.sync)?(?:\.aligned)?"
-_OPERAND = r"(\$\d+|\d+)"
+# A leading zero would mean octal, and no operand needs more digits.
+_NUMBER = r"(?:0|[1-9][0-9]{0,8})"
+_OPERAND = rf"(\$?{_NUMBER})"
 _ONE_WAY_FENCE = r"fence\.proxy\.async::generic\.(?:acquire|release)\.sync_restrict::"
 _SCOPES = {"cta": "block", "cluster": "cluster", "gpu": "device", "sys": "system"}
 
@@ -40,12 +42,12 @@ _INSTRUCTIONS = {
     rf"tcgen05\.wait::st{_ALIGNED}": "mgpu.tmem.wait_store",
     rf"wgmma\.fence{_ALIGNED}": "mgpu.wgmma.fence",
     rf"wgmma\.commit_group{_ALIGNED}": "mgpu.wgmma.commit",
-    rf"wgmma\.wait_group{_ALIGNED} (\d+)": r"mgpu.wgmma.wait \1",
+    rf"wgmma\.wait_group{_ALIGNED} ({_NUMBER})": r"mgpu.wgmma.wait \1",
     r"cp\.async\.bulk\.commit_group": "mgpu.bulk.commit",
-    r"cp\.async\.bulk\.wait_group (\d+)": r"mgpu.bulk.wait \1",
-    r"cp\.async\.bulk\.wait_group\.read (\d+)": r"mgpu.bulk.wait \1 read",
+    rf"cp\.async\.bulk\.wait_group ({_NUMBER})": r"mgpu.bulk.wait \1",
+    rf"cp\.async\.bulk\.wait_group\.read ({_NUMBER})": r"mgpu.bulk.wait \1 read",
     r"cp\.async\.commit_group": "mgpu.cp_async.commit",
-    r"cp\.async\.wait_group (\d+)": r"mgpu.cp_async.wait \1",
+    rf"cp\.async\.wait_group ({_NUMBER})": r"mgpu.cp_async.wait \1",
     # An agent's lanes are always together, and no check depends on time.
     r"(?:bar\.warp\.sync|nanosleep\.u32)\b.*": "",
 }

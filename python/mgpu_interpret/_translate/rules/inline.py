@@ -108,6 +108,8 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
             accesses.store(t, _element(t, lanes, *place), lanes.uniform(stored))
         elif not _WITHOUT_EFFECT.fullmatch(op.name):
             for template, operands in ptx.translate(_as_ptx(op)):
+                if any(text[0] == "$" and int(text[1:]) >= len(op.operands) for text in operands):
+                    raise UnsupportedError("PTX that names an operand which it is not given")
                 values = [
                     lanes.uniform(op.operands[int(text[1:])]) if text[0] == "$" else int(text)
                     for text in operands
