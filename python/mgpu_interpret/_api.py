@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, Unpack
+from typing import Any, Protocol, TypeGuard, Unpack
 
 import numpy as np
 import numpy.typing as npt
@@ -45,12 +45,14 @@ class _Shaped(Protocol):
     def dtype(self) -> Any: ...
 
 
+def is_shape(argument: object) -> TypeGuard[_Shaped]:
+    """Tells an array's type, such as a `jax.ShapeDtypeStruct`, from an array."""
+    has_type = hasattr(argument, "shape") and hasattr(argument, "dtype")
+    return has_type and not hasattr(argument, "__array__")
+
+
 def _take(argument: npt.ArrayLike | _Shaped) -> Array | Placeholder:
-    if (
-        hasattr(argument, "shape")
-        and hasattr(argument, "dtype")
-        and not hasattr(argument, "__array__")
-    ):
+    if is_shape(argument):
         return Placeholder(tuple(map(int, argument.shape)), np.dtype(argument.dtype))
     return np.asarray(argument)
 
@@ -63,7 +65,7 @@ def _make_usable(array: Array | Placeholder, is_skipped: bool) -> Array | Placeh
     return np.require(array, dtype, ["C", "A", "W"])
 
 
-def _read(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
+def read_source(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns the source, and its name in findings."""
     if isinstance(mlir, os.PathLike):
         return Path(mlir).read_bytes(), os.fspath(mlir)
@@ -98,13 +100,12 @@ def run(
     Under `sync_only`, a `shape` and a `dtype` are enough where the values are not needed.
     """
     options = Options.check(arch, on_error, **settings)
-    source, name = _read(mlir)
+    source, name = read_source(mlir)
     program = compile_program(source, name, entry)
 
     given = list(map(_take, arrays))
-    is_sync_only = bool(settings.get("sync_only"))
     usable = [
-        _make_usable(array, is_sync_only and not program.needs_values(index))
+        _make_usable(array, options.is_sync_only and not program.needs_values(index))
         for index, array in enumerate(given)
     ]
     done = execute(program, [(array, Use.IN_OUT) for array in usable], options.settings)

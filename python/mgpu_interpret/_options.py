@@ -25,6 +25,7 @@ class Settings(TypedDict, total=False):
     host_threads: int
     max_steps: int
     max_memory: int
+    max_stack: int
     max_schedules: int
     seed: int
     replay: str
@@ -40,7 +41,7 @@ class Settings(TypedDict, total=False):
     trace: Name
 
 
-_COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_schedules", "seed")
+_COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_stack", "max_schedules", "seed")
 _SWITCHES = ("checks", "sync_only", "stop_at_nan", "advise", "log")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
@@ -116,6 +117,10 @@ class Options:
     @property
     def advises(self) -> bool:
         return "advise=true" in self.settings
+
+    @property
+    def is_sync_only(self) -> bool:
+        return "sync-only=true" in self.settings
 
     @property
     def is_tpu(self) -> bool:

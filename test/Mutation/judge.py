@@ -55,7 +55,9 @@ class Judge:
     def judge(self, mutant):
         run = tool.run(self.kernel, mutant)
         outcome = self._compare(run, mutant)
-        return dataclasses.replace(outcome, sync_only_agrees=self.agrees_when_sync_only(run, mutant))
+        return dataclasses.replace(
+            outcome, sync_only_agrees=self.agrees_when_sync_only(run, mutant)
+        )
 
     def _compare(self, run, mutant):
         verdict = run.report["verdict"]

@@ -7,6 +7,7 @@ from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from kernels import X, assert_same, kernel, marks, run_clean, run_failing, smem
+from mgpu_interpret._sweep import case
 
 ROWS = np.zeros((4, 128), np.float32)
 
@@ -42,6 +43,31 @@ def test_inputs_are_left_alone():
     assert_same(x, ROWS + 1)
 
 
+def routed(x, rows):
+    """One kernel computes the index at which the next one reads."""
+
+    def route(x, index):
+        index[...] = (x[...] > 100).astype(jnp.int32)
+
+    def gather(index, rows, out):  # gathers
+        out[...] = rows[index[0]]
+
+    return kernel(gather)(kernel(route, X.astype(np.int32))(x), rows)
+
+
+def test_a_skipped_output_is_no_index_of_a_later_launch():
+    [finding] = run_failing(routed, X, ROWS, sync_only=True, verdict="incomplete")
+    assert (finding.rule, marks(finding)) == ("RUN3", {"gathers"})
+    assert "input 0 of this kernel" in finding.message
+    text = mgpu_interpret.lower(routed, X, ROWS)
+    assert mgpu_interpret.run(text, X, ROWS, sync_only=True).verdict == "verified"
+
+
+def test_a_sweep_computes_the_values_that_a_later_launch_needs():
+    result = case.check(lambda _: (routed, [X, ROWS]), 0, None, {"sync_only": True}, True)
+    assert (result.verdict, result.findings) == ("verified", ())
+
+
 ALIASES = """
 func.func @main(%written: memref<1xindex>, %read: memref<1xindex>, %table: memref<4xf32>) {
   %c0 = arith.constant 0 : index
@@ -72,3 +98,20 @@ def test_a_run_stops_at_the_line_that_makes_a_nan():
     assert (error.rule, marks(error)) == ("RUN5", {"0 / 0"})
     assert "block (0, 0, 0) warpgroup 0" in error.message
     assert error.message.endswith("gives NaN at [0]")
+
+
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [(lax.logistic, -X), (lambda x: x * lax.logistic(-x[127]), X), (lax.is_finite, X - np.inf)],
+)
+def test_a_nan_on_the_way_to_a_finite_result_is_no_stop(function, x):
+    result = mgpu_interpret.run(mgpu_interpret.lower(function, x), x, stop_at_nan=True)
+    np.testing.assert_allclose(result.outputs[0], function(x), rtol=1e-5, atol=1e-30)
+
+
+def test_an_output_that_no_op_writes_is_reported_at_the_launch():
+    with mgpu_interpret.interpret() as session:
+        kernel(lambda x, out: None)(X)  # launches
+    assert [(finding.rule, marks(finding)) for finding in session.findings] == [
+        ("MEM6", {"launches"})
+    ]

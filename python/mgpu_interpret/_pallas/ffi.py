@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 from jax.experimental.buffer_callback import buffer_callback
 
-from mgpu_interpret._elements import Array, DType, bits_of
+from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
 from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
@@ -25,6 +25,8 @@ from mgpu_interpret._translate.kernel_translator import LOG_PREFIX
 from mgpu_interpret._translate.memory import UINT2, as_stored
 
 _logger = logging.getLogger("mgpu_interpret")
+
+NEEDS_FULL_RUN = "leave out sync_only, or run the result of `lower`, which holds both kernels"
 
 
 def _unpack(array: Any) -> Any:
@@ -55,17 +57,38 @@ def _show(printed: str) -> None:
 type _Arrays = list[tuple[Array, Use]]
 
 
+def _locate(message: str, frame: Frame | None) -> Location:
+    if frame is None:
+        return Location(None, None, None, message)
+    return Location(frame.file, frame.line, frame.column, message)
+
+
 def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
     message = (
         f"the devices {list(error.devices)} did not launch this kernel within "
         f"{meeting.PATIENCE_SECONDS:g} seconds of the others"
     )
-    place = Location(None, None, None, message)
-    if frame:
-        place = Location(frame.file, frame.line, frame.column, message)
     fix = "a kernel that reaches other devices must run on every device of the mesh"
-    finding = Finding("deadlock", "error", "GL7", message, fix, 1, (place,))
+    finding = Finding("deadlock", "error", "GL7", message, fix, 1, (_locate(message, frame),))
     return Report("failed", "failed: 1 error, 0 warnings", (finding,), ran_to_end=False)
+
+
+def _is_poisoned(array: Array) -> bool:
+    """Narrower elements could well all have their largest value."""
+    if array.size == 0 or array.dtype == np.bool_ or bits_of(array.dtype) < 8:
+        return False
+    is_poison = np.isnan(array) if is_float(array.dtype) else array == np.iinfo(array.dtype).max
+    return bool(is_poison.all())
+
+
+def _report_poison(index: int, frame: Frame | None) -> Report:
+    message = (
+        f"an address, a predicate or a loop bound depends on input {index} of this kernel, "
+        "whose values an earlier launch has skipped"
+    )
+    place = _locate(message, frame)
+    finding = Finding("unsupported", "warning", "RUN3", message, NEEDS_FULL_RUN, 1, (place,))
+    return Report("incomplete", "incomplete: 0 errors, 1 warning", (finding,), ran_to_end=False)
 
 
 @dataclasses.dataclass(eq=False)
@@ -117,9 +140,15 @@ class Launch:
             self._run_on_mesh(int(device), arrays)
 
     def _execute(self, arrays: _Arrays) -> None:
-        if isinstance(state.find_block(self.target).held_error, KeyboardInterrupt):
+        block, program = state.find_block(self.target), compile_program(self.source)
+        if isinstance(block.held_error, KeyboardInterrupt):
             raise KeyboardInterrupt
-        done = execute(compile_program(self.source), arrays, self.settings)
+        # Each launch is analysed alone, and cannot know what a later one needs.
+        if self.target.options.is_sync_only and block.session.launches:
+            for index, (array, use) in enumerate(arrays):
+                if use != Use.OUT and program.needs_values(index) and _is_poisoned(array):
+                    state.deliver(self.target, _report_poison(index, self.frame))
+        done = execute(program, arrays, self.settings)
         if self._has_failed():
             return
         if done.log:

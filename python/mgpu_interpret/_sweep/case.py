@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mgpu_interpret import _api
+from mgpu_interpret._api import is_shape
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._report import KernelError, Report
 from mgpu_interpret._sweep.results import CaseResult
@@ -54,19 +55,13 @@ def _summarise(done: Any, on_zeros: bool = False) -> CaseResult:
     )
 
 
-def _is_shape(argument: Any) -> bool:
-    return all(hasattr(argument, name) for name in ("shape", "dtype")) and not hasattr(
-        argument, "__array__"
-    )
-
-
 def _count_bytes(arguments: Sequence[Any]) -> int:
     arrays = [each for each in arguments if hasattr(each, "shape") and hasattr(each, "dtype")]
     return sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in arrays)
 
 
 def _zeros(argument: Any) -> Any:
-    return np.zeros(argument.shape, argument.dtype) if _is_shape(argument) else argument
+    return np.zeros(argument.shape, argument.dtype) if is_shape(argument) else argument
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,14 +70,14 @@ class _Checker:
     settings: dict[str, Any]
 
     def run_mlir(self, mlir: Any, arguments: Sequence[Any]) -> CaseResult:
-        program = compile_program(*_api._read(mlir), "")
+        program = compile_program(*_api.read_source(mlir), "")
         for index, argument in enumerate(arguments):
-            if _is_shape(argument) and program.needs_values(index):
+            if is_shape(argument) and program.needs_values(index):
                 raise ValueError(
                     f"an address, a predicate or a loop bound depends on argument {index}, "
                     "so it must be an array and not a shape"
                 )
-        on_zeros = not self.settings["sync_only"] and any(map(_is_shape, arguments))
+        on_zeros = not self.settings["sync_only"] and any(map(is_shape, arguments))
         given = list(map(_zeros, arguments)) if on_zeros else arguments
         try:
             return _summarise(_api.run(mlir, *given, arch=self.arch, **self.settings), on_zeros)
@@ -102,7 +97,7 @@ class _Checker:
         if "mgpu.launch" not in mlir:
             return None
         leaves = [
-            each if _is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)
+            each if is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)
         ]
         result = self.run_mlir(mlir, leaves)
         if result.verdict == "incomplete":
@@ -115,16 +110,22 @@ class _Checker:
     def run_function(self, function: Any, args: Sequence[Any]) -> CaseResult:
         import jax
 
-        def materialise(leaf: Any) -> Any:
-            return jax.device_put(_zeros(leaf), leaf.sharding) if _is_shape(leaf) else leaf
+        from mgpu_interpret._pallas.ffi import NEEDS_FULL_RUN
 
-        has_shapes = any(map(_is_shape, jax.tree.leaves(args)))
+        def materialise(leaf: Any) -> Any:
+            sharding = getattr(leaf, "sharding", None)
+            return jax.device_put(_zeros(leaf), sharding) if is_shape(leaf) else leaf
+
+        has_shapes = any(map(is_shape, jax.tree.leaves(args)))
         try:
             with self.block() as session:
                 if has_shapes and (result := self.run_lowered(function, args)):
                     return result
                 jax.block_until_ready(function(*jax.tree.map(materialise, args)))
         except KernelError as error:
+            if any(finding.fix == NEEDS_FULL_RUN for finding in error.findings):
+                full = _Checker(self.arch, self.settings | {"sync_only": False})
+                return full.run_function(function, args)
             return _summarise(error, has_shapes)
         if session.verdict is None:
             raise ValueError("the function launched no kernel")

@@ -77,7 +77,8 @@ def for_launch(
     if kernel.takes_semaphores(len(inputs)):
         # A later kernel may wait for what this one sends.
         settings.append("GL8=warning")
-    text = _render(b, arguments, body, [], settings, isinstance(kernel, TpuKernel))
+    with b.at(*filter(None, [frame])):
+        text = _render(b, arguments, body, [], settings, isinstance(kernel, TpuKernel))
     return LaunchModule(text, tuple(i for i, buffer in enumerate(given) if buffer.is_written))
 
 

@@ -116,6 +116,13 @@ def generate(b: Builder, shape: Shape, dtype: DType, body: Callable[..., Tile]) 
     )
 
 
+def map_elements(b: Builder, tile: Tile, body: Callable[[Tile], Tile]) -> Tile:
+    source = reshape(b, tile, tile.shape or (1,))
+    dims = range(len(source.shape))
+    output = (empty(b, source.shape, tile.dtype), dims)
+    return reshape(b, loop_nest(b, [(source, dims)], output, lambda x, _: body(x)), tile.shape)
+
+
 def broadcast(b: Builder, tile: Tile, shape: Shape, dims: Sequence[int] | None = None) -> Tile:
     """Dimension i of `tile` becomes `dims[i]`. The default lines up the last dimensions."""
     trailing = range(len(shape) - len(tile.shape), len(shape))

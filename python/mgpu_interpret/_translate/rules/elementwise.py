@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import ml_dtypes
 from jax import lax
 
 from mgpu_interpret._elements import bits_of, is_float, is_signed
@@ -92,7 +93,7 @@ def _sign(t: Translator, _: Equation, x: Tile) -> Tile:
 
 @rule("is_finite")
 def _is_finite(t: Translator, _: Equation, x: Tile) -> Tile:
-    return compare(t.b, "eq", binary(t.b, "sub", x, x), 0)
+    return compare(t.b, "le", apply(t.b, "math.absf", x), float(ml_dtypes.finfo(x.dtype).max))
 
 
 @rule("round")
@@ -125,8 +126,13 @@ def _integer_power(t: Translator, eqn: Equation, x: Tile) -> Tile:
 
 @rule("logistic")
 def _logistic(t: Translator, _: Equation, x: Tile) -> Tile:
-    decay = apply(t.b, "math.exp", apply(t.b, "arith.negf", x))
-    return binary(t.b, "div", 1, binary(t.b, "add", 1, decay))
+    """It is one op, so that `stop_at_nan` does not see the harmless overflow on the way."""
+
+    def logistic(element: Tile) -> Tile:
+        decay = apply(t.b, "math.exp", apply(t.b, "arith.negf", element))
+        return binary(t.b, "div", 1, binary(t.b, "add", 1, decay))
+
+    return tiles.map_elements(t.b, x, logistic)
 
 
 @rule("clamp")
