@@ -7,6 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCUMENTED = re.findall(r"^\| ([A-Z]+\d+) \|", (ROOT / "docs/rules.md").read_text(), re.M)
+IN_PART = re.findall(r"\b([A-Z]+\d+)(?=[A-Z\d, ]*\))", (ROOT / "docs/modelled.md").read_text())
 CHECKS = re.findall(
     r'^MGPU_CHECK\(\w+, (\w+), "(\w+)", (\w+)\)',
     (ROOT / "include/mgpu/Runtime/Checks.def").read_text(),
@@ -24,14 +25,12 @@ def describe_tests(rule):
         for path in sorted(ROOT.glob("test/PublicBugs/*.mlir"))
         if re.search(rf"expected-.*\[{rule}\]", path.read_text())
     ]
-    left_out = (ROOT / "docs/rules.md").read_text().partition("## Not modelled")[2]
-    in_part = re.search(rf"^- [\w, ]*\b{rule}\b[\w, ]*:", left_out, re.M)
     cells = [
         f"[{rule}](../test/Rules/{rule}.mlir)",
         faulty,
         len(parts) - faulty,
         ", ".join(bugs),
-        "[In part](rules.md#not-modelled)" if in_part else "",
+        "[In part](modelled.md)" if rule in IN_PART else "",
     ]
     return f"| {' | '.join(map(str, cells))} |"
 
@@ -44,6 +43,7 @@ def test_the_table_of_tests_is_true():
 def test_each_rule_has_one_row_and_one_file():
     assert sorted(DOCUMENTED) == sorted(path.stem for path in ROOT.glob("test/Rules/*.mlir"))
     assert {rule for _, rule, _ in CHECKS} <= set(DOCUMENTED)
+    assert set(IN_PART) <= set(DOCUMENTED)
     assert CHECKS
 
 
