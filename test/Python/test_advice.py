@@ -10,7 +10,7 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.experimental.pallas import tpu as pltpu
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import memref
-from kernels import PAIR, TWO_WARPGROUPS, X, assert_same, kernel, like, smem
+from kernels import PAIR, TWO_WARPGROUPS, X, assert_same, kernel, like, newest_jax, smem
 
 
 def by_comment(advice):
@@ -235,6 +235,7 @@ def test_the_list_as_a_whole_keeps_the_outputs():
     assert run({item.location.line for item in advice})[0] == seen == 1
 
 
+@newest_jax
 def test_a_barrier_that_passes_on_another_kernels_signal_stays():
     def signal(semaphore, x, out):
         out[...] = x[...]
