@@ -48,6 +48,8 @@ KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
 TPU_QUERIES: Any = sys.modules[tpu_info.get_device_kind.__module__]
+# The module that defines unions of refs. It moves after JAX 0.12.1.
+_unions: Any = gpu_core if hasattr(gpu_core, "AbstractRefUnion") else pallas_core
 # Primitives that Mosaic computes from simpler ones.
 EXPANSIONS: dict[str, Callable[..., Any]] = {
     "erf_inv": pallas_utils.erf_inv_lowering_helper,
@@ -244,13 +246,13 @@ def is_accumulator(aval: Aval) -> bool:
 
 def union_members(aval: Aval) -> list[tuple[Any, Any]] | None:
     """Returns the transform that picks each member of a union, and the member's type."""
-    if not isinstance(aval, gpu_core.AbstractRefUnion):
+    if not isinstance(aval, _unions.AbstractRefUnion):
         return None
 
     def leaves(tree: Any) -> list[Any]:
         return list(jax.tree.leaves(tree, is_leaf=lambda leaf: isinstance(leaf, TransformedRef)))
 
-    picks = [member.transforms[0] for member in leaves(gpu_core.flatten_ref_union(aval))]
+    picks = [member.transforms[0] for member in leaves(_unions.flatten_ref_union(aval))]
     types = [m.ref if isinstance(m, TransformedRef) else m for m in leaves(aval.refs)]
     return list(zip(picks, types, strict=True))
 
