@@ -15,4 +15,4 @@ set_target_properties(mgpu-opt-launcher PROPERTIES
   INSTALL_RPATH $ORIGIN)
 
 install(TARGETS MGPUWheel mgpu-opt-launcher DESTINATION mgpu_interpret/_bin)
-install(PROGRAMS mgpu_opt.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME mgpu-opt)
+install(FILES ../_mgpu_opt.py DESTINATION .)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -161,3 +162,9 @@ def test_the_c_example_of_the_manual(prefix, libraries, tmp_path):
     flags = [f"-I{prefix}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lmgpu-c"]
     run(get_setting("CMAKE_C_COMPILER"), "check.c", *flags, cwd=tmp_path)
     assert run(tmp_path / "a.out") == "verified 2 4 6 8\n"
+
+
+def test_the_command_that_pip_installs_works_in_a_checkout(tmp_path):
+    command = [sys.executable, "-c", "import _mgpu_opt; _mgpu_opt.main()"]
+    broken = write_broken_matmul(tmp_path)
+    assert "data-race" in run(*command, broken, *MATMUL_FLAGS, status=2, cwd=tmp_path)
