@@ -93,11 +93,10 @@ func.func @main() {
 
 // -----
 
-// 2^20 bytes are too many. The run goes on, so that the limit can be demoted.
+// 2^20 bytes are too many.
 func.func @main() {
   %c1048576 = arith.constant 1048576 : index
   mgpu.launch {
-    // expected-error-re @below {{barrier-misuse [MB15]: {{.*}}1048576 bytes}}
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}but a phase takes 0 to 1048575}}
     mgpu.mbarrier.expect_tx %full, %c1048576

@@ -68,13 +68,16 @@ std::string MBarrier::describeOwed() const {
 
 bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
   // No copy need have landed yet, so the whole phase's sum must fit.
-  if (bytes < 0 || bytes > maxCount - announced)
+  if (bytes < 0 || bytes > maxCount - announced) {
     agent.report(Check::BarrierRange, agent.id, " announces ",
                  plural(bytes, "byte"), " to ", checker.getName(),
                  " on top of ", announced, ", but a phase takes 0 to ",
                  maxCount);
-  if (bytes < 0 || bytes > maxElements)
-    throw Halt();
+    if (bytes < 0 || bytes > maxElements ||
+        agent.device.options.severities.get(
+            Check::BarrierRange, {&agent.site, 1}) == Severity::Error)
+      throw Halt();
+  }
   if (bytes > 0)
     lastAnnouncer = agent.site;
   announced += bytes;
