@@ -77,6 +77,10 @@ void NeedAnalysis::addArithmetic(Operation *op) {
   for (Value output : outputs)
     for (Value input : inputs)
       forward(input, output);
+  // A select of refs picks an address, whatever they hold.
+  if (auto select = dyn_cast<arith::SelectOp>(op);
+      select && isHandleType(select.getType()))
+    needed.insert(select.getCondition());
   // Their guards can give findings.
   if (isUnsafeDivision(op))
     needed.insert_range(op->getOperands());
