@@ -3,9 +3,9 @@
 #include "Settings.h"
 
 #include "mgpu/Interpreter/Interpreter.h"
+#include "mgpu/Interpreter/Source.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;
@@ -99,6 +99,8 @@ Error Settings::set(StringRef setting) {
                      rt::Options::highestMaxSteps);
   if (name == "max-memory")
     return setNumber(options.maxMemory, name, value, INT32_MAX, 1 << 20);
+  if (name == "max-stack")
+    return setNumber(options.maxStack, name, value, 1024, 1 << 20);
   if (name == "max-schedules")
     return setNumber(options.maxSchedules, name, value, INT32_MAX);
   if (name == "seed")
@@ -117,23 +119,12 @@ Error Settings::check() const {
   return Error::success();
 }
 
-/// PowerShell writes UTF-16, and some editors start UTF-8 with a mark.
-static std::string decode(StringRef bytes) {
-  ArrayRef<char> units(bytes.data(), bytes.size());
-  std::string text;
-  if (hasUTF16ByteOrderMark(units) && units.size() % 2 == 0 &&
-      convertUTF16ToUTF8String(units, text))
-    return text;
-  bytes.consume_front("\xEF\xBB\xBF");
-  return bytes.str();
-}
-
 Expected<std::vector<std::string>> mgpu::readSuppressions(StringRef path) {
   ErrorOr<std::unique_ptr<MemoryBuffer>> file = MemoryBuffer::getFile(path);
   if (!file)
     return createStringError("cannot read '" + path +
                              "': " + file.getError().message());
-  std::string text = decode((*file)->getBuffer());
+  std::string text = decodeText((*file)->getBuffer());
   std::vector<std::string> settings;
   int number = 0;
   for (StringRef line : split(text, StringRef(text).detectEOL().take_back())) {

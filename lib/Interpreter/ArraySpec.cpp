@@ -24,6 +24,17 @@ static void setItem(rt::Array &array, int64_t item, uint64_t bits) {
               info.itemBytes());
 }
 
+static void repeatFirstItem(rt::Array &array) {
+  // Copies this small find their source in the cache.
+  constexpr int64_t mostAtOnce = 64 << 10;
+  int64_t done = rt::getInfo(array.type).itemBytes();
+  for (int64_t total = array.byteSize(); done < total;) {
+    int64_t bytes = std::min({done, total - done, mostAtOnce});
+    std::memcpy(array.data.get() + done, array.data.get(), bytes);
+    done += bytes;
+  }
+}
+
 /// Floats are uniform in [-1, 1], and integers in [-4, 4) or [0, 8).
 static void fillRandomly(rt::Array &array, uint64_t seed) {
   // The standard fixes this engine's output, but not that of its distributions.
@@ -103,7 +114,11 @@ Expected<rt::Array> mgpu::parseArraySpec(StringRef spec, uint64_t seed,
   if (items.size() != 1 && std::ssize(items) != size)
     return makeError("{0} takes one value or {1}, found {2}",
                      describe(shape, *type), size, items.size());
-  for (int64_t item = 0; withValues && item < size; ++item)
-    setItem(*array, item, items[items.size() == 1 ? 0 : item]);
+  if (!withValues || size == 0)
+    return array;
+  for (auto [item, bits] : enumerate(items))
+    setItem(*array, item, bits);
+  if (items.size() == 1)
+    repeatFirstItem(*array);
   return array;
 }

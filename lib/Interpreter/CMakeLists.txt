@@ -13,6 +13,7 @@ add_library(MGPUInterpreter STATIC
   Npy.cpp
   Run.cpp
   Severity.cpp
+  Source.cpp
 )
 target_link_libraries(MGPUInterpreter
   PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUTransforms)

@@ -111,6 +111,7 @@ void CacheSlot::fill(const Code &code, StringRef object) const {
   raw_string_ostream stream(contents);
   writeList(stream, code.sites);
   writeList(stream, code.skippedArguments);
+  encodeULEB128(code.frameBytes, stream);
   stream << object;
   disk.add(key, contents);
 }
@@ -134,11 +135,13 @@ std::optional<Code> CacheSlot::find() const {
   uint64_t at = 0;
   std::vector<uint32_t> sites = readList<uint32_t>(data, at);
   std::vector<bool> skipped = readList<bool>(data, at);
+  uint64_t frameBytes = data.getULEB128(&at);
   std::optional<CompiledFunction> function = expectedToOptional(
       CompiledFunction::load(StringRef(*contents).substr(at)));
   if (!function)
     return std::nullopt;
-  Code code{std::move(*function), std::move(sites), std::move(skipped)};
+  Code code{std::move(*function), std::move(sites), std::move(skipped),
+            frameBytes};
   remember(code, contents->size());
   return code;
 }

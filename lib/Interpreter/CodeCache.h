@@ -17,6 +17,7 @@ struct Code {
   /// For each site: the position of its location among those of the program.
   std::vector<uint32_t> sites;
   std::vector<bool> skippedArguments;
+  uint64_t frameBytes;
 };
 
 /// The place of one program in the process's cache and in the user's.

@@ -8,6 +8,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -83,8 +84,27 @@ static Error optimize(Module &module, TargetMachine &machine) {
   return Error::success();
 }
 
-Expected<std::string> mgpu::emitObject(mlir::Operation *module, StringRef name,
-                                       const Cpu &cpu) {
+/// Keeps the largest frame in `bytes` while code is emitted. LLVM tells the
+/// size of a frame only in a warning.
+static void measureFrames(Module &module, uint64_t &bytes) {
+  struct Handler : DiagnosticHandler {
+    explicit Handler(uint64_t &bytes) : bytes(bytes) {}
+    bool handleDiagnostics(const DiagnosticInfo &info) override {
+      const auto *frame = dyn_cast<DiagnosticInfoResourceLimit>(&info);
+      if (frame)
+        bytes = std::max(bytes, frame->getResourceSize());
+      return frame != nullptr;
+    }
+    uint64_t &bytes;
+  };
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr("warn-stack-size", "0");
+  module.getContext().setDiagnosticHandler(std::make_unique<Handler>(bytes));
+}
+
+Expected<Object> mgpu::emitObject(mlir::Operation *module, StringRef name,
+                                  const Cpu &cpu) {
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(cpu);
   if (!machine)
     return machine.takeError();
@@ -105,6 +125,8 @@ Expected<std::string> mgpu::emitObject(mlir::Operation *module, StringRef name,
   if ((*machine)->addPassesToEmitFile(passes, stream, nullptr,
                                       CodeGenFileType::ObjectFile))
     return createStringError("LLVM cannot write object files for this CPU");
+  uint64_t frameBytes = 0;
+  measureFrames(*code, frameBytes);
   passes.run(*code);
-  return std::string(object);
+  return Object{std::string(object), frameBytes};
 }

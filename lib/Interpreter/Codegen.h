@@ -12,10 +12,16 @@ class Operation;
 
 namespace mgpu {
 
+struct Object {
+  std::string bytes;
+  /// The most stack that any one of its functions takes.
+  uint64_t frameBytes = 0;
+};
+
 /// Compiles the function `name` and what it calls, for
 /// `CompiledFunction::load`. `module` is in the LLVM dialect.
-llvm::Expected<std::string> emitObject(mlir::Operation *module,
-                                       llvm::StringRef name, const Cpu &cpu);
+llvm::Expected<Object> emitObject(mlir::Operation *module, llvm::StringRef name,
+                                  const Cpu &cpu);
 
 void registerTranslations(mlir::DialectRegistry &registry);
 

@@ -5,6 +5,7 @@
 #include "CodeCache.h"
 #include "Codegen.h"
 #include "mgpu/Conversion/Passes.h"
+#include "mgpu/Interpreter/Source.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -35,7 +36,7 @@ public:
 
   std::optional<CompiledFunction> compile(const Cpu &cpu);
 
-  std::string object;
+  Object object;
   std::vector<rt::Finding> obstacles;
   std::vector<Location> sites;
   std::vector<bool> skippedArguments;
@@ -132,7 +133,7 @@ std::optional<CompiledFunction> Compiler::compile(const Cpu &cpu) {
     std::optional<CompiledFunction> compiled;
     llvm::Error error = emitObject(*module, entryName, cpu).moveInto(object);
     if (!error)
-      error = CompiledFunction::load(object).moveInto(compiled);
+      error = CompiledFunction::load(object.bytes).moveInto(compiled);
     if (!error)
       return compiled;
     reason += ": " + llvm::toString(std::move(error));
@@ -203,7 +204,11 @@ static Compilation compile(const Entry &entry, Mode mode) {
     std::vector<Location> sites;
     for (uint32_t position : code->sites)
       sites.push_back(identity.locations.begin()[position].first);
-    return {code->function, {}, std::move(sites), code->skippedArguments};
+    return {code->function,
+            {},
+            std::move(sites),
+            code->skippedArguments,
+            code->frameBytes};
   }
 
   DialectRegistry translations;
@@ -213,16 +218,19 @@ static Compilation compile(const Entry &entry, Mode mode) {
   std::optional<CompiledFunction> function = compiler.compile(environment->cpu);
   std::optional<std::vector<uint32_t>> sites = identity.find(compiler.sites);
   if (function && sites && !identity.bytes.empty())
-    slot.fill({*function, std::move(*sites), compiler.skippedArguments},
-              compiler.object);
+    slot.fill({*function, std::move(*sites), compiler.skippedArguments,
+               compiler.object.frameBytes},
+              compiler.object.bytes);
   return {std::move(function), std::move(compiler.obstacles),
-          std::move(compiler.sites), std::move(compiler.skippedArguments)};
+          std::move(compiler.sites), std::move(compiler.skippedArguments),
+          compiler.object.frameBytes};
 }
 
 const Compilation &Compilations::get(const Entry &entry, Mode mode) {
   std::scoped_lock lock(irMutex);
   auto known = byMode.find(mode);
   if (known == byMode.end())
-    known = byMode.emplace(mode, compile(entry, mode)).first;
+    runOnDeepStack(
+        [&] { known = byMode.emplace(mode, compile(entry, mode)).first; });
   return known->second;
 }

@@ -26,6 +26,7 @@ struct Compilation {
   std::vector<mlir::Location> sites;
   /// For each argument: whether its values do not matter.
   std::vector<bool> skippedArguments;
+  uint64_t frameBytes = 0;
 };
 
 /// Compiles one entry, in each mode when that is first needed.

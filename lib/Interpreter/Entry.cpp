@@ -49,9 +49,29 @@ static llvm::Expected<func::FuncOp> findFunction(ModuleOp module,
                    llvm::join(names, ", "));
 }
 
+/// Bytecode and IR that was built in memory have passed no check of their text.
+static llvm::Error checkNesting(ModuleOp module) {
+  llvm::Expected<int64_t> limit = readNestingLimit();
+  if (!limit)
+    return limit.takeError();
+  SmallVector<std::pair<Operation *, int64_t>> pending = {{module, 0}};
+  while (!pending.empty()) {
+    auto [op, depth] = pending.pop_back_val();
+    if (depth > *limit)
+      return llvm::createStringError(describeNestingLimit(*limit));
+    for (Region &region : op->getRegions())
+      for (Operation &inner : region.getOps())
+        if (inner.getNumRegions() > 0)
+          pending.emplace_back(&inner, depth + 1);
+  }
+  return llvm::Error::success();
+}
+
 llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
   // A bad variable is the user's mistake, and must not pass for a finding.
   if (llvm::Error error = Environment::read().takeError())
+    return error;
+  if (llvm::Error error = checkNesting(module))
     return error;
   llvm::Expected<func::FuncOp> function = findFunction(module, name);
   if (!function)

@@ -97,6 +97,23 @@ static std::string findCacheFolder() {
   return {};
 }
 
+Expected<int64_t> mgpu::readNestingLimit() {
+  constexpr int64_t usual = 500, highest = 10'000;
+  StringRef text = getVariable("MGPU_MAX_NESTING");
+  int64_t limit = usual;
+  if (!text.empty() &&
+      (text.getAsInteger(10, limit) || limit < 1 || limit > highest))
+    return makeError("MGPU_MAX_NESTING takes 1 to {0}, found '{1}'", highest,
+                     text);
+  return limit;
+}
+
+std::string mgpu::describeNestingLimit(int64_t limit) {
+  return formatv("the program nests deeper than the limit of {0} levels; raise "
+                 "it with MGPU_MAX_NESTING",
+                 limit);
+}
+
 Expected<Environment> Environment::read() {
   Expected<Cpu> cpu = findCpu(getVariable("MGPU_CPU"));
   if (!cpu)

@@ -24,6 +24,10 @@ struct Environment {
   uint64_t cacheBytes;
 };
 
+/// Returns how many levels deep a program may nest.
+llvm::Expected<int64_t> readNestingLimit();
+std::string describeNestingLimit(int64_t limit);
+
 /// Makes LLVM's target for this machine available.
 void initializeHostTarget();
 

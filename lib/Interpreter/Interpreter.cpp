@@ -99,6 +99,11 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
                             options.severities);
     return run;
   }
+  // The runtime looks at the stack once a frame is in place, and holds back a
+  // quarter of it for that frame and for its own.
+  options.maxStack = std::max<int64_t>(
+      options.maxStack,
+      llvm::alignTo(8 * compilation->frameBytes + 1, 1 << 20));
   run.outcome = rt::explore(
       options,
       [&](MgpuiContext *host) { return call(*function, entry, inputs, host); },

@@ -79,12 +79,14 @@ add_library(MGPURuntime STATIC
   Numerics/Mma.cpp
   Numerics/Reduce.cpp
   Numerics/Simd.cpp
+  Scheduler/Coroutine.cpp
   Scheduler/Scheduler.cpp
   Session.cpp
   Support/Array.cpp
   Support/Backup.cpp
   Support/Finding.cpp
   Support/FindingLog.cpp
+  Support/HostLimits.cpp
   Support/Pool.cpp
   Tracer/AgentTrace.cpp
   Tracer/Causes.cpp

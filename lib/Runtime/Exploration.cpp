@@ -73,6 +73,7 @@ private:
   const HostProgram &program;
   Arguments arguments;
   const bool mayRunAgain;
+  StackPool hostStacks{static_cast<size_t>(options.maxStack)};
   Attempt first;
   Schedule firstSchedule;
   Recording firstRecording;
@@ -132,11 +133,14 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
 
   Device device(own, steering);
   Context host(device, device.host, done.journal);
-  if (!host.run([&] {
-        done.results = program(&host);
-        outputs.check(done.journal.findings);
-      }))
-    done.stoppedBy = done.journal.findings.getLatest();
+  // Nothing is known of the caller's stack, so host code gets one of its own.
+  Coroutine(hostStacks, [&] {
+    if (!host.run([&] {
+          done.results = program(&host);
+          outputs.check(done.journal.findings);
+        }))
+      done.stoppedBy = done.journal.findings.getLatest();
+  }).resume();
   done.mirrors = std::move(steering.mirrors);
   done.reachesAll = steering.reachesAll;
   done.work = workPerRun + done.journal.steps + done.journal.otherSteps +

@@ -2,9 +2,13 @@
 
 #include "Checker/Clock.h"
 #include "Scheduler/Scheduler.h"
+#include "Support/HostLimits.h"
 #include "Support/Pool.h"
 
 #include "gtest/gtest.h"
+
+#include <filesystem>
+#include <fstream>
 
 using namespace mgpu::rt;
 
@@ -75,6 +79,24 @@ TEST(Clock, SharedStorageIsNotObservable) {
   joined.promote(Visible, [](Component) { return FencedGlobal; });
   EXPECT_FALSE(original.covers(at(0, 2), Visible));
   EXPECT_FALSE(original.covers(at(0, 1), FencedGlobal));
+}
+
+TEST(HostLimits, AContainerLowersTheMemory) {
+  std::string folder =
+      testing::TempDir() + "mgpu-cgroup-" + std::to_string(getpid());
+  std::filesystem::create_directories(folder);
+  int64_t whole = readHostMemory(folder);
+  std::ofstream(folder + "/memory.max") << "max\n";
+  EXPECT_EQ(readHostMemory(folder), whole);
+  std::ofstream(folder + "/memory.max") << "1048576\n";
+  EXPECT_EQ(readHostMemory(folder), 1 << 20);
+  std::filesystem::remove_all(folder);
+}
+
+TEST(Coroutine, PassesOnWhatItsBodyThrows) {
+  StackPool stacks;
+  Coroutine coroutine(stacks, [] { throw std::bad_alloc(); });
+  EXPECT_THROW(coroutine.resume(), std::bad_alloc);
 }
 
 namespace {

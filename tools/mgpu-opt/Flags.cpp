@@ -55,6 +55,8 @@ Flags::Flags()
       maxMemory(
           "max-memory", cl::cat(category), cl::value_desc("MiB"),
           cl::desc("Stop a program that allocates more (default: 3/4 of RAM)")),
+      maxStack("max-stack", cl::cat(category), cl::value_desc("MiB"),
+               cl::desc("Stop calls that nest beyond this stack (default: 1)")),
       maxSchedules("max-schedules", cl::cat(category),
                    cl::desc("Schedules to try where clocks leave a choice "
                             "(default: about a second's worth, up to 1000)")),
@@ -110,8 +112,8 @@ Expected<Settings> Flags::getSettings() const {
   std::vector<std::string> given;
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
-  }(threads, maxMemory, maxSteps, sms, maxSchedules, seed, replay, checks,
-    syncOnly, stopAtNaN, advise, log, logBlocks, logBuffers);
+  }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
+    checks, syncOnly, stopAtNaN, advise, log, logBlocks, logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)

@@ -32,7 +32,7 @@ struct Flags {
   llvm::cl::opt<rt::Fill> fill;
   llvm::cl::list<std::string> severities;
   llvm::cl::opt<int> threads;
-  llvm::cl::opt<int64_t> maxSteps, maxMemory, maxSchedules;
+  llvm::cl::opt<int64_t> maxSteps, maxMemory, maxStack, maxSchedules;
   llvm::cl::opt<uint32_t> seed;
   llvm::cl::opt<std::string> replay;
   llvm::cl::list<std::string> suppressions;

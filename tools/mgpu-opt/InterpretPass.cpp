@@ -19,16 +19,22 @@ using namespace llvm;
 using namespace mgpu;
 
 static Expected<rt::Array> loadArray(const std::string &input,
-                                     rt::ElementType type, uint64_t seed,
+                                     const Parameter &parameter, uint64_t seed,
                                      bool withValues) {
-  if (isArraySpec(input) && !sys::fs::exists(input))
+  if (isArraySpec(input) && !sys::fs::exists(input)) {
+    // A size that is far too large is refused before it is filled.
+    Expected<rt::Array> outline =
+        parseArraySpec(input, seed, /*withValues=*/false);
+    if (Error error = outline ? parameter.check(*outline) : outline.takeError())
+      return error;
     return parseArraySpec(input, seed, withValues);
+  }
   if (sys::fs::is_directory(input))
     return createStringError("it is a directory");
   std::ifstream stream(input, std::ios::binary);
   if (!stream)
     return errorCodeToError(errnoAsErrorCode());
-  return readNpy(stream, type, withValues);
+  return readNpy(stream, parameter.elementType, withValues);
 }
 
 static Expected<std::vector<Input>>
@@ -37,11 +43,11 @@ loadArguments(const Entry &entry, const Program &program, const Flags &flags) {
   {
     DefaultThreadPool readers(hardware_concurrency(flags.threads));
     for (size_t i = 0; i < loaded.size(); ++i)
-      readers.async([&, i,
-                     withValues = !flags.syncOnly || program.needsValues(i)] {
-        loaded[i].emplace(loadArray(
-            flags.inputs[i], entry.arguments[i].elementType, i, withValues));
-      });
+      readers.async(
+          [&, i, withValues = !flags.syncOnly || program.needsValues(i)] {
+            loaded[i].emplace(
+                loadArray(flags.inputs[i], entry.arguments[i], i, withValues));
+          });
   }
   std::vector<Input> arrays;
   Error errors = Error::success();
@@ -173,6 +179,11 @@ static Expected<rt::Verdict> runModule(mlir::ModuleOp module, const Job &job) {
   if (!run)
     return run.takeError();
   show(job, *run, log);
+  if (std::error_code error = outs().error()) {
+    outs().clear_error();
+    return createStringError("cannot write what the program prints: " +
+                             error.message());
+  }
   if (!interruption.isPending())
     if (Error error = writeFiles(files, job, *run))
       return error;

@@ -75,7 +75,11 @@ Error OutputFiles::write(StringRef path,
                         error);
   if (!error) {
     contents(stream);
-    stream.flush();
+    // Some file systems report a full disk only when the file is closed.
+    if (file.temporary.empty())
+      stream.flush();
+    else
+      stream.close();
     error = stream.error();
     stream.clear_error();
   }

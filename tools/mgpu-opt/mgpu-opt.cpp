@@ -3,7 +3,9 @@
 #include "Flags.h"
 #include "InterpretPass.h"
 #include "Interruption.h"
+#include "OutputFiles.h"
 #include "mgpu/Conversion/Passes.h"
+#include "mgpu/Interpreter/Source.h"
 #include "mgpu/Transforms/Passes.h"
 
 #include "mlir/InitAllPasses.h"
@@ -12,7 +14,6 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/ToolOutputFile.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace mlir;
@@ -30,16 +31,6 @@ enum ExitStatus : uint8_t {
 static ExitStatus refuse(const Twine &reason) {
   llvm::WithColor::error() << reason << "\n";
   return CannotRun;
-}
-
-/// Drops a byte-order mark, which MLIR's lexer would take for a token.
-static std::unique_ptr<llvm::MemoryBuffer>
-withoutByteOrderMark(std::unique_ptr<llvm::MemoryBuffer> input) {
-  StringRef text = input->getBuffer();
-  if (!text.consume_front("\xEF\xBB\xBF"))
-    return input;
-  return llvm::MemoryBuffer::getMemBufferCopy(text,
-                                              input->getBufferIdentifier());
 }
 
 static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
@@ -85,16 +76,19 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
 static ExitStatus transformFile(std::unique_ptr<llvm::MemoryBuffer> input,
                                 StringRef outputPath,
                                 DialectRegistry &registry) {
-  std::string error;
-  std::unique_ptr<llvm::ToolOutputFile> output =
-      openOutputFile(outputPath, &error);
-  if (!output)
-    return refuse(error);
-  if (failed(MlirOptMain(output->os(), std::move(input), registry,
-                         MlirOptMainConfig::createFromCLOptions())))
-    return CannotRun;
-  output->keep();
-  return Clean;
+  OutputFiles files;
+  if (llvm::Error error = files.reserve(outputPath))
+    return refuse(llvm::toString(std::move(error)));
+  bool isDone = false;
+  llvm::Error error = files.write(outputPath, [&](raw_ostream &stream) {
+    isDone = succeeded(MlirOptMain(stream, std::move(input), registry,
+                                   MlirOptMainConfig::createFromCLOptions()));
+  });
+  if (!error && isDone)
+    error = files.commit();
+  if (error)
+    return refuse(llvm::toString(std::move(error)));
+  return isDone ? Clean : CannotRun;
 }
 
 int main(int argc, char **argv) {
@@ -116,6 +110,8 @@ int main(int argc, char **argv) {
   // LLVM takes the signal even from a job that a shell has shielded from it.
   if (ignoresInterrupts)
     std::signal(SIGINT, SIG_IGN);
+  // A write past the limit on a file's size then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   if (const char *noColor = std::getenv("NO_COLOR"); noColor && *noColor)
     llvm::errs().enable_colors(false);
   if (llvm::Error error = flags.checkUnused())
@@ -126,7 +122,13 @@ int main(int argc, char **argv) {
   std::unique_ptr<llvm::MemoryBuffer> source = openInputFile(input, &error);
   if (!source)
     return refuse(error);
-  source = withoutByteOrderMark(std::move(source));
-  return flags.interpret ? interpretFile(std::move(source), flags, registry)
-                         : transformFile(std::move(source), output, registry);
+  if (llvm::Error error = prepareSource(std::move(source)).moveInto(source))
+    return refuse(llvm::toString(std::move(error)));
+  ExitStatus status = CannotRun;
+  runOnDeepStack([&] {
+    status = flags.interpret
+                 ? interpretFile(std::move(source), flags, registry)
+                 : transformFile(std::move(source), output, registry);
+  });
+  return status;
 }

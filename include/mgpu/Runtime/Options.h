@@ -37,6 +37,7 @@ struct Options {
   /// Clock times are 32 bits wide and advance up to a few times a step.
   static constexpr int64_t highestMaxSteps = 1'000'000'000;
   static constexpr int highestThreads = 4096;
+  static constexpr int64_t defaultMaxStack = 1 << 20;
 
   Arch arch = Arch::Sm90a;
   /// Decides how many clusters run at once, and so how many can be stolen. Zero
@@ -51,7 +52,8 @@ struct Options {
   int64_t maxSteps = 100'000'000;
   /// Bounds buffers and tiles, in bytes. Zero means 3/4 of the host's memory.
   int64_t maxMemory = 0;
-  /// Gets what the program prints, on the thread that started the run.
+  /// Gets what the program prints, on the thread that started the run. The
+  /// callback has 128 KiB of stack.
   std::function<void(std::string_view)> print;
   /// Picks the first schedule and the sampled ones. Under 0, agents take turns.
   uint32_t seed = 0;
@@ -74,11 +76,14 @@ struct Options {
   bool explains = true;
   /// If set, gets a line without its newline for each memory and barrier event
   /// of the first schedule. That schedule then runs wholly on the thread that
-  /// started the run. The callback must not throw, and has 256 KiB of stack.
+  /// started the run. The callback must not throw, and has 128 KiB of stack.
   std::function<void(Site, std::string_view)> log = {};
   LogFilter logFilter = {};
   /// May be null.
   Monitor *monitor = nullptr;
+  /// The stack of the host code and of each agent, in bytes, which bounds
+  /// recursion. It must be at least the default.
+  int64_t maxStack = defaultMaxStack;
 };
 
 /// Returns whether `Options::replay` can be `name`.

@@ -37,11 +37,12 @@ bool Context::run(const std::function<void()> &body) {
 }
 
 void Context::checkStack() {
-  // The rest is for the runtime's own frames.
-  constexpr uintptr_t limit = StackPool::stackBytes / 4 * 3;
+  // The rest is for the next frame and the runtime's own.
+  uintptr_t limit = device.options.maxStack / 4 * 3;
   if (stackStart - getStackPosition() > limit)
     halt(Check::RunLimit, "calls in ", who(), " are nested too deeply for ",
-         limit >> 10, " KiB of stack");
+         device.options.maxStack >> 20,
+         " MiB of stack; raise it with --max-stack");
 }
 
 void Context::checkLimits() {

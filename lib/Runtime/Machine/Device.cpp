@@ -5,13 +5,13 @@
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 #include "Numerics/Simd.h"
+#include "Support/HostLimits.h"
 
 #include <future>
 #include <thread>
 #include <utility>
 
 #include <sched.h>
-#include <unistd.h>
 
 using namespace mgpu::rt;
 
@@ -24,17 +24,13 @@ static int countAvailableCores() {
   return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
 }
 
-static int64_t getDefaultMemoryLimit() {
-  return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE);
-}
-
 Device::Device(const Options &options, Steering &steering)
     : options(options), steering(steering),
       target(targets[static_cast<size_t>(options.arch)]),
       threads(options.threads > 0 ? options.threads : countAvailableCores()),
       budget(options.maxMemory > 0 ? options.maxMemory
-                                   : getDefaultMemoryLimit()),
-      host(budget) {
+                                   : getHostMemory() / 4 * 3),
+      host(budget, options) {
   honourCpuSetting();
 }
 
@@ -104,6 +100,6 @@ void Device::poison(Buffer &buffer) const {
 
 Worker &Device::getWorker(size_t index) {
   while (workers.size() <= index)
-    workers.emplace_back(budget);
+    workers.emplace_back(budget, options);
   return workers[index];
 }

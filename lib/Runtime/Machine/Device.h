@@ -16,7 +16,8 @@ struct Fabric;
 
 /// What one host thread keeps from block to block.
 struct Worker {
-  explicit Worker(Budget &budget) : pool(budget) {}
+  Worker(Budget &budget, const Options &options)
+      : pool(budget), stacks(options.maxStack) {}
 
   Pool pool;
   StackPool stacks;

@@ -11,7 +11,8 @@ static std::pair<int64_t, int64_t> getAddressRange(const Footprint &bytes) {
   int64_t begin = INT64_MAX, end = 0;
   for (const Span &span : bytes) {
     begin = std::min(begin, span.address);
-    end = std::max(end, span.address + ((span.count - 1) * span.stride) + span.bytes);
+    end = std::max(end, span.address + ((span.count - 1) * span.stride) +
+                            span.bytes);
   }
   return {begin, end};
 }

@@ -8,8 +8,8 @@
 
 namespace mgpu::rt {
 
-/// The latest operands that MMAs took from one block's shared memory, as floats.
-/// Warpgroups mostly multiply by the same tile, one after the other.
+/// The latest operands that MMAs took from one block's shared memory, as
+/// floats. Warpgroups mostly multiply by the same tile, one after the other.
 class OperandCache {
 public:
   using Floats = std::shared_ptr<const Pool::Lease>;

@@ -269,11 +269,13 @@ bool View::operator==(const View &other) const {
 
 size_t View::hash() const {
   size_t sum = 0;
-  auto mix = [&](int64_t value) { sum = (sum + value) * 0x9E3779B97F4A7C15; };
-  mix(buffer->number + (overhang.start << 8) + (device << 4));
+  auto mix = [&](auto... values) {
+    sum = (sum + ... + static_cast<size_t>(values)) * 0x9E3779B97F4A7C15;
+  };
+  mix(buffer->number, overhang.start << 8, device << 4);
   mix(offset);
   for (const Dim &dim : dims())
-    mix(dim.extent + (dim.size << 12) + (dim.skip << 24) + (dim.stride << 32) +
-        (dim.phase << 48));
+    mix(dim.extent, dim.size << 12, dim.skip << 24, dim.stride << 32,
+        dim.phase << 48);
   return sum ^ (sum >> 32);
 }

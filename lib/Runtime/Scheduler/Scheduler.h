@@ -3,48 +3,28 @@
 #ifndef MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
 #define MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
 
+#include "Scheduler/Coroutine.h"
 #include "Support/Random.h"
-
-#include <boost/context/fiber.hpp>
 
 #include <deque>
 #include <functional>
 #include <list>
 #include <optional>
-#include <vector>
 
 namespace mgpu::rt {
-
-/// Keeps guarded stacks for reuse, since mapping one costs more than a short
-/// block takes to run.
-class StackPool {
-public:
-  /// Tiles live on the heap, so this is mostly room for recursion.
-  static constexpr size_t stackBytes = size_t{1} << 20;
-  /// Each takes two of the 65,530 mappings that Linux allows a process.
-  static constexpr int64_t maxStacks = 24000;
-
-  StackPool() = default;
-  StackPool(const StackPool &) = delete;
-  StackPool &operator=(const StackPool &) = delete;
-  ~StackPool();
-
-  boost::context::stack_context take();
-  void give(const boost::context::stack_context &stack);
-  bool isExhausted() const { return inUse >= maxStacks; }
-
-private:
-  int64_t inUse = 0;
-  std::vector<boost::context::stack_context> stacks;
-};
 
 /// Runs each fiber until it blocks, in the order they became ready or by seeded
 /// priorities. A run therefore depends on nothing but the program and the seed.
 class Scheduler {
 public:
   class Fiber {
+  public:
+    Fiber(StackPool &stacks, std::function<void()> body)
+        : coroutine(stacks, std::move(body)) {}
+
+  private:
     friend class Scheduler;
-    boost::context::fiber context;
+    Coroutine coroutine;
     std::list<Fiber>::iterator position;
     int64_t priority = 0;
   };
@@ -52,7 +32,6 @@ public:
   Scheduler(StackPool &stacks, std::optional<Random> random = std::nullopt)
       : stacks(stacks), random(random) {}
 
-  /// `body` must let no exception of its own escape.
   Fiber &spawn(std::function<void()> body, bool goesFirst = false);
 
   /// Runs until no fiber is ready, or one calls `stop` or `pause`. Returns true
@@ -87,8 +66,6 @@ private:
   Fiber *running = nullptr;
   bool stopped = false;
   bool paused = false;
-  /// Where the running fiber returns to.
-  boost::context::fiber loop;
   std::list<Fiber> fibers;
 };
 

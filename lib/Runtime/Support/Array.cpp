@@ -2,6 +2,9 @@
 
 #include "mgpu/Runtime/Array.h"
 
+#include "Support/HostLimits.h"
+#include "Support/Sanitizers.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -32,6 +35,7 @@ Bytes mgpu::rt::allocateBytes(int64_t size) {
   if (unit == hugePage)
     madvise(memory, size & -hugePage, MADV_HUGEPAGE);
 #endif
+  sanitizers::forbid(static_cast<std::byte *>(memory) + size, padded - size);
   return {static_cast<std::byte *>(memory), std::free};
 }
 
@@ -39,6 +43,8 @@ std::optional<Array> Array::allocate(ElementType type, Shape shape) {
   if (!countElements(shape))
     return std::nullopt;
   Array array{type, std::move(shape), nullptr};
+  if (array.byteSize() > getHostMemory())
+    return std::nullopt;
   array.data = allocateBytes(array.byteSize());
   return array.data ? std::optional(array) : std::nullopt;
 }

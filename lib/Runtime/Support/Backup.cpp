@@ -2,12 +2,13 @@
 
 #include "Support/Backup.h"
 
+#include "Support/HostLimits.h"
+
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 using namespace mgpu::rt;
@@ -26,10 +27,7 @@ static bool transferAll(Transfer transfer, int file, Data *data, int64_t size) {
 
 /// Returns a file with the bytes, or -1.
 static int spill(const std::byte *data, int64_t size) {
-  // Past this limit, a write would kill the process.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
-      limit.rlim_cur < static_cast<rlim_t>(size))
+  if (!mayWriteFile(size))
     return -1;
   const char *folder = std::getenv("TMPDIR");
   std::string path = std::string(folder ? folder : "/tmp") + "/mgpu-XXXXXX";

@@ -2,6 +2,9 @@
 
 #include "Support/Pool.h"
 
+#include "Support/HostLimits.h"
+#include "Support/Sanitizers.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -33,6 +36,8 @@ static Bytes mapRepeats(int64_t size, std::span<const std::byte> unit) {
 #ifdef MFD_CLOEXEC
   constexpr int access = PROT_READ | PROT_WRITE;
   auto length = std::ssize(unit);
+  if (!mayWriteFile(length))
+    return nullptr;
   size = (size + length - 1) / length * length;
   void *start =
       mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -77,12 +82,15 @@ std::byte *Pool::take(int64_t size) {
     blocks.push_back(budget.allocate((int64_t{1} << sizeClass) +
                                      static_cast<int64_t>(sizeof(Header))));
     header = new (blocks.back().get()) Header{sizeClass, nullptr};
+    sanitizers::forbid(header + 1, size_t{1} << sizeClass);
   }
+  sanitizers::allow(header + 1, size);
   return reinterpret_cast<std::byte *>(header + 1);
 }
 
 void Pool::give(void *block) {
   Header *header = static_cast<Header *>(block) - 1;
+  sanitizers::forbid(block, size_t{1} << header->sizeClass);
   header->nextFree = freeLists[header->sizeClass];
   freeLists[header->sizeClass] = header;
 }
