@@ -65,6 +65,7 @@ function(mgpu_limit_exports target script)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
+include(cmake/Sanitize.cmake)
 add_subdirectory(include/mgpu)
 add_subdirectory(lib)
 add_subdirectory(tools/mgpu-opt)
