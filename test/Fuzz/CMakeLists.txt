@@ -3,4 +3,4 @@ add_executable(mgpu-fuzz-parsers EXCLUDE_FROM_ALL Parsers.cpp)
 target_include_directories(mgpu-fuzz-parsers
   PRIVATE ${PROJECT_SOURCE_DIR}/lib/Interpreter ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_link_libraries(mgpu-fuzz-parsers PRIVATE MGPUFrontend)
-target_link_options(mgpu-fuzz-parsers PRIVATE -fsanitize=fuzzer)
+target_link_options(mgpu-fuzz-parsers PRIVATE -fsanitize=fuzzer -static-libsan)

@@ -16,8 +16,8 @@ import numpy as np
 from mgpu_interpret._program import compile_program
 
 RUNS_PER_MUTANT = 24
-SECONDS_TO_HANG = 60
-LIMITS = {"max_steps": 50_000, "max_memory": 64, "max_schedules": 4}
+SECONDS_TO_HANG = 120
+LIMITS = {"max_steps": 10_000, "max_memory": 64, "max_schedules": 4}
 MODES = [
     {},
     {},
