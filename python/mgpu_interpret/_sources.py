@@ -71,7 +71,8 @@ def member_key(transform: Any) -> str:
     """Tells apart the members of a union. It is empty for any other transform."""
     if not hasattr(transform, "alias_group_idx"):
         return ""
-    return f"{transform.alias_group_idx}.{transform.offset}"
+    place = transform.idx if hasattr(transform, "idx") else transform.offset
+    return f"{transform.alias_group_idx}.{place}"
 
 
 def _frames_inside_kernel() -> list[types.FrameType]:

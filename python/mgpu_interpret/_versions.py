@@ -3,7 +3,7 @@
 import os
 import warnings
 
-SUPPORTED_JAX = ("0.11.0", "0.12.1")
+SUPPORTED_JAX = ("0.11.0", "0.12.1", "0.12.2")
 
 
 def check_jax() -> None:
@@ -16,7 +16,7 @@ def check_jax() -> None:
         ) from error
     if jax.__version__ not in SUPPORTED_JAX:
         warnings.warn(
-            f"mgpu_interpret supports JAX {' and '.join(SUPPORTED_JAX)}, but {jax.__version__} is "
+            f"mgpu_interpret supports JAX {', '.join(SUPPORTED_JAX)}, but {jax.__version__} is "
             "installed. It reads JAX's internals, so kernels may fail to translate.",
             stacklevel=2,
             skip_file_prefixes=(os.path.dirname(__file__) + os.sep,),

@@ -156,7 +156,7 @@ def test_a_bad_option_is_refused_at_once(options, error, message):
 
 def test_another_version_of_jax_gives_a_warning(monkeypatch):
     monkeypatch.setattr(jax, "__version__", "0.13.0")
-    with pytest.warns(UserWarning, match=r"supports JAX 0\.11\.0 and .*0\.13\.0") as caught:
+    with pytest.warns(UserWarning, match=r"supports JAX 0\.11\.0, .*0\.13\.0") as caught:
         assert_same(run_clean(CORRECT, X), X + 1)
     assert caught[0].filename.endswith("kernels.py")
     with pytest.warns(UserWarning, match="supports JAX") as caught:

@@ -168,6 +168,9 @@ def test_a_later_scope_does_not_inherit_what_an_earlier_one_wrote():
     )
 
 
+RefUnion = getattr(pl, "RefUnion", None) or plgpu.RefUnion
+
+
 @twins
 def test_a_union_is_read_through_the_member_that_was_written(buggy):
     def body(x, out, union):
@@ -176,8 +179,29 @@ def test_a_union_is_read_through_the_member_that_was_written(buggy):
         floats[...] = ints[...].astype(jnp.float32) + 1  # writes
         out[...] = (ints if buggy else floats)[...].astype(jnp.float32)  # reads
 
-    function = kernel(body, X, [plgpu.RefUnion(smem(), smem(X.astype(np.int32)))])
+    function = kernel(body, X, [RefUnion(smem(), smem(X.astype(np.int32)))])
     check_twin(buggy, function, [X], X + 1, ("MEM2", "ints", "writes", "reads"))
+
+
+@pytest.mark.parametrize("space", ["SMEM", "TMEM"])
+def test_the_members_of_a_group_lie_side_by_side(space):
+    x = integers((128, 64))
+
+    def body(x, out, union):
+        (left, right), _ = union
+        for ref, factor in (left, 1), (right, 10):
+            if space == "SMEM":
+                ref[...] = x[...] * factor
+            else:
+                plgpu.async_store_tmem(ref, x[...] * factor)
+                plgpu.commit_tmem()
+        read = plgpu.async_load_tmem if space == "TMEM" else lambda ref: ref[...]
+        out[...] = read(left) + read(right)
+        if space == "TMEM":
+            plgpu.wait_load_tmem()
+
+    half, whole = (getattr(plgpu, space)((128, columns), x.dtype) for columns in (64, 128))
+    check(body, [x], 11 * x, [RefUnion([half, half], whole)])
 
 
 def test_refs_in_a_container_have_a_finding_each():

@@ -1,5 +1,6 @@
 """The allocations of a kernel, placed as Mosaic GPU places them."""
 
+import collections
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -129,7 +130,31 @@ class Union:
 def _count_columns(aval: Aval) -> int:
     *batch, rows, columns = aval.shape
     shape = (rows, math.prod(batch) * columns)
-    return int(aval.layout.cols_in_shape(shape, bits_of(aval.dtype)))
+    return _round_up(int(aval.layout.cols_in_shape(shape, bits_of(aval.dtype))), _TMEM_ALIGNMENT)
+
+
+def _count_bytes(aval: Aval) -> int:
+    return _round_up(-(-math.prod(aval.shape) * bits_of(aval.dtype) // 8), _SMEM_ALIGNMENT)
+
+
+def _lay_out(
+    members: Sequence[tuple[Any, Aval]], size_of: Callable[[Aval], int]
+) -> Iterator[tuple[Any, Aval, int]]:
+    """Adds each member's offset. Those of one group of a union lie one after the other."""
+    ends: collections.Counter[int] = collections.Counter()
+    for pick, member in members:
+        yield pick, member, ends[pick.alias_group_idx]
+        ends[pick.alias_group_idx] += size_of(member)
+
+
+def _list_parts(aval: Aval) -> list[Aval]:
+    return [member for _, member in internals.union_members(aval) or [(None, aval)]]
+
+
+def _measure(aval: Aval, size_of: Callable[[Aval], int]) -> int:
+    if (members := internals.union_members(aval)) is None:
+        return size_of(aval)
+    return max(offset + size_of(member) for _, member, offset in _lay_out(members, size_of))
 
 
 class Memory:
@@ -204,18 +229,19 @@ class Memory:
 
     def shared(self, name: str, aval: Aval, transforms: Sequence[Any]) -> Allocation | Union:
         address = self._smem_top
-        self._smem_top += _round_up(-(-aval.size * bits_of(aval.dtype) // 8), _SMEM_ALIGNMENT)
+        self._smem_top += _measure(aval, _count_bytes)
         self.smem_bytes = max(self.smem_bytes, self._smem_top)
-        return self._place(name, aval, transforms, address, self._place_shared)
+        return self._place(name, aval, transforms, address, self._place_shared, _count_bytes)
 
     def tensor(self, name: str, aval: Aval) -> Allocation | Union:
-        if self.tmem_is_paired not in (None, bool(aval.collective)):
-            raise ValueError("a kernel's TMEM allocations must be all collective, or none")
-        self.tmem_is_paired = bool(aval.collective)
+        for part in _list_parts(aval):
+            if self.tmem_is_paired not in (None, bool(part.collective)):
+                raise ValueError("a kernel's TMEM allocations must be all collective, or none")
+            self.tmem_is_paired = bool(part.collective)
         column = self._tmem_top
-        self._tmem_top += _round_up(_count_columns(aval), _TMEM_ALIGNMENT)
+        self._tmem_top += _measure(aval, _count_columns)
         self.tmem_columns = max(self.tmem_columns, self._tmem_top)
-        return self._place(name, aval, (), column, self._place_tensor)
+        return self._place(name, aval, (), column, self._place_tensor, _count_columns)
 
     def _place(
         self,
@@ -224,6 +250,7 @@ class Memory:
         transforms: Sequence[Any],
         start: int,
         place: Callable[[str, Any, Sequence[Any], int], Allocation],
+        size_of: Callable[[Aval], int],
     ) -> Allocation | Union:
         members = internals.union_members(aval)
         if members is None:
@@ -231,8 +258,8 @@ class Memory:
         declared = transforms or [()] * len(members)
         return Union(
             {
-                member_key(pick): place(f"{name}[{i}]", member, declared[i], start + pick.offset)
-                for i, (pick, member) in enumerate(members)
+                member_key(pick): place(f"{name}[{i}]", member, declared[i], start + offset)
+                for i, (pick, member, offset) in enumerate(_lay_out(members, size_of))
             }
         )
 

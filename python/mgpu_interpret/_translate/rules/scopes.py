@@ -37,12 +37,14 @@ def allocate(t: KernelTranslator, name: str, aval: Aval, transforms: Sequence[An
         registers = t.memory.registers(name, aval.shape, aval.dtype)
         t.b.op("mgpu.wgmma.fence")
         return registers
-    if hasattr(aval.dtype, "num_arrivals"):
-        return t.memory.barriers(name, aval)
-    if internals.is_semaphore(aval):
-        return _global_scratch(t, name, aval)
-    if aval.dtype not in NAMES and aval.dtype != UINT2:
-        raise UnsupportedError(f"an allocation of {aval.dtype}")
+    # A union has no element type of its own.
+    if internals.union_members(aval) is None:
+        if hasattr(aval.dtype, "num_arrivals"):
+            return t.memory.barriers(name, aval)
+        if internals.is_semaphore(aval):
+            return _global_scratch(t, name, aval)
+        if aval.dtype not in NAMES and aval.dtype != UINT2:
+            raise UnsupportedError(f"an allocation of {aval.dtype}")
     if aval.memory_space == plgpu.TMEM:
         return t.memory.tensor(name, aval)
     if aval.memory_space == plgpu.SMEM:

@@ -68,10 +68,12 @@ def _signal_all(t: KernelTranslator, eqn: Equation, *leaves: Value) -> None:
 
 @rule("semaphore_wait")
 def _wait(t: KernelTranslator, eqn: Equation, *leaves: Value) -> None:
-    root, transforms, amount, decrement = eqn.params["args_tree"].unflatten(leaves)
-    if decrement.constant is None:
+    root, transforms, amount, *rest = eqn.params["args_tree"].unflatten(leaves)
+    # Before JAX 0.12.2 it is an operand.
+    decrement = rest[0].constant if rest else eqn.params["decrement"]
+    if decrement is None:
         raise ValueError("semaphore_wait takes a Python bool for `decrement`")
-    keep = "" if decrement.constant else " keep"
+    keep = "" if decrement else " keep"
     wait(t, t.ref(root, transforms), amount, keep + _scope(eqn))
     t.sync_warpgroup()
 
