@@ -139,3 +139,12 @@ def test_debug_print(capsys):
 
     check(show, X, X)
     assert capsys.readouterr().out == "1 and 2\nbare 3\nrow [0]: 128\nrow [1]: 129\n"
+
+
+@pytest.mark.skipif(not hasattr(pl, "RefUnion"), reason="this JAX has unions only on GPUs")
+def test_a_union_is_reported():
+    union = pl.RefUnion(pltpu.VMEM(X.shape, X.dtype), pltpu.VMEM(X.shape, jnp.float32))
+    function = pl.pallas_call(lambda *_: None, like(X), scratch_shapes=[union])
+    [finding] = run_failing(function, X, arch="tpu", verdict="incomplete")
+    assert finding.kind == "unsupported"
+    assert "RefUnion" in finding.message

@@ -63,6 +63,8 @@ class Memory:
         self._semaphores: list[tuple[Allocation, str]] = []
 
     def for_aval(self, name: str, aval: Aval) -> Buffer:
+        if internals.union_members(aval) is not None:
+            raise UnsupportedError("a RefUnion on a TPU")
         if not internals.is_semaphore(aval):
             return self.allocate(name, aval.shape, aval.dtype, space_of(aval.memory_space, "VMEM"))
         buffer = self.counters(name, aval.shape)
