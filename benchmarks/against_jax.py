@@ -50,10 +50,10 @@ def warm() -> Iterator[Row]:
         with in_jax():
             while (first := (measure := prepare(build, size))()) < BASELINE_SECONDS:
                 size *= 2
-            baseline = statistics.median([first, measure(), measure()])
+            baseline = [first, measure(), measure()]
         with mgpu_interpret.interpret("sm_90a") as session:
             measure = prepare(build, size)
-            seconds = statistics.median([measure() for _ in range(22)][1:])
+            seconds = [statistics.median(measure() for _ in range(7)) for _ in baseline]
         assert session.verdict == "verified"
         target = 200 if build is matmul else 1000
         yield speed_up(f"{build.__name__}({size}), JAX / mgpu", seconds, baseline, target)
@@ -83,9 +83,7 @@ def first_calls() -> Iterator[Row]:
 
     ours, theirs = zip(*[map(in_new_process, ("mgpu", "jax")) for _ in range(3)], strict=True)
     for name in ours[0]:
-        seconds, baseline = (
-            statistics.median(run[name] for run in side) for side in (ours, theirs)
-        )
+        seconds, baseline = ([run[name] for run in side] for side in (ours, theirs))
         yield ratio(f"first call of {name}, mgpu / JAX", seconds, baseline, 1)
 
 

@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 import io
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ THREADS = len(os.sched_getaffinity(0))
 
 # Returns the seconds that it took.
 type Measure = Callable[[], float]
+# The seconds of each round.
+type Times = Sequence[float]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,13 +45,15 @@ class Row:
         return f"{self.name:<58}{self.value:9.2f}{self.unit:<5}{status:<7}{target:<9}{self.figures}"
 
 
-def ratio(name: str, seconds: float, baseline: float, at_most: float) -> Row:
-    return Row(name, seconds / baseline, "x", at_most, f"{seconds:.4f} s / {baseline:.4f} s")
+def ratio(name: str, ours: Times, baseline: Times, at_most: float) -> Row:
+    """Compares round by round, since the speed of a shared host drifts."""
+    value = statistics.median(a / b for a, b in zip(ours, baseline, strict=True))
+    figures = f"{statistics.median(ours):.4f} s / {statistics.median(baseline):.4f} s"
+    return Row(name, value, "x", at_most, figures)
 
 
-def speed_up(name: str, seconds: float, baseline: float, at_least: float) -> Row:
-    figures = f"{baseline:.4f} s / {seconds:.4f} s"
-    return Row(name, baseline / seconds, "x", at_least, figures, more_is_better=True)
+def speed_up(name: str, ours: Times, baseline: Times, at_least: float) -> Row:
+    return dataclasses.replace(ratio(name, baseline, ours, at_least), more_is_better=True)
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -57,10 +62,21 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def medians(repeats: int, measures: Mapping[str, Measure]) -> dict[str, float]:
-    """Takes the measures in turn, so that a busy spell slows all alike. A first round warms up."""
-    rounds = [{name: measure() for name, measure in measures.items()} for _ in range(repeats + 1)]
-    return {name: statistics.median(times[name] for times in rounds[1:]) for name in measures}
+def take_turns(rounds: int, measures: Mapping[str, Measure]) -> dict[str, Times]:
+    """Each round has another order, since one run leaves caches and free pages to the next."""
+    for measure in measures.values():
+        measure()
+    times: dict[str, list[float]] = {name: [] for name in measures}
+    for order in itertools.islice(itertools.cycle(_orders(list(measures))), rounds):
+        for name in order:
+            times[name].append(measures[name]())
+    return dict(times)
+
+
+def _orders(names: list[str]) -> Iterator[list[str]]:
+    for first in range(len(names)):
+        order = names[first:] + names[:first]
+        yield from (order, order[::-1])
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """What takes a whole process of mgpu-opt to measure: start-up, compiling and memory."""
 
 import math
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import mgpu_interpret
 import numpy as np
 import production
 import workloads
-from measure import EXAMPLES, HERE, Row, medians, run_tool, timed
+from measure import EXAMPLES, HERE, Row, take_turns, run_tool, timed
 
 MATRIX = (production.N, production.N)
 
@@ -30,8 +31,8 @@ def start_up(tool: str) -> Iterator[Row]:
     def time_uncached(program: Path, *flags: str) -> float:
         return run_tool(tool, program, *flags, is_cached=False).seconds
 
-    trivial = medians(9, {"": lambda: time_uncached(HERE / "trivial.mlir")})[""]
-    yield Row("a trivial kernel, compiling included", trivial, " s", 0.2, "")
+    trivial = take_turns(9, {"": lambda: time_uncached(HERE / "trivial.mlir")})[""]
+    yield Row("a trivial kernel, compiling included", statistics.median(trivial), " s", 0.2, "")
 
     # The grid is as small as can be, so the time is tracing, translating and compiling.
     shape = (1, 128, 1, 128)
@@ -43,9 +44,10 @@ def start_up(tool: str) -> Iterator[Row]:
 
         inputs = [spec(shape, "f16")] * 3
         program = Path(folder, "kernel.mlir")
-        times = medians(3, {"trace": translate, "tool": lambda: time_uncached(program, *inputs)})
-    figures = f"{times['trace']:.2f} s in Python, {times['tool']:.2f} s in mgpu-opt"
-    yield Row("compiling JAX's attention", sum(times.values()), " s", 2, figures)
+        times = take_turns(3, {"trace": translate, "tool": lambda: time_uncached(program, *inputs)})
+    in_python, in_tool = map(statistics.median, times.values())
+    figures = f"{in_python:.2f} s in Python, {in_tool:.2f} s in mgpu-opt"
+    yield Row("compiling JAX's attention", in_python + in_tool, " s", 2, figures)
 
 
 def memory(tool: str) -> Iterator[Row]:

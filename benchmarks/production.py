@@ -17,11 +17,11 @@ from jax.experimental.pallas.ops.gpu import (
     blackwell_matmul_mgpu,
     hopper_matmul_mgpu,
 )
-from measure import EXAMPLES, THREADS, Measure, Row, medians, quietly, ratio, speed_up, timed
+from measure import EXAMPLES, THREADS, Measure, Row, take_turns, quietly, ratio, speed_up, timed
 
 N = 4096
 ATTENTION_SHAPE = (1, 4096, 8, 128)
-REPEATS = 7
+REPEATS = 8
 
 
 def random(shape: tuple[int, ...], seed: int) -> Any:
@@ -79,7 +79,7 @@ def compare(kernel: Kernel, against: str, baseline: Measure, expected: Any) -> I
     # The outputs of JAX's kernels are rounded to f16.
     tolerance = 4e-3 * float(np.abs(expected).max())
     np.testing.assert_allclose(kernel.run()[1], expected, rtol=0, atol=tolerance, equal_nan=False)
-    times = medians(
+    times = take_turns(
         REPEATS,
         {
             "baseline": baseline,
@@ -139,5 +139,5 @@ def threads() -> Iterator[Row]:
         of_example("blackwell_matmul.mlir", a, b),
         of_pallas("JAX's attention", "sm_90a", attention, q, q, q),
     ):
-        times = medians(5, {str(n): kernel.measure(host_threads=n) for n in (1, 2)})
+        times = take_turns(6, {str(n): kernel.measure(host_threads=n) for n in (1, 2)})
         yield speed_up(f"{kernel.name}, 1 thread / 2", times["2"], times["1"], 1.8)

@@ -7,7 +7,7 @@ import mgpu_interpret
 import numpy as np
 import workloads
 from against_jax import prepare
-from measure import HERE, Measure, Row, medians, ratio, timed
+from measure import HERE, Measure, Row, take_turns, ratio, timed
 
 
 def of_program(name: str, argument: Callable[[int], object]) -> Callable[[int], Measure]:
@@ -19,14 +19,15 @@ def of_program(name: str, argument: Callable[[int], object]) -> Callable[[int], 
 
 
 def tenfold() -> Iterator[Row]:
+    # The smaller arrays too are beyond the caches, and beyond what malloc would recycle.
     cases: list[tuple[str, int, Callable[[int], Measure]]] = [
-        ("blocks", 5_000, functools.partial(prepare, workloads.grid_tiles)),
+        ("blocks", 16_000, functools.partial(prepare, workloads.grid_tiles)),
         ("blocks on one counter", 10_000, of_program("counter.mlir", lambda n: np.zeros(n, "i4"))),
         ("barrier rounds", 100_000, of_program("ping_pong.mlir", np.int64)),
-        ("copies", 5_000, functools.partial(prepare, workloads.tma_stream)),
+        ("copies", 16_000, functools.partial(prepare, workloads.tma_stream)),
         ("MMAs", 20_000, of_program("mma_chain.mlir", np.int64)),
     ]
     for name, few, build in cases:
         with mgpu_interpret.interpret("sm_90a"):
-            times = medians(5, {"few": build(few), "many": build(10 * few)})
+            times = take_turns(8, {"few": build(few), "many": build(10 * few)})
         yield ratio(f"{10 * few:,} / {few:,} {name}", times["many"], times["few"], 11)
