@@ -12,7 +12,7 @@ import mgpu_interpret
 import numpy as np
 import production
 import workloads
-from measure import EXAMPLES, HERE, Row, take_turns, run_tool, timed
+from measure import EXAMPLES, HERE, Row, run_tool, take_turns, timed
 
 MATRIX = (production.N, production.N)
 

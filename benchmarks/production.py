@@ -17,7 +17,7 @@ from jax.experimental.pallas.ops.gpu import (
     blackwell_matmul_mgpu,
     hopper_matmul_mgpu,
 )
-from measure import EXAMPLES, THREADS, Measure, Row, take_turns, quietly, ratio, speed_up, timed
+from measure import EXAMPLES, THREADS, Measure, Row, quietly, ratio, speed_up, take_turns, timed
 
 N = 4096
 ATTENTION_SHAPE = (1, 4096, 8, 128)
@@ -113,7 +113,6 @@ def matmuls() -> Iterator[Row]:
         yield from compare(kernel, "sgemm", sgemm, product)
 
 
-@jax.jit
 def plain_attention(q: Any, k: Any, v: Any) -> Any:
     """In f32 with the heads outermost, which is XLA's fastest form on a CPU."""
     return jax.nn.softmax(q @ k.mT) @ v
@@ -123,7 +122,7 @@ def attention_forward() -> Iterator[Row]:
     q, k, v = (random(ATTENTION_SHAPE, seed) for seed in range(3))
     q /= np.sqrt(q.shape[-1])
     wide = [jnp.asarray(x[0].swapaxes(0, 1), jnp.float32) for x in (q, k, v)]
-    baseline = functools.partial(plain_attention, *wide)
+    baseline = functools.partial(jax.jit(plain_attention), *wide)
     kernel = of_pallas("JAX's attention", "sm_90a", attention, q, k, v)
     yield from compare(kernel, "XLA", lambda: timed(baseline), baseline().swapaxes(0, 1)[None])
 

@@ -7,7 +7,7 @@ import mgpu_interpret
 import numpy as np
 import workloads
 from against_jax import prepare
-from measure import HERE, Measure, Row, take_turns, ratio, timed
+from measure import HERE, Measure, Row, ratio, take_turns, timed
 
 
 def of_program(name: str, argument: Callable[[int], object]) -> Callable[[int], Measure]:

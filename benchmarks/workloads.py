@@ -3,6 +3,9 @@
 Each takes a size, and returns a function, its inputs and its exact output.
 """
 
+# JAX's decorators have no types here.
+# mypy: disable-error-code="untyped-decorator"
+
 from collections.abc import Callable
 from typing import Any
 
