@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -82,13 +83,17 @@ def from_wheel(wheel, tmp_path_factory):
 def from_git(tmp_path_factory):
     """Has the last commit. The build is left to find a system's MLIR by itself."""
     commit = run("git", "rev-parse", "HEAD", cwd=SOURCE).strip()
-    return make_environment(
+    folder = make_environment(
         tmp_path_factory.mktemp("from_git"),
         # A fixed folder lets a compiler cache work.
         "--config-settings=build-dir=build-wheel",
-        f"mgpu-interpret[jax] @ git+{SOURCE.as_uri()}@{commit}",
+        f"git+{SOURCE.as_uri()}@{commit}",
         CMAKE_ARGS=re.sub(r"-DMLIR_DIR=/usr/lib/llvm-22/\S+", "", os.getenv("CMAKE_ARGS", "")),
     )
+    run(folder / "bin/python", "-c", "import mgpu_interpret", cwd=folder)
+    project = tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]
+    run(folder / "bin/pip", "install", "--no-compile", *project["optional-dependencies"]["jax"])
+    return folder
 
 
 @pytest.fixture(scope="module", params=["from_wheel", "from_git"])
