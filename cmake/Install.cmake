@@ -22,12 +22,27 @@ mgpu_install_libraries(MGPUTargets
   Conversion Dialect Interpreter Report Runtime Transforms UsesMLIR)
 target_compile_features(MGPURuntime INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 
-install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
-  FILES_MATCHING PATTERN *.h PATTERN *.def PATTERN *.h.inc
-  PATTERN CMakeFiles EXCLUDE
-  # These only join the project's own libraries.
-  REGEX "/Runtime/(ABI|Session)\\.[a-z]+$" EXCLUDE
-  REGEX "/Transforms/(Mutation|Relaxation)\\.h$" EXCLUDE)
+# The other headers under include/ only join the project's own libraries.
+foreach(header
+    mgpu-c/Interpreter.h
+    mgpu/Conversion/Passes.h
+    mgpu/Dialect/Dialect.h
+    mgpu/Interpreter/Arrays.h
+    mgpu/Interpreter/Interpreter.h
+    mgpu/Report/Report.h
+    mgpu/Runtime/Array.h
+    mgpu/Runtime/Checks.def
+    mgpu/Runtime/ElementType.h
+    mgpu/Runtime/Finding.h
+    mgpu/Runtime/Options.h
+    mgpu/Runtime/Recording.h
+    mgpu/Runtime/Site.h
+    mgpu/Transforms/Passes.h)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES include/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE
+  FILES_MATCHING PATTERN *.h.inc PATTERN CMakeFiles EXCLUDE)
 install(FILES python/mgpu_interpret/report.schema.json LICENSE
   DESTINATION ${CMAKE_INSTALL_DATADIR}/mgpu)
 

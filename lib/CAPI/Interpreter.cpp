@@ -8,6 +8,7 @@
 #include "Settings.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Interpreter.h"
+#include "mgpu/Interpreter/Source.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
@@ -47,10 +48,14 @@ struct MgpuiRun {
 };
 
 static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
-  // MLIR's lexer would take a byte-order mark for a token.
-  source.consume_front("\xEF\xBB\xBF");
+  Expected<std::unique_ptr<MemoryBuffer>> text =
+      prepareSource(MemoryBuffer::getMemBufferCopy(source, name));
+  if (!text) {
+    program.error = toString(text.takeError());
+    return;
+  }
   auto files = std::make_shared<SourceMgr>();
-  files->AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(source, name), {});
+  files->AddNewSourceBuffer(std::move(*text), {});
   raw_string_ostream messages(program.error);
   mlir::SourceMgrDiagnosticHandler handler(*files, &program.context, messages);
   program.module =
@@ -60,7 +65,7 @@ static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
 MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
                                  const char *name, const char *entry) {
   auto *program = new MgpuiProgram;
-  parse(*program, {source, size}, name);
+  runOnDeepStack([&] { parse(*program, {source, size}, name); });
   if (!program->module)
     return program;
   Expected<Entry> found = Entry::find(*program->module, entry);

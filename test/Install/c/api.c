@@ -111,6 +111,13 @@ static void checkErrors(void) {
   requireRefusal(program, x, "seed=0", "mgpu.nonsense");
   mgpuiProgramDestroy(program);
 
+  static char deep[1 << 20];
+  for (size_t i = 0; i + 1 < sizeof deep; ++i)
+    deep[i] = "module{"[i % 7];
+  program = compile(deep, "deep.mlir");
+  REQUIRE(contains(mgpuiProgramGetError(program), "nest"));
+  mgpuiProgramDestroy(program);
+
   program = compile("\xEF\xBB\xBF" KERNEL(""), "marked.mlir");
   REQUIRE(!mgpuiProgramGetError(program));
   requireRefusal(program, x, "colour=red", "there is no option 'colour'");
