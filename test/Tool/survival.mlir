@@ -438,3 +438,15 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Zero to a negative power.
+func.func @main() {
+  %bases = arith.constant dense<[2, 0]> : tensor<2xi32>
+  %powers = arith.constant dense<-1> : tensor<2xi32>
+  // expected-error @below {{assertion [RUN2]: integer division by zero}}
+  %0 = math.ipowi %bases, %powers : tensor<2xi32>
+  mgpu.print "{}", %0 : tensor<2xi32>
+  return
+}

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -64,6 +65,10 @@ static bool isSignedDivision(Operation *op) {
 
 bool mgpu::isUnsafeDivision(Operation *op) {
   APInt divisor;
+  // A negative power is a division.
+  if (isa<math::IPowIOp>(op))
+    return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+           divisor.isNegative();
   return (isSignedDivision(op) ||
           isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) &&
          (!matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
@@ -94,7 +99,15 @@ static void guardDivision(ModuleCalls &calls, Operation *op) {
                                               constant(APInt(width, 1)),
                                               op->getOperand(1)));
   };
-  avoid(equals(divisor, APInt::getZero(width)), "integer division by zero");
+  APInt zero = APInt::getZero(width);
+  if (isa<math::IPowIOp>(op)) {
+    Value isNegative = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::slt, divisor, constant(zero));
+    return avoid(arith::AndIOp::create(builder, loc, isNegative,
+                                       equals(op->getOperand(0), zero)),
+                 "integer division by zero");
+  }
+  avoid(equals(divisor, zero), "integer division by zero");
   if (isSignedDivision(op) && width > 1) {
     Value isLowest = equals(op->getOperand(0), APInt::getSignedMinValue(width));
     Value isMinusOne = equals(divisor, APInt::getAllOnes(width));
