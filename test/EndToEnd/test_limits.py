@@ -1,5 +1,8 @@
 """The limits on nesting and on the stack: each gives a clear answer, and each can be raised."""
 
+import os
+import re
+
 import pytest
 from harness import CANNOT_RUN, INCOMPLETE, PASSED, mgpu_opt
 
@@ -98,6 +101,23 @@ def test_the_stack_can_be_raised(tmp_path, place):
     assert "1 MiB of stack; raise it with --max-stack" in done.stderr
     done = interpret(tmp_path, recursion(place), "--input=index=200000", "--max-stack=64")
     assert done.returncode == PASSED, done.stderr
+
+
+@pytest.mark.skipif("ASAN_OPTIONS" not in os.environ, reason="slow; ./dev sanitize runs it")
+def test_the_stack_grows_for_a_large_frame(tmp_path):
+    """Each access has its own array of indices in the frame."""
+    ref = f"memref<{'1x' * 8}f32>"
+    stores = f"memref.store %one, %x[{', '.join(['%c0'] * 8)}] : {ref}\n" * 2100
+    text = f"""func.func @main(%x: {ref}) {{
+      %c0 = arith.constant 0 : index
+      %one = arith.constant 1.0 : f32
+      func.call @main(%x) : ({ref}) -> ()
+      {stores}
+      return
+    }}"""
+    done = interpret(tmp_path, text, f"--input={'1x' * 8}f32=0")
+    assert done.returncode == INCOMPLETE
+    assert re.search(r"nested too deeply for [2-9] MiB of stack", done.stderr)
 
 
 def test_a_huge_array_of_the_wrong_shape_is_never_filled(tmp_path):
