@@ -213,7 +213,7 @@ TEST_P(Simd, TruncatesF32ToTf32) {
 
 TEST_P(Simd, RaisesTheFirstOfEachGroup) {
   constexpr size_t groups = 6;
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   for (int count : {2, timesPerGroup}) {
     std::vector<uint32_t> target((groups + 1) * timesPerGroup), source = target;
     std::ranges::generate(target, std::ref(random));
