@@ -106,6 +106,21 @@ def test_the_wheel_is_small_and_serves_every_python(wheel):
     assert re.search(r"-cp312-abi3-manylinux_2_\d+_", wheel.name)
 
 
+@pytest.mark.parametrize(
+    ("library", "words"),
+    [
+        ("llvm", "LLVM Exceptions"),
+        ("highway", "Apache"),
+        ("zstd", "Redistributions in binary form"),
+        ("nanobind", "Redistributions in binary form"),
+        ("robin-map", "Permission is hereby granted"),
+    ],
+)
+def test_the_wheel_has_the_licences_of_what_it_holds(from_wheel, library, words):
+    [folder] = find_package(from_wheel).parent.glob("mgpu_interpret-*.dist-info/licenses/bundled")
+    assert words in (folder / f"{library}.txt").read_text()
+
+
 def test_the_wheel_takes_only_basic_libraries_from_the_system(from_wheel):
     package = find_package(from_wheel)
     for binary in (package / "_native.abi3.so", package / "_bin/mgpu-opt"):
