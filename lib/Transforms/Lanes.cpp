@@ -25,9 +25,8 @@ using namespace mgpu;
 //===----------------------------------------------------------------------===//
 
 Value mgpu::getRoot(Value ref) {
-  while (isa_and_nonnull<SliceOp, TransposeOp, ReshapeOp, PeerOp, ShardOp,
-                         MultimemOp, ViewLikeOpInterface>(ref.getDefiningOp()))
-    ref = ref.getDefiningOp()->getOperand(0);
+  while (auto view = ref.getDefiningOp<ViewLikeOpInterface>())
+    ref = view.getViewSource();
   return ref;
 }
 

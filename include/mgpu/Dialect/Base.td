@@ -8,6 +8,7 @@ include "mlir/IR/BuiltinTypeInterfaces.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "mlir/Interfaces/ViewLikeInterface.td"
 
 def MGPU_Dialect : Dialect {
   let name = "mgpu";
@@ -238,6 +239,12 @@ class MGPU_Since<int version, Property base>
 
 class MGPU_Op<string mnemonic, list<Trait> traits = []>
     : Op<MGPU_Dialect, mnemonic, traits>;
+
+// The result names memory of the operand `source`, and analyses follow it there.
+class MGPU_AliasOp<string mnemonic, list<Trait> traits = []>
+    : MGPU_Op<mnemonic, traits # [NoMemoryEffect, ViewLikeOpInterface]> {
+  let extraClassDeclaration = "mlir::Value getViewSource() { return getSource(); }";
+}
 
 // Synchronisation changes what any memory holds, as its agent sees it, so no
 // access may move across it.

@@ -40,8 +40,7 @@ def MGPU_FenceMBarrierInitOp : MGPU_PlainSyncOp<"fence.mbarrier_init"> {
 def MGPU_Mappable : AnyTypeOf<[MGPU_SmemType, MGPU_MBarrierType],
                               "shared memory ref or mbarriers">;
 
-def MGPU_PeerOp : MGPU_Op<"cluster.peer",
-    [NoMemoryEffect, AllTypesMatch<["source", "result"]>]> {
+def MGPU_PeerOp : MGPU_AliasOp<"cluster.peer", [AllTypesMatch<["source", "result"]>]> {
   let summary = "Views the same shared memory in another block";
   let description = [{
     A peer's memory takes loads, stores and inbound copies, and its barriers

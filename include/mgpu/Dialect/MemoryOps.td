@@ -119,7 +119,7 @@ def MGPU_RegsAllocOp : MGPU_Op<"regs.alloc"> {
 }
 
 class MGPU_ViewOp<string mnemonic, list<Trait> traits = []>
-    : MGPU_Op<mnemonic, traits # [NoMemoryEffect]> {
+    : MGPU_AliasOp<mnemonic, traits> {
   let results = (outs MGPU_View:$result);
   let hasVerifier = 1;
 }

@@ -24,7 +24,7 @@ def MGPU_DeviceIdOp : MGPU_Op<"device_id", [NoMemoryEffect]> {
   let assemblyFormat = "(`axis` $axis^)? attr-dict";
 }
 
-def MGPU_ShardOp : MGPU_Op<"shard", [NoMemoryEffect]> {
+def MGPU_ShardOp : MGPU_AliasOp<"shard"> {
   let summary = "Views the part of a buffer that lives on one device";
   let description = [{
     The leading dimensions of the buffer, which the result lacks, have one place
@@ -47,7 +47,7 @@ def MGPU_ShardOp : MGPU_Op<"shard", [NoMemoryEffect]> {
   let hasVerifier = 1;
 }
 
-def MGPU_MultimemOp : MGPU_Op<"multimem", [NoMemoryEffect]> {
+def MGPU_MultimemOp : MGPU_AliasOp<"multimem"> {
   let summary = "Views the parts of a buffer on all devices as one";
   let description = [{
     The buffer is as for `mgpu.shard`. A store, a copy out of shared memory, a

@@ -147,10 +147,9 @@ SmallVector<Value> NeedAnalysis::addMemoryOp(Operation *op) {
     return {ref};
   };
   return llvm::TypeSwitch<Operation *, Values>(op)
-      .Case<SliceOp, TransposeOp, ReshapeOp, PeerOp, ShardOp, MultimemOp,
-            memref::CastOp, memref::SubViewOp, memref::TransposeOp,
-            memref::ExpandShapeOp, memref::CollapseShapeOp>(
-          [&](auto) { return alias(op->getOperand(0)); })
+      .Case(
+          [&](ViewLikeOpInterface view) { return alias(view.getViewSource()); })
+      .Case([&](memref::TransposeOp view) { return alias(view.getIn()); })
       .Case([&](SmemAllocOp alloc) {
         for (SmemAllocOp other : placed)
           if (mayAlias(alloc, other))
