@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import mgpu_interpret
 import numpy as np
+import threadpoolctl  # type: ignore[import-untyped]
 from jax.experimental.pallas.ops.gpu import (
     attention_mgpu,
     blackwell_matmul_mgpu,
@@ -93,17 +94,18 @@ def compare(kernel: Kernel, against: str, baseline: Measure, expected: Any) -> I
     yield speed_up(f"{kernel.name}, full / sync-only", times["sync"], times["full"], 10)
 
 
+def time_sgemm(a: Any, b: Any, product: Any) -> float:
+    seconds = timed(lambda: np.matmul(a, b, out=product))
+    # OpenBLAS's threads spin for a while, and would take cores from what follows.
+    time.sleep(0.3)
+    return seconds
+
+
 def matmuls() -> Iterator[Row]:
     a, b = random((N, N), 0), random((N, N), 1)
     wide_a, wide_b = a.astype(np.float32), b.astype(np.float32)
     product = wide_a @ wide_b
-
-    def sgemm() -> float:
-        seconds = timed(lambda: np.matmul(wide_a, wide_b, out=product))
-        # OpenBLAS's threads spin for a while, and would take cores from what follows.
-        time.sleep(0.3)
-        return seconds
-
+    sgemm = functools.partial(time_sgemm, wide_a, wide_b, product)
     for kernel in (
         of_example("hopper_matmul.mlir", a, b),
         of_example("blackwell_matmul.mlir", a, b),
@@ -133,6 +135,16 @@ def threads() -> Iterator[Row]:
         return
     a, b = random((N, N), 0), random((N, N), 1)
     q = random(ATTENTION_SHAPE, 0) / 4
+    wide, product = a.astype(np.float32), np.empty((N, N), np.float32)
+
+    def sgemm(count: int) -> float:
+        with threadpoolctl.threadpool_limits(count):
+            return time_sgemm(wide, wide, product)
+
+    # Virtual cores may share their hardware, and then nothing reaches the target.
+    times = take_turns(6, {str(n): functools.partial(sgemm, n) for n in (1, 2)})
+    host = speed_up("", times["2"], times["1"], 1.8)
+    print(f"for comparison, sgemm with 1 thread / 2: {host.value:.2f}x, {host.figures}")
     for kernel in (
         of_example("hopper_matmul.mlir", a, b),
         of_example("blackwell_matmul.mlir", a, b),
