@@ -72,6 +72,8 @@ SUITES = [
         jax=("newest",),
         source="interpreter-tests",
         written_for="interpreter",
+        # Two tests want NumPy's matmul bit for bit, and OpenBLAS's order of sums goes by the CPU.
+        environment={"OPENBLAS_CORETYPE": "Nehalem"},
     ),
     Suite(
         "mosaic",
