@@ -74,6 +74,10 @@ bool mgpu::isTileType(Type type) {
   return getStorageBits(type) != 0 && !type.isUnsignedInteger();
 }
 
+bool mgpu::isWordType(Type type) {
+  return type.isIntOrFloat() && isTileType(type);
+}
+
 ArrayRef<int64_t> mgpu::getTileShape(Type tile) {
   auto tensor = dyn_cast<RankedTensorType>(tile);
   return tensor ? tensor.getShape() : ArrayRef<int64_t>();

@@ -24,6 +24,14 @@ static LogicalResult verifyNoArguments(Operation *op) {
   return success();
 }
 
+static LogicalResult verifyLaunch(Operation *op) {
+  if (op->getParentOfType<LaunchOp>() || op->getParentOfType<LaunchLanesOp>())
+    return op->emitOpError("cannot be nested in another launch");
+  return verifyNoArguments(op);
+}
+
+LogicalResult LaunchLanesOp::verify() { return verifyLaunch(*this); }
+
 LogicalResult LaunchOp::verify() {
   if (getGrid().size() > 3)
     return emitOpError("takes at most 3 grid sizes, found ")
@@ -41,9 +49,7 @@ LogicalResult LaunchOp::verify() {
       return emitOpError("takes a mesh of 1 to ") << maxDevices << " devices";
     devices *= size;
   }
-  if ((*this)->getParentOfType<LaunchOp>())
-    return emitOpError("cannot be nested in another launch");
-  return verifyNoArguments(*this);
+  return verifyLaunch(*this);
 }
 
 LogicalResult WarpsOp::verify() {
@@ -65,7 +71,8 @@ LogicalResult YieldOp::verify() {
 //===----------------------------------------------------------------------===//
 
 static LogicalResult verifyCollective(Operation *op) {
-  if (!op->getParentOfType<LaunchOp>())
+  if (!op->getParentOfType<LaunchOp>() &&
+      !isa<LaunchLanesOp>(op->getParentOp()))
     return op->emitOpError("must be inside the region of an 'mgpu.launch'; "
                            "pass the ref to a function as an argument");
   if (op->getParentOfType<WarpsOp>())

@@ -98,6 +98,9 @@ add_library(MGPURuntime STATIC
   Tracer/WaitGraph.cpp
   Tracer/Watch.cpp
 )
+file(GLOB_RECURSE instructions CONFIGURE_DEPENDS Instructions/*.cpp)
+target_sources(MGPURuntime PRIVATE ${instructions})
+set_source_files_properties(${instructions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
   PRIVATE Boost::context hwy::hwy Threads::Threads)

@@ -23,7 +23,8 @@ MAY_USE = {
     "Runtime/Explorer": ["Runtime/Checker"],
     "Runtime/Tracer": ["Runtime/Checker"],
     "Runtime/Machine": ["Runtime/Explorer", "Runtime/Scheduler", "Runtime/Tracer"],
-    "Runtime": ["Runtime/Machine"],
+    "Runtime/Instructions": ["Runtime/Machine"],
+    "Runtime": ["Runtime/Instructions"],
     "Dialect": ["MLIR"],
     "Conversion": ["Dialect", "Runtime ABI"],
     "Transforms": ["Dialect"],
@@ -42,7 +43,7 @@ def get_layer(path):
         case ("include", "mgpu-c", *_):
             return "CAPI"
         case ("include", "mgpu", "Runtime", name):
-            is_abi = name in ("ABI.h", "ABI.def", "ElementType.h")
+            is_abi = name in ("ABI.h", "ABI.def", "ElementType.h", "Signature.h")
             return "Runtime ABI" if is_abi else "Runtime headers"
         case ("lib", "Runtime", folder, _, *_):
             return f"Runtime/{folder}"

@@ -30,6 +30,9 @@ unsigned getStorageBits(mlir::Type type);
 /// Returns true for the scalars and tensors that ops of this dialect take.
 bool isTileType(mlir::Type type);
 
+/// Returns true for the scalars that a lane's instructions take.
+bool isWordType(mlir::Type type);
+
 /// Returns the shape of a tile, which is empty for a scalar.
 llvm::ArrayRef<int64_t> getTileShape(mlir::Type tile);
 

@@ -104,7 +104,8 @@ def MGPU_ScopeOp : MGPU_SyncOp<"scope", [MGPU_EndsInYield]> {
 }
 
 def MGPU_YieldOp : MGPU_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["LaunchOp", "WarpsOp", "ScopeOp"]>]> {
+    Pure, Terminator,
+    ParentOneOf<["LaunchOp", "LaunchLanesOp", "WarpsOp", "ScopeOp"]>]> {
   let summary = "Ends a region";
   let description = [{
     Gives a scope its results. Without operands it can be left out.

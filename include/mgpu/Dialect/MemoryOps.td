@@ -5,14 +5,16 @@
 
 include "mgpu/Dialect/Base.td"
 
-class MGPU_AllocOp<string mnemonic>
-    : MGPU_Op<mnemonic, [ParentOneOf<["LaunchOp", "ScopeOp"]>]> {
+class MGPU_AllocOp<string mnemonic,
+                   list<string> parents = ["LaunchOp", "ScopeOp"]>
+    : MGPU_Op<mnemonic, [ParentOneOf<parents>]> {
   let hasVerifier = 1;
 }
 
 def MGPU_Natural : ConfinedAttr<I64Attr, [IntNonNegative]>;
 
-def MGPU_SmemAllocOp : MGPU_AllocOp<"smem.alloc"> {
+def MGPU_SmemAllocOp : MGPU_AllocOp<"smem.alloc",
+                                    ["LaunchOp", "LaunchLanesOp", "ScopeOp"]> {
   let summary = "Allocates shared memory";
   let description = [{
     Names bytes of the block's shared memory until the enclosing scope or launch

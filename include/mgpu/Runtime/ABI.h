@@ -22,6 +22,10 @@ using MgpuiRef = int64_t;
 /// An outlined region. `captures` holds the values that it takes from outside.
 using MgpuiRegion = void (*)(MgpuiContext *, void *captures);
 
+/// The generic address of shared memory is this plus its 32-bit address, whose
+/// top byte is the rank of its block.
+inline constexpr uint64_t mgpuiSharedWindow = uint64_t{1} << 40;
+
 enum MgpuiSyncFlag : uint8_t {
   MgpuiSyncRelaxed = 1,
   MgpuiSyncClusterScope = 2,

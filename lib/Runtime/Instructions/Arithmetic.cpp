@@ -1,0 +1,3 @@
+#include "Instructions/Form.h"
+
+void mgpu::rt::addArithmetic(Decoders &) {}

@@ -1,0 +1,66 @@
+//===- Addresses.h - From a lane's addresses to views -----------*- C++ -*-===//
+//
+// An address names an allocation and an offset in it. It is never a host
+// address, so a wild one gives a finding.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_ADDRESSES_H
+#define MGPU_LIB_RUNTIME_MACHINE_ADDRESSES_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// How an instruction reads its address.
+enum class StateSpace : uint8_t { Generic, Global, Shared, Cluster, Local };
+
+/// Where a 32-bit address of shared memory has the rank of its block.
+inline constexpr int rankShift = 24;
+
+/// A byte of global or shared memory. It may lie outside its buffer.
+struct Pointer {
+  Buffer *buffer;
+  int64_t offset;
+  int peer = noPeer;
+};
+
+/// Stops the run unless `address` is in or near an allocation of `space`.
+Pointer resolve(Context &context, uint64_t address, StateSpace space);
+
+/// Returns the `bytes` at `address` if it is one of local memory, or else null.
+std::byte *findLocal(Context &context, uint64_t address, StateSpace space,
+                     int64_t bytes);
+
+/// Returns a buffer for the same bytes as `buffer`: one row of `type`. Accesses
+/// through it count as accesses to `buffer`. `storageBits` is as in a `Buffer`.
+Buffer &reinterpret(Context &context, Buffer &buffer, ElementType type,
+                    int storageBits = 0);
+
+/// Returns `count` elements of `type` from `start` on. They may overhang.
+View viewAt(Context &context, const Pointer &start, ElementType type,
+            int64_t count);
+
+/// Returns a view with any strides, or stops the run if it leaves its buffer.
+/// The `dims` count elements, and no stride is negative.
+View viewAt(Context &context, const Pointer &start, ElementType type,
+            std::span<const Dim> dims, int64_t swizzle = 0,
+            int storageBits = 0);
+
+/// Stops the run, as hardware would, unless `pointer` is a multiple of `bytes`.
+void checkAlignment(Context &context, const Pointer &pointer, int64_t bytes,
+                    Check check = Check::MisalignedAddress);
+
+/// Returns the array and the slot by which the machine knows an mbarrier.
+std::pair<MgpuiRef, int64_t> findBarrier(Agent &agent, uint64_t address,
+                                         StateSpace space);
+
+/// These are plain accesses of any length, to any memory.
+void loadBytes(Context &context, uint64_t address, StateSpace space,
+               std::span<std::byte> bytes, int64_t alignment = 1);
+void storeBytes(Context &context, uint64_t address, StateSpace space,
+                std::span<const std::byte> bytes, int64_t alignment = 1);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_ADDRESSES_H
