@@ -1,0 +1,5 @@
+#include "NVVMToMGPU/NVVMToMGPU.h"
+
+mlir::LogicalResult mgpu::lowerNVVMToPTX(mlir::Operation *) {
+  return mlir::success();
+}
