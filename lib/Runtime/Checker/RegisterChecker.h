@@ -12,6 +12,8 @@ namespace mgpu::rt {
 /// The rectangle of a register matrix that a view covers.
 struct RegisterBox {
   explicit RegisterBox(const View &view);
+  RegisterBox(int64_t rows, int64_t columns)
+      : row(0), column(0), rows(rows), columns(columns) {}
 
   bool overlaps(const RegisterBox &other) const;
   bool operator==(const RegisterBox &) const = default;
@@ -36,6 +38,20 @@ public:
   void useAsAccumulator(const Event &wgmma, const View &acc,
                         int64_t instructionK);
 
+  /// A lane's registers are values, which never change. Those that came about
+  /// together share a tag, which stands for a matrix in one warp. Any number is
+  /// safe as a tag, and zero is that of constants.
+  using Tag = int64_t;
+
+  /// Returns the tag of values that an ordinary instruction computes.
+  Tag write(const Event &event);
+  void read(const Event &event, Tag tag);
+  void useAsA(const Event &wgmma, Tag tag);
+  /// The results have the tag `getTag(wgmma)`.
+  void useAsAccumulator(const Event &wgmma, std::span<const uint64_t> tags,
+                        const RegisterBox &box, int64_t instructionK);
+  static Tag getTag(const Event &wgmma) { return wgmma.stamp.time; }
+
 private:
   struct Use {
     Event event;
@@ -55,16 +71,25 @@ private:
     std::vector<Chain> chains;
   };
 
-  /// Returns whether `earlier` has finished.
-  bool checkFinished(const Event &event, const Buffer &matrix, int warp,
+  /// These return whether all is well. `matrix` is null for a lane's values.
+  bool checkFinished(const Event &event, const Buffer *matrix, int warp,
                      const std::optional<Use> &earlier);
-  bool checkFenced(const Event &wgmma, const Buffer &matrix, int warp,
+  bool checkFenced(const Event &wgmma, const Buffer *matrix, int warp,
                    const std::optional<Use> &earlier);
+  bool checkA(const Event &wgmma, const Buffer *matrix, int warp,
+              const Share &share);
+  bool checkAccumulator(const Chain &next, const Buffer *matrix, int warp,
+                        const Share &share);
+
+  const Share *findValues(int warp, Tag tag) const;
+  Share &addValues(int warp, Tag tag);
 
   const GroupQueue &wgmmas;
   FindingLog &log;
   std::array<int64_t, warpsPerWarpgroup> fences = {};
   std::map<const Buffer *, std::array<Share, warpsPerWarpgroup>> matrices;
+  /// Only those that can still take part in a finding.
+  std::array<std::map<Tag, Share>, warpsPerWarpgroup> values;
 };
 
 } // namespace mgpu::rt

@@ -24,6 +24,26 @@ MatrixDescriptor::MatrixDescriptor(uint64_t bits, int64_t swizzle)
       strideOffset(getByteField(bits, 32)), swizzle(swizzle),
       baseOffset(static_cast<int64_t>(bits >> 49 & 7)) {}
 
+static int getBits(const MatrixFormat &format) {
+  return format.storageBits ? format.storageBits : getInfo(format.type).bits;
+}
+
+std::optional<MatrixDescriptor>
+MatrixDescriptor::advance(const MatrixFormat &format, int64_t bytes) const {
+  MatrixDescriptor next = *this;
+  int64_t taken = format.k * getBits(format) / 8;
+  if (!format.isKMajor)
+    next.start +=
+        format.k / atomRows * (swizzle != 0 ? strideOffset : leadingOffset);
+  else if (swizzle == 0)
+    next.start += taken / descriptorUnit * leadingOffset;
+  else if ((start % swizzle) + taken + bytes <= swizzle)
+    next.start += taken;
+  else
+    return std::nullopt;
+  return next;
+}
+
 static Dim spanAtoms(int64_t size, int64_t stride, int64_t atom,
                      int64_t atomStride) {
   if (size <= atom)
@@ -34,8 +54,7 @@ static Dim spanAtoms(int64_t size, int64_t stride, int64_t atom,
 /// Returns the dimensions along M or N, and along K.
 static std::array<Dim, 2> layOutMatrix(const MatrixDescriptor &descriptor,
                                        const MatrixFormat &format) {
-  int bits =
-      format.storageBits ? format.storageBits : getInfo(format.type).bits;
+  int bits = getBits(format);
   int64_t width = std::max(descriptor.swizzle, descriptorUnit) * 8 / bits;
   int64_t leading = descriptor.leadingOffset * 8 / bits;
   int64_t stride = descriptor.strideOffset * 8 / bits;
@@ -51,7 +70,8 @@ static View viewAtoms(Agent &agent, const MatrixDescriptor &descriptor,
                       const MatrixFormat &format, std::optional<int> rank,
                       const std::array<Dim, 2> &dims) {
   // A view's pattern is tied to the address. It has one phase for each 128
-  // bytes of an atom, so a base offset that is a multiple of those does nothing.
+  // bytes of an atom, so a base offset that is a multiple of those does
+  // nothing.
   int64_t phases = descriptor.swizzle / descriptorUnit;
   if (phases != 0 && descriptor.baseOffset % phases != 0)
     agent.halt(Check::NotModelled, "a matrix descriptor with a base offset of ",

@@ -7,20 +7,6 @@
 
 namespace mgpu::rt {
 
-/// The fields of a descriptor. All but `baseOffset` count bytes.
-struct MatrixDescriptor {
-  /// Takes the fields that Hopper and Blackwell keep in the same bits, which
-  /// are all but the swizzle.
-  MatrixDescriptor(uint64_t bits, int64_t swizzle);
-
-  /// Within a block's shared memory, so it has no rank.
-  int64_t start;
-  int64_t leadingOffset, strideOffset;
-  /// 32, 64 or 128, or zero for none.
-  int64_t swizzle;
-  int64_t baseOffset;
-};
-
 /// What an instruction takes its operand to be.
 struct MatrixFormat {
   ElementType type;
@@ -33,9 +19,30 @@ struct MatrixFormat {
   int storageBits = 0;
 };
 
+/// The fields of a descriptor. All but `baseOffset` count bytes.
+struct MatrixDescriptor {
+  /// Takes the fields that Hopper and Blackwell keep in the same bits, which
+  /// are all but the swizzle.
+  MatrixDescriptor(uint64_t bits, int64_t swizzle);
+
+  /// Returns the descriptor of the next `bytes` along K, after an operand of
+  /// this `format`, if one view can take in both.
+  std::optional<MatrixDescriptor> advance(const MatrixFormat &format,
+                                          int64_t bytes) const;
+
+  bool operator==(const MatrixDescriptor &) const = default;
+
+  /// Within a block's shared memory, so it has no rank.
+  int64_t start;
+  int64_t leadingOffset, strideOffset;
+  /// 32, 64 or 128, or zero for none.
+  int64_t swizzle;
+  int64_t baseOffset;
+};
+
 /// Returns the M x K elements that hardware would read, whether or not the
-/// strides fit what was stored. They lie in the block of this `rank`, by default
-/// the agent's. Stops the run if they leave their allocation.
+/// strides fit what was stored. They lie in the block of this `rank`, by
+/// default the agent's. Stops the run if they leave their allocation.
 View viewMatrixA(Agent &agent, const MatrixDescriptor &descriptor,
                  const MatrixFormat &format, std::optional<int> rank = {});
 

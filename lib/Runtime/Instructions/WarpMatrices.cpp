@@ -1,3 +1,164 @@
-#include "Instructions/Form.h"
+//===- WarpMatrices.cpp - Loads, stores and transposes of fragments -------===//
 
-void mgpu::rt::addWarpMatrices(Decoders &) {}
+#include "Instructions/Fragments.h"
+#include "Instructions/WarpMma.h"
+
+using namespace mgpu::rt;
+
+static constexpr int64_t rowBytes = 16;
+
+namespace {
+/// One of the matrices of an instruction, row by row.
+using SmallMatrix = std::array<std::byte, 16 * rowBytes>;
+
+/// What ldmatrix and stmatrix have in common.
+struct MatrixTransfer {
+  explicit MatrixTransfer(Form &form);
+
+  /// Returns the address that `lane` gives for a row.
+  uint64_t getAddress(Agent &warp, const Meeting &lanes, int lane) const;
+  void checkTarget(Agent &warp) const {
+    if (itemBytes == 1)
+      warp.require(&Target::isBlackwell, "moving matrices of bytes");
+  }
+
+  int matrices;
+  bool transposes;
+  StateSpace space;
+  /// Of each matrix in memory.
+  int rows = 8;
+  int itemBytes = 2;
+};
+} // namespace
+
+MatrixTransfer::MatrixTransfer(Form &form)
+    : matrices(1 << form.require(form.takeOneOf({"x1", "x2", "x4"}),
+                                 ".x1, .x2 or .x4")),
+      transposes(form.take("trans")),
+      space(form.takeSpace().value_or(StateSpace::Generic)) {
+  takeSyncAligned(form);
+  if (space != StateSpace::Generic && space != StateSpace::Shared)
+    form.refuse("it reaches only its block's shared memory");
+}
+
+uint64_t MatrixTransfer::getAddress(Agent &warp, const Meeting &lanes,
+                                    int lane) const {
+  uint64_t address = lanes.operands[lane].in[0];
+  if (space == StateSpace::Generic) {
+    Pointer row = resolve(warp, address, space);
+    if (row.buffer->space != Space::Shared || row.peer != noPeer)
+      warp.halt(Check::Bounds,
+                "this op reaches only its own block's shared memory, but lane ",
+                lane, " of ", warp.id, " gives it '", row.buffer->name, "'");
+  }
+  return address;
+}
+
+static Action decodeLoadMatrix(Form &form) {
+  MatrixTransfer load(form);
+  enum Shape : uint8_t { M8N8, M8N16, M16N16 };
+  int shape =
+      form.require(form.takeOneOf({"m8n8", "m8n16", "m16n16"}), "a shape");
+  int packedBits = 0;
+  if (shape != M8N8 && form.take("b8x16"))
+    packedBits = form.require(form.takeOneOf({"b4x16_p64", "b6x16_p32"}),
+                              "a source format") == 0
+                     ? 4
+                     : 6;
+  else if (shape == M8N16 || !form.take(shape == M8N8 ? "b16" : "b8"))
+    form.refuse("its type does not fit its shape");
+  if (shape != M8N8) {
+    if (load.transposes != (shape == M16N16))
+      form.refuse("bytes are transposed in .m16n16, and only there");
+    form.traits.needsBlackwell = true;
+    load.itemBytes = 1;
+    load.rows = shape == M16N16 ? 16 : 8;
+  }
+  if (load.matrices * load.rows > threadsPerWarp)
+    form.refuse("it has more rows than lanes");
+  Fragment fragment{load.rows, load.rows / 8};
+  form.expect(1, load.matrices * fragment.registers);
+
+  return inWarp([=](Agent &warp, const Meeting &lanes) {
+    load.checkTarget(warp);
+    for (int index = 0; index < load.matrices; ++index) {
+      SmallMatrix matrix;
+      for (int row = 0; row < load.rows; ++row) {
+        std::span bytes(&matrix[row * rowBytes], rowBytes);
+        loadBytes(warp, load.getAddress(warp, lanes, (index * load.rows) + row),
+                  load.space, bytes, rowBytes);
+        if (packedBits != 0)
+          std::copy_n(
+              spreadBits(warp.worker.pool, bytes.data(), rowBytes, packedBits)
+                  .data(),
+              rowBytes, bytes.data());
+      }
+      if (load.transposes)
+        transposeItems(warp.worker.pool, matrix.data(), load.rows, load.rows,
+                       load.itemBytes);
+      fragment.scatter(lanes, index * fragment.registers, matrix.data());
+    }
+  });
+}
+
+/// A register of `.m16n8` has two bytes of one row, and two of the row eight
+/// below. Returns those rows in their order.
+static SmallMatrix separateRows(const SmallMatrix &registers) {
+  SmallMatrix matrix;
+  for (int64_t lane = 0; lane < threadsPerWarp; ++lane)
+    for (int64_t half = 0; half < 2; ++half)
+      std::copy_n(&registers[(lane * 4) + (half * 2)], 2,
+                  &matrix[((half * threadsPerWarp) + lane) * 2]);
+  return matrix;
+}
+
+static Action decodeStoreMatrix(Form &form) {
+  MatrixTransfer store(form);
+  bool hasBytes = form.require(form.takeOneOf({"m8n8", "m16n8"}), "a shape");
+  if (!form.take(hasBytes ? "b8" : "b16"))
+    form.refuse("its type does not fit its shape");
+  if (hasBytes && !store.transposes)
+    form.refuse("it needs .trans");
+  form.traits.needsBlackwell = hasBytes;
+  store.itemBytes = hasBytes ? 1 : 2;
+  form.expect(1 + store.matrices, 0);
+
+  return inWarp([=](Agent &warp, const Meeting &lanes) {
+    store.checkTarget(warp);
+    for (int index = 0; index < store.matrices; ++index) {
+      SmallMatrix matrix;
+      Fragment{8, 1}.gather(lanes, 1 + index, matrix.data());
+      if (hasBytes)
+        matrix = separateRows(matrix);
+      if (store.transposes)
+        transposeItems(warp.worker.pool, matrix.data(),
+                       rowBytes / store.itemBytes, store.rows, store.itemBytes);
+      for (int row = 0; row < store.rows; ++row)
+        storeBytes(warp,
+                   store.getAddress(warp, lanes, (index * store.rows) + row),
+                   store.space, {&matrix[row * rowBytes], rowBytes}, rowBytes);
+    }
+  });
+}
+
+static Action decodeMoveMatrix(Form &form) {
+  takeSyncAligned(form);
+  if (!form.take("m8n8") || !form.take("trans") || !form.take("b16"))
+    form.refuse("it needs .m8n8.trans.b16");
+  form.expect(1, 1);
+  return inWarp([](Agent &warp, const Meeting &lanes) {
+    SmallMatrix matrix;
+    Fragment fragment{8, 1};
+    fragment.gather(lanes, 0, matrix.data());
+    transposeItems(warp.worker.pool, matrix.data(), 8, 8, 2);
+    fragment.scatter(lanes, 0, matrix.data());
+  });
+}
+
+void mgpu::rt::addWarpMatrices(Decoders &instructions) {
+  instructions["ldmatrix"] = decodeLoadMatrix;
+  instructions["stmatrix"] = decodeStoreMatrix;
+  instructions["movmatrix"] = decodeMoveMatrix;
+  addWarpMma(instructions);
+  addWmma(instructions);
+}

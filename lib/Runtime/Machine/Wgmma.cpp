@@ -1,10 +1,36 @@
 //===- Wgmma.cpp - Hopper's tensor core -----------------------------------===//
 
+#include "Machine/Wgmma.h"
+
 #include "Machine/Cluster.h"
 #include "Machine/MmaOperands.h"
 #include "Machine/WgmmaLimits.h"
 
 using namespace mgpu::rt;
+
+Event mgpu::rt::issueWgmma(Agent &agent) {
+  Event wgmma = agent.getTimeline().now();
+  wgmma.stamp =
+      agent.warpgroup.wgmmas.issue(agent.id.firstWarp(), agent.id.numWarps());
+  agent.cluster.noteChange();
+  return wgmma;
+}
+
+void mgpu::rt::fenceWgmma(Agent &agent) {
+  agent.warpgroup.registerChecker.fence(agent.id);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("wgmma fence");
+}
+
+void mgpu::rt::commitWgmmas(Agent &agent) {
+  agent.warpgroup.wgmmas.commit(agent.id);
+}
+
+void mgpu::rt::waitForWgmmas(Agent &agent, int64_t pending) {
+  agent.warpgroup.wgmmas.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::Wgmma, "wgmma", pending);
+}
 
 void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
                  MgpuiRef bRef, MgpuiRef accRef, int64_t accumulate,
@@ -26,14 +52,11 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
   checkWgmma(agent, a, b, acc);
 
   Warpgroup &warpgroup = agent.warpgroup;
-  Event wgmma = agent.getTimeline().now();
-  wgmma.stamp =
-      warpgroup.wgmmas.issue(agent.id.firstWarp(), agent.id.numWarps());
+  Event wgmma = issueWgmma(agent);
   int64_t instructionK = getInstructionK(a.buffer->type);
   if (a.buffer->space == Space::Registers)
     warpgroup.registerChecker.useAsA(wgmma, *a.buffer);
   warpgroup.registerChecker.useAsAccumulator(wgmma, acc, instructionK);
-  agent.cluster.noteChange();
 
   int64_t m = acc[0].extent;
   int64_t n = acc[1].extent;
@@ -71,20 +94,13 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
 }
 
 void mgpui_wgmma_fence(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enterCollective(context, site);
-  agent.warpgroup.registerChecker.fence(agent.id);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence("wgmma fence");
+  fenceWgmma(Agent::enterCollective(context, site));
 }
 
 void mgpui_wgmma_commit(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enterCollective(context, site);
-  agent.warpgroup.wgmmas.commit(agent.id);
+  commitWgmmas(Agent::enterCollective(context, site));
 }
 
 void mgpui_wgmma_wait(MgpuiContext *context, int64_t site, int64_t pending) {
-  Agent &agent = Agent::enterCollective(context, site);
-  agent.warpgroup.wgmmas.wait(agent.getTimeline(), pending);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::Wgmma, "wgmma", pending);
+  waitForWgmmas(Agent::enterCollective(context, site), pending);
 }

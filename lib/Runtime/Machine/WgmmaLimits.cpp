@@ -44,16 +44,13 @@ static void checkTypes(Agent &agent, ElementType a, ElementType b,
     throw Halt();
 }
 
-static void checkShape(Agent &agent, const View &a, const View &acc) {
+static void checkShape(Agent &agent, const WgmmaForm &form) {
   constexpr int64_t maxN = 256;
-  int64_t m = acc[0].extent;
-  int64_t n = acc[1].extent;
-  int64_t k = a[1].extent;
-  int64_t unitK = getInstructionK(a.buffer->type);
-  bool isInteger = acc.element().kind != NumberKind::Float;
+  auto [a, b, acc, m, n, k] = form;
+  int64_t unitK = getInstructionK(a);
+  bool isInteger = getInfo(acc).kind != NumberKind::Float;
   int64_t unitN = isInteger && n > 32 ? 16 : 8;
-  int64_t registers =
-      wgmmaM * n * acc.buffer->bits() / 32 / threadsPerWarpgroup;
+  int64_t registers = wgmmaM * n * getInfo(acc).bits / 32 / threadsPerWarpgroup;
   int64_t budget = agent.block.registerPool.getBudget(agent.id);
   if (m % wgmmaM != 0)
     agent.report(Check::WgmmaShape, "wgmma needs M to be a multiple of ",
@@ -62,7 +59,7 @@ static void checkShape(Agent &agent, const View &a, const View &acc) {
     agent.report(Check::WgmmaShape, "wgmma needs N to be a multiple of ", unitN,
                  " up to ", maxN, ", found ", n);
   else if (k % unitK != 0)
-    agent.report(Check::WgmmaShape, "wgmma on ", a.element().name,
+    agent.report(Check::WgmmaShape, "wgmma on ", getInfo(a).name,
                  " needs K to be a multiple of ", unitK, ", found ", k);
   else if (registers > budget)
     agent.report(Check::RegisterBudget, "the accumulator of one wgmma takes ",
@@ -70,7 +67,7 @@ static void checkShape(Agent &agent, const View &a, const View &acc) {
                  " has a budget of ", budget);
 }
 
-static void checkOperand(Agent &agent, const View &operand, int kDim) {
+void mgpu::rt::checkWgmmaOperand(Agent &agent, const View &operand, int kDim) {
   if (operand.buffer->space != Space::Shared || operand.overhangs())
     return;
   if (checkOperandLayout(agent, operand, kDim, "wgmma") &&
@@ -94,16 +91,21 @@ static void checkRegisterStart(Agent &agent, const View &view) {
         view.buffer->name, "' starts at [", box.row, ", ", box.column, "]");
 }
 
-void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
-                          const View &acc) {
+void mgpu::rt::checkWgmmaForm(Agent &agent, const WgmmaForm &form) {
   const Target &target = agent.device.target;
   if (!target.hasWgmma)
     agent.report(Check::WgmmaTarget, "wgmma exists only on sm_90a, not on ",
                  target.name);
-  checkTypes(agent, a.buffer->type, b.buffer->type, acc.buffer->type);
-  checkShape(agent, a, acc);
+  checkTypes(agent, form.a, form.b, form.acc);
+  checkShape(agent, form);
+}
+
+void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,
+                          const View &acc) {
+  checkWgmmaForm(agent, {a.buffer->type, b.buffer->type, acc.buffer->type,
+                         acc[0].extent, acc[1].extent, a[1].extent});
   checkRegisterStart(agent, acc);
   checkRegisterStart(agent, a);
-  checkOperand(agent, a, 1);
-  checkOperand(agent, b, 0);
+  checkWgmmaOperand(agent, a, 1);
+  checkWgmmaOperand(agent, b, 0);
 }

@@ -14,8 +14,20 @@ inline int64_t getInstructionK(ElementType operand) {
   return 256 / getInfo(operand).bits;
 }
 
-/// Reports the limits that a wgmma breaks (WG5, WG6, WG9, SW2, SW4, CAP4), and
-/// stops the run if its types cannot be computed on at all.
+/// What a wgmma computes, wherever its operands are.
+struct WgmmaForm {
+  ElementType a, b, acc;
+  int64_t m, n, k;
+};
+
+/// Reports the limits that a wgmma breaks (WG5, WG6, WG9, CAP4), and stops the
+/// run if its types cannot be computed on at all.
+void checkWgmmaForm(Agent &agent, const WgmmaForm &form);
+
+/// Reports an operand whose layout a wgmma cannot take (WG5, SW2, SW4).
+void checkWgmmaOperand(Agent &agent, const View &operand, int kDim);
+
+/// Does both, for views of registers or shared memory.
 void checkWgmma(Agent &agent, const View &a, const View &b, const View &acc);
 
 } // namespace mgpu::rt

@@ -161,6 +161,15 @@ void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
   const float *right = mma.b.unpacked ? mma.b.unpacked : b.as<float>();
   if (mma.a.scales)
     applyScales(mma, a.as<float>(), b.as<float>(), bStride);
+  if (mma.negate) {
+    // A may be shared with other MMAs.
+    Pool::Lease negated = leaseFloats(scratch, mma.m * aStride);
+    for (int64_t row = 0; row < mma.m; ++row)
+      std::transform(left + (row * aStride), left + (row * aStride) + mma.k,
+                     negated.as<float>() + (row * aStride), std::negate());
+    a = std::move(negated);
+    left = a.as<float>();
+  }
   Gemm gemm{.m = mma.m,
             .n = paddedN,
             .k = mma.k,

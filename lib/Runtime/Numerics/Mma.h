@@ -39,6 +39,8 @@ struct Mma {
   int64_t instructionK;
   bool accumulate;
   bool saturate;
+  /// Whether the product changes its sign.
+  bool negate = false;
 };
 
 /// Returns whether `compute` takes these types, be they the hardware's or not.

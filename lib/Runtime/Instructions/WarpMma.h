@@ -1,0 +1,34 @@
+//===- WarpMma.h - The synchronous products of one warp ---------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_INSTRUCTIONS_WARPMMA_H
+#define MGPU_LIB_RUNTIME_INSTRUCTIONS_WARPMMA_H
+
+#include "Instructions/Fragments.h"
+
+namespace mgpu::rt {
+
+/// D = A x B + C, as both mma and wmma have it.
+struct WarpProduct {
+  /// Takes the shape, the types and what modifies the arithmetic. Refuses types
+  /// that do not go together.
+  explicit WarpProduct(Form &form);
+
+  /// The matrices are dense and packed. B is N x K, and the others row-major.
+  /// Returns D.
+  Pool::Lease run(Agent &warp, const std::byte *left, const std::byte *right,
+                  const std::byte *addend) const;
+
+  int m, n, k;
+  MmaType a, b, c, d;
+  bool saturates = false;
+  /// For `b1`: whether it counts the bits that differ, not those that both
+  /// have.
+  bool isXor = false;
+};
+
+void addWarpMma(Decoders &instructions);
+void addWmma(Decoders &instructions);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_INSTRUCTIONS_WARPMMA_H

@@ -1,0 +1,196 @@
+//===- Wmma.cpp - Products of fragments whose layout is opaque ------------===//
+//
+// Here the lanes hold consecutive parts of a matrix, with B as N x K. Registers
+// that are left over repeat it, as they do on hardware.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Instructions/WarpMma.h"
+#include "Numerics/Items.h"
+
+using namespace mgpu::rt;
+
+namespace {
+enum class Role : uint8_t { A, B, Accumulator };
+
+struct OpaqueFragment {
+  /// Refuses a type that the role cannot have in this shape.
+  OpaqueFragment(Form &form, Role role, std::array<int, 3> shape,
+                 const MmaType &type);
+
+  int64_t getBytes() const { return int64_t{rows} * columns * bits / 8; }
+  int64_t getOffset(int64_t lane, int64_t index) const {
+    return ((lane * registers) + index) * registerBytes % getBytes();
+  }
+  Pool::Lease gather(Agent &warp, const Meeting &lanes, int first) const;
+  void scatter(const Meeting &lanes, const std::byte *matrix) const;
+
+  int rows, columns, bits;
+  int registers, registerBytes;
+};
+
+/// A load or a store.
+struct WmmaTransfer {
+  WmmaTransfer(Form &form, Role role, bool isStore);
+
+  /// Calls `move(address, bytes, alignment)` on each row or column of `stored`.
+  template <typename Move>
+  void forEachLine(Agent &warp, const Meeting &lanes, std::byte *stored,
+                   const Move &move) const;
+
+  StateSpace space;
+  /// Whether memory has the fragment's columns as its rows.
+  bool transposes;
+  OpaqueFragment fragment;
+  std::optional<int> strideInput;
+};
+} // namespace
+
+static bool hasWmmaShape(Role role, std::array<int, 3> shape,
+                         const MmaType &type) {
+  using Sizes = std::array<int, 3>;
+  auto isOneOf = [&](std::initializer_list<std::string_view> operands,
+                     std::initializer_list<std::string_view> accumulators) {
+    return std::ranges::count(role == Role::Accumulator ? accumulators
+                                                        : operands,
+                              type.name) > 0;
+  };
+  if (shape == Sizes{16, 16, 16} || shape == Sizes{8, 32, 16} ||
+      shape == Sizes{32, 8, 16})
+    return isOneOf({"f16", "bf16", "s8", "u8"}, {"f16", "f32", "s32"});
+  return (shape == Sizes{16, 16, 8} && isOneOf({"tf32"}, {"f32"})) ||
+         (shape == Sizes{8, 8, 4} && isOneOf({"f64"}, {"f64"})) ||
+         (shape == Sizes{8, 8, 32} && isOneOf({"s4", "u4"}, {"s32"})) ||
+         (shape == Sizes{8, 8, 128} && isOneOf({"b1"}, {"s32"}));
+}
+
+OpaqueFragment::OpaqueFragment(Form &form, Role role, std::array<int, 3> shape,
+                               const MmaType &type)
+    : rows(shape[role == Role::B ? 1 : 0]),
+      columns(shape[role == Role::Accumulator ? 1 : 2]), bits(type.bits) {
+  if (!hasWmmaShape(role, shape, type))
+    form.refuse("its shape does not fit its types");
+  Fragment even = Fragment::ofOperand(rows, columns, type);
+  registers = type.is("f16") && role != Role::Accumulator ? 8 : even.registers;
+  registerBytes = even.registerBytes;
+}
+
+Pool::Lease OpaqueFragment::gather(Agent &warp, const Meeting &lanes,
+                                   int first) const {
+  Pool::Lease matrix = warp.worker.pool.lease(getBytes());
+  lanes.forEach([&](int lane, Operands operands) {
+    for (int i = 0; i < registers; ++i)
+      copyItem(matrix.data() + getOffset(lane, i), &operands.in[first + i],
+               registerBytes);
+  });
+  return matrix;
+}
+
+void OpaqueFragment::scatter(const Meeting &lanes,
+                             const std::byte *matrix) const {
+  lanes.forEach([&](int lane, Operands operands) {
+    for (int i = 0; i < registers; ++i) {
+      operands.out[i] = 0;
+      copyItem(&operands.out[i], matrix + getOffset(lane, i), registerBytes);
+    }
+  });
+}
+
+static OpaqueFragment takeFragment(Form &form, Role role) {
+  auto shape = form.require(form.takeShape(), "a shape");
+  return {form, role, shape, form.require(takeMmaType(form), "a type")};
+}
+
+WmmaTransfer::WmmaTransfer(Form &form, Role role, bool isStore)
+    : space(form.takeSpace().value_or(StateSpace::Generic)),
+      transposes(form.require(form.takeOneOf({"row", "col"}), "a layout") !=
+                 (role == Role::B ? 1 : 0)),
+      fragment(takeFragment(form, role)) {
+  takeSyncAligned(form);
+  if (transposes && fragment.bits < 8)
+    form.refuse("elements of less than a byte must be contiguous along K");
+  int inputs = 1 + (isStore ? fragment.registers : 0);
+  if (std::ssize(form.signature.inputs) > inputs)
+    strideInput = inputs++;
+  form.expect(inputs, isStore ? 0 : fragment.registers);
+}
+
+template <typename Move>
+void WmmaTransfer::forEachLine(Agent &warp, const Meeting &lanes,
+                               std::byte *stored, const Move &move) const {
+  int64_t lines = transposes ? fragment.columns : fragment.rows;
+  int64_t lineBytes = fragment.getBytes() / lines;
+  uint64_t address = lanes.getUniform(warp, 0);
+  int64_t stride = lineBytes;
+  if (strideInput)
+    stride = signExtend(lanes.getUniform(warp, *strideInput), 32) *
+             fragment.bits / 8;
+  // PTX asks for a lane's bytes, which may be 32. CUDA's guide asks for 16, and
+  // kernels rely on that.
+  int64_t alignment = std::min<int64_t>(
+      {int64_t{fragment.registers} * fragment.registerBytes, lineBytes, 16});
+  for (int64_t line = 0; line < lines; ++line)
+    move(address + (line * stride),
+         std::span(stored + (line * lineBytes), lineBytes), alignment);
+}
+
+static Action decodeWmmaLoad(Form &form) {
+  auto role = static_cast<Role>(
+      form.require(form.takeOneOf({"a", "b", "c"}), ".a, .b or .c"));
+  WmmaTransfer load(form, role, /*isStore=*/false);
+  return inWarp([load](Agent &warp, const Meeting &lanes) {
+    const OpaqueFragment &fragment = load.fragment;
+    Pool::Lease matrix = warp.worker.pool.lease(fragment.getBytes());
+    load.forEachLine(warp, lanes, matrix.data(),
+                     [&](uint64_t address, auto bytes, int64_t alignment) {
+                       loadBytes(warp, address, load.space, bytes, alignment);
+                     });
+    if (load.transposes)
+      transposeItems(warp.worker.pool, matrix.data(), fragment.columns,
+                     fragment.rows, fragment.bits / 8);
+    fragment.scatter(lanes, matrix.data());
+  });
+}
+
+static Action decodeWmmaStore(Form &form) {
+  WmmaTransfer store(form, Role::Accumulator, /*isStore=*/true);
+  return inWarp([store](Agent &warp, const Meeting &lanes) {
+    const OpaqueFragment &fragment = store.fragment;
+    Pool::Lease matrix = fragment.gather(warp, lanes, 1);
+    if (store.transposes)
+      transposeItems(warp.worker.pool, matrix.data(), fragment.rows,
+                     fragment.columns, fragment.bits / 8);
+    store.forEachLine(warp, lanes, matrix.data(),
+                      [&](uint64_t address, auto bytes, int64_t alignment) {
+                        storeBytes(warp, address, store.space, bytes,
+                                   alignment);
+                      });
+  });
+}
+
+static Action decodeWmmaProduct(Form &form) {
+  WarpProduct product(form);
+  // A fragment is the same whichever way it was stored.
+  for (int operand = 0; operand < 2; ++operand)
+    form.require(form.takeOneOf({"row", "col"}), "two layouts");
+  std::array shape = {product.m, product.n, product.k};
+  OpaqueFragment a(form, Role::A, shape, product.a);
+  OpaqueFragment b(form, Role::B, shape, product.b);
+  OpaqueFragment c(form, Role::Accumulator, shape, product.c);
+  OpaqueFragment d(form, Role::Accumulator, shape, product.d);
+  form.expect(a.registers + b.registers + c.registers, d.registers);
+  return inWarp([=](Agent &warp, const Meeting &lanes) {
+    Pool::Lease left = a.gather(warp, lanes, 0);
+    Pool::Lease right = b.gather(warp, lanes, a.registers);
+    Pool::Lease addend = c.gather(warp, lanes, a.registers + b.registers);
+    d.scatter(
+        lanes,
+        product.run(warp, left.data(), right.data(), addend.data()).data());
+  });
+}
+
+void mgpu::rt::addWmma(Decoders &instructions) {
+  instructions["wmma.load"] = decodeWmmaLoad;
+  instructions["wmma.store.d"] = decodeWmmaStore;
+  instructions["wmma.mma"] = decodeWmmaProduct;
+}

@@ -1,0 +1,20 @@
+//===- Wgmma.h - Hopper's tensor core ---------------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_MACHINE_WGMMA_H
+#define MGPU_LIB_RUNTIME_MACHINE_WGMMA_H
+
+#include "Machine/Agent.h"
+
+namespace mgpu::rt {
+
+/// Queues a wgmma of a warpgroup or a warp. The event has the stamp of its
+/// completion.
+Event issueWgmma(Agent &agent);
+
+void fenceWgmma(Agent &agent);
+void commitWgmmas(Agent &agent);
+void waitForWgmmas(Agent &agent, int64_t pending);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_MACHINE_WGMMA_H
