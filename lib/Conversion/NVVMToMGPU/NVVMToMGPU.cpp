@@ -1,5 +1,75 @@
+//===- NVVMToMGPU.cpp - From NVVM and inline PTX to instructions ----------===//
+
 #include "NVVMToMGPU/NVVMToMGPU.h"
 
-mlir::LogicalResult mgpu::lowerNVVMToPTX(mlir::Operation *) {
-  return mlir::success();
+#include "NVVMToMGPU/Patterns.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+static constexpr StringLiteral intrinsicPrefix = "llvm.nvvm.";
+
+static void applyPattern(Operation *op, StringRef name,
+                         const PtxPatterns::Pattern &pattern) {
+  if (!pattern)
+    return WordBuilder(op).refuse(op, name, "its instruction is not known");
+  std::optional<WordTypes> types = getWordTypes(op->getResultTypes());
+  if (!types || !getWordTypes(op->getOperandTypes()))
+    return WordBuilder(op).refuse(op, name, "no register holds its types");
+
+  PtxBuilder emit(op, *types);
+  auto build = [&] {
+    Words all = pattern(op, emit), words;
+    for (auto [word, type] :
+         llvm::zip_equal(ArrayRef(all).take_back(types->size()), *types))
+      words.push_back(emit.convert(word, type));
+    return words;
+  };
+  Value predicate;
+  if (auto guarded = dyn_cast<NVVM::BasicPtxBuilderInterface>(op))
+    predicate = guarded.getPredicate().value_or(nullptr);
+  emit.replace(op, predicate
+                       ? emit.buildIf(predicate, emit.getZeros(*types), build)
+                       : build());
+}
+
+static bool isLoweredToPTX(Operation *op) {
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return call.getIntrin().starts_with(intrinsicPrefix);
+  return isa<LLVM::InlineAsmOp>(op) ||
+         isa_and_nonnull<NVVM::NVVMDialect>(op->getDialect());
+}
+
+LogicalResult mgpu::lowerNVVMToPTX(Operation *root) {
+  PtxPatterns patterns;
+  addCopyInstructions(patterns);
+  addMatrixInstructions(patterns);
+  addSyncInstructions(patterns);
+  addTcgen05Instructions(patterns);
+  addValueInstructions(patterns);
+
+  // Replacing an op may erase its users, which a walk would not survive.
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isLoweredToPTX(op))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op)) {
+      lowerInlineAsm(assembly);
+    } else if (auto assembly = dyn_cast<NVVM::InlinePtxOp>(op)) {
+      lowerInlinePtx(assembly);
+    } else if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op)) {
+      StringRef name = call.getIntrin();
+      applyPattern(op, name,
+                   findIntrinsic(name.drop_front(intrinsicPrefix.size())));
+    } else {
+      PtxPatterns::Pattern pattern = patterns.find(op);
+      applyPattern(op, op->getName().getStringRef(),
+                   pattern ? pattern
+                           : findSpecialRegister(op->getName().stripDialect()));
+    }
+  }
+  root->walk(foldRetries);
+  return success();
 }
