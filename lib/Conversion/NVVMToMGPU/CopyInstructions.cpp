@@ -30,7 +30,7 @@ static std::string spellRank(Op op) {
 static void addTensorCopies(PtxPatterns &patterns) {
   using namespace NVVM;
   patterns.add<CpAsyncBulkTensorGlobalToSharedClusterOp>([](auto op,
-                                                            PtxBuilder &emit) {
+                                                            OpEmitter &emit) {
     // With a predicate, offsets alone choose the mode.
     bool isIm2col =
         op.getMode() == TMALoadMode::TILE && !op.getIm2colOffsets().empty();
@@ -44,7 +44,7 @@ static void addTensorCopies(PtxPatterns &patterns) {
                  op.getL2CacheHint()});
   });
   patterns.add<CpAsyncBulkTensorSharedCTAToGlobalOp>(
-      [](auto op, PtxBuilder &emit) {
+      [](auto op, OpEmitter &emit) {
         bool isIm2col = op.getMode() == TMAStoreMode::IM2COL;
         return emit({"cp.async.bulk.tensor", spellRank(op), "global.shared::cta",
                      isIm2col ? "im2col_no_offs" : spellMode(op), "bulk_group",
@@ -52,7 +52,7 @@ static void addTensorCopies(PtxPatterns &patterns) {
                     {op.getTmaDescriptor(), op.getCoordinates(), op.getSrcMem(),
                      op.getL2CacheHint()});
       });
-  patterns.add<CpAsyncBulkTensorReduceOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncBulkTensorReduceOp>([](auto op, OpEmitter &emit) {
     bool isIm2col = op.getMode() == TMAStoreMode::IM2COL;
     return emit({"cp.reduce.async.bulk.tensor", spellRank(op),
                  "global.shared::cta", op.getRedKind(),
@@ -61,7 +61,7 @@ static void addTensorCopies(PtxPatterns &patterns) {
                 {op.getTmaDescriptor(), op.getCoordinates(), op.getSrcMem(),
                  op.getL2CacheHint()});
   });
-  patterns.add<CpAsyncBulkTensorPrefetchOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncBulkTensorPrefetchOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.bulk.prefetch.tensor", spellRank(op), "L2.global",
                  spellMode(op), spellHint(op)},
                 {op->getOperands()});
@@ -71,7 +71,7 @@ static void addTensorCopies(PtxPatterns &patterns) {
 static void addBulkCopies(PtxPatterns &patterns) {
   using namespace NVVM;
   patterns.add<CpAsyncBulkGlobalToSharedClusterOp>([](auto op,
-                                                      PtxBuilder &emit) {
+                                                      OpEmitter &emit) {
     return emit({"cp.async.bulk", getStateSpace(op.getDstMem()), "global",
                  completesBytes,
                  when(op.getMulticastMask(), "multicast::cluster"),
@@ -80,29 +80,29 @@ static void addBulkCopies(PtxPatterns &patterns) {
                  op.getMulticastMask(), op.getL2CacheHint()});
   });
   patterns.add<CpAsyncBulkSharedCTAToSharedClusterOp>(
-      [](auto op, PtxBuilder &emit) {
+      [](auto op, OpEmitter &emit) {
         return emit(
             {"cp.async.bulk.shared::cluster.shared::cta", completesBytes},
             {op.getDstMem(), op.getSrcMem(), op.getSize(), op.getMbar()});
       });
-  patterns.add<CpAsyncBulkSharedCTAToGlobalOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncBulkSharedCTAToGlobalOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.bulk.global.shared::cta.bulk_group", spellHint(op),
                  when(op.getByteMask(), "cp_mask")},
                 {op->getOperands()});
   });
-  patterns.add<CpAsyncBulkPrefetchOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncBulkPrefetchOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.bulk.prefetch.L2.global", spellHint(op)},
                 {op->getOperands()});
   });
   patterns.addPlain<CpAsyncBulkCommitGroupOp>("cp.async.bulk.commit_group");
-  patterns.add<CpAsyncBulkWaitGroupOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncBulkWaitGroupOp>([](auto op, OpEmitter &emit) {
     return emit(
         {"cp.async.bulk.wait_group", when(op.getReadAttr() != nullptr, "read")},
         {op.getGroup()});
   });
 }
 
-static Words emitPrefetch(NVVM::PrefetchOp op, PtxBuilder &emit) {
+static Words emitPrefetch(NVVM::PrefetchOp op, OpEmitter &emit) {
   StringRef space = op.getInParamSpace() ? "param" : getStateSpace(op.getAddr());
   std::string level = "tensormap";
   if (op.getCacheLevel())
@@ -117,25 +117,25 @@ void mgpu::addCopyInstructions(PtxPatterns &patterns) {
   using namespace NVVM;
   addTensorCopies(patterns);
   addBulkCopies(patterns);
-  patterns.add<NVVM::CpAsyncOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::CpAsyncOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async", op.getModifier(), "shared.global"},
                 {op.getDst(), op.getSrc(), op.getSize(), op.getCpSize()});
   });
   patterns.addPlain<CpAsyncCommitGroupOp>("cp.async.commit_group");
-  patterns.add<CpAsyncWaitGroupOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncWaitGroupOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.wait_group"}, {op.getN()});
   });
-  patterns.add<CpAsyncMBarrierArriveOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<CpAsyncMBarrierArriveOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.mbarrier.arrive", when(op.getNoinc(), "noinc"),
                  getStateSpace(op.getAddr()), "b64"},
                 {op.getAddr()});
   });
   patterns.add<NVVM::PrefetchOp>(emitPrefetch);
-  patterns.add<BulkStoreOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::BulkStoreOp>([](auto op, OpEmitter &emit) {
     return emit({"st.bulk", getStateSpace(op.getAddr())},
                 {op->getOperands(), op.getInitVal()});
   });
-  patterns.add<MapaOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<MapaOp>([](auto op, OpEmitter &emit) {
     bool isGeneric = getStateSpace(op.getA()).empty();
     return emit({isGeneric ? "mapa.u64" : "mapa.shared::cluster.u32"},
                 {op->getOperands()});

@@ -13,7 +13,7 @@ static std::string spellShape(Shape shape) {
 }
 
 template <typename Op>
-static Words emitMatrixMove(Op op, PtxBuilder &emit, size_t count) {
+static Words emitMatrixMove(Op op, OpEmitter &emit, size_t count) {
   NVVM::LdStMatrixShapeAttr shape = op.getShape();
   return emit({op->getName().stripDialect(), "sync.aligned",
                "m" + Twine(shape.getM()) + "n" + Twine(shape.getN()),
@@ -35,12 +35,12 @@ static OpcodePart spellMmaType(std::optional<NVVM::MMATypes> given,
 template <typename Op>
 static std::string spellMmaTypes(Op op) {
   return spellMmaType({}, op->getResultTypes(), true).text + "." +
-         spellMmaType(op.getMultiplicandAPtxType(), op.getOperandA(), false)
+         spellMmaType(op.getMultiplicandAPtxType(), op.getOperandA().getTypes(), false)
              .text +
          "." +
-         spellMmaType(op.getMultiplicandBPtxType(), op.getOperandB(), false)
+         spellMmaType(op.getMultiplicandBPtxType(), op.getOperandB().getTypes(), false)
              .text +
-         "." + spellMmaType({}, op.getOperandC(), true).text;
+         "." + spellMmaType({}, op.getOperandC().getTypes(), true).text;
 }
 
 static OpcodePart spellOverflow(std::optional<NVVM::MMAIntOverflow> overflow) {
@@ -48,7 +48,7 @@ static OpcodePart spellOverflow(std::optional<NVVM::MMAIntOverflow> overflow) {
 }
 
 template <typename Op>
-static Words emitScaledMma(Op op, PtxBuilder &emit, const char *name) {
+static Words emitScaledMma(Op op, OpEmitter &emit, const char *name) {
   return emit({name, "sync.aligned", spellShape(op.getShape()), "row.col",
                "kind::" + stringifyEnum(op.getKind()), "block_scale",
                "scale_vec::" + stringifyEnum(op.getScaleVecSize()).take_back() +
@@ -59,7 +59,7 @@ static Words emitScaledMma(Op op, PtxBuilder &emit, const char *name) {
 
 static void addMmas(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<MmaOp>([](MmaOp op, PtxBuilder &emit) {
+  patterns.add<MmaOp>([](MmaOp op, OpEmitter &emit) {
     return emit({"mma.sync.aligned", spellShape(op.getShape()), op.getLayoutA(),
                  op.getLayoutB(), spellOverflow(op.getIntOverflowBehavior()),
                  spellMmaTypes(op),
@@ -67,35 +67,35 @@ static void addMmas(PtxPatterns &patterns) {
                  when(op.getB1Op() == MMAB1Op::and_popc, "and.popc")},
                 {op->getOperands()});
   });
-  patterns.add<MmaSpOp>([](MmaSpOp op, PtxBuilder &emit) {
+  patterns.add<MmaSpOp>([](MmaSpOp op, OpEmitter &emit) {
     return emit({op.getOrderedMetadata() ? "mma.sp::ordered_metadata" : "mma.sp",
                  "sync.aligned", spellShape(op.getShape()), "row.col",
                  when(op.getKind().has_value(), "kind::f8f6f4"),
                  spellOverflow(op.getIntOverflowBehavior()), spellMmaTypes(op)},
                 {op->getOperands()});
   });
-  patterns.add<MmaBlockScaleOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<MmaBlockScaleOp>([](auto op, OpEmitter &emit) {
     return emitScaledMma(op, emit, "mma");
   });
-  patterns.add<MmaSpBlockScaleOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<MmaSpBlockScaleOp>([](auto op, OpEmitter &emit) {
     return emitScaledMma(op, emit, "mma.sp::ordered_metadata");
   });
 }
 
 static void addWmmas(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<WMMALoadOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<WMMALoadOp>([](auto op, OpEmitter &emit) {
     return emit({"wmma.load", op.getFrag(), "sync.aligned", op.getLayout(),
                  spellShape(op), getStateSpace(op.getPtr()), op.getEltype()},
                 {op->getOperands()});
   });
-  patterns.add<WMMAStoreOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<WMMAStoreOp>([](auto op, OpEmitter &emit) {
     return emit({"wmma.store.d.sync.aligned", op.getLayout(), spellShape(op),
                  getStateSpace(op.getPtr()), op.getEltype()},
                 {op->getOperands()});
   });
   // The op's `eltypeB` is the type of the accumulator.
-  patterns.add<WMMAMmaOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<WMMAMmaOp>([](auto op, OpEmitter &emit) {
     OpcodePart input = when(op.getEltypeA() != MMATypes::f16, op.getEltypeA());
     return emit({"wmma.mma.sync.aligned", op.getLayoutA(), op.getLayoutB(),
                  spellShape(op), op.getEltypeB(), input, input, op.getEltypeB()},
@@ -103,7 +103,7 @@ static void addWmmas(PtxPatterns &patterns) {
   });
 }
 
-static Words emitWgmma(NVVM::WgmmaMmaAsyncOp op, PtxBuilder &emit) {
+static Words emitWgmma(NVVM::WgmmaMmaAsyncOp op, OpEmitter &emit) {
   using namespace NVVM;
   SmallVector<PtxInput> inputs = {
       op->getOperands(),
@@ -123,17 +123,17 @@ static Words emitWgmma(NVVM::WgmmaMmaAsyncOp op, PtxBuilder &emit) {
 
 void mgpu::addMatrixInstructions(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<LdMatrixOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<LdMatrixOp>([](auto op, OpEmitter &emit) {
     return emitMatrixMove(op, emit, op.getNum());
   });
-  patterns.add<StMatrixOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<StMatrixOp>([](auto op, OpEmitter &emit) {
     return emitMatrixMove(op, emit, op.getSources().size());
   });
   addMmas(patterns);
   addWmmas(patterns);
   patterns.addPlain<WgmmaFenceAlignedOp>("wgmma.fence.sync.aligned");
   patterns.addPlain<WgmmaGroupSyncAlignedOp>("wgmma.commit_group.sync.aligned");
-  patterns.add<WgmmaWaitGroupSyncOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<WgmmaWaitGroupSyncOp>([](auto op, OpEmitter &emit) {
     return emit({"wgmma.wait_group.sync.aligned"}, {op.getGroup()});
   });
   patterns.add<WgmmaMmaAsyncOp>(emitWgmma);

@@ -17,7 +17,7 @@ static void applyPattern(Operation *op, StringRef name,
   if (!types || !getWordTypes(op->getOperandTypes()))
     return WordBuilder(op).refuse(op, name, "no register holds its types");
 
-  PtxBuilder emit(op, *types);
+  OpEmitter emit(op, *types);
   auto build = [&] {
     Words all = pattern(op, emit), words;
     for (auto [word, type] :

@@ -31,7 +31,7 @@ OpcodePart mgpu::spellGroup(NVVM::CTAGroupKind group) {
   return group == NVVM::CTAGroupKind::CTA_1 ? "cta_group::1" : "cta_group::2";
 }
 
-Words PtxBuilder::operator()(ArrayRef<OpcodePart> opcode,
+Words OpEmitter::operator()(ArrayRef<OpcodePart> opcode,
                              ArrayRef<PtxInput> inputs) {
   std::string name;
   for (const OpcodePart &part : opcode)
@@ -48,7 +48,7 @@ Words PtxBuilder::operator()(ArrayRef<OpcodePart> opcode,
 }
 
 void PtxPatterns::addPlain(TypeID op, const char *opcode) {
-  patterns[op] = [opcode](Operation *op, PtxBuilder &emit) {
+  patterns[op] = [opcode](Operation *op, OpEmitter &emit) {
     return emit({opcode}, {op->getOperands()});
   };
 }

@@ -49,9 +49,9 @@ struct PtxInput {
 };
 
 /// Builds what takes the place of one op.
-class PtxBuilder : public WordBuilder {
+class OpEmitter : public WordBuilder {
 public:
-  PtxBuilder(mlir::Operation *op, WordTypes results)
+  OpEmitter(mlir::Operation *op, WordTypes results)
       : WordBuilder(op), results(std::move(results)) {}
 
   /// Runs an instruction whose destinations are `results`.
@@ -66,12 +66,12 @@ public:
 /// An operand called `predicate` is handled for it.
 class PtxPatterns {
 public:
-  using Pattern = std::function<Words(mlir::Operation *, PtxBuilder &)>;
+  using Pattern = std::function<Words(mlir::Operation *, OpEmitter &)>;
 
   template <typename... Ops, typename Lower>
   void add(Lower lower) {
     ((patterns[mlir::TypeID::get<Ops>()] =
-          [lower](mlir::Operation *op, PtxBuilder &emit) {
+          [lower](mlir::Operation *op, OpEmitter &emit) {
             return lower(mlir::cast<Ops>(op), emit);
           }),
      ...);

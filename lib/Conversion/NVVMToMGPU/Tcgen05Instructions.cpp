@@ -21,19 +21,19 @@ static std::string spellRepeats(Op op, Type registers) {
 
 static void addTmemAccesses(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<NVVM::Tcgen05LdOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05LdOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.ld.sync.aligned", spellTmemShape(op),
                  spellRepeats(op, op.getType()), when(op.getPack(), "pack::16b"),
                  "b32"},
                 {op->getOperands()});
   });
-  patterns.add<NVVM::Tcgen05StOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05StOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.st.sync.aligned", spellTmemShape(op),
                  spellRepeats(op, op.getVal().getType()),
                  when(op.getUnpack(), "unpack::16b"), "b32"},
                 {op.getTmemAddr(), op.getOffset(), op.getVal()});
   });
-  patterns.add<NVVM::Tcgen05CpOp>([](NVVM::Tcgen05CpOp op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05CpOp>([](NVVM::Tcgen05CpOp op, OpEmitter &emit) {
     auto [warps, pairs] = stringifyEnum(op.getMulticast()).split('_');
     std::optional<Tcgen05CpSrcFormat> format = op.getSrcFormat();
     return emit({"tcgen05.cp", spellGroup(op.getGroup()), spellTmemShape(op),
@@ -42,7 +42,7 @@ static void addTmemAccesses(PtxPatterns &patterns) {
                  format ? ("b8x16." + stringifyEnum(*format)).str() : ""},
                 {op->getOperands()});
   });
-  patterns.add<NVVM::Tcgen05ShiftOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05ShiftOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.shift", spellGroup(op.getGroup()), "down"},
                 {op->getOperands()});
   });
@@ -65,7 +65,7 @@ static OpcodePart spellCollector(Op op, StringRef buffer) {
 
 static void addTmemMmas(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<Tcgen05MMAOp, Tcgen05MMASparseOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<Tcgen05MMAOp, Tcgen05MMASparseOp>([](auto op, OpEmitter &emit) {
     return emit({op->getName().stripDialect(), spellGroup(op.getCtaGroup()),
                  "kind::" + stringifyEnum(op.getKind()),
                  when(op.getAShift(), "ashift"), spellCollector(op, "a")},
@@ -74,7 +74,7 @@ static void addTmemMmas(PtxPatterns &patterns) {
                  op.getEnableInputD(), op.getScaleInputD()});
   });
   patterns.add<Tcgen05MMABlockScaleOp, Tcgen05MMASparseBlockScaleOp>(
-      [](auto op, PtxBuilder &emit) {
+      [](auto op, OpEmitter &emit) {
         return emit({"tcgen05.mma", when(getMetadata(op), "sp"),
                      spellGroup(op.getCtaGroup()),
                      "kind::" + stringifyEnum(op.getKind()), "block_scale",
@@ -86,7 +86,7 @@ static void addTmemMmas(PtxPatterns &patterns) {
                      op.getScaleB(), op.getEnableInputD()});
       });
   patterns.add<Tcgen05MMAWsOp, Tcgen05MMAWsSparseOp>(
-      [](auto op, PtxBuilder &emit) {
+      [](auto op, OpEmitter &emit) {
         return emit({op->getName().stripDialect(), "cta_group::1",
                      "kind::" + stringifyEnum(op.getKind()),
                      spellCollector(op, stringifyEnum(op.getCollectorBBuffer()))},
@@ -97,7 +97,7 @@ static void addTmemMmas(PtxPatterns &patterns) {
 }
 
 static Words emitSmemDescriptor(NVVM::Tcgen05MmaSmemDescOp op,
-                                PtxBuilder &emit) {
+                                OpEmitter &emit) {
   constexpr int versionBit = 46;
   const struct {
     Value value;
@@ -121,28 +121,28 @@ void mgpu::addTcgen05Instructions(PtxPatterns &patterns) {
   addTmemAccesses(patterns);
   addTmemMmas(patterns);
   patterns.add<Tcgen05MmaSmemDescOp>(emitSmemDescriptor);
-  patterns.add<NVVM::Tcgen05AllocOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05AllocOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.alloc", spellGroup(op.getGroup()), "sync.aligned",
                  getStateSpace(op.getAddr()), "b32"},
                 {op->getOperands()});
   });
-  patterns.add<NVVM::Tcgen05DeallocOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05DeallocOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.dealloc", spellGroup(op.getGroup()), "sync.aligned.b32"},
                 {op->getOperands()});
   });
-  patterns.add<Tcgen05RelinquishAllocPermitOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<Tcgen05RelinquishAllocPermitOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.relinquish_alloc_permit", spellGroup(op.getGroup()),
                  "sync.aligned"});
   });
-  patterns.add<NVVM::Tcgen05FenceOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05FenceOp>([](auto op, OpEmitter &emit) {
     return emit(
         {"tcgen05.fence::" + stringifyEnum(op.getKind()) + "_thread_sync"});
   });
-  patterns.add<NVVM::Tcgen05WaitOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05WaitOp>([](auto op, OpEmitter &emit) {
     bool isLoad = op.getKind() == NVVM::Tcgen05WaitKind::LOAD;
     return emit({"tcgen05", isLoad ? "wait::ld" : "wait::st", "sync.aligned"});
   });
-  patterns.add<NVVM::Tcgen05CommitOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<NVVM::Tcgen05CommitOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.commit", spellGroup(op.getGroup()),
                  "mbarrier::arrive::one",
                  when(!getStateSpace(op.getAddr()).empty(), "shared::cluster"),

@@ -22,7 +22,7 @@ static StringRef spellNarrowFloat(Type type) {
 
 /// An op that lacks an attribute has only one form in PTX.
 template <typename Op>
-static Words emitConversion(Op op, PtxBuilder &emit, const Twine &to,
+static Words emitConversion(Op op, OpEmitter &emit, const Twine &to,
                             const Twine &from, bool saturates,
                             OpcodePart rounding = "rn") {
   bool hasRelu = false;
@@ -40,7 +40,7 @@ static Words emitConversion(Op op, PtxBuilder &emit, const Twine &to,
 static void addConversions(PtxPatterns &patterns) {
   using namespace NVVM;
   auto toWide = [](const char *to) {
-    return [to](auto op, PtxBuilder &emit) {
+    return [to](auto op, OpEmitter &emit) {
       return emitConversion(op, emit, to, "f32", false);
     };
   };
@@ -49,7 +49,7 @@ static void addConversions(PtxPatterns &patterns) {
   patterns.add<ConvertF32x2ToBF16x2Op>(toWide("bf16x2"));
 
   auto toNarrow = [](const char *from) {
-    return [from](auto op, PtxBuilder &emit) {
+    return [from](auto op, OpEmitter &emit) {
       return emitConversion(op, emit, spellNarrowFloat(op.getDstTy()) + "x2",
                             from, true);
     };
@@ -59,13 +59,13 @@ static void addConversions(PtxPatterns &patterns) {
   patterns.add<ConvertF16x2ToF8x2Op>(toNarrow("f16x2"));
   patterns.add<ConvertBF16x2ToF8x2Op>(toNarrow("bf16x2"));
   patterns.add<ConvertF32x4ToF4x4Op, ConvertF32x4ToF6x4Op, ConvertF32x4ToF8x4Op>(
-      [](auto op, PtxBuilder &emit) {
+      [](auto op, OpEmitter &emit) {
         return emitConversion(op, emit, spellNarrowFloat(op.getDstTy()) + "x4",
                               "f32", true, "rs");
       });
 
   auto fromNarrow = [](const char *to) {
-    return [to](auto op, PtxBuilder &emit) {
+    return [to](auto op, OpEmitter &emit) {
       return emitConversion(op, emit, to,
                             spellNarrowFloat(op.getSrcType()) + "x2", false);
     };
@@ -83,17 +83,17 @@ void mgpu::addValueInstructions(PtxPatterns &patterns) {
   using namespace NVVM;
   addConversions(patterns);
   patterns.addPlain<RcpApproxFtzF32Op>("rcp.approx.ftz.f32");
-  patterns.add<PermuteOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<PermuteOp>([](auto op, OpEmitter &emit) {
     Value high = op.getHi() ? op.getHi() : emit.getInteger(0);
     return emit(
         {"prmt.b32", when(op.getMode() != PermuteMode::DEFAULT, op.getMode())},
         {op.getLo(), high, op.getSelector()});
   });
-  patterns.add<DotAccumulate4WayOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<DotAccumulate4WayOp>([](auto op, OpEmitter &emit) {
     return emit({"dp4a", spellSign(op.getAType()), spellSign(op.getBType())},
                 {op->getOperands()});
   });
-  patterns.add<DotAccumulate2WayOp>([](auto op, PtxBuilder &emit) {
+  patterns.add<DotAccumulate2WayOp>([](auto op, OpEmitter &emit) {
     return emit({"dp2a", op.getBHi() ? "hi" : "lo", spellSign(op.getAType()),
                  spellSign(op.getBType())},
                 {op->getOperands()});
@@ -101,7 +101,7 @@ void mgpu::addValueInstructions(PtxPatterns &patterns) {
 }
 
 static PtxPatterns::Pattern runPlainly(std::string opcode) {
-  return [opcode = std::move(opcode)](Operation *op, PtxBuilder &emit) {
+  return [opcode = std::move(opcode)](Operation *op, OpEmitter &emit) {
     return emit({opcode}, {op->getOperands()});
   };
 }
@@ -110,7 +110,7 @@ PtxPatterns::Pattern mgpu::findSpecialRegister(StringRef name) {
   if (!name.consume_front("read.ptx.sreg."))
     return nullptr;
   if (name == "warpsize")
-    return [](Operation *, PtxBuilder &emit) {
+    return [](Operation *, OpEmitter &emit) {
       return Words(emit.results.size(), emit.getInteger(ptx::warpSize));
     };
   // Only a coordinate follows a dot in PTX.
@@ -123,7 +123,7 @@ PtxPatterns::Pattern mgpu::findSpecialRegister(StringRef name) {
 
 PtxPatterns::Pattern mgpu::findIntrinsic(StringRef name) {
   if (name == "barrier0")
-    return [](Operation *, PtxBuilder &emit) { return emit({"bar.sync"}, {0}); };
+    return [](Operation *, OpEmitter &emit) { return emit({"bar.sync"}, {0}); };
   StringRef opcode =
       StringSwitch<StringRef>(name)
           .Case("activemask", "activemask.b32")

@@ -215,7 +215,7 @@ static std::string abridge(StringRef text) {
   std::string line = llvm::join(words, " ");
   if (line.size() > mostCharacters)
     line = line.substr(0, mostCharacters) + " ...";
-  llvm::replace_if(line, std::not_fn(llvm::isPrint), '?');
+  std::ranges::replace_if(line, std::not_fn(llvm::isPrint), '?');
   return line;
 }
 
