@@ -35,23 +35,24 @@ static void addTensorCopies(PtxPatterns &patterns) {
     bool isIm2col =
         op.getMode() == TMALoadMode::TILE && !op.getIm2colOffsets().empty();
     return emit({"cp.async.bulk.tensor", spellRank(op),
-                 op.getIsCTAOnly() ? "shared::cta" : "shared::cluster", "global",
-                 isIm2col ? "im2col" : spellMode(op), completesBytes,
+                 op.getIsCTAOnly() ? "shared::cta" : "shared::cluster",
+                 "global", isIm2col ? "im2col" : spellMode(op), completesBytes,
                  when(op.getMulticastMask(), "multicast::cluster"),
-                 op.getGroup() ? spellGroup(*op.getGroup()) : "", spellHint(op)},
+                 op.getGroup() ? spellGroup(*op.getGroup()) : "",
+                 spellHint(op)},
                 {op.getDstMem(), op.getTmaDescriptor(), op.getCoordinates(),
                  op.getMbar(), op.getIm2colOffsets(), op.getMulticastMask(),
                  op.getL2CacheHint()});
   });
-  patterns.add<CpAsyncBulkTensorSharedCTAToGlobalOp>(
-      [](auto op, OpEmitter &emit) {
-        bool isIm2col = op.getMode() == TMAStoreMode::IM2COL;
-        return emit({"cp.async.bulk.tensor", spellRank(op), "global.shared::cta",
-                     isIm2col ? "im2col_no_offs" : spellMode(op), "bulk_group",
-                     spellHint(op)},
-                    {op.getTmaDescriptor(), op.getCoordinates(), op.getSrcMem(),
-                     op.getL2CacheHint()});
-      });
+  patterns.add<CpAsyncBulkTensorSharedCTAToGlobalOp>([](auto op,
+                                                        OpEmitter &emit) {
+    bool isIm2col = op.getMode() == TMAStoreMode::IM2COL;
+    return emit({"cp.async.bulk.tensor", spellRank(op), "global.shared::cta",
+                 isIm2col ? "im2col_no_offs" : spellMode(op), "bulk_group",
+                 spellHint(op)},
+                {op.getTmaDescriptor(), op.getCoordinates(), op.getSrcMem(),
+                 op.getL2CacheHint()});
+  });
   patterns.add<CpAsyncBulkTensorReduceOp>([](auto op, OpEmitter &emit) {
     bool isIm2col = op.getMode() == TMAStoreMode::IM2COL;
     return emit({"cp.reduce.async.bulk.tensor", spellRank(op),
@@ -70,21 +71,20 @@ static void addTensorCopies(PtxPatterns &patterns) {
 
 static void addBulkCopies(PtxPatterns &patterns) {
   using namespace NVVM;
-  patterns.add<CpAsyncBulkGlobalToSharedClusterOp>([](auto op,
-                                                      OpEmitter &emit) {
-    return emit({"cp.async.bulk", getStateSpace(op.getDstMem()), "global",
-                 completesBytes,
-                 when(op.getMulticastMask(), "multicast::cluster"),
-                 spellHint(op)},
-                {op.getDstMem(), op.getSrcMem(), op.getSize(), op.getMbar(),
-                 op.getMulticastMask(), op.getL2CacheHint()});
-  });
-  patterns.add<CpAsyncBulkSharedCTAToSharedClusterOp>(
+  patterns.add<CpAsyncBulkGlobalToSharedClusterOp>(
       [](auto op, OpEmitter &emit) {
-        return emit(
-            {"cp.async.bulk.shared::cluster.shared::cta", completesBytes},
-            {op.getDstMem(), op.getSrcMem(), op.getSize(), op.getMbar()});
+        return emit({"cp.async.bulk", getStateSpace(op.getDstMem()), "global",
+                     completesBytes,
+                     when(op.getMulticastMask(), "multicast::cluster"),
+                     spellHint(op)},
+                    {op.getDstMem(), op.getSrcMem(), op.getSize(), op.getMbar(),
+                     op.getMulticastMask(), op.getL2CacheHint()});
       });
+  patterns.add<CpAsyncBulkSharedCTAToSharedClusterOp>([](auto op,
+                                                         OpEmitter &emit) {
+    return emit({"cp.async.bulk.shared::cluster.shared::cta", completesBytes},
+                {op.getDstMem(), op.getSrcMem(), op.getSize(), op.getMbar()});
+  });
   patterns.add<CpAsyncBulkSharedCTAToGlobalOp>([](auto op, OpEmitter &emit) {
     return emit({"cp.async.bulk.global.shared::cta.bulk_group", spellHint(op),
                  when(op.getByteMask(), "cp_mask")},
@@ -103,7 +103,8 @@ static void addBulkCopies(PtxPatterns &patterns) {
 }
 
 static Words emitPrefetch(NVVM::PrefetchOp op, OpEmitter &emit) {
-  StringRef space = op.getInParamSpace() ? "param" : getStateSpace(op.getAddr());
+  StringRef space =
+      op.getInParamSpace() ? "param" : getStateSpace(op.getAddr());
   std::string level = "tensormap";
   if (op.getCacheLevel())
     level = stringifyEnum(*op.getCacheLevel());

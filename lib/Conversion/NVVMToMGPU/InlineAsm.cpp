@@ -55,7 +55,8 @@ llvm::Error Assembly::addRegisters(Type type, unsigned bits) {
     bits = words->size() * words->front().getIntOrFloatBitWidth();
   if (!llvm::is_contained({1u, 8u, 16u, 32u, 64u, 128u}, bits))
     return refuseType(type);
-  // A value that keeps its type needs no casts, which would hide an accumulator.
+  // A value that keeps its type needs no casts, which would hide an
+  // accumulator.
   using Scalar = ptx::ScalarType;
   bool isFloat = words->size() == 1 && words->front().isFloat(bits);
   Scalar scalar{isFloat ? Scalar::Float : Scalar::Bits, std::min(bits, 64u)};
@@ -210,9 +211,10 @@ static llvm::Error bindConstraints(LLVM::InlineAsmOp op, Assembly &assembly) {
       return llvm::createStringError("it has the constraint `" + constraint +
                                      "`");
     if (llvm::Error error =
-            isWritten ? assembly.addOutput(outputs.consume_front(), *bits, input)
-            : bits    ? assembly.addInput(input, *bits, *bits == 0)
-                      : assembly.addTiedInput(input, tied))
+            isWritten
+                ? assembly.addOutput(outputs.consume_front(), *bits, input)
+            : bits ? assembly.addInput(input, *bits, *bits == 0)
+                   : assembly.addTiedInput(input, tied))
       return error;
   }
   if (!inputs.empty() || !outputs.empty())
@@ -256,7 +258,8 @@ static std::string numberOperands(NVVM::InlinePtxOp op) {
       text = rest;
       continue;
     }
-    bool isOperand = text.size() > 1 && text[0] == '%' && llvm::isDigit(text[1]);
+    bool isOperand =
+        text.size() > 1 && text[0] == '%' && llvm::isDigit(text[1]);
     result += isOperand ? '$' : text[0];
     text = text.drop_front();
   }

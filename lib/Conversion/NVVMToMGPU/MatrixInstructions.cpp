@@ -35,10 +35,12 @@ static OpcodePart spellMmaType(std::optional<NVVM::MMATypes> given,
 template <typename Op>
 static std::string spellMmaTypes(Op op) {
   return spellMmaType({}, op->getResultTypes(), true).text + "." +
-         spellMmaType(op.getMultiplicandAPtxType(), op.getOperandA().getTypes(), false)
+         spellMmaType(op.getMultiplicandAPtxType(), op.getOperandA().getTypes(),
+                      false)
              .text +
          "." +
-         spellMmaType(op.getMultiplicandBPtxType(), op.getOperandB().getTypes(), false)
+         spellMmaType(op.getMultiplicandBPtxType(), op.getOperandB().getTypes(),
+                      false)
              .text +
          "." + spellMmaType({}, op.getOperandC().getTypes(), true).text;
 }
@@ -49,12 +51,12 @@ static OpcodePart spellOverflow(std::optional<NVVM::MMAIntOverflow> overflow) {
 
 template <typename Op>
 static Words emitScaledMma(Op op, OpEmitter &emit, const char *name) {
-  return emit({name, "sync.aligned", spellShape(op.getShape()), "row.col",
-               "kind::" + stringifyEnum(op.getKind()), "block_scale",
-               "scale_vec::" + stringifyEnum(op.getScaleVecSize()).take_back() +
-                   "X",
-               spellMmaTypes(op), op.getBlockScaleFormat()},
-              {op->getOperands()});
+  return emit(
+      {name, "sync.aligned", spellShape(op.getShape()), "row.col",
+       "kind::" + stringifyEnum(op.getKind()), "block_scale",
+       "scale_vec::" + stringifyEnum(op.getScaleVecSize()).take_back() + "X",
+       spellMmaTypes(op), op.getBlockScaleFormat()},
+      {op->getOperands()});
 }
 
 static void addMmas(PtxPatterns &patterns) {
@@ -68,15 +70,15 @@ static void addMmas(PtxPatterns &patterns) {
                 {op->getOperands()});
   });
   patterns.add<MmaSpOp>([](MmaSpOp op, OpEmitter &emit) {
-    return emit({op.getOrderedMetadata() ? "mma.sp::ordered_metadata" : "mma.sp",
-                 "sync.aligned", spellShape(op.getShape()), "row.col",
-                 when(op.getKind().has_value(), "kind::f8f6f4"),
-                 spellOverflow(op.getIntOverflowBehavior()), spellMmaTypes(op)},
-                {op->getOperands()});
+    return emit(
+        {op.getOrderedMetadata() ? "mma.sp::ordered_metadata" : "mma.sp",
+         "sync.aligned", spellShape(op.getShape()), "row.col",
+         when(op.getKind().has_value(), "kind::f8f6f4"),
+         spellOverflow(op.getIntOverflowBehavior()), spellMmaTypes(op)},
+        {op->getOperands()});
   });
-  patterns.add<MmaBlockScaleOp>([](auto op, OpEmitter &emit) {
-    return emitScaledMma(op, emit, "mma");
-  });
+  patterns.add<MmaBlockScaleOp>(
+      [](auto op, OpEmitter &emit) { return emitScaledMma(op, emit, "mma"); });
   patterns.add<MmaSpBlockScaleOp>([](auto op, OpEmitter &emit) {
     return emitScaledMma(op, emit, "mma.sp::ordered_metadata");
   });
@@ -98,7 +100,8 @@ static void addWmmas(PtxPatterns &patterns) {
   patterns.add<WMMAMmaOp>([](auto op, OpEmitter &emit) {
     OpcodePart input = when(op.getEltypeA() != MMATypes::f16, op.getEltypeA());
     return emit({"wmma.mma.sync.aligned", op.getLayoutA(), op.getLayoutB(),
-                 spellShape(op), op.getEltypeB(), input, input, op.getEltypeB()},
+                 spellShape(op), op.getEltypeB(), input, input,
+                 op.getEltypeB()},
                 {op->getOperands()});
   });
 }
@@ -117,7 +120,8 @@ static Words emitWgmma(NVVM::WgmmaMmaAsyncOp op, OpEmitter &emit) {
         {op.getLayoutA() == MMALayout::col, op.getLayoutB() == MMALayout::row});
   return emit({"wgmma.mma_async.sync.aligned", spellShape(op.getShape()),
                spellOverflow(op.getSatfinite()), op.getTypeD(), op.getTypeA(),
-               op.getTypeB(), when(op.getTypeA() == WGMMATypes::b1, "and.popc")},
+               op.getTypeB(),
+               when(op.getTypeA() == WGMMATypes::b1, "and.popc")},
               inputs);
 }
 

@@ -32,7 +32,7 @@ OpcodePart mgpu::spellGroup(NVVM::CTAGroupKind group) {
 }
 
 Words OpEmitter::operator()(ArrayRef<OpcodePart> opcode,
-                             ArrayRef<PtxInput> inputs) {
+                            ArrayRef<PtxInput> inputs) {
   std::string name;
   for (const OpcodePart &part : opcode)
     if (!part.text.empty())

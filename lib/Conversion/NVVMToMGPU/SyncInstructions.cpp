@@ -17,7 +17,8 @@ static Words emitArrival(Op op, OpEmitter &emit, const char *name,
 
 template <typename Op>
 static Words emitTest(Op op, OpEmitter &emit, const char *name) {
-  return emit({name, when(op.getStateOrPhase().getType().isInteger(32), "parity"),
+  return emit({name,
+               when(op.getStateOrPhase().getType().isInteger(32), "parity"),
                op.getRelaxed() ? "relaxed" : "acquire", op.getScope(),
                getStateSpace(op.getAddr()), "b64"},
               {op->getOperands()});
@@ -96,11 +97,12 @@ static void addNamedBarriers(PtxPatterns &patterns) {
     return emit({"bar.arrive"}, {id, op.getNumberOfThreads()});
   });
   patterns.addPlain<SyncWarpOp>("bar.warp.sync");
-  patterns.add<NVVM::ClusterArriveOp, ClusterArriveRelaxedOp,
-               NVVM::ClusterWaitOp>([](auto op, OpEmitter &emit) {
-    return emit({"barrier", op->getName().stripDialect(),
-                 when(op.getAlignedAttr() != nullptr, "aligned")});
-  });
+  patterns
+      .add<NVVM::ClusterArriveOp, ClusterArriveRelaxedOp, NVVM::ClusterWaitOp>(
+          [](auto op, OpEmitter &emit) {
+            return emit({"barrier", op->getName().stripDialect(),
+                         when(op.getAlignedAttr() != nullptr, "aligned")});
+          });
 }
 
 static const char *spellRestriction(NVVM::MemOrderKind order) {
@@ -120,7 +122,8 @@ static void addFences(PtxPatterns &patterns) {
     return emit({"fence", spellRestriction(op.getOrder())});
   });
   patterns.add<FenceProxySyncRestrictOp>([](auto op, OpEmitter &emit) {
-    return emit({"fence.proxy.async::generic", spellRestriction(op.getOrder())});
+    return emit(
+        {"fence.proxy.async::generic", spellRestriction(op.getOrder())});
   });
   patterns.add<NVVM::FenceProxyOp>([](auto op, OpEmitter &emit) {
     std::string kind = stringifyEnum(op.getKind()).str();
@@ -199,15 +202,14 @@ static void addControl(PtxPatterns &patterns) {
                  when(op.getMulticast(), "multicast::cluster::all"), "b128"},
                 {op->getOperands()});
   });
-  patterns.add<ClusterLaunchControlQueryCancelOp>(
-      [](auto op, OpEmitter &emit) {
-        std::string query = "is_canceled.pred";
-        if (op.getQueryType() != ClusterLaunchControlQueryType::IS_CANCELED)
-          query = "get_first_ctaid::" +
-                  stringifyEnum(op.getQueryType()).take_back().str() + ".b32";
-        return emit({"clusterlaunchcontrol.query_cancel", query, "b128"},
-                    {op->getOperands()});
-      });
+  patterns.add<ClusterLaunchControlQueryCancelOp>([](auto op, OpEmitter &emit) {
+    std::string query = "is_canceled.pred";
+    if (op.getQueryType() != ClusterLaunchControlQueryType::IS_CANCELED)
+      query = "get_first_ctaid::" +
+              stringifyEnum(op.getQueryType()).take_back().str() + ".b32";
+    return emit({"clusterlaunchcontrol.query_cancel", query, "b128"},
+                {op->getOperands()});
+  });
 }
 
 void mgpu::addSyncInstructions(PtxPatterns &patterns) {

@@ -23,8 +23,8 @@ static void addTmemAccesses(PtxPatterns &patterns) {
   using namespace NVVM;
   patterns.add<NVVM::Tcgen05LdOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.ld.sync.aligned", spellTmemShape(op),
-                 spellRepeats(op, op.getType()), when(op.getPack(), "pack::16b"),
-                 "b32"},
+                 spellRepeats(op, op.getType()),
+                 when(op.getPack(), "pack::16b"), "b32"},
                 {op->getOperands()});
   });
   patterns.add<NVVM::Tcgen05StOp>([](auto op, OpEmitter &emit) {
@@ -85,15 +85,15 @@ static void addTmemMmas(PtxPatterns &patterns) {
                      getMetadata(op), op.getIdesc(), op.getScaleA(),
                      op.getScaleB(), op.getEnableInputD()});
       });
-  patterns.add<Tcgen05MMAWsOp, Tcgen05MMAWsSparseOp>(
-      [](auto op, OpEmitter &emit) {
-        return emit({op->getName().stripDialect(), "cta_group::1",
-                     "kind::" + stringifyEnum(op.getKind()),
-                     spellCollector(op, stringifyEnum(op.getCollectorBBuffer()))},
-                    {op.getMatrixD(), op.getMatrixA(), op.getMatrixB(),
-                     getMetadata(op), op.getIdesc(), op.getEnableInputD(),
-                     op.getZeroColMask()});
-      });
+  patterns.add<Tcgen05MMAWsOp, Tcgen05MMAWsSparseOp>([](auto op,
+                                                        OpEmitter &emit) {
+    return emit({op->getName().stripDialect(), "cta_group::1",
+                 "kind::" + stringifyEnum(op.getKind()),
+                 spellCollector(op, stringifyEnum(op.getCollectorBBuffer()))},
+                {op.getMatrixD(), op.getMatrixA(), op.getMatrixB(),
+                 getMetadata(op), op.getIdesc(), op.getEnableInputD(),
+                 op.getZeroColMask()});
+  });
 }
 
 static Words emitSmemDescriptor(NVVM::Tcgen05MmaSmemDescOp op,
@@ -127,8 +127,9 @@ void mgpu::addTcgen05Instructions(PtxPatterns &patterns) {
                 {op->getOperands()});
   });
   patterns.add<NVVM::Tcgen05DeallocOp>([](auto op, OpEmitter &emit) {
-    return emit({"tcgen05.dealloc", spellGroup(op.getGroup()), "sync.aligned.b32"},
-                {op->getOperands()});
+    return emit(
+        {"tcgen05.dealloc", spellGroup(op.getGroup()), "sync.aligned.b32"},
+        {op->getOperands()});
   });
   patterns.add<Tcgen05RelinquishAllocPermitOp>([](auto op, OpEmitter &emit) {
     return emit({"tcgen05.relinquish_alloc_permit", spellGroup(op.getGroup()),

@@ -54,15 +54,16 @@ static void addConversions(PtxPatterns &patterns) {
                             from, true);
     };
   };
-  patterns.add<ConvertF32x2ToF4x2Op, ConvertF32x2ToF6x2Op, ConvertF32x2ToF8x2Op>(
-      toNarrow("f32"));
+  patterns
+      .add<ConvertF32x2ToF4x2Op, ConvertF32x2ToF6x2Op, ConvertF32x2ToF8x2Op>(
+          toNarrow("f32"));
   patterns.add<ConvertF16x2ToF8x2Op>(toNarrow("f16x2"));
   patterns.add<ConvertBF16x2ToF8x2Op>(toNarrow("bf16x2"));
-  patterns.add<ConvertF32x4ToF4x4Op, ConvertF32x4ToF6x4Op, ConvertF32x4ToF8x4Op>(
-      [](auto op, OpEmitter &emit) {
-        return emitConversion(op, emit, spellNarrowFloat(op.getDstTy()) + "x4",
-                              "f32", true, "rs");
-      });
+  patterns.add<ConvertF32x4ToF4x4Op, ConvertF32x4ToF6x4Op,
+               ConvertF32x4ToF8x4Op>([](auto op, OpEmitter &emit) {
+    return emitConversion(op, emit, spellNarrowFloat(op.getDstTy()) + "x4",
+                          "f32", true, "rs");
+  });
 
   auto fromNarrow = [](const char *to) {
     return [to](auto op, OpEmitter &emit) {
@@ -70,8 +71,9 @@ static void addConversions(PtxPatterns &patterns) {
                             spellNarrowFloat(op.getSrcType()) + "x2", false);
     };
   };
-  patterns.add<ConvertF4x2ToF16x2Op, ConvertF6x2ToF16x2Op, ConvertF8x2ToF16x2Op>(
-      fromNarrow("f16x2"));
+  patterns
+      .add<ConvertF4x2ToF16x2Op, ConvertF6x2ToF16x2Op, ConvertF8x2ToF16x2Op>(
+          fromNarrow("f16x2"));
   patterns.add<ConvertF8x2ToBF16x2Op>(fromNarrow("bf16x2"));
 }
 
@@ -155,8 +157,8 @@ PtxPatterns::Pattern mgpu::findIntrinsic(StringRef name) {
              .Cases({"d", "f64"}, "f64")
              .Default({});
   if (!type.empty() &&
-      llvm::is_contained({"add", "cos", "div", "ex2", "fma", "lg2", "mul", "rcp",
-                          "rsqrt", "sin", "sqrt"},
+      llvm::is_contained({"add", "cos", "div", "ex2", "fma", "lg2", "mul",
+                          "rcp", "rsqrt", "sin", "sqrt"},
                          stem.split('.').first))
     return runPlainly((stem + (stem == "sqrt" ? ".rn." : ".") + type).str());
   return findSpecialRegister(name);

@@ -57,7 +57,8 @@ std::optional<WordTypes> mgpu::getWordTypes(TypeRange types) {
 
 Value WordBuilder::getInteger(uint64_t value, unsigned bits) {
   return arith::ConstantOp::create(
-      *this, getIntegerAttr(getIntegerType(bits), APInt(64, value).trunc(bits)));
+      *this,
+      getIntegerAttr(getIntegerType(bits), APInt(64, value).trunc(bits)));
 }
 
 Value WordBuilder::getZero(Type type) {
@@ -220,11 +221,11 @@ static std::string abridge(StringRef text) {
 }
 
 void WordBuilder::refuse(StringRef text, const Twine &reason) {
-  UnsupportedOp::create(*this,
-                        getStringAttr("`" + abridge(text) +
-                                      "` is not modelled: " +
-                                      abridge(reason.str())),
-                        UnitAttr());
+  UnsupportedOp::create(
+      *this,
+      getStringAttr("`" + abridge(text) +
+                    "` is not modelled: " + abridge(reason.str())),
+      UnitAttr());
 }
 
 void WordBuilder::refuse(Operation *op, StringRef text, const Twine &reason) {

@@ -17,7 +17,9 @@ enum class Rounding : uint8_t { Nearest, Zero, Down, Up, NearestAway };
 struct PackedType {
   bool isFloat() const { return kind == NumberKind::Float; }
   bool isSigned() const { return kind == NumberKind::Signed; }
-  bool isScalar(ElementType type) const { return lanes == 1 && element == type; }
+  bool isScalar(ElementType type) const {
+    return lanes == 1 && element == type;
+  }
 
   uint64_t getBits(uint64_t word, int lane) const {
     return word >> (lane * stride) & lowBits(bits);

@@ -21,7 +21,8 @@ template <typename Compute>
 static Decoder onBitsOrPredicates(size_t count, Compute compute) {
   return [=](Form &form) {
     uint64_t mask = lowBits(form.take("pred") ? 1 : takeIntegerType(form).bits);
-    return computing(form, count, [=](Inputs in) { return compute(in) & mask; });
+    return computing(form, count,
+                     [=](Inputs in) { return compute(in) & mask; });
   };
 }
 

@@ -47,7 +47,10 @@ Comparison::Comparison(Form &form, const PackedType &type)
 
 bool Comparison::holds(const uint64_t *in, int lane) const {
   auto compare = [&](auto a, auto b) -> bool {
-    return wanted & (a < b ? Less : a == b ? Equal : a > b ? Greater : Unordered);
+    return wanted & (a < b    ? Less
+                     : a == b ? Equal
+                     : a > b  ? Greater
+                              : Unordered);
   };
   if (!type.isFloat())
     return compare(type.getInteger(in[0], lane), type.getInteger(in[1], lane));
@@ -67,7 +70,8 @@ bool Comparison::combine(bool holds, const uint64_t *in) const {
 static std::vector<PackedType> takeTypes(Form &form, size_t count) {
   std::vector<PackedType> types = takePackedTypes(form);
   if (types.size() != count)
-    form.refuse(concat("it needs ", plural(static_cast<int64_t>(count), "type")));
+    form.refuse(
+        concat("it needs ", plural(static_cast<int64_t>(count), "type")));
   return types;
 }
 
@@ -122,9 +126,10 @@ static Action decodeSelectBySign(Form &form) {
 
 static Action decodeClassTest(Form &form) {
   enum Class : uint8_t { Finite, Infinite, Number, NaN, Normal, Subnormal };
-  int wanted = form.require(form.takeOneOf({"finite", "infinite", "number",
-                                            "notanumber", "normal", "subnormal"}),
-                            "a class of numbers");
+  int wanted =
+      form.require(form.takeOneOf({"finite", "infinite", "number", "notanumber",
+                                   "normal", "subnormal"}),
+                   "a class of numbers");
   bool isDouble = form.require(form.takeOneOf({"f32", "f64"}), "a float type");
   PackedType type =
       getScalarType(isDouble ? ElementType::F64 : ElementType::F32);

@@ -112,7 +112,8 @@ static Action mapRounded(Form &form, const FloatForm &floats,
 
 /// `getTerms` gives two exact doubles, whose sum is the result.
 template <typename GetTerms>
-static Decoder decodeSum(size_t count, Operation forDoubles, GetTerms getTerms) {
+static Decoder decodeSum(size_t count, Operation forDoubles,
+                         GetTerms getTerms) {
   return [=](Form &form) {
     FloatForm floats(form, count, /*mayMixTypes=*/true);
     floats.rounding = takeRounding(form).value_or(Rounding::Nearest);

@@ -69,7 +69,8 @@ static Action decodeStochastic(Form &form, const FloatConversion &conversion) {
         double spacing = to.getSpacing(value);
         auto random =
             static_cast<double>(to.getBits(in[2], lane) & lowBits(dropped));
-        double units = std::fabs(value) / spacing + std::ldexp(random, -dropped);
+        double units =
+            std::fabs(value) / spacing + std::ldexp(random, -dropped);
         value = std::copysign(std::floor(units) * spacing, value);
       }
       word |= conversion.write(value, lane);
@@ -125,7 +126,8 @@ static Action decodeFloatToInteger(Form &form, const PackedType &to,
       return to.getInteger(uint64_t{isWide} << (to.bits - 1));
     }
     value = std::clamp(flushes ? from.flush(value) : value, -0x1p65, 0x1p65);
-    return to.saturate(static_cast<WideInteger>(roundToInteger(value, rounding)));
+    return to.saturate(
+        static_cast<WideInteger>(roundToInteger(value, rounding)));
   });
 }
 
@@ -139,8 +141,8 @@ static Action decodeFixedPoint(Form &form, const PackedType &floats) {
   PackedType scales = getScalarType(ElementType::F8E8M0FNU);
   bytes.lanes = 2;
   const std::string &name = form.signature.name;
-  bool isFromFixed = name.rfind("s2f6x2") > name.rfind("f16x2") &&
-                     floats.lanes == 2;
+  bool isFromFixed =
+      name.rfind("s2f6x2") > name.rfind("f16x2") && floats.lanes == 2;
   FloatConversion conversion(form, isFromFixed ? floats : bytes,
                              isFromFixed ? bytes : floats);
   size_t sources = conversion.countSources();
@@ -179,10 +181,11 @@ static Action decodeConversion(Form &form) {
     return decodeIntegerToFloat(form, to, from);
   if (from.isFloat())
     return decodeFloatToInteger(form, to, from);
-  return computing(form, 1, [=, saturates = form.take("sat")](const uint64_t *in) {
-    WideInteger value = from.getInteger(in[0]);
-    return saturates ? to.saturate(value) : to.getInteger(value);
-  });
+  return computing(
+      form, 1, [=, saturates = form.take("sat")](const uint64_t *in) {
+        WideInteger value = from.getInteger(in[0]);
+        return saturates ? to.saturate(value) : to.getInteger(value);
+      });
 }
 
 static Action decodePack(Form &form) {

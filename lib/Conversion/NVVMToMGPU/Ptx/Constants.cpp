@@ -63,7 +63,8 @@ static Literal parseUnary(Lexer &lexer) {
     if (literal.kind == Operand::Integer)
       literal.bits = -literal.bits;
     else
-      literal.bits ^= uint64_t{1} << (literal.kind == Operand::Single ? 31 : 63);
+      literal.bits ^= uint64_t{1}
+                      << (literal.kind == Operand::Single ? 31 : 63);
     return literal;
   }
   if (lexer.takeIf("!"))

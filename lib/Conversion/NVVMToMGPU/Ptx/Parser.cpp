@@ -20,7 +20,8 @@ std::optional<ScalarType> ScalarType::parse(StringRef name) {
                           .Case("b128", 128)
                           .Default(0))
     return ScalarType{Bits, bits};
-  size_t kind = name.empty() ? StringRef::npos : StringRef("bsuf").find(name[0]);
+  size_t kind =
+      name.empty() ? StringRef::npos : StringRef("bsuf").find(name[0]);
   unsigned bits = 0;
   if (kind == StringRef::npos || name.drop_front().getAsInteger(10, bits) ||
       !is_contained({8u, 16u, 32u, 64u}, bits) || name == "f8")
@@ -91,8 +92,8 @@ Operand BodyParser::addRegisters(const Declaration &declaration) {
 
 const Operand *BodyParser::lookUp(StringRef name) {
   constexpr size_t mostDigits = 19;
-  size_t digits = std::min(name.size() - name.rtrim("0123456789").size(),
-                           mostDigits);
+  size_t digits =
+      std::min(name.size() - name.rtrim("0123456789").size(), mostDigits);
   for (Scope &scope : reverse(scopes)) {
     if (auto found = scope.names.find(name); found != scope.names.end())
       return &found->second;
