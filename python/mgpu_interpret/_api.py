@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mgpu_interpret._elements import Array
-from mgpu_interpret._options import Arch, OnError, Options, Settings
+from mgpu_interpret._options import Arch, Level, OnError, Options, Settings
 from mgpu_interpret._program import Placeholder, Use, compile_program, execute
 from mgpu_interpret._report import Advice, Finding, KernelError, Location, Report, Verdict
 from mgpu_interpret._session import Session
@@ -126,27 +126,35 @@ def run(
 
 
 def interpret(
-    arch: Arch | None = None, *, on_error: OnError = "raise", **settings: Unpack[Settings]
+    arch: Arch | None = None,
+    *,
+    level: Level | None = None,
+    on_error: OnError = "raise",
+    **settings: Unpack[Settings],
 ) -> contextlib.AbstractContextManager[Session]:
     """Runs the Pallas Mosaic GPU kernels that this thread calls in the block on the CPU.
 
     Without `arch`, each kernel runs on the oldest GPU that has its operations.
     With `arch="tpu"`, the block runs Pallas TPU kernels instead.
+    Under `level="lowered"`, it runs what JAX's own lowering makes of a kernel, lane by lane.
+    Without `level`, it does that for the kernels whose hazards a warpgroup's grain would hide.
     Under `on_error="warn"`, only a launch that cannot go on raises.
     """
-    options = Options.check(arch, on_error, **settings)
+    options = Options.check(arch, on_error, level, **settings)
     check_jax()
     from mgpu_interpret._pallas import block
 
     return block.enter(options)
 
 
-def lower(function: Callable[..., Any], *args: Any, arch: Arch | None = None) -> str:
+def lower(
+    function: Callable[..., Any], *args: Any, arch: Arch | None = None, level: Level | None = None
+) -> str:
     """Returns a JAX function that calls Pallas kernels as MLIR for `mgpu-opt --interpret`.
 
     Its `main` takes the leaves of `args`, and returns those of the result.
     """
-    with interpret(arch):
+    with interpret(arch, level=level):
         from mgpu_interpret._pallas import lowering
 
-        return lowering.lower_function(function, args, arch == "tpu")
+        return lowering.lower_function(function, args)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
+import jaxlib
 from jax._src import core, debugging, lib, pjit, source_info_util, xla_bridge
 from jax._src.interpreters import mlir, pxla
 from jax._src.pallas import core as pallas_core
@@ -22,6 +23,7 @@ from jax._src.pallas.mosaic import tpu_info
 from jax._src.pallas.mosaic.interpret import params as tpu_interpret_params
 from jax._src.pallas.mosaic_gpu import core as gpu_core
 from jax._src.pallas.mosaic_gpu import lowering as gpu_lowering
+from jax._src.pallas.mosaic_gpu import pallas_call_registration as gpu_registration
 from jax._src.pallas.mosaic_gpu import primitives as gpu_primitives
 from jax._src.pallas.mosaic_gpu.interpret import params as interpret_params
 from jax._src.state import discharge
@@ -29,21 +31,34 @@ from jax._src.state import primitives as state_primitives
 from jax._src.state import types as state_types
 from jax.experimental.mosaic.gpu import core as mosaic_core
 from jax.experimental.mosaic.gpu import tcgen05
+from jax.extend.mlir import passmanager
 
 type Aval = Any
 type Equation = Any
 type Jaxpr = Any
 
 JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
+JAXLIB_FOLDER = os.path.dirname(jaxlib.__file__) + os.sep
 
 AbstractRef: Any = state_types.AbstractRef
 InterpretGPUParams: Any = interpret_params.InterpretGPUParams
+KernelContext: Any = gpu_lowering.ModuleContext
 LoggingMode: Any = interpret_params.LoggingMode
 MulticastRef: Any = gpu_core.MulticastRef
 TpuLoggingMode: Any = tpu_interpret_params.LoggingMode
 TransformedRef: Any = state_types.TransformedRef
 
 KERNEL_PRIMITIVES: tuple[Any, ...] = (mpmd.mpmd_map_p, pallas_call.pallas_call_p)
+# What `as_gpu_kernel` binds.
+MODULE_PRIMITIVE: Any = mosaic_core.mosaic_gpu_p
+# The owner and name of the function that builds its module.
+MODULE_BUILDER: tuple[Any, str] = (mosaic_core, "_kernel_to_module")
+# The same for the one to which Pallas gives a finished module.
+MODULE_HANDOVER: tuple[Any, str] = (mosaic_core, "_mosaic_gpu_lowering_rule")
+# The same for the one that makes the location of an equation's ops.
+LOCATIONS: tuple[Any, str] = (mlir, "source_info_to_location")
+# The same for the one that says which named scopes begin and end between two equations.
+PROFILED_SCOPES: tuple[Any, str] = (gpu_lowering, "_compute_name_stack_updates")
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
@@ -104,6 +119,43 @@ def default_lowering(primitive: Any) -> Any:
     return mlir._lowerings[primitive]
 
 
+def module_lowering(rule: Callable[..., Any]) -> Any:
+    """Returns a record like that for `MODULE_PRIMITIVE`, with another rule."""
+    entry = mlir._platform_specific_lowerings["cuda"][MODULE_PRIMITIVE]
+    return dataclasses.replace(entry, rule=rule)
+
+
+def on_gpu(ctx: Any) -> tuple[Any, Callable[[], None]]:
+    """Returns a context in which rules lower for CUDA, and a function that ends that."""
+    platforms, own = ctx.module_context.platforms, ctx.module_context.replace(platforms=("cuda",))
+    gpu_ctx = ctx.replace(module_context=own, platforms=None)
+    return gpu_ctx, lambda: setattr(own, "platforms", ctx.platforms or platforms)
+
+
+def compiles_pallas_call() -> bool:
+    """JAX 0.12 has dropped that for Mosaic GPU."""
+    return hasattr(gpu_registration, "pallas_call_lowering")
+
+
+def has_communication(module: Any) -> bool:
+    with module.context:
+        return bool(mosaic_core._has_communication(module))
+
+
+@contextlib.contextmanager
+def simplified(module: Any) -> Iterator[Any]:
+    """Yields a copy after the first steps of jaxlib's compiler, which drop lowering's leftovers."""
+    with module.context:
+        copy = module.operation.clone(ip=False)
+        passmanager.PassManager.parse("builtin.module(canonicalize,cse)").run(copy.operation)
+        yield copy
+
+
+def interpreter_params(interpret: Any) -> Any:
+    """Takes a kernel's `interpret`. With True, nobody has asked for races to be overlooked."""
+    return InterpretGPUParams(detect_races=True) if interpret is True else interpret or None
+
+
 def import_test_utilities() -> Any:
     """Returns the module that JAX's tests ask about the device, if what it needs is installed."""
     try:
@@ -125,11 +177,15 @@ def primitive_name(primitive: Any) -> str:
     return str(primitive.name).removesuffix("_p")
 
 
+def mosaic_rules() -> list[dict[Any, Any]]:
+    """Returns Mosaic GPU's rules by primitive, in a table for each kind of semantics."""
+    return list(gpu_lowering.mosaic_lowering_rules.values())
+
+
 @functools.cache
 def mosaic_primitives() -> frozenset[str]:
     """Returns the names of the primitives that Mosaic GPU can compile."""
-    tables = gpu_lowering.mosaic_lowering_rules.values()
-    return frozenset(primitive_name(primitive) for table in tables for primitive in table)
+    return frozenset(primitive_name(primitive) for table in mosaic_rules() for primitive in table)
 
 
 def ref_primitives() -> list[Any]:

@@ -13,6 +13,7 @@ from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._report import Report
 
 type Arch = Literal["sm_90a", "sm_100a", "sm_103a", "tpu"]
+type Level = Literal["warpgroup", "lowered"]
 type OnError = Literal["raise", "warn"]
 
 
@@ -74,6 +75,7 @@ def _spell(name: str, value: Any) -> list[str]:
 class Options:
     arch: Arch | None
     on_error: OnError
+    level: Level | None
     sms: int | None
     fill: str | None
     # As the C API takes them.
@@ -82,7 +84,17 @@ class Options:
     files: Files = dataclasses.field(compare=False)
 
     @staticmethod
-    def check(arch: Arch | None, on_error: OnError, **given: Unpack[Settings]) -> "Options":
+    def check(
+        arch: Arch | None,
+        on_error: OnError,
+        level: Level | None = None,
+        /,
+        **given: Unpack[Settings],
+    ) -> "Options":
+        if level not in (None, "warpgroup", "lowered"):
+            raise ValueError(f"level takes 'warpgroup', 'lowered' or None, found {level!r}")
+        if level == "lowered" and arch == "tpu":
+            raise ValueError("level='lowered' is for GPU kernels, but arch is 'tpu'")
         if on_error not in ("raise", "warn"):
             raise ValueError(f"on_error takes 'raise' or 'warn', found {on_error!r}")
         if unknown := sorted(given.keys() - Settings.__optional_keys__):
@@ -112,7 +124,8 @@ class Options:
             flag, _, rest = text.partition(" takes ")
             rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
-        return Options(arch, on_error, given.get("sms"), given.get("fill"), tuple(settings), files)
+        sms, fill = given.get("sms"), given.get("fill")
+        return Options(arch, on_error, level, sms, fill, tuple(settings), files)
 
     @property
     def advises(self) -> bool:

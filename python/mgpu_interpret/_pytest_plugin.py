@@ -15,7 +15,7 @@ from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
-_OPTIONS = ("severity", "suppressions", "report", "sync_only", "stop_at_nan")
+_OPTIONS = ("level", "severity", "suppressions", "report", "sync_only", "stop_at_nan")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,6 +27,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="ARCH",
         help="run Pallas Mosaic GPU kernels on the CPU, and fail a test on an error finding; "
         "--mgpu=sm_100a picks the GPU, and --mgpu=tpu runs Pallas TPU kernels",
+    )
+    group.addoption(
+        "--mgpu-level",
+        metavar="LEVEL",
+        help="run every kernel at the grain of a 'warpgroup', or 'lowered' by JAX and lane by lane",
     )
     group.addoption(
         "--mgpu-severity",
@@ -92,7 +97,8 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(f"--mgpu-{min(given).replace('_', '-')} needs --mgpu")
         return
     try:
-        options = Options.check(None if arch == _INFER else arch, "raise", **given)
+        level = given.pop("level", None)
+        options = Options.check(None if arch == _INFER else arch, "raise", level, **given)
         check_jax()
     except (ValueError, ImportError) as error:
         raise pytest.UsageError(f"--mgpu: {error}") from None

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 
 from mgpu_interpret import _jax_internals as internals
-from mgpu_interpret._jax_internals import JAX_FOLDER, Equation, Frame, Jaxpr
+from mgpu_interpret._jax_internals import JAX_FOLDER, Frame, Jaxpr
 
 
 def _in_jax(*paths: str) -> tuple[str, ...]:
@@ -21,6 +21,7 @@ def _in_jax(*paths: str) -> tuple[str, ...]:
 # The kernels that JAX ships, in experimental/pallas/ops, count as a user's.
 _NOT_USER_CODE = (
     *_in_jax("_src/", "experimental/mosaic/"),
+    internals.JAXLIB_FOLDER,
     os.path.dirname(__file__) + os.sep,
     contextlib.__file__,
     functools.__file__,
@@ -34,6 +35,10 @@ _KERNEL_TRACERS = _in_jax(
     "_src/pallas/mpmd.py", "_src/pallas/pallas_call.py", "_src/pallas/core.py"
 )
 _LABEL = "mgpu_ref"
+
+
+def is_user_code(file: str) -> bool:
+    return not file.startswith(_NOT_USER_CODE)
 
 
 def locate(traceback: Any) -> tuple[Frame | None, Frame | None]:
@@ -125,9 +130,13 @@ def label_refs(bind: Callable[..., Any]) -> Callable[..., Any]:
     return labelled
 
 
-def ref_names(equation: Equation) -> Iterator[tuple[int, str, str]]:
+def is_label(scope_name: str) -> bool:
+    return scope_name.startswith(f"{_LABEL} ")
+
+
+def ref_names(name_stack: Any) -> Iterator[tuple[int, str, str]]:
     """Yields the operand position, union member and name that `label_refs` recorded."""
-    for scope in equation.source_info.name_stack.stack:
+    for scope in name_stack.stack:
         first, *labels = scope.name.split(" ")
         for label in labels if first == _LABEL else ():
             position, member, name = label.split(":")

@@ -9,9 +9,12 @@ import inspect
 import random
 import re
 import sys
+import types
 import unittest
+from pathlib import Path
 from unittest import mock
 
+import hypothesis
 import races
 import wording
 from absl import flags
@@ -20,6 +23,37 @@ from worker import run_case, serve
 
 # So many skipped cases of a method in a row mean that it does not run on this GPU.
 MAX_SKIPS = 60
+HYPOTHESIS_EXAMPLES = 3
+
+
+def supply_missing_modules(path):
+    """Provides the modules that JAX's tests import, and a CPU-only install lacks."""
+    # Mosaic GPU would look for the plugin's files, so it is imported first.
+    mosaic = importlib.import_module("jax.experimental.mosaic.gpu")
+    # Its test_util.py is only in the checkout.
+    mosaic.__path__.append(str(Path(path).parents[2] / "jax/experimental/mosaic/gpu"))
+
+    def setup_hypothesis():
+        settings = hypothesis.settings
+        settings.register_profile(
+            "conformance",
+            max_examples=HYPOTHESIS_EXAMPLES,
+            derandomize=True,
+            deadline=None,
+            database=None,
+            phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        settings.load_profile("conformance")
+
+    for name, module in {
+        # Tests of prints wait for the GPU through this library of the CUDA plugin.
+        "jax._src.lib.mosaic_gpu": mock.Mock(),
+        "jax._src.hypothesis_test_util": types.SimpleNamespace(setup_hypothesis=setup_hypothesis),
+    }.items():
+        sys.modules[name] = module
+        parent, _, child = name.rpartition(".")
+        setattr(sys.modules[parent], child, module)
 
 
 def load(path):
@@ -93,12 +127,12 @@ def main():
     parser.add_argument("--cases", type=int, default=1)
     args = parser.parse_args()
 
+    if args.written_for == "gpu":
+        supply_missing_modules(args.path)
     module = load(args.path)
     with contextlib.ExitStack() as undo:
         if args.written_for == "gpu":
             device.install_for_jax_tests(undo)
-            # Tests of prints wait for the GPU through a library of the CUDA plugin.
-            module.mosaic_gpu_lib = mock.Mock()
         else:
             wording.install(undo)
         methods = find_methods(module).items()

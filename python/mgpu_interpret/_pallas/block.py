@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import jax
 
 from mgpu_interpret._options import Options
-from mgpu_interpret._pallas import calls, device, lowering, patches, state
+from mgpu_interpret._pallas import calls, device, lowering, mosaic, patches, state
 from mgpu_interpret._report import KernelError
 from mgpu_interpret._session import Session
 
-_patches = patches.Shared(lowering.install, device.install, calls.install)
+_patches = patches.Shared(lowering.install, mosaic.install, device.install, calls.install)
 
 
 @contextlib.contextmanager

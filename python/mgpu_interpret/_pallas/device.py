@@ -1,16 +1,18 @@
 """Answers what host code asks about the GPU or TPU, for a thread that is in a block."""
 
 import contextlib
+import contextvars
+import dataclasses
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
 from jax.experimental.pallas import tpu as pltpu
 
 from mgpu_interpret import _jax_internals as internals
-from mgpu_interpret._options import Options
+from mgpu_interpret._options import Arch, Options
 from mgpu_interpret._pallas import state
 from mgpu_interpret._pallas.patches import set_attribute
 
@@ -25,6 +27,22 @@ _PROPERTIES: dict[str, Callable[[Options], Any]] = {
 _TPU_KIND = "TPU v6 lite"
 _TPU_CORES = 1
 _TPU_PROPERTIES: dict[str, Callable[[Options], Any]] = {"num_cores": lambda _: _TPU_CORES}
+_assumed: contextvars.ContextVar[Arch | None] = contextvars.ContextVar("arch", default=None)
+
+
+@contextlib.contextmanager
+def assuming(arch: Arch) -> Iterator[None]:
+    """Makes that the GPU, for a block that names none."""
+    token = _assumed.set(arch)
+    try:
+        yield
+    finally:
+        _assumed.reset(token)
+
+
+def find_arch(compute_capability: tuple[int, ...]) -> str | None:
+    spelled = ".".join(map(str, compute_capability))
+    return next((arch for arch, (own, _) in _GPUS.items() if own == spelled), None)
 
 
 def _platform() -> str | None:
@@ -54,7 +72,8 @@ def _answer(name: str, _: Any) -> Any:
     if target is None or name not in properties:
         # JAX's own lookup comes next.
         raise AttributeError(name)
-    return properties[name](target.options)
+    options = target.options
+    return properties[name](dataclasses.replace(options, arch=options.arch or _assumed.get()))
 
 
 def _replace_cuda_versions(old: Any, new: Any) -> None:

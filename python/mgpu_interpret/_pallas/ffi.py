@@ -15,6 +15,7 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
+from mgpu_interpret._lowered.notes import SharedBuffer
 from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
 from mgpu_interpret._program import Use, compile_program, execute
@@ -102,6 +103,8 @@ class Launch:
     aliases: Mapping[int, int]
     devices: Devices
     frame: Frame | None
+    # What a lowered kernel keeps in its shared memory.
+    shared: Sequence[SharedBuffer] = ()
 
     def __post_init__(self) -> None:
         self._meeting: Meeting[_Arrays] = Meeting(self.devices.count)

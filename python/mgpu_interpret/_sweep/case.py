@@ -91,7 +91,7 @@ class _Checker:
         from mgpu_interpret._pallas import lowering, tpu_wording, wording
 
         try:
-            mlir = lowering.lower_function(function, args, self.arch == "tpu")
+            mlir = lowering.lower_function(function, args)
         except ValueError:
             return None
         if "mgpu.launch" not in mlir:

@@ -72,6 +72,8 @@ class Builder:
         self.location = "loc(unknown)"
         # Added to each location, so that a severity can be set for all ops of one kernel.
         self.tag: Frame | None = None
+        # The functions and globals that go beside `main`, by their names.
+        self.symbols: dict[str, Block] = {}
         self._numbers = itertools.count()
         self._locations: dict[str, str] = {}
 

@@ -72,6 +72,8 @@ class KernelTranslator(Translator):
         # Whether the kernels before and after it are in the same program.
         self.sees_other_kernels = False
         self.changes_registers = False
+        # The lines of the `inline_mgpu` bodies that do more than synchronise and give scalars.
+        self.computing_bodies: dict[Frame | None, None] = {}
         self.warp_axis: Hashable | None = None
         # Set by pallas_call, some of whose grid axes are loops.
         self.program_ids: Sequence[Tile] | None = None
@@ -127,7 +129,7 @@ class KernelTranslator(Translator):
         )
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:
-        for position, member, user_name in _sources.ref_names(equation):
+        for position, member, user_name in _sources.ref_names(equation.source_info.name_stack):
             value = args[position] if position < len(args) else None
             if isinstance(value, Union):
                 value = value.members.get(member)

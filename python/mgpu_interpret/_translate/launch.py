@@ -18,7 +18,7 @@ from mgpu_interpret._translate.rules import accesses, scopes
 
 _MIN_TMEM_COLUMNS = 32
 # Where JAX emits the code around the body. A severity can be set for this place.
-_MOSAIC_LAUNCH = Frame(f"{internals.JAX_FOLDER}experimental/mosaic/gpu/core.py", 1, 1)
+MOSAIC_LAUNCH = Frame(f"{internals.JAX_FOLDER}experimental/mosaic/gpu/core.py", 1, 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,16 +47,12 @@ class Kernel:
             mesh.thread_name,
             devices,
         )
-        interpret = params["interpret"]
-        if interpret is True:
-            # Nobody has asked for races to be overlooked.
-            interpret = internals.InterpretGPUParams(detect_races=True)
         return Kernel(
             jaxpr,
             geometry,
             dict(params["input_output_aliases"]),
             params["compiler_params"] or plgpu.CompilerParams(),
-            interpret or None,
+            internals.interpreter_params(params["interpret"]),
         )
 
     def takes_semaphores(self, inputs: int) -> bool:
@@ -101,7 +97,7 @@ def _with_tensor_memory(t: KernelTranslator, body: Block) -> None:
         b.op(f"mgpu.tmem.dealloc {memory.tmem_address} columns {count}{paired}")
 
 
-def _translate_body(
+def translate_body(
     b: Builder,
     kernel: Kernel,
     frame: Frame | None,
@@ -124,6 +120,10 @@ def _translate_body(
         ]
         scratch = list(zip(scopes.argument_names(kernel.jaxpr), avals, strict=True))[len(args) :]
         t.call(kernel.jaxpr, [*args, *(scopes.allocate(t, name, aval) for name, aval in scratch)])
+        # This comes last, so that a body which stops the run is reported only once.
+        for place in t.computing_bodies:
+            with b.at(*filter(None, [place])):
+                t.warn("this inline_mgpu body computes in lanes, which only a lowered run checks")
     return t, body
 
 
@@ -131,13 +131,13 @@ def _emit_launch(
     b: Builder, kernel: Kernel, frame: Frame | None, buffers: Sequence[Allocation]
 ) -> None:
     geometry, start = kernel.geometry, len(b.block)
-    with b.at(*filter(None, [frame, _MOSAIC_LAUNCH])):
-        t, body = _translate_body(b, kernel, frame, buffers, {})
+    with b.at(*filter(None, [frame, MOSAIC_LAUNCH])):
+        t, body = translate_body(b, kernel, frame, buffers, {})
         infers = kernel.compiler_params.lowering_semantics == plgpu.LoweringSemantics.Warpgroup
         # Under these semantics Mosaic GPU picks the layouts that the user left out.
         if infers and (layouts := t.memory.infer_layouts()):
             del b.block[start:]
-            t, body = _translate_body(b, kernel, frame, buffers, layouts)
+            t, body = translate_body(b, kernel, frame, buffers, layouts)
         with b.inside() as region:
             if geometry.cluster_xyz != (1, 1, 1):
                 _sync_cluster(b)

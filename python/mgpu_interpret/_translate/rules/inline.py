@@ -85,6 +85,8 @@ def _as_ptx(op: Any) -> str:
 def _element(t: KernelTranslator, lanes: Lanes, memref: Any, *indices: Any) -> Ref:
     if t.option("inline_mgpu") == "ignore":
         raise UnsupportedError("an access to memory")
+    # Every lane makes the access, and JAX puts no barrier around it.
+    t.computing_bodies[t.frame] = None
     ref = lanes.ref(memref)
     for dim, index in enumerate(indices):
         ref = ref.narrow(t.b, dim, Range(tiles.to_index(t.b, lanes.uniform(index)), 1))
@@ -191,7 +193,11 @@ def _translate(t: KernelTranslator, params: dict[str, Any], leaves: Sequence[Val
 def _inline(t: KernelTranslator, eqn: Equation, *args: Value) -> list[Tile]:
     handling = t.option("inline_mgpu")
     if handling is None:
-        return _translate(t, eqn.params, args)
+        try:
+            return _translate(t, eqn.params, args)
+        except UnsupportedError:
+            t.computing_bodies[t.frame] = None
+            raise
     if handling != "ignore":
         raise ValueError(
             f"the kernel uses inline_mgpu, and has InterpretGPUParams(inline_mgpu={handling!r}); "

@@ -1,0 +1,204 @@
+"""Runs JAX's own lowering for a GPU, and takes the module where JAX would hand it to XLA."""
+
+import contextlib
+import contextvars
+import dataclasses
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+from jax.extend.mlir import ir
+
+from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret import _sources
+from mgpu_interpret._jax_internals import Frame, Jaxpr
+from mgpu_interpret._lowered.kernel import LoweredKernel
+from mgpu_interpret._lowered.notes import Notes
+from mgpu_interpret._options import Arch
+from mgpu_interpret._pallas import device, state
+from mgpu_interpret._pallas.patches import set_attribute, set_item
+from mgpu_interpret._translate.ir import UnsupportedError
+from mgpu_interpret._translate.levels import body_of
+
+# Takes a rule's context and operands, and gives XLA's values for the kernel's outputs.
+type Sink = Callable[[Any, Sequence[Any], LoweredKernel], Any]
+
+# Enough to get from an op of Mosaic GPU's library to the line that uses it.
+_TRACEBACK_DEPTH = 16
+_BLACKWELL = re.compile("tcgen05|tmem|cluster_cancel")
+
+
+@dataclasses.dataclass
+class _Compilation:
+    sink: Sink
+    read_only: frozenset[int]
+    interpreter_params: Any
+    # Puts the CPU back as the platform, for what JAX emits after the kernel.
+    leave_gpu: Callable[[], None]
+    notes: Notes = dataclasses.field(default_factory=Notes)
+    # That of the equation whose rule is about to run.
+    name_stack: Any = None
+    has_module: bool = False
+
+
+_compilation: contextvars.ContextVar[_Compilation | None] = contextvars.ContextVar(
+    "compilation", default=None
+)
+
+
+def take_module(ctx: Any, params: Mapping[str, Any]) -> LoweredKernel:
+    """Takes the parameters of `mosaic_gpu_p`. Nothing says which inputs such a kernel writes."""
+    if internals.has_communication(params["module"]):
+        raise UnsupportedError("a lowered kernel that reaches other devices")
+    inputs, outputs = (
+        [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in avals]
+        for avals in (ctx.avals_in, ctx.avals_out)
+    )
+    aliases = dict(params.get("input_output_aliases", ()))
+    for back in range(1, len(params["inout_types"]) + 1):
+        aliases[len(inputs) - back] = len(outputs) - back
+    notes = Notes.of(params["module"])
+    return LoweredKernel(params["module"], notes, inputs, outputs, aliases, frozenset(), None)
+
+
+def _on_module(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) -> Any:
+    if (compilation := _compilation.get()) is None:
+        return original(ctx, *args, **params)
+    compilation.has_module = True
+    compilation.leave_gpu()
+    ctx = internals.with_counters(ctx)
+    kernel = dataclasses.replace(
+        take_module(ctx, params),
+        notes=compilation.notes,
+        read_only=compilation.read_only,
+        interpreter_params=compilation.interpreter_params,
+    )
+    return compilation.sink(ctx, args, kernel)
+
+
+def _on_location(
+    original: Callable[..., Any], ctx: Any, primitive: Any, name_stack: Any, traceback: Any
+) -> Any:
+    location, compilation = original(ctx, primitive, name_stack, traceback), _compilation.get()
+    if compilation is None or not isinstance(ctx, internals.KernelContext):
+        return location
+    compilation.name_stack = name_stack
+    return compilation.notes.mark(location, traceback)
+
+
+def _with_lines(body: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives each op that the body builds the line that builds it."""
+
+    @functools.wraps(body)
+    def located(*args: Any) -> Any:
+        with ir.loc_tracebacks(max_depth=_TRACEBACK_DEPTH):
+            return body(*args)
+
+    return located
+
+
+def _on_rule(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) -> Any:
+    if (compilation := _compilation.get()) is not None:
+        frame, _ = compilation.notes.places[-1]
+        for position, _, name in _sources.ref_names(compilation.name_stack):
+            if position < len(args):
+                compilation.notes.name(args[position], name, frame)
+        if "mgpu_fn" in params:
+            params["mgpu_fn"] = _with_lines(params["mgpu_fn"])
+    return original(ctx, *args, **params)
+
+
+def _without_labels(original: Callable[..., Any], *stacks: Sequence[str]) -> Any:
+    """The profiler would record a range for each label."""
+    return original(*([name for name in each if not _sources.is_label(name)] for each in stacks))
+
+
+def _name_arguments(notes: Notes, body: Callable[..., Any], args: Sequence[Any]) -> None:
+    try:
+        bound = inspect.signature(body).bind(*args).arguments
+    except (TypeError, ValueError):
+        return
+    for name, value in bound.items():
+        for path, leaf in jax.tree.leaves_with_path(value):
+            notes.name(leaf, name + jax.tree_util.keystr(path).replace("'", '"'))
+
+
+def _on_build(original: Callable[..., Any], body: Callable[..., Any], *args: Any) -> Any:
+    """`as_gpu_kernel` builds its module at once."""
+    if state.current() is None:
+        return original(body, *args)
+    notes = Notes()
+    if code := getattr(inspect.unwrap(body), "__code__", None):
+        notes.definition = Frame(code.co_filename, code.co_firstlineno, 1)
+
+    @functools.wraps(body)
+    def named(*refs: Any) -> Any:
+        _name_arguments(notes, body, refs)
+        return _with_lines(body)(*refs)
+
+    module, *rest = original(named, *args)
+    notes.attach(module)
+    return module, *rest
+
+
+def install(undo: contextlib.ExitStack) -> None:
+    def wrap(place: tuple[Any, str], hook: Callable[..., Any]) -> None:
+        set_attribute(undo, *place, functools.partial(hook, getattr(*place)))
+
+    wrap(internals.MODULE_HANDOVER, _on_module)
+    wrap(internals.LOCATIONS, _on_location)
+    wrap(internals.PROFILED_SCOPES, _without_labels)
+    build = getattr(*internals.MODULE_BUILDER)
+    set_attribute(
+        undo,
+        *internals.MODULE_BUILDER,
+        lambda *args, **named: _on_build(functools.partial(build, **named), *args),
+    )
+    takes_refs = set(internals.ref_primitives())
+    for table in internals.mosaic_rules():
+        for primitive in takes_refs & table.keys():
+            set_item(undo, table, primitive, functools.partial(_on_rule, table[primitive]))
+
+
+def _list_candidates(jaxpr: Jaxpr) -> Sequence[Arch]:
+    names = {equation.primitive.name for equation in internals.all_equations(jaxpr)}
+    if any(map(_BLACKWELL.search, names)):
+        return ("sm_100a", "sm_103a")
+    return ("sm_90a",) if "wgmma" in " ".join(names) else ("sm_90a", "sm_100a")
+
+
+def compile_kernel(
+    rule: Callable[..., Any],
+    ctx: Any,
+    args: Sequence[Any],
+    params: Mapping[str, Any],
+    arch: Arch | None,
+    sink: Sink,
+) -> Any:
+    """Runs JAX's `rule` for a Pallas kernel. Without `arch`, on the oldest GPU that takes it."""
+    jaxpr = body_of(params)
+    written = internals.written_refs(jaxpr)
+    read_only = frozenset(
+        position
+        for position, variable in enumerate(jaxpr.invars[: len(args)])
+        if variable not in written and not internals.is_semaphore(variable.aval)
+    )
+    interpreter_params = internals.interpreter_params(params["interpret"])
+    errors: list[Exception] = []
+    for candidate in [arch] if arch else _list_candidates(jaxpr):
+        gpu_ctx, leave_gpu = internals.on_gpu(ctx)
+        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu)
+        token = _compilation.set(compilation)
+        try:
+            with device.assuming(candidate), Notes.mark_launch():
+                return rule(gpu_ctx, *args, **{**params, "interpret": False})
+        except Exception as error:
+            if compilation.has_module:
+                raise
+            errors.append(error)
+        finally:
+            _compilation.reset(token)
+    raise errors[0]
