@@ -123,7 +123,9 @@ class Notes:
 
     def attach(self, module: Any) -> None:
         """For a module that is built long before it is launched."""
-        text = json.dumps([list(self.arguments.items()), self.shared, self.definition], default=vars)
+        text = json.dumps(
+            [list(self.arguments.items()), self.shared, self.definition], default=vars
+        )
         module.operation.attributes[_ATTRIBUTE] = ir.StringAttr.get(text)
 
     @staticmethod

@@ -81,7 +81,9 @@ class Writer:
     def _write_region(self, region: Any) -> Block:
         with self._b.inside() as written:
             for block in region.blocks:
-                listed = ", ".join(f"{self._name(a)}: {self._spell(a.type)}" for a in block.arguments)
+                listed = ", ".join(
+                    f"{self._name(a)}: {self._spell(a.type)}" for a in block.arguments
+                )
                 written.append([f"^bb{self._name(block)[1:]}({listed}):"])
                 for inner in block.operations:
                     self.write(inner.operation)

@@ -116,7 +116,9 @@ def _emit_lowered(
         return _emit_refusal(target, ctx, args, frame, "a kernel that is only being lowered")
     module = modules.for_lowered_launch(kernel, frame)
     try:
-        launch = _make_launch(target, module, kernel, kernel.inputs, kernel.outputs, Devices(), frame)
+        launch = _make_launch(
+            target, module, kernel, kernel.inputs, kernel.outputs, Devices(), frame
+        )
     except ValueError as error:
         raise explain_rejection(str(error), module.text) from None
     # The runtime would take the oldest GPU that has the instructions.

@@ -94,7 +94,8 @@ class _Checker:
             mlir = lowering.lower_function(function, args)
         except ValueError:
             return None
-        if "mgpu.launch" not in mlir:
+        # Lanes compute every value, so they need arrays.
+        if "mgpu.launch" not in mlir or '"gpu.launch"' in mlir:
             return None
         leaves = [
             each if is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)

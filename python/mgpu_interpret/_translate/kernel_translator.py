@@ -72,8 +72,12 @@ class KernelTranslator(Translator):
         # Whether the kernels before and after it are in the same program.
         self.sees_other_kernels = False
         self.changes_registers = False
-        # The lines of the `inline_mgpu` bodies that do more than synchronise and give scalars.
+        # The lines of the `inline_mgpu` bodies whose lanes do not act as one.
         self.computing_bodies: dict[Frame | None, None] = {}
+        # The buffers that such bodies access, and whether any stores.
+        self.inline_stores: dict[Allocation, bool] = {}
+        # How many loops are around the equation at hand.
+        self.loops = 0
         self.warp_axis: Hashable | None = None
         # Set by pallas_call, some of whose grid axes are loops.
         self.program_ids: Sequence[Tile] | None = None
@@ -156,7 +160,12 @@ class KernelTranslator(Translator):
                 f"the primitive '{name}', which Mosaic GPU cannot compile,",
                 "; it runs only under interpret=InterpretGPUParams(...)",
             )
-        return super().apply(name, equation, args)
+        is_loop = name in ("scan", "while")
+        self.loops += is_loop
+        try:
+            return super().apply(name, equation, args)
+        finally:
+            self.loops -= is_loop
 
     def _skip_float(self, value: Value) -> Value:
         is_skipped = isinstance(value, Tile) and is_float(value.dtype)

@@ -101,7 +101,9 @@ def for_lowered_launch(kernel: Lowered, frame: Frame | None) -> LaunchModule:
     read_only = [buffer for i, buffer in enumerate(given) if i not in written]
     settings = severities.for_kernel(kernel.interpreter_params)
     with b.at(*filter(None, [frame])):
-        text = _render(b, list(dict.fromkeys([*given, *made])), body, [], settings, False, read_only)
+        text = _render(
+            b, list(dict.fromkeys([*given, *made])), body, [], settings, False, read_only
+        )
     return LaunchModule(text, written)
 
 

@@ -82,12 +82,15 @@ def _as_ptx(op: Any) -> str:
     return _NVVM_AS_PTX[op.name]
 
 
-def _element(t: KernelTranslator, lanes: Lanes, memref: Any, *indices: Any) -> Ref:
+def _element(t: KernelTranslator, lanes: Lanes, is_store: bool, memref: Any, *indices: Any) -> Ref:
     if t.option("inline_mgpu") == "ignore":
         raise UnsupportedError("an access to memory")
-    # Every lane makes the access, and JAX puts no barrier around it.
-    t.computing_bodies[t.frame] = None
     ref = lanes.ref(memref)
+    # Every lane makes such accesses, and JAX puts no barrier between two of them.
+    earlier = t.inline_stores.get(ref.root)
+    if earlier or (is_store and (earlier is not None or t.loops)):
+        t.computing_bodies[t.frame] = None
+    t.inline_stores[ref.root] = is_store or bool(earlier)
     for dim, index in enumerate(indices):
         ref = ref.narrow(t.b, dim, Range(tiles.to_index(t.b, lanes.uniform(index)), 1))
     return ref.keep([])
@@ -104,10 +107,10 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
                     with b.when(case):
                         _translate_block(t, lanes, branch)
         elif op.name == "memref.load":
-            lanes.define(op.result, accesses.load(t, _element(t, lanes, *op.operands)))
+            lanes.define(op.result, accesses.load(t, _element(t, lanes, False, *op.operands)))
         elif op.name == "memref.store":
             stored, *place = op.operands
-            accesses.store(t, _element(t, lanes, *place), lanes.uniform(stored))
+            accesses.store(t, _element(t, lanes, True, *place), lanes.uniform(stored))
         elif not _WITHOUT_EFFECT.fullmatch(op.name):
             for template, operands in ptx.translate(_as_ptx(op)):
                 if any(text[0] == "$" and int(text[1:]) >= len(op.operands) for text in operands):
