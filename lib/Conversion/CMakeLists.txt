@@ -4,10 +4,12 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/FiniteChecks.cpp
   MGPUToRuntime/Guards.cpp
   MGPUToRuntime/KernelPatterns.cpp
+  MGPUToRuntime/LanePatterns.cpp
   MGPUToRuntime/MGPUToRuntime.cpp
   MGPUToRuntime/MemoryPatterns.cpp
   MGPUToRuntime/Outlining.cpp
   MGPUToRuntime/Polls.cpp
+  MGPUToRuntime/RegisterWebs.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
   MGPUToRuntime/Shortcuts.cpp
   MGPUToRuntime/SignalPatterns.cpp

@@ -26,6 +26,7 @@ add_library(MGPURuntime STATIC
   Explorer/PathSearch.cpp
   Explorer/Schedule.cpp
   Explorer/Trace.cpp
+  Machine/Addresses.cpp
   Machine/Agent.cpp
   Machine/Allocation.cpp
   Machine/Arguments.cpp
@@ -43,6 +44,7 @@ add_library(MGPURuntime STATIC
   Machine/Flags.cpp
   Machine/GridRun.cpp
   Machine/Im2col.cpp
+  Machine/Lanes.cpp
   Machine/Launch.cpp
   Machine/LaunchControl.cpp
   Machine/LaunchLimits.cpp

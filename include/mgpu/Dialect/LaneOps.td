@@ -89,7 +89,7 @@ def MGPU_AddressOfOp : MGPU_SyncOp<"address_of"> {
   let summary = "The generic address of a ref's first element";
   let description = [{
     Host code takes that of global memory, and a lane that of shared memory. An
-    address reaches all of its allocation, and nothing else (MEM1). Every later
+    address reaches all of its allocation. Every later
     `mgpu.launch_lanes` may write the buffer, unless it is `read_only`, which
     saves checking its reads.
 

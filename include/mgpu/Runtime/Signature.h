@@ -34,6 +34,11 @@ struct Traits {
   /// It can order one cluster after another.
   bool communicates = false;
   bool steals = false;
+  /// It has no effect, and gives the same outputs whenever a lane runs it.
+  bool isConstant = false;
+  /// It is an atomic load of one element. As the only op of a polling loop it
+  /// takes a bound as one more input, and an MgpuiUntil as its text.
+  bool canPoll = false;
   bool needsBlackwell = false;
   bool needsLoadReduce = false;
 };

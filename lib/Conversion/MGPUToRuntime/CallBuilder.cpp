@@ -134,18 +134,18 @@ void CallBuilder::storeWord(const Argument &word, Value array, int64_t index) {
   LLVM::StoreOp::create(builder, loc, value, getAddress(array, index));
 }
 
-Value CallBuilder::array(ArrayRef<Argument> words) {
-  if (words.empty())
+Value CallBuilder::reserve(size_t count) {
+  if (count == 0)
     return null();
-  Value storage;
-  {
-    // In a loop, an alloca would grow the stack with each iteration.
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToStart(&getEntryBlock());
-    storage =
-        LLVM::AllocaOp::create(builder, loc, getPointerType(builder),
-                               builder.getI64Type(), toWord(words.size()));
-  }
+  // In a loop, an alloca would grow the stack with each iteration.
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(&getEntryBlock());
+  return LLVM::AllocaOp::create(builder, loc, getPointerType(builder),
+                                builder.getI64Type(), toWord(count));
+}
+
+Value CallBuilder::array(ArrayRef<Argument> words) {
+  Value storage = reserve(words.size());
   for (int64_t i = 0; i < std::ssize(words); ++i)
     storeWord(words[i], storage, i);
   return storage;

@@ -70,6 +70,8 @@ public:
   /// Returns the address of words on the function's stack.
   mlir::Value array(llvm::ArrayRef<Argument> words);
   mlir::Value array(llvm::ArrayRef<int64_t> words);
+  /// The same for words that have no values yet.
+  mlir::Value reserve(size_t count);
   mlir::Value loadWord(mlir::Value array, int64_t index);
   void storeWord(const Argument &word, mlir::Value array, int64_t index);
 

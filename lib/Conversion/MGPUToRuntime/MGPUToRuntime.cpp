@@ -115,6 +115,7 @@ static LogicalResult convertOps(ModuleCalls &calls) {
   populateClusterPatterns(types, calls, patterns);
   populateSignalPatterns(types, calls, patterns);
   populateTcgen05Patterns(types, calls, patterns);
+  populateAddressPatterns(types, calls, patterns);
   populateKernelPatterns(types, calls, patterns);
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                  types);
@@ -164,6 +165,8 @@ static LogicalResult convert(ModuleOp module,
 
   freeAllocasOnReturn(module);
 
+  hoistSpecialRegisters(module);
+  markRegisterWebs(module);
   markPolls(module);
   markShortcuts(module);
   SmallVector<Value> skipped;
@@ -176,6 +179,7 @@ static LogicalResult convert(ModuleOp module,
   if (options.stopsAtNaN)
     insertFiniteChecks(calls);
   insertGuards(calls);
+  lowerInstructions(calls);
   if (failed(convertOps(calls)))
     return failure();
   for (auto global :

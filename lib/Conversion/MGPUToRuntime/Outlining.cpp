@@ -31,6 +31,7 @@ public:
   explicit Outliner(ModuleCalls &calls) : calls(calls) {}
 
   void outline(LaunchOp launch);
+  void outline(LaunchLanesOp launch);
   void outline(WarpsOp warps);
   void dissolve(ScopeOp scope);
 
@@ -115,7 +116,7 @@ static int getFlags(LaunchOp launch) {
 void Outliner::outline(LaunchOp launch) {
   OpBuilder builder(launch);
   CallBuilder emit(calls, builder, launch.getLoc());
-  int64_t smemBytes = placeSharedMemory(launch);
+  int64_t smemBytes = placeSharedMemory(*launch.getBody());
   // The next launch may write what this one only reads.
   bool overlaps =
       findReachable(launch, llvm::IsaPred<LaunchDependentsOp>) != nullptr;
@@ -145,6 +146,28 @@ void Outliner::outline(LaunchOp launch) {
   if (!devices.empty())
     arguments.append({emit.array(devices), devices.size()});
   emit.call(devices.empty() ? MGPUI(launch) : MGPUI(launch_mesh), arguments);
+  launch.erase();
+}
+
+void Outliner::outline(LaunchLanesOp launch) {
+  OpBuilder builder(launch);
+  CallBuilder emit(calls, builder, launch.getLoc());
+  int64_t staticSmem = placeSharedMemory(*launch.getBody());
+  int flags = 0;
+  findReachable(launch, [&](Operation *op) {
+    if (isa<PtxOp>(op)) {
+      rt::Traits traits = getTraits(op);
+      flags |= (traits.steals ? MgpuiLaunchSteals : 0) |
+               (traits.communicates ? MgpuiLaunchCommunicates : 0);
+    }
+    return false;
+  });
+  ValueRange sizes = launch.getOperands().drop_back();
+  Closure kernel = makeClosure(launch, "lanes", emit);
+  emit.call(MGPUI(launch_lanes),
+            {kernel.function, kernel.captures,
+             emit.array(Arguments(sizes.begin(), sizes.end())), staticSmem,
+             launch.getDynamicSmem(), flags});
   launch.erase();
 }
 
@@ -183,6 +206,8 @@ void mgpu::outlineRegions(ModuleCalls &calls) {
   // Outer regions go first: a call is built in the function where it stays.
   Outliner outliner(calls);
   for (LaunchOp launch : collect<LaunchOp>(calls.module))
+    outliner.outline(launch);
+  for (LaunchLanesOp launch : collect<LaunchLanesOp>(calls.module))
     outliner.outline(launch);
   for (WarpsOp warps : collect<WarpsOp>(calls.module))
     outliner.outline(warps);

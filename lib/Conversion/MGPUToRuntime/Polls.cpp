@@ -42,29 +42,29 @@ static std::optional<MgpuiUntil> toUntil(Predicate ends, bool isLoadFirst) {
 
 /// Returns the one comparison that takes the value, which the loop's condition
 /// may also hand on.
-static arith::CmpIOp getComparison(AtomicLoadOp load) {
+static arith::CmpIOp getComparison(Operation *load) {
   SmallVector<Operation *> users(load->getUsers());
   llvm::erase_if(users, llvm::IsaPred<scf::ConditionOp>);
   return users.size() == 1 ? dyn_cast<arith::CmpIOp>(users.front()) : nullptr;
 }
 
-static bool isUsedAfter(scf::WhileOp loop, AtomicLoadOp load) {
+static bool isUsedAfter(scf::WhileOp loop, Operation *load) {
   return llvm::any_of(
       llvm::zip(loop.getConditionOp().getArgs(), loop.getResults()),
       [&](auto pair) {
-        return std::get<0>(pair) == load.getResult() &&
+        return std::get<0>(pair) == load->getResult(0) &&
                !std::get<1>(pair).use_empty();
       });
 }
 
-static bool doesNothingBut(scf::WhileOp loop, AtomicLoadOp load) {
+static bool doesNothingBut(scf::WhileOp loop, Operation *load) {
   auto isIdle = [&](Operation &op) { return &op == load || isPure(&op); };
   return loop->getNumOperands() == 0 &&
          llvm::all_of(loop.getBeforeBody()->without_terminator(), isIdle) &&
          llvm::all_of(loop.getAfterBody()->without_terminator(), isIdle);
 }
 
-static std::optional<MgpuiUntil> matchPoll(AtomicLoadOp load) {
+static std::optional<MgpuiUntil> matchPoll(Operation *load) {
   auto loop = dyn_cast<scf::WhileOp>(load->getParentOp());
   auto compare = getComparison(load);
   if (!loop || !compare || !doesNothingBut(loop, load))
@@ -80,25 +80,37 @@ static std::optional<MgpuiUntil> matchPoll(AtomicLoadOp load) {
       loop.getConditionOp().getCondition() != goesOn->getResult(0) ||
       (ends != Predicate::eq && isUsedAfter(loop, load)))
     return std::nullopt;
-  return toUntil(ends, compare.getLhs() == load.getResult());
+  return toUntil(ends, compare.getLhs() == load->getResult(0));
 }
 
-Value mgpu::getPollBound(AtomicLoadOp load) {
+Value mgpu::getPollBound(Operation *load) {
   auto compare = getComparison(load);
-  return compare.getLhs() == load.getResult() ? compare.getRhs()
+  return compare.getLhs() == load->getResult(0) ? compare.getRhs()
                                               : compare.getLhs();
 }
 
 /// Puts the load just before its comparison, where the bound is known. Only
 /// pure ops lie between the two.
 void mgpu::markPolls(ModuleOp module) {
-  SmallVector<AtomicLoadOp> loads;
-  module.walk([&](AtomicLoadOp load) { loads.push_back(load); });
-  for (AtomicLoadOp load : loads) {
+  SmallVector<Operation *> loads;
+  module.walk([&](Operation *op) {
+    if (isa<AtomicLoadOp>(op) ||
+        (isa<PtxOp>(op) && isa<scf::WhileOp>(op->getParentOp()) &&
+         getTraits(op).canPoll))
+      loads.push_back(op);
+  });
+  for (Operation *load : loads) {
     load->removeAttr(untilAttrName);
-    if (std::optional<MgpuiUntil> until = matchPoll(load)) {
-      load->moveBefore(getComparison(load));
-      load->setAttr(untilAttrName, Builder(load).getI64IntegerAttr(*until));
+    std::optional<MgpuiUntil> until = matchPoll(load);
+    if (!until)
+      continue;
+    load->moveBefore(getComparison(load));
+    Builder builder(load);
+    if (auto instruction = dyn_cast<PtxOp>(load)) {
+      instruction.getInputsMutable().append(getPollBound(load));
+      load->setAttr(textAttrName, builder.getStringAttr(Twine(int{*until})));
+    } else {
+      load->setAttr(untilAttrName, builder.getI64IntegerAttr(*until));
     }
   }
 }

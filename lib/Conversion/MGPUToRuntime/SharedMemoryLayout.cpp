@@ -114,9 +114,9 @@ static uint64_t placeScope(Block &scope, uint64_t top) {
   return end;
 }
 
-int64_t mgpu::placeSharedMemory(LaunchOp launch) {
-  uint64_t end = placeScope(*launch.getBody(), 0);
-  launch.walk([&](MBarrierAllocOp alloc) {
+int64_t mgpu::placeSharedMemory(Block &kernel) {
+  uint64_t end = placeScope(kernel, 0);
+  kernel.walk([&](MBarrierAllocOp alloc) {
     if (!alloc.getArrivals())
       return;
     end = llvm::alignTo(end, barrierBytes);

@@ -5,6 +5,7 @@
 
 #include "MGPUToRuntime/CallBuilder.h"
 #include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Runtime/Signature.h"
 
 namespace mlir {
 class RewritePatternSet;
@@ -13,9 +14,9 @@ class TypeConverter;
 
 namespace mgpu {
 
-/// Gives every allocation in `launch` its `address`. Returns the bytes of
+/// Gives every allocation in a launch its `address`. Returns the bytes of
 /// shared memory that a block needs.
-int64_t placeSharedMemory(LaunchOp launch);
+int64_t placeSharedMemory(mlir::Block &kernel);
 
 /// Returns whether `alloc` may share bytes with one that has an `address`,
 /// while both are live.
@@ -33,11 +34,27 @@ void addContextArguments(mlir::ModuleOp module);
 /// Replaces launches, warp regions and scopes by functions and runtime calls.
 void outlineRegions(ModuleCalls &calls);
 
+/// Reaches the decoder of an `mgpu.ptx` as the text of its signature.
+inline constexpr llvm::StringLiteral textAttrName = "mgpu.text";
+
+/// Returns what the runtime says of an `mgpu.ptx` or an `mgpu.extern_call`.
+rt::Traits getTraits(mlir::Operation *instruction);
+
+/// Tells the runtime which values are the registers of a lane's wgmmas.
+void markRegisterWebs(mlir::ModuleOp module);
+
+/// Replaces each `mgpu.ptx` and `mgpu.extern_call` by a runtime call.
+void lowerInstructions(ModuleCalls &calls);
+
+/// Makes each launch of lanes read its constant special registers once.
+void hoistSpecialRegisters(mlir::ModuleOp module);
+
 /// Marks each atomic load that is all that its loop does. The mark is an
 /// MgpuiUntil, and `getPollBound` then returns what the load is compared with.
+/// An `mgpu.ptx` gets both as `Traits::canPoll` says.
 inline constexpr llvm::StringLiteral untilAttrName = "mgpu.until";
 void markPolls(mlir::ModuleOp module);
-mlir::Value getPollBound(AtomicLoadOp load);
+mlir::Value getPollBound(mlir::Operation *load);
 
 /// Marks each test that only decides whether its agent waits for the same
 /// phase.
@@ -81,6 +98,11 @@ void populateSignalPatterns(const mlir::TypeConverter &types,
 
 /// Adds the patterns for the ops of tensor memory and tcgen05.
 void populateTcgen05Patterns(const mlir::TypeConverter &types,
+                             ModuleCalls &calls,
+                             mlir::RewritePatternSet &patterns);
+
+/// Adds the patterns for the ops that give addresses.
+void populateAddressPatterns(const mlir::TypeConverter &types,
                              ModuleCalls &calls,
                              mlir::RewritePatternSet &patterns);
 

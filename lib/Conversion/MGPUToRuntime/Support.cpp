@@ -133,6 +133,17 @@ static const char *findUnknownForm(Operation *op) {
   return nullptr;
 }
 
+/// A lane reaches memory only by addresses, and syncs only by instructions.
+static bool isForCoarserAgents(Operation *op) {
+  if (isa<LaunchLanesOp, YieldOp, PtxOp, ExternCallOp, DynamicSmemOp,
+          LocalAllocOp, SmemAllocOp, AddressOfOp, PrintOp, AssertOp,
+          UnsupportedOp, ExpectEqOp, ExpectNearOp>(op))
+    return false;
+  return isa_and_present<MGPUDialect>(op->getDialect()) ||
+         llvm::any_of(op->getOperandTypes(), isHandleType) ||
+         llvm::any_of(op->getResultTypes(), isHandleType);
+}
+
 /// Returns why `op` is not modelled, or nothing if it is.
 static std::optional<std::string> findObstacle(Operation *op) {
   std::string name = ("'" + op->getName().getStringRef() + "'").str();
@@ -152,6 +163,13 @@ static std::optional<std::string> findObstacle(Operation *op) {
   } else if (!op->getParentOfType<func::FuncOp>()) {
     return name + " is outside any function";
   }
+  if (isa<PtxOp, ExternCallOp>(op))
+    if (std::string obstacle = getTraits(op).obstacle; !obstacle.empty())
+      return obstacle;
+  if (auto launch = dyn_cast<LaunchLanesOp>(op))
+    if (Operation *coarse = findReachable(launch, isForCoarserAgents))
+      return "'" + coarse->getName().getStringRef().str() +
+             "' is not modelled in a launch of lanes";
   if (const char *form = findUnknownForm(op))
     return name + " is not modelled " + form;
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))

@@ -19,7 +19,7 @@ MgpuiScope mgpu::rt::getCommonScope(const Access &first, const Access &second) {
 bool mgpu::rt::areMorallyStrong(const Access &first, const Access &second) {
   return first.isStrong() && second.isStrong() &&
          std::min(first.scope, second.scope) >= getCommonScope(first, second) &&
-         first.buffer->bits() == second.buffer->bits();
+         first.bits == second.bits;
 }
 
 bool mgpu::rt::hasObserved(const Access &read, const Access &write) {

@@ -69,6 +69,8 @@ struct Access {
   /// Whether it read bytes that its block had not written.
   bool foundNothing = false;
   MgpuiScope scope = MgpuiScopeNone;
+  /// For an atomic: the width of its elements.
+  uint8_t bits = 0;
   /// Whether it is an atomic that returns what it read.
   bool observes = false;
   bool isMultimem = false;

@@ -44,9 +44,48 @@ public:
       history.join(other);
   }
 
+  /// The lanes of a warp mostly hold one clock and change it alike. This lets
+  /// them share the result too.
+  struct Memo {
+    ClusterClock before, operand, after;
+    int64_t key = -1;
+  };
+
+  void join(const Clock &other, bool relaxed, Memo &memo) {
+    recall(memo, relaxed, other.own, [&] { own.join(other.own, relaxed); });
+    if (!relaxed && !other.history.empty())
+      history.join(other.history);
+  }
+
+  /// What `change` does must depend on nothing but this clock and `key`, and
+  /// leave its history alone.
+  template <typename Change>
+  void change(Memo &memo, int64_t key, const Change &change) {
+    recall(memo, key, {}, change);
+  }
+
+  /// Returns true only if the two are equal, and that is cheap to tell.
+  bool isCopyOf(const Clock &other) const {
+    return own.sharesStorage(other.own) && history.isCopyOf(other.history);
+  }
+
   History history;
 
 private:
+  template <typename Change>
+  void recall(Memo &memo, int64_t key, const ClusterClock &operand,
+              const Change &change) {
+    if (memo.key == key && memo.before.sharesStorage(own) &&
+        memo.operand.sharesStorage(operand)) {
+      own = memo.after;
+      return;
+    }
+    memo = {own, operand, {}, -1};
+    change();
+    memo.after = own;
+    memo.key = key;
+  }
+
   ClusterClock own;
 };
 

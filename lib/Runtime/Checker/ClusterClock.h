@@ -84,6 +84,10 @@ public:
   /// Forgets everything, but keeps storage that it does not share.
   void clear();
 
+  bool sharesStorage(const ClusterClock &other) const {
+    return entries == other.entries;
+  }
+
   bool isWithin(const ClusterClock &other) const;
 
   size_t width() const { return used; }

@@ -10,40 +10,40 @@ using namespace mgpu::rt;
 
 Stamp GroupQueue::issue(int firstWarp, int numWarps) {
   if (issued == 0)
-    first = components.add(rank, this, warpsPerWarpgroup);
-  return {first + firstWarp, static_cast<uint32_t>(numWarps), ++issued};
+    first = components.add(rank, this, isOfLane ? 1 : warpsPerWarpgroup);
+  return {first + toSlot(firstWarp), static_cast<uint32_t>(numWarps), ++issued};
 }
 
 std::optional<Stamp> GroupQueue::getIssued(const AgentId &agent) const {
   if (issued == 0)
     return std::nullopt;
-  return Stamp{first + agent.firstWarp(),
+  return Stamp{first + toSlot(agent.firstWarp()),
                static_cast<uint32_t>(agent.numWarps()), issued};
 }
 
 void GroupQueue::commit(const AgentId &agent) {
   for (int w = agent.firstWarp(); w < agent.endWarp(); ++w) {
-    warps[w].groups.push_back(issued);
-    warps[w].committed = issued;
+    warps[toSlot(w)].groups.push_back(issued);
+    warps[toSlot(w)].committed = issued;
   }
 }
 
 Stamp GroupQueue::commitToBarrier(int warp) {
   Stamp stamp = issue(warp, 1);
-  warps[warp].committed = stamp.time;
+  warps[toSlot(warp)].committed = stamp.time;
   return stamp;
 }
 
 void GroupQueue::wait(Timeline &timeline, int64_t pending) {
   for (int w = timeline.agent.firstWarp(); w < timeline.agent.endWarp(); ++w) {
-    Warp &warp = warps[w];
+    Warp &warp = warps[toSlot(w)];
     warp.issuedAtWait = issued;
     if (std::ssize(warp.groups) - static_cast<int64_t>(warp.oldest) <= pending)
       continue;
     warp.oldest = warp.groups.size() - pending;
     warp.awaited = warp.groups[warp.oldest - 1];
     if (warp.awaited > 0)
-      timeline.observe({first + w, 1, warp.awaited});
+      timeline.observe({first + toSlot(w), 1, warp.awaited});
     if (2 * warp.oldest >= warp.groups.size()) {
       warp.groups.erase(warp.groups.begin(), warp.groups.end() - pending);
       warp.oldest = 0;
@@ -95,7 +95,9 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
             warps,
             [&](const Warp &other) { return other.issuedAtWait >= time; });
     std::string owner = concat("warpgroup ", work.agent.warpgroup);
-    if (othersWaited || !work.agent.isWarpgroup())
+    if (isOfLane)
+      owner = nameInBlock(work.agent);
+    else if (othersWaited || !work.agent.isWarpgroup())
       owner += concat(" warp ", w);
     if (warp.committed < time)
       return {groupCheck,
@@ -111,12 +113,13 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
                terms.wait,
                " with a low enough count before the memory is "
                "used again or handed on",
-               othersWaited ? "; another warp's wait does not cover it" : "")};
+               isOfLane       ? "; another lane's wait does not cover it"
+               : othersWaited ? "; another warp's wait does not cover it"
+                              : "")};
   }
   return {
       terms.check,
-      concat("warpgroup ", work.agent.warpgroup,
-             work.agent.isWarpgroup() ? "" : concat(" warp ", work.agent.warp),
+      concat(nameInBlock(work.agent),
              " waits for the ", terms.work,
              ", but nothing orders that wait before the other access: run ",
              terms.wait,

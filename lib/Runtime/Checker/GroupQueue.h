@@ -11,6 +11,7 @@ namespace mgpu::rt {
 
 /// One kind of a warpgroup's commit groups (TMA9, WG3). Work is numbered across
 /// the warpgroup, but each warp has its own groups and its own clock component.
+/// A queue that belongs to one lane ignores the warps that it is told of.
 class GroupQueue final : public Completion {
 public:
   enum Kind : uint8_t {
@@ -25,8 +26,9 @@ public:
 
   /// `reads` is the queue of the same copies' sources, for `BulkWrites`.
   GroupQueue(Kind kind, int rank, Components &components,
-             const GroupQueue *reads = nullptr)
-      : kind(kind), rank(rank), components(components), reads(reads) {}
+             const GroupQueue *reads = nullptr, bool isOfLane = false)
+      : kind(kind), isOfLane(isOfLane), rank(rank), components(components),
+        reads(reads) {}
 
   /// Returns the stamp of new work, which the given warps share.
   Stamp issue(int firstWarp, int numWarps);
@@ -49,13 +51,13 @@ public:
 
   /// Returns whether `component` is the queue of one of the agent's warps.
   bool isOf(const AgentId &agent, Component component) const {
-    return issued > 0 && component >= first + agent.firstWarp() &&
-           component < first + agent.endWarp();
+    return issued > 0 && component >= first + toSlot(agent.firstWarp()) &&
+           component <= first + toSlot(agent.endWarp() - 1);
   }
 
   /// Returns whether `warp` has waited for the work numbered `time`.
   bool hasAwaited(int warp, Time time) const {
-    return warps[warp].awaited >= time;
+    return warps[toSlot(warp)].awaited >= time;
   }
 
   Diagnosis diagnose(const Event &work) const override;
@@ -71,7 +73,10 @@ private:
     Time issuedAtWait = 0;
   };
 
+  int toSlot(int warp) const { return isOfLane ? 0 : warp; }
+
   Kind kind;
+  bool isOfLane;
   int rank;
   Components &components;
   const GroupQueue *reads;

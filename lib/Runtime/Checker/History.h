@@ -27,6 +27,11 @@ public:
   /// Makes all that is visible past in `FencedGlobal` or `FencedAlias`.
   void fence(Order order) { getFenced(order) = visible; }
 
+  bool isCopyOf(const History &other) const {
+    return visible == other.visible && fenced == other.fenced &&
+           completedBelow == other.completedBelow;
+  }
+
   bool empty() const { return !visible && completedBelow == 0; }
 
   /// The clusters with lower numbers are past in every order (HB5).

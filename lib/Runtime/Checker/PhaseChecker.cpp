@@ -23,7 +23,7 @@ Stamp PhaseChecker::getStamp(int64_t phase) const {
 void PhaseChecker::use(const Timeline &timeline) {
   if (!init)
     return;
-  keepLatest(uses, timeline.now());
+  uses.add(timeline.now());
   if (timeline.isAfter(init->stamp, Visible) ||
       std::ranges::any_of(initFences, [&](const Event &fence) {
         return timeline.isAfter(fence.stamp, Executed);
@@ -192,7 +192,7 @@ void PhaseChecker::checkObservers() {
                           : before.arrivals.back().toSide(
                                 concat("arrival in phase ", current - 1)));
     });
-  for (const Event &wait : before.waits) {
+  for (const Event &wait : before.waits.get()) {
     if (phase.clock.covers(wait.stamp, Executed))
       continue;
     fault({Check::LappedWait, wait.site, arrival.site}, [&](Incident &finding) {
@@ -239,8 +239,9 @@ void PhaseChecker::reportHastyArrival() {
 
 void PhaseChecker::Phase::clear() {
   clock.clear();
-  for (std::vector<Event> *events : {&arrivals, &waits, &mayBeLast})
+  for (std::vector<Event> *events : {&arrivals, &mayBeLast})
     events->clear();
+  waits.clear();
   announcements.clear();
   copy = peerRelease = hastyArrival = std::nullopt;
   coveredBytes = copiedBytes = 0;
@@ -330,14 +331,14 @@ void PhaseChecker::observe(Timeline &timeline, bool relaxed,
                         concat("the arrival by ", phase.peerRelease->agent)}};
       finding.fix = "add 'scope cluster' to the wait";
     });
-  keepLatest(phase.waits, timeline.now());
+  phase.waits.add(timeline.now());
   if (relaxed)
     components.noteRelaxed(timeline.now().stamp);
   timeline.acquire(phase.clock, relaxed);
 }
 
 void PhaseChecker::checkInval(const Timeline &timeline) {
-  const Event *use = timeline.findUnordered(uses);
+  const Event *use = timeline.findUnordered(uses.get());
   if (!use && lastCopy && !timeline.isAfter(lastCopy->stamp, Executed))
     use = &*lastCopy;
   if (!use)
@@ -358,7 +359,7 @@ void PhaseChecker::checkEnd() {
   reportHastyArrival();
   const Phase &last = get(current - 1);
   // A copy that nobody waits for is reported with the memory it writes.
-  if (last.arrivals.empty() || !last.waits.empty() || last.copy)
+  if (last.arrivals.empty() || !last.waits.get().empty() || last.copy)
     return;
   const Event &arrival = last.arrivals.back();
   log.report({Check::UnobservedAtEnd, arrival.site}, [&](Incident &finding) {

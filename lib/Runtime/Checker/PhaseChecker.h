@@ -80,7 +80,7 @@ public:
 
   /// Returns whether a phase has completed that nobody has waited for.
   bool hasUnobservedPhase() const {
-    return current > 0 && get(current - 1).waits.empty();
+    return current > 0 && get(current - 1).waits.get().empty();
   }
 
   /// Each operation on the barrier takes time in proportion to this.
@@ -111,7 +111,8 @@ private:
   struct Phase {
     /// What a wait for the phase acquires.
     Clock clock;
-    std::vector<Event> arrivals, waits;
+    std::vector<Event> arrivals;
+    LatestEvents waits;
     std::optional<Event> copy, peerRelease;
     std::vector<Announcement> announcements;
     int64_t coveredBytes = 0;
@@ -150,7 +151,7 @@ private:
   Stamp origin;
   int64_t current = 0;
   std::array<Phase, 3> phases;
-  std::vector<Event> uses;
+  LatestEvents uses;
   /// The latest copy, with the stamp of its completion.
   std::optional<Event> lastCopy;
 };

@@ -3,6 +3,8 @@
 #include "Checker/Timeline.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 using namespace mgpu::rt;
 
@@ -13,6 +15,30 @@ void mgpu::rt::keepLatest(std::vector<Event> &events, const Event &event) {
       return;
     }
   }
+  events.push_back(event);
+}
+
+void LatestEvents::add(const Event &event) {
+  constexpr size_t few = 8;
+  Component component = event.stamp.component;
+  if (positions.empty()) {
+    if (events.size() < few)
+      return keepLatest(events, event);
+    for (uint32_t i = 0; i < events.size(); ++i) {
+      Component known = events[i].stamp.component;
+      positions.resize(std::max<size_t>(positions.size(), known + 1));
+      positions[known] = i;
+    }
+  }
+  if (component >= positions.size())
+    positions.resize(component + 1);
+  uint32_t &position = positions[component];
+  if (position < events.size() &&
+      events[position].stamp.component == component) {
+    events[position] = event;
+    return;
+  }
+  position = static_cast<uint32_t>(events.size());
   events.push_back(event);
 }
 
@@ -28,7 +54,75 @@ void Timeline::release(Clock &target, bool relaxed) {
   target.raise(now().stamp, Executed);
   if (!relaxed)
     target.raise(now().stamp, Visible);
+  if (agent.isLane())
+    announce(target, relaxed);
   ++time;
+}
+
+void Timeline::announce(Clock &target, bool relaxed) {
+  auto add = [&](const Stamp &stamp, Order order) {
+    if (stamp.time > 0 && !target.covers(stamp, order))
+      target.raise(stamp, order);
+  };
+  add({self, 1, stamped}, Executed);
+  add(whole->getPast(), Executed);
+  if (relaxed)
+    return;
+  add({self, 1, stamped}, Visible);
+  add(whole->getPast(), Visible);
+  for (Order order : {FencedGlobal, FencedShared, FencedPeer, FencedAlias})
+    add({self, 1, ownFences[order]}, order);
+}
+
+template <typename Use>
+static void forEachBit(uint32_t bits, const Use &use) {
+  for (; bits != 0; bits &= bits - 1)
+    use(std::countr_zero(bits));
+}
+
+Clock Timeline::gather(uint32_t lanes, bool relaxed) {
+  const Clock *previous = &parts[std::countr_zero(lanes)]->clock;
+  Clock all = *previous;
+  forEachBit(lanes, [&](int index) {
+    Timeline &lane = *parts[index];
+    if (!lane.clock.isCopyOf(*previous))
+      all.join(lane.clock, relaxed);
+    previous = &lane.clock;
+    // Leaving a clock alone that has no news keeps it shared.
+    Time latest = std::max(lane.stamped, std::ranges::max(lane.ownFences));
+    if (latest > lane.gathered[relaxed] || lanes != lane.lastCompany)
+      lane.announce(all, relaxed);
+    if (lanes != std::exchange(lane.lastCompany, lanes))
+      lane.gathered = {};
+    lane.gathered[true] = lane.gathered[relaxed] = latest;
+    lane.time = std::max(lane.time, latest + 1);
+  });
+  return all;
+}
+
+void Timeline::meet(uint32_t lanes, bool relaxed) {
+  Clock all = gather(lanes, relaxed);
+  forEachBit(lanes, [&](int index) {
+    Timeline &lane = *parts[index];
+    if (lane.clock.isCopyOf(all))
+      return;
+    if (relaxed)
+      lane.acquire(all, relaxed);
+    else
+      lane.clock = all;
+  });
+}
+
+void Timeline::takeOver(uint32_t lanes) {
+  clock = gather(lanes, /*relaxed=*/false);
+}
+
+void Timeline::handBack(uint32_t lanes) {
+  ++time;
+  forEachBit(lanes, [&](int index) {
+    if (Clock &own = parts[index]->clock; !own.isCopyOf(clock))
+      own = clock;
+  });
 }
 
 History Timeline::publish(ClusterNumber self) {
@@ -46,7 +140,7 @@ void Timeline::fenceBeforeSync(
     const std::function<bool(Component)> &isOwnQueue) {
   fence(Executed, [&](Component component) {
     bool isOwn = component == self || (whole && component == whole->self) ||
-                 std::ranges::count(warps, component, &Timeline::self) > 0 ||
+                 std::ranges::count(parts, component, &Timeline::self) > 0 ||
                  isOwnQueue(component);
     return isOwn ? Handed : Executed;
   });
@@ -57,12 +151,17 @@ bool Timeline::isHandedHere(const Stamp &stamp) const {
     return timeline && timeline->atLastAfterFence.covers(stamp, Handed);
   };
   return hasIt(this) || hasIt(whole) ||
-         (!warps.empty() && std::ranges::all_of(warps, hasIt));
+         (!parts.empty() && std::ranges::all_of(parts, hasIt));
 }
 
-void Timeline::setWarpgroup(Timeline &warpgroup) {
-  whole = &warpgroup;
-  warpgroup.warps.push_back(this);
+void Timeline::setWhole(Timeline &coarser) {
+  whole = &coarser;
+  coarser.parts.push_back(this);
+  if (!agent.isLane())
+    return;
+  ownWarp = coarser.self;
+  if (!coarser.memos)
+    coarser.memos = std::make_unique<Memos>();
 }
 
 void Timeline::handOver(Timeline &later) { release(later.clock); }

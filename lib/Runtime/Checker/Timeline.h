@@ -30,18 +30,37 @@ struct Event {
 /// Keeps only the latest event of each agent, which vouches for its others.
 void keepLatest(std::vector<Event> &events, const Event &event);
 
+/// Does what `keepLatest` does, in constant time even for a thousand lanes.
+class LatestEvents {
+public:
+  void add(const Event &event);
+  void clear() { events.clear(); }
+  const std::vector<Event> &get() const { return events; }
+
+private:
+  std::vector<Event> events;
+  /// By component. One that points at another's event is out of date.
+  std::vector<uint32_t> positions;
+};
+
 class Timeline {
 public:
-  Timeline(AgentId agent, Component self) : agent(agent), self(self) {}
+  Timeline(AgentId agent, Component self) 
+      : agent(agent), self(self), ownWarp(self) {}
 
   /// The op that the agent is running.
-  Event now() const { return {{self, 1, time}, agent, site, op}; }
+  Event now() const {
+    stamped = time;
+    return {{self, 1, time}, agent, site, op};
+  }
 
   bool isAfter(const Stamp &stamp, Order order) const {
     // The agent's own time stays out of its clock, so that it can share one.
-    return (stamp.component == self &&
+    // So does that of a lane's warp, which runs only while its lanes wait.
+    return ((stamp.component == self || stamp.component == ownWarp) &&
             (order == Executed || order == Visible)) ||
-           clock.covers(stamp, order);
+           clock.covers(stamp, order) ||
+           (stamp.component == self && ownFences[order] >= stamp.time);
   }
 
   /// Returns the first of `events` that might not have run yet, or null.
@@ -49,7 +68,10 @@ public:
 
   void release(Clock &target, bool relaxed = false);
   void acquire(const Clock &source, bool relaxed = false) {
-    clock.join(source, relaxed);
+    if (agent.isLane())
+      clock.join(source, relaxed, whole->memos->join);
+    else
+      clock.join(source, relaxed);
   }
 
   /// These release to and acquire from any cluster. `self` is the agent's own.
@@ -72,8 +94,19 @@ public:
   /// Runs a fence; see `Clock::promote`.
   template <typename Choose>
   void fence(Order from, const Choose &choose) {
-    observe(now().stamp);
-    clock.promote(from, choose);
+    auto promote = [&] {
+      if (agent.isLane() && whole->time > 1)
+        observe(whole->getPast());
+      clock.promote(from, choose);
+    };
+    // Which queues a tcgen05 fence takes depends on the lane.
+    if (Order order = choose(self); agent.isLane() && order != Handed) {
+      clock.change(whole->memos->fences[order], whole->time, promote);
+      ownFences[order] = time;
+    } else {
+      observe(now().stamp);
+      promote();
+    }
     ++time;
   }
   /// Runs a fence of global memory, which covers other clusters' accesses too.
@@ -90,8 +123,17 @@ public:
   /// second in each of this agent's warps (TC8).
   bool isHandedHere(const Stamp &stamp) const;
 
-  /// Makes this the timeline of one of the warps of `warpgroup`.
-  void setWarpgroup(Timeline &warpgroup);
+  /// Makes this the timeline of a warp of a warpgroup, or a lane of a warp.
+  void setWhole(Timeline &coarser);
+
+  // These are for a warp. Bit i of `lanes` stands for its lane i.
+
+  /// Makes each of the lanes follow what all of them have done.
+  void meet(uint32_t lanes, bool relaxed);
+  /// These enclose an op that the warp runs for its lanes.
+  void takeOver(uint32_t lanes);
+  void handBack(uint32_t lanes);
+
 
   /// Makes `later` continue from where this agent is.
   void handOver(Timeline &later);
@@ -101,13 +143,37 @@ public:
   OpNumber op = 0;
 
 private:
+  struct Memos {
+    Clock::Memo join;
+    std::array<Clock::Memo, FencedAlias + 1> fences;
+  };
+
+  /// Returns the stamp of the last op that is over.
+  Stamp getPast() const { return {self, 1, time - 1}; }
+  /// Adds what the clock leaves out, as far as `target` lacks it.
+  void announce(Clock &target, bool relaxed);
+  Clock gather(uint32_t lanes, bool relaxed);
+
   Component self;
+  /// That of a lane's warp, and otherwise `self`.
+  Component ownWarp;
   Time time = 1;
+  /// The time of the latest event.
+  mutable Time stamped = 0;
+  /// For a lane: when it last ran each proxy fence.
+  std::array<Time, FencedAlias + 1> ownFences = {};
+  /// For a lane: those that it last met, and up to when they know its events
+  /// in full, and as far as a relaxed meeting tells.
+  uint32_t lastCompany = 0;
+  std::array<Time, 2> gathered = {};
+  /// For a warp that has lanes.
+  std::unique_ptr<Memos> memos;
   Clock clock;
   /// Unlike `clock`, it is never passed on.
   Clock atLastAfterFence;
   const Timeline *whole = nullptr;
-  std::vector<const Timeline *> warps;
+  /// The warps of a warpgroup, or the lanes of a warp.
+  std::vector<Timeline *> parts;
 };
 
 } // namespace mgpu::rt

@@ -1,3 +1,194 @@
-#include "Instructions/Form.h"
+//===- Barriers.cpp - mbarriers, and block and cluster barriers -----------===//
 
-void mgpu::rt::addBarriers(Decoders &) {}
+#include "Instructions/Form.h"
+#include "Machine/BarrierOps.h"
+#include "Machine/Cluster.h"
+
+#include <bit>
+
+using namespace mgpu::rt;
+
+static int64_t toUnsigned32(uint64_t word) {
+  return static_cast<uint32_t>(word);
+}
+
+namespace {
+/// The modifiers that every instruction on an mbarrier has.
+struct BarrierForm {
+  /// `order` is the one that it has unless it is relaxed.
+  explicit BarrierForm(Form &form, int order = 0)
+      : space(form.takeSpace().value_or(StateSpace::Generic)) {
+    int given = form.takeOrder().value_or(order);
+    MgpuiScope scope = form.takeScope().value_or(MgpuiScopeBlock);
+    if ((given != 0 && given != order) || scope > MgpuiScopeCluster)
+      form.refuse("it cannot have that order or scope");
+    flags = (given == 0 ? MgpuiSyncRelaxed : 0) |
+            (scope == MgpuiScopeCluster ? MgpuiSyncClusterScope : 0);
+    if (!form.take("b64"))
+      form.refuse("it needs .b64");
+  }
+
+  std::pair<MgpuiRef, int64_t> find(Agent &lane, Operands operands) const {
+    return findBarrier(lane, operands.in[0], space);
+  }
+  MBarrier &use(Agent &lane, Operands operands) const {
+    Agent::enter(&lane, lane.site);
+    auto [barriers, slot] = find(lane, operands);
+    return useBarrier(lane, {barriers, slot},
+                      lane.worker.views.getPeer(barriers),
+                      lane.getTimeline().now().stamp);
+  }
+
+  StateSpace space;
+  int flags;
+};
+} // namespace
+
+static Action decodeInit(Form &form) {
+  BarrierForm barrier(form);
+  form.expect(2, 0);
+  return inLane([barrier](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    mgpui_mbarrier_init(&lane, lane.site, barriers, slot,
+                        toUnsigned32(operands.in[1]));
+  });
+}
+
+static Action decodeInval(Form &form) {
+  BarrierForm barrier(form);
+  form.expect(1, 0);
+  return inLane([barrier](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    mgpui_mbarrier_inval(&lane, lane.site, barriers, slot);
+  });
+}
+
+/// `count` is `MBarrier::expect` or `MBarrier::deliver`.
+static Action decodeBytes(Form &form,
+                          void (MBarrier::*count)(Agent &, int64_t)) {
+  BarrierForm barrier(form);
+  form.expect(2, 0);
+  return inLane([=](Agent &lane, Operands operands) {
+    (barrier.use(lane, operands).*count)(lane, toUnsigned32(operands.in[1]));
+  });
+}
+
+/// The state that an arrival returns is the number of its phase.
+static Action decodeArrive(Form &form, int flags) {
+  BarrierForm barrier(form, MgpuiOrderRelease);
+  bool expects = form.take("expect_tx");
+  flags |= barrier.flags | (form.take("noComplete") ? MgpuiSyncNoComplete : 0);
+  bool hasOperand = expects || form.signature.inputs.size() > 1;
+  bool hasState = !form.signature.outputs.empty();
+  form.expect(1 + hasOperand, hasState);
+  return inLane([=](Agent &lane, Operands operands) {
+    MBarrier &target = barrier.use(lane, operands);
+    int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
+    if (hasState)
+      operands.out[0] = target.checker.getCurrentPhase();
+    target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
+  });
+}
+
+static Action decodeTest(Form &form, bool mayTimeOut) {
+  BarrierForm barrier(form, MgpuiOrderAcquire);
+  bool byParity = form.take("parity");
+  form.expect(mayTimeOut && form.signature.inputs.size() > 2 ? 3 : 2, 1);
+  bool isRetried = form.signature.isRetried;
+  return inLane([=](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    MgpuiPhaseForm naming = byParity ? MgpuiPhaseParity : MgpuiPhaseNumber;
+    int64_t phase = toUnsigned32(operands.in[1]);
+    if (isRetried)
+      mgpui_mbarrier_wait(&lane, lane.site, barriers, slot, naming, phase,
+                          barrier.flags);
+    operands.out[0] =
+        isRetried || mgpui_mbarrier_test(&lane, lane.site, barriers, slot,
+                                         naming, phase, barrier.flags);
+  });
+}
+
+/// Unless a barrier is aligned, its lanes may come from different places.
+static Action inWarpFrom(const Form &form, bool isAligned, Exchange run) {
+  if (isAligned)
+    return inWarp(std::move(run), Quorum::LiveLanes);
+  return inLane([key = form.getKey(), run = std::move(run)](Agent &lane,
+                                                            Operands operands) {
+    runInWarp(lane, operands, Quorum::LiveLanes, run, key);
+  });
+}
+
+/// `bar` is `barrier.aligned`.
+static Action decodeNamedBarrier(Form &form, bool isAligned) {
+  form.take("cta");
+  enum Verb : uint8_t { Sync, Arrive, Reduce };
+  enum Vote : uint8_t { Count, All, Any };
+  int verb = form.require(form.takeOneOf({"sync", "arrive", "red"}),
+                          ".sync, .arrive or .red");
+  isAligned |= form.take("aligned");
+  bool reduces = verb == Reduce;
+  int vote = Count;
+  if (reduces) {
+    vote = form.require(form.takeOneOf({"popc", "and", "or"}), "an operation");
+    form.take(vote == Count ? "u32" : "pred");
+  }
+  bool hasCount = verb == Arrive || form.signature.inputs.size() > 1U + reduces;
+  form.expect(1 + hasCount + reduces, reduces);
+  auto run = [=](Agent &warp, const Meeting &meeting) {
+    int64_t id = toUnsigned32(meeting.getUniform(warp, 0));
+    int64_t threads = hasCount ? toUnsigned32(meeting.getUniform(warp, 1))
+                               : warp.cluster.kernel.getThreads();
+    if (!reduces)
+      return arriveOnBarrier(warp, id, threads, verb == Sync);
+    NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
+    meeting.forEach([&](int, Operands own) {
+      votes.ayes += own.in[1 + hasCount] != 0;
+    });
+    arriveOnBarrier(warp, id, threads, /*waits=*/true, &votes);
+    int64_t result = votes.ayes;
+    if (vote != Count)
+      result = vote == All ? votes.ayes == votes.cast : votes.ayes > 0;
+    meeting.forEach([&](int, Operands own) { own.out[0] = result; });
+  };
+  return inWarpFrom(form, isAligned, run);
+}
+
+static Action decodeClusterBarrier(Form &form) {
+  bool waits = form.require(form.takeOneOf({"arrive", "wait"}),
+                            ".arrive or .wait") == 1;
+  int usual = waits ? MgpuiOrderAcquire : MgpuiOrderRelease;
+  int order = form.takeOrder().value_or(usual);
+  if (order != usual && (waits || order != 0))
+    form.refuse("it cannot have that order");
+  form.expect(0, 0);
+  return inWarpFrom(form, form.take("aligned"),
+      [=](Agent &warp, const Meeting &) {
+        if (waits)
+          warp.cluster.barrier.wait(warp);
+        else
+          warp.cluster.barrier.arrive(warp, /*relaxed=*/order == 0);
+      });
+}
+
+void mgpu::rt::addBarriers(Decoders &instructions) {
+  auto with = [](auto decode, auto choice) {
+    return [=](Form &form) { return decode(form, choice); };
+  };
+  instructions["mbarrier.init"] = decodeInit;
+  instructions["mbarrier.inval"] = decodeInval;
+  instructions["mbarrier.expect_tx"] = with(decodeBytes, &MBarrier::expect);
+  instructions["mbarrier.complete_tx"] = with(decodeBytes, &MBarrier::deliver);
+  instructions["mbarrier.arrive"] = with(decodeArrive, 0);
+  instructions["mbarrier.arrive_drop"] = with(decodeArrive, MgpuiSyncDrop);
+  instructions["mbarrier.test_wait"] = with(decodeTest, false);
+  instructions["mbarrier.try_wait"] = with(decodeTest, true);
+  instructions["bar"] = with(decodeNamedBarrier, true);
+  instructions["barrier"] = with(decodeNamedBarrier, false);
+  instructions["barrier.cluster"] = decodeClusterBarrier;
+  instructions["bar.warp.sync"] = [](Form &form) {
+    form.expect(1, 0);
+    return inLane([](Agent &lane, Operands operands) {
+      syncLanes(lane, static_cast<LaneMask>(operands.in[0]));
+    });
+  };
+}

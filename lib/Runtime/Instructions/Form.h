@@ -58,6 +58,9 @@ public:
   /// `reason` follows "... is not modelled: ".
   [[noreturn]] void refuse(std::string reason) const;
 
+  /// Equal for instructions that are alike, and negative.
+  MeetingKey getKey() const;
+
   /// Refuses what is left over.
   void finish() const;
 
@@ -98,14 +101,18 @@ using Decoders = std::map<std::string, Decoder, std::less<>>;
 
 void addAccesses(Decoders &instructions);
 void addArithmetic(Decoders &instructions);
+void addAtomics(Decoders &instructions);
 void addBarriers(Decoders &instructions);
+void addControl(Decoders &instructions);
 void addCopies(Decoders &instructions);
 void addExchanges(Decoders &instructions);
+void addFences(Decoders &instructions);
 void addSpecialRegisters(Decoders &instructions);
 void addTcgen05(Decoders &instructions);
 void addWarpMatrices(Decoders &instructions);
 void addWgmma(Decoders &instructions);
 void addLibrary(Decoders &functions);
+void addTensorMapFunctions(Decoders &functions);
 
 } // namespace mgpu::rt
 

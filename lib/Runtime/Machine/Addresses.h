@@ -8,7 +8,7 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_ADDRESSES_H
 #define MGPU_LIB_RUNTIME_MACHINE_ADDRESSES_H
 
-#include "Machine/Agent.h"
+#include "Machine/Allocation.h"
 
 namespace mgpu::rt {
 
@@ -18,12 +18,31 @@ enum class StateSpace : uint8_t { Generic, Global, Shared, Cluster, Local };
 /// Where a 32-bit address of shared memory has the rank of its block.
 inline constexpr int rankShift = 24;
 
-/// A byte of global or shared memory. It may lie outside its buffer.
+/// A byte of global or shared memory. Its offset counts from the start of its
+/// buffer, and may lie outside it.
 struct Pointer {
   Buffer *buffer;
   int64_t offset;
   int peer = noPeer;
 };
+
+/// Returns the generic address of a global buffer's first byte. Later launches
+/// of lanes may write the buffer, unless it is only ever taken `readOnly`.
+uint64_t getAddress(Context &host, Buffer &global, bool readOnly = false);
+
+/// Allocates unwritten global memory, and returns its address.
+uint64_t allocateBytes(Context &host, std::string name, int64_t bytes);
+
+/// Returns the generic address of a byte in the shared memory of block `rank`.
+inline uint64_t getSharedAddress(int rank, int64_t byte) {
+  return mgpuiSharedWindow + (static_cast<uint64_t>(rank) << rankShift) + byte;
+}
+
+/// Makes a block's dynamic shared memory addressable, unless it is already.
+void addDynamicSmem(Block &block);
+
+/// Returns `Shared` for any block's, `Local`, or else `Global`.
+StateSpace getSpaceOf(uint64_t generic);
 
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);

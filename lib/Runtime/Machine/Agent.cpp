@@ -3,32 +3,64 @@
 #include "Machine/Agent.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Lanes.h"
 #include "Tracer/ClusterTrace.h"
 
 using namespace mgpu::rt;
 
-Warpgroup::Warpgroup(Block &block, AgentId id)
-    : bulkReads(GroupQueue::BulkReads, block.rank, block.cluster.components),
+Queues::Queues(Block &block, bool isOfLane)
+    : bulkReads(GroupQueue::BulkReads, block.rank, block.cluster.components,
+                nullptr, isOfLane),
       bulkWrites(GroupQueue::BulkWrites, block.rank, block.cluster.components,
-                 &bulkReads),
-      cpAsyncs(GroupQueue::CpAsync, block.rank, block.cluster.components),
+                 &bulkReads, isOfLane),
+      cpAsyncs(GroupQueue::CpAsync, block.rank, block.cluster.components,
+               nullptr, isOfLane),
+      tcgen05(GroupQueue::Tcgen05, block.rank, block.cluster.components,
+              nullptr, isOfLane) {}
+
+Warpgroup::Warpgroup(Block &block, AgentId id)
+    : Queues(block, /*isOfLane=*/false),
       wgmmas(GroupQueue::Wgmma, block.rank, block.cluster.components),
-      tcgen05(GroupQueue::Tcgen05, block.rank, block.cluster.components),
       tmemLoads(GroupQueue::TmemLoads, block.rank, block.cluster.components),
       tmemStores(GroupQueue::TmemStores, block.rank, block.cluster.components),
       registerChecker(wgmmas, block.cluster.journal.findings),
-      whole(block, *this, id) {}
+      whole(block, *this, id) {
+  for (int warp = 0; warp < warpsPerWarpgroup; ++warp)
+    goneWarps[warp] = (id.warpgroup * warpsPerWarpgroup) + warp >=
+                      block.cluster.kernel.countWarps();
+}
 
-Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id)
+Warpgroup::~Warpgroup() = default;
+
+Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole)
     : Context(block.cluster.device, block.cluster.worker,
               block.cluster.journal),
       cluster(block.cluster), block(block), warpgroup(warpgroup), id(id),
       timeline(id, cluster.components.add(block.rank, nullptr)) {
   agent = this;
   site = cluster.kernel.site;
+  if (whole)
+    timeline.setWhole(whole->timeline);
   if (cluster.trace)
-    trace = &cluster.trace->addAgent(
-        timeline, id.isWarpgroup() ? nullptr : warpgroup.whole.trace);
+    trace = &cluster.trace->addAgent(timeline, whole ? whole->trace : nullptr);
+}
+
+Queues &Agent::getQueues() {
+  if (!id.isLane())
+    return warpgroup;
+  if (!ownQueues)
+    ownQueues = std::make_unique<Queues>(block, /*isOfLane=*/true);
+  return *ownQueues;
+}
+
+std::span<FenceState> Agent::getFences() {
+  if (!id.isLane()) {
+    warpgroup.fences.resize(warpsPerWarpgroup);
+    return std::span(warpgroup.fences).subspan(id.firstWarp(), id.numWarps());
+  }
+  if (!ownFences)
+    ownFences = std::make_unique<FenceState>();
+  return {ownFences.get(), 1};
 }
 
 Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
@@ -63,8 +95,7 @@ Agent &Agent::enterWarpgroup(MgpuiContext *opaque, int64_t site) {
 Agent &Agent::enterCollective(MgpuiContext *opaque, int64_t site,
                               uint64_t operands) {
   Agent &agent = enter(opaque, site);
-  if (!agent.id.isWarpgroup())
-    agent.collectives.emplace_back(agent.site, operands);
+  agent.noteCollective(operands);
   return agent;
 }
 
@@ -122,20 +153,23 @@ void Agent::checkConvergence() {
               firstRanIt ? first.id : other->id, " runs this op, but warp ",
               firstRanIt ? other->id.warp : first.id.warp,
               sameOp ? " gives it other operands" : " does not at that point");
-          finding.fix = "all four warps must run it alike: move it out of the "
-                        "branch, or out of mgpu.warps";
+          finding.fix = concat("all four warps must run it alike: move it out of the branch",
+                        cluster.kernel.hasLanes() ? "" : ", or out of mgpu.warps");
         });
     return;
   }
 }
 
-void Agent::forkWarps(MgpuiRegion body, void *captures) {
+void Agent::makeWarps() {
   while (warpgroup.warps.size() < warpsPerWarpgroup) {
     AgentId warp = id;
     warp.warp = static_cast<int16_t>(warpgroup.warps.size());
-    warpgroup.warps.push_back(std::make_unique<Agent>(block, warpgroup, warp));
-    warpgroup.warps.back()->timeline.setWarpgroup(timeline);
+    warpgroup.warps.push_back(std::make_unique<Agent>(block, warpgroup, warp, this));
   }
+}
+
+void Agent::forkWarps(MgpuiRegion body, void *captures) {
+  makeWarps();
   Clock start;
   getTimeline().release(start);
   warpgroup.budgetJustChanged = false;

@@ -11,16 +11,27 @@
 #include "Machine/SpinWatch.h"
 #include "Tracer/AgentTrace.h"
 
+#include <bitset>
+
 namespace mgpu::rt {
 
 class Block;
 class Cluster;
 struct Warpgroup;
+struct WarpLanes;
+
+/// The work that belongs to the thread that issues it.
+struct Queues {
+  Queues(Block &block, bool isOfLane);
+
+  GroupQueue bulkReads, bulkWrites, cpAsyncs, tcgen05;
+};
 
 /// Runs kernel code on a fiber of its own.
 class Agent : public Context {
 public:
-  Agent(Block &block, Warpgroup &warpgroup, AgentId id);
+  /// `whole` is the warpgroup of a warp, or the warp of a lane.
+  Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole = nullptr);
 
   /// Starts an op that only a kernel may run.
   static Agent &enter(MgpuiContext *opaque, int64_t site);
@@ -35,6 +46,17 @@ public:
   /// digest of what it is given.
   static Agent &enterCollective(MgpuiContext *opaque, int64_t site,
                                 uint64_t operands = 0);
+
+  /// Counts the running op among those that all four warps must run alike.
+  void noteCollective(uint64_t operands = 0) {
+    if (!id.isWarpgroup())
+      collectives.emplace_back(site, operands);
+  }
+
+  /// A lane has its own, and coarser agents share their warpgroup's.
+  Queues &getQueues();
+  /// Returns one for each of its warps, or a lane's own.
+  std::span<FenceState> getFences();
 
   Timeline &getTimeline() {
     timeline.site = site;
@@ -71,6 +93,11 @@ public:
   /// Reports an op that the target lacks, unless it has `feature` (CAP5).
   void require(bool Target::*feature, const char *what);
 
+  /// For a warpgroup: makes its warps, unless it has them already.
+  void makeWarps();
+  /// Reports warps that have run different collective ops (WG1).
+  void checkConvergence();
+
   /// Runs `body` in each warp, and returns when all have finished.
   void forkWarps(MgpuiRegion body, void *captures);
 
@@ -93,20 +120,21 @@ public:
   std::optional<FailedTest> failedTest;
 
 private:
-  void checkConvergence();
-
   Timeline timeline;
   AgentTrace *trace = nullptr;
   /// For a warp: the collective ops that it has run since the fork.
   std::vector<std::pair<Site, uint64_t>> collectives;
+  /// For a lane, once it needs them.
+  std::unique_ptr<Queues> ownQueues;
+  std::unique_ptr<FenceState> ownFences;
 };
 
 /// What a warpgroup has in common with its warps.
-struct Warpgroup {
+struct Warpgroup : Queues {
   Warpgroup(Block &block, AgentId id);
+  ~Warpgroup();
 
-  GroupQueue bulkReads, bulkWrites, cpAsyncs, wgmmas;
-  GroupQueue tcgen05, tmemLoads, tmemStores;
+  GroupQueue wgmmas, tmemLoads, tmemStores;
   RegisterChecker registerChecker;
   std::unordered_map<const Buffer *, Pool::Lease> registers;
   /// For each warp, once any has run an atomic or a fence.
@@ -121,10 +149,15 @@ struct Warpgroup {
   /// Set by setmaxnreg, and cleared when the four warps next synchronise.
   bool budgetJustChanged = false;
   bool hasExited = false;
+  /// The warps that have exited, or that the block lacks.
+  std::bitset<warpsPerWarpgroup> goneWarps;
 
   Agent whole;
   /// Made at the first fork.
   std::vector<std::unique_ptr<Agent>> warps;
+  /// In a launch of lanes: those of each warp, and all of them in order.
+  std::vector<std::unique_ptr<WarpLanes>> warpLanes;
+  std::vector<Agent *> lanes;
 };
 
 } // namespace mgpu::rt

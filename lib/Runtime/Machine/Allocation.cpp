@@ -70,13 +70,17 @@ void mgpui_skip_values(MgpuiContext *context, int64_t, MgpuiRef ref) {
   static_cast<Context *>(context)->worker.views.getBuffer(ref).isSkipped = true;
 }
 
-void mgpui_gmem_free(MgpuiContext *context, int64_t site, MgpuiRef ref) {
-  Context &host = Context::enterHost(context, site);
-  Buffer &buffer = host.worker.views.getBuffer(ref);
+void mgpu::rt::freeGlobal(Context &host, Buffer &buffer) {
   if (!buffer.data)
     host.report(Check::UseAfterFree, "'", buffer.name, "' is freed twice");
   buffer.data = nullptr;
   buffer.written.reset();
+  host.device.addressed.erase(buffer.number);
+}
+
+void mgpui_gmem_free(MgpuiContext *context, int64_t site, MgpuiRef ref) {
+  Context &host = Context::enterHost(context, site);
+  freeGlobal(host, host.worker.views.getBuffer(ref));
 }
 
 /// Returns the buffer of the running op, which `describe` makes the first time.
@@ -97,6 +101,13 @@ static MgpuiRef getWhole(Agent &agent, Buffer &buffer) {
 }
 
 static MgpuiRef startAllocation(Agent &agent, Buffer &buffer) {
+  // Its allocations last as long as the block, and each lane runs their ops.
+  if (agent.id.isLane()) {
+    std::vector<Buffer *> &known = agent.block.addressable;
+    if (std::ranges::count(known, &buffer) == 0)
+      known.push_back(&buffer);
+    return getWhole(agent, buffer);
+  }
   Warpgroup &warpgroup = agent.warpgroup;
   if (warpgroup.generations.size() <= buffer.ordinal)
     warpgroup.generations.resize(agent.worker.allocations.size());
@@ -112,7 +123,9 @@ MgpuiRef mgpui_smem_alloc(MgpuiContext *context, int64_t site, const char *name,
                           const int64_t *tiling, int64_t tilingRank,
                           int64_t swizzle, int64_t address,
                           int64_t storageBits) {
-  Agent &agent = Agent::enterWarpgroup(context, site);
+  Agent &agent = Agent::enter(context, site);
+  if (!agent.id.isLane())
+    agent.requireWarpgroup();
   return startAllocation(agent, getBufferOfOp(agent, [&] {
                            return Buffer{
                                .name = name,

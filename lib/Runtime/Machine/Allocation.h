@@ -24,6 +24,8 @@ void checkShape(Context &context, std::span<const int64_t> shape);
 Buffer &allocateGlobal(Context &host, std::string name, ElementType type,
                        Shape shape);
 
+void freeGlobal(Context &host, Buffer &buffer);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_MACHINE_ALLOCATION_H

@@ -4,6 +4,7 @@
 
 #include "Machine/Allocation.h"
 #include "Machine/Cluster.h"
+#include "Machine/Lanes.h"
 
 using namespace mgpu::rt;
 
@@ -23,18 +24,29 @@ Block::Block(Cluster &cluster, int rank, GridPoint position)
 }
 
 void Block::run(Warpgroup &warpgroup) {
-  cluster.kernel.body(&warpgroup.whole, cluster.kernel.captures);
+  if (cluster.kernel.hasLanes())
+    runLanes(warpgroup);
+  else
+    cluster.kernel.body(&warpgroup.whole, cluster.kernel.captures);
   if (AgentTrace *trace = warpgroup.whole.getTrace())
     trace->exit();
   if (warpgroup.whole.looksAhead())
     return;
   endAllocations(warpgroup, 0);
   warpgroup.hasExited = true;
-  warpgroup.whole.getTimeline().release(exitClock);
+  // Lanes have left warp by warp.
+  if (!cluster.kernel.hasLanes())
+    noteExit(warpgroup.whole);
+}
+
+void Block::noteExit(Agent &agent) {
+  for (int warp = agent.id.firstWarp(); warp < agent.id.endWarp(); ++warp)
+    agent.warpgroup.goneWarps.set(warp);
+  agent.getTimeline().release(exitClock);
   mbarriers.noteExit();
   for (NamedBarrier &barrier : namedBarriers)
     barrier.releaseIfAbandoned(*this);
-  cluster.barrier.noteExit(warpgroup);
+  cluster.barrier.noteExit(agent);
 }
 
 bool Block::hasExited() const {

@@ -21,6 +21,9 @@ public:
   /// Runs the kernel in one warpgroup, on that warpgroup's fiber.
   void run(Warpgroup &warpgroup);
 
+  /// Says that all warps of `agent` have exited.
+  void noteExit(Agent &agent);
+
   bool hasExited() const;
 
   /// Checks what is left once the whole cluster has exited.
@@ -45,11 +48,13 @@ public:
   /// Those in its shared memory.
   FlagTable flags;
   OperandCache operands;
+  /// In a launch of lanes: the allocations that addresses can reach.
+  std::vector<Buffer *> addressable;
   std::deque<Warpgroup> warpgroups;
 
 private:
   Pool::Lease smem;
-  /// Joins the clocks of the warpgroups that have exited.
+  /// Joins the clocks of the agents that have exited.
   Clock exitClock;
 };
 

@@ -6,6 +6,8 @@
 #include "Machine/Tracing.h"
 #include "Tracer/Tracer.h"
 
+#include <ranges>
+
 using namespace mgpu::rt;
 
 Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
@@ -17,7 +19,7 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
                     launch.residents ? &launch.residents->fabric.checker
                                      : nullptr),
       dmas(components),
-      barrier(kernel.getClusterSize() * kernel.warpgroups * warpsPerWarpgroup),
+      barrier(kernel),
       index(index),
       scheduler(worker.stacks, device.steering.getRandom(
                                    static_cast<uint32_t>(launch.number))) {
@@ -53,7 +55,7 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
   if (worker.stacks.isExhausted())
     agent.halt(
         Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
-        " warpgroups and warps at once; use fewer devices or a lower --sms");
+        " agents at once; use fewer devices or a lower --sms");
   // Mapping a stack costs about this much.
   constexpr int64_t stepsPerFiber = 150;
   journal.otherSteps += stepsPerFiber;
@@ -133,13 +135,33 @@ void Cluster::awaitChange(Agent &agent, int64_t since) {
   });
 }
 
+std::vector<std::pair<Agent *, int64_t>> Cluster::findBlockedAgents() {
+  std::vector<std::pair<Agent *, int64_t>> blocked;
+  forEachAgent([&](Agent &agent) {
+    if (!agent.describeWait)
+      return;
+    for (auto &[first, others] : blocked | std::views::reverse) {
+      if (!first->id.isLane() || &first->warpgroup != &agent.warpgroup)
+        break;
+      if (first->site == agent.site) {
+        ++others;
+        return;
+      }
+    }
+    blocked.emplace_back(&agent, 0);
+  });
+  return blocked;
+}
+
 std::vector<Note> Cluster::describeBlockedAgents() {
   std::vector<Note> notes;
-  forEachAgent([&](const Agent &agent) {
-    if (agent.describeWait)
-      notes.push_back(
-          {agent.site, concat(agent.id, " waits ", agent.describeWait())});
-  });
+  for (auto [agent, others] : findBlockedAgents())
+    notes.push_back(
+        {agent->site,
+         concat(agent->id,
+                others > 0 ? concat(", like ", plural(others, "more lane"), ",")
+                           : "",
+                " waits ", agent->describeWait())});
   return notes;
 }
 
@@ -172,11 +194,9 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
     finding.notes.assign(waits.begin() + 1, waits.end());
     for (Cluster *cluster :
          blocked.first(std::min(blocked.size(), maxClusters)))
-      cluster->forEachAgent([&](const Agent &agent) {
-        if (agent.describeWait)
-          finding.sides.push_back(
-              {"wait", agent.id, agent.site, agent.op, Side::Blocked});
-      });
+      for (auto [agent, others] : cluster->findBlockedAgents())
+        finding.sides.push_back(
+            {"wait", agent->id, agent->site, agent->op, Side::Blocked});
   });
 }
 

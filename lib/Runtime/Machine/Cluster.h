@@ -84,10 +84,15 @@ public:
         use(warpgroup.whole);
         for (const std::unique_ptr<Agent> &warp : warpgroup.warps)
           use(*warp);
+        for (Agent *lane : warpgroup.lanes)
+          use(*lane);
       }
     }
   }
 
+  /// Returns the agents that sleep in a wait. The first lane of a warpgroup at
+  /// each op stands for the others there, and comes with their number.
+  std::vector<std::pair<Agent *, int64_t>> findBlockedAgents();
   std::vector<Note> describeBlockedAgents();
   std::string describeExits() const;
 

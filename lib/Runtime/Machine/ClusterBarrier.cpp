@@ -80,14 +80,14 @@ void ClusterBarrier::wait(Agent &agent) {
   agent.warpgroup.budgetJustChanged = false;
 }
 
-void ClusterBarrier::noteExit(Warpgroup &warpgroup) {
+void ClusterBarrier::noteExit(Agent &agent) {
   int64_t missingBefore = missing;
-  for (const Rounds &warp : getRounds(warpgroup.whole)) {
+  for (const Rounds &warp : getRounds(agent)) {
     --live;
     missing -= warp.arrived > completed ? 0 : 1;
   }
   auto addTo = [&](std::optional<Clock> &exits) {
-    warpgroup.whole.getTimeline().release(exits ? *exits : exits.emplace());
+    agent.getTimeline().release(exits ? *exits : exits.emplace());
   };
   addTo(nextExits);
   if (missing < missingBefore)

@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_MACHINE_CLUSTERBARRIER_H
 
 #include "Machine/Agent.h"
+#include "Machine/Kernel.h"
 
 namespace mgpu::rt {
 
@@ -11,12 +12,14 @@ namespace mgpu::rt {
 /// which round an arrival falls in (CL1).
 class ClusterBarrier {
 public:
-  explicit ClusterBarrier(int64_t warps)
-      : live(warps), missing(warps), rounds(warps) {}
+  explicit ClusterBarrier(const Kernel &kernel)
+      : live(kernel.getClusterSize() * kernel.countWarps()), missing(live),
+        rounds(kernel.getClusterSize() * kernel.warpgroups *
+               warpsPerWarpgroup) {}
 
   void arrive(Agent &agent, bool relaxed);
   void wait(Agent &agent);
-  void noteExit(Warpgroup &warpgroup);
+  void noteExit(Agent &agent);
 
 private:
   /// How many rounds one warp has arrived in, and waited for.

@@ -78,11 +78,11 @@ static void copyOut(Agent &agent, const View &source, const View &box,
     checkReduction(
         agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
         reduction, box.buffer->type);
-  Warpgroup &warpgroup = agent.warpgroup;
+  Queues &queues = agent.getQueues();
   int warp = agent.id.firstWarp();
   Pool::Lease tile =
-      readTile(agent, source, {engine, warpgroup.bulkReads.issue(warp, 1)});
-  Mover writer{engine, warpgroup.bulkWrites.issue(warp, 1)};
+      readTile(agent, source, {engine, queues.bulkReads.issue(warp, 1)});
+  Mover writer{engine, queues.bulkWrites.issue(warp, 1)};
   if (reduction == MgpuiReduceNone)
     writeView(agent, box, writer, tile.data());
   else
@@ -380,16 +380,16 @@ void mgpui_red_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
 
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
-  agent.warpgroup.bulkReads.commit(agent.id);
-  agent.warpgroup.bulkWrites.commit(agent.id);
+  agent.getQueues().bulkReads.commit(agent.id);
+  agent.getQueues().bulkWrites.commit(agent.id);
 }
 
 void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
                      int64_t readOnly) {
   Agent &agent = Agent::enter(context, site);
-  agent.warpgroup.bulkReads.wait(agent.getTimeline(), pending);
+  agent.getQueues().bulkReads.wait(agent.getTimeline(), pending);
   if (!readOnly)
-    agent.warpgroup.bulkWrites.wait(agent.getTimeline(), pending);
+    agent.getQueues().bulkWrites.wait(agent.getTimeline(), pending);
   if (AgentTrace *trace = agent.getTrace())
     trace->waitForGroups(Engine::Tma,
                          readOnly ? "the reads of TMA stores" : "TMA stores",
@@ -411,7 +411,7 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
   checkLocal(agent, shared);
   checkChunks(agent, box, shared, chunk);
   Stamp completion =
-      agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
+      agent.getQueues().cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
   Mover mover{Engine::CpAsync, completion};
   Cargo(agent, box, shared, mover,
         zeroFill ? std::optional<uint64_t>(0) : std::nullopt)
@@ -420,12 +420,12 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
 
 void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
-  agent.warpgroup.cpAsyncs.commit(agent.id);
+  agent.getQueues().cpAsyncs.commit(agent.id);
 }
 
 void mgpui_cp_async_wait(MgpuiContext *context, int64_t site, int64_t pending) {
   Agent &agent = Agent::enter(context, site);
-  agent.warpgroup.cpAsyncs.wait(agent.getTimeline(), pending);
+  agent.getQueues().cpAsyncs.wait(agent.getTimeline(), pending);
   if (AgentTrace *trace = agent.getTrace())
     trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
 }

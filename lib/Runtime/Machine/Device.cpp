@@ -35,8 +35,6 @@ Device::Device(const Options &options, Steering &steering)
 }
 
 Buffer &Device::addBuffer(std::string name, ElementType type, Shape shape) {
-  // Other buffers are numbered by their site.
-  constexpr int64_t firstGlobalNumber = int64_t{1} << 32;
   return buffers.emplace_back(
       Buffer{.name = std::move(name),
              .number = firstGlobalNumber + std::ssize(buffers),

@@ -12,7 +12,15 @@
 
 namespace mgpu::rt {
 
+class Context;
 struct Fabric;
+struct Signature;
+
+/// One lane's registers for an instruction. Inputs are extended with zeros.
+struct Operands {
+  const uint64_t *in;
+  uint64_t *out;
+};
 
 /// What one host thread keeps from block to block.
 struct Worker {
@@ -27,6 +35,21 @@ struct Worker {
   std::unordered_map<Site, Buffer> allocations;
   /// The buffer of each distinct view of tensor memory, by its description.
   std::map<std::pair<std::string, std::array<int64_t, 6>>, Buffer> matrices;
+  /// The buffer of dynamic shared memory, by its launch and its size.
+  std::map<std::pair<Site, int64_t>, Buffer> dynamicSmem;
+  /// Buffers with an `origin`: by that, their type, their bits and their
+  /// address.
+  std::map<std::tuple<const Buffer *, ElementType, int, int64_t>, Buffer>
+      aliases;
+
+  /// Each instruction that has run, by its signature and by its site.
+  struct Instruction {
+    std::function<void(Context &, Operands)> run;
+    size_t inputs = 0;
+    std::shared_ptr<const Signature> signature;
+  };
+  std::unordered_map<const char *, Instruction> instructions;
+  std::vector<const Instruction *> instructionsBySite;
 };
 
 /// It stands for all the devices of a mesh. Only host code changes it, and
@@ -37,6 +60,15 @@ public:
 
   /// Returns a buffer without data. Its address stays valid for the whole run.
   Buffer &addBuffer(std::string name, ElementType type, Shape shape);
+
+  /// These number the buffers in the order in which they were added.
+  static int64_t getIndex(const Buffer &global) {
+    return global.number - firstGlobalNumber;
+  }
+  Buffer *findBuffer(int64_t index) {
+    return index >= 0 && index < std::ssize(buffers) ? &buffers[index]
+                                                     : nullptr;
+  }
 
   /// Gives a global buffer memory, which is unwritten.
   void allocateFresh(Buffer &buffer);
@@ -63,10 +95,15 @@ public:
   Budget budget;
   Worker host;
   std::unordered_map<std::string, Buffer *> globals;
+  /// The buffers that a launch of lanes may write, by their numbers.
+  std::map<int64_t, Buffer *> addressed;
   /// Set while a dependent launch could overlap with the last one (HB5).
   std::shared_ptr<Fabric> overlapping;
 
 private:
+  /// Other buffers are numbered by their site.
+  static constexpr int64_t firstGlobalNumber = int64_t{1} << 32;
+
   void fill(Buffer &buffer, uint64_t bits) const;
   void markFresh(Buffer &buffer) const;
 

@@ -11,12 +11,10 @@ using namespace mgpu::rt;
 
 Party mgpu::rt::getParty(Agent &agent) {
   const LaunchLink &link = agent.cluster.launch;
-  std::vector<FenceState> &threads = agent.warpgroup.fences;
-  threads.resize(warpsPerWarpgroup);
   return {agent.getTimeline(),
           agent.cluster.components,
           {link.device, link.number, agent.block.rank},
-          std::span(threads).subspan(agent.id.firstWarp(), agent.id.numWarps()),
+          agent.getFences(),
           link.residents ? link.residents->getOldestResident() : 0};
 }
 

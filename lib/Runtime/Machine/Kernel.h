@@ -25,11 +25,25 @@ struct Kernel {
   /// The shape of the mesh. It is empty for a launch without one.
   Shape devices;
 
+  /// For a launch of lanes: the shape of a block, and where its dynamic shared
+  /// memory starts.
+  GridPoint block = {};
+  int64_t dynamicSmemStart = 0;
+  /// The bytes that only align the dynamic shared memory.
+  int64_t smemPadding = 0;
+
+  bool hasLanes() const { return block[0] != 0; }
+  int64_t countLanes() const { return block[0] * block[1] * block[2]; }
+  int64_t countWarps() const {
+    return hasLanes() ? (countLanes() + threadsPerWarp - 1) / threadsPerWarp
+                      : warpgroups * warpsPerWarpgroup;
+  }
   bool maySteal() const { return flags & MgpuiLaunchSteals; }
   int countDevices() const {
     return static_cast<int>(countElements(devices).value_or(1));
   }
-  int64_t getThreads() const { return warpgroups * threadsPerWarpgroup; }
+  /// A warp counts in full, even if it lacks lanes.
+  int64_t getThreads() const { return countWarps() * threadsPerWarp; }
   int64_t getClusterSize() const {
     return cluster[0] * cluster[1] * cluster[2];
   }

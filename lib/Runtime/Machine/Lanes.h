@@ -4,18 +4,16 @@
 #define MGPU_LIB_RUNTIME_MACHINE_LANES_H
 
 #include "Machine/Agent.h"
+
 #include <list>
 
 namespace mgpu::rt {
 
-/// One lane's registers for an instruction. Inputs are extended with zeros.
-struct Operands {
-  const uint64_t *in;
-  uint64_t *out;
-};
-
 using LaneMask = uint32_t;
 inline constexpr LaneMask allLanes = ~LaneMask{0};
+
+/// Equal for the ops that may meet: a site, or a negative number.
+using MeetingKey = int64_t;
 
 /// The lanes of one warp that have come to a collective op.
 struct Meeting {
@@ -30,8 +28,7 @@ struct Meeting {
         use(lane, operands[lane]);
   }
 
-  /// Equal for the ops that may meet.
-  int64_t key = 0;
+  MeetingKey key = 0;
   LaneMask wanted = 0, arrived = 0;
   std::array<Operands, threadsPerWarp> operands;
 };
@@ -40,13 +37,19 @@ struct Meeting {
 /// were.
 enum class Quorum : uint8_t { AllLanes, LiveLanes };
 
-/// Stops the run if host code is running.
+/// Stops the run unless a lane is running.
 Agent &getLane(Context &context);
 
-/// Waits for the live lanes of `mask` to come to an op with this `name`. One of
-/// them then calls `run` for all. That orders no memory.
+/// Thrown to end the running lane.
+struct LaneExit {};
+
+/// Returns "lane 3" or "lanes 0-7, 16".
+std::string describeLanes(LaneMask lanes);
+
+/// Waits for the live lanes of `mask` to come to an op with this `key`. One of
+/// them then calls `run` for all. That orders no memory accesses.
 using Exchange = std::function<void(Agent &, const Meeting &)>;
-void exchange(Agent &lane, LaneMask mask, std::string_view name,
+void exchange(Agent &lane, LaneMask mask, MeetingKey key,
               Operands operands, const Exchange &run);
 
 /// Like `exchange`, but orders the lanes' accesses.
@@ -55,8 +58,9 @@ void syncLanes(Agent &lane, LaneMask mask);
 /// Waits for all lanes of the warp to come to this very op, and then calls `run`
 /// with the warp as the agent. What the warp does follows all that its lanes
 /// have done, and precedes all that they do next. `run` may block.
+/// With a `key`, any op that has it will do.
 void runInWarp(Agent &lane, Operands operands, Quorum quorum,
-               const Exchange &run);
+               const Exchange &run, std::optional<MeetingKey> key = {});
 
 /// Returns the lanes of the warp that have not exited.
 LaneMask getLiveLanes(const Agent &lane);
@@ -65,15 +69,32 @@ LaneMask getLiveLanes(const Agent &lane);
 /// exited.
 void runLanes(Warpgroup &warpgroup);
 
+class Lane : public Agent {
+public:
+  Lane(WarpLanes &warp, AgentId id);
+
+  struct LocalMemory {
+    Site site;
+    const char *name;
+    int64_t bytes;
+    Pool::Lease storage;
+  };
+
+  WarpLanes &fellows;
+  std::vector<LocalMemory> locals;
+};
+
 /// What the lanes of one warp have in common.
 struct WarpLanes {
   explicit WarpLanes(Agent &warp) : warp(warp) {}
 
   Agent &warp;
-  std::deque<Agent> lanes;
+  std::deque<Lane> lanes;
   LaneMask live = 0;
-  /// Those that still lack a lane.
-  std::list<Meeting> meetings;
+  /// Those that still lack a lane, and those that are kept for reuse.
+  std::list<Meeting> meetings, spare;
+  /// The lanes that an exit has woken to conclude their meetings.
+  LaneMask leaders = 0;
   /// Joins the clocks of the lanes that have exited.
   Clock exits;
 };

@@ -130,20 +130,11 @@ static void runIndependent(Context &host, const Kernel &kernel,
   endLaunch(host, std::move(result->journal), result->stopped);
 }
 
-void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
-                       void *captures, const int64_t *grid, int64_t warpgroups,
-                       int64_t registers, int64_t smemBytes,
-                       const MgpuiRef *written, int64_t numWritten,
-                       const int64_t *cluster, int64_t flags,
-                       const int64_t *devices, int64_t meshRank) {
-  Context &host = Context::enterHost(context, site);
-  Kernel kernel{host.site,  body,
-                captures,   {grid[0], grid[1], grid[2]},
-                warpgroups, registers,
-                smemBytes,  {cluster[0], cluster[1], cluster[2]},
-                flags,      {devices, devices + meshRank}};
+/// `written` has every buffer that the kernel might write.
+static void runLaunch(Context &host, const Kernel &kernel,
+                      std::span<Buffer *const> written) {
   checkLaunch(host, kernel);
-  startLaunch(host, kernel, std::span(written, numWritten));
+  startLaunch(host, kernel, written);
   Monitor &monitor = host.device.monitor;
   ++monitor.launches;
   monitor.finishedBlocks = 0;
@@ -151,7 +142,7 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
       kernel.countClusters() * kernel.getClusterSize() * kernel.countDevices();
 
   std::shared_ptr<Fabric> fabric = std::move(host.device.overlapping);
-  if (!(flags & MgpuiLaunchDependent))
+  if (!(kernel.flags & MgpuiLaunchDependent))
     fabric = nullptr;
   Steering &steering = host.device.steering;
   // The launch before has run to its end, so no chooser can hold its ops back.
@@ -167,9 +158,8 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
     backups[buffer] = steering.arguments.noteWrite(*buffer, host.device.budget);
     writable.push_back(buffer);
   };
-  for (MgpuiRef ref : std::span(written, numWritten))
-    shadow(&host.worker.views.getBuffer(ref));
-  if (!fabric && !(flags & MgpuiLaunchCommunicates) &&
+  std::ranges::for_each(written, shadow);
+  if (!fabric && !(kernel.flags & MgpuiLaunchCommunicates) &&
       kernel.countDevices() == 1 && !steering.chooser)
     return runIndependent(host, kernel, writable, std::move(backups));
   if (!fabric)
@@ -177,6 +167,49 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
   std::ranges::for_each(fabric->shadowed, shadow);
   fabric->shadowed = std::move(writable);
   runCommunicating(host, kernel, fabric);
+}
+
+void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
+                       void *captures, const int64_t *grid, int64_t warpgroups,
+                       int64_t registers, int64_t smemBytes,
+                       const MgpuiRef *written, int64_t numWritten,
+                       const int64_t *cluster, int64_t flags,
+                       const int64_t *devices, int64_t meshRank) {
+  Context &host = Context::enterHost(context, site);
+  std::vector<Buffer *> buffers;
+  for (MgpuiRef ref : std::span(written, numWritten))
+    buffers.push_back(&host.worker.views.getBuffer(ref));
+  runLaunch(host,
+            {host.site, body, captures, {grid[0], grid[1], grid[2]}, warpgroups,
+             registers, smemBytes, {cluster[0], cluster[1], cluster[2]}, flags,
+             {devices, devices + meshRank}},
+            buffers);
+}
+
+void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
+                        void *captures, const int64_t *sizes,
+                        int64_t staticSmem, int64_t dynamicSmem,
+                        int64_t flags) {
+  constexpr int64_t alignment = 1024;
+  Context &host = Context::enterHost(context, site);
+  Kernel kernel{.site = host.site,
+                .body = body,
+                .captures = captures,
+                .grid = {sizes[0], sizes[1], sizes[2]},
+                .cluster = {sizes[6], sizes[7], sizes[8]},
+                .flags = flags,
+                .block = {sizes[3], sizes[4], sizes[5]}};
+  checkLaneLaunch(host, kernel, staticSmem, dynamicSmem);
+  kernel.warpgroups =
+      (kernel.countWarps() + warpsPerWarpgroup - 1) / warpsPerWarpgroup;
+  kernel.smemPadding = dynamicSmem > 0 ? -staticSmem & (alignment - 1) : 0;
+  kernel.dynamicSmemStart = staticSmem + kernel.smemPadding;
+  kernel.smemBytes = kernel.dynamicSmemStart + dynamicSmem;
+  std::vector<Buffer *> buffers;
+  for (auto [number, buffer] : host.device.addressed)
+    buffers.push_back(buffer);
+  host.charge(std::ssize(buffers));
+  runLaunch(host, kernel, buffers);
 }
 
 void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,

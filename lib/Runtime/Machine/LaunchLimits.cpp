@@ -2,6 +2,7 @@
 
 #include "Machine/LaunchLimits.h"
 
+#include "Machine/Addresses.h"
 #include "Machine/Cluster.h"
 
 using namespace mgpu::rt;
@@ -42,7 +43,7 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
     exceeds(2, Check::LaunchCapacity,
             RegisterPool::roundUp(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");
-  exceeds(3, Check::SmemCapacity, kernel.smemBytes, target.smemBytesPerBlock,
+  exceeds(3, Check::SmemCapacity, kernel.smemBytes - kernel.smemPadding, target.smemBytesPerBlock,
           "bytes of shared memory in a block");
 }
 
@@ -62,6 +63,28 @@ static void checkClusters(Context &host, const Kernel &kernel) {
                 target.portableClusterSize);
   if (size > Cluster::maxBlocks)
     throw Halt();
+}
+
+void mgpu::rt::checkLaneLaunch(Context &host, const Kernel &kernel,
+                               int64_t staticSmem, int64_t dynamicSmem) {
+  constexpr GridPoint maxBlock = {1024, 1024, 64};
+  const Target &target = host.device.target;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (kernel.block[axis] < 1 || kernel.block[axis] > maxBlock[axis])
+      host.halt(Check::LaunchCapacity, "a block has 1 to ", maxBlock[axis],
+                " threads along ", "xyz"[axis], ", found ", kernel.block[axis]);
+    if (kernel.cluster[axis] < 1 || kernel.cluster[axis] > Cluster::maxBlocks)
+      host.halt(Check::ClusterSize, "a cluster has 1 to ", target.clusterSize,
+                " blocks along ", "xyz"[axis], ", found ",
+                kernel.cluster[axis]);
+  }
+  // A shared address has room for no more, with the padding.
+  constexpr int64_t maxSmem = (int64_t{1} << (rankShift - 1)) - 1024;
+  for (int64_t bytes : {staticSmem, dynamicSmem})
+    if (bytes < 0 || bytes > maxSmem)
+      host.halt(Check::SmemCapacity, "the launch asks for ", bytes,
+                " bytes of shared memory in a block, but ", target.name,
+                " allows 0 to ", target.smemBytesPerBlock);
 }
 
 void mgpu::rt::checkLaunch(Context &host, const Kernel &kernel) {

@@ -11,6 +11,11 @@ namespace mgpu::rt {
 /// Reports what hardware would refuse, and stops at what cannot be simulated.
 void checkLaunch(Context &host, const Kernel &kernel);
 
+/// Stops the run unless the sizes that only a launch of lanes takes can be
+/// simulated.
+void checkLaneLaunch(Context &host, const Kernel &kernel, int64_t staticSmem,
+                     int64_t dynamicSmem);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_MACHINE_LAUNCHLIMITS_H

@@ -30,9 +30,11 @@ MBarrier::MBarrier(Agent &agent, Block &block, std::string name,
           },
           agent.cluster.components, agent.journal.findings),
       expected(arrivals), pending(arrivals),
-      progress(agent.block.warpgroups.size() * warpsPerWarpgroup) {}
+      progress(agent.cluster.kernel.hasLanes() ? agent.cluster.kernel.countLanes() : agent.cluster.kernel.countWarps()) {}
 
 std::span<MBarrier::WarpProgress> MBarrier::getProgress(const Agent &agent) {
+  if (agent.id.isLane())
+    return std::span(progress).subspan(agent.id.getThread(), 1);
   return std::span(progress).subspan((agent.id.warpgroup * warpsPerWarpgroup) +
                                          agent.id.firstWarp(),
                                      agent.id.numWarps());
@@ -148,7 +150,7 @@ void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp) {
 }
 
 void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
-  std::optional<Stamp> copies = agent.warpgroup.cpAsyncs.getIssued(agent.id);
+  std::optional<Stamp> copies = agent.getQueues().cpAsyncs.getIssued(agent.id);
   if (counts) {
     arriveAfter(agent, copies);
     return;

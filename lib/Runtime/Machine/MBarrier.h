@@ -88,6 +88,7 @@ private:
   int64_t announced = 0;
   Site lastAnnouncer = noSite;
   std::vector<Waiter> waiters;
+  /// In a launch of lanes, it has an entry for each lane.
   std::vector<WarpProgress> progress;
   ChannelRef channel;
 };

@@ -60,7 +60,7 @@ void mgpu::rt::noteChange(Agent &agent, const Buffer &buffer) {
   agent.cluster.noteChange();
   ResidentRun *residents = agent.cluster.launch.residents;
   if (residents && buffer.space == Space::Global)
-    residents->noteChange(buffer);
+    residents->noteChange(buffer.getOrigin());
 }
 
 FlagTable *mgpu::rt::findFlags(Agent &agent, const Buffer &buffer, int peer) {
@@ -72,9 +72,10 @@ FlagTable *mgpu::rt::findFlags(Agent &agent, const Buffer &buffer, int peer) {
              : nullptr;
 }
 
-Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
+Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                                const Footprint &bytes, Mover mover,
                                Effect effect, int device) {
+  const Buffer &buffer = typed.getOrigin();
   ResidentRun *residents = agent.cluster.launch.residents;
   if (effect != Effect::Read && !mover.isQuiet)
     noteChange(agent, buffer);
@@ -105,6 +106,7 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
   access.isRemote = peer != noPeer;
   access.use = mover.use;
   access.scope = mover.scope;
+  access.bits = access.isStrong() ? static_cast<uint8_t>(typed.bits()) : 0;
   access.observes = mover.observes;
   access.isMultimem = mover.isMultimem;
   access.isEcho = mover.isEcho;
@@ -117,7 +119,7 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
                      mover.engine == Engine::Clc ? Check::ResponseAfterExit
                                                  : Check::PeerLifetime,
                      isAsync(mover.engine) ? Executed : Visible);
-  if (buffer.space == Space::Shared)
+  if (buffer.space == Space::Shared && !agent.cluster.kernel.hasLanes())
     access.generation = getGeneration(agent.warpgroup, buffer);
   else if (buffer.space == Space::Global && effect != Effect::Read &&
            !buffer.writable)
@@ -127,18 +129,11 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &buffer, int peer,
                                             agent.warpgroup.live);
 }
 
-Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
-                             Effect effect, const std::byte *mask) {
-  context.chargeBytes(view.size() * view.element().itemBytes());
-  checkNotMultimem(context, view);
+/// Does what any access to `buffer` needs, wherever it falls.
+static void startAccess(Context &context, Buffer &buffer, Effect effect) {
   // Host code waits for the launches before it.
   if (!context.agent)
     context.device.overlapping.reset();
-  else if (AgentTrace *trace = context.agent->getTrace();
-           trace && !mover.hasFlag && !mover.isEcho)
-    trace->access(view, mask,
-                  {mover.engine, effect, mover.scope, mover.completion});
-  Buffer &buffer = *view.buffer;
   if (buffer.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",
                    buffer.name, "'");
@@ -148,9 +143,36 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
   if (context.agent && effect != Effect::Read && buffer.isSkipped &&
       buffer.space == Space::Global)
     std::atomic_ref(buffer.isStale).store(true, std::memory_order_relaxed);
-  // Most of a kernel's traffic: nothing can be wrong with it.
-  if (effect == Effect::Read && buffer.space == Space::Global &&
-      !buffer.writable && !buffer.written &&
+}
+
+/// Holds for most of a kernel's traffic: nothing can be wrong with it.
+static bool isHarmless(const Buffer &buffer, Effect effect) {
+  return effect == Effect::Read && buffer.space == Space::Global &&
+         !buffer.writable && !buffer.written;
+}
+
+Footprint mgpu::rt::noteRun(Context &context, Buffer &buffer, int peer,
+                            const Span &bytes, Effect effect) {
+  context.chargeBytes(bytes.bytes);
+  startAccess(context, buffer, effect);
+  if (isHarmless(buffer, effect))
+    return {};
+  return context.agent
+             ? noteAccess(*context.agent, buffer, peer, {bytes}, {}, effect)
+             : noteHostAccess(context, buffer, {bytes}, effect);
+}
+
+Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
+                             Effect effect, const std::byte *mask) {
+  context.chargeBytes(view.size() * view.element().itemBytes());
+  checkNotMultimem(context, view);
+  if (AgentTrace *trace = context.agent ? context.agent->getTrace() : nullptr;
+      trace && !mover.hasFlag && !mover.isEcho)
+    trace->access(view, mask,
+                  {mover.engine, effect, mover.scope, mover.completion});
+  Buffer &buffer = view.buffer->getOrigin();
+  startAccess(context, buffer, effect);
+  if (isHarmless(buffer, effect) &&
       (view.device == noDevice || view.device == context.agent->id.device))
     return {};
   // A block seldom takes the same part of global memory twice.
@@ -161,7 +183,7 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
       !context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
                                                               buffer, bytes))
     return {};
-  return context.agent ? noteAccess(*context.agent, buffer, view.peer, bytes,
+  return context.agent ? noteAccess(*context.agent, *view.buffer, view.peer, bytes,
                                     mover, effect, view.device)
                        : noteHostAccess(context, buffer, bytes, effect);
 }

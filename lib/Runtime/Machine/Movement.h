@@ -65,9 +65,12 @@ FlagTable *findFlags(Agent &agent, const Buffer &buffer, int peer);
 std::byte *getMemory(Context &context, const View &view);
 
 /// Tells the checker of an access. Returns the unwritten bytes that it reads.
-Footprint noteAccess(Agent &agent, const Buffer &buffer, int peer,
+Footprint noteAccess(Agent &agent, const Buffer &typed, int peer,
                      const Footprint &bytes, Mover mover, Effect effect,
                      int device = noDevice);
+/// A quicker `noteView`, for a plain access to one run that is not traced.
+Footprint noteRun(Context &context, Buffer &buffer, int peer, const Span &bytes,
+                  Effect effect);
 Footprint noteView(Context &context, const View &view, Mover mover,
                    Effect effect, const std::byte *mask = nullptr);
 

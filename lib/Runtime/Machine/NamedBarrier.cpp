@@ -15,6 +15,11 @@ void NamedBarrier::complete() {
     waiter->wake();
   }
   waiters.clear();
+  Votes all;
+  for (const Votes *own : voters)
+    all = {all.cast + own->cast, all.ayes + own->ayes};
+  for (Votes *own : std::exchange(voters, {}))
+    *own = all;
   arrived = 0;
   ++round;
 }
@@ -34,9 +39,9 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
     return;
   int64_t missingWarps = 0;
   for (const Warpgroup &warpgroup : block.warpgroups)
-    missingWarps += warpgroup.hasExited ? 0 : warpsPerWarpgroup;
+    missingWarps += warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
   for (const Event &arrival : checker.getArrivals())
-    if (!block.warpgroups[arrival.agent.warpgroup].hasExited)
+    if (!block.warpgroups[arrival.agent.warpgroup].goneWarps[arrival.agent.firstWarp()])
       missingWarps -= arrival.agent.numWarps();
   if (missingWarps > 0)
     return;
@@ -51,7 +56,7 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
 }
 
 void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
-                          bool waits) {
+                          bool waits, Votes *votes) {
   if (agent.getTrace())
     traceArrival(agent, barrierId, waits);
   if (agent.looksAhead())
@@ -65,6 +70,12 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
     agent.halt(Check::NamedBarrierRange, agent.id, " brings barrier ",
                barrierId, " to ", arrived + own, " threads, but its count is ",
                roundThreads);
+  if (arrived > 0 && voters.empty() == (votes != nullptr))
+    agent.halt(Check::NamedBarrierRange, "a round of barrier ", id,
+               " mixes arrivals that reduce with others, such as that of ",
+               agent.id);
+  if (votes)
+    voters.push_back(votes);
   id = barrierId;
   threads = roundThreads;
   arrived += own;
@@ -89,8 +100,8 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
     agent.cluster.scheduler.suspend();
 }
 
-static void arriveChecked(Agent &agent, int64_t id, int64_t threads,
-                          bool waits) {
+void mgpu::rt::arriveOnBarrier(Agent &agent, int64_t id, int64_t threads,
+                               bool waits, NamedBarrier::Votes *votes) {
   if (id < 0 || id >= NamedBarrier::count)
     agent.halt(Check::NamedBarrierRange, "a block has barriers 0 to ",
                NamedBarrier::count - 1, ", found ", id);
@@ -99,18 +110,18 @@ static void arriveChecked(Agent &agent, int64_t id, int64_t threads,
     agent.halt(Check::NamedBarrierRange,
                "the thread count must be a multiple of ", threadsPerWarp,
                " up to the block's ", blockThreads, ", found ", threads);
-  agent.block.namedBarriers[id].arrive(agent, id, threads, waits);
+  agent.block.namedBarriers[id].arrive(agent, id, threads, waits, votes);
 }
 
 void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
                         int64_t threads, int64_t wholeBlock) {
   Agent &agent = Agent::enter(context, site);
-  arriveChecked(agent, id,
+  arriveOnBarrier(agent, id,
                 wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
                 true);
 }
 
 void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,
                           int64_t threads) {
-  arriveChecked(Agent::enter(context, site), id, threads, false);
+  arriveOnBarrier(Agent::enter(context, site), id, threads, false);
 }

@@ -12,8 +12,14 @@ class NamedBarrier {
 public:
   static constexpr int64_t count = 16;
 
-  void arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
-              bool waits);
+  /// How many threads have voted in a `bar.red`, and how many of them for true.
+  struct Votes {
+    int64_t cast = 0, ayes = 0;
+  };
+
+  /// `votes` has the agent's own, and after the wait those of the whole round.
+  void arrive(Agent &agent, int64_t barrierId, int64_t roundThreads, bool waits,
+              Votes *votes);
 
   /// Ends the round if only threads that have exited are missing (NB4).
   void releaseIfAbandoned(Block &block);
@@ -28,10 +34,15 @@ private:
   int64_t threads = 0;
   int64_t arrived = 0;
   std::vector<Agent *> waiters;
+  std::vector<Votes *> voters;
   /// These serve the trace.
   int64_t round = 0;
   ChannelRef channel;
 };
+
+/// Checks the id and the count, and then arrives on that barrier.
+void arriveOnBarrier(Agent &agent, int64_t id, int64_t threads, bool waits,
+                     NamedBarrier::Votes *votes = nullptr);
 
 } // namespace mgpu::rt
 

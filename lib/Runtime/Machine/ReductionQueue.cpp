@@ -10,7 +10,7 @@ void ReductionQueue::add(const View &target, MgpuiReduction reduction,
                          const std::byte *tile) {
   int64_t size = target.size() * target.element().itemBytes();
   entries.push_back({target, reduction, {tile, tile + size}});
-  buffers.insert(target.buffer);
+  buffers.insert(&target.buffer->getOrigin());
   bytes += size + sizeof(Entry);
 }
 

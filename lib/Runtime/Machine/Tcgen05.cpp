@@ -16,7 +16,7 @@ static View inBlock(View view, int peer) {
 }
 
 static Stamp issue(Agent &agent) {
-  return agent.warpgroup.tcgen05.issue(agent.id.firstWarp(), 1);
+  return agent.getQueues().tcgen05.issue(agent.id.firstWarp(), 1);
 }
 
 /// Reads all of `replicas`, and appends the values of the first.
@@ -264,7 +264,7 @@ void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
   Agent &agent = Agent::enter(context, site);
   enterPairable(agent, flags & MgpuiSignalPaired);
   fenceBeforeSync(agent);
-  Stamp done = agent.warpgroup.tcgen05.commitToBarrier(agent.id.firstWarp());
+  Stamp done = agent.getQueues().tcgen05.commitToBarrier(agent.id.firstWarp());
   Signal signal{barriers, slot, mask, flags};
   for (int peer :
        getRecipients(agent, signal, agent.worker.views.getPeer(barriers)))

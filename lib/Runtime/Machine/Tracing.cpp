@@ -9,11 +9,11 @@
 using namespace mgpu::rt;
 
 void mgpu::rt::startLaunch(Context &host, const Kernel &kernel,
-                           std::span<const MgpuiRef> written) {
+                           std::span<Buffer *const> written) {
   Steering &steering = host.device.steering;
   host.journal.findings.launch = steering.launches++;
-  for (MgpuiRef ref : written)
-    steering.outputs.noteWriter(host.worker.views.getBuffer(ref), kernel.site);
+  for (const Buffer *buffer : written)
+    steering.outputs.noteWriter(*buffer, kernel.site);
   if (!steering.tracer)
     return;
   LaunchShape shape{kernel.grid, kernel.cluster, kernel.countDevices(),
@@ -59,6 +59,12 @@ void mgpu::rt::traceDeadlock(std::span<Cluster *const> blocked) {
   std::vector<const ClusterTrace *> traces;
   traces.reserve(blocked.size());
   for (Cluster *cluster : blocked) {
+    // Of lanes that wait alike, the explanation needs only one.
+    cluster->forEachAgent([](Agent &agent) {
+      agent.getTrace()->isLive &= !agent.id.isLane();
+    });
+    for (auto [agent, others] : cluster->findBlockedAgents())
+      agent->getTrace()->isLive = true;
     cluster->trace->finish();
     traces.push_back(cluster->trace.get());
   }

@@ -10,7 +10,7 @@ namespace mgpu::rt {
 /// Numbers a launch that may write `written`. It stops a rerun that has seen
 /// all that it came for.
 void startLaunch(Context &host, const Kernel &kernel,
-                 std::span<const MgpuiRef> written);
+                 std::span<Buffer *const> written);
 
 /// Returns the trace of a new cluster, or null if it has none.
 std::shared_ptr<ClusterTrace> startTrace(const Device &device,

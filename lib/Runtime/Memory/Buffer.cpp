@@ -102,6 +102,8 @@ static std::string describeCells(const Footprint &bytes) {
 
 std::string mgpu::rt::describeElements(const Buffer &buffer,
                                        const Footprint &bytes) {
+  if (buffer.origin)
+    return describeElements(*buffer.origin, bytes);
   if (buffer.space == Space::Tensor)
     return concat("'", buffer.name, "'", describeCells(bytes));
   BoundingBox box(buffer);

@@ -54,6 +54,9 @@ struct Buffer {
   /// Bit i is set if an arrival spreads along axis i of the cluster.
   int64_t collectiveAxes = 0;
 
+  /// Set if it only gives the bytes of another buffer another type.
+  Buffer *origin = nullptr;
+
   /// For global memory. Null once freed.
   Bytes data = {};
   /// Set for a skipped argument that came without an array. Its `data` points
@@ -72,6 +75,9 @@ struct Buffer {
   Site lastSignal = noSite;
   /// The bytes written before the running launch. Absent if all were.
   std::optional<RegionMap<bool>> written = {};
+
+  Buffer &getOrigin() { return origin ? *origin : *this; }
+  const Buffer &getOrigin() const { return origin ? *origin : *this; }
 
   void markWritten(const Span &bytes) {
     if (written)

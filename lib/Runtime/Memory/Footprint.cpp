@@ -70,7 +70,7 @@ private:
     std::array<Factor, size_t{2} * maxRank> sorted;
     Factor *end = std::copy_if(
         factors.data(), factors.data() + (size_t{2} * view.rank), sorted.data(),
-        [](Factor factor) { return factor.size > 1; });
+        [](Factor factor) { return factor.size > 1 && factor.stride != 0; });
     std::sort(sorted.data(), end,
               [](Factor a, Factor b) { return a.stride < b.stride; });
     std::array<Factor, (2 * maxRank) + 1> merged;
@@ -85,7 +85,8 @@ private:
     addRuns(offset, merged[0].size, std::span(merged).subspan(1, last));
   }
 
-  /// Repeats a run of `length` elements along each of `repeats`.
+  /// Repeats a run of `length` elements along each of `repeats`. The runs of a
+  /// descriptor may overlap, which those of one span must not.
   void addRuns(int64_t offset, int64_t length,
                std::span<const Factor> repeats) {
     if (repeats.empty()) {
@@ -94,7 +95,8 @@ private:
     }
     Factor outer = repeats.back();
     int64_t strideBits = outer.stride * view.buffer->bits();
-    if (repeats.size() == 1 && view.swizzle == 0 && strideBits % 8 == 0) {
+    if (repeats.size() == 1 && view.swizzle == 0 && strideBits % 8 == 0 &&
+        outer.stride >= length) {
       int64_t address = view.addressOf(offset);
       spans.push_back({address, endAddress(offset + length) - address,
                        outer.size, strideBits / 8});

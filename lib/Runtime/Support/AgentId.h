@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <ostream>
+#include <string>
 
 namespace mgpu::rt {
 
@@ -20,14 +21,21 @@ using GridPoint = std::array<int64_t, 3>;
 
 struct AgentId {
   static constexpr int16_t allWarps = -1;
+  static constexpr int8_t allLanes = -1;
 
   std::array<int32_t, 3> block = {};
   int16_t warpgroup = 0;
   int16_t warp = allWarps;
   /// Set only in a launch on several devices.
   int16_t device = noDevice;
+  int8_t lane = allLanes;
 
   bool isWarpgroup() const { return warp == allWarps; }
+  bool isLane() const { return lane != allLanes; }
+  /// For a lane: its index in its block.
+  int64_t getThread() const {
+    return (warpgroup * threadsPerWarpgroup) + (warp * threadsPerWarp) + lane;
+  }
   /// The agent is made of the warps in [firstWarp, endWarp) of its warpgroup.
   int firstWarp() const { return isWarpgroup() ? 0 : warp; }
   int endWarp() const { return isWarpgroup() ? warpsPerWarpgroup : warp + 1; }
@@ -46,8 +54,18 @@ inline std::ostream &operator<<(std::ostream &stream, const AgentId &agent) {
     stream << "device " << agent.device << " ";
   stream << "block (" << agent.block[0] << ", " << agent.block[1] << ", "
          << agent.block[2] << ") warpgroup " << agent.warpgroup;
-  return agent.isWarpgroup() ? stream << " warps 0-3"
-                             : stream << " warp " << agent.warp;
+  if (agent.isWarpgroup())
+    return stream << " warps 0-3";
+  stream << " warp " << agent.warp;
+  return agent.isLane() ? stream << " lane " << int{agent.lane} : stream;
+}
+
+/// Returns "warpgroup 1" or "warpgroup 1 warp 0 lane 5".
+inline std::string nameInBlock(const AgentId &agent) {
+  std::string name = "warpgroup " + std::to_string(agent.warpgroup);
+  if (!agent.isWarpgroup())
+    name += " warp " + std::to_string(agent.warp);
+  return agent.isLane() ? name + " lane " + std::to_string(agent.lane) : name;
 }
 
 } // namespace mgpu::rt

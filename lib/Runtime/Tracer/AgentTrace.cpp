@@ -142,6 +142,18 @@ void AgentTrace::endWarp() {
   whole->time = std::max(whole->time, time);
 }
 
+void AgentTrace::park() {
+  if (!looksAhead())
+    endWarp();
+}
+
+void AgentTrace::unpark() {
+  isLive = true;
+  time = std::max(time, whole->time);
+}
+
+void AgentTrace::follow(const AgentTrace &lane) { loops = lane.loops; }
+
 void AgentTrace::joinWarps() {
   if (looksAhead())
     return;

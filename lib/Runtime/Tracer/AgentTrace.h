@@ -40,7 +40,7 @@ public:
     bool isDelivery;
   };
 
-  /// `whole` is the warpgroup of a warp, and otherwise null.
+  /// `whole` is the warpgroup of a warp, the warp of a lane, or else null.
   AgentTrace(ClusterTrace &cluster, const Timeline &timeline,
              AgentTrace *whole);
 
@@ -56,6 +56,12 @@ public:
   void endWarp();
   void joinWarps();
   void exit();
+
+  /// Says that a lane waits for others of its warp, and then that it goes on.
+  void park();
+  void unpark();
+  /// Makes a warp go on from where `lane` is.
+  void follow(const AgentTrace &lane);
 
   void access(const View &view, const std::byte *mask, const Manner &manner);
   /// For an op that no other method fits. `object` names its buffer, if any.

@@ -39,11 +39,6 @@ std::string Channel::describe(int64_t round) const {
   return concat(name.substr(0, rank), " phase ", round, name.substr(rank));
 }
 
-std::string mgpu::rt::nameInBlock(const AgentId &agent) {
-  return concat("warpgroup ", agent.warpgroup,
-                agent.isWarpgroup() ? "" : concat(" warp ", agent.warp));
-}
-
 const char *mgpu::rt::nameEngine(Engine engine) {
   if (isBulkCopy(engine))
     return "TMA";

@@ -89,17 +89,15 @@ struct Channel {
 
 using ChannelRef = std::shared_ptr<Channel>;
 
-/// Returns whether one of the two is the other, or a warp of it.
+/// Returns whether one of the two is the other, or a part of it.
 inline bool overlap(const AgentId &first, const AgentId &second) {
-  return first.device == second.device && first.sharesWarpWith(second);
+  return first.device == second.device && first.sharesWarpWith(second) &&
+         (first.lane == second.lane || !first.isLane() || !second.isLane());
 }
 
 inline bool shareBlock(const AgentId &first, const AgentId &second) {
   return first.device == second.device && first.block == second.block;
 }
-
-/// Returns "warpgroup 1" or "warpgroup 1 warp 0".
-std::string nameInBlock(const AgentId &agent);
 
 /// Returns "TMA" or the like.
 const char *nameEngine(Engine engine);

@@ -18,7 +18,7 @@ public:
 
 private:
   /// Tracks are listed in this order.
-  using TrackKey = std::tuple<int64_t, int, std::array<int32_t, 3>, int, int,
+  using TrackKey = std::tuple<int64_t, int, std::array<int32_t, 3>, int, int, int,
                               std::string_view>;
   static TrackKey getTrack(const Episode &episode);
 
@@ -45,6 +45,7 @@ Recorder::TrackKey Recorder::getTrack(const Episode &episode) {
           {agent.block[2], agent.block[1], agent.block[0]},
           agent.warpgroup,
           agent.warp,
+          agent.lane,
           episode.engine ? nameEngine(*episode.engine) : ""};
 }
 

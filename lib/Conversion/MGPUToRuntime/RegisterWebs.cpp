@@ -1,0 +1,3 @@
+#include "MGPUToRuntime/Stages.h"
+
+void mgpu::markRegisterWebs(mlir::ModuleOp) {}

@@ -1,0 +1,3 @@
+#include "Instructions/Form.h"
+
+[[gnu::weak]] void mgpu::rt::addTensorMapFunctions(Decoders &) {}
