@@ -23,13 +23,13 @@ HERE = Path(__file__).parent
 SOURCES = {
     "jax-checkout": "a checkout of jax-ml/jax at the tag jax-v0.11.0",
     "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
+    "llvm-checkout": "a checkout of llvm/llvm-project at a tag of release 22",
     "bug-twins": "a file of kernels with and without a bug; see bug_twins.py",
 }
 
 
 @dataclasses.dataclass(frozen=True)
 class Suite:
-    # Its table in pins.toml has this name too.
     name: str
     runner: str
     jax: tuple[str, ...]
@@ -41,6 +41,10 @@ class Suite:
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     # The share of methods that must pass. With None, all but the deliberate differences must.
     target: float | None = None
+    # For unittest_suite.py: the `level` of its blocks.
+    level: str | None = None
+    # Its table in pins.toml, if that does not have its name.
+    table: str | None = None
 
     @property
     def is_sampled(self):
@@ -55,6 +59,13 @@ class Suite:
 
 SUITES = [
     Suite("shipped", "shipped_kernels.py", jax=("newest", "oldest")),
+    Suite(
+        "shipped-lowered",
+        "lowered_kernels.py",
+        jax=("newest", "oldest"),
+        level="lowered",
+        table="shipped",
+    ),
     *(
         Suite(
             f"shipped-{count}-devices",
@@ -83,6 +94,27 @@ SUITES = [
         file="tests/pallas/mosaic_gpu_test.py",
         written_for="gpu",
         target=0.9,
+    ),
+    Suite(
+        "mosaic-lowered",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="jax-checkout",
+        file="tests/pallas/mosaic_gpu_test.py",
+        written_for="gpu",
+        target=0.98,
+        level="lowered",
+        table="mosaic",
+    ),
+    Suite(
+        "mosaic-direct",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="jax-checkout",
+        file="tests/mosaic/gpu_test.py",
+        written_for="gpu",
+        target=0.85,
+        level="lowered",
     ),
     Suite(
         "distributed",
@@ -155,6 +187,7 @@ def make_command(suite, args):
         command.append(locate(suite, args))
     if suite.written_for:
         command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
+        command += ["--level", suite.level] if suite.level else []
     return command
 
 
@@ -186,7 +219,9 @@ def run_suite(suite, jax, pins, args):
     print(f"\n== {suite.name}, on JAX {version}", flush=True)
 
     def is_wanted(method):
-        return method not in pins.left_out and (not args.match or args.match.search(method))
+        # JAX's lowering raises the errors that most of the others expect.
+        is_run = method not in pins.left_out or suite.level == "lowered"
+        return is_run and (not args.match or args.match.search(method))
 
     try:
         names, results = pool.run_methods(
@@ -217,8 +252,8 @@ def main():
         elif suite.source and not locate(suite, args):
             outcomes["not run"].append(f"{suite.name} (needs --{suite.source})")
         else:
-            table = pins.get(suite.name, {})
-            is_good = [run_suite(suite, jax, Pins(table, jax), args) for jax in suite.jax]
+            table, level = pins.get(suite.table or suite.name, {}), suite.level or "default"
+            is_good = [run_suite(suite, jax, Pins(table, jax, level), args) for jax in suite.jax]
             outcomes["as pinned" if all(is_good) else "FAILED"].append(suite.name)
     print()
     for outcome, names in outcomes.items():

@@ -18,6 +18,8 @@ from worker import run_case, serve
 
 # With few SMs, persistent blocks take several tiles each and clusters steal work.
 SMS = 4
+# The outputs, and attention's probabilities, are rounded to f16.
+TOLERANCE = {"rtol": 2e-3, "atol": 4e-3, "equal_nan": False}
 GROUP_SIZES = np.array([70, 0, 250, 192], np.int32)
 
 
@@ -138,8 +140,7 @@ def compare(arch, run):
     with run_case("values", arch, on_error="warn", sms=SMS) as record:
         actual, expected = map(jax.tree.leaves, run())
         for got, want in zip(actual, expected, strict=True):
-            # The outputs, and attention's probabilities, are rounded to f16.
-            np.testing.assert_allclose(wide(got), want, rtol=2e-3, atol=4e-3, equal_nan=False)
+            np.testing.assert_allclose(wide(got), want, **TOLERANCE)
     yield record
 
 

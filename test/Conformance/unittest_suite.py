@@ -19,6 +19,7 @@ import races
 import wording
 from absl import flags
 from mgpu_interpret._pallas import device
+from scoring import NO_KERNEL
 from worker import run_case, serve
 
 # So many skipped cases of a method in a row mean that it does not run on this GPU.
@@ -87,20 +88,20 @@ def run_test(cls, case, arch, on_error, **options):
     return record
 
 
-def sample(cls, cases, count):
+def sample(cls, cases, count, level):
     """Yields the records of up to `count` cases that are not skipped, on the first GPU with any."""
     cases = random.Random(0).sample(cases, len(cases))
-    for arch in ("sm_90a", "sm_100a"):
+    for arch in ("sm_90a", "sm_100a", "sm_103a"):
         ran = skipped = 0
         for case in cases:
             # An error finding does not stop the test, so that its values are checked too.
-            record = run_test(cls, case, arch, "warn")
+            record = run_test(cls, case, arch, "warn", level=level)
             if record["skipped"]:
                 skipped += 1
             else:
                 ran += 1
                 if not record["launches"] and not record["problem"]:
-                    record["problem"] = "The test passes, but runs no kernel"
+                    record["problem"] = NO_KERNEL
                 yield record
             if ran == count or skipped == MAX_SKIPS:
                 break
@@ -111,7 +112,7 @@ def sample(cls, cases, count):
 def run_method(classes, args):
     for cls, cases in classes.items():
         if args.written_for == "gpu":
-            yield from sample(cls, cases, args.cases)
+            yield from sample(cls, cases, args.cases, args.level)
         elif args.written_for == "tpu-interpreter":
             yield from (run_test(cls, case, "tpu", "raise", watch=races.answered) for case in cases)
         else:
@@ -125,6 +126,7 @@ def main():
         "--written-for", choices=["gpu", "interpreter", "tpu-interpreter"], required=True
     )
     parser.add_argument("--cases", type=int, default=1)
+    parser.add_argument("--level")
     args = parser.parse_args()
 
     if args.written_for == "gpu":

@@ -204,24 +204,14 @@ def test_tensor_memory_picks_blackwell():
     x = integers((128, 32))
 
     def body(x, out, held):
-        plgpu.async_store_tmem(
-            held, plgpu.load(x, (), layout=plgpu.Layout.TCGEN05, optimized=False)
-        )
+        plgpu.async_store_tmem(held, plgpu.layout_cast(x[...], plgpu.Layout.TCGEN05))
         plgpu.commit_tmem()
         out[...] = plgpu.async_load_tmem(held)
         plgpu.wait_load_tmem()
 
-    function = kernel(body, x, [plgpu.TMEM(x.shape, x.dtype)])
+    params = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Warpgroup)
+    function = kernel(body, x, [plgpu.TMEM(x.shape, x.dtype)], compiler_params=params)
     assert_same(run_clean(function, x, level="lowered"), x)
-
-
-def test_an_input_that_the_kernel_writes_is_left_alone_outside():
-    def body(x, out):
-        x[...] = x[...] + 1
-        copy(x, out)
-
-    x = jnp.asarray(X)
-    assert_same((run_clean(kernel(body), x, level="lowered"), x), (X + 1, X))
 
 
 def signalling():

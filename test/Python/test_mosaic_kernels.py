@@ -89,7 +89,7 @@ def test_a_cluster_barrier_orders_one_threads_store():
 def test_warp_tree_reduce():
     def body(ctx, x, out, _):
         thread = gpu.thread_id(gpu.Dimension.x)
-        total = mosaic.warp_tree_reduce(memref.load(x, [thread]), arith.addf, 32)
+        total = mosaic.utils.warp_tree_reduce(memref.load(x, [thread]), arith.addf, 32)
         memref.store(total, out, [thread])
 
     assert_same(run_clean(built(body), X), X.reshape(4, 32).sum(1).repeat(32))
@@ -108,6 +108,15 @@ def test_warpgroup_semantics_and_an_argument_that_is_updated():
         return mosaic.as_gpu_kernel(body, *how, **options)(x, total)
 
     assert_same(run_clean(function, X, 2 * X), (X, 3 * X))
+
+
+def test_an_input_that_the_kernel_writes_is_left_alone_outside():
+    def body(ctx, x, out, _):
+        (mosaic.FragmentedArray.load_strided(x) + 1).store_untiled(x)
+        mosaic.FragmentedArray.load_strided(x).store_untiled(out)
+
+    x = jax.numpy.asarray(X)
+    assert_same((run_clean(built(body), x), x), (X + 1, X))
 
 
 def test_a_kernel_that_is_built_before_the_block():

@@ -115,8 +115,8 @@ class Launch:
         call = buffer_callback(
             self._run, results, has_side_effect=True, input_output_aliases=dict(self.aliases)
         )
-        device = lax.axis_index(self.devices.names) if self.devices.names else np.int32(0)
-        return list(map(_pack, call(*map(_unpack, args), device), self.outputs))
+        device = [lax.axis_index(self.devices.names)] if self.devices.names else []
+        return list(map(_pack, call(*map(_unpack, args), *device), self.outputs))
 
     def _run(self, _: Any, outputs: Sequence[Any], *inputs: Any) -> None:
         def borrow(buffer: Any, aval: Aval) -> Any:
@@ -134,7 +134,7 @@ class Launch:
             for i, aval in enumerate(self.outputs)
             if i not in self.aliases.values()
         ]
-        device = np.asarray(inputs[-1])
+        device = np.asarray(inputs[-1]) if self.devices.names else np.zeros((), np.int32)
         if self.devices.index_argument:
             arrays.append((device, Use.IN))
         if self.devices.count == 1 and not self.devices.are_joint:
