@@ -29,14 +29,9 @@ class SharedBuffer:
 
     name: str
     offset: int
-    shape: list[int]
-    element_bits: int
+    size: int
     # Each "file:line" that uses it.
-    lines: list[str]
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape) * self.element_bits // 8
+    lines: list[str] = dataclasses.field(default_factory=list, compare=False)
 
 
 def _unescape(text: str) -> str:
@@ -109,7 +104,6 @@ class Notes:
         return launch
 
     def name(self, ref: Any, name: str, frame: Frame | None = None) -> None:
-        """A buffer keeps its first name."""
         if (op := _find_allocation(ref)) is None:
             return
         if _ARGUMENT in op.attributes:
@@ -118,8 +112,11 @@ class Notes:
             type_ = op.result.type
             is_barrier = "barrier" in str(type_.element_type)
             bits = _BARRIER_BITS if is_barrier else mosaic.utils.bitwidth(type_.element_type)
-            lines = [f"{frame.file}:{frame.line}"] if frame else []
-            self.shared.append(SharedBuffer(name, offset, list(type_.shape), bits, lines))
+            new = SharedBuffer(name, offset, math.prod(type_.shape) * bits // 8)
+            if new not in self.shared:
+                self.shared.append(new)
+            if frame:
+                self.shared[self.shared.index(new)].lines.append(f"{frame.file}:{frame.line}")
 
     def attach(self, module: Any) -> None:
         """For a module that is built long before it is launched."""

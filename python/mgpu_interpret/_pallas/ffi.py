@@ -15,6 +15,7 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
+from mgpu_interpret._lowered import names
 from mgpu_interpret._lowered.notes import SharedBuffer
 from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
@@ -155,10 +156,11 @@ class Launch:
         if self._has_failed():
             return
         if done.log:
-            log = wording.reword(done.log)
+            log = wording.reword(names.name_text(self.shared, done.log))
             sys.stderr.write(tpu_wording.reword(log) if self.target.options.is_tpu else log)
         _show(done.printed)
-        state.deliver(self.target, wording.for_pallas(done.report), self._has_op_at)
+        report = names.name_report(self.shared, done.report) if self.shared else done.report
+        state.deliver(self.target, wording.for_pallas(report), self._has_op_at)
 
     def _has_op_at(self, at: Location) -> bool:
         place = f"{quote(at.file or '')}:{at.line}:{at.column}".encode()
