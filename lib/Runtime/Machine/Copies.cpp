@@ -1,6 +1,7 @@
 //===- Copies.cpp - TMA, bulk copies and cp.async -------------------------===//
 
-#include "Machine/BarrierOps.h"
+#include "Machine/Copies.h"
+
 #include "Machine/Cluster.h"
 #include "Machine/CopyLimits.h"
 #include "Machine/Im2col.h"
@@ -9,7 +10,6 @@
 #include "Numerics/Items.h"
 
 #include <numeric>
-#include <set>
 
 using namespace mgpu::rt;
 
@@ -39,14 +39,14 @@ static void checkClippedBounds(Agent &agent, const View &global,
     checkBounds(agent, global);
 }
 
-/// Copies `box` to `target` in each block that `signal` names. The barriers
-/// also get the bytes of `dropped` more elements.
-static void copyIn(Agent &agent, const View &box, const View &target,
-                   Engine engine, std::optional<uint64_t> fill,
-                   const Signal &signal, int64_t dropped = 0) {
+/// `read(reader)` takes `box`, and returns a `write(target, writer)`.
+template <typename Read>
+static void deliverCopy(Agent &agent, const View &box, const View &target,
+                        Engine engine, const Signal &signal, int64_t elements,
+                        const Read &read) {
   PerBlock<Delivery> deliveries = getDeliveries(agent, target, signal);
-  Cargo cargo(agent, box, target,
-              {engine, deliveries[0].barrier->checker.getCopyStamp()}, fill);
+  auto write =
+      read(Mover{engine, deliveries[0].barrier->checker.getCopyStamp()});
   // The source is read once, so each target's completion shows that it is over.
   for (size_t i = 1; i < deliveries.size() && box.buffer->writable; ++i)
     noteView(agent, box,
@@ -57,37 +57,72 @@ static void copyIn(Agent &agent, const View &box, const View &target,
   for (auto [peer, barrier] : deliveries) {
     Mover writer{engine, barrier->checker.getCopyStamp()};
     if (peer == target.peer) {
-      cargo.write(agent, target, writer);
+      write(target, writer);
       continue;
     }
     View remote = target;
     remote.peer = peer;
-    cargo.write(agent, remote, writer);
+    write(remote, writer);
   }
   for (const Delivery &delivery : deliveries)
-    delivery.barrier->deliver(agent,
-                              (box.size() + dropped) * box.element().bits / 8);
+    delivery.barrier->deliver(agent, elements * box.element().bits / 8);
 }
 
-/// `source` and `box` have equally many elements.
-static void copyOut(Agent &agent, const View &source, const View &box,
-                    Engine engine, int64_t reductionCode) {
+void mgpu::rt::copyIn(Agent &agent, const View &box, const View &target,
+                      Engine engine, std::optional<uint64_t> fill,
+                      const Signal &signal, int64_t dropped) {
+  auto read = [&](Mover reader) {
+    return [&agent, cargo = Cargo(agent, box, target, reader, fill)](
+               const View &place, Mover writer) {
+      cargo.write(agent, place, writer);
+    };
+  };
+  deliverCopy(agent, box, target, engine, signal, box.size() + dropped, read);
+}
+
+void mgpu::rt::copyInArranged(Agent &agent, const View &box, const View &target,
+                              uint64_t fill, const Signal &signal,
+                              const Arrange &arrange) {
+  Pool::Lease arranged = agent.leaseTile(target);
+  auto read = [&](Mover reader) {
+    arrange(readTile(agent, box, reader, fill).data(), arranged.data());
+    return [&](const View &place, Mover writer) {
+      writeView(agent, place, writer, arranged.data());
+    };
+  };
+  deliverCopy(agent, box, target, Engine::Tma, signal, box.size(), read);
+}
+
+Pool::Lease mgpu::rt::readForStore(Agent &agent, const View &source,
+                                   Engine engine, const std::byte *mask) {
   checkLocal(agent, source);
-  auto reduction = static_cast<MgpuiReduction>(reductionCode);
-  if (reduction != MgpuiReduceNone)
-    checkReduction(
-        agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
-        reduction, box.buffer->type);
-  Queues &queues = agent.getQueues();
-  int warp = agent.id.firstWarp();
-  Pool::Lease tile =
-      readTile(agent, source, {engine, queues.bulkReads.issue(warp, 1)});
-  Mover writer{engine, queues.bulkWrites.issue(warp, 1)};
+  Mover reader{engine,
+               agent.warpgroup.bulkReads.issue(agent.id.firstWarp(), 1)};
+  if (!mask)
+    return readTile(agent, source, reader);
+  Pool::Lease tile = agent.leaseTile(source);
+  fillItems(source.element(), tile.data(), source.size(), 0);
+  readView(agent, source, reader, tile.data(), mask);
+  return tile;
+}
+
+void mgpu::rt::writeForStore(Agent &agent, const View &box, Engine engine,
+                             MgpuiReduction reduction, const std::byte *tile,
+                             const std::byte *mask) {
+  Mover writer{engine,
+               agent.warpgroup.bulkWrites.issue(agent.id.firstWarp(), 1)};
   if (reduction == MgpuiReduceNone)
-    writeView(agent, box, writer, tile.data());
-  else
-    reduceView(agent, box, writer.atomicIn(MgpuiScopeDevice), reduction,
-               tile.data());
+    return writeView(agent, box, writer, tile, mask);
+  checkReduction(
+      agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
+      reduction, box.buffer->type);
+  reduceView(agent, box, writer.atomicIn(MgpuiScopeDevice), reduction, tile);
+}
+
+void mgpu::rt::copyOut(Agent &agent, const View &source, const View &box,
+                       Engine engine, MgpuiReduction reduction) {
+  Pool::Lease tile = readForStore(agent, source, engine);
+  writeForStore(agent, box, engine, reduction, tile.data());
 }
 
 void mgpui_tma_load(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -105,20 +140,9 @@ void mgpui_tma_load(MgpuiContext *context, int64_t site, MgpuiRef source,
          {barriers, slot, mask, flags});
 }
 
-/// Stores the part of `shared` that falls inside `global`.
-static void storeClipped(Agent &agent, const View &shared, const View &global,
-                         const int64_t *starts, int64_t reduction) {
-  checkClippedBounds(agent, global, starts, shared);
-  for (int d = 0; d < global.rank; ++d)
-    if (starts[d] < 0)
-      agent.report(Check::TmaBounds,
-                   "a TMA store cannot start at a negative "
-                   "index, but ",
-                   agent.id, " starts at ", starts[d], " in dimension ", d,
-                   " of '", global.buffer->name, "'");
-
+void mgpu::rt::storeInside(Agent &agent, const View &shared, const View &box,
+                           MgpuiReduction reduction) {
   // Elements that are dropped are not read either.
-  View box = getGlobalBox(agent, global, starts, shared);
   Indices skips, sizes;
   for (int d = 0; d < box.rank; ++d) {
     skips[d] = box[d].skip;
@@ -127,6 +151,15 @@ static void storeClipped(Agent &agent, const View &shared, const View &global,
   View kept = shared.slice({skips.data(), sizes.data()}, agent.site);
   kept.isVoid |= box.isVoid;
   copyOut(agent, kept, box.inside(), Engine::Tma, reduction);
+}
+
+/// Stores the part of `shared` that falls inside `global`.
+static void storeClipped(Agent &agent, const View &shared, const View &global,
+                         const int64_t *starts, int64_t reduction) {
+  checkClippedBounds(agent, global, starts, shared);
+  checkStoreStart(agent, global.buffer->name, {starts, starts + global.rank});
+  storeInside(agent, shared, getGlobalBox(agent, global, starts, shared),
+              static_cast<MgpuiReduction>(reduction));
 }
 
 void mgpui_tma_store(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -152,18 +185,14 @@ static void forEachChosenRow(Agent &agent, const View &global, const void *rows,
   if (count % groupRows != 0)
     agent.report(Check::RowCount, "a gather or a scatter takes rows ",
                  groupRows, " at a time, found ", count);
-  auto takeRows = [&](int64_t first, int64_t height) {
-    std::array<int64_t, 2> starts = {first, 0};
-    std::array<int64_t, 2> sizes = {height, shared[1].extent};
-    return shared.slice({starts.data(), sizes.data()}, agent.site);
-  };
   for (int64_t row = 0; row < count; ++row) {
     std::array<int64_t, 2> starts = {static_cast<const int32_t *>(rows)[row],
                                      column};
     if (row % groupRows == 0)
-      checkTensorCopy(agent, global, starts.data(),
-                      takeRows(row, std::min(groupRows, count - row)));
-    copy(starts.data(), takeRows(row, 1));
+      checkTensorCopy(
+          agent, global, starts.data(),
+          takeRows(shared, row, std::min(groupRows, count - row), agent.site));
+    copy(starts.data(), takeRows(shared, row, 1, agent.site));
   }
 }
 
@@ -185,16 +214,11 @@ void mgpui_tma_scatter(MgpuiContext *context, int64_t site, MgpuiRef source,
                        MgpuiRef target, const void *rows, int64_t column) {
   Agent &agent = Agent::enter(context, site);
   View global = agent.getView(target);
-  std::set<int64_t> chosen;
+  ScatteredRows chosen;
   forEachChosenRow(
       agent, global, rows, column, agent.getView(source),
       [&](const int64_t *starts, const View &row) {
-        bool isInside = starts[0] >= 0 && starts[0] < global[0].extent;
-        if (isInside && !chosen.insert(starts[0]).second)
-          agent.report(Check::UnorderedCopies, "the scatter by ", agent.id,
-                       " writes row ", starts[0], " of '", global.buffer->name,
-                       "' twice, in no fixed order");
-        else
+        if (chosen.add(agent, global.buffer->name, starts[0], global[0].extent))
           storeClipped(agent, row, global, starts, MgpuiReduceNone);
       });
 }
@@ -204,19 +228,22 @@ void mgpui_tma_im2col(MgpuiContext *context, int64_t site, MgpuiRef source,
                       int64_t slot, const int64_t *offsets,
                       const int64_t *lower, const int64_t *upper) {
   Agent &agent = Agent::enter(context, site);
-  Im2col copy{agent.getView(source),
-              agent.getView(target),
-              starts,
-              offsets,
-              lower,
-              upper};
-  checkBounds(agent, copy.shared, Check::TmaBounds);
-  copy.checkLimits(agent);
-  copy.forEachRun(agent.site, [&](const int64_t *first, const View &rows) {
-    checkClippedBounds(agent, copy.global, first, rows);
-    copyIn(agent, getGlobalBox(agent, copy.global, first, rows), rows,
-           Engine::Tma, 0, {barriers, slot});
-  });
+  View global = agent.getView(source);
+  View shared = agent.getView(target);
+  Im2col walk{.rank = global.rank,
+              .pixels = shared[0].extent,
+              .channels = shared[1].extent};
+  for (int d = 1; d < global.rank - 1; ++d)
+    walk.windows[d] = {global[d].extent, lower[d - 1], upper[d - 1]};
+  checkBounds(agent, shared, Check::TmaBounds);
+  walk.checkCopy(agent, global, shared, starts, offsets);
+  walk.forEachRun(starts, offsets,
+                  [&](const int64_t *first, int64_t row, int64_t count) {
+                    View rows = takeRows(shared, row, count, agent.site);
+                    checkClippedBounds(agent, global, first, rows);
+                    copyIn(agent, getGlobalBox(agent, global, first, rows),
+                           rows, Engine::Tma, 0, {barriers, slot});
+                  });
 }
 
 void mgpui_tma_prefetch(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -293,7 +320,8 @@ void mgpui_bulk_store(MgpuiContext *context, int64_t site, MgpuiRef source,
                       int64_t reduction) {
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] = getBulkSides(agent, target, starts, source);
-  copyOut(agent, shared, box, Engine::Bulk, reduction);
+  copyOut(agent, shared, box, Engine::Bulk,
+          static_cast<MgpuiReduction>(reduction));
 }
 
 void mgpui_bulk_load_clipped(MgpuiContext *context, int64_t site,
@@ -314,30 +342,44 @@ void mgpui_bulk_store_clipped(MgpuiContext *context, int64_t site,
   Agent &agent = Agent::enter(context, site);
   auto [box, shared] =
       getBulkSides(agent, target, starts, source, /*clipped=*/true);
-  copyOut(agent, shared, box, Engine::Bulk, reduction);
+  copyOut(agent, shared, box, Engine::Bulk,
+          static_cast<MgpuiReduction>(reduction));
+}
+
+void mgpu::rt::copyToPeer(Agent &agent, View source, View target,
+                          const Signal &signal, MgpuiReduction reduction) {
+  checkLocal(agent, source);
+  if (target.peer == noPeer)
+    agent.report(
+        Check::BulkBounds,
+        "a bulk copy out of shared memory cannot target its own block, but ",
+        agent.id, "'s does");
+  for (View *side : {&source, &target})
+    if (checkBounds(agent, *side, Check::BulkBounds) &&
+        checkBulkCopy(agent, flatten(*side), *side))
+      *side = flatten(*side);
+  if (reduction == MgpuiReduceNone)
+    return copyIn(agent, source, target, Engine::Bulk, 0, signal);
+  auto read = [&](Mover reader) {
+    return [&, tile = readTile(agent, source, reader)](const View &place,
+                                                       Mover writer) {
+      reduceView(agent, place, writer.atomicIn(MgpuiScopeDevice), reduction,
+                 tile.data());
+    };
+  };
+  deliverCopy(agent, source, target, Engine::Bulk, signal, source.size(), read);
 }
 
 void mgpui_bulk_copy(MgpuiContext *context, int64_t site, MgpuiRef source,
                      MgpuiRef target, MgpuiRef barriers, int64_t slot) {
   Agent &agent = Agent::enter(context, site);
-  std::array sides = {agent.getView(source), agent.getView(target)};
-  checkLocal(agent, sides[0]);
-  if (sides[1].peer == noPeer)
-    agent.report(
-        Check::BulkBounds,
-        "a bulk copy out of shared memory cannot target its own block, but ",
-        agent.id, "'s does");
-  for (View &side : sides)
-    if (checkBounds(agent, side, Check::BulkBounds) &&
-        checkBulkCopy(agent, flatten(side), side))
-      side = flatten(side);
-  copyIn(agent, sides[0], sides[1], Engine::Bulk, 0, {barriers, slot});
+  copyToPeer(agent, agent.getView(source), agent.getView(target),
+             {barriers, slot});
 }
 
-static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
-                       const void *tile, const Signal &signal,
-                       MgpuiReduction reduction) {
-  View target = agent.getView(ref).slice(box, agent.site);
+void mgpu::rt::storeAsync(Agent &agent, const View &target,
+                          const std::byte *tile, const Signal &signal,
+                          MgpuiReduction reduction) {
   checkBounds(agent, target);
   for (const Span &span : getFootprint(target))
     if ((span.address | span.bytes | span.stride) % 4 != 0) {
@@ -352,13 +394,12 @@ static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
       *getDeliveries(agent, target, signal, Check::AsyncStoreBarrier)[0]
            .barrier;
   Mover writer{Engine::AsyncStore, barrier.checker.getCopyStamp()};
-  const auto *items = static_cast<const std::byte *>(tile);
   if (reduction == MgpuiReduceNone) {
-    writeView(agent, target, writer, items);
+    writeView(agent, target, writer, tile);
   } else {
     checkReduction(agent, Reducer::AsyncRed, reduction, target.buffer->type);
     reduceView(agent, target, writer.atomicIn(MgpuiScopeCluster), reduction,
-               items);
+               tile);
   }
   barrier.deliver(agent, target.size() * target.element().bits / 8);
 }
@@ -366,34 +407,50 @@ static void storeAsync(Agent &agent, MgpuiRef ref, const Box &box,
 void mgpui_store_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
                        const int64_t *starts, const int64_t *sizes,
                        const void *tile, MgpuiRef barriers, int64_t slot) {
-  storeAsync(Agent::enter(context, site), ref, {starts, sizes}, tile,
-             {barriers, slot}, MgpuiReduceNone);
+  mgpui_red_async(context, site, ref, starts, sizes, tile, barriers, slot,
+                  MgpuiReduceNone);
 }
 
 void mgpui_red_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
                      const int64_t *starts, const int64_t *sizes,
                      const void *tile, MgpuiRef barriers, int64_t slot,
                      int64_t reduction) {
-  storeAsync(Agent::enter(context, site), ref, {starts, sizes}, tile,
-             {barriers, slot}, static_cast<MgpuiReduction>(reduction));
+  Agent &agent = Agent::enter(context, site);
+  storeAsync(agent, agent.getView(ref).slice({starts, sizes}, agent.site),
+             static_cast<const std::byte *>(tile), {barriers, slot},
+             static_cast<MgpuiReduction>(reduction));
+}
+
+void mgpu::rt::commitBulkCopies(Agent &agent) {
+  agent.warpgroup.bulkReads.commit(agent.id);
+  agent.warpgroup.bulkWrites.commit(agent.id);
 }
 
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  agent.getQueues().bulkReads.commit(agent.id);
-  agent.getQueues().bulkWrites.commit(agent.id);
+  commitBulkCopies(Agent::enter(context, site));
 }
 
-void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
-                     int64_t readOnly) {
-  Agent &agent = Agent::enter(context, site);
-  agent.getQueues().bulkReads.wait(agent.getTimeline(), pending);
+void mgpu::rt::waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly) {
+  agent.warpgroup.bulkReads.wait(agent.getTimeline(), pending);
   if (!readOnly)
     agent.getQueues().bulkWrites.wait(agent.getTimeline(), pending);
   if (AgentTrace *trace = agent.getTrace())
     trace->waitForGroups(Engine::Tma,
                          readOnly ? "the reads of TMA stores" : "TMA stores",
                          pending);
+}
+
+void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
+                     int64_t readOnly) {
+  waitForBulkCopies(Agent::enter(context, site), pending, readOnly != 0);
+}
+
+void mgpu::rt::copyChunks(Agent &agent, const View &box, const View &shared,
+                          std::optional<uint64_t> fill) {
+  Stamp completion =
+      agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
+  Mover mover{Engine::CpAsync, completion};
+  Cargo(agent, box, shared, mover, fill).write(agent, shared, mover);
 }
 
 void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
@@ -410,22 +467,24 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
     checkBounds(agent, box);
   checkLocal(agent, shared);
   checkChunks(agent, box, shared, chunk);
-  Stamp completion =
-      agent.getQueues().cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
-  Mover mover{Engine::CpAsync, completion};
-  Cargo(agent, box, shared, mover,
-        zeroFill ? std::optional<uint64_t>(0) : std::nullopt)
-      .write(agent, shared, mover);
+  copyChunks(agent, box, shared,
+             zeroFill ? std::optional<uint64_t>(0) : std::nullopt);
+}
+
+void mgpu::rt::commitChunks(Agent &agent) {
+  agent.warpgroup.cpAsyncs.commit(agent.id);
 }
 
 void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  agent.getQueues().cpAsyncs.commit(agent.id);
+  commitChunks(Agent::enter(context, site));
+}
+
+void mgpu::rt::waitForChunks(Agent &agent, int64_t pending) {
+  agent.warpgroup.cpAsyncs.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
 }
 
 void mgpui_cp_async_wait(MgpuiContext *context, int64_t site, int64_t pending) {
-  Agent &agent = Agent::enter(context, site);
-  agent.getQueues().cpAsyncs.wait(agent.getTimeline(), pending);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
+  waitForChunks(Agent::enter(context, site), pending);
 }

@@ -9,21 +9,108 @@
 
 using namespace mgpu::rt;
 
-static constexpr int64_t maxMapRank = 5;
 static constexpr int64_t maxMapExtent = int64_t{1} << 32;
 static constexpr int64_t mapStrideBound = int64_t{1} << 40;
 static constexpr int64_t maxBoxExtent = 256;
 static constexpr int64_t globalAlignment = 16;
 static constexpr int64_t sharedAlignment = 128;
 
+std::string MapLimits::inBytes(int64_t elements) const {
+  return concat(std::setprecision(17),
+                static_cast<double>(elements) * bits / 8);
+}
+
+bool MapLimits::checkRank(Context &context, int64_t rank, int64_t tiled) {
+  if (rank >= 1 && rank + tiled <= maxMapRank)
+    return true;
+  context.report(Check::TensorMapLimit, "a tensor map has 1 to ", maxMapRank,
+                 " dimensions, but this copy needs ", rank + tiled,
+                 tiled > 0 ? ", counting each tiled one twice" : "");
+  return false;
+}
+
+bool MapLimits::checkExtent(int d, int64_t extent) {
+  return (extent >= 1 && extent <= maxMapExtent) ||
+         fail(Check::TensorMapLimit, "a tensor map's sizes are 1 to ",
+              maxMapExtent, ", but dimension ", d, " of '", name, "' has ",
+              extent);
+}
+
+bool MapLimits::checkBase(int64_t offset) {
+  return isMultiple(offset, globalAlignment) ||
+         fail(Check::TensorMapAlignment,
+              "a tensor map's base must be aligned to ", globalAlignment,
+              " bytes, but this view starts at byte ", inBytes(offset), " of '",
+              name, "'");
+}
+
+bool MapLimits::checkStride(int d, int64_t stride) {
+  return (isMultiple(stride, globalAlignment) && stride >= 0 &&
+          static_cast<double>(stride) * bits < mapStrideBound * 8) ||
+         fail(Check::TensorMapAlignment,
+              "a tensor map's strides must be multiples of ", globalAlignment,
+              " bytes below 2^40, but dimension ", d, " of '", name, "' has ",
+              inBytes(stride));
+}
+
+bool MapLimits::checkBoxExtent(int d, int64_t extent) {
+  return extent <= maxBoxExtent ||
+         fail(Check::BoxLimit, "a box has at most ", maxBoxExtent,
+              " elements in each dimension, found ", extent, " in dimension ",
+              d);
+}
+
+bool MapLimits::checkRows(int64_t length, int sharedBits, int64_t swizzle) {
+  if (!isMultiple(length, globalAlignment))
+    return fail(Check::BoxLimit, "a box's rows must be a multiple of ",
+                globalAlignment, " bytes, found ", inBytes(length));
+  return swizzle == 0 || length * sharedBits / 8 <= swizzle ||
+         fail(Check::BoxLimit, "a box's rows must fit the swizzle of ", swizzle,
+              " bytes, found ", inBytes(length));
+}
+
+bool MapLimits::checkPaddedRows(int64_t length, int64_t extent,
+                                int64_t swizzle) {
+  if (length != paddedRow || extent % paddedRow != 0)
+    return fail(Check::PaddedCopy, "a copy that pads needs rows of ", paddedRow,
+                " elements, out of a multiple of that; found ", length,
+                " out of ", extent);
+  return swizzle == 0 || swizzle == paddedRow ||
+         fail(Check::PaddedCopy,
+              "a copy that pads needs a swizzle of 128 bytes or none, found ",
+              swizzle);
+}
+
+bool MapLimits::checkPaddedOffset(int64_t offset) {
+  constexpr int64_t paddedAlignment = 32;
+  return isMultiple(offset, paddedAlignment) ||
+         fail(Check::PaddedCopy,
+              "a copy that pads needs the base and strides of '", name,
+              "' to be multiples of ", paddedAlignment, " bytes");
+}
+
+bool MapLimits::checkRowStart(int64_t start) {
+  return isMultiple(start, globalAlignment) ||
+         fail(Check::BoxAlignment, "a box must start at a multiple of ",
+              globalAlignment, " bytes, but ", context.who(),
+              " starts at byte ", inBytes(start), " of a row of '", name, "'");
+}
+
+bool MapLimits::checkSharedStart(const Buffer &shared, int64_t address) {
+  return address % sharedAlignment == 0 ||
+         fail(Check::BoxAlignment, "a box must be aligned to ", sharedAlignment,
+              " bytes in shared memory, but this view of '", shared.name,
+              "' is at byte ", address);
+}
+
 namespace {
 /// A tensor copy, with one shared dimension for each global one.
-class TensorCopy {
+class TensorCopy : MapLimits {
 public:
   TensorCopy(Context &context, const View &global, const int64_t *starts,
              const View &shared)
-      : context(context), global(global), starts(starts), shared(shared),
-        bits(global.buffer->bits()), name(global.buffer->name) {
+      : MapLimits(context, global.buffer->name, global.buffer->bits()),
+        global(global), starts(starts), shared(shared) {
     int leading = global.rank - shared.rank;
     for (int d = 0; d < global.rank; ++d) {
       box[d] = d < leading ? Dim() : shared[d - leading];
@@ -53,28 +140,9 @@ private:
       }
   }
 
-  /// Takes a size in elements, and a power of two. Returns whether it is whole
-  /// units of bytes.
-  bool isMultiple(int64_t elements, int64_t unit) const {
-    return (static_cast<uint64_t>(elements) * bits & ((unit * 8) - 1)) == 0;
-  }
-  std::string inBytes(int64_t elements) const {
-    return concat(std::setprecision(17),
-                  static_cast<double>(elements) * bits / 8);
-  }
-
-  template <typename... Parts>
-  bool fail(Check check, const Parts &...message) {
-    context.report(check, message...);
-    return false;
-  }
-
-  Context &context;
   const View &global;
   const int64_t *starts;
   const View &shared;
-  int bits;
-  const std::string &name;
   DimStorage box;
   /// The dimension that is contiguous in global memory.
   int inner = -1;
@@ -84,36 +152,21 @@ private:
 bool TensorCopy::checkMap() {
   int64_t tiled = std::count_if(box.data(), box.data() + global.rank,
                                 [](const Dim &dim) { return dim.tile != 0; });
-  if (global.rank < 1 || global.rank + tiled > maxMapRank)
-    return fail(Check::TensorMapLimit, "a tensor map has 1 to ", maxMapRank,
-                " dimensions, but this copy needs ", global.rank + tiled,
-                tiled > 0 ? ", counting each tiled one twice" : "");
+  if (!checkRank(context, global.rank, tiled))
+    return false;
   for (int d = 0; d < global.rank; ++d)
-    if (global[d].extent < 1 || global[d].extent > maxMapExtent)
-      return fail(Check::TensorMapLimit, "a tensor map's sizes are 1 to ",
-                  maxMapExtent, ", but dimension ", d, " of '", name, "' has ",
-                  global[d].extent);
+    if (!checkExtent(d, global[d].extent))
+      return false;
   if (inner < 0)
     return fail(Check::TensorMapLayout,
                 "a tensor map needs a dimension with "
                 "stride 1, but this view of '",
                 name, "' has none");
-  if (!isMultiple(global.offset, globalAlignment))
-    return fail(Check::TensorMapAlignment,
-                "a tensor map's base must be aligned "
-                "to ",
-                globalAlignment, " bytes, but this view starts at byte ",
-                inBytes(global.offset), " of '", name, "'");
-  for (int d = 0; d < global.rank; ++d) {
-    int64_t stride = global[d].stride;
-    if (d != inner && global[d].extent > 1 &&
-        (!isMultiple(stride, globalAlignment) ||
-         stride * bits / 8 >= mapStrideBound))
-      return fail(Check::TensorMapAlignment,
-                  "a tensor map's strides must be multiples of ",
-                  globalAlignment, " bytes below 2^40, but dimension ", d,
-                  " of '", name, "' has ", inBytes(stride));
-  }
+  if (!checkBase(global.offset))
+    return false;
+  for (int d = 0; d < global.rank; ++d)
+    if (d != inner && global[d].extent > 1 && !checkStride(d, global[d].stride))
+      return false;
   return true;
 }
 
@@ -122,10 +175,8 @@ bool TensorCopy::checkBox() {
     const Dim &dim = box[d];
     int64_t extent =
         dim.tile == 0 ? dim.extent : std::max(dim.tile, dim.extent / dim.tile);
-    if (extent > maxBoxExtent)
-      return fail(Check::BoxLimit, "a box has at most ", maxBoxExtent,
-                  " elements in each dimension, found ", extent,
-                  " in dimension ", d);
+    if (!checkBoxExtent(d, extent))
+      return false;
   }
   if (shared.overhangs())
     return false;
@@ -139,41 +190,24 @@ bool TensorCopy::checkBox() {
     return fail(Check::TensorMapLayout, "TMA cannot transpose: dimension ",
                 inner, " is contiguous in '", name, "' but not in '",
                 shared.buffer->name, "'");
-  int64_t rowLength = row.tile != 0 ? row.tile : row.extent;
-  if (!isMultiple(rowLength, globalAlignment))
-    return fail(Check::BoxLimit, "a box's rows must be a multiple of ",
-                globalAlignment, " bytes, found ", inBytes(rowLength));
-  if (shared.swizzle != 0 &&
-      rowLength * shared.buffer->bits() / 8 > shared.swizzle)
-    return fail(Check::BoxLimit, "a box's rows must fit the swizzle of ",
-                shared.swizzle, " bytes, found ", inBytes(rowLength));
-  return true;
+  return checkRows(row.tile != 0 ? row.tile : row.extent, shared.buffer->bits(),
+                   shared.swizzle);
 }
 
 bool TensorCopy::checkPadding() {
-  constexpr int64_t paddedRow = 128;
-  constexpr int64_t paddedAlignment = 32;
   if (!shared.buffer->isPadded())
     return true;
   context.agent->require(&Target::isBlackwell, "a copy that pads its elements");
   int64_t rowLength =
       box[inner].tile != 0 ? box[inner].tile : box[inner].extent;
-  if (rowLength != paddedRow || global[inner].extent % paddedRow != 0)
-    return fail(Check::PaddedCopy, "a copy that pads needs rows of ", paddedRow,
-                " elements, out of a multiple of that; found ", rowLength,
-                " out of ", global[inner].extent);
-  if (shared.swizzle != 0 && shared.swizzle != paddedRow)
-    return fail(Check::PaddedCopy,
-                "a copy that pads needs a swizzle of 128 bytes or none, found ",
-                shared.swizzle);
-  bool isAligned = isMultiple(global.offset, paddedAlignment);
+  if (!checkPaddedRows(rowLength, global[inner].extent, shared.swizzle) ||
+      !checkPaddedOffset(global.offset))
+    return false;
   for (int d = 0; d < global.rank; ++d)
-    isAligned &= d == inner || global[d].extent == 1 ||
-                 isMultiple(global[d].stride, paddedAlignment);
-  return isAligned ||
-         fail(Check::PaddedCopy,
-              "a copy that pads needs the base and strides of '", name,
-              "' to be multiples of ", paddedAlignment, " bytes");
+    if (d != inner && global[d].extent != 1 &&
+        !checkPaddedOffset(global[d].stride))
+      return false;
+  return true;
 }
 
 bool TensorCopy::checkStart() {
@@ -181,16 +215,9 @@ bool TensorCopy::checkStart() {
     if (starts[d] < INT32_MIN || starts[d] > INT32_MAX)
       return fail(Check::BoxLimit, "a box's coordinates have 32 bits, found ",
                   starts[d]);
-  if (!isMultiple(starts[inner], globalAlignment))
-    return fail(Check::BoxAlignment, "a box must start at a multiple of ",
-                globalAlignment, " bytes, but ", context.who(),
-                " starts at byte ", inBytes(starts[inner]), " of a row of '",
-                name, "'");
-  int64_t address = shared.addressOf(shared.firstOffset());
-  if (address % sharedAlignment != 0)
-    return fail(Check::BoxAlignment, "a box must be aligned to ",
-                sharedAlignment, " bytes in shared memory, but this view of '",
-                shared.buffer->name, "' is at byte ", address);
+  if (!checkRowStart(starts[inner]) ||
+      !checkSharedStart(*shared.buffer, shared.addressOf(shared.firstOffset())))
+    return false;
   for (int d = 0; d < global.rank; ++d) {
     int64_t tile = box[d].tile;
     if (tile == 0)
@@ -220,11 +247,45 @@ void mgpu::rt::checkTensorCopy(Context &context, const View &global,
     copy.checkStart();
 }
 
+void mgpu::rt::checkStoreStart(Context &context, const std::string &name,
+                               std::span<const int64_t> starts) {
+  for (size_t d = 0; d < starts.size(); ++d)
+    if (starts[d] < 0)
+      context.report(Check::TmaBounds,
+                     "a TMA store cannot start at a negative index, but ",
+                     context.who(), " starts at ", starts[d], " in dimension ",
+                     d, " of '", name, "'");
+}
+
+bool ScatteredRows::add(Context &context, const std::string &name, int64_t row,
+                        int64_t extent) {
+  if (row < 0 || row >= extent || rows.insert(row).second)
+    return true;
+  context.report(Check::UnorderedCopies, "the scatter by ", context.who(),
+                 " writes row ", row, " of '", name,
+                 "' twice, in no fixed order");
+  return false;
+}
+
 static void refusePadding(Context &context, const View &shared) {
   if (shared.buffer->isPadded())
     context.halt(Check::NotModelled,
                  "only tensor copies are modelled on the padded elements of '",
                  shared.buffer->name, "'");
+}
+
+bool mgpu::rt::checkBulkAlignment(Context &context, const View &side) {
+  int bits = side.buffer->bits();
+  int64_t address = side.addressOf(side.firstOffset());
+  if (side.size() % (globalAlignment * 8 / bits) == 0 &&
+      address % globalAlignment == 0 && side.firstOffset() * bits % 8 == 0)
+    return true;
+  context.report(Check::BulkAlignment,
+                 "a bulk copy's size and addresses must be multiples of ",
+                 globalAlignment, " bytes, but it takes ",
+                 plural(side.size() * bits / 8, "byte"), " at byte ", address,
+                 " in '", side.buffer->name, "'");
+  return false;
 }
 
 bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,
@@ -240,17 +301,8 @@ bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,
                      side->buffer->name, "' is not one");
       return side != &shared && !shared.overhangs();
     }
-    int64_t unit = globalAlignment * 8 / side->buffer->bits();
-    int64_t address = side->addressOf(side->firstOffset());
-    if (side->size() % unit != 0 || address % globalAlignment != 0 ||
-        side->firstOffset() * side->buffer->bits() % 8 != 0) {
-      context.report(Check::BulkAlignment,
-                     "a bulk copy's size and addresses must be multiples of ",
-                     globalAlignment, " bytes, but it takes ",
-                     plural(side->size() * side->buffer->bits() / 8, "byte"),
-                     " at byte ", address, " in '", side->buffer->name, "'");
+    if (!checkBulkAlignment(context, *side))
       break;
-    }
   }
   return !shared.overhangs();
 }

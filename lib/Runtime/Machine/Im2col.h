@@ -7,25 +7,39 @@
 
 namespace mgpu::rt {
 
-/// The operands of `mgpu.tma.im2col`.
+/// What a tensor map says of an im2col copy. Its dimensions are the batch, the
+/// spatial ones, and the channels.
 struct Im2col {
-  View global, shared;
-  /// One entry for each dimension of `global`.
-  const int64_t *starts;
-  /// One entry for each but the first and the last.
-  const int64_t *offsets, *lower, *upper;
+  /// Windows start `step` apart, from `lower` up to `extent + upper`.
+  struct Windows {
+    int64_t extent, lower, upper, step = 1;
+  };
 
-  /// Reports the first limit that the copy breaks (TMA17, and then those of any
-  /// tensor copy).
-  void checkLimits(Context &context) const;
+  // These return false after a finding (TMA17). `starts` has an entry for each
+  // dimension, and `offsets` for each spatial one.
+  bool checkSizes(Context &context) const;
+  bool checkCorners(Context &context) const;
+  bool checkStart(Context &context, const std::string &name,
+                  const int64_t *starts, const int64_t *offsets) const;
 
-  /// Cuts the copy into runs of pixels that are neighbours in one row of an
-  /// image. `copy` gets where each starts in `global`, and its part of
-  /// `shared`.
-  void forEachRun(
-      Site site,
-      const std::function<void(const int64_t *, const View &)> &copy) const;
+  /// Reports the first limit that a copy between views breaks: those above, and
+  /// then those of any tensor copy.
+  void checkCopy(Context &context, const View &global, const View &shared,
+                 const int64_t *starts, const int64_t *offsets) const;
+
+  /// Cuts the copy into runs of pixels from one row of an image. `copy` gets
+  /// where each starts in the tensor and in the box, and its length.
+  void forEachRun(const int64_t *starts, const int64_t *offsets,
+                  const std::function<void(const int64_t *first, int64_t row,
+                                           int64_t count)> &copy) const;
+
+  int rank;
+  int64_t pixels, channels;
+  /// By dimension. Only the spatial ones count.
+  std::array<Windows, maxRank> windows = {};
 };
+
+View takeRows(const View &matrix, int64_t first, int64_t count, Site site);
 
 } // namespace mgpu::rt
 
