@@ -190,7 +190,7 @@ static Action decodeCpAsyncArrive(Form &form) {
   form.expect(1, 0);
   return inLane([=](Agent &agent, Operands operands) {
     auto [barriers, slot] = findBarrier(agent, operands.in[0], space);
-    useOwnBarrier(agent, barriers, slot).arriveAfterCpAsync(agent, counts);
+    mgpui_cp_async_arrive(&agent, agent.site, barriers, slot, counts);
   });
 }
 
@@ -260,30 +260,33 @@ static int64_t getPending(Operands operands) {
 static void addGroups(Decoders &instructions) {
   instructions["cp.async.bulk.commit_group"] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &agent, Operands) { commitBulkCopies(agent); });
+    return inLane(
+        [](Agent &agent, Operands) { mgpui_bulk_commit(&agent, agent.site); });
   };
   instructions["cp.async.bulk.wait_group"] = [](Form &form) {
     bool readOnly = form.take("read");
     form.expect(1, 0);
     return inLane([=](Agent &agent, Operands operands) {
-      waitForBulkCopies(agent, getPending(operands), readOnly);
+      mgpui_bulk_wait(&agent, agent.site, getPending(operands), readOnly);
     });
   };
   instructions["cp.async.commit_group"] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &agent, Operands) { commitChunks(agent); });
+    return inLane([](Agent &agent, Operands) {
+      mgpui_cp_async_commit(&agent, agent.site);
+    });
   };
   instructions["cp.async.wait_group"] = [](Form &form) {
     form.expect(1, 0);
     return inLane([](Agent &agent, Operands operands) {
-      waitForChunks(agent, getPending(operands));
+      mgpui_cp_async_wait(&agent, agent.site, getPending(operands));
     });
   };
   instructions["cp.async.wait_all"] = [](Form &form) {
     form.expect(0, 0);
     return inLane([](Agent &agent, Operands) {
-      commitChunks(agent);
-      waitForChunks(agent, 0);
+      mgpui_cp_async_commit(&agent, agent.site);
+      mgpui_cp_async_wait(&agent, agent.site, 0);
     });
   };
 }

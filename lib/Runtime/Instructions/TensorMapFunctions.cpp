@@ -125,7 +125,7 @@ static void encodeMemref(Context &context, Operands operands) {
                      map.strides.data());
   loadArray<int64_t>(context, in[7], map.rank, map.box.data());
   scaleStrides(context, map, map.getBits());
-  operands.out[0] = allocateGlobal(context, "tensor map", tensorMapBytes);
+  operands.out[0] = allocateBytes(context, "tensor map", tensorMapBytes);
   map.store(context, operands.out[0]);
 }
 

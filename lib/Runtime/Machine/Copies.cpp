@@ -97,7 +97,7 @@ Pool::Lease mgpu::rt::readForStore(Agent &agent, const View &source,
                                    Engine engine, const std::byte *mask) {
   checkLocal(agent, source);
   Mover reader{engine,
-               agent.warpgroup.bulkReads.issue(agent.id.firstWarp(), 1)};
+               agent.getQueues().bulkReads.issue(agent.id.firstWarp(), 1)};
   if (!mask)
     return readTile(agent, source, reader);
   Pool::Lease tile = agent.leaseTile(source);
@@ -110,7 +110,7 @@ void mgpu::rt::writeForStore(Agent &agent, const View &box, Engine engine,
                              MgpuiReduction reduction, const std::byte *tile,
                              const std::byte *mask) {
   Mover writer{engine,
-               agent.warpgroup.bulkWrites.issue(agent.id.firstWarp(), 1)};
+               agent.getQueues().bulkWrites.issue(agent.id.firstWarp(), 1)};
   if (reduction == MgpuiReduceNone)
     return writeView(agent, box, writer, tile, mask);
   checkReduction(
@@ -421,17 +421,16 @@ void mgpui_red_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
              static_cast<MgpuiReduction>(reduction));
 }
 
-void mgpu::rt::commitBulkCopies(Agent &agent) {
-  agent.warpgroup.bulkReads.commit(agent.id);
-  agent.warpgroup.bulkWrites.commit(agent.id);
-}
-
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {
-  commitBulkCopies(Agent::enter(context, site));
+  Agent &agent = Agent::enter(context, site);
+  agent.getQueues().bulkReads.commit(agent.id);
+  agent.getQueues().bulkWrites.commit(agent.id);
 }
 
-void mgpu::rt::waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly) {
-  agent.warpgroup.bulkReads.wait(agent.getTimeline(), pending);
+void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
+                     int64_t readOnly) {
+  Agent &agent = Agent::enter(context, site);
+  agent.getQueues().bulkReads.wait(agent.getTimeline(), pending);
   if (!readOnly)
     agent.getQueues().bulkWrites.wait(agent.getTimeline(), pending);
   if (AgentTrace *trace = agent.getTrace())
@@ -440,15 +439,10 @@ void mgpu::rt::waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly) {
                          pending);
 }
 
-void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
-                     int64_t readOnly) {
-  waitForBulkCopies(Agent::enter(context, site), pending, readOnly != 0);
-}
-
 void mgpu::rt::copyChunks(Agent &agent, const View &box, const View &shared,
                           std::optional<uint64_t> fill) {
-  Stamp completion =
-      agent.warpgroup.cpAsyncs.issue(agent.id.firstWarp(), agent.id.numWarps());
+  Stamp completion = agent.getQueues().cpAsyncs.issue(agent.id.firstWarp(),
+                                                      agent.id.numWarps());
   Mover mover{Engine::CpAsync, completion};
   Cargo(agent, box, shared, mover, fill).write(agent, shared, mover);
 }
@@ -471,20 +465,14 @@ void mgpui_cp_async(MgpuiContext *context, int64_t site, MgpuiRef source,
              zeroFill ? std::optional<uint64_t>(0) : std::nullopt);
 }
 
-void mgpu::rt::commitChunks(Agent &agent) {
-  agent.warpgroup.cpAsyncs.commit(agent.id);
-}
-
 void mgpui_cp_async_commit(MgpuiContext *context, int64_t site) {
-  commitChunks(Agent::enter(context, site));
-}
-
-void mgpu::rt::waitForChunks(Agent &agent, int64_t pending) {
-  agent.warpgroup.cpAsyncs.wait(agent.getTimeline(), pending);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
+  Agent &agent = Agent::enter(context, site);
+  agent.getQueues().cpAsyncs.commit(agent.id);
 }
 
 void mgpui_cp_async_wait(MgpuiContext *context, int64_t site, int64_t pending) {
-  waitForChunks(Agent::enter(context, site), pending);
+  Agent &agent = Agent::enter(context, site);
+  agent.getQueues().cpAsyncs.wait(agent.getTimeline(), pending);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::CpAsync, "cp.async", pending);
 }

@@ -47,14 +47,9 @@ void copyToPeer(Agent &agent, View source, View target, const Signal &signal,
 void storeAsync(Agent &agent, const View &target, const std::byte *tile,
                 const Signal &signal, MgpuiReduction reduction);
 
-void commitBulkCopies(Agent &agent);
-void waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly);
-
 /// Starts a cp.async. `fill` is as for `readTile`.
 void copyChunks(Agent &agent, const View &box, const View &shared,
                 std::optional<uint64_t> fill);
-void commitChunks(Agent &agent);
-void waitForChunks(Agent &agent, int64_t pending);
 
 } // namespace mgpu::rt
 

@@ -1,3 +1,0 @@
-#include "Instructions/Form.h"
-
-[[gnu::weak]] void mgpu::rt::addTensorMapFunctions(Decoders &) {}
