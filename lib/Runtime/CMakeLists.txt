@@ -63,6 +63,7 @@ add_library(MGPURuntime STATIC
   Machine/SpinWatch.cpp
   Machine/Tcgen05.cpp
   Machine/Tcgen05Limits.cpp
+  Machine/Tcgen05Operands.cpp
   Machine/TensorMemory.cpp
   Machine/TmemAccesses.cpp
   Machine/Tracing.cpp

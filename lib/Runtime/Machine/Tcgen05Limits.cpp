@@ -91,6 +91,14 @@ static void checkTypes(Agent &agent, const Tcgen05Mma &mma) {
                  mma.aScales->element().name, " for each ", run);
 }
 
+bool mgpu::rt::checkMmaRows(Agent &agent, int64_t rows) {
+  if (rows == 64 || rows == 128)
+    return true;
+  agent.report(Check::MmaLimit,
+               "an MMA takes 64 or 128 rows in each block, found ", rows);
+  return false;
+}
+
 static void checkShape(Agent &agent, const Tcgen05Mma &mma) {
   constexpr int64_t maxN = 256;
   int64_t rows = mma.acc[0].extent;
@@ -101,13 +109,12 @@ static void checkShape(Agent &agent, const Tcgen05Mma &mma) {
   int64_t unitN =
       blocks *
       (transposesBytes || (isInteger && (mma.paired || n > 32)) ? 16 : 8);
-  if (rows != 64 && rows != 128)
-    agent.report(Check::MmaLimit,
-                 "an MMA takes 64 or 128 rows in each block, found ", rows);
-  else if (n > maxN || n % unitN != 0)
+  if (!checkMmaRows(agent, rows))
+    return;
+  if (n > maxN || n % unitN != 0)
     agent.report(Check::MmaLimit, "this MMA needs N to be a multiple of ",
                  unitN, " up to ", maxN, ", found ", n);
-  else if (mma.getK() % mma.getInstructionK() != 0)
+  else if (!mma.isInstruction && mma.getK() % mma.getInstructionK() != 0)
     agent.report(Check::MmaLimit, "this MMA needs K to be a multiple of ",
                  mma.getInstructionK(), ", found ", mma.getK());
   else if (mma.aScales && rows != 128 && (!mma.paired || mma.metadata))

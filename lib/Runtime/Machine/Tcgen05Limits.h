@@ -5,6 +5,8 @@
 
 #include "Machine/Agent.h"
 
+#include <bitset>
+
 namespace mgpu::rt {
 
 /// One block's share of the operands.
@@ -14,6 +16,21 @@ struct Tcgen05Mma {
   bool paired;
   /// Whether the metadata is in the hardware's order.
   bool interleaved;
+  bool saturates = false;
+  bool accumulates = false;
+
+  /// Set for a single instruction, whose lanes can see every byte. Its K is not
+  /// split, padded floats have the hardware's order of bits, and the replicas
+  /// of scales may differ. Only then are the fields below set.
+  bool isInstruction = false;
+  /// With a split accumulator, an A in tensor memory is there twice. This copy
+  /// is for the right half of the columns.
+  std::optional<View> upperA = {};
+  bool negates = false;
+  /// The accumulator is first divided by two to this power.
+  int inputShift = 0;
+  /// For each block of the pair: the lanes that keep their values.
+  std::array<std::bitset<tmemLanes>, 2> disabledLanes = {};
 
   int64_t getK() const { return b[0].extent; }
   /// One instruction takes 32 bytes of each row of A.
@@ -24,6 +41,10 @@ struct Tcgen05Mma {
   /// places.
   int64_t getSparseChunk() const;
 };
+
+/// Reports an MMA that has neither 64 nor 128 rows in each block (TC14), and
+/// then returns false.
+bool checkMmaRows(Agent &agent, int64_t rows);
 
 /// Reports the limits that an MMA breaks (TC14 to TC16, SW2, SW4), and stops
 /// the run if it cannot be computed at all.

@@ -8,8 +8,6 @@
 
 using namespace mgpu::rt;
 
-static constexpr int64_t lanesPerWarp = tmemLanes / warpsPerWarpgroup;
-
 /// Returns the two dimensions of a matrix that starts at lane 0, column 0.
 static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
                                  int64_t storageBits) {
@@ -73,11 +71,15 @@ static int64_t countColumns(int64_t rows, int64_t columns, int64_t layout,
   return layout == MgpuiTmemScales ? cells * (rows / lanesPerWarp) : cells;
 }
 
-MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
-                         int64_t address, int64_t type, int64_t rows,
-                         int64_t columns, int64_t layout, int64_t storageBits) {
-  Agent &agent = Agent::enter(context, site);
-  int64_t lane = address >> 16;
+/// Findings tell matrices apart by name, which is the same on every thread.
+static int64_t numberMatrix(const char *name) {
+  return -2 - static_cast<int64_t>(std::hash<std::string>()(name) >> 2);
+}
+
+static View viewMatrix(Agent &agent, const char *name, int64_t address,
+                       const TmemFormat &format, Buffer *origin) {
+  auto [type, rows, columns, storageBits, layout] = format;
+  int64_t lane = address >> tmemLaneShift;
   int64_t column = address & 0xFFFF;
   bool usesHalf = layout == MgpuiTmemRows && rows < tmemLanes;
   if (lane != 0 && (lane != lanesPerWarp / 2 || !usesHalf))
@@ -90,34 +92,70 @@ MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
                " columns, but '", name, "' of ", agent.id, " takes ", column,
                ":", end);
 
+  // No named matrix has a negative address.
   std::pair key(std::string(name),
-                std::array{address, type, rows, columns, layout, storageBits});
+                std::array<int64_t, 6>{origin ? ~address : address,
+                                       static_cast<int64_t>(type), rows,
+                                       columns, layout, storageBits});
   auto [entry, isNew] = agent.worker.matrices.try_emplace(key);
   Buffer &matrix = entry->second;
   bool isSplitScales = layout == MgpuiTmemSplitScales;
-  if (isNew)
-    // Findings tell matrices apart by name, which is the same on every thread.
+  if (isNew) {
     matrix = {.name = name,
-              .number = -2 - static_cast<int64_t>(
-                                 std::hash<std::string>()(name) >> 2),
+              .number = numberMatrix(name),
               .space = Space::Tensor,
-              .type = static_cast<ElementType>(type),
+              .type = type,
               .shape = {rows, columns},
               .storageBits = static_cast<int>(storageBits),
               .isReplicated = layout == MgpuiTmemScales || isSplitScales,
               .splitScalesColumn =
                   isSplitScales ? std::optional(column) : std::nullopt};
+    matrix.origin = origin;
+  }
   if (isSplitScales)
-    return agent.getRef(View::whole(matrix));
+    return View::whole(matrix);
   View view{.buffer = &matrix,
             .offset = ((lane * tmemColumns) + column) * 32 / storageBits,
             .rank = 2};
   view.storage = layOut(rows, columns, layout, storageBits);
-  return agent.getRef(view);
+  return view;
 }
 
-/// Returns the box of a load or a store, which a warp may take only from its
-/// own lanes (TC5).
+View mgpu::rt::viewCells(Agent &agent) {
+  return viewMatrix(agent, "tensor memory", 0,
+                    {ElementType::I32, tmemLanes, tmemColumns, 32}, nullptr);
+}
+
+View mgpu::rt::viewTmemOperand(Agent &agent, const char *name, int64_t address,
+                               const TmemFormat &format) {
+  return viewMatrix(agent, name, address, format, viewCells(agent).buffer);
+}
+
+MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
+                         int64_t address, int64_t type, int64_t rows,
+                         int64_t columns, int64_t layout, int64_t storageBits) {
+  Agent &agent = Agent::enter(context, site);
+  return agent.getRef(
+      viewMatrix(agent, name, address,
+                 {static_cast<ElementType>(type), rows, columns, storageBits,
+                  static_cast<MgpuiTmemLayout>(layout)},
+                 nullptr));
+}
+
+void mgpu::rt::checkOwnLanes(Agent &warp, const View &view) {
+  int64_t first = warp.id.warp * lanesPerWarp;
+  const Footprint &bytes = warp.worker.footprints.get(view);
+  if (std::ranges::any_of(bytes, [&](const Span &span) {
+        return span.address < first * tmemLaneBytes ||
+               span.address + ((span.count - 1) * span.stride) + span.bytes >
+                   (first + lanesPerWarp) * tmemLaneBytes;
+      }))
+    warp.report(Check::ForeignLanes, warp.id, " reaches only lanes ", first,
+                ":", first + lanesPerWarp, ", but takes ",
+                describeElements(*view.buffer, bytes));
+}
+
+/// Returns the box of a load or a store.
 static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
   agent.require(&Target::isBlackwell, "tensor memory");
   View view = agent.getView(ref).slice(box, agent.site);
@@ -132,34 +170,30 @@ static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
     agent.report(Check::ForeignLanes, agent.id, " reaches only lanes ", first,
                  ":", first + lanesPerWarp, ", which hold the other half of '",
                  view.buffer->name, "'");
-  Footprint bytes = getFootprint(view);
-  if (std::ranges::any_of(bytes, [&](const Span &span) {
-        return span.address < first * tmemLaneBytes ||
-               span.address + ((span.count - 1) * span.stride) + span.bytes >
-                   (first + lanesPerWarp) * tmemLaneBytes;
-      }))
-    agent.report(Check::ForeignLanes, agent.id, " reaches only lanes ", first,
-                 ":", first + lanesPerWarp, ", but takes ",
-                 describeElements(*view.buffer, bytes));
+  checkOwnLanes(agent, view);
   return view;
+}
+
+void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile,
+                        bool isUsed) {
+  if (view.overhangs())
+    std::fill_n(tile, view.size() * view.element().itemBytes(), std::byte{0});
+  Stamp done = agent.warpgroup.tmemLoads.issue(agent.id.firstWarp(),
+                                               agent.id.numWarps());
+  Mover reader{Engine::TmemMove, done, {.dependsOnContents = isUsed}};
+  if (view.buffer->splitScalesColumn && agent.id.isWarpgroup())
+    for (const View &replica : getReplicas(view))
+      readView(agent, replica, reader, tile);
+  else
+    readView(agent, view, reader, tile);
 }
 
 void mgpui_tmem_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
                      const int64_t *starts, const int64_t *sizes, void *tile,
                      int64_t isUsed) {
   Agent &agent = Agent::enter(context, site);
-  View view = takeBox(agent, ref, {starts, sizes});
-  auto *items = static_cast<std::byte *>(tile);
-  if (view.overhangs())
-    std::fill_n(items, view.size() * view.element().itemBytes(), std::byte{0});
-  Stamp done = agent.warpgroup.tmemLoads.issue(agent.id.firstWarp(),
-                                               agent.id.numWarps());
-  Mover reader{Engine::TmemMove, done, {.dependsOnContents = isUsed != 0}};
-  if (view.buffer->splitScalesColumn && agent.id.isWarpgroup())
-    for (const View &replica : getReplicas(view))
-      readView(agent, replica, reader, items);
-  else
-    readView(agent, view, reader, items);
+  loadTmem(agent, takeBox(agent, ref, {starts, sizes}),
+           static_cast<std::byte *>(tile), isUsed != 0);
 }
 
 void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
@@ -175,31 +209,37 @@ void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
              static_cast<std::byte *>(reduced));
 }
 
-void mgpui_tmem_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                      const int64_t *starts, const int64_t *sizes,
-                      const void *tile) {
-  Agent &agent = Agent::enter(context, site);
-  View view = takeBox(agent, ref, {starts, sizes});
+void mgpu::rt::storeTmem(Agent &agent, const View &view,
+                         const std::byte *tile) {
   Stamp done = agent.warpgroup.tmemStores.issue(agent.id.firstWarp(),
                                                 agent.id.numWarps());
   for (const View &replica :
        agent.id.isWarpgroup() ? getReplicas(view) : std::vector{view})
-    writeView(agent, replica, {Engine::TmemMove, done},
-              static_cast<const std::byte *>(tile));
+    writeView(agent, replica, {Engine::TmemMove, done}, tile);
+}
+
+void mgpui_tmem_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                      const int64_t *starts, const int64_t *sizes,
+                      const void *tile) {
+  Agent &agent = Agent::enter(context, site);
+  storeTmem(agent, takeBox(agent, ref, {starts, sizes}),
+            static_cast<const std::byte *>(tile));
+}
+
+void mgpu::rt::waitForTmem(Agent &agent, Effect effect) {
+  agent.require(&Target::isBlackwell, "tensor memory");
+  bool loads = effect == Effect::Read;
+  (loads ? agent.warpgroup.tmemLoads : agent.warpgroup.tmemStores)
+      .waitForAll(agent.getTimeline());
+  if (AgentTrace *trace = agent.getTrace())
+    trace->waitForGroups(Engine::TmemMove,
+                         loads ? "TMEM loads" : "TMEM stores");
 }
 
 void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  agent.require(&Target::isBlackwell, "tensor memory");
-  agent.warpgroup.tmemLoads.waitForAll(agent.getTimeline());
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::TmemMove, "TMEM loads");
+  waitForTmem(Agent::enter(context, site), Effect::Read);
 }
 
 void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  agent.require(&Target::isBlackwell, "tensor memory");
-  agent.warpgroup.tmemStores.waitForAll(agent.getTimeline());
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::TmemMove, "TMEM stores");
+  waitForTmem(Agent::enter(context, site), Effect::Write);
 }

@@ -1,0 +1,28 @@
+//===- Tcgen05.h - What the tcgen05 decoders share --------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_INSTRUCTIONS_TCGEN05_H
+#define MGPU_LIB_RUNTIME_INSTRUCTIONS_TCGEN05_H
+
+#include "Instructions/Form.h"
+#include "Instructions/MatrixDescriptor.h"
+
+namespace mgpu::rt {
+
+/// Takes the `.cta_group`, and returns whether it is a pair.
+bool takePairing(Form &form);
+
+/// Takes `.sync.aligned`.
+void takeSyncAligned(Form &form);
+
+/// Returns the matrix that a descriptor of Blackwell gives, as M x K or N x K.
+/// Stops the run if its fields have no meaning (SW4).
+View viewDescribed(Agent &agent, uint64_t bits, const MatrixFormat &format);
+
+Action decodeTmemLoad(Form &form);
+Action decodeTmemStore(Form &form);
+Action decodeTcgen05Copy(Form &form);
+Action decodeTcgen05Mma(Form &form);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_INSTRUCTIONS_TCGEN05_H
