@@ -67,11 +67,19 @@ static bool isSameWarp(const Access &earlier, const Access &later) {
           first.firstWarp() == second.firstWarp());
 }
 
+static bool isSameWarpgroup(const AgentId &first, const AgentId &second) {
+  return first.block == second.block && first.warpgroup == second.warpgroup;
+}
+
 /// Judges an access that follows one which may still be running.
 static std::optional<Check> judgeUnfinished(const Access &earlier,
                                             const Access &later,
                                             const Timeline &timeline) {
   bool sameWarp = isSameWarp(earlier, later);
+  bool sameThread = sameWarp && earlier.event.agent.lane == later.event.agent.lane;
+  // Two lanes of a warp have an order of issue only if they synchronise.
+  bool isIssuedAfter =
+      sameThread || (sameWarp && timeline.isAfter(earlier.start, Executed));
   for (const Pipeline &pair : pipelines) {
     if (pair.earlier != getRole(earlier) || pair.later != getRole(later))
       continue;
@@ -80,9 +88,9 @@ static std::optional<Check> judgeUnfinished(const Access &earlier,
              (promise == Promise::IfSameShape &&
               earlier.use.shape == later.use.shape);
     };
-    bool current = sameWarp && holds(pair.current);
+    bool current = isIssuedAfter && holds(pair.current);
     bool older =
-        holds(pair.older) && (sameWarp || timeline.isHandedHere(earlier.start));
+        holds(pair.older) && (sameThread || timeline.isHandedHere(earlier.start));
     if (current || older)
       return current && older ? std::nullopt
                               : std::optional(Check::DisputedPipeline);
@@ -111,6 +119,11 @@ std::optional<Check> mgpu::rt::judgeTensorAccess(const Access &earlier,
       return std::nullopt;
     if (frees)
       return Check::UnfencedFree;
+    // Mosaic GPU gives its warpgroup's loads and stores to the lane that issues
+    // MMAs by a barrier alone.
+    if (earlier.engine == Engine::TmemMove && later.event.agent.isLane() &&
+        isSameWarpgroup(earlier.event.agent, later.event.agent))
+      return Check::UnfencedInWarpgroup;
     // A pipeline orders the two whether or not the first is known to be over.
     std::optional<Check> unfinished = judgeUnfinished(earlier, later, timeline);
     return !unfinished || unfinished == Check::DisputedPipeline
