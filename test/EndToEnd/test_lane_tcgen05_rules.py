@@ -73,7 +73,7 @@ def test_unwritten_cells_are_not_accumulated_into(check):
             multiply(k, tmem, accumulates=True)
         finish(k)
 
-    assert "nothing has written" in check(body, "MEM6")
+    assert "nothing has written" in check(body, "hb6")
 
 
 @pytest.mark.parametrize(
