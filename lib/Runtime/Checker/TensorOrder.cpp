@@ -76,7 +76,8 @@ static std::optional<Check> judgeUnfinished(const Access &earlier,
                                             const Access &later,
                                             const Timeline &timeline) {
   bool sameWarp = isSameWarp(earlier, later);
-  bool sameThread = sameWarp && earlier.event.agent.lane == later.event.agent.lane;
+  bool sameThread =
+      sameWarp && earlier.event.agent.lane == later.event.agent.lane;
   // Two lanes of a warp have an order of issue only if they synchronise.
   bool isIssuedAfter =
       sameThread || (sameWarp && timeline.isAfter(earlier.start, Executed));
@@ -89,8 +90,8 @@ static std::optional<Check> judgeUnfinished(const Access &earlier,
               earlier.use.shape == later.use.shape);
     };
     bool current = isIssuedAfter && holds(pair.current);
-    bool older =
-        holds(pair.older) && (sameThread || timeline.isHandedHere(earlier.start));
+    bool older = holds(pair.older) &&
+                 (sameThread || timeline.isHandedHere(earlier.start));
     if (current || older)
       return current && older ? std::nullopt
                               : std::optional(Check::DisputedPipeline);

@@ -2,6 +2,7 @@
 
 #include "Instructions/Tcgen05.h"
 
+#include "Instructions/Fragments.h"
 #include "Machine/Block.h"
 #include "Machine/Tcgen05.h"
 #include "Machine/TmemAccesses.h"
@@ -11,11 +12,6 @@ using namespace mgpu::rt;
 bool mgpu::rt::takePairing(Form &form) {
   return form.require(form.takeOneOf({"cta_group::1", "cta_group::2"}),
                       "a .cta_group") == 1;
-}
-
-void mgpu::rt::takeSyncAligned(Form &form) {
-  if (!form.take("sync") || !form.take("aligned"))
-    form.refuse("it needs .sync.aligned");
 }
 
 static StateSpace takeSharedSpace(Form &form) {

@@ -11,9 +11,6 @@ namespace mgpu::rt {
 /// Takes the `.cta_group`, and returns whether it is a pair.
 bool takePairing(Form &form);
 
-/// Takes `.sync.aligned`.
-void takeSyncAligned(Form &form);
-
 /// Returns the matrix that a descriptor of Blackwell gives, as M x K or N x K.
 /// Stops the run if its fields have no meaning (SW4).
 View viewDescribed(Agent &agent, uint64_t bits, const MatrixFormat &format);

@@ -38,7 +38,8 @@ static const CopyShape &takeCopyShape(Form &form) {
     if (!shape.multicast || !form.take(shape.multicast))
       continue;
     if (!form.take(shape.name))
-      form.refuse(concat(".", shape.multicast, " needs the shape .", shape.name));
+      form.refuse(
+          concat(".", shape.multicast, " needs the shape .", shape.name));
     return shape;
   }
   form.refuse("it needs a shape, and with fewer than 128 rows a multicast");

@@ -1,5 +1,6 @@
 //===- Tcgen05Fragments.cpp - Loads and stores of tensor memory -----------===//
 
+#include "Instructions/Fragments.h"
 #include "Instructions/Tcgen05.h"
 #include "Machine/TmemAccesses.h"
 #include "Numerics/Reduce.h"
@@ -25,10 +26,10 @@ struct FragmentShape {
 };
 
 /// What a load and a store have in common.
-class Fragment {
+class TmemFragment {
 public:
   /// `packing` is the modifier that gives each half of a register a cell.
-  Fragment(Form &form, const char *packing);
+  TmemFragment(Form &form, const char *packing);
 
   /// Counts the address, and the distance to a second box.
   size_t countAddressInputs() const { return shape->boxes; }
@@ -98,7 +99,7 @@ static constexpr std::array<FragmentShape, 5> fragmentShapes = {{
      }},
 }};
 
-Fragment::Fragment(Form &form, const char *packing)
+TmemFragment::TmemFragment(Form &form, const char *packing)
     : cellsPerRegister(form.take(packing) ? 2 : 1) {
   constexpr int mostRegisters = 128;
   takeSyncAligned(form);
@@ -117,7 +118,7 @@ Fragment::Fragment(Form &form, const char *packing)
             (shape->boxes * shape->lanesPerBox);
 }
 
-View Fragment::findBox(Agent &warp, int64_t address) const {
+View TmemFragment::findBox(Agent &warp, int64_t address) const {
   warp.require(&Target::isBlackwell, "tensor memory");
   int64_t lane = address >> tmemLaneShift;
   // Hardware gives a warp its own quarter, and compilers count on that: they
@@ -140,9 +141,10 @@ struct RowReduction {
 };
 } // namespace
 
-static RowReduction takeRowReduction(Form &form, const Fragment &fragment) {
+static RowReduction takeRowReduction(Form &form, const TmemFragment &fragment) {
   form.traits.needsLoadReduce = true;
-  bool isMax = form.require(form.takeOneOf({"min", "max"}), ".min or .max") == 1;
+  bool isMax =
+      form.require(form.takeOneOf({"min", "max"}), ".min or .max") == 1;
   static constexpr std::array types = {ElementType::F32, ElementType::I32,
                                        ElementType::U32};
   ElementType type = types[form.require(form.takeOneOf({"f32", "s32", "u32"}),
@@ -158,7 +160,7 @@ static RowReduction takeRowReduction(Form &form, const Fragment &fragment) {
 }
 
 Action mgpu::rt::decodeTmemLoad(Form &form) {
-  Fragment fragment(form, "pack::16b");
+  TmemFragment fragment(form, "pack::16b");
   std::optional<RowReduction> reduction;
   if (form.take("red"))
     reduction = takeRowReduction(form, fragment);
@@ -192,7 +194,7 @@ Action mgpu::rt::decodeTmemLoad(Form &form) {
 }
 
 Action mgpu::rt::decodeTmemStore(Form &form) {
-  Fragment fragment(form, "unpack::16b");
+  TmemFragment fragment(form, "unpack::16b");
   form.take("b32");
   size_t first = fragment.countAddressInputs();
   form.expect(first + fragment.registers, 0);

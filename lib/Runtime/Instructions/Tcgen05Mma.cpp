@@ -58,8 +58,8 @@ static constexpr uint32_t maskOf(Positions... positions) {
   return ((uint32_t{1} << positions) | ...);
 }
 
-static constexpr TypeCodes narrowFloatCodes = {
-    F8E4M3FN, F8E5M2, std::nullopt, F6E2M3FN, F6E3M2FN, F4E2M1FN};
+static constexpr TypeCodes narrowFloatCodes = {F8E4M3FN, F8E5M2,   std::nullopt,
+                                               F6E2M3FN, F6E3M2FN, F4E2M1FN};
 static constexpr uint32_t reservedInFp4 =
     maskOf(0, 1, 3, 6, 12, 15, 16, 24, 25, 26);
 
@@ -251,15 +251,15 @@ static int takeScaleBlock(Form &form, const InstructionKind &kind) {
     form.refuse(concat(".", kind.name, " needs .block_scale"));
   std::optional<int> block = form.takeNumber("block");
   if (!block)
-    if (std::optional<int> power = form.takeOneOf(
-            {"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"}))
+    if (std::optional<int> power =
+            form.takeOneOf({"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"}))
       block = countStoredK(kind) >> *power;
   if (!block && kind.leastBlock == kind.mostBlock)
     return kind.mostBlock;
   int size = form.require(block, "a size of the scale vector");
   if (size != kind.leastBlock && size != kind.mostBlock)
-    form.refuse(concat(".", kind.name, " has no scale for each ", size,
-                       " elements"));
+    form.refuse(
+        concat(".", kind.name, " has no scale for each ", size, " elements"));
   return size;
 }
 

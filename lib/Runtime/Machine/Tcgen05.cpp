@@ -81,7 +81,8 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
                    .resultStride = inPlace ? acc[0].stride : acc[1].extent,
                    .instructionK = mma.getInstructionK(),
                    .accumulate = mma.accumulates,
-                   .saturate = mma.saturates});
+                   .saturate = mma.saturates,
+                   .negate = mma.negates});
   }
   if (!inPlace)
     scatter(acc, cells, tile.data(), mask.data());

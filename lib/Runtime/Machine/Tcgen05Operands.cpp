@@ -59,8 +59,7 @@ static LoadedOperand loadFactor(Agent &agent, const Tcgen05Mma &mma,
                                 const View &view, int kDim, Mover reader) {
   if (mma.isInstruction && view.buffer->isPadded())
     return loadPadded(agent, view, kDim, reader);
-  return loadOperand(agent, view, reader,
-                     !mma.aScales && !mma.metadata && !mma.negates);
+  return loadOperand(agent, view, reader, !mma.aScales && !mma.metadata);
 }
 
 LoadedOperand mgpu::rt::loadHalfOfB(Agent &agent, const Tcgen05Mma &mma,
@@ -83,9 +82,8 @@ static View widenToCells(View scales) {
 }
 
 /// Returns the first of `replicas`, and reports any that differs (TC15).
-static Pool::Lease readAgreedScales(Agent &agent,
-                                    std::span<const View> replicas,
-                                    Mover reader) {
+static Pool::Lease
+readAgreedScales(Agent &agent, std::span<const View> replicas, Mover reader) {
   Pool::Lease first;
   bool areWritten = true;
   for (const View &replica : replicas) {
@@ -154,24 +152,12 @@ static void deinterleave(std::byte *nibbles, int64_t rows, int64_t columns) {
                   nibbles[((row + 8) * columns) + column - 4]);
 }
 
-static void flipSigns(const View &view, std::byte *tile) {
-  const ElementInfo &info = view.element();
-  for (int64_t i = 0; i < view.size(); ++i)
-    writeItem(info, tile, i,
-              readItem(info, tile, i) ^ uint64_t{1} << (info.bits - 1));
-}
-
 BlockOperands::BlockOperands(Agent &agent, const Tcgen05Mma &mma, int peer,
                              Mover reader)
     : mma(mma) {
-  auto addA = [&](const View &view) {
-    a.push_back(loadFactor(agent, mma, inBlock(view, peer), 1, reader));
-    if (mma.negates && !view.buffer->isSkipped)
-      flipSigns(view, a.back().storage.data());
-  };
-  addA(mma.a);
+  a.push_back(loadFactor(agent, mma, inBlock(mma.a, peer), 1, reader));
   if (mma.upperA)
-    addA(*mma.upperA);
+    a.push_back(loadFactor(agent, mma, inBlock(*mma.upperA, peer), 1, reader));
   if (mma.aScales) {
     aScales = loadScales(agent, mma, inBlock(*mma.aScales, peer), reader);
     bScales = loadScales(agent, mma, inBlock(*mma.bScales, peer), reader);
