@@ -111,7 +111,8 @@ class Kernel:
 
     def fill_smem(self, size, array=None):
         """Takes the bytes from this block's row of an array, or else zeros."""
-        with self.loop(self.binary("muli", self.thread, 4), size // 4, 4 * THREADS) as index:
+        first, step = self.binary("muli", self.thread, 4), 4 * self.sizes["threads"]
+        with self.loop(first, size // 4, step) as index:
             words = [0] * 4
             if array is not None:
                 source = self.word(array, (self.block, size // 4), (index, 1))
