@@ -46,6 +46,9 @@ static bool isKnownType(Type type) {
     return getStorageBits(memref.getElementType()) != 0 &&
            memref.getRank() <= maxRefRank && !memref.getMemorySpace() &&
            memref.isStrided();
+  // Packing and unpacking a lane's registers gives integers of odd widths.
+  if (type.isSignlessInteger())
+    return type.getIntOrFloatBitWidth() - 1 < 64;
   return isHandleType(type) || isTileType(type);
 }
 

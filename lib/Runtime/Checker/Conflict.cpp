@@ -96,6 +96,12 @@ static Diagnosis diagnoseWork(const Access &work, const Access &other,
 static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
                                  const Timeline &timeline,
                                  const Components &components) {
+  const AgentId &first = earlier.event.agent;
+  if (first.isLane() && first.sharesWarpWith(later.event.agent) &&
+      !isAsync(earlier.engine) && !isAsync(later.engine))
+    return {Check::Race,
+            "the lanes of a warp need not run in step, and a shuffle or a vote "
+            "orders no accesses: put bar.warp.sync between the two"};
   if (timeline.isAfter(earlier.event.stamp, Executed)) {
     if (isAsync(earlier.engine) || components.ranRelaxedSince(earlier.start) ||
         components.ranRelaxedSince({later.start.component, 1, 1}))
@@ -109,8 +115,10 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
           "no barrier orders the two: an exit lets waiters go, but publishes "
           "nothing, so arrive on the barrier before exiting"};
     return {Check::CopyHandOver,
-            "a copy's completion publishes that copy alone: arrive on a "
-            "barrier after the earlier access, and wait on it before this one"};
+            concat("a copy's completion publishes that copy alone",
+                   first.isLane() ? ", and a shuffle or a vote nothing" : "",
+                   ": arrive on a barrier after the earlier access, and wait "
+                   "on it before this one")};
   }
   if (isAsync(earlier.engine)) {
     Diagnosis diagnosis = diagnoseWork(earlier, later, components);

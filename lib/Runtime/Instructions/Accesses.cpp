@@ -82,6 +82,24 @@ static Action decodeStore(Form &form) {
   };
 }
 
+static Action decodeZeroFill(Form &form) {
+  static constexpr int64_t unit = 8;
+  form.take("weak");
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  form.expect(3, 0);
+  form.traits.needsBlackwell = true;
+  return inLane([space](Agent &lane, Operands operands) {
+    lane.require(&Target::isBlackwell, "st.bulk");
+    uint64_t size = operands.in[1];
+    if (resolve(lane, operands.in[0], space).buffer->space != Space::Shared ||
+        size % unit != 0 || size > lowBits(rankShift) || operands.in[2] != 0)
+      lane.halt(Check::Bounds, "st.bulk writes zeros to a multiple of ", unit,
+                " bytes of shared memory, but ", lane.id, " writes ",
+                operands.in[2], " to ", size, " bytes");
+    storeBytes(lane, operands.in[0], space, std::vector<std::byte>(size), unit);
+  });
+}
+
 static bool isSharedSpace(StateSpace space) {
   return space == StateSpace::Shared || space == StateSpace::Cluster;
 }
@@ -141,6 +159,7 @@ static Action decodeIsInSpace(Form &form) {
 void mgpu::rt::addAccesses(Decoders &instructions) {
   instructions["ld"] = instructions["ldu"] = decodeLoad;
   instructions["st"] = decodeStore;
+  instructions["st.bulk"] = decodeZeroFill;
   instructions["cvta"] = decodeConvertAddress;
   instructions["mapa"] = decodeMapAddress;
   instructions["getctarank"] = decodeGetRank;
