@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 import against_jax
 import jax
+import lowered
 import numpy as np
 import processes
 import production
@@ -21,6 +22,7 @@ def main() -> int:
     groups: dict[str, Callable[[argparse.Namespace], Iterable[Row]]] = {
         "matmul": lambda _: production.matmuls(),
         "attention": lambda _: production.attention_forward(),
+        "lowered": lambda _: lowered.matmul(),
         "threads": lambda _: production.threads(),
         "workloads": lambda _: against_jax.warm(),
         "first-call": lambda _: against_jax.first_calls(),

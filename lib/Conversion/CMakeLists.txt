@@ -16,6 +16,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/Support.cpp
   MGPUToRuntime/SyncOnly.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
+  MGPUToRuntime/WgmmaChains.cpp
   MGPUToRuntime/WriteAnalysis.cpp
   Registration.cpp
   RuntimeFunction.cpp

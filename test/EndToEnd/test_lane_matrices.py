@@ -1,0 +1,219 @@
+"""mma, wmma, ldmatrix, stmatrix and movmatrix give the values that the PTX ISA describes."""
+
+import numpy as np
+import pytest
+from fragments import (
+    Kernel,
+    distribute,
+    fragment_of_a,
+    fragment_of_b,
+    fragment_of_c,
+    pack,
+    random_matrix,
+    width,
+    word_of,
+)
+
+
+def multiply(a, b, c, suffix=""):
+    a, b, c = (x.astype(np.float64).astype(np.int64) for x in (a, b, c))
+    product = (a[:, :, None] != b).sum(1) if ".xor" in suffix else a @ b
+    return np.clip(product + c, -(2**31), 2**31 - 1) if "satfinite" in suffix else product + c
+
+
+MMAS = [
+    (16, 8, "f16.f16.f16.f16"),
+    (16, 16, "f16.f16.f16.f16"),
+    (16, 16, "f32.f16.f16.f32"),
+    (16, 8, "f32.bf16.bf16.f32"),
+    (16, 16, "f32.bf16.bf16.f32"),
+    (16, 4, "f32.tf32.tf32.f32"),
+    (16, 8, "f32.tf32.tf32.f32"),
+    (16, 16, "f16.e5m2.e4m3.f16"),
+    (16, 32, "f32.e4m3.e5m2.f32"),
+    (8, 4, "f64.f64.f64.f64"),
+    (16, 4, "f64.f64.f64.f64"),
+    (16, 16, "f64.f64.f64.f64.rn"),
+    (8, 16, "s32.s8.u8.s32"),
+    (16, 32, "s32.u8.s8.s32"),
+    (16, 16, "s32.s8.s8.s32.satfinite"),
+    (8, 32, "s32.u4.u4.s32"),
+    (16, 64, "s32.s4.u4.s32"),
+    (8, 128, "s32.b1.b1.s32.xor.popc"),
+    (16, 256, "s32.b1.b1.s32.and.popc"),
+]
+
+
+def test_mma(program, rng):
+    kernel = Kernel(program)
+    for m, k, types in MMAS:
+        d_type, a_type, b_type, c_type = types.split(".")[:4]
+        a, b = random_matrix(rng, (m, k), a_type), random_matrix(rng, (k, 8), b_type)
+        c = random_matrix(rng, (m, 8), c_type)
+        if d_type == "s32":
+            c += 2**31 - 100
+        d = fragment_of_c(multiply(a, b, c, types).astype(c.dtype), d_type)
+        inputs = [fragment_of_a(a, a_type), fragment_of_b(b, b_type), fragment_of_c(c, c_type)]
+        opcode = f"mma.sync.aligned.m{m}n8k{k}.row.col.{types}"
+        results = [word_of(d)] * d.shape[1]
+        kernel.expect(
+            opcode, kernel.ptx(opcode, *kernel.load(np.hstack(inputs)), results=results), d
+        )
+    kernel.launch()
+    program.check()
+
+
+# The shape, the types of D, A and C, the registers of A and B, and the layouts of A, B, C and D.
+WMMAS = [
+    ((16, 16, 16), "f16 f16 f16", (8, 8), "row row row row"),
+    ((16, 16, 16), "f32 f16 f16", (8, 8), "col col col col"),
+    ((8, 32, 16), "f16 f16 f32", (8, 8), "row col row col"),
+    ((32, 8, 16), "f32 bf16 f32", (8, 2), "col row col row"),
+    ((16, 16, 8), "f32 tf32 f32", (4, 4), "row row col row"),
+    ((8, 32, 16), "s32 s8 s32", (1, 4), "row row row row"),
+    ((8, 8, 4), "f64 f64 f64", (1, 1), "col col row row"),
+    ((8, 8, 32), "s32 s4 s32", (1, 1), "row col row row"),
+]
+
+
+def test_wmma(program, rng):
+    kernel = Kernel(program)
+    for (m, n, k), types, counts, layouts in WMMAS:
+        (d_type, ab_type, c_type), layouts = types.split(), layouts.split()
+        shape, word = f"m{m}n{n}k{k}", "i64" if d_type == "f64" else "i32"
+        a, b = random_matrix(rng, (m, k), ab_type), random_matrix(rng, (k, n), ab_type)
+        c = random_matrix(rng, (m, n), c_type)
+        c_count, d_count = (m * n * min(width(name), 32) // 1024 for name in (c_type, d_type))
+        registers = []
+        for role, matrix, name, count, layout in zip(
+            "abc", (a, b, c), (ab_type, ab_type, c_type), (*counts, c_count), layouts, strict=False
+        ):
+            stored = matrix if layout == "row" else matrix.T
+            # B has the default stride, and the others a gap after each line.
+            stride = [] if role == "b" else [2 * stored.shape[1]]
+            stored = stored if role == "b" else np.hstack([stored, stored[::-1]])
+            registers += kernel.ptx(
+                f"wmma.load.{role}.sync.aligned.{layout}.{shape}.global.{name}",
+                kernel.address(program.input(pack(stored, name))),
+                *stride,
+                results=[word] * count,
+            )
+        operands = "" if ab_type == "f16" else f".{ab_type}.{ab_type}"
+        opcode = (
+            f"wmma.mma.sync.aligned.{layouts[0]}.{layouts[1]}.{shape}.{d_type}{operands}.{c_type}"
+        )
+        sums = kernel.ptx(opcode, *registers, results=[word] * d_count)
+        d = multiply(a, b, c).astype(random_matrix(rng, (), d_type).dtype)
+        result = program.expect(opcode, d if layouts[3] == "row" else d.T)
+        store = f"wmma.store.d.sync.aligned.{layouts[3]}.{shape}.{d_type}"
+        kernel.ptx(store, kernel.address(result), *sums)
+    kernel.launch()
+    program.check()
+
+
+def by_rows(matrix):
+    """Four lanes share a row of 16 bytes, and each register takes eight rows."""
+    return np.hstack(
+        [part.view(np.int32).reshape(32, 1) for part in np.split(matrix.copy(), len(matrix) // 8)]
+    )
+
+
+def scattered_rows(kernel, rng, base):
+    """Each lane points to another row of 16 bytes."""
+    order = rng.permutation(32)
+    return order, kernel.add(base, kernel.load(16 * order[:, None])[0])
+
+
+def test_ldmatrix(program, rng):
+    kernel = Kernel(program)
+    image = rng.integers(0, 256, (32, 16), np.uint8)
+    order, address = scattered_rows(kernel, rng, kernel.stage(image))
+    rows = image[order]
+
+    def unpacked(bits):
+        fields = np.unpackbits(rows, axis=1, count=16 * bits, bitorder="little").reshape(
+            32, 16, bits
+        )
+        return np.packbits(fields, axis=2, bitorder="little")[..., 0]
+
+    for form, elements, height in [
+        *(
+            (f"m8n8.x{x}{trans}.shared.b16", rows.view(np.uint16), 8)
+            for x in "124"
+            for trans in ("", ".trans")
+        ),
+        ("m16n16.x1.trans.shared.b8", rows, 16),
+        ("m16n16.x2.trans.shared::cta.b8x16.b6x16_p32", unpacked(6), 16),
+        ("m8n16.x4.shared.b8x16.b4x16_p64", unpacked(4), 8),
+    ]:
+        matrices = np.split(elements, 32 // height)[: int(form.split(".")[1][1])]
+        expected = np.hstack(
+            [by_rows(matrix.T if "trans" in form else matrix) for matrix in matrices]
+        )
+        results = ["i32"] * expected.shape[1]
+        kernel.expect(
+            form, kernel.ptx(f"ldmatrix.sync.aligned.{form}", address, results=results), expected
+        )
+    kernel.launch()
+    program.check("--arch=sm_100a")
+
+
+def test_stmatrix_and_movmatrix(program, rng):
+    for form in ("m8n8.x1.shared.b16", "m8n8.x4.trans.shared.b16", "m16n8.x2.trans.shared.b8"):
+        kernel, count = Kernel(program), int(form.split(".")[1][1])
+        image = np.zeros((32, 16), np.uint8)
+        base = kernel.stage(image)
+        order, address = scattered_rows(kernel, rng, base)
+        if form.endswith("b8"):
+            matrices = rng.integers(0, 256, (count, 16, 8), np.uint8)
+            registers = [fragment_of_c(matrix, "u8") for matrix in matrices]
+        else:
+            matrices = rng.integers(0, 2**16, (count, 8, 8), np.uint16)
+            registers = list(map(by_rows, matrices))
+        kernel.ptx(f"stmatrix.sync.aligned.{form}", address, *kernel.load(np.hstack(registers)))
+        stored = matrices.swapaxes(1, 2) if "trans" in form else matrices
+        image[order[: 8 * count]] = stored.copy().view(np.uint8).reshape(-1, 16)
+        kernel.ptx("bar.sync", 0)
+        kernel.copy(
+            image.nbytes, ("shared", base), ("global", kernel.address(program.expect(form, image)))
+        )
+        kernel.launch()
+
+    kernel, matrix = Kernel(program), rng.integers(0, 2**16, (8, 8), np.uint16)
+    moved = kernel.ptx(
+        "movmatrix.sync.aligned.m8n8.trans.b16", *kernel.load(by_rows(matrix)), results=["i32"]
+    )
+    kernel.expect(
+        "movmatrix", moved, pack(distribute(matrix, lambda g, t, i: (2 * t + i, g)), "f16")
+    )
+    kernel.launch()
+    program.check("--arch=sm_100a")
+
+
+@pytest.mark.parametrize(
+    ("opcode", "offset", "inputs", "results", "kind", "words"),
+    [
+        ("ldmatrix.sync.aligned.m8n8.x1.shared.b16", 8, 0, 1, "misaligned", "16"),
+        ("ldmatrix.sync.aligned.m8n8.x1.shared.b16", 512, 0, 1, "out-of-bounds", "smem"),
+        ("ldmatrix.sync.aligned.m8n8.x1.shared.b16", 0, 0, 2, "unsupported", "ldmatrix"),
+        (
+            "ldmatrix.sync.aligned.m16n16.x4.trans.shared.b8",
+            0,
+            0,
+            8,
+            "unsupported",
+            "more rows than lanes",
+        ),
+        ("wmma.load.a.sync.aligned.row.m16n16k16.shared.f16", 32, 0, 8, "out-of-bounds", "smem"),
+        ("wmma.load.a.sync.aligned.row.m16n16k8.shared.f16", 0, 0, 8, "unsupported", "its shape"),
+        ("mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32", 0, 27, 4, "unsupported", "its shape"),
+        ("mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 0, 9, 4, "unsupported", "sparse"),
+    ],
+)
+def test_bad_operands_give_a_finding(program, opcode, offset, inputs, results, kind, words):
+    kernel = Kernel(program)
+    address = kernel.add(kernel.stage(np.zeros(512, np.uint8)), offset)
+    kernel.ptx(opcode, address, *[0] * inputs, results=["i32"] * results)
+    [finding] = kernel.find()
+    assert finding["kind"] == kind
+    assert words in finding["message"]
