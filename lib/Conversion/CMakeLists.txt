@@ -1,3 +1,6 @@
+add_subdirectory(GPUToMGPU)
+add_subdirectory(NVVMToMGPU)
+
 add_library(MGPUConversion STATIC
   MGPUToRuntime/CallBuilder.cpp
   MGPUToRuntime/ClusterPatterns.cpp
@@ -23,8 +26,10 @@ add_library(MGPUConversion STATIC
   RuntimeToLLVM/ExpandFloats.cpp
   RuntimeToLLVM/Pipeline.cpp
   RuntimeToLLVM/RemovePoison.cpp
+  Target.cpp
 )
 target_include_directories(MGPUConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-# Of the runtime, it uses only ABI.h and the table of element types.
-target_link_libraries(MGPUConversion PUBLIC MGPUDialect PRIVATE MGPURuntime)
+# Of the runtime, it uses only ABI.h, Signature.h and the element types.
+target_link_libraries(MGPUConversion
+  PUBLIC MGPUDialect PRIVATE MGPUGPUToMGPU MGPUNVVMToMGPU MGPURuntime)
 mgpu_compile_in_batches(MGPUConversion 8)

@@ -17,6 +17,7 @@ using namespace mgpu;
 
 void mgpu::getInterpreterDialects(DialectRegistry &registry) {
   OpPassManager passes;
+  passes.addPass(createConvertGPUToMGPU());
   passes.addPass(createConvertMGPUToRuntime());
   buildRuntimeToLLVMPipeline(passes);
   passes.getDependentDialects(registry);
@@ -96,6 +97,10 @@ LogicalResult Compiler::keepOnlyWhatRuns() {
 
 LogicalResult Compiler::lower() {
   if (failed(keepOnlyWhatRuns()))
+    return failure();
+  if (usesGPUDialects(*module) && failed(runPasses([](PassManager &passes) {
+        passes.addPass(createConvertGPUToMGPU());
+      })))
     return failure();
   findUnsupportedOps(*module, [&](Operation *op, const std::string &reason) {
     addObstacle(op->getLoc(), reason);

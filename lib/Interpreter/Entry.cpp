@@ -100,6 +100,8 @@ llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
                        function->getName(), debugString(type));
   if (llvm::Error error = readSeverities(module, entry.severities))
     return error;
+  if (unsigned capability = inferLaneCapability(module); capability >= 100)
+    entry.laneArch = capability == 103 ? rt::Arch::Sm103a : rt::Arch::Sm100a;
   return entry;
 }
 
@@ -121,6 +123,7 @@ static bool needsBlackwell(Operation *op) {
 rt::Arch Entry::inferArch() const {
   if (findReachable(function, llvm::IsaPred<TmemLoadReduceOp>))
     return rt::Arch::Sm103a;
-  return findReachable(function, needsBlackwell) ? rt::Arch::Sm100a
-                                                 : rt::Arch::Sm90a;
+  return std::max(laneArch, findReachable(function, needsBlackwell)
+                                ? rt::Arch::Sm100a
+                                : rt::Arch::Sm90a);
 }

@@ -20,6 +20,14 @@ inline constexpr llvm::StringLiteral sitesAttrName = "mgpu.sites";
 /// values do not matter.
 inline constexpr llvm::StringLiteral skippedAttrName = "mgpu.skipped";
 
+/// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
+bool usesGPUDialects(mlir::ModuleOp module);
+
+/// Returns the compute capability that the kernels of lanes in `module` name as
+/// their target, or else the lowest that has their instructions. It is at least
+/// 90.
+unsigned inferLaneCapability(mlir::ModuleOp module);
+
 /// Calls `report` with each op that `convert-mgpu-to-runtime` does not model,
 /// and the reason.
 void findUnsupportedOps(

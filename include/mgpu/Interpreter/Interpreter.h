@@ -41,6 +41,8 @@ struct Entry {
   size_t numResults;
   /// What the module asks for with `mgpu.severity`.
   rt::Severities severities = {};
+  /// The oldest architecture that suits its kernels of lanes.
+  rt::Arch laneArch = rt::Arch::Sm90a;
 };
 
 struct Run {

@@ -1,0 +1,357 @@
+//===- Accesses.cpp - Plain loads and stores ------------------------------===//
+
+#include "GPUToMGPU/Memory.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+std::string Place::getSpaceName() const {
+  switch (space) {
+  case GenericSpace:
+    return "";
+  case GlobalSpace:
+  case ConstantSpace:
+    return ".global";
+  case SharedSpace:
+    return ".shared";
+  case LocalSpace:
+    return ".local";
+  case ClusterSpace:
+    return ".shared::cluster";
+  default:
+    return ".addrspace" + std::to_string(space);
+  }
+}
+
+/// Takes the offset in bytes of scalars that have no gaps between them.
+using VisitRun = function_ref<void(int64_t, ArrayRef<Type>)>;
+
+static void forEachRun(Flattener &f, Type type, int64_t offset,
+                       VisitRun visit) {
+  if (auto record = dyn_cast<LLVM::LLVMStructType>(type)) {
+    Layout layout = Layout::get(type).value_or(Layout());
+    for (auto [field, start] : llvm::zip(record.getBody(), layout.offsets))
+      forEachRun(f, field, offset + start, visit);
+    return;
+  }
+  auto array = dyn_cast<LLVM::LLVMArrayType>(type);
+  auto vector = dyn_cast<VectorType>(type);
+  if (!array && !(vector && vector.getRank() > 1))
+    return visit(offset, f.getTypes(type));
+  Type part =
+      array ? array.getElementType() : VectorType::Builder(vector).dropDim(0);
+  int64_t stride = Layout::get(part).value_or(Layout()).bytes;
+  if (part.isIntOrFloat() && countBits(part) == 8 * stride)
+    return visit(offset, f.getTypes(type));
+  int64_t count = array ? array.getNumElements() : vector.getDimSize(0);
+  for (int64_t i = 0; i < count; ++i)
+    forEachRun(f, part, offset + (i * stride), visit);
+}
+
+namespace {
+/// One instruction.
+struct Piece {
+  std::string modifiers;
+  Value address;
+  size_t numWords;
+};
+
+/// The widest instructions that the alignment of a run allows.
+struct Plan {
+  Plan(Flattener &f, const Place &place, int64_t offset,
+       ArrayRef<Type> scalars) {
+    constexpr int64_t maxBytes = 16;
+    int64_t end = offset + llvm::divideCeil(countBits(scalars), 8U);
+    while (offset < end) {
+      auto bytes = static_cast<int64_t>(std::min(
+          llvm::MinAlign(llvm::MinAlign(place.alignment, maxBytes), offset),
+          llvm::bit_floor<uint64_t>(end - offset)));
+      unsigned scalarBits = countBits(scalars[0]);
+      unsigned bits = std::min<unsigned>(8 * bytes, scalarBits == 64 ? 64 : 32);
+      size_t count = 8 * bytes / bits;
+      words.append(count,
+                   bits == scalarBits ? scalars[0] : f.getIntegerType(bits));
+      pieces.push_back({place.order + place.getSpaceName() +
+                            (count > 1 ? ".v" + std::to_string(count) : "") +
+                            ".b" + std::to_string(bits),
+                        f.add(place.address, f.integer(offset)), count});
+      offset += bytes;
+    }
+  }
+
+  SmallVector<Piece> pieces;
+  SmallVector<Type> words;
+};
+} // namespace
+
+Scalars mgpu::load(Flattener &f, const Place &place, Type type) {
+  Scalars all;
+  forEachRun(f, type, 0, [&](int64_t offset, ArrayRef<Type> scalars) {
+    Plan plan(f, place, offset, scalars);
+    Scalars words;
+    for (const Piece &piece : plan.pieces)
+      words.append(
+          f.ptx("ld" + piece.modifiers, piece.address,
+                ArrayRef(plan.words).slice(words.size(), piece.numWords)));
+    all.append(f.repack(words, scalars));
+  });
+  return all;
+}
+
+void mgpu::store(Flattener &f, const Place &place, Type type, ValueRange rest) {
+  forEachRun(f, type, 0, [&](int64_t offset, ArrayRef<Type> scalars) {
+    Plan plan(f, place, offset, scalars);
+    Scalars words = f.repack(rest.take_front(scalars.size()), plan.words);
+    rest = rest.drop_front(scalars.size());
+    const Value *next = words.begin();
+    for (const Piece &piece : plan.pieces) {
+      Scalars inputs = {piece.address};
+      inputs.append(next, next + piece.numWords);
+      next += piece.numWords;
+      f.ptx("st" + piece.modifiers, inputs);
+    }
+  });
+}
+
+static void copyBytes(Flattener &f, const Descriptor &from,
+                      const Descriptor &to) {
+  f.callExtern(
+      "memcpy",
+      {to.locate(f).address, from.locate(f).address, from.countBytes(f)},
+      f.getI64Type());
+}
+
+void mgpu::copyMemRef(Flattener &f, const Descriptor &from,
+                      const Descriptor &to) {
+  if (!f.kernel && from.type.getLayout().isIdentity() &&
+      to.type.getLayout().isIdentity())
+    return copyBytes(f, from, to);
+  Type element = from.type.getElementType();
+  f.forEachIndex(from.sizes, [&](ValueRange indices) {
+    Scalars value = load(f, from.locate(f, indices), element);
+    store(f, to.locate(f, indices), element, value);
+  });
+}
+
+static Outcome flattenCopy(Flattener &f, Value source, Value target) {
+  if (!isa<MemRefType>(source.getType()) || !isa<MemRefType>(target.getType()))
+    return Outcome::refuse("on an unranked memref");
+  copyMemRef(f, Descriptor(f, source), Descriptor(f, target));
+  return {};
+}
+
+/// Leaves an access to packed elements to the runtime, which has their memref.
+template <typename OpT, typename Rule>
+static void addAccess(Rules &rules, Rule rule) {
+  rules.add<OpT>([rule](Flattener &f, OpT op) -> Outcome {
+    if (llvm::any_of(op->getOperandTypes(), isPacked))
+      return keepOnHost(f, op);
+    return rule(f, op);
+  });
+}
+
+template <typename OpT>
+static Place locateAccess(Flattener &f, OpT op, Value memref) {
+  Place place = Descriptor(f, memref).locate(f, f.getAll(op.getIndices()));
+  place.alignment = op.getAlignment().value_or(place.alignment);
+  return place;
+}
+
+/// Calls `access` with the place, the type and the first element of each row.
+template <typename OpT>
+static void forEachRow(Flattener &f, OpT op,
+                       function_ref<void(Place, Type, int64_t)> access) {
+  VectorType type = op.getVectorType();
+  Descriptor memref(f, op.getBase());
+  if (type.getRank() <= 1 || isa<VectorType>(memref.type.getElementType()))
+    return access(locateAccess(f, op, op.getBase()), type, 0);
+  int64_t length = type.getShape().back();
+  SmallVector<int64_t> strides = computeStrides(type.getShape());
+  for (int64_t first = 0; first < type.getNumElements(); first += length) {
+    Scalars indices = f.getAll(op.getIndices());
+    SmallVector<int64_t> position = delinearize(first, strides);
+    for (auto [index, step] :
+         llvm::zip(llvm::reverse(indices), llvm::reverse(position)))
+      index = f.add(index, f.integer(step));
+    access(memref.locate(f, indices),
+           VectorType::get({length}, type.getElementType()), first);
+  }
+}
+
+namespace {
+/// An element of a vector that is accessed by itself.
+struct Element {
+  Scalars indices;
+  /// Null if it is always accessed.
+  Value isActive;
+};
+} // namespace
+
+static SmallVector<Element> listTransfer(Flattener &f,
+                                         VectorTransferOpInterface op) {
+  VectorType type = op.getVectorType();
+  Descriptor memref(f, op.getBase());
+  AffineMap map = op.getPermutationMap();
+  SmallVector<int64_t> strides = computeStrides(type.getShape());
+  SmallVector<Element> elements;
+  for (int64_t i = 0; i < type.getNumElements(); ++i) {
+    Element element{f.getAll(op.getIndices()), f.integer(1, 1)};
+    auto require = [&](Value condition) {
+      element.isActive =
+          f.createOrFold<arith::AndIOp>(condition, element.isActive);
+    };
+    // A mask has the memref's order of dimensions.
+    std::map<unsigned, std::pair<int64_t, int64_t>> steps;
+    SmallVector<int64_t> position = delinearize(i, strides);
+    for (auto [dim, step] : llvm::enumerate(position)) {
+      auto along = dyn_cast<AffineDimExpr>(map.getResult(dim));
+      if (!along)
+        continue;
+      Value &index = element.indices[along.getPosition()];
+      index = f.add(index, f.integer(step));
+      steps[along.getPosition()] = {step, type.getDimSize(dim)};
+      if (!op.isDimInBounds(dim))
+        require(f.compare(arith::CmpIPredicate::slt, index,
+                          memref.sizes[along.getPosition()]));
+    }
+    int64_t bit = 0;
+    for (auto [step, size] : llvm::make_second_range(steps))
+      bit = (bit * size) + step;
+    if (op.getMask())
+      require(f.get(op.getMask())[bit]);
+    elements.push_back(std::move(element));
+  }
+  return elements;
+}
+
+/// The elements run along the last dimension, or else lie at `offsets` on it.
+template <typename OpT>
+static SmallVector<Element> listMasked(Flattener &f, OpT op, ValueRange starts,
+                                       Value offsets = nullptr) {
+  SmallVector<Element> elements;
+  for (auto [i, isActive] : llvm::enumerate(f.get(op.getMask()))) {
+    Scalars indices = f.getAll(starts);
+    if (!indices.empty())
+      indices.back() =
+          f.add(indices.back(),
+                offsets ? f.resize(f.get(offsets)[i], 64, true) : f.integer(i));
+    elements.push_back({indices, isActive});
+  }
+  return elements;
+}
+
+static bool holdsScalars(Flattener &f, Value memref) {
+  Type element = cast<MemRefType>(memref.getType()).getElementType();
+  return !isa<VectorType>(element) && f.getTypes(element).size() == 1;
+}
+
+/// `fill` has one scalar for all the elements, or one for each.
+static Outcome loadElements(Flattener &f, Value base,
+                            ArrayRef<Element> elements, ArrayRef<Value> fill) {
+  if (!holdsScalars(f, base))
+    return Outcome::refuse("on a memref of vectors");
+  Descriptor memref(f, base);
+  Scalars all;
+  for (const Element &element : elements)
+    all.append(f.when(
+        element.isActive,
+        [&] {
+          return load(f, memref.locate(f, element.indices),
+                      memref.type.getElementType());
+        },
+        fill[all.size() % fill.size()]));
+  return all;
+}
+
+static Outcome storeElements(Flattener &f, Value base,
+                             ArrayRef<Element> elements, Value vector) {
+  if (!holdsScalars(f, base))
+    return Outcome::refuse("on a memref of vectors");
+  Descriptor memref(f, base);
+  for (size_t i = 0; i < elements.size(); ++i)
+    f.when(elements[i].isActive, [&] {
+      store(f, memref.locate(f, elements[i].indices),
+            memref.type.getElementType(), f.get(vector)[i]);
+      return Scalars();
+    });
+  return {};
+}
+
+static void addVectorAccessRules(Rules &rules) {
+  addAccess<vector::LoadOp>(rules, [](Flattener &f, vector::LoadOp op) {
+    Scalars all;
+    forEachRow(f, op, [&](const Place &place, Type row, int64_t) {
+      all.append(load(f, place, row));
+    });
+    return all;
+  });
+  addAccess<vector::StoreOp>(rules, [](Flattener &f, vector::StoreOp op) {
+    forEachRow(f, op, [&](const Place &place, Type row, int64_t first) {
+      store(f, place, row, f.get(op.getValueToStore()).drop_front(first));
+    });
+    return Outcome();
+  });
+  addAccess<vector::TransferReadOp>(rules, [](Flattener &f, auto op) {
+    return loadElements(f, op.getBase(), listTransfer(f, op),
+                        f.get(op.getPadding()));
+  });
+  addAccess<vector::TransferWriteOp>(rules, [](Flattener &f, auto op) {
+    return storeElements(f, op.getBase(), listTransfer(f, op),
+                         op.getValueToStore());
+  });
+  addAccess<vector::MaskedLoadOp>(rules, [](Flattener &f, auto op) {
+    if (op.getVectorType().getRank() > 1)
+      return Outcome::refuse("in several dimensions");
+    return loadElements(f, op.getBase(), listMasked(f, op, op.getIndices()),
+                        f.get(op.getPassThru()));
+  });
+  addAccess<vector::MaskedStoreOp>(rules, [](Flattener &f, auto op) {
+    if (op.getVectorType().getRank() > 1)
+      return Outcome::refuse("in several dimensions");
+    return storeElements(f, op.getBase(), listMasked(f, op, op.getIndices()),
+                         op.getValueToStore());
+  });
+  addAccess<vector::GatherOp>(rules, [](Flattener &f, auto op) {
+    return loadElements(f, op.getBase(),
+                        listMasked(f, op, op.getOffsets(), op.getIndices()),
+                        f.get(op.getPassThru()));
+  });
+  addAccess<vector::ScatterOp>(rules, [](Flattener &f, auto op) {
+    return storeElements(f, op.getBase(),
+                         listMasked(f, op, op.getOffsets(), op.getIndices()),
+                         op.getValueToStore());
+  });
+}
+
+void mgpu::addAccessRules(Rules &rules) {
+  addVectorAccessRules(rules);
+  addAccess<memref::LoadOp>(rules, [](Flattener &f, memref::LoadOp op) {
+    return load(f, locateAccess(f, op, op.getMemref()), op.getType());
+  });
+  addAccess<memref::StoreOp>(rules, [](Flattener &f, memref::StoreOp op) {
+    store(f, locateAccess(f, op, op.getMemref()), op.getValue().getType(),
+          f.get(op.getValue()));
+    return Outcome();
+  });
+  addAccess<memref::CopyOp>(rules, [](Flattener &f, memref::CopyOp op) {
+    return flattenCopy(f, op.getSource(), op.getTarget());
+  });
+  rules.add<gpu::MemcpyOp>([](Flattener &f, gpu::MemcpyOp op) {
+    return flattenCopy(f, op.getSrc(), op.getDst());
+  });
+  addAccess<gpu::MemsetOp>(rules, [](Flattener &f, gpu::MemsetOp op) {
+    Descriptor memref(f, op.getDst());
+    f.forEachIndex(memref.sizes, [&](ValueRange indices) {
+      store(f, memref.locate(f, indices), op.getValue().getType(),
+            f.get(op.getValue()));
+    });
+    return Outcome();
+  });
+  rules.add<memref::PrefetchOp>([](Flattener &, auto) { return Outcome(); });
+}

@@ -1,0 +1,21 @@
+add_library(MGPUGPUToMGPU STATIC
+  Accesses.cpp
+  Aggregates.cpp
+  Allocations.cpp
+  Arithmetic.cpp
+  Atomics.cpp
+  Collectives.cpp
+  Control.cpp
+  Flattener.cpp
+  GPUToMGPU.cpp
+  Launches.cpp
+  Preparation.cpp
+  Printing.cpp
+  ScalarBuilder.cpp
+  Tiles.cpp
+  Types.cpp
+  Views.cpp
+)
+target_include_directories(MGPUGPUToMGPU PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+target_link_libraries(MGPUGPUToMGPU PUBLIC MGPUDialect PRIVATE MGPUNVVMToMGPU)
+mgpu_compile_in_batches(MGPUGPUToMGPU 8)

@@ -1,0 +1,68 @@
+//===- GPUToMGPU.cpp - The conversion pass --------------------------------===//
+
+#include "GPUToMGPU/Flattener.h"
+#include "GPUToMGPU/Preparation.h"
+#include "mgpu/Conversion/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/CSE.h"
+
+namespace mgpu {
+#define GEN_PASS_DEF_CONVERTGPUTOMGPU
+#include "mgpu/Conversion/Passes.h.inc"
+} // namespace mgpu
+
+using namespace mlir;
+using namespace mgpu;
+
+bool mgpu::usesGPUDialects(ModuleOp module) {
+  bool isUsed = false;
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    isUsed |= isa<LLVM::InlineAsmOp>(op) ||
+              llvm::is_contained({"gpu", "nvgpu", "nvvm"},
+                                 op->getName().getDialectNamespace());
+    // A kernel of warpgroups has no lanes to give such ops a meaning.
+    return isa<LaunchOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+  return isUsed;
+}
+
+/// Taking values apart leaves many scalars that nothing uses.
+static void eraseDeadScalars(ModuleOp module) {
+  module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isa<arith::ArithDialect>(op->getDialect()) && op->use_empty())
+      op->erase();
+  });
+}
+
+namespace {
+struct ConvertGPUToMGPUPass
+    : mgpu::impl::ConvertGPUToMGPUBase<ConvertGPUToMGPUPass> {
+protected:
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    OpPassManager upstream(ModuleOp::getOperationName());
+    addUpstreamLowerings(module, upstream);
+    OwningOpRef<ModuleOp> flat = ModuleOp::create(module.getLoc());
+    if ((!upstream.empty() && failed(runPipeline(upstream, module))) ||
+        failed(prepare(module)) || failed(Flattener(module, *flat).run()))
+      return signalPassFailure();
+    module.getBodyRegion().takeBody(flat->getBodyRegion());
+    module->removeAttr("gpu.container_module");
+    eraseDeadScalars(module);
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, module);
+  }
+};
+} // namespace

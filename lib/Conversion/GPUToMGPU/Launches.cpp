@@ -1,0 +1,183 @@
+//===- Launches.cpp - Launches, and where a lane is in one ----------------===//
+
+#include "GPUToMGPU/Memory.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+static constexpr std::array<char, 3> axisNames = {'x', 'y', 'z'};
+
+static Value readAxis(Flattener &f, StringRef name, unsigned axis) {
+  return f.resize(f.readRegister(name + "." + Twine(axisNames[axis])), 64);
+}
+
+Value mgpu::getThreadRank(Flattener &f) {
+  Value rank = f.integer(0);
+  for (unsigned axis : {2, 1, 0})
+    rank = f.add(f.multiply(rank, readAxis(f, "%ntid", axis)),
+                 readAxis(f, "%tid", axis));
+  return rank;
+}
+
+Value mgpu::countThreads(Flattener &f) {
+  Value count = f.integer(1);
+  for (unsigned axis : {0, 1, 2})
+    count = f.multiply(count, readAxis(f, "%ntid", axis));
+  return count;
+}
+
+/// `sizes` are those of the grid, the block, the cluster and the dynamic shared
+/// memory.
+static Outcome emitLaunch(Flattener &f, ValueRange sizes,
+                          function_ref<Outcome()> body) {
+  if (f.kernel)
+    return Outcome::refuse("in a kernel");
+  Scalars indices;
+  for (Value size : sizes)
+    indices.push_back(f.toIndex(size));
+  OperationState state(f.getLoc(), LaunchLanesOp::getOperationName(), indices,
+                       {});
+  state.addRegion();
+  Kernel kernel{cast<LaunchLanesOp>(f.OpBuilder::create(state))};
+  OpBuilder::InsertionGuard guard(f);
+  f.createBlock(&kernel.launch.getKernel());
+  f.kernel = &kernel;
+  Outcome outcome = body();
+  f.kernel = nullptr;
+  YieldOp::create(f, ValueRange());
+  placeShared(kernel);
+  return outcome;
+}
+
+template <typename OpT>
+static Scalars getLaunchSizes(Flattener &f, OpT op) {
+  auto get = [&](Value size, int64_t absent) {
+    return size ? f.resize(f.getOne(size), 64, true) : f.integer(absent);
+  };
+  Scalars sizes;
+  for (Value size : std::initializer_list<Value>{
+           op.getGridSizeX(), op.getGridSizeY(), op.getGridSizeZ(),
+           op.getBlockSizeX(), op.getBlockSizeY(), op.getBlockSizeZ(),
+           op.getClusterSizeX(), op.getClusterSizeY(), op.getClusterSizeZ()})
+    sizes.push_back(get(size, 1));
+  sizes.push_back(get(op.getDynamicSharedMemorySize(), 0));
+  return sizes;
+}
+
+/// Allocates the attributions of `op`, which follow `arguments`, and writes it.
+template <typename OpT>
+static Outcome inlineKernel(Flattener &f, OpT op, Scalars arguments) {
+  auto attributions = op.getBody().getArguments().take_back(
+      op.getNumWorkgroupAttributions() + op.getNumPrivateAttributions());
+  for (auto [index, attribution] : llvm::enumerate(attributions)) {
+    auto type = dyn_cast<MemRefType>(attribution.getType());
+    bool isShared = index < op.getNumWorkgroupAttributions();
+    if (!type || !f.isModelled(type) ||
+        isShared != (getAddressSpace(type) == SharedSpace))
+      return Outcome::refuse("with an attribution of this type or space");
+    Outcome memory = allocateInKernel(
+        f, nameAllocation(op.getLoc(), "attribution " + std::to_string(index)),
+        type);
+    if (memory.refusal)
+      return memory;
+    arguments.append(memory.scalars);
+  }
+  return f.inlineRegion(op.getBody(), arguments);
+}
+
+static Outcome flattenLaunch(Flattener &f, gpu::LaunchOp op) {
+  Scalars sizes = getLaunchSizes(f, op);
+  return emitLaunch(f, sizes, [&] {
+    Scalars arguments;
+    auto addIds = [&](StringRef name) {
+      for (unsigned axis : {0, 1, 2})
+        arguments.push_back(
+            op.getBody().getArgument(arguments.size()).use_empty()
+                ? f.integer(0)
+                : readAxis(f, name, axis));
+    };
+    addIds("%ctaid");
+    addIds("%tid");
+    arguments.append(sizes.begin(), sizes.begin() + 6);
+    if (op.hasClusterSize()) {
+      addIds("%clusterid");
+      arguments.append(sizes.begin() + 6, sizes.begin() + 9);
+    }
+    return inlineKernel(f, op, arguments);
+  });
+}
+
+static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
+  auto kernel = f.symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      op, op.getKernel());
+  if (!kernel || kernel.isExternal())
+    return Outcome::refuse("for a kernel that has no body, such as a binary");
+  Scalars arguments = f.getAll(op.getKernelOperands());
+  if (!llvm::equal(ValueRange(arguments).getTypes(),
+                   f.getAllTypes(kernel.getArgumentTypes())))
+    return Outcome::refuse("with other arguments than its kernel takes");
+  return emitLaunch(f, getLaunchSizes(f, op), [&] {
+    auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
+    return function ? inlineKernel(f, function, arguments)
+                    : f.inlineRegion(kernel.getFunctionBody(), arguments);
+  });
+}
+
+template <typename OpT>
+static void addKernelValue(Rules &rules, Value (*compute)(Flattener &, OpT)) {
+  rules.add<OpT>([compute](Flattener &f, OpT op) {
+    return f.kernel ? Outcome(compute(f, op)) : Outcome::refuse("in host code");
+  });
+}
+
+template <typename OpT>
+static void addRegister(Rules &rules, StringLiteral name) {
+  rules.add<OpT>([name](Flattener &f, OpT op) {
+    if (!f.kernel)
+      return Outcome::refuse("in host code");
+    return Outcome(readAxis(f, name, static_cast<unsigned>(op.getDimension())));
+  });
+}
+
+void mgpu::addLaunchRules(Rules &rules) {
+  rules.add<gpu::LaunchOp>(flattenLaunch);
+  rules.add<gpu::LaunchFuncOp>(flattenLaunchFunc);
+  rules.add<LaunchLanesOp>([](Flattener &f, LaunchLanesOp op) {
+    return emitLaunch(f, f.getAll(op->getOperands()),
+                      [&] { return f.inlineRegion(op.getKernel(), {}); });
+  });
+  // All work runs where it is issued, and all memory is global.
+  rules.add<gpu::WaitOp, gpu::HostRegisterOp, gpu::HostUnregisterOp,
+            gpu::SetDefaultDeviceOp>(
+      [](Flattener &, Operation *) { return Outcome(); });
+
+  addRegister<gpu::ThreadIdOp>(rules, "%tid");
+  addRegister<gpu::BlockDimOp>(rules, "%ntid");
+  addRegister<gpu::BlockIdOp>(rules, "%ctaid");
+  addRegister<gpu::GridDimOp>(rules, "%nctaid");
+  addRegister<gpu::ClusterIdOp>(rules, "%clusterid");
+  addRegister<gpu::ClusterDimOp>(rules, "%nclusterid");
+  addRegister<gpu::ClusterBlockIdOp>(rules, "%cluster_ctaid");
+  addRegister<gpu::ClusterDimBlocksOp>(rules, "%cluster_nctaid");
+  addKernelValue<gpu::GlobalIdOp>(rules, [](Flattener &f, gpu::GlobalIdOp op) {
+    auto axis = static_cast<unsigned>(op.getDimension());
+    Value block = readAxis(f, "%ctaid", axis);
+    Value first = f.multiply(block, readAxis(f, "%ntid", axis));
+    return f.add(first, readAxis(f, "%tid", axis));
+  });
+  addKernelValue<gpu::LaneIdOp>(rules, [](Flattener &f, gpu::LaneIdOp) {
+    return f.readRegister("%laneid");
+  });
+  addKernelValue<gpu::SubgroupSizeOp>(
+      rules, [](Flattener &f, gpu::SubgroupSizeOp) { return f.integer(32); });
+  addKernelValue<gpu::SubgroupIdOp>(
+      rules, [](Flattener &f, gpu::SubgroupIdOp) -> Value {
+        return arith::DivUIOp::create(f, getThreadRank(f), f.integer(32));
+      });
+  addKernelValue<gpu::NumSubgroupsOp>(
+      rules, [](Flattener &f, gpu::NumSubgroupsOp) -> Value {
+        return arith::CeilDivUIOp::create(f, countThreads(f), f.integer(32));
+      });
+}

@@ -1,0 +1,228 @@
+//===- Preparation.cpp - What upstream lowers -----------------------------===//
+
+#include "GPUToMGPU/Preparation.h"
+
+#include "NVVMToMGPU/NVVMToMGPU.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Dialect/Affine/Transforms/Transforms.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/Transforms/Transforms.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+static SmallVector<Operation *>
+collectOps(Operation *root, function_ref<bool(Operation *)> isChosen) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isChosen(op))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+static bool hasOps(Operation *root, StringRef prefix) {
+  return !collectOps(root, [&](Operation *op) {
+            return op->getName().getStringRef().starts_with(prefix);
+          }).empty();
+}
+
+void mgpu::addUpstreamLowerings(ModuleOp module, OpPassManager &passes) {
+  if (hasOps(module, "nvgpu."))
+    passes.addPass(createConvertNVGPUToNVVMPass());
+  if (hasOps(module, "index."))
+    passes.addPass(createConvertIndexToLLVMPass());
+}
+
+static void expandLinalg(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (Operation *op : collectOps(module, llvm::IsaPred<linalg::LinalgOp>)) {
+    auto structured = cast<linalg::LinalgOp>(op);
+    if (!structured.hasPureBufferSemantics())
+      continue;
+    Operation *before = op->getPrevNode();
+    rewriter.setInsertionPoint(op);
+    if (failed(linalg::linalgOpToLoops(rewriter, structured)))
+      continue;
+    // The loops load even an output that the op only writes.
+    auto first = before ? ++before->getIterator() : op->getBlock()->begin();
+    for (Operation &added :
+         llvm::make_early_inc_range(llvm::make_range(first, op->getIterator())))
+      added.walk([](memref::LoadOp load) {
+        if (load->use_empty())
+          load.erase();
+      });
+    op->erase();
+  }
+}
+
+/// One that cannot be lowered stays, to be reported where it runs.
+static LogicalResult convertWhatCanBe(ModuleOp module,
+                                      RewritePatternSet patterns,
+                                      ArrayRef<StringRef> prefixes) {
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal(
+      [&](Operation *op) -> std::optional<bool> {
+        StringRef name = op->getName().getStringRef();
+        if (llvm::any_of(prefixes,
+                         [&](StringRef one) { return name.starts_with(one); }))
+          return std::nullopt;
+        return true;
+      });
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(module, target, std::move(patterns), config);
+}
+
+static LogicalResult lowerAffine(ModuleOp module) {
+  if (!hasOps(module, "affine."))
+    return success();
+  RewritePatternSet patterns(module.getContext());
+  populateAffineToStdConversionPatterns(patterns);
+  populateAffineToVectorConversionPatterns(patterns);
+  affine::populateAffineExpandIndexOpsPatterns(patterns);
+  return convertWhatCanBe(module, std::move(patterns), {"affine."});
+}
+
+static LogicalResult lowerSubgroupMma(ModuleOp module) {
+  if (!hasOps(module, "gpu.subgroup_mma"))
+    return success();
+  LLVMTypeConverter types(module.getContext());
+  configureGpuToNVVMTypeConverter(types);
+  RewritePatternSet patterns(module.getContext());
+  populateGpuWMMAToNVVMConversionPatterns(types, patterns);
+  return convertWhatCanBe(module, std::move(patterns), {"gpu.subgroup_mma"});
+}
+
+/// An agent runs the iterations of a parallel loop in order.
+static void serializeLoops(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (Operation *op :
+       collectOps(module, llvm::IsaPred<scf::ParallelOp, scf::ForallOp>)) {
+    rewriter.setInsertionPoint(op);
+    // A mapping asks for other threads.
+    if (op->getNumResults() > 0 || op->hasAttr("mapping"))
+      continue;
+    if (auto parallel = dyn_cast<scf::ParallelOp>(op))
+      std::ignore = scf::parallelForToNestedFors(rewriter, parallel);
+    else
+      std::ignore = scf::forallToForLoop(rewriter, cast<scf::ForallOp>(op));
+  }
+}
+
+static void expandVectorArithmetic(ModuleOp module) {
+  SmallVector<Operation *> ops = collectOps(module, [](Operation *op) {
+    return isa<vector::ContractionOp, vector::OuterProductOp,
+               vector::MultiDimReductionOp, vector::ScanOp>(op) &&
+           !isa<vector::MaskOp>(op->getParentOp());
+  });
+  if (ops.empty())
+    return;
+  RewritePatternSet patterns(module.getContext());
+  vector::populateVectorContractLoweringPatterns(
+      patterns, vector::VectorContractLowering::Dot);
+  vector::populateVectorMultiReductionLoweringPatterns(
+      patterns, vector::VectorMultiReductionLowering::InnerReduction);
+  vector::populateVectorScanLoweringPatterns(patterns);
+  std::ignore =
+      applyOpPatternsGreedily(ops, std::move(patterns),
+                              GreedyRewriteConfig().setStrictness(
+                                  GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+/// Upstream lifts only the branches of `cf`.
+static void convertBranch(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  if (auto jump = dyn_cast<LLVM::BrOp>(op)) {
+    rewriter.replaceOpWithNewOp<cf::BranchOp>(op, jump.getDest(),
+                                              jump.getDestOperands());
+  } else if (auto fork = dyn_cast<LLVM::CondBrOp>(op)) {
+    rewriter.replaceOpWithNewOp<cf::CondBranchOp>(
+        op, fork.getCondition(), fork.getTrueDest(), fork.getTrueDestOperands(),
+        fork.getFalseDest(), fork.getFalseDestOperands());
+  } else if (auto table = dyn_cast<LLVM::SwitchOp>(op)) {
+    SmallVector<ValueRange> operands(table.getCaseOperands());
+    rewriter.replaceOpWithNewOp<cf::SwitchOp>(
+        op, table.getValue(), table.getDefaultDestination(),
+        table.getDefaultOperands(), table.getCaseValuesAttr(),
+        table.getCaseDestinations(), operands);
+  } else if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op->getParentOp())) {
+    Location loc = op->getLoc();
+    cf::AssertOp::create(rewriter, loc,
+                         arith::ConstantIntOp::create(rewriter, loc, 0, 1),
+                         "'llvm.unreachable' is reached");
+    SmallVector<Value> results;
+    for (Type type : function.getResultTypes())
+      results.push_back(LLVM::PoisonOp::create(rewriter, loc, type));
+    rewriter.replaceOpWithNewOp<LLVM::ReturnOp>(op, results);
+  }
+}
+
+static LogicalResult liftBranches(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  for (Operation *op :
+       collectOps(module, llvm::IsaPred<LLVM::BrOp, LLVM::CondBrOp,
+                                        LLVM::SwitchOp, LLVM::UnreachableOp>))
+    convertBranch(rewriter, op);
+  SmallVector<Region *> regions;
+  module.walk([&](Region *region) {
+    if (llvm::hasNItemsOrMore(*region, 2))
+      regions.push_back(region);
+  });
+  for (Region *region : regions) {
+    std::ignore = eraseUnreachableBlocks(rewriter, *region);
+    ControlFlowToSCFTransformation lifting;
+    DominanceInfo dominance;
+    if (failed(transformCFGToSCF(*region, lifting, dominance)))
+      return failure();
+  }
+  return success();
+}
+
+/// Mosaic passes its tensor maps to a kernel as an array, which the kernel
+/// casts to its address. A launch runs before the host can change the array.
+static bool isPassedByAddress(LLVM::LoadOp op) {
+  return isa<LLVM::LLVMArrayType>(op.getType()) && !op->use_empty() &&
+         llvm::all_of(op->getUsers(), [](Operation *user) {
+           return isa<UnrealizedConversionCastOp>(user) &&
+                  user->getNumResults() == 1 && user->getNumOperands() == 1 &&
+                  isa<LLVM::LLVMPointerType>(user->getResult(0).getType());
+         });
+}
+
+static void passArraysByAddress(Operation *root) {
+  SmallVector<LLVM::LoadOp> loads;
+  root->walk([&](LLVM::LoadOp op) {
+    if (isPassedByAddress(op))
+      loads.push_back(op);
+  });
+  for (LLVM::LoadOp op : loads) {
+    op.replaceAllUsesWith(op.getAddr());
+    op.erase();
+  }
+}
+
+LogicalResult mgpu::prepare(ModuleOp module) {
+  expandLinalg(module);
+  if (failed(lowerAffine(module)) || failed(lowerSubgroupMma(module)))
+    return failure();
+  serializeLoops(module);
+  expandVectorArithmetic(module);
+  passArraysByAddress(module);
+  return success(succeeded(liftBranches(module)) &&
+                 succeeded(lowerNVVMToPTX(module)));
+}

@@ -1,0 +1,20 @@
+//===- Preparation.h - What upstream lowers ---------------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_CONVERSION_GPUTOMGPU_PREPARATION_H
+#define MGPU_LIB_CONVERSION_GPUTOMGPU_PREPARATION_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace mgpu {
+
+/// Adds the passes that `prepare` must follow, if `module` needs any.
+void addUpstreamLowerings(mlir::ModuleOp module, mlir::OpPassManager &passes);
+
+/// Leaves only ops that the flattener has rules for, and those that are not
+/// modelled. Erases no access of the program's own.
+mlir::LogicalResult prepare(mlir::ModuleOp module);
+
+} // namespace mgpu
+
+#endif // MGPU_LIB_CONVERSION_GPUTOMGPU_PREPARATION_H

@@ -1,0 +1,17 @@
+//===- Library.h - Functions that the runtime stands in for -----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_INSTRUCTIONS_LIBRARY_H
+#define MGPU_LIB_RUNTIME_INSTRUCTIONS_LIBRARY_H
+
+#include "Instructions/Form.h"
+
+namespace mgpu::rt {
+
+void printText(Context &context, std::string_view text);
+
+/// Adds `printf`, and the helpers of `mlir-runner`.
+void addPrinting(Decoders &functions);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_INSTRUCTIONS_LIBRARY_H
