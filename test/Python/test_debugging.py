@@ -124,7 +124,7 @@ def test_a_kernel_with_an_empty_array():
     ],
 )
 def test_what_is_not_checked_makes_the_run_say_so(prologue, params, message):
-    with interpret() as session:
+    with interpret(level="warpgroup") as session:
         out = copying(prologue, compiler_params=plgpu.CompilerParams(**params))(X)
     assert_same(out, X)
     [finding] = session.findings

@@ -134,5 +134,5 @@ def test_an_operand_that_cannot_be_read_is_unsupported(text):
         inline(ptx(text))
         out[...] = x[...]
 
-    [finding] = run_failing(kernel(body), X, verdict="incomplete")
+    [finding] = run_failing(kernel(body), X, verdict="incomplete", level="warpgroup")
     assert (finding.kind, "PTX" in finding.message) == ("unsupported", True)

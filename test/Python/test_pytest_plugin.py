@@ -100,9 +100,16 @@ def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):
     assert "kernel launches" not in done.stdout
 
 
+def test_the_level_applies_to_every_test(run_suite):
+    done, outcomes = run_suite("--mgpu", "--mgpu-level=lowered", "sm_suite", "-k", "racy or correct")
+    assert outcomes == {"correct": "PASSED", "racy": "FAILED", "racy_method": "FAILED"}
+    assert re.search(r"data-race .* lane \d+", done.stdout)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        (["--mgpu", "--mgpu-level=lane"], "--mgpu: level takes .*lane"),
         (["--mgpu=sm_80"], "--mgpu: .*sm_80"),
         (["--mgpu", "--mgpu-severity=HB1"], "--mgpu-severity takes NAME=LEVEL, found 'HB1'"),
         (["--mgpu-severity=HB1=ignore"], "--mgpu-severity needs --mgpu"),

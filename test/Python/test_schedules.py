@@ -52,7 +52,7 @@ def test_passed_points_at_the_line_that_left_the_choice():
 
 def test_a_kernel_without_automatic_barriers_is_not_verified():
     params = plgpu.CompilerParams(unsafe_no_auto_barriers=True)
-    with interpret() as session:
+    with interpret(level="warpgroup") as session:
         handover(compiler_params=params)(X)
     assert session.verdict == "passed"
 
