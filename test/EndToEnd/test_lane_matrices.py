@@ -63,6 +63,49 @@ def test_mma(program, rng):
     program.check()
 
 
+def test_sparse_mma(program, rng):
+    kernel = Kernel(program)
+    for k, d_type, name, selector in [
+        (16, "f16", "f16", 3),
+        (32, "f32", "bf16", 1),
+        (16, "f32", "tf32", 0),
+        (32, "s32", "s8", 1),
+        (64, "f32", "e4m3", 0),
+        (128, "s32", "u4", 0),
+    ]:
+        chunk = {"tf32": 2, "u4": 8}.get(name, 4)
+        nibbles = rng.choice([4, 14] if name == "tf32" else [4, 8, 9, 12, 13, 14], (16, k // chunk))
+        quarters = (np.arange(4) == nibbles[..., None] % 4) | (
+            np.arange(4) == nibbles[..., None] // 4
+        )
+        kept = quarters[..., np.arange(chunk) * 4 // chunk].reshape(16, k)
+        a, b = random_matrix(rng, (16, k), name), random_matrix(rng, (k, 8), name)
+        c = random_matrix(rng, (16, 8), d_type)
+        d = fragment_of_c(multiply(a.astype(np.float64) * kept, b, c).astype(c.dtype), d_type)
+
+        metadata = np.zeros((8, 4), np.int32)
+        givers = k // chunk // 4
+        for giver in range(givers):
+            if width(name) >= 16:
+                given = np.hstack(np.split(nibbles[:, 4 * giver :][:, :4], 2))
+            else:
+                given = np.split(nibbles, 2)[giver % 2][:, 8 * (giver // 2) :][:, :8]
+            metadata[:, selector * givers + giver] = (given << 4 * np.arange(8)).sum(1)
+        inputs = [
+            fragment_of_a(a[kept].reshape(16, -1), name),
+            fragment_of_b(b, name),
+            fragment_of_c(c, d_type),
+            metadata.reshape(32, 1),
+        ]
+        opcode = f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{d_type}.{name}.{name}.{d_type}"
+        sums = kernel.ptx(
+            opcode, *kernel.load(np.hstack(inputs)), selector, results=["i32"] * d.shape[1]
+        )
+        kernel.expect(opcode, sums, d)
+    kernel.launch()
+    program.check()
+
+
 # The shape, the types of D, A and C, the registers of A and B, and the layouts of A, B, C and D.
 WMMAS = [
     ((16, 16, 16), "f16 f16 f16", (8, 8), "row row row row"),
@@ -207,7 +250,14 @@ def test_stmatrix_and_movmatrix(program, rng):
         ("wmma.load.a.sync.aligned.row.m16n16k16.shared.f16", 32, 0, 8, "out-of-bounds", "smem"),
         ("wmma.load.a.sync.aligned.row.m16n16k8.shared.f16", 0, 0, 8, "unsupported", "its shape"),
         ("mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32", 0, 27, 4, "unsupported", "its shape"),
-        ("mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 0, 9, 4, "unsupported", "sparse"),
+        (
+            "mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
+            0,
+            9,
+            4,
+            "layout-mismatch",
+            "metadata 0",
+        ),
     ],
 )
 def test_bad_operands_give_a_finding(program, opcode, offset, inputs, results, kind, words):

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from fragments import Kernel, fragment_of_a, fragment_of_c, pack, random_matrix, width
+from fragments import Kernel, fragment_of_a, fragment_of_c, random_matrix, width
 from harness import Program
 
 SWIZZLE_CODES = {0: 0, 128: 1, 64: 2, 32: 3}

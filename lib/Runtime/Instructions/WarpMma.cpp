@@ -107,8 +107,8 @@ static void countDifferences(Agent &warp, const Mma &mma, Pool::Lease &left,
 }
 
 Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
-                             const std::byte *right,
-                             const std::byte *addend) const {
+                             const std::byte *right, const std::byte *addend,
+                             const std::byte *metadata) const {
   Pool &pool = warp.worker.pool;
   chargeProduct(warp, m, n, k);
   int64_t count = int64_t{m} * n;
@@ -120,7 +120,8 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
   }
   Pool::Lease leftItems, rightItems;
   if (a.bits < 8) {
-    leftItems = spreadBits(pool, left, int64_t{m} * k, a.bits);
+    leftItems =
+        spreadBits(pool, left, int64_t{m} * (metadata ? k / 2 : k), a.bits);
     rightItems = spreadBits(pool, right, int64_t{n} * k, b.bits);
     left = leftItems.data();
     right = rightItems.data();
@@ -128,7 +129,11 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
   Mma mma{.m = m,
           .n = n,
           .k = k,
-          .a = {a.element, left, false},
+          .a = {.type = a.element,
+                .items = left,
+                .transposed = false,
+                .metadata = metadata,
+                .chunk = getChunk()},
           .b = {b.element, right, true},
           .resultType = wider,
           .result = sums.data(),
@@ -145,9 +150,8 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
   return sums;
 }
 
-/// Each lane has one or two registers of B, and more only of f64.
-static bool hasMmaShape(const WarpProduct &product) {
-  int k = product.k;
+/// `k` counts the elements that a row of A stores.
+static bool hasMmaShape(const WarpProduct &product, int k) {
   const MmaType &type = product.a;
   if (product.n != 8 || k > 256)
     return false;
@@ -159,19 +163,57 @@ static bool hasMmaShape(const WarpProduct &product) {
                          : product.m == 8 && bits == 128 && product.d.is("s32");
 }
 
+/// A row has at most 16 nibbles.
+using Nibbles = std::array<std::byte, size_t{16} * 16>;
+
+/// Reads the input `index` of the lanes that the selector after it picks. Each
+/// four lanes describe two rows, and each of them gives eight nibbles.
+static Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
+                              const WarpProduct &product, bool isOrdered) {
+  int perRow = product.k / product.getChunk();
+  int givers = perRow / 4;
+  uint64_t selector = lanes.getUniform(warp, index + 1);
+  if (selector >= static_cast<uint64_t>(4 / givers))
+    warp.halt(Check::BadMetadata, "this shape needs a sparsity selector below ",
+              4 / givers, ", found ", selector);
+  // A register is split between the two rows, unless the elements are narrow.
+  int run = product.a.bits >= 16 ? 4 : 8;
+  Nibbles nibbles;
+  for (int row = 0; row < product.m; ++row)
+    for (int chunk = 0; chunk < perRow; ++chunk) {
+      int position = ((((chunk / run) * 2) + (row / 8)) * run) + (chunk % run);
+      uint64_t lane = (row % 8 * 4) + (selector * givers) + (position / 8);
+      uint64_t nibble =
+          lanes.operands[lane].in[index] >> (position % 8 * 4) & 15;
+      uint64_t first = nibble % 4, second = nibble / 4;
+      if (product.getChunk() == 2
+              ? nibble != 4 && nibble != 14
+              : first == second || (isOrdered && first > second))
+        warp.report(Check::BadMetadata, "lane ", lane, " of ", warp.id,
+                    " gives the metadata ", nibble, " for chunk ", chunk,
+                    " of row ", row, ", which this instruction does not take");
+      nibbles[(row * perRow) + chunk] = static_cast<std::byte>(nibble);
+    }
+  return nibbles;
+}
+
 static Action decodeMma(Form &form) {
-  if (form.takeOneOf({"sp", "sp::ordered_metadata"}))
-    form.refuse("its A is sparse");
+  bool isOrdered = form.take("sp::ordered_metadata");
+  bool isSparse = isOrdered || form.take("sp");
   WarpProduct product(form);
-  if (!hasMmaShape(product))
+  int storedK = isSparse ? product.k / 2 : product.k;
+  if (!hasMmaShape(product, storedK) ||
+      (isSparse && (product.m != 16 || product.k % 2 != 0 ||
+                    product.a.is("f64") || product.a.is("b1"))))
     form.refuse("its shape does not fit its types");
   if (form.takeOneOf({"row", "col"}) != 0 || !form.take("col"))
     form.refuse("it needs .row.col");
-  auto a = Fragment::ofOperand(product.m, product.k, product.a);
+  auto a = Fragment::ofOperand(product.m, storedK, product.a);
   auto b = Fragment::ofOperand(product.n, product.k, product.b);
   auto c = Fragment::ofAccumulator(product.m, product.n, product.c);
   auto d = Fragment::ofAccumulator(product.m, product.n, product.d);
-  form.expect(a.registers + b.registers + c.registers, d.registers);
+  form.expect(a.registers + b.registers + c.registers + (isSparse ? 2 : 0),
+              d.registers);
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
     int next = 0;
@@ -184,9 +226,13 @@ static Action decodeMma(Form &form) {
     Pool::Lease left = gather(a);
     Pool::Lease right = gather(b);
     Pool::Lease addend = gather(c);
-    d.scatter(
-        lanes, 0,
-        product.run(warp, left.data(), right.data(), addend.data()).data());
+    Nibbles metadata;
+    if (isSparse)
+      metadata = gatherMetadata(warp, lanes, next, product, isOrdered);
+    Pool::Lease sums =
+        product.run(warp, left.data(), right.data(), addend.data(),
+                    isSparse ? metadata.data() : nullptr);
+    d.scatter(lanes, 0, sums.data());
   });
 }
 

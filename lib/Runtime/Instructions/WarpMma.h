@@ -14,9 +14,13 @@ struct WarpProduct {
   explicit WarpProduct(Form &form);
 
   /// The matrices are dense and packed. B is N x K, and the others row-major.
-  /// Returns D.
+  /// `metadata` is as in an `MmaOperand`. Returns D.
   Pool::Lease run(Agent &warp, const std::byte *left, const std::byte *right,
-                  const std::byte *addend) const;
+                  const std::byte *addend,
+                  const std::byte *metadata = nullptr) const;
+
+  /// Returns how many elements of a sparse A share a nibble of metadata.
+  int getChunk() const { return a.bits == 32 ? 2 : a.bits == 4 ? 8 : 4; }
 
   int m, n, k;
   MmaType a, b, c, d;
