@@ -276,9 +276,8 @@ def test_several_devices_stay_at_warpgroup_grain():
 def test_an_unknown_instruction_is_unsupported_at_its_line():
     @plgpu.inline_mgpu()
     def strange(_):
-        llvm.inline_asm(
-            ir.Type.parse("!llvm.void"), [], "frobnicate.sync;", "", has_side_effects=True
-        )  # here
+        void = ir.Type.parse("!llvm.void")
+        llvm.inline_asm(void, [], "frobnicate.sync;", "", has_side_effects=True)  # here
 
     def body(x, out):
         strange()

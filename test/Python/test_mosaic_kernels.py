@@ -66,7 +66,7 @@ def test_copies_with_a_barrier_and_a_fence(buggy):
         ctx.async_copy(src_ref=tile, dst_ref=out)  # copies
         ctx.await_async_copy(0)
 
-    function = built(body, x, (like(x), mosaic.Barrier(128)))
+    function = built(body, x, (like(x), mosaic.Barrier(1)))
     expected = np.stack([X, -2 * X])
     check_twin(buggy, function, [x], expected, ("PX2", "scratch[0]", "stores", "copies"))
 
