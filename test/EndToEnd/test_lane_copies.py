@@ -146,6 +146,16 @@ def test_bulk_limits(lanes, words, offset, start, size, text):
     lanes.check_error("TMA5", text)
 
 
+def test_a_bulk_copy_past_the_end_moves_what_it_can(lanes, words):
+    source, result = lanes.source(words), lanes.target(words)
+    with lanes.kernel():
+        lanes.fill(lanes.at_byte(source, 32), 128)
+        lanes.dump(lanes.at_byte(result, 64), 128)
+    run = lanes.run()
+    assert [error["rule"] for error in run.errors] == ["TMA5", "TMA5"]
+    assert np.load(run.paths[-1]).view(np.uint32).tolist() == [0] * 16 + words[8:24].tolist()
+
+
 def test_bulk_stores(lanes, rng):
     for modifiers, element, combine in [
         ("add.f64", "f64", np.add),

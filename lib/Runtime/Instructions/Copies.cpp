@@ -35,16 +35,20 @@ Signal Route::getSignal(Agent &agent, uint64_t barrier,
           flags};
 }
 
-/// Returns one side of a bulk copy, or stops the run if it cannot be made.
+/// Returns one side of a bulk copy. Only a global one can overhang, so the
+/// other bounds the size.
 static View getBulkSide(Agent &agent, uint64_t address, StateSpace space,
                         ElementType type, int64_t bytes) {
   Pointer start = resolve(agent, address, space);
   View side = viewAt(agent, start, ElementType::U8, bytes);
-  if (!checkBounds(agent, side, Check::BulkBounds) ||
-      !checkBulkAlignment(agent, side))
+  if (!checkBounds(agent, side, Check::BulkBounds) &&
+      space != StateSpace::Global)
     throw Halt();
+  bool isAligned = side.overhangs() || checkBulkAlignment(agent, side);
   if (type == ElementType::U8)
     return side;
+  if (!isAligned)
+    throw Halt();
   return viewAt(agent, start, type, bytes / getInfo(type).itemBytes());
 }
 

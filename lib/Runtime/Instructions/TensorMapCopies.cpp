@@ -26,7 +26,7 @@ struct Walk {
   Mode mode = Tile;
 };
 
-/// One run of a tensor instruction. It stops the run if it breaks a limit.
+/// One run of a tensor instruction. Making it checks the limits.
 class TensorRequest {
 public:
   /// `in` points at the map, which the coordinates follow.
@@ -124,9 +124,12 @@ void TensorRequest::checkStart() const {
   if (map.pads() && column % paddedRow != 0)
     agent.halt(Check::PaddedCopy, "a copy that pads starts at a multiple of ",
                paddedRow, " elements, but ", agent.id, " starts at ", column);
-  if (!MapLimits(agent, name, map.getBits()).checkRowStart(column) ||
-      (map.isIm2col && !map.getWalk().checkStart(
-                           agent, name, first.starts.data(), offsets.data())))
+  // The copy can go on from any whole byte.
+  if (!MapLimits(agent, name, map.getBits()).checkRowStart(column) &&
+      column * map.getBits() % 8 != 0)
+    throw Halt();
+  if (map.isIm2col && !map.getWalk().checkStart(
+                          agent, name, first.starts.data(), offsets.data()))
     throw Halt();
 }
 
