@@ -8,7 +8,6 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-
 from ptx_cases import Case, check_cases, integers, pack, signed, unpack
 
 DTYPES = {

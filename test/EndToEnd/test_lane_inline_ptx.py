@@ -5,7 +5,6 @@ import random
 import struct
 
 import pytest
-
 from harness import INCOMPLETE, interpret
 from ptx_cases import PREDICATE, Case, below, check_cases, integers, pack, signed, unpack
 

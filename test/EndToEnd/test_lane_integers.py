@@ -2,9 +2,9 @@
 
 import operator
 import random
+import re
 
 import pytest
-
 from ptx_cases import PREDICATE, Case, below, check_cases, integers, pack, signed, unpack
 
 TYPES = [(kind, bits) for kind in "us" for bits in (16, 32, 64)]
@@ -193,12 +193,9 @@ def test_instructions(tmp_path, list_cases):
 
 
 def test_inline_instructions_that_become_arith(tmp_path):
-    names = "add sub mul.lo mad.lo shl shr setp selp and or xor not".split()
-    cases = [
-        case
-        for case in (*list_arithmetic(), *list_bit_operations())
-        if case.code.startswith(tuple(f"{name}." for name in names)) and "16" not in case.code
-    ]
+    names = r"(add|sub|mul.lo|mad.lo|sh[lr]|setp|selp|and|or|xor|not)\."
+    cases = [*list_arithmetic(), *list_bit_operations()]
+    cases = [case for case in cases if re.match(names, case.code)]
     for case in cases:
         case.code += f" {', '.join(f'${k}' for k in range(len(case.inputs) + 1))};"
     check_cases(tmp_path, random.Random(1), cases, inline=True)

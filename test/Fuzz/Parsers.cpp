@@ -7,6 +7,7 @@
 
 #include "DiskCache.h"
 #include "Explorer/Schedule.h"
+#include "NVVMToMGPU/Ptx/Syntax.h"
 #include "Settings.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Source.h"
@@ -138,11 +139,32 @@ static void fuzzSource(StringRef bytes) {
       prepareSource(MemoryBuffer::getMemBufferCopy(bytes)).takeError());
 }
 
+static void requireResolved(const ptx::Operand &operand,
+                            const ptx::Body &body) {
+  require(operand.kind != ptx::Operand::Register ||
+              operand.value < body.registers.size(),
+          "a register must be declared");
+  for (const ptx::Operand &part : operand.parts)
+    requireResolved(part, body);
+}
+
+static void fuzzPtx(StringRef text) {
+  std::optional<ptx::Body> body = expectedToOptional(ptx::parseBody(text));
+  if (!body)
+    return;
+  for (const ptx::Instruction &instruction : body->instructions) {
+    require(instruction.target.value_or(0) <= body->instructions.size(),
+            "a branch must stay in its body");
+    for (const ptx::Operand &operand : instruction.operands)
+      requireResolved(operand, *body);
+  }
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it.
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   static constexpr std::array targets = {
       fuzzNpy,      fuzzSpec,       fuzzSettings, fuzzSuppressions,
-      fuzzSchedule, fuzzCacheEntry, fuzzSource};
+      fuzzSchedule, fuzzCacheEntry, fuzzSource,   fuzzPtx};
   if (size > 0 && static_cast<uint8_t>(data[0]) < targets.size())
     targets[data[0]]({data + 1, size - 1});
   return 0;

@@ -28,6 +28,10 @@ SEEDS = [
     [b"seed:1", b"mirror", b"sample:7", b"path:3.1-8.2"],
     [b"", b"\x2c\x01\x00"],
     [b'#a = affine_map<(d) -> (d mod 2 + 1)> // (\n"x\\""() ({ }) {a = [#a]} : !b<4xf32>'],
+    [
+        b"{ .reg .pred p; .reg .b32 r<4>; L: ld.b32 r1, [r0+-8]; @!p bra L; } // end",
+        b".reg .v2 .b128 v; shfl.b32 _|v.x, {%tid.x, 0f3F800000, -1e3}, (1 << 4) ^ ~0xaU ? 1 : 2;",
+    ],
 ]
 
 if __name__ == "__main__":
