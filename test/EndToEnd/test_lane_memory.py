@@ -197,6 +197,47 @@ def test_one_lane_does_not_stand_for_its_warp(tmp_path, count, arrive, wait):
     assert rules(tmp_path, *through_barrier(count, arrive, wait), block=64) == ["HB1"]
 
 
+def ring_of_one_slot(waiting):
+    """Warp 0 fills a slot six times. Of warp 1, the lanes `waiting` wait, and one frees it."""
+
+    def wait(barrier, parity):
+        return ptx("mbarrier.try_wait.parity.shared.b64", barrier, parity, to="%p", retried=True)
+
+    def by_leader(barrier):
+        return when("%lane", "eq", 3, ptx("mbarrier.arrive.shared.b64", barrier))
+
+    fill = [when("%i", "ugt", 0, wait("%empty", "%flipped")), by_leader("%bar")]
+    return [
+        ptx("%laneid", to="%lane"),
+        word("%empty", "%bar", 2),
+        when("%tid", "eq", 0, ptx("mbarrier.init.shared.b64", "%empty", 1)),
+        init(1),
+        *(f"%n{n} = arith.constant {n} : i32" for n in (0, 1, 6)),
+        "scf.for %i = %n0 to %n6 step %n1 : i32 {",
+        let("%odd", "andi", "%i", 1),
+        let("%flipped", "xori", "%odd", 1),
+        when("%tid", "ult", 32, *fill),
+        when("%tid", "uge", 32, when("%tid", "ult", 32 + waiting, wait("%bar", "%odd"))),
+        when("%tid", "uge", 32, when("%tid", "ult", 64, by_leader("%empty"))),
+        "}",
+        when("%tid", "ult", 32, wait("%empty", 1)),
+    ]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_lanes_of_a_warp_wait_together_but_warps_do_not(tmp_path, seed):
+    options = {"block": 96, "flags": [f"--seed={seed}"]}
+    assert rules(tmp_path, *ring_of_one_slot(32), **options) == []
+    assert "MB7" in rules(tmp_path, *ring_of_one_slot(64), **options)
+
+
+def test_inits_by_every_lane_are_reported_and_the_run_goes_on(tmp_path):
+    lines = [ptx("mbarrier.init.shared.b64", "%bar", 32), ARRIVE, WAIT, ptx("st.b32", "%a_own", 7)]
+    done = run(tmp_path, *lines)
+    assert "MB13" in [finding["rule"] for finding in done.errors]
+    assert np.load(done.paths[0]).tolist() == [7] * 32
+
+
 def test_a_wait_takes_the_state_of_an_arrival(tmp_path):
     def once(name):
         arrive = ptx("mbarrier.arrive.shared.b64", "%bar", to=f"%a_{name}")

@@ -55,8 +55,8 @@ func.func @main() {
   %c1 = arith.constant 1 : index
   %threads = arith.constant 32 : index
   mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%c0) {
-    %half = arith.constant 0xFFFF : i32
-    // expected-error @below {{lane 16 runs this op with a mask of lanes 0-15, which leaves itself out}}
+    %half = arith.constant 0xFFFF0000 : i32
+    // expected-error @below {{lane 0 runs this op with a mask of lanes 16-31, which leaves itself out}}
     mgpu.ptx "bar.warp.sync"(%half) : (i32) -> ()
   }
   return

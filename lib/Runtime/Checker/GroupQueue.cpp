@@ -22,6 +22,9 @@ std::optional<Stamp> GroupQueue::getIssued(const AgentId &agent) const {
 }
 
 void GroupQueue::commit(const AgentId &agent) {
+  // No wait can tell the empty groups before the first work.
+  if (issued == 0)
+    return;
   for (int w = agent.firstWarp(); w < agent.endWarp(); ++w) {
     warps[toSlot(w)].groups.push_back(issued);
     warps[toSlot(w)].committed = issued;

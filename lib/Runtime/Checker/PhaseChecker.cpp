@@ -57,7 +57,7 @@ const Event *PhaseChecker::findPending(const Timeline &timeline,
     return nullptr;
   // Without a wait, only a phase made of arrivals is known to be over.
   const Phase &past = get(phase);
-  return past.copy ? &*past.copy : timeline.findUnordered(past.arrivals);
+  return past.copy ? &*past.copy : timeline.findUnordered(past.arrivals.get());
 }
 
 bool PhaseChecker::isSurelyComplete(const Timeline &timeline,
@@ -104,7 +104,7 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
   for (Announcement &announcement : phase.announcements)
     announcement.covered |=
         timeline.isAfter(announcement.event.stamp, Executed);
-  keepLatest(phase.arrivals, timeline.now());
+  phase.arrivals.add(timeline.now());
   noteSuccessor(timeline);
   if (mustNotComplete)
     phase.mayBeLast.push_back(timeline.now());
@@ -239,9 +239,9 @@ void PhaseChecker::reportHastyArrival() {
 
 void PhaseChecker::Phase::clear() {
   clock.clear();
-  for (std::vector<Event> *events : {&arrivals, &mayBeLast})
-    events->clear();
+  arrivals.clear();
   waits.clear();
+  mayBeLast.clear();
   announcements.clear();
   copy = peerRelease = hastyArrival = std::nullopt;
   coveredBytes = copiedBytes = 0;
@@ -359,7 +359,7 @@ void PhaseChecker::checkEnd() {
   reportHastyArrival();
   const Phase &last = get(current - 1);
   // A copy that nobody waits for is reported with the memory it writes.
-  if (last.arrivals.empty() || !last.waits.get().empty() || last.copy)
+  if (last.arrivals.empty() || !last.waits.empty() || last.copy)
     return;
   const Event &arrival = last.arrivals.back();
   log.report({Check::UnobservedAtEnd, arrival.site}, [&](Incident &finding) {

@@ -62,6 +62,15 @@ public:
   /// Ends a wait for the phase before the current one.
   void observe(Timeline &timeline, bool relaxed, bool hasClusterScope);
 
+  /// Gives a lane that waits together with another what that one observes.
+  void share(Timeline &timeline, bool relaxed) const {
+    timeline.acquire(get(current - 1).clock, relaxed);
+  }
+
+  bool followsInit(const Timeline &timeline, Order order = Visible) const {
+    return !init || timeline.isAfter(init->stamp, order);
+  }
+
   /// Returns whether `phase` is complete in every schedule that gets here.
   bool isSurelyComplete(const Timeline &timeline, int64_t phase) const;
 
@@ -80,7 +89,7 @@ public:
 
   /// Returns whether a phase has completed that nobody has waited for.
   bool hasUnobservedPhase() const {
-    return current > 0 && get(current - 1).waits.get().empty();
+    return current > 0 && get(current - 1).waits.empty();
   }
 
   /// Each operation on the barrier takes time in proportion to this.
@@ -111,8 +120,7 @@ private:
   struct Phase {
     /// What a wait for the phase acquires.
     Clock clock;
-    std::vector<Event> arrivals;
-    LatestEvents waits;
+    LatestEvents arrivals, waits;
     std::optional<Event> copy, peerRelease;
     std::vector<Announcement> announcements;
     int64_t coveredBytes = 0;

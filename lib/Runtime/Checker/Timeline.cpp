@@ -50,13 +50,25 @@ const Event *Timeline::findUnordered(const std::vector<Event> &events) const {
 }
 
 void Timeline::release(Clock &target, bool relaxed) {
+  if (agent.isLane())
+    return releaseLane(target, relaxed);
   target.join(clock, relaxed);
   target.raise(now().stamp, Executed);
   if (!relaxed)
     target.raise(now().stamp, Visible);
-  if (agent.isLane())
-    announce(target, relaxed);
   ++time;
+}
+
+void Timeline::releaseLane(Clock &target, bool relaxed) {
+  Memos &memos = *whole->memos;
+  if (!clock.isCopyOf(memos.released) ||
+      !target.covers(memos.release, relaxed ? Executed : Visible)) {
+    target.join(clock, relaxed);
+    memos.released = clock;
+    memos.release = now().stamp;
+  }
+  stamped = time++;
+  announce(target, relaxed);
 }
 
 void Timeline::announce(Clock &target, bool relaxed) {

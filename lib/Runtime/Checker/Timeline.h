@@ -36,6 +36,8 @@ public:
   void add(const Event &event);
   void clear() { events.clear(); }
   const std::vector<Event> &get() const { return events; }
+  bool empty() const { return events.empty(); }
+  const Event &back() const { return events.back(); }
 
 private:
   std::vector<Event> events;
@@ -145,9 +147,13 @@ public:
 private:
   struct Memos {
     Clock::Memo join;
+    /// The last release by a lane. Whoever has its stamp has its clock.
+    Clock released;
+    Stamp release;
     std::array<Clock::Memo, FencedAlias + 1> fences;
   };
 
+  void releaseLane(Clock &target, bool relaxed);
   /// Returns the stamp of the last op that is over.
   Stamp getPast() const { return {self, 1, time - 1}; }
   /// Adds what the clock leaves out, as far as `target` lacks it.

@@ -90,21 +90,45 @@ static Action decodeArrive(Form &form, int flags) {
   });
 }
 
+/// A GPU keeps the lanes of a warp together where it can, and kernels count on
+/// that: if only one of them goes on to signal, no other is lapped (MB7).
+static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
+  auto wait = [=](Agent &leader, const Meeting &meeting) {
+    Operands operands = meeting.operands[leader.id.lane];
+    auto [barriers, slot] = barrier.find(Agent::enter(&leader, leader.site), operands);
+    MBarrier &target = useOwnBarrier(leader, barriers, slot);
+    std::array<Agent *, threadsPerWarp> company;
+    size_t count = 0;
+    meeting.forEach([&](int index, Operands own) {
+      own.out[0] = 1;
+      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      if (&lane == &leader)
+        return;
+      if (!target.checker.followsInit(lane.getTimeline()))
+        target.checker.use(lane.getTimeline());
+      lane.spins.noteEffect(lane.cluster.getTick());
+      company[count++] = &lane;
+    });
+    target.wait(leader, {naming, toUnsigned32(operands.in[1]), barrier.flags},
+                std::span(company).first(count));
+  };
+  return inLane([wait](Agent &lane, Operands operands) {
+    runTogether(lane, operands, 2, std::cref(wait));
+  });
+}
+
 static Action decodeTest(Form &form, bool mayTimeOut) {
   BarrierForm barrier(form, MgpuiOrderAcquire);
-  bool byParity = form.take("parity");
+  MgpuiPhaseForm naming =
+      form.take("parity") ? MgpuiPhaseParity : MgpuiPhaseNumber;
   form.expect(mayTimeOut && form.signature.inputs.size() > 2 ? 3 : 2, 1);
-  bool isRetried = form.signature.isRetried;
+  if (form.signature.isRetried)
+    return makeWait(barrier, naming);
   return inLane([=](Agent &lane, Operands operands) {
     auto [barriers, slot] = barrier.find(lane, operands);
-    MgpuiPhaseForm naming = byParity ? MgpuiPhaseParity : MgpuiPhaseNumber;
-    int64_t phase = toUnsigned32(operands.in[1]);
-    if (isRetried)
-      mgpui_mbarrier_wait(&lane, lane.site, barriers, slot, naming, phase,
-                          barrier.flags);
     operands.out[0] =
-        isRetried || mgpui_mbarrier_test(&lane, lane.site, barriers, slot,
-                                         naming, phase, barrier.flags);
+        mgpui_mbarrier_test(&lane, lane.site, barriers, slot, naming,
+                            toUnsigned32(operands.in[1]), barrier.flags);
   });
 }
 

@@ -299,16 +299,17 @@ mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
 }
 
 /// Tells the checker of a plain access. Returns where its bytes are, or null if
-/// it leaves its buffer.
+/// there are none.
 static std::byte *startPlainAccess(Context &context, const Pointer &start,
                                    int64_t bytes, Effect effect,
                                    Footprint &unwritten) {
   Buffer &buffer = *start.buffer;
   View whole{.buffer = &buffer, .peer = start.peer};
-  getMemory(context, whole);
+  std::byte *memory = getMemory(context, whole);
   if (!isInside(start, bytes)) {
     reportOutside(context, start, bytes);
-    return nullptr;
+    // A program that gets away with this on a GPU goes on as it does there.
+    return isInside(start, bytes - buffer.slack) ? memory + start.offset : nullptr;
   }
   Span run{buffer.address + start.offset, bytes};
   unwritten =

@@ -39,6 +39,9 @@ struct Signal {
 MBarrier &useBarrier(Agent &agent, const Signal &signal, int peer,
                      std::optional<Stamp> end);
 
+/// Returns a barrier of the agent's own block, or stops the run (MB10).
+MBarrier &useOwnBarrier(Agent &agent, MgpuiRef barriers, int64_t slot);
+
 /// Returns the `peer` of each block in the mask of a multicast, the agent's own
 /// first. Without a multicast it is `single` alone.
 PerBlock<int> getRecipients(Agent &agent, const Signal &signal, int single);

@@ -89,6 +89,10 @@ void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
     agent.report(Check::BarrierLifetime, agent.id, " initialises ",
                  nameSlot(array, slot), " while ", barrier->checker.getName(),
                  " is live in the same bytes; run mgpu.mbarrier.inval first");
+    // Had this one come first, the other would have left the same barrier.
+    if (!barrier->checker.followsInit(agent.getTimeline(), Executed) &&
+        barrier->getArrivalCount() == arrivals)
+      return;
     retire(barrier);
   }
   if (AgentTrace *trace = agent.getTrace())

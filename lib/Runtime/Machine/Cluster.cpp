@@ -2,6 +2,7 @@
 
 #include "Machine/Cluster.h"
 
+#include "Machine/Lanes.h"
 #include "Machine/ResidentRun.h"
 #include "Machine/Tracing.h"
 #include "Tracer/Tracer.h"
@@ -140,15 +141,17 @@ std::vector<std::pair<Agent *, int64_t>> Cluster::findBlockedAgents() {
   forEachAgent([&](Agent &agent) {
     if (!agent.describeWait)
       return;
+    int companions =
+        agent.id.isLane() ? static_cast<Lane &>(agent).companions : 0;
     for (auto &[first, others] : blocked | std::views::reverse) {
       if (!first->id.isLane() || &first->warpgroup != &agent.warpgroup)
         break;
       if (first->site == agent.site) {
-        ++others;
+        others += 1 + companions;
         return;
       }
     }
-    blocked.emplace_back(&agent, 0);
+    blocked.emplace_back(&agent, companions);
   });
   return blocked;
 }

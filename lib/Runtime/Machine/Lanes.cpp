@@ -92,35 +92,68 @@ static void checkDivergence(WarpLanes &warp) {
   throw Halt();
 }
 
-static std::list<Meeting>::iterator findMeeting(WarpLanes &warp, LaneMask mask,
-                                                int64_t key) {
-  for (auto open = warp.meetings.begin(); open != warp.meetings.end(); ++open)
-    if (open->key == key && open->wanted == mask)
-      return open;
-  if (warp.spare.empty())
-    warp.spare.emplace_back();
-  auto fresh = warp.spare.begin();
-  warp.meetings.splice(warp.meetings.end(), warp.spare, fresh);
-  fresh->key = key;
-  fresh->wanted = mask;
-  fresh->arrived = 0;
-  return fresh;
+using MeetingRef = std::list<Meeting>::iterator;
+
+static LaneMask getBit(const Agent &lane) { return LaneMask{1} << lane.id.lane; }
+
+/// Joins the first of the `open` meetings that `fits`, or else a new one.
+template <typename Fits>
+static MeetingRef enterMeeting(Lane &lane, std::list<Meeting> &open,
+                               LaneMask mask, MeetingKey key, Operands operands,
+                               const Fits &fits) {
+  WarpLanes &warp = lane.fellows;
+  auto meeting = std::ranges::find_if(open, [&](const Meeting &other) {
+    return other.key == key && other.mask == mask && fits(other);
+  });
+  if (meeting == open.end()) {
+    if (warp.spare.empty())
+      warp.spare.emplace_back();
+    meeting = warp.spare.begin();
+    open.splice(open.end(), warp.spare, meeting);
+    meeting->key = key;
+    meeting->mask = meeting->wanted = mask;
+    meeting->arrived = 0;
+  }
+  meeting->arrived |= getBit(lane);
+  meeting->operands[lane.id.lane] = operands;
+  warp.parked |= getBit(lane);
+  return meeting;
 }
 
-/// The lane that completes the meeting calls `conclude`, and wakes the others.
+/// Calls `conclude` on a meeting that no lane may join any more, and then lets
+/// its lanes go on.
 template <typename Conclude>
-static void meet(Agent &agent, LaneMask mask, int64_t key, Operands operands,
+static void leadMeeting(Lane &leader, std::list<Meeting> &open,
+                        MeetingRef meeting, const Conclude &conclude) {
+  WarpLanes &warp = leader.fellows;
+  Scheduler &scheduler = leader.cluster.scheduler;
+  std::list<Meeting> held;
+  held.splice(held.end(), open, meeting);
+  conclude(warp, *meeting);
+  warp.parked &= ~meeting->arrived;
+  meeting->forEach(
+      [&](int lane, Operands) { scheduler.wake(*warp.lanes[lane].fiber); });
+  warp.spare.splice(warp.spare.begin(), held);
+  // It waits its turn, so that lanes touch memory in order.
+  scheduler.suspend();
+}
+
+/// The lane that completes the meeting leads it.
+template <typename Conclude>
+static void meet(Agent &agent, LaneMask mask, MeetingKey key, Operands operands,
                  const Conclude &conclude) {
-  WarpLanes &warp = static_cast<Lane &>(agent).fellows;
-  LaneMask own = LaneMask{1} << agent.id.lane;
-  if (!(mask & own))
-    agent.halt(Check::LaneDivergence, agent.id, " runs this op with a mask of ",
-               mask == 0 ? "no lanes" : describeLanes(mask),
-               ", which leaves itself out");
-  auto meeting = findMeeting(warp, mask, key);
-  meeting->arrived |= own;
-  meeting->operands[agent.id.lane] = operands;
-  AgentTrace *trace = agent.getTrace();
+  auto &lane = static_cast<Lane &>(agent);
+  WarpLanes &warp = lane.fellows;
+  auto meeting = enterMeeting(lane, warp.meetings, mask, key, operands,
+                              [](const Meeting &) { return true; });
+  if (!(mask & getBit(lane))) {
+    lane.report(Check::LaneDivergence, lane.id, " runs this op with a mask of ",
+                mask == 0 ? "no lanes" : describeLanes(mask),
+                ", which leaves itself out");
+    // The likeliest meaning, and what a converged warp does.
+    meeting->wanted = allLanes;
+  }
+  AgentTrace *trace = lane.getTrace();
   if (trace)
     trace->park();
 
@@ -128,25 +161,59 @@ static void meet(Agent &agent, LaneMask mask, int64_t key, Operands operands,
   if (!leads) {
     if (warp.meetings.size() > 1)
       checkDivergence(warp);
-    agent.cluster.scheduler.suspend();
-    leads = warp.leaders & own;
-    warp.leaders &= ~own;
+    lane.cluster.scheduler.suspend();
+    leads = warp.leaders & getBit(lane);
+    warp.leaders &= ~getBit(lane);
   }
-  if (leads) {
-    std::list<Meeting> held;
-    held.splice(held.end(), warp.meetings, meeting);
-    conclude(warp, *meeting);
-    // A loop whose own values stand still may yet get new ones from a fellow.
-    agent.cluster.noteChange();
-    meeting->forEach([&](int lane, Operands) {
-      agent.cluster.scheduler.wake(*warp.lanes[lane].fiber);
-    });
-    warp.spare.splice(warp.spare.begin(), held);
-    // Lanes that go on in order touch memory in order.
-    agent.cluster.scheduler.suspend();
-  }
+  if (leads)
+    leadMeeting(lane, warp.meetings, meeting,
+                [&](WarpLanes &, const Meeting &complete) {
+                  conclude(warp, complete);
+                  // A loop that stands still may yet get news from a fellow.
+                  lane.cluster.noteChange();
+                });
   if (trace)
     trace->unpark();
+}
+
+static bool canAnyLaneRun(const WarpLanes &warp) {
+  for (LaneMask left = warp.live & ~warp.parked; left != 0; left &= left - 1)
+    if (!warp.lanes[std::countr_zero(left)].describeWait)
+      return true;
+  return warp.leaders != 0;
+}
+
+void mgpu::rt::runTogether(Agent &agent, Operands operands, size_t inputs,
+                           const Exchange &run) {
+  // A lane that is busy for longer may be waiting for this one.
+  constexpr int mostTurns = 64;
+  auto &lane = static_cast<Lane &>(agent);
+  WarpLanes &warp = lane.fellows;
+  auto convoy = enterMeeting(
+      lane, warp.convoys, 0, lane.site, operands, [&](const Meeting &open) {
+        return std::equal(operands.in, operands.in + inputs,
+                          open.operands[std::countr_zero(open.arrived)].in);
+      });
+  if (convoy->arrived != getBit(lane)) {
+    AgentTrace *trace = lane.getTrace();
+    if (trace)
+      trace->park();
+    lane.cluster.scheduler.suspend();
+    if (trace)
+      trace->unpark();
+    return;
+  }
+  for (int turn = 0; turn < mostTurns && canAnyLaneRun(warp); ++turn)
+    lane.cluster.scheduler.yield();
+  leadMeeting(lane, warp.convoys, convoy,
+              [&](WarpLanes &, const Meeting &meeting) {
+                Timeline &timeline = warp.warp.getTimeline();
+                timeline.meet(meeting.arrived, /*relaxed=*/true);
+                lane.companions = std::popcount(meeting.arrived) - 1;
+                run(lane, meeting);
+                lane.companions = 0;
+                timeline.meet(meeting.arrived, /*relaxed=*/true);
+              });
 }
 
 void mgpu::rt::exchange(Agent &lane, LaneMask mask, MeetingKey key,
@@ -193,12 +260,12 @@ static bool leave(Lane &lane) {
     trace->endWarp();
   lane.locals.clear();
   lane.getTimeline().release(warp.exits);
-  warp.live &= ~(LaneMask{1} << lane.id.lane);
+  warp.live &= ~getBit(lane);
   for (const Meeting &meeting : warp.meetings) {
     if (!isComplete(meeting, warp.live) || (warp.leaders & meeting.arrived))
       continue;
     Lane &leader = getFirstLane(warp, meeting);
-    warp.leaders |= LaneMask{1} << leader.id.lane;
+    warp.leaders |= getBit(leader);
     lane.cluster.scheduler.wake(*leader.fiber);
   }
   checkDivergence(warp);

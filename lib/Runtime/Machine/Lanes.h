@@ -29,7 +29,8 @@ struct Meeting {
   }
 
   MeetingKey key = 0;
-  LaneMask wanted = 0, arrived = 0;
+  /// The mask that its lanes gave, the lanes that it needs, and those it has.
+  LaneMask mask = 0, wanted = 0, arrived = 0;
   std::array<Operands, threadsPerWarp> operands;
 };
 
@@ -54,6 +55,12 @@ void exchange(Agent &lane, LaneMask mask, MeetingKey key,
 
 /// Like `exchange`, but orders the lanes' accesses.
 void syncLanes(Agent &lane, LaneMask mask);
+
+/// Lets the other lanes of the warp catch up as far as they can. Those that come
+/// to this op with the same first `inputs` then run it as one: the first calls
+/// `run` for all, which may block. That orders their execution, but no accesses.
+void runTogether(Agent &lane, Operands operands, size_t inputs,
+                 const Exchange &run);
 
 /// Waits for all lanes of the warp to come to this very op, and then calls `run`
 /// with the warp as the agent. What the warp does follows all that its lanes
@@ -82,6 +89,8 @@ public:
 
   WarpLanes &fellows;
   std::vector<LocalMemory> locals;
+  /// How many lanes it is running an op for, besides itself.
+  int companions = 0;
 };
 
 /// What the lanes of one warp have in common.
@@ -93,6 +102,10 @@ struct WarpLanes {
   LaneMask live = 0;
   /// Those that still lack a lane, and those that are kept for reuse.
   std::list<Meeting> meetings, spare;
+  /// Those of `runTogether` that are still open.
+  std::list<Meeting> convoys;
+  /// The lanes that are in a meeting of any kind.
+  LaneMask parked = 0;
   /// The lanes that an exit has woken to conclude their meetings.
   LaneMask leaders = 0;
   /// Joins the clocks of the lanes that have exited.

@@ -190,7 +190,7 @@ void MBarrier::settle(Agent &agent) {
   std::erase_if(waiters, [&](const Waiter &waiter) {
     if (waiter.phase != phase)
       return false;
-    observe(*waiter.agent, waiter.flags);
+    observe(*waiter.agent, waiter.flags, waiter.company);
     waiter.agent->wake();
     return true;
   });
@@ -223,7 +223,10 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
   return phase;
 }
 
-void MBarrier::observe(Agent &agent, int64_t flags) {
+void MBarrier::observe(Agent &agent, int64_t flags,
+                       std::span<Agent *const> company) {
+  for (Agent *lane : company)
+    checker.share(lane->getTimeline(), flags & MgpuiSyncRelaxed);
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
   if (AgentTrace *trace = agent.getTrace())
@@ -247,15 +250,16 @@ std::string MBarrier::describeWait(int64_t phase) const {
                 " is still owed ", describeOwed());
 }
 
-void MBarrier::wait(Agent &agent, PhaseName name) {
+void MBarrier::wait(Agent &agent, PhaseName name,
+                    std::span<Agent *const> company) {
   int64_t phase = resolve(agent, name);
   if (traceWait(agent, phase))
     return;
   if (phase < checker.getCurrentPhase()) {
-    observe(agent, name.flags);
+    observe(agent, name.flags, company);
     return;
   }
-  waiters.push_back({&agent, phase, name.flags});
+  waiters.push_back({&agent, phase, name.flags, company});
   agent.sleep([this, phase] { return describeWait(phase); });
 }
 

@@ -31,9 +31,12 @@ public:
   void arriveAfter(Agent &agent, std::optional<Stamp> stamp);
   void arriveAfterCpAsync(Agent &agent, bool counts);
 
-  void wait(Agent &agent, PhaseName name);
+  /// The lanes in `company` sleep meanwhile, and wait together with `agent`.
+  void wait(Agent &agent, PhaseName name,
+            std::span<Agent *const> company = {});
   bool test(Agent &agent, PhaseName name);
 
+  int64_t getArrivalCount() const { return expected; }
   bool hasWaiters() const { return !waiters.empty(); }
   /// Returns whether nothing has happened in the current phase.
   bool isAtRest() const { return pending == expected && txCount == 0; }
@@ -77,7 +80,8 @@ private:
   /// Completes the phase if nothing more is owed.
   void settle(Agent &agent);
   int64_t resolve(Agent &agent, PhaseName name);
-  void observe(Agent &agent, int64_t flags);
+  void observe(Agent &agent, int64_t flags,
+               std::span<Agent *const> company = {});
   /// Returns the outcome of a test that clocks allow both to pass and to fail.
   bool decideTest(Agent &agent, int64_t phase, int64_t flags);
   std::string describeWait(int64_t phase) const;

@@ -59,6 +59,8 @@ struct Buffer {
 
   /// For global memory. Null once freed.
   Bytes data = {};
+  /// The bytes that follow its `data`, as a GPU's allocator would round it up.
+  int64_t slack = 0;
   /// Set for a skipped argument that came without an array. Its `data` points
   /// to no memory.
   bool isHollow = false;

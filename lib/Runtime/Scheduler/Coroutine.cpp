@@ -45,9 +45,13 @@ Coroutine::Coroutine(StackPool &stacks, std::function<void()> body)
     : body(std::move(body)) {
   context::stack_context stack = stacks.take();
   ownStack = getBounds(stack);
+  // The frames of hundreds of lanes must not all fall into the same few sets of
+  // the cache.
+  constexpr size_t step = 1280, colours = 25;
+  size_t gap = reinterpret_cast<uintptr_t>(stack.sp) / 4096 % 1021 % colours * step;
   calls.during([&] {
     own = context::fiber(std::allocator_arg,
-                         context::preallocated(stack.sp, stack.size, stack),
+                         context::preallocated(static_cast<char *>(stack.sp) - gap, stack.size - gap, stack),
                          PooledStack{&stacks}, [this](context::fiber &&from) {
                            caller = std::move(from);
                            runBody();

@@ -18,7 +18,10 @@ Scheduler::Fiber *Scheduler::takeNext() {
   auto next = random ? std::ranges::max_element(ready, {}, &Fiber::priority)
                      : ready.begin();
   Fiber *fiber = *next;
-  ready.erase(next);
+  if (next == ready.begin())
+    ready.pop_front();
+  else
+    ready.erase(next);
   return fiber;
 }
 
