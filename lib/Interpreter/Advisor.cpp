@@ -3,6 +3,7 @@
 #include "Advisor.h"
 
 #include "Errors.h"
+#include "Lanes.h"
 #include "mgpu/Transforms/Relaxation.h"
 
 #include <cstring>
@@ -205,6 +206,9 @@ Run mgpu::runWithAdvice(const Program &program, const Entry &entry,
   Run run = program.run(inputs, options);
   if (run.outcome.verdict != rt::Verdict::Verified)
     return run;
+  if (hasLanes(entry))
+    return giveUp(std::move(run),
+                  "advice is not modelled for kernels that run lane by lane");
   std::optional<Snapshot> after =
       before ? Snapshot::take(inputs, &*before) : std::nullopt;
   if (!after)

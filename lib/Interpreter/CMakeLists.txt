@@ -10,6 +10,7 @@ add_library(MGPUInterpreter STATIC
   Environment.cpp
   Interpreter.cpp
   Jit.cpp
+  Lanes.cpp
   Npy.cpp
   Run.cpp
   Severity.cpp

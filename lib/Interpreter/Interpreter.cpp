@@ -5,6 +5,7 @@
 #include "Advisor.h"
 #include "Compile.h"
 #include "Errors.h"
+#include "Lanes.h"
 #include "Severity.h"
 #include "mgpu/Runtime/Session.h"
 
@@ -108,6 +109,8 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
       options,
       [&](MgpuiContext *host) { return call(*function, entry, inputs, host); },
       run.results);
+  if (run.outcome.findings.size() > 1 && hasLanes(entry))
+    mergeByLocation(run);
   if (run.outcome.stoppedBy)
     return run;
   size_t next = entry.numResults;

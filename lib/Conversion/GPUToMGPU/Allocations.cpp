@@ -340,8 +340,8 @@ void mgpu::addAllocationRules(Rules &rules) {
       return Outcome::refuse("in host code");
     Value bytes = f.createOrFold<arith::IndexCastOp>(
         f.getI64Type(), f.kernel->launch.getDynamicSmem());
-    return Descriptor::at(f, op.getType(), getDynamicShared(f), bytes)
-        .flatten();
+    Value start = f.atKernelStart([&] { return getDynamicShared(f); });
+    return Descriptor::at(f, op.getType(), start, bytes).flatten();
   });
   rules.add<AddressOfOp>([](Flattener &f, AddressOfOp op) -> Value {
     if (!isa<MemRefType>(op.getRef().getType()))

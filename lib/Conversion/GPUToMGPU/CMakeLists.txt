@@ -12,6 +12,7 @@ add_library(MGPUGPUToMGPU STATIC
   Preparation.cpp
   Printing.cpp
   ScalarBuilder.cpp
+  Streams.cpp
   Tiles.cpp
   Types.cpp
   Views.cpp

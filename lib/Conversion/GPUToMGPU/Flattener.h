@@ -135,7 +135,7 @@ private:
   llvm::DenseMap<mlir::Value, llvm::ArrayRef<mlir::Value>> scalars;
   llvm::MapVector<mlir::Operation *, mlir::FunctionOpInterface> callees;
   /// Inlining can make a program exponentially larger.
-  int64_t budget = 1 << 24;
+  int64_t budget = 1 << 22;
 };
 
 /// Builds an op like `op`, without its regions, on other operands and types.

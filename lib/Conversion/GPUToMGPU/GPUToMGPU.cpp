@@ -38,11 +38,15 @@ bool mgpu::usesGPUDialects(ModuleOp module) {
 }
 
 /// Taking values apart leaves many scalars that nothing uses.
-static void eraseDeadScalars(ModuleOp module) {
-  module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+/// Other code is left alone, since the runtime must see its unused accesses.
+static void simplifyKernel(LaunchLanesOp launch) {
+  launch.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (isa<arith::ArithDialect>(op->getDialect()) && op->use_empty())
       op->erase();
   });
+  IRRewriter rewriter(launch.getContext());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, launch);
 }
 
 namespace {
@@ -55,14 +59,14 @@ protected:
     addUpstreamLowerings(module, upstream);
     OwningOpRef<ModuleOp> flat = ModuleOp::create(module.getLoc());
     if ((!upstream.empty() && failed(runPipeline(upstream, module))) ||
-        failed(prepare(module)) || failed(Flattener(module, *flat).run()))
+        failed(prepare(module)))
+      return signalPassFailure();
+    reportOverlaps(module);
+    if (failed(Flattener(module, *flat).run()))
       return signalPassFailure();
     module.getBodyRegion().takeBody(flat->getBodyRegion());
     module->removeAttr("gpu.container_module");
-    eraseDeadScalars(module);
-    IRRewriter rewriter(&getContext());
-    DominanceInfo dominance;
-    eliminateCommonSubExpressions(rewriter, dominance, module);
+    module.walk(simplifyKernel);
   }
 };
 } // namespace

@@ -10,6 +10,8 @@ using namespace mlir;
 using namespace mgpu;
 
 static Outcome emitPrintf(Flattener &f, StringRef format, Scalars values) {
+  if (format.empty())
+    return {};
   // As C promotes the arguments of a variadic function.
   for (Value &value : values) {
     Type type = value.getType();

@@ -100,6 +100,15 @@ static Action decodeAssertFail(Form &form) {
   });
 }
 
+/// Keeps a run from being verified. The text says what no schedule tries.
+static Action decodeLeaveOpen(Form &form) {
+  form.expect(0, 0);
+  return [reason = form.signature.text](Context &context, Operands) {
+    context.journal.choices.add(context.site, Reach::None,
+                                [&] { return reason; });
+  };
+}
+
 void mgpu::rt::addLibrary(Decoders &functions) {
   functions["malloc"] = decodeMalloc;
   functions["free"] = decodeFree;
@@ -112,5 +121,6 @@ void mgpu::rt::addLibrary(Decoders &functions) {
         std::ranges::fill(bytes, static_cast<std::byte>(value));
       });
   functions["__assertfail"] = decodeAssertFail;
+  functions["mgpui_leave_open"] = decodeLeaveOpen;
   addPrinting(functions);
 }

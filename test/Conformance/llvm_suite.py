@@ -1,0 +1,79 @@
+"""Runs the tests in llvm-project's mlir/test/Integration/GPU/CUDA that launch a kernel.
+
+A test runs unedited. It passes if its output matches its CHECK lines and all of it is modelled.
+"""
+
+import functools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from worker import serve
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+TOOL = Path(os.environ.get("MGPU_OPT", BUILD / "bin/mgpu-opt")).absolute()
+# Tests print shared memory that nothing has written, and a fresh GPU has zeros there.
+FLAGS = ["--interpret", "--entry=main", "--fill=zero"]
+
+
+@functools.cache
+def find_filecheck():
+    """Returns that of the LLVM which mgpu was built with."""
+    folder = re.search(r"^LLVM_DIR:\w+=(.+)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+    prefix = Path(folder).resolve().parents[2]
+    return next(path for part in ("bin", "libexec/llvm") for path in prefix.glob(f"{part}/FileCheck"))
+
+
+def find_command(path):
+    """Returns the first RUN line that ends up in mlir-runner, or None."""
+    lines = re.findall(r"^// RUN:(.*)$", path.read_text(), re.M)
+    commands = "\n".join(lines).replace("\\\n", " ").splitlines()
+    return next((command for command in commands if "mlir-runner" in command), None)
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def check(path, command):
+    start = time.monotonic()
+    script = ["--transform-interpreter"] if "-transform-interpreter" in command else []
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "report.json")
+        done = run(TOOL, path, *script, *FLAGS, f"--report={file}")
+        report = json.loads(file.read_bytes()) if file.exists() else None
+    findings = [
+        {key: finding[key] for key in ("rule", "kind", "severity")} | {"text": finding["message"]}
+        for finding in (report["findings"] if report else [])
+    ]
+    if not report:
+        problem = done.stderr
+    elif report["verdict"] == "incomplete":
+        problem = "\n".join(finding["text"] for finding in findings)
+    elif "FileCheck" in command:
+        problem = run(find_filecheck(), path, "--dump-input=never", input=done.stdout).stderr
+    else:
+        problem = done.stderr if "stopped early" in done.stderr else ""
+    yield {
+        "case": path.name,
+        "problem": problem,
+        "skipped": False,
+        "findings": findings,
+        "seconds": round(time.monotonic() - start, 2),
+    }
+
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1])
+    serve(
+        {
+            path.relative_to(root).as_posix(): functools.partial(check, path, command)
+            for path in sorted(root.rglob("*.mlir"))
+            if (command := find_command(path))
+        }
+    )

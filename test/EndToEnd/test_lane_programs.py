@@ -1,0 +1,483 @@
+"""Programs in the upstream GPU dialects give the values that NumPy gives."""
+
+import numpy as np
+import pytest
+from harness import DTYPES, FAILED, INCOMPLETE, NAMES, bits_of, interpret, random_array, shaped
+
+SHARED = "#gpu.address_space<workgroup>"
+CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8, 32))
+
+
+def memref(array):
+    return f"memref<{shaped(array.shape, NAMES[array.dtype])}>"
+
+
+def launch(body, threads=1, blocks=1, clauses=""):
+    return f"""scf.execute_region {{
+      %threads = arith.constant {threads} : index
+      %blocks = arith.constant {blocks} : index
+      gpu.launch blocks(%b, %by, %bz) in (%nb = %blocks, %nby = %c1, %nbz = %c1)
+                 threads(%t, %ty, %tz) in (%nt = %threads, %nty = %c1, %ntz = %c1) {clauses} {{
+        {body}
+        gpu.terminator
+      }}
+      scf.yield
+    }}"""
+
+
+def run(folder, host, x, y, symbols="", flags=()):
+    """Runs `host` on %x and %y, whose types are !x and !y. The result is %y."""
+    text = f"""!x = {memref(x)}
+      !y = {memref(y)}
+      module attributes {{gpu.container_module}} {{
+        {symbols}
+        func.func @main(%x: !x {{mgpu.name = "x"}}, %y: !y {{mgpu.name = "y"}}) -> !y {{
+          {CONSTANTS}
+          {host}
+          return %y : !y
+        }}
+      }}"""
+    return interpret(folder, text, x, y, outputs=1, flags=flags)
+
+
+def check(folder, host, x, expected, symbols=""):
+    done = run(folder, host, x, np.zeros_like(expected), symbols)
+    (actual,) = done.clean_outputs(expected.dtype)
+    np.testing.assert_array_equal(bits_of(actual), bits_of(expected))
+
+
+def integers(*shape):
+    return np.random.default_rng(0).integers(-99, 99, shape, dtype=np.int32)
+
+
+ONE = np.zeros(1, np.int32)
+
+
+def test_views_pick_the_elements_that_numpy_does(tmp_path):
+    x = integers(4, 24)
+    sliced = "memref<4x2x3xi32, strided<[24, 12, 2], offset: ?>>"
+    turned = "memref<3x4x2xi32, strided<[2, 24, 12], offset: ?>>"
+    flat = "memref<3x8xi32, strided<[2, 12], offset: ?>>"
+    body = f"""
+      %e = memref.expand_shape %x [[0], [1, 2]] output_shape [4, 2, 12] : !x into memref<4x2x12xi32>
+      %s = memref.subview %e[0, 0, %c3] [4, 2, 3] [1, 1, 2] : memref<4x2x12xi32> to {sliced}
+      %p = memref.transpose %s (i, j, k) -> (k, i, j) : {sliced} to {turned}
+      %f = memref.collapse_shape %p [[0], [1, 2]] : {turned} into {flat}
+      %v = memref.load %f[%b, %t] : {flat}
+      memref.store %v, %y[%b, %t] : !y"""
+    expected = x.reshape(4, 2, 12)[:, :, 3:9:2].transpose(2, 0, 1).reshape(3, 8)
+    check(tmp_path, launch(body, threads=8, blocks=3), x, expected)
+
+
+VECTOR_OPS = {
+    "transpose": (
+        "%r = vector.transpose %v, [1, 0] : !v to vector<4x3xi32>",
+        lambda v: v.T,
+    ),
+    "slice": (
+        """%r = vector.extract_strided_slice %v {offsets = [1, 1], sizes = [2, 3], strides = [1, 1]}
+             : !v to vector<2x3xi32>""",
+        lambda v: v[1:, 1:],
+    ),
+    "dynamic": (
+        """%i = arith.addi %t, %c2 : index
+           %row = vector.extract %v[%i] : vector<4xi32> from !v
+           %r = vector.insert %row, %v[%t] : vector<4xi32> into !v""",
+        lambda v: v[[2, 1, 2]],
+    ),
+    "shuffle": ("%r = vector.shuffle %v, %v [4, 0] : !v, !v", lambda v: v[[1, 0]]),
+    "broadcast": (
+        """%s = vector.multi_reduction <maxsi>, %v, %zero [1] : !v to vector<3xi32>
+           %column = vector.shape_cast %s : vector<3xi32> to vector<3x1xi32>
+           %r = vector.broadcast %column : vector<3x1xi32> to vector<3x2xi32>""",
+        lambda v: np.maximum(v.max(1, keepdims=True), 0).repeat(2, 1),
+    ),
+    "contract": (
+        """%acc = arith.constant dense<1> : vector<3x3xi32>
+           %r = vector.contract {iterator_types = ["parallel", "parallel", "reduction"],
+             indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>,
+                              affine_map<(i, j, k) -> (i, j)>]}
+             %v, %v, %acc : !v, !v into vector<3x3xi32>""",
+        lambda v: v @ v.T + 1,
+    ),
+    "interleave": (
+        """%even, %odd = vector.deinterleave %v : !v -> vector<3x2xi32>
+           %r = vector.interleave %odd, %even : vector<3x2xi32> -> !v""",
+        lambda v: v[:, [1, 0, 3, 2]],
+    ),
+    "padding": (
+        """%pad = arith.constant 7 : i32
+           %mask = vector.create_mask %c1, %c8 : vector<2x4xi1>
+           %r = vector.transfer_read %x[%c1, %c2], %pad, %mask
+             {permutation_map = affine_map<(i, j) -> (j, i)>} : !x, vector<4x2xi32>""",
+        lambda v: np.pad(v[1:2, 2:].T, [(0, 2), (0, 1)], constant_values=7),
+    ),
+    "nibbles": (
+        """%n = vector.bitcast %v : !v to vector<3x32xi4>
+           %r = arith.extui %n : vector<3x32xi4> to vector<3x32xi32>""",
+        lambda v: (v[..., None] >> np.arange(0, 32, 4, dtype=np.int32) & 15).reshape(3, 32),
+    ),
+    "wide": (
+        """%row = vector.extract %v[0] : vector<4xi32> from !v
+           %w = llvm.bitcast %row : vector<4xi32> to i128
+           %bits = arith.constant 32 : i128
+           %s = arith.shrui %w, %bits : i128
+           %back = llvm.bitcast %s : i128 to vector<4xi32>
+           %r = vector.shape_cast %back : vector<4xi32> to vector<1x4xi32>""",
+        lambda v: np.pad(v[:1, 1:], [(0, 0), (0, 1)]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VECTOR_OPS)
+def test_vector_ops(tmp_path, name):
+    ops, reference = VECTOR_OPS[name]
+    x = integers(3, 4)
+    expected = np.ascontiguousarray(reference(x))
+    body = f"""
+      %zero = arith.constant dense<0> : vector<3xi32>
+      %v = vector.load %x[%c0, %c0] : !x, !v
+      {ops}
+      vector.store %r, %y[%c0, %c0] : !y, vector<{shaped(expected.shape, "i32")}>"""
+    check(tmp_path, launch(body.replace("!v", "vector<3x4xi32>")), x, expected)
+
+
+@pytest.mark.parametrize("element", ["f16", "f8E5M2", "i8"])
+def test_small_elements_pass_through_a_loop_in_order(tmp_path, element):
+    x = random_array(np.random.default_rng(0), (4,), element)
+    vector = f"vector<4x{element}>"
+    body = f"""
+      %v = vector.load %x[%c0] {{alignment = 4}} : !x, {vector}
+      %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%w = %v) -> {vector} {{
+        %turned = vector.shuffle %w, %w [1, 2, 3, 0] : {vector}, {vector}
+        scf.yield %turned : {vector}
+      }}
+      vector.store %r, %y[%c0] : !y, {vector}"""
+    check(tmp_path, launch(body), x, np.roll(x, -3))
+
+
+def test_a_struct_has_the_layout_of_c(tmp_path):
+    fields = np.dtype([("a", "i1"), ("b", "i8"), ("c", "i2", 3)], align=True)
+    x = random_array(np.random.default_rng(0), (2 * fields.itemsize,), "i8")
+    record = "!llvm.struct<(i8, i64, array<3 x i16>)>"
+    body = f"""
+      %index = memref.extract_aligned_pointer_as_index %x : !x -> index
+      %address = arith.index_cast %index : index to i64
+      %p = llvm.inttoptr %address : i64 to !llvm.ptr<1>
+      %second = llvm.getelementptr %p[1] : (!llvm.ptr<1>) -> !llvm.ptr<1>, {record}
+      %s = llvm.load %second : !llvm.ptr<1> -> {record}
+      %one = llvm.mlir.constant(1 : i32) : i32
+      %local = llvm.alloca %one x {record} : (i32) -> !llvm.ptr
+      llvm.store %s, %local : {record}, !llvm.ptr
+      %q = llvm.getelementptr %local[0, 2, %one] : (!llvm.ptr, i32) -> !llvm.ptr, {record}
+      %short = llvm.load %q : !llvm.ptr -> i16
+      %long = llvm.sext %short : i16 to i64
+      %field = llvm.extractvalue %s[1] : {record}
+      memref.store %field, %y[%c0] : !y
+      memref.store %long, %y[%c1] : !y"""
+    second = x.view(fields)[1]
+    check(tmp_path, launch(body), x, np.array([second["b"], second["c"][1]]))
+
+
+@pytest.mark.parametrize("threads", [5, 70])
+def test_reductions_cover_a_partial_warp_and_do_not_race_in_a_loop(tmp_path, threads):
+    x = integers(threads).astype(np.int64) << 30
+    body = """
+      %v = memref.load %x[%t] : !x
+      scf.for %i = %c0 to %c2 step %c1 {
+        %all = gpu.all_reduce add %v uniform {} : (i64) -> i64
+        memref.store %all, %y[%c0, %t] : !y
+      }
+      %warp = gpu.subgroup_reduce maxsi %v : (i64) -> i64
+      memref.store %warp, %y[%c1, %t] : !y
+      %some = gpu.subgroup_reduce add %v cluster(size = 4, stride = 2) : (i64) -> i64
+      memref.store %some, %y[%c2, %t] : !y"""
+    t = np.arange(threads)
+    expected = [
+        [x.sum()] * threads,
+        [x[t // 32 == i // 32].max() for i in t],
+        [x[t & ~6 == i & ~6].sum() for i in t],
+    ]
+    check(tmp_path, launch(body, threads), x, np.array(expected))
+
+
+@pytest.mark.parametrize("mode", ["up", "down", "xor", "idx"])
+def test_a_shuffle_is_valid_inside_its_width(tmp_path, mode):
+    x, t = integers(13).astype(np.float64), np.arange(13)
+    body = f"""
+      %v = memref.load %x[%t] : !x
+      %offset = arith.constant 4 : i32
+      %width = arith.constant 13 : i32
+      %other, %valid = gpu.shuffle {mode} %v, %offset, %width : f64
+      %none = arith.constant 0.5 : f64
+      %r = arith.select %valid, %other, %none : f64
+      memref.store %r, %y[%t] : !y"""
+    source = {"up": t - 4, "down": t + 4, "xor": t ^ 4, "idx": t * 0 + 4}[mode]
+    check(tmp_path, launch(body, 13), x, np.where(np.isin(source, t), x[source % 13], 0.5))
+
+
+def test_atomics_with_and_without_an_instruction(tmp_path):
+    x = abs(integers(4)).astype(np.float32)
+    body = """
+      %v = memref.load %x[%t] : !x
+      %sum = memref.atomic_rmw addf %v, %y[%c0] : (f32, !y) -> f32
+      %most = memref.atomic_rmw maximumf %v, %y[%c1] : (f32, !y) -> f32
+      %less = memref.generic_atomic_rmw %y[%c2] : !y {
+      ^bb0(%old: f32):
+        %new = arith.subf %old, %v : f32
+        memref.atomic_yield %new : f32
+      }"""
+    done = run(tmp_path, launch(body, 4), x, np.zeros(3, np.float32), flags=["--max-schedules=1"])
+    assert not done.errors
+    assert np.load(done.paths[0]).tolist() == [x.sum(), x.max(), -x.sum()]
+
+
+def test_a_kernel_of_a_module_has_branches_calls_and_memory_of_each_kind(tmp_path):
+    x = abs(integers(8)) + 1
+    symbols = f"""
+      gpu.module @kernels {{
+        memref.global "private" constant @table : memref<2xi32, 4> = dense<[100, 200]>
+        llvm.func @halvings(%n: i32) -> i32 {{
+          %zero = llvm.mlir.constant(0 : i32) : i32
+          %one = llvm.mlir.constant(1 : i32) : i32
+          llvm.br ^test(%n, %zero : i32, i32)
+        ^test(%rest: i32, %count: i32):
+          %done = llvm.icmp "eq" %rest, %zero : i32
+          %half = llvm.lshr %rest, %one : i32
+          %more = llvm.add %count, %one : i32
+          llvm.cond_br %done, ^exit, ^test(%half, %more : i32, i32)
+        ^exit:
+          llvm.return %count : i32
+        }}
+        gpu.func @kernel(%x: !x, %y: !y) workgroup(%s: memref<4xi32, {SHARED}>)
+            private(%own: memref<i32, #gpu.address_space<private>>) kernel {{
+          %c3 = arith.constant 3 : index
+          %t = gpu.thread_id x
+          %i = gpu.global_id x
+          %v = memref.load %x[%i] : !x
+          %n = llvm.call @halvings(%v) : (i32) -> i32
+          memref.store %n, %s[%t] : memref<4xi32, {SHARED}>
+          %rank = gpu.cluster_block_id x
+          %table = memref.get_global @table : memref<2xi32, 4>
+          %base = memref.load %table[%rank] : memref<2xi32, 4>
+          memref.store %base, %own[] : memref<i32, #gpu.address_space<private>>
+          gpu.barrier
+          %generic = memref.memory_space_cast %s : memref<4xi32, {SHARED}> to memref<4xi32>
+          %mirror = arith.subi %c3, %t : index
+          %theirs = memref.load %generic[%mirror] : memref<4xi32>
+          %kept = memref.load %own[] : memref<i32, #gpu.address_space<private>>
+          %sum = arith.addi %theirs, %kept : i32
+          memref.store %sum, %y[%i] : !y
+          gpu.return
+        }}
+      }}"""
+    host = """gpu.launch_func @kernels::@kernel clusters in (%c2, %c1, %c1)
+                blocks in (%c2, %c1, %c1) threads in (%c4, %c1, %c1) args(%x : !x, %y : !y)"""
+    bits = np.array([int(n).bit_length() for n in x]).reshape(2, 4)
+    check(tmp_path, host, x, (bits[:, ::-1] + [[100], [200]]).astype(np.int32).ravel(), symbols)
+
+
+def test_subgroup_mma_after_copies_on_a_stream(tmp_path):
+    x = (integers(16, 16) // 16).astype(np.float16)
+    a, b = (f'!gpu.mma_matrix<16x16xf16, "{name}Op">' for name in "AB")
+    c = '!gpu.mma_matrix<16x16xf32, "COp">'
+    body = f"""
+      %A = gpu.subgroup_mma_load_matrix %d[%c0, %c0] {{leadDimension = 16 : index}} : !x -> {a}
+      %B = gpu.subgroup_mma_load_matrix %d[%c0, %c0] {{leadDimension = 16 : index, transpose}}
+        : !x -> {b}
+      %C = gpu.subgroup_mma_load_matrix %y[%c0, %c0] {{leadDimension = 16 : index}} : !y -> {c}
+      %D = gpu.subgroup_mma_compute %A, %B, %C {{b_transpose}} : {a}, {b} -> {c}
+      gpu.subgroup_mma_store_matrix %D, %y[%c0, %c0] {{leadDimension = 16 : index}} : {c}, !y"""
+    host = f"""
+      %two = arith.constant 2.0 : f32
+      %s0 = gpu.wait async
+      %d, %s1 = gpu.alloc async [%s0] () : !x
+      %s2 = gpu.memcpy async [%s0] %d, %x : !x, !x
+      %s3 = gpu.memset async [%s0] %y, %two : !y, f32
+      gpu.wait [%s3]
+      {launch(body, 32)}
+      gpu.dealloc %d : !x"""
+    check(tmp_path, host, x, x.astype(np.float32) @ x.T + 2)
+
+
+def test_tiles_and_warpgroups_mix_with_lanes(tmp_path):
+    x = integers(4)
+    body = """
+      %v = memref.load %m[%t] : !x
+      %w = arith.muli %v, %v : i32
+      memref.store %w, %m[%t] : !x"""
+    host = f"""
+      %m = memref.alloc() : !x
+      %tile = mgpu.load %x : !x -> tensor<4xi32>
+      %twice = arith.addi %tile, %tile : tensor<4xi32>
+      mgpu.store %twice to %m : tensor<4xi32> to !x
+      {launch(body, 4)}
+      mgpu.launch {{
+        %all = mgpu.load %m : !x -> tensor<4xi32>
+        mgpu.store %all to %y : tensor<4xi32> to !y
+      }}"""
+    check(tmp_path, host, x, 4 * x * x)
+
+
+def test_a_result_may_come_from_a_call(tmp_path):
+    text = f"""
+      func.func private @make(%n: index) -> memref<?xbf16> {{
+        {CONSTANTS}
+        %m = gpu.alloc(%n) : memref<?xbf16>
+        %v = arith.constant 1.5 : bf16
+        linalg.fill ins(%v : bf16) outs(%m : memref<?xbf16>)
+        return %m : memref<?xbf16>
+      }}
+      func.func @main(%n: index) -> memref<?xbf16> {{
+        %m = call @make(%n) : (index) -> memref<?xbf16>
+        return %m : memref<?xbf16>
+      }}"""
+    (actual,) = interpret(tmp_path, text, np.int64(3), outputs=1).clean_outputs(DTYPES["bf16"])
+    assert actual.tolist() == [1.5] * 3
+
+
+BUGS = {
+    "an unused load races": (
+        launch(
+            """%first = arith.cmpi eq, %t, %c0 : index
+               scf.if %first {
+                 %v = arith.constant 1 : i32
+                 memref.store %v, %y[%c0] : !y
+               } else {
+                 %unused = memref.load %y[%c0] : !y // here
+               }""",
+            threads=2,
+        ),
+        "data-race",
+        "'y'[0]",
+    ),
+    "each part of a vector races": (
+        launch(
+            """%v = arith.constant dense<1> : vector<4xi32>
+               vector.store %v, %y[%c0] : !y, vector<4xi32> // here""",
+            threads=2,
+        ),
+        "data-race",
+        "'y'[0]",
+    ),
+    "a kernel uses what is freed": (
+        f"""%m = gpu.alloc() {{mgpu.name = "gone"}} : !x
+            gpu.dealloc %m : !x
+            {launch("%v = memref.load %m[%c0] : !x // here")}""",
+        "lifetime",
+        "'gone'",
+    ),
+    "a copy is too long": (
+        """%long = memref.reinterpret_cast %x to offset: [0], sizes: [%c32], strides: [1]
+             : !x to memref<?xi32>
+           gpu.memcpy %long, %long : memref<?xi32>, memref<?xi32> // here""",
+        "out-of-bounds",
+        "128 bytes of 'x'",
+    ),
+    "a promised alignment is false": (
+        launch("%v = vector.load %y[%c1] {alignment = 8} : !y, vector<2xi32> // here"),
+        "misaligned",
+        "byte 4 of 'y'",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_a_finding_names_its_op_and_its_buffer(tmp_path, name):
+    host, kind, words = BUGS[name]
+    done = run(tmp_path, host, ONE, np.zeros(4, np.int32))
+    lines = (tmp_path / "program.mlir").read_text().splitlines()
+    (line,) = (number for number, text in enumerate(lines, 1) if "// here" in text)
+    (error,) = done.errors
+    assert done.status == FAILED
+    assert kind in error["kind"]
+    assert words in error["message"]
+    assert f"program.mlir:{line}:" in done.stderr
+
+
+TWO_STREAMS = """
+  %s = gpu.wait async
+  %other = gpu.wait async
+  %a = gpu.launch_func async [%s] @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+    args(%y : !y)
+  %joined = gpu.wait async [%a]
+  %b = gpu.launch_func async [%{}] @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+    args(%y : !y)
+  gpu.wait [%a, %b]"""
+
+
+def kernel_module(body=""):
+    return f"gpu.module @m {{ gpu.func @k(%y: !y) kernel {{\n{body}\ngpu.return }} }}"
+
+
+@pytest.mark.parametrize("token", ["s", "a", "joined", "other"])
+def test_work_that_could_overlap_is_not_verified(tmp_path, token):
+    done = run(tmp_path, TWO_STREAMS.format(token), ONE, ONE, kernel_module())
+    assert done.report["verdict"] == ("passed" if token == "other" else "verified")
+
+
+@pytest.mark.parametrize(
+    ("wait", "buffer", "verdict"),
+    [("", "y", "passed"), ("", "x", "verified"), ("gpu.wait [%s]", "y", "verified")],
+)
+def test_host_code_that_does_not_wait_is_not_verified(tmp_path, wait, buffer, verdict):
+    host = f"""%one = arith.constant 1 : i32
+      %s = gpu.wait async
+      %filled = gpu.memset async [%s] %y, %one : !y, i32
+      {wait}
+      %v = memref.load %{buffer}[%c0] : !{buffer}"""
+    assert run(tmp_path, host, ONE, ONE).report["verdict"] == verdict
+
+
+SPIN = """scf.while : () -> () {
+    %c0 = arith.constant 0 : index
+    %zero = arith.constant 0 : i32
+    %flag = memref.atomic_rmw addi %zero, %y[%c0] : (i32, !y) -> i32
+    %again = arith.cmpi eq, %flag, %zero : i32
+    scf.condition(%again)
+  } do { scf.yield }"""
+
+UNMODELLED = {
+    "'vector.vscale' is not modelled": (launch("%n = vector.vscale"), ""),
+    "on the type vector<[4]xi32>": (launch("%v = llvm.mlir.undef : vector<[4]xi32>"), ""),
+    "on the type vector<99999x99999xi8>": (launch("%v = ub.poison : vector<99999x99999xi8>"), ""),
+    "'gpu.thread_id' is not modelled in host code": ("%t = gpu.thread_id x", ""),
+    "'memref.alloc' is not modelled in a kernel": (launch("%m = memref.alloc() : !x"), ""),
+    "the function 'abort' is not modelled": (
+        launch("func.call @abort() : () -> ()"),
+        "func.func private @abort()",
+    ),
+    "in a kernel that recurses": (
+        launch("func.call @f() : () -> ()"),
+        "func.func private @f() { call @f() : () -> ()\nreturn }",
+    ),
+    "more conversions than arguments": (launch('gpu.printf "%d %s", %t : index'), ""),
+    "an unknown conversion": (launch('gpu.printf "%n", %t : index'), ""),
+    "may wait for later work": (TWO_STREAMS.format("other"), kernel_module(SPIN)),
+}
+
+
+@pytest.mark.parametrize("words", UNMODELLED)
+def test_what_is_not_modelled_is_reported(tmp_path, words):
+    host, symbols = UNMODELLED[words]
+    done = run(tmp_path, host, ONE, ONE, symbols)
+    assert done.status == INCOMPLETE, done.stderr
+    assert words in done.report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(("target", "has_error"), [("", False), ("sm_90a", True)])
+def test_the_architecture_follows_the_target_or_else_the_instructions(tmp_path, target, has_error):
+    symbols = kernel_module("nvvm.tcgen05.fence #nvvm.tcgen05_fence<before>")
+    if target:
+        attribute = f'[#nvvm.target<chip = "{target}", verifyTarget = false>]'
+        symbols = symbols.replace("@m", f"@m {attribute}")
+    done = run(tmp_path, TWO_STREAMS.format("s"), ONE, ONE, symbols)
+    assert [error["rule"] for error in done.errors] == ["CAP5"] * has_error
+
+
+def test_a_sync_only_run_finds_a_race_and_advice_says_that_it_has_none(tmp_path):
+    racy = launch("%v = memref.load %x[%c0] : !x\nmemref.store %v, %y[%c0] : !y", threads=2)
+    done = run(tmp_path, racy, ONE, ONE, flags=["--sync-only"])
+    assert [error["kind"] for error in done.errors] == ["data-race"]
+    done = run(tmp_path, launch("gpu.barrier"), ONE, ONE, flags=["--advise"])
+    assert "advice is not modelled for kernels that run lane by lane" in done.stderr
