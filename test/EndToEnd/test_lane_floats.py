@@ -3,6 +3,7 @@
 import math
 import operator
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import ml_dtypes
@@ -167,6 +168,10 @@ def list_arithmetic():
         yield from list_rounded("rn", type_name)
     yield from list_rounded("rz", "f32", ".ftz")
     yield from list_rounded("rn", "f16x2", ".ftz.sat")
+    for name, types in (("add", ["e4m3x4"] * 2), ("mul", ["e5m2x4", "e2m1x4", "e4m3x4"])):
+        compute = through_numpy(getattr(operator, name))
+        case = pointwise(name, types[0], compute, 2, types[-2:])
+        yield replace(case, code=".".join([name, *types]))
 
 
 def extremum(pick, keeps_nan):
