@@ -97,7 +97,7 @@ static Action decodeCommit(Form &form) {
   StateSpace space = takeSharedSpace(form);
   form.take("b64");
   form.expect(isMulticast ? 2 : 1, 0);
-  return inLane([=](Agent &lane, Operands operands) {
+  return issuedByLane([=](Agent &lane, Operands operands) {
     auto [barriers, slot] = findBarrier(lane, operands.in[0], space);
     int64_t mask = isMulticast ? static_cast<uint16_t>(operands.in[1]) : 0;
     commitTcgen05(lane, {barriers, slot, mask, flags});

@@ -15,6 +15,15 @@ bool takePairing(Form &form);
 /// Stops the run if its fields have no meaning (SW4).
 View viewDescribed(Agent &agent, uint64_t bits, const MatrixFormat &format);
 
+/// Like `inLane`, for an instruction with an effect: another agent may run
+/// before it, and a loop that holds it is no spin.
+template <typename Run>
+Action issuedByLane(Run run) {
+  return inLane([run](Agent &lane, Operands operands) {
+    run(Agent::enter(&lane, lane.site), operands);
+  });
+}
+
 Action decodeTmemLoad(Form &form);
 Action decodeTmemStore(Form &form);
 Action decodeTcgen05Copy(Form &form);

@@ -60,7 +60,7 @@ Action mgpu::rt::decodeTcgen05Copy(Form &form) {
   CopyShape shape = takeCopyShape(form);
   std::optional<int> bits = takeCompressedBits(form);
   form.expect(2, 0);
-  return inLane([=](Agent &lane, Operands operands) {
+  return issuedByLane([=](Agent &lane, Operands operands) {
     View target =
         viewTmemOperand(lane, "target", static_cast<uint32_t>(operands.in[0]),
                         {ElementType::U8, tmemLanes, shape.rowBytes, 8});

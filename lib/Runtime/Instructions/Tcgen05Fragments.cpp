@@ -201,14 +201,11 @@ Action mgpu::rt::decodeTmemStore(Form &form) {
   return inWarp([=](Agent &warp, const Meeting &meeting) {
     Pool::Lease lease = fragment.leaseTile(warp);
     auto *tile = lease.as<uint32_t>();
-    // A warp that lacks lanes has been reported, and stores zeros for them.
-    for (int thread = 0; thread < threadsPerWarp; ++thread)
+    meeting.forEach([&](int thread, Operands operands) {
       for (int i = 0; i < fragment.registers; ++i)
-        fragment.set(
-            tile, thread, i,
-            meeting.has(thread)
-                ? static_cast<uint32_t>(meeting.operands[thread].in[first + i])
-                : 0);
+        fragment.set(tile, thread, i,
+                     static_cast<uint32_t>(operands.in[first + i]));
+    });
     fragment.forEachBox(warp, meeting, tile,
                         [&](const View &box, const std::byte *cells) {
                           storeTmem(warp, box, cells);

@@ -300,7 +300,7 @@ Action mgpu::rt::decodeTcgen05Mma(Form &form) {
   form.takeOneOf({"collector::a::fill", "collector::a::use",
                   "collector::a::lastuse", "collector::a::discard"});
   placeInputs(form, opcode);
-  return inLane([opcode](Agent &lane, Operands operands) {
+  return issuedByLane([opcode](Agent &lane, Operands operands) {
     runInstruction(lane, opcode, operands.in);
   });
 }
