@@ -233,6 +233,15 @@ def test_stmatrix_and_movmatrix(program, rng):
     program.check("--arch=sm_100a")
 
 
+@pytest.mark.parametrize("is_used", [False, True])
+def test_only_a_load_that_is_used_reads(program, is_used):
+    kernel = Kernel(program)
+    opcode = "ldmatrix.sync.aligned.m8n8.x1.shared.b16"
+    values = kernel.ptx(opcode, kernel.smem(16), results=["i32"])
+    kernel.expect(opcode, values * is_used, np.zeros((32, 1), np.int32))
+    assert [finding["rule"] for finding in kernel.find()] == ["HB6"] * is_used
+
+
 @pytest.mark.parametrize(
     ("opcode", "offset", "inputs", "results", "kind", "words"),
     [
@@ -263,7 +272,8 @@ def test_stmatrix_and_movmatrix(program, rng):
 def test_bad_operands_give_a_finding(program, opcode, offset, inputs, results, kind, words):
     kernel = Kernel(program)
     address = kernel.add(kernel.stage(np.zeros(512, np.uint8)), offset)
-    kernel.ptx(opcode, address, *[0] * inputs, results=["i32"] * results)
+    values = kernel.ptx(opcode, address, *[0] * inputs, results=["i32"] * results)
+    kernel.expect(opcode, values, np.zeros((32, results), np.int32))
     [finding] = kernel.find()
     assert finding["kind"] == kind
     assert words in finding["message"]

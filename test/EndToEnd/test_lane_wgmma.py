@@ -256,11 +256,15 @@ def one_warp_skips(s, broken):
     s.finish()
 
 
-def one_warp_has_another_descriptor(s, broken):
-    other = s.op(f"arith.select {s.is_below(96 if broken else 128)}, {s.b[0]}, {s.a[0]} :")
+def one_warp_has_another_descriptor(s, broken, threads=96):
+    other = s.op(f"arith.select {s.is_below(threads if broken else 128)}, {s.b[0]}, {s.a[0]} :")
     s.fence()
     s.mma(s.zeros, b=other)
     s.finish()
+
+
+def one_lane_has_another_descriptor(s, broken):
+    one_warp_has_another_descriptor(s, broken, 127)
 
 
 def no_fence_at_all(s, broken):
@@ -389,6 +393,7 @@ def an_operand_is_overwritten(s, broken):
     [
         (one_warp_skips, "WG1"),
         (one_warp_has_another_descriptor, "WG1"),
+        (one_lane_has_another_descriptor, "LN1"),
         (no_fence_at_all, "WG2"),
         (a_is_computed_after_the_fence, "WG2"),
         (a_is_a_result, "WG2"),

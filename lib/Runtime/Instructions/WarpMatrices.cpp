@@ -78,6 +78,9 @@ static Action decodeLoadMatrix(Form &form) {
     form.refuse("it has more rows than lanes");
   Fragment fragment{load.rows, load.rows / 8};
   form.expect(1, load.matrices * fragment.registers);
+  // Compilers remove such a load. Pallas leaves one before each of its stores.
+  if (!form.signature.isUsed)
+    return inLane([](Agent &, Operands) {});
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
     load.checkTarget(warp);

@@ -39,7 +39,8 @@ public:
   void operator()(Agent &warp, const Meeting &lanes) const;
 
 private:
-  Steps readStep(Agent &warp, const Meeting &lanes, int index) const;
+  void checkUniform(Agent &warp, const Meeting &lanes) const;
+  Steps readStep(const Meeting &lanes, int index) const;
   bool continues(const Steps &step, const Steps &next) const;
   LoadedOperand loadA(Agent &warp, const Meeting &lanes, const Steps &step,
                       Mover reader) const;
@@ -108,10 +109,27 @@ WgmmaChain::WgmmaChain(Form &form) {
               accumulator.registers + isTagged);
 }
 
-Steps WgmmaChain::readStep(Agent &warp, const Meeting &lanes, int index) const {
+/// Reports lanes that disagree on more than their registers (LN1).
+void WgmmaChain::checkUniform(Agent &warp, const Meeting &lanes) const {
+  auto forEachInput = [&](const auto &use) {
+    for (int step = 0; step < steps; ++step)
+      for (int i = hasAInRegisters ? registersOfA : 0; i < inputsPerStep; ++i)
+        use(accumulator.registers + (step * inputsPerStep) + i);
+  };
+  // Going lane by lane is faster, since their stacks lie far apart.
+  uint64_t differences = 0;
+  for (Operands own : lanes.operands)
+    forEachInput([&](int input) {
+      differences |= own.in[input] ^ lanes.operands[0].in[input];
+    });
+  if (differences != 0)
+    forEachInput([&](int input) { lanes.getUniform(warp, input); });
+}
+
+Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   Steps step{accumulator.registers + (index * inputsPerStep)};
   int next = step.first;
-  auto take = [&] { return lanes.getUniform(warp, next++); };
+  auto take = [&] { return lanes.operands[0].in[next++]; };
   if (hasAInRegisters)
     next += registersOfA;
   else
@@ -238,13 +256,14 @@ void WgmmaChain::operator()(Agent &warp, const Meeting &lanes) const {
   Mover reader{Engine::Wgmma, wgmma.stamp};
   Pool::Lease sums = warp.worker.pool.lease(accumulator.getBytes());
   accumulator.gather(lanes, 0, sums.data());
+  checkUniform(warp, lanes);
   if (isTagged)
     checkRegisters(warp, lanes, wgmma);
 
   std::vector<Steps> joined;
   uint64_t digest = 0;
   for (int index = 0; index < steps; ++index) {
-    Steps next = readStep(warp, lanes, index);
+    Steps next = readStep(lanes, index);
     for (uint64_t operand : {next.a, next.b, uint64_t{next.accumulates}})
       digest = (digest ^ operand) * 0x9E3779B97F4A7C15;
     if (!joined.empty() && continues(joined.back(), next))
