@@ -26,6 +26,39 @@ add_library(MGPURuntime STATIC
   Explorer/PathSearch.cpp
   Explorer/Schedule.cpp
   Explorer/Trace.cpp
+  Instructions/Accesses.cpp
+  Instructions/Arithmetic.cpp
+  Instructions/ArithmeticBits.cpp
+  Instructions/ArithmeticComparisons.cpp
+  Instructions/ArithmeticFloats.cpp
+  Instructions/ArithmeticIntegers.cpp
+  Instructions/Atomics.cpp
+  Instructions/Barriers.cpp
+  Instructions/Control.cpp
+  Instructions/Conversions.cpp
+  Instructions/Copies.cpp
+  Instructions/Exchanges.cpp
+  Instructions/Fences.cpp
+  Instructions/Form.cpp
+  Instructions/Fragments.cpp
+  Instructions/Instructions.cpp
+  Instructions/Library.cpp
+  Instructions/LibraryPrinting.cpp
+  Instructions/MatrixDescriptor.cpp
+  Instructions/SpecialRegisters.cpp
+  Instructions/Tcgen05.cpp
+  Instructions/Tcgen05Copies.cpp
+  Instructions/Tcgen05Descriptors.cpp
+  Instructions/Tcgen05Fragments.cpp
+  Instructions/Tcgen05Mma.cpp
+  Instructions/TensorMap.cpp
+  Instructions/TensorMapBoxes.cpp
+  Instructions/TensorMapCopies.cpp
+  Instructions/TensorMapFunctions.cpp
+  Instructions/WarpMatrices.cpp
+  Instructions/WarpMma.cpp
+  Instructions/Wgmma.cpp
+  Instructions/Wmma.cpp
   Machine/Addresses.cpp
   Machine/Agent.cpp
   Machine/Allocation.cpp
@@ -101,9 +134,6 @@ add_library(MGPURuntime STATIC
   Tracer/WaitGraph.cpp
   Tracer/Watch.cpp
 )
-file(GLOB_RECURSE instructions CONFIGURE_DEPENDS Instructions/*.cpp)
-target_sources(MGPURuntime PRIVATE ${instructions})
-set_source_files_properties(${instructions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
   PRIVATE Boost::context hwy::hwy Threads::Threads)

@@ -79,7 +79,7 @@ static Decoder decodeWait(Effect effect) {
   };
 }
 
-static Decoder decodeFence(bool isAfterSync) {
+static Decoder decodeThreadSyncFence(bool isAfterSync) {
   return [=](Form &form) {
     form.expect(0, 0);
     return inLane(
@@ -122,8 +122,8 @@ void mgpu::rt::addTcgen05(Decoders &instructions) {
   add("st", decodeTmemStore);
   add("wait::ld", decodeWait(Effect::Read));
   add("wait::st", decodeWait(Effect::Write));
-  add("fence::before_thread_sync", decodeFence(/*isAfterSync=*/false));
-  add("fence::after_thread_sync", decodeFence(/*isAfterSync=*/true));
+  add("fence::before_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/false));
+  add("fence::after_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/true));
   add("commit", decodeCommit);
   add("cp", decodeTcgen05Copy);
   add("mma", decodeTcgen05Mma);

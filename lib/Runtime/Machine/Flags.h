@@ -6,6 +6,7 @@
 #include "Checker/FlagChecker.h"
 #include "Machine/Movement.h"
 #include "Machine/Turns.h"
+#include "Tracer/Episode.h"
 
 namespace mgpu::rt {
 

@@ -55,6 +55,7 @@ private:
     Agent *agent;
     int64_t phase;
     int64_t flags;
+    std::span<Agent *const> company = {};
   };
   struct WarpProgress {
     int64_t seen = 0;
