@@ -67,9 +67,10 @@ static Error addBuffer(rt::LogFilter &filter, StringRef value) {
 
 Error Settings::set(StringRef setting) {
   auto [name, value] = setting.split('=');
-  const std::array<std::pair<StringRef, bool *>, 6> switches = {{
+  const std::array<std::pair<StringRef, bool *>, 7> switches = {{
       {"advise", &options.advises},
       {"checks", &options.checks},
+      {"lockstep", &options.lockstep},
       {"log", &logs},
       {"record", &options.records},
       {"stop-at-nan", &options.stopsAtNaN},

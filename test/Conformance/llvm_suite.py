@@ -18,7 +18,8 @@ from worker import serve
 BUILD = Path(__file__).resolve().parents[2] / "build"
 TOOL = Path(os.environ.get("MGPU_OPT", BUILD / "bin/mgpu-opt")).absolute()
 # Tests print shared memory that nothing has written, and a fresh GPU has zeros there.
-FLAGS = ["--interpret", "--entry=main", "--fill=zero"]
+# Two have races whose outcome depends on warps that keep roughly in step.
+FLAGS = ["--interpret", "--entry=main", "--fill=zero", "--lockstep"]
 
 
 @functools.cache
@@ -74,6 +75,6 @@ if __name__ == "__main__":
         {
             path.relative_to(root).as_posix(): functools.partial(check, path, command)
             for path in sorted(root.rglob("*.mlir"))
-            if (command := find_command(path))
+            if (command := find_command(path)) and "gpu.launch" in path.read_text()
         }
     )

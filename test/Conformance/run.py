@@ -136,6 +136,13 @@ SUITES = [
         environment={"JAX_NUM_CPU_DEVICES": "8"},
         target=0.9,
     ),
+    Suite(
+        "llvm",
+        "llvm_suite.py",
+        jax=("newest",),
+        source="llvm-checkout",
+        file="mlir/test/Integration/GPU/CUDA",
+    ),
 ]
 
 
@@ -167,8 +174,8 @@ def parse_arguments():
     args = parser.parse_args()
     for suite in SUITES:
         path = locate(suite, args)
-        if path and not path.is_file():
-            parser.error(f"--{suite.source}: there is no file {path}")
+        if path and not path.exists():
+            parser.error(f"--{suite.source}: {path} does not exist")
         if suite.source and not path and suite.name in (args.suite or ()):
             parser.error(f"the suite '{suite.name}' needs --{suite.source}")
     if not args.oldest_jax.is_dir():

@@ -76,6 +76,8 @@ Flags::Flags()
       stopAtNaN(
           "stop-at-nan", cl::cat(category),
           cl::desc("Stop at the first op that makes a NaN or an infinity")),
+      lockstep("lockstep", cl::cat(category),
+               cl::desc("Make lanes take turns after each instruction")),
       advise("advise", cl::cat(category),
              cl::desc("List the synchronisation that a verified program can do "
                       "without")),
@@ -113,7 +115,7 @@ Expected<Settings> Flags::getSettings() const {
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
   }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
-    checks, syncOnly, stopAtNaN, advise, log, logBlocks, logBuffers);
+    checks, syncOnly, stopAtNaN, lockstep, advise, log, logBlocks, logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)

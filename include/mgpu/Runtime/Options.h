@@ -68,6 +68,8 @@ struct Options {
   bool syncOnly = false;
   /// Stops at the first op that makes a NaN or an infinity.
   bool stopsAtNaN = false;
+  /// Makes lanes take turns after each instruction.
+  bool lockstep = false;
   /// These fill in `Outcome::recording` and `Outcome::advice`.
   bool records = false;
   bool advises = false;

@@ -76,6 +76,8 @@ struct Access {
   bool isMultimem = false;
   /// Whether it repeats a multicast's read, with the stamp of a further target.
   bool isEcho = false;
+  /// Whether it is a lane's store of the bytes that are there already.
+  bool changesNothing = false;
   /// The device that has the memory, if any has.
   int16_t owner = noDevice;
   /// That of its agent.

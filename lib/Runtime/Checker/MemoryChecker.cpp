@@ -43,10 +43,15 @@ struct Visit {
   void operator()(const Span &bytes, ShadowCell &cell) {
     if (access.isEcho)
       return addEcho(cell);
+    if (access.changesNothing && replicates(cell))
+      return addReplica(bytes, cell);
     check(bytes, cell);
     if (access.effect == Effect::Write && !access.isStrong()) {
       if (access.use.dependsOnContents)
         checkContents(bytes, cell);
+      cell.displaced = nullptr;
+      if (isLaneStore(access) && (cell.write || !cell.others.empty()))
+        cell.displaced = std::make_shared<const ShadowCell>(std::move(cell));
       cell.write = access;
       cell.others.clear();
       return;
@@ -58,6 +63,32 @@ struct Visit {
                   [&](const Access &earlier) { return vouchesFor(earlier); });
     cell.others.push_back(access);
     cell.others.back().foundNothing = unwritten.size() > before;
+  }
+
+  static bool isLaneStore(const Access &store) {
+    return store.engine == Engine::Plain && store.effect == Effect::Write &&
+           !store.isStrong() && store.event.agent.isLane();
+  }
+
+  bool replicates(const ShadowCell &cell) const {
+    const AgentId &first = cell.write.event.agent, &own = access.event.agent;
+    return isLaneStore(cell.write) && cell.write.event.site == access.event.site &&
+           first.block == own.block && first.warpgroup == own.warpgroup &&
+           std::ranges::all_of(cell.others, [](const Access &other) {
+             return other.effect == Effect::Read || isLaneStore(other);
+           });
+  }
+
+  /// Whoever follows one of the stores sees the same, wherever the others fall.
+  void addReplica(const Span &bytes, ShadowCell &cell) {
+    if (cell.displaced)
+      check(bytes, *cell.displaced);
+    std::erase_if(cell.others, [&](const Access &other) {
+      return isLaneStore(other) &&
+             timeline.isAfter(other.event.stamp, Visible) &&
+             other.event.agent == access.event.agent;
+    });
+    cell.others.push_back(access);
   }
 
   static bool isSameCopy(const Access &first, const Access &second) {
@@ -91,7 +122,9 @@ struct Visit {
         cell.write.engine != Engine::BarrierInit;
     cell.forEach([&](const Access &earlier) {
       if (earlier.serial == access.serial || earlier.isEcho ||
-          (earlier.effect == Effect::Read && access.effect == Effect::Read) ||
+          (access.effect == Effect::Read &&
+           (earlier.effect == Effect::Read ||
+            (&earlier != &cell.write && isLaneStore(earlier)))) ||
           (writeIsSpent && &earlier == &cell.write) ||
           (!isTensor && isPlainlyAfter(earlier)))
         return;
@@ -133,12 +166,20 @@ struct Visit {
         earlier, access, getNeededFence(earlier, access, components),
         [&](Order order) {
           return timeline.isAfter(earlier.event.stamp, order) ||
-                 std::ranges::any_of(cell.others, [&](const Access &read) {
-                   return (read.isEcho ? isSameCopy(read, earlier)
-                                       : hasObserved(read, earlier)) &&
-                          timeline.isAfter(read.event.stamp, order);
+                 std::ranges::any_of(cell.others, [&](const Access &other) {
+                   return standsFor(other, earlier, cell) &&
+                          timeline.isAfter(other.event.stamp, order);
                  });
         });
+  }
+
+  /// Returns whether it is enough to follow `other` in place of `earlier`.
+  bool standsFor(const Access &other, const Access &earlier,
+                 const ShadowCell &cell) const {
+    if (isLaneStore(other))
+      return &earlier == &cell.write && access.effect == Effect::Read;
+    return other.isEcho ? isSameCopy(other, earlier)
+                        : hasObserved(other, earlier);
   }
 
   void checkContents(const Span &bytes, const ShadowCell &cell) {

@@ -14,7 +14,11 @@ namespace mgpu::rt {
 struct ShadowCell {
   Access write;
   /// The reads and atomics since, less those that a later one vouches for.
+  /// Also the replicas of `write`: stores of the same bytes, by the same
+  /// instruction in other lanes of its warpgroup (LN3).
   std::vector<Access> others;
+  /// If a lane made `write`: what that had to come after, as a replica must.
+  std::shared_ptr<const ShadowCell> displaced = {};
 
   template <typename Use>
   void forEach(const Use &use) const {

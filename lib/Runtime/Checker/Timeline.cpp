@@ -113,12 +113,14 @@ Clock Timeline::gather(uint32_t lanes, bool relaxed) {
 }
 
 void Timeline::meet(uint32_t lanes, bool relaxed) {
+  const Clock first = parts[std::countr_zero(lanes)]->clock;
   Clock all = gather(lanes, relaxed);
   forEachBit(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     if (lane.clock.isCopyOf(all))
       return;
-    if (relaxed)
+    // `all` has the whole of the first lane's clock, even if it is relaxed.
+    if (relaxed && !lane.clock.isCopyOf(first))
       lane.acquire(all, relaxed);
     else
       lane.clock = all;

@@ -76,6 +76,14 @@ public:
       clock.join(source, relaxed);
   }
 
+  /// Acquires a clock that the agent has released to, and has not run since.
+  void resumeFrom(const Clock &source) {
+    if (memos)
+      clock = source;
+    else
+      acquire(source);
+  }
+
   /// These release to and acquire from any cluster. `self` is the agent's own.
   History publish(ClusterNumber self);
   void acquire(const History &source, ClusterNumber self,

@@ -109,5 +109,7 @@ void mgpui_instruction(MgpuiContext *opaque, int64_t site,
   if (site >= std::ssize(bySite) || !bySite[site])
     prepareInstruction(context, signature);
   const Worker::Instruction &instruction = *bySite[site];
+  if (context.device.options.lockstep && context.agent) [[unlikely]]
+    takeTurns(*context.agent);
   instruction.run(context, {words, words + instruction.inputs});
 }

@@ -299,9 +299,9 @@ mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
 }
 
 /// Tells the checker of a plain access. Returns where its bytes are, or null if
-/// there are none.
+/// there are none. `stored` is null for a load.
 static std::byte *startPlainAccess(Context &context, const Pointer &start,
-                                   int64_t bytes, Effect effect,
+                                   int64_t bytes, const std::byte *stored,
                                    Footprint &unwritten) {
   Buffer &buffer = *start.buffer;
   View whole{.buffer = &buffer, .peer = start.peer};
@@ -312,11 +312,15 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
     return isInside(start, bytes - buffer.slack) ? memory + start.offset : nullptr;
   }
   Span run{buffer.address + start.offset, bytes};
+  Effect effect = stored ? Effect::Write : Effect::Read;
+  Mover mover{.changesNothing =
+                  stored && context.agent && context.agent->id.isLane() &&
+                  std::equal(stored, stored + bytes, memory + run.address)};
   unwritten =
       context.agent && context.agent->getTrace()
           ? noteView(context, viewAt(context, start, ElementType::U8, bytes),
-                     {}, effect)
-          : noteRun(context, buffer, start.peer, run, effect);
+                     mover, effect)
+          : noteRun(context, buffer, start.peer, run, mover, effect);
   // In a rerun, a write may have moved an argument's data.
   return getMemory(context, whole) + run.address;
 }
@@ -333,7 +337,7 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
   checkAlignment(context, start, alignment);
   Footprint unwritten;
   const std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
-                                             Effect::Read, unwritten);
+                                             nullptr, unwritten);
   // All ones are a NaN of any float type that has one.
   std::byte fresh{context.device.options.fill == Fill::NaN ? uint8_t{0xFF}
                                                            : uint8_t{0}};
@@ -367,7 +371,7 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
   checkAlignment(context, start, alignment);
   Footprint unwritten;
   if (std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
-                                           Effect::Write, unwritten))
+                                           bytes.data(), unwritten))
     std::ranges::copy(bytes, memory);
 }
 

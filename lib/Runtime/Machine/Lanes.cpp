@@ -29,6 +29,8 @@ LaneMask mgpu::rt::getLiveLanes(const Agent &lane) {
   return lane.warpgroup.warpLanes[lane.id.warp]->live;
 }
 
+void mgpu::rt::takeTurns(Agent &lane) { lane.cluster.scheduler.yield(); }
+
 std::string mgpu::rt::describeLanes(LaneMask lanes) {
   std::string text = std::has_single_bit(lanes) ? "lane " : "lanes ";
   for (uint64_t left = lanes; left != 0;) {
@@ -131,8 +133,12 @@ static void leadMeeting(Lane &leader, std::list<Meeting> &open,
   held.splice(held.end(), open, meeting);
   conclude(warp, *meeting);
   warp.parked &= ~meeting->arrived;
-  meeting->forEach(
-      [&](int lane, Operands) { scheduler.wake(*warp.lanes[lane].fiber); });
+  // A warp runs until it blocks, which keeps its stacks in the cache.
+  for (LaneMask left = meeting->arrived; left != 0;) {
+    int lane = std::bit_width(left) - 1;
+    left ^= LaneMask{1} << lane;
+    scheduler.wakeFirst(*warp.lanes[lane].fiber);
+  }
   warp.spare.splice(warp.spare.begin(), held);
   // It waits its turn, so that lanes touch memory in order.
   scheduler.suspend();

@@ -69,6 +69,9 @@ void runTogether(Agent &lane, Operands operands, size_t inputs,
 void runInWarp(Agent &lane, Operands operands, Quorum quorum,
                const Exchange &run, std::optional<MeetingKey> key = {});
 
+/// Lets every other lane that is ready run first.
+void takeTurns(Agent &lane);
+
 /// Returns the lanes of the warp that have not exited.
 LaneMask getLiveLanes(const Agent &lane);
 

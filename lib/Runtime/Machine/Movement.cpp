@@ -110,6 +110,7 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   access.observes = mover.observes;
   access.isMultimem = mover.isMultimem;
   access.isEcho = mover.isEcho;
+  access.changesNothing = mover.changesNothing;
   access.owner = static_cast<int16_t>(device);
   access.cluster = agent.cluster.launch.number;
   if (access.isStrong())
@@ -152,13 +153,13 @@ static bool isHarmless(const Buffer &buffer, Effect effect) {
 }
 
 Footprint mgpu::rt::noteRun(Context &context, Buffer &buffer, int peer,
-                            const Span &bytes, Effect effect) {
+                            const Span &bytes, Mover mover, Effect effect) {
   context.chargeBytes(bytes.bytes);
   startAccess(context, buffer, effect);
   if (isHarmless(buffer, effect))
     return {};
   return context.agent
-             ? noteAccess(*context.agent, buffer, peer, {bytes}, {}, effect)
+             ? noteAccess(*context.agent, buffer, peer, {bytes}, mover, effect)
              : noteHostAccess(context, buffer, {bytes}, effect);
 }
 

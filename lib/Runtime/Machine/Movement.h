@@ -27,8 +27,9 @@ struct Mover {
   bool isMultimem = false;
   /// Set if the caller calls `noteChange` itself, should the value change.
   bool isQuiet = false;
-  /// As in an `Access`.
+  /// These two are as in an `Access`.
   bool isEcho = false;
+  bool changesNothing = false;
   /// These two are as for `AtomicRanges`.
   MgpuiReduction reduction = MgpuiReduceNone;
   bool hasFlag = false;
@@ -70,7 +71,7 @@ Footprint noteAccess(Agent &agent, const Buffer &typed, int peer,
                      int device = noDevice);
 /// A quicker `noteView`, for a plain access to one run that is not traced.
 Footprint noteRun(Context &context, Buffer &buffer, int peer, const Span &bytes,
-                  Effect effect);
+                  Mover mover, Effect effect);
 Footprint noteView(Context &context, const View &view, Mover mover,
                    Effect effect, const std::byte *mask = nullptr);
 

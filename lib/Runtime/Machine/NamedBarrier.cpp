@@ -9,7 +9,7 @@ using namespace mgpu::rt;
 void NamedBarrier::complete() {
   Clock clock = checker.complete();
   for (Agent *waiter : waiters) {
-    waiter->getTimeline().acquire(clock);
+    waiter->getTimeline().resumeFrom(clock);
     if (AgentTrace *trace = waiter->getTrace())
       trace->endWait();
     waiter->wake();
@@ -50,9 +50,10 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
                             " gets only ", arrived, " of its ", threads,
                             " threads, and lets ", waiters.front()->id,
                             " go only because all others have exited");
-  for (Agent *waiter : waiters)
-    waiter->observeExits(block.getExitClock());
+  std::vector<Agent *> released = waiters;
   complete();
+  for (Agent *waiter : released)
+    waiter->observeExits(block.getExitClock());
 }
 
 void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,

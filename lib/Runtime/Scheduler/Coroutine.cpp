@@ -34,67 +34,101 @@ void StackPool::give(const context::stack_context &stack) {
   stacks.push_back(stack);
 }
 
+using context::detail::fcontext_t;
+using context::detail::transfer_t;
+
+#if defined(__x86_64__) && defined(__ELF__) && !(__CET__ & 2)
+// Boost's switch is entered by a call and left by a jump, after which the CPU
+// mispredicts every return. This enters it by a jump too.
+extern "C" transfer_t mgpuSwitchStacks(fcontext_t to, void *data);
+asm(R"(
+  .pushsection .text
+  .type mgpuSwitchStacks, @function
+mgpuSwitchStacks:
+  leaq 1f(%rip), %rax
+  pushq %rax
+  jmp *jump_fcontext@GOTPCREL(%rip)
+1:
+  ret
+  .size mgpuSwitchStacks, . - mgpuSwitchStacks
+  .popsection
+)");
+#else
+static constexpr auto mgpuSwitchStacks = context::detail::jump_fcontext;
+#endif
+
 namespace {
-struct PooledStack {
-  StackPool *pool;
-  void deallocate(context::stack_context &stack) const { pool->give(stack); }
+struct Switch {
+  /// Where to keep the place that it leaves.
+  fcontext_t *left;
+  Coroutine *target;
 };
 } // namespace
 
+static Coroutine *land(transfer_t from) {
+  auto &arrival = *static_cast<Switch *>(from.data);
+  *arrival.left = from.fctx;
+  return arrival.target;
+}
+
+static void jump(fcontext_t to, Switch departure) {
+  land(mgpuSwitchStacks(to, &departure));
+}
+
 Coroutine::Coroutine(StackPool &stacks, std::function<void()> body)
-    : body(std::move(body)) {
-  context::stack_context stack = stacks.take();
-  ownStack = getBounds(stack);
+    : stacks(stacks), stack(stacks.take()), body(std::move(body)) {
   // The frames of hundreds of lanes must not all fall into the same few sets of
   // the cache.
-  constexpr size_t step = 1280, colours = 25;
-  size_t gap = reinterpret_cast<uintptr_t>(stack.sp) / 4096 % 1021 % colours * step;
-  calls.during([&] {
-    own = context::fiber(std::allocator_arg,
-                         context::preallocated(static_cast<char *>(stack.sp) - gap, stack.size - gap, stack),
-                         PooledStack{&stacks}, [this](context::fiber &&from) {
-                           caller = std::move(from);
-                           runBody();
-                           return std::move(caller);
-                         });
-  });
+  constexpr size_t step = 1280, colours = 25, prime = 1021, page = 4096;
+  size_t gap =
+      reinterpret_cast<uintptr_t>(stack.sp) / page % prime % colours * step;
+  own = context::detail::make_fcontext(static_cast<char *>(stack.sp) - gap,
+                                       stack.size - gap, start);
 }
 
-// Boost would unwind it too, but by a jump that no sanitizer is told of.
 Coroutine::~Coroutine() {
   isCancelled = true;
-  if (own)
+  if (caller && !hasEnded)
     enter();
+  stacks.give(stack);
 }
 
-void Coroutine::runBody() {
-  sanitizers::finishSwitch(callerStack);
+void Coroutine::start(transfer_t from) noexcept {
+  Coroutine &self = *land(from);
+  sanitizers::finishSwitch(self.callerStack);
   try {
-    if (!isCancelled)
-      body();
+    self.body();
   } catch (...) {
-    thrown = std::current_exception();
+    self.thrown = std::current_exception();
   }
-  sanitizers::startSwitch(callerStack);
+  self.hasEnded = true;
+  self.suspend();
 }
 
 void Coroutine::enter() {
-  sanitizers::startSwitch(ownStack);
-  calls.during([&] { own = std::move(own).resume(); });
-  sanitizers::finishSwitch(ownStack);
+  sanitizers::Stack bounds = getBounds(stack);
+  sanitizers::startSwitch(bounds);
+  calls.during([&] { jump(own, {&caller, this}); });
+  sanitizers::finishSwitch(bounds);
 }
 
-bool Coroutine::resume() {
-  enter();
+bool Coroutine::collect() {
   if (thrown)
     std::rethrow_exception(std::exchange(thrown, nullptr));
-  return !own;
+  return hasEnded;
 }
 
 void Coroutine::suspend() {
   sanitizers::startSwitch(callerStack);
-  caller = std::move(caller).resume();
+  jump(caller, {&own, nullptr});
   sanitizers::finishSwitch(callerStack);
+  if (isCancelled)
+    throw Cancellation();
+}
+
+void Coroutine::handOver(Coroutine &next) {
+  next.caller = caller;
+  jump(next.own, {&own, &next});
   if (isCancelled)
     throw Cancellation();
 }

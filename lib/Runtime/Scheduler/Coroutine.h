@@ -6,7 +6,8 @@
 #include "Support/Sanitizers.h"
 #include "mgpu/Runtime/Options.h"
 
-#include <boost/context/fiber.hpp>
+#include <boost/context/detail/fcontext.hpp>
+#include <boost/context/stack_context.hpp>
 
 #include <exception>
 #include <functional>
@@ -47,23 +48,39 @@ public:
 
   /// Runs the body until it suspends or ends, and throws what it throws.
   /// Returns whether it has ended.
-  bool resume();
+  bool resume() {
+    enter();
+    return collect();
+  }
 
-  /// Makes `resume` return. Only the body calls it.
+  /// These are the halves of `resume`. After a `handOver`, the second is for
+  /// the coroutine that ran last.
+  void enter();
+  bool collect();
+
+  // Only the body calls these.
+
+  /// Makes `enter` return.
   void suspend();
+  /// Suspends, and runs `next` in its place. That saves a switch.
+  void handOver(Coroutine &next);
+  /// A sanitizer has to follow each switch there and back.
+  static constexpr bool canHandOver = !sanitizers::areOn;
 
 private:
+  using Place = boost::context::detail::fcontext_t;
   struct Cancellation {};
 
-  void enter();
-  void runBody();
+  static void start(boost::context::detail::transfer_t from) noexcept;
 
+  StackPool &stacks;
+  boost::context::stack_context stack;
   std::function<void()> body;
-  sanitizers::Stack ownStack, callerStack;
+  sanitizers::Stack callerStack;
   sanitizers::CallRecord calls;
-  boost::context::fiber own, caller;
+  Place own, caller = nullptr;
   std::exception_ptr thrown;
-  bool isCancelled = false;
+  bool isCancelled = false, hasEnded = false;
 };
 
 } // namespace mgpu::rt

@@ -27,15 +27,23 @@ Scheduler::Fiber *Scheduler::takeNext() {
 
 bool Scheduler::run() {
   paused = false;
-  while (!ready.empty() && !stopped && !paused) {
+  while (goesOn()) {
     running = takeNext();
-    if (running->coroutine.resume())
+    running->coroutine.enter();
+    if (running->coroutine.collect())
       fibers.erase(running->position);
   }
   return fibers.empty() && !stopped;
 }
 
-void Scheduler::suspend() { running->coroutine.suspend(); }
+void Scheduler::suspend() {
+  Coroutine &own = running->coroutine;
+  if (!Coroutine::canHandOver || !goesOn())
+    return own.suspend();
+  running = takeNext();
+  if (&running->coroutine != &own)
+    own.handOver(running->coroutine);
+}
 
 void Scheduler::requeue(int64_t priority) {
   running->priority = priority;

@@ -40,6 +40,7 @@ public:
 
   /// Makes a suspended fiber ready.
   void wake(Fiber &fiber) { ready.push_back(&fiber); }
+  void wakeFirst(Fiber &fiber) { ready.push_front(&fiber); }
 
   // These act on the running fiber.
   void suspend();
@@ -55,6 +56,7 @@ public:
   bool isIdle() const { return ready.empty(); }
 
 private:
+  bool goesOn() const { return !ready.empty() && !stopped && !paused; }
   Fiber *takeNext();
   void requeue(int64_t priority);
 

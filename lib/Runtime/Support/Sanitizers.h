@@ -18,6 +18,12 @@
 
 namespace mgpu::rt::sanitizers {
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool areOn = true;
+#else
+inline constexpr bool areOn = false;
+#endif
+
 struct Stack {
   const void *bottom = nullptr;
   size_t bytes = 0;
