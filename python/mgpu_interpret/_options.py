@@ -33,6 +33,7 @@ class Settings(TypedDict, total=False):
     checks: bool
     sync_only: bool
     stop_at_nan: bool
+    lockstep: bool
     advise: bool
     log: bool
     log_block: Sequence[int] | Sequence[Sequence[int]]
@@ -43,7 +44,7 @@ class Settings(TypedDict, total=False):
 
 
 _COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_stack", "max_schedules", "seed")
-_SWITCHES = ("checks", "sync_only", "stop_at_nan", "advise", "log")
+_SWITCHES = ("checks", "sync_only", "stop_at_nan", "lockstep", "advise", "log")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
 

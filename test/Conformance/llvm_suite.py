@@ -13,21 +13,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from llvm_tools import BUILD, find_tool
 from worker import serve
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
 TOOL = Path(os.environ.get("MGPU_OPT", BUILD / "bin/mgpu-opt")).absolute()
 # Tests print shared memory that nothing has written, and a fresh GPU has zeros there.
 # Two have races whose outcome depends on warps that keep roughly in step.
 FLAGS = ["--interpret", "--entry=main", "--fill=zero", "--lockstep"]
-
-
-@functools.cache
-def find_filecheck():
-    """Returns that of the LLVM which mgpu was built with."""
-    folder = re.search(r"^LLVM_DIR:\w+=(.+)$", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
-    prefix = Path(folder).resolve().parents[2]
-    return next(path for part in ("bin", "libexec/llvm") for path in prefix.glob(f"{part}/FileCheck"))
 
 
 def find_command(path):
@@ -57,7 +49,7 @@ def check(path, command):
     elif report["verdict"] == "incomplete":
         problem = "\n".join(finding["text"] for finding in findings)
     elif "FileCheck" in command:
-        problem = run(find_filecheck(), path, "--dump-input=never", input=done.stdout).stderr
+        problem = run(find_tool("FileCheck"), path, "--dump-input=never", input=done.stdout).stderr
     else:
         problem = done.stderr if "stopped early" in done.stderr else ""
     yield {

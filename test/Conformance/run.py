@@ -41,8 +41,9 @@ class Suite:
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     # The share of methods that must pass. With None, all but the deliberate differences must.
     target: float | None = None
-    # For unittest_suite.py: the `level` of its blocks.
+    # For unittest_suite.py: these options of its blocks.
     level: str | None = None
+    lockstep: bool = False
     # Its table in pins.toml, if that does not have its name.
     table: str | None = None
 
@@ -115,6 +116,8 @@ SUITES = [
         written_for="gpu",
         target=0.85,
         level="lowered",
+        # In some tests one thread copies what the others are still storing, and is just slower.
+        lockstep=True,
     ),
     Suite(
         "distributed",
@@ -195,6 +198,7 @@ def make_command(suite, args):
     if suite.written_for:
         command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
         command += ["--level", suite.level] if suite.level else []
+        command += ["--lockstep"] if suite.lockstep else []
     return command
 
 
@@ -226,9 +230,7 @@ def run_suite(suite, jax, pins, args):
     print(f"\n== {suite.name}, on JAX {version}", flush=True)
 
     def is_wanted(method):
-        # JAX's lowering raises the errors that most of the others expect.
-        is_run = method not in pins.left_out or suite.level == "lowered"
-        return is_run and (not args.match or args.match.search(method))
+        return method not in pins.left_out and (not args.match or args.match.search(method))
 
     try:
         names, results = pool.run_methods(

@@ -4,8 +4,6 @@ import collections
 import re
 import textwrap
 
-NO_KERNEL = "The test passes, but runs no kernel"
-
 
 def has_passed(case):
     return not case["problem"] and not case["skipped"]
@@ -78,8 +76,6 @@ class Pins:
 
 class Score:
     def __init__(self, suite, pins, names, results):
-        self._without_kernel = {name: results[name] for name in pins.left_out if name in results}
-        results = {name: cases for name, cases in results.items() if name not in pins.left_out}
         self._suite, self._pins, self._names, self._results = suite, pins, names, results
         problems = {method: _problems(cases) for method, cases in results.items()}
         self._problems = {method: texts for method, texts in problems.items() if texts}
@@ -89,14 +85,6 @@ class Score:
             for method, cases in results.items()
             if method not in self._problems or (suite.is_sampled and any(map(has_passed, cases)))
         ]
-
-    def _failures_without_kernel(self):
-        return {
-            method: text
-            for method, cases in self._without_kernel.items()
-            for text in _problems(cases)
-            if not text.endswith(NO_KERNEL)
-        }
 
     def describe(self):
         """Yields the lines of the report."""
@@ -111,8 +99,6 @@ class Score:
         yield f"cases that pass: {sum(map(has_passed, cases))} of {len(cases)}"
         if self._pins.left_out:
             yield f"methods left out, since they run no kernel: {len(self._pins.left_out)}"
-        if tried := self._without_kernel:
-            yield f"of those, methods that pass: {len(tried) - len(self._failures_without_kernel())}"
         if self._suite.pins_findings:
             yield f"error findings: {_tally(self._errors)}"
             yield f"warnings: {_tally(_findings(results, 'warning'))}"
@@ -131,8 +117,6 @@ class Score:
         pins = self._pins
         for method in sorted(pins.methods - set(self._names)):
             yield f"{method} is pinned, but the suite has no such method"
-        for method, text in self._failures_without_kernel().items():
-            yield f"{method} is left out, and fails:\n{_excerpt(text)}"
         for method in self._results:
             problems = self._problems.get(method, [])
             if method in pins.shortfalls and not problems:

@@ -15,11 +15,11 @@ from pathlib import Path
 from unittest import mock
 
 import hypothesis
+import ptx_dump
 import races
 import wording
 from absl import flags
 from mgpu_interpret._pallas import device
-from scoring import NO_KERNEL
 from worker import run_case, serve
 
 # So many skipped cases of a method in a row mean that it does not run on this GPU.
@@ -81,6 +81,8 @@ def find_methods(module):
 
 def run_test(cls, case, arch, on_error, **options):
     result = unittest.TestResult()
+    # Libraries import it in passing, and the tests that capture output then skip.
+    sys.modules.pop("pytest", None)
     with run_case(f"{cls.__name__}.{case}", arch, on_error=on_error, **options) as record:
         cls(case).run(result)
         record["problem"] = "".join(text for _, text in result.errors + result.failures)
@@ -88,20 +90,20 @@ def run_test(cls, case, arch, on_error, **options):
     return record
 
 
-def sample(cls, cases, count, level):
+def sample(cls, cases, count, **options):
     """Yields the records of up to `count` cases that are not skipped, on the first GPU with any."""
     cases = random.Random(0).sample(cases, len(cases))
     for arch in ("sm_90a", "sm_100a", "sm_103a"):
         ran = skipped = 0
         for case in cases:
             # An error finding does not stop the test, so that its values are checked too.
-            record = run_test(cls, case, arch, "warn", level=level)
+            record = run_test(cls, case, arch, "warn", **options)
             if record["skipped"]:
                 skipped += 1
             else:
                 ran += 1
                 if not record["launches"] and not record["problem"]:
-                    record["problem"] = NO_KERNEL
+                    record["problem"] = "The test passes, but runs no kernel"
                 yield record
             if ran == count or skipped == MAX_SKIPS:
                 break
@@ -112,7 +114,7 @@ def sample(cls, cases, count, level):
 def run_method(classes, args):
     for cls, cases in classes.items():
         if args.written_for == "gpu":
-            yield from sample(cls, cases, args.cases, args.level)
+            yield from sample(cls, cases, args.cases, level=args.level, lockstep=args.lockstep)
         elif args.written_for == "tpu-interpreter":
             yield from (run_test(cls, case, "tpu", "raise", watch=races.answered) for case in cases)
         else:
@@ -127,6 +129,7 @@ def main():
     )
     parser.add_argument("--cases", type=int, default=1)
     parser.add_argument("--level")
+    parser.add_argument("--lockstep", action="store_true")
     args = parser.parse_args()
 
     if args.written_for == "gpu":
@@ -135,6 +138,7 @@ def main():
     with contextlib.ExitStack() as undo:
         if args.written_for == "gpu":
             device.install_for_jax_tests(undo)
+            ptx_dump.install(undo)
         else:
             wording.install(undo)
         methods = find_methods(module).items()

@@ -329,11 +329,30 @@ static void addVectorAccessRules(Rules &rules) {
   });
 }
 
+static Outcome flattenLoad(Flattener &f, memref::LoadOp op) {
+  bool hasPackedElements = isPacked(op.getMemRefType());
+  if (hasPackedElements && !f.kernel)
+    return keepOnHost(f, op);
+  Place place = locateAccess(f, op, op.getMemref());
+  // The first element is the only one that lies in the same bits either way.
+  if (hasPackedElements)
+    f.when(f.compare(arith::CmpIPredicate::ne, place.address,
+                     Descriptor(f, op.getMemref()).aligned),
+           [&] {
+             UnsupportedOp::create(
+                 f,
+                 f.getStringAttr("a 'memref.load' of a later 4-bit element is "
+                                 "not modelled: MLIR takes a byte for each, "
+                                 "but they are packed"),
+                 UnitAttr());
+             return Scalars();
+           });
+  return load(f, place, op.getType());
+}
+
 void mgpu::addAccessRules(Rules &rules) {
   addVectorAccessRules(rules);
-  addAccess<memref::LoadOp>(rules, [](Flattener &f, memref::LoadOp op) {
-    return load(f, locateAccess(f, op, op.getMemref()), op.getType());
-  });
+  rules.add<memref::LoadOp>(flattenLoad);
   addAccess<memref::StoreOp>(rules, [](Flattener &f, memref::StoreOp op) {
     store(f, locateAccess(f, op, op.getMemref()), op.getValue().getType(),
           f.get(op.getValue()));
