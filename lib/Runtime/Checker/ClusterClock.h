@@ -5,6 +5,10 @@
 
 #include "Numerics/Simd.h"
 
+#include <boost/container/small_vector.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -46,20 +50,18 @@ enum Order : uint8_t {
 };
 
 /// Copies share storage until one of them changes, so agents that have just met
-/// at a barrier hold one clock between them.
+/// at a barrier hold one clock between them. They share it by pages, since a
+/// warp changes few of the entries that hundreds of lanes take. No two threads
+/// may hold copies of one clock.
 class ClusterClock {
 public:
-  ClusterClock() = default;
-  /// A move would leave the width without its entries.
-  ClusterClock(const ClusterClock &) = default;
-  ClusterClock &operator=(const ClusterClock &) = default;
-
   bool covers(const Stamp &stamp, Order order) const {
-    if (stamp.component + stamp.width > used)
-      return false;
-    for (uint32_t i = 0; i < stamp.width; ++i)
-      if (entries[stamp.component + i][order] < stamp.time)
+    for (uint32_t i = 0; i < stamp.width; ++i) {
+      const Page *page = findPage((stamp.component + i) / pageSize);
+      if (!page ||
+          page->entries[(stamp.component + i) % pageSize][order] < stamp.time)
         return false;
+    }
     return true;
   }
 
@@ -68,47 +70,74 @@ public:
 
   /// Makes `stamp` past in one order.
   void raise(const Stamp &stamp, Order order) {
-    Entry *mine = mutate(stamp.component + stamp.width) + stamp.component;
-    for (uint32_t i = 0; i < stamp.width; ++i)
-      mine[i][order] = std::max(mine[i][order], stamp.time);
+    for (Component i = stamp.component; i < stamp.component + stamp.width; ++i) {
+      Time &time = mutatePage(i / pageSize).entries[i % pageSize][order];
+      time = std::max(time, stamp.time);
+    }
   }
 
   /// Makes what is past in the order `from` past in `choose(component)` too.
   template <typename Choose>
   void promote(Order from, const Choose &choose) {
-    Entry *mine = mutate(0);
-    for (Component component = 0; component < used; ++component)
-      mine[component][choose(component)] = mine[component][from];
+    for (uint32_t index = 0; index < countPages(); ++index) {
+      const Page *page = findPage(index);
+      for (uint32_t i = 0; page && i < pageSize; ++i) {
+        Time time = page->entries[i][from];
+        if (time == 0)
+          continue;
+        Order to = choose((index * pageSize) + i);
+        if (page->entries[i][to] == time)
+          continue;
+        Page &own = mutatePage(index);
+        own.entries[i][to] = time;
+        page = &own;
+      }
+    }
   }
 
-  /// Forgets everything, but keeps storage that it does not share.
+  /// Forgets everything, but may keep storage that it does not share.
   void clear();
 
   bool sharesStorage(const ClusterClock &other) const {
-    return entries == other.entries;
+    return table == other.table;
   }
 
   bool isWithin(const ClusterClock &other) const;
-
-  size_t width() const { return used; }
+  bool empty() const { return !table; }
 
 private:
   using Entry = std::array<Time, timesPerGroup>;
   static_assert(FencedAlias < timesPerGroup);
+  static constexpr uint32_t pageSize = 16;
 
-  /// Entries are allocated this many at a time. The spare ones are zero.
-  static constexpr uint32_t unit = 8;
-  static uint32_t roundUp(uint32_t width) { return (width + unit - 1) & -unit; }
+  template <typename Self>
+  using Counted =
+      boost::intrusive_ref_counter<Self, boost::thread_unsafe_counter>;
+  struct Page : Counted<Page> {
+    const Time *data() const { return entries.front().data(); }
+    alignas(16) std::array<Entry, pageSize> entries = {};
+  };
+  using PageRef = boost::intrusive_ptr<Page>;
+  struct Table : Counted<Table> {
+    /// A page that is null or missing has only zeros.
+    boost::container::small_vector<PageRef, 4> pages;
+  };
 
-  Entry *mutate(uint32_t minimumWidth) {
-    if (minimumWidth > used || entries.use_count() != 1)
-      makeRoom(minimumWidth);
-    return entries.get();
+  size_t countPages() const { return table ? table->pages.size() : 0; }
+  const Page *findPage(size_t index) const {
+    return index < countPages() ? table->pages[index].get() : nullptr;
   }
-  void makeRoom(uint32_t minimumWidth);
+  bool ownsPage(size_t index) const {
+    const Page *page = findPage(index);
+    return page && page->use_count() == 1 && table->use_count() == 1;
+  }
+  Page &mutatePage(size_t index) {
+    return ownsPage(index) ? *table->pages[index] : copyPage(index);
+  }
+  Page &copyPage(size_t index);
+  PageRef &mutateSlot(size_t index);
 
-  std::shared_ptr<Entry[]> entries;
-  uint32_t used = 0;
+  boost::intrusive_ptr<Table> table;
 };
 
 } // namespace mgpu::rt

@@ -95,7 +95,7 @@ bool History::covers(ClusterNumber cluster, const Stamp &stamp,
 
 bool History::knowsAnyOf(ClusterNumber cluster) const {
   const ClusterClock *clock = find(visible, cluster);
-  return clock && clock->width() > 0;
+  return clock && !clock->empty();
 }
 
 ClusterClock History::get(ClusterNumber cluster) const {

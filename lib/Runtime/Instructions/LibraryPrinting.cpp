@@ -107,6 +107,7 @@ private:
   }
 
   std::string convert() {
+    std::string_view whole = rest;
     std::string start = concat('%', takeAll("-+ #0"));
     if (int64_t width = takeCount())
       start += std::to_string(width);
@@ -118,8 +119,11 @@ private:
                : length == "h"  ? 16
                : length == "hh" ? 8
                                 : 64;
-    char kind = rest.empty() ? '?' : rest.front();
-    rest.remove_prefix(rest.empty() ? 0 : 1);
+    // Pallas passes a message such as "i % 2" on unescaped.
+    if (rest.empty() || !std::isalpha(static_cast<unsigned char>(rest.front())))
+      return concat('%', whole.substr(0, whole.size() - rest.size()));
+    char kind = rest.front();
+    rest.remove_prefix(1);
     auto isOneOf = [&](std::string_view kinds) {
       return kinds.find(kind) != std::string_view::npos;
     };

@@ -45,6 +45,10 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole)
     trace = &cluster.trace->addAgent(timeline, whole ? whole->trace : nullptr);
 }
 
+Queues *Agent::findQueues() {
+  return id.isLane() ? ownQueues.get() : &warpgroup;
+}
+
 Queues &Agent::getQueues() {
   if (!id.isLane())
     return warpgroup;

@@ -55,6 +55,8 @@ public:
 
   /// A lane has its own, and coarser agents share their warpgroup's.
   Queues &getQueues();
+  /// Returns null for a lane that has never issued work.
+  Queues *findQueues();
   /// Returns one for each of its warps, or a lane's own.
   std::span<FenceState> getFences();
 

@@ -423,16 +423,20 @@ void mgpui_red_async(MgpuiContext *context, int64_t site, MgpuiRef ref,
 
 void mgpui_bulk_commit(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
-  agent.getQueues().bulkReads.commit(agent.id);
-  agent.getQueues().bulkWrites.commit(agent.id);
+  if (Queues *queues = agent.findQueues()) {
+    queues->bulkReads.commit(agent.id);
+    queues->bulkWrites.commit(agent.id);
+  }
 }
 
 void mgpui_bulk_wait(MgpuiContext *context, int64_t site, int64_t pending,
                      int64_t readOnly) {
   Agent &agent = Agent::enter(context, site);
-  agent.getQueues().bulkReads.wait(agent.getTimeline(), pending);
-  if (!readOnly)
-    agent.getQueues().bulkWrites.wait(agent.getTimeline(), pending);
+  if (Queues *queues = agent.findQueues()) {
+    queues->bulkReads.wait(agent.getTimeline(), pending);
+    if (!readOnly)
+      queues->bulkWrites.wait(agent.getTimeline(), pending);
+  }
   if (AgentTrace *trace = agent.getTrace())
     trace->waitForGroups(Engine::Tma,
                          readOnly ? "the reads of TMA stores" : "TMA stores",

@@ -208,6 +208,20 @@ static void raiseAll(uint32_t *target, const uint32_t *source, size_t groups,
   }
 }
 
+static Lead compareAll(const uint32_t *first, const uint32_t *second,
+                       size_t groups) {
+  const hn::CappedTag<uint32_t, timesPerGroup> d;
+  auto firstLead = hn::Zero(d), secondLead = hn::Zero(d);
+  for (size_t i = 0; i < groups * timesPerGroup; i += hn::Lanes(d)) {
+    auto one = hn::LoadU(d, first + i), other = hn::LoadU(d, second + i);
+    auto most = hn::Max(one, other);
+    firstLead = hn::Or(firstLead, hn::Xor(most, other));
+    secondLead = hn::Or(secondLead, hn::Xor(most, one));
+  }
+  return {!hn::AllTrue(d, hn::Eq(firstLead, hn::Zero(d))),
+          !hn::AllTrue(d, hn::Eq(secondLead, hn::Zero(d)))};
+}
+
 } // namespace mgpu::rt::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -218,6 +232,7 @@ HWY_EXPORT(multiplyAll);
 HWY_EXPORT(decodeAll);
 HWY_EXPORT(transposeAll);
 HWY_EXPORT(raiseAll);
+HWY_EXPORT(compareAll);
 
 void honourCpuSetting() {
   [[maybe_unused]] static const bool once = [] {
@@ -248,6 +263,11 @@ void transposeFloats(const float *source, int64_t rows, int64_t columns,
 void raiseGroups(uint32_t *target, const uint32_t *source, size_t groups,
                  int count) {
   HWY_DYNAMIC_DISPATCH(raiseAll)(target, source, groups, count);
+}
+
+Lead compareGroups(const uint32_t *first, const uint32_t *second,
+                   size_t groups) {
+  return HWY_DYNAMIC_DISPATCH(compareAll)(first, second, groups);
 }
 
 } // namespace mgpu::rt

@@ -45,6 +45,13 @@ inline constexpr int timesPerGroup = 8;
 void raiseGroups(uint32_t *target, const uint32_t *source, size_t groups,
                  int count);
 
+/// Which of two lists of times has one that is later than the other's.
+struct Lead {
+  bool firstIsAhead, secondIsAhead;
+};
+Lead compareGroups(const uint32_t *first, const uint32_t *second,
+                   size_t groups);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_NUMERICS_SIMD_H
