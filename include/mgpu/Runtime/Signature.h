@@ -39,6 +39,8 @@ struct Traits {
   /// It is an atomic load of one element. As the only op of a polling loop it
   /// takes a bound as one more input, and an MgpuiUntil as its text.
   bool canPoll = false;
+  /// A warp runs it once, when all of its lanes have come.
+  bool isAligned = false;
   bool needsBlackwell = false;
   bool needsLoadReduce = false;
 };

@@ -53,40 +53,86 @@ void mgpu::hoistSpecialRegisters(ModuleOp module) {
   });
 }
 
-/// All instructions of a function pass their operands in the same words, since
-/// each lane has a stack of its own to keep in the cache.
-static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls) {
-  SmallVector<Operation *> instructions;
-  size_t mostWords = 0;
-  function.walk([&](Operation *op) {
-    if (!isa<PtxOp, ExternCallOp>(op))
-      return;
-    instructions.push_back(op);
-    mostWords = std::max<size_t>(mostWords,
-                                 op->getNumOperands() + op->getNumResults());
-  });
-  if (instructions.empty())
-    return;
-  IRRewriter rewriter(function.getContext());
-  rewriter.setInsertionPointToStart(&function.front());
-  Value words =
-      CallBuilder(calls, rewriter, function.getLoc()).reserve(mostWords);
-  for (Operation *op : instructions) {
-    rewriter.setInsertionPoint(op);
-    CallBuilder emit(calls, rewriter, op->getLoc());
-    int64_t next = 0;
+/// Instructions that take one call.
+using Batch = SmallVector<Operation *, 1>;
+
+/// Lanes take turns wherever they meet, which is most of what a warp's
+/// instruction costs. So aligned ones that follow each other share a meeting.
+static void findBatches(Block &block, std::vector<Batch> &batches) {
+  bool isOpen = false;
+  for (Operation &op : block) {
+    auto usesBatch = [&] {
+      return llvm::any_of(op.getOperands(), [&](Value input) {
+        return llvm::is_contained(batches.back(), input.getDefiningOp());
+      });
+    };
+    if (!isa<PtxOp, ExternCallOp>(op)) {
+      isOpen = isOpen && op.getNumRegions() == 0 && isPure(&op) && !usesBatch();
+      continue;
+    }
+    constexpr size_t longest = 16;
+    bool isAligned = getTraits(&op).isAligned;
+    if (!isOpen || !isAligned || batches.back().size() == longest ||
+        usesBatch())
+      batches.emplace_back();
+    batches.back().push_back(&op);
+    isOpen = isAligned;
+  }
+}
+
+static size_t countWords(const Batch &batch) {
+  size_t words = 0;
+  for (Operation *op : batch)
+    words += op->getNumOperands() + op->getNumResults();
+  return words;
+}
+
+static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls) {
+  IRRewriter rewriter(batch.back());
+  CallBuilder emit(calls, rewriter, batch.front()->getLoc());
+  std::string signatures;
+  int64_t next = 0;
+  for (Operation *op : batch) {
     for (Value input : op->getOperands())
       emit.storeWord(input, words, next++);
-    emit.call(MGPUI(instruction),
-              {emit.string(getSignature(op).print()), words});
+    next += op->getNumResults();
+    signatures += getSignature(op).print() + '\0';
+  }
+  signatures.pop_back();
+  if (batch.size() == 1)
+    emit.call(MGPUI(instruction), {emit.string(signatures), words});
+  else
+    emit.call(MGPUI(aligned_instructions),
+              {static_cast<int64_t>(batch.size()), emit.string(signatures), words});
+  for (Operation *op : llvm::drop_begin(batch))
+    calls.sites.push_back(LocationAttr(op->getLoc()));
+  next = 0;
+  for (Operation *op : batch) {
+    next += op->getNumOperands();
     for (Value output : op->getResults()) {
       if (!output.use_empty())
         output.replaceAllUsesWith(
             emit.fromWord(emit.loadWord(words, next), output.getType()));
       ++next;
     }
-    op->erase();
   }
+  for (Operation *op : batch)
+    op->erase();
+}
+
+/// All instructions of a function pass their operands in the same words, since
+/// each lane has a stack of its own to keep in the cache.
+static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls) {
+  std::vector<Batch> batches;
+  function.walk([&](Block *block) { findBatches(*block, batches); });
+  if (batches.empty())
+    return;
+  IRRewriter rewriter(function.getContext());
+  rewriter.setInsertionPointToStart(&function.front());
+  Value words = CallBuilder(calls, rewriter, function.getLoc())
+                    .reserve(*llvm::max_element(llvm::map_to_vector(batches, countWords)));
+  for (const Batch &batch : batches)
+    lowerBatch(batch, words, calls);
 }
 
 void mgpu::lowerInstructions(ModuleCalls &calls) {

@@ -120,7 +120,7 @@ private:
   using PageRef = boost::intrusive_ptr<Page>;
   struct Table : Counted<Table> {
     /// A page that is null or missing has only zeros.
-    boost::container::small_vector<PageRef, 4> pages;
+    boost::container::small_vector<PageRef, 32> pages;
   };
 
   size_t countPages() const { return table ? table->pages.size() : 0; }

@@ -101,7 +101,7 @@ Clock Timeline::gather(uint32_t lanes, bool relaxed) {
       all.join(lane.clock, relaxed);
     previous = &lane.clock;
     // Leaving a clock alone that has no news keeps it shared.
-    Time latest = std::max(lane.stamped, std::ranges::max(lane.ownFences));
+    Time latest = lane.stamped;
     if (latest > lane.gathered[relaxed] || lanes != lane.lastCompany)
       lane.announce(all, relaxed);
     if (lanes != std::exchange(lane.lastCompany, lanes))

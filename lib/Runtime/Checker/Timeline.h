@@ -112,7 +112,7 @@ public:
     // Which queues a tcgen05 fence takes depends on the lane.
     if (Order order = choose(self); agent.isLane() && order != Handed) {
       clock.change(whole->memos->fences[order], whole->time, promote);
-      ownFences[order] = time;
+      ownFences[order] = stamped = time;
     } else {
       observe(now().stamp);
       promote();

@@ -15,8 +15,19 @@
 
 namespace mgpu::rt {
 
-/// The op has been entered, so `context.site` is its site.
-using Action = std::function<void(Context &context, Operands operands)>;
+/// It has one of two functions. When that runs, the op has been entered, so
+/// `context.site` is its site.
+struct Action {
+  Action() = default;
+  template <std::invocable<Context &, Operands> Run>
+  Action(Run run) : run(std::move(run)) {}
+  Action(Exchange inWarp, Quorum quorum)
+      : inWarp(std::move(inWarp)), quorum(quorum) {}
+
+  std::function<void(Context &context, Operands operands)> run;
+  Exchange inWarp;
+  Quorum quorum = Quorum::AllLanes;
+};
 
 /// A signature, of which a decoder takes each modifier that it understands. One
 /// that is left over makes the instruction unsupported.
@@ -86,11 +97,8 @@ Action inLane(Run run) {
 
 /// Returns an action for an `.aligned` instruction, which its warp runs once:
 /// `run(Agent &warp, const Meeting &)`.
-template <typename Run>
-Action inWarp(Run run, Quorum quorum = Quorum::AllLanes) {
-  return [run, quorum](Context &context, Operands operands) {
-    runInWarp(getLane(context), operands, quorum, std::cref(run));
-  };
+inline Action inWarp(Exchange run, Quorum quorum = Quorum::AllLanes) {
+  return {std::move(run), quorum};
 }
 
 using Decoder = std::function<Action(Form &)>;

@@ -2,6 +2,7 @@
 
 #include "Instructions/Form.h"
 
+#include <cstring>
 #include <sstream>
 
 using namespace mgpu::rt;
@@ -68,16 +69,17 @@ static std::pair<Action, Traits> decodeSignature(const Signature &signature) {
       concat(signature.isCall ? "the function '" : "the instruction '",
              signature.name, "' is not modelled");
   if (decoder == decoders.end())
-    return {nullptr, {std::move(obstacle)}};
+    return {Action(), {std::move(obstacle)}};
   Form form(signature, std::ranges::count(start, '.') + 1);
   try {
     if (signature.isRetried && !start.ends_with("_wait"))
       form.refuse("only a test of an mbarrier can be retried");
     Action action = decoder->second(form);
     form.finish();
+    form.traits.isAligned = action.inWarp != nullptr;
     return {std::move(action), form.traits};
   } catch (const Form::Refusal &refusal) {
-    return {nullptr, {concat(obstacle, ": ", refusal.reason)}};
+    return {Action(), {concat(obstacle, ": ", refusal.reason)}};
   }
 }
 
@@ -85,31 +87,86 @@ Traits mgpu::rt::getTraits(const Signature &signature) {
   return decodeSignature(signature).second;
 }
 
-[[gnu::noinline]] static void prepareInstruction(Context &context,
-                                                 const char *printed) {
+struct mgpu::rt::Instruction {
+  Action action;
+  size_t inputs = 0, words = 0;
+  /// The action may refer to it.
+  Signature signature;
+  /// What follows its signature's text.
+  const char *next = nullptr;
+};
+
+[[gnu::noinline]] static const Instruction &
+prepareInstruction(Context &context, Site site, const char *printed) {
   Worker &worker = context.worker;
-  Worker::Instruction &instruction = worker.instructions[printed];
-  if (!instruction.run) {
-    // An action may refer to its signature.
-    auto signature = std::make_shared<Signature>(Signature::parse(printed));
-    auto [action, traits] = decodeSignature(*signature);
-    if (!action)
+  std::shared_ptr<const Instruction> &known = worker.instructions[printed];
+  if (!known) {
+    auto made = std::make_shared<Instruction>();
+    made->signature = Signature::parse(printed);
+    auto [action, traits] = decodeSignature(made->signature);
+    if (!traits.obstacle.empty())
       context.halt(Check::NotModelled, traits.obstacle);
-    instruction = {std::move(action), signature->inputs.size(), signature};
+    made->action = std::move(action);
+    made->inputs = made->signature.inputs.size();
+    made->words = made->inputs + made->signature.outputs.size();
+    made->next = printed + std::strlen(printed) + 1;
+    known = std::move(made);
   }
-  if (worker.instructionsBySite.size() <= static_cast<size_t>(context.site))
-    worker.instructionsBySite.resize(context.site + 1);
-  worker.instructionsBySite[context.site] = &instruction;
+  if (worker.instructionsBySite.size() <= static_cast<size_t>(site))
+    worker.instructionsBySite.resize(site + 1);
+  return *(worker.instructionsBySite[site] = known.get());
+}
+
+static const Instruction &findInstruction(Context &context, Site site,
+                                          const char *printed) {
+  const auto &bySite = context.worker.instructionsBySite;
+  return site < std::ssize(bySite) && bySite[site]
+             ? *bySite[site]
+             : prepareInstruction(context, site, printed);
+}
+
+static Context &enterInstruction(MgpuiContext *opaque, int64_t site) {
+  Context &context = Context::enter(opaque, site);
+  if (context.device.options.lockstep && context.agent) [[unlikely]]
+    takeTurns(*context.agent);
+  return context;
 }
 
 void mgpui_instruction(MgpuiContext *opaque, int64_t site,
                        const char *signature, uint64_t *words) {
-  Context &context = Context::enter(opaque, site);
-  const auto &bySite = context.worker.instructionsBySite;
-  if (site >= std::ssize(bySite) || !bySite[site])
-    prepareInstruction(context, signature);
-  const Worker::Instruction &instruction = *bySite[site];
-  if (context.device.options.lockstep && context.agent) [[unlikely]]
-    takeTurns(*context.agent);
-  instruction.run(context, {words, words + instruction.inputs});
+  Context &context = enterInstruction(opaque, site);
+  const Instruction &instruction =
+      findInstruction(context, context.site, signature);
+  const Action &action = instruction.action;
+  Operands operands{words, words + instruction.inputs};
+  if (action.run)
+    action.run(context, operands);
+  else
+    runInWarp(getLane(context), operands, action.quorum, action.inWarp);
+}
+
+void mgpui_aligned_instructions(MgpuiContext *opaque, int64_t first,
+                                int64_t count, const char *signatures,
+                                uint64_t *words) {
+  auto runAll = [&](Agent &warp, const Meeting &meeting) {
+    Meeting shifted = meeting;
+    const char *signature = signatures;
+    for (auto site = static_cast<Site>(first); site < first + count; ++site) {
+      const Instruction &instruction = findInstruction(warp, site, signature);
+      if (site != first)
+        startNextOp(warp, site);
+      checkQuorum(warp, meeting, instruction.action.quorum);
+      meeting.forEach([&](int lane, Operands) {
+        Operands &own = shifted.operands[lane];
+        own = {own.out, own.out + instruction.inputs};
+      });
+      instruction.action.inWarp(warp, shifted);
+      meeting.forEach([&](int lane, Operands) {
+        shifted.operands[lane].out += instruction.words - instruction.inputs;
+      });
+      signature = instruction.next;
+    }
+  };
+  runInWarp(getLane(enterInstruction(opaque, first)), {words, words},
+            Quorum::LiveLanes, std::cref(runAll));
 }

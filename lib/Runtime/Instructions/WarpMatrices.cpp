@@ -29,6 +29,11 @@ struct MatrixTransfer {
   int rows = 8;
   int itemBytes = 2;
 };
+
+struct Row {
+  uint64_t address;
+  std::array<std::byte, rowBytes> bytes;
+};
 } // namespace
 
 MatrixTransfer::MatrixTransfer(Form &form)
@@ -115,6 +120,24 @@ static SmallMatrix separateRows(const SmallMatrix &registers) {
   return matrix;
 }
 
+/// Rows that lie side by side make one access, which is cheaper to check.
+static void storeRows(Agent &warp, StateSpace space, std::span<Row> rows) {
+  std::ranges::sort(rows, {}, &Row::address);
+  std::array<std::byte, size_t{threadsPerWarp} * rowBytes> run;
+  while (!rows.empty()) {
+    uint64_t start = rows.front().address;
+    Pointer place = resolve(warp, start, space);
+    size_t size = 0;
+    do {
+      std::ranges::copy(rows.front().bytes, &run[size]);
+      size += rowBytes;
+      rows = rows.subspan(1);
+    } while (!rows.empty() && rows.front().address == start + size &&
+             std::cmp_less(place.offset + size, place.buffer->byteSize()));
+    storeBytes(warp, start, space, std::span(run).first(size), rowBytes);
+  }
+}
+
 static Action decodeStoreMatrix(Form &form) {
   MatrixTransfer store(form);
   bool hasBytes = form.require(form.takeOneOf({"m8n8", "m16n8"}), "a shape");
@@ -128,6 +151,7 @@ static Action decodeStoreMatrix(Form &form) {
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
     store.checkTarget(warp);
+    std::array<Row, threadsPerWarp> rows;
     for (int index = 0; index < store.matrices; ++index) {
       SmallMatrix matrix;
       Fragment{8, 1}.gather(lanes, 1 + index, matrix.data());
@@ -136,11 +160,14 @@ static Action decodeStoreMatrix(Form &form) {
       if (store.transposes)
         transposeItems(warp.worker.pool, matrix.data(),
                        rowBytes / store.itemBytes, store.rows, store.itemBytes);
-      for (int row = 0; row < store.rows; ++row)
-        storeBytes(warp,
-                   store.getAddress(warp, lanes, (index * store.rows) + row),
-                   store.space, {&matrix[row * rowBytes], rowBytes}, rowBytes);
+      for (int row = 0; row < store.rows; ++row) {
+        Row &made = rows[(index * store.rows) + row];
+        made.address = store.getAddress(warp, lanes, (index * store.rows) + row);
+        std::copy_n(&matrix[row * rowBytes], rowBytes, made.bytes.data());
+      }
     }
+    storeRows(warp, store.space,
+              std::span(rows).first(size_t{8} * store.matrices));
   });
 }
 

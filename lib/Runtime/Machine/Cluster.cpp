@@ -67,6 +67,7 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
         agent.spins.finish(agent);
       },
       /*goesFirst=*/launch.isMirrored);
+  agent.fiber->workingSet = std::as_bytes(std::span(&agent, 1));
 }
 
 void Cluster::start(ClusterNumber completed) {

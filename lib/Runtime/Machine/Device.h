@@ -14,7 +14,7 @@ namespace mgpu::rt {
 
 class Context;
 struct Fabric;
-struct Signature;
+struct Instruction;
 
 /// One lane's registers for an instruction. Inputs are extended with zeros.
 struct Operands {
@@ -43,12 +43,7 @@ struct Worker {
       aliases;
 
   /// Each instruction that has run, by its signature and by its site.
-  struct Instruction {
-    std::function<void(Context &, Operands)> run;
-    size_t inputs = 0;
-    std::shared_ptr<const Signature> signature;
-  };
-  std::unordered_map<const char *, Instruction> instructions;
+  std::unordered_map<const char *, std::shared_ptr<const Instruction>> instructions;
   std::vector<const Instruction *> instructionsBySite;
 };
 

@@ -240,16 +240,23 @@ void mgpu::rt::syncLanes(Agent &lane, LaneMask mask) {
   });
 }
 
+void mgpu::rt::checkQuorum(Agent &warp, const Meeting &meeting, Quorum quorum) {
+  if (quorum == Quorum::AllLanes && meeting.arrived != allLanes)
+    warp.halt(Check::LaneDivergence, "this op needs all 32 lanes, but ",
+              warp.id, " runs it without ", describeLanes(~meeting.arrived),
+              ", which exited or never started");
+}
+
+void mgpu::rt::startNextOp(Agent &warp, Site site) {
+  Agent::enter(&warp, site).getTimeline().handBack(/*lanes=*/0);
+}
+
 void mgpu::rt::runInWarp(Agent &lane, Operands operands, Quorum quorum,
                          const Exchange &run, std::optional<MeetingKey> key) {
   meet(lane, allLanes, key.value_or(lane.site), operands,
        [&](WarpLanes &lanes, const Meeting &meeting) {
          Agent &warp = Agent::enter(&lanes.warp, lane.site);
-         if (quorum == Quorum::AllLanes && meeting.arrived != allLanes)
-           warp.halt(Check::LaneDivergence, "this op needs all 32 lanes, but ",
-                     warp.id, " runs it without ",
-                     describeLanes(~meeting.arrived),
-                     ", which exited or never started");
+         checkQuorum(warp, meeting, quorum);
          warp.fiber = lane.fiber;
          warp.getTimeline().takeOver(meeting.arrived);
          if (AgentTrace *trace = warp.getTrace())

@@ -69,6 +69,11 @@ void runTogether(Agent &lane, Operands operands, size_t inputs,
 void runInWarp(Agent &lane, Operands operands, Quorum quorum,
                const Exchange &run, std::optional<MeetingKey> key = {});
 
+/// For a warp that runs several ops in one meeting: starts the next.
+void startNextOp(Agent &warp, Site site);
+/// Stops the run if the op needs lanes that the meeting lacks (LN1).
+void checkQuorum(Agent &warp, const Meeting &meeting, Quorum quorum);
+
 /// Lets every other lane that is ready run first.
 void takeTurns(Agent &lane);
 

@@ -4,6 +4,7 @@
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 
+#include <array>
 #include <utility>
 
 using namespace mgpu::rt;
@@ -38,23 +39,52 @@ using context::detail::fcontext_t;
 using context::detail::transfer_t;
 
 #if defined(__x86_64__) && defined(__ELF__) && !(__CET__ & 2)
-// Boost's switch is entered by a call and left by a jump, after which the CPU
-// mispredicts every return. This enters it by a jump too.
+// Lanes switch every few dozen instructions. Boost's switch also swaps the
+// floating-point modes, which all fibers of a thread share, and ends in a jump,
+// after which the CPU mispredicts every return.
 extern "C" transfer_t mgpuSwitchStacks(fcontext_t to, void *data);
+extern "C" void mgpuStartStack();
 asm(R"(
   .pushsection .text
   .type mgpuSwitchStacks, @function
 mgpuSwitchStacks:
-  leaq 1f(%rip), %rax
-  pushq %rax
-  jmp *jump_fcontext@GOTPCREL(%rip)
-1:
+  .irp saved, rbp, rbx, r12, r13, r14, r15
+  pushq %\saved
+  .endr
+  movq %rsp, %rax
+  movq %rdi, %rsp
+  .irp saved, r15, r14, r13, r12, rbx, rbp
+  popq %\saved
+  .endr
+  movq %rsi, %rdx
   ret
   .size mgpuSwitchStacks, . - mgpuSwitchStacks
+  .type mgpuStartStack, @function
+mgpuStartStack:
+  .cfi_startproc
+  .cfi_undefined rip
+  movq %rax, %rdi
+  call *%rbx
+  ud2
+  .cfi_endproc
+  .size mgpuStartStack, . - mgpuStartStack
   .popsection
 )");
+
+/// Lays out what `mgpuSwitchStacks` pops. `top` is a multiple of 16.
+static fcontext_t prepareStack(void *top, size_t, void (*start)(transfer_t)) {
+  struct Frame {
+    std::array<void *, 4> r15ToR12;
+    void (*rbx)(transfer_t);
+    void *rbp;
+    void (*returnAddress)();
+  };
+  return new (static_cast<Frame *>(top) - 1)
+      Frame{{}, start, nullptr, mgpuStartStack};
+}
 #else
 static constexpr auto mgpuSwitchStacks = context::detail::jump_fcontext;
+static constexpr auto prepareStack = context::detail::make_fcontext;
 #endif
 
 namespace {
@@ -82,7 +112,7 @@ Coroutine::Coroutine(StackPool &stacks, std::function<void()> body)
   constexpr size_t step = 1280, colours = 25, prime = 1021, page = 4096;
   size_t gap =
       reinterpret_cast<uintptr_t>(stack.sp) / page % prime % colours * step;
-  own = context::detail::make_fcontext(static_cast<char *>(stack.sp) - gap,
+  own = prepareStack(static_cast<char *>(stack.sp) - gap,
                                        stack.size - gap, start);
 }
 

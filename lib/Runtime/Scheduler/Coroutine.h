@@ -38,6 +38,8 @@ private:
   std::vector<boost::context::stack_context> stacks;
 };
 
+inline constexpr size_t cacheLine = 64;
+
 class Coroutine {
 public:
   Coroutine(StackPool &stacks, std::function<void()> body);
@@ -58,6 +60,12 @@ public:
   void enter();
   bool collect();
 
+  /// Fetches the innermost frames into the cache.
+  void prefetch() const {
+    for (size_t line = 0; line < 6; ++line)
+      __builtin_prefetch(static_cast<const char *>(own) + (line * cacheLine));
+  }
+
   // Only the body calls these.
 
   /// Makes `enter` return.
@@ -73,14 +81,14 @@ private:
 
   static void start(boost::context::detail::transfer_t from) noexcept;
 
+  Place own, caller = nullptr;
+  bool isCancelled = false, hasEnded = false;
   StackPool &stacks;
   boost::context::stack_context stack;
   std::function<void()> body;
   sanitizers::Stack callerStack;
   sanitizers::CallRecord calls;
-  Place own, caller = nullptr;
   std::exception_ptr thrown;
-  bool isCancelled = false, hasEnded = false;
 };
 
 } // namespace mgpu::rt

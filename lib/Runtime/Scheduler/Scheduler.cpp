@@ -10,18 +10,22 @@ Scheduler::Fiber &Scheduler::spawn(std::function<void()> body, bool goesFirst) {
   Fiber &fiber = fibers.emplace_back(stacks, std::move(body));
   fiber.position = std::prev(fibers.end());
   fiber.priority = random ? static_cast<int64_t>(random->next()) : 0;
-  ready.insert(goesFirst ? ready.begin() : ready.end(), &fiber);
+  if (goesFirst)
+    wakeFirst(fiber);
+  else
+    wake(fiber);
   return fiber;
 }
 
 Scheduler::Fiber *Scheduler::takeNext() {
-  auto next = random ? std::ranges::max_element(ready, {}, &Fiber::priority)
-                     : ready.begin();
-  Fiber *fiber = *next;
-  if (next == ready.begin())
+  if (!random) {
+    Fiber *fiber = ready.front();
     ready.pop_front();
-  else
-    ready.erase(next);
+    return fiber;
+  }
+  auto next = std::ranges::max_element(ready, {}, &Fiber::priority);
+  Fiber *fiber = *next;
+  ready.erase(next);
   return fiber;
 }
 
@@ -41,6 +45,13 @@ void Scheduler::suspend() {
   if (!Coroutine::canHandOver || !goesOn())
     return own.suspend();
   running = takeNext();
+  // Hundreds of lanes do not fit into the nearest cache.
+  if (ready.size() > 1) {
+    ready[0]->coroutine.prefetch();
+    for (size_t at = 0; at < ready[0]->workingSet.size(); at += cacheLine)
+      __builtin_prefetch(&ready[0]->workingSet[at]);
+    __builtin_prefetch(&ready[1]->workingSet);
+  }
   if (&running->coroutine != &own)
     own.handOver(running->coroutine);
 }

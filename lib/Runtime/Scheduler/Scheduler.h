@@ -6,10 +6,12 @@
 #include "Scheduler/Coroutine.h"
 #include "Support/Random.h"
 
-#include <deque>
+#include <boost/circular_buffer.hpp>
+
 #include <functional>
 #include <list>
 #include <optional>
+#include <span>
 
 namespace mgpu::rt {
 
@@ -21,6 +23,9 @@ public:
   public:
     Fiber(StackPool &stacks, std::function<void()> body)
         : coroutine(stacks, std::move(body)) {}
+
+    /// What it will touch first when it runs, to be fetched ahead.
+    std::span<const std::byte> workingSet;
 
   private:
     friend class Scheduler;
@@ -39,8 +44,8 @@ public:
   bool run();
 
   /// Makes a suspended fiber ready.
-  void wake(Fiber &fiber) { ready.push_back(&fiber); }
-  void wakeFirst(Fiber &fiber) { ready.push_front(&fiber); }
+  void wake(Fiber &fiber) { makeRoom().push_back(&fiber); }
+  void wakeFirst(Fiber &fiber) { makeRoom().push_front(&fiber); }
 
   // These act on the running fiber.
   void suspend();
@@ -57,6 +62,11 @@ public:
 
 private:
   bool goesOn() const { return !ready.empty() && !stopped && !paused; }
+  boost::circular_buffer<Fiber *> &makeRoom() {
+    if (ready.full())
+      ready.set_capacity((2 * ready.size()) + 8);
+    return ready;
+  }
   Fiber *takeNext();
   void requeue(int64_t priority);
 
@@ -64,7 +74,7 @@ private:
   std::optional<Random> random;
   /// Below every priority that was drawn or given so far.
   int64_t lowest = 0;
-  std::deque<Fiber *> ready;
+  boost::circular_buffer<Fiber *> ready;
   Fiber *running = nullptr;
   bool stopped = false;
   bool paused = false;
