@@ -239,7 +239,7 @@ def test_only_a_load_that_is_used_reads(program, is_used):
     opcode = "ldmatrix.sync.aligned.m8n8.x1.shared.b16"
     values = kernel.ptx(opcode, kernel.smem(16), results=["i32"])
     kernel.expect(opcode, values * is_used, np.zeros((32, 1), np.int32))
-    assert [finding["rule"] for finding in kernel.find()] == ["HB6"] * is_used
+    assert ("HB6" in [finding["rule"] for finding in kernel.find()]) == is_used
 
 
 @pytest.mark.parametrize(

@@ -272,3 +272,17 @@ def test_what_is_not_modelled_is_reported(tmp_path, line, words):
 )
 def test_limits_of_a_block(tmp_path, options, rule):
     assert rules(tmp_path, **options) == [rule]
+
+
+def test_in_lockstep_a_race_gives_what_a_gpu_would_and_is_still_found(tmp_path):
+    lines = [
+        ptx("st.shared.b32", "%own", "%tid"),
+        let("%other", "xori", "%tid", 32),
+        word("%there", "%smem", "%other"),
+        ptx("ld.shared.b32", "%there", to="%seen"),
+        ptx("st.b32", "%a_own", "%seen"),
+    ]
+    for flags in ([], ["--lockstep"]):
+        done = run(tmp_path, *lines, block=64, flags=flags)
+        assert {finding["rule"] for finding in done.errors} == {"HB1"}
+        assert (np.load(done.paths[0]) == np.arange(64) ^ 32).all() == bool(flags)

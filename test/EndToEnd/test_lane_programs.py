@@ -353,7 +353,8 @@ BUGS = {
     ),
     "each part of a vector races": (
         launch(
-            """%v = arith.constant dense<1> : vector<4xi32>
+            """%i = arith.index_cast %t : index to i32
+               %v = vector.broadcast %i : i32 to vector<4xi32>
                vector.store %v, %y[%c0] : !y, vector<4xi32> // here""",
             threads=2,
         ),
@@ -465,6 +466,24 @@ def test_what_is_not_modelled_is_reported(tmp_path, words):
     assert words in done.report["findings"][0]["message"]
 
 
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_kernel_loads_only_the_first_of_packed_elements(tmp_path, index):
+    body = f"""%v = memref.load %x[%c{index}] : !x
+               %w = arith.extsi %v : i4 to i32
+               memref.store %w, %y[%c0] : !y"""
+    done = run(tmp_path, launch(body), np.array([-3, 5, 1, 2], DTYPES["i4"]), ONE)
+    if index == 0:
+        assert done.clean_outputs()[0].tolist() == [-3]
+    else:
+        assert done.status == INCOMPLETE
+        assert "a later 4-bit element" in done.report["findings"][0]["message"]
+
+
+def test_a_percent_sign_that_starts_no_conversion_is_text(tmp_path):
+    done = run(tmp_path, launch('gpu.printf "i % 2: %d %", %t : index'), ONE, ONE)
+    assert done.stdout == "i % 2: 0 %"
+
+
 @pytest.mark.parametrize(("target", "has_error"), [("", False), ("sm_90a", True)])
 def test_the_architecture_follows_the_target_or_else_the_instructions(tmp_path, target, has_error):
     symbols = kernel_module("nvvm.tcgen05.fence #nvvm.tcgen05_fence<before>")
@@ -476,8 +495,9 @@ def test_the_architecture_follows_the_target_or_else_the_instructions(tmp_path, 
 
 
 def test_a_sync_only_run_finds_a_race_and_advice_says_that_it_has_none(tmp_path):
-    racy = launch("%v = memref.load %x[%c0] : !x\nmemref.store %v, %y[%c0] : !y", threads=2)
-    done = run(tmp_path, racy, ONE, ONE, flags=["--sync-only"])
-    assert [error["kind"] for error in done.errors] == ["data-race"]
+    store = launch("%v = memref.load %x[%t] : !x\nmemref.store %v, %y[%c0] : !y", threads=2)
+    for x, kinds in [([1, 2], ["data-race"]), ([2, 2], [])]:
+        done = run(tmp_path, store, np.int32(x), ONE, flags=["--sync-only"])
+        assert [error["kind"] for error in done.errors] == kinds
     done = run(tmp_path, launch("gpu.barrier"), ONE, ONE, flags=["--advise"])
     assert "advice is not modelled for kernels that run lane by lane" in done.stderr

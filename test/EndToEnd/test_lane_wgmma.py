@@ -381,6 +381,7 @@ def a_software_pipeline(s, broken):
 def an_operand_is_overwritten(s, broken):
     s.fence()
     s.mma(s.zeros)
+    s.ptx("bar.sync", 0)
     s.finish()
     if not broken:
         s.ptx("bar.sync", 0)

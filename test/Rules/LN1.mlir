@@ -114,3 +114,21 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Of two instructions in a row, only the second needs all 32 lanes.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 16 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+    // expected-error @below {{this op needs all 32 lanes}}
+    mgpu.ptx "wgmma.fence.sync.aligned"() : () -> ()
+  }
+  return
+}

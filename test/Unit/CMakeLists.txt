@@ -1,7 +1,9 @@
 find_package(GTest REQUIRED CONFIG)
 
 add_executable(mgpu-unit-tests
-  HistoryTest.cpp MemoryTest.cpp
+  ClusterClockTest.cpp
+  HistoryTest.cpp
+  MemoryTest.cpp
   NumericsTest.cpp
   SessionTest.cpp
   SupportTest.cpp

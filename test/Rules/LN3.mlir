@@ -1,0 +1,129 @@
+// RUN: %check
+
+// LN3: the lanes of a warpgroup may all store one value to one place.
+
+// Accepted: all lanes store one value, and each reads it back.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+    %seen = mgpu.ptx "ld.b32"(%smem) : (i64) -> i32
+    mgpu.extern_call "printf" text "%.0d"(%seen) : (i32) -> ()
+  }
+  return
+}
+
+// -----
+
+// Accepted: they do so in a loop.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    scf.for %i = %c1 to %bytes step %c1 {
+      mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+    }
+  }
+  return
+}
+
+// -----
+
+// Their values differ.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    // expected-error-re @below {{data-race [HB1]: plain write {{.*}} lane 1 races with the plain write {{.*}} lane 0}}
+    // expected-note @below {{plain write}}
+    // expected-note @below {{fix: }}
+    mgpu.ptx "st.b32"(%smem, %thread) : (i64, i32) -> ()
+  }
+  return
+}
+
+// -----
+
+// Another warpgroup stores the same value.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 256 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    // expected-error-re @below {{data-race [HB1]: plain write {{.*}} warpgroup 1 {{.*}} races with the plain write {{.*}} warpgroup 0}}
+    // expected-note @below {{plain write}}
+    // expected-note @below {{fix: }}
+    mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+  }
+  return
+}
+
+// -----
+
+// A later store of another value must follow all of them.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    // expected-note @below {{plain write}}
+    // expected-note @below {{fix: }}
+    mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+    %last = arith.constant 127 : i32
+    %is_last = arith.cmpi eq, %thread, %last : i32
+    %all = arith.constant -1 : i32
+    mgpu.ptx "bar.warp.sync"(%all) : (i32) -> ()
+    scf.if %is_last {
+      // expected-error-re @below {{data-race [HB1]: plain write {{.*}} warp 3 lane 31 races with the plain write}}
+      mgpu.ptx "st.b32"(%smem, %thread) : (i64, i32) -> ()
+    }
+  }
+  return
+}
+
+// -----
+
+// Each must follow what the first has to follow.
+func.func @main() {
+  %bytes = arith.constant 4 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %smem = mgpu.dynamic_smem
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    %first = arith.cmpi eq, %thread, %zero : i32
+    scf.if %first {
+      mgpu.ptx "st.b32"(%smem, %thread) : (i64, i32) -> ()
+    }
+    mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+    scf.if %first {
+      // expected-note @below {{plain read}}
+      // expected-note @below {{fix: }}
+      %seen = mgpu.ptx "ld.b32"(%smem) : (i64) -> i32
+      mgpu.extern_call "printf" text "%.0d"(%seen) : (i32) -> ()
+    }
+    // expected-error-re @below {{data-race [HB1]: plain write {{.*}} lane 1 races with the plain read {{.*}} lane 0}}
+    mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+  }
+  return
+}
