@@ -125,6 +125,7 @@ class Run:
     stderr: str
     report: dict | None
     paths: list[Path]
+    stdout: str
 
     @property
     def errors(self):
@@ -157,7 +158,7 @@ def interpret(folder, source, *inputs, outputs=0, flags=()):
     arguments += [f"--output={path.name}" for path in paths]
     done = mgpu_opt(folder, source, "--interpret", f"--report={report.name}", *arguments, *flags)
     parsed = json.loads(report.read_bytes()) if report.exists() else None
-    return Run(done.returncode, done.stderr, parsed, paths)
+    return Run(done.returncode, done.stderr, parsed, paths, done.stdout)
 
 
 def find_differences(actual, expected, ulps=0, atol=0, signed_zeros=True):

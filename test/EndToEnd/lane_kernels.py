@@ -41,7 +41,9 @@ def ptx(opcode, *inputs, to="", retried=False):
 
 def let(name, op, left, right):
     """`op` is one of arith's, such as "addi" or "cmpi eq,"."""
-    return with_constants(lambda a, b: f"{name} = arith.{op} {a}, {b} : {type_of(a)}", [left, right])
+    return with_constants(
+        lambda a, b: f"{name} = arith.{op} {a}, {b} : {type_of(a)}", [left, right]
+    )
 
 
 def when(left, predicate, right, *lines, otherwise=()):
@@ -62,7 +64,9 @@ def word(name, base, index):
 
 def spin(*lines):
     """Repeats `lines` for as long as they set %p_again."""
-    return "\n".join(["scf.while : () -> () {", *lines, "scf.condition(%p_again)", "} do { scf.yield }"])
+    return "\n".join(
+        ["scf.while : () -> () {", *lines, "scf.condition(%p_again)", "} do { scf.yield }"]
+    )
 
 
 def run(folder, *lines, x=None, block=32, grid=1, cluster=1, flags=()):

@@ -53,7 +53,11 @@ def test_halves_of_a_warp_meet_apart_and_from_different_ops(tmp_path):
         return [ptx("vote.sync.ballot.b32", "%p", mask, to="%r"), STORE]
 
     low = when("%tid", "ult", 8, *ballot(0xFFFF), otherwise=ballot(0xFFFF))
-    lines = [LOAD, let("%p", "cmpi ne,", "%v", 0), when("%tid", "ult", 16, low, otherwise=ballot(0xFFFF0000))]
+    lines = [
+        LOAD,
+        let("%p", "cmpi ne,", "%v", 0),
+        when("%tid", "ult", 16, low, otherwise=ballot(0xFFFF0000)),
+    ]
     assert values(tmp_path, *lines, x=[1, 0] * 16) == [0x5555] * 16 + [0x55550000] * 16
 
 
@@ -83,7 +87,10 @@ def test_reductions_of_floats(tmp_path, form, expected):
 
 def test_match(tmp_path):
     lines = [LOAD, ptx("match.any.sync.b32", "%v", ALL, to="%r"), STORE]
-    assert values(tmp_path, *lines, x=LANES // 8) == [0xFF] * 8 + [0xFF00] * 8 + [0xFF0000] * 8 + [-(1 << 24)] * 8
+    assert (
+        values(tmp_path, *lines, x=LANES // 8)
+        == [0xFF] * 8 + [0xFF00] * 8 + [0xFF0000] * 8 + [-(1 << 24)] * 8
+    )
 
 
 def test_one_live_lane_is_elected(tmp_path):

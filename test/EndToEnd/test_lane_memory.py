@@ -10,7 +10,9 @@ CLUSTER_SYNC = ptx("barrier.cluster.arrive") + "\n" + ptx("barrier.cluster.wait"
 
 
 def init(count):
-    return when("%tid", "eq", 0, ptx("mbarrier.init.shared.b64", "%bar", count)) + ptx("bar.sync", 0)
+    return when("%tid", "eq", 0, ptx("mbarrier.init.shared.b64", "%bar", count)) + ptx(
+        "bar.sync", 0
+    )
 
 
 def test_vectors_and_narrow_loads(tmp_path):
@@ -49,7 +51,10 @@ def test_a_loop_that_counts_in_local_memory_is_no_spin(tmp_path):
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
-        ([word("%a", "%ax", 32), ptx("st.b32", "%a", 1)], "outside 'x': it takes 4 bytes at byte 128"),
+        (
+            [word("%a", "%ax", 32), ptx("st.b32", "%a", 1)],
+            "outside 'x': it takes 4 bytes at byte 128",
+        ),
         ([word("%a", "%ax", -1), ptx("ld.b32", "%a", to="%r")], "at byte -4 of 128"),
         ([word("%s", "%smem", 1024), ptx("st.shared.b32", "%s", 1)], "outside 'smem'"),
         (["%a = arith.constant 0 : i64", ptx("ld.b32", "%a", to="%r")], "in no allocation"),
@@ -106,7 +111,11 @@ def test_indices_of_a_block_in_three_dimensions(tmp_path):
 
 def test_time_passes_and_caps_the_verdict(tmp_path):
     lines = [ptx("%clock64", to="%a_start"), ptx("%clock64", to="%a_end")]
-    lines += [let("%p", "cmpi ugt,", "%a_end", "%a_start"), "%r = arith.extui %p : i1 to i32", STORE]
+    lines += [
+        let("%p", "cmpi ugt,", "%a_end", "%a_start"),
+        "%r = arith.extui %p : i1 to i32",
+        STORE,
+    ]
     assert values(tmp_path, *lines, verdict="passed") == [1] * 32
 
 
@@ -137,7 +146,11 @@ def test_atomics_of_different_widths_race(tmp_path):
 def hand_over(store, load):
     """Block 0 writes x[1] and raises the flag x[0]. Block 1 then copies x[1] to x[2]."""
     poll = spin(ptx(load, "%ax", to="%flag"), let("%p_again", "cmpi eq,", "%flag", 0))
-    copy = [ptx("ld.b32", "%a_data", to="%r"), word("%a_copy", "%ax", 2), ptx("st.b32", "%a_copy", "%r")]
+    copy = [
+        ptx("ld.b32", "%a_data", to="%r"),
+        word("%a_copy", "%ax", 2),
+        ptx("st.b32", "%a_copy", "%r"),
+    ]
     send = [ptx("st.b32", "%a_data", 42), *store]
     return [word("%a_data", "%ax", 1), when("%bid", "eq", 0, *send, otherwise=[poll, *copy])]
 
@@ -241,7 +254,9 @@ def test_inits_by_every_lane_are_reported_and_the_run_goes_on(tmp_path):
 def test_a_wait_takes_the_state_of_an_arrival(tmp_path):
     def once(name):
         arrive = ptx("mbarrier.arrive.shared.b64", "%bar", to=f"%a_{name}")
-        wait = ptx("mbarrier.test_wait.shared.b64", "%bar", f"%a_{name}", to=f"%p_{name}", retried=True)
+        wait = ptx(
+            "mbarrier.test_wait.shared.b64", "%bar", f"%a_{name}", to=f"%p_{name}", retried=True
+        )
         return [arrive, wait]
 
     lines = [init(32), *once("first"), ptx("st.shared.b32", "%own", "%tid"), *once("second")]

@@ -150,7 +150,13 @@ class Episode:
 def set_up():
     def for_each(count, *lines):
         bounds = f"%n = arith.constant {count} : i32\n%zero = arith.constant 0 : i32"
-        return [bounds, "%one = arith.constant 1 : i32", "scf.for %i = %zero to %n step %one : i32 {", *lines, "}"]
+        return [
+            bounds,
+            "%one = arith.constant 1 : i32",
+            "scf.for %i = %zero to %n step %one : i32 {",
+            *lines,
+            "}",
+        ]
 
     clear = for_each(1024, word("%cell", "%smem", "%i"), ptx("st.shared.b32", "%cell", 0))
     init = for_each(
@@ -180,7 +186,13 @@ def test_the_runtime_agrees_with_the_model(tmp_path, seed):
     lines = set_up()
     for episode in episodes:
         lines += [ptx("bar.sync", 0), *episode.lines]
-    done = run(tmp_path, *lines, x=np.zeros(EPISODES * 256, int), block=64, flags=[f"--seed={seed % 2 * seed}"])
+    done = run(
+        tmp_path,
+        *lines,
+        x=np.zeros(EPISODES * 256, int),
+        block=64,
+        flags=[f"--seed={seed % 2 * seed}"],
+    )
     found = {int(re.search(r"'smem'\[(\d+)", error["message"])[1]) // 16 for error in done.errors}
     expected = {episode.number for episode in episodes if episode.is_faulty}
     assert 0 < len(expected) < EPISODES

@@ -252,7 +252,9 @@ def find_wrong(folder, cases, *flags):
                     kernel.commit()
         kernel.await_commit()
         kernel.dump_tmem(tmem, COLUMNS, 1)
-    [actual] = interpret(folder, kernel.text([1]), smem, cells, outputs=1, flags=flags).clean_outputs()
+    [actual] = interpret(
+        folder, kernel.text([1]), smem, cells, outputs=1, flags=flags
+    ).clean_outputs()
     parts = np.split(actual.view(np.uint32), len(cases))
     return [
         product.case

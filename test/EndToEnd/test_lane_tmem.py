@@ -130,7 +130,9 @@ def test_loads_that_reduce(tmp_path):
         kernel.fill_tmem(tmem, 64, 0)
         for i, name in enumerate(reductions):
             inputs = [tmem, SECOND_HALF] if "x2" in name else [tmem]
-            results = kernel.ptx(f"tcgen05.ld.red.sync.aligned.{name}", *inputs, results=["i32"] * 9)
+            results = kernel.ptx(
+                f"tcgen05.ld.red.sync.aligned.{name}", *inputs, results=["i32"] * 9
+            )
             kernel.ptx("st.global.b32", register_address(kernel, i), results[-1])
         kernel.wait("ld")
     blank = np.zeros((1, THREADS, MOST_REGISTERS), np.uint32)

@@ -101,7 +101,9 @@ def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):
 
 
 def test_the_level_applies_to_every_test(run_suite):
-    done, outcomes = run_suite("--mgpu", "--mgpu-level=lowered", "sm_suite", "-k", "racy or correct")
+    done, outcomes = run_suite(
+        "--mgpu", "--mgpu-level=lowered", "sm_suite", "-k", "racy or correct"
+    )
     assert outcomes == {"correct": "PASSED", "racy": "FAILED", "racy_method": "FAILED"}
     assert re.search(r"data-race .* lane \d+", done.stdout)
 

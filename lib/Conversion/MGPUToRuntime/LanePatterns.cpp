@@ -102,8 +102,8 @@ static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls) {
   if (batch.size() == 1)
     emit.call(MGPUI(instruction), {emit.string(signatures), words});
   else
-    emit.call(MGPUI(aligned_instructions),
-              {static_cast<int64_t>(batch.size()), emit.string(signatures), words});
+    emit.call(MGPUI(aligned_instructions), {static_cast<int64_t>(batch.size()),
+                                            emit.string(signatures), words});
   for (Operation *op : llvm::drop_begin(batch))
     calls.sites.push_back(LocationAttr(op->getLoc()));
   next = 0;
@@ -130,7 +130,8 @@ static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls) {
   IRRewriter rewriter(function.getContext());
   rewriter.setInsertionPointToStart(&function.front());
   Value words = CallBuilder(calls, rewriter, function.getLoc())
-                    .reserve(*llvm::max_element(llvm::map_to_vector(batches, countWords)));
+                    .reserve(*llvm::max_element(
+                        llvm::map_to_vector(batches, countWords)));
   for (const Batch &batch : batches)
     lowerBatch(batch, words, calls);
 }

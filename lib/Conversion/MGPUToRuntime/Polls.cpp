@@ -86,7 +86,7 @@ static std::optional<MgpuiUntil> matchPoll(Operation *load) {
 Value mgpu::getPollBound(Operation *load) {
   auto compare = getComparison(load);
   return compare.getLhs() == load->getResult(0) ? compare.getRhs()
-                                              : compare.getLhs();
+                                                : compare.getLhs();
 }
 
 /// Puts the load just before its comparison, where the bound is known. Only

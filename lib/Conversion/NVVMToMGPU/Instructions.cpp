@@ -106,7 +106,8 @@ Value InstructionEmitter::readImmediate(const Operand &operand) {
       fault = "it has an integer for a float";
     if (type && type->kind == ScalarType::Predicate && parts.size() == 2)
       return builder.getInteger(bits != 0, 1);
-    // The runtime extends with zeros, so a negative number needs its full width.
+    // The runtime extends with zeros, so a negative number needs its full
+    // width.
     isWide |= llvm::is_contained(parts, "wide");
     bool fits = llvm::isUInt<32>(bits) || (llvm::isInt<32>(bits) && !isWide);
     return builder.getInteger(bits, fits ? 32 : 64);

@@ -70,7 +70,8 @@ public:
 
   /// Makes `stamp` past in one order.
   void raise(const Stamp &stamp, Order order) {
-    for (Component i = stamp.component; i < stamp.component + stamp.width; ++i) {
+    for (Component i = stamp.component; i < stamp.component + stamp.width;
+         ++i) {
       Time &time = mutatePage(i / pageSize).entries[i % pageSize][order];
       time = std::max(time, stamp.time);
     }

@@ -110,20 +110,18 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
       return {Check::ReadOnlyWait,
               "'mgpu.bulk.wait N read' frees only the source: wait without "
               "'read' before the destination is used"};
-    return {
-        othersWaited ? groupCheck : terms.check,
-        concat("no wait of ", owner, " covers the ", terms.work, " yet: run ",
-               terms.wait,
-               " with a low enough count before the memory is "
-               "used again or handed on",
-               isOfLane       ? "; another lane's wait does not cover it"
-               : othersWaited ? "; another warp's wait does not cover it"
-                              : "")};
+    return {othersWaited ? groupCheck : terms.check,
+            concat("no wait of ", owner, " covers the ", terms.work,
+                   " yet: run ", terms.wait,
+                   " with a low enough count before the memory is "
+                   "used again or handed on",
+                   isOfLane       ? "; another lane's wait does not cover it"
+                   : othersWaited ? "; another warp's wait does not cover it"
+                                  : "")};
   }
   return {
       terms.check,
-      concat(nameInBlock(work.agent),
-             " waits for the ", terms.work,
+      concat(nameInBlock(work.agent), " waits for the ", terms.work,
              ", but nothing orders that wait before the other access: run ",
              terms.wait,
              " first, then signal a barrier that the other agent waits on")};

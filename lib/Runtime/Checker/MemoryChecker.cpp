@@ -72,7 +72,8 @@ struct Visit {
 
   bool replicates(const ShadowCell &cell) const {
     const AgentId &first = cell.write.event.agent, &own = access.event.agent;
-    return isLaneStore(cell.write) && cell.write.event.site == access.event.site &&
+    return isLaneStore(cell.write) &&
+           cell.write.event.site == access.event.site &&
            first.block == own.block && first.warpgroup == own.warpgroup &&
            std::ranges::all_of(cell.others, [](const Access &other) {
              return other.effect == Effect::Read || isLaneStore(other);

@@ -47,7 +47,7 @@ private:
 
 class Timeline {
 public:
-  Timeline(AgentId agent, Component self) 
+  Timeline(AgentId agent, Component self)
       : agent(agent), self(self), ownWarp(self) {}
 
   /// The op that the agent is running.
@@ -143,7 +143,6 @@ public:
   /// These enclose an op that the warp runs for its lanes.
   void takeOver(uint32_t lanes);
   void handBack(uint32_t lanes);
-
 
   /// Makes `later` continue from where this agent is.
   void handOver(Timeline &later);

@@ -116,9 +116,9 @@ static Action decodeConvertAddress(Form &form) {
   form.expect(1, 1);
   return [=](Context &, Operands operands) {
     uint64_t address = operands.in[0];
-    operands.out[0] =
-        isShared ? (address & lowBits(32)) + (fromGeneric ? 0 : mgpuiSharedWindow)
-                 : address;
+    operands.out[0] = isShared ? (address & lowBits(32)) +
+                                     (fromGeneric ? 0 : mgpuiSharedWindow)
+                               : address;
   };
 }
 

@@ -60,10 +60,10 @@ Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
     std::fill_n(operands.out, transfer.count, 0);
     if (isPrivate(context, operands.in[0])) {
       for (int64_t i = 0, size = info.itemBytes(); i < transfer.count; ++i)
-        loadBytes(context, operands.in[0] + (i * size), transfer.space,
-                  std::as_writable_bytes(std::span(operands.out + i, 1))
-                      .first(size),
-                  size);
+        loadBytes(
+            context, operands.in[0] + (i * size), transfer.space,
+            std::as_writable_bytes(std::span(operands.out + i, 1)).first(size),
+            size);
     } else {
       forEachAtomicElement(
           getLane(context), operands.in[0], transfer,
@@ -191,16 +191,15 @@ static Action decodeRed(Form &form) {
     form.refuse("it cannot acquire");
   form.expect(1 + update.registers + update.extra, 0);
   return inLane([=](Agent &lane, Operands operands) {
-    forEachAtomicElement(lane, operands.in[0], update.transfer,
-                         [&](MgpuiRef ref, const int64_t *starts, int i) {
-                           uint64_t value =
-                               update.getElement(operands.in + 1, i);
-                           int64_t one = 1;
-                           mgpui_red_ordered(&lane, lane.site, ref, starts,
-                                             &one, &value, reduction,
-                                             update.semantics.order,
-                                             update.semantics.scope);
-                         });
+    forEachAtomicElement(
+        lane, operands.in[0], update.transfer,
+        [&](MgpuiRef ref, const int64_t *starts, int i) {
+          uint64_t value = update.getElement(operands.in + 1, i);
+          int64_t one = 1;
+          mgpui_red_ordered(&lane, lane.site, ref, starts, &one, &value,
+                            reduction, update.semantics.order,
+                            update.semantics.scope);
+        });
   });
 }
 

@@ -95,7 +95,8 @@ static Action decodeArrive(Form &form, int flags) {
 static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
   auto wait = [=](Agent &leader, const Meeting &meeting) {
     Operands operands = meeting.operands[leader.id.lane];
-    auto [barriers, slot] = barrier.find(Agent::enter(&leader, leader.site), operands);
+    auto [barriers, slot] =
+        barrier.find(Agent::enter(&leader, leader.site), operands);
     MBarrier &target = useOwnBarrier(leader, barriers, slot);
     std::array<Agent *, threadsPerWarp> company;
     size_t count = 0;
@@ -111,6 +112,10 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     });
     target.wait(leader, {naming, toUnsigned32(operands.in[1]), barrier.flags},
                 std::span(company).first(count));
+    // A copy takes about as long as this many instructions.
+    constexpr int latency = 256;
+    if (leader.device.options.lockstep)
+      leader.cluster.scheduler.dawdle(latency);
   };
   return inLane([wait](Agent &lane, Operands operands) {
     runTogether(lane, operands, 2, std::cref(wait));
@@ -165,9 +170,8 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
     if (!reduces)
       return arriveOnBarrier(warp, id, threads, verb == Sync);
     NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
-    meeting.forEach([&](int, Operands own) {
-      votes.ayes += own.in[1 + hasCount] != 0;
-    });
+    meeting.forEach(
+        [&](int, Operands own) { votes.ayes += own.in[1 + hasCount] != 0; });
     arriveOnBarrier(warp, id, threads, /*waits=*/true, &votes);
     int64_t result = votes.ayes;
     if (vote != Count)
@@ -178,15 +182,15 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
 }
 
 static Action decodeClusterBarrier(Form &form) {
-  bool waits = form.require(form.takeOneOf({"arrive", "wait"}),
-                            ".arrive or .wait") == 1;
+  bool waits =
+      form.require(form.takeOneOf({"arrive", "wait"}), ".arrive or .wait") == 1;
   int usual = waits ? MgpuiOrderAcquire : MgpuiOrderRelease;
   int order = form.takeOrder().value_or(usual);
   if (order != usual && (waits || order != 0))
     form.refuse("it cannot have that order");
   form.expect(0, 0);
-  return inWarpFrom(form, form.take("aligned"),
-      [=](Agent &warp, const Meeting &) {
+  return inWarpFrom(
+      form, form.take("aligned"), [=](Agent &warp, const Meeting &) {
         if (waits)
           warp.cluster.barrier.wait(warp);
         else

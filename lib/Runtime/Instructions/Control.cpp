@@ -30,9 +30,10 @@ static Action decodeTryCancel(Form &form) {
       lane.halt(Check::Bounds, "a response must go to shared memory, but ",
                 lane.id, " sends it to '", response.buffer->name, "'");
     auto [barriers, slot] = findBarrier(lane, operands.in[1], space);
-    mgpui_clc_try_cancel(&lane, lane.site,
-                         lane.getRef(viewAt(lane, response, ElementType::I32, 4)),
-                         barriers, slot, multicasts);
+    mgpui_clc_try_cancel(
+        &lane, lane.site,
+        lane.getRef(viewAt(lane, response, ElementType::I32, 4)), barriers,
+        slot, multicasts);
   });
 }
 
@@ -47,10 +48,10 @@ static Action decodeQueryCancel(Form &form) {
     });
   }
   constexpr int allAxes = 3;
-  int axis = form.require(
-      form.takeOneOf({"get_first_ctaid::x", "get_first_ctaid::y",
-                      "get_first_ctaid::z", "get_first_ctaid"}),
-      "a query");
+  int axis =
+      form.require(form.takeOneOf({"get_first_ctaid::x", "get_first_ctaid::y",
+                                   "get_first_ctaid::z", "get_first_ctaid"}),
+                   "a query");
   form.take("b32");
   if (axis == allAxes)
     form.take("v4");

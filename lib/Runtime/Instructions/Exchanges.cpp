@@ -13,8 +13,8 @@ using namespace mgpu::rt;
 static Action amongLanes(Form &form, size_t inputs, size_t outputs,
                          Exchange run) {
   form.expect(inputs, outputs);
-  return inLane([inputs, key = form.getKey(), run = std::move(run)](
-                    Agent &lane, Operands operands) {
+  return inLane([inputs, key = form.getKey(),
+                 run = std::move(run)](Agent &lane, Operands operands) {
     exchange(lane, static_cast<LaneMask>(operands.in[inputs - 1]), key,
              operands, run);
   });
@@ -45,7 +45,8 @@ static std::optional<int> findSource(ShuffleMode mode, int lane,
   constexpr int laneBits = threadsPerWarp - 1;
   int amount = static_cast<int>(operand & laneBits);
   int segment = static_cast<int>(control >> 8 & laneBits);
-  int bound = (lane & segment) | (static_cast<int>(control) & laneBits & ~segment);
+  int bound =
+      (lane & segment) | (static_cast<int>(control) & laneBits & ~segment);
   int source = 0;
   switch (mode) {
   case ShuffleMode::Up:
@@ -107,29 +108,31 @@ static Action decodeMatch(Form &form, bool needsAll) {
   uint64_t bits =
       lowBits(32 << form.require(form.takeOneOf({"b32", "b64"}), "a type"));
   bool tellsAll = needsAll && form.signature.outputs.size() > 1;
-  return amongLanes(form, 2, 1 + tellsAll, [=](Agent &, const Meeting &meeting) {
-    meeting.forEach([&](int, Operands own) {
-      LaneMask alike = findLanes(meeting, [&](uint64_t other) {
-        return ((other ^ own.in[0]) & bits) == 0;
+  return amongLanes(
+      form, 2, 1 + tellsAll, [=](Agent &, const Meeting &meeting) {
+        meeting.forEach([&](int, Operands own) {
+          LaneMask alike = findLanes(meeting, [&](uint64_t other) {
+            return ((other ^ own.in[0]) & bits) == 0;
+          });
+          bool all = alike == meeting.arrived;
+          own.out[0] = needsAll && !all ? 0 : alike;
+          if (tellsAll)
+            own.out[1] = all;
+        });
       });
-      bool all = alike == meeting.arrived;
-      own.out[0] = needsAll && !all ? 0 : alike;
-      if (tellsAll)
-        own.out[1] = all;
-    });
-  });
 }
 
 /// PTX promises only the same lane for the same mask. GPUs take the lowest.
 static Action decodeElect(Form &form) {
   bool tellsLane = form.signature.outputs.size() > 1;
-  return amongLanes(form, 1, 1 + tellsLane, [=](Agent &, const Meeting &meeting) {
-    int leader = std::countr_zero(meeting.arrived);
-    meeting.forEach([&](int lane, Operands own) {
-      own.out[0] = leader;
-      own.out[tellsLane] = lane == leader;
-    });
-  });
+  return amongLanes(form, 1, 1 + tellsLane,
+                    [=](Agent &, const Meeting &meeting) {
+                      int leader = std::countr_zero(meeting.arrived);
+                      meeting.forEach([&](int lane, Operands own) {
+                        own.out[0] = leader;
+                        own.out[tellsLane] = lane == leader;
+                      });
+                    });
 }
 
 static Action decodeFloatRedux(Form &form, MgpuiReduction reduction) {
@@ -147,8 +150,8 @@ static Action decodeFloatRedux(Form &form, MgpuiReduction reduction) {
       value = isAbsolute ? std::fabs(value) : value;
       hasNaN |= std::isnan(value);
       auto rank = [](float x) { return std::pair(x, !std::signbit(x)); };
-      if (!std::isnan(value) &&
-          (!best || (rank(value) < rank(*best)) == (reduction == MgpuiReduceMin)))
+      if (!std::isnan(value) && (!best || (rank(value) < rank(*best)) ==
+                                              (reduction == MgpuiReduceMin)))
         best = value;
     });
     giveAll(meeting, !best || (keepsNaN && hasNaN)

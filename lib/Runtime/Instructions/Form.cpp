@@ -95,16 +95,15 @@ std::optional<std::array<int, 3>> Form::takeShape() {
 std::optional<ElementType> Form::takeType() {
   using enum ElementType;
   return takeNamed<ElementType>(
-      modifiers,
-      {{"b8", U8},         {"b16", U16},       {"b32", U32},
-       {"b64", U64},       {"u4", U4},         {"u8", U8},
-       {"u16", U16},       {"u32", U32},       {"u64", U64},
-       {"s4", I4},         {"s8", I8},         {"s16", I16},
-       {"s32", I32},       {"s64", I64},       {"f16", F16},
-       {"bf16", BF16},     {"f32", F32},       {"tf32", F32},
-       {"f64", F64},       {"e4m3", F8E4M3FN}, {"e5m2", F8E5M2},
-       {"e2m1", F4E2M1FN}, {"e2m3", F6E2M3FN}, {"e3m2", F6E3M2FN},
-       {"ue8m0", F8E8M0FNU}});
+      modifiers, {{"b8", U8},          {"b16", U16},       {"b32", U32},
+                  {"b64", U64},        {"u4", U4},         {"u8", U8},
+                  {"u16", U16},        {"u32", U32},       {"u64", U64},
+                  {"s4", I4},          {"s8", I8},         {"s16", I16},
+                  {"s32", I32},        {"s64", I64},       {"f16", F16},
+                  {"bf16", BF16},      {"f32", F32},       {"tf32", F32},
+                  {"f64", F64},        {"e4m3", F8E4M3FN}, {"e5m2", F8E5M2},
+                  {"e2m1", F4E2M1FN},  {"e2m3", F6E2M3FN}, {"e3m2", F6E3M2FN},
+                  {"ue8m0", F8E8M0FNU}});
 }
 
 std::optional<StateSpace> Form::takeSpace() {
@@ -167,8 +166,9 @@ void Form::refuse(std::string reason) const {
 }
 
 MeetingKey Form::getKey() const {
-  size_t hash = std::hash<std::string>()(concat(
-      signature.name, ' ', signature.inputs.size(), ' ', signature.outputs.size()));
+  size_t hash = std::hash<std::string>()(concat(signature.name, ' ',
+                                                signature.inputs.size(), ' ',
+                                                signature.outputs.size()));
   return static_cast<MeetingKey>(hash) | INT64_MIN;
 }
 

@@ -35,9 +35,11 @@ static void addVectorRegisters(Decoders &instructions) {
   add("%tid", [](const Agent &lane, const Kernel &kernel) {
     return Kernel::locate(lane.id.getThread(), kernel.block);
   });
-  add("%ntid", [](const Agent &, const Kernel &kernel) { return kernel.block; });
+  add("%ntid",
+      [](const Agent &, const Kernel &kernel) { return kernel.block; });
   add("%ctaid", getBlockIndex);
-  add("%nctaid", [](const Agent &, const Kernel &kernel) { return kernel.grid; });
+  add("%nctaid",
+      [](const Agent &, const Kernel &kernel) { return kernel.grid; });
   add("%clusterid", [](const Agent &lane, const Kernel &kernel) {
     return inClusters(getBlockIndex(lane, kernel), kernel);
   });
@@ -103,14 +105,14 @@ static void addUnpredictableRegisters(Decoders &instructions) {
   auto add = [&](const char *name, ReadScalar read) {
     instructions[name] = [=](Form &form) {
       form.expect(0, 1);
-      return inLane([=, isUsed = form.signature.isUsed](Agent &lane,
-                                                        Operands operands) {
-        operands.out[0] = read(lane);
-        if (isUsed)
-          lane.journal.choices.add(lane.site, Reach::None, [&] {
-            return concat("a GPU can give ", name, " any value");
+      return inLane(
+          [=, isUsed = form.signature.isUsed](Agent &lane, Operands operands) {
+            operands.out[0] = read(lane);
+            if (isUsed)
+              lane.journal.choices.add(lane.site, Reach::None, [&] {
+                return concat("a GPU can give ", name, " any value");
+              });
           });
-      });
     };
   };
   for (const char *name :

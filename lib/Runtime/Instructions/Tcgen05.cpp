@@ -122,7 +122,8 @@ void mgpu::rt::addTcgen05(Decoders &instructions) {
   add("st", decodeTmemStore);
   add("wait::ld", decodeWait(Effect::Read));
   add("wait::st", decodeWait(Effect::Write));
-  add("fence::before_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/false));
+  add("fence::before_thread_sync",
+      decodeThreadSyncFence(/*isAfterSync=*/false));
   add("fence::after_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/true));
   add("commit", decodeCommit);
   add("cp", decodeTcgen05Copy);

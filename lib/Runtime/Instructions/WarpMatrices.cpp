@@ -162,7 +162,8 @@ static Action decodeStoreMatrix(Form &form) {
                        rowBytes / store.itemBytes, store.rows, store.itemBytes);
       for (int row = 0; row < store.rows; ++row) {
         Row &made = rows[(index * store.rows) + row];
-        made.address = store.getAddress(warp, lanes, (index * store.rows) + row);
+        made.address =
+            store.getAddress(warp, lanes, (index * store.rows) + row);
         std::copy_n(&matrix[row * rowBytes], rowBytes, made.bytes.data());
       }
     }

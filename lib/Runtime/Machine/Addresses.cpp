@@ -221,9 +221,10 @@ View mgpu::rt::viewAt(Context &context, const Pointer &start, ElementType type,
     // Tiles may overlap, so the end of the last whole one can lie farther out.
     int64_t last = dim.size - 1;
     int64_t lastOfWhole =
-        dim.tile == 0 ? last
-                      : last - ((dim.phase + (last * dim.step)) % dim.tile /
-                                dim.step) - 1;
+        dim.tile == 0
+            ? last
+            : last - ((dim.phase + (last * dim.step)) % dim.tile / dim.step) -
+                  1;
     reach += std::max(dim.offsetOf(last),
                       lastOfWhole >= 0 ? dim.offsetOf(lastOfWhole) : 0);
   }
@@ -309,7 +310,8 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
   if (!isInside(start, bytes)) {
     reportOutside(context, start, bytes);
     // A program that gets away with this on a GPU goes on as it does there.
-    return isInside(start, bytes - buffer.slack) ? memory + start.offset : nullptr;
+    return isInside(start, bytes - buffer.slack) ? memory + start.offset
+                                                 : nullptr;
   }
   Span run{buffer.address + start.offset, bytes};
   Effect effect = stored ? Effect::Write : Effect::Read;
@@ -329,15 +331,16 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
                          std::span<std::byte> bytes, int64_t alignment) {
   if (bytes.empty())
     return;
-  if (std::byte *local = findLocal(context, address, space, std::ssize(bytes))) {
+  if (std::byte *local =
+          findLocal(context, address, space, std::ssize(bytes))) {
     std::copy_n(local, bytes.size(), bytes.data());
     return;
   }
   Pointer start = resolve(context, address, space);
   checkAlignment(context, start, alignment);
   Footprint unwritten;
-  const std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
-                                             nullptr, unwritten);
+  const std::byte *memory =
+      startPlainAccess(context, start, std::ssize(bytes), nullptr, unwritten);
   // All ones are a NaN of any float type that has one.
   std::byte fresh{context.device.options.fill == Fill::NaN ? uint8_t{0xFF}
                                                            : uint8_t{0}};
@@ -358,7 +361,8 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
                           std::span<const std::byte> bytes, int64_t alignment) {
   if (bytes.empty())
     return;
-  if (std::byte *local = findLocal(context, address, space, std::ssize(bytes))) {
+  if (std::byte *local =
+          findLocal(context, address, space, std::ssize(bytes))) {
     // A loop may keep all of its state here.
     if (!std::ranges::equal(bytes, std::span(local, bytes.size()))) {
       context.agent->spins.noteEffect(context.agent->cluster.getTick());

@@ -157,8 +157,9 @@ void Agent::checkConvergence() {
               firstRanIt ? first.id : other->id, " runs this op, but warp ",
               firstRanIt ? other->id.warp : first.id.warp,
               sameOp ? " gives it other operands" : " does not at that point");
-          finding.fix = concat("all four warps must run it alike: move it out of the branch",
-                        cluster.kernel.hasLanes() ? "" : ", or out of mgpu.warps");
+          finding.fix = concat(
+              "all four warps must run it alike: move it out of the branch",
+              cluster.kernel.hasLanes() ? "" : ", or out of mgpu.warps");
         });
     return;
   }
@@ -168,7 +169,8 @@ void Agent::makeWarps() {
   while (warpgroup.warps.size() < warpsPerWarpgroup) {
     AgentId warp = id;
     warp.warp = static_cast<int16_t>(warpgroup.warps.size());
-    warpgroup.warps.push_back(std::make_unique<Agent>(block, warpgroup, warp, this));
+    warpgroup.warps.push_back(
+        std::make_unique<Agent>(block, warpgroup, warp, this));
   }
 }
 

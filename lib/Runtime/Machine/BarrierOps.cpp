@@ -25,7 +25,8 @@ static const Buffer &getOwnArray(Agent &agent, MgpuiRef barriers,
   return array;
 }
 
-MBarrier &mgpu::rt::useOwnBarrier(Agent &agent, MgpuiRef barriers, int64_t slot) {
+MBarrier &mgpu::rt::useOwnBarrier(Agent &agent, MgpuiRef barriers,
+                                  int64_t slot) {
   return agent.block.mbarriers.use(agent, getOwnArray(agent, barriers, slot),
                                    slot);
 }

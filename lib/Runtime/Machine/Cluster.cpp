@@ -19,9 +19,7 @@ Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
       memoryChecker(components, journal.findings,
                     launch.residents ? &launch.residents->fabric.checker
                                      : nullptr),
-      dmas(components),
-      barrier(kernel),
-      index(index),
+      dmas(components), barrier(kernel), index(index),
       scheduler(worker.stacks, device.steering.getRandom(
                                    static_cast<uint32_t>(launch.number))) {
   journal.otherSteps += kernel.getClusterSize() * kernel.smemBytes / 1024;
@@ -54,9 +52,9 @@ Side Cluster::locate(Site site) {
 
 void Cluster::spawn(Agent &agent, std::function<void()> body) {
   if (worker.stacks.isExhausted())
-    agent.halt(
-        Check::RunLimit, "cannot simulate more than ", StackPool::maxStacks,
-        " agents at once; use fewer devices or a lower --sms");
+    agent.halt(Check::RunLimit, "cannot simulate more than ",
+               StackPool::maxStacks,
+               " agents at once; use fewer devices or a lower --sms");
   // Mapping a stack costs about this much.
   constexpr int64_t stepsPerFiber = 150;
   journal.otherSteps += stepsPerFiber;

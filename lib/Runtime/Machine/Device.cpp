@@ -85,7 +85,8 @@ void Device::allocateFresh(Buffer &buffer) {
   constexpr int64_t granule = 256;
   buffer.slack = -buffer.byteSize() & (granule - 1);
   buffer.data = budget.allocate(buffer.byteSize() + buffer.slack);
-  std::fill_n(buffer.data.get() + buffer.byteSize(), buffer.slack, std::byte{0xFF});
+  std::fill_n(buffer.data.get() + buffer.byteSize(), buffer.slack,
+              std::byte{0xFF});
   fillFresh(buffer);
 }
 

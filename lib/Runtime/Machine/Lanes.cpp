@@ -96,7 +96,9 @@ static void checkDivergence(WarpLanes &warp) {
 
 using MeetingRef = std::list<Meeting>::iterator;
 
-static LaneMask getBit(const Agent &lane) { return LaneMask{1} << lane.id.lane; }
+static LaneMask getBit(const Agent &lane) {
+  return LaneMask{1} << lane.id.lane;
+}
 
 /// Joins the first of the `open` meetings that `fits`, or else a new one.
 template <typename Fits>
@@ -224,11 +226,10 @@ void mgpu::rt::runTogether(Agent &agent, Operands operands, size_t inputs,
 
 void mgpu::rt::exchange(Agent &lane, LaneMask mask, MeetingKey key,
                         Operands operands, const Exchange &run) {
-  meet(lane, mask, key, operands,
-       [&](WarpLanes &warp, const Meeting &meeting) {
-         warp.warp.getTimeline().meet(meeting.arrived, /*relaxed=*/true);
-         run(lane, meeting);
-       });
+  meet(lane, mask, key, operands, [&](WarpLanes &warp, const Meeting &meeting) {
+    warp.warp.getTimeline().meet(meeting.arrived, /*relaxed=*/true);
+    run(lane, meeting);
+  });
 }
 
 void mgpu::rt::syncLanes(Agent &lane, LaneMask mask) {

@@ -50,22 +50,23 @@ std::string describeLanes(LaneMask lanes);
 /// Waits for the live lanes of `mask` to come to an op with this `key`. One of
 /// them then calls `run` for all. That orders no memory accesses.
 using Exchange = std::function<void(Agent &, const Meeting &)>;
-void exchange(Agent &lane, LaneMask mask, MeetingKey key,
-              Operands operands, const Exchange &run);
+void exchange(Agent &lane, LaneMask mask, MeetingKey key, Operands operands,
+              const Exchange &run);
 
 /// Like `exchange`, but orders the lanes' accesses.
 void syncLanes(Agent &lane, LaneMask mask);
 
-/// Lets the other lanes of the warp catch up as far as they can. Those that come
-/// to this op with the same first `inputs` then run it as one: the first calls
-/// `run` for all, which may block. That orders their execution, but no accesses.
+/// Lets the other lanes of the warp catch up as far as they can. Those that
+/// come to this op with the same first `inputs` then run it as one: the first
+/// calls `run` for all, which may block. That orders their execution, but no
+/// accesses.
 void runTogether(Agent &lane, Operands operands, size_t inputs,
                  const Exchange &run);
 
-/// Waits for all lanes of the warp to come to this very op, and then calls `run`
-/// with the warp as the agent. What the warp does follows all that its lanes
-/// have done, and precedes all that they do next. `run` may block.
-/// With a `key`, any op that has it will do.
+/// Waits for all lanes of the warp to come to this very op, and then calls
+/// `run` with the warp as the agent. What the warp does follows all that its
+/// lanes have done, and precedes all that they do next. `run` may block. With a
+/// `key`, any op that has it will do.
 void runInWarp(Agent &lane, Operands operands, Quorum quorum,
                const Exchange &run, std::optional<MeetingKey> key = {});
 

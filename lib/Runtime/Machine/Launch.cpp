@@ -180,8 +180,15 @@ void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
   for (MgpuiRef ref : std::span(written, numWritten))
     buffers.push_back(&host.worker.views.getBuffer(ref));
   runLaunch(host,
-            {host.site, body, captures, {grid[0], grid[1], grid[2]}, warpgroups,
-             registers, smemBytes, {cluster[0], cluster[1], cluster[2]}, flags,
+            {host.site,
+             body,
+             captures,
+             {grid[0], grid[1], grid[2]},
+             warpgroups,
+             registers,
+             smemBytes,
+             {cluster[0], cluster[1], cluster[2]},
+             flags,
              {devices, devices + meshRank}},
             buffers);
 }

@@ -43,8 +43,8 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
     exceeds(2, Check::LaunchCapacity,
             RegisterPool::roundUp(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");
-  exceeds(3, Check::SmemCapacity, kernel.smemBytes - kernel.smemPadding, target.smemBytesPerBlock,
-          "bytes of shared memory in a block");
+  exceeds(3, Check::SmemCapacity, kernel.smemBytes - kernel.smemPadding,
+          target.smemBytesPerBlock, "bytes of shared memory in a block");
 }
 
 static void checkClusters(Context &host, const Kernel &kernel) {

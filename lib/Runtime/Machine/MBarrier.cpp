@@ -30,7 +30,9 @@ MBarrier::MBarrier(Agent &agent, Block &block, std::string name,
           },
           agent.cluster.components, agent.journal.findings),
       expected(arrivals), pending(arrivals),
-      progress(agent.cluster.kernel.hasLanes() ? agent.cluster.kernel.countLanes() : agent.cluster.kernel.countWarps()) {}
+      progress(agent.cluster.kernel.hasLanes()
+                   ? agent.cluster.kernel.countLanes()
+                   : agent.cluster.kernel.countWarps()) {}
 
 std::span<MBarrier::WarpProgress> MBarrier::getProgress(const Agent &agent) {
   if (agent.id.isLane())

@@ -32,8 +32,7 @@ public:
   void arriveAfterCpAsync(Agent &agent, bool counts);
 
   /// The lanes in `company` sleep meanwhile, and wait together with `agent`.
-  void wait(Agent &agent, PhaseName name,
-            std::span<Agent *const> company = {});
+  void wait(Agent &agent, PhaseName name, std::span<Agent *const> company = {});
   bool test(Agent &agent, PhaseName name);
 
   int64_t getArrivalCount() const { return expected; }

@@ -184,8 +184,8 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
       !context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
                                                               buffer, bytes))
     return {};
-  return context.agent ? noteAccess(*context.agent, *view.buffer, view.peer, bytes,
-                                    mover, effect, view.device)
+  return context.agent ? noteAccess(*context.agent, *view.buffer, view.peer,
+                                    bytes, mover, effect, view.device)
                        : noteHostAccess(context, buffer, bytes, effect);
 }
 

@@ -39,9 +39,11 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
     return;
   int64_t missingWarps = 0;
   for (const Warpgroup &warpgroup : block.warpgroups)
-    missingWarps += warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
+    missingWarps +=
+        warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
   for (const Event &arrival : checker.getArrivals())
-    if (!block.warpgroups[arrival.agent.warpgroup].goneWarps[arrival.agent.firstWarp()])
+    if (!block.warpgroups[arrival.agent.warpgroup]
+             .goneWarps[arrival.agent.firstWarp()])
       missingWarps -= arrival.agent.numWarps();
   if (missingWarps > 0)
     return;
@@ -117,9 +119,9 @@ void mgpu::rt::arriveOnBarrier(Agent &agent, int64_t id, int64_t threads,
 void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
                         int64_t threads, int64_t wholeBlock) {
   Agent &agent = Agent::enter(context, site);
-  arriveOnBarrier(agent, id,
-                wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
-                true);
+  arriveOnBarrier(
+      agent, id, wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
+      true);
 }
 
 void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,

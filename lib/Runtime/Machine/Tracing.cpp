@@ -60,9 +60,8 @@ void mgpu::rt::traceDeadlock(std::span<Cluster *const> blocked) {
   traces.reserve(blocked.size());
   for (Cluster *cluster : blocked) {
     // Of lanes that wait alike, the explanation needs only one.
-    cluster->forEachAgent([](Agent &agent) {
-      agent.getTrace()->isLive &= !agent.id.isLane();
-    });
+    cluster->forEachAgent(
+        [](Agent &agent) { agent.getTrace()->isLive &= !agent.id.isLane(); });
     for (auto [agent, others] : cluster->findBlockedAgents())
       agent->getTrace()->isLive = true;
     cluster->trace->finish();

@@ -112,8 +112,8 @@ Coroutine::Coroutine(StackPool &stacks, std::function<void()> body)
   constexpr size_t step = 1280, colours = 25, prime = 1021, page = 4096;
   size_t gap =
       reinterpret_cast<uintptr_t>(stack.sp) / page % prime % colours * step;
-  own = prepareStack(static_cast<char *>(stack.sp) - gap,
-                                       stack.size - gap, start);
+  own = prepareStack(static_cast<char *>(stack.sp) - gap, stack.size - gap,
+                     start);
 }
 
 Coroutine::~Coroutine() {

@@ -67,6 +67,17 @@ void Scheduler::yield() {
     requeue(--lowest);
 }
 
+void Scheduler::dawdle(int turns) {
+  ++dawdlers;
+  for (int64_t before = lulls; lulls == before && turns > 0; --turns) {
+    if (ready.size() < dawdlers)
+      ++lulls;
+    else
+      yield();
+  }
+  --dawdlers;
+}
+
 void Scheduler::pause() {
   paused = true;
   requeue(--lowest);

@@ -50,6 +50,8 @@ public:
   // These act on the running fiber.
   void suspend();
   void yield();
+  /// Yields until all others are blocked or do the same, up to `turns` times.
+  void dawdle(int turns);
   /// Yields, and makes `run` return.
   void pause();
   void stop() { stopped = true; }
@@ -76,6 +78,9 @@ private:
   int64_t lowest = 0;
   boost::circular_buffer<Fiber *> ready;
   Fiber *running = nullptr;
+  size_t dawdlers = 0;
+  /// How often only they were left.
+  int64_t lulls = 0;
   bool stopped = false;
   bool paused = false;
   std::list<Fiber> fibers;

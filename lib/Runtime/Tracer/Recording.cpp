@@ -18,8 +18,8 @@ public:
 
 private:
   /// Tracks are listed in this order.
-  using TrackKey = std::tuple<int64_t, int, std::array<int32_t, 3>, int, int, int,
-                              std::string_view>;
+  using TrackKey = std::tuple<int64_t, int, std::array<int32_t, 3>, int, int,
+                              int, std::string_view>;
   static TrackKey getTrack(const Episode &episode);
 
   size_t add(const EpisodeRef &episode);
