@@ -97,7 +97,8 @@ def test_sparse_mma(program, rng):
             fragment_of_c(c, d_type),
             metadata.reshape(32, 1),
         ]
-        opcode = f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{d_type}.{name}.{name}.{d_type}"
+        types = f"{d_type}.{name}.{name}.{d_type}"
+        opcode = f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{types}"
         sums = kernel.ptx(
             opcode, *kernel.load(np.hstack(inputs)), selector, results=["i32"] * d.shape[1]
         )

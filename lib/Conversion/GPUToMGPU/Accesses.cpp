@@ -42,7 +42,7 @@ static void forEachRun(Flattener &f, Type type, int64_t offset,
   }
   auto array = dyn_cast<LLVM::LLVMArrayType>(type);
   auto vector = dyn_cast<VectorType>(type);
-  if (!array && !(vector && vector.getRank() > 1))
+  if (!array && (!vector || vector.getRank() <= 1))
     return visit(offset, f.getTypes(type));
   Type part =
       array ? array.getElementType() : VectorType::Builder(vector).dropDim(0);

@@ -32,7 +32,7 @@ static Words emitConversion(Op op, OpEmitter &emit, const Twine &to,
     saturates = op.getSat() == NVVM::SaturationMode::SATFINITE;
   if constexpr (requires { op.getRelu(); })
     hasRelu = op.getRelu();
-  return emit({"cvt", rounding, when(saturates, "satfinite"),
+  return emit({"cvt", std::move(rounding), when(saturates, "satfinite"),
                when(hasRelu, "relu"), to, from},
               {op->getOperands()});
 }

@@ -149,9 +149,8 @@ Value WordBuilder::join(Type type, ValueRange &words) {
   if (auto vector = dyn_cast<VectorType>(carrier)) {
     value = LLVM::PoisonOp::create(*this, vector);
     for (int64_t i = 0; i < vector.getNumElements(); ++i) {
-      Value element = take(vector.getElementType());
-      value =
-          LLVM::InsertElementOp::create(*this, value, element, getInteger(i));
+      Value next = take(vector.getElementType());
+      value = LLVM::InsertElementOp::create(*this, value, next, getInteger(i));
     }
   } else {
     value = take(carrier);

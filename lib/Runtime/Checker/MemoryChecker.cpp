@@ -5,6 +5,8 @@
 #include "Checker/TensorOrder.h"
 #include "Support/Text.h"
 
+#include <utility>
+
 using namespace mgpu::rt;
 
 Footprint mgpu::rt::findUnwritten(const Buffer &global,
@@ -51,7 +53,8 @@ struct Visit {
         checkContents(bytes, cell);
       cell.displaced = nullptr;
       if (isLaneStore(access) && (cell.write || !cell.others.empty()))
-        cell.displaced = std::make_shared<const ShadowCell>(std::move(cell));
+        cell.displaced =
+            std::make_shared<const ShadowCell>(std::exchange(cell, {}));
       cell.write = access;
       cell.others.clear();
       return;

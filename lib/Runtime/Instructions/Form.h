@@ -90,7 +90,7 @@ private:
 /// Returns an action that only a lane can run: `run(Agent &, Operands)`.
 template <typename Run>
 Action inLane(Run run) {
-  return [run](Context &context, Operands operands) {
+  return [run = std::move(run)](Context &context, Operands operands) {
     run(getLane(context), operands);
   };
 }

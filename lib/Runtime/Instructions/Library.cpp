@@ -9,13 +9,13 @@ using namespace mgpu::rt;
 /// Returns an action that only host code can run.
 template <typename Run>
 static Action inHost(const Form &form, Run run) {
-  return
-      [run, name = form.signature.name](Context &context, Operands operands) {
-        if (context.agent)
-          context.halt(Check::NotModelled, "the function '", name,
-                       "' is not modelled in a kernel");
-        run(context, operands);
-      };
+  return [run = std::move(run), name = form.signature.name](Context &context,
+                                                            Operands operands) {
+    if (context.agent)
+      context.halt(Check::NotModelled, "the function '", name,
+                   "' is not modelled in a kernel");
+    run(context, operands);
+  };
 }
 
 static Action decodeMalloc(Form &form) {

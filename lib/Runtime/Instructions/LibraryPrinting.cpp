@@ -9,7 +9,8 @@
 using namespace mgpu::rt;
 
 void mgpu::rt::printText(Context &context, std::string_view text) {
-  mgpui_print_text(&context, context.site, text.data(), std::ssize(text));
+  mgpui_print_text(&context, context.site, std::to_address(text.begin()),
+                   std::ssize(text));
 }
 
 static uint64_t loadLittle(Context &context, uint64_t address, size_t bytes) {

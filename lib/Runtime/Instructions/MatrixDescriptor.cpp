@@ -60,7 +60,8 @@ static std::array<Dim, 2> layOutMatrix(const MatrixDescriptor &descriptor,
   int64_t stride = descriptor.strideOffset * 8 / bits;
   bool isSwizzled = descriptor.swizzle != 0;
   if (format.isKMajor)
-    return {spanAtoms(format.rows, width, atomRows, stride),
+    return {spanAtoms(format.rows, /*stride=*/width, atomRows,
+                      /*atomStride=*/stride),
             spanAtoms(format.k, 1, width, isSwizzled ? width : leading)};
   return {spanAtoms(format.rows, 1, width, isSwizzled ? leading : stride),
           spanAtoms(format.k, width, atomRows, isSwizzled ? stride : leading)};

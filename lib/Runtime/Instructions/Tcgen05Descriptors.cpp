@@ -43,7 +43,7 @@ static View viewInTwoChunks(Agent &agent, const MatrixDescriptor &descriptor,
   int64_t phase = descriptor.start % rowBytes * 8 / bits;
   if (phase + format.k <= rowLength)
     return viewMatrixA(agent, descriptor, format);
-  if (format.k * bits != 48 * 8)
+  if (format.k * bits != int64_t{48} * 8)
     agent.halt(Check::OperandLayout,
                "only an operand with a K of 48 bytes may go on at an absolute "
                "leading address, found ",

@@ -34,7 +34,7 @@ public:
   /// Counts the address, and the distance to a second box.
   size_t countAddressInputs() const { return shape->boxes; }
   bool hasOneLanePerThread() const {
-    return shape->boxes * shape->lanesPerBox == threadsPerWarp;
+    return int64_t{shape->boxes} * shape->lanesPerBox == threadsPerWarp;
   }
 
   /// Calls `use(view, cells)` with each box and its part of `tile`.

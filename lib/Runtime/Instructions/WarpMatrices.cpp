@@ -79,10 +79,10 @@ static Action decodeLoadMatrix(Form &form) {
     load.itemBytes = 1;
     load.rows = shape == M16N16 ? 16 : 8;
   }
-  if (load.matrices * load.rows > threadsPerWarp)
+  if (int64_t{load.matrices} * load.rows > threadsPerWarp)
     form.refuse("it has more rows than lanes");
   Fragment fragment{load.rows, load.rows / 8};
-  form.expect(1, load.matrices * fragment.registers);
+  form.expect(1, int64_t{load.matrices} * fragment.registers);
   // Compilers remove such a load. Pallas leaves one before each of its stores.
   if (!form.signature.isUsed)
     return inLane([](Agent &, Operands) {});

@@ -179,12 +179,14 @@ LoadedOperand WgmmaChain::loadA(Agent &warp, const Meeting &lanes,
         viewMatrixA(warp, decodeDescriptor(step.a),
                     getFormat(a, wgmmaM, step.count, step.transposesA));
     checkWgmmaOperand(warp, whole, 1);
-    std::array<int64_t, 2> starts = {warp.id.firstWarp() * warpRows, 0};
+    std::array<int64_t, 2> starts = {int64_t{warp.id.firstWarp()} * warpRows,
+                                     0};
     std::array<int64_t, 2> sizes = {warpRows, whole[1].extent};
     return load(warp, whole.slice({starts.data(), sizes.data()}, warp.site),
                 reader, /*isShared=*/false);
   }
-  Pool::Lease items = warp.worker.pool.lease(warpRows * stepBytes * step.count);
+  Pool::Lease items =
+      warp.worker.pool.lease(int64_t{warpRows} * stepBytes * step.count);
   for (int64_t i = 0; i < step.count; ++i) {
     std::array<std::byte, size_t{warpRows} * stepBytes> slice;
     Fragment{warpRows, registersOfA}.gather(

@@ -213,6 +213,7 @@ void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
   kernel.dynamicSmemStart = staticSmem + kernel.smemPadding;
   kernel.smemBytes = kernel.dynamicSmemStart + dynamicSmem;
   std::vector<Buffer *> buffers;
+  buffers.reserve(host.device.addressed.size());
   for (auto [number, buffer] : host.device.addressed)
     buffers.push_back(buffer);
   host.charge(std::ssize(buffers));

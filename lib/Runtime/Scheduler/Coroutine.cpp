@@ -132,7 +132,8 @@ void Coroutine::start(transfer_t from) noexcept {
     self.thrown = std::current_exception();
   }
   self.hasEnded = true;
-  self.suspend();
+  sanitizers::startSwitch(self.callerStack);
+  jump(self.caller, {&self.own, nullptr});
 }
 
 void Coroutine::enter() {

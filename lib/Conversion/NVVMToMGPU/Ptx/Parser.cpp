@@ -207,7 +207,7 @@ void BodyParser::parseInstruction(StringRef name, std::optional<Operand> guard,
         {body.instructions.size(), lexer.expect(Token::Name, "a label")});
   else if (lexer.peek().text != ";" && lexer.peek().kind != Token::End)
     instruction.operands = parseList(Operand::Vector).parts;
-  instruction.text.assign(start, lexer.peek().text.data());
+  instruction.text.assign(start, lexer.peek().text.begin());
   lexer.expect(";");
   body.instructions.push_back(std::move(instruction));
 }
