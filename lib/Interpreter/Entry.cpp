@@ -32,6 +32,10 @@ static llvm::Expected<func::FuncOp> findFunction(ModuleOp module,
       module.lookupSymbol<func::FuncOp>(name.empty() ? "main" : name);
   if (function && !function.isExternal())
     return function;
+  Operation *other = module.lookupSymbol(name.empty() ? "main" : name);
+  if (other && !function)
+    return makeError("the function to run must be a 'func.func', found '{0}'",
+                     other->getName().getStringRef());
   if (!name.empty())
     return makeError("the input defines no function '{0}'", name);
   SmallVector<StringRef> names;

@@ -205,6 +205,7 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
     return false;
   outputsDiffer |=
       !arguments.matchFirstRun() ||
+      rerun.journal.hostOutput != first.journal.hostOutput ||
       !std::ranges::equal(rerun.results, first.results, haveSameBits);
   return true;
 }

@@ -44,7 +44,7 @@ def test_a_loop_that_counts_in_local_memory_is_no_spin(tmp_path):
         ptx("st.local.b32", "%a_local", "%r"),
         let("%p_again", "cmpi ult,", "%r", 9),
     ]
-    lines = ['%a_local = mgpu.local.alloc "n" bytes 4', spin(*count)]
+    lines = ['%a_local = mgpu.local.alloc "n" bytes 4', ptx("st.b32", "%a_local", 0), spin(*count)]
     assert values(tmp_path, *lines, ptx("ld.b32", "%a_local", to="%r"), STORE, block=1) == [9]
 
 
@@ -301,3 +301,22 @@ def test_in_lockstep_a_race_gives_what_a_gpu_would_and_is_still_found(tmp_path):
         done = run(tmp_path, *lines, block=64, flags=flags)
         assert {finding["rule"] for finding in done.errors} == {"HB1"}
         assert (np.load(done.paths[0]) == np.arange(64) ^ 32).all() == bool(flags)
+
+
+@pytest.mark.parametrize(
+    ("load", "index", "found"), [("b32", 0, []), ("b32", 1, ["HB6"]), ("b64", 1, ["MEM7"])]
+)
+def test_local_memory_is_checked_like_any_other(tmp_path, load, index, found):
+    lines = [
+        '%a_local = mgpu.local.alloc "n" bytes 16',
+        ptx("st.b32", "%a_local", 1),
+        word("%a_there", "%a_local", index),
+        ptx(f"ld.{load}", "%a_there", to="%r"),
+    ]
+    assert rules(tmp_path, *lines, STORE) == found
+
+
+def test_operands_that_are_too_narrow_are_refused(tmp_path):
+    done = run(tmp_path, ptx("add.f64", 1, 2, to="%r"), STORE)
+    assert done.status == INCOMPLETE
+    assert "as wide as .f64" in done.stderr

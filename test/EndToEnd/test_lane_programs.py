@@ -300,6 +300,30 @@ def test_subgroup_mma_after_copies_on_a_stream(tmp_path):
     check(tmp_path, host, x, x.astype(np.float32) @ x.T + 2)
 
 
+MATRIX_OPS = {
+    "addf %A, %B": np.add,
+    "subf %A, %B": np.subtract,
+    "maxf %A, %B": np.maximum,
+    "negatef %A": lambda a, _: -a,
+    "subi %A, %B": np.subtract,
+    "negates %A": lambda a, _: -a,
+}
+
+
+@pytest.mark.parametrize("op", MATRIX_OPS)
+def test_elementwise_ops_on_matrices(tmp_path, op):
+    x = integers(32, 16).astype(np.float16 if "f " in op else np.int32)
+    matrix = f'!gpu.mma_matrix<16x16x{NAMES[x.dtype]}, "COp">'
+    stride = "{leadDimension = 16 : index}"
+    body = f"""
+      %c16 = arith.constant 16 : index
+      %A = gpu.subgroup_mma_load_matrix %x[%c0, %c0] {stride} : !x -> {matrix}
+      %B = gpu.subgroup_mma_load_matrix %x[%c16, %c0] {stride} : !x -> {matrix}
+      %C = gpu.subgroup_mma_elementwise {op} : ({", ".join([matrix] * op.count("%"))}) -> {matrix}
+      gpu.subgroup_mma_store_matrix %C, %y[%c0, %c0] {stride} : {matrix}, !y"""
+    check(tmp_path, launch(body, 32), x, MATRIX_OPS[op](x[:16], x[16:]))
+
+
 def test_tiles_and_warpgroups_mix_with_lanes(tmp_path):
     x = integers(4)
     body = """
@@ -454,6 +478,23 @@ UNMODELLED = {
     ),
     "more conversions than arguments": (launch('gpu.printf "%d %s", %t : index'), ""),
     "an unknown conversion": (launch('gpu.printf "%n", %t : index'), ""),
+    "'llvm.byval'": (
+        launch("%p = llvm.mlir.zero : !llvm.ptr\nllvm.call @f(%p) : (!llvm.ptr) -> ()"),
+        "llvm.func internal @f(%p: !llvm.ptr {llvm.byval = i32}) { llvm.return }",
+    ),
+    "'llvm.mlir.global_ctors' is not modelled": (
+        launch(""),
+        """llvm.func internal @f() { llvm.return }
+           llvm.mlir.global_ctors ctors = [@f], priorities = [0 : i32], data = [#llvm.zero]""",
+    ),
+    "has no lowering in MLIR for elements of 'f8E5M2'": (
+        """%m = gpu.alloc() : memref<32x32xf8E5M2>
+           %any = memref.cast %m : memref<32x32xf8E5M2> to memref<*xf8E5M2>
+           %map = nvgpu.tma.create.descriptor %any box[%c32, %c32] : memref<*xf8E5M2>
+             -> !nvgpu.tensormap.descriptor<tensor = memref<32x32xf8E5M2, 3>, swizzle = none,
+                                            l2promo = none, oob = zero, interleave = none>""",
+        "",
+    ),
     "may wait for later work": (TWO_STREAMS.format("other"), kernel_module(SPIN)),
 }
 
@@ -501,3 +542,80 @@ def test_a_sync_only_run_finds_a_race_and_advice_says_that_it_has_none(tmp_path)
         assert [error["kind"] for error in done.errors] == kinds
     done = run(tmp_path, launch("gpu.barrier"), ONE, ONE, flags=["--advise"])
     assert "advice is not modelled for kernels that run lane by lane" in done.stderr
+
+
+LAUNCH_K = (
+    "gpu.launch_func @m::@k blocks in (%c2, %c1, %c1) threads in (%c8, %c1, %c1) args(%y : !y)"
+)
+
+
+def kernel_with(attribute, body=""):
+    return kernel_module(body).replace("kernel {", f"kernel attributes {{{attribute}}} {{")
+
+
+# Host code, symbols, and the kind and some words of the error.
+MISTAKES = {
+    "a loop without effects": (
+        launch(
+            """%true = arith.constant true
+               scf.while : () -> () { scf.condition(%true) } do { scf.yield }"""
+        ),
+        "",
+        ("deadlock", "in a loop"),
+    ),
+    "a loop without an exit": (
+        LAUNCH_K,
+        "gpu.module @m { gpu.func @k(%y: !y) kernel { cf.br ^again\n^again: cf.br ^again } }",
+        ("deadlock", "in a loop"),
+    ),
+    "another block size": (
+        LAUNCH_K,
+        kernel_with("known_block_size = array<i32: 4, 1, 1>"),
+        ("assertion", "'known_block_size'"),
+    ),
+    "too many threads": (
+        LAUNCH_K,
+        kernel_with("nvvm.maxntid = array<i32: 2, 2>"),
+        ("assertion", "'nvvm.maxntid'"),
+    ),
+    "a copy between two shapes": (
+        """%a, %b = func.call @both(%c2, %c4) : (index, index) -> (memref<?xi32>, memref<?xi32>)
+           gpu.memcpy %a, %b : memref<?xi32>, memref<?xi32>""",
+        """func.func private @both(%m: index, %n: index) -> (memref<?xi32>, memref<?xi32>) {
+             %a = gpu.alloc(%m) : memref<?xi32>
+             %b = gpu.alloc(%n) : memref<?xi32>
+             return %a, %b : memref<?xi32>, memref<?xi32>
+           }""",
+        ("assertion", "differ in shape"),
+    ),
+    "an alloca that escapes": (
+        "%m = func.call @f() : () -> !y\ngpu.memcpy %y, %m : !y, !y",
+        "func.func private @f() -> !y { %m = memref.alloca() : !y\nreturn %m : !y }",
+        ("lifetime", "after it was freed"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_mistakes(tmp_path, name):
+    host, symbols, (kind, words) = MISTAKES[name]
+    [error] = run(tmp_path, host, ONE, ONE, symbols).errors
+    assert (error["kind"], words in error["message"]) == (kind, True), error
+
+
+def test_a_kernel_may_give_the_size_of_its_clusters(tmp_path):
+    body = '%n = gpu.cluster_dim_blocks x\ngpu.printf "%d", %n : index'
+    done = run(tmp_path, LAUNCH_K, ONE, ONE, kernel_with("nvvm.cluster_dim = array<i32: 2>", body))
+    assert done.stdout == "2" * 16
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("addi", "verified"), ("assign", "passed")])
+def test_what_host_code_prints_is_an_output(tmp_path, kind, verdict):
+    body = f"""%i = arith.index_cast %t : index to i32
+               %old = memref.atomic_rmw {kind} %i, %m[%c0] : (i32, !y) -> i32"""
+    host = f"""%m = gpu.alloc host_shared () : !y
+               gpu.memcpy %m, %x : !y, !x
+               {launch(body, threads=2)}
+               %last = memref.load %m[%c0] : !y
+               vector.print %last : i32"""
+    assert run(tmp_path, host, ONE, ONE).report["verdict"] == verdict

@@ -204,7 +204,7 @@ def test_tensor_memory_picks_blackwell():
     x = integers((128, 32))
 
     def body(x, out, held):
-        plgpu.async_store_tmem(held, plgpu.layout_cast(x[...], plgpu.Layout.TCGEN05))
+        plgpu.async_store_tmem(held, plgpu.load(x, layout=plgpu.Layout.TCGEN05, optimized=False))
         plgpu.commit_tmem()
         out[...] = plgpu.async_load_tmem(held)
         plgpu.wait_load_tmem()

@@ -76,6 +76,8 @@ def test_a_cluster_barrier_orders_one_threads_store():
         rank = gpu.cluster_block_id(gpu.Dimension.x)
         with mosaic.single_thread(scope=mosaic.ThreadSubset.BLOCK):
             memref.store(memref.load(x, [rank]), mailbox, [rank])
+        # JAX 0.11 has none of its own before an arrival.
+        gpu.barrier()
         arrived.arrive()
         arrived.wait()
         with mosaic.single_thread(scope=mosaic.ThreadSubset.BLOCK):

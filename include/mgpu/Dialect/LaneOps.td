@@ -115,7 +115,7 @@ def MGPU_LocalAllocOp : MGPU_Op<"local.alloc"> {
   let summary = "Allocates memory that only its lane can reach";
   let description = [{
     Returns a generic address. Every run of the op in one lane gives the same
-    bytes, which start as zeros.
+    bytes, which start unwritten.
 
     ```mlir
     %address = mgpu.local.alloc "phases" bytes 4

@@ -142,7 +142,11 @@ void mgpu::copyMemRef(Flattener &f, const Descriptor &from,
 static Outcome flattenCopy(Flattener &f, Value source, Value target) {
   if (!isa<MemRefType>(source.getType()) || !isa<MemRefType>(target.getType()))
     return Outcome::refuse("on an unranked memref");
-  copyMemRef(f, Descriptor(f, source), Descriptor(f, target));
+  Descriptor from(f, source), to(f, target);
+  for (auto [given, wanted] : llvm::zip(from.sizes, to.sizes))
+    f.require(f.compare(arith::CmpIPredicate::eq, given, wanted),
+              "the two sides of a copy differ in shape");
+  copyMemRef(f, from, to);
   return {};
 }
 

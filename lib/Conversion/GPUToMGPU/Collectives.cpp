@@ -173,7 +173,38 @@ static void addCollective(Rules &rules, Outcome (*rule)(Flattener &, OpT)) {
   });
 }
 
+static Outcome flattenMatrixOp(Flattener &f, gpu::SubgroupMmaElementwiseOp op) {
+  // These follow the order of the enumerators.
+  static constexpr std::array<StringLiteral, 13> names = {
+      "addf", "mulf", "subf",  "maximumf", "minimumf", "divf", "addi",
+      "muli", "subi", "divsi", "divui",    "negf",     "subi"};
+  using enum gpu::MMAElementwiseOp;
+  gpu::MMAElementwiseOp kind = op.getOpType();
+  Type element = cast<gpu::MMAMatrixType>(op.getType()).getElementType();
+  bool isOnFloats = kind <= DIVF || kind == NEGATEF;
+  // Smaller integers share their registers.
+  if (kind == EXTF ||
+      !(isOnFloats ? isa<FloatType>(element) : element.isInteger(32)))
+    return Outcome::refuse("for this operation on this type");
+  if (op.getArgs().size() != (kind >= NEGATEF ? 1 : 2) ||
+      op.getArgs().front().getType() != op.getType())
+    return Outcome::refuse("with these operands");
+  Scalars results;
+  for (auto [index, type] : llvm::enumerate(f.getTypes(op.getType()))) {
+    OperationState scalar(f.getLoc(),
+                          ("arith." + names[static_cast<size_t>(kind)]).str());
+    if (kind == NEGATES)
+      scalar.addOperands(f.zeros(type));
+    for (Value matrix : op.getArgs())
+      scalar.addOperands(f.get(matrix)[index]);
+    scalar.addTypes(type);
+    results.push_back(f.OpBuilder::create(scalar)->getResult(0));
+  }
+  return results;
+}
+
 void mgpu::addCollectiveRules(Rules &rules) {
+  addCollective(rules, flattenMatrixOp);
   addCollective(rules, flattenSubgroupReduce);
   addCollective(rules, flattenAllReduce);
   addCollective(rules, flattenLaneShuffle);

@@ -83,6 +83,9 @@ static Outcome flattenCall(Flattener &f, CallOpInterface call) {
                          f.getAllTypes(call->getResultTypes()));
   if (call.getArgOperands().size() != callee.getNumArguments())
     return Outcome::refuse("with a variable number of arguments");
+  for (unsigned index = 0; index < callee.getNumArguments(); ++index)
+    if (callee.getArgAttr(index, "llvm.byval"))
+      return Outcome::refuse("with an argument that is 'llvm.byval'");
   if (!f.kernel) {
     auto flat = cast<func::FuncOp>(*f.getCallee(callee));
     return Scalars(func::CallOp::create(f, flat, arguments).getResults());

@@ -5,6 +5,8 @@
 #include "GPUToMGPU/Memory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -109,6 +111,17 @@ void Flattener::flatten(Operation *op) {
 void Flattener::flattenBody(Block &block) {
   for (Operation &op : block.without_terminator())
     flatten(&op);
+  Operation *parent = block.getParentOp();
+  bool isFunction = isa<FunctionOpInterface>(parent);
+  if (kernel ||
+      !(isFunction || parent->hasTrait<OpTrait::AutomaticAllocationScope>()))
+    return;
+  // The stack of host code is made of allocations.
+  for (Operation &op : block)
+    if ((isa<memref::AllocaOp>(op) ||
+         (isFunction && isa<LLVM::AllocaOp>(op))) &&
+        !get(op.getResult(0)).empty())
+      callExtern("free", getOne(op.getResult(0)));
 }
 
 Outcome Flattener::inlineRegion(Region &region, ValueRange arguments) {
@@ -183,6 +196,9 @@ void Flattener::writeEntry(FunctionOpInterface function) {
   target.insert(entry);
   setLoc(function.getLoc());
   enterFunction(entry.addEntryBlock());
+  for (Operation &op : source.getOps())
+    if (isa<LLVM::GlobalCtorsOp, LLVM::GlobalDtorsOp>(op))
+      flatten(&op);
 
   Scalars arguments;
   ValueRange given = entry.getArguments();

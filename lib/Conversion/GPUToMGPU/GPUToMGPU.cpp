@@ -46,7 +46,16 @@ static void simplifyKernel(LaunchLanesOp launch) {
   });
   IRRewriter rewriter(launch.getContext());
   DominanceInfo dominance;
+  // That also drops what has no effect, although a loop may never end.
+  SmallVector<Operation *> effects;
+  launch.walk([&](scf::WhileOp loop) {
+    rewriter.setInsertionPointToStart(loop.getBeforeBody());
+    effects.push_back(UnsupportedOp::create(
+        rewriter, loop.getLoc(), rewriter.getStringAttr(""), UnitAttr()));
+  });
   eliminateCommonSubExpressions(rewriter, dominance, launch);
+  for (Operation *effect : effects)
+    effect->erase();
 }
 
 namespace {
@@ -58,7 +67,8 @@ protected:
     OpPassManager upstream(ModuleOp::getOperationName());
     addUpstreamLowerings(module, upstream);
     OwningOpRef<ModuleOp> flat = ModuleOp::create(module.getLoc());
-    if ((!upstream.empty() && failed(runPipeline(upstream, module))) ||
+    if (failed(checkForUpstream(module)) ||
+        (!upstream.empty() && failed(runPipeline(upstream, module))) ||
         failed(prepare(module)))
       return signalPassFailure();
     reportOverlaps(module);

@@ -109,6 +109,42 @@ static Outcome flattenLaunch(Flattener &f, gpu::LaunchOp op) {
   });
 }
 
+/// Holds a launch to the sizes that its kernel was compiled for.
+static void applyBounds(Flattener &f, Operation *kernel,
+                        MutableArrayRef<Value> sizes, bool hasClusters) {
+  auto read = [&](StringRef name) {
+    SmallVector<int64_t> given;
+    if (auto values = kernel->getAttrOfType<DenseI32ArrayAttr>(name)) {
+      llvm::append_range(given, values.asArrayRef());
+      given.resize(3, 1);
+    }
+    return given;
+  };
+  auto requireEqual = [&](StringRef name, size_t first) {
+    for (auto [axis, size] : llvm::enumerate(read(name)))
+      f.require(f.compare(arith::CmpIPredicate::eq, sizes[first + axis],
+                          f.integer(size)),
+                "the launch differs from its kernel's '" + name + "'");
+  };
+  constexpr size_t block = 3, cluster = 6;
+  for (StringRef name :
+       {"known_block_size", "gpu.known_block_size", "nvvm.reqntid"})
+    requireEqual(name, block);
+  if (SmallVector<int64_t> most = read("nvvm.maxntid"); !most.empty()) {
+    Value threads = f.integer(1), limit = threads;
+    for (auto [axis, size] : llvm::enumerate(most)) {
+      threads = f.multiply(threads, sizes[block + axis]);
+      limit = f.multiply(limit, f.integer(size));
+    }
+    f.require(f.compare(arith::CmpIPredicate::sle, threads, limit),
+              "the launch has more threads than its kernel's 'nvvm.maxntid'");
+  }
+  if (hasClusters)
+    return requireEqual("nvvm.cluster_dim", cluster);
+  for (auto [axis, size] : llvm::enumerate(read("nvvm.cluster_dim")))
+    sizes[cluster + axis] = f.integer(size);
+}
+
 static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
   auto kernel = f.symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       op, op.getKernel());
@@ -118,7 +154,9 @@ static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
   if (!llvm::equal(ValueRange(arguments).getTypes(),
                    f.getAllTypes(kernel.getArgumentTypes())))
     return Outcome::refuse("with other arguments than its kernel takes");
-  return emitLaunch(f, getLaunchSizes(f, op), [&] {
+  Scalars sizes = getLaunchSizes(f, op);
+  applyBounds(f, kernel, sizes, op.hasClusterSize());
+  return emitLaunch(f, sizes, [&] {
     auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
     return function ? inlineKernel(f, function, arguments)
                     : f.inlineRegion(kernel.getFunctionBody(), arguments);

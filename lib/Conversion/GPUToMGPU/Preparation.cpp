@@ -12,15 +12,20 @@
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -39,6 +44,21 @@ static bool hasOps(Operation *root, StringRef prefix) {
   return !collectOps(root, [&](Operation *op) {
             return op->getName().getStringRef().starts_with(prefix);
           }).empty();
+}
+
+LogicalResult mgpu::checkForUpstream(ModuleOp module) {
+  WalkResult result = module.walk([](nvgpu::TmaCreateDescriptorOp op) {
+    Type type = getElementTypeOrSelf(op.getTensor());
+    bool isKnown = type.isF16() || type.isBF16() || type.isF32() ||
+                   type.isF64() || type.isInteger(8) || type.isInteger(16) ||
+                   type.isInteger(32) || type.isInteger(64);
+    return isKnown
+               ? WalkResult::advance()
+               : WalkResult(
+                     op.emitOpError("has no lowering in MLIR for elements of ")
+                     << type);
+  });
+  return failure(result.wasInterrupted());
 }
 
 void mgpu::addUpstreamLowerings(ModuleOp module, OpPassManager &passes) {
@@ -78,6 +98,9 @@ static LogicalResult convertWhatCanBe(ModuleOp module,
   target.markUnknownOpDynamicallyLegal(
       [&](Operation *op) -> std::optional<bool> {
         StringRef name = op->getName().getStringRef();
+        // Upstream's pattern crashes on most kinds of it.
+        if (isa<gpu::SubgroupMmaElementwiseOp>(op))
+          return true;
         if (llvm::any_of(prefixes,
                          [&](StringRef one) { return name.starts_with(one); }))
           return std::nullopt;
@@ -144,6 +167,34 @@ static void expandVectorArithmetic(ModuleOp module) {
                                   GreedyRewriteStrictness::ExistingAndNewOps));
 }
 
+/// Ends a region of `parent` at a place that no run should reach.
+static FailureOr<Operation *> createExit(OpBuilder &b, Location loc,
+                                         Operation *parent, StringRef failure) {
+  StringRef terminator =
+      llvm::TypeSwitch<Operation *, StringRef>(parent)
+          .Case([](LLVM::LLVMFuncOp) { return "llvm.return"; })
+          .Case([](func::FuncOp) { return "func.return"; })
+          .Case([](gpu::GPUFuncOp) { return "gpu.return"; })
+          .Case([](gpu::LaunchOp) { return "gpu.terminator"; })
+          .Case([](scf::ExecuteRegionOp) { return "scf.yield"; })
+          .Default([](Operation *) { return ""; });
+  if (terminator.empty())
+    return mlir::emitError(loc)
+           << "'" << parent->getName()
+           << "' is not modelled with a path that has no exit";
+  cf::AssertOp::create(b, loc, arith::ConstantIntOp::create(b, loc, 0, 1),
+                       failure);
+  TypeRange types;
+  if (auto function = dyn_cast<FunctionOpInterface>(parent))
+    types = function.getResultTypes();
+  else if (isa<scf::ExecuteRegionOp>(parent))
+    types = parent->getResultTypes();
+  OperationState exit(loc, terminator);
+  for (Type type : types)
+    exit.operands.push_back(ub::PoisonOp::create(b, loc, type));
+  return b.create(exit);
+}
+
 /// Upstream lifts only the branches of `cf`.
 static void convertBranch(RewriterBase &rewriter, Operation *op) {
   rewriter.setInsertionPoint(op);
@@ -160,17 +211,23 @@ static void convertBranch(RewriterBase &rewriter, Operation *op) {
         op, table.getValue(), table.getDefaultDestination(),
         table.getDefaultOperands(), table.getCaseValuesAttr(),
         table.getCaseDestinations(), operands);
-  } else if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op->getParentOp())) {
-    Location loc = op->getLoc();
-    cf::AssertOp::create(rewriter, loc,
-                         arith::ConstantIntOp::create(rewriter, loc, 0, 1),
-                         "'llvm.unreachable' is reached");
-    SmallVector<Value> results;
-    for (Type type : function.getResultTypes())
-      results.push_back(LLVM::PoisonOp::create(rewriter, loc, type));
-    rewriter.replaceOpWithNewOp<LLVM::ReturnOp>(op, results);
+  } else if (succeeded(createExit(rewriter, op->getLoc(), op->getParentOp(),
+                                  "'llvm.unreachable' is reached"))) {
+    rewriter.eraseOp(op);
   }
 }
+
+namespace {
+/// Upstream can end only a `func.func` after a loop that has no exit.
+struct Lifting : ControlFlowToSCFTransformation {
+  FailureOr<Operation *> createUnreachableTerminator(Location loc,
+                                                     OpBuilder &builder,
+                                                     Region &region) override {
+    return createExit(builder, loc, region.getParentOp(),
+                      "a loop without an exit has ended");
+  }
+};
+} // namespace
 
 static LogicalResult liftBranches(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
@@ -185,7 +242,7 @@ static LogicalResult liftBranches(ModuleOp module) {
   });
   for (Region *region : regions) {
     std::ignore = eraseUnreachableBlocks(rewriter, *region);
-    ControlFlowToSCFTransformation lifting;
+    Lifting lifting;
     DominanceInfo dominance;
     if (failed(transformCFGToSCF(*region, lifting, dominance)))
       return failure();

@@ -8,6 +8,9 @@
 
 namespace mgpu {
 
+/// Reports what upstream would lower wrongly, without a word.
+mlir::LogicalResult checkForUpstream(mlir::ModuleOp module);
+
 /// Adds the passes that `prepare` must follow, if `module` needs any.
 void addUpstreamLowerings(mlir::ModuleOp module, mlir::OpPassManager &passes);
 

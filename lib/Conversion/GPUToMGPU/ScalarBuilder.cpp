@@ -2,6 +2,7 @@
 
 #include "GPUToMGPU/ScalarBuilder.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
@@ -191,6 +192,11 @@ Scalars ScalarBuilder::callExtern(StringRef callee, ValueRange inputs,
   return ExternCallOp::create(*this, outputs, getStringAttr(callee), text,
                               inputs)
       .getOutputs();
+}
+
+void ScalarBuilder::require(Value condition, const Twine &message) {
+  if (!matchPattern(condition, m_One()))
+    cf::AssertOp::create(*this, condition, message.str());
 }
 
 Scalars ScalarBuilder::when(Value condition, function_ref<Scalars()> body,

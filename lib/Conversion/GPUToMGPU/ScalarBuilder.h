@@ -43,6 +43,9 @@ public:
   Scalars callExtern(llvm::StringRef callee, mlir::ValueRange inputs,
                      mlir::TypeRange outputs = {}, mlir::StringAttr text = {});
 
+  /// Stops a run with `message` unless `condition` holds.
+  void require(mlir::Value condition, const llvm::Twine &message);
+
   /// Gives what `body` returns if `condition` holds, and else `otherwise`.
   Scalars when(mlir::Value condition, llvm::function_ref<Scalars()> body,
                mlir::ValueRange otherwise = {});

@@ -84,6 +84,10 @@ struct Access {
   ClusterNumber cluster = 0;
 
   bool isStrong() const { return scope != MgpuiScopeNone; }
+  bool isLaneStore() const {
+    return engine == Engine::Plain && effect == Effect::Write && !isStrong() &&
+           event.agent.isLane();
+  }
   explicit operator bool() const { return buffer != nullptr; }
   bool operator==(const Access &) const = default;
 };

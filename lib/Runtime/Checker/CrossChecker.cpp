@@ -4,6 +4,8 @@
 
 #include "Support/Text.h"
 
+#include <utility>
+
 using namespace mgpu::rt;
 
 bool CrossChecker::Cell::isWritten() const {
@@ -47,11 +49,19 @@ struct CrossChecker::Visit {
   void operator()(const Span &bytes, Cell &cell) {
     if (!cell.isWritten())
       unwritten.push_back(bytes);
-    check(cell.write, cell, bytes);
-    for (const AccessList &list : cell.others)
-      check(list, cell, bytes);
+    if (access.changesNothing && cell.write &&
+        cell.write.front().cluster == access.cluster) {
+      if (cell.displaced)
+        check(*cell.displaced, bytes);
+      cell.write.push(shared);
+      return;
+    }
+    check(cell, bytes);
     if (access.effect == Effect::Write && !access.isStrong()) {
-      cell = {};
+      Cell before = std::exchange(cell, {});
+      before.displaced = nullptr;
+      if (access.isLaneStore() && (before.write || !before.others.empty()))
+        cell.displaced = std::make_shared<const Cell>(std::move(before));
       cell.write.push(shared);
       return;
     }
@@ -77,6 +87,18 @@ struct CrossChecker::Visit {
     if (access.isStrong() && getCommonScope(access, earlier) != MgpuiScopeBlock)
       return false;
     return isAfter(earlier, Visible) || hasObserved(access, earlier);
+  }
+
+  void check(const Cell &cell, const Span &bytes) {
+    auto isFollowed = [&](const Access &store) {
+      return store.isLaneStore() &&
+             !judgeOrder(store, access, FencedGlobal,
+                         [&](Order order) { return isAfter(store, order); });
+    };
+    if (access.effect != Effect::Read || !cell.write.find(isFollowed))
+      check(cell.write, cell, bytes);
+    for (const AccessList &list : cell.others)
+      check(list, cell, bytes);
   }
 
   void check(const AccessList &list, const Cell &cell, const Span &bytes) {

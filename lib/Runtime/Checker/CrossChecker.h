@@ -31,9 +31,12 @@ public:
 
 private:
   struct Cell {
+    /// A plain write, and its replicas (LN3).
     AccessList write;
     /// The reads and atomics since, in a list for each op and device.
     std::vector<AccessList> others;
+    /// As in a `ShadowCell`.
+    std::shared_ptr<const Cell> displaced;
 
     bool isWritten() const;
     /// Returns an atomic read that is past and that saw `earlier`, or null.

@@ -14,6 +14,29 @@ static void acquireWithin(const Party &party, MgpuiScope scope,
       party.timeline.acquire(histories[level], party.place.cluster);
 }
 
+void Bequests::add(const Timeline &timeline, const ByScope &histories) {
+  Stamp stamp = timeline.now().stamp;
+  std::array<Bequest, 2> &latest = byLane[stamp.component];
+  latest[1] = std::exchange(latest[0], {stamp, histories});
+}
+
+/// Makes the `sc` fences of the lanes that it follows count as its own.
+static void inheritFences(const Party &party) {
+  if (!party.block)
+    return;
+  ByScope &own = party.threads.front().releasedBySc;
+  party.block->releasedBySc.forEachPast(party.timeline, [&](const auto &fence) {
+    for (int level = MgpuiScopeBlock; level <= MgpuiScopeSystem; ++level)
+      own[level].join(fence.histories[level]);
+  });
+}
+
+static void bequeathUnacquired(const Party &party) {
+  const ByScope &unacquired = party.threads.front().unacquiredBySc;
+  if (party.block && !unacquired.empty())
+    party.block->unacquiredBySc.add(party.timeline, unacquired);
+}
+
 void mgpu::rt::runFence(const Party &party, Semantics semantics) {
   bool isSc = semantics.order & MgpuiOrderSequential;
   for (FenceState &thread : party.threads) {
@@ -22,6 +45,11 @@ void mgpu::rt::runFence(const Party &party, Semantics semantics) {
     if (isSc)
       acquireWithin(party, semantics.scope, thread.unacquiredBySc);
   }
+  if (isSc && party.block)
+    party.block->unacquiredBySc.forEachPast(
+        party.timeline, [&](const auto &atomic) {
+          acquireWithin(party, semantics.scope, atomic.histories);
+        });
   if (!(semantics.order & MgpuiOrderRelease))
     return;
   History past = party.timeline.publish(party.place.cluster);
@@ -30,6 +58,9 @@ void mgpu::rt::runFence(const Party &party, Semantics semantics) {
     if (isSc)
       thread.releasedBySc.add(semantics.scope, past);
   }
+  if (isSc && party.block)
+    party.block->releasedBySc.add(party.timeline,
+                                  party.threads.front().releasedBySc);
 }
 
 Flag::User &Flag::getUser(const Party &party) {
@@ -44,6 +75,7 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics) {
       {party.timeline.now(), party.place, semantics.scope, MgpuiScopeNone},
       0,
       party.timeline.publish(party.place.cluster),
+      {},
       {}};
   ByScope &released = getUser(party).released;
   if (semantics.order & MgpuiOrderRelease)
@@ -58,9 +90,14 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics) {
   // Whoever accessed the element before this write ran its `sc` fence before
   // this thread's next: in the other order, it would have seen the write.
   scFences.collect(party.place, semantics.scope, thread.unacquiredBySc);
+  inheritFences(party);
   scFences.add(party.place, semantics.scope, thread.releasedBySc);
+  if (party.block)
+    signal.scFences.add(party.place, semantics.scope, thread.releasedBySc);
+  bequeathUnacquired(party);
 
   releases.forgetBelow(party.oldestResident);
+  scFencesOfWriters.forgetBelow(party.oldestResident);
   scFences.forgetBelow(party.oldestResident);
   pastOfAll.join(signal.past);
   latest = signal.write;
@@ -70,6 +107,10 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics) {
 void Flag::acquire(const Party &party, Semantics semantics) {
   FenceState &thread = party.threads.front();
   releases.collect(party.place, semantics.scope, thread.unacquired);
+  scFencesOfWriters.collect(party.place, semantics.scope,
+                            thread.unacquiredBySc);
+  bequeathUnacquired(party);
+  inheritFences(party);
   scFences.add(party.place, semantics.scope, thread.releasedBySc);
   ByScope &seen = getUser(party).seen;
   releases.collect(party.place, semantics.scope, seen);
@@ -89,6 +130,7 @@ void Flag::acquire(const Party &party, Semantics semantics) {
 
 void Flag::settle(std::list<Signal>::iterator signal) {
   releases.join(signal->releases);
+  scFencesOfWriters.join(signal->scFences);
   pastOfSettled.join(signal->past);
   if (!weakest || signal->write.reach <= weakest->reach)
     weakest = signal->write;
@@ -108,7 +150,7 @@ void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
                     getCommonScope(latest->place, party.place)) {
     // The two are not atomic with respect to each other.
     settleAll();
-    releases = {};
+    releases = scFencesOfWriters = {};
   }
   hasSeveralWriters |= hasWriterOutside(party.place.cluster);
   isPendingAChain =

@@ -14,13 +14,44 @@
 
 namespace mgpu::rt {
 
-/// What ties a thread's fences to its atomics. A fence of one thread does
-/// nothing for an atomic of another.
+/// What ties a thread's fences to its atomics. Unless it is `sc`, a fence of
+/// one thread does nothing for an atomic of another.
 struct FenceState {
   /// What its fences have released, for later writes to carry.
   ByScope released, releasedBySc;
   /// What its atomics have met, for later fences to acquire.
   ByScope unacquired, unacquiredBySc;
+};
+
+/// What the lanes of a block pass on to the fences and atomics of those that
+/// follow them. All `sc` fences have one order, so these need not share a
+/// thread.
+class Bequests {
+public:
+  void add(const Timeline &timeline, const ByScope &histories);
+
+  /// Calls `use` on each that the agent follows, except for its own.
+  template <typename Use>
+  void forEachPast(const Timeline &timeline, const Use &use) const {
+    for (const auto &[lane, latest] : byLane)
+      for (const Bequest &bequest : latest)
+        if (bequest.stamp.time > 0 && lane != timeline.now().stamp.component &&
+            timeline.isAfter(bequest.stamp, Visible))
+          use(bequest);
+  }
+
+  struct Bequest {
+    Stamp stamp;
+    ByScope histories;
+  };
+
+private:
+  /// The latest two, since a lane may be one round ahead.
+  std::map<Component, std::array<Bequest, 2>> byLane;
+};
+
+struct BlockFences {
+  Bequests releasedBySc, unacquiredBySc;
 };
 
 struct Semantics {
@@ -38,6 +69,8 @@ struct Party {
   std::span<FenceState> threads;
   /// All clusters with lower numbers have exited.
   ClusterNumber oldestResident;
+  /// Null unless it is a lane.
+  BlockFences *block = nullptr;
 
   Viewpoint getViewpoint() const { return {&timeline, place.cluster}; }
 };
@@ -88,7 +121,7 @@ private:
     Write write;
     int64_t weight;
     History past;
-    Releases releases;
+    Releases releases, scFences;
   };
 
   /// A thread's release of the element serves its later writes of it, and its
@@ -108,6 +141,8 @@ private:
   Releases releases;
   /// The `sc` fences that precede an access to the element.
   Releases scFences;
+  /// Those of lanes that precede a write in the release sequence.
+  Releases scFencesOfWriters;
   std::list<Signal> pending;
   int64_t pendingWeight = 0;
   /// Whether each pending signal follows the one before it.

@@ -41,18 +41,21 @@ struct Visit {
   const Components &components;
   Conflicts conflicts = {};
   Footprint unwritten = {};
+  /// Whether it is one in every cell.
+  bool isReplica = true;
 
   void operator()(const Span &bytes, ShadowCell &cell) {
     if (access.isEcho)
       return addEcho(cell);
     if (access.changesNothing && replicates(cell))
       return addReplica(bytes, cell);
+    isReplica = false;
     check(bytes, cell);
     if (access.effect == Effect::Write && !access.isStrong()) {
       if (access.use.dependsOnContents)
         checkContents(bytes, cell);
       cell.displaced = nullptr;
-      if (isLaneStore(access) && (cell.write || !cell.others.empty()))
+      if (access.isLaneStore() && (cell.write || !cell.others.empty()))
         cell.displaced =
             std::make_shared<const ShadowCell>(std::exchange(cell, {}));
       cell.write = access;
@@ -68,18 +71,13 @@ struct Visit {
     cell.others.back().foundNothing = unwritten.size() > before;
   }
 
-  static bool isLaneStore(const Access &store) {
-    return store.engine == Engine::Plain && store.effect == Effect::Write &&
-           !store.isStrong() && store.event.agent.isLane();
-  }
-
   bool replicates(const ShadowCell &cell) const {
     const AgentId &first = cell.write.event.agent, &own = access.event.agent;
-    return isLaneStore(cell.write) &&
+    return cell.write.isLaneStore() &&
            cell.write.event.site == access.event.site &&
            first.block == own.block && first.warpgroup == own.warpgroup &&
            std::ranges::all_of(cell.others, [](const Access &other) {
-             return other.effect == Effect::Read || isLaneStore(other);
+             return other.effect == Effect::Read || other.isLaneStore();
            });
   }
 
@@ -88,7 +86,7 @@ struct Visit {
     if (cell.displaced)
       check(bytes, *cell.displaced);
     std::erase_if(cell.others, [&](const Access &other) {
-      return isLaneStore(other) &&
+      return other.isLaneStore() &&
              timeline.isAfter(other.event.stamp, Visible) &&
              other.event.agent == access.event.agent;
     });
@@ -128,7 +126,7 @@ struct Visit {
       if (earlier.serial == access.serial || earlier.isEcho ||
           (access.effect == Effect::Read &&
            (earlier.effect == Effect::Read ||
-            (&earlier != &cell.write && isLaneStore(earlier)))) ||
+            (&earlier != &cell.write && earlier.isLaneStore()))) ||
           (writeIsSpent && &earlier == &cell.write) ||
           (!isTensor && isPlainlyAfter(earlier)))
         return;
@@ -180,7 +178,7 @@ struct Visit {
   /// Returns whether it is enough to follow `other` in place of `earlier`.
   bool standsFor(const Access &other, const Access &earlier,
                  const ShadowCell &cell) const {
-    if (isLaneStore(other))
+    if (other.isLaneStore())
       return &earlier == &cell.write && access.effect == Effect::Read;
     return other.isEcho ? isSameCopy(other, earlier)
                         : hasObserved(other, earlier);
@@ -271,6 +269,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
       shadow.update(span, std::ref(visit), isGlobal ? 0 : usualParts);
     visit.conflicts.report(access, timeline, components, log);
     unwritten = std::move(visit.unwritten);
+    access.changesNothing = visit.isReplica;
   }
   if (isGlobal && others && !access.isEcho) {
     bool needsContents = !unwritten.empty();

@@ -28,6 +28,8 @@ public:
     return histories[scope - MgpuiScopeBlock];
   }
 
+  bool empty() const { return std::ranges::all_of(histories, &History::empty); }
+
   /// Joins `history` into `scope` and all narrower ones.
   void add(MgpuiScope scope, const History &history);
 

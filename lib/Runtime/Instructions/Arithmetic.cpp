@@ -113,6 +113,10 @@ std::vector<PackedType> mgpu::rt::takePackedTypes(Form &form) {
   std::vector<PackedType> types;
   forEachType(form, [&](std::string_view name, const PackedType &type) {
     form.take(name);
+    auto holdsIt = [&](int bits) { return bits >= type.lanes * type.stride; };
+    if (std::ranges::none_of(form.signature.inputs, holdsIt) &&
+        std::ranges::none_of(form.signature.outputs, holdsIt))
+      form.refuse(concat("none of its operands is as wide as .", name));
     types.push_back(type);
     form.traits.needsBlackwell |=
         type.lanes > 2 || (type.isFloat() && type.bits < 8) ||

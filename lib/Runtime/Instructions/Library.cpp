@@ -78,25 +78,37 @@ static Decoder writesRange(Fill fill) {
   };
 }
 
-/// The text is where the assertion is, and its message on the next line.
+[[noreturn]] static void failAssertion(Agent &lane, const std::string &place,
+                                       const std::string &message) {
+  GridPoint block = {lane.id.block[0], lane.id.block[1], lane.id.block[2]};
+  GridPoint thread =
+      Kernel::locate(lane.id.getThread(), lane.cluster.kernel.block);
+  printText(lane,
+            concat(place, ": block: [", join(block, ","), "], thread: [",
+                   join(thread, ","), "] Assertion `", message, "` failed.\n"));
+  lane.report(Check::Assertion, message, " (in ", lane.who(), ")");
+  // As on a GPU, the lanes beside it get to say that they fail too.
+  lane.cluster.scheduler.yield();
+  throw Halt();
+}
+
+/// It has CUDA's arguments, or else a text: the place, and on the next line the
+/// message.
 static Action decodeAssertFail(Form &form) {
-  form.expect(0, 0);
   const std::string &text = form.signature.text;
   size_t end = text.find('\n');
-  if (end == std::string::npos)
-    form.refuse("it needs a place and a message");
-  return inLane([place = text.substr(0, end),
-                 message = text.substr(end + 1)](Agent &lane, Operands) {
-    GridPoint block = {lane.id.block[0], lane.id.block[1], lane.id.block[2]};
-    GridPoint thread =
-        Kernel::locate(lane.id.getThread(), lane.cluster.kernel.block);
-    printText(lane, concat(place, ": block: [", join(block, ","),
-                           "], thread: [", join(thread, ","), "] Assertion `",
-                           message, "` failed.\n"));
-    lane.report(Check::Assertion, message, " (in ", lane.who(), ")");
-    // As on a GPU, the lanes beside it get to say that they fail too.
-    lane.cluster.scheduler.yield();
-    throw Halt();
+  if (end != std::string::npos) {
+    form.expect(0, 0);
+    return inLane([&text, end](Agent &lane, Operands) {
+      failAssertion(lane, text.substr(0, end), text.substr(end + 1));
+    });
+  }
+  form.expect(5, 0);
+  return inLane([](Agent &lane, Operands operands) {
+    failAssertion(lane,
+                  concat(loadString(lane, operands.in[1]), ":", operands.in[2],
+                         ": ", loadString(lane, operands.in[3])),
+                  loadString(lane, operands.in[0]));
   });
 }
 

@@ -10,6 +10,9 @@ namespace mgpu::rt {
 void printText(Context &context, std::string_view text);
 
 /// Adds `printf`, and the helpers of `mlir-runner`.
+std::string loadString(Context &context, uint64_t address,
+                       size_t limit = SIZE_MAX);
+
 void addPrinting(Decoders &functions);
 
 } // namespace mgpu::rt

@@ -20,8 +20,8 @@ static uint64_t loadLittle(Context &context, uint64_t address, size_t bytes) {
   return word;
 }
 
-static std::string loadString(Context &context, uint64_t address,
-                              size_t limit = SIZE_MAX) {
+std::string mgpu::rt::loadString(Context &context, uint64_t address,
+                                 size_t limit) {
   std::string text;
   for (; text.size() < limit; ++address) {
     if (!findLocal(context, address, StateSpace::Generic, 1)) {
@@ -58,6 +58,10 @@ public:
             std::span<const uint64_t> arguments)
       : context(context), format(format), rest(format), arguments(arguments) {}
 
+  /// Takes the arguments from memory, each at a multiple of its size.
+  Formatter(Context &context, std::string_view format, uint64_t address)
+      : context(context), format(format), rest(format), address(address) {}
+
   std::string run() {
     std::string text;
     while (!rest.empty()) {
@@ -87,7 +91,12 @@ private:
     return taken;
   }
 
-  uint64_t takeArgument() {
+  uint64_t takeArgument(int bits = 64) {
+    if (address != 0) {
+      size_t bytes = bits > 32 ? 8 : 4;
+      address = ((address + bytes - 1) & -bytes) + bytes;
+      return loadLittle(context, address - bytes, bytes);
+    }
     if (next == arguments.size())
       refuse("has more conversions than arguments");
     return arguments[next++];
@@ -98,7 +107,7 @@ private:
     constexpr int64_t limit = 4096;
     int64_t count = 0;
     if (takeIf("*"))
-      count = static_cast<int32_t>(takeArgument());
+      count = static_cast<int32_t>(takeArgument(32));
     else
       for (char digit : takeAll("0123456789"))
         count = std::min((10 * count) + (digit - '0'), limit + 1);
@@ -130,14 +139,14 @@ private:
     };
     if (isOneOf("di"))
       return formatOne<long long>(start + "lld",
-                                  signExtend(takeArgument(), bits));
+                                  signExtend(takeArgument(bits), bits));
     if (isOneOf("ouxX"))
       return formatOne<unsigned long long>(start + "ll" + kind,
-                                           takeArgument() & lowBits(bits));
+                                           takeArgument(bits) & lowBits(bits));
     if (isOneOf("aAeEfFgG"))
       return formatOne(start + kind, std::bit_cast<double>(takeArgument()));
     if (kind == 'c')
-      return formatOne(start + 'c', static_cast<int>(takeArgument()));
+      return formatOne(start + 'c', static_cast<int>(takeArgument(32)));
     if (kind == 'p')
       return formatOne<unsigned long long>("%#llx", takeArgument());
     if (kind != 's')
@@ -151,6 +160,7 @@ private:
   std::string_view format, rest;
   std::span<const uint64_t> arguments;
   size_t next = 0;
+  uint64_t address = 0;
 };
 } // namespace
 
@@ -275,6 +285,14 @@ static void addTypedPrinting(Decoders &functions, const std::string &suffix,
 void mgpu::rt::addPrinting(Decoders &functions) {
   using enum ElementType;
   functions["printf"] = decodePrintf;
+  functions["vprintf"] = [](Form &form) -> Action {
+    form.expect(2, 1);
+    return [](Context &context, Operands operands) {
+      std::string format = loadString(context, operands.in[0]);
+      printText(context, Formatter(context, format, operands.in[1]).run());
+      operands.out[0] = 0;
+    };
+  };
   for (auto [suffix, type] : {std::pair{"I8", I8},
                               {"I16", I16},
                               {"I32", I32},

@@ -116,11 +116,12 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
           static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
 }
 
-std::byte *mgpu::rt::findLocal(Context &context, uint64_t address,
-                               StateSpace space, int64_t bytes) {
+LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
+                               StateSpace space, int64_t bytes,
+                               int64_t alignment) {
   if ((space != StateSpace::Generic && space != StateSpace::Local) ||
       getSpaceOf(address) != StateSpace::Local)
-    return nullptr;
+    return {};
   auto &locals = static_cast<Lane &>(getLane(context)).locals;
   size_t index = (address & lowBits(windowShift)) >> localShift;
   if (index >= locals.size())
@@ -133,7 +134,12 @@ std::byte *mgpu::rt::findLocal(Context &context, uint64_t address,
     context.halt(Check::Bounds, context.who(), " reaches outside '", local.name,
                  "': it takes ", plural(bytes, "byte"), " at byte ", offset,
                  " of ", local.bytes);
-  return local.storage.data() + offset;
+  if ((offset & (alignment - 1)) != 0)
+    context.halt(Check::MisalignedAddress, context.who(), " uses byte ", offset,
+                 " of '", local.name,
+                 "' as an address that must be a multiple of ", alignment);
+  return {local.storage.data() + offset,
+          local.storage.as<bool>() + local.bytes + offset, local.name};
 }
 
 /// Copies what may differ from launch to launch. Other threads may be reading
@@ -299,6 +305,12 @@ mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
   return {ref, isArray ? place.offset / bytes : 0};
 }
 
+/// All ones are a NaN of any float type that has one.
+static std::byte getFreshByte(const Context &context) {
+  return context.device.options.fill == Fill::NaN ? std::byte{0xFF}
+                                                  : std::byte{0};
+}
+
 /// Tells the checker of a plain access. Returns where its bytes are, or null if
 /// there are none. `stored` is null for a load.
 static std::byte *startPlainAccess(Context &context, const Pointer &start,
@@ -331,9 +343,13 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
                          std::span<std::byte> bytes, int64_t alignment) {
   if (bytes.empty())
     return;
-  if (std::byte *local =
-          findLocal(context, address, space, std::ssize(bytes))) {
-    std::copy_n(local, bytes.size(), bytes.data());
+  if (LocalBytes local =
+          findLocal(context, address, space, std::ssize(bytes), alignment)) {
+    if (!std::all_of(local.isWritten, local.isWritten + bytes.size(),
+                     std::identity()))
+      context.report(Check::UnwrittenRead, context.who(), " takes bytes of '",
+                     local.name, "', which nothing has written");
+    std::copy_n(local.data, bytes.size(), bytes.data());
     return;
   }
   Pointer start = resolve(context, address, space);
@@ -341,9 +357,7 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
   Footprint unwritten;
   const std::byte *memory =
       startPlainAccess(context, start, std::ssize(bytes), nullptr, unwritten);
-  // All ones are a NaN of any float type that has one.
-  std::byte fresh{context.device.options.fill == Fill::NaN ? uint8_t{0xFF}
-                                                           : uint8_t{0}};
+  std::byte fresh = getFreshByte(context);
   if (!memory) {
     std::ranges::fill(bytes, fresh);
     return;
@@ -361,14 +375,15 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
                           std::span<const std::byte> bytes, int64_t alignment) {
   if (bytes.empty())
     return;
-  if (std::byte *local =
-          findLocal(context, address, space, std::ssize(bytes))) {
+  if (LocalBytes local =
+          findLocal(context, address, space, std::ssize(bytes), alignment)) {
     // A loop may keep all of its state here.
-    if (!std::ranges::equal(bytes, std::span(local, bytes.size()))) {
+    if (!std::ranges::equal(bytes, std::span(local.data, bytes.size()))) {
       context.agent->spins.noteEffect(context.agent->cluster.getTick());
       context.agent->cluster.noteChange();
     }
-    std::ranges::copy(bytes, local);
+    std::ranges::copy(bytes, local.data);
+    std::fill_n(local.isWritten, bytes.size(), true);
     return;
   }
   Pointer start = resolve(context, address, space);
@@ -411,8 +426,9 @@ int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,
     if (bytes > maxBytes)
       lane.halt(Check::LaunchCapacity, "a thread has at most ", maxBytes,
                 " bytes of local memory, but '", name, "' takes ", bytes);
-    Pool::Lease storage = lane.worker.pool.lease(bytes);
-    std::fill_n(storage.data(), bytes, std::byte{0});
+    Pool::Lease storage = lane.worker.pool.lease(2 * bytes);
+    std::fill_n(storage.data(), bytes, getFreshByte(lane));
+    std::fill_n(storage.as<bool>() + bytes, bytes, false);
     lane.chargeBytes(bytes);
     lane.locals.push_back({lane.site, name, bytes, std::move(storage)});
   }

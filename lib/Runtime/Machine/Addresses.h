@@ -47,9 +47,17 @@ StateSpace getSpaceOf(uint64_t generic);
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
-/// Returns the `bytes` at `address` if it is one of local memory, or else null.
-std::byte *findLocal(Context &context, uint64_t address, StateSpace space,
-                     int64_t bytes);
+struct LocalBytes {
+  explicit operator bool() const { return data != nullptr; }
+
+  std::byte *data = nullptr;
+  bool *isWritten = nullptr;
+  const char *name = nullptr;
+};
+
+/// Returns the `bytes` at `address`, if it is one of local memory.
+LocalBytes findLocal(Context &context, uint64_t address, StateSpace space,
+                     int64_t bytes, int64_t alignment = 1);
 
 /// Returns a buffer for the same bytes as `buffer`: one row of `type`. Accesses
 /// through it count as accesses to `buffer`. `storageBits` is as in a `Buffer`.

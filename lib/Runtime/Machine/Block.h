@@ -47,6 +47,7 @@ public:
   VisitChecker visits;
   /// Those in its shared memory.
   FlagTable flags;
+  BlockFences fences;
   OperandCache operands;
   /// In a launch of lanes: the allocations that addresses can reach.
   std::vector<Buffer *> addressable;

@@ -43,8 +43,15 @@ void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
       agent.halt(
           Check::ClusterBarrierMisuse, agent.id,
           " arrives on the cluster barrier again without a wait between");
-  if (relaxed)
-    agent.cluster.components.noteRelaxed(agent.getTimeline().now().stamp);
+  auto noteRelaxed = [](Agent &own) {
+    own.cluster.components.noteRelaxed(own.getTimeline().now().stamp);
+  };
+  if (relaxed) {
+    noteRelaxed(agent);
+    for (Agent *lane : agent.warpgroup.lanes)
+      if (lane->id.sharesWarpWith(agent.id))
+        noteRelaxed(*lane);
+  }
   agent.getTimeline().release(open, relaxed);
   agent.cluster.noteChange();
   missing -= agent.id.numWarps();

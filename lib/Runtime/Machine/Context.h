@@ -35,6 +35,8 @@ struct Journal {
   OpenChoices choices;
   AtomicRanges atomics;
   std::string output;
+  /// A hash of what host code has printed, which counts as a result.
+  size_t hostOutput = 0;
   int64_t steps = 0;
   /// The step at which to look at the limit, and for an interrupt.
   int64_t nextLook = 0;

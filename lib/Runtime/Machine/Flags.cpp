@@ -15,7 +15,8 @@ Party mgpu::rt::getParty(Agent &agent) {
           agent.cluster.components,
           {link.device, link.number, agent.block.rank},
           agent.getFences(),
-          link.residents ? link.residents->getOldestResident() : 0};
+          link.residents ? link.residents->getOldestResident() : 0,
+          agent.id.isLane() ? &agent.block.fences : nullptr};
 }
 
 View mgpu::rt::takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts) {

@@ -20,8 +20,9 @@ Lane::Lane(WarpLanes &warp, AgentId id)
 
 Agent &mgpu::rt::getLane(Context &context) {
   if (!context.agent || !context.agent->id.isLane())
-    context.halt(Check::NotModelled, context.who(),
-                 " runs an instruction that belongs inside mgpu.launch_lanes");
+    context.halt(
+        Check::NotModelled, context.who(),
+        " runs an instruction that is modelled only in the lanes of a kernel");
   return *context.agent;
 }
 

@@ -93,6 +93,7 @@ public:
     Site site;
     const char *name;
     int64_t bytes;
+    /// Its bytes, and then whether each has been written.
     Pool::Lease storage;
   };
 

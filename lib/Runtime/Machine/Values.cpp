@@ -62,9 +62,13 @@ static void formatDims(const Tile &tile, size_t dim, int64_t &item,
 static void print(Context &context, std::string_view text) {
   // A block's output is kept until its turn, so each byte costs a step.
   context.charge(std::ssize(text));
-  if (context.agent)
+  if (context.agent) {
     context.journal.output += text;
-  else if (context.device.options.print)
+    return;
+  }
+  size_t &hash = context.journal.hostOutput;
+  hash = (hash * 31) + std::hash<std::string_view>()(text);
+  if (context.device.options.print)
     context.device.options.print(text);
 }
 

@@ -113,7 +113,7 @@ Severity Severities::get(Check check, std::span<const Site> involved) const {
 static const char *findDoubt(Check check) {
   if (getInfo(check).severity == Severity::Error)
     return "is demoted or ignored here";
-  if (check == Check::UnwrittenRead)
+  if (check == Check::UnwrittenRead || check == Check::AbsentLane)
     return "gives a value that may differ on a GPU";
   if (check == Check::NotModelled)
     return "leaves something unchecked";
