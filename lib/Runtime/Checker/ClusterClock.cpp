@@ -4,6 +4,9 @@
 
 using namespace mgpu::rt;
 
+/// Up to so many are cheaper to update and to zero than to share.
+static constexpr size_t fewPages = 2;
+
 ClusterClock::PageRef &ClusterClock::mutateSlot(size_t index) {
   if (!table)
     table = new Table();
@@ -24,15 +27,14 @@ ClusterClock::Page &ClusterClock::copyPage(size_t index) {
 }
 
 void ClusterClock::clear() {
-  // A few pages are cheaper to zero than to allocate again.
-  constexpr size_t few = 4;
-  if (countPages() > few || (table && table->use_count() != 1))
+  if (countPages() > fewPages || (table && table->use_count() != 1))
     table = nullptr;
   for (size_t index = 0; index < countPages(); ++index) {
+    PageRef &page = table->pages[index];
     if (ownsPage(index))
-      table->pages[index]->entries = {};
+      std::fill_n(page->entries.begin(), page->used, Entry());
     else
-      table->pages[index] = nullptr;
+      page = nullptr;
   }
 }
 
@@ -41,7 +43,7 @@ bool ClusterClock::isWithin(const ClusterClock &other) const {
   for (size_t index = 0; index < countPages(); ++index) {
     const Page *mine = findPage(index), *theirs = other.findPage(index);
     if (mine && mine != theirs &&
-        compareGroups(mine->data(), (theirs ? *theirs : zeros).data(), pageSize)
+        compareGroups(mine->data(), (theirs ? *theirs : zeros).data(), mine->used)
             .firstIsAhead)
       return false;
   }
@@ -51,7 +53,8 @@ bool ClusterClock::isWithin(const ClusterClock &other) const {
 void ClusterClock::join(const ClusterClock &other, bool relaxed) {
   if (!other.table || table == other.table)
     return;
-  if (!table && !relaxed) {
+  bool shares = other.countPages() > fewPages;
+  if (shares && !table && !relaxed) {
     table = other.table;
     return;
   }
@@ -60,7 +63,7 @@ void ClusterClock::join(const ClusterClock &other, bool relaxed) {
     if (!theirs || mine == theirs)
       continue;
     // A page of its own is cheaper to update than to give up and copy later.
-    if (!ownsPage(index)) {
+    if (shares && !ownsPage(index)) {
       Lead lead = mine ? compareGroups(mine->data(), theirs->data(), pageSize)
                        : Lead{false, true};
       if (!lead.secondIsAhead)
@@ -70,7 +73,9 @@ void ClusterClock::join(const ClusterClock &other, bool relaxed) {
         continue;
       }
     }
-    raiseGroups(mutatePage(index).entries.front().data(), theirs->data(),
-                pageSize, relaxed ? int{Visible} : timesPerGroup);
+    Page &own = mutatePage(index);
+    own.used = std::max(own.used, theirs->used);
+    raiseGroups(own.entries.front().data(), theirs->data(), theirs->used,
+                relaxed ? int{Visible} : timesPerGroup);
   }
 }

@@ -72,7 +72,9 @@ public:
   void raise(const Stamp &stamp, Order order) {
     for (Component i = stamp.component; i < stamp.component + stamp.width;
          ++i) {
-      Time &time = mutatePage(i / pageSize).entries[i % pageSize][order];
+      Page &page = mutatePage(i / pageSize);
+      page.used = std::max(page.used, (i % pageSize | 1) + 1);
+      Time &time = page.entries[i % pageSize][order];
       time = std::max(time, stamp.time);
     }
   }
@@ -82,7 +84,7 @@ public:
   void promote(Order from, const Choose &choose) {
     for (uint32_t index = 0; index < countPages(); ++index) {
       const Page *page = findPage(index);
-      for (uint32_t i = 0; page && i < pageSize; ++i) {
+      for (uint32_t i = 0; page && i < page->used; ++i) {
         Time time = page->entries[i][from];
         if (time == 0)
           continue;
@@ -116,6 +118,8 @@ private:
       boost::intrusive_ref_counter<Self, boost::thread_unsafe_counter>;
   struct Page : Counted<Page> {
     const Time *data() const { return entries.front().data(); }
+    /// An even number, from which on all entries are zero.
+    uint32_t used = 0;
     alignas(16) std::array<Entry, pageSize> entries = {};
   };
   using PageRef = boost::intrusive_ptr<Page>;
