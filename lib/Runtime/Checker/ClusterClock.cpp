@@ -43,7 +43,8 @@ bool ClusterClock::isWithin(const ClusterClock &other) const {
   for (size_t index = 0; index < countPages(); ++index) {
     const Page *mine = findPage(index), *theirs = other.findPage(index);
     if (mine && mine != theirs &&
-        compareGroups(mine->data(), (theirs ? *theirs : zeros).data(), mine->used)
+        compareGroups(mine->data(), (theirs ? *theirs : zeros).data(),
+                      mine->used)
             .firstIsAhead)
       return false;
   }
