@@ -150,7 +150,8 @@ Value WordBuilder::join(Type type, ValueRange &words) {
     value = LLVM::PoisonOp::create(*this, vector);
     for (int64_t i = 0; i < vector.getNumElements(); ++i) {
       Value next = take(vector.getElementType());
-      value = LLVM::InsertElementOp::create(*this, value, next, getInteger(i));
+      Value whole = value;
+      value = LLVM::InsertElementOp::create(*this, whole, next, getInteger(i));
     }
   } else {
     value = take(carrier);

@@ -44,11 +44,12 @@ MatrixDescriptor::advance(const MatrixFormat &format, int64_t bytes) const {
   return next;
 }
 
-static Dim spanAtoms(int64_t size, int64_t stride, int64_t atom,
-                     int64_t atomStride) {
+/// Takes the strides within an atom and between two.
+static Dim spanAtoms(int64_t size, int64_t within, int64_t atom,
+                     int64_t between) {
   if (size <= atom)
-    return {size, 0, size, stride};
-  return {size, 0, size, stride, atom, atomStride};
+    return {size, 0, size, within};
+  return {size, 0, size, within, atom, between};
 }
 
 /// Returns the dimensions along M or N, and along K.
@@ -60,8 +61,7 @@ static std::array<Dim, 2> layOutMatrix(const MatrixDescriptor &descriptor,
   int64_t stride = descriptor.strideOffset * 8 / bits;
   bool isSwizzled = descriptor.swizzle != 0;
   if (format.isKMajor)
-    return {spanAtoms(format.rows, /*stride=*/width, atomRows,
-                      /*atomStride=*/stride),
+    return {spanAtoms(format.rows, width, atomRows, stride),
             spanAtoms(format.k, 1, width, isSwizzled ? width : leading)};
   return {spanAtoms(format.rows, 1, width, isSwizzled ? leading : stride),
           spanAtoms(format.k, width, atomRows, isSwizzled ? stride : leading)};

@@ -182,7 +182,8 @@ static Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
   for (int row = 0; row < product.m; ++row)
     for (int chunk = 0; chunk < perRow; ++chunk) {
       int position = ((((chunk / run) * 2) + (row / 8)) * run) + (chunk % run);
-      int lane = (row % 8 * 4) + (selector * givers) + (position / 8);
+      uint64_t lane =
+          (int64_t{row} % 8 * 4) + (selector * givers) + (position / 8);
       uint64_t nibble =
           lanes.operands[lane].in[index] >> (position % 8 * 4) & 15;
       uint64_t first = nibble % 4, second = nibble / 4;
