@@ -59,7 +59,7 @@ void mgpuiProgramDestroy(MgpuiProgram *program);
 /// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
 /// max-steps, max-memory, max-stack, max-schedules, seed, replay, log-block or
 /// log-buffer; or, with "true" or "false", checks, sync-only, stop-at-nan,
-/// lockstep, advise or log.
+/// strict, lockstep, advise or log.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);

@@ -18,7 +18,9 @@ llvm::Error mgpu::setSeverity(rt::Severities &severities, StringRef setting) {
       continue;
     if (severities.set(name, severity, place))
       return llvm::Error::success();
-    return makeError("no finding has the kind or rule '{0}'", name);
+    return makeError("no finding has the kind or rule '{0}', and no assumption "
+                     "has that id",
+                     name);
   }
   return makeError("'{0}' must end in =error, =warning or =ignore", setting);
 }

@@ -12,13 +12,14 @@ namespace json = llvm::json;
 /// Goes up when a field changes its meaning or goes away.
 static constexpr int formatVersion = 1;
 
+/// `key` and `name` say what is at the location, where the list does not.
 static void writeLocation(json::OStream &out, const Locate &locate,
                           rt::Site site, llvm::StringRef message,
-                          llvm::StringRef action = "") {
+                          llvm::StringRef key = "", llvm::StringRef name = "") {
   std::optional<SourcePosition> position = locate(site);
   out.object([&] {
-    if (!action.empty())
-      out.attribute("action", action);
+    if (!key.empty())
+      out.attribute(key, name);
     out.attribute("file", position ? toText(position->file) : nullptr);
     out.attribute("line", position ? json::Value(position->line) : nullptr);
     out.attribute("column", position ? json::Value(position->column) : nullptr);
@@ -75,6 +76,10 @@ std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
       for (const rt::Note &doubt : outcome.unverified)
         writeLocation(out, locate, doubt.site, doubt.message);
     });
+    out.attributeArray("assumptions", [&] {
+      for (auto [info, site] : outcome.assumptions)
+        writeLocation(out, locate, site, info->claim, "id", info->id);
+    });
     out.attributeArray("findings", [&] {
       for (const rt::Finding &finding : outcome.findings)
         writeFinding(out, locate, finding);
@@ -85,7 +90,7 @@ std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
                                     "keep-auto-barriers"};
     out.attributeArray("advice", [&] {
       for (const rt::Advice &advice : *outcome.advice)
-        writeLocation(out, locate, advice.site, advice.message,
+        writeLocation(out, locate, advice.site, advice.message, "action",
                       actions[advice.action]);
     });
   });

@@ -3,6 +3,8 @@
 #include "mgpu/Report/Report.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mgpu;
@@ -47,6 +49,13 @@ static std::string describeDoubts(llvm::ArrayRef<rt::Note> doubts,
   return text;
 }
 
+static std::string listAssumptions(llvm::ArrayRef<rt::Assumption> assumptions) {
+  llvm::SetVector<llvm::StringRef> ids;
+  for (const rt::Assumption &assumption : assumptions)
+    ids.insert(assumption.info->id);
+  return "assumes " + llvm::join(ids, ", ");
+}
+
 std::string mgpu::formatSummary(const rt::Outcome &outcome,
                                 const Locate &locate) {
   std::string text =
@@ -60,6 +69,8 @@ std::string mgpu::formatSummary(const rt::Outcome &outcome,
   }
   if (outcome.schedules > (outcome.stoppedBy ? 1 : 0))
     text += "; " + describeSchedules(outcome);
+  if (!outcome.assumptions.empty())
+    text += "; " + listAssumptions(outcome.assumptions);
   if (!outcome.replay.empty())
     text += "; repeat the failure with --replay=" + outcome.replay;
   if (!outcome.unverified.empty())

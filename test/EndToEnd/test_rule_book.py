@@ -53,7 +53,9 @@ def test_rule_has_a_failing_and_a_passing_part(rule):
     assert {"expected-" in part for part in parts if "func.func" in part} == {True, False}
 
 
-@pytest.mark.parametrize(("kind", "rule", "severity"), sorted(set(CHECKS)))
+@pytest.mark.parametrize(
+    ("kind", "rule", "severity"), sorted({check for check in CHECKS if check[2] != "Ignore"})
+)
 def test_some_test_expects_the_finding(kind, rule, severity):
     spelled = re.sub(r"(?<!^)([A-Z])", r"-\1", kind).lower()
     expectation = rf"expected-{severity.lower()}.*{spelled} \[{rule}\]"

@@ -68,6 +68,8 @@ Flags::Flags()
       suppressions(
           "suppressions", cl::cat(category), cl::value_desc("file"),
           cl::desc("A file with a setting of --severity on each line")),
+      strict("strict", cl::cat(category),
+             cl::desc("Make each assumption that the run relies on an error")),
       checks("checks", cl::cat(category), cl::init(true),
              cl::desc("With =false, compare no accesses and only compute")),
       syncOnly("sync-only", cl::cat(category),
@@ -115,7 +117,8 @@ Expected<Settings> Flags::getSettings() const {
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
   }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
-    checks, syncOnly, stopAtNaN, lockstep, advise, log, logBlocks, logBuffers);
+    strict, checks, syncOnly, stopAtNaN, lockstep, advise, log, logBlocks,
+    logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)

@@ -36,7 +36,8 @@ struct Flags {
   llvm::cl::opt<uint32_t> seed;
   llvm::cl::opt<std::string> replay;
   llvm::cl::list<std::string> suppressions;
-  llvm::cl::opt<bool> checks, syncOnly, stopAtNaN, lockstep, advise, log;
+  llvm::cl::opt<bool> strict, checks, syncOnly, stopAtNaN, lockstep, advise,
+      log;
   llvm::cl::list<std::string> logBlocks, logBuffers;
 };
 

@@ -46,7 +46,16 @@ struct CheckInfo {
   Severity severity;
 };
 
+/// What a verdict takes on trust if a check fires. See Assumptions.def.
+struct AssumptionInfo {
+  Check check;
+  std::string_view id;
+  std::string_view claim;
+};
+
 const CheckInfo &getInfo(Check check);
+/// Returns null unless `check` stands for an assumption.
+const AssumptionInfo *findAssumption(Check check);
 std::string_view getName(Kind kind);
 std::string_view getName(Severity severity);
 std::string_view getName(Verdict verdict);
@@ -74,6 +83,14 @@ struct Finding {
   std::optional<size_t> cause = {};
 };
 
+/// An op at which a run has relied on an assumption.
+struct Assumption {
+  const AssumptionInfo *info;
+  Site site;
+
+  bool operator==(const Assumption &) const = default;
+};
+
 /// A change that leaves a verified program verified, for these inputs.
 struct Advice {
   enum Action : uint8_t { Remove, Loosen, DropAutoBarriers, KeepAutoBarriers };
@@ -89,10 +106,11 @@ public:
   /// Tells whether the op of a site lies at a place, "FILE" or "FILE:LINE".
   using IsAt = std::function<bool(Site, std::string_view place)>;
 
-  /// Sets the severity of a kind ("data-race") or a rule ("MB5"). With a place,
-  /// it holds only for findings that involve an op there. Returns false if no
-  /// check has that name.
-  bool set(std::string_view kindOrRule, Severity severity,
+  /// Sets the severity of a kind ("data-race"), a rule ("MB5") or an assumption
+  /// ("cluster-scope"). A kind leaves assumptions alone. With a place, it holds
+  /// only for findings that involve an op there. Returns false if no check has
+  /// that name.
+  bool set(std::string_view name, Severity severity,
            std::string_view place = {});
 
   /// Puts `defaults` under these overrides, and says where the sites are.
@@ -101,9 +119,12 @@ public:
   Severity get(Check check, std::span<const Site> involved) const;
   Severity operator[](Check check) const { return get(check, {}); }
 
+  /// Makes each assumption an error, unless an override names it.
+  bool isStrict = false;
+
 private:
   struct Override {
-    std::string kindOrRule;
+    std::string name;
     Severity severity;
     std::string place;
   };
@@ -124,6 +145,8 @@ struct Outcome {
   std::string replay = {};
   /// For `Passed`: each op that stands in the way of `Verified`, and why.
   std::vector<Note> unverified = {};
+  /// Those that the run relied on and that are no errors, once for each op.
+  std::vector<Assumption> assumptions = {};
   /// Empty unless `Options::records` is set.
   Recording recording = {};
   /// Absent unless `Options::advises` is set and the verdict is `Verified`.

@@ -19,6 +19,18 @@ const CheckInfo &mgpu::rt::getInfo(Check check) {
   return checks[static_cast<size_t>(check)];
 }
 
+static constexpr std::array assumptions = {
+#define MGPU_ASSUMPTION(check, id, claim, evidence)                            \
+  AssumptionInfo{Check::check, id, claim},
+#include "mgpu/Runtime/Assumptions.def"
+};
+
+const AssumptionInfo *mgpu::rt::findAssumption(Check check) {
+  const auto *found =
+      std::ranges::find(assumptions, check, &AssumptionInfo::check);
+  return found == assumptions.end() ? nullptr : found;
+}
+
 std::string_view mgpu::rt::getName(Kind kind) {
   switch (kind) {
   case Kind::DataRace:
@@ -77,18 +89,20 @@ std::string_view mgpu::rt::getName(Verdict verdict) {
   __builtin_unreachable();
 }
 
-static bool hasName(const CheckInfo &check, std::string_view kindOrRule) {
-  return check.rule == kindOrRule || getName(check.kind) == kindOrRule;
+static bool hasName(Check check, std::string_view name) {
+  const AssumptionInfo *assumption = findAssumption(check);
+  return name == getInfo(check).rule ||
+         name == (assumption ? assumption->id : getName(getInfo(check).kind));
 }
 
-bool Severities::set(std::string_view kindOrRule, Severity severity,
+bool Severities::set(std::string_view name, Severity severity,
                      std::string_view place) {
-  if (std::ranges::none_of(checks, [&](const CheckInfo &check) {
-        return hasName(check, kindOrRule);
-      }))
-    return false;
-  overrides.push_back({std::string(kindOrRule), severity, std::string(place)});
-  return true;
+  for (size_t check = 0; check < checks.size(); ++check)
+    if (hasName(static_cast<Check>(check), name)) {
+      overrides.push_back({std::string(name), severity, std::string(place)});
+      return true;
+    }
+  return false;
 }
 
 void Severities::bind(const Severities &defaults, IsAt newIsAt) {
@@ -98,10 +112,11 @@ void Severities::bind(const Severities &defaults, IsAt newIsAt) {
 }
 
 Severity Severities::get(Check check, std::span<const Site> involved) const {
-  const CheckInfo &info = getInfo(check);
-  Severity severity = info.severity;
+  Severity severity = isStrict && findAssumption(check)
+                          ? Severity::Error
+                          : getInfo(check).severity;
   for (const Override &entry : overrides)
-    if (hasName(info, entry.kindOrRule) &&
+    if (hasName(check, entry.name) &&
         (entry.place.empty() || std::ranges::any_of(involved, [&](Site site) {
            return site != noSite && isAt && isAt(site, entry.place);
          })))
@@ -133,12 +148,17 @@ Outcome mgpu::rt::judge(std::vector<Finding> findings,
     // A run never stops without a word.
     if (finding.check == stoppedBy)
       finding.severity = std::max(finding.severity, Severity::Warning);
-    if (finding.severity == Severity::Error)
+    if (finding.severity == Severity::Error) {
       outcome.verdict = Verdict::Failed;
-    else if (const char *doubt = findDoubt(finding.check))
+    } else if (const AssumptionInfo *info = findAssumption(finding.check)) {
+      Assumption used{info, finding.site};
+      if (std::ranges::count(outcome.assumptions, used) == 0)
+        outcome.assumptions.push_back(used);
+    } else if (const char *doubt = findDoubt(finding.check)) {
       outcome.unverified.push_back(
           {finding.site, concat(getName(getInfo(finding.check).kind), " [",
                                 getInfo(finding.check).rule, "] ", doubt)});
+    }
     if (finding.severity != Severity::Ignore)
       outcome.findings.push_back(std::move(finding));
   }
