@@ -30,6 +30,7 @@ class Settings(TypedDict, total=False):
     max_schedules: int
     seed: int
     replay: str
+    strict: bool
     checks: bool
     sync_only: bool
     stop_at_nan: bool
@@ -44,7 +45,7 @@ class Settings(TypedDict, total=False):
 
 
 _COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_stack", "max_schedules", "seed")
-_SWITCHES = ("checks", "sync_only", "stop_at_nan", "lockstep", "advise", "log")
+_SWITCHES = ("strict", "checks", "sync_only", "stop_at_nan", "lockstep", "advise", "log")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import itertools
 import re
 from collections.abc import Generator
@@ -10,12 +11,12 @@ from typing import Any
 import pytest
 
 from mgpu_interpret._options import Options
-from mgpu_interpret._report import Report
+from mgpu_interpret._report import Assumption, Report, list_assumptions
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
-_OPTIONS = ("level", "severity", "suppressions", "report", "sync_only", "stop_at_nan")
+_OPTIONS = ("level", "severity", "suppressions", "strict", "report", "sync_only", "stop_at_nan")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,7 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="NAME=LEVEL",
-        help="make a kind or a rule an error, a warning or ignored, as in MB5=ignore",
+        help="make a kind, a rule or an assumption an error, a warning or ignored: MB5=ignore",
     )
     group.addoption(
         "--mgpu-suppressions",
@@ -46,6 +47,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         metavar="FILE",
         help="a file with a setting of --mgpu-severity on each line",
+    )
+    group.addoption(
+        "--mgpu-strict",
+        action="store_true",
+        help="make each assumption an error",
     )
     group.addoption(
         "--mgpu-report",
@@ -118,6 +124,7 @@ class _Plugin:
         self._whole = Session()
         # The tests that gave each finding, by where it is and what it is.
         self._findings: dict[str, list[str]] = collections.defaultdict(list)
+        self._assumptions: set[Assumption] = set()
 
     def _answering_as_a_gpu(self) -> Generator[None, Any, Any]:
         from mgpu_interpret._pallas import block, device
@@ -150,6 +157,7 @@ class _Plugin:
                         for f in session.findings
                     ]
                     + [f"{at}: not verified: {at.message}" for at in session.unverified],
+                    "assumptions": list(map(dataclasses.astuple, session.assumptions)),
                 }
                 if self._options.files.formats and session.launches:
                     report = session._summarise()
@@ -183,6 +191,7 @@ class _Plugin:
             self._verdicts[record["verdict"]] += 1
             for finding in dict.fromkeys(record["findings"]):
                 self._findings[finding].append(report.nodeid)
+            self._assumptions |= {Assumption(*fields) for fields in record["assumptions"]}
             if "report" in record:
                 own = Report.parse(*record["report"])
                 label = f"{report.nodeid}: "
@@ -201,6 +210,8 @@ class _Plugin:
         for finding, tests in sorted(self._findings.items()):
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
             terminalreporter.line(f"{finding} in {min(tests)}{others}")
+        if self._assumptions:
+            terminalreporter.line(list_assumptions(sorted(self._assumptions, key=lambda a: a.id)))
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in sorted(self._verdicts.items()))
         terminalreporter.line(
             f"kernel launches: {self._launches}; verdicts of tests: {verdicts or 'none'}"

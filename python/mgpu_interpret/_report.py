@@ -45,6 +45,28 @@ def _describe(at: Location, label: str, text: str, paint: Paint) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
+class Assumption:
+    """An operation that breaks the letter of PTX in a way that hardware is known to tolerate."""
+
+    id: str
+    message: str
+    file: str | None
+    line: int | None
+    column: int | None
+
+    @property
+    def location(self) -> Location:
+        return Location(self.file, self.line, self.column, self.message)
+
+    def __str__(self) -> str:
+        return f"{self.location}: assumes {self.id}: {self.message}"
+
+
+def list_assumptions(assumptions: Iterable[Assumption]) -> str:
+    return "assumes " + ", ".join(dict.fromkeys(each.id for each in assumptions))
+
+
+@dataclasses.dataclass(frozen=True)
 class Advice:
     """A change that leaves a verified kernel verified, for these inputs."""
 
@@ -201,6 +223,7 @@ class Report:
     unverified: tuple[Location, ...] = ()
     advice: tuple[Advice, ...] | None = None
     timeline: Timeline | None = None
+    assumptions: tuple[Assumption, ...] = ()
 
     @staticmethod
     def parse(text: str, timeline: str = "") -> "Report":
@@ -222,6 +245,8 @@ class Report:
             tuple(Location(**at) for at in fields["unverified"]),
             advice,
             Timeline(timeline, tuple(range(len(findings)))) if timeline else None,
+            # One line may be many ops.
+            tuple(dict.fromkeys(Assumption(**each) for each in fields.get("assumptions", ()))),
         )
 
     def to_json(self) -> str:
@@ -233,6 +258,9 @@ class Report:
             "schedules": self.schedules,
             "replay": self.replay,
             "unverified": list(map(_dump_location, self.unverified)),
+            "assumptions": [
+                {"id": each.id, **_dump_location(each.location)} for each in self.assumptions
+            ],
             "findings": list(map(_dump_finding, self.findings)),
         }
         if self.advice is not None:
@@ -243,7 +271,8 @@ class Report:
 
     def list_locations(self) -> list[Location]:
         found = [at for each in self.findings for at in (*each.locations, *each.explanation)]
-        return [*found, *self.unverified, *(item.location for item in self.advice or ())]
+        found += [item.location for item in self.advice or ()]
+        return [*found, *self.unverified, *(each.location for each in self.assumptions)]
 
     def with_locations(self, change: Callable[[Location], Location]) -> "Report":
         findings = tuple(
@@ -291,11 +320,16 @@ class KernelError(RuntimeError):
     """A kernel has an error, or could not be run to its end."""
 
     def __init__(
-        self, message: str, verdict: Verdict = "failed", findings: Iterable[Finding] = ()
+        self,
+        message: str,
+        verdict: Verdict = "failed",
+        findings: Iterable[Finding] = (),
+        assumptions: Iterable[Assumption] = (),
     ) -> None:
         super().__init__(message)
         self.verdict = verdict
         self.findings = list(findings)
+        self.assumptions = list(assumptions)
 
     @staticmethod
     def of(*reports: Report) -> "KernelError":
@@ -303,4 +337,5 @@ class KernelError(RuntimeError):
             "\n".join(map(str, reports)),
             worst(report.verdict for report in reports) or "failed",
             concatenate(*(report.findings for report in reports)),
+            dict.fromkeys(each for report in reports for each in report.assumptions),
         )

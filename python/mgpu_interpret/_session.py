@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from mgpu_interpret import _colour, _timeline
 from mgpu_interpret._report import (
     Advice,
+    Assumption,
     Finding,
     Location,
     Report,
@@ -15,6 +16,7 @@ from mgpu_interpret._report import (
     concatenate,
     count_of,
     count_severities,
+    list_assumptions,
     merge_repeats,
     show_advice,
     show_findings,
@@ -45,6 +47,7 @@ class Session:
         self._launches = 0
         self._schedules = 0
         self._unverified: dict[Location, None] = {}
+        self._assumptions: dict[Assumption, None] = {}
         self._advice: dict[tuple[Covers, frozenset[Advice]], tuple[Advice, ...] | None] = {}
         self._timelines: list[Timeline] = []
         self._timeline_size = 0
@@ -78,6 +81,11 @@ class Session:
         return list(self._unverified)
 
     @property
+    def assumptions(self) -> list[Assumption]:
+        """What the verdict takes on trust, once for each operation that relies on it."""
+        return list(self._assumptions)
+
+    @property
     def advice(self) -> list[Advice] | None:
         """What holds for every launch of its line. None unless `advise` got any to work on."""
         if all(given is None for given in self._advice.values()):
@@ -98,7 +106,8 @@ class Session:
         return list(dict.fromkeys(item for given in self._advice.values() for item in given or ()))
 
     def __repr__(self) -> str:
-        return f"<Session: {self.verdict}, {len(self._findings)} findings>"
+        assumed = f"; {list_assumptions(self._assumptions)}" if self._assumptions else ""
+        return f"<Session: {self.verdict}, {len(self._findings)} findings{assumed}>"
 
     def _record(
         self, report: Report, *, show: tuple[str, ...], label: str | None = None, launches: int = 1
@@ -109,6 +118,7 @@ class Session:
             self._launches += launches
             self._schedules += report.schedules
             self._unverified |= dict.fromkeys(report.unverified)
+            self._assumptions |= dict.fromkeys(report.assumptions)
             self._verdict = worst([report.verdict, self._verdict or report.verdict])
             self._ran_to_end &= report.ran_to_end
             self._replay = self._replay or report.replay
@@ -168,6 +178,8 @@ class Session:
             )
             if self._is_interrupted:
                 summary += "; interrupted"
+            if self._assumptions:
+                summary += f"; {list_assumptions(self._assumptions)}"
             if self._replay:
                 summary += f'; repeat the first failure with the option replay="{self._replay}"'
             omissions = []
@@ -188,4 +200,5 @@ class Session:
                 tuple(self._unverified) if verdict == "passed" else (),
                 None if advice is None else tuple(advice),
                 Timeline(timeline, tuple(range(len(self._findings)))),
+                tuple(self._assumptions),
             )

@@ -52,6 +52,7 @@ def _summarise(done: Any, on_zeros: bool = False) -> CaseResult:
         tuple(unverified),
         None if advice is None else tuple(advice),
         ran_on_zeros=on_zeros,
+        assumptions=tuple(getattr(done, "assumptions", ())),
     )
 
 
@@ -157,7 +158,10 @@ class _Checker:
             import jax
 
             result, leaves = self.run_function(program, args), jax.tree.leaves(args)
-        return dataclasses.replace(result, input_bytes=_count_bytes(leaves))
+        assumed = dict.fromkeys([*(session.assumptions if session else ()), *result.assumptions])
+        return dataclasses.replace(
+            result, input_bytes=_count_bytes(leaves), assumptions=tuple(assumed)
+        )
 
 
 def describe_exception(error: BaseException) -> CaseResult:

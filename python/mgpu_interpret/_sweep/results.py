@@ -7,7 +7,15 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
-from mgpu_interpret._report import Advice, Finding, Location, Verdict, worst
+from mgpu_interpret._report import (
+    Advice,
+    Assumption,
+    Finding,
+    Location,
+    Verdict,
+    list_assumptions,
+    worst,
+)
 
 type CaseVerdict = Verdict | Literal["raised", "crashed"]
 
@@ -31,6 +39,7 @@ class CaseResult:
     input_bytes: int = 0
     # Whether zeros stood in for arguments that came as shapes.
     ran_on_zeros: bool = False
+    assumptions: tuple[Assumption, ...] = ()
 
 
 def _fields(case: Any) -> dict[str, Any]:
@@ -99,6 +108,11 @@ class Sweep:
         )
 
     @property
+    def assumptions(self) -> list[Assumption]:
+        """Those of all cases, each once."""
+        return list(dict.fromkeys(each for result in self for each in result.assumptions))
+
+    @property
     def smallest_failing(self) -> CaseResult | None:
         """The `failed` case with the fewest bytes of input, and then with the smallest numbers."""
         failed = [result for result in self if result.verdict == "failed"]
@@ -121,6 +135,8 @@ class Sweep:
     def __repr__(self) -> str:
         counts = collections.Counter(result.verdict for result in self)
         totals = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+        if self.assumptions:
+            totals += f"; {list_assumptions(self.assumptions)}"
         lines = [*self._table(), "", f"{len(self)} case{'' if len(self) == 1 else 's'}: {totals}"]
         if smallest := self.smallest_failing:
             fields = _fields(smallest.case).items()
