@@ -24,6 +24,7 @@ SOURCES = {
     "jax-checkout": "a checkout of jax-ml/jax at the tag jax-v0.11.0",
     "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
     "llvm-checkout": "a checkout of llvm/llvm-project at a tag of release 22",
+    "dat3m-checkout": "a checkout of hernanponcedeleon/Dat3M at the commit 30640123b",
     "bug-twins": "a file of kernels with and without a bug; see bug_twins.py",
 }
 
@@ -146,6 +147,7 @@ SUITES = [
         source="llvm-checkout",
         file="mlir/test/Integration/GPU/CUDA",
     ),
+    Suite("dat3m", "dat3m_suite.py", jax=("newest",), source="dat3m-checkout"),
 ]
 
 

@@ -54,6 +54,7 @@ class Pins:
                 if entry.get("jax", jax) == jax and entry.get("level", level) == level
             ]
 
+        self.counts = table.get("counts", {})
         self.left_out = [method for entry in entries("left_out") for method in entry["methods"]]
         self.shortfalls = {
             method: entry for entry in entries("shortfalls") for method in entry["methods"]
@@ -76,6 +77,15 @@ class Pins:
 
 class Score:
     def __init__(self, suite, pins, names, results):
+        cases = [case for cases in results.values() for case in cases]
+        self._counts = collections.Counter(key for case in cases for key in case.get("counts", ()))
+        self._is_whole = results.keys() >= set(names) - set(pins.left_out)
+        # A method that its runner cannot express is counted by its cause, and does not pass.
+        results = {
+            method: cases
+            for method, cases in results.items()
+            if all(case.get("is_expressed", True) for case in cases)
+        }
         self._suite, self._pins, self._names, self._results = suite, pins, names, results
         problems = {method: _problems(cases) for method, cases in results.items()}
         self._problems = {method: texts for method, texts in problems.items() if texts}
@@ -89,6 +99,8 @@ class Score:
     def describe(self):
         """Yields the lines of the report."""
         results, passed = self._results, len(self._passed)
+        for key, count in sorted(self._counts.items()):
+            yield f"{key}: {count}"
         if not results:
             yield "no method matches"
             return
@@ -115,6 +127,10 @@ class Score:
     def drift(self):
         """Yields each difference from the pins."""
         pins = self._pins
+        for key in sorted(pins.counts.keys() | self._counts.keys()):
+            found, pinned = self._counts[key], pins.counts.get(key, 0)
+            if self._is_whole and found != pinned:
+                yield f"'{key}' counts {found}, but is pinned at {pinned}"
         for method in sorted(pins.methods - set(self._names)):
             yield f"{method} is pinned, but the suite has no such method"
         for method in self._results:
