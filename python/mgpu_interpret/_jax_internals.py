@@ -3,16 +3,27 @@
 import contextlib
 import dataclasses
 import functools
-import importlib
+import importlib.util
 import os
 import sys
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jaxlib
-from jax._src import core, debugging, lib, pjit, source_info_util, xla_bridge
+from jax._src import (
+    array,
+    buffer_callback,
+    core,
+    debugging,
+    lib,
+    pjit,
+    source_info_util,
+    xla_bridge,
+)
 from jax._src.interpreters import mlir, pxla
+from jax._src.lib import xla_client
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas import mpmd, pallas_call
 from jax._src.pallas import primitives as pallas_primitives
@@ -20,11 +31,13 @@ from jax._src.pallas import utils as pallas_utils
 from jax._src.pallas.mosaic import primitives as tpu_primitives
 from jax._src.pallas.mosaic import random as tpu_random
 from jax._src.pallas.mosaic import tpu_info
+from jax._src.pallas.mosaic.interpret import interpret_pallas_call as tpu_interpreter
 from jax._src.pallas.mosaic.interpret import params as tpu_interpret_params
 from jax._src.pallas.mosaic_gpu import core as gpu_core
 from jax._src.pallas.mosaic_gpu import lowering as gpu_lowering
 from jax._src.pallas.mosaic_gpu import pallas_call_registration as gpu_registration
 from jax._src.pallas.mosaic_gpu import primitives as gpu_primitives
+from jax._src.pallas.mosaic_gpu.interpret import gpu_callbacks
 from jax._src.pallas.mosaic_gpu.interpret import params as interpret_params
 from jax._src.state import discharge
 from jax._src.state import primitives as state_primitives
@@ -41,6 +54,8 @@ JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 JAXLIB_FOLDER = os.path.dirname(jaxlib.__file__) + os.sep
 
 AbstractRef: Any = state_types.AbstractRef
+Array: Any = array.ArrayImpl
+Client: Any = xla_client.Client
 InterpretGPUParams: Any = interpret_params.InterpretGPUParams
 KernelContext: Any = gpu_lowering.ModuleContext
 LoggingMode: Any = interpret_params.LoggingMode
@@ -63,6 +78,25 @@ PROFILED_SCOPES: tuple[Any, str] = (gpu_lowering, "_compute_name_stack_updates")
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
 TPU_QUERIES: Any = sys.modules[tpu_info.get_device_kind.__module__]
+# The owner and name of the function that lists the GPUs which JAX knows. JAX 0.11 has none.
+GPU_TABLE: tuple[Any, str] | None = None
+if importlib.util.find_spec("jax._src.gpu_info"):
+    GPU_TABLE = (importlib.import_module("jax._src.gpu_info"), "_specs_by_device_kind")
+# To import it would install signal handlers.
+TEST_UTILITIES = "jax._src.test_util"
+# The modules of JAX that ask about the device for a kernel or a test.
+_DEVICE_QUERIES = (
+    TEST_UTILITIES,
+    "jax._src.environment_info",
+    "jax._src.gpu_info",
+    "jax._src.pallas.mosaic_gpu",
+    "jax.experimental.mosaic",
+    "jax.experimental.pallas",
+)
+_GPU_INTERPRETER = "jax._src.pallas.mosaic_gpu.interpret"
+CALLBACK_PRIMITIVE: Any = buffer_callback.buffer_callback_p
+# The memory spaces of a block that names no backend's.
+PLAIN_SPACES: tuple[Any, ...] = (None, pallas_core.MemorySpace.ANY, pallas_core.MemorySpace.DEFAULT)
 # The module that defines unions of refs. It moves after JAX 0.12.1.
 _unions: Any = gpu_core if hasattr(gpu_core, "AbstractRefUnion") else pallas_core
 # Primitives that Mosaic computes from simpler ones.
@@ -156,12 +190,43 @@ def interpreter_params(interpret: Any) -> Any:
     return InterpretGPUParams(detect_races=True) if interpret is True else interpret or None
 
 
-def import_test_utilities() -> Any:
-    """Returns the module that JAX's tests ask about the device, if what it needs is installed."""
-    try:
-        return importlib.import_module("jax._src.test_util")
-    except ImportError:
-        return None
+def needs_real_device(module: str) -> bool:
+    """Whether that module is part of JAX's machinery, and does not just ask on a user's behalf."""
+    return module.startswith(("jax.", "jaxlib.")) and not module.startswith(_DEVICE_QUERIES)
+
+
+def is_of_interpreter(value: Any) -> bool:
+    """Whether a module, a class or a function belongs to JAX's interpreter of GPU kernels."""
+    if isinstance(value, types.ModuleType):
+        return value.__name__.startswith(_GPU_INTERPRETER)
+    is_defined = isinstance(value, type | types.FunctionType)
+    return is_defined and str(value.__module__).startswith(_GPU_INTERPRETER)
+
+
+def set_races_found(is_tpu: bool, found: bool | None) -> None:
+    """Leaves the answer where JAX's interpreter would. With None there is no answer."""
+    races: Any = None if found is None else types.SimpleNamespace(races_found=found)
+    if is_tpu:
+        tpu_interpreter.races = races
+    else:
+        gpu_callbacks._races = races
+
+
+def is_portable(compiler_params: Any) -> bool:
+    """Whether a kernel names no backend, or Triton."""
+    return compiler_params is None or ".triton." in type(compiler_params).__module__
+
+
+def without_operands(ctx: Any) -> Any:
+    """Returns a context for an op that takes and gives nothing."""
+    return ctx.replace(avals_in=[], avals_out=[], tokens_in=mlir.TokenSet(), tokens_out=None)
+
+
+@functools.cache
+def alias_callback_target(name: str) -> None:
+    """Makes a custom call of that name run a `buffer_callback` on the CPU."""
+    handler = xla_client.custom_call_targets("cpu")["xla_buffer_python_cpu_callback"]
+    jax.ffi.register_ffi_target(name, handler, platform="cpu")
 
 
 def gpu_version() -> tuple[int, ...]:

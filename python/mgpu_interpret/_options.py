@@ -134,6 +134,10 @@ class Options:
         return "advise=true" in self.settings
 
     @property
+    def checks(self) -> bool:
+        return "checks=false" not in self.settings
+
+    @property
     def is_sync_only(self) -> bool:
         return "sync-only=true" in self.settings
 

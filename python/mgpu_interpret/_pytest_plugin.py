@@ -1,7 +1,6 @@
 """`pytest --mgpu` runs the tests in an `interpret` block, each with a session of its own."""
 
 import collections
-import contextlib
 import dataclasses
 import itertools
 import re
@@ -11,12 +10,21 @@ from typing import Any
 import pytest
 
 from mgpu_interpret._options import Options
-from mgpu_interpret._report import Assumption, Report, list_assumptions
+from mgpu_interpret._report import Assumption, Report, count_of, list_assumptions
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
 _OPTIONS = ("level", "severity", "suppressions", "strict", "report", "sync_only", "stop_at_nan")
+# Under these, pytest runs no test.
+_LISTING_OPTIONS = (
+    "collectonly",
+    "setuponly",
+    "setupplan",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "cacheshow",
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -117,20 +125,24 @@ class _Plugin:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._block: Any = None
+        # What the phase that has just ended found, and the errors that it raised or caught.
         self._pending: dict[str, Any] | None = None
+        self._errors = ""
         self._verdicts: collections.Counter[str] = collections.Counter()
         self._launches = 0
+        self._launches_elsewhere = 0
         # Has the launches of all tests, if a report is wanted.
         self._whole = Session()
         # The tests that gave each finding, by where it is and what it is.
         self._findings: dict[str, list[str]] = collections.defaultdict(list)
         self._assumptions: set[Assumption] = set()
+        self._unchecked: set[str] = set()
+        self._objection = ""
 
     def _answering_as_a_gpu(self) -> Generator[None, Any, Any]:
-        from mgpu_interpret._pallas import block, device
+        from mgpu_interpret._pallas import block
 
-        with block.opened(self._options) as self._block, contextlib.ExitStack() as undo:
-            device.install_for_jax_tests(undo)
+        with block.opened(self._options) as self._block:
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -142,28 +154,60 @@ class _Plugin:
     def pytest_runtestloop(self) -> Generator[None, Any, Any]:
         return (yield from self._answering_as_a_gpu())
 
-    def _run_phase(self) -> Generator[None, Any, Any]:
-        from mgpu_interpret._pallas import block
+    def _describe(self, session: Session) -> dict[str, Any]:
+        """pytest-xdist sends only plain data along with a test's report."""
+        record = {
+            "verdict": session.verdict,
+            "launches": session.launches,
+            "findings": [
+                f"{f.locations[0]}: {f.severity}: {f.kind} [{f.rule}]" for f in session.findings
+            ]
+            + [f"{at}: not verified: {at.message}" for at in session.unverified],
+            "assumptions": list(map(dataclasses.astuple, session.assumptions)),
+            "unchecked": [f"{at}: {at.message}" for at in session.unchecked],
+        }
+        if self._options.files.formats and session.verdict:
+            report = session._summarise()
+            # A page shows timelines only round findings.
+            timeline = report.timeline.text if report.timeline and report.findings else ""
+            record["report"] = [report.to_json(), timeline]
+        return record
 
-        with block.new_session(self._block) as session:
-            try:
+    def _run_phase(self) -> Generator[None, Any, Any]:
+        from mgpu_interpret._pallas import block, state
+
+        # The launches in blocks of the test's own.
+        others: list[tuple[state.Target, state.Block, Report]] = []
+
+        def note(target: state.Target, own: state.Block, report: Report) -> None:
+            if own is not self._block:
+                others.append((target, own, report))
+
+        state.listeners.append(note)
+        try:
+            with block.new_session(self._block) as session:
                 return (yield)
-            finally:
-                self._pending = {
-                    "verdict": session.verdict,
-                    "launches": session.launches,
-                    "findings": [
-                        f"{f.locations[0]}: {f.severity}: {f.kind} [{f.rule}]"
-                        for f in session.findings
-                    ]
-                    + [f"{at}: not verified: {at.message}" for at in session.unverified],
-                    "assumptions": list(map(dataclasses.astuple, session.assumptions)),
-                }
-                if self._options.files.formats and session.launches:
-                    report = session._summarise()
-                    # A page shows timelines only round findings.
-                    timeline = report.timeline.text if report.timeline and report.findings else ""
-                    self._pending["report"] = [report.to_json(), timeline]
+        finally:
+            state.listeners.remove(note)
+            self._pending = self._describe(session) | {"elsewhere": len(others)}
+            caught = self._block.rejected + [
+                report
+                for target, own, report in others
+                if target.options.on_error == "raise" and report in own.rejected
+            ]
+            self._errors = block.describe_caught(caught) if caught else ""
+
+    def _annotate(self, report: Any) -> Any:
+        """Fails what has passed, or skipped, after it caught the error of a launch."""
+        if self._errors and not report.failed and not hasattr(report, "wasxfail"):
+            report.outcome, report.longrepr = "failed", self._errors
+        report.mgpu, self._pending, self._errors = self._pending, None, ""
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
+        """A module may try a kernel on import, to see whether it works."""
+        return self._annotate((yield from self._run_phase()))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
@@ -177,33 +221,50 @@ class _Plugin:
     def pytest_runtest_teardown(self) -> Generator[None, Any, Any]:
         return (yield from self._run_phase())
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
-        report = yield
-        # pytest-xdist sends plain attributes of a report along with it.
-        report.mgpu, self._pending = self._pending, None
-        return report
+        return self._annotate((yield))
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        record = getattr(report, "mgpu", None)
-        if record and record["launches"]:
-            self._launches += record["launches"]
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if (record := getattr(report, "mgpu", None)) is None:
+            return
+        self._launches += record["launches"]
+        self._launches_elsewhere += record["elsewhere"]
+        if record["verdict"]:
             self._verdicts[record["verdict"]] += 1
-            for finding in dict.fromkeys(record["findings"]):
-                self._findings[finding].append(report.nodeid)
-            self._assumptions |= {Assumption(*fields) for fields in record["assumptions"]}
-            if "report" in record:
-                own = Report.parse(*record["report"])
-                label = f"{report.nodeid}: "
-                self._whole._record(own, show=(), label=label, launches=record["launches"])
+        for finding in dict.fromkeys(record["findings"]):
+            self._findings[finding].append(report.nodeid)
+        self._assumptions |= {Assumption(*fields) for fields in record["assumptions"]}
+        self._unchecked.update(record["unchecked"])
+        if "report" in record:
+            own = Report.parse(*record["report"])
+            label = f"{report.nodeid}: "
+            self._whole._record(own, show=(), label=label, launches=record["launches"])
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.pytest_runtest_logreport(report)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._whole._record_interruption()
 
+    def _find_objection(self) -> str:
+        """Returns why a run in which no test has failed is still no success."""
+        if not self._launches + self._launches_elsewhere:
+            return "no kernel was checked"
+        if self._unchecked:
+            return f"{count_of(len(self._unchecked), 'kernel')} went unchecked"
+        return ""
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        config = session.config
         # A worker of pytest-xdist has seen only some of the tests.
-        if not hasattr(session.config, "workerinput"):
-            self._options.files.write(self._whole._summarise())
+        if hasattr(config, "workerinput"):
+            return
+        if not any(config.getoption(name, False) for name in _LISTING_OPTIONS):
+            self._objection = self._find_objection()
+        if self._objection and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        self._options.files.write(self._whole._summarise())
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section("mgpu")
@@ -213,6 +274,12 @@ class _Plugin:
         if self._assumptions:
             terminalreporter.line(list_assumptions(sorted(self._assumptions, key=lambda a: a.id)))
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in sorted(self._verdicts.items()))
-        terminalreporter.line(
-            f"kernel launches: {self._launches}; verdicts of tests: {verdicts or 'none'}"
-        )
+        totals = f"kernel launches: {self._launches}; verdicts of tests: {verdicts or 'none'}"
+        if self._launches_elsewhere:
+            totals += f"; launches in the tests' own blocks: {self._launches_elsewhere}"
+        terminalreporter.line(totals)
+        if self._objection:
+            terminalreporter.line(f"error: {self._objection}", red=True, bold=True)
+            # The last line would otherwise count only passes and skips, in green.
+            failure = pytest.CollectReport("mgpu", "failed", self._objection, [])
+            terminalreporter.stats.setdefault("error", []).append(failure)

@@ -47,6 +47,7 @@ class Session:
         self._launches = 0
         self._schedules = 0
         self._unverified: dict[Location, None] = {}
+        self._unchecked: dict[Location, None] = {}
         self._assumptions: dict[Assumption, None] = {}
         self._advice: dict[tuple[Covers, frozenset[Advice]], tuple[Advice, ...] | None] = {}
         self._timelines: list[Timeline] = []
@@ -58,7 +59,12 @@ class Session:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The worst verdict of any launch, or None if no kernel has run."""
+        """The worst verdict of any launch, or None if no kernel has run.
+
+        It is `incomplete` if kernels have run, but all of them unchecked.
+        """
+        if self._verdict and not self._launches:
+            return worst([self._verdict, "incomplete"])
         return self._verdict
 
     @property
@@ -79,6 +85,11 @@ class Session:
     def unverified(self) -> list[Location]:
         """Each operation that kept a launch at `passed`, with the reason as its message."""
         return list(self._unverified)
+
+    @property
+    def unchecked(self) -> list[Location]:
+        """The place of each kernel that was left to JAX."""
+        return list(self._unchecked)
 
     @property
     def assumptions(self) -> list[Assumption]:
@@ -106,6 +117,8 @@ class Session:
         return list(dict.fromkeys(item for given in self._advice.values() for item in given or ()))
 
     def __repr__(self) -> str:
+        if not self._launches:
+            return "<Session: no kernel was checked>"
         assumed = f"; {list_assumptions(self._assumptions)}" if self._assumptions else ""
         return f"<Session: {self.verdict}, {len(self._findings)} findings{assumed}>"
 
@@ -148,6 +161,10 @@ class Session:
             if self._advice.get(key) is None:
                 self._advice[key] = advice
 
+    def _record_unchecked(self, places: Iterable[Location]) -> None:
+        with self._lock:
+            self._unchecked |= dict.fromkeys(places)
+
     def _record_interruption(self) -> None:
         with self._lock:
             self._verdict = worst(["incomplete", self._verdict or "incomplete"])
@@ -170,12 +187,14 @@ class Session:
     def _summarise(self) -> Report:
         """Returns one report for all launches. With none, nothing was checked."""
         with self._lock:
-            verdict = self._verdict or "incomplete"
+            verdict = self.verdict or "incomplete"
             summary = (
                 f"{verdict}: {count_severities(self._findings)}; "
                 f"{count_of(self._launches, 'launch', 'launches')} ran, "
                 f"in {count_of(self._schedules, 'schedule')}"
             )
+            if not self._launches:
+                summary += "; no kernel was checked"
             if self._is_interrupted:
                 summary += "; interrupted"
             if self._assumptions:

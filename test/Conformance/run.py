@@ -22,6 +22,7 @@ HERE = Path(__file__).parent
 # The options that give paths.
 SOURCES = {
     "jax-checkout": "a checkout of jax-ml/jax at the tag jax-v0.11.0",
+    "later-jax-checkout": "a checkout of jax-ml/jax at the commit cec06d116c",
     "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
     "llvm-checkout": "a checkout of llvm/llvm-project at a tag of release 22",
     "dat3m-checkout": "a checkout of hernanponcedeleon/Dat3M at the commit 30640123b",
@@ -45,6 +46,8 @@ class Suite:
     # For unittest_suite.py: these options of its blocks.
     level: str | None = None
     lockstep: bool = False
+    # For unittest_suite.py: patterns of methods, each with a severity that those run under.
+    severity: tuple[tuple[str, str], ...] = ()
     # Its table in pins.toml, if that does not have its name.
     table: str | None = None
 
@@ -58,6 +61,9 @@ class Suite:
         """A test of an interpreter says itself whether it expects an error."""
         return self.written_for != "interpreter"
 
+
+# These tests expect the interpreter to go on after a race, and then ask whether it found one.
+RACES_WARN = ((".*", "data-race=warning"), (".*", "missing-fence=warning"))
 
 SUITES = [
     Suite("shipped", "shipped_kernels.py", jax=("newest", "oldest")),
@@ -87,6 +93,22 @@ SUITES = [
         written_for="interpreter",
         # Two tests want NumPy's matmul bit for bit, and OpenBLAS's order of sums goes by the CPU.
         environment={"OPENBLAS_CORETYPE": "Nehalem"},
+    ),
+    *(
+        Suite(
+            name,
+            "unittest_suite.py",
+            jax=("newest",),
+            source="later-jax-checkout",
+            file=f"tests/pallas/gpu_pallas_interpret_{file}_test.py",
+            written_for="interpreter",
+            severity=RACES_WARN,
+        )
+        for name, file in {
+            "races": "race_detection",
+            "tcgen05-races": "tcgen05_race_detection",
+            "cluster-barriers": "cluster_barrier",
+        }.items()
     ),
     Suite(
         "mosaic",
@@ -137,6 +159,7 @@ SUITES = [
         source="jax-checkout",
         file="tests/pallas/tpu_pallas_interpret_distributed_test.py",
         written_for="tpu-interpreter",
+        severity=RACES_WARN,
         environment={"JAX_NUM_CPU_DEVICES": "8"},
         target=0.9,
     ),
@@ -201,6 +224,7 @@ def make_command(suite, args):
         command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
         command += ["--level", suite.level] if suite.level else []
         command += ["--lockstep"] if suite.lockstep else []
+        command += [word for pair in suite.severity for word in ("--severity", *pair)]
     return command
 
 

@@ -16,10 +16,8 @@ from unittest import mock
 
 import hypothesis
 import ptx_dump
-import races
 import wording
 from absl import flags
-from mgpu_interpret._pallas import device
 from worker import run_case, serve
 
 # So many skipped cases of a method in a row mean that it does not run on this GPU.
@@ -111,14 +109,15 @@ def sample(cls, cases, count, **options):
             return
 
 
-def run_method(classes, args):
+def run_method(name, classes, args):
+    settings = [setting for pattern, setting in args.severity if re.fullmatch(pattern, name)]
     for cls, cases in classes.items():
         if args.written_for == "gpu":
             yield from sample(cls, cases, args.cases, level=args.level, lockstep=args.lockstep)
-        elif args.written_for == "tpu-interpreter":
-            yield from (run_test(cls, case, "tpu", "raise", watch=races.answered) for case in cases)
-        else:
-            yield from (run_test(cls, case, None, "raise") for case in cases)
+            continue
+        arch = "tpu" if args.written_for == "tpu-interpreter" else None
+        severity = dict(setting.rsplit("=", 1) for setting in settings)
+        yield from (run_test(cls, case, arch, "raise", severity=severity) for case in cases)
 
 
 def main():
@@ -130,6 +129,9 @@ def main():
     parser.add_argument("--cases", type=int, default=1)
     parser.add_argument("--level")
     parser.add_argument("--lockstep", action="store_true")
+    parser.add_argument(
+        "--severity", nargs=2, action="append", default=[], metavar=("METHODS", "SETTING")
+    )
     args = parser.parse_args()
 
     if args.written_for == "gpu":
@@ -137,12 +139,13 @@ def main():
     module = load(args.path)
     with contextlib.ExitStack() as undo:
         if args.written_for == "gpu":
-            device.install_for_jax_tests(undo)
             ptx_dump.install(undo)
         else:
             wording.install(undo)
         methods = find_methods(module).items()
-        serve({name: functools.partial(run_method, classes, args) for name, classes in methods})
+        serve(
+            {name: functools.partial(run_method, name, classes, args) for name, classes in methods}
+        )
 
 
 if __name__ == "__main__":

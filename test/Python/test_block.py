@@ -5,6 +5,7 @@ import pickle
 import threading
 
 import jax
+import jax.extend.backend
 import mgpu_interpret
 import numpy as np
 import pytest
@@ -39,10 +40,14 @@ def test_an_eager_kernel(buggy):
     check_twin(buggy, handover(buggy), [X], X + 1, HANDOVER_RACE)
 
 
-def test_a_block_without_kernels_has_no_verdict():
+def test_a_block_without_kernels_has_no_verdict_and_says_so(capsys):
     with interpret() as session:
         pass
     assert (session.verdict, session.findings, session.launches) == (None, [], 0)
+    assert "no kernel was checked" in capsys.readouterr().err
+    assert "no kernel was checked" in repr(session)
+    run_clean(CORRECT, X)
+    assert capsys.readouterr().err == ""
 
 
 def test_the_error_carries_the_findings_and_the_session_is_filled_in():
@@ -60,13 +65,16 @@ def test_the_error_carries_the_findings_and_the_session_is_filled_in():
     assert (copy.verdict, copy.findings, str(copy)) == ("failed", [finding], str(caught.value))
 
 
-def test_inside_the_block_a_launch_raises_the_error_of_jax():
+def test_inside_the_block_a_launch_raises_the_error_of_jax(capsys):
     with interpret() as session:
         for _ in range(2):
             with pytest.raises(jax.errors.JaxRuntimeError, match=r"data-race \[HB1\]"):
                 RACY(X)
         assert_same(CORRECT(X), X + 1)
     assert session.verdict == "failed"
+    printed = capsys.readouterr().err
+    assert "the program caught this error" in printed
+    assert printed.count("error: data-race [HB1]") == 1
 
 
 def test_a_launch_whose_input_is_pending_fails_in_the_block():
@@ -165,7 +173,7 @@ def test_another_version_of_jax_gives_a_warning(monkeypatch):
 
 
 def _jax_state():
-    modules = [jax, lib, xla_bridge, pallas_core, jax.Device]
+    modules = [jax, lib, xla_bridge, pallas_core, jax.Device, jax.lax, jax.extend.backend]
     bound = [p for m in (primitives, state_primitives) for p in vars(m).values()]
     tables = [vars(p) for p in bound if isinstance(p, core.Primitive)]
     tables += [*map(vars, modules), mlir._platform_specific_lowerings["cpu"], mlir._lowerings]
@@ -242,24 +250,6 @@ def test_each_thread_has_its_own_block():
         together.wait()
     assert outside == ("cpu", False)
     assert [result.result() for result in results] == [("verified", 3), ("failed", 3)]
-
-
-@pytest.mark.parametrize(
-    ("options", "capability", "cores"),
-    [
-        ({}, "9.0", 132),
-        ({"arch": "sm_100a"}, "10.0", 148),
-        ({"arch": "sm_103a", "sms": 6}, "10.3", 6),
-    ],
-)
-def test_the_device_is_the_simulated_one(options, capability, cores):
-    with interpret(**options):
-        assert jax.default_backend() == "gpu"
-        for device, *_ in (jax.devices(), jax.devices("gpu"), jax.local_devices(backend="cuda")):
-            assert (device.compute_capability, device.core_count) == (capability, cores)
-        assert jax.device_count("gpu") == jax.local_device_count("cuda") == 4
-        assert jax.extend.backend.get_default_device().core_count == cores
-        assert lib.cuda_versions.cuda_runtime_get_version() >= 12080
 
 
 def test_an_op_of_another_architecture_is_an_error():

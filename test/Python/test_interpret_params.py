@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax._src.pallas.mosaic_gpu.interpret.interpret_pallas_call import get_races
 from jax._src.pallas.mosaic_gpu.interpret.params import (
     InterpretGPUParams,
     LoggingMode,
@@ -35,6 +36,7 @@ from kernels import (
 from mgpu_interpret import interpret
 
 CHECKED = InterpretGPUParams(detect_races=True)
+SKIPPING = InterpretGPUParams(skip_floating_point_ops=True)
 
 
 @twins
@@ -46,13 +48,30 @@ def test_interpret_true_detects_races():
     check_twin(True, handover(True, interpret=True), [X], None, HANDOVER_RACE)
 
 
-def test_races_are_not_detected():
-    run_clean(handover(True, interpret=InterpretGPUParams(detect_races=False)), X, verdict="passed")
+def test_the_default_params_hide_no_race():
+    check_twin(True, handover(True, interpret=InterpretGPUParams()), [X], None, HANDOVER_RACE)
 
 
+@newest_jax
 def test_a_severity_of_the_block_wins():
-    function = handover(True, interpret=InterpretGPUParams(detect_races=False))
+    function = handover(True, interpret=InterpretGPUParams(on_race="warn"))
     check_twin(True, function, [X], None, HANDOVER_RACE, severity={"data-race": "error"})
+
+
+def test_get_races_tells_of_the_latest_launch():
+    for buggy in (True, False):
+        with interpret(on_error="warn"):
+            handover(not buggy, interpret=CHECKED)(X)
+            handover(buggy, interpret=CHECKED)(X)
+            assert get_races().races_found is buggy
+
+
+def test_get_races_has_no_answer_for_an_unchecked_launch():
+    with interpret():
+        handover()(X)
+    with interpret(checks=False), pytest.raises(AssertionError):
+        handover(True)(X)
+        get_races()
 
 
 @newest_jax
@@ -64,16 +83,17 @@ def test_a_race_only_warns(capsys):
 
 
 def test_force_gpu_interpret_mode_holds_only_inside_it():
-    with force_gpu_interpret_mode(InterpretGPUParams(detect_races=False)):
-        run_clean(handover(True), X, verdict="passed")
-    check_twin(True, handover(True), [X], None, HANDOVER_RACE)
+    with force_gpu_interpret_mode(SKIPPING), interpret():
+        assert np.isinf(handover()(X)).all()
+    assert_same(run_clean(handover(), X), X + 1)
 
 
 @newest_jax
 def test_set_gpu_interpret_mode():
-    plgpu.set_gpu_interpret_mode(InterpretGPUParams(detect_races=False))
+    plgpu.set_gpu_interpret_mode(SKIPPING)
     try:
-        run_clean(handover(True), X, verdict="passed")
+        with interpret():
+            assert np.isinf(handover()(X)).all()
     finally:
         plgpu.set_gpu_interpret_mode(None)
 
@@ -103,9 +123,12 @@ def test_a_read_out_of_bounds_raises():
 
 @pytest.mark.parametrize(("fill", "value"), [("nan", np.nan), ("zero", 0)])
 def test_a_read_out_of_bounds_gives_the_fill(fill, value):
-    with interpret():
-        out = _shifted(out_of_bounds_reads="uninitialized", uninitialized_memory=fill)(X)
-    assert_same(out, np.pad(X[8:], (0, 8), constant_values=value))
+    function = _shifted(out_of_bounds_reads="uninitialized", uninitialized_memory=fill)
+    with interpret() as session:
+        assert_same(function(X), np.pad(X[8:], (0, 8), constant_values=value))
+    assert session.verdict == "passed"
+    assert_finding(*session.findings, "RUN3", "x", "overruns")
+    assert_same(run_clean(function, 0 * X), 0 * X)
 
 
 def test_skip_floating_point_ops():
@@ -114,8 +137,11 @@ def test_skip_floating_point_ops():
         ints[...] = lax.fori_loop(0, 3, lambda i, total: total + i, n[...])
 
     n = X.astype(np.int32)
-    params = InterpretGPUParams(skip_floating_point_ops=True)
-    check(body, [X, n], (np.full_like(X, np.inf), n + 3), interpret=params)
+    expected = (np.full_like(X, np.inf), n + 3)
+    with interpret() as session:
+        assert_same(kernel(body, expected, interpret=SKIPPING)(X, n), expected)
+    assert session.verdict == "passed"
+    assert "skip_floating_point_ops" in session.findings[0].message
 
 
 @pytest.mark.parametrize(

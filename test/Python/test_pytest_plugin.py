@@ -91,6 +91,97 @@ def test_an_architecture_and_a_severity_under_xdist(run_suite, tmp_path):
     assert "test_suite.py::test_racy: launch 0, block" in (tmp_path / "r.html").read_text()
 
 
+CATCHING = """
+import contextlib, unittest
+import jax, pytest, mgpu_interpret
+from jax.experimental import pallas as pl
+from kernels import X, handover, kernel
+
+def with_fallback(function):
+    with contextlib.suppress(RuntimeError):
+        function(X)
+
+def test_falls_back():
+    with_fallback(handover(True))
+
+def test_falls_back_from_what_is_not_modelled():
+    with_fallback(kernel(lambda x, out: out.set(jax.numpy.sort(x[...]))))
+
+def test_skips():
+    with_fallback(handover(True))
+    pytest.skip("the kernel does not work here")
+
+class Case(unittest.TestCase):
+    def test_method_falls_back(self):
+        with_fallback(handover(True))
+
+@pytest.fixture
+def warmed_up():
+    with_fallback(handover(True))
+
+def test_fixture_falls_back(warmed_up):
+    pass
+
+def test_falls_back_in_its_own_block():
+    with mgpu_interpret.interpret():
+        with_fallback(handover(True))
+
+def test_expects_the_error():
+    with pytest.raises(mgpu_interpret.KernelError), mgpu_interpret.interpret():
+        handover(True)(X)
+
+@pytest.mark.xfail
+def test_known_bug():
+    handover(True)(X)
+
+def test_host_code():
+    pass
+
+def test_left_to_jax():
+    handover()(X)
+    pl.pallas_call(lambda x, out: out.set(jax.numpy.sort(x[...])), jax.typeof(X), interpret=True)(X)
+"""
+
+
+def test_a_caught_error_fails_its_test_under_xdist(run_suite, tmp_path):
+    (tmp_path / "test_catching.py").write_text(CATCHING)
+    (tmp_path / "test_import.py").write_text(CATCHING + "with_fallback(handover(True))")
+    done, outcomes = run_suite("--mgpu", "-n1", "test_catching.py", "test_import.py")
+    assert outcomes == {
+        "falls_back": "FAILED",
+        "falls_back_from_what_is_not_modelled": "FAILED",
+        "skips": "FAILED",
+        "method_falls_back": "FAILED",
+        "fixture_falls_back": "ERROR",
+        "falls_back_in_its_own_block": "FAILED",
+        "expects_the_error": "PASSED",
+        "host_code": "PASSED",
+        "left_to_jax": "PASSED",
+    }, done.stdout + done.stderr
+    assert "ERROR test_import.py" in done.stdout
+    assert "1 xfailed" in done.stdout
+    assert "the program caught this error" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "objection"),
+    [
+        (["-k", "host_code"], "no kernel was checked"),
+        (["-k", "host_code", "-n1"], "no kernel was checked"),
+        (["-k", "left_to_jax"], "1 kernel went unchecked"),
+        (["-k", "left_to_jax", "--mgpu-severity=RUN3@test_catching.py=ignore"], None),
+        (["-k", "expects_the_error"], None),
+        (["--collect-only"], None),
+    ],
+)
+def test_a_run_succeeds_only_if_its_kernels_were_checked(run_suite, tmp_path, flags, objection):
+    (tmp_path / "test_catching.py").write_text(CATCHING)
+    done, _ = run_suite("--mgpu", "test_catching.py", *flags)
+    assert done.returncode == (1 if objection else 0), done.stdout + done.stderr
+    assert re.findall(r"^error: (.*)", done.stdout, re.MULTILINE) == [objection] * bool(objection)
+    assert ("1 error" in done.stdout.splitlines()[-1]) == bool(objection)
+
+
 def test_without_the_flag_jax_is_not_even_imported(run_suite, tmp_path):
     (tmp_path / "test_plain.py").write_text(
         "import sys\ndef test_plain(): assert 'jax' not in sys.modules"

@@ -255,7 +255,11 @@ def test_interpret_params(caplog):
         logging_mode=LoggingMode.SHARED_MEMORY,
     )
     with caplog.at_level(logging.INFO), pltpu.force_tpu_interpret_mode(params):
-        check(by_rows(in_specs=[beyond]), [X], np.pad(X[8:], [(0, 8), (0, 0)]) + 1)
+        function = by_rows(in_specs=[beyond])
+        with interpret("tpu") as session:
+            assert_same(function(X), np.pad(X[8:], [(0, 8), (0, 0)]) + 1)
+    assert session.verdict == "passed"
+    assert "out_of_bounds_reads" in session.findings[0].message
     assert "device 0 core 0: writes 'out'" in caplog.text
 
 

@@ -228,10 +228,3 @@ def test_a_kernel_whose_result_is_unused_is_dropped_by_jit():
     with interpret() as session:
         jax.jit(lambda x: (handover(True)(x), x)[1])(X)
     assert (session.verdict, session.launches) == (None, 0)
-
-
-def test_the_plain_interpreter_of_pallas_is_left_alone():
-    function = _tiled_add(lambda i, j: (i, j), WIDE, interpret=True)
-    with interpret() as session:
-        assert_same(function(WIDE), WIDE[::-1] + TILE_NUMBERS)
-    assert session.launches == 0

@@ -1,10 +1,13 @@
 """Calls a kernel from XLA, on XLA's own buffers."""
 
+import collections
+import contextlib
 import dataclasses
+import functools
 import logging
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -12,14 +15,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.experimental.buffer_callback import buffer_callback
+from jax.extend.mlir import ir
 
+from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
 from mgpu_interpret._lowered import names
 from mgpu_interpret._lowered.notes import SharedBuffer
 from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
-from mgpu_interpret._program import Use, compile_program, execute
+from mgpu_interpret._pallas.patches import set_item
+from mgpu_interpret._program import Execution, Use, compile_program, execute
 from mgpu_interpret._report import Finding, Location, Report
 from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.ir import quote
@@ -28,6 +34,7 @@ from mgpu_interpret._translate.memory import UINT2, as_stored
 
 _logger = logging.getLogger("mgpu_interpret")
 
+_CUSTOM_CALL = "mosaic_gpu_v2"
 NEEDS_FULL_RUN = "leave out sync_only, or run the result of `lower`, which holds both kernels"
 
 
@@ -106,9 +113,14 @@ class Launch:
     frame: Frame | None
     # What a lowered kernel keeps in its shared memory.
     shared: Sequence[SharedBuffer] = ()
+    executor: Callable[[Any, _Arrays, Sequence[str]], Execution] | None = None
 
     def __post_init__(self) -> None:
         self._meeting: Meeting[_Arrays] = Meeting(self.devices.count)
+        # Whether the latest launch on each device had a race.
+        self._races: collections.deque[bool] = collections.deque(
+            maxlen=1 if self.devices.are_joint else self.devices.count
+        )
 
     def __call__(self, *args: Any) -> list[Any]:
         """Adds the launch to the computation that is being traced."""
@@ -152,7 +164,7 @@ class Launch:
             for index, (array, use) in enumerate(arrays):
                 if use != Use.OUT and program.needs_values(index) and _is_poisoned(array):
                     state.deliver(self.target, _report_poison(index, self.frame))
-        done = execute(program, arrays, self.settings)
+        done = (self.executor or execute)(program, arrays, self.settings)
         if self._has_failed():
             return
         if done.log:
@@ -160,7 +172,14 @@ class Launch:
             sys.stderr.write(tpu_wording.reword(log) if self.target.options.is_tpu else log)
         _show(done.printed)
         report = names.name_report(self.shared, done.report) if self.shared else done.report
+        self._publish_races(report)
         state.deliver(self.target, wording.for_pallas(report), self._has_op_at)
+
+    def _publish_races(self, report: Report) -> None:
+        """Answers JAX's `get_races()`."""
+        options = self.target.options
+        self._races.append(any(f.kind in ("data-race", "missing-fence") for f in report.findings))
+        internals.set_races_found(options.is_tpu, any(self._races) if options.checks else None)
 
     def _has_op_at(self, at: Location) -> bool:
         place = f"{quote(at.file or '')}:{at.line}:{at.column}".encode()
@@ -200,3 +219,38 @@ class Launch:
         for column, (whole, use) in zip(columns, joint, strict=True):
             for part, (array, _) in zip(whole, column if use != Use.IN else (), strict=False):
                 array[...] = part
+
+
+@dataclasses.dataclass(eq=False)
+class Remark:
+    """Warns about a kernel each time that the computation reaches it. It is no launch."""
+
+    source: bytes
+    target: state.Target
+    # Whether none of the kernel is checked.
+    is_unchecked: bool
+
+    def __call__(self) -> list[Any]:
+        """Adds the remark to the computation that is being traced."""
+        buffer_callback(lambda *_: self.deliver(), [], has_side_effect=True)()
+        return []
+
+    def deliver(self) -> None:
+        report = execute(compile_program(self.source), [], self.target.options.settings).report
+        state.deliver_remark(self.target, report, self.is_unchecked)
+
+
+def _name_custom_call(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) -> Any:
+    """Tests look for the name in the HLO, to prove that a kernel ran and no fallback."""
+    results = original(ctx, *args, **params)
+    launch = getattr(params["callback"], "__self__", None)
+    if isinstance(launch, Launch) and results and not launch.target.options.is_tpu:
+        internals.alias_callback_target(_CUSTOM_CALL)
+        results[0].owner.attributes["call_target_name"] = ir.StringAttr.get(_CUSTOM_CALL)
+    return results
+
+
+def install(undo: contextlib.ExitStack) -> None:
+    entry = internals.default_lowering(internals.CALLBACK_PRIMITIVE)
+    named = dataclasses.replace(entry, rule=functools.partial(_name_custom_call, entry.rule))
+    set_item(undo, internals.cpu_lowerings(), internals.CALLBACK_PRIMITIVE, named)

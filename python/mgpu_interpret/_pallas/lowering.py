@@ -15,7 +15,7 @@ from mgpu_interpret._jax_internals import Aval, Equation, Frame
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.notes import Notes
 from mgpu_interpret._lowered.writer import explain_rejection
-from mgpu_interpret._pallas import device, ffi, mosaic, state
+from mgpu_interpret._pallas import device, ffi, foreign, mosaic, state
 from mgpu_interpret._pallas.patches import set_attribute, set_item
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._translate import levels, modules, pallas_call
@@ -189,8 +189,18 @@ def _lower(
 ) -> Any:
     target = state.current()
     is_ours = is_tpu_kernel if target and target.options.is_tpu else pallas_call.is_gpu_kernel
-    if target is None or not is_ours(primitive.name, params):
+    if target is None:
         return original(ctx, *args, **params)
+    if not is_ours(primitive.name, params):
+        return foreign.lower(
+            target,
+            primitive.name,
+            params,
+            ctx,
+            _find_devices(ctx),
+            lambda kernel: _emit(ctx, args, _prepare(target, ctx, kernel)),
+            lambda: original(ctx, *args, **params),
+        )
     if target.options.is_tpu:
         on_tpu = TpuKernel.parse(primitive.name, params, _find_devices(ctx), target.options.fill)
         return internals.lower_fun(_prepare(target, ctx, on_tpu), multiple_results=True)(ctx, *args)

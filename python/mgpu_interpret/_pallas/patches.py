@@ -1,6 +1,7 @@
 """Changes to JAX that hold while any block is open, in any thread."""
 
 import contextlib
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,6 +19,18 @@ def set_item(undo: contextlib.ExitStack, table: dict[Any, Any], key: Any, value:
     old = table.get(key, _ABSENT)
     table[key] = value
     undo.callback(lambda: table.pop(key) if old is _ABSENT else table.update({key: old}))
+
+
+def _rebind(name: str, old: Any, new: Any) -> None:
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get(name, _ABSENT) is old:
+            vars(module)[name] = new
+
+
+def set_everywhere(undo: contextlib.ExitStack, name: str, old: Any, new: Any) -> None:
+    """Replaces what modules import by name, before the block or inside it."""
+    _rebind(name, old, new)
+    undo.callback(_rebind, name, new, old)
 
 
 class Shared:

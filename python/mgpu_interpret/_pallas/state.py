@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -30,6 +30,7 @@ class Target:
 @dataclasses.dataclass
 class Block:
     session: Session
+    # The launches that have raised, less those whose error has left the block.
     rejected: list[Report] = dataclasses.field(default_factory=list)
     # A failure on a mesh. It is raised when all devices have returned: one that stopped alone
     # would leave the others waiting in a collective, and XLA then ends the process.
@@ -46,6 +47,8 @@ class Block:
 _context: Any = jax.make_user_context(None)
 _lock = threading.Lock()
 _open: dict[int, Block] = {}
+# Each is told of the launches of every block, before any raises.
+listeners: list[Callable[[Target, Block, Report], None]] = []
 
 
 def current() -> Target | None:
@@ -79,14 +82,33 @@ def hold(target: Target, error: BaseException) -> None:
         block.held_error = block.held_error or error
 
 
+def _enforce(target: Target, block: Block, report: Report) -> None:
+    if target.options.rejects(report):
+        block.rejected.append(report)
+        raise KernelError.of(report)
+
+
+def _list_shown(target: Target, report: Report) -> tuple[str, ...]:
+    return ("warning",) if target.options.rejects(report) else ("warning", "error")
+
+
 def deliver(target: Target, report: Report, covers: Covers | None = None) -> None:
     """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
     block = find_block(target)
     report = tpu_wording.for_tpu(report) if target.options.is_tpu else report
-    is_rejected = target.options.rejects(report)
-    block.session._record(report, show=("warning",) if is_rejected else ("warning", "error"))
+    block.session._record(report, show=_list_shown(target, report))
     if covers and target.options.advises:
         block.session._record_advice(report.advice, covers)
-    if is_rejected:
-        block.rejected.append(report)
-        raise KernelError.of(report)
+    for listener in listeners:
+        listener(target, block, report)
+    _enforce(target, block, report)
+
+
+def deliver_remark(target: Target, report: Report, is_unchecked: bool) -> None:
+    """The same for a report about a kernel, which is not that of a launch."""
+    block = find_block(target)
+    report = dataclasses.replace(report, schedules=0, timeline=None)
+    block.session._record(report, show=_list_shown(target, report), launches=0)
+    if is_unchecked:
+        block.session._record_unchecked(finding.locations[0] for finding in report.findings)
+    _enforce(target, block, report)

@@ -6,16 +6,19 @@ import inspect
 import math
 import os
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mgpu_interpret import _api
 from mgpu_interpret._api import is_shape
+from mgpu_interpret._options import Options
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._report import KernelError, Report
+from mgpu_interpret._session import Session
 from mgpu_interpret._sweep.results import CaseResult
+from mgpu_interpret._versions import check_jax
 
 _TEXT = (str, bytes, os.PathLike)
 
@@ -133,8 +136,17 @@ class _Checker:
             raise ValueError("the function launched no kernel")
         return _summarise(session, has_shapes)
 
-    def block(self) -> Any:
-        return _api.interpret(self.arch, **self.settings)
+    @contextlib.contextmanager
+    def block(self) -> Iterator[Session]:
+        """Unlike `interpret`, it has nothing to say if no kernel runs."""
+        check_jax()
+        from mgpu_interpret._pallas import block
+
+        settings = dict(self.settings)
+        on_error, level = settings.pop("on_error", "raise"), settings.pop("level", None)
+        options = Options.check(self.arch, on_error, level, **settings)
+        with block.opened(options) as own, block.new_session(own) as session:
+            yield session
 
     def check(self, build: Callable[..., Any], case: Any, uses_jax: bool) -> CaseResult:
         # Host code may ask the device for its properties.

@@ -17,6 +17,7 @@ from mgpu_interpret._translate.memory import Allocation, Layout
 from mgpu_interpret._translate.rules import accesses, scopes
 
 _MIN_TMEM_COLUMNS = 32
+SKIPPED_FLOATS = "skip_floating_point_ops is set, so what depends on a float is not checked"
 # Where JAX emits the code around the body. A severity can be set for this place.
 MOSAIC_LAUNCH = Frame(f"{internals.JAX_FOLDER}experimental/mosaic/gpu/core.py", 1, 1)
 
@@ -111,6 +112,8 @@ def translate_body(
     with b.inside() as body:
         if kernel.compiler_params.unsafe_no_auto_barriers:
             t.warn("unsafe_no_auto_barriers is set, but races inside a warpgroup are not checked")
+        if t.option("skip_floating_point_ops"):
+            t.warn(SKIPPED_FLOATS)
         if kernel.compiler_params.profile_space:
             t.warn("the profiler is not modelled, so no trace is written")
         # A scalar that the body closes over comes as a value.

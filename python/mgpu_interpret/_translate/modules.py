@@ -135,6 +135,14 @@ def for_refusal(frame: Frame | None, what: str) -> str:
     return _render(b, [], body, [], [])
 
 
+def for_remark(frame: Frame | None, text: str) -> str:
+    """The same for a warning, which caps the verdict at `passed`."""
+    b = Builder()
+    with b.at(*filter(None, [frame])), b.inside() as body:
+        b.op(f"mgpu.unsupported {quote(text)} resume")
+    return _render(b, [], body, [], [])
+
+
 class _HostTranslator(Translator):
     """An array stays in its buffer, which nothing changes, until an op needs its elements."""
 

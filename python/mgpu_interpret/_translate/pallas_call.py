@@ -27,10 +27,10 @@ def _statement(name: str) -> Any:
 
 
 _grid_step_p = _statement("mgpu_grid_step")
-_name_refs_p = _statement("mgpu_name_refs")
+name_refs_p = _statement("mgpu_name_refs")
 
 
-def _run_step(
+def run_step(
     jaxpr: Jaxpr, refs: Sequence[Any], ids: Sequence[Any], named: Mapping[Any, Any]
 ) -> None:
     parts = [
@@ -80,7 +80,7 @@ def _find_refusal(grid_mapping: Any) -> str:
 def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -> None:
     jaxpr, grid_mapping = params["jaxpr"], params["grid_mapping"]
     # An array goes by the name of its block.
-    _name_refs_p.bind(*arrays, names=tuple(argument_names(jaxpr)))
+    name_refs_p.bind(*arrays, names=tuple(argument_names(jaxpr)))
     blocks = [lax.axis_index(_axis(dim)) if p else None for dim, p in enumerate(parallel)]
 
     def full_index(*steps: Any) -> list[Any]:
@@ -92,7 +92,7 @@ def _kernel(params: Mapping[str, Any], parallel: Sequence[bool], *arrays: Any) -
             index = full_index(*steps)
             ids = [i for dim, i in enumerate(index) if dim not in grid_mapping.vmapped_dims]
             named = dict(zip(grid_mapping.grid_names or (), index, strict=False))
-            _run_step(jaxpr, [*refs, *scratch], ids, named)
+            run_step(jaxpr, [*refs, *scratch], ids, named)
 
         specs = [_block_spec(mapping, full_index) for mapping in grid_mapping.block_mappings]
         plgpu.emit_pipeline(

@@ -19,10 +19,8 @@ def for_kernel(interpreter_params: Any, file: str = "") -> list[str]:
     if interpreter_params is None:
         return settings
     levels = dict.fromkeys(_HARDWARE_LIMITS, "warning")
-    if not interpreter_params.detect_races:
-        levels |= dict.fromkeys(_RACES, "ignore")
-    # JAX 0.11 has no such option.
-    elif getattr(interpreter_params, "on_race", "raise") == "warn":
+    # JAX 0.11 has no such option. `detect_races` is off by default, so it is not heeded.
+    if getattr(interpreter_params, "on_race", "raise") == "warn":
         levels |= dict.fromkeys(_RACES, "warning")
     place = f"@{file}" if file else ""
     return settings + [f"{name}{place}={level}" for name, level in levels.items()]

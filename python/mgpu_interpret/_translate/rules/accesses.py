@@ -5,6 +5,7 @@ from typing import Any
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.arithmetic import binary, compare
 from mgpu_interpret._translate.ir import Tile, tile_type
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.memory import as_stored
@@ -18,10 +19,20 @@ def _mask_clause(t: KernelTranslator, ref: Ref, mask: Tile | None) -> str:
     return f" mask {tiles.broadcast(t.b, mask, ref.shape)}" if mask else ""
 
 
+def _warn_if_outside(t: KernelTranslator, ref: Ref) -> None:
+    for part, extent in zip(ref.box, ref.base_shape, strict=True):
+        first, room = tiles.from_index(t.b, part.start), extent - (part.size - 1) * part.step
+        edges = compare(t.b, "lt", first, 0), compare(t.b, "ge", first, room)
+        with t.b.when(binary(t.b, "or", *edges)):
+            t.warn(f"out_of_bounds_reads lets this load reach outside '{ref.root.name}'")
+
+
 def load(t: KernelTranslator, ref: Ref, mask: Tile | None = None) -> Tile:
     t.log("SHARED_MEMORY", "reads", ref)
     source = ref.operand(t.b)
     clipped = " clipped" if t.option("out_of_bounds_reads") == "uninitialized" else ""
+    if clipped:
+        _warn_if_outside(t, ref)
     # A tile of 2-bit indices holds pairs too, so it can only be stored again.
     shape, dtype = as_stored(ref.shape, ref.dtype)
     return t.b.tile(

@@ -147,11 +147,14 @@ class Blocks:
         start = binary(b, "sub", start, before)
         end = binary(b, "add", start, size)
         low, high = (arithmetic.clamp(b, 0, edge, dim.extent) for edge in (start, end))
+        is_after_start = compare(b, "ge", start, -before)
+        is_legal = binary(b, "and", is_after_start, compare(b, "lt", start, dim.extent + after))
         if not is_lenient:
             # A block that starts outside stays whole, for the runtime to report.
-            is_after_start = compare(b, "ge", start, -before)
-            is_legal = binary(b, "and", is_after_start, compare(b, "lt", start, dim.extent + after))
             low, high = select(b, is_legal, low, start), select(b, is_legal, high, end)
+        else:
+            with b.when(compare(b, "eq", is_legal, False)):
+                self._t.warn("out_of_bounds_reads lets this block start outside its array")
         count = tiles.to_index(b, binary(b, "sub", high, low))
         offset = arithmetic.clamp(b, 0, binary(b, "sub", low, start), size)
         return Span(tiles.to_index(b, low), count), Span(tiles.to_index(b, offset), count)

@@ -14,7 +14,7 @@ from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import Builder, UnsupportedError
-from mgpu_interpret._translate.launch import Kernel
+from mgpu_interpret._translate.launch import SKIPPED_FLOATS, Kernel
 from mgpu_interpret._translate.memory import Allocation
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.rules.scopes import argument_names
@@ -101,6 +101,8 @@ class TpuKernel(Kernel):
                 b, frame, self.geometry, self.interpreter_params, self.fills_with_zero
             )
             with b.inside() as body:
+                if t.option("skip_floating_point_ops"):
+                    t.warn(SKIPPED_FLOATS)
                 if t.option("grid_point_recorder") is not None:
                     t.warn("grid_point_recorder is not modelled, so it is never called")
                 if self.grid is None:
