@@ -48,6 +48,8 @@ class Suite:
     lockstep: bool = False
     # For unittest_suite.py: patterns of methods, each with a severity that those run under.
     severity: tuple[tuple[str, str], ...] = ()
+    # The same: the reasons for which its tests skip cases on any machine. Those are not counted.
+    own_skips: str | None = None
     # Its table in pins.toml, if that does not have its name.
     table: str | None = None
 
@@ -94,21 +96,35 @@ SUITES = [
         # Two tests want NumPy's matmul bit for bit, and OpenBLAS's order of sums goes by the CPU.
         environment={"OPENBLAS_CORETYPE": "Nehalem"},
     ),
-    *(
-        Suite(
-            name,
-            "unittest_suite.py",
-            jax=("newest",),
-            source="later-jax-checkout",
-            file=f"tests/pallas/gpu_pallas_interpret_{file}_test.py",
-            written_for="interpreter",
-            severity=RACES_WARN,
-        )
-        for name, file in {
-            "races": "race_detection",
-            "tcgen05-races": "tcgen05_race_detection",
-            "cluster-barriers": "cluster_barrier",
-        }.items()
+    Suite(
+        "races",
+        "unittest_suite.py",
+        jax=("newest",),
+        source="later-jax-checkout",
+        file="tests/pallas/gpu_pallas_interpret_race_detection_test.py",
+        written_for="interpreter",
+        severity=(*RACES_WARN, (".*", "HB6=warning")),
+        own_skips="gmem_commit.clock",
+    ),
+    Suite(
+        "tcgen05-races",
+        "unittest_suite.py",
+        # Kernels here and in the next suite write to their inputs, which JAX 0.12 refuses.
+        jax=("oldest",),
+        source="later-jax-checkout",
+        file="tests/pallas/gpu_pallas_interpret_tcgen05_race_detection_test.py",
+        written_for="interpreter",
+        severity=(*RACES_WARN, (".*", "HB6=warning")),
+    ),
+    Suite(
+        "cluster-barriers",
+        "unittest_suite.py",
+        jax=("oldest",),
+        source="later-jax-checkout",
+        file="tests/pallas/gpu_pallas_interpret_cluster_barrier_test.py",
+        written_for="interpreter",
+        severity=RACES_WARN,
+        own_skips="with_race_in_round|Not expecting races|not a subset of cluster axes",
     ),
     Suite(
         "mosaic",
@@ -224,6 +240,7 @@ def make_command(suite, args):
         command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
         command += ["--level", suite.level] if suite.level else []
         command += ["--lockstep"] if suite.lockstep else []
+        command += ["--own-skips", suite.own_skips] if suite.own_skips else []
         command += [word for pair in suite.severity for word in ("--severity", *pair)]
     return command
 

@@ -85,6 +85,7 @@ def run_test(cls, case, arch, on_error, **options):
         cls(case).run(result)
         record["problem"] = "".join(text for _, text in result.errors + result.failures)
         record["skipped"] = bool(result.skipped) and not record["problem"]
+        record["skip_reason"] = "".join(reason for _, reason in result.skipped)
     return record
 
 
@@ -117,7 +118,10 @@ def run_method(name, classes, args):
             continue
         arch = "tpu" if args.written_for == "tpu-interpreter" else None
         severity = dict(setting.rsplit("=", 1) for setting in settings)
-        yield from (run_test(cls, case, arch, "raise", severity=severity) for case in cases)
+        for case in cases:
+            record = run_test(cls, case, arch, "raise", severity=severity)
+            if not (record["skipped"] and args.own_skips.search(record["skip_reason"])):
+                yield record
 
 
 def main():
@@ -132,6 +136,7 @@ def main():
     parser.add_argument(
         "--severity", nargs=2, action="append", default=[], metavar=("METHODS", "SETTING")
     )
+    parser.add_argument("--own-skips", type=re.compile, default="(?!)")
     args = parser.parse_args()
 
     if args.written_for == "gpu":

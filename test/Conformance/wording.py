@@ -12,6 +12,7 @@ from unittest import mock
 _ERRORS = {
     "RACE DETECTED": r"error: (data-race|missing-fence) ",
     "Out-of-bounds": r"error: out-of-bounds ",
+    "Not all copy_smem_to_gmem read-side": r"error: lifetime \[CL4\]",
     "alias group": r"error: lifetime \[MEM2\]",
     # On a GPU a collective run_scoped starts with a block barrier, which one such kernel hangs on.
     r"id=0\\\) allocated a barrier after": r"error: (barrier-phase|deadlock) ",

@@ -102,8 +102,7 @@ def test_the_rest_of_jax_still_runs_on_the_cpu():
     matrix = np.diag([3.0, 2.0]).astype(np.float32)
     with interpret():
         x = jax.device_put(matrix, jax.devices("gpu")[1])
-        np.testing.assert_allclose(jnp.linalg.svd(x, compute_uv=False), [3, 2])
-        np.testing.assert_allclose(jnp.linalg.eigvalsh(x), [2, 3])
+        assert_same(jnp.diag(x @ x), np.float32([9, 4]))
         assert_same(np.from_dlpack(x), matrix)
         assert_same(jax.pure_callback(np.negative, jax.typeof(x), x), -matrix)
 

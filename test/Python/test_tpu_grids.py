@@ -256,7 +256,7 @@ def test_interpret_params(caplog):
     )
     with caplog.at_level(logging.INFO), pltpu.force_tpu_interpret_mode(params):
         function = by_rows(in_specs=[beyond])
-        with interpret("tpu") as session:
+        with mgpu_interpret.interpret("tpu") as session:
             assert_same(function(X), np.pad(X[8:], [(0, 8), (0, 0)]) + 1)
     assert session.verdict == "passed"
     assert "out_of_bounds_reads" in session.findings[0].message
