@@ -173,11 +173,12 @@ static std::vector<nb::bytes> readSuppressions(const nb::bytes &path) {
 
 static nb::bytes render(mgpu::Format format, std::string report,
                         std::string timeline,
-                        const std::map<std::string, nb::bytes> &sources) {
+                        const std::map<std::string, nb::bytes> &programs) {
   mgpu::Material material{std::move(report), std::move(timeline)};
-  for (const auto &[name, text] : sources)
-    material.sources[name] = toString(text);
-  std::optional<std::string> contents = mgpu::render(format, material);
+  std::map<std::string, std::string> texts;
+  for (const auto &[name, text] : programs)
+    texts[name] = toString(text);
+  std::optional<std::string> contents = mgpu::render(format, material, texts);
   if (!contents)
     throw nb::value_error("the report or its timeline is malformed");
   return nb::bytes(contents->data(), contents->size());
@@ -200,6 +201,9 @@ NB_MODULE(_native, module) {
   module.def("read_suppressions", &readSuppressions);
   module.def("get_report_format", [](const nb::bytes &path) {
     return mgpu::getReportFormat(toString(path));
+  });
+  module.def("holds_report", [](const nb::bytes &path) {
+    return mgpu::holdsReport(toString(path));
   });
   module.def("render", &render);
   nb::class_<Run>(module, "Run")

@@ -25,6 +25,7 @@ typedef struct MgpuiRun MgpuiRun;
 typedef enum MgpuiUse {
   /// The caller does not want what the program writes, but it may still write.
   MgpuiUseIn,
+  /// A run that fails or is stopped leaves it as it was.
   MgpuiUseInOut,
   /// The array starts as unwritten memory.
   MgpuiUseOut,
@@ -59,7 +60,7 @@ void mgpuiProgramDestroy(MgpuiProgram *program);
 /// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
 /// max-steps, max-memory, max-stack, max-schedules, seed, replay, log-block or
 /// log-buffer; or, with "true" or "false", checks, sync-only, stop-at-nan,
-/// strict, lockstep, advise or log.
+/// strict, lockstep, advise or log. A sync-only run changes no array.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);

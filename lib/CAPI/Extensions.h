@@ -8,7 +8,9 @@
 
 namespace mgpu {
 
-/// As `mgpuiRunCreate`. The monitor may be null.
+/// As `mgpuiRunCreate`, but it always works on the arrays whose use is not
+/// `MgpuiUseIn` themselves, as the outputs of a launch from XLA need. The
+/// monitor may be null.
 MgpuiRun *createRun(const MgpuiProgram &program,
                     std::span<const MgpuiArray> inputs,
                     std::span<const char *const> options, rt::Monitor *monitor);

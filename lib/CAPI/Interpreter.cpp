@@ -2,6 +2,9 @@
 
 #include "mgpu-c/Interpreter.h"
 
+#include "Copies.h"
+#include "Diagnostics.h"
+#include "Escape.h"
 #include "EventLog.h"
 #include "Extensions.h"
 #include "Formats.h"
@@ -13,8 +16,9 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/SourceMgr.h"
+
+#include <cstring>
 
 using namespace llvm;
 using namespace mgpu;
@@ -51,13 +55,18 @@ static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
   Expected<std::unique_ptr<MemoryBuffer>> text =
       prepareSource(MemoryBuffer::getMemBufferCopy(source, name));
   if (!text) {
-    program.error = toString(text.takeError());
+    program.error = escapeControls(toString(text.takeError()));
     return;
   }
+  Sources sources;
+  sources.addProgram(name.str(), (*text)->getBuffer());
   auto files = std::make_shared<SourceMgr>();
   files->AddNewSourceBuffer(std::move(*text), {});
   raw_string_ostream messages(program.error);
-  mlir::SourceMgrDiagnosticHandler handler(*files, &program.context, messages);
+  mlir::ScopedDiagnosticHandler handler(
+      &program.context, [&](mlir::Diagnostic &diagnostic) {
+        printDiagnostic(diagnostic, sources, messages);
+      });
   program.module =
       mlir::parseSourceFile<mlir::ModuleOp>(files, &program.context);
 }
@@ -70,7 +79,7 @@ MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
     return program;
   Expected<Entry> found = Entry::find(*program->module, entry);
   if (!found) {
-    program->error = toString(found.takeError());
+    program->error = escapeControls(toString(found.takeError()));
     return program;
   }
   program->entry = std::make_unique<Entry>(std::move(*found));
@@ -110,11 +119,56 @@ static Expected<Input> borrow(const MgpuiArray &given,
   return Input{array, static_cast<Input::Use>(given.use)};
 }
 
+/// Takes `inputs` off their caller's memory, which a sync-only run would fill
+/// with poison. One whose values are not needed takes none of its own.
+static Error detach(const Program &program, MutableArrayRef<Input> inputs,
+                    bool guardsOutputs) {
+  SmallVector<rt::Array *> all, chosen;
+  for (Input &input : inputs)
+    all.push_back(&input.array);
+  // The run may then have to be a full one.
+  bool needsAll = shareMemory(all);
+  for (auto [index, input] : enumerate(inputs)) {
+    if (input.use != Input::Use::In && !guardsOutputs)
+      continue;
+    chosen.push_back(&input.array);
+    if (input.use == Input::Use::InOut)
+      input.use = Input::Use::In;
+    if (input.use == Input::Use::In && !needsAll && !program.needsValues(index))
+      input.array.data = nullptr;
+  }
+  return moveToCopies(chosen);
+}
+
+/// Changes the arrays that the caller still wants only to real results.
+static Expected<Run> runGuarded(const Program &program,
+                                MutableArrayRef<Input> inputs,
+                                const rt::Options &options,
+                                bool guardsOutputs) {
+  if (options.syncOnly) {
+    if (Error error = detach(program, inputs, guardsOutputs))
+      return error;
+    return program.run(inputs, options);
+  }
+  std::vector<Input> saved(inputs.begin(), inputs.end());
+  SmallVector<rt::Array *> chosen;
+  for (Input &input : saved)
+    if (guardsOutputs && input.use == Input::Use::InOut)
+      chosen.push_back(&input.array);
+  if (Error error = moveToCopies(chosen))
+    return error;
+  Run done = program.run(inputs, options);
+  if (done.outcome.stoppedBy || done.outcome.verdict == rt::Verdict::Failed)
+    for (auto [input, before] : zip(inputs, saved))
+      if (input.array.data != before.array.data)
+        std::memcpy(input.array.data.get(), before.array.data.get(),
+                    input.array.byteSize());
+  return done;
+}
+
 static Error execute(MgpuiRun &run, const MgpuiProgram &program,
                      ArrayRef<MgpuiArray> arrays, ArrayRef<const char *> given,
-                     rt::Monitor *monitor) {
-  if (!program.compiled)
-    return createStringError(program.error);
+                     rt::Monitor *monitor, bool guardsOutputs) {
   const Entry &entry = *program.entry;
   Settings settings{{.arch = entry.inferArch()}};
   for (const char *setting : given)
@@ -152,7 +206,11 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
     inputs.push_back(std::move(*input));
   }
 
-  Run done = program.compiled->run(inputs, options);
+  Expected<Run> guarded =
+      runGuarded(*program.compiled, inputs, options, guardsOutputs);
+  if (!guarded)
+    return guarded.takeError();
+  Run &done = *guarded;
   Locate locate = [&](rt::Site site) { return done.getPosition(site); };
   run.verdict = rt::getName(done.outcome.verdict);
   run.report = formatJson(done.outcome, locate);
@@ -164,14 +222,26 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
   return Error::success();
 }
 
+static MgpuiRun *makeRun(const MgpuiProgram &program,
+                         ArrayRef<MgpuiArray> inputs,
+                         ArrayRef<const char *> options, rt::Monitor *monitor,
+                         bool guardsOutputs) {
+  auto *run = new MgpuiRun;
+  run->error =
+      program.compiled
+          ? escapeControls(toString(execute(*run, program, inputs, options,
+                                            monitor, guardsOutputs)))
+          : program.error;
+  return run;
+}
+
 MgpuiRun *mgpu::createRun(const MgpuiProgram &program,
                           std::span<const MgpuiArray> inputs,
                           std::span<const char *const> options,
                           rt::Monitor *monitor) {
-  auto *run = new MgpuiRun;
-  run->error = toString(execute(*run, program, {inputs.data(), inputs.size()},
-                                {options.data(), options.size()}, monitor));
-  return run;
+  return makeRun(program, {inputs.data(), inputs.size()},
+                 {options.data(), options.size()}, monitor,
+                 /*guardsOutputs=*/false);
 }
 
 const std::string &mgpu::getTimeline(const MgpuiRun &run) {
@@ -182,7 +252,7 @@ std::string mgpu::appendSuppressions(const std::string &path,
                                      std::vector<std::string> &settings) {
   Expected<std::vector<std::string>> lines = readSuppressions(path);
   if (!lines)
-    return json::fixUTF8(toString(lines.takeError()));
+    return escapeControls(toString(lines.takeError()));
   append_range(settings, *lines);
   return "";
 }
@@ -190,8 +260,8 @@ std::string mgpu::appendSuppressions(const std::string &path,
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions) {
-  return createRun(*program, {inputs, numInputs}, {options, numOptions},
-                   /*monitor=*/nullptr);
+  return makeRun(*program, {inputs, numInputs}, {options, numOptions},
+                 /*monitor=*/nullptr, /*guardsOutputs=*/true);
 }
 
 const char *mgpuiRunGetError(const MgpuiRun *run) {

@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_FRONTEND_EVENTLOG_H
 #define MGPU_LIB_FRONTEND_EVENTLOG_H
 
+#include "Escape.h"
 #include "mgpu/Report/Report.h"
 #include "mgpu/Runtime/Options.h"
 
@@ -22,8 +23,9 @@ public:
   void print(llvm::raw_ostream &out, const Locate &locate) const {
     for (const rt::Note &event : events) {
       if (std::optional<SourcePosition> at = locate(event.site))
-        out << at->file << ":" << at->line << ":" << at->column << ": ";
-      out << event.message << "\n";
+        out << escapeControls(at->file) << ":" << at->line << ":" << at->column
+            << ": ";
+      out << escapeControls(event.message) << "\n";
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
+#include "Escape.h"
+
 #include "mlir/IR/Diagnostics.h"
 
 using namespace mlir;
@@ -34,7 +36,7 @@ emitFinding(const Run &run, const rt::Finding &finding, bool explains) {
   diagnostic << formatHeadline(finding);
   for (const rt::Note &note : finding.notes) {
     last = run.getLocation(note.site);
-    diagnostic.attachNote(last) << note.message;
+    diagnostic.attachNote(last) << escapeControls(note.message);
   }
   // What has no op of its own goes at the place of the line before, so that no
   // source line is shown twice.
@@ -42,17 +44,18 @@ emitFinding(const Run &run, const rt::Finding &finding, bool explains) {
        explains ? ArrayRef(finding.explanation) : ArrayRef<rt::Note>()) {
     if (note.site != rt::noSite)
       last = run.getLocation(note.site);
-    diagnostic.attachNote(last) << note.message;
+    diagnostic.attachNote(last) << escapeControls(note.message);
   }
   if (!finding.fix.empty())
-    diagnostic.attachNote(last) << "fix: " + finding.fix;
+    diagnostic.attachNote(last) << "fix: " + escapeControls(finding.fix);
   return diagnostic;
 }
 
 static void emitAdvice(const Run &run) {
   if (run.outcome.advice)
     for (const rt::Advice &advice : *run.outcome.advice)
-      emitRemark(run.getLocation(advice.site)) << "advice: " + advice.message;
+      emitRemark(run.getLocation(advice.site))
+          << "advice: " + escapeControls(advice.message);
 }
 
 void Run::emitDiagnostics() const {

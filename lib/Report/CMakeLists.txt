@@ -5,6 +5,7 @@ configure_file(Embedded.h.in Embedded.h @ONLY)
 
 add_library(MGPUReport STATIC
   Document.cpp
+  Escape.cpp
   Html.cpp
   Json.cpp
   Sarif.cpp

@@ -5,6 +5,9 @@
 #include "Formats.h"
 
 #include "llvm/ADT/Sequence.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 using namespace mgpu;
@@ -49,7 +52,8 @@ static bool fromJSON(const json::Value &value, Location &out, json::Path path) {
   return fields && fields.map("file", out.file) &&
          fields.map("line", out.line) && fields.map("column", out.column) &&
          fields.map("message", out.message) &&
-         fields.mapOptional("action", out.action);
+         fields.mapOptional("action", out.action) &&
+         fields.mapOptional("id", out.id);
 }
 
 static bool fromJSON(const json::Value &value, Finding &out, json::Path path) {
@@ -106,6 +110,7 @@ static bool readReport(Document &out) {
   return fields && fields.map("verdict", out.verdict) &&
          fields.map("summary", out.summary) &&
          fields.map("unverified", out.unverified) &&
+         fields.mapOptional("assumptions", out.assumptions) &&
          fields.map("findings", out.findings) &&
          fields.mapOptional("advice", out.advice);
 }
@@ -141,8 +146,8 @@ Format mgpu::getReportFormat(std::string_view path) {
   return Format::Json;
 }
 
-std::optional<std::string> mgpu::render(Format format,
-                                        const Material &material) {
+std::optional<std::string> mgpu::render(Format format, const Material &material,
+                                        Sources &sources) {
   if (format == Format::Json)
     return material.report;
   Document document{parse(material.report).value_or(nullptr)};
@@ -153,6 +158,30 @@ std::optional<std::string> mgpu::render(Format format,
     return std::nullopt;
   if (format == Format::Trace)
     return formatTrace(document);
-  Sources sources(material.sources);
   return (format == Format::Html ? formatHtml : formatSarif)(document, sources);
+}
+
+std::optional<std::string>
+mgpu::render(Format format, const Material &material,
+             const std::map<std::string, std::string> &programs) {
+  Sources sources;
+  for (const auto &[name, text] : programs)
+    sources.addProgram(name, text);
+  return render(format, material, sources);
+}
+
+bool mgpu::holdsReport(const std::string &path) {
+  if (!sys::fs::is_regular_file(path))
+    return false;
+  ErrorOr<std::unique_ptr<MemoryBuffer>> file = MemoryBuffer::getFile(path);
+  StringRef text = file ? (*file)->getBuffer() : "";
+  if (text.starts_with("<!DOCTYPE html>"))
+    return text.contains(pageTitle);
+  if (text.starts_with(R"({"otherData":)"))
+    return text.contains(timeLabel);
+  // SARIF has the verdict among its properties.
+  return text.starts_with("{") &&
+         Regex(R"-("verdict": ?"(verified|passed|failed|incomplete)")-")
+             .match(text) &&
+         text.contains(R"("summary":)");
 }

@@ -18,6 +18,8 @@ struct Location {
   std::string message;
   /// Only for advice.
   std::string action;
+  /// Only for an assumption.
+  std::string id;
 
   /// Returns "file:line:column", or nothing where there is no file.
   std::string formatPosition() const;
@@ -68,10 +70,15 @@ struct Timeline {
 struct Document {
   llvm::json::Value json;
   std::string verdict, summary;
-  std::vector<Location> unverified, advice;
+  std::vector<Location> unverified, assumptions, advice;
   std::vector<Finding> findings;
   Timeline timeline;
 };
+
+/// These mark a page and a trace as mgpu's.
+inline constexpr llvm::StringLiteral pageTitle = "<title>mgpu report</title>";
+inline constexpr llvm::StringLiteral timeLabel =
+    "Time is logical: it orders events, and is not time on a GPU";
 
 std::string formatSarif(const Document &document, Sources &sources);
 std::string formatHtml(const Document &document, Sources &sources);

@@ -14,6 +14,8 @@
 
 namespace mgpu {
 
+class Sources;
+
 enum class Format : uint8_t { Json, Sarif, Html, Trace };
 
 /// Returns the format of a report with this name.
@@ -27,12 +29,19 @@ struct Material {
   std::string report;
   /// May be empty.
   std::string timeline;
-  /// The text of source files, by name. Any other is read from the disk.
-  std::map<std::string, std::string> sources;
 };
 
 /// Returns nothing if the report or the timeline is malformed.
-std::optional<std::string> render(Format format, const Material &material);
+std::optional<std::string> render(Format format, const Material &material,
+                                  Sources &sources);
+
+/// The same, with the texts of programs, by name, as the only sources.
+std::optional<std::string>
+render(Format format, const Material &material,
+       const std::map<std::string, std::string> &programs);
+
+/// Tells whether `path` is a regular file that holds a report or a trace.
+bool holdsReport(const std::string &path);
 
 } // namespace mgpu
 

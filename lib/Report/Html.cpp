@@ -18,13 +18,14 @@
 
 using namespace llvm;
 using namespace mgpu::report;
+using mgpu::Sources;
 
 // These keep the page small.
 static constexpr size_t slicesPerFinding = 56, slicesOfOverview = 160;
 static constexpr int64_t lanesPerTrack = 3;
 static constexpr size_t marksPerFinding = 16, maxExcerpts = 40;
-static constexpr size_t bytesOfWholeFiles = 200'000, bytesPerLine = 400;
-static constexpr int64_t linesOfContext = 4;
+static constexpr size_t bytesOfProgram = 200'000, bytesPerLine = 400;
+static constexpr int64_t linesOfContext = 2;
 
 namespace {
 class PageWriter {
@@ -35,7 +36,7 @@ public:
   json::Value collect();
 
 private:
-  void want(ArrayRef<Location> locations);
+  void want(ArrayRef<Location> locations, int64_t context = linesOfContext);
   json::Value makeExcerpt(ArrayRef<size_t> around, const Finding *finding);
   json::Array makeExcerpts();
   json::Array makeSources();
@@ -43,15 +44,16 @@ private:
   const Document &document;
   const Timeline &timeline;
   Sources &sources;
-  /// The lines that the page refers to, by file.
+  /// The lines that the page shows, by file.
   MapVector<StringRef, std::set<int64_t>> wanted;
 };
 } // namespace
 
-void PageWriter::want(ArrayRef<Location> locations) {
+void PageWriter::want(ArrayRef<Location> locations, int64_t context) {
   for (const Location &at : locations)
-    if (at.file && at.line)
-      wanted[*at.file].insert(*at.line);
+    if (at.file && at.line > 0)
+      for (int64_t offset = -context; offset <= context; ++offset)
+        wanted[*at.file].insert(*at.line + offset);
 }
 
 /// Returns the time between `slice` and the nearest end of a marked one.
@@ -132,7 +134,7 @@ json::Value PageWriter::makeExcerpt(ArrayRef<size_t> around,
   for (auto [index, lane] : zip(chosen, timeline.assignLanes(chosen))) {
     const Timeline::Slice &slice = timeline.slices[index];
     const Location &site = timeline.sites[slice.site];
-    want(site);
+    want(site, /*context=*/0);
     usedTracks.insert(slice.track);
     positions[index] = slices.size();
     slices.push_back(
@@ -185,28 +187,23 @@ json::Array PageWriter::makeExcerpts() {
   return excerpts;
 }
 
-/// A file is whole while there is room, and else has the lines near `wanted`.
+/// The program is whole if there is room. Any other file has only `wanted`.
 json::Array PageWriter::makeSources() {
   json::Array files;
-  size_t room = bytesOfWholeFiles;
   for (const auto &[file, numbers] : wanted) {
-    ArrayRef<std::string> lines = sources.getLines(file.str());
+    const Sources::Lines &lines = sources.getLines(file.str());
     size_t bytes = 0;
-    for (const std::string &line : lines)
+    for (const auto &[number, line] : lines)
       bytes += std::min(line.size(), bytesPerLine) + 10;
-    bool isWhole = bytes <= room;
-    room -= isWhole ? bytes : 0;
+    bool isWhole = sources.isProgram(file.str()) && bytes <= bytesOfProgram;
     json::Array shown;
-    for (int64_t number = 1; number <= std::ssize(lines); ++number) {
-      auto near = numbers.lower_bound(number - linesOfContext);
-      if (!isWhole &&
-          (near == numbers.end() || *near > number + linesOfContext))
+    for (const auto &[number, line] : lines) {
+      if (!isWhole && !numbers.contains(number))
         continue;
-      StringRef line = lines[number - 1];
-      shown.push_back(json::Array{
-          number, toText(line.size() > bytesPerLine
-                             ? line.take_front(bytesPerLine).str() + " ..."
-                             : line.str())});
+      shown.push_back(
+          json::Array{number, toText(line.size() > bytesPerLine
+                                         ? line.substr(0, bytesPerLine) + " ..."
+                                         : line)});
     }
     if (!shown.empty())
       files.push_back(json::Object{
@@ -221,6 +218,7 @@ json::Value PageWriter::collect() {
     want(finding.explanation);
   }
   want(document.unverified);
+  want(document.assumptions, /*context=*/0);
   want(document.advice);
   json::Object page{{"report", document.json},
                     {"excerpts", makeExcerpts()},
@@ -248,7 +246,7 @@ std::string mgpu::report::formatHtml(const Document &document,
       << "require-trusted-types-for 'script'; style-src " << allow(pageStyle)
       << "; script-src " << allow(pageScript) << "\">\n"
       << "<meta name=\"viewport\" content=\"width=device-width\">\n"
-      << "<title>mgpu report</title>\n<style>" << pageStyle
+      << pageTitle << "\n<style>" << pageStyle
       << "</style>\n</head>\n<body>\n<noscript>This page needs JavaScript. ";
   printHTMLEscaped(document.summary, out);
   out << "</noscript>\n<script id=\"data\" type=\"application/json\">";

@@ -13,6 +13,7 @@
 
 using namespace llvm;
 using namespace mgpu::report;
+using mgpu::Sources;
 
 static constexpr StringLiteral rootId = "SRCROOT";
 
@@ -200,18 +201,25 @@ json::Object SarifWriter::finish(const Document &document) {
         {"help", makeMessage(help)},
         {"properties", json::Object{{"tags", json::Array(rule.kinds)}}}});
   }
-  json::Array doubts;
-  for (const Location &doubt : document.unverified)
-    doubts.push_back(
+  json::Array notifications;
+  auto notify = [&](const Location &at, const std::string &text) {
+    notifications.push_back(
         json::Object{{"level", "note"},
-                     {"message", makeMessage("not verified: " + doubt.message)},
-                     {"locations", json::Array{makeLocation(doubt)}}});
+                     {"message", makeMessage(text)},
+                     {"locations", json::Array{makeLocation(at)}}});
+    return notifications.back().getAsObject();
+  };
+  for (const Location &doubt : document.unverified)
+    notify(doubt, "not verified: " + doubt.message);
+  for (const Location &at : document.assumptions)
+    notify(at, "assumes " + at.id + ": " + at.message)
+        ->try_emplace("descriptor", json::Object{{"id", at.id}});
   json::Object driver{{"name", "mgpu"},
                       {"version", toolVersion},
                       {"rules", std::move(descriptors)}};
   json::Object invocation{
       {"executionSuccessful", document.verdict != "incomplete"},
-      {"toolExecutionNotifications", std::move(doubts)}};
+      {"toolExecutionNotifications", std::move(notifications)}};
   json::Object rootLocation{{"uri", "file://" + escapePath(root)}};
   return json::Object{
       {"tool", json::Object{{"driver", std::move(driver)}}},

@@ -3,30 +3,49 @@
 #ifndef MGPU_LIB_REPORT_SOURCES_H
 #define MGPU_LIB_REPORT_SOURCES_H
 
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
 #include <map>
+#include <optional>
+#include <set>
+#include <vector>
 
-namespace mgpu::report {
+namespace mgpu {
 
+/// The source lines that may be shown. A location can name any file, such as a
+/// private one or a pipe, so being named is never enough to be read.
 class Sources {
 public:
-  /// `given` has texts by file name. Other files come from the disk.
-  explicit Sources(const std::map<std::string, std::string> &given)
-      : given(given) {}
+  /// By their numbers, which count from 1.
+  using Lines = std::map<int64_t, std::string>;
 
-  /// Empty for a file that cannot be read, or is not text.
-  llvm::ArrayRef<std::string> getLines(const std::string &file);
+  /// Adds the lines of a program, and those of other files that it quotes in
+  /// comments of the form `// mgpu.source ["FILE", LINE, "TEXT"]`.
+  void addProgram(const std::string &name, llvm::StringRef text);
 
-  /// Counts from 1.
+  /// Lets a regular file at `path`, or under it, be read from the disk.
+  std::error_code allow(llvm::StringRef path);
+
+  bool isProgram(const std::string &file) const {
+    return programs.contains(file);
+  }
+
+  /// Returns the programs, and the files that they quote.
+  std::vector<std::string> listFiles() const;
+
+  const Lines &getLines(const std::string &file);
   std::optional<llvm::StringRef> getLine(const std::string &file, int64_t line);
 
 private:
-  const std::map<std::string, std::string> &given;
-  std::map<std::string, std::vector<std::string>> lines;
+  void addQuote(llvm::StringRef json);
+  bool isAllowed(llvm::StringRef file) const;
+
+  std::map<std::string, Lines> files;
+  std::set<std::string> programs;
+  /// Real paths, each with a slash at its end.
+  std::vector<std::string> allowed;
 };
 
-} // namespace mgpu::report
+} // namespace mgpu
 
 #endif // MGPU_LIB_REPORT_SOURCES_H

@@ -2,6 +2,8 @@
 
 #include "mgpu/Report/Report.h"
 
+#include "Escape.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -15,7 +17,7 @@ std::string mgpu::formatHeadline(const rt::Finding &finding) {
                                    check.rule, finding.message);
   if (finding.count > 1)
     text += llvm::formatv(" ({0} times)", finding.count);
-  return text;
+  return escapeControls(text);
 }
 
 static std::string count(const rt::Outcome &outcome, rt::Severity severity) {
@@ -75,5 +77,5 @@ std::string mgpu::formatSummary(const rt::Outcome &outcome,
     text += "; repeat the failure with --replay=" + outcome.replay;
   if (!outcome.unverified.empty())
     text += "; " + describeDoubts(outcome.unverified, locate);
-  return text;
+  return escapeControls(text);
 }

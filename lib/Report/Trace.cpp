@@ -13,9 +13,6 @@
 using namespace llvm;
 using namespace mgpu::report;
 
-static constexpr StringLiteral timeLabel =
-    "Time is logical: it orders events, and is not time on a GPU";
-
 namespace {
 struct Thread {
   int64_t process, id;

@@ -268,6 +268,17 @@ function listCard(tone, title, locations, whenEmpty) {
   return html("section", `card ${tone}`, html("h2", {}, title), items);
 }
 
+/** Has one item for each assumption, with a link to each op that relies on it. */
+function assumptionsCard(assumptions) {
+  const entry = (id) => {
+    const places = assumptions.filter((at) => at.id === id);
+    const links = places.map((at) => [" ", link(at)]);
+    return html("li", {}, html("b", {}, id), ": ", prose(places[0].message), links.flat());
+  };
+  const ids = [...new Set(assumptions.map((at) => at.id))];
+  return html("section", "card assumptions", html("h2", {}, "What it assumes"), html("ul", "steps", ids.map(entry)));
+}
+
 const roots = getConsequences(undefined);
 document.title = `mgpu: ${report.verdict}`;
 fill(document.body, {}, [
@@ -275,6 +286,7 @@ fill(document.body, {}, [
   roots.length > 2 && contents(roots),
   roots.map(findingCard),
   report.unverified.length > 0 && listCard("passed", "Why it is not verified", report.unverified),
+  report.assumptions?.length > 0 && assumptionsCard(report.assumptions),
   report.advice && listCard("advice", "Advice", report.advice, "Found nothing to remove or loosen."),
   page.overview && html("section", "card", timeline(page.overview)),
   [...files.values()].map(sourceCard),

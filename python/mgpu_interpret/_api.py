@@ -5,17 +5,18 @@ import dataclasses
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeGuard, Unpack
 
 import numpy as np
 import numpy.typing as npt
 
+from mgpu_interpret import _colour, _quotes
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, Level, OnError, Options, Settings
 from mgpu_interpret._program import Placeholder, Use, compile_program, execute
-from mgpu_interpret._report import Advice, Finding, KernelError, Location, Report, Verdict
+from mgpu_interpret._report import Advice, Assumption, Finding, KernelError, Location, Verdict
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
@@ -36,6 +37,8 @@ class Result:
     replay: str | None
     # None unless `advise` is set and the verdict is `verified`.
     advice: list[Advice] | None = None
+    # What the verdict takes on trust.
+    assumptions: list[Assumption] = dataclasses.field(default_factory=list)
 
 
 class _Shaped(Protocol):
@@ -68,7 +71,7 @@ def _make_usable(array: Array | Placeholder, is_skipped: bool) -> Array | Placeh
 def read_source(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns the source, and its name in findings."""
     if isinstance(mlir, os.PathLike):
-        return Path(mlir).read_bytes(), os.fspath(mlir)
+        return Path(mlir).read_bytes(), os.fsencode(mlir).decode(errors="replace")
     if isinstance(mlir, str) and re.fullmatch(r"[^\n{]*\.mlir(bc)?", mlir):
         raise ValueError(f"a string is taken as MLIR text; for a file, pass Path({mlir!r})")
     if not isinstance(mlir, str | bytes):
@@ -76,14 +79,30 @@ def read_source(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     return mlir.encode() if isinstance(mlir, str) else mlir, _TEXT_NAME
 
 
-def _quote_lines(report: Report, source: bytes) -> Report:
-    def quote(at: Location) -> Location:
-        if at.file != _TEXT_NAME or not at.line or b"\0" in source:
-            return at
-        line = source.split(b"\n", at.line)[at.line - 1 : at.line]
-        return dataclasses.replace(at, _text=b"".join(line).decode(errors="replace"))
+def _find_mapped_file(array: object) -> str | None:
+    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
+        array = array.base
+    return array.filename if isinstance(array, np.memmap) else None
 
-    return report.with_locations(quote)
+
+@contextlib.contextmanager
+def _committed_on_success(pairs: Sequence[tuple[object, object]]) -> Iterator[None]:
+    """Takes each argument with what the run works on, which is its own memory or a copy."""
+    commits, undos = [], []
+    for array, own in pairs:
+        if isinstance(array, np.ndarray) and isinstance(own, np.ndarray) and array.flags.writeable:
+            if np.may_share_memory(array, own):
+                undos.append((array, array.copy()))
+            else:
+                commits.append((array, own))
+    try:
+        yield
+    except BaseException:
+        commits = undos
+        raise
+    finally:
+        for array, values in commits:
+            array[...] = values
 
 
 def run(
@@ -96,10 +115,15 @@ def run(
 ) -> Result:
     """Runs MLIR text, bytecode, or the file at a `Path`. It needs no JAX.
 
-    What the program writes to an argument lands in that array, if it is writable.
+    What the program writes to an argument lands in that array, if it is writable. A run that
+    raises, or is `sync_only`, leaves every argument as it was.
     Under `sync_only`, a `shape` and a `dtype` are enough where the values are not needed.
     """
     options = Options.check(arch, on_error, **settings)
+    if isinstance(mlir, os.PathLike):
+        options.files.protect(mlir, "the program")
+    for file in filter(None, map(_find_mapped_file, arrays)):
+        options.files.protect(file, "an input")
     source, name = read_source(mlir)
     program = compile_program(source, name, entry)
 
@@ -108,20 +132,26 @@ def run(
         _make_usable(array, options.is_sync_only and not program.needs_values(index))
         for index, array in enumerate(given)
     ]
-    done = execute(program, [(array, Use.IN_OUT) for array in usable], options.settings)
-    for array, copy in zip(given, usable, strict=True):
-        if isinstance(array, np.ndarray) and copy is not array and array.flags.writeable:
-            array[...] = copy
-    sys.stdout.write(done.printed)
-    sys.stderr.write(done.log)
-    report = _quote_lines(done.report, source) if name == _TEXT_NAME else done.report
-    options.files.write(report, {name: source})
-    if options.rejects(report):
-        raise KernelError.of(report)
-    findings, unverified = list(report.findings), list(report.unverified)
-    advice = None if report.advice is None else list(report.advice)
+    use = Use.IN if options.is_sync_only else Use.IN_OUT
+    updated = [] if options.is_sync_only else list(zip(given, usable, strict=True))
+    with _committed_on_success(updated):
+        lines = _quotes.ProgramLines(source, name)
+        done = execute(program, [(array, use) for array in usable], options.settings, lines.read)
+        sys.stdout.write(_colour.for_stdout(done.printed))
+        sys.stderr.write(done.log)
+        report = done.report
+        options.files.write(report, {name: source})
+        if options.rejects(report):
+            raise KernelError.of(report)
     return Result(
-        done.results, report.verdict, findings, report.schedules, unverified, report.replay, advice
+        done.results,
+        report.verdict,
+        list(report.findings),
+        report.schedules,
+        list(report.unverified),
+        report.replay,
+        None if report.advice is None else list(report.advice),
+        list(report.assumptions),
     )
 
 
@@ -152,9 +182,12 @@ def lower(
 ) -> str:
     """Returns a JAX function that calls Pallas kernels as MLIR for `mgpu-opt --interpret`.
 
-    Its `main` takes the leaves of `args`, and returns those of the result.
+    Its `main` takes the leaves of `args`, and returns those of the result. Comments at its end
+    quote the lines of Python that its operations come from.
     """
-    with interpret(arch, level=level):
-        from mgpu_interpret._pallas import lowering
+    options = Options.check(arch, "raise", level)
+    check_jax()
+    from mgpu_interpret._pallas import block, lowering
 
-        return lowering.lower_function(function, args)
+    with block.opened(options):
+        return _quotes.add_quotes(lowering.lower_function(function, args))

@@ -1,6 +1,7 @@
-"""Colours the parts of a finding, on a terminal only."""
+"""Makes text fit for a terminal: colours for the parts of a finding, and no other controls."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 
@@ -8,6 +9,26 @@ from collections.abc import Callable
 type Paint = Callable[[str, str], str]
 
 _CODES = {"error": "1;31", "warning": "1;35", "note": "1;36", "fix": "1;32", "advice": "1;34"}
+
+# As in lib/Report/Escape.cpp. A surrogate stands for a byte of a path that is not UTF-8.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escape(text: str, kept: str = "\t") -> str:
+    """Spells out whatever a terminal would act on, except for the characters in `kept`."""
+
+    def spell(found: re.Match[str]) -> str:
+        code = ord(found[0])
+        return (
+            found[0] if found[0] in kept else f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
+        )
+
+    return _CONTROLS.sub(spell, text)
+
+
+def for_stdout(printed: str) -> str:
+    """What a program prints is data to a pipe or a file, and goes there as it is."""
+    return escape(printed, kept="\t\n") if printed and sys.stdout.isatty() else printed
 
 
 def plain(_: str, text: str) -> str:

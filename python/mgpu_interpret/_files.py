@@ -2,20 +2,26 @@
 
 import contextlib
 import dataclasses
-import linecache
+import json
 import os
-import shutil
+import stat
 import sys
 import uuid
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TextIO
 
-from mgpu_interpret import _native, _timeline
+from mgpu_interpret import _native, _quotes, _timeline
 from mgpu_interpret._report import Report
 
 type Name = str | os.PathLike[str]
 
 _STANDARD_OUTPUT = "-"
+# Which of these a process has read, or will read, cannot be told.
+_CODE_AND_DATA = (".py", ".ipynb", ".mlir", ".npy")
+_LINES_OF_CONTEXT = 2
+
+# Those of the discarded reports, for their successors.
+_modes: dict[str, int] = {}
 
 
 def list_names(option: str, given: Any) -> list[str]:
@@ -25,8 +31,37 @@ def list_names(option: str, given: Any) -> list[str]:
     return list(map(os.fspath, names))
 
 
+def _is_same_file(first: str | int, second: str) -> bool:
+    try:
+        return os.path.samestat(os.stat(first), os.stat(second))
+    except OSError:
+        return False
+
+
+def _find_standard_stream(path: str) -> TextIO | None:
+    """To replace the file behind a standard stream would lose what goes there."""
+    if path == _STANDARD_OUTPUT or _is_same_file(1, path):
+        return sys.stdout
+    return sys.stderr if _is_same_file(2, path) else None
+
+
 def _is_stream(path: str) -> bool:
-    return path == _STANDARD_OUTPUT or (os.path.exists(path) and not os.path.isfile(path))
+    is_special = os.path.exists(path) and not os.path.isfile(path)
+    return is_special or _find_standard_stream(path) is not None
+
+
+def _replaces(path: str, other: str) -> bool:
+    return path != _STANDARD_OUTPUT and os.path.isfile(path) and _is_same_file(other, path)
+
+
+def discard_reports(names: Iterable[str]) -> None:
+    """Removes the files of an earlier run, which would pass for this one's if it wrote none."""
+    for path in (os.path.realpath(name) for name in names if not _is_stream(name)):
+        if not _find_obstacle(path) and os.path.exists(path):
+            with contextlib.suppress(FileNotFoundError):
+                if _native.holds_report(os.fsencode(path)):
+                    _modes[path] = os.stat(path).st_mode
+                    os.remove(path)
 
 
 def _find_obstacle(path: str) -> str | None:
@@ -38,12 +73,14 @@ def _find_obstacle(path: str) -> str | None:
         return "its folder does not exist"
     if not all(os.access(each, os.W_OK) for each in (folder, path) if os.path.exists(each)):
         return "it is read-only"
+    if path.endswith(_CODE_AND_DATA) and os.path.exists(path):
+        return "it holds code or data"
     return None
 
 
 def _write(path: str, contents: bytes) -> None:
-    if path == _STANDARD_OUTPUT:
-        sys.stdout.write(contents.decode())
+    if standard := _find_standard_stream(path):
+        standard.write(contents.decode())
         return
     if _is_stream(path):
         with open(path, "wb") as stream:
@@ -53,18 +90,24 @@ def _write(path: str, contents: bytes) -> None:
     try:
         with open(temporary, "xb") as file:
             file.write(contents)
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, temporary)
+        if mode := os.stat(path).st_mode if os.path.exists(path) else _modes.pop(path, None):
+            os.chmod(temporary, stat.S_IMODE(mode))
         os.replace(temporary, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(temporary)
 
 
-def _find_unsaved_sources(report: Report) -> dict[str, bytes]:
-    """Only Python has the cells of a notebook."""
-    files = {at.file for at in report.list_locations() if at.file and not os.path.exists(at.file)}
-    return {file: "".join(linecache.getlines(file)).encode(errors="replace") for file in files}
+def _quote_session(report: Report, timeline: str) -> bytes:
+    """Returns a program that only quotes the lines which a page can show."""
+    places = [
+        (at.file, at.line + offset)
+        for at in report.list_locations()
+        if at.file and at.line
+        for offset in range(-_LINES_OF_CONTEXT, _LINES_OF_CONTEXT + 1)
+    ]
+    places += [(at["file"], at["line"]) for at in json.loads(timeline)["sites"] if at["file"]]
+    return _quotes.quote_python(places).encode()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,31 +115,44 @@ class Files:
     formats: Mapping[str, _native.Format]
 
     @staticmethod
-    def check(report: Any, trace: Any) -> "Files":
+    def check(report: Any, trace: Any, suppressions: Any = None) -> "Files":
         """Fails now, before any long run, if a file cannot be written."""
         wanted = [
             (name, _native.get_report_format(os.fsencode(name)))
             for name in list_names("report", report)
         ]
         wanted += [(name, _native.Format.TRACE) for name in list_names("trace", trace)]
-        formats = {}
+        discard_reports(name for name, _ in wanted)
+        formats: dict[str, _native.Format] = {}
         for name, kind in wanted:
             path = name if _is_stream(name) else os.path.realpath(name)
-            obstacle = "it is named for two outputs" if path in formats else _find_obstacle(path)
-            if obstacle:
+            is_taken = any(path == other or _replaces(path, other) for other in formats)
+            if obstacle := "it is named for two outputs" if is_taken else _find_obstacle(path):
                 raise ValueError(f"cannot write {name!r}: {obstacle}")
             formats[path] = kind
-        return Files(formats)
+        files = Files(formats)
+        if script := getattr(sys.modules.get("__main__"), "__file__", None):
+            files.protect(script, "the running script")
+        for name in list_names("suppressions", suppressions):
+            files.protect(name, "a suppressions file")
+        return files
+
+    def protect(self, name: Name, role: str) -> None:
+        """Fails if one of the files is this one, under any of its names."""
+        for path in self.formats:
+            if _replaces(path, os.fspath(name)):
+                raise ValueError(f"cannot write {path!r}: it is {role}")
 
     @property
     def need_timeline(self) -> bool:
         return not {_native.Format.HTML, _native.Format.TRACE}.isdisjoint(self.formats.values())
 
-    def write(self, report: Report, sources: Mapping[str, bytes] | None = None) -> None:
+    def write(self, report: Report, programs: Mapping[str, bytes] | None = None) -> None:
+        """Without `programs`, all locations must come from frames of this process."""
         if not self.formats:
             return
         text = report.to_json()
         timeline = _timeline.join([report.timeline] if report.timeline else [])
-        sources = _find_unsaved_sources(report) | dict(sources or {})
+        programs = programs or {"": _quote_session(report, timeline)}
         for path, kind in self.formats.items():
-            _write(path, _native.render(kind, text, timeline, sources))
+            _write(path, _native.render(kind, text, timeline, programs))

@@ -4,13 +4,14 @@ import dataclasses
 import functools
 import math
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mgpu_interpret import _native
 from mgpu_interpret._elements import DTYPES, NAMES, Array, DType
-from mgpu_interpret._report import Report
+from mgpu_interpret._quotes import read_python_line
+from mgpu_interpret._report import Location, Report
 
 Use = _native.Use
 
@@ -40,8 +41,12 @@ def execute(
     program: _native.Program,
     arrays: Sequence[tuple[Array | Placeholder, Use]],
     settings: Sequence[str],
+    read_line: Callable[[str, int], str] = read_python_line,
 ) -> Execution:
-    """Runs on the arrays themselves, which must be contiguous."""
+    """Runs on the arrays themselves, which must be contiguous.
+
+    A program that this process has not traced needs a `read_line` of its own.
+    """
     inputs = []
     for index, (array, use) in enumerate(arrays):
         if array.dtype not in NAMES:
@@ -63,4 +68,9 @@ def execute(
             data = data.copy()
         results.append(data.view(dtype).reshape(shape))
     printed, log = (text.decode(errors="replace") for text in (run.output, run.log))
-    return Execution(Report.parse(run.report, run.timeline), printed, log, tuple(results))
+
+    def quote(at: Location) -> Location:
+        return dataclasses.replace(at, _text=read_line(at.file, at.line or 0) if at.file else "")
+
+    report = Report.parse(run.report, run.timeline).with_locations(quote)
+    return Execution(report, printed, log, tuple(results))

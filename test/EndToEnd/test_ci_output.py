@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import CANNOT_RUN, FAILED, MATMUL, PASSED, ROOT, mgpu_opt
 from schemas import REPORT_SCHEMA, load_report, load_sarif
-from test_files import RACE, UNMODELLED, UNWRITTEN
+from test_files import ASSUMING, RACE, UNMODELLED, UNWRITTEN
 
 CLEAN = RACE.replace("constant 3", "constant 1")
 TWO_LINES = (ROOT / "test/Tool/race-report.mlir").read_text()
@@ -88,6 +88,15 @@ def test_advice_is_in_both_formats(check):
     assert [(result["ruleId"], result["level"]) for result in run["results"]] == [
         ("remove", "note")
     ]
+
+
+def test_an_assumption_is_a_notification(check):
+    report, run = check(ASSUMING)
+    [assumption] = report["assumptions"]
+    [note] = run["invocations"][0]["toolExecutionNotifications"]
+    assert note["descriptor"] == {"id": "cluster-scope"}
+    assert note["message"]["text"] == f"assumes cluster-scope: {assumption['message']}"
+    assert note["locations"][0]["physicalLocation"]["region"]["startLine"] == assumption["line"]
 
 
 def test_uris_are_escaped_and_relative_where_they_can_be(check, tmp_path):

@@ -13,6 +13,7 @@ from harness import (
     INCOMPLETE,
     MATMUL,
     PASSED,
+    ROOT,
     bits_of,
     load,
     mgpu_opt,
@@ -57,6 +58,8 @@ LONG = """func.func @main(%x: memref<4xf32>) -> memref<4xf32> {
   return %x : memref<4xf32>
 }
 """
+# It relies on the assumption cluster-scope.
+ASSUMING = (ROOT / "test/Rules/MB11.mlir").read_text().partition("// -----")[0]
 
 
 def identity(*types):
@@ -395,6 +398,7 @@ def test_report_fields(run, tmp_path, escaped, name):
         "schedules",
         "replay",
         "unverified",
+        "assumptions",
         "findings",
     }
     assert report["stopped"] is False

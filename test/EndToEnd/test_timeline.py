@@ -5,6 +5,7 @@ import json
 import pytest
 from browser import Browser, Perfetto, find_chromium
 from harness import FAILED, MATMUL, PASSED, ROOT, mgpu_opt
+from test_files import ASSUMING
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="needs Chromium")
 
@@ -128,6 +129,16 @@ def test_a_clean_run_shows_its_first_block(browser, tmp_path):
     assert browser.texts("h1") == ["mgpu: verified"]
     assert browser.texts(".slice.mma")
     assert browser.texts(".marked, .finding") == []
+
+
+def test_the_page_lists_assumptions_with_their_places(browser, tmp_path):
+    [assumption] = write(tmp_path, ASSUMING, status=PASSED)["assumptions"]
+    show(browser, tmp_path / "page.html")
+    assert browser.texts(".assumptions li") == [
+        f"cluster-scope: {assumption['message']} k.mlir:{assumption['line']}"
+    ]
+    browser.evaluate("document.querySelector('.assumptions a').click()")
+    assert "mgpu.mbarrier.arrive" in browser.texts(".source[open] :target")[0]
 
 
 def test_both_stay_small_on_a_large_grid(browser, tmp_path):

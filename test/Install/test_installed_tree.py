@@ -143,6 +143,10 @@ def test_c_is_told_what_is_wrong(c_program):
     assert run(c_program, "errors") == ""
 
 
+def test_only_real_results_change_an_array_of_c(c_program):
+    assert run(c_program, "arrays") == ""
+
+
 @pytest.mark.parametrize("cache_size", ["0", "1M"])
 def test_interpreters_on_two_threads_do_not_interfere(c_program, tmp_path, cache_size):
     assert run(c_program, "threads", MGPU_CACHE_DIR=tmp_path, MGPU_CACHE_SIZE=cache_size) == ""

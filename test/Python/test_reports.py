@@ -60,6 +60,33 @@ def test_mgpu_opt_shows_the_python_lines_of_a_lowered_kernel(tmp_path):
     assert "# consumes" in done.stderr
 
 
+def test_run_shows_them_too():
+    with pytest.raises(KernelError, match="# consumes"):
+        run(mgpu_interpret.lower(RACY, X), X)
+
+
+def test_the_page_of_a_block_has_only_the_lines_that_it_shows(tmp_path):
+    with interpret(on_error="warn", report=tmp_path / "r.html"):
+        RACY(X)
+    page = (tmp_path / "r.html").read_text()
+    assert "# consumes" in page
+    assert "if not buggy:" in page
+    assert "import jax" not in page
+
+
+def test_a_report_does_not_replace_python_code(tmp_path):
+    (tmp_path / "test_kernel.py").write_text("pass")
+    with pytest.raises(ValueError, match="it holds code or data"):
+        interpret(report=tmp_path / "test_kernel.py")
+
+
+def test_run_lists_its_assumptions():
+    text = (ROOT / "test/Rules/MB11.mlir").read_text().partition("// -----")[0]
+    [assumption] = run(text).assumptions
+    assert assumption.id == "cluster-scope"
+    assert "mgpu.mbarrier.arrive" in text.splitlines()[assumption.line - 1]
+
+
 def test_a_consequence_is_folded_unless_that_hides_an_error():
     findings = [
         finding("A1"),

@@ -1,6 +1,7 @@
 # The wheel links these into its one library.
 add_library(MGPUOpt OBJECT
-  Flags.cpp InterpretPass.cpp Interruption.cpp OutputFiles.cpp mgpu-opt.cpp)
+  Flags.cpp InterpretPass.cpp Interruption.cpp OutputFiles.cpp Pipeline.cpp
+  mgpu-opt.cpp)
 target_link_libraries(MGPUOpt PRIVATE MGPUFrontend MGPUTransforms)
 
 add_executable(mgpu-opt)

@@ -1,4 +1,4 @@
-//===- Flags.cpp - The command line of --interpret ------------------------===//
+//===- Flags.cpp - The command line ---------------------------------------===//
 
 #include "Flags.h"
 
@@ -10,7 +10,10 @@ using namespace llvm;
 using namespace mgpu;
 
 Flags::Flags()
-    : category("Running a program"),
+    : program(cl::Positional, cl::desc("<input file>"), cl::init("-")),
+      irOutput("o", cl::desc("Output filename"), cl::value_desc("filename"),
+               cl::init("-")),
+      category("Running a program"),
       interpret("interpret", cl::cat(category),
                 cl::desc("Run and check the program, after any other passes")),
       entry("entry", cl::cat(category), cl::value_desc("function"),
@@ -42,11 +45,11 @@ Flags::Flags()
            cl::values(clEnumValN(rt::Fill::NaN, "nan",
                                  "NaN, or the largest integer (default)"),
                       clEnumValN(rt::Fill::Zero, "zero", "Zero"))),
-      severities(
-          "severity", cl::cat(category), cl::CommaSeparated,
-          cl::value_desc("name=level"),
-          cl::desc("Make a kind or a rule an error, a warning or ignored: "
-                   "data-race=warning,MB5@ring.mlir:12=ignore")),
+      severities("severity", cl::cat(category), cl::CommaSeparated,
+                 cl::value_desc("name=level"),
+                 cl::desc("Make a kind, a rule or an assumption an error, a "
+                          "warning or ignored: "
+                          "data-race=warning,MB5@ring.mlir:12=ignore")),
       threads("host-threads", cl::cat(category),
               cl::desc("Host threads (default: one for each core)")),
       maxSteps(
@@ -68,6 +71,9 @@ Flags::Flags()
       suppressions(
           "suppressions", cl::cat(category), cl::value_desc("file"),
           cl::desc("A file with a setting of --severity on each line")),
+      sources("source", cl::value_desc("path"),
+              cl::desc("A file or a folder whose lines may be shown where a "
+                       "location names them; may be repeated")),
       strict("strict", cl::cat(category),
              cl::desc("Make each assumption that the run relies on an error")),
       checks("checks", cl::cat(category), cl::init(true),

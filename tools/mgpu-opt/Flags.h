@@ -1,4 +1,4 @@
-//===- Flags.h - The command line of --interpret ----------------*- C++ -*-===//
+//===- Flags.h - The command line -------------------------------*- C++ -*-===//
 
 #ifndef MGPU_TOOLS_MGPU_OPT_FLAGS_H
 #define MGPU_TOOLS_MGPU_OPT_FLAGS_H
@@ -21,6 +21,7 @@ struct Flags {
   /// Returns the paths of the reports and the trace, with their formats.
   std::vector<std::pair<std::string, Format>> listDocuments() const;
 
+  llvm::cl::opt<std::string> program, irOutput;
   llvm::cl::OptionCategory category;
   llvm::cl::opt<bool> interpret;
   llvm::cl::opt<std::string> entry;
@@ -35,7 +36,7 @@ struct Flags {
   llvm::cl::opt<int64_t> maxSteps, maxMemory, maxStack, maxSchedules;
   llvm::cl::opt<uint32_t> seed;
   llvm::cl::opt<std::string> replay;
-  llvm::cl::list<std::string> suppressions;
+  llvm::cl::list<std::string> suppressions, sources;
   llvm::cl::opt<bool> strict, checks, syncOnly, stopAtNaN, lockstep, advise,
       log;
   llvm::cl::list<std::string> logBlocks, logBuffers;

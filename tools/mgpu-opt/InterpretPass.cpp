@@ -2,9 +2,9 @@
 
 #include "InterpretPass.h"
 
+#include "Escape.h"
 #include "EventLog.h"
 #include "Interruption.h"
-#include "OutputFiles.h"
 #include "Watch.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Interpreter.h"
@@ -12,6 +12,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/ThreadPool.h"
+#include "llvm/Support/WithColor.h"
 
 #include <fstream>
 
@@ -83,13 +84,76 @@ static Error checkCounts(const Entry &entry, const Flags &flags) {
   return Error::success();
 }
 
+/// Returns an output that is also an input, or null.
+static const std::string *findUpdatedInput(const Flags &flags) {
+  for (const std::string &output : flags.outputs)
+    for (const std::string &input : flags.inputs)
+      if (sys::fs::is_regular_file(input) && sys::fs::equivalent(input, output))
+        return &output;
+  return nullptr;
+}
+
 static Error reserveFiles(OutputFiles &files, const Flags &flags) {
+  const std::string *updated = findUpdatedInput(flags);
+  if (updated && flags.syncOnly)
+    return createStringError("cannot write '" + *updated +
+                             "': it is an input, and --sync-only computes no "
+                             "results to replace it with");
   for (const std::string &path : flags.outputs)
     if (Error error = files.reserve(path))
       return error;
+  for (const std::string &path : flags.inputs)
+    files.protect(path, "an input");
   for (const auto &[path, format] : flags.listDocuments())
     if (Error error = files.reserve(path))
       return error;
+  return Error::success();
+}
+
+/// Returns why the results may be something else than the program means to
+/// compute, or null.
+static const char *findFlaw(const Entry &entry, const Job &job,
+                            const rt::Outcome &outcome) {
+  if (outcome.verdict == rt::Verdict::Failed)
+    return "the run has failed";
+  if (any_of(outcome.findings, [](const rt::Finding &finding) {
+        return rt::getInfo(finding.check).kind == rt::Kind::UninitializedRead;
+      }))
+    return "the results may hold unwritten memory";
+  rt::Severities severities = job.settings.options.severities;
+  severities.bind(entry.severities, nullptr);
+  if (!job.settings.options.checks ||
+      severities[rt::Check::UnwrittenOutput] == rt::Severity::Ignore ||
+      severities[rt::Check::UnwrittenUsed] == rt::Severity::Ignore)
+    return "the results were not checked for unwritten memory";
+  return nullptr;
+}
+
+static bool holdsData(StringRef path) {
+  uint64_t size = 0;
+  return path != "-" && sys::fs::is_regular_file(path) &&
+         !sys::fs::file_size(path, size) && size > 0;
+}
+
+static Error writeResults(const Entry &entry, Job &job, const Run &run) {
+  const std::string *updated = findUpdatedInput(job.flags);
+  if (const char *flaw = findFlaw(entry, job, run.outcome);
+      flaw && updated && !run.results.empty()) {
+    WithColor::error() << "no result is written, since '"
+                       << escapeControls(*updated) << "' is an input and "
+                       << flaw << "\n";
+    job.withheldResults = true;
+    return Error::success();
+  }
+  for (auto [path, result] : zip(job.flags.outputs, run.results)) {
+    if (job.flags.syncOnly && holdsData(path))
+      WithColor::warning()
+          << "'" << escapeControls(path)
+          << "' is left as it was, since --sync-only skips values\n";
+    else if (Error error = job.files.write(
+                 path, [&](raw_ostream &stream) { writeNpy(result, stream); }))
+      return error;
+  }
   return Error::success();
 }
 
@@ -97,26 +161,21 @@ static Locate getLocate(const Run &run) {
   return [&run](rt::Site site) { return run.getPosition(site); };
 }
 
-static Error writeFiles(OutputFiles &files, const Job &job, const Run &run) {
-  for (auto result : zip(job.flags.outputs, run.results))
-    if (Error error =
-            files.write(std::get<0>(result), [&](raw_ostream &stream) {
-              writeNpy(std::get<1>(result), stream);
-            }))
-      return error;
+static Error writeFiles(const Entry &entry, Job &job, const Run &run) {
+  if (Error error = writeResults(entry, job, run))
+    return error;
   std::vector<std::pair<std::string, Format>> documents =
       job.flags.listDocuments();
   if (documents.empty())
     return Error::success();
   Material material{formatJson(run.outcome, getLocate(run)),
-                    formatTimeline(run.outcome.recording, getLocate(run)),
-                    job.sources};
+                    formatTimeline(run.outcome.recording, getLocate(run))};
   for (const auto &[path, format] : documents) {
-    std::optional<std::string> contents = render(format, material);
+    std::optional<std::string> contents = render(format, material, job.sources);
     if (!contents)
       return createStringError("cannot write '" + path +
                                "': the run's timeline is malformed");
-    if (Error error = files.write(
+    if (Error error = job.files.write(
             path, [&](raw_ostream &stream) { stream << *contents; }))
       return error;
   }
@@ -140,7 +199,10 @@ static Expected<Run> runWatched(const Entry &entry, const Program &program,
   options.explains = job.explains || !job.flags.listDocuments().empty();
   options.print = [](std::string_view text) {
     std::unique_lock<std::mutex> paused = Watch::pause();
-    outs() << text;
+    if (outs().is_displayed())
+      outs() << escapeControls(text, "\t\n");
+    else
+      outs() << text;
   };
   if (job.settings.logs)
     log.listenTo(options);
@@ -162,14 +224,13 @@ static void show(const Job &job, const Run &run, const EventLog &log) {
     errs() << "advice: found nothing to remove or loosen\n";
 }
 
-static Expected<rt::Verdict> runModule(mlir::ModuleOp module, const Job &job) {
+static Expected<rt::Verdict> runModule(mlir::ModuleOp module, Job &job) {
   Expected<Entry> entry = Entry::find(module, job.flags.entry);
   if (!entry)
     return entry.takeError();
-  OutputFiles files;
   if (Error error = checkCounts(*entry, job.flags))
     return error;
-  if (Error error = reserveFiles(files, job.flags))
+  if (Error error = reserveFiles(job.files, job.flags))
     return error;
 
   Program program(*entry);
@@ -185,10 +246,10 @@ static Expected<rt::Verdict> runModule(mlir::ModuleOp module, const Job &job) {
                              error.message());
   }
   if (!interruption.isPending())
-    if (Error error = writeFiles(files, job, *run))
+    if (Error error = writeFiles(*entry, job, *run))
       return error;
   if (!interruption.isPending())
-    if (Error error = files.commit())
+    if (Error error = job.files.commit())
       return error;
   errs() << formatSummary(run->outcome, getLocate(*run)) << "\n";
   return run->outcome.verdict;
@@ -215,8 +276,9 @@ protected:
       job.verdicts.push_back(*verdict);
       return;
     }
-    mlir::emitError(mlir::UnknownLoc::get(&getContext()),
-                    toString(verdict.takeError()));
+    handleAllErrors(verdict.takeError(), [&](const ErrorInfoBase &error) {
+      mlir::emitError(mlir::UnknownLoc::get(&getContext()), error.message());
+    });
     signalPassFailure();
   }
 

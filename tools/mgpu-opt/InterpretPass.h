@@ -4,6 +4,7 @@
 #define MGPU_TOOLS_MGPU_OPT_INTERPRETPASS_H
 
 #include "Flags.h"
+#include "OutputFiles.h"
 
 #include "mlir/Pass/Pass.h"
 
@@ -15,9 +16,11 @@ struct Job {
   Settings settings;
   /// Under --verify-diagnostics each finding is flat, as tests expect it.
   bool explains;
-  /// The input, by its name, since it need not be a file.
-  std::map<std::string, std::string> sources = {};
+  Sources &sources;
+  OutputFiles &files;
   std::vector<rt::Verdict> verdicts = {};
+  /// Whether results were not written, since they would have spoilt an input.
+  bool withheldResults = false;
 };
 
 /// The pass appends each run's verdict to those of `job`. It fails only if the

@@ -2,11 +2,14 @@
 
 #include "OutputFiles.h"
 
+#include "Formats.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Signals.h"
 
 #include <filesystem>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace mgpu;
@@ -26,10 +29,41 @@ static std::filesystem::path followLinks(std::filesystem::path path,
       std::filesystem::absolute(path, error), error);
 }
 
+/// To replace the file behind a standard stream would lose what goes there.
+static std::optional<int> findStandardStream(StringRef path) {
+  if (path == "-")
+    return STDOUT_FILENO;
+  fs::file_status named, open;
+  for (int descriptor : {STDOUT_FILENO, STDERR_FILENO})
+    if (!fs::status(path, named) && !fs::status(descriptor, open) &&
+        fs::equivalent(named, open))
+      return descriptor;
+  return std::nullopt;
+}
+
 OutputFiles::~OutputFiles() {
   for (File &file : files)
     if (!file.temporary.empty())
       std::ignore = fs::remove(file.temporary);
+}
+
+void OutputFiles::discardReport(StringRef path) {
+  if (findStandardStream(path) || !fs::can_write(path) ||
+      !holdsReport(path.str()))
+    return;
+  if (ErrorOr<fs::perms> mode = fs::getPermissions(path))
+    permissions[path] = *mode;
+  // If it cannot be removed then it cannot be replaced, which `reserve` tells.
+  std::error_code error;
+  std::filesystem::remove(followLinks(path.str(), error), error);
+}
+
+void OutputFiles::protect(StringRef path, StringRef role) {
+  fs::file_status status;
+  if (path == "-" ? fs::status(STDIN_FILENO, status) : fs::status(path, status))
+    return;
+  if (fs::is_regular_file(status))
+    taken.try_emplace(status.getUniqueID(), "it is " + role.str());
 }
 
 Error OutputFiles::reserve(StringRef path) {
@@ -39,8 +73,11 @@ Error OutputFiles::reserve(StringRef path) {
   bool exists = !fs::status(path, status);
   if (exists && fs::is_directory(status))
     return cannotWrite(path, "it is a directory");
-  if (path == "-" || (exists && !fs::is_regular_file(status))) {
-    files.push_back({path.str(), path.str(), ""});
+  if (exists && path != "-" && taken.contains(status.getUniqueID()))
+    return cannotWrite(path, taken[status.getUniqueID()]);
+  std::optional<int> descriptor = findStandardStream(path);
+  if (descriptor || (exists && !fs::is_regular_file(status))) {
+    files.push_back({path.str(), path.str(), "", descriptor});
     return Error::success();
   }
   if (exists && !fs::can_write(path))
@@ -61,8 +98,12 @@ Error OutputFiles::reserve(StringRef path) {
     return cannotWrite(path, error.message());
   sys::RemoveFileOnSignal(temporary);
   files.push_back({path.str(), target.string(), temporary});
-  if (exists)
-    error = fs::setPermissions(temporary, status.permissions());
+  if (exists) {
+    protect(path, "named for two outputs");
+    permissions[path] = status.permissions();
+  }
+  if (permissions.contains(path))
+    error = fs::setPermissions(temporary, permissions[path]);
   return error ? cannotWrite(path, error.message()) : Error::success();
 }
 
@@ -71,8 +112,11 @@ Error OutputFiles::write(StringRef path,
   File &file =
       *find_if(files, [&](const File &file) { return file.path == path; });
   std::error_code error;
-  raw_fd_ostream stream(file.temporary.empty() ? file.path : file.temporary,
-                        error);
+  raw_fd_ostream stream =
+      file.descriptor
+          ? raw_fd_ostream(*file.descriptor, /*shouldClose=*/false)
+          : raw_fd_ostream(file.temporary.empty() ? file.path : file.temporary,
+                           error);
   if (!error) {
     contents(stream);
     // Some file systems report a full disk only when the file is closed.

@@ -3,8 +3,11 @@
 #ifndef MGPU_TOOLS_MGPU_OPT_OUTPUTFILES_H
 #define MGPU_TOOLS_MGPU_OPT_OUTPUTFILES_H
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
+
+#include <map>
 
 namespace mgpu {
 
@@ -15,6 +18,14 @@ public:
   OutputFiles(const OutputFiles &) = delete;
   OutputFiles &operator=(const OutputFiles &) = delete;
   ~OutputFiles();
+
+  /// Removes the report or trace of an earlier run, which would pass for this
+  /// one's if this one wrote none. Any other file at `path` stays.
+  void discardReport(llvm::StringRef path);
+
+  /// Makes later calls of `reserve` refuse this file under any of its names.
+  /// `role` says what it is, and "-" is the standard input.
+  void protect(llvm::StringRef path, llvm::StringRef role);
 
   /// Fails now, before any long run, if `path` cannot be written. "-" is the
   /// standard output.
@@ -34,9 +45,15 @@ private:
     std::string target;
     /// Empty for a device or a pipe, which is written in place.
     std::string temporary;
+    /// That of the standard stream which it is, if any.
+    std::optional<int> descriptor = {};
     bool written = false;
   };
   std::vector<File> files;
+  /// The files that must not be replaced, each with the reason.
+  std::map<llvm::sys::fs::UniqueID, std::string> taken;
+  /// Those of the discarded reports, for their successors.
+  llvm::StringMap<llvm::sys::fs::perms> permissions;
 };
 
 } // namespace mgpu

@@ -1,9 +1,11 @@
 //===- mgpu-opt.cpp - An opt tool that can also run its input -------------===//
 
+#include "Escape.h"
 #include "Flags.h"
 #include "InterpretPass.h"
 #include "Interruption.h"
 #include "OutputFiles.h"
+#include "Pipeline.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Source.h"
 #include "mgpu/Transforms/Passes.h"
@@ -11,7 +13,6 @@
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/FileUtilities.h"
-#include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/WithColor.h"
@@ -29,12 +30,13 @@ enum ExitStatus : uint8_t {
 } // namespace
 
 static ExitStatus refuse(const Twine &reason) {
-  llvm::WithColor::error() << reason << "\n";
+  llvm::WithColor::error() << escapeControls(reason.str()) << "\n";
   return CannotRun;
 }
 
 static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
-                                const Flags &flags, DialectRegistry &registry) {
+                                const Flags &flags, DialectRegistry &registry,
+                                Sources &sources, OutputFiles &files) {
   llvm::Expected<Settings> settings = flags.getSettings();
   if (!settings)
     return refuse(llvm::toString(settings.takeError()));
@@ -53,9 +55,8 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
     settings->options.severities.bind(defaults, nullptr);
   }
 
-  Job job{flags, std::move(*settings), !given.shouldVerifyDiagnostics()};
-  if (!flags.reports.empty())
-    job.sources[input->getBufferIdentifier().str()] = input->getBuffer();
+  Job job{flags, std::move(*settings), !given.shouldVerifyDiagnostics(),
+          sources, files};
   MlirOptMainConfig config = given;
   config.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(given.setupPassPipeline(passes)))
@@ -63,32 +64,60 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
     passes.addPass(createInterpretPass(job));
     return success();
   });
-  if (failed(MlirOptMain(llvm::nulls(), std::move(input), registry, config)))
+  if (failed(runPipeline(llvm::nulls(), std::move(input), registry, config,
+                         sources)))
     return CannotRun;
   if (config.shouldVerifyDiagnostics())
     return Clean;
   if (llvm::is_contained(job.verdicts, rt::Verdict::Failed))
     return Failed;
+  if (job.withheldResults)
+    return CannotRun;
   return llvm::is_contained(job.verdicts, rt::Verdict::Incomplete) ? Incomplete
                                                                    : Clean;
 }
 
 static ExitStatus transformFile(std::unique_ptr<llvm::MemoryBuffer> input,
-                                StringRef outputPath,
-                                DialectRegistry &registry) {
-  OutputFiles files;
+                                StringRef outputPath, DialectRegistry &registry,
+                                Sources &sources, OutputFiles &files) {
   if (llvm::Error error = files.reserve(outputPath))
     return refuse(llvm::toString(std::move(error)));
   bool isDone = false;
   llvm::Error error = files.write(outputPath, [&](raw_ostream &stream) {
-    isDone = succeeded(MlirOptMain(stream, std::move(input), registry,
-                                   MlirOptMainConfig::createFromCLOptions()));
+    isDone = succeeded(runPipeline(stream, std::move(input), registry,
+                                   MlirOptMainConfig::createFromCLOptions(),
+                                   sources));
   });
   if (!error && isDone)
     error = files.commit();
   if (error)
     return refuse(llvm::toString(std::move(error)));
   return isDone ? Clean : CannotRun;
+}
+
+/// Returns the program. Notes what may be shown, and what must not be replaced.
+static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readProgram(const Flags &flags, Sources &sources, OutputFiles &files) {
+  std::string reason;
+  std::unique_ptr<llvm::MemoryBuffer> text =
+      openInputFile(flags.program, &reason);
+  if (!text)
+    return llvm::createStringError(reason);
+  if (llvm::Error error = prepareSource(std::move(text)).moveInto(text))
+    return error;
+  sources.addProgram(text->getBufferIdentifier().str(), text->getBuffer());
+  files.protect(flags.program, "the program");
+  for (const std::string &path : sources.listFiles())
+    files.protect(path, "a source of the program");
+  for (const std::string &path : flags.sources) {
+    if (std::error_code error = sources.allow(path))
+      return llvm::createStringError("--source=" + path + ": " +
+                                     error.message());
+    files.protect(path, "a source of the program");
+  }
+  for (const std::string &path : flags.suppressions)
+    files.protect(path, "a suppressions file");
+  return text;
 }
 
 int main(int argc, char **argv) {
@@ -98,12 +127,23 @@ int main(int argc, char **argv) {
   registerMGPUPasses();
   registerMGPUTransformsPasses();
   Flags flags;
-  auto [input, output] = registerAndParseCLIOptions(
-      argc, argv,
+  std::string overview = registerCLIOptions(
       "Runs GPU kernels on a CPU and checks their synchronisation\n", registry);
+  std::string complaints;
+  llvm::raw_string_ostream complain(complaints);
+  bool isUnderstood =
+      llvm::cl::ParseCommandLineOptions(argc, argv, overview, &complain);
+  llvm::errs() << escapeControls(complaints, "\t\n");
+  // This comes first, so that it holds however the command ends.
+  OutputFiles files;
+  for (const auto &[path, format] : flags.listDocuments())
+    files.discardReport(path);
+  if (!isUnderstood)
+    return CannotRun;
   MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
-    return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
+    return asMainReturnCode(
+        MlirOptMain(argc, argv, flags.program, flags.irOutput, registry));
 
   bool ignoresInterrupts = Interruption::isIgnored();
   llvm::InitLLVM crashHandlers(argc, argv);
@@ -116,19 +156,18 @@ int main(int argc, char **argv) {
     llvm::errs().enable_colors(false);
   if (llvm::Error error = flags.checkUnused())
     return refuse(llvm::toString(std::move(error)));
-  if (flags.interpret && output != "-")
+  if (flags.interpret && flags.irOutput != "-")
     return refuse("--interpret prints no IR for -o; results go to --output");
-  std::string error;
-  std::unique_ptr<llvm::MemoryBuffer> source = openInputFile(input, &error);
-  if (!source)
-    return refuse(error);
-  if (llvm::Error error = prepareSource(std::move(source)).moveInto(source))
+  Sources sources;
+  std::unique_ptr<llvm::MemoryBuffer> source;
+  if (llvm::Error error = readProgram(flags, sources, files).moveInto(source))
     return refuse(llvm::toString(std::move(error)));
   ExitStatus status = CannotRun;
   runOnDeepStack([&] {
-    status = flags.interpret
-                 ? interpretFile(std::move(source), flags, registry)
-                 : transformFile(std::move(source), output, registry);
+    status = flags.interpret ? interpretFile(std::move(source), flags, registry,
+                                             sources, files)
+                             : transformFile(std::move(source), flags.irOutput,
+                                             registry, sources, files);
   });
   return status;
 }

@@ -132,6 +132,32 @@ static void checkErrors(void) {
   mgpuiProgramDestroy(program);
 }
 
+static float clearUnder(const char *option, const char *after, MgpuiUse use) {
+  char text[400];
+  snprintf(text, sizeof text,
+           "func.func @main(%%x: memref<f32>) {"
+           "  %%zero = arith.constant 0.0 : f32"
+           "  %%no = arith.constant false"
+           "  mgpu.launch { mgpu.store %%zero to %%x : f32 to memref<f32> }"
+           "  %s return }",
+           after);
+  MgpuiProgram *program = compile(text, "clear.mlir");
+  float x = 5;
+  MgpuiArray input = {"f32", NULL, 0, &x, use};
+  MgpuiRun *run = mgpuiRunCreate(program, &input, 1, &option, 1);
+  require(!mgpuiRunGetError(run), mgpuiRunGetError(run), __LINE__);
+  mgpuiRunDestroy(run);
+  mgpuiProgramDestroy(program);
+  return x;
+}
+
+static void checkArrays(void) {
+  REQUIRE(clearUnder("seed=0", "", MgpuiUseInOut) == 0);
+  REQUIRE(clearUnder("seed=0", "mgpu.assert %no, \"no\"", MgpuiUseInOut) == 5);
+  for (MgpuiUse use = MgpuiUseIn; use <= MgpuiUseOut; ++use)
+    REQUIRE(clearUnder("sync-only=true", "", use) == 5);
+}
+
 typedef struct Job {
   const char *source, *name, *option, *verdict;
   int32_t id;
@@ -199,6 +225,8 @@ int main(int argc, char **argv) {
     printReport();
   } else if (strcmp(argv[1], "errors") == 0) {
     checkErrors();
+  } else if (strcmp(argv[1], "arrays") == 0) {
+    checkArrays();
   } else {
     REQUIRE(strcmp(argv[1], "threads") == 0);
     checkThreads();

@@ -1,0 +1,82 @@
+//===- Pipeline.cpp - MLIR's driver, with mgpu's diagnostics --------------===//
+//
+// MlirOptMain lends out its context only after parsing, which is too late to
+// handle the diagnostics of a bad input. So each part is parsed here first, and
+// only one that is sound goes on to it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Pipeline.h"
+
+#include "Diagnostics.h"
+
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Support/ToolUtilities.h"
+#include "mlir/Tools/ParseUtilities.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace mgpu;
+using llvm::MemoryBuffer;
+
+static void printDiagnostics(MLIRContext &context, VerbosityLevel level,
+                             Sources &sources) {
+  context.getDiagEngine().registerHandler([level, &sources](Diagnostic &each) {
+    if (each.getSeverity() == DiagnosticSeverity::Error ||
+        level == VerbosityLevel::ErrorsWarningsAndRemarks ||
+        (level == VerbosityLevel::ErrorsAndWarnings &&
+         each.getSeverity() == DiagnosticSeverity::Warning))
+      printDiagnostic(each, sources, llvm::errs());
+  });
+}
+
+static bool parses(llvm::MemoryBufferRef text, const DialectRegistry &registry,
+                   const MlirOptMainConfig &config, Sources &sources) {
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects() ||
+                                    !config.getIrdlFile().empty());
+  printDiagnostics(context, VerbosityLevel::ErrorsOnly, sources);
+  auto files = std::make_shared<llvm::SourceMgr>();
+  files->AddNewSourceBuffer(MemoryBuffer::getMemBuffer(text), SMLoc());
+  FallbackAsmResourceMap resources;
+  ParserConfig parser(&context, config.shouldVerifyOnParsing(), &resources);
+  return static_cast<bool>(
+      parseSourceFileForTool(files, parser, !config.shouldUseExplicitModule()));
+}
+
+/// Puts empty lines before a part, so that its own keep their numbers.
+static std::unique_ptr<MemoryBuffer> isolate(StringRef part,
+                                             llvm::MemoryBufferRef whole) {
+  StringRef before =
+      whole.getBuffer().take_front(part.data() - whole.getBufferStart());
+  return MemoryBuffer::getMemBufferCopy(
+      std::string(before.count('\n'), '\n').append(part),
+      whole.getBufferIdentifier());
+}
+
+LogicalResult mgpu::runPipeline(raw_ostream &out,
+                                std::unique_ptr<MemoryBuffer> input,
+                                DialectRegistry &registry,
+                                const MlirOptMainConfig &config,
+                                Sources &sources) {
+  if (config.shouldVerifyDiagnostics())
+    return MlirOptMain(out, std::move(input), registry, config);
+  MlirOptMainConfig forPart = config;
+  forPart.splitInputFile("").setPassPipelineSetupFn([&](PassManager &passes) {
+    printDiagnostics(*passes.getContext(), config.getDiagnosticVerbosityLevel(),
+                     sources);
+    return config.setupPassPipeline(passes);
+  });
+  auto runPart = [&](std::unique_ptr<MemoryBuffer> part,
+                     const llvm::MemoryBufferRef &whole, raw_ostream &stream) {
+    part = isolate(part->getBuffer(), whole);
+    if (!parses(*part, registry, config, sources))
+      return failure();
+    return MlirOptMain(stream, std::move(part), registry, forPart);
+  };
+  return splitAndProcessBuffer(std::move(input), runPart, out,
+                               config.inputSplitMarker(),
+                               config.outputSplitMarker());
+}
