@@ -138,6 +138,7 @@ class _Plugin:
         self._assumptions: set[Assumption] = set()
         self._unchecked: set[str] = set()
         self._objection = ""
+        self._has_overruled = False
 
     def _answering_as_a_gpu(self) -> Generator[None, Any, Any]:
         from mgpu_interpret._pallas import block
@@ -264,6 +265,7 @@ class _Plugin:
             self._objection = self._find_objection()
         if self._objection and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            self._has_overruled = True
         self._options.files.write(self._whole._summarise())
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -271,6 +273,8 @@ class _Plugin:
         for finding, tests in sorted(self._findings.items()):
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
             terminalreporter.line(f"{finding} in {min(tests)}{others}")
+        for line in sorted(self._unchecked):
+            terminalreporter.line(line)
         if self._assumptions:
             terminalreporter.line(list_assumptions(sorted(self._assumptions, key=lambda a: a.id)))
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in sorted(self._verdicts.items()))
@@ -280,6 +284,7 @@ class _Plugin:
         terminalreporter.line(totals)
         if self._objection:
             terminalreporter.line(f"error: {self._objection}", red=True, bold=True)
+        if self._has_overruled:
             # The last line would otherwise count only passes and skips, in green.
             failure = pytest.CollectReport("mgpu", "failed", self._objection, [])
             terminalreporter.stats.setdefault("error", []).append(failure)

@@ -55,7 +55,7 @@ def _summarise(done: Any, on_zeros: bool = False) -> CaseResult:
         tuple(unverified),
         None if advice is None else tuple(advice),
         ran_on_zeros=on_zeros,
-        assumptions=tuple(getattr(done, "assumptions", ())),
+        assumptions=tuple(done.assumptions),
     )
 
 
