@@ -93,6 +93,10 @@ class Options:
         /,
         **given: Unpack[Settings],
     ) -> "Options":
+        # This comes first, so that no refusal leaves an older report behind.
+        files = Files.check(
+            given.pop("report", None), given.pop("trace", None), given.get("suppressions")
+        )
         if level not in (None, "warpgroup", "lowered"):
             raise ValueError(f"level takes 'warpgroup', 'lowered' or None, found {level!r}")
         if level == "lowered" and arch == "tpu":
@@ -106,7 +110,6 @@ class Options:
             raise TypeError(
                 f"severity takes a dict such as {{'MB5': 'ignore'}}, found {severity!r}"
             )
-        files = Files.check(given.pop("report", None), given.pop("trace", None))
         settings = [
             f"severity={line.decode(errors='replace')}"
             for name in list_names("suppressions", given.pop("suppressions", None))

@@ -9,6 +9,8 @@ from typing import Any
 
 import pytest
 
+from mgpu_interpret._colour import escape
+from mgpu_interpret._files import discard_reports
 from mgpu_interpret._options import Options
 from mgpu_interpret._report import Assumption, Report, count_of, list_assumptions
 from mgpu_interpret._session import Session
@@ -83,6 +85,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     """In `pytest --mgpu tests/`, the path is not the architecture."""
+    # A bad flag or conftest file ends pytest before it is configured.
+    discard_reports(early_config.known_args_namespace.mgpu_report)
     for i, (arg, following) in enumerate(itertools.pairwise(args)):
         if arg == "--mgpu" and not re.fullmatch(r"sm_\d+[a-z]?|-.*", following):
             args[i] = f"--mgpu={_INFER}"
@@ -272,9 +276,9 @@ class _Plugin:
         terminalreporter.section("mgpu")
         for finding, tests in sorted(self._findings.items()):
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
-            terminalreporter.line(f"{finding} in {min(tests)}{others}")
+            terminalreporter.line(escape(f"{finding} in {min(tests)}{others}"))
         for line in sorted(self._unchecked):
-            terminalreporter.line(line)
+            terminalreporter.line(escape(line))
         if self._assumptions:
             terminalreporter.line(list_assumptions(sorted(self._assumptions, key=lambda a: a.id)))
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in sorted(self._verdicts.items()))

@@ -2,12 +2,12 @@
 
 import dataclasses
 import json
-import linecache
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from mgpu_interpret._colour import Paint, plain
+from mgpu_interpret._colour import Paint, escape, plain
+from mgpu_interpret._quotes import read_python_line
 from mgpu_interpret._timeline import Timeline
 
 type Verdict = Literal["verified", "passed", "incomplete", "failed"]
@@ -32,15 +32,19 @@ class Location:
     column: int | None
     message: str
     # The line as it was when the run ended. Its file may change, or not exist.
-    _text: str = dataclasses.field(default="", compare=False, repr=False)
+    # None for a frame of this process that has not been looked up.
+    _text: str | None = dataclasses.field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
-        return "<unknown>" if self.file is None else f"{self.file}:{self.line}:{self.column}"
+        return (
+            "<unknown>" if self.file is None else f"{escape(self.file)}:{self.line}:{self.column}"
+        )
 
 
 def _describe(at: Location, label: str, text: str, paint: Paint) -> str:
-    source = (at._text or linecache.getline(at.file or "", at.line or 0)).strip()
-    line = f"{paint('place', f'{at}:')} {paint(label, f'{label}:')} {text}"
+    source = read_python_line(at.file or "", at.line or 0) if at._text is None else at._text
+    source = escape(source.strip())
+    line = f"{paint('place', f'{at}:')} {paint(label, f'{label}:')} {escape(text)}"
     return f"{line}\n    {source}" if source else line
 
 
@@ -117,11 +121,11 @@ def _show_finding(finding: Finding, paint: Paint) -> str:
     lines += [
         _describe(at, "note", at.message, paint)
         if at.file
-        else f"{paint('note', 'note:')} {at.message}"
+        else f"{paint('note', 'note:')} {escape(at.message)}"
         for at in finding.explanation
     ]
     if finding.fix:
-        lines.append(f"{paint('fix', 'fix:')} {finding.fix}")
+        lines.append(f"{paint('fix', 'fix:')} {escape(finding.fix)}")
     return "\n".join(lines)
 
 
@@ -185,16 +189,9 @@ def count_severities(findings: Sequence[Finding]) -> str:
     return ", ".join(count_of(severities.count(each), each) for each in ("error", "warning"))
 
 
-def _parse_location(fields: dict[str, Any]) -> Location:
-    if not (file := fields["file"]):
-        return Location(**fields)
-    linecache.checkcache(file)
-    return Location(**fields, _text=linecache.getline(file, fields["line"]))
-
-
 def _parse_finding(fields: dict[str, Any]) -> Finding:
     for key in ("locations", "explanation"):
-        fields[key] = tuple(map(_parse_location, fields.get(key, ())))
+        fields[key] = tuple(Location(**at) for at in fields.get(key, ()))
     return Finding(**fields)
 
 
@@ -234,7 +231,7 @@ class Report:
             summary = summary.replace(f"--replay={replay}", f'the option replay="{replay}"')
         advice = None
         if "advice" in fields:
-            advice = tuple(Advice(at.pop("action"), _parse_location(at)) for at in fields["advice"])
+            advice = tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"])
         return Report(
             fields["verdict"],
             summary,
@@ -313,7 +310,8 @@ class Report:
         )
 
     def __str__(self) -> str:
-        return "\n".join([*show_findings(self.findings, range(len(self.findings))), self.summary])
+        texts = show_findings(self.findings, range(len(self.findings)))
+        return "\n".join([*texts, escape(self.summary)])
 
 
 class KernelError(RuntimeError):

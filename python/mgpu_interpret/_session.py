@@ -145,7 +145,9 @@ class Session:
                 self._keep(timeline, _ROOM_FOR_FINDINGS if new else _ROOM_FOR_ANY)
             if chosen := [i for i in new if self._findings[i].severity in show]:
                 texts = show_findings(self._findings, chosen, _colour.for_stderr())
-                summary = [report.summary] if "error" in show and report.replay else []
+                summary = (
+                    [_colour.escape(report.summary)] if "error" in show and report.replay else []
+                )
                 print(*texts, *summary, sep="\n", file=sys.stderr)
 
     def _keep(self, timeline: Timeline, room: int) -> None:

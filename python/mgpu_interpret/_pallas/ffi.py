@@ -18,6 +18,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.mlir import ir
 
 from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._colour import escape, for_stdout
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
 from mgpu_interpret._lowered import names
@@ -57,9 +58,9 @@ def _pack(array: Any, aval: Aval) -> Any:
 def _show(printed: str) -> None:
     for line in printed.splitlines(keepends=True):
         if line.startswith(LOG_PREFIX):
-            _logger.info("%s", line.removeprefix(LOG_PREFIX).rstrip())
+            _logger.info("%s", escape(line.removeprefix(LOG_PREFIX).rstrip()))
         else:
-            sys.stdout.write(line)
+            sys.stdout.write(for_stdout(line))
     sys.stdout.flush()
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mgpu_interpret import _api
+from mgpu_interpret import _api, _quotes
 from mgpu_interpret._api import is_shape
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import compile_program
@@ -104,7 +104,7 @@ class _Checker:
         leaves = [
             each if is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)
         ]
-        result = self.run_mlir(mlir, leaves)
+        result = self.run_mlir(_quotes.add_quotes(mlir), leaves)
         if result.verdict == "incomplete":
             return None
         report = Report("failed", "", result.findings, True, unverified=result.unverified)
