@@ -132,6 +132,17 @@ def test_controls_are_escaped_in_the_summary(folder):
     assert_tame(show_with_the_tool(folder, text, "--severity=HB1=warning", status=PASSED))
 
 
+@pytest.mark.parametrize("name", ["k.mlir", "k.mlirbc"])
+def test_nothing_follows_the_verdict(folder, name):
+    text = RACE.replace("NAME", r"\0Averified: expected-error {{\1B[2J}}\0A")
+    (folder / "k.mlir").write_text(text + "// \x1b[2J expected-error {{never}}\r\n")
+    assert mgpu_opt(folder, "k.mlir", "--emit-bytecode", "-o", "k.mlirbc").stderr == ""
+    shown = mgpu_opt(folder, name, *RUN[1:]).stderr
+    assert_tame(shown)
+    assert shown.startswith("k.mlir:5:5: error")
+    assert shown.splitlines()[-1].startswith("failed: ")
+
+
 @pytest.mark.parametrize(
     "text",
     ["\x1b[2J", f'func.call @"{FORGERY}"() : () -> ()', unsound(located(FORGERY))],

@@ -10,11 +10,13 @@
 
 #include "Diagnostics.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/ToolUtilities.h"
 #include "mlir/Tools/ParseUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -32,8 +34,21 @@ static void printDiagnostics(MLIRContext &context, VerbosityLevel level,
   });
 }
 
-static bool parses(llvm::MemoryBufferRef text, const DialectRegistry &registry,
-                   const MlirOptMainConfig &config, Sources &sources) {
+/// MlirOptMain looks for expected diagnostics even when it verifies none, and
+/// prints their lines after the verdict. It takes only those that end a line.
+static std::string hideExpectations(StringRef text) {
+  std::string hidden;
+  for (StringRef line : llvm::split(text, '\n'))
+    hidden.append(line).append(line.contains("expected-") ? " //\n" : "\n");
+  hidden.pop_back();
+  return hidden;
+}
+
+/// Returns what MlirOptMain may read, or nothing after an error.
+static std::optional<std::string> vet(llvm::MemoryBufferRef text,
+                                      const DialectRegistry &registry,
+                                      const MlirOptMainConfig &config,
+                                      Sources &sources) {
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects() ||
                                     !config.getIrdlFile().empty());
@@ -42,8 +57,18 @@ static bool parses(llvm::MemoryBufferRef text, const DialectRegistry &registry,
   files->AddNewSourceBuffer(MemoryBuffer::getMemBuffer(text), SMLoc());
   FallbackAsmResourceMap resources;
   ParserConfig parser(&context, config.shouldVerifyOnParsing(), &resources);
-  return static_cast<bool>(
-      parseSourceFileForTool(files, parser, !config.shouldUseExplicitModule()));
+  OwningOpRef<Operation *> top =
+      parseSourceFileForTool(files, parser, !config.shouldUseExplicitModule());
+  if (!top)
+    return std::nullopt;
+  if (!text.getBuffer().contains("expected-"))
+    return text.getBuffer().str();
+  if (!isBytecode(text))
+    return hideExpectations(text.getBuffer());
+  std::string printed;
+  llvm::raw_string_ostream stream(printed);
+  top->print(stream, OpPrintingFlags().enableDebugInfo());
+  return hideExpectations(printed);
 }
 
 /// Puts empty lines before a part, so that its own keep their numbers.
@@ -71,10 +96,13 @@ LogicalResult mgpu::runPipeline(raw_ostream &out,
   });
   auto runPart = [&](std::unique_ptr<MemoryBuffer> part,
                      const llvm::MemoryBufferRef &whole, raw_ostream &stream) {
-    part = isolate(part->getBuffer(), whole);
-    if (!parses(*part, registry, config, sources))
+    std::optional<std::string> text =
+        vet(*isolate(part->getBuffer(), whole), registry, config, sources);
+    if (!text)
       return failure();
-    return MlirOptMain(stream, std::move(part), registry, forPart);
+    return MlirOptMain(
+        stream, MemoryBuffer::getMemBuffer(*text, whole.getBufferIdentifier()),
+        registry, forPart);
   };
   return splitAndProcessBuffer(std::move(input), runPart, out,
                                config.inputSplitMarker(),
