@@ -75,6 +75,15 @@ def test_constants(tmp_path):
             "-8 >> 1": -4,
             "(.u64)-8 >> 60": 15,
             "-1 < 1U ? 4 : 5 % 3": 2,
+            # ptxas 13.0 gives these six.
+            "(-8 & -1) / 2": -4,
+            "(-8 | 0) / 2": -4,
+            "(-8 ^ 0U) / 2": 2**63 - 4,
+            "-8 % 7 - 9 < 0": 0,
+            "1 << 65": 2,
+            "-8 >> 64": -8,
+            "{0f3F800000, 0f40000000}": 0x400000003F800000,
+            "{-1, 5}": 0x5FFFFFFFF,
             "!0 && 1 <= 1 || 0": 1,
         }.items()
     ]
@@ -82,8 +91,35 @@ def test_constants(tmp_path):
         constant("f32", "0f3FC00000", 1.5),
         constant("f32", "-1e-1", -0.1),
         constant("f32", "0d3FF8000000000000", 1.5),
-        constant("f64", "-0F3FC00000", -1.5),
+        constant("f64", "-0D3FF8000000000000", -1.5),
+        Case("slct.s64.s32 $0, -2, -3, $1;", [64], [WORD], lambda a: -2 - (a >> 31)),
+        Case(
+            "slct.f64.s32 $0, 1.5, 2.0, $1;",
+            [64],
+            [WORD],
+            lambda a: 0x4000 << 48 if a >> 31 else 0x3FF8 << 48,
+        ),
         constant("f64", ".1", 0.1),
+    ]
+    check_cases(tmp_path, random.Random(0), cases, inline=True)
+
+
+def test_the_bits_of_a_nan(tmp_path):
+    def nans(bits, mantissa):
+        exponent = 2 ** (bits - 1) - 2**mantissa
+        return bits, lambda rng: rng.getrandbits(bits) | exponent | 1
+
+    def copy_sign(bits):
+        return lambda a, b: a & 1 << bits - 1 | b % 2 ** (bits - 1)
+
+    single, double = nans(32, 23), nans(64, 52)
+    cases = [
+        Case("copysign.f32 $0, $1, $2;", [32], [single] * 2, copy_sign(32)),
+        Case("copysign.f64 $0, $1, $2;", [64], [integers(64), double], copy_sign(64)),
+        Case("abs.f64 $0, $1;", [64], [double], lambda a: a),
+        Case("add.f64 $0, 1.0, $1;", [64], [double], lambda a: a | 1 << 51),
+        Case("add.f32 $0, 1.0, $1;", [32], [single], lambda _: 0x7FFFFFFF),
+        Case("rcp.approx.ftz.f64 $0, $1;", [64], [double], lambda _: 0x7FFFFFFF << 32),
     ]
     check_cases(tmp_path, random.Random(0), cases, inline=True)
 

@@ -39,6 +39,7 @@ public:
 private:
   bool is(StringRef mnemonic) const { return parts.front() == mnemonic; }
   void addDestination(const Operand &operand, unsigned sinkBits);
+  std::optional<ScalarType> findSourceType(const Operand &operand) const;
   void addSource(const Operand &operand);
   Value readScalar(const Operand &operand);
   Value readImmediate(const Operand &operand);
@@ -58,6 +59,8 @@ private:
   SmallVector<StringRef> parts;
   /// The last among the modifiers, which is that of the sources.
   std::optional<ScalarType> type;
+  /// The type of the source that is being read, where that is another.
+  std::optional<ScalarType> sourceType;
   SmallVector<const Operand *> destinations;
   WordTypes results;
   Words sources;
@@ -95,7 +98,8 @@ void InstructionEmitter::addDestination(const Operand &operand,
 }
 
 Value InstructionEmitter::readImmediate(const Operand &operand) {
-  bool isWide = type && type->bits >= 64;
+  std::optional<ScalarType> wanted = sourceType ? sourceType : type;
+  bool isWide = wanted && wanted->bits >= 64;
   uint64_t bits = operand.value;
   if (operand.kind == Operand::Integer) {
     static constexpr StringLiteral onlyFloats[] = {
@@ -112,12 +116,11 @@ Value InstructionEmitter::readImmediate(const Operand &operand) {
     bool fits = llvm::isUInt<32>(bits) || (llvm::isInt<32>(bits) && !isWide);
     return builder.getInteger(bits, fits ? 32 : 64);
   }
-  if (type && type->bits < 32)
+  if (wanted && wanted->bits < 32)
     fault = "it has a float for a narrower type";
-  // A float takes the size of the instruction's type.
+  // ptxas converts a double to the instruction's type, but not a single.
   if (operand.kind == Operand::Single && isWide)
-    bits = std::bit_cast<uint64_t>(
-        static_cast<double>(std::bit_cast<float>(static_cast<uint32_t>(bits))));
+    fault = "it has a 32-bit float for a wider type";
   else if (operand.kind == Operand::Double && !isWide)
     bits = std::bit_cast<uint32_t>(
         static_cast<float>(std::bit_cast<double>(bits)));
@@ -145,6 +148,17 @@ Value InstructionEmitter::readScalar(const Operand &operand) {
     fault = "one of its sources has no value";
     return builder.getInteger(0);
   }
+}
+
+std::optional<ScalarType>
+InstructionEmitter::findSourceType(const Operand &operand) const {
+  if (is("mov") && parts.size() == 2 && type && !operand.parts.empty())
+    return ScalarType{type->kind,
+                      type->bits / static_cast<unsigned>(operand.parts.size())};
+  // The last type of `slct` is only that of its selector.
+  if (is("slct") && parts.size() > 2 && sources.size() < 2)
+    return ScalarType::parse(parts[parts.size() - 2]);
+  return std::nullopt;
 }
 
 void InstructionEmitter::addSource(const Operand &operand) {
@@ -292,8 +306,10 @@ void InstructionEmitter::emit() {
     addDestination(operand, sinkBits);
   if (!StringRef(instruction.opcode).starts_with("wgmma.mma_async"))
     operands = operands.drop_front(written.size());
-  for (const Operand &operand : operands)
+  for (const Operand &operand : operands) {
+    sourceType = findSourceType(operand);
     addSource(operand);
+  }
 
   Words words;
   bool endsInType = parts.size() > 1 && ScalarType::parse(parts.back());

@@ -46,6 +46,18 @@ FloatForm::FloatForm(Form &form, size_t count, bool mayMixTypes)
   form.traits.needsBlackwell |= types.size() > 1;
 }
 
+static bool isDoubleNaN(uint64_t bits) {
+  return std::isnan(std::bit_cast<double>(bits));
+}
+
+/// A NaN keeps its payload in an instruction on doubles, and only in one.
+static uint64_t propagateNaN(std::span<const uint64_t> inputs,
+                             uint64_t result) {
+  constexpr uint64_t quiet = uint64_t{1} << 51;
+  auto first = std::ranges::find_if(inputs, isDoubleNaN);
+  return first != inputs.end() && isDoubleNaN(result) ? *first | quiet : result;
+}
+
 template <typename Compute>
 static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
   return computing(form, floats.count, [floats, compute](const uint64_t *in) {
@@ -68,7 +80,11 @@ static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
         bits &= ~lowBits(result.mantissaBits);
       word |= result.place(bits, lane);
     }
-    return word;
+    if (!floats.isDouble())
+      return word;
+    // The gross approximations, which are those that flush, give 32 bits.
+    return floats.flushes ? word & ~lowBits(32)
+                          : propagateNaN({in, floats.count}, word);
   });
 }
 
@@ -185,6 +201,26 @@ static Action decodeExtremum(Form &form, bool isMax) {
   });
 }
 
+static Action decodeAbsolute(Form &form) {
+  FloatForm floats(form, 1);
+  if (!floats.isDouble())
+    return mapFloats(form, floats,
+                     [](const Floats &x) { return std::fabs(x[0]); });
+  return computing(form, 1, [](const uint64_t *in) {
+    return isDoubleNaN(in[0]) ? in[0] : in[0] & lowBits(63);
+  });
+}
+
+/// It moves one bit, even into a NaN.
+static Action decodeCopySign(Form &form) {
+  PackedType type = FloatForm(form, 2).result;
+  if (type.lanes > 1)
+    form.refuse("it takes no packed type");
+  return computing(form, 2, [bits = type.bits - 1](const uint64_t *in) {
+    return (in[0] & uint64_t{1} << bits) | (in[1] & lowBits(bits));
+  });
+}
+
 void mgpu::rt::addFloatArithmetic(Decoders &instructions) {
   using In = const Floats &;
   instructions["add"] = decodeSum(
@@ -207,14 +243,10 @@ void mgpu::rt::addFloatArithmetic(Decoders &instructions) {
   instructions["sin"] = decodeFunction([](In x) { return std::sin(x[0]); });
   instructions["cos"] = decodeFunction([](In x) { return std::cos(x[0]); });
   instructions["tanh"] = decodeFunction([](In x) { return std::tanh(x[0]); });
-  instructions["abs"] = decodeFunction([](In x) { return std::fabs(x[0]); },
-                                       /*isApproximate=*/false);
+  instructions["abs"] = decodeAbsolute;
   instructions["neg"] =
       decodeFunction([](In x) { return -x[0]; }, /*isApproximate=*/false);
   instructions["min"] = [](Form &form) { return decodeExtremum(form, false); };
   instructions["max"] = [](Form &form) { return decodeExtremum(form, true); };
-  instructions["copysign"] = [](Form &form) {
-    return mapFloats(form, FloatForm(form, 2),
-                     [](In x) { return std::copysign(x[1], x[0]); });
-  };
+  instructions["copysign"] = decodeCopySign;
 }

@@ -1,6 +1,7 @@
 //===- Constants.cpp - PTX's literals and constant expressions ------------===//
 //
-// Integers have 64 bits, and C's operators and precedence.
+// Integers have 64 bits, and C's operators and precedence. Where the ISA's text
+// and its summary table differ on a result's sign, ptxas follows the text.
 //
 //===----------------------------------------------------------------------===//
 
@@ -116,11 +117,12 @@ static Literal applyOperator(Lexer &lexer, StringRef symbol,
       lexer.fail("a constant is divided by zero");
       return {};
     }
-    return symbol == "%" ? Literal{a % b}
+    return symbol == "%" ? Literal{a % b, true}
                          : Literal{(x / y).getZExtValue(), isUnsigned};
   }
   APSInt shifted(APInt(64, a), left.isUnsigned);
-  unsigned distance = std::min<uint64_t>(b, 64);
+  // The ISA leaves a longer shift open. This is what ptxas does.
+  unsigned distance = b % 64;
   return StringSwitch<Literal>(symbol)
       .Case("*", {a * b, isUnsigned})
       .Case("+", {a + b, isUnsigned})
@@ -133,9 +135,9 @@ static Literal applyOperator(Lexer &lexer, StringRef symbol,
       .Case(">=", {x >= y})
       .Case("==", {a == b})
       .Case("!=", {a != b})
-      .Case("&", {a & b, true})
-      .Case("^", {a ^ b, true})
-      .Case("|", {a | b, true})
+      .Case("&", {a & b, isUnsigned})
+      .Case("^", {a ^ b, isUnsigned})
+      .Case("|", {a | b, isUnsigned})
       .Case("&&", {a && b})
       .Default({a || b});
 }
