@@ -43,6 +43,7 @@ add_library(MGPURuntime STATIC
   Instructions/Fragments.cpp
   Instructions/Instructions.cpp
   Instructions/Library.cpp
+  Instructions/LibraryChecks.cpp
   Instructions/LibraryPrinting.cpp
   Instructions/MatrixDescriptor.cpp
   Instructions/SpecialRegisters.cpp

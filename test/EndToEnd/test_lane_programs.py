@@ -2,42 +2,8 @@
 
 import numpy as np
 import pytest
+from gpu_programs import CONSTANTS, ONE, SHARED, launch, run
 from harness import DTYPES, FAILED, INCOMPLETE, NAMES, bits_of, interpret, random_array, shaped
-
-SHARED = "#gpu.address_space<workgroup>"
-CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8, 32))
-
-
-def memref(array):
-    return f"memref<{shaped(array.shape, NAMES[array.dtype])}>"
-
-
-def launch(body, threads=1, blocks=1, clauses=""):
-    return f"""scf.execute_region {{
-      %threads = arith.constant {threads} : index
-      %blocks = arith.constant {blocks} : index
-      gpu.launch blocks(%b, %by, %bz) in (%nb = %blocks, %nby = %c1, %nbz = %c1)
-                 threads(%t, %ty, %tz) in (%nt = %threads, %nty = %c1, %ntz = %c1) {clauses} {{
-        {body}
-        gpu.terminator
-      }}
-      scf.yield
-    }}"""
-
-
-def run(folder, host, x, y, symbols="", flags=()):
-    """Runs `host` on %x and %y, whose types are !x and !y. The result is %y."""
-    text = f"""!x = {memref(x)}
-      !y = {memref(y)}
-      module attributes {{gpu.container_module}} {{
-        {symbols}
-        func.func @main(%x: !x {{mgpu.name = "x"}}, %y: !y {{mgpu.name = "y"}}) -> !y {{
-          {CONSTANTS}
-          {host}
-          return %y : !y
-        }}
-      }}"""
-    return interpret(folder, text, x, y, outputs=1, flags=flags)
 
 
 def check(folder, host, x, expected, symbols=""):
@@ -48,9 +14,6 @@ def check(folder, host, x, expected, symbols=""):
 
 def integers(*shape):
     return np.random.default_rng(0).integers(-99, 99, shape, dtype=np.int32)
-
-
-ONE = np.zeros(1, np.int32)
 
 
 def test_views_pick_the_elements_that_numpy_does(tmp_path):
@@ -347,7 +310,7 @@ def test_a_result_may_come_from_a_call(tmp_path):
     text = f"""
       func.func private @make(%n: index) -> memref<?xbf16> {{
         {CONSTANTS}
-        %m = gpu.alloc(%n) : memref<?xbf16>
+        %m = gpu.alloc host_shared (%n) : memref<?xbf16>
         %v = arith.constant 1.5 : bf16
         linalg.fill ins(%v : bf16) outs(%m : memref<?xbf16>)
         return %m : memref<?xbf16>
@@ -452,6 +415,46 @@ def test_host_code_that_does_not_wait_is_not_verified(tmp_path, wait, buffer, ve
       {wait}
       %v = memref.load %{buffer}[%c0] : !{buffer}"""
     assert run(tmp_path, host, ONE, ONE).report["verdict"] == verdict
+
+
+def fill_on(stream, name):
+    return f"%{name} = gpu.memset async [%{stream}] %y, %one : !y, i32"
+
+
+def repeat(body):
+    return f"scf.for %i = %c0 to %c2 step %c1 {{\n{body}\n}}"
+
+
+NESTED_WORK = {
+    "a loop on one stream": (f"{fill_on('s', 'a')}\n{repeat(fill_on('s', 'b'))}", "verified"),
+    "a loop on another stream": (f"{fill_on('s', 'a')}\n{repeat(fill_on('other', 'b'))}", "passed"),
+    "another stream after a loop": (
+        f"{repeat(fill_on('s', 'a'))}\n{fill_on('other', 'b')}",
+        "passed",
+    ),
+    "a stream for each round": (repeat(f"%own = gpu.wait async\n{fill_on('own', 'a')}"), "passed"),
+    "a wait in each round": (
+        repeat(f"%own = gpu.wait async\n{fill_on('own', 'a')}\ngpu.wait [%a]"),
+        "verified",
+    ),
+    "a stream that is a pointer": (
+        """%stream = llvm.mlir.zero : !llvm.ptr
+           gpu.launch_func <%stream : !llvm.ptr> @m::@k blocks in (%c1, %c1, %c1)
+             threads in (%c1, %c1, %c1) args(%y : !y)""",
+        "passed",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NESTED_WORK)
+def test_streams_are_followed_into_regions(tmp_path, name):
+    work, verdict = NESTED_WORK[name]
+    host = f"""%one = arith.constant 1 : i32
+      %s = gpu.wait async
+      %other = gpu.wait async
+      {work}
+      gpu.wait [%s, %other]"""
+    assert run(tmp_path, host, ONE, ONE, kernel_module()).report["verdict"] == verdict
 
 
 SPIN = """scf.while : () -> () {
@@ -587,6 +590,20 @@ MISTAKES = {
              return %a, %b : memref<?xi32>, memref<?xi32>
            }""",
         ("assertion", "differ in shape"),
+    ),
+    "a false assumption": (
+        launch("%first = arith.cmpi eq, %t, %c0 : index\nllvm.intr.assume %first : i1", threads=2),
+        "",
+        ("assertion", "'llvm.intr.assume'"),
+    ),
+    "a false alignment": (
+        launch(
+            """%second = memref.reinterpret_cast %x to offset: [1], sizes: [1], strides: [1]
+                 : !x to memref<1xi32, strided<[1], offset: 1>>
+               %a = memref.assume_alignment %second, 8 : memref<1xi32, strided<[1], offset: 1>>"""
+        ),
+        "",
+        ("assertion", "lacks the alignment"),
     ),
     "an alloca that escapes": (
         "%m = func.call @f() : () -> !y\ngpu.memcpy %y, %m : !y, !y",

@@ -1,6 +1,6 @@
 //===- Accesses.cpp - Plain loads and stores ------------------------------===//
 
-#include "GPUToMGPU/Memory.h"
+#include "GPUToMGPU/Bounds.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
@@ -67,6 +67,9 @@ struct Plan {
   Plan(Flattener &f, const Place &place, int64_t offset,
        ArrayRef<Type> scalars) {
     constexpr int64_t maxBytes = 16;
+    // No other thread reaches local memory, so PTX has no orders for it.
+    std::string order = place.space == LocalSpace ? "" : place.order;
+    bool isCached = place.isInvariant && place.getSpaceName() == ".global";
     int64_t end = offset + llvm::divideCeil(countBits(scalars), 8U);
     while (offset < end) {
       auto bytes = static_cast<int64_t>(std::min(
@@ -77,7 +80,7 @@ struct Plan {
       size_t count = 8 * bytes / bits;
       words.append(count,
                    bits == scalarBits ? scalars[0] : f.getIntegerType(bits));
-      pieces.push_back({place.order + place.getSpaceName() +
+      pieces.push_back({order + place.getSpaceName() + (isCached ? ".nc" : "") +
                             (count > 1 ? ".v" + std::to_string(count) : "") +
                             ".b" + std::to_string(bits),
                         f.add(place.address, f.integer(offset)), count});
@@ -90,15 +93,40 @@ struct Plan {
 };
 } // namespace
 
+Scalars mgpu::access(Flattener &f, const Place &place, const Twine &opcode,
+                     ValueRange inputs, TypeRange outputs) {
+  Scalars results = f.ptx(opcode, inputs, outputs);
+  if (f.kernel && place.isBounded)
+    f.kernel->bounded.insert(&*std::prev(f.getInsertionPoint()));
+  return results;
+}
+
+/// LLVM needs to know that the address is global, which it mostly does.
+static Scalars loadInvariant(Flattener &f, const Place &generic, Type type) {
+  Place global = generic, other = generic;
+  global.space = GlobalSpace;
+  other.isInvariant = false;
+  Value isGlobal =
+      f.ptx("isspacep.global", generic.address, f.getI1Type()).front();
+  Scalars found = f.when(
+      isGlobal, [&] { return load(f, global, type); },
+      f.zeros(f.getTypes(type)));
+  return f.when(
+      arith::XOrIOp::create(f, isGlobal, f.integer(1, 1)),
+      [&] { return load(f, other, type); }, found);
+}
+
 Scalars mgpu::load(Flattener &f, const Place &place, Type type) {
+  if (place.isInvariant && place.space == GenericSpace)
+    return loadInvariant(f, place, type);
   Scalars all;
   forEachRun(f, type, 0, [&](int64_t offset, ArrayRef<Type> scalars) {
     Plan plan(f, place, offset, scalars);
     Scalars words;
     for (const Piece &piece : plan.pieces)
       words.append(
-          f.ptx("ld" + piece.modifiers, piece.address,
-                ArrayRef(plan.words).slice(words.size(), piece.numWords)));
+          access(f, place, "ld" + piece.modifiers, piece.address,
+                 ArrayRef(plan.words).slice(words.size(), piece.numWords)));
     all.append(f.repack(words, scalars));
   });
   return all;
@@ -114,7 +142,7 @@ void mgpu::store(Flattener &f, const Place &place, Type type, ValueRange rest) {
       Scalars inputs = {piece.address};
       inputs.append(next, next + piece.numWords);
       next += piece.numWords;
-      f.ptx("st" + piece.modifiers, inputs);
+      access(f, place, "st" + piece.modifiers, inputs);
     }
   });
 }
@@ -127,8 +155,8 @@ static void copyBytes(Flattener &f, const Descriptor &from,
       f.getI64Type());
 }
 
-void mgpu::copyMemRef(Flattener &f, const Descriptor &from,
-                      const Descriptor &to) {
+static void copyMemRef(Flattener &f, const Descriptor &from,
+                       const Descriptor &to) {
   if (!f.kernel && from.type.getLayout().isIdentity() &&
       to.type.getLayout().isIdentity())
     return copyBytes(f, from, to);
@@ -139,14 +167,32 @@ void mgpu::copyMemRef(Flattener &f, const Descriptor &from,
   });
 }
 
-static Outcome flattenCopy(Flattener &f, Value source, Value target) {
+/// Lets host code reach the memory of `memrefs` in `body`, wherever it is.
+static void inDriver(Flattener &f, ArrayRef<Descriptor> memrefs,
+                     function_ref<void()> body) {
+  for (const Descriptor &memref : memrefs)
+    markMemory(f, memref.aligned, "in driver");
+  body();
+  for (const Descriptor &memref : memrefs)
+    markMemory(f, memref.aligned, "in driver", false);
+}
+
+void mgpu::copyByDriver(Flattener &f, const Descriptor &from,
+                        const Descriptor &to) {
+  inDriver(f, {from, to}, [&] { copyMemRef(f, from, to); });
+}
+
+static Outcome flattenCopy(Flattener &f, Value source, Value target,
+                           decltype(copyMemRef) copy) {
   if (!isa<MemRefType>(source.getType()) || !isa<MemRefType>(target.getType()))
     return Outcome::refuse("on an unranked memref");
   Descriptor from(f, source), to(f, target);
   for (auto [given, wanted] : llvm::zip(from.sizes, to.sizes))
     f.require(f.compare(arith::CmpIPredicate::eq, given, wanted),
               "the two sides of a copy differ in shape");
-  copyMemRef(f, from, to);
+  checkWhole(f, source);
+  checkWhole(f, target);
+  copy(f, from, to);
   return {};
 }
 
@@ -160,21 +206,29 @@ static void addAccess(Rules &rules, Rule rule) {
   });
 }
 
+static bool isInvariant(Flattener &f, Operation *op) {
+  return f.kernel && f.kernel->invariantLoads.contains(op);
+}
+
 template <typename OpT>
-static Place locateAccess(Flattener &f, OpT op, Value memref) {
-  Place place = Descriptor(f, memref).locate(f, f.getAll(op.getIndices()));
+static Place locateAccess(Flattener &f, OpT op, Value memref,
+                          int64_t length = 1) {
+  Place place = locateChecked(f, memref, f.getAll(op.getIndices()), length);
   place.alignment = op.getAlignment().value_or(place.alignment);
+  place.isInvariant = isInvariant(f, op);
   return place;
 }
 
-/// Calls `access` with the place, the type and the first element of each row.
+/// Calls `visit` with the place, the type and the first element of each row.
 template <typename OpT>
 static void forEachRow(Flattener &f, OpT op,
-                       function_ref<void(Place, Type, int64_t)> access) {
+                       function_ref<void(Place, Type, int64_t)> visit) {
   VectorType type = op.getVectorType();
-  Descriptor memref(f, op.getBase());
-  if (type.getRank() <= 1 || isa<VectorType>(memref.type.getElementType()))
-    return access(locateAccess(f, op, op.getBase()), type, 0);
+  if (isa<VectorType>(op.getMemRefType().getElementType()))
+    return visit(locateAccess(f, op, op.getBase()), type, 0);
+  if (type.getRank() <= 1)
+    return visit(locateAccess(f, op, op.getBase(), type.getNumElements()), type,
+                 0);
   int64_t length = type.getShape().back();
   SmallVector<int64_t> strides = computeStrides(type.getShape());
   for (int64_t first = 0; first < type.getNumElements(); first += length) {
@@ -183,8 +237,9 @@ static void forEachRow(Flattener &f, OpT op,
     for (auto [index, step] :
          llvm::zip(llvm::reverse(indices), llvm::reverse(position)))
       index = f.add(index, f.integer(step));
-    access(memref.locate(f, indices),
-           VectorType::get({length}, type.getElementType()), first);
+    Place row = locateChecked(f, op.getBase(), indices, length);
+    row.isInvariant = isInvariant(f, op);
+    visit(row, VectorType::get({length}, type.getElementType()), first);
   }
 }
 
@@ -194,6 +249,12 @@ struct Element {
   Scalars indices;
   /// Null if it is always accessed.
   Value isActive;
+  bool isGathered = false;
+
+  Place locate(Flattener &f, Value memref) const {
+    return isGathered ? locateGathered(f, memref, indices)
+                      : locateChecked(f, memref, indices);
+  }
 };
 } // namespace
 
@@ -245,7 +306,7 @@ static SmallVector<Element> listMasked(Flattener &f, OpT op, ValueRange starts,
       indices.back() =
           f.add(indices.back(),
                 offsets ? f.resize(f.get(offsets)[i], 64, true) : f.integer(i));
-    elements.push_back({indices, isActive});
+    elements.push_back({indices, isActive, offsets != nullptr});
   }
   return elements;
 }
@@ -256,7 +317,7 @@ static bool holdsScalars(Flattener &f, Value memref) {
 }
 
 /// `fill` has one scalar for all the elements, or one for each.
-static Outcome loadElements(Flattener &f, Value base,
+static Outcome loadElements(Flattener &f, Operation *op, Value base,
                             ArrayRef<Element> elements, ArrayRef<Value> fill) {
   if (!holdsScalars(f, base))
     return Outcome::refuse("on a memref of vectors");
@@ -266,8 +327,9 @@ static Outcome loadElements(Flattener &f, Value base,
     all.append(f.when(
         element.isActive,
         [&] {
-          return load(f, memref.locate(f, element.indices),
-                      memref.type.getElementType());
+          Place place = element.locate(f, base);
+          place.isInvariant = isInvariant(f, op);
+          return load(f, place, memref.type.getElementType());
         },
         fill[all.size() % fill.size()]));
   return all;
@@ -280,8 +342,8 @@ static Outcome storeElements(Flattener &f, Value base,
   Descriptor memref(f, base);
   for (size_t i = 0; i < elements.size(); ++i)
     f.when(elements[i].isActive, [&] {
-      store(f, memref.locate(f, elements[i].indices),
-            memref.type.getElementType(), f.get(vector)[i]);
+      store(f, elements[i].locate(f, base), memref.type.getElementType(),
+            f.get(vector)[i]);
       return Scalars();
     });
   return {};
@@ -302,7 +364,7 @@ static void addVectorAccessRules(Rules &rules) {
     return Outcome();
   });
   addAccess<vector::TransferReadOp>(rules, [](Flattener &f, auto op) {
-    return loadElements(f, op.getBase(), listTransfer(f, op),
+    return loadElements(f, op, op.getBase(), listTransfer(f, op),
                         f.get(op.getPadding()));
   });
   addAccess<vector::TransferWriteOp>(rules, [](Flattener &f, auto op) {
@@ -312,7 +374,7 @@ static void addVectorAccessRules(Rules &rules) {
   addAccess<vector::MaskedLoadOp>(rules, [](Flattener &f, auto op) {
     if (op.getVectorType().getRank() > 1)
       return Outcome::refuse("in several dimensions");
-    return loadElements(f, op.getBase(), listMasked(f, op, op.getIndices()),
+    return loadElements(f, op, op.getBase(), listMasked(f, op, op.getIndices()),
                         f.get(op.getPassThru()));
   });
   addAccess<vector::MaskedStoreOp>(rules, [](Flattener &f, auto op) {
@@ -322,7 +384,7 @@ static void addVectorAccessRules(Rules &rules) {
                          op.getValueToStore());
   });
   addAccess<vector::GatherOp>(rules, [](Flattener &f, auto op) {
-    return loadElements(f, op.getBase(),
+    return loadElements(f, op, op.getBase(),
                         listMasked(f, op, op.getOffsets(), op.getIndices()),
                         f.get(op.getPassThru()));
   });
@@ -363,18 +425,20 @@ void mgpu::addAccessRules(Rules &rules) {
     return Outcome();
   });
   addAccess<memref::CopyOp>(rules, [](Flattener &f, memref::CopyOp op) {
-    return flattenCopy(f, op.getSource(), op.getTarget());
+    return flattenCopy(f, op.getSource(), op.getTarget(), copyMemRef);
   });
   rules.add<gpu::MemcpyOp>([](Flattener &f, gpu::MemcpyOp op) {
-    return flattenCopy(f, op.getSrc(), op.getDst());
+    return flattenCopy(f, op.getSrc(), op.getDst(), copyByDriver);
   });
   addAccess<gpu::MemsetOp>(rules, [](Flattener &f, gpu::MemsetOp op) {
     Descriptor memref(f, op.getDst());
-    f.forEachIndex(memref.sizes, [&](ValueRange indices) {
-      store(f, memref.locate(f, indices), op.getValue().getType(),
-            f.get(op.getValue()));
+    checkWhole(f, op.getDst());
+    inDriver(f, memref, [&] {
+      f.forEachIndex(memref.sizes, [&](ValueRange indices) {
+        store(f, memref.locate(f, indices), op.getValue().getType(),
+              f.get(op.getValue()));
+      });
     });
     return Outcome();
   });
-  rules.add<memref::PrefetchOp>([](Flattener &, auto) { return Outcome(); });
 }

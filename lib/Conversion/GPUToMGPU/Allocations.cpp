@@ -16,8 +16,8 @@ using namespace mgpu;
 
 /// Far more than a lane or a block has, and too little to overflow.
 static constexpr int64_t maxKernelBytes = 1 << 24;
-/// Nothing in shared memory needs more.
-static constexpr int64_t maxAlignment = 1024;
+/// Front ends put it on a `memref.alloc` that stands for a buffer of theirs.
+static constexpr StringLiteral managedAttrName = "mgpu.managed";
 
 std::string mgpu::nameAllocation(Location loc, StringRef kind) {
   if (auto position = loc->findInstanceOf<FileLineColLoc>())
@@ -25,7 +25,7 @@ std::string mgpu::nameAllocation(Location loc, StringRef kind) {
   return kind.str();
 }
 
-static std::string getGivenName(Operation *alloc) {
+std::string mgpu::getGivenName(Operation *alloc) {
   auto name = alloc->getAttrOfType<StringAttr>(MGPUDialect::bufferNameAttr);
   return name ? name.str() : nameAllocation(alloc->getLoc(), "buffer");
 }
@@ -86,8 +86,15 @@ Value mgpu::exportMemRef(Flattener &f, const Descriptor &descriptor) {
   if (Value whole = findHostMemRef(f, descriptor))
     return whole;
   Value copy = allocateMemRef(f, "result", descriptor.type, descriptor.sizes);
-  copyMemRef(f, descriptor, importMemRef(f, copy, false));
+  copyByDriver(f, descriptor, importMemRef(f, copy, false));
   return copy;
+}
+
+void mgpu::markMemory(Flattener &f, Value address, StringRef property,
+                      bool holds) {
+  if (!f.kernel && (f.hasHostMemory || property != "pageable"))
+    f.callExtern("mgpui_mark", {address, f.integer(holds)}, {},
+                 f.getStringAttr(property));
 }
 
 static Value allocateBytes(Flattener &f, StringRef name, Value bytes) {
@@ -95,14 +102,13 @@ static Value allocateBytes(Flattener &f, StringRef name, Value bytes) {
       .front();
 }
 
-Value mgpu::allocateOnStack(Flattener &f, StringRef name, int64_t bytes) {
-  if (!f.kernel)
-    return allocateBytes(f, name, f.integer(bytes));
-  return LocalAllocOp::create(f, f.getI64Type(), name, bytes);
+Value mgpu::allocateOnHost(Flattener &f, StringRef name, Value bytes) {
+  Value address = allocateBytes(f, name, bytes);
+  markMemory(f, address, "pageable");
+  return address;
 }
 
-/// Returns nothing unless a kernel could allocate `type`.
-static std::optional<int64_t> countStaticBytes(MemRefType type) {
+std::optional<int64_t> mgpu::countStaticBytes(MemRefType type) {
   std::optional<Layout> element = Layout::get(type.getElementType());
   if (!element || !type.hasStaticShape() || !type.getLayout().isIdentity())
     return std::nullopt;
@@ -112,56 +118,15 @@ static std::optional<int64_t> countStaticBytes(MemRefType type) {
   return bytes <= maxKernelBytes ? std::optional<int64_t>(bytes) : std::nullopt;
 }
 
-static Value getDynamicShared(Flattener &f) {
-  return castAddress(f, DynamicSmemOp::create(f, f.getI64Type()), GenericSpace,
-                     SharedSpace);
-}
-
-Value mgpu::allocateShared(Flattener &f, StringRef name, MemRefType type,
-                           int64_t alignment) {
-  std::optional<int64_t> bytes = countStaticBytes(type);
-  if (!bytes)
-    return nullptr;
-  return f.atKernelStart([&] {
-    // That is how CUDA's `extern __shared__` is spelt.
-    if (*bytes == 0)
-      return getDynamicShared(f);
-    Type held = getHostType(type) && !isPacked(type)
-                    ? SmemType::get(f.getContext(), type.getShape(),
-                                    type.getElementType())
-                    : SmemType::get(f.getContext(), {*bytes}, f.getI8Type());
-    auto alloc = SmemAllocOp::create(
-        f, held, ValueRange(), f.getNamedAttr("name", f.getStringAttr(name)));
-    // Programs count on a tile being aligned to its swizzle pattern.
-    int64_t wanted = std::max(llvm::MinAlign(*bytes, maxAlignment),
-                              llvm::MinAlign(alignment, maxAlignment));
-    f.kernel->shared.push_back({alloc, {*bytes, wanted}});
-    return castAddress(f, takeAddress(f, alloc), GenericSpace, SharedSpace);
-  });
-}
-
-void mgpu::placeShared(Kernel &kernel) {
-  uint64_t top = 0;
-  for (int64_t alignment = maxAlignment; alignment > 0; alignment /= 2) {
-    for (auto &[alloc, layout] : kernel.shared) {
-      if (layout.alignment != alignment)
-        continue;
-      top = llvm::alignTo(top, alignment);
-      alloc.setAddress(top);
-      top += layout.bytes;
-    }
-  }
-}
-
 Outcome mgpu::allocateInKernel(Flattener &f, StringRef name, MemRefType type,
-                               int64_t alignment) {
+                               int64_t alignment, Operation *op) {
   std::optional<int64_t> bytes = countStaticBytes(type);
   if (!bytes)
     return Outcome::refuse("in a kernel, unless its memory has a static size "
                            "of at most 16 MiB and the identity layout");
   Value address = getAddressSpace(type) == SharedSpace
                       ? allocateShared(f, name, type, alignment)
-                      : allocateOnStack(f, name, *bytes);
+                      : allocateOnStack(f, name, f.integer(*bytes), op);
   return Descriptor::at(f, type, address, f.getMixed(type.getShape(), {}))
       .flatten();
 }
@@ -172,18 +137,22 @@ static Outcome allocate(Flattener &f, Operation *op, ValueRange dynamicSizes,
   std::string name = getGivenName(op);
   bool isShared = getAddressSpace(type) == SharedSpace;
   if (f.kernel && (isShared || isa<memref::AllocaOp>(op)))
-    return allocateInKernel(f, name, type, alignment);
+    return allocateInKernel(f, name, type, alignment, op);
   if (f.kernel || isShared)
     return Outcome::refuse(f.kernel ? "in a kernel"
                                     : "for shared memory in host code");
   if (!type.getLayout().isIdentity())
     return Outcome::refuse("with a layout");
   Scalars sizes = f.getMixed(type.getShape(), dynamicSizes);
-  if (getHostType(type))
-    return importMemRef(f, allocateMemRef(f, name, type, sizes), false)
-        .flatten();
   Descriptor fresh = Descriptor::at(f, type, f.integer(0), sizes);
-  fresh.allocated = fresh.aligned = allocateBytes(f, name, fresh.countBytes(f));
+  if (getHostType(type))
+    fresh = importMemRef(f, allocateMemRef(f, name, type, sizes), false);
+  else
+    fresh.allocated = fresh.aligned =
+        allocateBytes(f, name, fresh.countBytes(f));
+  auto onDevice = dyn_cast<gpu::AllocOp>(op);
+  if (onDevice ? !onDevice.getHostShared() : !op->hasAttr(managedAttrName))
+    markMemory(f, fresh.aligned, onDevice ? "device" : "pageable");
   return fresh.flatten();
 }
 
@@ -193,21 +162,6 @@ static Outcome deallocate(Flattener &f, Value memref) {
   if (getAddressSpace(memref.getType()) != SharedSpace)
     f.callExtern("free", f.getOne(memref));
   return {};
-}
-
-static Outcome flattenAlloca(Flattener &f, LLVM::AllocaOp op) {
-  std::optional<Layout> element = Layout::get(op.getElemType());
-  if (!element)
-    return Outcome::refuse("on a type without a size");
-  Value bytes = f.multiply(f.resize(f.getOne(op.getArraySize()), 64),
-                           f.integer(element->bytes));
-  if (!f.kernel)
-    return allocateBytes(f, getGivenName(op), bytes);
-  int64_t known = getConstantIntValue(bytes).value_or(-1);
-  if (known < 0 || known > maxKernelBytes)
-    return Outcome::refuse(
-        "in a kernel, unless it has a static size of at most 16 MiB");
-  return allocateOnStack(f, getGivenName(op), known);
 }
 
 namespace {
@@ -227,9 +181,12 @@ static Outcome getGlobalAddress(Flattener &f, const Global &global) {
   if (getAddressSpace(global.type) == SharedSpace) {
     if (!f.kernel)
       return Outcome::refuse("for shared memory in host code");
+    if (countStaticBytes(global.type) == 0)
+      return getDynamicShared(f, global.alignment, !global.initial);
     Value &address = f.kernel->globals[global.op];
     if (!address)
-      address = allocateShared(f, name, global.type, global.alignment);
+      address =
+          allocateShared(f, name, global.type, global.alignment, global.op);
     return address ? Outcome(address) : Outcome::refuse("for one this large");
   }
   if (!global.initial)
@@ -241,7 +198,11 @@ static Outcome getGlobalAddress(Flattener &f, const Global &global) {
       return Outcome::refuse("for an initial value of this type");
     type = MemRefType::get({*bytes}, f.getI8Type());
   }
-  Operation *&copy = f.copies[global.op];
+  bool isOfHost = !global.op->getParentOfType<gpu::GPUModuleOp>();
+  Operation *&copy =
+      isOfHost && f.kernel && isa<gpu::LaunchOp>(f.kernel->source)
+          ? f.outlinedCopies[{global.op, f.kernel->source}]
+          : f.copies[global.op];
   if (!copy) {
     OpBuilder detached(f.getContext());
     copy = memref::GlobalOp::create(detached, global.op->getLoc(), name,
@@ -255,16 +216,22 @@ static Outcome getGlobalAddress(Flattener &f, const Global &global) {
   Value memref =
       memref::GetGlobalOp::create(f, cast<memref::GlobalOp>(copy).getType(),
                                   SymbolTable::getSymbolName(copy));
-  return importMemRef(f, memref, global.isConstant).aligned;
+  Value address = importMemRef(f, memref, global.isConstant).aligned;
+  markMemory(f, address, "pageable");
+  return address;
 }
 
 static Outcome flattenGetGlobal(Flattener &f, memref::GetGlobalOp op) {
   auto global =
       f.symbols.lookupNearestSymbolFrom<memref::GlobalOp>(op, op.getNameAttr());
   MemRefType type = op.getType();
+  Attribute initial = global.getInitialValueAttr();
+  // MLIR defines a private one in any case.
+  if (!initial && global.isPrivate() && getAddressSpace(type) == SharedSpace)
+    initial = f.getUnitAttr();
   Outcome address = getGlobalAddress(
-      f, {global, type, global.getInitialValueAttr(), global.getConstant(),
-          static_cast<int64_t>(global.getAlignment().value_or(1))});
+      f, {global, type, initial, global.getConstant(),
+          static_cast<int64_t>(global.getAlignment().value_or(0))});
   if (address.refusal)
     return address;
   return Descriptor::at(f, type, address.scalars[0],
@@ -320,28 +287,34 @@ static Outcome flattenAddressOf(Flattener &f, LLVM::AddressOfOp op) {
                               f.getI64IntegerAttr(global.getAddrSpace()));
   return getGlobalAddress(
       f, {global, type, initial, global.getConstant(),
-          static_cast<int64_t>(global.getAlignment().value_or(1))});
+          static_cast<int64_t>(
+              global.getAlignment().value_or(layout->alignment))});
 }
 
 void mgpu::addAllocationRules(Rules &rules) {
   rules.add<memref::AllocOp, memref::AllocaOp>([](Flattener &f, auto op) {
-    return allocate(f, op, op.getDynamicSizes(), op.getAlignment().value_or(1));
+    return allocate(f, op, op.getDynamicSizes(), op.getAlignment().value_or(0));
   });
   rules.add<gpu::AllocOp>([](Flattener &f, gpu::AllocOp op) {
-    return allocate(f, op, op.getDynamicSizes(), 1);
+    return allocate(f, op, op.getDynamicSizes(), 0);
   });
   rules.add<memref::DeallocOp, gpu::DeallocOp>(
       [](Flattener &f, auto op) { return deallocate(f, op.getMemref()); });
-  rules.add<LLVM::AllocaOp>(flattenAlloca);
+  rules.add<gpu::HostRegisterOp, gpu::HostUnregisterOp>(
+      [](Flattener &f, Operation *op) {
+        Place descriptor{f.get(op->getOperand(0))[1], GenericSpace, 8};
+        markMemory(f, load(f, descriptor, f.getI64Type()).front(), "registered",
+                   isa<gpu::HostRegisterOp>(op));
+        return Outcome();
+      });
   rules.add<memref::GetGlobalOp>(flattenGetGlobal);
   rules.add<LLVM::AddressOfOp>(flattenAddressOf);
   rules.add<gpu::DynamicSharedMemoryOp>([](Flattener &f, auto op) -> Outcome {
     if (!f.kernel)
       return Outcome::refuse("in host code");
-    Value bytes = f.createOrFold<arith::IndexCastOp>(
-        f.getI64Type(), f.kernel->launch.getDynamicSmem());
-    Value start = f.atKernelStart([&] { return getDynamicShared(f); });
-    return Descriptor::at(f, op.getType(), start, bytes).flatten();
+    Value start = getDynamicShared(f, 0, /*isExternal=*/false);
+    return Descriptor::at(f, op.getType(), start, f.kernel->dynamic->bytes)
+        .flatten();
   });
   rules.add<AddressOfOp>([](Flattener &f, AddressOfOp op) -> Value {
     if (!isa<MemRefType>(op.getRef().getType()))

@@ -257,6 +257,10 @@ void mgpu::addArithmeticRules(Rules &rules) {
           in[1])};
     });
   });
-  rules.add<LLVM::AssumeOp, LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
+  rules.add<LLVM::AssumeOp>([](Flattener &f, LLVM::AssumeOp op) {
+    f.require(f.getOne(op.getCond()), "what 'llvm.intr.assume' says is false");
+    return Outcome();
+  });
+  rules.add<LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
       [](Flattener &, Operation *) { return Outcome(); });
 }

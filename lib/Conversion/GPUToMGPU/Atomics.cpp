@@ -1,6 +1,11 @@
 //===- Atomics.cpp - Accesses that can have an order, and fences ----------===//
+//
+// Each has the weaker of two orders: the one that the IR promises, and the one
+// that LLVM 22's NVPTX backend emits.
+//
+//===----------------------------------------------------------------------===//
 
-#include "GPUToMGPU/Memory.h"
+#include "GPUToMGPU/Bounds.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -23,42 +28,90 @@ static std::string getScopeName(std::optional<StringRef> scope) {
                    .str();
 }
 
-/// Returns the modifiers of an access, and emits the fence that it may need.
-/// `strongest` is the order that its instruction has for `seq_cst`.
-static std::string startOrder(Flattener &f, AtomicOrdering ordering,
-                              std::optional<StringRef> scope,
-                              const char *strongest) {
-  std::string scopeName = getScopeName(scope);
+namespace {
+/// What the IR asks of an access.
+struct Order {
+  /// Returns its modifiers, and emits the fence that it may need. `strongest`
+  /// is the order that its instruction has for `seq_cst`.
+  std::string start(Flattener &f, const char *strongest) const;
+  /// LLVM drops the order and the scope of an `atomicrmw` that PTX has an
+  /// instruction for. Such an instruction is relaxed, within its device.
+  std::string getDropped() const {
+    return ".relaxed" + (scope == ".sys" ? ".gpu" : scope);
+  }
+
+  AtomicOrdering ordering;
+  std::string scope;
+};
+} // namespace
+
+std::string Order::start(Flattener &f, const char *strongest) const {
   switch (ordering) {
   case AtomicOrdering::not_atomic:
     return "";
   case AtomicOrdering::unordered:
   case AtomicOrdering::monotonic:
-    return ".relaxed" + scopeName;
+    return ".relaxed" + scope;
   case AtomicOrdering::acquire:
-    return ".acquire" + scopeName;
+    return ".acquire" + scope;
   case AtomicOrdering::release:
-    return ".release" + scopeName;
+    return ".release" + scope;
   case AtomicOrdering::seq_cst:
-    f.ptx("fence.sc" + scopeName, {});
+    f.ptx("fence.sc" + scope, {});
     break;
   case AtomicOrdering::acq_rel:
     break;
   }
-  return strongest + scopeName;
+  return strongest + scope;
 }
 
 template <typename OpT>
-static Place locatePointer(Flattener &f, OpT op, Value pointer, Type type,
-                           AtomicOrdering ordering, const char *strongest) {
-  Place place{f.getOne(pointer),
-              getAddressSpace(pointer.getType()).value_or(GenericSpace),
-              static_cast<int64_t>(op.getAlignment().value_or(
-                  Layout::get(type).value_or(Layout()).alignment)),
-              startOrder(f, ordering, op.getSyncscope(), strongest)};
-  if (place.order.empty() && op.getVolatile_() && place.space != LocalSpace)
+static Order getOrder(OpT op) {
+  return {op.getOrdering(), getScopeName(op.getSyncscope())};
+}
+
+/// One instruction serves both outcomes, so it has the orders of both.
+static Order getOrder(LLVM::AtomicCmpXchgOp op) {
+  using enum AtomicOrdering;
+  AtomicOrdering merged = op.getSuccessOrdering();
+  if (op.getFailureOrdering() == seq_cst)
+    merged = seq_cst;
+  else if (op.getFailureOrdering() == acquire && merged == monotonic)
+    merged = acquire;
+  else if (op.getFailureOrdering() == acquire && merged == release)
+    merged = acq_rel;
+  return {merged, getScopeName(op.getSyncscope())};
+}
+
+template <typename OpT>
+static Place locatePointer(Flattener &f, OpT op, Value pointer, Type type) {
+  return {f.getOne(pointer),
+          getAddressSpace(pointer.getType()).value_or(GenericSpace),
+          static_cast<int64_t>(op.getAlignment().value_or(
+              Layout::get(type).value_or(Layout()).alignment))};
+}
+
+template <typename OpT>
+static Place startAccess(Flattener &f, OpT op, Type type,
+                         const char *strongest) {
+  Place place = locatePointer(f, op, op.getAddr(), type);
+  place.order = getOrder(op).start(f, strongest);
+  if (place.order.empty() && op.getVolatile_())
     place.order = ".volatile";
   return place;
+}
+
+static Outcome flattenPointerLoad(Flattener &f, LLVM::LoadOp op) {
+  if (!Layout::get(op.getType()))
+    return Outcome::refuse("on a type without a size");
+  Place place = startAccess(f, op, op.getType(), ".acquire");
+  place.isInvariant =
+      f.kernel && (op.getInvariant() || place.space == ConstantSpace ||
+                   f.kernel->invariantLoads.contains(op));
+  // Not even `volatile` keeps LLVM from using the cache.
+  if (place.isInvariant && place.space != SharedSpace)
+    place.order.clear();
+  return load(f, place, op.getType());
 }
 
 static bool isAtomicWord(ValueRange scalars) {
@@ -72,23 +125,30 @@ static Outcome refuseWidth() {
 
 static Value emitAtom(Flattener &f, const Place &place, StringRef operation,
                       ArrayRef<Value> values) {
+  if (place.space == LocalSpace) {
+    UnsupportedOp::create(
+        f, f.getStringAttr("an atomic update of local memory is not modelled"),
+        UnitAttr());
+    return values[0];
+  }
   Scalars inputs = {place.address};
   llvm::append_range(inputs, values);
   Type type = values[0].getType();
-  return f
-      .ptx("atom" + place.order + place.getSpaceName() + "." + operation +
-               Twine(countBits(type)),
-           inputs, type)
+  return access(f, place,
+                "atom" + place.order + place.getSpaceName() + "." + operation +
+                    Twine(countBits(type)),
+                inputs, type)
       .front();
 }
 
 /// Retries until nothing has come between the read and the write.
-static Value emitUpdate(Flattener &f, const Place &place, Type type,
-                        function_ref<Value(Value)> update) {
+static Value emitUpdate(Flattener &f, Place place, const Order &order,
+                        Type type, function_ref<Value(Value)> update) {
   Type bits = f.getIntegerType(countBits(type));
-  Place relaxed = place;
-  relaxed.order = ".relaxed" + place.order.substr(place.order.rfind('.'));
-  auto loop = scf::WhileOp::create(f, bits, load(f, relaxed, bits));
+  place.order = ".relaxed" + order.scope;
+  Scalars first = load(f, place, bits);
+  place.order = order.start(f, ".acq_rel");
+  auto loop = scf::WhileOp::create(f, bits, first);
   {
     OpBuilder::InsertionGuard guard(f);
     Value seen =
@@ -103,19 +163,24 @@ static Value emitUpdate(Flattener &f, const Place &place, Type type,
   return f.repack(loop.getResults(), type).front();
 }
 
-static Outcome emitModify(Flattener &f, const Place &place,
-                          arith::AtomicRMWKind kind, ArrayRef<Value> scalars) {
+/// `keepsOrder` is set for a sum of floats that LLVM makes a loop of.
+static Outcome emitModify(Flattener &f, Place place, const Order &order,
+                          arith::AtomicRMWKind kind, ArrayRef<Value> scalars,
+                          bool keepsOrder = false) {
   using enum arith::AtomicRMWKind;
   static const llvm::SmallDenseMap<arith::AtomicRMWKind, StringRef> native = {
       {addf, "add.f"}, {addi, "add.u"}, {andi, "and.b"}, {assign, "exch.b"},
       {maxs, "max.s"}, {maxu, "max.u"}, {mins, "min.s"}, {minu, "min.u"},
       {ori, "or.b"},   {xori, "xor.b"}};
+  place.order = order.getDropped();
   if (kind == addf && !scalars.empty() &&
       countBits(scalars[0].getType()) >= 16) {
     Type type = scalars[0].getType();
     StringRef name = type.isBF16()  ? "add.noftz.bf"
                      : type.isF16() ? "add.noftz.f"
                                     : "add.f";
+    if (keepsOrder || scalars.size() > 1)
+      place.order = order.start(f, ".acq_rel");
     Scalars found;
     Place part = place;
     for (Value value : scalars) {
@@ -129,7 +194,11 @@ static Outcome emitModify(Flattener &f, const Place &place,
   Value value = scalars[0];
   if (native.contains(kind) && countBits(value.getType()) >= 32)
     return emitAtom(f, place, native.lookup(kind), value);
-  return emitUpdate(f, place, value.getType(), [&](Value old) {
+  // LLVM does a narrow bitwise one with an instruction on the whole word.
+  Order kept = order;
+  if (llvm::is_contained({andi, ori, xori}, kind))
+    kept.ordering = AtomicOrdering::monotonic;
+  return emitUpdate(f, place, kept, value.getType(), [&](Value old) {
     return kind == assign
                ? value
                : arith::getReductionOp(kind, f, f.getLoc(), old, value);
@@ -147,8 +216,7 @@ static Outcome flattenModify(Flattener &f, LLVM::AtomicRMWOp op) {
       {AtomicBinOp::fadd, addf},         {AtomicBinOp::fsub, addf},
       {AtomicBinOp::fmax, maxnumf},      {AtomicBinOp::fmin, minnumf},
       {AtomicBinOp::fmaximum, maximumf}, {AtomicBinOp::fminimum, minimumf}};
-  Place place = locatePointer(f, op, op.getPtr(), op.getType(),
-                              op.getOrdering(), ".acq_rel");
+  Place place = locatePointer(f, op, op.getPtr(), op.getType());
   Scalars scalars(f.get(op.getVal()));
   AtomicBinOp kind = op.getBinOp();
   for (Value &value : scalars) {
@@ -158,7 +226,9 @@ static Outcome flattenModify(Flattener &f, LLVM::AtomicRMWOp op) {
       value = arith::NegFOp::create(f, value);
   }
   if (kinds.contains(kind))
-    return emitModify(f, place, kinds.lookup(kind), scalars);
+    return emitModify(f, place, getOrder(op), kinds.lookup(kind), scalars,
+                      kind == AtomicBinOp::fsub);
+  place.order = getOrder(op).getDropped();
   if (op.getType().isInteger(32) &&
       (kind == AtomicBinOp::uinc_wrap || kind == AtomicBinOp::udec_wrap))
     return emitAtom(
@@ -166,54 +236,42 @@ static Outcome flattenModify(Flattener &f, LLVM::AtomicRMWOp op) {
   return Outcome::refuse("for '" + LLVM::stringifyAtomicBinOp(kind) + "'");
 }
 
-/// MLIR lowers the atomics of `memref` with this order.
 template <typename OpT>
 static Place locateAtomic(Flattener &f, OpT op) {
-  Place place =
-      Descriptor(f, op.getMemref()).locate(f, f.getAll(op.getIndices()));
-  place.order = ".acq_rel.sys";
-  return place;
+  return locateChecked(f, op.getMemref(), f.getAll(op.getIndices()));
 }
 
+/// MLIR lowers the atomics of `memref` with this order.
+static Order getMemRefOrder() { return {AtomicOrdering::acq_rel, ".sys"}; }
+
 void mgpu::addAtomicRules(Rules &rules) {
-  rules.add<LLVM::LoadOp>([](Flattener &f, LLVM::LoadOp op) -> Outcome {
-    if (!Layout::get(op.getType()))
-      return Outcome::refuse("on a type without a size");
-    return load(f,
-                locatePointer(f, op, op.getAddr(), op.getType(),
-                              op.getOrdering(), ".acquire"),
-                op.getType());
-  });
+  rules.add<LLVM::LoadOp>(flattenPointerLoad);
   rules.add<LLVM::StoreOp>([](Flattener &f, LLVM::StoreOp op) {
     Type type = op.getValue().getType();
     if (!Layout::get(type))
       return Outcome::refuse("on a type without a size");
-    store(
-        f,
-        locatePointer(f, op, op.getAddr(), type, op.getOrdering(), ".release"),
-        type, f.get(op.getValue()));
+    store(f, startAccess(f, op, type, ".release"), type, f.get(op.getValue()));
     return Outcome();
   });
   rules.add<LLVM::FenceOp>([](Flattener &f, LLVM::FenceOp op) {
-    return f.ptx((op.getOrdering() == AtomicOrdering::seq_cst
-                      ? "fence.sc"
-                      : "fence.acq_rel") +
-                     getScopeName(op.getSyncscope()),
-                 {});
+    StringRef order = op.getOrdering() == AtomicOrdering::seq_cst
+                          ? "sc"
+                          : LLVM::stringifyAtomicOrdering(op.getOrdering());
+    return f.ptx("fence." + order + getScopeName(op.getSyncscope()), {});
   });
   rules.add<LLVM::AtomicRMWOp>(flattenModify);
   rules.add<LLVM::AtomicCmpXchgOp>([](Flattener &f, auto op) -> Outcome {
     if (!isAtomicWord(f.get(op.getVal())))
       return refuseWidth();
-    Place place = locatePointer(f, op, op.getPtr(), op.getVal().getType(),
-                                op.getSuccessOrdering(), ".acq_rel");
+    Place place = locatePointer(f, op, op.getPtr(), op.getVal().getType());
+    place.order = getOrder(op).start(f, ".acq_rel");
     Value expected = f.getOne(op.getCmp());
     Value found =
         emitAtom(f, place, "cas.b", {expected, f.getOne(op.getVal())});
     return Scalars{found, f.compare(arith::CmpIPredicate::eq, found, expected)};
   });
   rules.add<memref::AtomicRMWOp>([](Flattener &f, memref::AtomicRMWOp op) {
-    return emitModify(f, locateAtomic(f, op), op.getKind(),
+    return emitModify(f, locateAtomic(f, op), getMemRefOrder(), op.getKind(),
                       f.get(op.getValue()));
   });
   rules.add<memref::GenericAtomicRMWOp>([](Flattener &f, auto op) -> Outcome {
@@ -221,11 +279,11 @@ void mgpu::addAtomicRules(Rules &rules) {
     if (!isAtomicWord(like))
       return refuseWidth();
     Outcome body;
-    Value old =
-        emitUpdate(f, locateAtomic(f, op), like[0].getType(), [&](Value seen) {
-          body = f.inlineRegion(op.getAtomicBody(), seen);
-          return body.refusal ? seen : body.scalars[0];
-        });
+    Value old = emitUpdate(f, locateAtomic(f, op), getMemRefOrder(),
+                           like[0].getType(), [&](Value seen) {
+                             body = f.inlineRegion(op.getAtomicBody(), seen);
+                             return body.refusal ? seen : body.scalars[0];
+                           });
     return body.refusal ? body : old;
   });
 }

@@ -4,14 +4,19 @@ add_library(MGPUGPUToMGPU STATIC
   Allocations.cpp
   Arithmetic.cpp
   Atomics.cpp
+  Bounds.cpp
   Collectives.cpp
   Control.cpp
   Flattener.cpp
   GPUToMGPU.cpp
+  Invariance.cpp
   Launches.cpp
   Preparation.cpp
   Printing.cpp
+  Provenance.cpp
   ScalarBuilder.cpp
+  SharedMemory.cpp
+  Stack.cpp
   Streams.cpp
   Tiles.cpp
   Types.cpp

@@ -64,7 +64,10 @@ static Outcome callUndefined(Flattener &f, StringRef name, ValueRange arguments,
   if (!llvm::all_of(arguments.getTypes(), isWordType) ||
       !llvm::all_of(types, isWordType))
     return Outcome::refuse("for these types of '" + name + "'");
-  return f.callExtern(name, arguments, types);
+  Scalars results = f.callExtern(name, arguments, types);
+  if (name == "malloc" && results.size() == 1)
+    markMemory(f, results[0], "pageable");
+  return results;
 }
 
 /// A kernel's calls are inlined, since shared memory belongs to its launch.
@@ -96,7 +99,8 @@ static Outcome flattenCall(Flattener &f, CallOpInterface call) {
     return Outcome::refuse("in a kernel that recurses, or nests more than " +
                            Twine(maxDepth) + " calls");
   callers.push_back(callee);
-  Outcome results = f.inlineRegion(callee.getFunctionBody(), arguments);
+  Outcome results = inStackFrame(
+      f, [&] { return f.inlineRegion(callee.getFunctionBody(), arguments); });
   callers.pop_back();
   return results;
 }
@@ -155,10 +159,9 @@ void mgpu::addControlRules(Rules &rules) {
   rules.add(MGPUDialect::getDialectNamespace(), keepOwnOp);
   rules.add<scf::ForOp, scf::IfOp, scf::WhileOp, scf::IndexSwitchOp>(
       flattenStructured);
-  rules.add<scf::ExecuteRegionOp, memref::AllocaScopeOp>(
-      [](Flattener &f, Operation *op) {
-        return f.inlineRegion(op->getRegion(0), {});
-      });
+  rules.add<scf::ExecuteRegionOp>([](Flattener &f, Operation *op) {
+    return f.inlineRegion(op->getRegion(0), {});
+  });
   rules.add<func::CallOp, LLVM::CallOp>(flattenCall);
   rules.add<cf::AssertOp>(flattenAssert);
   rules.add<LLVM::Trap>([](Flattener &f, auto) { return f.ptx("trap", {}); });

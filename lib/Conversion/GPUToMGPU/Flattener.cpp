@@ -2,9 +2,10 @@
 
 #include "GPUToMGPU/Flattener.h"
 
-#include "GPUToMGPU/Memory.h"
+#include "GPUToMGPU/Bounds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Support/DebugStringHelper.h"
@@ -29,11 +30,14 @@ Operation *mgpu::rebuild(Flattener &f, Operation *op, ValueRange operands,
 Flattener::Flattener(ModuleOp source, ModuleOp target)
     : ScalarBuilder(source.getLoc(), source.getContext()), target(target),
       source(source) {
-  for (auto add :
-       {addAccessRules, addAggregateRules, addAllocationRules,
-        addArithmeticRules, addAtomicRules, addCollectiveRules, addControlRules,
-        addLaunchRules, addPrintRules, addViewRules})
+  for (auto add : {addAccessRules, addAggregateRules, addAllocationRules,
+                   addArithmeticRules, addAtomicRules, addBoundsRules,
+                   addCollectiveRules, addControlRules, addLaunchRules,
+                   addPrintRules, addStackRules, addViewRules})
     add(rules);
+  source.walk([&](Operation *op) {
+    hasHostMemory |= isa<gpu::LaunchOp, gpu::LaunchFuncOp>(op);
+  });
 }
 
 Scalars Flattener::getAll(ValueRange values) {
@@ -95,6 +99,7 @@ void Flattener::flatten(Operation *op) {
   Location outer = getLoc();
   setLoc(op->getLoc());
   --budget;
+  checkEscapes(*this, op);
   Outcome outcome = apply(op);
   if (outcome.refusal) {
     UnsupportedOp::create(*this,
@@ -111,6 +116,7 @@ void Flattener::flatten(Operation *op) {
 void Flattener::flattenBody(Block &block) {
   for (Operation &op : block.without_terminator())
     flatten(&op);
+  checkEscapes(*this, block.getTerminator());
   Operation *parent = block.getParentOp();
   bool isFunction = isa<FunctionOpInterface>(parent);
   if (kernel ||

@@ -60,17 +60,45 @@ private:
   llvm::StringMap<Rule> byName;
 };
 
+/// Shared memory that a pointer into it may not leave.
+struct SharedRegion {
+  /// Its address in the shared space, and its size.
+  mlir::Value start, bytes;
+  /// As findings give it.
+  std::string name;
+};
+
+struct SharedAllocation : SharedRegion {
+  /// What the program declares.
+  int64_t alignment = 1;
+  /// Both are null for dynamic shared memory.
+  SmemAllocOp op = {};
+  mlir::Operation *declaration = nullptr;
+};
+
 /// The launch whose body is being written.
 struct Kernel {
-  explicit Kernel(LaunchLanesOp launch) : launch(launch) {}
+  Kernel(LaunchLanesOp launch, mlir::Operation *source)
+      : launch(launch), source(source) {}
 
   LaunchLanesOp launch;
+  /// The launch or the function that has the body.
+  mlir::Operation *source;
   /// Special registers that never change, which are read once.
   llvm::StringMap<mlir::Value> registers;
   /// The addresses of shared globals.
   llvm::DenseMap<mlir::Operation *, mlir::Value> globals;
-  /// Its shared allocations, each with its size and alignment.
-  llvm::SmallVector<std::pair<SmemAllocOp, Layout>> shared;
+  llvm::SmallVector<SharedAllocation, 4> shared;
+  std::optional<SharedAllocation> dynamic;
+  /// Where it takes dynamic shared memory that is not an external symbol.
+  std::optional<mlir::Location> definedDynamic;
+  llvm::SmallVector<SharedRegion> views;
+  /// The instructions whose indices have been checked against an allocation.
+  llvm::DenseSet<mlir::Operation *> bounded;
+  /// The source's loads that LLVM takes to be of memory that does not change.
+  llvm::DenseSet<mlir::Operation *> invariantLoads;
+  /// Counts the allocas of the current call that it must free when it returns.
+  int64_t stackGrowths = 0;
   /// The functions that are being inlined.
   llvm::SmallVector<mlir::Operation *> callers;
 };
@@ -118,6 +146,13 @@ public:
   mlir::SymbolTable target;
   /// The target's copies of the source's symbols.
   llvm::DenseMap<mlir::Operation *, mlir::Operation *> copies;
+  /// Outlining gives each `gpu.launch` its own copy of a global.
+  llvm::DenseMap<std::pair<mlir::Operation *, mlir::Operation *>,
+                 mlir::Operation *>
+      outlinedCopies;
+  /// Whether the program tells the host's memory from the device's, as one with
+  /// a launch of the `gpu` dialect does.
+  bool hasHostMemory = false;
   /// The host's memrefs and their sizes, by their addresses.
   llvm::DenseMap<mlir::Value, std::pair<mlir::Value, Scalars>> memrefs;
 
@@ -150,10 +185,12 @@ void addAggregateRules(Rules &rules);
 void addAllocationRules(Rules &rules);
 void addArithmeticRules(Rules &rules);
 void addAtomicRules(Rules &rules);
+void addBoundsRules(Rules &rules);
 void addCollectiveRules(Rules &rules);
 void addControlRules(Rules &rules);
 void addLaunchRules(Rules &rules);
 void addPrintRules(Rules &rules);
+void addStackRules(Rules &rules);
 void addViewRules(Rules &rules);
 
 /// Returns the lane's position in its block, and the block's size.

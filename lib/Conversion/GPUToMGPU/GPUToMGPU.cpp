@@ -64,6 +64,7 @@ struct ConvertGPUToMGPUPass
 protected:
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    probeIndexedAccesses(module);
     OpPassManager upstream(ModuleOp::getOperationName());
     addUpstreamLowerings(module, upstream);
     OwningOpRef<ModuleOp> flat = ModuleOp::create(module.getLoc());

@@ -3,6 +3,7 @@
 #include "GPUToMGPU/Memory.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -30,7 +31,7 @@ Value mgpu::countThreads(Flattener &f) {
 
 /// `sizes` are those of the grid, the block, the cluster and the dynamic shared
 /// memory.
-static Outcome emitLaunch(Flattener &f, ValueRange sizes,
+static Outcome emitLaunch(Flattener &f, Operation *source, ValueRange sizes,
                           function_ref<Outcome()> body) {
   if (f.kernel)
     return Outcome::refuse("in a kernel");
@@ -40,14 +41,15 @@ static Outcome emitLaunch(Flattener &f, ValueRange sizes,
   OperationState state(f.getLoc(), LaunchLanesOp::getOperationName(), indices,
                        {});
   state.addRegion();
-  Kernel kernel{cast<LaunchLanesOp>(f.OpBuilder::create(state))};
+  Kernel kernel{cast<LaunchLanesOp>(f.OpBuilder::create(state)), source};
+  findInvariantLoads(kernel);
   OpBuilder::InsertionGuard guard(f);
   f.createBlock(&kernel.launch.getKernel());
   f.kernel = &kernel;
   Outcome outcome = body();
-  f.kernel = nullptr;
   YieldOp::create(f, ValueRange());
-  placeShared(kernel);
+  finishSharedMemory(f);
+  f.kernel = nullptr;
   return outcome;
 }
 
@@ -66,6 +68,15 @@ static Scalars getLaunchSizes(Flattener &f, OpT op) {
   return sizes;
 }
 
+/// Returns zero for an attribution that declares none.
+static int64_t getAlignment(Operation *kernel, unsigned attribution) {
+  auto function = dyn_cast<gpu::GPUFuncOp>(kernel);
+  auto declared = dyn_cast_if_present<IntegerAttr>(
+      function ? function.getWorkgroupAttributionAttr(attribution, "llvm.align")
+               : Attribute());
+  return declared ? declared.getValue().getLimitedValue(INT32_MAX) : 0;
+}
+
 /// Allocates the attributions of `op`, which follow `arguments`, and writes it.
 template <typename OpT>
 static Outcome inlineKernel(Flattener &f, OpT op, Scalars arguments) {
@@ -79,7 +90,7 @@ static Outcome inlineKernel(Flattener &f, OpT op, Scalars arguments) {
       return Outcome::refuse("with an attribution of this type or space");
     Outcome memory = allocateInKernel(
         f, nameAllocation(op.getLoc(), "attribution " + std::to_string(index)),
-        type);
+        type, isShared ? getAlignment(op, index) : 0);
     if (memory.refusal)
       return memory;
     arguments.append(memory.scalars);
@@ -89,7 +100,7 @@ static Outcome inlineKernel(Flattener &f, OpT op, Scalars arguments) {
 
 static Outcome flattenLaunch(Flattener &f, gpu::LaunchOp op) {
   Scalars sizes = getLaunchSizes(f, op);
-  return emitLaunch(f, sizes, [&] {
+  return emitLaunch(f, op, sizes, [&] {
     Scalars arguments;
     auto addIds = [&](StringRef name) {
       for (unsigned axis : {0, 1, 2})
@@ -145,18 +156,34 @@ static void applyBounds(Flattener &f, Operation *kernel,
     sizes[cluster + axis] = f.integer(size);
 }
 
+/// A kernel is compiled for any arguments, so a constant one removes no branch.
+static Value hideConstant(Flattener &f, Value argument) {
+  if (!argument.getDefiningOp<arith::ConstantOp>())
+    return argument;
+  auto region = scf::ExecuteRegionOp::create(f, argument.getType());
+  OpBuilder::InsertionGuard guard(f);
+  f.createBlock(&region.getRegion());
+  scf::YieldOp::create(f, argument);
+  return region.getResult(0);
+}
+
 static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
   auto kernel = f.symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       op, op.getKernel());
   if (!kernel || kernel.isExternal())
     return Outcome::refuse("for a kernel that has no body, such as a binary");
-  Scalars arguments = f.getAll(op.getKernelOperands());
+  Scalars arguments;
+  for (Value operand : op.getKernelOperands())
+    for (Value scalar : f.get(operand))
+      arguments.push_back(isa<MemRefType>(operand.getType())
+                              ? scalar
+                              : hideConstant(f, scalar));
   if (!llvm::equal(ValueRange(arguments).getTypes(),
                    f.getAllTypes(kernel.getArgumentTypes())))
     return Outcome::refuse("with other arguments than its kernel takes");
   Scalars sizes = getLaunchSizes(f, op);
   applyBounds(f, kernel, sizes, op.hasClusterSize());
-  return emitLaunch(f, sizes, [&] {
+  return emitLaunch(f, kernel, sizes, [&] {
     auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
     return function ? inlineKernel(f, function, arguments)
                     : f.inlineRegion(kernel.getFunctionBody(), arguments);
@@ -183,12 +210,11 @@ void mgpu::addLaunchRules(Rules &rules) {
   rules.add<gpu::LaunchOp>(flattenLaunch);
   rules.add<gpu::LaunchFuncOp>(flattenLaunchFunc);
   rules.add<LaunchLanesOp>([](Flattener &f, LaunchLanesOp op) {
-    return emitLaunch(f, f.getAll(op->getOperands()),
+    return emitLaunch(f, op, f.getAll(op->getOperands()),
                       [&] { return f.inlineRegion(op.getKernel(), {}); });
   });
-  // All work runs where it is issued, and all memory is global.
-  rules.add<gpu::WaitOp, gpu::HostRegisterOp, gpu::HostUnregisterOp,
-            gpu::SetDefaultDeviceOp>(
+  // All work runs where it is issued, on one device.
+  rules.add<gpu::WaitOp, gpu::SetDefaultDeviceOp>(
       [](Flattener &, Operation *) { return Outcome(); });
 
   addRegister<gpu::ThreadIdOp>(rules, "%tid");

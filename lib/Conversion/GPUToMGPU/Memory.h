@@ -18,11 +18,22 @@ struct Place {
   int64_t alignment = 1;
   /// Modifiers, such as ".acquire.gpu".
   std::string order = {};
+  /// Whether its indices have been checked against its allocation.
+  bool isBounded = false;
+  /// Whether LLVM loads it through the cache that is not coherent.
+  bool isInvariant = false;
 };
 
 Scalars load(Flattener &f, const Place &place, mlir::Type type);
 void store(Flattener &f, const Place &place, mlir::Type type,
            mlir::ValueRange scalars);
+
+/// Emits an instruction whose first input is an address in `place`.
+Scalars access(Flattener &f, const Place &place, const llvm::Twine &opcode,
+               mlir::ValueRange inputs, mlir::TypeRange outputs = {});
+
+/// Fills in `kernel.invariantLoads`.
+void findInvariantLoads(Kernel &kernel);
 
 /// Converts an address from one space to another.
 mlir::Value castAddress(Flattener &f, mlir::Value address, unsigned from,
@@ -52,7 +63,13 @@ struct Descriptor {
   Scalars sizes, strides;
 };
 
-void copyMemRef(Flattener &f, const Descriptor &from, const Descriptor &to);
+/// Copies as `gpu.memcpy` does, which can reach the device's memory.
+void copyByDriver(Flattener &f, const Descriptor &from, const Descriptor &to);
+
+/// Tells the runtime whether the allocation at `address` has a `property`:
+/// "device", "pageable", "registered" or "in driver".
+void markMemory(Flattener &f, mlir::Value address, llvm::StringRef property,
+                bool holds = true);
 
 /// Returns the memref type by which the runtime can hold `type`, or null.
 mlir::MemRefType getHostType(mlir::Type type);
@@ -66,19 +83,34 @@ mlir::Value findHostMemRef(Flattener &f, const Descriptor &descriptor);
 /// gives each its own, so only whole memrefs of them mean the same in both.
 bool isPacked(mlir::Type memref);
 
-/// Returns the address of memory that lives as long as its host code or lane.
-mlir::Value allocateOnStack(Flattener &f, llvm::StringRef name, int64_t bytes);
+/// Returns nothing unless a kernel could allocate `type`.
+std::optional<int64_t> countStaticBytes(mlir::MemRefType type);
+
+mlir::Value allocateOnHost(Flattener &f, llvm::StringRef name,
+                           mlir::Value bytes);
+/// Returns the address of fresh memory for a run of `op`, which is null for
+/// memory that lives as long as its lane.
+mlir::Value allocateOnStack(Flattener &f, llvm::StringRef name,
+                            mlir::Value bytes, mlir::Operation *op);
+/// Frees what `body` allocates on a lane's stack.
+Outcome inStackFrame(Flattener &f, llvm::function_ref<Outcome()> body);
+
 /// Returns an address in the shared space, or null if `type` is not static.
+/// An `alignment` of zero is that of its elements. `declaration` is a global.
 mlir::Value allocateShared(Flattener &f, llvm::StringRef name,
-                           mlir::MemRefType type, int64_t alignment = 1);
+                           mlir::MemRefType type, int64_t alignment = 0,
+                           mlir::Operation *declaration = nullptr);
+mlir::Value getDynamicShared(Flattener &f, int64_t alignment, bool isExternal);
 /// Allocates memory of a lane or a block, as the space of `type` says.
 Outcome allocateInKernel(Flattener &f, llvm::StringRef name,
-                         mlir::MemRefType type, int64_t alignment = 1);
-/// Gives each shared allocation of a finished kernel its address.
-void placeShared(Kernel &kernel);
+                         mlir::MemRefType type, int64_t alignment = 0,
+                         mlir::Operation *op = nullptr);
+/// Places the shared allocations of a finished kernel, and checks their uses.
+void finishSharedMemory(Flattener &f);
 
-/// Returns what findings call the memory that is allocated at `loc`.
+/// These return what findings call the memory that is allocated there.
 std::string nameAllocation(mlir::Location loc, llvm::StringRef kind);
+std::string getGivenName(mlir::Operation *alloc);
 
 } // namespace mgpu
 

@@ -268,6 +268,13 @@ static void passArraysByAddress(Operation *root) {
       loads.push_back(op);
   });
   for (LLVM::LoadOp op : loads) {
+    // The launch would have copied it to the device.
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    Value address = LLVM::PtrToIntOp::create(b, b.getI64Type(), op.getAddr());
+    ExternCallOp::create(
+        b, TypeRange(), b.getStringAttr("mgpui_mark"),
+        b.getStringAttr("registered"),
+        ValueRange{address, arith::ConstantIntOp::create(b, 1, 64)});
     op.replaceAllUsesWith(op.getAddr());
     op.erase();
   }

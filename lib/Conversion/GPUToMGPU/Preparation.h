@@ -11,6 +11,10 @@ namespace mgpu {
 /// Reports what upstream would lower wrongly, without a word.
 mlir::LogicalResult checkForUpstream(mlir::ModuleOp module);
 
+/// Upstream turns some accesses into pointers. This keeps their indices, so
+/// that they can still be checked.
+void probeIndexedAccesses(mlir::ModuleOp module);
+
 /// Adds the passes that `prepare` must follow, if `module` needs any.
 void addUpstreamLowerings(mlir::ModuleOp module, mlir::OpPassManager &passes);
 

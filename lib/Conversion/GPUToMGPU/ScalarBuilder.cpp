@@ -199,6 +199,10 @@ void ScalarBuilder::require(Value condition, const Twine &message) {
     cf::AssertOp::create(*this, condition, message.str());
 }
 
+void ScalarBuilder::leaveOpen(const Twine &reason) {
+  callExtern("mgpui_leave_open", {}, {}, getStringAttr(reason));
+}
+
 Scalars ScalarBuilder::when(Value condition, function_ref<Scalars()> body,
                             ValueRange otherwise) {
   if (!condition || matchPattern(condition, m_One()))

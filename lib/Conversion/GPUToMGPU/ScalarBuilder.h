@@ -46,6 +46,9 @@ public:
   /// Stops a run with `message` unless `condition` holds.
   void require(mlir::Value condition, const llvm::Twine &message);
 
+  /// Keeps a run that gets here from being verified.
+  void leaveOpen(const llvm::Twine &reason);
+
   /// Gives what `body` returns if `condition` holds, and else `otherwise`.
   Scalars when(mlir::Value condition, llvm::function_ref<Scalars()> body,
                mlir::ValueRange otherwise = {});

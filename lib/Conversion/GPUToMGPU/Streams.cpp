@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -42,10 +43,13 @@ static void leaveOpen(Operation *op, StringRef reason) {
                        b.getStringAttr(reason), ValueRange());
 }
 
+static constexpr StringLiteral overlapReason =
+    "this may overlap with another stream or task, and races between the two "
+    "are not checked";
+
 static void reportOverlap(Operation *earlier, Operation *later) {
   if (!mayPoll(earlier))
-    return leaveOpen(later, "this may overlap with another stream or task, and "
-                            "races between the two are not checked");
+    return leaveOpen(later, overlapReason);
   OpBuilder b(earlier);
   UnsupportedOp::create(b, earlier->getLoc(),
                         b.getStringAttr("a kernel that may wait for later work "
@@ -76,8 +80,19 @@ namespace {
 /// follows the one before, so only the last matters.
 class Streams {
 public:
+  explicit Streams(bool reports) : reports(reports) {}
+
   /// Returns false once it has reported an overlap.
   bool follow(Operation *op);
+  bool follow(Block &block) {
+    return llvm::all_of(block, [&](Operation &op) { return follow(&op); });
+  }
+  /// Returns the task that host code has not waited for, or null.
+  Operation *getUnfinished() const { return last; }
+  /// Returns whether that task is on a stream which this block has started.
+  bool isOnOwnStream() const {
+    return last && !streamsAfterLast.contains(Value());
+  }
 
 private:
   /// Tokens from elsewhere count as one stream.
@@ -87,11 +102,18 @@ private:
     });
   }
   bool followHost(Operation *op);
+  bool followNested(Operation *op);
+  bool stop(Operation *op, StringRef reason) const {
+    if (reports)
+      leaveOpen(op, reason);
+    return false;
+  }
   void finishLast() {
     last = nullptr;
     inUse.clear();
   }
 
+  bool reports;
   /// For each token, the one that started its stream.
   DenseMap<Value, Value> streams;
   /// Null if host code has waited for it.
@@ -117,13 +139,61 @@ bool Streams::followHost(Operation *op) {
         return inUse.contains(buffer);
       }))
     return true;
-  leaveOpen(op, "host code has not waited for the work that uses this memory, "
-                "and races between the two are not checked");
-  return false;
+  return stop(op,
+              "host code has not waited for the work that uses this memory, "
+              "and races between the two are not checked");
+}
+
+static bool isToken(Value value) {
+  return isa<gpu::AsyncTokenType, async::TokenType>(value.getType());
+}
+
+/// Returns the tokens that a call, a loop or a branch takes from its block.
+static SmallVector<Value> findTokens(Operation *op) {
+  SetVector<Value> used(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), used);
+  return llvm::filter_to_vector(used, isToken);
+}
+
+static bool leavesWorkRunning(Operation *op) {
+  bool leaves = isa<CallOpInterface>(op);
+  for (Region &region : op->getRegions())
+    for (Block &block : region) {
+      Streams inner(/*reports=*/false);
+      leaves |= !inner.follow(block) || inner.getUnfinished();
+    }
+  return leaves;
+}
+
+/// The work that `op` puts on the streams of this block counts as one task.
+bool Streams::followNested(Operation *op) {
+  SmallVector<Value> tokens = findTokens(op);
+  Value stream = streams.lookup(tokens.front());
+  if ((last && !followsLast(tokens)) || llvm::any_of(tokens, [&](Value token) {
+        return streams.lookup(token) != stream;
+      }))
+    return stop(op, overlapReason);
+  if (!leavesWorkRunning(op)) {
+    finishLast();
+    return true;
+  }
+  last = op;
+  streamsAfterLast = {stream};
+  inUse.insert_range(findBuffers(op));
+  for (Value result : op->getResults())
+    streams[result] = stream;
+  return true;
 }
 
 bool Streams::follow(Operation *op) {
   auto queued = dyn_cast<gpu::AsyncOpInterface>(op);
+  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op);
+      launch && launch.getAsyncObject())
+    return stop(op, overlapReason);
+  if (isa<CallOpInterface, scf::ForOp, scf::WhileOp, scf::IfOp,
+          scf::IndexSwitchOp, scf::ExecuteRegionOp>(op) &&
+      !findTokens(op).empty())
+    return followNested(op);
   if (queued ? !queued.getAsyncToken() : !isa<async::ExecuteOp>(op))
     return followHost(op);
   ValueRange awaited =
@@ -131,7 +201,8 @@ bool Streams::follow(Operation *op) {
   bool isAfterLast = followsLast(awaited);
   if (!isa<gpu::WaitOp, gpu::AllocOp, gpu::DeallocOp>(op)) {
     if (last && !isAfterLast) {
-      reportOverlap(last, op);
+      if (reports)
+        reportOverlap(last, op);
       return false;
     }
     last = op;
@@ -151,9 +222,11 @@ bool Streams::follow(Operation *op) {
 
 void mgpu::reportOverlaps(ModuleOp module) {
   module.walk([](Block *block) {
-    Streams streams;
-    for (Operation &op : *block)
-      if (!streams.follow(&op))
-        return;
+    Streams streams(/*reports=*/true);
+    auto function = dyn_cast_or_null<FunctionOpInterface>(block->getParentOp());
+    // Nothing follows the end of an entry function.
+    if (streams.follow(*block) && streams.isOnOwnStream() &&
+        !(function && function.isPublic()))
+      leaveOpen(streams.getUnfinished(), overlapReason);
   });
 }

@@ -104,6 +104,22 @@ static Outcome flattenSubView(Flattener &f, memref::SubViewOp op) {
   return view.flatten();
 }
 
+static Outcome flattenView(Flattener &f, memref::ViewOp op) {
+  Descriptor source(f, op.getSource());
+  Value shift = f.getOne(op.getByteShift());
+  bool isRegion = f.kernel && source.space == SharedSpace;
+  // A region is known by its start, which must not fold to its source's.
+  Value start = isRegion ? arith::AddIOp::create(f, source.aligned, shift)
+                         : f.add(source.aligned, shift);
+  Descriptor view =
+      Descriptor::at(f, op.getType(), start,
+                     f.getMixed(op.getType().getShape(), op.getSizes()));
+  view.allocated = source.allocated;
+  if (isRegion)
+    f.kernel->views.push_back({start, view.countBytes(f), "its view"});
+  return view.flatten();
+}
+
 static Outcome flattenExpand(Flattener &f, memref::ExpandShapeOp op) {
   Descriptor source(f, op.getSrc()), view = source;
   view.sizes = f.getMixed(op.getStaticOutputShape(), op.getOutputShape());
@@ -150,8 +166,8 @@ static Outcome flattenMemRefCast(Flattener &f, memref::CastOp op) {
   Type fields = LLVM::LLVMArrayType::get(f.getI64Type(), count);
   if (to)
     return load(f, {f.get(op.getSource())[1], GenericSpace, 8}, fields);
-  Value address =
-      allocateOnStack(f, nameAllocation(op.getLoc(), "descriptor"), 8 * count);
+  Value address = allocateOnStack(f, nameAllocation(op.getLoc(), "descriptor"),
+                                  f.integer(8 * count), op);
   store(f, {address, GenericSpace, 8}, fields,
         Descriptor(f, op.getSource()).flatten());
   return Scalars{f.integer(from.getRank()), address};
@@ -265,7 +281,16 @@ void mgpu::addViewRules(Rules &rules) {
   rules.add<memref::CollapseShapeOp>(flattenCollapse);
   rules.add<memref::CastOp>(flattenMemRefCast);
   rules.add<memref::DimOp>(flattenDim);
-  rules.add<memref::AssumeAlignmentOp, memref::DistinctObjectsOp>(
+  rules.add<memref::AssumeAlignmentOp>([](Flattener &f, auto op) {
+    Value rest = f.createOrFold<arith::AndIOp>(
+        Descriptor(f, op.getMemref()).locate(f).address,
+        f.integer(op.getAlignment() - 1));
+    if (!isPacked(op.getType()))
+      f.require(f.compare(arith::CmpIPredicate::eq, rest, f.integer(0)),
+                "the memref lacks the alignment that is assumed");
+    return f.get(op.getMemref());
+  });
+  rules.add<memref::DistinctObjectsOp>(
       [](Flattener &f, Operation *op) { return f.getAll(op->getOperands()); });
   rules.add<memref::RankOp>([](Flattener &f, memref::RankOp op) {
     auto type = dyn_cast<MemRefType>(op.getMemref().getType());
@@ -280,14 +305,7 @@ void mgpu::addViewRules(Rules &rules) {
     }
     return view.flatten();
   });
-  rules.add<memref::ViewOp>([](Flattener &f, memref::ViewOp op) {
-    Descriptor source(f, op.getSource());
-    Descriptor view = Descriptor::at(
-        f, op.getType(), f.add(source.aligned, f.getOne(op.getByteShift())),
-        f.getMixed(op.getType().getShape(), op.getSizes()));
-    view.allocated = source.allocated;
-    return view.flatten();
-  });
+  rules.add<memref::ViewOp>(flattenView);
   rules.add<memref::ReinterpretCastOp>([](Flattener &f, auto op) {
     Scalars fields = getPointers(f, op.getSource());
     fields.truncate(2);

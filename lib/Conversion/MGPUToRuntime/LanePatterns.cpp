@@ -3,6 +3,8 @@
 #include "MGPUToRuntime/CallPatterns.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -31,6 +33,33 @@ rt::Traits mgpu::getTraits(Operation *instruction) {
   return rt::getTraits(getSignature(instruction));
 }
 
+/// Returns whether `op` only checks an address or an alignment, and so need not
+/// run in its exact place.
+static bool isAddressCheck(Operation &op) {
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return !branch.elseBlock() && llvm::hasNItems(*branch.thenBlock(), 2) &&
+           isAddressCheck(branch.thenBlock()->front());
+  auto call = dyn_cast<ExternCallOp>(op);
+  return call && (call.getCallee().starts_with("mgpui_report_") ||
+                  call.getCallee() == "mgpui_rely_on_layout");
+}
+
+/// A loop that waits for a flag is recognised by having no other effect.
+static void hoistAddressChecks(scf::WhileOp loop) {
+  if (llvm::none_of(*loop.getBeforeBody(), isAddressCheck))
+    return;
+  for (Operation &op :
+       llvm::make_early_inc_range(loop.getBeforeBody()->without_terminator())) {
+    SetVector<Value> inputs(op.operand_begin(), op.operand_end());
+    getUsedValuesDefinedAbove(op.getRegions(), inputs);
+    if ((isPure(&op) || isAddressCheck(op)) &&
+        llvm::all_of(inputs, [&](Value input) {
+          return loop.isDefinedOutsideOfLoop(input);
+        }))
+      op.moveBefore(loop);
+  }
+}
+
 void mgpu::hoistSpecialRegisters(ModuleOp module) {
   module.walk([](LaunchLanesOp launch) {
     SmallVector<PtxOp> reads;
@@ -50,6 +79,7 @@ void mgpu::hoistSpecialRegisters(ModuleOp module) {
       read.replaceAllUsesWith(known->second);
       read.erase();
     }
+    launch.walk(hoistAddressChecks);
   });
 }
 
@@ -67,7 +97,9 @@ static void findBatches(Block &block, std::vector<Batch> &batches) {
       });
     };
     if (!isa<PtxOp, ExternCallOp>(op)) {
-      isOpen = isOpen && op.getNumRegions() == 0 && isPure(&op) && !usesBatch();
+      bool mayRunFirst =
+          op.getNumRegions() == 0 ? isPure(&op) : isAddressCheck(op);
+      isOpen = isOpen && mayRunFirst && !usesBatch();
       continue;
     }
     constexpr size_t longest = 16;

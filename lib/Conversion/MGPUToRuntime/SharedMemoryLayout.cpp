@@ -6,14 +6,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "MGPUToRuntime/Stages.h"
+#include "SharedMemoryAlignment.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mgpu;
 
 static constexpr uint64_t barrierBytes = 8;
-static constexpr uint64_t maxAlignment = 1024;
 
 namespace {
 /// What is placed as a whole: one allocation, or a union with its members.
@@ -95,7 +96,7 @@ static uint64_t placeScope(Block &scope, uint64_t top) {
   }
 
   // Padding must not push a kernel that fits over the limit.
-  for (uint64_t alignment = maxAlignment; alignment > 0; alignment /= 2) {
+  for (uint64_t alignment = mostSmemAlignment; alignment > 0; alignment /= 2) {
     for (const auto &[key, item] : items) {
       if (item.alignment != alignment)
         continue;
@@ -114,6 +115,16 @@ static uint64_t placeScope(Block &scope, uint64_t top) {
   return end;
 }
 
+/// Returns the alignment of what follows the static allocations.
+static uint64_t getDynamicAlignment(Block &kernel) {
+  auto launch = dyn_cast<LaunchLanesOp>(kernel.getParentOp());
+  if (!launch || matchPattern(launch.getDynamicSmem(), m_Zero()))
+    return 1;
+  auto declared = launch->getAttrOfType<IntegerAttr>(smemAlignmentAttrName);
+  return llvm::MinAlign(declared ? declared.getValue().getLimitedValue() : 0,
+                        mostSmemAlignment);
+}
+
 int64_t mgpu::placeSharedMemory(Block &kernel) {
   uint64_t end = placeScope(kernel, 0);
   kernel.walk([&](MBarrierAllocOp alloc) {
@@ -123,5 +134,5 @@ int64_t mgpu::placeSharedMemory(Block &kernel) {
     alloc.setAddress(end);
     end += alloc.getCount() * barrierBytes;
   });
-  return static_cast<int64_t>(end);
+  return static_cast<int64_t>(llvm::alignTo(end, getDynamicAlignment(kernel)));
 }

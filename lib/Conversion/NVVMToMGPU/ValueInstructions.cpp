@@ -123,9 +123,21 @@ PtxPatterns::Pattern mgpu::findSpecialRegister(StringRef name) {
   return runPlainly(("%" + stem + coordinate).str());
 }
 
+/// The intrinsic's second operand is only an alignment.
+static Words emitInvariantLoad(Operation *op, OpEmitter &emit) {
+  size_t count = emit.results.size();
+  if (count == 0 || op->getNumOperands() == 0)
+    return emit({"ld.global.nc"});
+  return emit({"ld.global.nc", when(count > 1, "v" + Twine(count)),
+               "b" + Twine(emit.results[0].getIntOrFloatBitWidth())},
+              {op->getOperand(0)});
+}
+
 PtxPatterns::Pattern mgpu::findIntrinsic(StringRef name) {
   if (name == "barrier0")
     return [](Operation *, OpEmitter &emit) { return emit({"bar.sync"}, {0}); };
+  if (name.starts_with("ldg.global.") || name.starts_with("ldu.global."))
+    return emitInvariantLoad;
   StringRef opcode =
       StringSwitch<StringRef>(name)
           .Case("activemask", "activemask.b32")

@@ -112,12 +112,27 @@ static Action decodeAssertFail(Form &form) {
   });
 }
 
-/// Keeps a run from being verified. The text says what no schedule tries.
-static Action decodeLeaveOpen(Form &form) {
-  form.expect(0, 0);
-  return [reason = form.signature.text](Context &context, Operands) {
-    context.journal.choices.add(context.site, Reach::None,
-                                [&] { return reason; });
+static void addStack(Decoders &functions) {
+  functions["mgpui_alloca"] = [](Form &form) {
+    form.expect(2, 1);
+    return inLane([&name = form.signature.text](Agent &lane, Operands words) {
+      words.out[0] = allocateLocal(
+          lane, name.c_str(), static_cast<int64_t>(words.in[0]), words.in[1]);
+    });
+  };
+  functions["mgpui_stack_save"] = [](Form &form) {
+    form.expect(0, 1);
+    return inLane([](Agent &lane, Operands operands) {
+      operands.out[0] = static_cast<Lane &>(lane).locals.size();
+    });
+  };
+  functions["mgpui_stack_restore"] = [](Form &form) {
+    form.expect(1, 0);
+    return inLane([](Agent &lane, Operands operands) {
+      auto &locals = static_cast<Lane &>(lane).locals;
+      while (locals.size() > operands.in[0])
+        locals.pop_back();
+    });
   };
 }
 
@@ -133,6 +148,7 @@ void mgpu::rt::addLibrary(Decoders &functions) {
         std::ranges::fill(bytes, static_cast<std::byte>(value));
       });
   functions["__assertfail"] = decodeAssertFail;
-  functions["mgpui_leave_open"] = decodeLeaveOpen;
+  addConversionChecks(functions);
+  addStack(functions);
   addPrinting(functions);
 }

@@ -68,21 +68,16 @@ static void addScalarRegisters(Decoders &instructions) {
     };
   };
   add("%laneid", [](Agent &lane) { return int64_t{lane.id.lane}; });
-  add("%warpid",
-      [](Agent &lane) { return lane.id.getThread() / threadsPerWarp; });
   add("%nwarpid", [](Agent &lane) {
     return lane.device.target.threadsPerSm / threadsPerWarp;
   });
   add("WARP_SZ", [](Agent &) { return threadsPerWarp; });
-  add("%nsmid", [](Agent &lane) { return lane.device.getSms(); });
   add("%cluster_ctarank", [](Agent &lane) { return int64_t{lane.block.rank}; });
   add("%cluster_nctarank",
       [](Agent &lane) { return lane.cluster.kernel.getClusterSize(); });
   add("%dynamic_smem_size", [](Agent &lane) {
     return lane.cluster.kernel.smemBytes - lane.cluster.kernel.dynamicSmemStart;
   });
-  add("%total_smem_size",
-      [](Agent &lane) { return lane.cluster.kernel.smemBytes; });
   add("%lanemask_eq", [](Agent &lane) { return int64_t{1} << lane.id.lane; });
   add("%lanemask_lt", [](Agent &lane) { return getLanesBelow(lane.id.lane); });
   add("%lanemask_le",
@@ -120,6 +115,13 @@ static void addUnpredictableRegisters(Decoders &instructions) {
     add(name, readTime);
   for (const char *name : {"%clock_hi", "%globaltimer_hi"})
     add(name, [](Agent &lane) { return readTime(lane) >> 32; });
+  // This names a place in the SM, and may change while a warp runs.
+  add("%warpid",
+      [](Agent &lane) { return lane.id.getThread() / threadsPerWarp; });
+  // A GPU may skip numbers of SMs, and rounds shared memory up.
+  add("%nsmid", [](Agent &lane) { return lane.device.getSms(); });
+  add("%total_smem_size",
+      [](Agent &lane) { return lane.cluster.kernel.smemBytes; });
   add("%smid", [](Agent &lane) {
     int64_t block =
         (lane.cluster.launch.number * lane.cluster.kernel.getClusterSize()) +

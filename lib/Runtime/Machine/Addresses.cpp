@@ -95,6 +95,11 @@ static Pointer resolveShared(Context &context, uint64_t address,
   return {nearest, byte - nearest->address, agent->toPeer(rank)};
 }
 
+Buffer *mgpu::rt::findGlobal(Context &context, uint64_t address) {
+  return context.device.findBuffer(
+      static_cast<int64_t>((address >> windowShift) - firstGlobalWindow));
+}
+
 Pointer mgpu::rt::resolve(Context &context, uint64_t address,
                           StateSpace space) {
   if (space == StateSpace::Shared || space == StateSpace::Cluster)
@@ -103,8 +108,7 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
   StateSpace found = getSpaceOf(address);
   if (space == StateSpace::Generic && found == StateSpace::Shared)
     return resolveShared(context, address - mgpuiSharedWindow, true);
-  Buffer *buffer = context.device.findBuffer(
-      static_cast<int64_t>((address >> windowShift) - firstGlobalWindow));
+  Buffer *buffer = findGlobal(context, address);
   if (space == StateSpace::Local || !buffer)
     context.halt(Check::Bounds, context.who(), " uses the address ",
                  formatAddress(address),
@@ -112,6 +116,10 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
                  : found == StateSpace::Shared ? ", which is of shared memory"
                  : buffer                      ? ", which is of global memory"
                                                : ", which is in no allocation");
+  if (buffer->isPageable && !buffer->isRegistered && context.agent)
+    context.report(Check::UnmanagedMemory, context.who(), " uses '",
+                   buffer->name,
+                   "', which is host memory that is not registered");
   return {buffer,
           static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
 }
@@ -126,7 +134,7 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
   size_t index = (address & lowBits(windowShift)) >> localShift;
   if (index >= locals.size())
     context.halt(Check::Bounds, context.who(), " uses the local address ",
-                 formatAddress(address), ", which is in no allocation");
+                 formatAddress(address), ", which is in no live allocation");
   const Lane::LocalMemory &local = locals[index];
   int64_t offset =
       static_cast<int64_t>(address & lowBits(localShift)) - localBias;
@@ -185,7 +193,7 @@ static void reportOutside(Context &context, const Pointer &start,
       });
 }
 
-static bool isInside(const Pointer &start, int64_t bytes) {
+bool mgpu::rt::isInside(const Pointer &start, int64_t bytes) {
   return start.offset >= 0 && bytes <= start.buffer->byteSize() - start.offset;
 }
 
@@ -199,6 +207,19 @@ static int64_t getElementAt(Context &context, const Pointer &start,
   return start.offset * 8 / alias.bits();
 }
 
+/// Reports a box that runs from its view on into the rest of its allocation.
+static void checkReach(Context &context, const Pointer &start, int64_t bytes) {
+  if (start.buffer->space != Space::Shared || !context.agent->id.isLane())
+    return;
+  const Span &reach = static_cast<Lane *>(context.agent)->reach;
+  int64_t offset = start.buffer->address + start.offset - reach.address;
+  if (offset >= 0 && offset < reach.bytes && bytes > reach.bytes - offset &&
+      isInside(start, bytes))
+    context.report(
+        Check::TmaBounds, context.who(), " reaches outside its view: it takes ",
+        plural(bytes, "byte"), " at byte ", offset, " of ", reach.bytes);
+}
+
 View mgpu::rt::viewAt(Context &context, const Pointer &start, ElementType type,
                       int64_t count) {
   Buffer &alias = reinterpret(context, *start.buffer, type);
@@ -206,6 +227,7 @@ View mgpu::rt::viewAt(Context &context, const Pointer &start, ElementType type,
   checkShape(context, {&count, 1});
   View view = View::whole(alias).slice({&first, &count}, context.site);
   view.peer = start.peer;
+  checkReach(context, start, count * alias.bits() / 8);
   return view;
 }
 
@@ -319,6 +341,15 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
   Buffer &buffer = *start.buffer;
   View whole{.buffer = &buffer, .peer = start.peer};
   std::byte *memory = getMemory(context, whole);
+  if (!context.agent && buffer.isOnDevice && !buffer.isInDriver)
+    context.journal.findings.report(
+        {Check::Bounds, context.site, noSite, buffer.number},
+        [&](Finding &finding) {
+          finding.message = concat("host code uses '", buffer.name,
+                                   "', which is in the device's memory");
+          finding.fix =
+              "copy it with gpu.memcpy, or allocate it with host_shared";
+        });
   if (!isInside(start, bytes)) {
     reportOutside(context, start, bytes);
     // A program that gets away with this on a GPU goes on as it does there.
@@ -349,7 +380,8 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
                      std::identity()))
       context.report(Check::UnwrittenRead, context.who(), " takes bytes of '",
                      local.name, "', which nothing has written");
-    std::copy_n(local.data, bytes.size(), bytes.data());
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = local.isWritten[i] ? local.data[i] : getFreshByte(context);
     return;
   }
   Pointer start = resolve(context, address, space);
@@ -415,23 +447,43 @@ int64_t mgpui_dynamic_smem(MgpuiContext *context, int64_t site) {
       getSharedAddress(lane.block.rank, lane.cluster.kernel.dynamicSmemStart));
 }
 
-int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,
-                          int64_t bytes) {
+static uint64_t getLocalAddress(size_t index) {
+  return (localWindow << windowShift) + (index << localShift) + localBias;
+}
+
+/// Returns the position of the running op's memory, or else the end.
+static size_t findLocalOfOp(const Lane &lane) {
+  return std::ranges::find(lane.locals, lane.site, &Lane::LocalMemory::site) -
+         lane.locals.begin();
+}
+
+uint64_t mgpu::rt::allocateLocal(Agent &agent, const char *name, int64_t bytes,
+                                 bool mayReuse) {
   constexpr int64_t maxBytes = 512 << 10;
-  auto &lane = static_cast<Lane &>(getLane(Context::enter(context, site)));
-  auto known =
-      std::ranges::find(lane.locals, lane.site, &Lane::LocalMemory::site);
-  auto index = static_cast<uint64_t>(known - lane.locals.begin());
-  if (known == lane.locals.end()) {
-    if (bytes > maxBytes)
+  auto &lane = static_cast<Lane &>(agent);
+  size_t index = mayReuse ? findLocalOfOp(lane) : lane.locals.size();
+  if (index == lane.locals.size() || lane.locals[index].bytes != bytes) {
+    if (bytes < 0 || bytes > maxBytes)
       lane.halt(Check::LaunchCapacity, "a thread has at most ", maxBytes,
                 " bytes of local memory, but '", name, "' takes ", bytes);
-    Pool::Lease storage = lane.worker.pool.lease(2 * bytes);
-    std::fill_n(storage.data(), bytes, getFreshByte(lane));
-    std::fill_n(storage.as<bool>() + bytes, bytes, false);
-    lane.chargeBytes(bytes);
-    lane.locals.push_back({lane.site, name, bytes, std::move(storage)});
+    index = lane.locals.size();
+    if (index > lowBits(windowShift - localShift))
+      lane.halt(Check::RunLimit, "cannot keep more than ", index,
+                " allocations on the stack of ", lane.id);
+    lane.locals.push_back(
+        {lane.site, name, bytes, lane.worker.pool.lease(2 * bytes)});
+    std::fill_n(lane.locals.back().storage.data(), bytes, getFreshByte(lane));
   }
-  return static_cast<int64_t>((localWindow << windowShift) +
-                              (index << localShift) + localBias);
+  std::fill_n(lane.locals[index].storage.as<bool>() + bytes, bytes, false);
+  lane.chargeBytes(bytes);
+  return getLocalAddress(index);
+}
+
+int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,
+                          int64_t bytes) {
+  auto &lane = static_cast<Lane &>(getLane(Context::enter(context, site)));
+  size_t known = findLocalOfOp(lane);
+  return static_cast<int64_t>(known < lane.locals.size()
+                                  ? getLocalAddress(known)
+                                  : allocateLocal(lane, name, bytes, false));
 }

@@ -47,6 +47,16 @@ StateSpace getSpaceOf(uint64_t generic);
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
+/// Returns the global allocation that a generic address names, or null.
+Buffer *findGlobal(Context &context, uint64_t address);
+
+bool isInside(const Pointer &start, int64_t bytes);
+
+/// Returns the address of unwritten local memory. If it `mayReuse`, that is the
+/// memory of the op's last run.
+uint64_t allocateLocal(Agent &lane, const char *name, int64_t bytes,
+                       bool mayReuse);
+
 struct LocalBytes {
   explicit operator bool() const { return data != nullptr; }
 

@@ -99,6 +99,8 @@ public:
 
   WarpLanes &fellows;
   std::vector<LocalMemory> locals;
+  /// The shared memory that a copy which starts in it may not leave.
+  Span reach = {};
   /// How many lanes it is running an op for, besides itself.
   int companions = 0;
 };

@@ -197,7 +197,8 @@ void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
                         void *captures, const int64_t *sizes,
                         int64_t staticSmem, int64_t dynamicSmem,
                         int64_t flags) {
-  constexpr int64_t alignment = 1024;
+  // The conversion has padded `staticSmem` for any greater one.
+  constexpr int64_t alignment = 16;
   Context &host = Context::enterHost(context, site);
   Kernel kernel{.site = host.site,
                 .body = body,

@@ -64,6 +64,10 @@ struct Buffer {
   /// Set for a skipped argument that came without an array. Its `data` points
   /// to no memory.
   bool isHollow = false;
+  /// Host code cannot reach the device's memory, except through the driver. A
+  /// kernel may not reach pageable memory that is not registered (MEM8).
+  bool isOnDevice = false, isInDriver = false;
+  bool isPageable = false, isRegistered = false;
   bool isConstant = false;
   bool startsUnwritten = false;
   /// For a skipped one: whether every element is poison, and whether a kernel

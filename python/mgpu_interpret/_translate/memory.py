@@ -117,7 +117,11 @@ def allocate_global(
     """Emits host code."""
     buffer = Allocation("gmem", b.new_name(), name, shape, dtype, parts=parts)
     typed = f" : {buffer.type}"
-    attributes = lambda: f"{{mgpu.name = {quote(buffer.name + buffer.suffix)}}}"  # noqa: E731
+
+    def attributes() -> str:
+        # It stands for a buffer of XLA's, which the device can reach.
+        return f"{{mgpu.managed, mgpu.name = {quote(buffer.name + buffer.suffix)}}}"
+
     b.op("memref.alloc() ", attributes, typed, results=[buffer.value])
     return buffer
 

@@ -1,0 +1,184 @@
+//===- Provenance.cpp - What a shared address is derived from -------------===//
+
+#include "GPUToMGPU/Provenance.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mgpu;
+
+namespace {
+/// What is known of one integer.
+struct Derivation {
+  /// `Unclear` depends on an address in some other way than by an offset.
+  enum Kind : uint8_t { Number, Address, Unclear } kind = Number;
+  Provenance from = {};
+
+  bool operator==(const Derivation &) const = default;
+};
+
+class Tracker {
+public:
+  explicit Tracker(Kernel &kernel);
+
+  /// Returns whether it has learnt anything.
+  bool sweep();
+
+  DenseMap<Value, Derivation> known;
+
+private:
+  void learn(Value value, Derivation derivation);
+  void pass(Operation *sender, ValueRange from, ValueRange to);
+  void follow(Operation *op);
+  Derivation derive(Operation *op) const;
+  Derivation deriveMasked(arith::AndIOp op) const;
+
+  Kernel &kernel;
+  DenseMap<Value, const SharedAllocation *> allocations;
+  DenseMap<Value, const SharedRegion *> views;
+  bool hasLearnt = false;
+};
+} // namespace
+
+static Derivation merge(Derivation one, const Derivation &other) {
+  if (one.kind != other.kind || one.from.allocation != other.from.allocation)
+    return {Derivation::Unclear};
+  if (one.from.region != other.from.region)
+    one.from.region = one.from.allocation;
+  one.from.isRounded |= other.from.isRounded;
+  return one;
+}
+
+Tracker::Tracker(Kernel &kernel) : kernel(kernel) {
+  for (const SharedAllocation &allocation : kernel.shared)
+    allocations[allocation.start] = &allocation;
+  if (kernel.dynamic)
+    allocations[kernel.dynamic->start] = &*kernel.dynamic;
+  for (const SharedRegion &view : kernel.views)
+    views[view.start] = &view;
+}
+
+void Tracker::learn(Value value, Derivation derivation) {
+  if (!value.getType().isIntOrIndex())
+    return;
+  if (const SharedAllocation *allocation = allocations.lookup(value))
+    derivation = {Derivation::Address, {allocation, allocation}};
+  if (derivation.kind == Derivation::Address && views.contains(value))
+    derivation.from.region = views.lookup(value);
+  auto [entry, isNew] = known.try_emplace(value, derivation);
+  Derivation merged = merge(entry->second, derivation);
+  hasLearnt |= !isNew && merged != entry->second;
+  entry->second = merged;
+}
+
+void Tracker::pass(Operation *sender, ValueRange from, ValueRange to) {
+  for (auto [source, target] : llvm::zip(from, to)) {
+    Derivation derivation = known.lookup(source);
+    Provenance &address = derivation.from;
+    // The start of a view is out of reach once its block has ended.
+    if (address.region && sender->hasTrait<OpTrait::IsTerminator>() &&
+        address.region->start.getDefiningOp()->getBlock() == sender->getBlock())
+      address.region = address.allocation;
+    learn(target, derivation);
+  }
+}
+
+/// A mask may round an address, or clear the rank of its block.
+Derivation Tracker::deriveMasked(arith::AndIOp op) const {
+  constexpr uint64_t keptBits = 0x3FC00;
+  Derivation derivation = known.lookup(op.getLhs());
+  APInt mask;
+  if (derivation.kind != Derivation::Address ||
+      !matchPattern(op.getRhs(), m_ConstantInt(&mask)) ||
+      (mask.getZExtValue() & keptBits) != keptBits)
+    return {Derivation::Unclear};
+  derivation.from.isRounded |= !mask[0];
+  return derivation;
+}
+
+static bool keepsAddress(Operation *op) {
+  if (auto instruction = dyn_cast<PtxOp>(op)) {
+    StringRef opcode = instruction.getOpcode();
+    return opcode.starts_with("cvta.") || opcode.starts_with("mapa.") ||
+           opcode == "cvt.u32.u64" || opcode == "cvt.u64.u32";
+  }
+  if (isa<arith::TruncIOp>(op))
+    return op->getResult(0).getType().isInteger(32);
+  return isa<arith::ExtUIOp, arith::ExtSIOp, arith::IndexCastOp, arith::SubIOp>(
+      op);
+}
+
+static bool readsMemory(Operation *op) {
+  auto instruction = dyn_cast<PtxOp>(op);
+  return instruction &&
+         llvm::is_contained({"ld", "atom", "ldmatrix", "mbarrier"},
+                            instruction.getOpcode().split('.').first);
+}
+
+Derivation Tracker::derive(Operation *op) const {
+  SmallVector<Value> derived;
+  for (Value operand : op->getOperands())
+    if (known.lookup(operand).kind != Derivation::Number)
+      derived.push_back(operand);
+  if (derived.empty() || isa<arith::CmpIOp>(op) || readsMemory(op))
+    return {};
+  if (auto choice = dyn_cast<arith::SelectOp>(op))
+    return merge(known.lookup(choice.getTrueValue()),
+                 known.lookup(choice.getFalseValue()));
+  if (auto masked = dyn_cast<arith::AndIOp>(op))
+    return deriveMasked(masked);
+  if (derived.size() == 1 &&
+      (isa<arith::AddIOp, arith::OrIOp, arith::XOrIOp>(op) ||
+       (keepsAddress(op) && derived[0] == op->getOperand(0))))
+    return known.lookup(derived[0]);
+  return {Derivation::Unclear};
+}
+
+void Tracker::follow(Operation *op) {
+  Operation *parent = op->getParentOp();
+  TypeSwitch<Operation *>(op)
+      .Case([&](scf::ForOp loop) {
+        pass(op, loop.getLowerBound(), loop.getInductionVar());
+        pass(op, loop.getInitArgs(), loop.getRegionIterArgs());
+        pass(op, loop.getInitArgs(), loop.getResults());
+      })
+      .Case([&](scf::WhileOp loop) {
+        pass(op, loop.getInits(), loop.getBeforeArguments());
+      })
+      .Case([&](scf::ConditionOp test) {
+        pass(op, test.getArgs(), parent->getRegion(1).getArguments());
+        pass(op, test.getArgs(), parent->getResults());
+      })
+      .Case([&](scf::YieldOp) {
+        if (auto loop = dyn_cast<LoopLikeOpInterface>(parent))
+          pass(op, op->getOperands(), loop.getRegionIterArgs());
+        if (!isa<scf::WhileOp>(parent))
+          pass(op, op->getOperands(), parent->getResults());
+      })
+      .Default([&](Operation *) {
+        if (op->getNumRegions() > 0)
+          return;
+        Derivation derivation = derive(op);
+        for (Value result : op->getResults())
+          learn(result, derivation);
+      });
+}
+
+bool Tracker::sweep() {
+  hasLearnt = false;
+  kernel.launch.walk<WalkOrder::PreOrder>([&](Operation *op) { follow(op); });
+  return hasLearnt;
+}
+
+DenseMap<Value, Provenance> mgpu::findProvenances(Kernel &kernel) {
+  Tracker tracker(kernel);
+  while (tracker.sweep())
+    continue;
+  DenseMap<Value, Provenance> addresses;
+  for (const auto &[value, derivation] : tracker.known)
+    if (derivation.kind == Derivation::Address)
+      addresses[value] = derivation.from;
+  return addresses;
+}

@@ -1,0 +1,22 @@
+//===- SharedMemoryAlignment.h - Where dynamic memory starts ----*- C++ -*-===//
+
+#ifndef MGPU_LIB_CONVERSION_SHAREDMEMORYALIGNMENT_H
+#define MGPU_LIB_CONVERSION_SHAREDMEMORYALIGNMENT_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mgpu {
+
+/// That of the widest swizzle pattern, and of a block's first byte.
+inline constexpr int64_t mostSmemAlignment = 1024;
+/// ptxas gives dynamic shared memory this much, whatever it declares.
+inline constexpr int64_t leastDynamicSmemAlignment = 16;
+
+/// On an `mgpu.launch_lanes`: the alignment of its dynamic shared memory, if
+/// that is not the most.
+inline constexpr llvm::StringLiteral smemAlignmentAttrName =
+    "mgpu.smem_alignment";
+
+} // namespace mgpu
+
+#endif // MGPU_LIB_CONVERSION_SHAREDMEMORYALIGNMENT_H
