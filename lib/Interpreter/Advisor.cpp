@@ -125,6 +125,9 @@ static auto countWarnings(const Run &run) {
   DenseMap<std::pair<rt::Check, Location>, int64_t> counts;
   for (const rt::Finding &finding : run.outcome.findings)
     counts[{finding.check, run.getLocation(finding.site)}] += finding.count;
+  // An edit must not lean on an assumption either.
+  for (auto [info, site] : run.outcome.assumptions)
+    counts.try_emplace({info->check, run.getLocation(site)}, 1);
   return counts;
 }
 

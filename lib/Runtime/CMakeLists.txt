@@ -74,6 +74,7 @@ add_library(MGPURuntime STATIC
   Machine/Copies.cpp
   Machine/CopyLimits.cpp
   Machine/Device.cpp
+  Machine/Fences.cpp
   Machine/FiniteValues.cpp
   Machine/Flags.cpp
   Machine/GridRun.cpp
@@ -103,6 +104,7 @@ add_library(MGPURuntime STATIC
   Machine/Tracing.cpp
   Machine/Turns.cpp
   Machine/Values.cpp
+  Machine/Variations.cpp
   Machine/Wgmma.cpp
   Machine/WgmmaLimits.cpp
   Memory/Buffer.cpp

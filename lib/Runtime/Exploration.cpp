@@ -4,6 +4,7 @@
 #include "Explorer/PathSearch.h"
 #include "Machine/Context.h"
 #include "Machine/Outputs.h"
+#include "Machine/Variations.h"
 #include "Tracer/Conclusions.h"
 #include "mgpu/Runtime/Session.h"
 
@@ -53,8 +54,12 @@ public:
 
 private:
   Attempt attempt(const Schedule &schedule, Chooser *chooser = nullptr,
-                  const Listener *listener = nullptr);
+                  const Listener *listener = nullptr,
+                  const Variation &variation = {});
   void startWith(const Schedule &schedule);
+  /// Repeats the first run with a variation.
+  Difference vary(const Variation &variation);
+  bool hasSameOutputs(const Attempt &rerun) const;
   /// Takes in a run after the first. Returns whether it ran to its end.
   bool record(const Attempt &rerun, const Schedule &schedule);
   bool hasBudget(int share = 1) const;
@@ -100,7 +105,8 @@ private:
 } // namespace
 
 Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
-                             const Listener *listener) {
+                             const Listener *listener,
+                             const Variation &variation) {
   Attempt done{Journal(options)};
   Options own = options;
   if (isQuiet) {
@@ -109,7 +115,7 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
   }
   if (options.monitor) {
     // The rerun that explains a schedule is no new one.
-    options.monitor->schedules += listener && isQuiet ? 0 : 1;
+    options.monitor->schedules += (listener && isQuiet) || variation ? 0 : 1;
     options.monitor->launches = 0;
   }
   own.maxSteps = maxSteps;
@@ -126,6 +132,7 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
   Outputs outputs;
   Steering steering{arguments, outputs, schedule.seed, chooser};
   steering.tracer = listener ? &listener->tracer : nullptr;
+  steering.variation = variation;
   if (schedule.kind == Schedule::Mirrored) {
     steering.isMirrored = true;
     steering.mirrors = mirrors;
@@ -138,6 +145,8 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
     if (!host.run([&] {
           done.results = program(&host);
           outputs.check(done.journal.findings);
+          for (const View &output : outputs.get())
+            device.restoreFill(*output.buffer);
         }))
       done.stoppedBy = done.journal.findings.getLatest();
   }).resume();
@@ -151,10 +160,20 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
   return done;
 }
 
+static bool hasError(const FindingLog &log, std::optional<Check> stoppedBy,
+                     const Severities &severities) {
+  std::vector<Incident> found = log.summarize();
+  return judge({found.begin(), found.end()}, stoppedBy, severities).verdict ==
+         Verdict::Failed;
+}
+
 static bool hasError(const Attempt &attempt, const Severities &severities) {
-  std::vector<Incident> found = attempt.journal.findings.summarize();
-  return judge({found.begin(), found.end()}, attempt.stoppedBy, severities)
-             .verdict == Verdict::Failed;
+  return hasError(attempt.journal.findings, attempt.stoppedBy, severities);
+}
+
+/// A rerun in which some loop never ends must not take the whole limit.
+static int64_t getStepsForRerun(const Attempt &first) {
+  return (8 * first.work) + (1 << 20);
 }
 
 void Exploration::startWith(const Schedule &schedule) {
@@ -173,7 +192,14 @@ void Exploration::startWith(const Schedule &schedule) {
   schedules = 1;
   findings = first.journal.findings;
   choices = first.journal.choices;
-  if (hasError(first, options.severities))
+  if (!hasError(first, options.severities)) {
+    Vary rerun;
+    if (mayRunAgain && options.checks)
+      rerun = [this](const Variation &variation) { return vary(variation); };
+    judgeUnwrittenReads(findings, options, rerun);
+    judgeElection(findings, options, first.journal.election, first.work, rerun);
+  }
+  if (hasError(findings, first.stoppedBy, options.severities))
     failure = schedule;
 }
 
@@ -181,6 +207,36 @@ static bool haveSameBits(const Array &left, const Array &right) {
   return left.shape == right.shape &&
          std::equal(left.data.get(), left.data.get() + left.byteSize(),
                     right.data.get());
+}
+
+bool Exploration::hasSameOutputs(const Attempt &rerun) const {
+  return arguments.matchFirstRun() &&
+         rerun.journal.hostOutput == first.journal.hostOutput &&
+         std::ranges::equal(rerun.results, first.results, haveSameBits);
+}
+
+Difference Exploration::vary(const Variation &variation) {
+  if (first.stoppedBy == Check::NotModelled)
+    return Difference::Unknown;
+  arguments.startRerun();
+  maxSteps = std::min(options.maxSteps, getStepsForRerun(first));
+  Attempt rerun = attempt(firstSchedule, nullptr, nullptr, variation);
+  maxSteps = options.maxSteps;
+  if (isInterrupted() || (first.stoppedBy && rerun.stoppedBy) ||
+      (rerun.stoppedBy == Check::RunLimit && rerun.work <= first.work))
+    return Difference::Unknown;
+  if (first.stoppedBy || rerun.stoppedBy || hasError(rerun, options.severities))
+    return Difference::Path;
+  if (variation.fill && rerun.journal.path != first.journal.path)
+    return Difference::Path;
+  if (options.syncOnly)
+    return variation.fill ? Difference::Unknown : Difference::None;
+  // Which lane is elected decides the order of prints.
+  return hasSameOutputs(rerun) &&
+                 (!variation.fill ||
+                  rerun.journal.kernelOutput == first.journal.kernelOutput)
+             ? Difference::None
+             : Difference::Output;
 }
 
 bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
@@ -203,10 +259,7 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
     });
   if (rerun.stoppedBy)
     return false;
-  outputsDiffer |=
-      !arguments.matchFirstRun() ||
-      rerun.journal.hostOutput != first.journal.hostOutput ||
-      !std::ranges::equal(rerun.results, first.results, haveSameBits);
+  outputsDiffer |= !hasSameOutputs(rerun);
   return true;
 }
 
@@ -256,9 +309,8 @@ Outcome Exploration::run() {
       !mayRunAgain || !options.replay.empty() || !options.checks)
     return conclude();
 
-  // A schedule in which some loop never ends must not take the whole limit.
   if (options.maxSchedules == 0)
-    maxSteps = std::min(maxSteps, (8 * first.work) + (1 << 20));
+    maxSteps = std::min(maxSteps, getStepsForRerun(first));
   mirrors = first.mirrors;
   // This one is tried whatever it costs, since it finds the most.
   if (options.seed == 0 && options.maxSchedules != 1 &&
@@ -378,6 +430,8 @@ Outcome Exploration::conclude() {
            concat("no schedule has an error, but the outputs ",
                   outputsDiffer ? "differ: " : "were skipped, and may differ: ",
                   choice.message)});
+  if (first.launches == 0)
+    doubts.push_back({noSite, "no kernel ran"});
   if (doubts.empty())
     outcome.verdict = Verdict::Verified;
   return outcome;

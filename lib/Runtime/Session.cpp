@@ -49,6 +49,7 @@ Array mgpu::rt::exportArray(MgpuiContext *context, MgpuiRef ref) {
   if (!checkBounds(host, view))
     throw Halt();
   host.device.steering.outputs.add(view);
+  host.device.restoreFill(buffer);
   Array array{buffer.type, view.shape(), buffer.data};
   if (buffer.isHollow) {
     array.data = host.device.budget.allocate(array.byteSize());

@@ -54,6 +54,8 @@ struct AssumptionInfo {
 };
 
 const CheckInfo &getInfo(Check check);
+/// Returns the first check with this kind, rule or id of an assumption.
+std::optional<Check> findCheck(std::string_view name);
 /// Returns null unless `check` stands for an assumption.
 const AssumptionInfo *findAssumption(Check check);
 std::string_view getName(Kind kind);

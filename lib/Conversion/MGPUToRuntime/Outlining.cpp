@@ -28,7 +28,8 @@ void mgpu::addContextArguments(ModuleOp module) {
 namespace {
 class Outliner {
 public:
-  explicit Outliner(ModuleCalls &calls) : calls(calls) {}
+  Outliner(ModuleCalls &calls, bool hasDependents)
+      : calls(calls), hasDependents(hasDependents) {}
 
   void outline(LaunchOp launch);
   void outline(LaunchLanesOp launch);
@@ -42,6 +43,9 @@ private:
   Closure makeClosure(Operation *op, StringRef kind, CallBuilder &caller);
 
   ModuleCalls &calls;
+  /// If so, any launch may overlap with the next, whether or not it triggers
+  /// that early (HB5).
+  const bool hasDependents;
   int count = 0;
 };
 } // namespace
@@ -102,7 +106,7 @@ Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
 static bool communicates(Operation *op) {
   if (isa<AtomicLoadOp, AtomicStoreOp, AtomicRmwOp, AtomicExchangeOp>(op))
     return llvm::none_of(op->getOperandTypes(), llvm::IsaPred<SmemType>);
-  return isa<SemaphoreSignalOp, SemaphoreWaitOp, DmaOp, LaunchDependentsOp>(op);
+  return isa<SemaphoreSignalOp, SemaphoreWaitOp, DmaOp>(op);
 }
 
 static int getFlags(LaunchOp launch) {
@@ -118,19 +122,17 @@ void Outliner::outline(LaunchOp launch) {
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t smemBytes = placeSharedMemory(*launch.getBody());
   // The next launch may write what this one only reads.
-  bool overlaps =
-      findReachable(launch, llvm::IsaPred<LaunchDependentsOp>) != nullptr;
   Arguments written;
   for (Value value : getCaptures(launch))
     if (isHandleType(value.getType()) &&
-        (overlaps || mayWriteThrough(launch, value)))
+        (hasDependents || mayWriteThrough(launch, value)))
       written.push_back(value);
   Arguments grid(launch.getGrid().begin(), launch.getGrid().end());
   grid.resize(3, 1);
   ArrayRef<int64_t> given = launch.getCluster().value_or(ArrayRef<int64_t>());
   Arguments cluster(given.begin(), given.end());
   cluster.resize(3, 1);
-  int flags = getFlags(launch);
+  int flags = getFlags(launch) | (hasDependents ? MgpuiLaunchCommunicates : 0);
   Closure kernel = makeClosure(launch, "kernel", emit);
   Arguments arguments = {kernel.function,
                          kernel.captures,
@@ -204,8 +206,11 @@ static SmallVector<OpT> collect(ModuleOp module) {
 
 void mgpu::outlineRegions(ModuleCalls &calls) {
   // Outer regions go first: a call is built in the function where it stays.
-  Outliner outliner(calls);
-  for (LaunchOp launch : collect<LaunchOp>(calls.module))
+  SmallVector<LaunchOp> launches = collect<LaunchOp>(calls.module);
+  Outliner outliner(calls, llvm::any_of(launches, [](LaunchOp launch) {
+                      return launch.getDependent();
+                    }));
+  for (LaunchOp launch : launches)
     outliner.outline(launch);
   for (LaunchLanesOp launch : collect<LaunchLanesOp>(calls.module))
     outliner.outline(launch);

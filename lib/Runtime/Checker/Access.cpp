@@ -22,10 +22,23 @@ bool mgpu::rt::areMorallyStrong(const Access &first, const Access &second) {
          first.bits == second.bits;
 }
 
+std::optional<Check> mgpu::rt::findAtomicsCaveat(const Access &first,
+                                                 const Access &second) {
+  if (first.effect == Effect::Read && second.effect == Effect::Read)
+    return std::nullopt;
+  if (usesAsyncProxy(first.engine) != usesAsyncProxy(second.engine))
+    return Check::AtomicsAcrossProxies;
+  if (first.isMultimem != second.isMultimem)
+    return Check::AtomicsAcrossAliases;
+  if (first.isFloatSum && second.isFloatSum)
+    return Check::FloatSumOrder;
+  return std::nullopt;
+}
+
 bool mgpu::rt::hasObserved(const Access &read, const Access &write) {
   return read.observes && write.effect != Effect::Read &&
          !isAsync(write.engine) && write.serial < read.serial &&
-         areMorallyStrong(read, write);
+         write.turn < read.turn && areMorallyStrong(read, write);
 }
 
 const char *mgpu::rt::getName(MgpuiScope scope) {
@@ -43,6 +56,10 @@ std::string mgpu::rt::describeAction(const Access &access) {
                   : access.isMultimem ? "multimem"
                                       : "plain",
                   effect);
+  case Engine::ReadOnlyLoad:
+    return "read-only load";
+  case Engine::TensorMap:
+    return "tensor map read";
   case Engine::Semaphore:
     return access.effect == Effect::Read ? "semaphore wait"
                                          : "semaphore update";

@@ -12,6 +12,8 @@ namespace mgpu::rt {
 /// What carries an access out.
 enum class Engine : uint8_t {
   Plain,
+  /// `ld.global.nc`, whose cache sees no write of the launch (HB7).
+  ReadOnlyLoad,
   Semaphore,
   BarrierInit,
   BarrierInval,
@@ -27,6 +29,8 @@ enum class Engine : uint8_t {
   Bulk,
   Wgmma,
   Clc,
+  /// A copy's read of its tensor map, which has fences of its own (PX10).
+  TensorMap,
   Tcgen05Cp,
   Tcgen05Mma,
 };
@@ -45,6 +49,9 @@ enum class Effect : uint8_t { Read, Write, Reduce };
 
 constexpr bool isAsync(Engine engine) { return engine >= Engine::CpAsync; }
 constexpr bool usesAsyncProxy(Engine engine) { return engine >= Engine::Tma; }
+constexpr bool isTensorCoreWork(Engine engine) {
+  return engine >= Engine::Tcgen05Cp;
+}
 constexpr bool isBulkCopy(Engine engine) {
   return engine == Engine::Tma || engine == Engine::Bulk;
 }
@@ -73,6 +80,9 @@ struct Access {
   uint8_t bits = 0;
   /// Whether it is an atomic that returns what it read.
   bool observes = false;
+  /// For one that has a flag: it follows the writes with lower numbers there.
+  uint32_t turn = 0;
+  bool isFloatSum = false;
   bool isMultimem = false;
   /// Whether it repeats a multicast's read, with the stamp of a further target.
   bool isEcho = false;
@@ -85,8 +95,8 @@ struct Access {
 
   bool isStrong() const { return scope != MgpuiScopeNone; }
   bool isLaneStore() const {
-    return engine == Engine::Plain && effect == Effect::Write && !isStrong() &&
-           event.agent.isLane();
+    return (engine == Engine::Plain || isBulkCopy(engine)) &&
+           effect == Effect::Write && !isStrong() && event.agent.isLane();
   }
   explicit operator bool() const { return buffer != nullptr; }
   bool operator==(const Access &) const = default;
@@ -97,6 +107,22 @@ MgpuiScope getCommonScope(const Access &first, const Access &second);
 
 /// Returns whether both are atomic with respect to each other (HB2).
 bool areMorallyStrong(const Access &first, const Access &second);
+
+/// Returns whether, as far as their kinds go, the rules treat the two alike.
+inline bool areOfOneKind(const Access &first, const Access &second) {
+  return first.effect == second.effect && first.scope == second.scope &&
+         first.bits == second.bits && first.isMultimem == second.isMultimem &&
+         first.isFloatSum == second.isFloatSum &&
+         isAsync(first.engine) == isAsync(second.engine) &&
+         usesAsyncProxy(first.engine) == usesAsyncProxy(second.engine) &&
+         (first.engine == Engine::ReadOnlyLoad) ==
+             (second.engine == Engine::ReadOnlyLoad);
+}
+
+/// Takes two accesses that do not conflict. Returns what they lean on if they
+/// lack the order or the fence that a conflict would need.
+std::optional<Check> findAtomicsCaveat(const Access &first,
+                                       const Access &second);
 
 /// Returns whether the two need an order, if they share a byte (HB1).
 inline bool conflict(const Access &first, const Access &second) {

@@ -15,12 +15,14 @@ void AtomicRanges::Range::widen(int64_t otherBegin, int64_t otherEnd,
 }
 
 void AtomicRanges::add(const Access &access, const Footprint &bytes,
-                       MgpuiReduction reduction, bool hasFlag) {
+                       MgpuiReduction reduction, ElementType type,
+                       bool hasFlag) {
   auto [found, isNew] =
       ranges.try_emplace({access.buffer->number, access.event.site});
   Range &range = found->second;
   if (isNew)
-    range = {INT64_MAX, 0, reduction, hasFlag, 0, access.buffer->name};
+    range = {INT64_MAX, 0, reduction,          getFamily(reduction, type),
+             hasFlag,   0, access.buffer->name};
   ++range.uses;
   for (const Span &span : bytes)
     range.widen(span.address,
@@ -42,7 +44,7 @@ void AtomicRanges::findChoices(OpenChoices &choices) const {
          next != ranges.end() && next->first.first == key.first; ++next) {
       const Range &other = next->second;
       if (other.begin >= tile.end || tile.begin >= other.end ||
-          (other.reduction == tile.reduction && commutes(tile.reduction)) ||
+          (other.family == tile.family && commutes(tile.reduction)) ||
           (&other == &tile && tile.uses == 1))
         continue;
       choices.add(key.second, Reach::Sampled, [name = tile.buffer] {

@@ -18,7 +18,7 @@ public:
   /// `reduction` is none for an op that loads or stores. With `hasFlag`, a
   /// `Contention` follows the op.
   void add(const Access &access, const Footprint &bytes,
-           MgpuiReduction reduction, bool hasFlag);
+           MgpuiReduction reduction, ElementType type, bool hasFlag);
   void absorb(const AtomicRanges &other);
 
   void findChoices(OpenChoices &choices) const;
@@ -27,6 +27,7 @@ private:
   struct Range {
     int64_t begin, end;
     MgpuiReduction reduction;
+    int family;
     bool hasFlag;
     int64_t uses;
     std::string buffer;

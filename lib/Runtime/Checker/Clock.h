@@ -25,6 +25,11 @@ public:
     own.promote(from, choose);
   }
 
+  template <typename Use>
+  void forEach(Order order, const Use &use) const {
+    own.forEach(order, use);
+  }
+
   void join(const Clock &other, bool relaxed = false) {
     own.join(other.own, relaxed);
     if (!relaxed && !other.history.empty())
@@ -68,6 +73,8 @@ public:
   bool isCopyOf(const Clock &other) const {
     return own.sharesStorage(other.own) && history.isCopyOf(other.history);
   }
+
+  bool empty() const { return own.empty() && history.empty(); }
 
   History history;
 

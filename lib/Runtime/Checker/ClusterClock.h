@@ -41,12 +41,16 @@ enum Order : uint8_t {
   /// It happens before: its memory accesses are ordered.
   Visible,
   /// It happens before a proxy fence that happens before. The fence covers
-  /// global memory, the shared memory of the event's block, or that of others.
+  /// global memory, the shared memory of its component's block, or that of the
+  /// whole cluster.
   FencedGlobal,
   FencedShared,
-  FencedPeer,
+  FencedCluster,
   /// The same for a fence between multimem and ordinary addresses (PX8).
   FencedAlias,
+  /// As `Visible`, but only for the shared memory of its component's block.
+  /// Fences with `.sync_restrict` carry no more.
+  SharedVisible,
 };
 
 /// Copies share storage until one of them changes, so agents that have just met
@@ -89,12 +93,23 @@ public:
         if (time == 0)
           continue;
         Order to = choose((index * pageSize) + i);
-        if (page->entries[i][to] == time)
+        if (page->entries[i][to] >= time)
           continue;
         Page &own = mutatePage(index);
         own.entries[i][to] = time;
         page = &own;
       }
+    }
+  }
+
+  /// Calls `use(stamp)` on the latest of each component in one order.
+  template <typename Use>
+  void forEach(Order order, const Use &use) const {
+    for (uint32_t index = 0; index < countPages(); ++index) {
+      const Page *page = findPage(index);
+      for (uint32_t i = 0; page && i < page->used; ++i)
+        if (Time time = page->entries[i][order])
+          use(Stamp{(index * pageSize) + i, 1, time});
     }
   }
 
@@ -110,7 +125,7 @@ public:
 
 private:
   using Entry = std::array<Time, timesPerGroup>;
-  static_assert(FencedAlias < timesPerGroup);
+  static_assert(SharedVisible < timesPerGroup);
   static constexpr uint32_t pageSize = 16;
 
   template <typename Self>

@@ -65,6 +65,41 @@ public:
 
   size_t size() const { return owners.size(); }
 
+  /// Names the owner of the last component that was added.
+  void setAgent(const Timeline &timeline) { owners.back().agent = &timeline; }
+  /// Returns null for a completion mechanism.
+  const Timeline *getAgent(Component component) const {
+    return owners[component].agent;
+  }
+
+  // Some fences cover the shared memory of one block only. For them, what an
+  // agent does in a peer's memory counts under a *mirror*: a component of that
+  // peer, with the agent's times.
+
+  void addMirror(Component agent, int rank);
+  bool hasMirrors() const { return !mirrors.empty(); }
+  /// Returns whether an access to the shared memory of `rank` is past in
+  /// `FencedShared` or `SharedVisible`.
+  bool isPastInShared(const Timeline &timeline, Stamp stamp, int rank,
+                      Order order) const;
+  /// Returns a clock in which the accesses of `past` are past in one of those
+  /// orders, if they are to the shared memory of `rank` or, without that, of
+  /// any block.
+  Clock restrictToShared(const Clock &past, std::optional<int> rank,
+                         Order order) const;
+
+  /// Remembers a proxy fence of a block's own memory, to explain findings with.
+  void noteOwnFence(int rank, const Timeline &timeline);
+  /// Returns whether the last one of some block lies between the two.
+  bool hasOwnFenceBetween(const Stamp &stamp, const Timeline &timeline) const;
+
+  /// Says that tcgen05 work is pipelined, so that `later` cannot finish first.
+  void notePipelined(const Stamp &earlier, const Stamp &later);
+  /// Returns the stamp of such later work if `isPast` accepts it, and otherwise
+  /// `work`.
+  Stamp standInFor(const Stamp &work,
+                   const std::function<bool(const Stamp &)> &isPast) const;
+
   /// Remembers an agent's relaxed barrier operation, to explain races with.
   void noteRelaxed(const Stamp &stamp) {
     owners[stamp.component].lastRelaxed = stamp.time;
@@ -92,6 +127,10 @@ private:
     Time since;
     Time lastRelaxed = 0;
     bool sawExit = false;
+    const Timeline *agent = nullptr;
+    /// For a tcgen05 queue: its last run of work, each pipelined after the one
+    /// before.
+    Time chainStart = 0, chainEnd = 0;
   };
   struct Retired {
     Stamp end;
@@ -100,6 +139,18 @@ private:
   std::vector<Owner> owners;
   std::map<int, std::deque<Retired>> retiredByRank;
   std::map<Site, HandOver> handOvers;
+  /// By agent and rank.
+  std::map<std::pair<Component, int>, Component> mirrors;
+  /// By rank: the fence, and what preceded it.
+  std::map<int, std::pair<Stamp, Clock>> ownFences;
+  struct Successors {
+    /// The start of the chain that ends in the work that they follow.
+    Time from;
+    /// The first of each other queue.
+    std::vector<Stamp> stamps = {};
+  };
+  /// By the component and the time of that work.
+  std::map<std::pair<Component, Time>, Successors> successors;
 };
 
 } // namespace mgpu::rt

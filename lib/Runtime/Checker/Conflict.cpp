@@ -9,10 +9,9 @@
 
 using namespace mgpu::rt;
 
-void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes,
-                    Check check) {
+void Conflicts::add(Check check, const Access &earlier, const Span &bytes) {
   for (Conflict &known : conflicts) {
-    if (known.clash == clash && known.check == check &&
+    if (known.check == check &&
         known.earlier.event.site == earlier.event.site &&
         known.earlier.buffer == earlier.buffer) {
       if (known.earlier.event.agent == earlier.event.agent)
@@ -20,7 +19,7 @@ void Conflicts::add(Clash clash, const Access &earlier, const Span &bytes,
       return;
     }
   }
-  conflicts.push_back({clash, earlier, {bytes}, check});
+  conflicts.push_back({check, earlier, {bytes}});
 }
 
 static Defect identify(Check check, const Access &later,
@@ -187,29 +186,23 @@ static void describeRace(Incident &finding, const Access &later,
   explainBySignals(finding, earlier, later, components.getHandOvers());
 }
 
-Order mgpu::rt::getNeededFence(const Access &earlier, const Access &later,
-                               const Components &components) {
-  if (later.buffer->space == Space::Global)
-    return FencedGlobal;
-  return components.getRank(earlier.event.stamp.component) == later.rank
-             ? FencedShared
-             : FencedPeer;
-}
-
 static void reportUnfenced(const Access &later, const Conflict &conflict,
                            const Timeline &timeline,
                            const Components &components, FindingLog &log) {
   const Access &earlier = conflict.earlier;
-  Order needed = getNeededFence(earlier, later, components);
+  const Stamp &stamp = earlier.event.stamp;
   Check check = earlier.effect == Effect::Read ? Check::UnfencedRead
                                                : Check::UnfencedWrite;
-  for (Order other : {FencedGlobal, FencedShared, FencedPeer})
-    if (earlier.cluster == later.cluster &&
-        timeline.isAfter(earlier.event.stamp, other))
-      check = Check::WrongFenceSpace;
-  const char *space = needed == FencedGlobal ? "gmem" : "smem";
-  if (needed == FencedPeer)
-    space = "cluster_smem";
+  if (earlier.cluster == later.cluster &&
+      (timeline.isAfter(stamp, FencedGlobal) ||
+       timeline.isAfter(stamp, FencedShared) ||
+       timeline.isAfter(stamp, FencedCluster) ||
+       components.hasOwnFenceBetween(stamp, timeline)))
+    check = Check::WrongFenceSpace;
+  const char *space = "gmem";
+  if (later.buffer->space != Space::Global)
+    space = components.getRank(stamp.component) == later.rank ? "smem"
+                                                              : "cluster_smem";
   log.report(identify(check, later, conflict), [&](Incident &finding) {
     std::string fix = concat("add 'mgpu.fence.proxy_async ", space,
                              "' after the ", describeAction(earlier));
@@ -227,19 +220,59 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
   });
 }
 
-static void reportUnaliased(const Access &later, const Conflict &conflict,
-                            FindingLog &log) {
-  const Access &earlier = conflict.earlier;
-  log.report(
-      identify(Check::UnfencedAlias, later, conflict), [&](Incident &finding) {
-        fillIn(
-            finding, later, conflict,
-            concat("follows the ", describeAction(earlier), " by ",
-                   earlier.event.agent,
-                   " through another address, with no alias fence between"),
+/// Returns what follows "<later> follows the <earlier>", and the fix.
+static std::pair<const char *, const char *> getWording(Check check) {
+  switch (check) {
+  case Check::UnfencedAlias:
+  case Check::AtomicsAcrossAliases:
+    return {" through another address, with no alias fence between",
             "add 'mgpu.fence.proxy_alias' before the signal that lies between "
-            "the two, or after the wait");
-      });
+            "the two, or after the wait"};
+  case Check::UnfencedTensorMap:
+    return {" without both tensormap fences between",
+            "the writer must run fence.proxy.tensormap::generic.release, and "
+            "then this block fence.proxy.tensormap::generic.acquire on the "
+            "map, each with a scope that contains the other"};
+  case Check::StaleReadOnlyLoad:
+    return {", but its cache need not see any write of the same launch",
+            "use an ordinary load: drop .nc, __ldg or the pointer's promise "
+            "that nothing writes through another"};
+  case Check::OverwrittenReadOnly:
+    return {", which promises that nothing in the launch writes these bytes",
+            "use an ordinary load for data that the launch updates in place"};
+  case Check::AsyncAcrossBlocks:
+    return {" in another block, with no proxy fence between",
+            "add 'mgpu.fence.proxy_async' after this agent's wait"};
+  case Check::AtomicsAcrossProxies:
+    return {" through another proxy, so PTX does not make the two atomic",
+            "use copies for both or atomics for both, or order the two with a "
+            "wait, a barrier and a proxy fence"};
+  case Check::FloatSumOrder:
+    return {
+        " only in this schedule, and their order decides how the sum rounds",
+        "order the two, or give each a place of its own and add those up "
+        "afterwards"};
+  case Check::OrderedByWarpOp:
+    return {" only because a warp runs some op as one, which PTX does not make "
+            "a barrier",
+            "put bar.warp.sync between the two"};
+  default:
+    return {" only in this schedule, but stores the same bytes",
+            "let one lane do it"};
+  }
+}
+
+/// Reports a conflict that needs no diagnosis.
+static void reportPlainly(const Access &later, const Conflict &conflict,
+                          FindingLog &log) {
+  const Access &earlier = conflict.earlier;
+  log.report(identify(conflict.check, later, conflict), [&](Incident &finding) {
+    auto [relation, fix] = getWording(conflict.check);
+    fillIn(finding, later, conflict,
+           concat("follows the ", describeAction(earlier), " by ",
+                  earlier.event.agent, relation),
+           fix);
+  });
 }
 
 static std::string describeLayout(const Buffer &buffer) {
@@ -275,38 +308,31 @@ static void reportForeignAlias(const Access &later, const Conflict &conflict,
 void Conflicts::report(const Access &later, const Timeline &timeline,
                        const Components &components, FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
-    switch (conflict.clash) {
-    case Clash::Unordered:
-      log.report(identify(Check::Race, later, conflict),
-                 [&](Incident &finding) {
-                   describeRace(finding, later, conflict, timeline, components);
-                 });
-      break;
-    case Clash::Unfenced:
-      reportUnfenced(later, conflict, timeline, components, log);
-      break;
-    case Clash::Unaliased:
-      reportUnaliased(later, conflict, log);
-      break;
-    case Clash::ForeignAlias:
+    if (conflict.check == Check::ForeignAlias) {
       reportForeignAlias(later, conflict, log);
-      break;
-    case Clash::Tensor:
+    } else if (later.buffer->space == Space::Tensor) {
       log.report(
           identify(conflict.check, later, conflict), [&](Incident &finding) {
             Explanation text = explainTensorClash(
                 conflict.check, conflict.earlier, later, timeline, components);
             fillIn(finding, later, conflict, text.relation, text.fix);
           });
-      break;
-    case Clash::LiveBarrier:
+    } else if (conflict.check == Check::Race) {
+      log.report(identify(Check::Race, later, conflict),
+                 [&](Incident &finding) {
+                   describeRace(finding, later, conflict, timeline, components);
+                 });
+    } else if (conflict.check == Check::UnfencedWrite) {
+      reportUnfenced(later, conflict, timeline, components, log);
+    } else if (conflict.check == Check::BarrierLifetime) {
       log.report(identify(Check::BarrierLifetime, later, conflict),
                  [&](Incident &finding) {
                    fillIn(finding, later, conflict,
                           "touches the bytes of a live mbarrier",
                           "run mgpu.mbarrier.inval on it first");
                  });
-      break;
+    } else {
+      reportPlainly(later, conflict, log);
     }
   }
 }
@@ -326,7 +352,11 @@ static void describeRaceBetweenClusters(Incident &finding, const Access &later,
 
 void Conflicts::reportBetweenBlocks(const Access &later,
                                     FindingLog &log) const {
-  for (const Conflict &conflict : conflicts)
+  for (const Conflict &conflict : conflicts) {
+    if (conflict.check != Check::Race) {
+      reportPlainly(later, conflict, log);
+      continue;
+    }
     log.report(identify(Check::Race, later, conflict), [&](Incident &finding) {
       describeRaceBetweenClusters(finding, later, conflict);
       explainBySignals(finding, conflict.earlier, later, {});
@@ -334,6 +364,7 @@ void Conflicts::reportBetweenBlocks(const Access &later,
       for (Side &side : finding.sides)
         side.match = Side::ByAddress;
     });
+  }
 }
 
 /// PTX editions give a reduce copy the scope of the device or of the system.
@@ -350,12 +381,12 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
                              FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
     const Access &earlier = conflict.earlier;
-    if (conflict.clash == Clash::Unfenced) {
+    if (conflict.check == Check::UnfencedWrite) {
       reportUnfenced(later, conflict, timeline, components, log);
       continue;
     }
-    if (conflict.clash == Clash::Unaliased) {
-      reportUnaliased(later, conflict, log);
+    if (conflict.check != Check::Race) {
+      reportPlainly(later, conflict, log);
       continue;
     }
     bool isDisputed = isScopeDisputed(earlier, later);

@@ -9,52 +9,54 @@
 
 namespace mgpu::rt {
 
-enum class Clash : uint8_t {
-  Unordered,
-  Unfenced,
-  Unaliased,
-  LiveBarrier,
-  ForeignAlias,
-  /// In tensor memory, where `Conflict::check` says more.
-  Tensor,
-};
-
 /// An earlier access that a new one must not follow, and their common bytes.
 struct Conflict {
-  Clash clash;
+  /// `Race`, `UnfencedWrite` and `ForeignAlias` stand for their whole families.
+  Check check;
   Access earlier;
   Footprint bytes;
-  Check check;
 };
 
-/// Returns the order in which a generic access must precede an async one.
-Order getNeededFence(const Access &earlier, const Access &later,
-                     const Components &components);
-
-/// Judges two accesses that conflict. `follows(order)` says whether the later
-/// one follows the earlier in that order, and `fence` is `getNeededFence`.
+/// Judges two accesses that conflict. `timeline` issues the later one, and
+/// `follows(order)` says whether that follows the earlier in that order.
 template <typename Follows>
-std::optional<Clash> judgeOrder(const Access &earlier, const Access &later,
-                                Order fence, const Follows &follows) {
-  // An asynchronous read that is over has nothing to publish.
-  bool isAsyncRead =
-      usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read;
-  if (!follows(isAsyncRead ? Executed : Visible))
-    return Clash::Unordered;
+std::optional<Check> judgeOrder(const Access &earlier, const Access &later,
+                                const Timeline &timeline,
+                                const Follows &follows) {
+  Order fence =
+      later.buffer->space == Space::Global ? FencedGlobal : FencedShared;
+  bool wasAsync = usesAsyncProxy(earlier.engine);
   // The other direction needs no fence: completion includes one (PX6).
-  if (usesAsyncProxy(later.engine) && !usesAsyncProxy(earlier.engine) &&
-      !follows(fence))
-    return Clash::Unfenced;
+  bool needsFence = usesAsyncProxy(later.engine) && !wasAsync;
+  // An asynchronous read that is over has nothing to publish, and a pair of
+  // one-way fences needs no more than a relaxed barrier.
+  if (!follows(wasAsync && earlier.effect == Effect::Read ? Executed
+                                                          : Visible) &&
+      !(needsFence && follows(fence)))
+    return Check::Race;
+  if (later.engine == Engine::ReadOnlyLoad)
+    return Check::StaleReadOnlyLoad;
+  if (later.engine == Engine::TensorMap)
+    return timeline.fencedForMap.covers(earlier.cluster, earlier.event.stamp,
+                                        Visible)
+               ? std::nullopt
+               : std::optional(Check::UnfencedTensorMap);
+  if (needsFence && !follows(fence))
+    return Check::UnfencedWrite;
   if (earlier.isMultimem != later.isMultimem && !follows(FencedAlias))
-    return Clash::Unaliased;
+    return Check::UnfencedAlias;
+  if (earlier.engine == Engine::ReadOnlyLoad)
+    return Check::OverwrittenReadOnly;
+  if (wasAsync && usesAsyncProxy(later.engine) &&
+      getCommonScope(earlier, later) != MgpuiScopeBlock && !follows(fence))
+    return Check::AsyncAcrossBlocks;
   return std::nullopt;
 }
 
 /// Gathers the conflicts of one access by the op that they are with.
 class Conflicts {
 public:
-  void add(Clash clash, const Access &earlier, const Span &bytes,
-           Check check = Check::Race);
+  void add(Check check, const Access &earlier, const Span &bytes);
 
   /// Reports conflicts of `later` within a cluster.
   void report(const Access &later, const Timeline &timeline,

@@ -41,14 +41,15 @@ void Contention::overwrite(const Viewpoint &agent, int64_t old) {
 }
 
 void Contention::update(const Viewpoint &agent, int64_t old,
-                        MgpuiReduction newReduction, int64_t operand) {
-  if (!commutes(newReduction) ||
-      (!updates.empty() && newReduction != reduction))
+                        MgpuiReduction reduction, ElementType type,
+                        int64_t operand) {
+  if (!commutes(reduction) ||
+      (!updates.empty() && getFamily(reduction, type) != family))
     return overwrite(agent, old);
   if (open)
     return;
   startWrite(agent, old);
-  reduction = newReduction;
+  family = getFamily(reduction, type);
   updates.add(agent);
   if (isCounted(reduction, operand)) {
     hasRisen = true;

@@ -10,6 +10,7 @@
 
 #include "Checker/Moment.h"
 #include "mgpu/Runtime/ABI.h"
+#include "mgpu/Runtime/ElementType.h"
 
 #include <optional>
 
@@ -20,6 +21,16 @@ namespace mgpu::rt {
 constexpr bool commutes(MgpuiReduction reduction) {
   return reduction != MgpuiReduceNone && reduction != MgpuiReduceInc &&
          reduction != MgpuiReduceDec;
+}
+
+/// Updates commute only within a family. It is the reduction itself, unless the
+/// type changes what that does to the bits.
+inline int getFamily(MgpuiReduction reduction, ElementType type) {
+  NumberKind kind = getInfo(type).kind;
+  bool compares = reduction == MgpuiReduceMin || reduction == MgpuiReduceMax;
+  if (reduction == MgpuiReduceNone || (kind != NumberKind::Float && !compares))
+    return reduction;
+  return reduction + ((MgpuiReduceXor + 1) * (1 + static_cast<int>(type)));
 }
 
 /// Returns whether an update is a signal, which waits can count. The limit
@@ -42,7 +53,7 @@ public:
   void overwrite(const Viewpoint &agent, int64_t old);
   /// A write whose agent does not learn `old`.
   void update(const Viewpoint &agent, int64_t old, MgpuiReduction reduction,
-              int64_t operand);
+              ElementType type, int64_t operand);
 
   /// Passes a wait for exactly `value`.
   void awaitValue(const Viewpoint &agent, int64_t value);
@@ -87,7 +98,7 @@ private:
 
   // All that follows is since `base`.
   MomentSet updates, readers, keepingWaits;
-  MgpuiReduction reduction = MgpuiReduceNone;
+  int family = MgpuiReduceNone;
   /// The updates that are not counted.
   MomentSet drops;
   bool hasRisen = false;

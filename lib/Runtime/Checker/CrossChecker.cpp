@@ -35,8 +35,7 @@ const Access *CrossChecker::Cell::findWitness(
 static bool areAlike(const Access &first, const Access &second) {
   return first.event.site == second.event.site &&
          first.event.agent.device == second.event.agent.device &&
-         first.effect == second.effect && first.engine == second.engine &&
-         first.scope == second.scope && first.isMultimem == second.isMultimem;
+         first.engine == second.engine && areOfOneKind(first, second);
 }
 
 struct CrossChecker::Visit {
@@ -92,7 +91,7 @@ struct CrossChecker::Visit {
   void check(const Cell &cell, const Span &bytes) {
     auto isFollowed = [&](const Access &store) {
       return store.isLaneStore() &&
-             !judgeOrder(store, access, FencedGlobal,
+             !judgeOrder(store, access, timeline,
                          [&](Order order) { return isAfter(store, order); });
     };
     if (access.effect != Effect::Read || !cell.write.find(isFollowed))
@@ -106,7 +105,9 @@ struct CrossChecker::Visit {
       return;
     Access foreign = list.front();
     foreign.cluster = -1;
-    if (!conflict(foreign, access))
+    std::optional<Check> caveat;
+    if (!conflict(foreign, access) &&
+        !(caveat = findAtomicsCaveat(foreign, access)))
       return;
     const Access *witness = nullptr;
     auto follows = [&](const Access &earlier, Order order) {
@@ -118,15 +119,25 @@ struct CrossChecker::Visit {
         });
       return earlier.isStrong() && witness && isAfter(*witness, order);
     };
-    std::optional<Clash> clash;
-    const Access *earlier = list.find([&](const Access &other) {
-      if (other.cluster != access.cluster)
-        clash = judgeOrder(other, access, FencedGlobal,
-                           [&](Order order) { return follows(other, order); });
-      return clash.has_value();
+    list.find([&](const Access &earlier) {
+      std::optional<Check> check;
+      if (earlier.cluster != access.cluster)
+        check = judgeOrder(earlier, access, timeline, [&](Order order) {
+          return follows(earlier, order);
+        });
+      // The newest of such atomics has been judged against the others.
+      if (caveat) {
+        if (check && check != Check::AsyncAcrossBlocks)
+          conflicts.add(*caveat, earlier, bytes);
+        return true;
+      }
+      if (!check &&
+          timeline.followsOnlyByWarpOp(earlier.cluster, earlier.event.stamp))
+        check = Check::OrderedByWarpOp;
+      if (check)
+        conflicts.add(*check, earlier, bytes);
+      return check && getInfo(*check).severity == Severity::Error;
     });
-    if (earlier && clash)
-      conflicts.add(*clash, *earlier, bytes);
   }
 };
 

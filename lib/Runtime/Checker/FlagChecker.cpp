@@ -14,6 +14,13 @@ static void acquireWithin(const Party &party, MgpuiScope scope,
       party.timeline.acquire(histories[level], party.place.cluster);
 }
 
+void FenceState::carry(MgpuiScope scope, ClusterNumber cluster,
+                       Clock &target) const {
+  if (!released[scope].empty())
+    target.join(released[scope], cluster);
+  target.join(releasedShared);
+}
+
 void Bequests::add(const Timeline &timeline, const ByScope &histories) {
   Stamp stamp = timeline.now().stamp;
   std::array<Bequest, 2> &latest = byLane[stamp.component];
@@ -40,8 +47,14 @@ static void bequeathUnacquired(const Party &party) {
 void mgpu::rt::runFence(const Party &party, Semantics semantics) {
   bool isSc = semantics.order & MgpuiOrderSequential;
   for (FenceState &thread : party.threads) {
-    if (semantics.order & MgpuiOrderAcquire)
+    if (semantics.order & MgpuiOrderAcquire) {
       acquireWithin(party, semantics.scope, thread.unacquired);
+      if (!thread.awaitedInBlock.empty())
+        party.timeline.acquire(std::exchange(thread.awaitedInBlock, {}));
+      if (semantics.scope >= MgpuiScopeCluster &&
+          !thread.awaitedInCluster.empty())
+        party.timeline.acquire(std::exchange(thread.awaitedInCluster, {}));
+    }
     if (isSc)
       acquireWithin(party, semantics.scope, thread.unacquiredBySc);
   }
@@ -159,6 +172,7 @@ void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
                               {latest->place.cluster, latest->event.stamp}));
   pending.push_back(release(party, semantics));
   pending.back().weight = weight;
+  pending.back().turn = ++writes;
   pendingWeight += weight;
   if (weight == 0)
     settleAll();
@@ -181,6 +195,8 @@ void Flag::store(const Party &party, Semantics semantics, int64_t old) {
   fresh.users = std::move(users);
   fresh.hasSeveralWriters = hasWriterOutside(party.place.cluster);
   fresh.contention = std::move(contention);
+  fresh.writes = writes;
+  fresh.changes = std::move(changes);
   *this = std::move(fresh);
   append(party, semantics, 0);
 }
@@ -193,11 +209,18 @@ void Flag::exchange(const Party &party, Semantics semantics, int64_t old) {
 }
 
 void Flag::reduce(const Party &party, Semantics semantics, int64_t old,
-                  MgpuiReduction reduction, int64_t operand) {
-  contention.update(party.getViewpoint(), old, reduction, operand);
+                  MgpuiReduction reduction, ElementType type, int64_t operand) {
+  contention.update(party.getViewpoint(), old, reduction, type, operand);
   if (semantics.order & MgpuiOrderAcquire)
     acquireWithin(party, semantics.scope, getUser(party).seen);
   append(party, semantics, isCounted(reduction, operand) ? operand : 0);
+}
+
+void Flag::noteChange(const Change &change) {
+  std::erase_if(changes, [&](const Change &old) {
+    return old.event.site == change.event.site;
+  });
+  changes.push_back(change);
 }
 
 void Flag::addDma(const Party &party, std::span<const Stamp> work) {

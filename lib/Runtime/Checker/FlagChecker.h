@@ -14,13 +14,22 @@
 
 namespace mgpu::rt {
 
-/// What ties a thread's fences to its atomics. Unless it is `sc`, a fence of
-/// one thread does nothing for an atomic of another.
+/// What ties a thread's fences to its atomics and its relaxed barrier ops.
+/// Unless it is `sc`, a fence of one thread does nothing for those of another.
 struct FenceState {
+  /// Joins into `target` what a relaxed arrival carries within `scope`.
+  void carry(MgpuiScope scope, ClusterNumber cluster, Clock &target) const;
+
   /// What its fences have released, for later writes to carry.
   ByScope released, releasedBySc;
   /// What its atomics have met, for later fences to acquire.
   ByScope unacquired, unacquiredBySc;
+  /// What its fences with `.sync_restrict` have released.
+  Clock releasedShared;
+  /// What its relaxed waits have met, from its own block and from peers.
+  Clock awaitedInBlock, awaitedInCluster;
+  /// A wait that has met a peer's release without the cluster's scope (MB11).
+  Site narrowWait = noSite;
 };
 
 /// What the lanes of a block pass on to the fences and atomics of those that
@@ -90,7 +99,7 @@ public:
   /// An update whose agent does not. It could have come before any write that
   /// it does not know of, so it acquires only what the agent has read before.
   void reduce(const Party &party, Semantics semantics, int64_t old,
-              MgpuiReduction reduction, int64_t operand);
+              MgpuiReduction reduction, ElementType type, int64_t operand);
   /// Says that `work` is over once the last addition has arrived in full.
   void addDma(const Party &party, std::span<const Stamp> work);
 
@@ -99,6 +108,22 @@ public:
                   int64_t threshold, int64_t taken);
   /// Passes a wait for exactly `old`.
   void awaitValue(const Party &party, Semantics semantics, int64_t old);
+
+  /// These number its writes from 1. They return the next number, and the first
+  /// that no read or wait has needed.
+  uint32_t getNextTurn() const { return writes + 1; }
+  uint32_t getFirstUnneededTurn() const {
+    return pending.empty() ? getNextTurn() : pending.front().turn;
+  }
+
+  /// An op that has changed its value.
+  struct Change {
+    Event event;
+    int64_t from, to;
+  };
+  void noteChange(const Change &change);
+  /// Returns the last by each op, the oldest first.
+  const std::vector<Change> &getChanges() const { return changes; }
 
   const Contention &getContention() const { return contention; }
   bool hasDmaInFlight() const { return !dmasInFlight.empty(); }
@@ -122,6 +147,7 @@ private:
     int64_t weight;
     History past;
     Releases releases, scFences;
+    uint32_t turn = 0;
   };
 
   /// A thread's release of the element serves its later writes of it, and its
@@ -145,6 +171,7 @@ private:
   Releases scFencesOfWriters;
   std::list<Signal> pending;
   int64_t pendingWeight = 0;
+  uint32_t writes = 0;
   /// Whether each pending signal follows the one before it.
   bool isPendingAChain = true;
   History dmasInFlight;
@@ -156,6 +183,7 @@ private:
   // These explain races.
   History pastOfSettled, pastOfAll;
   std::optional<Write> weakest, latest;
+  std::vector<Change> changes;
 };
 
 /// The flags of one memory, by address.
@@ -165,6 +193,11 @@ public:
 
   /// A plain write ends the release sequences in its bytes.
   void erase(const Footprint &bytes);
+
+  bool hasDmaInFlight() const {
+    return std::ranges::any_of(
+        flags, [](const auto &entry) { return entry.second.hasDmaInFlight(); });
+  }
 
 private:
   std::map<int64_t, Flag> flags;

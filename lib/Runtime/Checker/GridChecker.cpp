@@ -9,7 +9,7 @@ using namespace mgpu::rt;
 /// Forgets when in its cluster an access ran, so that neighbouring cells merge.
 static Access withoutTime(Access access) {
   access.event.stamp = access.start = {};
-  access.serial = 0;
+  access.serial = access.turn = 0;
   access.cluster = -1;
   return access;
 }
@@ -17,20 +17,25 @@ static Access withoutTime(Access access) {
 bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
   std::map<std::tuple<Site, int64_t, Effect>, std::pair<Access, Conflicts>>
       races;
+  bool hasRace = false;
   auto merge = [&](const ShadowCell &added, const Span &bytes, Cell &cell) {
     added.forEach([&](const Access &access) {
       for (const Access &earlier : cell) {
-        if (!conflict(earlier, access))
+        std::optional<Check> check = conflict(earlier, access)
+                                         ? Check::Race
+                                         : findAtomicsCaveat(earlier, access);
+        if (!check)
           continue;
+        hasRace |= check == Check::Race;
         auto race = races.try_emplace(
             {access.event.site, access.buffer->number, access.effect}, access,
             Conflicts());
-        race.first->second.second.add(Clash::Unordered, earlier, bytes);
+        race.first->second.second.add(*check, earlier, bytes);
       }
     });
     added.forEach([&](const Access &access) {
       if (std::ranges::none_of(cell, [&](const Access &kept) {
-            return kept.effect == access.effect && kept.scope == access.scope;
+            return areOfOneKind(kept, access);
           }))
         cell.push_back(withoutTime(access));
     });
@@ -46,7 +51,7 @@ bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
   }
   for (const auto &[key, race] : races)
     race.second.reportBetweenBlocks(race.first, log);
-  return !races.empty();
+  return hasRace;
 }
 
 void GridChecker::markWritten(Buffer &buffer) const {

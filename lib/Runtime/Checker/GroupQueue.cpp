@@ -31,6 +31,15 @@ void GroupQueue::commit(const AgentId &agent) {
   }
 }
 
+void GroupQueue::handOnUnawaited(Timeline &timeline) const {
+  std::optional<Stamp> all = getIssued(timeline.agent);
+  if (!all || timeline.isAfter(*all, Executed))
+    return;
+  Clock handed;
+  handed.raise(*all, Handed);
+  timeline.acquire(handed, /*relaxed=*/true);
+}
+
 Stamp GroupQueue::commitToBarrier(int warp) {
   Stamp stamp = issue(warp, 1);
   warps[toSlot(warp)].committed = stamp.time;

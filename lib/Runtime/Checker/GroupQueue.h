@@ -45,6 +45,10 @@ public:
     wait(timeline, 0);
   }
 
+  /// For `TmemLoads`: makes all of the agent's past in the order `Handed`
+  /// alone.
+  void handOnUnawaited(Timeline &timeline) const;
+
   /// For `Tcgen05`, whose work is awaited through a barrier: returns a stamp
   /// for all that `warp` has issued.
   Stamp commitToBarrier(int warp);

@@ -38,7 +38,7 @@ struct Visit {
   const Timeline &timeline;
   const Access &access;
   const LiveAllocations &live;
-  const Components &components;
+  Components &components;
   Conflicts conflicts = {};
   Footprint unwritten = {};
   /// Whether it is one in every cell.
@@ -76,6 +76,8 @@ struct Visit {
     return cell.write.isLaneStore() &&
            cell.write.event.site == access.event.site &&
            first.block == own.block && first.warpgroup == own.warpgroup &&
+           (access.engine == Engine::Plain ||
+            (first.warp == own.warp && first.lane != own.lane)) &&
            std::ranges::all_of(cell.others, [](const Access &other) {
              return other.effect == Effect::Read || other.isLaneStore();
            });
@@ -85,6 +87,12 @@ struct Visit {
   void addReplica(const Span &bytes, ShadowCell &cell) {
     if (cell.displaced)
       check(bytes, *cell.displaced);
+    auto isUnordered = [&](const Access &earlier) {
+      return !timeline.isAfter(earlier.event.stamp, Visible);
+    };
+    if (isUnordered(cell.write) ||
+        std::ranges::any_of(cell.others, isUnordered))
+      conflicts.add(getReplicaCheck(access), cell.write, bytes);
     std::erase_if(cell.others, [&](const Access &other) {
       return other.isLaneStore() &&
              timeline.isAfter(other.event.stamp, Visible) &&
@@ -94,7 +102,7 @@ struct Visit {
   }
 
   static bool isSameCopy(const Access &first, const Access &second) {
-    return isBulkCopy(first.engine) && first.start == second.start &&
+    return usesAsyncProxy(first.engine) && first.start == second.start &&
            first.engine == second.engine && first.effect == second.effect;
   }
 
@@ -132,11 +140,32 @@ struct Visit {
         return;
       compare(earlier, bytes, cell);
     });
+    if (access.effect == Effect::Read && cell.write.isLaneStore())
+      checkLastReplica(bytes, cell);
+  }
+
+  /// A read need follow only one of the stores. Had any earlier replica been
+  /// unordered, that would have been reported.
+  void checkLastReplica(const Span &bytes, const ShadowCell &cell) {
+    auto last = std::find_if(cell.others.rbegin(), cell.others.rend(),
+                             std::mem_fn(&Access::isLaneStore));
+    if (last != cell.others.rend() && judge(*last, cell))
+      conflicts.add(getReplicaCheck(*last), *last, bytes);
+  }
+
+  static Check getReplicaCheck(const Access &store) {
+    return store.engine == Engine::Plain ? Check::ReplicatedStore
+                                         : Check::RepeatedStore;
   }
 
   /// The usual case: asynchronous work has finished, and so needs no fence.
   bool isPlainlyAfter(const Access &earlier) const {
     return usesAsyncProxy(earlier.engine) &&
+           access.engine != Engine::ReadOnlyLoad &&
+           access.engine != Engine::TensorMap && !timeline.agent.isLane() &&
+           !earlier.event.agent.isLane() &&
+           (!usesAsyncProxy(access.engine) ||
+            earlier.event.agent.block == access.event.agent.block) &&
            earlier.isMultimem == access.isMultimem &&
            timeline.isAfter(earlier.event.stamp, earlier.effect == Effect::Read
                                                      ? Executed
@@ -145,34 +174,63 @@ struct Visit {
 
   [[gnu::noinline]] void compare(const Access &earlier, const Span &bytes,
                                  const ShadowCell &cell) {
-    if (!conflict(earlier, access))
-      return;
-    if (access.buffer->space == Space::Tensor) {
-      if (std::optional<Check> broken =
-              judgeTensorAccess(earlier, access, timeline))
-        conflicts.add(Clash::Tensor, earlier, bytes, *broken);
-    } else if (std::optional<Clash> clash = judge(earlier, cell)) {
-      conflicts.add(*clash, earlier, bytes);
+    if (!conflict(earlier, access)) {
+      std::optional<Check> caveat = findAtomicsCaveat(earlier, access);
+      if (std::optional<Check> broken = caveat ? judge(earlier, cell) : caveat;
+          broken && broken != Check::AsyncAcrossBlocks)
+        conflicts.add(*caveat, earlier, bytes);
+    } else if (access.buffer->space == Space::Tensor) {
+      judgeTensorAccess(
+          earlier, access, timeline, components,
+          [&](Check broken) { conflicts.add(broken, earlier, bytes); });
+    } else if (std::optional<Check> broken = judge(earlier, cell)) {
+      conflicts.add(*broken, earlier, bytes);
+    } else if (followsOnlyByWarpOp(earlier)) {
+      conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
     }
   }
 
-  std::optional<Clash> judge(const Access &earlier,
+  bool followsOnlyByWarpOp(const Access &earlier) const {
+    const Stamp &stamp = earlier.event.stamp;
+    // Such reads need no more than to be over.
+    if (usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read)
+      return false;
+    // Its own warp learns the address from the op itself.
+    if (earlier.engine == Engine::TmemAlloc &&
+        earlier.event.agent.sharesWarpWith(timeline.agent))
+      return false;
+    return timeline.isAfter(stamp, Visible) &&
+           timeline.followsOnlyByWarpOp(stamp,
+                                        components.getAgent(stamp.component));
+  }
+
+  bool follows(const Access &earlier, Order order) const {
+    const Stamp &stamp = earlier.event.stamp;
+    if (order == FencedShared)
+      return timeline.isAfter(stamp, FencedCluster) ||
+             components.isPastInShared(timeline, stamp, access.rank, order);
+    if (isTensorCoreWork(earlier.engine))
+      return timeline.isAfter(getEnd(earlier, timeline, components), order);
+    return timeline.isAfter(stamp, order) ||
+           (order == Visible && access.buffer->space == Space::Shared &&
+            components.isPastInShared(timeline, stamp, access.rank,
+                                      SharedVisible));
+  }
+
+  std::optional<Check> judge(const Access &earlier,
                              const ShadowCell &cell) const {
     // The barrier itself checks an init or inval that follows its init.
     if (earlier.engine == Engine::BarrierInit)
       return access.engine == Engine::BarrierInit ||
                      access.engine == Engine::BarrierInval
                  ? std::nullopt
-                 : std::optional(Clash::LiveBarrier);
-    return judgeOrder(
-        earlier, access, getNeededFence(earlier, access, components),
-        [&](Order order) {
-          return timeline.isAfter(earlier.event.stamp, order) ||
-                 std::ranges::any_of(cell.others, [&](const Access &other) {
-                   return standsFor(other, earlier, cell) &&
-                          timeline.isAfter(other.event.stamp, order);
-                 });
-        });
+                 : std::optional(Check::BarrierLifetime);
+    return judgeOrder(earlier, access, timeline, [&](Order order) {
+      return follows(earlier, order) ||
+             std::ranges::any_of(cell.others, [&](const Access &other) {
+               return standsFor(other, earlier, cell) && follows(other, order);
+             });
+    });
   }
 
   /// Returns whether it is enough to follow `other` in place of `earlier`.
@@ -203,7 +261,7 @@ struct Visit {
       return;
     if (write && isLive) {
       if (timeline.isAfter(write.event.stamp, Executed))
-        conflicts.add(Clash::ForeignAlias, write, bytes);
+        conflicts.add(Check::ForeignAlias, write, bytes);
       return;
     }
     unwritten.push_back(bytes);
@@ -215,14 +273,10 @@ struct Visit {
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
     // Atomics of different blocks may be exempt from different races.
-    bool isAsExposed = earlier.scope == access.scope &&
-                       earlier.observes == access.observes &&
-                       earlier.isMultimem == access.isMultimem &&
-                       (!access.isStrong() ||
-                        getCommonScope(earlier, access) == MgpuiScopeBlock);
-    return earlier.effect == access.effect && isAsExposed &&
-           isAsync(earlier.engine) == isAsync(access.engine) &&
-           usesAsyncProxy(earlier.engine) == usesAsyncProxy(access.engine) &&
+    return areOfOneKind(earlier, access) &&
+           earlier.observes == access.observes &&
+           (!access.isStrong() ||
+            getCommonScope(earlier, access) == MgpuiScopeBlock) &&
            (timeline.isAfter(old, Visible) ||
             (old.component == stamp.component && old.width == stamp.width &&
              earlier.event.site == access.event.site));
@@ -256,6 +310,9 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   const Buffer &buffer = *access.buffer;
   access.serial = ++accesses;
   access.start = timeline.now().stamp;
+  if (access.isRemote && buffer.space == Space::Shared &&
+      !isAsync(access.engine))
+    components.addMirror(access.start.component, access.rank);
   bool isGlobal = buffer.space == Space::Global;
   Footprint unwritten;
   if (isGlobal && !buffer.writable) {
@@ -293,8 +350,12 @@ void MemoryChecker::checkExit(int rank, const Clock &allAgents) {
   std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
   shared[rank].visitAll([&](const Span &bytes, const ShadowCell &cell) {
     cell.forEach([&](const Access &access) {
+      auto isOver = [&](const Stamp &stamp) {
+        return allAgents.covers(stamp, Executed);
+      };
       if (!isAsync(access.engine) || access.isRemote ||
-          allAgents.covers(access.event.stamp, Executed))
+          isOver(access.event.stamp) ||
+          isOver(components.standInFor(access.event.stamp, isOver)))
         return;
       unfinished[access.serial].first = access;
       unfinished[access.serial].second.push_back(bytes);

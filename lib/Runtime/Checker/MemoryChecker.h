@@ -49,8 +49,7 @@ void reportUnwritten(FindingLog &log, Site site, const std::string &reader,
 class MemoryChecker {
 public:
   /// `others` is null unless the launch's clusters communicate.
-  MemoryChecker(const Components &components, FindingLog &log,
-                CrossChecker *others)
+  MemoryChecker(Components &components, FindingLog &log, CrossChecker *others)
       : components(components), log(log), others(others) {}
 
   /// Checks and records an access that `timeline` issues now. Returns the bytes
@@ -70,7 +69,7 @@ public:
 private:
   Shadow &getShadow(const Access &access);
 
-  const Components &components;
+  Components &components;
   FindingLog &log;
   CrossChecker *others;
   std::map<int, Shadow> shared, tensor;

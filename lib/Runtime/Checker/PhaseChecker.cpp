@@ -24,12 +24,19 @@ void PhaseChecker::use(const Timeline &timeline) {
   if (!init)
     return;
   uses.add(timeline.now());
-  if (timeline.isAfter(init->stamp, Visible) ||
-      std::ranges::any_of(initFences, [&](const Event &fence) {
-        return timeline.isAfter(fence.stamp, Executed);
-      }))
+  auto follows = [&](const std::optional<Event> &fence) {
+    return fence && timeline.isAfter(fence->stamp, Executed);
+  };
+  if (follows(initFence) || timeline.isAfter(init->stamp, SharedVisible))
     return;
-  log.report({Check::UseBeforeInit, init->site}, [&](Incident &finding) {
+  bool isVisible = timeline.isAfter(init->stamp, Visible);
+  if (isVisible && !timeline.followsOnlyByWarpOp(
+                       init->stamp, components.getAgent(init->stamp.component)))
+    return;
+  Check check = isVisible ? Check::OrderedByWarpOp : Check::UseBeforeInit;
+  if (follows(impliedInitFence))
+    check = Check::UnfencedInit;
+  log.report({check, init->site}, [&](Incident &finding) {
     finding.site = timeline.site;
     finding.message = concat(timeline.agent, " uses ", name,
                              ", but is not ordered after its init");
@@ -39,16 +46,51 @@ void PhaseChecker::use(const Timeline &timeline) {
                          timeline.agent.block == init->agent.block
                              ? "mgpu.barrier.sync"
                              : "a cluster barrier that releases, or that "
-                               "follows mgpu.fence.mbarrier_init,",
+                               "follows mgpu.fence.mbarrier_init in the thread "
+                               "of the init,",
                          " between the init and every other agent's first use");
   });
 }
 
-void PhaseChecker::publishInit(const Timeline &timeline) {
-  // An agent's first fence is the one that others are soonest after.
-  if (init && timeline.isAfter(init->stamp, Visible) &&
-      std::ranges::count(initFences, timeline.agent, &Event::agent) == 0)
-    initFences.push_back(timeline.now());
+/// Returns whether `agent` includes the first thread of `other`.
+static bool includesFirstThread(const AgentId &agent, AgentId other) {
+  other.warp = static_cast<int16_t>(other.firstWarp());
+  return agent.sharesWarpWith(other) &&
+         (!agent.isLane() || agent.lane == other.lane);
+}
+
+void PhaseChecker::publishInit(const Timeline &timeline, bool isImplied) {
+  // The first fence is the one that others are soonest after.
+  std::optional<Event> &fence = isImplied ? impliedInitFence : initFence;
+  if (init && !fence && includesFirstThread(timeline.agent, init->agent))
+    fence = timeline.now();
+}
+
+template <typename Describe>
+void PhaseChecker::faultIf(bool matters, Dormant &dormant, const Defect &defect,
+                           const Describe &describe) {
+  if (matters)
+    fault(defect, describe);
+  else if (!dormant)
+    describe(
+        dormant.emplace(defect, Incident{{defect.check, defect.site}}).second);
+}
+
+void PhaseChecker::awaken(Dormant &dormant) {
+  if (Dormant found = std::exchange(dormant, std::nullopt))
+    fault(found->first,
+          [&](Incident &finding) { finding = std::move(found->second); });
+}
+
+void PhaseChecker::requireFixedPhases() {
+  if (!std::exchange(needsFixedPhases, true))
+    awaken(unfixed);
+}
+
+void PhaseChecker::noteWait() {
+  requireFixedPhases();
+  if (!std::exchange(isAwaited, true))
+    awaken(unobserved);
 }
 
 const Event *PhaseChecker::findPending(const Timeline &timeline,
@@ -70,29 +112,41 @@ void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
   const Event *pending = findPending(timeline, current - 1);
   if (!pending)
     return;
-  fault({Check::UnfixedPhase, timeline.site, pending->site},
-        [&](Incident &finding) {
-          finding.message = concat("the ", what, " by ", timeline.agent, " on ",
-                                   name, " may fall in phase ", current - 1,
-                                   " or in phase ", current);
-          finding.notes = {
-              {pending->site,
-               concat("phase ", current - 1, " needs this, by ", pending->agent,
-                      ", which may not have finished")}};
-          finding.setPair(
-              timeline.now().toSide(what),
-              pending->toSide(concat("signal to phase ", current - 1)));
-          finding.fix =
-              concat("order it after a wait for phase ", current - 1,
-                     "; if it belongs to that phase, raise the arrival or byte "
-                     "count");
-        });
+  faultIf(needsFixedPhases, unfixed,
+          {Check::UnfixedPhase, timeline.site, pending->site},
+          [&](Incident &finding) {
+            finding.message = concat("the ", what, " by ", timeline.agent,
+                                     " on ", name, " may fall in phase ",
+                                     current - 1, " or in phase ", current);
+            finding.notes = {
+                {pending->site,
+                 concat("phase ", current - 1, " needs this, by ",
+                        pending->agent, ", which may not have finished")}};
+            finding.setPair(
+                timeline.now().toSide(what),
+                pending->toSide(concat("signal to phase ", current - 1)));
+            finding.fix = concat(
+                "order it after a wait for phase ", current - 1,
+                "; if it belongs to that phase, raise the arrival or byte "
+                "count");
+          });
 }
 
 void PhaseChecker::noteSuccessor(const Timeline &timeline) {
   std::erase_if(open().mayBeLast, [&](const Event &arrival) {
     return timeline.isAfter(arrival.stamp, Executed);
   });
+}
+
+void PhaseChecker::carry(const Timeline &timeline, const Clock &released,
+                         Arrival arrival) {
+  Phase &phase = open();
+  if (arrival == Arrival::Releasing)
+    return phase.clock.join(released);
+  (phase.fromPeers ? *phase.fromPeers : phase.fromPeers.emplace())
+      .join(released);
+  if (arrival == Arrival::ReleasingFromPeer)
+    phase.peerRelease = timeline.now();
 }
 
 void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
@@ -110,13 +164,17 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
     phase.mayBeLast.push_back(timeline.now());
   if (arrival == Arrival::Relaxed)
     components.noteRelaxed(timeline.now().stamp);
-  if (arrival == Arrival::ReleasingFromPeer)
-    phase.peerRelease = timeline.now();
-  timeline.release(phase.clock, arrival >= Arrival::Relaxed);
+  if (arrival == Arrival::AfterCommit)
+    timeline.passOn(phase.clock);
+  if (arrival == Arrival::Releasing || arrival >= Arrival::Relaxed)
+    return timeline.release(phase.clock, arrival >= Arrival::Relaxed);
+  carry(timeline, {}, arrival);
+  timeline.release(*phase.fromPeers);
 }
 
 void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
                             Check ifLate) {
+  requireFixedPhases();
   checkPhaseIsFixed(timeline, bytes > 0 ? "expect_tx" : "arrival");
   std::vector<Announcement> &announcements = open().announcements;
   // Covered ones need no more than their sum.
@@ -129,6 +187,7 @@ void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
 
 void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
                              std::optional<Stamp> copies) {
+  requireFixedPhases();
   checkPhaseIsFixed(timeline, bytes > 0 ? "copy" : "asynchronous arrival");
   Phase &phase = open();
   phase.copy = timeline.now();
@@ -179,19 +238,22 @@ void PhaseChecker::checkObservers() {
   const Phase &before = get(current - 1);
   const Event &arrival = phase.arrivals.back();
   if (hasUnobservedPhase())
-    fault({Check::UnobservedPhase, arrival.site}, [&](Incident &finding) {
-      finding.message = concat(
-          "the arrival by ", arrival.agent, " completes phase ", current,
-          " of ", name, ", but nobody has waited for phase ", current - 1);
-      finding.fix = "a late waiter would miss both: hold this agent back until "
-                    "the earlier phase has been waited for, or use one barrier "
-                    "for each slot";
-      finding.setPair(arrival.toSide(concat("arrival in phase ", current)),
-                      before.arrivals.empty()
-                          ? arrival.toSide("arrival")
-                          : before.arrivals.back().toSide(
-                                concat("arrival in phase ", current - 1)));
-    });
+    faultIf(
+        isAwaited, unobserved, {Check::UnobservedPhase, arrival.site},
+        [&](Incident &finding) {
+          finding.message = concat(
+              "the arrival by ", arrival.agent, " completes phase ", current,
+              " of ", name, ", but nobody has waited for phase ", current - 1);
+          finding.fix =
+              "a late waiter would miss both: hold this agent back until "
+              "the earlier phase has been waited for, or use one barrier "
+              "for each slot";
+          finding.setPair(arrival.toSide(concat("arrival in phase ", current)),
+                          before.arrivals.empty()
+                              ? arrival.toSide("arrival")
+                              : before.arrivals.back().toSide(
+                                    concat("arrival in phase ", current - 1)));
+        });
   for (const Event &wait : before.waits.get()) {
     if (phase.clock.covers(wait.stamp, Executed))
       continue;
@@ -215,6 +277,22 @@ void PhaseChecker::checkObservers() {
   }
 }
 
+void PhaseChecker::checkCompanions() {
+  for (const Event &wait : get(current - 1).companions.get()) {
+    if (open().clock.covers(wait.stamp, Executed))
+      continue;
+    log.report({Check::LanesWaitTogether, wait.site}, [&](Incident &finding) {
+      finding.message =
+          concat("the wait by ", wait.agent, " for phase ", current - 1, " of ",
+                 name, " can be lapped, unless its warp waits as one");
+      finding.fix = "put bar.warp.sync between the wait and the arrival that "
+                    "lets the next phase start";
+      finding.sides = {wait.toSide("wait")};
+    });
+    return;
+  }
+}
+
 void PhaseChecker::checkLastArrival() {
   for (const Event &arrival : open().mayBeLast)
     fault({Check::UnexpectedCompletion, arrival.site}, [&](Incident &finding) {
@@ -224,15 +302,18 @@ void PhaseChecker::checkLastArrival() {
     });
 }
 
-void PhaseChecker::reportHastyArrival() {
-  std::optional<Event> hasty = std::exchange(open().hastyArrival, std::nullopt);
-  if (!hasty)
+void PhaseChecker::reportHastyArrival(bool isEnd) {
+  if (auto arrival = std::exchange(open().hastyArrival, std::nullopt);
+      arrival && !hasty)
+    hasty.emplace(*arrival, current);
+  // If a dormant fault awakes, this is only its consequence.
+  if (!hasty || (!isEnd && (unobserved || unfixed)))
     return;
-  const Event &arrival = *hasty;
+  auto [arrival, phase] = *std::exchange(hasty, std::nullopt);
   log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Incident &finding) {
     finding.message =
-        concat("the arrival by ", arrival.agent, " in phase ", current, " of ",
-               name, " is not ordered after any wait for phase ", current - 1);
+        concat("the arrival by ", arrival.agent, " in phase ", phase, " of ",
+               name, " is not ordered after any wait for phase ", phase - 1);
     finding.sides = {arrival.toSide("arrival")};
   });
 }
@@ -241,6 +322,8 @@ void PhaseChecker::Phase::clear() {
   clock.clear();
   arrivals.clear();
   waits.clear();
+  companions.clear();
+  fromPeers = fromOwnBlock = std::nullopt;
   mayBeLast.clear();
   announcements.clear();
   copy = peerRelease = hastyArrival = std::nullopt;
@@ -248,20 +331,27 @@ void PhaseChecker::Phase::clear() {
 }
 
 void PhaseChecker::complete() {
-  if (!open().arrivals.empty()) {
+  Phase &phase = open();
+  phase.clock.raise(getStamp(current), Executed);
+  phase.clock.raise(getStamp(current), Visible);
+  if (phase.fromPeers) {
+    phase.fromOwnBlock = phase.clock;
+    phase.clock.join(*phase.fromPeers);
+  }
+  if (!phase.arrivals.empty()) {
     checkAnnouncements();
     checkObservers();
+    checkCompanions();
     checkLastArrival();
-    reportHastyArrival();
+    reportHastyArrival(/*isEnd=*/false);
   }
-  open().clock.raise(getStamp(current), Executed);
-  open().clock.raise(getStamp(current), Visible);
   ++current;
   open().clear();
 }
 
 void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
                                  bool byParity) {
+  noteWait();
   const Event *pending = findPending(timeline, phase - 1);
   if (!pending)
     return;
@@ -287,6 +377,7 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
 }
 
 void PhaseChecker::reportDistantWait(const Timeline &timeline, int64_t phase) {
+  noteWait();
   bool isEarly = phase > current;
   fault(
       {isEarly ? Check::EarlyWait : Check::LappedWait, timeline.site},
@@ -337,6 +428,19 @@ void PhaseChecker::observe(Timeline &timeline, bool relaxed,
   timeline.acquire(phase.clock, relaxed);
 }
 
+void PhaseChecker::share(Timeline &timeline, bool relaxed) {
+  Phase &phase = get(current - 1);
+  phase.companions.add(timeline.passWait());
+  timeline.acquire(phase.clock, relaxed);
+}
+
+void PhaseChecker::offer(Clock &inBlock, Clock &inCluster) const {
+  const Phase &phase = get(current - 1);
+  inBlock.join(phase.fromOwnBlock ? *phase.fromOwnBlock : phase.clock);
+  if (phase.fromPeers)
+    inCluster.join(*phase.fromPeers);
+}
+
 void PhaseChecker::checkInval(const Timeline &timeline) {
   const Event *use = timeline.findUnordered(uses.get());
   if (!use && lastCopy && !timeline.isAfter(lastCopy->stamp, Executed))
@@ -356,7 +460,7 @@ void PhaseChecker::checkInval(const Timeline &timeline) {
 }
 
 void PhaseChecker::checkEnd() {
-  reportHastyArrival();
+  reportHastyArrival(/*isEnd=*/true);
   const Phase &last = get(current - 1);
   // A copy that nobody waits for is reported with the memory it writes.
   if (last.arrivals.empty() || !last.waits.empty() || last.copy)
@@ -371,7 +475,7 @@ void PhaseChecker::checkEnd() {
 }
 
 void PhaseChecker::retire() {
-  reportHastyArrival();
+  reportHastyArrival(/*isEnd=*/true);
   components.retireBarrier(getStamp(current),
                            lastCopy ? lastCopy->stamp.time : 0);
 }

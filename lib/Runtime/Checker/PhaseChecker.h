@@ -19,9 +19,13 @@ enum class Arrival : uint8_t {
   Releasing,
   /// Releasing, by an agent of another block.
   ReleasingFromPeer,
+  /// The same without the cluster's scope, which has been reported.
+  NarrowFromPeer,
   Relaxed,
   /// Made by the hardware when copies finish, and so as good as relaxed.
   AfterCopies,
+  /// The same for a `tcgen05.commit`, which passes on what its agent acquired.
+  AfterCommit,
 };
 
 /// Follows one barrier from its init to its end.
@@ -36,8 +40,14 @@ public:
   /// Must precede each of the operations below.
   void use(const Timeline &timeline);
 
-  /// Runs a fence that lets relaxed operations publish the init (MB12).
-  void publishInit(const Timeline &timeline);
+  /// Runs a fence that lets relaxed operations publish the init (MB12). One
+  /// that `isImplied` is not in the program, but ptxas adds it.
+  void publishInit(const Timeline &timeline, bool isImplied);
+
+  /// Says that some op could be harmed if an arrival fell in another phase.
+  void requireFixedPhases();
+  /// Makes the next, relaxed arrival carry what a fence has released.
+  void carry(const Timeline &timeline, const Clock &released, Arrival arrival);
 
   void arrive(Timeline &timeline, Arrival arrival,
               bool mustNotComplete = false);
@@ -63,8 +73,18 @@ public:
   void observe(Timeline &timeline, bool relaxed, bool hasClusterScope);
 
   /// Gives a lane that waits together with another what that one observes.
-  void share(Timeline &timeline, bool relaxed) const {
-    timeline.acquire(get(current - 1).clock, relaxed);
+  void share(Timeline &timeline, bool relaxed);
+
+  /// Joins into these what a fence after a relaxed wait can acquire, from the
+  /// barrier's own block and from the whole cluster.
+  void offer(Clock &inBlock, Clock &inCluster) const;
+  /// Returns whether a peer has released to the last phase.
+  bool hasPeerRelease() const {
+    return get(current - 1).peerRelease.has_value();
+  }
+
+  bool canPassEarly(const Timeline &timeline, int64_t phase) const {
+    return findPending(timeline, phase - 1) != nullptr;
   }
 
   bool followsInit(const Timeline &timeline, Order order = Visible) const {
@@ -120,7 +140,11 @@ private:
   struct Phase {
     /// What a wait for the phase acquires.
     Clock clock;
+    /// If peers release to it: what they do, and once it is complete, the rest.
+    std::optional<Clock> fromPeers, fromOwnBlock;
     LatestEvents arrivals, waits;
+    /// The lanes that have waited together with one of `waits`.
+    LatestEvents companions;
     std::optional<Event> copy, peerRelease;
     std::vector<Announcement> announcements;
     int64_t coveredBytes = 0;
@@ -135,6 +159,14 @@ private:
     void clear();
   };
 
+  /// A fault that does no harm unless the barrier turns out to be used so.
+  using Dormant = std::optional<std::pair<Defect, Incident>>;
+  template <typename Describe>
+  void faultIf(bool matters, Dormant &dormant, const Defect &defect,
+               const Describe &describe);
+  void awaken(Dormant &dormant);
+  void noteWait();
+
   /// Only the current phase and the two before it are kept.
   Phase &get(int64_t phase) { return phases[(phase + 3) % 3]; }
   const Phase &get(int64_t phase) const { return phases[(phase + 3) % 3]; }
@@ -146,13 +178,18 @@ private:
   void checkPhaseIsFixed(const Timeline &timeline, const char *what);
   void checkAnnouncements();
   void checkObservers();
+  void checkCompanions();
   void checkLastArrival();
   void noteSuccessor(const Timeline &timeline);
-  void reportHastyArrival();
+  void reportHastyArrival(bool isEnd);
 
   std::string name;
   std::optional<Event> init;
-  std::vector<Event> initFences;
+  std::optional<Event> initFence, impliedInitFence;
+  bool isAwaited = false, needsFixedPhases = false;
+  Dormant unobserved, unfixed;
+  /// The first hasty arrival that a dormant fault has held back, and its phase.
+  std::optional<std::pair<Event, int64_t>> hasty;
   Components &components;
   FindingLog &log;
   /// The component, and its time before phase 0.

@@ -46,6 +46,13 @@ bool mgpu::rt::explainBySignals(Finding &finding, const Access &earlier,
                          getName(needed), "' for both");
     return true;
   }
+  if (earlier.isStrong() && later.isStrong()) {
+    finding.check = Check::AtomicRace;
+    finding.fix =
+        concat("both are atomic, but one takes ", int{earlier.bits},
+               " bits and the other ", int{later.bits}, ": give both one size");
+    return true;
+  }
   auto covers = [&](const History &history) {
     return history.covers(earlier.cluster, earlier.event.stamp, Visible);
   };

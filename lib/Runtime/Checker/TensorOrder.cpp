@@ -67,20 +67,23 @@ static bool isSameWarp(const Access &earlier, const Access &later) {
           first.firstWarp() == second.firstWarp());
 }
 
-static bool isSameWarpgroup(const AgentId &first, const AgentId &second) {
-  return first.block == second.block && first.warpgroup == second.warpgroup;
-}
+namespace {
+/// What orders an access after one that may still be running.
+struct Pipelining {
+  /// Whether PTX 9.4 promises it, and whether 9.1 does given the fences.
+  bool current = false, older = false;
+  bool lacksFences = false;
+};
+} // namespace
 
-/// Judges an access that follows one which may still be running.
-static std::optional<Check> judgeUnfinished(const Access &earlier,
-                                            const Access &later,
-                                            const Timeline &timeline) {
+static Pipelining findPipeline(const Access &earlier, const Access &later,
+                               const Timeline &timeline) {
   bool sameWarp = isSameWarp(earlier, later);
   bool sameThread =
       sameWarp && earlier.event.agent.lane == later.event.agent.lane;
-  // Two lanes of a warp have an order of issue only if they synchronise.
-  bool isIssuedAfter =
-      sameThread || (sameWarp && timeline.isAfter(earlier.start, Executed));
+  // Two threads have an order of issue only if they synchronise.
+  if (!sameThread && !timeline.isAfter(earlier.start, Executed))
+    return {};
   for (const Pipeline &pair : pipelines) {
     if (pair.earlier != getRole(earlier) || pair.later != getRole(later))
       continue;
@@ -89,55 +92,74 @@ static std::optional<Check> judgeUnfinished(const Access &earlier,
              (promise == Promise::IfSameShape &&
               earlier.use.shape == later.use.shape);
     };
-    bool current = isIssuedAfter && holds(pair.current);
-    bool older = holds(pair.older) &&
-                 (sameThread || timeline.isHandedHere(earlier.start));
-    if (current || older)
-      return current && older ? std::nullopt
-                              : std::optional(Check::DisputedPipeline);
+    return {sameWarp && holds(pair.current), holds(pair.older),
+            !sameThread && !timeline.isHandedHere(earlier.start)};
   }
+  return {};
+}
+
+/// Returns the rule that an access breaks if nothing orders it after `earlier`.
+static Check diagnoseOverlap(const Access &earlier, const Access &later) {
+  if (later.engine == Engine::TmemDealloc)
+    return later.isRemote ? Check::FreedUnderPeer : Check::FreedInUse;
   if (earlier.engine == Engine::TmemMove)
     return Check::UnawaitedTmemAccess;
   if (later.engine == Engine::TmemMove)
     return Check::UncommittedWork;
-  return sameWarp ? Check::NotPipelined : Check::NotPipelinedAcrossWarps;
+  return isSameWarp(earlier, later) ? Check::NotPipelined
+                                    : Check::NotPipelinedAcrossWarps;
 }
 
-std::optional<Check> mgpu::rt::judgeTensorAccess(const Access &earlier,
-                                                 const Access &later,
-                                                 const Timeline &timeline) {
-  bool frees = later.engine == Engine::TmemDealloc;
+Stamp mgpu::rt::getEnd(const Access &work, const Timeline &timeline,
+                       const Components &components) {
+  auto isOver = [&](const Stamp &stamp) {
+    return timeline.isAfter(stamp, Executed);
+  };
+  return !isTensorCoreWork(work.engine) || isOver(work.event.stamp)
+             ? work.event.stamp
+             : components.standInFor(work.event.stamp, isOver);
+}
+
+void mgpu::rt::judgeTensorAccess(const Access &earlier, const Access &later,
+                                 const Timeline &timeline,
+                                 Components &components,
+                                 const std::function<void(Check)> &report) {
   // An alloc waits for a dealloc by itself, and a pair allocates together.
-  if (!isAsync(earlier.engine))
-    return !isAsync(later.engine) || later.isRemote ||
-                   timeline.isAfter(earlier.event.stamp, Executed)
-               ? std::nullopt
-               : std::optional(Check::FreedInUse);
-  if (timeline.isAfter(earlier.event.stamp, Executed)) {
-    bool isOwnMove =
-        earlier.engine == Engine::TmemMove && isSameWarp(earlier, later);
-    if (isOwnMove || timeline.isHandedHere(earlier.event.stamp))
-      return std::nullopt;
-    if (frees)
-      return Check::UnfencedFree;
-    // Mosaic GPU gives its warpgroup's loads and stores to the lane that issues
-    // MMAs by a barrier alone.
-    if (earlier.engine == Engine::TmemMove && later.event.agent.isLane() &&
-        isSameWarpgroup(earlier.event.agent, later.event.agent))
-      return Check::UnfencedInWarpgroup;
-    // A pipeline orders the two whether or not the first is known to be over.
-    std::optional<Check> unfinished = judgeUnfinished(earlier, later, timeline);
-    return !unfinished || unfinished == Check::DisputedPipeline
-               ? unfinished
-               : Check::UnfencedHandOver;
+  if (!isAsync(earlier.engine)) {
+    if (isAsync(later.engine) && !later.isRemote &&
+        !timeline.isAfter(earlier.event.stamp, Executed))
+      report(Check::FreedInUse);
+    return;
   }
-  if (!frees)
-    return judgeUnfinished(earlier, later, timeline);
-  // In practice a load is over once its value has arrived.
-  if (getRole(earlier) == Role::Load && earlier.use.dependsOnContents &&
-      timeline.isAfter(earlier.start, Executed))
-    return Check::UnawaitedLoadAtFree;
-  return later.isRemote ? Check::FreedUnderPeer : Check::FreedInUse;
+  Stamp end = getEnd(earlier, timeline, components);
+  bool isOver = timeline.isAfter(end, Executed);
+  bool isOwnMove =
+      earlier.engine == Engine::TmemMove && isSameWarp(earlier, later);
+  if (isOver && (isOwnMove || timeline.isHandedHere(end)))
+    return;
+  // A pipeline orders the two whether or not the first is known to be over.
+  Pipelining pipeline = isAsync(later.engine)
+                            ? findPipeline(earlier, later, timeline)
+                            : Pipelining();
+  if (!isOver && !pipeline.current && !pipeline.older) {
+    // A load whose value has been used is handed on without being over.
+    bool isUsed = getRole(earlier) == Role::Load &&
+                  (timeline.isAfter(end, Handed) ||
+                   (later.engine == Engine::TmemDealloc &&
+                    earlier.use.dependsOnContents &&
+                    timeline.isAfter(earlier.start, Executed)));
+    return report(isUsed ? Check::UsedLoad : diagnoseOverlap(earlier, later));
+  }
+  bool isAgreed = pipeline.current && pipeline.older;
+  if (isOver ? !isAgreed || pipeline.lacksFences
+             : pipeline.older && pipeline.lacksFences)
+    report(Check::UnfencedHandOver);
+  if (isOver)
+    return;
+  if (!isAgreed)
+    report(Check::DisputedPipeline);
+  if (isTensorCoreWork(earlier.engine))
+    components.notePipelined(earlier.event.stamp, later.event.stamp);
 }
 
 Explanation mgpu::rt::explainTensorClash(Check check, const Access &earlier,

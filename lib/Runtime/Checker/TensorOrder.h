@@ -8,11 +8,16 @@
 
 namespace mgpu::rt {
 
-/// Returns the rule that two conflicting accesses of tensor memory break, if
-/// any (TC4, TC6 to TC11, TC13). `timeline` is issuing `later`.
-std::optional<Check> judgeTensorAccess(const Access &earlier,
-                                       const Access &later,
-                                       const Timeline &timeline);
+/// Calls `report` on each rule that two conflicting accesses of tensor memory
+/// break (TC4, TC6 to TC11, TC13). `timeline` is issuing `later`.
+void judgeTensorAccess(const Access &earlier, const Access &later,
+                       const Timeline &timeline, Components &components,
+                       const std::function<void(Check)> &report);
+
+/// Returns the stamp of `work` or, if nobody has waited for that, the stamp of
+/// finished work that is pipelined after it.
+Stamp getEnd(const Access &work, const Timeline &timeline,
+             const Components &components);
 
 struct Explanation {
   /// Completes the sentence "<the later access> ...".

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
 using namespace mgpu::rt;
@@ -67,8 +68,16 @@ void Timeline::releaseLane(Clock &target, bool relaxed) {
     memos.released = clock;
     memos.release = now().stamp;
   }
+  if (!relaxed)
+    confirmOwnEvents();
   stamped = time++;
   announce(target, relaxed);
+}
+
+Clock Timeline::takeSnapshot() {
+  Clock all;
+  release(all);
+  return all;
 }
 
 void Timeline::announce(Clock &target, bool relaxed) {
@@ -82,7 +91,7 @@ void Timeline::announce(Clock &target, bool relaxed) {
     return;
   add({self, 1, stamped}, Visible);
   add(whole->getPast(), Visible);
-  for (Order order : {FencedGlobal, FencedShared, FencedPeer, FencedAlias})
+  for (Order order : {FencedGlobal, FencedShared, FencedCluster, FencedAlias})
     add({self, 1, ownFences[order]}, order);
 }
 
@@ -92,11 +101,99 @@ static void forEachBit(uint32_t bits, const Use &use) {
     use(std::countr_zero(bits));
 }
 
-Clock Timeline::gather(uint32_t lanes, bool relaxed) {
+void Timeline::loosen() {
+  constexpr size_t mostRuns = 8;
+  if (hasOpenRun()) {
+    looseRuns.back().to = stamped;
+  } else if (stamped > confirmedUpTo) {
+    if (looseRuns.size() == mostRuns)
+      looseRuns.erase(looseRuns.begin());
+    looseRuns.push_back({confirmedUpTo, stamped});
+  }
+}
+
+void Timeline::confirmOwnEvents() {
+  // It takes a new event, which no op of the warp can have made known.
+  if (hasOpenRun())
+    looseRuns.back().confirmed = now().stamp;
+  confirmedUpTo = std::max(stamped, time - 1);
+}
+
+void Timeline::confirmArrival(uint32_t lanes) {
+  confirmedUpTo = time;
+  forEachBit(lanes, [&](int index) {
+    Timeline &lane = *parts[index];
+    lane.confirmedUpTo = lane.stamped;
+    if (lane.hasOpenRun())
+      lane.looseRuns.back().confirmed = now().stamp;
+  });
+}
+
+void Timeline::confirmWait(uint32_t lanes) {
+  sharedUpTo = confirmedUpTo;
+  forEachBit(lanes, [&](int index) {
+    Timeline &lane = *parts[index];
+    lane.sharedUpTo = lane.confirmedUpTo;
+    lane.firm.reset();
+  });
+}
+
+Event Timeline::passWait() {
+  lastWait = time++;
+  return {{self, 1, lastWait}, agent, site, op};
+}
+
+bool Timeline::followsOnlyByWarpOp(const Stamp &stamp,
+                                   const Timeline *author) const {
+  if (author && author->memos && author->self == ownWarp)
+    return stamp.time > author->sharedUpTo;
+  if (author == this)
+    return false;
+  // A warp's arrival releases nothing to its own lanes.
+  auto isConfirmed = [&](const Stamp &by) {
+    return by.component == ownWarp ? stamp.time <= author->sharedUpTo
+                                   : isAfter(by, Visible);
+  };
+  for (const LooseRun &run :
+       author ? std::span(author->looseRuns) : std::span<const LooseRun>())
+    if (stamp.time > run.from && stamp.time <= run.to &&
+        !(run.confirmed && isConfirmed(*run.confirmed)))
+      return true;
+  // A warp knows for sure only what even its last lane does.
+  const Timeline &lane = memos ? *parts.back() : *this;
+  return lane.firm && !(author && author->ownWarp == ownWarp) &&
+         !lane.firm->covers(stamp, Visible);
+}
+
+bool Timeline::followsOnlyByWarpOp(ClusterNumber cluster,
+                                   const Stamp &stamp) const {
+  return firm && clock.history.covers(cluster, stamp, Visible) &&
+         !firm->history.covers(cluster, stamp, Visible);
+}
+
+bool Timeline::hasLooseGlobalWrite() const {
+  return std::ranges::any_of(whole->parts, [&](const Timeline *lane) {
+    return lane != this && lane->hasOpenRun() &&
+           lane->lastGlobalWrite > lane->looseRuns.back().from &&
+           lane->lastGlobalWrite <= lane->looseRuns.back().to;
+  });
+}
+
+Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
+  bool relaxed = occasion < Occasion::WarpOp;
   const Clock *previous = &parts[std::countr_zero(lanes)]->clock;
   Clock all = *previous;
   forEachBit(lanes, [&](int index) {
     Timeline &lane = *parts[index];
+    if (occasion != Occasion::Wait)
+      lane.stamped = std::max(lane.stamped, lane.lastWait);
+    if (occasion == Occasion::WarpOp) {
+      lane.loosen();
+    } else if (occasion == Occasion::Barrier) {
+      lane.confirmOwnEvents();
+      lane.sharedUpTo = lane.confirmedUpTo;
+      lane.firm.reset();
+    }
     if (!lane.clock.isCopyOf(*previous))
       all.join(lane.clock, relaxed);
     previous = &lane.clock;
@@ -112,9 +209,12 @@ Clock Timeline::gather(uint32_t lanes, bool relaxed) {
   return all;
 }
 
-void Timeline::meet(uint32_t lanes, bool relaxed) {
+void Timeline::meet(uint32_t lanes, Occasion occasion) {
+  bool relaxed = occasion < Occasion::WarpOp;
+  if (!relaxed)
+    confirmedUpTo = sharedUpTo = time - 1;
   const Clock first = parts[std::countr_zero(lanes)]->clock;
-  Clock all = gather(lanes, relaxed);
+  Clock all = gather(lanes, occasion);
   forEachBit(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     if (lane.clock.isCopyOf(all))
@@ -128,7 +228,16 @@ void Timeline::meet(uint32_t lanes, bool relaxed) {
 }
 
 void Timeline::takeOver(uint32_t lanes) {
-  clock = gather(lanes, /*relaxed=*/false);
+  const Clock &first = parts[std::countr_zero(lanes)]->clock;
+  bool areAlike = true;
+  forEachBit(lanes, [&](int index) {
+    areAlike &= parts[index]->clock.isCopyOf(first);
+  });
+  forEachBit(areAlike ? 0 : lanes, [&](int index) {
+    if (Timeline &lane = *parts[index]; !lane.firm)
+      lane.firm = lane.clock;
+  });
+  clock = gather(lanes, Occasion::WarpOp);
 }
 
 void Timeline::handBack(uint32_t lanes) {
@@ -140,14 +249,14 @@ void Timeline::handBack(uint32_t lanes) {
 }
 
 History Timeline::publish(ClusterNumber self) {
-  Clock all;
-  release(all);
-  return all.toHistory(self);
+  return takeSnapshot().toHistory(self);
 }
 
 void Timeline::observe(const Stamp &completion) {
   clock.raise(completion, Executed);
   clock.raise(completion, Visible);
+  if (firm)
+    firm->raise(completion, Visible);
 }
 
 void Timeline::fenceBeforeSync(

@@ -45,6 +45,18 @@ private:
   std::vector<uint32_t> positions;
 };
 
+/// Why some lanes of a warp come together.
+enum class Occasion : uint8_t {
+  /// They are at one wait on an mbarrier, where nothing makes them meet (MB7).
+  Wait,
+  /// A shuffle or a vote, which orders their execution.
+  Exchange,
+  /// An op that their warp runs as one, which is assumed to order accesses.
+  WarpOp,
+  /// A barrier, which does order them.
+  Barrier,
+};
+
 class Timeline {
 public:
   Timeline(AgentId agent, Component self)
@@ -74,7 +86,14 @@ public:
       clock.join(source, relaxed, whole->memos->join);
     else
       clock.join(source, relaxed);
+    if (firm) [[unlikely]]
+      firm->join(source, relaxed, whole->memos->firmJoin);
   }
+
+  /// Releases what it has acquired, but none of its own accesses.
+  void passOn(Clock &target) const { target.join(clock); }
+  /// Returns all that it would release.
+  Clock takeSnapshot();
 
   /// Acquires a clock that the agent has released to, and has not run since.
   void resumeFrom(const Clock &source) {
@@ -89,6 +108,8 @@ public:
   void acquire(const History &source, ClusterNumber self,
                bool relaxed = false) {
     clock.join(source, self, relaxed);
+    if (firm)
+      firm->join(source, self, relaxed);
   }
   const History &getHistory() const { return clock.history; }
 
@@ -139,10 +160,28 @@ public:
   // These are for a warp. Bit i of `lanes` stands for its lane i.
 
   /// Makes each of the lanes follow what all of them have done.
-  void meet(uint32_t lanes, bool relaxed);
+  void meet(uint32_t lanes, Occasion occasion);
   /// These enclose an op that the warp runs for its lanes.
   void takeOver(uint32_t lanes);
   void handBack(uint32_t lanes);
+  /// These say that the op releases to a barrier, and that it waits on one.
+  void confirmArrival(uint32_t lanes);
+  void confirmWait(uint32_t lanes);
+
+  /// Returns the stamp that its next event will have.
+  Stamp peek() const { return {self, 1, time}; }
+  /// For a lane that waits together with others: returns an event that only
+  /// what the lane does next can make past.
+  Event passWait();
+
+  /// These take an access that happens before, and return whether it might not
+  /// if ops of a whole warp ordered no accesses (HB3). `author` is the agent of
+  /// a plain one, and otherwise null.
+  bool followsOnlyByWarpOp(const Stamp &stamp, const Timeline *author) const;
+  bool followsOnlyByWarpOp(ClusterNumber cluster, const Stamp &stamp) const;
+  /// For a lane: whether it follows a global write of another lane only so.
+  bool hasLooseGlobalWrite() const;
+  void noteGlobalWrite() { lastGlobalWrite = time; }
 
   /// Makes `later` continue from where this agent is.
   void handOver(Timeline &later);
@@ -150,10 +189,20 @@ public:
   const AgentId agent;
   Site site = noSite;
   OpNumber op = 0;
+  /// For an op that reads a tensor map: what that map's fences cover (PX10).
+  History fencedForMap;
 
 private:
+  /// A lane's events after `from` and up to `to`, which an op of its warp has
+  /// made known before any barrier or release did.
+  struct LooseRun {
+    Time from, to;
+    /// The first barrier or release that has.
+    std::optional<Stamp> confirmed = {};
+  };
+
   struct Memos {
-    Clock::Memo join;
+    Clock::Memo join, firmJoin;
     /// The last release by a lane. Whoever has its stamp has its clock.
     Clock released;
     Stamp release;
@@ -165,7 +214,12 @@ private:
   Stamp getPast() const { return {self, 1, time - 1}; }
   /// Adds what the clock leaves out, as far as `target` lacks it.
   void announce(Clock &target, bool relaxed);
-  Clock gather(uint32_t lanes, bool relaxed);
+  Clock gather(uint32_t lanes, Occasion occasion);
+  bool hasOpenRun() const {
+    return !looseRuns.empty() && !looseRuns.back().confirmed;
+  }
+  void loosen();
+  void confirmOwnEvents();
 
   Component self;
   /// That of a lane's warp, and otherwise `self`.
@@ -174,7 +228,16 @@ private:
   /// The time of the latest event.
   mutable Time stamped = 0;
   /// For a lane: when it last ran each proxy fence.
-  std::array<Time, FencedAlias + 1> ownFences = {};
+  std::array<Time, timesPerGroup> ownFences = {};
+  /// The latest time that it has released, and the latest that a barrier has
+  /// made known in its own warp.
+  Time confirmedUpTo = 0, sharedUpTo = 0;
+  /// For a lane: the latest few.
+  std::vector<LooseRun> looseRuns;
+  /// For a lane, since an op of its warp has given it what only other lanes had
+  /// acquired: what it has acquired itself.
+  std::optional<Clock> firm;
+  Time lastWait = 0, lastGlobalWrite = 0;
   /// For a lane: those that it last met, and up to when they know its events
   /// in full, and as far as a relaxed meeting tells.
   uint32_t lastCompany = 0;

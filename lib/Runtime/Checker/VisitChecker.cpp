@@ -31,17 +31,21 @@ void VisitChecker::add(const Timeline &visitor, const Stamp &end,
 void VisitChecker::checkExit(const Clock &allAgents) const {
   for (const auto &entry : visits) {
     const Visit &visit = entry.second;
-    if (allAgents.covers(visit.end.stamp, visit.order))
+    bool isOver = allAgents.covers(visit.end.stamp, visit.order);
+    if (isOver &&
+        (!visit.landing || allAgents.covers(*visit.landing, Executed)))
       continue;
     // The second site keeps this apart from a visit that is too early.
     log.report(
-        {visit.ifLate, visit.end.site, visit.end.site}, [&](Incident &finding) {
+        {isOver ? Check::CommitLandsTogether : visit.ifLate, visit.end.site,
+         visit.end.site},
+        [&](Incident &finding) {
           finding.sides = {visit.end.toSide("access to the peer")};
           finding.message =
               concat(visit.end.agent, " touches '", visit.buffer->name,
                      "' in rank ", rank, ", a block that may have exited");
           finding.fix =
-              allAgents.covers(visit.end.stamp, Executed)
+              !isOver && allAgents.covers(visit.end.stamp, Executed)
                   ? "a load or a store can still be in flight after a relaxed "
                     "barrier: order it before that block's exit by one that "
                     "releases and acquires"

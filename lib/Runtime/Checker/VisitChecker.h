@@ -24,6 +24,13 @@ public:
   void add(const Timeline &visitor, const Stamp &end, const Buffer &buffer,
            Check ifLate = Check::PeerLifetime, Order order = Executed);
 
+  /// Says that the last visit, a commit's arrival, is itself over only at
+  /// `landing`.
+  void noteLanding(const Timeline &visitor, const Stamp &end,
+                   const Stamp &landing) {
+    visits.at({visitor.site, end.component}).landing = landing;
+  }
+
   /// `allAgents` joins the final clocks of the block's agents.
   void checkExit(const Clock &allAgents) const;
 
@@ -33,6 +40,7 @@ private:
     const Buffer *buffer;
     Check ifLate;
     Order order;
+    std::optional<Stamp> landing = {};
   };
 
   int rank;

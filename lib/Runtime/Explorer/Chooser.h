@@ -26,7 +26,7 @@ struct Step {
   static constexpr int alone = 0, reads = -1;
 
   std::vector<FlagName> flags;
-  /// One of the above, or an MgpuiReduction.
+  /// One of the above, or a family of updates.
   int group;
   /// Whether it can run only at some values of its flag.
   bool canBlock;

@@ -3,6 +3,7 @@
 #include "Instructions/Accesses.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Movement.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
@@ -43,16 +44,22 @@ static std::optional<Semantics> takeSemantics(Form &form, int allowedOrder) {
 static Action decodeLoad(Form &form) {
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
   Transfer transfer = takeTransfer(form);
-  form.take("nc");
+  bool isReadOnly = form.take("nc") || form.signature.name.starts_with("ldu");
   form.takeOneOf({"ca", "cg", "cs", "lu", "cv"});
   size_t extra = form.takeCacheHints();
   if (semantics && transfer.space != StateSpace::Local)
     return decodeAtomicLoad(form, transfer, *semantics, extra);
   form.expect(1 + extra, transfer.count);
   const ElementInfo &info = getInfo(transfer.type);
-  return [transfer, &info](Context &context, Operands operands) {
+  return [=, &info](Context &context, Operands operands) {
     std::array<std::byte, maxTransferBytes> bytes;
     int size = transfer.count * info.itemBytes();
+    if (isReadOnly)
+      noteView(context,
+               viewAt(context,
+                      resolve(context, operands.in[0], StateSpace::Global),
+                      ElementType::U8, size),
+               {Engine::ReadOnlyLoad}, Effect::Read);
     loadBytes(context, operands.in[0], transfer.space,
               std::span(bytes).first(size), size);
     for (int i = 0; i < transfer.count; ++i) {

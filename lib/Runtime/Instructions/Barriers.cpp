@@ -32,7 +32,6 @@ struct BarrierForm {
     return findBarrier(lane, operands.in[0], space);
   }
   MBarrier &use(Agent &lane, Operands operands) const {
-    Agent::enter(&lane, lane.site);
     auto [barriers, slot] = find(lane, operands);
     return useBarrier(lane, {barriers, slot},
                       lane.worker.views.getPeer(barriers),
@@ -69,7 +68,30 @@ static Action decodeBytes(Form &form,
   BarrierForm barrier(form);
   form.expect(2, 0);
   return inLane([=](Agent &lane, Operands operands) {
+    Agent::enter(&lane, lane.site);
     (barrier.use(lane, operands).*count)(lane, toUnsigned32(operands.in[1]));
+  });
+}
+
+/// Mosaic GPU arrives on each block's copy of a barrier with one instruction,
+/// in a lane for each. Whoever has seen one of these takes the others to have
+/// landed (MB7).
+static void landTogether(Lane &leader, const Meeting &meeting) {
+  uint64_t address = meeting.operands[leader.id.lane].in[0];
+  bool differ = false;
+  Clock arrivals;
+  meeting.forEach([&](int index, Operands own) {
+    differ |= own.in[0] != address;
+    arrivals.raise(leader.fellows.lanes[index].getTimeline().peek(), Executed);
+  });
+  if (!differ)
+    return;
+  leader.report(Check::LanesWaitTogether, leader.id,
+                " and other lanes arrive on several barriers, and are taken to "
+                "do so at once");
+  meeting.forEach([&](int index, Operands) {
+    leader.fellows.lanes[index].getTimeline().acquire(arrivals,
+                                                      /*relaxed=*/true);
   });
 }
 
@@ -81,12 +103,26 @@ static Action decodeArrive(Form &form, int flags) {
   bool hasOperand = expects || form.signature.inputs.size() > 1;
   bool hasState = !form.signature.outputs.empty();
   form.expect(1 + hasOperand, hasState);
-  return inLane([=](Agent &lane, Operands operands) {
+  auto arrive = [=](Agent &lane, Operands operands) {
     MBarrier &target = barrier.use(lane, operands);
     int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
     if (hasState)
       operands.out[0] = target.checker.getCurrentPhase();
     target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
+  };
+  auto arriveAll = [arrive](Agent &agent, const Meeting &meeting) {
+    auto &leader = static_cast<Lane &>(agent);
+    landTogether(leader, meeting);
+    meeting.forEach([&](int index, Operands own) {
+      arrive(leader.fellows.lanes[index], own);
+    });
+  };
+  return inLane([=](Agent &lane, Operands operands) {
+    Agent::enter(&lane, lane.site);
+    if (barrier.space == StateSpace::Cluster && lane.cluster.blocks.size() > 1)
+      runTogether(lane, operands, 0, std::cref(arriveAll));
+    else
+      arrive(lane, operands);
   });
 }
 
@@ -98,6 +134,17 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     auto [barriers, slot] =
         barrier.find(Agent::enter(&leader, leader.site), operands);
     MBarrier &target = useOwnBarrier(leader, barriers, slot);
+    PhaseName phase{naming, toUnsigned32(operands.in[1]), barrier.flags};
+    bool canAnyPassEarly = false;
+    meeting.forEach([&](int index, Operands) {
+      canAnyPassEarly |= target.canPassEarly(
+          static_cast<Lane &>(leader).fellows.lanes[index], phase);
+    });
+    closeRanks(leader, meeting);
+    if (canAnyPassEarly && !target.canPassEarly(leader, phase))
+      leader.report(Check::LanesWaitTogether, "the wait by some lane beside ",
+                    leader.id, " on ", target.checker.getName(),
+                    " can pass early, unless its warp waits as one");
     std::array<Agent *, threadsPerWarp> company;
     size_t count = 0;
     meeting.forEach([&](int index, Operands own) {
@@ -110,8 +157,8 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
       lane.spins.noteEffect(lane.cluster.getTick());
       company[count++] = &lane;
     });
-    target.wait(leader, {naming, toUnsigned32(operands.in[1]), barrier.flags},
-                std::span(company).first(count));
+    target.wait(leader, phase, std::span(company).first(count));
+    closeRanks(leader, meeting);
     // A copy takes about as long as this many instructions.
     constexpr int latency = 256;
     if (leader.device.options.lockstep)
@@ -167,6 +214,11 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
     int64_t id = toUnsigned32(meeting.getUniform(warp, 0));
     int64_t threads = hasCount ? toUnsigned32(meeting.getUniform(warp, 1))
                                : warp.cluster.kernel.getThreads();
+    warp.getTimeline().confirmArrival(meeting.arrived);
+    if (verb != Arrive)
+      warp.getTimeline().confirmWait(meeting.arrived);
+    if (isAligned && !hasCount && id < NamedBarrier::count)
+      warp.block.namedBarriers[id].checkSameSite(warp);
     if (!reduces)
       return arriveOnBarrier(warp, id, threads, verb == Sync);
     NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
@@ -190,7 +242,11 @@ static Action decodeClusterBarrier(Form &form) {
     form.refuse("it cannot have that order");
   form.expect(0, 0);
   return inWarpFrom(
-      form, form.take("aligned"), [=](Agent &warp, const Meeting &) {
+      form, form.take("aligned"), [=](Agent &warp, const Meeting &meeting) {
+        if (waits)
+          warp.getTimeline().confirmWait(meeting.arrived);
+        else if (order != 0)
+          warp.getTimeline().confirmArrival(meeting.arrived);
         if (waits)
           warp.cluster.barrier.wait(warp);
         else

@@ -86,7 +86,7 @@ static Action decodeShuffle(Form &form) {
           reader.lane = static_cast<int8_t>(lane);
           agent.report(Check::AbsentLane, reader, " takes a value from lane ",
                        source, ", which is outside the mask or has exited");
-          own.out[0] = agent.device.getFreshBits(ElementType::F32);
+          own.out[0] = agent.getUnwrittenBits(ElementType::F32);
         });
       });
 }
@@ -125,14 +125,18 @@ static Action decodeMatch(Form &form, bool needsAll) {
 /// PTX promises only the same lane for the same mask. GPUs take the lowest.
 static Action decodeElect(Form &form) {
   bool tellsLane = form.signature.outputs.size() > 1;
-  return amongLanes(form, 1, 1 + tellsLane,
-                    [=](Agent &, const Meeting &meeting) {
-                      int leader = std::countr_zero(meeting.arrived);
-                      meeting.forEach([&](int lane, Operands own) {
-                        own.out[0] = leader;
-                        own.out[tellsLane] = lane == leader;
-                      });
-                    });
+  return amongLanes(
+      form, 1, 1 + tellsLane, [=](Agent &agent, const Meeting &meeting) {
+        int leader = agent.device.steering.variation.electsLastLane
+                         ? std::bit_width(meeting.arrived) - 1
+                         : std::countr_zero(meeting.arrived);
+        if (!agent.journal.election && !std::has_single_bit(meeting.arrived))
+          agent.journal.election = agent.site;
+        meeting.forEach([&](int lane, Operands own) {
+          own.out[0] = leader;
+          own.out[tellsLane] = lane == leader;
+        });
+      });
 }
 
 static Action decodeFloatRedux(Form &form, MgpuiReduction reduction) {

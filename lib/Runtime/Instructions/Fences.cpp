@@ -1,5 +1,6 @@
 //===- Fences.cpp - Memory and proxy fences -------------------------------===//
 
+#include "Machine/Fences.h"
 #include "Instructions/Form.h"
 
 using namespace mgpu::rt;
@@ -16,8 +17,27 @@ static Action makeProxyFence(int spaces) {
   });
 }
 
+/// Takes the modifiers of one half of a fence with `.sync_restrict`, if it is
+/// one. Returns whether that acquires.
+static std::optional<bool> takeRestriction(Form &form) {
+  std::optional<int> acquires = form.takeOneOf(
+      {"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  if (acquires &&
+      !(form.take(*acquires ? "acquire" : "release") && form.take("cluster")))
+    form.refuse("it must release shared::cta or acquire shared::cluster, in "
+                "the scope of the cluster");
+  return acquires ? std::optional(*acquires == 1) : std::nullopt;
+}
+
+static Action makeHalf(void (*run)(Agent &)) {
+  return inLane(
+      [run](Agent &lane, Operands) { run(Agent::enter(&lane, lane.site)); });
+}
+
 static Action decodeFence(Form &form) {
   form.expect(0, 0);
+  if (std::optional<bool> acquires = takeRestriction(form))
+    return makeHalf(*acquires ? acquireShared : releaseShared);
   int order = form.takeOrder().value_or(MgpuiOrderAcquire | MgpuiOrderRelease);
   if (order == 0)
     form.refuse("it cannot be relaxed");
@@ -43,24 +63,25 @@ static Action decodeAsyncFence(Form &form) {
   return makeProxyFence(space ? bySpace[*space] : cluster | MgpuiFenceGmem);
 }
 
-/// Each half of the pair counts as a whole fence of the memory that it names.
 static Action decodeOneWayFence(Form &form) {
   form.expect(0, 0);
-  form.require(form.takeOneOf({"acquire", "release"}), "a direction");
-  form.require(form.takeScope(), "a scope");
-  int space = form.require(form.takeOneOf({"sync_restrict::shared::cta",
-                                           "sync_restrict::shared::cluster"}),
-                           ".sync_restrict");
-  return makeProxyFence(MgpuiFenceSmem | (space == 1 ? MgpuiFencePeerSmem : 0));
+  return makeHalf(form.require(takeRestriction(form), ".sync_restrict")
+                      ? acquireForAsyncProxy
+                      : releaseToAsyncProxy);
 }
 
-/// Only host code makes tensor maps, and a launch orders those by itself.
 static Action decodeTensorMapFence(Form &form) {
   bool acquires =
       form.require(form.takeOneOf({"release", "acquire"}), "a direction") == 1;
-  form.require(form.takeScope(), "a scope");
+  MgpuiScope scope = form.require(form.takeScope(), "a scope");
   form.expect(acquires ? 2 : 0, 0);
-  return inLane([](Agent &, Operands) {});
+  return inLane([=](Agent &lane, Operands operands) {
+    Agent::enter(&lane, lane.site);
+    if (acquires)
+      acquireTensorMap(lane, operands.in[0], scope);
+    else
+      releaseTensorMaps(lane, scope);
+  });
 }
 
 void mgpu::rt::addFences(Decoders &instructions) {

@@ -71,7 +71,9 @@ static View viewInTwoChunks(Agent &agent, const MatrixDescriptor &descriptor,
 
 View mgpu::rt::viewDescribed(Agent &agent, uint64_t bits,
                              const MatrixFormat &format) {
-  // PTX asks for a one in bit 46, but Mosaic GPU runs without it.
+  if ((bits >> 46 & 1) == 0)
+    agent.report(Check::DescriptorVersion,
+                 "a matrix descriptor of tcgen05 must set bit 46");
   constexpr uint64_t reserved = uint64_t{0xFF} << 53 | uint64_t{3} << 47;
   constexpr uint64_t hasAbsoluteAddress = uint64_t{1} << 52;
   if ((bits & reserved) != 0)

@@ -123,8 +123,12 @@ View TmemFragment::findBox(Agent &warp, int64_t address) const {
   int64_t lane = address >> tmemLaneShift;
   // Hardware gives a warp its own quarter, and compilers count on that: they
   // leave the quarter out of the address.
-  if (lane < lanesPerWarp)
+  if (lane < lanesPerWarp && warp.id.warp != 0) {
+    warp.report(Check::ImpliedLanes, warp.id, " reaches only lanes ",
+                warp.id.warp * lanesPerWarp, ":",
+                (warp.id.warp + 1) * lanesPerWarp, ", but names lane ", lane);
     lane += warp.id.warp * lanesPerWarp;
+  }
   std::array<int64_t, 2> starts = {lane, address & 0xFFFF};
   std::array<int64_t, 2> sizes = {shape->lanesPerBox, columns};
   View view = viewCells(warp).slice({starts.data(), sizes.data()}, warp.site);

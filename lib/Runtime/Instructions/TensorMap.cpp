@@ -3,12 +3,14 @@
 #include "Instructions/TensorMap.h"
 
 #include "Machine/CopyLimits.h"
+#include "Machine/Fences.h"
+#include "Machine/Movement.h"
+#include "Memory/Transfer.h"
 
 #include <bit>
 
 using namespace mgpu::rt;
 
-static constexpr int64_t mapAlignment = 64;
 static constexpr int64_t maxStep = 8;
 
 ElementType TensorMap::getViewType() const {
@@ -113,39 +115,44 @@ void TensorMap::check(Context &context) {
 }
 
 namespace {
-/// A map as it lies in memory.
+/// A map as it lies in memory. Its dimensions start with the innermost, so that
+/// a new rank moves none. Zeros are a sound start for `tensormap.replace`.
 struct EncodedMap {
   uint64_t getChecksum() const;
+  void setSwizzle(uint64_t mode, uint64_t atomicity) {
+    swizzle = static_cast<uint8_t>(mode | atomicity << 4);
+  }
 
   uint64_t checksum;
   uint64_t base;
   std::array<int64_t, maxMapRank - 1> strides;
-  /// Each is one less than the extent, which can be 2^32.
-  std::array<uint32_t, maxMapRank> lastIndices;
+  std::array<int64_t, maxMapRank> extents;
   std::array<int16_t, maxMapRank> box, lower, upper;
   std::array<uint8_t, maxMapRank> steps;
-  uint8_t rank, type, swizzle, fillsNaN, isIm2col;
-  std::array<uint8_t, 20> unused;
+  /// `swizzle` has the mode in its low four bits, and the atomicity above.
+  uint8_t lastDim, type, swizzle, fillsNaN, isIm2col;
 };
 static_assert(sizeof(EncodedMap) == tensorMapBytes &&
               std::has_unique_object_representations_v<EncodedMap>);
 } // namespace
 
+static constexpr int widestSwizzle = static_cast<int>(MapSwizzle::Bytes128);
+
 uint64_t EncodedMap::getChecksum() const {
   auto words = std::bit_cast<std::array<uint64_t, tensorMapBytes / 8>>(*this);
-  uint64_t sum = 1;
+  uint64_t sum = 0;
   for (uint64_t word : std::span(words).subspan(1))
     sum = std::rotl((sum ^ word) * 0x9E3779B97F4A7C15, 29);
   return sum;
 }
 
 static void checkMapAddress(Context &context, uint64_t address) {
-  if (address % mapAlignment == 0)
+  if (address % tensorMapAlignment == 0)
     return;
   Pointer place = resolve(context, address, StateSpace::Global);
   context.halt(Check::TensorMapAlignment, "a tensor map must be aligned to ",
-               mapAlignment, " bytes, but this one is at byte ", place.offset,
-               " of '", place.buffer->name, "'");
+               tensorMapAlignment, " bytes, but this one is at byte ",
+               place.offset, " of '", place.buffer->name, "'");
 }
 
 void TensorMap::store(Context &context, uint64_t address) {
@@ -153,55 +160,140 @@ void TensorMap::store(Context &context, uint64_t address) {
   check(context);
   EncodedMap encoded = {};
   encoded.base = base;
-  encoded.rank = static_cast<uint8_t>(rank);
+  encoded.lastDim = static_cast<uint8_t>(rank - 1);
   encoded.type = static_cast<uint8_t>(type);
-  encoded.swizzle = static_cast<uint8_t>(swizzle);
+  int mode = std::min(static_cast<int>(swizzle), widestSwizzle);
+  encoded.setSwizzle(mode, static_cast<int>(swizzle) - mode);
   encoded.fillsNaN = fillsNaN;
   encoded.isIm2col = isIm2col;
-  for (int d = 0; d < rank; ++d) {
-    if (d < rank - 1)
-      encoded.strides[d] = strides[d];
-    encoded.lastIndices[d] = static_cast<uint32_t>(extents[d] - 1);
-    encoded.box[d] = static_cast<int16_t>(box[d]);
-    encoded.lower[d] = static_cast<int16_t>(lower[d]);
-    encoded.upper[d] = static_cast<int16_t>(upper[d]);
-    // The driver ignores the step along a row.
-    encoded.steps[d] = d < rank - 1 ? static_cast<uint8_t>(steps[d]) : 1;
+  for (int d = 0, stored = rank - 1; d < rank; ++d, --stored) {
+    if (stored > 0)
+      encoded.strides[stored - 1] = strides[d];
+    encoded.extents[stored] = extents[d];
+    encoded.box[stored] = static_cast<int16_t>(box[d]);
+    encoded.lower[stored] = static_cast<int16_t>(lower[d]);
+    encoded.upper[stored] = static_cast<int16_t>(upper[d]);
+    encoded.steps[stored] = static_cast<uint8_t>(steps[d]);
   }
   encoded.checksum = encoded.getChecksum();
   storeBytes(context, address, StateSpace::Generic,
              std::as_bytes(std::span(&encoded, 1)));
 }
 
-TensorMap TensorMap::load(Context &context, uint64_t address) {
-  checkMapAddress(context, address);
+static View viewMap(Agent &agent, uint64_t address) {
+  return viewAt(agent, resolve(agent, address, StateSpace::Global),
+                ElementType::U8, tensorMapBytes);
+}
+
+TensorMap TensorMap::load(Agent &agent, uint64_t address) {
+  checkMapAddress(agent, address);
+  View bytes = viewMap(agent, address);
+  if (!checkBounds(agent, bytes))
+    throw Halt();
   EncodedMap encoded = {};
-  loadBytes(context, address, StateSpace::Global,
-            std::as_writable_bytes(std::span(&encoded, 1)));
+  gather(bytes, getMemory(agent, bytes),
+         reinterpret_cast<std::byte *>(&encoded));
+  int mode = encoded.swizzle & 0xF;
+  int atomicity = mode == widestSwizzle ? encoded.swizzle >> 4 : 0;
   TensorMap map{.base = encoded.base,
-                .rank = encoded.rank,
+                .rank = encoded.lastDim + 1,
                 .type = static_cast<MapType>(encoded.type),
-                .swizzle = static_cast<MapSwizzle>(encoded.swizzle),
+                .swizzle = static_cast<MapSwizzle>(mode + atomicity),
                 .fillsNaN = encoded.fillsNaN != 0,
                 .isIm2col = encoded.isIm2col != 0};
-  if (encoded.checksum != encoded.getChecksum() || map.rank < 1 ||
+  if (encoded.checksum != encoded.getChecksum() || map.base == 0 ||
       map.rank > maxMapRank || map.type > MapType::PaddedU6 ||
-      map.swizzle > MapSwizzle::Atoms64 || encoded.steps[map.rank - 1] != 1) {
-    Pointer place = resolve(context, address, StateSpace::Global);
-    context.halt(Check::TensorMapLayout, context.who(), " takes byte ",
-                 place.offset, " of '", place.buffer->name,
-                 "' for a tensor map, but none has been encoded there, or it "
-                 "has been changed since");
+      map.swizzle > MapSwizzle::Atoms64)
+    agent.halt(Check::TensorMapLayout, agent.id, " takes byte ", bytes.offset,
+               " of '", bytes.buffer->name,
+               "' for a tensor map, but none has been encoded there, or it "
+               "has been changed since");
+  for (int d = 0, stored = map.rank - 1; d < map.rank; ++d, --stored) {
+    if (stored > 0)
+      map.strides[d] = encoded.strides[stored - 1];
+    map.extents[d] = encoded.extents[stored];
+    map.box[d] = encoded.box[stored];
+    map.lower[d] = encoded.lower[stored];
+    map.upper[d] = encoded.upper[stored];
+    // The driver ignores the step along a row.
+    map.steps[d] = stored > 0 ? encoded.steps[stored] : 1;
   }
-  for (int d = 0; d < map.rank; ++d) {
-    if (d < map.rank - 1)
-      map.strides[d] = encoded.strides[d];
-    map.extents[d] = int64_t{encoded.lastIndices[d]} + 1;
-    map.box[d] = encoded.box[d];
-    map.lower[d] = encoded.lower[d];
-    map.upper[d] = encoded.upper[d];
-    map.steps[d] = encoded.steps[d];
-  }
-  map.check(context);
+  map.check(agent);
   return map;
+}
+
+void TensorMap::noteRead(Agent &agent, uint64_t address, const Stamp &end,
+                         bool isEcho) {
+  prepareMapRead(agent, address);
+  noteView(agent, viewMap(agent, address),
+           {.engine = Engine::TensorMap, .completion = end, .isEcho = isEcho},
+           Effect::Read);
+}
+
+/// PTX numbers the types in another order than the driver.
+static MapType decodeMapType(uint64_t number) {
+  using enum MapType;
+  static constexpr std::array fromEight = {F32Ftz, F64, BF16};
+  return number >= 8 && number < 8 + fromEight.size()
+             ? fromEight[number - 8]
+             : static_cast<MapType>(number);
+}
+
+static void setField(EncodedMap &map, MapField field, uint64_t dim,
+                     uint64_t value) {
+  // Too large a value stays so, and is reported when a copy takes the map.
+  auto byte = static_cast<uint8_t>(std::min<uint64_t>(value, UINT8_MAX));
+  switch (field) {
+  case MapField::Address:
+    map.base = value;
+    return;
+  case MapField::Rank:
+    map.lastDim = byte;
+    return;
+  case MapField::Box:
+    map.box[dim] = static_cast<int16_t>(std::min<uint64_t>(value, INT16_MAX));
+    return;
+  case MapField::Extent:
+    map.extents[dim] = static_cast<int64_t>(value);
+    return;
+  case MapField::Stride:
+    map.strides[dim] = static_cast<int64_t>(value);
+    return;
+  case MapField::Step:
+    map.steps[dim] = byte;
+    return;
+  case MapField::Type:
+    map.type = static_cast<uint8_t>(decodeMapType(byte));
+    return;
+  case MapField::Interleave:
+    return;
+  case MapField::Swizzle:
+    return map.setSwizzle(value, map.swizzle >> 4);
+  case MapField::Atomicity:
+    return map.setSwizzle(map.swizzle & 0xF, std::min<uint64_t>(value, 0xF));
+  case MapField::Fill:
+    map.fillsNaN = byte;
+  }
+}
+
+void mgpu::rt::replaceInMap(Agent &agent, uint64_t address, StateSpace space,
+                            MapField field, uint64_t dim, uint64_t value) {
+  uint64_t dims = maxMapRank - (field == MapField::Stride ? 1 : 0);
+  if (dim >= dims)
+    agent.halt(Check::TensorMapLimit,
+               "a tensor map has this field for "
+               "dimensions 0 to ",
+               dims - 1, ", found ", dim);
+  if ((field == MapField::Interleave && value != 0) ||
+      (field == MapField::Swizzle && value > widestSwizzle))
+    agent.halt(Check::NotModelled, "a tensor map that is interleaved, or "
+                                   "swizzles 96 bytes, is not modelled");
+  EncodedMap map = {};
+  std::span bytes = std::as_writable_bytes(std::span(&map, 1));
+  loadBytes(agent, address, space, bytes, tensorMapAlignment);
+  // What was no map does not become one.
+  uint64_t damage = map.checksum ^ map.getChecksum();
+  setField(map, field, dim, value);
+  map.checksum = map.getChecksum() ^ damage;
+  storeBytes(agent, address, space, bytes, tensorMapAlignment);
 }

@@ -14,6 +14,7 @@
 namespace mgpu::rt {
 
 inline constexpr int64_t tensorMapBytes = 128;
+inline constexpr int64_t tensorMapAlignment = 64;
 
 /// The values are those of the driver's CUtensorMapDataType.
 enum class MapType : uint8_t {
@@ -54,7 +55,11 @@ struct TensorMap {
 
   /// Checks the map, and writes it.
   void store(Context &context, uint64_t address);
-  static TensorMap load(Context &context, uint64_t address);
+  /// Reads it without telling the checker, which `noteRead` then does.
+  static TensorMap load(Agent &agent, uint64_t address);
+  /// `end` is when the copy that has loaded the map is done with it.
+  static void noteRead(Agent &agent, uint64_t address, const Stamp &end,
+                       bool isEcho = false);
 
   /// The width of an element in global memory.
   int getBits() const;
@@ -82,6 +87,26 @@ struct TensorMap {
   /// For im2col: the corners in each spatial dimension.
   Indices lower = {}, upper = {};
 };
+
+/// The fields that `tensormap.replace` sets.
+enum class MapField : uint8_t {
+  Address,
+  Rank,
+  Box,
+  Extent,
+  Stride,
+  Step,
+  Type,
+  Interleave,
+  Swizzle,
+  Atomicity,
+  Fill,
+};
+
+/// `dim` counts from the innermost dimension. The map need not be valid until a
+/// copy reads it.
+void replaceInMap(Agent &agent, uint64_t address, StateSpace space,
+                  MapField field, uint64_t dim, uint64_t value);
 
 } // namespace mgpu::rt
 

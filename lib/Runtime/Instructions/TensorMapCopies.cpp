@@ -3,6 +3,7 @@
 #include "Instructions/Copies.h"
 #include "Instructions/TensorMapBoxes.h"
 #include "Machine/CopyLimits.h"
+#include "Machine/Fences.h"
 
 using namespace mgpu::rt;
 
@@ -201,6 +202,11 @@ static Action decodeTensorLoad(Form &form, Route route) {
         getSharedRows(agent, request.map, resolve(agent, in[0], route.target),
                       request.countRows());
     Signal signal = route.getSignal(agent, in[barrier], in + mask);
+    bool isEcho = false;
+    for (const Delivery &delivery : getDeliveries(agent, rows, signal))
+      TensorMap::noteRead(agent, in[1],
+                          delivery.barrier->checker.getCopyStamp(),
+                          std::exchange(isEcho, true));
     request.forEachBox([&](const MapBox &box) {
       loadBox(agent, request.map, box, rows, signal);
     });
@@ -228,6 +234,9 @@ static Action decodeTensorStore(Form &form, MgpuiReduction reduction) {
           chosen.add(agent, name, box.starts[0], map.extents[0]))
         storeBox(agent, map, box, rows, reduction);
     });
+    if (std::optional<Stamp> end =
+            agent.getQueues().bulkReads.getIssued(agent.id))
+      TensorMap::noteRead(agent, operands.in[0], *end);
   });
 }
 
@@ -247,7 +256,7 @@ static Action decodeTensorReduction(Form &form) {
                            form.require(form.takeReduction(), "a reduction"));
 }
 
-/// It accesses nothing but its map, and has the limits of a load.
+/// It has the limits of a load. Whatever it reads, it changes no result.
 static Action decodeTensorPrefetch(Form &form) {
   if (!form.take("L2") || !form.take("global"))
     form.refuse("it needs .L2.global");
@@ -259,11 +268,50 @@ static Action decodeTensorPrefetch(Form &form) {
   });
 }
 
+static Action decodeReplace(Form &form) {
+  auto field = static_cast<MapField>(form.require(
+      form.takeOneOf({"global_address", "rank", "box_dim", "global_dim",
+                      "global_stride", "element_stride", "elemtype",
+                      "interleave_layout", "swizzle_mode", "swizzle_atomicity",
+                      "fill_mode"}),
+      "a field"));
+  bool isWide = field == MapField::Address || field == MapField::Stride;
+  if (!form.take("tile") || !form.take("b1024") ||
+      !form.take(isWide ? "b64" : "b32"))
+    form.refuse("it needs .tile, .b1024 and the type of its field");
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  bool hasDim = field >= MapField::Box && field <= MapField::Step;
+  form.expect(2 + hasDim, 0);
+  form.traits.needsBlackwell = field == MapField::Atomicity;
+  return inLane([=](Agent &lane, Operands operands) {
+    uint64_t value = operands.in[1 + hasDim];
+    replaceInMap(lane, operands.in[0], space, field,
+                 hasDim ? operands.in[1] : 0,
+                 isWide ? value : static_cast<uint32_t>(value));
+  });
+}
+
+static Action decodePublish(Form &form) {
+  for (const char *modifier : {"global", "shared::cta", "tensormap::generic",
+                               "release", "sync", "aligned"})
+    if (!form.take(modifier))
+      form.refuse(concat("it needs .", modifier));
+  MgpuiScope scope = form.require(form.takeScope(), "a scope");
+  form.expect(3, 0);
+  return inWarp([=](Agent &warp, const Meeting &meeting) {
+    std::array<std::byte, tensorMapBytes> bytes;
+    loadBytes(warp, meeting.getUniform(warp, 1), StateSpace::Shared, bytes,
+              tensorMapAlignment);
+    storeBytes(warp, meeting.getUniform(warp, 0), StateSpace::Global, bytes,
+               tensorMapAlignment);
+    releaseTensorMaps(warp, scope);
+  });
+}
+
 void mgpu::rt::addTensorCopies(Decoders &instructions) {
   instructions["cp.async.bulk.tensor"] = decodeTensorCopy;
   instructions["cp.reduce.async.bulk.tensor"] = decodeTensorReduction;
   instructions["cp.async.bulk.prefetch.tensor"] = decodeTensorPrefetch;
-  instructions["tensormap"] = [](Form &form) -> Action {
-    form.refuse("only host code can make or change a tensor map");
-  };
+  instructions["tensormap.replace"] = decodeReplace;
+  instructions["tensormap.cp_fenceproxy"] = decodePublish;
 }

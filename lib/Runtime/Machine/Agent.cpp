@@ -39,6 +39,7 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole)
       timeline(id, cluster.components.add(block.rank, nullptr)) {
   agent = this;
   site = cluster.kernel.site;
+  cluster.components.setAgent(timeline);
   if (whole)
     timeline.setWhole(whole->timeline);
   if (cluster.trace)
@@ -67,6 +68,11 @@ std::span<FenceState> Agent::getFences() {
   return {ownFences.get(), 1};
 }
 
+std::span<FenceState> Agent::findFences() {
+  bool hasAny = id.isLane() ? ownFences != nullptr : !warpgroup.fences.empty();
+  return hasAny ? getFences() : std::span<FenceState>();
+}
+
 Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
   Context &context = Context::enter(opaque, site);
   if (!context.agent)
@@ -81,6 +87,9 @@ Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
 Agent &Agent::enter(MgpuiContext *opaque, int64_t site) {
   Agent &agent = enterQuery(opaque, site);
   agent.spins.noteEffect(agent.cluster.getTick());
+  agent.explainPoll = nullptr;
+  if (agent.id.isLane())
+    static_cast<Lane &>(agent).noteWork();
   return agent;
 }
 
@@ -224,26 +233,4 @@ int64_t mgpui_warp_id(MgpuiContext *context, int64_t site) {
     agent.halt(Check::NotModelled,
                "mgpu.warp_id has no single value outside mgpu.warps");
   return agent.id.warp;
-}
-
-void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
-                             int64_t spaces) {
-  Agent &agent = Agent::enter(context, site);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence("proxy fence");
-  Timeline &timeline = agent.getTimeline();
-  // The fence of one block is, for the accesses of the others, a peer's.
-  auto fenceShared = [&](Order forOwn, Order forOthers) {
-    timeline.fence(Visible, [&](Component component) {
-      return agent.cluster.components.getRank(component) == agent.block.rank
-                 ? forOwn
-                 : forOthers;
-    });
-  };
-  if (spaces & MgpuiFenceSmem)
-    fenceShared(FencedShared, FencedPeer);
-  if (spaces & MgpuiFencePeerSmem)
-    fenceShared(FencedPeer, FencedShared);
-  if (spaces & MgpuiFenceGmem)
-    timeline.fenceGlobal(FencedGlobal);
 }

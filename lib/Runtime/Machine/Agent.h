@@ -59,6 +59,8 @@ public:
   Queues *findQueues();
   /// Returns one for each of its warps, or a lane's own.
   std::span<FenceState> getFences();
+  /// Returns none for an agent that has never needed them.
+  std::span<FenceState> findFences();
 
   Timeline &getTimeline() {
     timeline.site = site;
@@ -120,6 +122,9 @@ public:
     std::function<std::string()> describe;
   };
   std::optional<FailedTest> failedTest;
+
+  /// For its latest poll: names an op that took away a value that it wanted.
+  std::function<std::optional<Note>()> explainPoll;
 
 private:
   Timeline timeline;

@@ -35,6 +35,8 @@ struct Atomic {
   /// Reads the element into `old`. With `Effect::Reduce` it also releases, and
   /// the caller writes.
   void read(Effect effect, void *old) const {
+    if (effect != Effect::Read)
+      checkFellows(agent, semantics);
     noteRead(effect);
     Flag &flag = getFlag(agent, element);
     if (flag.hasDmaInFlight())
@@ -49,10 +51,12 @@ struct Atomic {
     give(old);
   }
 
-  void noteRead(Effect effect) const {
+  /// It follows the writes with turns below `turn`, or else all.
+  void noteRead(Effect effect, uint32_t turn = 0) const {
     checkNotMultimem(agent, element);
     agent.spins.noteAcquire(agent.cluster.getTick());
-    noteAtomic(agent, element, {.scope = semantics.scope, .observes = true},
+    noteAtomic(agent, element,
+               {.scope = semantics.scope, .observes = true, .turn = turn},
                effect);
   }
 
@@ -78,6 +82,11 @@ void mgpui_atomic_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
   op.requireBits(8, "an atomic load");
   awaitTurn(op.agent, {op.element}, Step::reads);
   op.read(Effect::Read, value);
+  // Its loop, if any, is unknown, but a flag that goes down has been reset.
+  notePoll(op.agent, op.element,
+           [seen = peekSigned(op.agent, op.element)](int64_t other) {
+             return other > seen;
+           });
 }
 
 static bool endsPoll(int64_t value, MgpuiUntil until, int64_t bound) {
@@ -148,6 +157,8 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
   };
   // A poll that fails may as well not have run, so it only looks for races.
   noteAtomic(agent, op.element, {.scope = op.semantics.scope}, Effect::Read);
+  notePoll(agent, op.element,
+           [=](int64_t other) { return endsPoll(other, until, bound); });
   if (agent.device.steering.chooser)
     agent.cluster.launch.residents->awaitTurn(
         agent, getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
@@ -158,7 +169,7 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
   op.give(value);
   if (!ends())
     return;
-  op.noteRead(Effect::Read);
+  agent.explainPoll = nullptr;
   Flag &flag = getFlag(agent, op.element);
   int64_t found = peekSigned(agent, op.element);
   if (isExact(flag.getContention(), found, until, bound))
@@ -167,6 +178,7 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
     flag.awaitCount(getParty(agent), op.semantics, found, *least, 0);
   else
     flag.load(getParty(agent), op.semantics);
+  op.noteRead(Effect::Read, flag.getFirstUnneededTurn());
   endWait(agent, op.element);
 }
 
@@ -177,6 +189,7 @@ void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
   op.requireBits(8, "an atomic store");
   awaitTurn(op.agent, {op.element}, Step::alone);
   op.agent.spins.noteEffect(op.agent.cluster.getTick());
+  checkFellows(op.agent, op.semantics);
   forEachPart(op.element, {.scope = op.semantics.scope},
               [&](const View &element, Mover mover) {
                 noteAtomic(op.agent, element, mover, Effect::Write);
@@ -192,7 +205,8 @@ static uint64_t combine(const View &element, MgpuiReduction reduction,
                         uint64_t bits, const void *operand) {
   reduceItems(reduction, element.buffer->type,
               reinterpret_cast<std::byte *>(&bits),
-              static_cast<const std::byte *>(operand), 1);
+              static_cast<const std::byte *>(operand), 1,
+              /*flushes=*/element.buffer->space == Space::Global);
   return bits;
 }
 
@@ -200,7 +214,10 @@ static uint64_t combine(const View &element, MgpuiReduction reduction,
 static void reduceElement(Agent &agent, const View &elements,
                           Semantics semantics, MgpuiReduction reduction,
                           const void *operand) {
-  awaitTurn(agent, {elements}, commutes(reduction) ? reduction : Step::alone);
+  ElementType type = elements.buffer->type;
+  awaitTurn(agent, {elements},
+            commutes(reduction) ? getFamily(reduction, type) : Step::alone);
+  checkFellows(agent, semantics);
   const ElementInfo &info = elements.element();
   int64_t amount = signExtend(
       readItem(info, static_cast<const std::byte *>(operand), 0), info.bits);
@@ -210,7 +227,7 @@ static void reduceElement(Agent &agent, const View &elements,
         noteAtomic(agent, element, mover, Effect::Reduce);
         getFlag(agent, element)
             .reduce(getParty(agent), semantics, peekSigned(agent, element),
-                    reduction, getWeight(agent, element, amount));
+                    reduction, type, getWeight(agent, element, amount));
         checkContention(agent, element);
         poke(agent, element,
              combine(element, reduction, peek(agent, element), operand));
@@ -269,7 +286,8 @@ void mgpui_red_ordered(MgpuiContext *context, int64_t site, MgpuiRef ref,
   forEachPart(view, {}, [&](const View &part, Mover) {
     forEachElement(part, [&](int64_t, int64_t offset) {
       getFlagAt(agent, part, offset)
-          .reduce(getParty(agent), semantics, 0, reduction, 0);
+          .reduce(getParty(agent), semantics, 0, reduction, view.buffer->type,
+                  0);
     });
   });
 }
@@ -281,21 +299,12 @@ void mgpui_red(MgpuiContext *context, int64_t site, MgpuiRef ref,
                     MgpuiScopeDevice);
 }
 
-void mgpui_fence(MgpuiContext *context, int64_t site, int64_t order,
-                 int64_t scope) {
-  Agent &agent = Agent::enter(context, site);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence("memory fence");
-  runFence(getParty(agent),
-           {static_cast<int>(order), static_cast<MgpuiScope>(scope)});
-}
-
 void mgpui_grid_launch_dependents(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
-  if (ResidentRun *run = agent.cluster.launch.residents)
-    run->fabric.completedAtTrigger =
-        std::max(run->fabric.completedAtTrigger.value_or(0),
-                 agent.getTimeline().getHistory().completedBelow);
+  // The first of a block's threads to get here speaks for it.
+  ClusterNumber completed = agent.getTimeline().getHistory().completedBelow;
+  agent.block.completedAtTrigger =
+      std::min(agent.block.completedAtTrigger.value_or(completed), completed);
 }
 
 void mgpui_grid_wait(MgpuiContext *context, int64_t site) {

@@ -113,7 +113,9 @@ void mgpui_mbarrier_inval(MgpuiContext *context, int64_t site,
 
 void mgpui_fence_mbarrier_init(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
-  agent.block.mbarriers.publishInits(agent);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence("mbarrier init fence");
+  agent.block.mbarriers.publishInits(agent, /*isImplied=*/false);
 }
 
 void mgpui_mbarrier_arrive(MgpuiContext *context, int64_t site,

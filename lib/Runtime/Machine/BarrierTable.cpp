@@ -57,14 +57,18 @@ MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
   // A peer may come before this block has entered the scope, or after it left.
   std::pair key(array.number, getGeneration(agent.warpgroup, array));
   auto scope = scopes.find(key);
-  if ((&block != &agent.block && block.hasExited()) ||
-      (scope == scopes.end() && key.second <= ended[array.number]))
-    agent.halt(Check::PeerLifetime, agent.id, " signals ",
-               nameSlot(array, slot), ", whose ",
-               block.hasExited() ? "block may have exited"
-                                 : "scope may have ended");
+  bool isLate = (&block != &agent.block && block.hasExited()) ||
+                (scope == scopes.end() && key.second <= ended[array.number]);
+  // The run goes on, since a wait is missing and races may show which.
+  if (isLate)
+    agent.report(Check::PeerLifetime, agent.id, " signals ",
+                 nameSlot(array, slot), ", whose ",
+                 block.hasExited() ? "block may have exited"
+                                   : "scope may have ended");
   std::shared_ptr<MBarrier> &barrier =
-      (scope == scopes.end() ? scopes[key] : scope->second).barriers[slot];
+      (scope != scopes.end() ? scope->second
+                             : (isLate ? abandoned : scopes)[key])
+          .barriers[slot];
   if (!barrier)
     barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
                                          *array.managedArrivals, true);
@@ -181,6 +185,18 @@ void BarrierTable::checkPhasesSeen(const Scope &scope,
   }
 }
 
+void BarrierTable::checkAtRest(MBarrier &barrier, Site scope) {
+  if (barrier.isAtRest() || scope == noSite)
+    return;
+  barrier.checker.fault(
+      {Check::BarrierNotAtRest, scope}, [&](Finding &finding) {
+        finding.message = concat(
+            "the scope of ", barrier.checker.getName(),
+            " ends half way through phase ", barrier.checker.getCurrentPhase(),
+            ", which is still owed ", barrier.describeOwed());
+      });
+}
+
 void BarrierTable::endIfDeserted(Scopes::iterator position) {
   Scope &scope = position->second;
   if (!std::ranges::all_of(block.warpgroups, [&](const Warpgroup &group) {
@@ -190,15 +206,14 @@ void BarrierTable::endIfDeserted(Scopes::iterator position) {
     return;
   for (auto &entry : scope.barriers) {
     MBarrier &barrier = *entry.second;
-    if (!barrier.isAtRest())
-      barrier.checker.fault(
-          {Check::BarrierNotAtRest, scope.site}, [&](Finding &finding) {
-            finding.message =
-                concat("the scope of ", barrier.checker.getName(),
-                       " ends half way through phase ",
-                       barrier.checker.getCurrentPhase(),
-                       ", which is still owed ", barrier.describeOwed());
-          });
+    if (!barrier.isAtRest() && block.cluster.blocks.size() > 1) {
+      Scope &kept = abandoned[position->first];
+      kept.site = scope.site;
+      kept.barriers.insert(entry);
+      checkPhasesSeen(scope, entry.second);
+      continue;
+    }
+    checkAtRest(barrier, scope.site);
     checkPhasesSeen(scope, entry.second);
     barrier.checker.retire();
   }
@@ -213,6 +228,9 @@ void BarrierTable::noteExit() {
 }
 
 void BarrierTable::checkExit() {
+  for (auto &[key, scope] : abandoned)
+    for (auto &[slot, barrier] : scope.barriers)
+      checkAtRest(*barrier, scope.site);
   for (const std::shared_ptr<MBarrier> &barrier : unobserved)
     barrier->checker.checkEnd();
   for (auto &[address, barrier] : raw)
@@ -220,10 +238,8 @@ void BarrierTable::checkExit() {
       barrier->checker.checkEnd();
 }
 
-void BarrierTable::publishInits(Agent &agent) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence("mbarrier init fence");
+void BarrierTable::publishInits(Agent &agent, bool isImplied) {
   for (auto &[address, barrier] : raw)
     if (barrier)
-      barrier->checker.publishInit(agent.getTimeline());
+      barrier->checker.publishInit(agent.getTimeline(), isImplied);
 }

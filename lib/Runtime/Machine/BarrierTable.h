@@ -14,7 +14,8 @@ public:
   /// Returns a live barrier of this table's block, or stops the run.
   MBarrier &use(Agent &agent, const Buffer &array, int64_t slot);
 
-  void publishInits(Agent &agent);
+  /// See `PhaseChecker::publishInit`.
+  void publishInits(Agent &agent, bool isImplied);
 
   void init(Agent &agent, const Buffer &array, int64_t slot, int64_t arrivals);
   void inval(Agent &agent, const Buffer &array, int64_t slot);
@@ -55,6 +56,7 @@ private:
   void checkPhasesSeen(const Scope &scope,
                        const std::shared_ptr<MBarrier> &barrier);
   void reportMissed(Holder &holder);
+  void checkAtRest(MBarrier &barrier, Site scope);
 
   Block &block;
   /// By address. Null after an inval.
@@ -65,6 +67,8 @@ private:
   /// Managed barriers that ended with a phase that nobody had waited for.
   std::vector<std::shared_ptr<MBarrier>> unobserved;
   std::map<int, Holder> holders;
+  /// Ended scopes, with the barriers that a late peer may yet signal.
+  Scopes abandoned;
 };
 
 } // namespace mgpu::rt

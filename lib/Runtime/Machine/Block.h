@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MACHINE_BLOCK_H
 #define MGPU_LIB_RUNTIME_MACHINE_BLOCK_H
 
+#include "Checker/OneWayFences.h"
 #include "Checker/VisitChecker.h"
 #include "Machine/Agent.h"
 #include "Machine/BarrierTable.h"
@@ -48,6 +49,10 @@ public:
   /// Those in its shared memory.
   FlagTable flags;
   BlockFences fences;
+  /// By the address of a tensor map: what each acquire of it has got (PX10).
+  std::map<uint64_t, OneWayFences<History>> mapAcquires;
+  /// Set if it lets dependents start early: which clusters are over by then.
+  std::optional<ClusterNumber> completedAtTrigger;
   OperandCache operands;
   /// In a launch of lanes: the allocations that addresses can reach.
   std::vector<Buffer *> addressable;

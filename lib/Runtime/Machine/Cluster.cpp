@@ -194,6 +194,17 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
     finding.message = concat("no agent can go on: ", waits.front().message,
                              blocked.front()->describeExits());
     finding.notes.assign(waits.begin() + 1, waits.end());
+    for (Cluster *cluster : blocked)
+      for (auto [agent, others] : cluster->findBlockedAgents())
+        if (std::optional<Note> overwrite =
+                agent->explainPoll ? agent->explainPoll() : std::nullopt) {
+          finding.notes.insert(finding.notes.begin(), *overwrite);
+          finding.fix =
+              "overwrite the flag only once every agent that polls it has left "
+              "its loop, or count upwards without ever resetting it";
+          // The graph of waits would look for a signal that is missing.
+          return;
+        }
     for (Cluster *cluster :
          blocked.first(std::min(blocked.size(), maxClusters)))
       for (auto [agent, others] : cluster->findBlockedAgents())

@@ -6,6 +6,7 @@
 #include "Checker/DmaQueues.h"
 #include "Machine/Block.h"
 #include "Machine/ClusterBarrier.h"
+#include "Machine/Fences.h"
 #include "Machine/Kernel.h"
 #include "Machine/ReductionQueue.h"
 
@@ -107,6 +108,11 @@ public:
   Components components;
   MemoryChecker memoryChecker;
   DmaQueues dmas;
+  /// Those of a launch whose clusters communicate are in its `Fabric`.
+  MapReleases mapReleases;
+  /// The first halves of one-way proxy fences: a block, and what preceded them.
+  OneWayFences<std::pair<int, Clock>> proxyReleases;
+  bool hasRestrictedFences = false;
   ClusterBarrier barrier;
   std::deque<Block> blocks;
   /// The first tcgen05 op that could be paired, and whether it was (TC12).

@@ -21,6 +21,7 @@ void ClusterBarrier::settle() {
   ++completed;
   missing = live;
   last = std::exchange(open, {});
+  lastInBlocks = std::exchange(openInBlocks, {});
   lastExits = std::exchange(openExits, nextExits);
   for (Agent *waiter : std::exchange(waiters, {}))
     waiter->wake();
@@ -33,6 +34,23 @@ const ChannelRef &ClusterBarrier::getChannel() {
   return channel;
 }
 
+/// A relaxed arrival releases what the fences of its threads have.
+void ClusterBarrier::carryFences(Agent &agent) {
+  auto carry = [&](Agent &own) {
+    own.cluster.components.noteRelaxed(own.getTimeline().now().stamp);
+    for (const FenceState &thread : own.findFences()) {
+      ClusterNumber number = own.cluster.launch.number;
+      thread.carry(MgpuiScopeCluster, number, open);
+      thread.carry(MgpuiScopeBlock, number, openInBlocks[own.block.rank]);
+    }
+  };
+  carry(agent);
+  for (Agent *lane : agent.warpgroup.lanes)
+    if (lane->id.sharesWarpWith(agent.id))
+      carry(*lane);
+  agent.block.mbarriers.publishInits(agent, /*isImplied=*/true);
+}
+
 void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
   if (AgentTrace *trace = agent.getTrace())
     trace->arrive(getChannel(), completed);
@@ -43,15 +61,8 @@ void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
       agent.halt(
           Check::ClusterBarrierMisuse, agent.id,
           " arrives on the cluster barrier again without a wait between");
-  auto noteRelaxed = [](Agent &own) {
-    own.cluster.components.noteRelaxed(own.getTimeline().now().stamp);
-  };
-  if (relaxed) {
-    noteRelaxed(agent);
-    for (Agent *lane : agent.warpgroup.lanes)
-      if (lane->id.sharesWarpWith(agent.id))
-        noteRelaxed(*lane);
-  }
+  if (relaxed)
+    carryFences(agent);
   agent.getTimeline().release(open, relaxed);
   agent.cluster.noteChange();
   missing -= agent.id.numWarps();
@@ -80,6 +91,8 @@ void ClusterBarrier::wait(Agent &agent) {
   }
   // The next round needs this agent, so `last` is still the one it waited for.
   agent.getTimeline().acquire(last);
+  if (auto own = lastInBlocks.find(agent.block.rank); own != lastInBlocks.end())
+    agent.getTimeline().acquire(own->second);
   if (lastExits)
     agent.observeExits(*lastExits);
   if (AgentTrace *trace = agent.getTrace())

@@ -29,12 +29,15 @@ private:
 
   std::span<Rounds> getRounds(const Agent &agent);
   void settle();
+  void carryFences(Agent &agent);
   const ChannelRef &getChannel();
 
   int64_t live, missing;
   int64_t completed = 0;
   std::vector<Rounds> rounds;
   Clock open, last;
+  /// By rank: what fences in the scope of a block have released to it.
+  std::map<int, Clock> openInBlocks, lastInBlocks;
   /// The exits that the last round, the open one and the next count on.
   std::optional<Clock> lastExits, openExits, nextExits;
   std::vector<Agent *> waiters;

@@ -3,6 +3,7 @@
 #include "Machine/Context.h"
 
 #include "Machine/Cluster.h"
+#include "Numerics/Items.h"
 
 using namespace mgpu::rt;
 
@@ -61,6 +62,26 @@ void Context::checkLimits() {
     finding.fix = "if the loop does end, raise the limit with --max-steps";
   });
   throw Halt();
+}
+
+std::optional<uint8_t> Context::findVariedFill(bool allocates) const {
+  const auto &[fill, read, electsLastLane] = device.steering.variation;
+  // Only local and tensor memory have negative numbers.
+  return !read || (allocates ? read->buffer < 0 : read->site == site)
+             ? fill
+             : std::nullopt;
+}
+
+std::byte Context::getUnwrittenByte(bool allocates) const {
+  // All ones are a NaN of any float type that has one.
+  return std::byte{findVariedFill(allocates).value_or(
+      device.options.fill == Fill::NaN ? 0xFF : 0)};
+}
+
+uint64_t Context::getUnwrittenBits(ElementType type) const {
+  std::optional<uint8_t> fill = findVariedFill(/*allocates=*/false);
+  return fill ? (*fill * 0x0101010101010101ULL) & lowBits(getInfo(type).bits)
+              : device.getFreshBits(type);
 }
 
 std::string Context::who() const {

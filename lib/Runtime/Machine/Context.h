@@ -8,6 +8,8 @@
 #include "Support/FindingLog.h"
 #include "Support/Text.h"
 
+#include <bit>
+
 struct MgpuiContext {};
 
 namespace mgpu::rt {
@@ -27,8 +29,15 @@ struct Journal {
     choices.absorb(later.choices);
     atomics.absorb(later.atomics);
     output += later.output;
+    path += later.path;
+    election = election ? election : later.election;
     otherSteps += later.otherSteps + later.steps;
     otherOps += later.otherOps + later.ops;
+  }
+
+  /// Takes a site or an address into `path`.
+  void notePath(uint64_t word) {
+    path = std::rotl(path ^ word, 23) * 0x9E3779B97F4A7C15;
   }
 
   FindingLog findings;
@@ -37,6 +46,11 @@ struct Journal {
   std::string output;
   /// A hash of what host code has printed, which counts as a result.
   size_t hostOutput = 0;
+  /// The same for kernels, and one of the ops that ran and their addresses.
+  size_t kernelOutput = 0;
+  uint64_t path = 1;
+  /// The first `elect.sync` that had a choice.
+  std::optional<Site> election;
   int64_t steps = 0;
   /// The step at which to look at the limit, and for an interrupt.
   int64_t nextLook = 0;
@@ -58,6 +72,7 @@ public:
     auto &context = *static_cast<Context *>(opaque);
     context.site = static_cast<Site>(site);
     context.op = ++context.journal.ops;
+    context.journal.notePath(site);
     context.charge(1);
     return context;
   }
@@ -99,6 +114,11 @@ public:
     return worker.pool.lease(view.size() * view.element().itemBytes());
   }
 
+  /// These return what the running op finds in unwritten memory: each byte, or
+  /// an element. Local and tensor memory are filled when they are allocated.
+  std::byte getUnwrittenByte(bool allocates = false) const;
+  uint64_t getUnwrittenBits(ElementType type) const;
+
   /// Names the agent, or says "host code".
   std::string who() const;
 
@@ -114,6 +134,7 @@ public:
 
 private:
   void checkLimits();
+  std::optional<uint8_t> findVariedFill(bool allocates) const;
 
   uintptr_t stackStart = 0;
 };

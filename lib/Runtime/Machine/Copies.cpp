@@ -7,6 +7,7 @@
 #include "Machine/Im2col.h"
 #include "Machine/Movement.h"
 #include "Memory/Footprint.h"
+#include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
 #include <numeric>
@@ -106,13 +107,25 @@ Pool::Lease mgpu::rt::readForStore(Agent &agent, const View &source,
   return tile;
 }
 
+static bool holds(Agent &agent, const View &box, const std::byte *tile) {
+  if (box.overhangs())
+    return false;
+  Pool::Lease present = agent.leaseTile(box);
+  gather(box, getMemory(agent, box), present.data());
+  return std::equal(tile, tile + (box.size() * box.element().itemBytes()),
+                    present.data());
+}
+
 void mgpu::rt::writeForStore(Agent &agent, const View &box, Engine engine,
                              MgpuiReduction reduction, const std::byte *tile,
                              const std::byte *mask) {
   Mover writer{engine,
                agent.getQueues().bulkWrites.issue(agent.id.firstWarp(), 1)};
-  if (reduction == MgpuiReduceNone)
+  if (reduction == MgpuiReduceNone) {
+    writer.changesNothing =
+        agent.id.isLane() && !mask && holds(agent, box, tile);
     return writeView(agent, box, writer, tile, mask);
+  }
   checkReduction(
       agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
       reduction, box.buffer->type);

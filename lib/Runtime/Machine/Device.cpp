@@ -2,6 +2,7 @@
 
 #include "Machine/Device.h"
 
+#include "Checker/MemoryChecker.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 #include "Numerics/Simd.h"
@@ -91,8 +92,21 @@ void Device::allocateFresh(Buffer &buffer) {
 }
 
 void Device::fillFresh(Buffer &buffer) const {
-  fill(buffer, getFreshBits(buffer.type));
+  const Variation &variation = steering.variation;
+  if (variation.fill && !buffer.isHollow &&
+      (!variation.read || variation.read->buffer == buffer.number))
+    std::fill_n(buffer.data.get(), buffer.byteSize(),
+                std::byte{*variation.fill});
+  else
+    fill(buffer, getFreshBits(buffer.type));
   markFresh(buffer);
+}
+
+void Device::restoreFill(Buffer &buffer) const {
+  if (!steering.variation.fill || !buffer.data || buffer.isHollow)
+    return;
+  for (const Span &span : findUnwritten(buffer, {{0, buffer.byteSize()}}))
+    fillMemory(buffer, buffer.data.get(), span, getFreshBits(buffer.type));
 }
 
 void Device::poison(Buffer &buffer) const {

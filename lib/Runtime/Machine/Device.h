@@ -78,6 +78,10 @@ public:
   /// Returns the bits of an unwritten element.
   uint64_t getFreshBits(ElementType type) const;
 
+  /// Takes the variation's fill out of the bytes that are still unwritten, so
+  /// that outputs can be compared with those of the first run.
+  void restoreFill(Buffer &buffer) const;
+
   /// Returns the state of the `index`-th thread that runs blocks.
   Worker &getWorker(size_t index);
 

@@ -5,6 +5,7 @@
 
 #include "Checker/CrossChecker.h"
 #include "Checker/FlagChecker.h"
+#include "Machine/Fences.h"
 
 namespace mgpu::rt {
 
@@ -16,9 +17,10 @@ struct Fabric {
   /// The buffers that have a shadow.
   std::vector<Buffer *> shadowed;
   ClusterNumber nextCluster = 0;
-  /// Set once the latest launch lets the next one start, to the number below
-  /// which all clusters have then finished.
-  std::optional<ClusterNumber> completedAtTrigger;
+  /// The number below which all clusters have finished by the time that the
+  /// latest launch lets the next one start.
+  ClusterNumber completedAtTrigger = 0;
+  MapReleases mapReleases;
 };
 
 } // namespace mgpu::rt

@@ -7,6 +7,8 @@
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
+#include <ranges>
+
 using namespace mgpu::rt;
 
 Party mgpu::rt::getParty(Agent &agent) {
@@ -117,15 +119,48 @@ void mgpu::rt::poke(Agent &agent, const View &element, uint64_t bits) {
   // An attempt on a lock that is taken changes nothing, so its loop can block.
   if (bits == peek(agent, element))
     return;
+  getFlag(agent, element)
+      .noteChange({agent.getTimeline().now(), peekSigned(agent, element),
+                   signExtend(bits, element.element().bits)});
   scatter(element, getMemory(agent, element),
           reinterpret_cast<const std::byte *>(&bits));
   noteChange(agent, *element.buffer);
+}
+
+void mgpu::rt::notePoll(Agent &agent, const View &element,
+                        std::function<bool(int64_t)> ends) {
+  agent.explainPoll = [&agent, element,
+                       ends = std::move(ends)]() -> std::optional<Note> {
+    const auto &changes = getFlag(agent, element).getChanges();
+    for (const Flag::Change &change : changes | std::views::reverse)
+      if (ends(change.from) && !ends(change.to) &&
+          change.event.agent != agent.id)
+        return Note{
+            change.event.site,
+            concat(change.event.agent, " overwrites ",
+                   describeElements(*element.buffer, getFootprint(element)),
+                   " here, from ", change.from, " to ", change.to,
+                   ", and the loop can miss the ", change.from)};
+    return std::nullopt;
+  };
+}
+
+void mgpu::rt::checkFellows(Agent &lane, Semantics semantics) {
+  if (lane.id.isLane() && lane.cluster.launch.residents &&
+      ((semantics.order & MgpuiOrderRelease) ||
+       !lane.getFences().front().released.empty()) &&
+      lane.getTimeline().hasLooseGlobalWrite())
+    lane.report(Check::OrderedByWarpOp, lane.id,
+                " releases writes of other lanes that it follows only because "
+                "their warp has run some op as one; put bar.warp.sync first");
 }
 
 void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
                           Effect effect) {
   mover.isQuiet = mover.hasFlag = true;
   getMemory(agent, element);
+  if (mover.turn == 0)
+    mover.turn = getFlag(agent, element).getNextTurn();
   if (AgentTrace *trace = agent.getTrace()) {
     bool takes =
         mover.engine == Engine::Semaphore && mover.reduction == MgpuiReduceNone;
@@ -136,5 +171,5 @@ void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
   }
   if (!noteView(agent, element, mover, effect).empty() &&
       element.buffer->space == Space::Shared)
-    poke(agent, element, agent.device.getFreshBits(element.buffer->type));
+    poke(agent, element, agent.getUnwrittenBits(element.buffer->type));
 }

@@ -47,6 +47,15 @@ int64_t peekSigned(Context &context, const View &element);
 /// The agent must be traced.
 ChannelRef getChannel(Agent &agent, const View &element);
 
+/// Comes before an atomic write, whose release does not cover the accesses of
+/// the other lanes of a warp (HB3).
+void checkFellows(Agent &lane, Semantics semantics);
+
+/// Says that `agent` has read `element` and may go on polling it. `ends` tells
+/// the values that would end its loop.
+void notePoll(Agent &agent, const View &element,
+              std::function<bool(int64_t)> ends);
+
 /// Tells the checker of an atomic access to one element.
 void noteAtomic(Agent &agent, const View &element, Mover mover, Effect effect);
 

@@ -11,6 +11,7 @@
 #include "Machine/Cluster.h"
 
 #include <bit>
+#include <set>
 
 using namespace mgpu::rt;
 
@@ -93,6 +94,80 @@ static void checkDivergence(WarpLanes &warp) {
                       "it out of the branch, or narrow the mask";
       });
   throw Halt();
+}
+
+void Lane::noteWork() {
+  if (!work.empty() && work.back() == site)
+    return;
+  constexpr size_t few = 64;
+  if (work.size() >= few && work.size() == work.capacity()) {
+    std::ranges::sort(work);
+    work.erase(std::ranges::unique(work).begin(), work.end());
+    work.reserve(2 * work.size());
+  }
+  work.push_back(site);
+  auto detour = fellows.detours.find(site);
+  if (detour == fellows.detours.end())
+    return;
+  auto [skipped, lanes] = detour->second;
+  fellows.detours.clear();
+  journal.findings.report(
+      {Check::LaneDivergence, skipped}, [&](Finding &finding) {
+        finding.message =
+            concat("in ", fellows.warp.id, ", this op needs ",
+                   describeLanes(lanes), ", which skip it and go on");
+        finding.notes = {{site, "they run this without it, and the other "
+                                "lanes after it"}};
+        finding.fix =
+            "every lane in a collective op's mask must run it or have "
+            "exited: move it out of the branch, or narrow the mask";
+      });
+}
+
+namespace {
+/// When PTX lets a lane in an op's mask stay away from it.
+enum class Absence : uint8_t { Allowed, IfExited, Never };
+} // namespace
+
+/// Tells lanes that have returned early from ones that went round the op of a
+/// meeting (LN1). The latter have done work that the others do after the op.
+static void checkAbsentees(Lane &leader, const Meeting &meeting,
+                           Absence absence) {
+  WarpLanes &warp = leader.fellows;
+  LaneMask absent =
+      absence == Absence::Allowed ? 0 : meeting.wanted & warp.exited;
+  bool hasDetour = false;
+  if (warp.exitedAfterWork != 0) {
+    std::set<Site> common;
+    meeting.forEach([&](int lane, Operands) {
+      common.insert(warp.lanes[lane].work.begin(), warp.lanes[lane].work.end());
+    });
+    for (Lane &lane : warp.lanes) {
+      LaneMask bit = LaneMask{1} << lane.id.lane;
+      if (!(warp.exitedAfterWork & bit))
+        continue;
+      std::erase_if(lane.work,
+                    [&](Site site) { return common.contains(site); });
+      for (Site site :
+           absent &bit ? std::exchange(lane.work, {}) : std::vector<Site>()) {
+        warp.detours.try_emplace(site, leader.site, 0).first->second.second |=
+            bit;
+        hasDetour = true;
+      }
+      if (lane.work.empty())
+        warp.exitedAfterWork &= ~bit;
+    }
+  }
+  if (absent != 0 && (absence == Absence::Never || hasDetour))
+    leader.report(Check::EarlyReturn, "in ", warp.warp.id, ", this op lacks ",
+                  describeLanes(absent), ", which exit without running it");
+  // The op has waited for these exits, which publish nothing.
+  if (meeting.wanted & warp.exited)
+    meeting.forEach([&](int lane, Operands) {
+      warp.lanes[lane].getTimeline().acquire(warp.exits, /*relaxed=*/true);
+    });
+  if (meeting.arrived == warp.live)
+    meeting.forEach([&](int lane, Operands) { warp.lanes[lane].work.clear(); });
 }
 
 using MeetingRef = std::list<Meeting>::iterator;
@@ -216,19 +291,22 @@ void mgpu::rt::runTogether(Agent &agent, Operands operands, size_t inputs,
     lane.cluster.scheduler.yield();
   leadMeeting(lane, warp.convoys, convoy,
               [&](WarpLanes &, const Meeting &meeting) {
-                Timeline &timeline = warp.warp.getTimeline();
-                timeline.meet(meeting.arrived, /*relaxed=*/true);
                 lane.companions = std::popcount(meeting.arrived) - 1;
                 run(lane, meeting);
                 lane.companions = 0;
-                timeline.meet(meeting.arrived, /*relaxed=*/true);
               });
+}
+
+void mgpu::rt::closeRanks(Agent &leader, const Meeting &meeting) {
+  static_cast<Lane &>(leader).fellows.warp.getTimeline().meet(meeting.arrived,
+                                                              Occasion::Wait);
 }
 
 void mgpu::rt::exchange(Agent &lane, LaneMask mask, MeetingKey key,
                         Operands operands, const Exchange &run) {
   meet(lane, mask, key, operands, [&](WarpLanes &warp, const Meeting &meeting) {
-    warp.warp.getTimeline().meet(meeting.arrived, /*relaxed=*/true);
+    checkAbsentees(static_cast<Lane &>(lane), meeting, Absence::IfExited);
+    warp.warp.getTimeline().meet(meeting.arrived, Occasion::Exchange);
     run(lane, meeting);
   });
 }
@@ -237,8 +315,9 @@ void mgpu::rt::syncLanes(Agent &lane, LaneMask mask) {
   constexpr MeetingKey syncKey = -1;
   if (AgentTrace *trace = lane.getTrace())
     trace->fence("warp barrier");
-  meet(lane, mask, syncKey, {}, [](WarpLanes &warp, const Meeting &meeting) {
-    warp.warp.getTimeline().meet(meeting.arrived, /*relaxed=*/false);
+  meet(lane, mask, syncKey, {}, [&](WarpLanes &warp, const Meeting &meeting) {
+    checkAbsentees(static_cast<Lane &>(lane), meeting, Absence::IfExited);
+    warp.warp.getTimeline().meet(meeting.arrived, Occasion::Barrier);
   });
 }
 
@@ -259,6 +338,8 @@ void mgpu::rt::runInWarp(Agent &lane, Operands operands, Quorum quorum,
        [&](WarpLanes &lanes, const Meeting &meeting) {
          Agent &warp = Agent::enter(&lanes.warp, lane.site);
          checkQuorum(warp, meeting, quorum);
+         checkAbsentees(static_cast<Lane &>(lane), meeting,
+                        key ? Absence::Allowed : Absence::Never);
          warp.fiber = lane.fiber;
          warp.getTimeline().takeOver(meeting.arrived);
          if (AgentTrace *trace = warp.getTrace())
@@ -276,6 +357,8 @@ static bool leave(Lane &lane) {
   lane.locals.clear();
   lane.getTimeline().release(warp.exits);
   warp.live &= ~getBit(lane);
+  warp.exited |= getBit(lane);
+  warp.exitedAfterWork |= lane.work.empty() ? 0 : getBit(lane);
   for (const Meeting &meeting : warp.meetings) {
     if (!isComplete(meeting, warp.live) || (warp.leaders & meeting.arrived))
       continue;

@@ -58,10 +58,12 @@ void syncLanes(Agent &lane, LaneMask mask);
 
 /// Lets the other lanes of the warp catch up as far as they can. Those that
 /// come to this op with the same first `inputs` then run it as one: the first
-/// calls `run` for all, which may block. That orders their execution, but no
-/// accesses.
+/// calls `run` for all, which may block. That orders nothing.
 void runTogether(Agent &lane, Operands operands, size_t inputs,
                  const Exchange &run);
+
+/// For such a `run`: orders the execution of its lanes, but no accesses.
+void closeRanks(Agent &leader, const Meeting &meeting);
 
 /// Waits for all lanes of the warp to come to this very op, and then calls
 /// `run` with the warp as the agent. What the warp does follows all that its
@@ -89,6 +91,9 @@ class Lane : public Agent {
 public:
   Lane(WarpLanes &warp, AgentId id);
 
+  /// Says that the running op has an effect, or accesses memory.
+  void noteWork();
+
   struct LocalMemory {
     Site site;
     const char *name;
@@ -103,6 +108,8 @@ public:
   Span reach = {};
   /// How many lanes it is running an op for, besides itself.
   int companions = 0;
+  /// The sites of its work since its whole warp last met.
+  std::vector<Site> work;
 };
 
 /// What the lanes of one warp have in common.
@@ -112,6 +119,11 @@ struct WarpLanes {
   Agent &warp;
   std::deque<Lane> lanes;
   LaneMask live = 0;
+  /// The lanes that have exited, and those of them whose `work` is not empty.
+  LaneMask exited = 0, exitedAfterWork = 0;
+  /// By the site of work that only lanes did which then missed a collective op:
+  /// that op, and those lanes.
+  std::map<Site, std::pair<Site, LaneMask>> detours;
   /// Those that still lack a lane, and those that are kept for reuse.
   std::list<Meeting> meetings, spare;
   /// Those of `runTogether` that are still open.

@@ -73,6 +73,8 @@ static void endShadows(Device &device, const std::vector<Buffer *> &buffers,
 static void endLaunch(Context &host, Journal journal, bool stopped) {
   if (host.device.options.print)
     host.device.options.print(journal.output);
+  host.journal.kernelOutput = (31 * host.journal.kernelOutput) +
+                              std::hash<std::string>()(journal.output);
   journal.output.clear();
   host.journal.append(std::move(journal));
   host.journal.atomics.findChoices(host.journal.choices);
@@ -95,8 +97,13 @@ static void runCommunicating(Context &host, const Kernel &kernel,
     steering.mirrors.push_back(run.journal.choices.empty() ? StartOrder()
                                                            : run.getMirror());
   endShadows(device, fabric->shadowed, fabric->checker);
-  if (fabric->completedAtTrigger)
-    device.overlapping = fabric;
+  if (std::ranges::any_of(fabric->flags, [](const auto &table) {
+        return table.second.hasDmaInFlight();
+      }))
+    run.journal.choices.add(kernel.site, Reach::None, [] {
+      return "no wait covers some DMA, which may outlive this kernel";
+    });
+  device.overlapping = fabric;
   endLaunch(host, std::move(run.journal), run.stopped);
 }
 

@@ -97,26 +97,54 @@ void MBarrier::takeArrivals(Agent &agent, int64_t count) {
   pending -= std::clamp<int64_t>(count, 0, pending);
 }
 
+Arrival MBarrier::checkScope(Agent &agent, int64_t flags) {
+  if (&block == &agent.block)
+    return Arrival::Releasing;
+  if (flags & MgpuiSyncClusterScope)
+    return Arrival::ReleasingFromPeer;
+  agent.report(Check::NarrowScope, "the arrival by ", agent.id, " on ",
+               checker.getName(),
+               " releases within its own block only; add 'scope cluster'");
+  // One finding is enough for a pair of ops that both lack the scope.
+  return Arrival::NarrowFromPeer;
+}
+
+void MBarrier::carryFences(Agent &agent, int64_t flags) {
+  std::span<FenceState> threads = agent.findFences();
+  if (threads.empty())
+    return;
+  Clock released;
+  threads.front().carry(&block == &agent.block ? MgpuiScopeBlock
+                                               : MgpuiScopeCluster,
+                        agent.cluster.launch.number, released);
+  if (!released.empty())
+    checker.carry(agent.getTimeline(), released, checkScope(agent, flags));
+}
+
+void MBarrier::offerToFences(Agent &agent, int64_t flags) const {
+  for (FenceState &thread : agent.getFences()) {
+    checker.offer(thread.awaitedInBlock, thread.awaitedInCluster);
+    if (checker.hasPeerRelease() && !(flags & MgpuiSyncClusterScope))
+      thread.narrowWait = agent.site;
+  }
+}
+
 void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
                       int64_t flags) {
   if (traceArrival(agent, bytes))
     return;
+  if (count != 1 || bytes != 0 ||
+      (flags & (MgpuiSyncDrop | MgpuiSyncNoComplete)))
+    checker.requireFixedPhases();
   takeArrivals(agent, count);
   if (addExpectedBytes(agent, bytes))
     checker.announceOnArrival(bytes);
-  Arrival arrival =
-      &block == &agent.block ? Arrival::Releasing : Arrival::ReleasingFromPeer;
   if (flags & MgpuiSyncRelaxed)
-    arrival = Arrival::Relaxed;
-  if (arrival == Arrival::ReleasingFromPeer &&
-      !(flags & MgpuiSyncClusterScope)) {
-    agent.report(Check::NarrowScope, "the arrival by ", agent.id, " on ",
-                 checker.getName(),
-                 " releases within its own block only; add 'scope cluster'");
-    // One finding is enough for a pair of ops that both lack the scope.
-    arrival = Arrival::Releasing;
-  }
-  checker.arrive(agent.getTimeline(), arrival, flags & MgpuiSyncNoComplete);
+    carryFences(agent, flags);
+  checker.arrive(agent.getTimeline(),
+                 flags & MgpuiSyncRelaxed ? Arrival::Relaxed
+                                          : checkScope(agent, flags),
+                 flags & MgpuiSyncNoComplete);
   if (flags & MgpuiSyncDrop)
     expected -= std::clamp<int64_t>(count, 0, expected);
   settle(agent);
@@ -142,19 +170,20 @@ void MBarrier::deliver(Agent &agent, int64_t bytes) {
   settle(agent);
 }
 
-void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp) {
+void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp,
+                           Arrival arrival) {
   if (traceArrival(agent))
     return;
   takeArrivals(agent, 1);
   checker.startCopy(agent.getTimeline(), 0, stamp);
-  checker.arrive(agent.getTimeline(), Arrival::AfterCopies);
+  checker.arrive(agent.getTimeline(), arrival);
   settle(agent);
 }
 
 void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
   std::optional<Stamp> copies = agent.getQueues().cpAsyncs.getIssued(agent.id);
   if (counts) {
-    arriveAfter(agent, copies);
+    arriveAfter(agent, copies, Arrival::AfterCopies);
     return;
   }
   if (traceArrival(agent))
@@ -198,14 +227,20 @@ void MBarrier::settle(Agent &agent) {
   });
 }
 
+int64_t MBarrier::getPhase(PhaseName name) const {
+  int64_t current = checker.getCurrentPhase();
+  if (name.form != MgpuiPhaseParity)
+    return name.value;
+  return ((current ^ name.value) & 1) == 0 ? current : current - 1;
+}
+
 int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
   int64_t current = checker.getCurrentPhase();
-  int64_t phase = name.value;
+  int64_t phase = getPhase(name);
   if (name.form == MgpuiPhaseParity) {
     if (name.value != 0 && name.value != 1)
       agent.report(Check::BadParity, agent.id, " waits on ", checker.getName(),
                    " with parity ", name.value, ", which must be 0 or 1");
-    phase = ((current ^ name.value) & 1) == 0 ? current : current - 1;
   } else if (name.form == MgpuiPhaseNext) {
     auto [least, most] =
         std::ranges::minmax(getProgress(agent), {}, &WarpProgress::seen);
@@ -229,6 +264,11 @@ void MBarrier::observe(Agent &agent, int64_t flags,
                        std::span<Agent *const> company) {
   for (Agent *lane : company)
     checker.share(lane->getTimeline(), flags & MgpuiSyncRelaxed);
+  if (flags & MgpuiSyncRelaxed) {
+    offerToFences(agent, flags);
+    for (Agent *lane : company)
+      offerToFences(*lane, flags);
+  }
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
   if (AgentTrace *trace = agent.getTrace())
@@ -290,6 +330,7 @@ bool MBarrier::test(Agent &agent, PhaseName name) {
   // Once it has been observed, the barrier may die before this agent runs
   // again.
   std::shared_ptr<MBarrier> self = shared_from_this();
+  agent.explainPoll = nullptr;
   int64_t phase = resolve(agent, name);
   if (traceWait(agent, phase))
     return true;

@@ -28,12 +28,19 @@ public:
   /// Completes a copy whose accesses have the stamp `checker.getCopyStamp()`.
   void deliver(Agent &agent, int64_t bytes);
   /// Arrives once the work up to `stamp` is over.
-  void arriveAfter(Agent &agent, std::optional<Stamp> stamp);
+  void arriveAfter(Agent &agent, std::optional<Stamp> stamp, Arrival arrival);
   void arriveAfterCpAsync(Agent &agent, bool counts);
 
   /// The lanes in `company` sleep meanwhile, and wait together with `agent`.
   void wait(Agent &agent, PhaseName name, std::span<Agent *const> company = {});
   bool test(Agent &agent, PhaseName name);
+  /// Returns whether a wait of `lane` could end on an earlier phase (MB7).
+  bool canPassEarly(Agent &lane, PhaseName name) const {
+    return checker.canPassEarly(lane.getTimeline(),
+                                std::clamp(getPhase(name),
+                                           checker.getCurrentPhase() - 1,
+                                           checker.getCurrentPhase()));
+  }
 
   int64_t getArrivalCount() const { return expected; }
   bool hasWaiters() const { return !waiters.empty(); }
@@ -79,7 +86,13 @@ private:
   void takeArrivals(Agent &agent, int64_t count);
   /// Completes the phase if nothing more is owed.
   void settle(Agent &agent);
+  /// Takes a parity or a number.
+  int64_t getPhase(PhaseName name) const;
   int64_t resolve(Agent &agent, PhaseName name);
+  /// Returns what kind of arrival would release to this barrier.
+  Arrival checkScope(Agent &agent, int64_t flags);
+  void carryFences(Agent &agent, int64_t flags);
+  void offerToFences(Agent &agent, int64_t flags) const;
   void observe(Agent &agent, int64_t flags,
                std::span<Agent *const> company = {});
   /// Returns the outcome of a test that clocks allow both to pass and to fail.

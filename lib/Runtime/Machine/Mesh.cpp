@@ -47,9 +47,10 @@ static View takePart(Agent &agent, const View &whole, int64_t meshRank,
                            lowBits(static_cast<int>(meshRank))},
                           agent.site);
   // With one device there is no owner to tell, and the launch may use threads.
-  if (devices == 1)
+  if (devices == 1 && owner != everyDevice)
     return part;
-  buffer.parts = devices;
+  if (devices > 1)
+    buffer.parts = devices;
   part.device = everyDevice;
   return owner == everyDevice ? part : part.on(owner);
 }
@@ -86,7 +87,7 @@ void mgpui_multimem_load_reduce(MgpuiContext *context, int64_t site,
   auto reduction = static_cast<MgpuiReduction>(reductionCode);
   View view = agent.getView(ref).slice({starts, sizes}, agent.site);
   checkBounds(agent, view);
-  if (view.device != everyDevice && agent.cluster.kernel.countDevices() > 1)
+  if (view.device != everyDevice)
     agent.report(Check::MultimemMisuse,
                  "a load that reduces takes a view from mgpu.multimem, but "
                  "this one of '",

@@ -3,6 +3,7 @@
 #include "Machine/Movement.h"
 
 #include "Machine/Allocation.h"
+#include "Machine/Lanes.h"
 #include "Machine/ResidentRun.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
@@ -81,6 +82,8 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
     noteChange(agent, buffer);
   if (agent.device.steering.chooser)
     agent.spins.noteRead(agent.site, agent.cluster.getTick());
+  if (agent.id.isLane())
+    static_cast<Lane &>(agent).noteWork();
   if (residents && buffer.writable && effect != Effect::Write)
     residents->watch(agent.cluster, buffer);
   if (residents && effect != Effect::Read && mover.scope != MgpuiScopeNone)
@@ -108,13 +111,20 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   access.scope = mover.scope;
   access.bits = access.isStrong() ? static_cast<uint8_t>(typed.bits()) : 0;
   access.observes = mover.observes;
+  access.turn = mover.turn;
+  access.isFloatSum = mover.reduction == MgpuiReduceAdd &&
+                      getInfo(typed.type).kind == NumberKind::Float;
   access.isMultimem = mover.isMultimem;
   access.isEcho = mover.isEcho;
   access.changesNothing = mover.changesNothing;
   access.owner = static_cast<int16_t>(device);
   access.cluster = agent.cluster.launch.number;
   if (access.isStrong())
-    agent.journal.atomics.add(access, bytes, mover.reduction, mover.hasFlag);
+    agent.journal.atomics.add(access, bytes, mover.reduction, typed.type,
+                              mover.hasFlag);
+  else if (residents && effect == Effect::Write &&
+           buffer.space == Space::Global)
+    agent.getTimeline().noteGlobalWrite();
   if (access.isRemote)
     owner.visits.add(agent.getTimeline(), access.event.stamp, buffer,
                      mover.engine == Engine::Clc ? Check::ResponseAfterExit
@@ -155,6 +165,7 @@ static bool isHarmless(const Buffer &buffer, Effect effect) {
 Footprint mgpu::rt::noteRun(Context &context, Buffer &buffer, int peer,
                             const Span &bytes, Mover mover, Effect effect) {
   context.chargeBytes(bytes.bytes);
+  context.journal.notePath(bytes.address + (buffer.number << 32) + peer);
   startAccess(context, buffer, effect);
   if (isHarmless(buffer, effect))
     return {};
@@ -167,6 +178,12 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
                              Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
   checkNotMultimem(context, view);
+  context.journal.notePath(view.offset + (view.buffer->number << 32) +
+                           view.peer);
+  if (mask)
+    context.journal.notePath(
+        std::hash<std::string_view>()({reinterpret_cast<const char *>(mask),
+                                       static_cast<size_t>(view.size())}));
   if (AgentTrace *trace = context.agent ? context.agent->getTrace() : nullptr;
       trace && !mover.hasFlag && !mover.isEcho)
     trace->access(view, mask,
@@ -217,7 +234,7 @@ void mgpu::rt::fetch(Context &context, const View &view,
   context.chargeBytes(size);
   for (const Span &span : unwritten)
     fillMemory(buffer, copy.data(), span,
-               context.device.getFreshBits(buffer.type));
+               context.getUnwrittenBits(buffer.type));
   gather(view, copy.data(), tile, mask);
 }
 
@@ -244,16 +261,19 @@ void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
   Footprint unwritten = noteView(agent, view, mover, Effect::Reduce, nullptr);
   if (buffer.isSkipped)
     return;
+  // The editions of PTX disagree on copies, and the newer keeps subnormals.
+  bool flushes = buffer.space == Space::Global && !isAsync(mover.engine);
   if (buffer.space == Space::Global && !agent.cluster.launch.residents) {
-    agent.cluster.reductions.add(view, reduction, tile);
+    agent.cluster.reductions.add(view, reduction, tile, flushes);
     if (agent.cluster.reductions.isFull())
       agent.cluster.applyReductions();
     return;
   }
   // One host thread runs all that reach this memory, so the order is fixed.
   for (const Span &span : unwritten)
-    fillMemory(buffer, memory, span, agent.device.getFreshBits(buffer.type));
-  reduceInto(view, memory, reduction, tile, agent.leaseTile(view).data());
+    fillMemory(buffer, memory, span, agent.getUnwrittenBits(buffer.type));
+  reduceInto(view, memory, reduction, tile, agent.leaseTile(view).data(),
+             flushes);
 }
 
 void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,

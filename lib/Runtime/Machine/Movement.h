@@ -33,6 +33,8 @@ struct Mover {
   /// These two are as for `AtomicRanges`.
   MgpuiReduction reduction = MgpuiReduceNone;
   bool hasFlag = false;
+  /// As in an `Access`.
+  uint32_t turn = 0;
 
   Mover atomicIn(MgpuiScope reach) const {
     Mover atomic = *this;

@@ -21,7 +21,22 @@ void NamedBarrier::complete() {
   for (Votes *own : std::exchange(voters, {}))
     *own = all;
   arrived = 0;
+  alignedSite = noSite;
   ++round;
+}
+
+void NamedBarrier::checkSameSite(Agent &warp) {
+  Site other = std::exchange(alignedSite, warp.site);
+  if (other == noSite || other == warp.site)
+    return;
+  warp.journal.findings.report(
+      {Check::BarrierSitesDiffer, warp.site, other}, [&](Finding &finding) {
+        finding.message = concat(warp.id, " comes to this barrier of the whole "
+                                          "block, and other warps to another");
+        finding.notes = {{other, "the other barrier"}};
+        finding.fix = "move the barrier out of the branch, or use barrier.sync "
+                      "without .aligned";
+      });
 }
 
 void NamedBarrier::traceArrival(Agent &agent, int64_t barrierId, bool waits) {
@@ -47,11 +62,12 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
       missingWarps -= arrival.agent.numWarps();
   if (missingWarps > 0)
     return;
-  if (threads < block.cluster.kernel.getThreads())
-    waiters.front()->report(Check::ReleasedByExit, "barrier ", id,
-                            " gets only ", arrived, " of its ", threads,
-                            " threads, and lets ", waiters.front()->id,
-                            " go only because all others have exited");
+  waiters.front()->report(threads < block.cluster.kernel.getThreads()
+                              ? Check::ReleasedByExit
+                              : Check::BlockBarrierSkipped,
+                          "barrier ", id, " gets only ", arrived, " of its ",
+                          threads, " threads, and lets ", waiters.front()->id,
+                          " go only because all others have exited");
   std::vector<Agent *> released = waiters;
   complete();
   for (Agent *waiter : released)

@@ -21,6 +21,10 @@ public:
   void arrive(Agent &agent, int64_t barrierId, int64_t roundThreads, bool waits,
               Votes *votes);
 
+  /// Comes before an `.aligned` wait in a round of the whole block, for which
+  /// PTX wants all threads at one instruction (NB1).
+  void checkSameSite(Agent &warp);
+
   /// Ends the round if only threads that have exited are missing (NB4).
   void releaseIfAbandoned(Block &block);
 
@@ -33,6 +37,7 @@ private:
   /// The size of the current round, and how much of it has arrived.
   int64_t threads = 0;
   int64_t arrived = 0;
+  Site alignedSite = noSite;
   std::vector<Agent *> waiters;
   std::vector<Votes *> voters;
   /// These serve the trace.

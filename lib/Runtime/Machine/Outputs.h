@@ -13,6 +13,7 @@ class Outputs {
 public:
   void add(const View &view) { views.push_back(view); }
 
+  const std::vector<View> &get() const { return views; }
   /// Names the allocation of `buffer`, or later a launch that may write it.
   void noteWriter(const Buffer &buffer, Site site) {
     if (buffer.written)

@@ -14,7 +14,8 @@ namespace mgpu::rt {
 /// theirs. Rounded sums then do not depend on how host threads interleave.
 class ReductionQueue {
 public:
-  void add(const View &target, MgpuiReduction reduction, const std::byte *tile);
+  void add(const View &target, MgpuiReduction reduction, const std::byte *tile,
+           bool flushes);
   void apply();
 
   bool touches(const Buffer &buffer) const { return buffers.contains(&buffer); }
@@ -27,6 +28,7 @@ private:
     View target;
     MgpuiReduction reduction;
     std::vector<std::byte> tile;
+    bool flushes;
   };
   std::vector<Entry> entries;
   std::set<const Buffer *> buffers;

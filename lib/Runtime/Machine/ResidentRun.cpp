@@ -9,20 +9,27 @@
 
 using namespace mgpu::rt;
 
-int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel) {
+int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel,
+                                 bool atBest) {
+  constexpr int64_t blocksPerSm = 32, fewestRegisters = 16, smsPerGroup = 16;
   const Target &target = device.target;
   int64_t threads = kernel.getThreads();
-  int64_t registers = RegisterPool::roundUp(
-      kernel.registers > 0 ? kernel.registers : target.registersPerThread);
+  int64_t guess = atBest ? fewestRegisters : target.registersPerThread;
+  int64_t registers =
+      RegisterPool::roundUp(kernel.registers > 0 ? kernel.registers : guess);
   int64_t perSm = std::min(
-      {target.threadsPerSm / threads,
+      {blocksPerSm, target.threadsPerSm / threads,
        target.registersPerBlock / (registers * threads),
        target.smemBytesPerSm / (kernel.smemBytes + target.reservedSmemBytes)});
   // As in a GridRun, which cluster steals what does not depend on occupancy.
-  if (kernel.maySteal() || perSm < 1)
+  if ((kernel.maySteal() && !atBest) || perSm < 1)
     perSm = 1;
-  return std::max<int64_t>(device.getSms() * perSm / kernel.getClusterSize(),
-                           1);
+  int64_t size = kernel.getClusterSize();
+  int64_t blocks = device.getSms() * perSm;
+  // A cluster lies in one group of SMs, so each group may have some to spare.
+  if (!atBest && !kernel.maySteal() && size > 2)
+    blocks -= device.getSms() / smsPerGroup * (size - 2);
+  return std::max<int64_t>(blocks / size, 1);
 }
 
 ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
@@ -34,9 +41,10 @@ ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
       random(device.steering.getRandom(UINT32_MAX)),
       isMirrored(std::ssize(mirror) == kernel.countDevices() &&
                  std::ssize(mirror.front()) == kernel.countClusters()),
-      completedAtStart(
-          std::exchange(fabric.completedAtTrigger, std::nullopt).value_or(0)),
-      capacity(getCapacity(device, kernel)), progress(kernel.countDevices()) {
+      completedAtStart(fabric.completedAtTrigger),
+      leastRoom(getCapacity(device, kernel)),
+      mostRoom(getCapacity(device, kernel, /*atBest=*/true)),
+      capacity(leastRoom), progress(kernel.countDevices()) {
   fabric.checker.startLaunch(firstCluster, kernel.countDevices(),
                              kernel.flags & MgpuiLaunchStaggered);
   for (size_t i = 0; i < progress.size(); ++i) {
@@ -161,6 +169,16 @@ bool ResidentRun::advance() {
 bool ResidentRun::overfill() {
   if (haveAllStarted())
     return false;
+  if (capacity < mostRoom) {
+    journal.choices.add(kernel.site, Reach::None, [&] {
+      return concat("the launch hangs unless a device holds more than ",
+                    leastRoom,
+                    " of its clusters at once, which depends on how many "
+                    "registers it gets and on how the SMs are grouped");
+    });
+    ++capacity;
+    return true;
+  }
   if (stalled.empty())
     stalled = describeBlockedAgents();
   if (!isInOrder ||
@@ -202,9 +220,13 @@ void ResidentRun::step(ClusterNumber number) {
     retire(number);
     return;
   case Cluster::Finished:
-    for (const Block &block : resident.cluster->blocks)
-      fabric.checker.noteExit(resident.link.device, number,
-                              block.getExitClock());
+    for (const Block &block : resident.cluster->blocks) {
+      const Clock &atExit = block.getExitClock();
+      fabric.checker.noteExit(resident.link.device, number, atExit);
+      fabric.completedAtTrigger = std::max(
+          fabric.completedAtTrigger,
+          block.completedAtTrigger.value_or(atExit.history.completedBelow));
+    }
     retire(number);
   }
 }
@@ -251,7 +273,7 @@ void ResidentRun::run() {
   // Steps can be put in any order only among clusters that are resident at
   // once.
   if (turns.hasHadSteps() && kernel.flags & MgpuiLaunchCommunicates &&
-      kernel.countClusters() > getCapacity(device, kernel))
+      kernel.countClusters() > leastRoom)
     device.steering.reachesAll = false;
   if (!stopped && residents.empty())
     fabric.checker.checkExit(journal.findings);
@@ -284,8 +306,7 @@ void ResidentRun::reportBlocked() {
     return concat(
         stalled.front().message,
         ", and so for a block that may not be resident: a device holds ",
-        getCapacity(device, kernel), " of the ", kernel.countClusters(),
-        " clusters at once");
+        mostRoom, " of the ", kernel.countClusters(), " clusters at once");
   };
   stopped = !residents.empty();
   for (auto &[number, resident] : residents)
@@ -343,23 +364,25 @@ void ResidentRun::noteSignal(const Cluster &cluster) {
     progress[resident.link.device].signallers.push_back(resident.index);
 }
 
-void ResidentRun::noteWait(const Agent &agent) {
+void ResidentRun::noteWait(Agent &agent) {
+  agent.report(Check::ResidentTogether, agent.id,
+               " waits for another cluster, which CUDA does not promise to run "
+               "at the same time");
   Resident &resident = residents.at(agent.cluster.launch.number);
   int64_t &waiters = progress[resident.link.device].waiters;
   waiters += std::exchange(resident.hasWaited, true) ? 0 : 1;
-  int64_t room = getCapacity(device, kernel);
   if (agent.cluster.pairing &&
-      room * kernel.getClusterSize() > device.getSms() &&
+      mostRoom * kernel.getClusterSize() > device.getSms() &&
       kernel.countClusters() * kernel.getClusterSize() > device.getSms())
     resident.journal.choices.add(agent.site, Reach::None, [] {
       return "blocks that wait here may share an SM, whose tensor memory mgpu "
              "does not divide between them";
     });
   // While fewer wait than fit, every other cluster finds room.
-  if (waiters >= room && kernel.countClusters() > room)
+  if (waiters >= leastRoom && kernel.countClusters() > leastRoom)
     resident.journal.choices.add(agent.site, Reach::Sampled, [&] {
       return concat("clusters that wait here can fill the device, which holds ",
-                    room, " of ", kernel.countClusters(),
+                    leastRoom, " of ", kernel.countClusters(),
                     ", so the order in which they start can matter");
     });
 }

@@ -19,8 +19,10 @@ public:
   ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
               StartOrder mirror = {});
 
-  /// Returns how many clusters of `kernel` one device is sure to hold (GL6).
-  static int64_t getCapacity(const Device &device, const Kernel &kernel);
+  /// Returns how many clusters of `kernel` one device is sure to hold or,
+  /// `atBest`, can hold (GL6).
+  static int64_t getCapacity(const Device &device, const Kernel &kernel,
+                             bool atBest = false);
 
   void run();
 
@@ -36,7 +38,7 @@ public:
   void noteSignal(const Cluster &cluster);
 
   /// Says that `agent` has waited for another cluster.
-  void noteWait(const Agent &agent);
+  void noteWait(Agent &agent);
 
   /// Blocks until `condition` holds and nothing else can run. A wait that
   /// passes late has the most signals to mistake for the one it means (GL4).
@@ -97,6 +99,7 @@ private:
   /// Whether clusters start in the order of the grid.
   bool isInOrder = true;
   const ClusterNumber completedAtStart;
+  const int64_t leastRoom, mostRoom;
   int64_t capacity;
   std::vector<Progress> progress;
   size_t nextDevice = 0;

@@ -38,7 +38,7 @@ static void signal(Agent &agent, const View &semaphores, int64_t amount,
   forEachPart(semaphores, {}, [&](const View &one, Mover) {
     Flag &flag = getFlag(agent, one);
     flag.reduce(getParty(agent), {MgpuiOrderRelease, scope},
-                getCount(agent, one), MgpuiReduceAdd,
+                getCount(agent, one), MgpuiReduceAdd, ElementType::I32,
                 getWeight(agent, one, amount));
     if (!dma.empty())
       flag.addDma(getParty(agent), dma);

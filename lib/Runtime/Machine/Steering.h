@@ -5,6 +5,7 @@
 
 #include "Explorer/Chooser.h"
 #include "Machine/Arguments.h"
+#include "Support/FindingLog.h"
 #include "Support/Random.h"
 
 #include <deque>
@@ -16,6 +17,17 @@ class Tracer;
 
 /// For each device, the order in which its clusters start.
 using StartOrder = std::vector<std::vector<int64_t>>;
+
+/// Changes what PTX leaves open, to tell whether a program depends on it.
+struct Variation {
+  /// What each byte of unwritten memory holds.
+  std::optional<uint8_t> fill = {};
+  /// If set, the fill changes only for this read.
+  std::optional<Defect> read = {};
+  bool electsLastLane = false;
+
+  explicit operator bool() const { return fill || electsLastLane; }
+};
 
 struct Steering {
   /// Returns the numbers that perturb the turns of agents, if any do.
@@ -40,6 +52,7 @@ struct Steering {
   Tracer *tracer = nullptr;
   /// How many have started.
   int64_t launches = 0;
+  Variation variation = {};
 };
 
 } // namespace mgpu::rt

@@ -237,8 +237,13 @@ void mgpu::rt::commitTcgen05(Agent &agent, const Signal &signal) {
   fenceBeforeSync(agent);
   Stamp done = agent.getQueues().tcgen05.commitToBarrier(agent.id.firstWarp());
   for (int peer : getRecipients(agent, signal,
-                                agent.worker.views.getPeer(signal.barriers)))
-    useBarrier(agent, signal, peer, done).arriveAfter(agent, done);
+                                agent.worker.views.getPeer(signal.barriers))) {
+    MBarrier &barrier = useBarrier(agent, signal, peer, done);
+    if (peer != noPeer)
+      barrier.block.visits.noteLanding(agent.getTimeline(), done,
+                                       barrier.checker.getCopyStamp());
+    barrier.arriveAfter(agent, done, Arrival::AfterCommit);
+  }
 }
 
 void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,

@@ -189,9 +189,7 @@ void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
   block.cluster.memoryChecker.access(agent.getTimeline(),
                                      describeWipe(agent, Engine::TmemAlloc),
                                      {getColumns(column, columns)}, {});
-  // The one pattern that is a NaN in every float type that has any.
-  auto fresh =
-      static_cast<std::byte>(agent.device.options.fill == Fill::NaN ? 0xFF : 0);
+  std::byte fresh = agent.getUnwrittenByte(/*allocates=*/true);
   Span span = getColumns(column, columns);
   for (int64_t lane = 0; lane < span.count; ++lane)
     std::fill_n(getCells() + span.address + (lane * span.stride), span.bytes,

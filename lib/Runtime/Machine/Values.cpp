@@ -104,7 +104,15 @@ void mgpui_fail(MgpuiContext *opaque, int64_t site, int64_t failure,
 
 void mgpui_unsupported(MgpuiContext *opaque, int64_t site, const char *message,
                        int64_t resume) {
-  Context::enter(opaque, site).report(Check::NotModelled, message);
+  // A front end may name a rule or an assumption: "[MEM1] ...".
+  std::string_view text = message;
+  size_t end = text.starts_with('[') ? text.find("] ") : std::string_view::npos;
+  std::optional<Check> named = end == std::string_view::npos
+                                   ? std::nullopt
+                                   : findCheck(text.substr(1, end - 1));
+  Context::enter(opaque, site)
+      .report(named.value_or(Check::NotModelled),
+              named ? text.substr(end + 2) : text);
   if (!resume)
     throw Halt();
 }

@@ -121,11 +121,12 @@ void mgpu::rt::scatter(const View &view, std::byte *memory,
 
 void mgpu::rt::reduceInto(const View &view, std::byte *memory,
                           MgpuiReduction reduction, const std::byte *tile,
-                          std::byte *scratch) {
+                          std::byte *scratch, bool flushes) {
   if (view.overhangs())
     fillItems(view.element(), scratch, view.size(), 0);
   gather(view, memory, scratch);
-  reduceItems(reduction, view.buffer->type, scratch, tile, view.size());
+  reduceItems(reduction, view.buffer->type, scratch, tile, view.size(),
+              flushes);
   scatter(view, memory, scratch);
 }
 

@@ -54,9 +54,10 @@ bool hasContiguousRows(const View &view);
 void scatterRows(const View &view, std::byte *memory, const std::byte *rows,
                  int64_t stride);
 
-/// Combines a tile with the view's elements. `scratch` has room for another.
+/// Combines a tile with the view's elements. `scratch` has room for another,
+/// and `flushes` is as for `reduceItems`.
 void reduceInto(const View &view, std::byte *memory, MgpuiReduction reduction,
-                const std::byte *tile, std::byte *scratch);
+                const std::byte *tile, std::byte *scratch, bool flushes);
 
 /// Sets every element of `buffer` that lies in `bytes` to `bits`.
 void fillMemory(const Buffer &buffer, std::byte *memory, const Span &bytes,

@@ -246,7 +246,8 @@ int64_t View::endOfBuffer() const {
 
 View View::on(int owner) const {
   View part = *this;
-  part.device = owner;
+  // With one device there is no owner to tell.
+  part.device = buffer->parts > 1 ? owner : noDevice;
   part.offset += owner * endOfBuffer();
   return part;
 }

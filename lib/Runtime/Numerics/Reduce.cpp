@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -115,13 +116,17 @@ static uint64_t combine(MgpuiReduction reduction, ElementType type,
 
 void mgpu::rt::reduceItems(MgpuiReduction reduction, ElementType type,
                            std::byte *target, const std::byte *source,
-                           int64_t count) {
+                           int64_t count, bool flushes) {
   // Split-K kernels spend their time here.
   if (reduction == MgpuiReduceAdd && type == ElementType::F32) {
     auto *sums = reinterpret_cast<float *>(target);
     const auto *terms = reinterpret_cast<const float *>(source);
+    float least = flushes ? std::numeric_limits<float>::min() : 0;
+    auto flush = [least](float value) {
+      return std::fabs(value) < least ? std::copysign(0.0F, value) : value;
+    };
     for (int64_t i = 0; i < count; ++i)
-      sums[i] += terms[i];
+      sums[i] = flush(flush(sums[i]) + flush(terms[i]));
     return;
   }
   const ElementInfo &info = getInfo(type);

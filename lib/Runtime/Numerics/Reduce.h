@@ -32,9 +32,10 @@ bool isHardwareReduction(MgpuiReduction reduction, ElementType type,
 /// Returns the names of the types for which `isHardwareReduction` holds.
 std::string listReducibleTypes(MgpuiReduction reduction, Reducer reducer);
 
-/// Combines `count` items of `source` into those of `target`.
+/// Combines `count` items of `source` into those of `target`. If it `flushes`,
+/// a sum in f32 takes subnormal terms and results for zeros.
 void reduceItems(MgpuiReduction reduction, ElementType type, std::byte *target,
-                 const std::byte *source, int64_t count);
+                 const std::byte *source, int64_t count, bool flushes = false);
 
 /// Combines equally long tiles into `result`. A sum of narrow floats is taken
 /// in f32.

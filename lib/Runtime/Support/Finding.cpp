@@ -95,14 +95,19 @@ static bool hasName(Check check, std::string_view name) {
          name == (assumption ? assumption->id : getName(getInfo(check).kind));
 }
 
+std::optional<Check> mgpu::rt::findCheck(std::string_view name) {
+  for (size_t check = 0; check < checks.size(); ++check)
+    if (hasName(static_cast<Check>(check), name))
+      return static_cast<Check>(check);
+  return std::nullopt;
+}
+
 bool Severities::set(std::string_view name, Severity severity,
                      std::string_view place) {
-  for (size_t check = 0; check < checks.size(); ++check)
-    if (hasName(static_cast<Check>(check), name)) {
-      overrides.push_back({std::string(name), severity, std::string(place)});
-      return true;
-    }
-  return false;
+  if (!findCheck(name))
+    return false;
+  overrides.push_back({std::string(name), severity, std::string(place)});
+  return true;
 }
 
 void Severities::bind(const Severities &defaults, IsAt newIsAt) {
@@ -128,11 +133,20 @@ Severity Severities::get(Check check, std::span<const Site> involved) const {
 static const char *findDoubt(Check check) {
   if (getInfo(check).severity == Severity::Error)
     return "is demoted or ignored here";
-  if (check == Check::UnwrittenRead || check == Check::AbsentLane)
+  switch (check) {
+  case Check::UnwrittenRead:
+  case Check::AbsentLane:
     return "gives a value that may differ on a GPU";
-  if (check == Check::NotModelled)
+  case Check::UnwrittenOutput:
+    return "leaves an output that may differ on a GPU";
+  case Check::NotModelled:
     return "leaves something unchecked";
-  return nullptr;
+  case Check::UnobservedAtEnd:
+    // It breaks no rule of the hardware.
+    return nullptr;
+  default:
+    return "is not known to be harmless on a GPU";
+  }
 }
 
 Outcome mgpu::rt::judge(std::vector<Finding> findings,

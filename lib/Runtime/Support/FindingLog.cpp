@@ -64,15 +64,31 @@ void FindingLog::addNew(const FindingLog &other) {
         *incident = {static_cast<const Finding &>(entry.finding)};
 }
 
+bool FindingLog::alsoRaces(const Defect &read) const {
+  return std::ranges::any_of(entries, [&](const Entry &entry) {
+    const Defect &race = entry.defect;
+    const CheckInfo &info = getInfo(race.check);
+    return info.kind == Kind::DataRace && info.severity == Severity::Error &&
+           race.buffer == read.buffer &&
+           (race.site == read.site || race.otherSite == read.site);
+  });
+}
+
+std::vector<Defect> FindingLog::listUnwrittenReads() const {
+  std::vector<Defect> reads;
+  for (const Entry &entry : entries)
+    if (entry.defect.check == Check::AbsentLane ||
+        (entry.defect.check == Check::UnwrittenRead &&
+         !alsoRaces(entry.defect)))
+      reads.push_back(entry.defect);
+  return reads;
+}
+
+Incident &FindingLog::get(const Defect &defect) {
+  return std::ranges::find(entries, defect, &Entry::defect)->finding;
+}
+
 std::vector<Incident> FindingLog::summarize() const {
-  auto alsoRaces = [&](const Defect &read) {
-    return std::ranges::any_of(entries, [&](const Entry &entry) {
-      const Defect &race = entry.defect;
-      return getInfo(race.check).kind == Kind::DataRace &&
-             race.buffer == read.buffer &&
-             (race.site == read.site || race.otherSite == read.site);
-    });
-  };
   std::vector<Incident> findings;
   for (const Entry &entry : entries)
     if (entry.defect.check != Check::UnwrittenRead || !alsoRaces(entry.defect))

@@ -74,6 +74,11 @@ public:
   /// should have waited for: the race is the defect.
   std::vector<Incident> summarize() const;
 
+  /// Returns the other such reads, and those of lanes that are absent.
+  std::vector<Defect> listUnwrittenReads() const;
+  /// Returns the finding of one of them.
+  Incident &get(const Defect &defect);
+
   /// Returns what was reported last, which in a stopped run is the reason.
   std::optional<Check> getLatest() const { return latest; }
 
@@ -94,6 +99,7 @@ private:
   void addSides(Incident &incident) const;
 
   bool followsFromFault(const Defect &defect) const;
+  bool alsoRaces(const Defect &read) const;
 
   const Severities *severities;
   std::map<std::string, Defect, std::less<>> faults;
