@@ -31,13 +31,16 @@ def serve(methods):
 
 
 @contextlib.contextmanager
-def run_case(name, arch, **options):
-    """Yields a record, in which the body sets "problem" or "skipped". An exception is a problem."""
+def run_case(name, arch, watch=contextlib.nullcontext, **options):
+    """Yields a record, in which the body sets "problem" or "skipped". An exception is a problem.
+
+    `watch` takes the session, and returns a context for the body.
+    """
     record = {"case": name, "arch": arch, "problem": "", "skipped": False}
     start = time.monotonic()
     block = mgpu_interpret.interpret(arch, **options)
     try:
-        with block as session:
+        with block as session, watch(session):
             yield record
     except Exception as error:
         record["problem"] += f"{type(error).__name__}: {error}"
