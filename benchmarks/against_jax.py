@@ -1,4 +1,7 @@
-"""The same workloads here and in JAX's own interpreter, with its race detection on."""
+"""The same workloads here and in JAX's own interpreter, with its race detection on.
+
+That has no lanes, so these run at warpgroup grain.
+"""
 
 import contextlib
 import functools
@@ -29,6 +32,10 @@ def in_jax() -> contextlib.AbstractContextManager[Any]:
     return mode
 
 
+def here() -> contextlib.AbstractContextManager[mgpu_interpret.Session]:
+    return mgpu_interpret.interpret("sm_90a", level="warpgroup")
+
+
 def prepare(build: Callable[[int], Workload], size: int) -> Callable[[], float]:
     """Compiles the workload. The result times one call, and checks its values."""
     function, inputs, expected = build(size)
@@ -51,7 +58,7 @@ def warm() -> Iterator[Row]:
             while (first := (measure := prepare(build, size))()) < BASELINE_SECONDS:
                 size *= 2
             baseline = [first, measure(), measure()]
-        with mgpu_interpret.interpret("sm_90a") as session:
+        with here() as session:
             measure = prepare(build, size)
             seconds = [statistics.median(measure() for _ in range(7)) for _ in baseline]
         assert session.verdict == "verified"
@@ -67,7 +74,7 @@ def time_first_calls(side: str) -> dict[str, float]:
         function, inputs, _ = build(size)
 
         def call(function: Any, inputs: Any) -> Any:
-            with in_jax() if side == "jax" else mgpu_interpret.interpret("sm_90a"):
+            with in_jax() if side == "jax" else here():
                 return jax.block_until_ready(jax.jit(function)(*inputs))
 
         times[f"{build.__name__}({size})"] = timed(functools.partial(call, function, inputs))

@@ -29,10 +29,13 @@ def time_compiling() -> float:
 
 def matmul() -> Iterator[Row]:
     kernel = make_matmul()
-    levels = ("lowered", "warpgroup")
-    np.testing.assert_array_equal(*(kernel.run(level=level)[1] for level in levels))
-    times = take_turns(production.REPEATS, {level: kernel.measure(level=level) for level in levels})
+    levels = {"lowered": "lowered", "warpgroup": "warpgroup", "default": None}
+    for level in ("warpgroup", None):
+        np.testing.assert_array_equal(kernel.run(level=level)[1], kernel.run(level="lowered")[1])
+    measures = {name: kernel.measure(level=level) for name, level in levels.items()}
+    times = take_turns(production.REPEATS, measures)
     yield ratio(f"{NAME}, lowered / warpgroup", times["lowered"], times["warpgroup"], 10)
+    yield ratio(f"{NAME}, default / lowered", times["default"], times["lowered"], 1.5)
 
     environment = os.environ | {"MGPU_CACHE_SIZE": "0"}
     seconds = [

@@ -23,7 +23,8 @@ def spec(shape: tuple[int, ...], element: str) -> str:
 
 def lowered(folder: str, function: Callable[..., Any], shape: Any, dtype: Any, count: int) -> Path:
     path = Path(folder, "kernel.mlir")
-    path.write_text(mgpu_interpret.lower(function, *[jax.ShapeDtypeStruct(shape, dtype)] * count))
+    arguments = [jax.ShapeDtypeStruct(shape, dtype)] * count
+    path.write_text(mgpu_interpret.lower(function, *arguments, level="warpgroup"))
     return path
 
 

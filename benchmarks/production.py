@@ -67,8 +67,8 @@ def of_example(name: str, *arrays: Any) -> Kernel:
 def of_pallas(name: str, arch: str, function: Callable[..., Any], *arrays: Any) -> Kernel:
     jitted, args = jax.jit(function), list(map(jnp.asarray, arrays))
 
-    def run(**options: Any) -> tuple[float, Any]:
-        with quietly(arch, **options):
+    def run(level: str | None = "warpgroup", **options: Any) -> tuple[float, Any]:
+        with quietly(arch, level=level, **options):
             start = time.perf_counter()
             output = jitted(*args).block_until_ready()
             return time.perf_counter() - start, output

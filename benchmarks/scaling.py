@@ -28,6 +28,6 @@ def tenfold() -> Iterator[Row]:
         ("MMAs", 20_000, of_program("mma_chain.mlir", np.int64)),
     ]
     for name, few, build in cases:
-        with mgpu_interpret.interpret("sm_90a"):
+        with mgpu_interpret.interpret("sm_90a", level="warpgroup"):
             times = take_turns(8, {"few": build(few), "many": build(10 * few)})
         yield ratio(f"{10 * few:,} / {few:,} {name}", times["many"], times["few"], 11)

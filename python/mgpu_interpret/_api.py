@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 import sys
@@ -12,10 +13,10 @@ from typing import Any, Protocol, TypeGuard, Unpack
 import numpy as np
 import numpy.typing as npt
 
-from mgpu_interpret import _colour, _quotes
+from mgpu_interpret import _both_levels, _colour, _quotes
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, Level, OnError, Options, Settings
-from mgpu_interpret._program import Placeholder, Use, compile_program, execute
+from mgpu_interpret._program import Placeholder, Use, execute
 from mgpu_interpret._report import Advice, Assumption, Finding, KernelError, Location, Verdict
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
@@ -125,7 +126,8 @@ def run(
     for file in filter(None, map(_find_mapped_file, arrays)):
         options.files.protect(file, "an input")
     source, name = read_source(mlir)
-    program = compile_program(source, name, entry)
+    run_one = functools.partial(execute, read_line=_quotes.ProgramLines(source, name).read)
+    program, run_all = _both_levels.prepare(source, name, entry, options, run_one)
 
     given = list(map(_take, arrays))
     usable = [
@@ -135,8 +137,7 @@ def run(
     use = Use.IN if options.is_sync_only else Use.IN_OUT
     updated = [] if options.is_sync_only else list(zip(given, usable, strict=True))
     with _committed_on_success(updated):
-        lines = _quotes.ProgramLines(source, name)
-        done = execute(program, [(array, use) for array in usable], options.settings, lines.read)
+        done = run_all(program, [(array, use) for array in usable], options.settings)
         sys.stdout.write(_colour.for_stdout(done.printed))
         sys.stderr.write(done.log)
         report = done.report
@@ -167,7 +168,7 @@ def interpret(
     Without `arch`, each kernel runs on the oldest GPU that has its operations.
     With `arch="tpu"`, the block runs Pallas TPU kernels instead.
     Under `level="lowered"`, it runs what JAX's own lowering makes of a kernel, lane by lane.
-    Without `level`, it does that for the kernels whose hazards a warpgroup's grain would hide.
+    Without `level`, it runs both levels, and a kernel that cannot run lowered is not `verified`.
     Under `on_error="warn"`, only a launch that cannot go on raises.
     """
     options = Options.check(arch, on_error, level, **settings)

@@ -74,6 +74,10 @@ MODULE_HANDOVER: tuple[Any, str] = (mosaic_core, "_mosaic_gpu_lowering_rule")
 LOCATIONS: tuple[Any, str] = (mlir, "source_info_to_location")
 # The same for the one that says which named scopes begin and end between two equations.
 PROFILED_SCOPES: tuple[Any, str] = (gpu_lowering, "_compute_name_stack_updates")
+# The same for those that apply a ref's slices: of the GMEM side of a copy, a barrier, or any other.
+COPY_TRANSFORMS: tuple[Any, str] = (gpu_primitives, "_extract_gmem_copy_params")
+BARRIER_TRANSFORMS: tuple[Any, str] = (gpu_primitives, "_get_barrier_base_index")
+REF_TRANSFORMS: tuple[Any, str] = (gpu_lowering, "_handle_transforms")
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
@@ -109,6 +113,8 @@ KERNEL_DISCHARGE: tuple[dict[Any, Any], Any] = (discharge._discharge_rules, mpmd
 # Keeps an equation without results in its jaxpr.
 MEMORY_EFFECT: Any = gpu_core._memory_effect
 
+as_index: Callable[[Any], Any] = gpu_lowering._as_index
+gpu_logistic: Callable[..., Any] = gpu_lowering._logistic
 backends: Any = xla_bridge
 cuda_library: Any = lib
 debug_checks_enabled: Callable[[], bool] = pallas_core.debug_checks_enabled

@@ -4,12 +4,25 @@ The file has `CASES`, a dict of (build, architecture, finding kinds). `build(bug
 function, its inputs and the output of the fixed twin.
 """
 
+import contextlib
 import functools
 import runpy
 import sys
 
+import guarantee
+import mgpu_interpret
 import numpy as np
 from worker import run_case, serve
+
+
+def run_lowered(function, inputs, arch):
+    with (
+        contextlib.suppress(mgpu_interpret.KernelError),
+        mgpu_interpret.interpret(arch, level="lowered", on_error="warn"),
+        guarantee.recording() as launches,
+    ):
+        np.asarray(function(*inputs))
+    return launches
 
 
 def run_twins(build, arch, kinds):
@@ -24,7 +37,10 @@ def run_twins(build, arch, kinds):
 
     with run_case("fixed", arch, on_error="raise") as fixed:
         function, inputs, expected = build(False)
-        np.testing.assert_array_equal(function(*inputs), expected)
+        with guarantee.recording() as by_default:
+            np.testing.assert_array_equal(function(*inputs), expected)
+        if any(launch.verdict == "verified" for launch in by_default):
+            assert guarantee.check(by_default, run_lowered(function, inputs, arch))
     yield fixed
 
 

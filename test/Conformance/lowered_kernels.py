@@ -1,8 +1,9 @@
-"""Runs the kernels that JAX ships at both levels, and compares their values and findings."""
+"""Runs the kernels that JAX ships at each level, and compares their values and findings."""
 
 import contextlib
 import functools
 
+import guarantee
 import jax
 import mgpu_interpret
 import numpy as np
@@ -19,6 +20,8 @@ def compare(name, arch, run):
     options = {"on_error": "warn", "sms": SMS}
     with mgpu_interpret.interpret(arch, level="warpgroup", **options) as coarse:
         coarse_values = jax.tree.leaves(jax.block_until_ready(run()[0]))
+    with mgpu_interpret.interpret(arch, **options), guarantee.recording() as by_default:
+        default_values = jax.tree.leaves(jax.block_until_ready(run()[0]))
     sessions = []
 
     def watch(session):
@@ -26,7 +29,11 @@ def compare(name, arch, run):
         return contextlib.nullcontext()
 
     with run_case("both levels", arch, watch, level="lowered", **options) as record:
-        actual, expected = map(jax.tree.leaves, run())
+        with guarantee.recording() as lowered:
+            actual, expected = map(jax.tree.leaves, jax.block_until_ready(run()))
+        assert guarantee.check(by_default, lowered) == len(lowered)
+        for got, same in zip(actual, default_values, strict=True):
+            np.testing.assert_array_equal(wide(got), wide(same))
         for got, same, want in zip(actual, coarse_values, expected, strict=True):
             np.testing.assert_allclose(wide(got), want, **TOLERANCE)
             if name.startswith("Attention"):

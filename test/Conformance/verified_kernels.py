@@ -4,7 +4,7 @@ import functools
 from unittest import mock
 
 import jax
-from mgpu_interpret._pallas import ffi
+from mgpu_interpret._pallas import lowering
 from mgpu_interpret._program import execute
 from shipped_kernels import CASES, SMS
 from worker import run_case, serve
@@ -27,10 +27,15 @@ def execute_under_every_seed(program, arrays, settings):
 
 def check(arch, run):
     with (
-        mock.patch.object(ffi, "execute", execute_under_every_seed),
-        run_case("seeds", arch, sms=SMS) as record,
+        mock.patch.object(lowering, "execute", execute_under_every_seed),
+        run_case("seeds", arch, sms=SMS, level="warpgroup") as record,
     ):
         jax.block_until_ready(run())
+    yield record
+    with run_case("default level", arch, sms=SMS) as record:
+        jax.block_until_ready(run())
+    if record["verdict"] != "verified":
+        record["problem"] += f"It is {record['verdict']}: {record['unverified']}"
     yield record
 
 

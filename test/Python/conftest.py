@@ -10,3 +10,8 @@ pytest.register_assert_rewrite("kernels")
 def one_core(monkeypatch):
     """Keeps a sweep to one process, since each takes seconds to import JAX."""
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
+
+
+@pytest.fixture
+def warpgroup_grain(monkeypatch):
+    monkeypatch.setattr("kernels.DEFAULTS", {"level": "warpgroup"})

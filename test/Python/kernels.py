@@ -20,6 +20,10 @@ TWO_WARPGROUPS = {"num_threads": 2, "thread_name": "wg"}
 PAIR = {"cluster": (2,), "cluster_names": ("pair",)}
 SWIZZLED = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
 
+# For tests of the translator, whose kernels need not compile or may span devices.
+at_warpgroup_grain = pytest.mark.usefixtures("warpgroup_grain")
+DEFAULTS = {}
+
 twins = pytest.mark.parametrize("buggy", [False, True], ids=["correct", "buggy"])
 newest_jax = pytest.mark.skipif(jax.__version__ == "0.11.0", reason="JAX 0.11.0 lacks the API")
 oldest_jax = pytest.mark.skipif(jax.__version__ != "0.11.0", reason="later JAX lacks the API")
@@ -56,7 +60,7 @@ def assert_same(actual, expected):
 
 def run_clean(function, *args, verdict="verified", **options):
     """Returns the outputs of a function whose kernels have no finding at all."""
-    with mgpu_interpret.interpret(**options) as session:
+    with mgpu_interpret.interpret(**DEFAULTS | options) as session:
         result = function(*args)
     assert (session.verdict, session.findings) == (verdict, [])
     return result
@@ -68,7 +72,8 @@ def check(body, inputs, expected, scratch=(), **options):
 
 def run_failing(function, *args, verdict="failed", **options):
     """Returns the findings of the error that leaves the block."""
-    with pytest.raises(mgpu_interpret.KernelError) as caught, mgpu_interpret.interpret(**options):
+    block = mgpu_interpret.interpret(**DEFAULTS | options)
+    with pytest.raises(mgpu_interpret.KernelError) as caught, block:
         function(*args)
     assert caught.value.verdict == verdict
     return caught.value.findings

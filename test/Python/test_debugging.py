@@ -8,7 +8,17 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
-from kernels import X, assert_same, check, kernel, marks, run_clean, run_failing, smem
+from kernels import (
+    X,
+    assert_same,
+    at_warpgroup_grain,
+    check,
+    kernel,
+    marks,
+    run_clean,
+    run_failing,
+    smem,
+)
 from mgpu_interpret import interpret
 
 
@@ -34,6 +44,7 @@ def test_debug_print_of_scalars(capsys):
     assert [float(word) for word in lines[2].split(" and ")] == [5, 7]
 
 
+@at_warpgroup_grain
 def test_debug_print_of_an_array(capsys):
     def prologue(x):
         pl.debug_print("x{}!", x[:4].reshape(2, 2).astype(jnp.int32))
@@ -68,6 +79,7 @@ def test_print_layout(capfd):
     )
 
 
+@at_warpgroup_grain
 def test_a_primitive_that_is_not_modelled_stops_only_a_run_that_reaches_it():
     def body(x, out):
         out[...] = x[...]
@@ -96,6 +108,7 @@ def test_a_primitive_that_is_not_modelled_stops_only_a_run_that_reaches_it():
     ],
     ids=["transform", "complex", "key", "indices", "complex literal"],
 )
+@at_warpgroup_grain
 def test_what_is_not_modelled_is_reported_with_its_line(prologue, message):
     [finding] = run_failing(copying(prologue), X, verdict="incomplete")
     assert message in finding.message
@@ -133,7 +146,6 @@ def test_what_is_not_checked_makes_the_run_say_so(prologue, params, message):
 
 def test_hints_change_nothing():
     def prologue(x):
-        plgpu.griddepcontrol_wait()
         pl.delay(10)
         plgpu.set_max_registers(40, action="decrease")
 

@@ -15,6 +15,7 @@ from kernels import (
     X,
     assert_finding,
     assert_same,
+    at_warpgroup_grain,
     check_twin,
     integers,
     kernel,
@@ -26,6 +27,8 @@ from kernels import (
     twins,
 )
 from mgpu_interpret._pallas import meeting
+
+pytestmark = at_warpgroup_grain
 
 SEMAPHORE = plgpu.SemaphoreType.REGULAR
 ROWS = integers((4, 128))

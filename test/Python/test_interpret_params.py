@@ -19,7 +19,6 @@ from kernels import (
     X,
     assert_finding,
     assert_same,
-    check,
     check_twin,
     handover,
     integers,
@@ -193,9 +192,10 @@ def test_a_matrix_product_of_values_needs_the_interpreter():
         out[...] = a[...] @ b[...]  # multiplies
 
     a, b = integers((3, 5)), integers((5, 2))
-    check(body, [a, b], a @ b, interpret=CHECKED)
-    [finding] = run_failing(kernel(body, a @ b), a, b, verdict="incomplete")
-    assert (finding.kind, marks(finding)) == ("unsupported", {"multiplies"})
+    function = kernel(body, a @ b, interpret=CHECKED)
+    assert_same(run_clean(function, a, b, verdict="passed"), a @ b)
+    [finding] = run_failing(kernel(body, a @ b), a, b, level="warpgroup")
+    assert (finding.rule, marks(finding)) == ("CAP5", {"multiplies"})
     assert "'dot_general'" in finding.message
 
 

@@ -128,9 +128,11 @@ def _blocked(x):
         "pallas_call",
     ],
 )
-def test_host_code_around_kernels(function, expected):
+def test_host_code_around_kernels(function, expected, request):
+    # JAX 0.12 cannot compile a pallas_call.
+    level = "warpgroup" if "pallas_call" in request.node.name else None
     x = X.copy()
-    result = run(lower(function, like(x)), x)
+    result = run(lower(function, like(x), level=level), x)
     assert_same((result.outputs, x), (expected, X))
     assert (result.verdict, result.findings) == ("verified", [])
 

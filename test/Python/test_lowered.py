@@ -125,16 +125,10 @@ def test_the_default_finds_a_race_between_the_lanes_of_a_body():
     assert {"loads", "stores"} in map(marks, findings)
 
 
-def test_the_default_lowers_no_other_kernel():
-    def fenced(x, out):
-        plgpu.inline_mgpu()(lambda _: mosaic.commit_shared())()
-        copy(x, out)
-
-    assert not is_lowered(kernel(copy), X)
-    assert not is_lowered(kernel(fenced), X)
-    assert not is_lowered(kernel(copy, compiler_params=NO_BARRIERS, interpret=True), X)
+def test_which_kernels_lower_writes_as_lanes():
+    assert is_lowered(kernel(copy), X)
     assert is_lowered(kernel(copy, compiler_params=NO_BARRIERS), X)
-    assert is_lowered(kernel(copy), X, level="lowered")
+    assert not is_lowered(kernel(copy, compiler_params=NO_BARRIERS, interpret=True), X)
     assert not is_lowered(tripled(), X, level="warpgroup")
 
 
@@ -225,12 +219,12 @@ def signalling():
 
 def test_lower_puts_kernels_of_both_levels_into_one_program():
     def function(x):
-        return signalling()(kernel(copy)(x + 1)) - 3
+        return signalling()(kernel(copy, interpret=True)(x + 1)) - 3
 
     text = lower(function, like(X))
     assert ("mgpu.launch " in text, '"gpu.launch"' in text) == (True, True)
     result = run(text, X)
-    assert (result.verdict, result.findings) == ("verified", [])
+    assert (result.verdict, [each.kind for each in result.findings]) == ("passed", ["unsupported"])
     assert_same(result.outputs, [2 * X - 1])
 
 
@@ -256,21 +250,23 @@ def test_pallas_call():
     assert session.verdict == ("verified" if jax.__version__ == "0.11.0" else "passed")
 
 
-def test_several_devices_stay_at_warpgroup_grain():
-    mesh, x = jax.make_mesh((4,), ("x",)), np.tile(X, 4)
+def test_a_kernel_that_asks_for_its_device_stays_at_warpgroup_grain():
+    def body(x, out):
+        out[...] = x[...] + jax.lax.axis_index("x")
+
+    mesh, x = jax.sharding.Mesh(jax.devices(), ["x"]), np.zeros(512, np.float32)
     function = jax.shard_map(
-        kernel(copy, compiler_params=NO_BARRIERS),
+        kernel(body, compiler_params=NO_BARRIERS),
         mesh=mesh,
         in_specs=P("x"),
         out_specs=P("x"),
         check_vma=False,
     )
-    x = jax.device_put(x, jax.NamedSharding(mesh, P("x")))
     with interpret() as session:
-        assert_same(function(x), x)
+        assert_same(function(x), np.arange(4, dtype=np.float32).repeat(128))
     assert session.verdict == "passed"
     [finding] = run_failing(function, x, verdict="incomplete", level="lowered")
-    assert (finding.kind, "several devices" in finding.message) == ("unsupported", True)
+    assert (finding.kind, "other devices" in finding.message) == ("unsupported", True)
 
 
 def test_an_unknown_instruction_is_unsupported_at_its_line():

@@ -17,6 +17,7 @@ from kernels import (
     X,
     assert_finding,
     assert_same,
+    at_warpgroup_grain,
     check,
     check_twin,
     integers,
@@ -47,6 +48,7 @@ def flush(source, target, **options):
     plgpu.wait_smem_to_gmem(0)
 
 
+@at_warpgroup_grain
 def test_views_of_a_ref():
     def body(x, out):
         row = x[0, 5].astype(jnp.int32)
@@ -59,6 +61,7 @@ def test_views_of_a_ref():
     check(body, [MATRIX], (expected,))
 
 
+@at_warpgroup_grain
 def test_a_transposed_store_to_swizzled_memory():
     def body(x, out, tile):
         tile.transpose((1, 0))[...] = plgpu.layout_cast(x[...], plgpu.Layout.WGMMA_TRANSPOSED)
@@ -104,6 +107,7 @@ def test_swap_returns_the_old_value():
 
 
 @twins
+@at_warpgroup_grain
 def test_a_mask_keeps_a_load_in_bounds(buggy):
     def body(x, out):
         mask = lax.iota(jnp.int32, 128) < (101 if buggy else 100)
@@ -115,6 +119,7 @@ def test_a_mask_keeps_a_load_in_bounds(buggy):
 
 
 @twins
+@at_warpgroup_grain
 def test_masked_stores_race_only_where_their_masks_meet(buggy):
     def body(x, out):
         wg, lane = lax.axis_index("wg"), lax.iota(jnp.int32, 128)
@@ -133,6 +138,7 @@ def test_a_store_out_of_bounds(index):
     assert_finding(*run_failing(kernel(body), np.int32(index)), "MEM1", "out", "stores")
 
 
+@at_warpgroup_grain
 def test_atomics():
     ops = {"add": np.add, "max": np.maximum, "min": np.minimum}
     ops |= {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
@@ -213,6 +219,7 @@ def test_refs_in_a_container_have_a_finding_each():
         assert_finding(finding, "HB6", f'held["{key}"]', "reads")
 
 
+@at_warpgroup_grain
 def test_too_much_shared_memory():
     def body(x, out, huge):  # defines
         huge[0] = x[...]
@@ -225,6 +232,7 @@ def test_too_much_shared_memory():
 @pytest.mark.parametrize(
     "dtype", [ml_dtypes.int4, ml_dtypes.float8_e4m3fn, ml_dtypes.bfloat16, np.int32]
 )
+@at_warpgroup_grain
 def test_a_round_trip_through_swizzled_memory(dtype):
     x = integers((16, 512), dtype)
     bits = jax.dtypes.itemsize_bits(dtype)
@@ -336,6 +344,7 @@ def test_gather_and_scatter():
 
 
 @newest_jax
+@at_warpgroup_grain
 def test_a_gather_that_is_sliced_and_shared():
     def body(x, rows, out, tile, landed):
         chosen = plgpu.load(rows, layout=plgpu.Layout.TMA_INDICES, optimized=False)
@@ -348,6 +357,7 @@ def test_a_gather_that_is_sliced_and_shared():
 
 
 @newest_jax
+@at_warpgroup_grain
 def test_a_scatter_that_reduces_is_reported():
     [finding] = run_failing(
         _gather_and_scatter(reduction_op="add"), HALVES, ROWS, verdict="incomplete"
@@ -379,6 +389,7 @@ def test_im2col(spatial, window, padding):
 
 @newest_jax
 @twins
+@at_warpgroup_grain
 def test_a_copy_without_a_barrier(buggy):
     def body(x, out, tile):
         plgpu.copy_gmem_to_smem(x, tile, oob_mode=plgpu.OOBFillMode.PROMISE_IN_BOUNDS)  # copies
@@ -429,6 +440,7 @@ def test_arrive_and_wait_and_a_predicate():
     check(body, [x], x[::-1], [smem(x), plgpu.Barrier(num_arrivals=2), BARRIER], **TWO_WARPGROUPS)
 
 
+@at_warpgroup_grain
 def test_warps_with_a_barrier_test():
     def body(x, out, tile, landed):
         @plgpu.warp_map
@@ -502,6 +514,7 @@ def test_a_peer_stays_until_it_has_been_read(buggy):
         assert_same(run_clean(function, x), x[::-1])
 
 
+@at_warpgroup_grain
 def test_an_async_store_to_a_peer():
     def body(x, out, inbox, landed):
         rank = lax.axis_index("pair")

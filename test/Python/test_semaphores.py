@@ -12,6 +12,7 @@ from kernels import (
     X,
     assert_finding,
     assert_same,
+    at_warpgroup_grain,
     check,
     check_twin,
     kernel,
@@ -95,6 +96,7 @@ def test_wait_cannot_tell_its_senders_apart(buggy):
     check_twin(buggy, kernel(body, expected, **blocks(3)), [X], expected, finding)
 
 
+@at_warpgroup_grain
 def test_scoped_semaphores_belong_to_their_block():
     def body(out, counts):
         block = lax.axis_index("block")
@@ -107,6 +109,7 @@ def test_scoped_semaphores_belong_to_their_block():
     check(body, [], np.int32([[0, 2], [0, 3]]), [SEMAPHORE((2,))], **blocks(2))
 
 
+@at_warpgroup_grain
 def test_later_scope_finds_what_an_earlier_one_left():
     def body(out):
         pl.run_scoped(lambda first: pl.semaphore_signal(first, 5), SEMAPHORE)
@@ -174,5 +177,7 @@ def test_lower_checks_a_dependent_launch(buggy):
     text = mgpu_interpret.lower(lambda x: kernel(second)(kernel(first)(x)), X)
     result = mgpu_interpret.run(text, X, on_error="warn")
     assert_same(result.outputs, [(X + 1) * 2])
-    found = [(finding.rule, marks(finding)) for finding in result.findings]
+    found = [
+        (finding.rule, marks(finding)) for finding in result.findings if finding.rule != "RUN3"
+    ]
     assert found == ([("HB5", {"writes", "reads"})] if buggy else [])

@@ -63,6 +63,19 @@ def test_a_skipped_output_is_no_index_of_a_later_launch():
     assert mgpu_interpret.run(text, X, ROWS, sync_only=True).verdict == "verified"
 
 
+def test_nor_is_a_launch_verified_on_what_host_code_makes_of_one():
+    def copy(x, out):
+        out[...] = x[...]
+
+    def gather(index, rows, out):
+        out[...] = rows[index[0]]
+
+    with mgpu_interpret.interpret(sync_only=True) as session:
+        kernel(gather)(jnp.argmax(kernel(copy)(X), keepdims=True), ROWS)
+    [doubt] = session.unverified
+    assert (session.verdict, "input 0" in doubt.message) == ("passed", True)
+
+
 def test_a_sweep_computes_the_values_that_a_later_launch_needs():
     result = case.check(lambda _: (routed, [X, ROWS]), 0, None, {"sync_only": True}, True)
     assert (result.verdict, result.findings) == ("verified", ())

@@ -12,6 +12,7 @@ from kernels import (
     PAIR,
     SWIZZLED,
     assert_same,
+    at_warpgroup_grain,
     check,
     check_twin,
     integers,
@@ -111,6 +112,7 @@ def test_an_accumulator_is_read_after_its_wait(buggy):
     check_twin(buggy, function, [A, B], C, ("WG3", "total", "multiplies", "reads"))
 
 
+@at_warpgroup_grain
 def test_mma():
     def body(a, b, out):
         out[...] = plgpu.mma(jnp.ones(C.shape, C.dtype), a[...], b[...])
@@ -140,6 +142,7 @@ def test_tcgen05_mma_is_awaited(buggy):
 
 
 @pytest.mark.parametrize("rows", [64, 128])
+@at_warpgroup_grain
 def test_tcgen05_accumulates_and_commits(rows):
     def compute(out, a, b, acc, done):
         @pl.loop(0, 3)
@@ -166,6 +169,7 @@ def test_a_store_to_tmem_is_committed(buggy):
     check_twin(buggy, function, [A, B], C, ("TC7", "left", "stores", "multiplies"))
 
 
+@at_warpgroup_grain
 def test_a_copy_to_tmem_and_a_slice_of_it():
     def compute(out, a, held, done):
         plgpu.async_copy_smem_to_tmem(a, held)
@@ -177,6 +181,7 @@ def test_a_copy_to_tmem_and_a_slice_of_it():
 
 @newest_jax
 @pytest.mark.parametrize("op", ["max", "min", "absmax", "absmin"])
+@at_warpgroup_grain
 def test_a_load_from_tmem_that_reduces(op):
     def body(x, out, reduced, held):
         plgpu.async_store_tmem(held, x[...])

@@ -22,6 +22,13 @@ def check(function, inputs, expected):
     assert_same(run_clean(function, *inputs, arch="tpu"), expected)
 
 
+def check_unwritten(function, inputs, expected):
+    """For a kernel whose outputs show the fill."""
+    with mgpu_interpret.interpret("tpu", on_error="warn") as session:
+        assert_same(function(*inputs), expected)
+    assert {(each.rule, each.severity) for each in session.findings} == {("HB6", "error")}
+
+
 def increment(x, out):
     out[...] = x[...] + 1
 
@@ -71,7 +78,8 @@ def test_an_edge_block_is_padded_with_the_fill():
     x, counts = X[:20, :100], np.array([8 * 28, 8 * 28, 1024 - 400], np.int32)
     out_specs = [ROWS, pl.BlockSpec(memory_space=pltpu.SMEM)]
     call = pl.pallas_call(body, [x, counts], grid=(3,), in_specs=[ROWS], out_specs=out_specs)
-    check(call, [x], [x + 1, counts])
+    check_unwritten(call, [x], [x + 1, counts])
+    check(by_rows(out=x, steps=3), [x], x + 1)
 
 
 def test_squeezed_and_element_dimensions():
@@ -89,7 +97,7 @@ def test_squeezed_and_element_dimensions():
         out_specs=pl.BlockSpec((None, None, 8), lambda i, j: (i, j, 0)),
     )
     padded = np.pad(x, [(0, 0), (0, 0), (1, 1)])
-    check(call, [x], sum(padded[..., i : i + 6] for i in range(3)).transpose(1, 2, 0))
+    check_unwritten(call, [x], sum(padded[..., i : i + 6] for i in range(3)).transpose(1, 2, 0))
 
 
 @pytest.mark.parametrize("steps", [0, 3])
@@ -159,7 +167,7 @@ def test_revisit_mode_any_fetches_the_block_again():
 @pytest.mark.parametrize("offset", [-1, 1])
 def test_a_block_outside_its_array(rows, offset):
     shifted = pl.BlockSpec((8, 128), lambda i: (i + offset, 0))
-    [finding] = run_failing(by_rows(in_specs=[shifted]), X[:rows], arch="tpu")
+    finding = run_failing(by_rows(in_specs=[shifted]), X[:rows], arch="tpu")[0]
     assert finding.rule == "MEM1"
     assert finding.message.startswith("core 0 reaches outside 'x in HBM'")
 
@@ -213,7 +221,7 @@ def test_buffer_bounds(bounds, start, fits):
     scratch = [pltpu.VMEM((10, 128), X.dtype)]
     call = by_rows(body, X[:8], 1, scratch_shapes=scratch, interpret=params)
     if fits:
-        check(call, [X], np.pad(X[:2] + 1, [(0, 6), (0, 0)], constant_values=np.nan))
+        check_unwritten(call, [X], np.pad(X[:2] + 1, [(0, 6), (0, 0)], constant_values=np.nan))
     else:
         assert run_failing(call, X, arch="tpu")[0].rule == "MEM1"
 
@@ -230,7 +238,46 @@ def test_a_scope_does_not_keep_its_contents():
         pl.run_scoped(scoped, pltpu.VMEM((8, 128), jnp.float32))
 
     expected = np.repeat(np.array([1, np.nan], np.float32), 1024).reshape(16, 128)
-    check(by_rows(body, expected, 2, in_specs=[]), [], expected)
+    check_unwritten(by_rows(body, expected, 2, in_specs=[]), [], expected)
+
+
+def test_an_output_block_does_not_keep_its_contents():
+    def body(x, out):
+        @pl.when(pl.program_id(0) == 0)
+        def _():
+            out[...] = jnp.zeros_like(out)
+
+        out[...] += x[...]
+
+    expected = np.concatenate([X[:8], np.full((24, 128), np.nan, X.dtype)])
+    check_unwritten(by_rows(body), [X], expected)
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [pl.BlockSpec((8, 128), lambda i: (jnp.maximum(i - 1, 0) + i // 3, 0)), IN_HBM],
+    ids=["a block", "a DMA"],
+)
+def test_a_grid_that_reads_what_it_wrote_in_place_is_not_verified(reading):
+    def body(x, out):
+        pltpu.sync_copy(x.at[:8], out)
+
+    check(by_rows(input_output_aliases={0: 0}), [X], X + 1)
+    with mgpu_interpret.interpret("tpu") as session:
+        by_rows(body, in_specs=[reading], input_output_aliases={0: 0})(X)
+    [warning] = session.findings
+    assert (session.verdict, "aliased" in warning.message) == ("passed", True)
+
+
+def test_multiple_of_must_hold():
+    def body(at, x, out):
+        out[...] = x[pl.ds(pl.multiple_of(at[0], 8), 8)]  # promises
+
+    specs = [pl.BlockSpec(memory_space=pltpu.SMEM), pl.BlockSpec()]
+    call = pl.pallas_call(body, like(X[:8]), in_specs=specs)
+    check(call, [np.int32([16]), X], X[16:24])
+    [error] = run_failing(call, np.int32([12]), X, arch="tpu")
+    assert (error.kind, marks(error)) == ("assertion", {"promises"})
 
 
 def test_a_load_from_hbm_is_refused():

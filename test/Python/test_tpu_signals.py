@@ -335,3 +335,53 @@ def test_a_finding_names_devices_and_cores():
         "may come after the kernel has ended on device 2",
         "the semaphore 'received' on device 2 core 1 is 4096 when the kernel ends",
     ]
+
+
+def meet_neighbours():
+    barrier, own = pltpu.get_barrier_semaphore(), lax.axis_index("ring")
+    for step in (1, DEVICES - 1):
+        pl.semaphore_signal(barrier, device_id={"ring": (own + step) % DEVICES})
+    pl.semaphore_wait(barrier, 2)
+
+
+def with_id(body, number, *scratch):
+    params = pltpu.CompilerParams(collective_id=number)
+    return on_mesh(pl.pallas_call(body, like(X), scratch_shapes=scratch, compiler_params=params))
+
+
+@twins
+def test_a_peer_waits_for_a_scope_that_reuses_memory(buggy):
+    def body(x, out, sent, received):
+        if buggy:
+            meet_neighbours()
+        pl.run_scoped(lambda earlier: earlier.__setitem__(..., x[...]), TILE)
+
+        @pl.with_scoped(TILE)
+        def _receive(slot):
+            if not buggy:
+                meet_neighbours()
+            right = {"ring": (lax.axis_index("ring") + 1) % DEVICES}
+            pltpu.async_remote_copy(x, slot, sent, received, right).wait()
+            out[...] = slot[...]
+
+        _receive()
+
+    function = with_id(body, 0, DMA, DMA)
+    if buggy:
+        assert run_failing(function, SHARDS, arch="tpu")[0].kind == "data-race"
+    else:
+        assert_same(run_clean(function, SHARDS, arch="tpu"), np.roll(SHARDS, 8, axis=0))
+
+
+@pytest.mark.parametrize(("second_id", "verdict"), [(0, "passed"), (1, "verified")])
+def test_kernels_that_share_a_collective_id_are_not_verified(second_id, verdict):
+    def adding(amount, number):
+        def body(x, out):
+            meet_neighbours()
+            out[...] = x[...] + amount
+
+        return with_id(body, number)
+
+    first, second = adding(1, 0), adding(2, second_id)
+    result = run_clean(lambda x: second(first(first(x))), SHARDS, arch="tpu", verdict=verdict)
+    assert_same(result, SHARDS + 4)

@@ -13,6 +13,7 @@ from kernels import (
     X,
     assert_finding,
     assert_same,
+    at_warpgroup_grain,
     check_twin,
     handover,
     integers,
@@ -24,7 +25,7 @@ from kernels import (
     twins,
 )
 from mgpu_interpret import _program, interpret
-from mgpu_interpret._pallas import ffi
+from mgpu_interpret._pallas import lowering
 
 BATCH = integers((2, 3, 128))
 MESH = plgpu.Mesh(grid=(2,), grid_names=("block",))
@@ -73,6 +74,7 @@ def test_disable_jit():
         assert_same(run_clean(handover(), X), X + 1)
 
 
+@at_warpgroup_grain
 def test_a_kernel_runs_on_the_buffers_of_xla(monkeypatch):
     addresses = []
 
@@ -80,7 +82,7 @@ def test_a_kernel_runs_on_the_buffers_of_xla(monkeypatch):
         addresses.extend(array.ctypes.data for array, _ in arrays)
         return _program.execute(program, arrays, settings)
 
-    monkeypatch.setattr(ffi, "execute", execute)
+    monkeypatch.setattr(lowering, "execute", execute)
     x = jnp.asarray(X)
     out = run_clean(jax.jit(handover()), x)
     assert addresses == [x.unsafe_buffer_pointer(), out.unsafe_buffer_pointer()]
@@ -109,6 +111,7 @@ def test_a_ref_that_is_updated_in_place():
     assert_same(run_clean(jax.jit(function), X), 2 * X)
 
 
+@at_warpgroup_grain
 def test_pytrees_scalars_and_closed_over_values():
     def function(x, scale):
         def body(pair, out):
@@ -174,6 +177,7 @@ def test_pallas_call_with_index_maps(semantics):
     assert session.findings == []
 
 
+@at_warpgroup_grain
 def test_pallas_call_under_vmap():
     function = jax.vmap(_tiled_add(lambda i, j: (i, j), WIDE))
     x = np.stack([WIDE, -WIDE])
@@ -186,6 +190,7 @@ def test_pallas_call_whose_blocks_share_an_output():
     assert_finding(finding, "HB1", "out", "defines")
 
 
+@at_warpgroup_grain
 def test_pallas_call_with_an_alias_and_scratch():
     def body(x, out, scratch):
         scratch[...] = x[:64] + 1

@@ -11,10 +11,12 @@ from jax import lax
 from jax._src.pallas.mosaic_gpu.interpret.params import InterpretGPUParams
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
-from kernels import X, assert_same, integers, kernel, newest_jax, run_clean
+from kernels import X, assert_same, at_warpgroup_grain, integers, kernel, newest_jax, run_clean
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._translate import rules  # noqa: F401
 from mgpu_interpret._translate.kernel_translator import KernelTranslator, Translator
+
+pytestmark = at_warpgroup_grain
 
 BF16, E4M3, E5M2 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
 INT4, UINT4 = ml_dtypes.int4, ml_dtypes.uint4

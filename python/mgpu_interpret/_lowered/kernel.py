@@ -49,6 +49,11 @@ class LoweredKernel:
         attributes = self.module.operation.attributes
         return tuple(attributes[f"mosaic_gpu.arch_{part}"].value for part in ("major", "minor"))
 
+    @property
+    def overlaps_others(self) -> bool:
+        """Whether it is a dependent launch, or lets one start."""
+        return "griddepcontrol" in self.module.operation.get_asm(assume_verified=True)
+
     def may_write(self, operand: int) -> bool:
         return operand not in self.read_only
 

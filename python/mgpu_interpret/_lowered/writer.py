@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mgpu_interpret._jax_internals import Frame
-from mgpu_interpret._lowered import dialects
+from mgpu_interpret._lowered import bounds, dialects
 from mgpu_interpret._lowered.dialects import Op
 from mgpu_interpret._lowered.notes import list_frames
 from mgpu_interpret._translate.ir import Block, Builder, Text, UnsupportedError, quote
@@ -134,5 +134,8 @@ class Writer:
         outer, b.location = b.location, location
         for each in leading:
             self._emit(each, ())
-        self._emit(last, between)
+        if (text := op.attributes.get("asm_string", "").strip('"')).startswith(bounds.MARKER):
+            b.report("MEM1", text.removeprefix(bounds.MARKER))
+        else:
+            self._emit(last, between)
         b.location = outer

@@ -18,15 +18,14 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.mlir import ir
 
 from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._both_levels import Executor, cap
 from mgpu_interpret._colour import escape, for_stdout
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
-from mgpu_interpret._lowered import names
-from mgpu_interpret._lowered.notes import SharedBuffer
 from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
 from mgpu_interpret._pallas.patches import set_item
-from mgpu_interpret._program import Execution, Use, compile_program, execute
+from mgpu_interpret._program import Use, compile_program, execute
 from mgpu_interpret._report import Finding, Location, Report
 from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.ir import quote
@@ -37,6 +36,10 @@ _logger = logging.getLogger("mgpu_interpret")
 
 _CUSTOM_CALL = "mosaic_gpu_v2"
 NEEDS_FULL_RUN = "leave out sync_only, or run the result of `lower`, which holds both kernels"
+_MAY_BE_SKIPPED = (
+    "the values of input {} steer this kernel, and may come from what an earlier launch has "
+    f"skipped; {NEEDS_FULL_RUN}"
+)
 
 
 def _unpack(array: Any) -> Any:
@@ -67,7 +70,7 @@ def _show(printed: str) -> None:
 type _Arrays = list[tuple[Array, Use]]
 
 
-def _locate(message: str, frame: Frame | None) -> Location:
+def locate(message: str, frame: Frame | None) -> Location:
     if frame is None:
         return Location(None, None, None, message)
     return Location(frame.file, frame.line, frame.column, message)
@@ -79,7 +82,7 @@ def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
         f"{meeting.PATIENCE_SECONDS:g} seconds of the others"
     )
     fix = "a kernel that reaches other devices must run on every device of the mesh"
-    finding = Finding("deadlock", "error", "GL7", message, fix, 1, (_locate(message, frame),))
+    finding = Finding("deadlock", "error", "GL7", message, fix, 1, (locate(message, frame),))
     return Report("failed", "failed: 1 error, 0 warnings", (finding,), ran_to_end=False)
 
 
@@ -96,7 +99,7 @@ def _report_poison(index: int, frame: Frame | None) -> Report:
         f"an address, a predicate or a loop bound depends on input {index} of this kernel, "
         "whose values an earlier launch has skipped"
     )
-    place = _locate(message, frame)
+    place = locate(message, frame)
     finding = Finding("unsupported", "warning", "RUN3", message, NEEDS_FULL_RUN, 1, (place,))
     return Report("incomplete", "incomplete: 0 errors, 1 warning", (finding,), ran_to_end=False)
 
@@ -112,9 +115,7 @@ class Launch:
     aliases: Mapping[int, int]
     devices: Devices
     frame: Frame | None
-    # What a lowered kernel keeps in its shared memory.
-    shared: Sequence[SharedBuffer] = ()
-    executor: Callable[[Any, _Arrays, Sequence[str]], Execution] | None = None
+    executor: Executor = execute
 
     def __post_init__(self) -> None:
         self._meeting: Meeting[_Arrays] = Meeting(self.devices.count)
@@ -161,20 +162,24 @@ class Launch:
         if isinstance(block.held_error, KeyboardInterrupt):
             raise KeyboardInterrupt
         # Each launch is analysed alone, and cannot know what a later one needs.
-        if self.target.options.is_sync_only and block.session.launches:
-            for index, (array, use) in enumerate(arrays):
-                if use != Use.OUT and program.needs_values(index) and _is_poisoned(array):
-                    state.deliver(self.target, _report_poison(index, self.frame))
-        done = (self.executor or execute)(program, arrays, self.settings)
+        is_later = block.session.launches >= (1 if self.devices.are_joint else self.devices.count)
+        needed = []
+        if self.target.options.is_sync_only and is_later:
+            needed = list(filter(program.needs_values, range(len(self.inputs))))
+        for index in needed:
+            if _is_poisoned(arrays[index][0]):
+                state.deliver(self.target, _report_poison(index, self.frame))
+        done = self.executor(program, arrays, self.settings)
+        if needed:
+            done = cap(done, [locate(_MAY_BE_SKIPPED.format(needed[0]), self.frame)])
         if self._has_failed():
             return
         if done.log:
-            log = wording.reword(names.name_text(self.shared, done.log))
+            log = wording.reword(done.log)
             sys.stderr.write(tpu_wording.reword(log) if self.target.options.is_tpu else log)
         _show(done.printed)
-        report = names.name_report(self.shared, done.report) if self.shared else done.report
-        self._publish_races(report)
-        state.deliver(self.target, wording.for_pallas(report), self._has_op_at)
+        self._publish_races(done.report)
+        state.deliver(self.target, wording.for_pallas(done.report), self._has_op_at)
 
     def _publish_races(self, report: Report) -> None:
         """Answers JAX's `get_races()`."""

@@ -11,18 +11,21 @@ import jax
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
-from mgpu_interpret._jax_internals import Aval, Equation, Frame
+from mgpu_interpret._both_levels import BothLevels, Executor
+from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.notes import Notes
-from mgpu_interpret._lowered.writer import explain_rejection
-from mgpu_interpret._pallas import device, ffi, foreign, mosaic, state
+from mgpu_interpret._pallas import doubts, ffi, foreign, mosaic, state
+from mgpu_interpret._pallas.lanes import Lanes
 from mgpu_interpret._pallas.patches import set_attribute, set_item
-from mgpu_interpret._program import compile_program
-from mgpu_interpret._translate import levels, modules, pallas_call
+from mgpu_interpret._program import compile_program, execute
+from mgpu_interpret._translate import host, levels, modules, pallas_call
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import UnsupportedError
 from mgpu_interpret._translate.launch import Kernel
 from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
+
+type _Plan = levels.Plan[LoweredKernel]
 
 # Set while `lower` asks for a kernel's module.
 _collected: contextvars.ContextVar[list[LoweredKernel] | None] = contextvars.ContextVar(
@@ -47,10 +50,30 @@ def _refusal(
     return launch
 
 
-def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Sequence[Any]]:
+def _locate(ctx: Any, jaxpr: Jaxpr) -> Frame | None:
+    return _sources.locate(ctx.traceback)[0] or _sources.locate_first(jaxpr)
+
+
+def _follow_with_lanes(
+    target: state.Target, kernel: Kernel, frame: Frame | None, inputs: int, plan: _Plan
+) -> Executor:
+    reason = levels.SPANS_DEVICES if kernel.geometry.devices.are_joint else plan.reason
+    if plan.lowered and not reason:
+        try:
+            follow = functools.partial(Lanes(plan.lowered, frame).follow, inputs, plan.max_steps)
+            return BothLevels(target.options, follow, kernel.interpreter_params is not None)
+        except UnsupportedError as error:
+            reason = f"{error} is not modelled"
+    # A rejection has a warning in the module.
+    reasons = [] if plan.is_rejected else [levels.describe_doubt(reason)]
+    return doubts.attach(execute, frame, lambda: reasons)
+
+
+def _prepare(
+    target: state.Target, ctx: Any, kernel: Kernel, plan: _Plan | None
+) -> Callable[..., Sequence[Any]]:
     inputs, outputs = list(map(_shape_of, ctx.avals_in)), list(map(_shape_of, ctx.avals_out))
-    frame = _sources.locate(ctx.traceback)[0] or _sources.locate_first(kernel.jaxpr)
-    devices = kernel.geometry.devices
+    frame, devices = _locate(ctx, kernel.jaxpr), kernel.geometry.devices
     try:
         try:
             module = modules.for_launch(kernel, frame, inputs, outputs)
@@ -60,7 +83,9 @@ def _prepare(target: state.Target, ctx: Any, kernel: Kernel) -> Callable[..., Se
     except UnsupportedError as error:
         text = modules.for_refusal(frame, f"{error}, in a kernel,")
         return _refusal(target, text, outputs, devices)
+    executor = _follow_with_lanes(target, kernel, frame, len(inputs), plan) if plan else execute
     launch = _make_launch(target, module, kernel, inputs, outputs, devices, frame)
+    launch.executor = doubts.attach(executor, frame, doubts.about(target, kernel, len(inputs)))
     return lambda *args: launch(*args)[: len(ctx.avals_out)]
 
 
@@ -114,17 +139,12 @@ def _emit_lowered(
     if (collected := _collected.get()) is not None:
         collected.append(kernel)
         return _emit_refusal(target, ctx, args, frame, "a kernel that is only being lowered")
-    module = modules.for_lowered_launch(kernel, frame)
-    try:
-        launch = _make_launch(
-            target, module, kernel, kernel.inputs, kernel.outputs, Devices(), frame
-        )
-    except ValueError as error:
-        raise explain_rejection(str(error), module.text) from None
-    # The runtime would take the oldest GPU that has the instructions.
-    if (arch := device.find_arch(kernel.compute_capability)) not in (None, "sm_90a"):
-        launch.settings = (f"arch={arch}", *launch.settings)
-    launch.shared = kernel.notes.shared
+    lanes = Lanes(kernel, frame)
+    launch = _make_launch(
+        target, lanes.module, kernel, kernel.inputs, kernel.outputs, _find_devices(ctx), frame
+    )
+    reasons = [doubts.OVERLAPS] if kernel.overlaps_others else []
+    launch.executor = doubts.attach(lanes.execute, frame, lambda: reasons)
     return _emit(ctx, args, lambda *arrays: launch(*arrays)[: len(kernel.outputs)])
 
 
@@ -136,8 +156,6 @@ def _lower_lanes(
     lower: Callable[[mosaic.Sink], Any],
 ) -> Any:
     try:
-        if _find_devices(ctx).count > 1:
-            raise UnsupportedError("a launch on several devices, at the level 'lowered'")
         results = lower(functools.partial(_emit_lowered, target, frame))
     except UnsupportedError as error:
         if _collected.get() is not None:
@@ -162,26 +180,52 @@ def _lower_module(ctx: Any, *args: Any, **params: Any) -> Any:
 
 
 def _lower_warpgroups(
-    target: state.Target, primitive: Any, ctx: Any, args: Sequence[Any], params: dict[str, Any]
+    target: state.Target, name: str, ctx: Any, args: Sequence[Any], params: Any, plan: _Plan | None
 ) -> Any:
-    if primitive.name == "pallas_call":
-        return _emit(ctx, args, functools.partial(pallas_call.as_kernel, params))
-    kernel = Kernel.of(params, _find_devices(ctx))
-    function = _prepare(target, internals.with_counters(ctx), kernel)
-    if kernel.interpreter_params is None and kernel.uses("print_layout"):
-        # Only Mosaic GPU knows the layouts, and it prints them as it compiles.
+    counting = internals.with_counters(ctx)
+
+    def launch(*arrays: Any) -> Sequence[Any]:
+        own, count = levels.as_mesh_kernel(name, params, arrays)
+        kernel = Kernel.of(own, _find_devices(ctx), levels.remark_on(plan))
+        taking = counting.replace(avals_in=counting.avals_in[:count])
+        return _prepare(target, taking, kernel, plan)(*arrays[:count])
+
+    return _emit(ctx, args, launch)
+
+
+def _print_layouts(primitive: Any, ctx: Any, params: dict[str, Any]) -> None:
+    """Only Mosaic GPU knows them, and it prints them as it compiles."""
+    if not params["interpret"] and "print_layout" in levels.list_primitives(params):
         launch = jax.jit(functools.partial(primitive.bind, **params))
         launch.trace(*map(_shape_of, ctx.avals_in)).lower(lowering_platforms=("cuda",))
-    return _emit(ctx, args, function)
 
 
-def _is_lowered(target: state.Target, primitive: Any, ctx: Any, params: dict[str, Any]) -> bool:
-    if target.options.level is not None:
-        return target.options.level == "lowered"
-    counting, devices = internals.with_counters(ctx), _find_devices(ctx)
-    return levels.needs_lowering(
-        primitive.name, params, counting.avals_in, counting.avals_out, devices
+def _lower_for_gpu(
+    target: state.Target,
+    primitive: Any,
+    original: Callable[..., Any],
+    ctx: Any,
+    args: Sequence[Any],
+    params: dict[str, Any],
+) -> Any:
+    name, level, devices = primitive.name, target.options.level, _find_devices(ctx)
+    lower = functools.partial(
+        mosaic.compile_kernel, original, ctx, args, params, target.options.arch
     )
+    avals = (counting := internals.with_counters(ctx)).avals_in, counting.avals_out
+    if (
+        level == "lowered"
+        or _collected.get() is not None
+        or (level is None and levels.is_for_lanes_only(name, params, *avals, devices))
+    ):
+        return _lower_lanes(target, ctx, args, _locate(ctx, levels.body_of(params)), lower)
+    plan = None
+    # Without checks, nothing is verified anyway.
+    if level is None and "checks=false" not in target.options.settings:
+        plan = levels.plan(name, params, devices, functools.partial(mosaic.take_kernel, lower))
+    else:
+        _print_layouts(primitive, ctx, params)
+    return _lower_warpgroups(target, name, ctx, args, params, plan)
 
 
 def _lower(
@@ -198,18 +242,14 @@ def _lower(
             params,
             ctx,
             _find_devices(ctx),
-            lambda kernel: _emit(ctx, args, _prepare(target, ctx, kernel)),
+            lambda kernel: _emit(ctx, args, _prepare(target, ctx, kernel, None)),
             lambda: original(ctx, *args, **params),
         )
     if target.options.is_tpu:
-        on_tpu = TpuKernel.parse(primitive.name, params, _find_devices(ctx), target.options.fill)
-        return internals.lower_fun(_prepare(target, ctx, on_tpu), multiple_results=True)(ctx, *args)
-    if not _is_lowered(target, primitive, ctx, params):
-        return _lower_warpgroups(target, primitive, ctx, args, params)
-    frame = _sources.locate(ctx.traceback)[0] or _sources.locate_first(levels.body_of(params))
-    arch = target.options.arch
-    lower = functools.partial(mosaic.compile_kernel, original, ctx, args, params, arch)
-    return _lower_lanes(target, ctx, args, frame, lower)
+        on_tpu = TpuKernel.parse(primitive.name, params, _find_devices(ctx))
+        launch = _prepare(target, ctx, on_tpu, None)
+        return internals.lower_fun(launch, multiple_results=True)(ctx, *args)
+    return _lower_for_gpu(target, primitive, original, ctx, args, params)
 
 
 def install(undo: contextlib.ExitStack) -> None:
@@ -244,6 +284,6 @@ def lower_function(function: Callable[..., Any], args: Sequence[Any]) -> str:
     assert target is not None
     jaxpr, options = jax.make_jaxpr(function)(*args), target.options
     try:
-        return modules.for_function(jaxpr, options.is_tpu, options.level, _collect)
+        return host.for_function(jaxpr, options.is_tpu, options.level, _collect)
     except UnsupportedError as error:
         raise ValueError(f"{error}, in an argument or a result, is not modelled") from None

@@ -15,6 +15,7 @@ from jax.extend.mlir import ir
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Frame, Jaxpr
+from mgpu_interpret._lowered import bounds
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.notes import Notes
 from mgpu_interpret._options import Arch
@@ -28,6 +29,8 @@ type Sink = Callable[[Any, Sequence[Any], LoweredKernel], Any]
 
 # Enough to get from an op of Mosaic GPU's library to the line that uses it.
 _TRACEBACK_DEPTH = 16
+# They take a ref, and leave it alone or hand it on.
+_WITHOUT_ACCESS = ("async_prefetch", "inline_mgpu", "print_layout")
 _BLACKWELL = re.compile("tcgen05|tmem|cluster_cancel")
 
 
@@ -38,10 +41,14 @@ class _Compilation:
     interpreter_params: Any
     # Puts the CPU back as the platform, for what JAX emits after the kernel.
     leave_gpu: Callable[[], None]
+    # Needless after a run at warpgroup grain.
+    checks_views: bool
     notes: Notes = dataclasses.field(default_factory=Notes)
     # That of the equation whose rule is about to run.
     name_stack: Any = None
     has_module: bool = False
+    # The user's, for the primitive at hand.
+    predicate: Any = None
 
 
 _compilation: contextvars.ContextVar[_Compilation | None] = contextvars.ContextVar(
@@ -85,7 +92,7 @@ def _on_location(
     location, compilation = original(ctx, primitive, name_stack, traceback), _compilation.get()
     if compilation is None or not isinstance(ctx, internals.KernelContext):
         return location
-    compilation.name_stack = name_stack
+    compilation.name_stack, compilation.predicate = name_stack, None
     return compilation.notes.mark(location, traceback)
 
 
@@ -106,9 +113,33 @@ def _on_rule(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) 
         for position, _, name in _sources.ref_names(compilation.name_stack):
             if position < len(args):
                 compilation.notes.name(args[position], name, frame)
+        compilation.predicate = args[-1] if params.get("has_user_predicate") else None
         if "mgpu_fn" in params:
             params["mgpu_fn"] = _with_lines(params["mgpu_fn"])
     return original(ctx, *args, **params)
+
+
+def _check_view(check: Callable[..., None], ctx: Any, transforms: Sequence[Any]) -> None:
+    compilation = _compilation.get()
+    if compilation is None or not compilation.checks_views:
+        return
+    if ctx is None or internals.primitive_name(ctx.prim) not in _WITHOUT_ACCESS:
+        check(transforms, compilation.predicate)
+
+
+def _on_ref(original: Callable[..., Any], ctx: Any, *args: Any, **options: Any) -> Any:
+    _check_view(bounds.check, ctx, args[3])
+    return original(ctx, *args, **options)
+
+
+def _on_copied_ref(original: Callable[..., Any], ctx: Any, *args: Any, **options: Any) -> Any:
+    _check_view(bounds.check_clipped, ctx, args[0])
+    return original(ctx, *args, **options)
+
+
+def _on_barrier(original: Callable[..., Any], aval: Any, transforms: Sequence[Any]) -> Any:
+    _check_view(bounds.check, None, transforms)
+    return original(aval, transforms)
 
 
 def _without_labels(original: Callable[..., Any], *stacks: Sequence[str]) -> Any:
@@ -150,6 +181,9 @@ def install(undo: contextlib.ExitStack) -> None:
 
     wrap(internals.MODULE_HANDOVER, _on_module)
     wrap(internals.LOCATIONS, _on_location)
+    wrap(internals.REF_TRANSFORMS, _on_ref)
+    wrap(internals.COPY_TRANSFORMS, _on_copied_ref)
+    wrap(internals.BARRIER_TRANSFORMS, _on_barrier)
     wrap(internals.PROFILED_SCOPES, _without_labels)
     build = getattr(*internals.MODULE_BUILDER)
     set_attribute(
@@ -177,6 +211,7 @@ def compile_kernel(
     params: Mapping[str, Any],
     arch: Arch | None,
     sink: Sink,
+    checks_views: bool = True,
 ) -> Any:
     """Runs JAX's `rule` for a Pallas kernel. Without `arch`, on the oldest GPU that takes it."""
     jaxpr = body_of(params)
@@ -190,7 +225,7 @@ def compile_kernel(
     errors: list[Exception] = []
     for candidate in [arch] if arch else _list_candidates(jaxpr):
         gpu_ctx, leave_gpu = internals.on_gpu(ctx)
-        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu)
+        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu, checks_views)
         token = _compilation.set(compilation)
         try:
             with device.assuming(candidate), Notes.mark_launch():
@@ -202,3 +237,21 @@ def compile_kernel(
         finally:
             _compilation.reset(token)
     raise errors[0]
+
+
+class _TakenError(Exception):
+    def __init__(self, kernel: LoweredKernel) -> None:
+        self.kernel = kernel
+
+
+def take_kernel(lower: Callable[..., Any]) -> LoweredKernel:
+    """Leaves JAX's rule as soon as it has a module, so that it emits no call."""
+
+    def take(_: Any, __: Sequence[Any], kernel: LoweredKernel) -> None:
+        raise _TakenError(kernel)
+
+    try:
+        lower(take, checks_views=False)
+    except _TakenError as taken:
+        return taken.kernel
+    raise UnsupportedError("a kernel that JAX hands to another compiler")

@@ -13,6 +13,7 @@ import numpy as np
 
 from mgpu_interpret import _api, _quotes
 from mgpu_interpret._api import is_shape
+from mgpu_interpret._both_levels import COARSE_ENTRY, has_both
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._report import KernelError, Report
@@ -74,7 +75,8 @@ class _Checker:
     settings: dict[str, Any]
 
     def run_mlir(self, mlir: Any, arguments: Sequence[Any]) -> CaseResult:
-        program = compile_program(*_api.read_source(mlir), "")
+        source, name = _api.read_source(mlir)
+        program = compile_program(source, name, COARSE_ENTRY if has_both(source) else "")
         for index, argument in enumerate(arguments):
             if is_shape(argument) and program.needs_values(index):
                 raise ValueError(
@@ -83,8 +85,9 @@ class _Checker:
                 )
         on_zeros = not self.settings["sync_only"] and any(map(is_shape, arguments))
         given = list(map(_zeros, arguments)) if on_zeros else arguments
+        settings = {name: value for name, value in self.settings.items() if name != "level"}
         try:
-            return _summarise(_api.run(mlir, *given, arch=self.arch, **self.settings), on_zeros)
+            return _summarise(_api.run(mlir, *given, arch=self.arch, **settings), on_zeros)
         except KernelError as error:
             return _summarise(error, on_zeros)
 
@@ -99,7 +102,7 @@ class _Checker:
         except ValueError:
             return None
         # Lanes compute every value, so they need arrays.
-        if "mgpu.launch" not in mlir or '"gpu.launch"' in mlir:
+        if "mgpu.launch" not in mlir or ('"gpu.launch"' in mlir and not has_both(mlir.encode())):
             return None
         leaves = [
             each if is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)

@@ -126,16 +126,40 @@ def convert(b: Builder, tile: Tile, dtype: DType) -> Tile:
     return _cast(b, "extf" if bits_of(dtype) > bits_of(source) else "truncf", tile, dtype)
 
 
+def _round_up_to_power(b: Builder, tile: Tile) -> Tile:
+    """Takes f32. E8M0 has no sign and no zero, so its least value stands for all below."""
+    bits = bitcast(b, apply(b, "math.absf", tile), I32)
+    is_least = compare(b, "le", bits, 1 << 22)
+    exponent = binary(b, "shift_right_logical", binary(b, "add", bits, (1 << 23) - 1), 23)
+    finite = select(b, is_least, 0, binary(b, "min", exponent, 0xFE))
+    code = select(b, compare(b, "ne", tile, tile), 0xFF, finite)
+    return bitcast(b, convert(b, code, np.dtype(np.uint8)), _E8M0)
+
+
 def convert_on_gpu(b: Builder, tile: Tile, dtype: DType) -> Tile:
-    """Converts as PTX's `cvt` does: floats of up to 8 bits saturate, and e8m0 truncates."""
-    if tile.dtype == dtype or not is_float(dtype) or bits_of(dtype) > 8:
+    """Converts as Mosaic GPU does. A bool is an integer of one bit there."""
+    source = tile.dtype
+    if source == dtype:
+        return tile
+    if dtype == BOOL:
+        if is_float(source):
+            return compare(b, "ge", convert(b, tile, F32), 1)
+        return _cast(b, "trunci", tile, dtype)
+    if not is_float(dtype):
         return convert(b, tile, dtype)
+    if bits_of(dtype) > 8:
+        if is_float(source):
+            return convert(b, tile, dtype)
+        # Through f32 it would be rounded twice.
+        return _cast(b, "sitofp" if is_signed(source) else "uitofp", tile, dtype)
+    if dtype == _E8M0:
+        return _round_up_to_power(b, convert(b, tile, F32))
     largest = float(ml_dtypes.finfo(dtype).max)
-    tile = clamp(b, -largest, convert(b, tile, F32), largest)
-    if dtype != _E8M0:
-        return convert(b, tile, dtype)
-    exponent = binary(b, "shift_right_logical", bitcast(b, tile, I32), 23)
-    return bitcast(b, convert(b, exponent, np.dtype(np.uint8)), dtype)
+    wide = clamp(b, -largest, convert(b, tile, F32), largest)
+    if bits_of(dtype) < 8:
+        # It has no NaN.
+        wide = select(b, compare(b, "ne", wide, wide), largest, wide)
+    return convert(b, wide, dtype)
 
 
 def working_type(dtype: DType) -> DType:

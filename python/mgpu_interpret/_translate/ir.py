@@ -96,6 +96,10 @@ class Builder:
     def tile(self, shape: Shape, dtype: DType, *parts: Text | Block) -> Tile:
         return Tile(self.value(*parts), shape, dtype)
 
+    def report(self, rule: str, text: str) -> None:
+        """Adds an op that gives a finding of that rule, and lets the run go on."""
+        self.op(f"mgpu.unsupported {quote(f'[{rule}] {text}')} resume")
+
     def label(self, arguments: Sequence[Tile]) -> None:
         listed = ", ".join(f"{tile}: {tile.type}" for tile in arguments)
         self.block.append([f"^bb0({listed}):"])

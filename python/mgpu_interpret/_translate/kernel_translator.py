@@ -72,6 +72,8 @@ class KernelTranslator(Translator):
         # Whether the kernels before and after it are in the same program.
         self.sees_other_kernels = False
         self.changes_registers = False
+        # By line, the primitives that Mosaic GPU has no rule for.
+        self.uncompilable: dict[Frame | None, str] = {}
         # The lines of the `inline_mgpu` bodies whose lanes do not act as one.
         self.computing_bodies: dict[Frame | None, None] = {}
         # The buffers that such bodies access, and whether any stores.
@@ -156,10 +158,7 @@ class KernelTranslator(Translator):
             and name in Translator.rules
             and name not in internals.mosaic_primitives()
         ):
-            self.refuse(
-                f"the primitive '{name}', which Mosaic GPU cannot compile,",
-                "; it runs only under interpret=InterpretGPUParams(...)",
-            )
+            self.uncompilable.setdefault(self.frame, name)
         is_loop = name in ("scan", "while")
         self.loops += is_loop
         try:

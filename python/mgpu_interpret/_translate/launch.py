@@ -34,9 +34,11 @@ class Kernel:
     interpreter_params: Any
     # Whether the kernels before and after it are in the same program.
     sees_other_kernels: bool = False
+    # What its level leaves unchecked, as the message of an `mgpu.unsupported`.
+    remark: str = ""
 
     @staticmethod
-    def of(params: Mapping[str, Any], devices: Devices) -> "Kernel":
+    def of(params: Mapping[str, Any], devices: Devices, remark: str = "") -> "Kernel":
         """Takes the parameters of an `mpmd_map` over one `plgpu.Mesh`."""
         [mesh], [jaxpr] = params["meshes"], params["jaxprs"]
         geometry = Geometry(
@@ -54,6 +56,7 @@ class Kernel:
             dict(params["input_output_aliases"]),
             params["compiler_params"] or plgpu.CompilerParams(),
             internals.interpreter_params(params["interpret"]),
+            remark=remark,
         )
 
     def takes_semaphores(self, inputs: int) -> bool:
@@ -106,6 +109,7 @@ def translate_body(
     layouts: dict[int, Layout],
 ) -> tuple[KernelTranslator, Block]:
     t = KernelTranslator(b, frame, kernel.geometry, kernel.interpreter_params, layouts)
+    t.approximates = kernel.compiler_params.approx_math and t.is_on_gpu
     t.changes_registers = kernel.uses("set_max_registers")
     t.sees_other_kernels = kernel.sees_other_kernels
     avals = [variable.aval for variable in kernel.jaxpr.invars]
@@ -141,6 +145,13 @@ def _emit_launch(
         if infers and (layouts := t.memory.infer_layouts()):
             del b.block[start:]
             t, body = translate_body(b, kernel, frame, buffers, layouts)
+        if kernel.remark:
+            t.warn(kernel.remark)
+        # It would not compile, whether or not a run gets there.
+        for place, name in t.uncompilable.items():
+            with b.at(*filter(None, [place])):
+                text = f"Mosaic GPU cannot compile the primitive '{name}'"
+                b.report("CAP5", f"{text}; it runs only under interpret=InterpretGPUParams(...)")
         with b.inside() as region:
             if geometry.cluster_xyz != (1, 1, 1):
                 _sync_cluster(b)

@@ -1,50 +1,123 @@
-"""Tells the kernels whose hazards a warpgroup's grain would hide."""
+"""Decides at which levels a kernel runs when the user names none.
 
-from collections.abc import Mapping, Sequence
+It is `verified` only if it has run lowered. Warpgroup grain comes first, for what only it can say.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 
 from mgpu_interpret import _jax_internals as internals
+from mgpu_interpret._both_levels import WARPGROUP_GRAIN
 from mgpu_interpret._jax_internals import Aval, Jaxpr
-from mgpu_interpret._translate import pallas_call
+from mgpu_interpret._translate import pallas_call, work
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Builder, UnsupportedError
 from mgpu_interpret._translate.launch import Kernel, translate_body
 from mgpu_interpret._translate.memory import Allocation
 
+type Params = Mapping[str, Any]
 
-def body_of(params: Mapping[str, Any]) -> Jaxpr:
+CHOSEN = f"[{WARPGROUP_GRAIN}] the lanes of each warpgroup run as one, under level='warpgroup'"
+TOO_LARGE = "it is too large for the default; level='lowered' checks them"
+SPANS_DEVICES = "it reaches other devices, which only warpgroup grain models"
+_NO_PALLAS_CALL = "this JAX cannot compile a pallas_call with Mosaic GPU; use plgpu.kernel"
+
+
+def describe_doubt(reason: str) -> str:
+    return f"the lanes of this kernel are not checked, since {reason}"
+
+
+def body_of(params: Params) -> Jaxpr:
     """Takes the parameters of a `pallas_call` or an `mpmd_map`."""
     return params["jaxpr"] if "jaxpr" in params else params["jaxprs"][0]
 
 
-def needs_lowering(
-    name: str,
-    params: Mapping[str, Any],
-    inputs: Sequence[Aval],
-    outputs: Sequence[Aval],
-    devices: Devices,
+def list_primitives(params: Params) -> set[str]:
+    equations = internals.all_equations(body_of(params))
+    return {internals.primitive_name(equation.primitive) for equation in equations}
+
+
+def as_mesh_kernel(name: str, params: Params, inputs: Sequence[Any]) -> tuple[Params, int]:
+    """Returns the parameters of an `mpmd_map`, and how many of the inputs it takes."""
+    if name == "mpmd_map":
+        return params, len(inputs)
+    rewritten = jax.make_jaxpr(lambda *xs: pallas_call.as_kernel(params, *xs))(*inputs)
+    equations = internals.all_equations(rewritten)
+    launch = next(each for each in equations if each.primitive.name == "mpmd_map")
+    return launch.params, len(launch.invars)
+
+
+def is_for_lanes_only(
+    name: str, params: Params, inputs: Sequence[Aval], outputs: Sequence[Aval], devices: Devices
 ) -> bool:
-    """Whether a kernel has no automatic barriers or computes in `inline_mgpu`, and can be lowered.
+    """Whether warpgroup grain would get a kernel wrong, and it can be lowered.
 
     One that is meant for an interpreter need not compile.
     """
-    equations = internals.all_equations(body_of(params))
-    used = {internals.primitive_name(equation.primitive) for equation in equations}
-    is_bare = getattr(params["compiler_params"], "unsafe_no_auto_barriers", False)
-    if not (is_bare or "inline_mgpu" in used) or params["interpret"] or devices.count > 1:
+    options = ("unsafe_no_auto_barriers", "profile_space")
+    is_asked = any(getattr(params["compiler_params"], option, False) for option in options)
+    if params["interpret"] or not (is_asked or "inline_mgpu" in list_primitives(params)):
         return False
-    if name == "pallas_call" and internals.compiles_pallas_call():
-        rewritten = jax.make_jaxpr(lambda *xs: pallas_call.as_kernel(params, *xs))(*inputs)
-        equations = internals.all_equations(rewritten)
-        params = next(each.params for each in equations if each.primitive.name == "mpmd_map")
-    elif name == "pallas_call" or "mgpu_grid_step" in used:
+    if name == "pallas_call" and not internals.compiles_pallas_call():
         return False
-    b, kernel = Builder(), Kernel.of(params, Devices(devices.names, devices.shape))
+    own = Devices(devices.names, devices.shape)
+    b, kernel = Builder(), Kernel.of(as_mesh_kernel(name, params, inputs)[0], own)
     buffers = [Allocation("gmem", "", "", tuple(x.shape), x.dtype) for x in (*inputs, *outputs)]
     try:
         translator, _ = translate_body(b, kernel, None, buffers, {})
     except (NeedsJointLaunchError, UnsupportedError):
         return False
-    return is_bare or bool(translator.computing_bodies)
+    return own.index_argument is None and (is_asked or bool(translator.computing_bodies))
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan[Lowered]:
+    """What follows the run at warpgroup grain."""
+
+    lowered: Lowered | None = None
+    max_steps: int | None = None
+    # Why nothing does.
+    reason: str = ""
+    # Whether that is a defect of the kernel's.
+    is_rejected: bool = False
+
+
+def remark_on(plan: Plan[Any] | None) -> str:
+    """Returns the `Kernel.remark` of a launch in a block. Without a plan, the user chose."""
+    if plan is None:
+        return CHOSEN
+    return describe_doubt(plan.reason) if plan.is_rejected else ""
+
+
+def _estimate(params: Params) -> work.Work:
+    if "meshes" not in params:
+        sizes = (size for size in params["grid_mapping"].grid if isinstance(size, int))
+        return work.estimate(body_of(params), math.prod(sizes), 1, 1)
+    [mesh] = params["meshes"]
+    counts = (math.prod(mesh.grid), math.prod(mesh.cluster), mesh.num_threads or 1)
+    return work.estimate(body_of(params), *map(int, counts))
+
+
+def plan[Lowered](
+    name: str, params: Params, devices: Devices, lower: Callable[[], Lowered]
+) -> Plan[Lowered]:
+    """`lower` runs JAX's lowering. Even a large kernel goes through it, for its errors."""
+    if name == "pallas_call" and not internals.compiles_pallas_call():
+        return Plan(reason=_NO_PALLAS_CALL)
+    try:
+        lowered = lower()
+    except UnsupportedError as error:
+        return Plan(reason=f"{error} is not modelled")
+    except Exception as error:
+        # On a mesh, JAX may only miss the libraries of a GPU.
+        is_rejected = not params["interpret"] and devices.count == 1
+        first_line = str(error).strip().partition("\n")[0]
+        said = ": ".join(filter(None, [type(error).__name__, first_line]))
+        reason = f"JAX cannot compile it ({said}); level='lowered' raises that error"
+        return Plan(reason=reason, is_rejected=is_rejected)
+    cost = _estimate(params)
+    return Plan(lowered, cost.max_steps) if cost.is_affordable else Plan(reason=TOO_LARGE)

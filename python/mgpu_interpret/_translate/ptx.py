@@ -1,5 +1,6 @@
 """The PTX instructions that only synchronise, and the op that each is."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ _ALIGNED = r"(?:\.sync)?(?:\.aligned)?"
 # A leading zero would mean octal, and no operand needs more digits.
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _OPERAND = rf"(\$?{_NUMBER})"
-_ONE_WAY_FENCE = r"fence\.proxy\.async::generic\.(?:acquire|release)\.sync_restrict::"
+_ONE_WAY_FENCE = r"fence\.proxy\.async::generic"
 _SCOPES = {"cta": "block", "cluster": "cluster", "gpu": "device", "sys": "system"}
 
 # In an op, {0} stands for the first operand as a value, and \1 for its text.
@@ -27,8 +28,11 @@ _INSTRUCTIONS = {
     r"fence\.proxy\.async\.global": "mgpu.fence.proxy_async gmem",
     r"fence\.proxy\.async\.shared::cta": "mgpu.fence.proxy_async smem",
     r"fence\.proxy\.async\.shared::cluster": "mgpu.fence.proxy_async cluster_smem",
-    rf"{_ONE_WAY_FENCE}shared::cta\.cluster": "mgpu.fence.proxy_async smem",
-    rf"{_ONE_WAY_FENCE}shared::cluster\.cluster": "mgpu.fence.proxy_async cluster_smem",
+    # Of the two halves, the issuer's stands for the fence. Only a lowered run asks for both.
+    rf"{_ONE_WAY_FENCE}\.release\.sync_restrict::shared::cta\.cluster": "",
+    rf"{_ONE_WAY_FENCE}\.acquire\.sync_restrict::shared::cluster\.cluster": (
+        "mgpu.fence.proxy_async cluster_smem"
+    ),
     r"fence\.proxy\.alias": "mgpu.fence.proxy_alias",
     **{
         rf"fence\.(sc|acq_rel|acquire|release)\.{ptx}": rf"mgpu.fence \1 scope {scope}"
@@ -53,19 +57,29 @@ _INSTRUCTIONS = {
 }
 
 
-def translate(ptx: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yields an op for each instruction, and the operands for its format fields.
+@dataclasses.dataclass(frozen=True)
+class Instruction:
+    op: str
+    # For the op's format fields. Each is a number, or "$2" for an operand of the inline assembly.
+    operands: tuple[str, ...]
+    # The operand that it is predicated on, and the value that this must have.
+    guard: str | None
+    runs_if: bool
 
-    An operand is a number, or "$2" for an operand of the inline assembly.
-    """
+
+def translate(ptx: str) -> Iterator[Instruction]:
     for statement in re.sub(r"//.*|[{}]", "", ptx).split(";"):
-        instruction = " ".join(statement.split())
-        if not instruction:
+        text = " ".join(statement.split())
+        if not text:
             continue
+        negation, guard = None, None
+        if guarded := re.match(rf"@(!?)(\${_NUMBER}) ", text):
+            negation, guard = guarded.groups()
         for pattern, op in _INSTRUCTIONS.items():
-            if match := re.fullmatch(pattern, instruction):
+            if match := re.fullmatch(pattern, text[guarded.end() :] if guarded else text):
                 if op:
-                    yield match.expand(op), match.groups() if "{" in op else ()
+                    operands = match.groups() if "{" in op else ()
+                    yield Instruction(match.expand(op), operands, guard, not negation)
                 break
         else:
-            raise UnsupportedError(f"the PTX instruction '{instruction}'")
+            raise UnsupportedError(f"the PTX instruction '{text}'")

@@ -9,7 +9,8 @@ from jax.experimental import pallas as pl
 
 from mgpu_interpret._elements import DType, bits_of
 from mgpu_interpret._sources import member_key
-from mgpu_interpret._translate import tiles
+from mgpu_interpret._translate import arithmetic, bounds, tiles
+from mgpu_interpret._translate.bounds import Limit, Range
 from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import Builder, Index, Shape, Tile, UnsupportedError
@@ -37,17 +38,10 @@ class View:
 
 
 @dataclasses.dataclass(frozen=True)
-class Range:
-    start: Index
-    size: int
-    step: int = 1
-
-
-@dataclasses.dataclass(frozen=True)
 class Ref:
     """A box of an allocation, or of a reshaped view of one.
 
-    Nested slices fold into one box, since on the GPU they bound nothing.
+    Nested slices fold into one box, as on the GPU, and leave their limits behind.
     """
 
     root: Allocation
@@ -64,6 +58,8 @@ class Ref:
     # What only a TMA copy takes: an array of rows, or an im2col transform.
     rows: Tile | None = None
     im2col: Any = None
+    # The views that the box may reach out of.
+    limits: tuple[Limit, ...] = ()
 
     @staticmethod
     def whole(root: Allocation, base: View | None = None, shape: Shape | None = None) -> "Ref":
@@ -97,6 +93,44 @@ class Ref:
         start = b.add(outer.start, b.multiply(part.start, outer.step))
         box[self.visible[dim]] = Range(start, part.size, outer.step * part.step)
         return dataclasses.replace(self, box=tuple(box))
+
+    def check_views(self, b: Builder, *flattened: int) -> "Ref":
+        """Returns a ref that needs no more checks.
+
+        The runtime checks the base itself, except along dimensions that are `flattened` into one.
+        """
+        extents = ((dim, self.base_shape[dim]) for dim in flattened)
+        own = [Limit(dim, Range(0, n)) for dim, n in extents if not self.box[dim].fits(n)]
+        bounds.check(b, self.root.name, [*self.limits, *own], self.box)
+        return dataclasses.replace(self, limits=())
+
+    def check_elements(self, b: Builder, mask: Tile) -> "Ref":
+        """The same for an access under a mask."""
+        for limit in self.limits:
+            part, is_hidden = self.box[limit.dim], limit.dim in self.hidden
+            axis = None if is_hidden else self.visible.index(limit.dim)
+
+            def locate(*position: Index, part: Range = part, axis: int | None = axis) -> Tile:
+                offset = 0 if axis is None else b.multiply(position[axis], part.step)
+                return tiles.from_index(b, b.add(part.start, offset), tiles.I64)
+
+            at = tiles.generate(b, self.shape, tiles.I64, locate) if self.shape else locate()
+            bounds.check_elements(b, self.root.name, limit, at, mask)
+        return dataclasses.replace(self, limits=())
+
+    def check_copied(self, b: Builder) -> "Ref":
+        """The same for the GMEM side of a copy."""
+        limits, box = self.limits, self.box
+        if self.rows and limits:
+            rows = arithmetic.convert(b, self.rows, tiles.I64)
+            at = arithmetic.binary(b, "add", rows, tiles.from_index(b, box[0].start, tiles.I64))
+            inside = arithmetic.clamp(b, 0, at, self.base_shape[0] - 1)
+            for limit in (each for each in limits if each.dim == 0):
+                exists = arithmetic.compare(b, "eq", at, inside)
+                bounds.check_elements(b, self.root.name, limit, at, exists)
+            limits = tuple(each for each in limits if each.dim != 0)
+        bounds.check_clipped(b, self.root.name, limits, box, self.base_shape)
+        return dataclasses.replace(self, limits=())
 
     def on_device(self, b: Builder, devices: Devices, device_id: Any, id_type: Any) -> "Ref":
         device, others = devices.find(b, device_id, id_type)
@@ -154,6 +188,7 @@ class Ref:
             raise UnsupportedError("an array of indices, or an im2col ref, outside a TMA copy")
         if self.root.space == "tmem":
             raise ValueError("TMEM takes only async_load_tmem, async_store_tmem, copies and MMAs")
+        self.check_views(b)
         if self.base is None and self.box:
             start = self.box[-1].start if isinstance(self.box[-1].start, int) else 0
             self.root.width_unit = math.gcd(self.root.width_unit, self.box[-1].size, start)
@@ -186,6 +221,16 @@ class Ref:
         return View(f"{view}{b.indices(starts)}", view.type)
 
 
+def _note_limit(ref: Ref, dim: int, part: Range | None) -> Ref:
+    """Takes the part of a dimension that is about to be chosen, if it is one range."""
+    dim = ref.visible[dim]
+    extent = ref.box[dim]
+    is_base = extent == Range(0, ref.base_shape[dim])
+    if is_base or (part and part.fits(extent.size)) or (ref.rows and dim == 0):
+        return ref
+    return dataclasses.replace(ref, limits=(*ref.limits, Limit(dim, extent)))
+
+
 def _index(b: Builder, ref: Ref, indexer: Any) -> Ref:
     if tuple(indexer.shape) != ref.shape:
         raise UnsupportedError(f"a use of '{ref.root.name}' both with and without its layout")
@@ -199,14 +244,14 @@ def _index(b: Builder, ref: Ref, indexer: Any) -> Ref:
         elif getattr(index, "shape", ()):
             if not isinstance(index, Tile) or len(index.shape) != 1 or dim != 0 or ref.rows:
                 raise UnsupportedError("an array of indices other than the rows of a matrix")
-            ref = dataclasses.replace(ref.narrow(b, 0, Range(0, index.shape[0])), rows=index)
+            ref = _note_limit(ref, 0, None).narrow(b, 0, Range(0, index.shape[0]))
+            ref = dataclasses.replace(ref, rows=index)
             kept.append(dim)
             continue
         else:
-            ref = ref.narrow(b, dim, Range(tiles.to_index(b, index), 1))
-            continue
-        ref = ref.narrow(b, dim, part)
-        kept.append(dim)
+            part = Range(tiles.to_index(b, index), 1)
+        ref = _note_limit(ref, dim, part).narrow(b, dim, part)
+        kept += [dim] if isinstance(index, pl.Slice) else []
     return ref.keep(kept)
 
 

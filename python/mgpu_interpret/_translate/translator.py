@@ -37,6 +37,8 @@ class Translator:
         # The user's line for the equation at hand, or for the nearest one around it that has one.
         self.frame = frame
         self.helper: Frame | None = None
+        # Whether the kernel has `approx_math`.
+        self.approximates = False
         # The variables that something reads.
         self.used: set[Any] = set()
 
@@ -50,7 +52,7 @@ class Translator:
 
     @property
     def is_on_gpu(self) -> bool:
-        """Whether conversions round as the GPU's do, and not as XLA's."""
+        """Whether values are those of Mosaic GPU's lowering, where XLA's differ."""
         return False
 
     def call(self, jaxpr: Jaxpr, args: Sequence[Value]) -> list[Value]:

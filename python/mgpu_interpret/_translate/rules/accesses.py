@@ -9,10 +9,14 @@ from mgpu_interpret._translate.arithmetic import binary, compare
 from mgpu_interpret._translate.ir import Tile, tile_type
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.memory import as_stored
-from mgpu_interpret._translate.refs import Ref
+from mgpu_interpret._translate.refs import Ref, View
 from mgpu_interpret._translate.translator import Value
 
 rule = KernelTranslator.rule
+
+
+def _operand(t: KernelTranslator, ref: Ref, mask: Tile | None) -> View:
+    return (ref.check_elements(t.b, mask) if mask else ref).operand(t.b)
 
 
 def _mask_clause(t: KernelTranslator, ref: Ref, mask: Tile | None) -> str:
@@ -29,7 +33,7 @@ def _warn_if_outside(t: KernelTranslator, ref: Ref) -> None:
 
 def load(t: KernelTranslator, ref: Ref, mask: Tile | None = None) -> Tile:
     t.log("SHARED_MEMORY", "reads", ref)
-    source = ref.operand(t.b)
+    source = _operand(t, ref, mask)
     clipped = " clipped" if t.option("out_of_bounds_reads") == "uninitialized" else ""
     if clipped:
         _warn_if_outside(t, ref)
@@ -46,10 +50,8 @@ def load(t: KernelTranslator, ref: Ref, mask: Tile | None = None) -> Tile:
 def store(t: KernelTranslator, ref: Ref, value: Tile, mask: Tile | None = None) -> None:
     t.log("SHARED_MEMORY", "writes", ref)
     ref.root.is_written = True
-    target, value = (
-        ref.operand(t.b),
-        tiles.broadcast(t.b, value, as_stored(ref.shape, ref.dtype)[0]),
-    )
+    target = _operand(t, ref, mask)
+    value = tiles.broadcast(t.b, value, as_stored(ref.shape, ref.dtype)[0])
     masked = _mask_clause(t, ref, mask)
     t.b.op(f"mgpu.store {value} to {target}{masked} : {value.type} to {target.type}")
     if ref.root.space != "regs":

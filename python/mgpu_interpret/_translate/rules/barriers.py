@@ -26,7 +26,8 @@ def name_barrier(t: KernelTranslator, barrier: Ref) -> str:
     """Returns "%barriers[%slot]"."""
     if (count := math.prod(barrier.shape)) != 1:
         raise ValueError(f"'{barrier.root.name}' holds {count} barriers; pick one with .at[...]")
-    array = barrier.root.value
+    array, rank = barrier.root.value, len(barrier.box)
+    barrier.check_views(t.b, *range(rank if rank > 1 else 0))
     if barrier.peer is not None:
         array = t.b.value(f"mgpu.cluster.peer {array}, {t.b.index(barrier.peer)} : !mgpu.mbarrier")
     slot = t.b.flatten([part.start for part in barrier.box], barrier.base_shape)

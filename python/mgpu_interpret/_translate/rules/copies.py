@@ -9,10 +9,11 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from mgpu_interpret._elements import is_signed
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.bounds import Range
 from mgpu_interpret._translate.ir import Index, Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.memory import Layout
-from mgpu_interpret._translate.refs import Range, Ref, View
+from mgpu_interpret._translate.refs import Ref, View
 from mgpu_interpret._translate.rules.barriers import arrive, in_block, name_barrier
 from mgpu_interpret._translate.translator import Value
 
@@ -43,6 +44,7 @@ def _is_one_run(gmem: Ref, smem: Ref) -> bool:
 def _sides(t: KernelTranslator, gmem: Ref, smem: Ref) -> tuple[View, View]:
     """Returns the operands of a copy. A tensor map has few dimensions, so it drops those it can."""
     b = t.b
+    gmem = gmem.check_copied(b)
     if not smem.shape:
         gmem, smem = gmem.reshape(b, (1,)), smem.reshape(b, (1,))
     if len(gmem.box) + len(_layout(smem).tiling) > _MAX_TENSOR_MAP_RANK:
@@ -58,7 +60,7 @@ def _chosen_rows(t: KernelTranslator, gmem: Ref) -> View:
     if any(part.step != 1 for part in gmem.box):
         raise UnsupportedError("a gather or a scatter on a strided slice")
     b = t.b
-    view, (first, column) = dataclasses.replace(gmem, rows=None).locate(b)
+    view, (first, column) = dataclasses.replace(gmem.check_copied(b), rows=None).locate(b)
     rows = arithmetic.convert(b, gmem.rows, tiles.I32)
     rows = arithmetic.binary(b, "add", rows, tiles.from_index(b, first))
     return View(f"{view}[{rows}, {b.index(column)}]", view.type)

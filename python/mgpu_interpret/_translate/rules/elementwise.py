@@ -1,11 +1,15 @@
 """Primitives that work on each element by itself."""
 
 import functools
+import math
 from typing import Any
 
+import jax
 import ml_dtypes
+import numpy as np
 from jax import lax
 
+from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import bits_of, is_float, is_signed
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import tiles
@@ -21,7 +25,7 @@ from mgpu_interpret._translate.arithmetic import (
     convert_on_gpu,
     select,
 )
-from mgpu_interpret._translate.ir import Tile, UnsupportedError
+from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError
 from mgpu_interpret._translate.translator import Translator
 
 rule = Translator.rule
@@ -36,10 +40,27 @@ _MATH = {
     "population_count": "ctpop",
     "_copysign": "copysign",
 }
+_APPROXIMATED = ("exp", "exp2", "log", "log2")
+
+
+def _flush(b: Builder, x: Tile) -> Tile:
+    is_subnormal = compare(b, "lt", apply(b, "math.absf", x), float(np.finfo(x.dtype).tiny))
+    return select(b, is_subnormal, apply(b, "math.copysign", 0, x), x)
+
+
+def _approximate(b: Builder, name: str, x: Tile) -> Tile:
+    """Mosaic GPU builds these from `ex2` and `lg2`, which flush subnormals."""
+    if name.startswith("exp"):
+        power = x if name == "exp2" else binary(b, "mul", x, math.log2(math.e))
+        return _flush(b, apply(b, "math.exp2", power))
+    power = apply(b, "math.log2", _flush(b, x))
+    return power if name == "log2" else binary(b, "mul", power, math.log(2))
 
 
 @rule(*_MATH)
 def _math(t: Translator, eqn: Equation, x: Tile, *others: Tile) -> Tile:
+    if t.approximates and x.dtype == tiles.F32 and eqn.primitive.name in _APPROXIMATED:
+        return _approximate(t.b, eqn.primitive.name, x)
     operands = [convert(t.b, other, x.dtype) for other in others]
     return apply(t.b, f"math.{_MATH[eqn.primitive.name]}", x, *operands)
 
@@ -87,6 +108,9 @@ def _absolute(t: Translator, _: Equation, x: Tile) -> Tile:
 
 @rule("sign")
 def _sign(t: Translator, _: Equation, x: Tile) -> Tile:
+    if t.is_on_gpu and is_float(x.dtype):
+        # A NaN gives its sign, and a zero loses it.
+        return select(t.b, compare(t.b, "ne", x, 0), apply(t.b, "math.copysign", 1, x), 0)
     negative = select(t.b, compare(t.b, "lt", x, 0), -1, x)
     return select(t.b, compare(t.b, "gt", x, 0), 1, negative)
 
@@ -129,6 +153,9 @@ def _logistic(t: Translator, _: Equation, x: Tile) -> Tile:
     """It is one op, so that `stop_at_nan` does not see the harmless overflow on the way."""
 
     def logistic(element: Tile) -> Tile:
+        if t.is_on_gpu:
+            formula = jax.make_jaxpr(lambda x: internals.gpu_logistic(x, None))
+            return t.call_for_tiles(formula(jax.ShapeDtypeStruct((), x.dtype)), [element])[0]
         decay = apply(t.b, "math.exp", apply(t.b, "arith.negf", element))
         return binary(t.b, "div", 1, binary(t.b, "add", 1, decay))
 
@@ -160,10 +187,19 @@ def _bitcast(t: Translator, eqn: Equation, x: Tile) -> Tile:
     return bitcast(t.b, x, eqn.params["new_dtype"])
 
 
+@rule("multiple_of")
+def _check_multiple(t: Translator, eqn: Equation, x: Tile) -> Tile:
+    """The compilers take the hint on trust, and may drop the low bits of an address."""
+    if not x.shape:
+        [factor] = eqn.params["values"]
+        with t.b.when(compare(t.b, "ne", binary(t.b, "rem", x, factor), 0)):
+            t.b.report("RUN1", f"pl.multiple_of is given a value that is no multiple of {factor}")
+    return x
+
+
 @rule(
     "copy",
     "layout_cast",
-    "multiple_of",
     "optimization_barrier",
     "relayout",
     "reshard",

@@ -15,11 +15,12 @@ from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import is_float, is_signed
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, ptx, tiles
+from mgpu_interpret._translate.bounds import Range
 from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.lanes import Lanes
 from mgpu_interpret._translate.memory import Layout
-from mgpu_interpret._translate.refs import Range, Ref
+from mgpu_interpret._translate.refs import Ref
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.translator import Value
 
@@ -96,6 +97,20 @@ def _element(t: KernelTranslator, lanes: Lanes, is_store: bool, memref: Any, *in
     return ref.keep([])
 
 
+def _translate_instruction(
+    t: KernelTranslator, lanes: Lanes, instruction: ptx.Instruction, given: Sequence[Any]
+) -> None:
+    def read(text: str) -> Tile:
+        if int(text[1:]) >= len(given):
+            raise UnsupportedError("PTX that names an operand which it is not given")
+        return lanes.uniform(given[int(text[1:])])
+
+    b, guard = t.b, instruction.guard
+    with b.when(arithmetic.compare(b, "eq", read(guard), instruction.runs_if) if guard else None):
+        values = [read(text) if text[0] == "$" else int(text) for text in instruction.operands]
+        b.op(instruction.op.format(*(b.index(tiles.to_index(b, value)) for value in values)))
+
+
 def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
     b = t.b
     for op in (view.operation for view in block.operations):
@@ -112,14 +127,8 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
             stored, *place = op.operands
             accesses.store(t, _element(t, lanes, True, *place), lanes.uniform(stored))
         elif not _WITHOUT_EFFECT.fullmatch(op.name):
-            for template, operands in ptx.translate(_as_ptx(op)):
-                if any(text[0] == "$" and int(text[1:]) >= len(op.operands) for text in operands):
-                    raise UnsupportedError("PTX that names an operand which it is not given")
-                values = [
-                    lanes.uniform(op.operands[int(text[1:])]) if text[0] == "$" else int(text)
-                    for text in operands
-                ]
-                b.op(template.format(*(b.index(tiles.to_index(b, value)) for value in values)))
+            for instruction in ptx.translate(_as_ptx(op)):
+                _translate_instruction(t, lanes, instruction, op.operands)
 
 
 def _opaque(type_: Any) -> Any:

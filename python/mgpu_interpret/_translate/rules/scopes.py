@@ -8,10 +8,11 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import NAMES
 from mgpu_interpret._jax_internals import Aval, Equation, Jaxpr
+from mgpu_interpret._translate.bounds import Range
 from mgpu_interpret._translate.ir import Tile, UnsupportedError, types
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.memory import UINT2
-from mgpu_interpret._translate.refs import Range, Ref
+from mgpu_interpret._translate.refs import Ref
 from mgpu_interpret._translate.rules import accesses, control_flow, wgmma
 from mgpu_interpret._translate.translator import Value
 

@@ -8,10 +8,11 @@ from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import bits_of
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
+from mgpu_interpret._translate.bounds import Range
 from mgpu_interpret._translate.ir import Index, Tile, UnsupportedError, quote, tile_type
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.memory import UINT2, ref_type
-from mgpu_interpret._translate.refs import Range, Ref, View
+from mgpu_interpret._translate.refs import Ref, View
 from mgpu_interpret._translate.rules.barriers import if_clause, name_barrier
 from mgpu_interpret._translate.rules.wgmma import view_operand
 from mgpu_interpret._translate.translator import Value
@@ -61,6 +62,7 @@ def _parts(t: KernelTranslator, ref: Ref) -> list[tuple[View, Range]]:
     rank = len(ref.box)
     if ref.visible != (rank - 2, rank - 1) or ref.base or any(r.step != 1 for r in ref.box):
         raise UnsupportedError("a view of TMEM other than a box of one matrix")
+    ref.check_views(t.b, *([*range(rank - 2), rank - 1] if rank > 2 else []))
     *batch, _, columns = ref.box
     sizes = (*ref.root.shape[:-2], ref.root.shape[-1])
     start = t.b.flatten([part.start for part in [*batch, columns]], sizes)

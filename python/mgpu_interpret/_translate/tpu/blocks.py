@@ -1,7 +1,8 @@
 """Copies the blocks of one operand of a `pallas_call` between HBM and a core."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jax.experimental import pallas as pl
@@ -9,9 +10,15 @@ from jax.experimental import pallas as pl
 from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.arithmetic import binary, compare, select
 from mgpu_interpret._translate.ir import Tile, UnsupportedError, quote
+from mgpu_interpret._translate.refs import View
 from mgpu_interpret._translate.tpu.memory import Buffer
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
-from mgpu_interpret._translate.tpu.windows import Span, Window, start_dma
+from mgpu_interpret._translate.tpu.windows import Span, Window
+
+EARLY_FETCH = (
+    "this grid may read what its earlier steps write to an aliased array, "
+    "and a TPU's copies of blocks overlap with its steps, which is not modelled"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +55,7 @@ def copy_now(t: TpuTranslator, source: Window, target: Window) -> None:
     if name not in t.singletons:
         t.singletons[name] = t.buffers.counters(name, ())
     done = t.window(t.singletons[name])
-    start_dma(t.b, source, target, done)
+    t.start_dma(source, target, done)
     size = tiles.from_index(t.b, target.count_bytes(t.b))
     t.b.op(f"mgpu.semaphore.wait {done.view}, {size} : {done.view.type}")
 
@@ -65,6 +72,15 @@ class Blocks:
         revisit = getattr(mapping.pipeline_mode, "revisit", None)
         self._reloads = is_output and revisit is not None and revisit.name == "ANY"
         self._visited: Buffer | None = None
+        # For an input: the output that it is aliased to.
+        self._overwriter: Blocks | None = None
+        self._may_return = False
+        if is_output or self._is_lenient or any(dim.can_overhang for dim in self._dims):
+            t.staleness.track(block)
+
+    @property
+    def _is_lenient(self) -> bool:
+        return bool(self._t.option("out_of_bounds_reads") == "uninitialized")
 
     @property
     def rank(self) -> int:
@@ -72,12 +88,18 @@ class Blocks:
 
     def track_visits(self, is_aliased: bool) -> None:
         """An aliased output may come back to a block, since its input brings the contents."""
-        is_tiled = all(dim.is_tiled for dim in self._dims)
+        is_tiled, self._may_return = all(dim.is_tiled for dim in self._dims), is_aliased
         if self._reloads and not is_tiled:
             raise UnsupportedError("RevisitMode.ANY for blocks that may overlap")
-        if is_tiled and (self._reloads or not is_aliased):
+        if is_tiled:
             counts = tuple(-(-dim.extent // dim.unit) for dim in self._dims)
             self._visited = self._t.buffers.counters("the visited blocks", counts)
+
+    def watch(self, output: "Blocks") -> bool:
+        """Takes the output that this input is aliased to. Returns whether their blocks compare."""
+        if output._visited is not None and output._dims == self._dims:
+            self._overwriter = output
+        return self._overwriter is not None
 
     def locate(self, position: Sequence[Tile], scalars: Sequence[Buffer]) -> list[Tile]:
         t = self._t
@@ -88,10 +110,12 @@ class Blocks:
         if self.is_output:
             self._note_visit(index)
             return
-        is_lenient = self._t.option("out_of_bounds_reads") == "uninitialized"
-        if is_lenient or any(dim.can_overhang for dim in self._dims):
+        if self._overwriter:
+            with self._overwriter._find_visit(index) as (_, is_seen), self._t.b.when(is_seen):
+                self._t.warn(EARLY_FETCH)
+        if self._is_lenient or any(dim.can_overhang for dim in self._dims):
             self._t.spoil(self._block)
-        copy_now(self._t, *self._windows(index, is_lenient))
+        copy_now(self._t, *self._windows(index, self._is_lenient))
 
     def write_back(self, index: Sequence[Tile]) -> None:
         copy_now(self._t, *reversed(self._windows(index, is_lenient=False)))
@@ -100,11 +124,11 @@ class Blocks:
         """The next block of an output does not start with this one's contents."""
         self._t.spoil(self._block)
 
-    def _note_visit(self, index: Sequence[Tile]) -> None:
-        if self._visited is None:
-            return
-        t, b = self._t, self._t.b
-        visited = t.window(self._visited)
+    @contextlib.contextmanager
+    def _find_visit(self, index: Sequence[Tile]) -> Iterator[tuple[View, Tile]]:
+        """Yields a block's flag, and whether that is set."""
+        assert self._visited is not None
+        b, visited = self._t.b, self._t.window(self._visited)
         # A block outside the array is reported when it is written back.
         is_inside: Tile | None = None
         for entry, count in zip(index, visited.sizes, strict=True):
@@ -115,13 +139,21 @@ class Blocks:
         with b.when(is_inside):
             flag = visited.slice(b, [Span(tiles.to_index(b, entry)) for entry in index]).view
             seen = b.tile((), tiles.I32, f"mgpu.load {flag} : {flag.type} -> i32")
-            b.op(f"mgpu.store {tiles.like(b, 1, seen)} to {flag} : i32 to {flag.type}")
+            yield flag, compare(b, "ne", seen, 0)
+
+    def _note_visit(self, index: Sequence[Tile]) -> None:
+        if self._visited is None:
+            return
+        t, b = self._t, self._t.b
+        with self._find_visit(index) as (flag, is_seen):
+            b.op(f"mgpu.store {tiles.constant(b, 1, tiles.I32)} to {flag} : i32 to {flag.type}")
             if self._reloads:
-                with b.when(compare(b, "ne", seen, 0)):
+                with b.when(is_seen):
                     copy_now(t, *self._windows(index, is_lenient=False))
+            if self._reloads or self._may_return:
                 return
             b.op(
-                f"mgpu.assert {compare(b, 'eq', seen, 0)}, ",
+                f"mgpu.assert {compare(b, 'eq', is_seen, False)}, ",
                 lambda: quote(
                     f"the grid comes back to a block of '{self._block.root.name}' that it has "
                     "left; the steps that write one block must be consecutive"

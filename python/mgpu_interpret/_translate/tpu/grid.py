@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from jax.extend import core
 
 from mgpu_interpret._jax_internals import Jaxpr
 from mgpu_interpret._translate import arithmetic, tiles
@@ -14,7 +15,7 @@ from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError, types
 from mgpu_interpret._translate.memory import Allocation
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.rules.scopes import argument_names
-from mgpu_interpret._translate.tpu.blocks import Blocks, copy_now
+from mgpu_interpret._translate.tpu.blocks import EARLY_FETCH, Blocks, copy_now
 from mgpu_interpret._translate.tpu.memory import IN_HBM, Buffer, space_of
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
 
@@ -107,9 +108,10 @@ def _bind_operands(
     mapping: Any,
     names: Sequence[str],
     arrays: Sequence[Allocation],
-) -> tuple[list[Buffer], list[Blocks]]:
-    """Returns the kernel's ref for each array, and the blocks of those that leave HBM."""
-    refs, operands = [], []
+) -> tuple[list[Buffer], list[Blocks | None]]:
+    """Returns the kernel's ref for each array, and its blocks if it leaves HBM."""
+    refs: list[Buffer] = []
+    operands: list[Blocks | None] = []
     for i, (spec, name, array) in enumerate(
         zip(mapping.block_mappings, names, arrays, strict=True)
     ):
@@ -119,13 +121,29 @@ def _bind_operands(
                 raise UnsupportedError("a block in HBM that is not the whole array")
             array.name = name
             refs.append(whole)
+            operands.append(None)
             continue
         array.rename(name + IN_HBM)
         refs.append(t.buffers.allocate(name, aval.shape, aval.dtype, space))
-        operands.append(Blocks(t, spec, whole, refs[-1], is_output=i >= mapping.num_inputs))
+        operands.append(
+            blocks := Blocks(t, spec, whole, refs[-1], is_output=i >= mapping.num_inputs)
+        )
         if i >= mapping.num_inputs:
-            operands[-1].track_visits(is_aliased=array in arrays[:i])
+            blocks.track_visits(is_aliased=array in arrays[:i])
     return refs, operands
+
+
+def _may_fetch_early(
+    jaxpr: Jaxpr, mapping: Any, arrays: Sequence[Allocation], blocks: Sequence[Blocks | None]
+) -> bool:
+    """Whether an aliased array has two uses that cannot be compared as the grid runs."""
+    used = {atom for eqn in jaxpr.eqns for atom in eqn.invars if not isinstance(atom, core.Literal)}
+    is_unknown = False
+    for i, variable in enumerate(jaxpr.invars[mapping.slice_block_ops][: mapping.num_inputs]):
+        if variable in used and arrays[i] in arrays[mapping.num_inputs :]:
+            source, target = blocks[i], blocks[arrays.index(arrays[i], mapping.num_inputs)]
+            is_unknown |= not source.watch(target) if source and target else source is not target
+    return is_unknown
 
 
 def run_grid(t: TpuTranslator, grid: Grid, jaxpr: Jaxpr, arrays: Sequence[Allocation]) -> None:
@@ -137,11 +155,16 @@ def run_grid(t: TpuTranslator, grid: Grid, jaxpr: Jaxpr, arrays: Sequence[Alloca
     ]
     names = argument_names(jaxpr)
     scalars = [_prefetch(t, name, next(rest)) for name in names[mapping.slice_index_ops]]
-    refs, operands = _bind_operands(t, mapping, names[mapping.slice_block_ops], list(rest))
+    arrays = list(rest)
+    refs, in_blocks = _bind_operands(t, mapping, names[mapping.slice_block_ops], arrays)
+    operands = list(filter(None, in_blocks))
     scratch = list(zip(names, jaxpr.invars, strict=True))[mapping.slice_scratch_ops]
     refs += [t.buffers.for_aval(name, variable.aval) for name, variable in scratch]
 
     steps, counter = _Steps(t, grid, sizes), b.new_name()
+    if _may_fetch_early(jaxpr, mapping, arrays, in_blocks):
+        with b.when(compare(b, "gt", steps.count, 1)):
+            t.warn(EARLY_FETCH)
     held = [[b.new_tile((), tiles.I32) for _ in range(blocks.rank)] for blocks in operands]
     with b.inside() as body:
         step = tiles.from_index(b, counter)

@@ -48,14 +48,11 @@ class TpuKernel(Kernel):
 
     # None for a kernel over a mesh of cores, which runs once on each.
     grid: Grid | None
-    fills_with_zero: bool
     refusal: str = ""
 
     @staticmethod
-    def parse(
-        name: str, params: Mapping[str, Any], devices: Devices, fill: str | None
-    ) -> "TpuKernel":
-        """Takes the parameters of a `pallas_call` or an `mpmd_map`, and the block's `fill`."""
+    def parse(name: str, params: Mapping[str, Any], devices: Devices) -> "TpuKernel":
+        """Takes the parameters of a `pallas_call` or an `mpmd_map`."""
         interpret = params["interpret"]
         interpret = interpret if isinstance(interpret, pltpu.InterpretParams) else None
         compiler_params = params["compiler_params"] or pltpu.CompilerParams()
@@ -81,7 +78,6 @@ class TpuKernel(Kernel):
             compiler_params,
             interpret,
             grid=grid,
-            fills_with_zero=(fill or getattr(interpret, "uninitialized_memory", None)) == "zero",
             refusal=refusal,
         )
 
@@ -97,9 +93,7 @@ class TpuKernel(Kernel):
         for buffer in buffers:
             mark_owners(buffer)
         with b.at(*filter(None, [frame])):
-            t = TpuTranslator(
-                b, frame, self.geometry, self.interpreter_params, self.fills_with_zero
-            )
+            t = TpuTranslator(b, frame, self.geometry, self.interpreter_params)
             with b.inside() as body:
                 if t.option("skip_floating_point_ops"):
                     t.warn(SKIPPED_FLOATS)

@@ -3,19 +3,15 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
-import ml_dtypes
-import numpy as np
-
 from mgpu_interpret import _jax_internals as internals
-from mgpu_interpret._elements import DType, is_float
 from mgpu_interpret._jax_internals import Frame
-from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.geometry import Geometry
-from mgpu_interpret._translate.ir import Builder, Index, Shape, Tile, UnsupportedError, quote
+from mgpu_interpret._translate.ir import Builder, Index, Tile, UnsupportedError, quote
 from mgpu_interpret._translate.kernel_translator import LOG_PREFIX, KernelTranslator
 from mgpu_interpret._translate.refs import Ref
-from mgpu_interpret._translate.tpu.memory import Buffer, Memory
-from mgpu_interpret._translate.tpu.windows import Window
+from mgpu_interpret._translate.tpu.memory import Buffer, Memory, Space
+from mgpu_interpret._translate.tpu.staleness import Staleness
+from mgpu_interpret._translate.tpu.windows import Window, start_dma
 from mgpu_interpret._translate.translator import Rule, Value
 
 
@@ -30,12 +26,13 @@ class TpuTranslator(KernelTranslator):
         frame: Frame | None,
         geometry: Geometry,
         interpreter_params: Any,
-        fills_with_zero: bool,
     ) -> None:
         super().__init__(b, frame, geometry, interpreter_params, {})
         [self.cores] = geometry.grid
         self.buffers = Memory(b, self.cores, geometry.devices.parts)
-        self._fills_with_zero = fills_with_zero
+        self.staleness = Staleness(b, self.buffers, self.own_core)
+        # Where a scope has ended, whose memory a later one may take.
+        self.freed_spaces: set[Space] = set()
         # What a kernel has once, however often it asks for it.
         self.singletons: dict[str, Buffer] = {}
         self.grid_sizes: Sequence[Tile] = ()
@@ -75,19 +72,15 @@ class TpuTranslator(KernelTranslator):
     def ref(self, value: Value, transforms: Sequence[Any] = ()) -> Ref:
         return self.reach(value, transforms).as_ref()
 
-    def fill(self, shape: Shape, dtype: DType) -> Tile:
-        """Returns what unwritten memory reads as."""
-        if self._fills_with_zero:
-            return tiles.constant(self.b, 0, dtype, shape)
-        is_integer = not is_float(dtype) and dtype != tiles.BOOL
-        value = ml_dtypes.iinfo(dtype).max if is_integer else np.nan
-        return tiles.constant(self.b, value, dtype, shape)
-
     def spoil(self, buffer: Buffer) -> None:
         """Overwrites a buffer whose contents are no longer defined."""
-        window = self.window(buffer)
-        tile, target = self.fill(window.shape, window.root.dtype), window.view
-        self.b.op(f"mgpu.store {tile} to {target} : {tile.type} to {target.type}")
+        self.staleness.spoil(self.window(buffer))
+
+    def start_dma(self, source: Window, target: Window, *semaphores: Window) -> None:
+        """A remote copy counts as filling the sender's own buffer, as the peers' copies do."""
+        self.staleness.note_read(source)
+        self.staleness.note_write(target)
+        start_dma(self.b, source, target, *semaphores)
 
     def log(self, mode: str, action: str, ref: Ref) -> None:
         wanted = getattr(internals.TpuLoggingMode, "SEMAPHORE" if mode == "BARRIER" else mode)

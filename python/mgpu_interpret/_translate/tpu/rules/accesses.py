@@ -32,13 +32,18 @@ class _Access:
     def load(self) -> Tile:
         t, cast = self._t, self._window.cast
         tile = accesses.load(t, self._window.as_ref(), self._mask)
+        t.staleness.note_read(self._window)
         if self._unpadded:
-            tile = arithmetic.select(t.b, self._unpadded, tile, t.fill(tile.shape, tile.dtype))
+            root, is_inside = self._window.root, self._unpadded
+            all_inside = arithmetic.reduce(t.b, "and", is_inside, range(len(is_inside.shape)))
+            t.staleness.meet_fill(root, arithmetic.compare(t.b, "eq", all_inside, False))
+            tile = arithmetic.select(t.b, is_inside, tile, t.staleness.fill(root, tile.shape))
         return packing.pack(t.b, tile, cast, len(tile.shape) - 1) if cast else tile
 
     def store(self, tile: Tile) -> None:
         if self._window.cast:
             tile = packing.unpack(self._t.b, tile, self._window.root.dtype, len(tile.shape))
+        self._t.staleness.note_write(self._window)
         accesses.store(self._t, self._window.as_ref(), tile, self._mask)
 
     def swap(self, eqn: Equation, tile: Tile) -> Tile:

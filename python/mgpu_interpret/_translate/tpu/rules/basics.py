@@ -7,8 +7,9 @@ from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import tiles
 from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.kernel_translator import KernelTranslator
-from mgpu_interpret._translate.rules import debugging
+from mgpu_interpret._translate.rules import accesses, debugging
 from mgpu_interpret._translate.rules.scopes import argument_names
+from mgpu_interpret._translate.tpu.memory import Buffer
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
 from mgpu_interpret._translate.translator import Value
 
@@ -29,6 +30,14 @@ def _empty_ref(t: TpuTranslator, eqn: Equation) -> Value:
     return t.buffers.for_aval("scratch", eqn.outvars[0].aval)
 
 
+def _claim(t: TpuTranslator, buffer: Buffer) -> None:
+    """Until now an earlier scope may have had the memory, so a peer that comes early races."""
+    if buffer.space == "semaphores":
+        accesses.load(t, t.window(buffer).as_ref())
+    else:
+        t.spoil(buffer)
+
+
 @rule("run_scoped")
 def _run_scoped(t: TpuTranslator, eqn: Equation, *captured: Value) -> list[Tile]:
     jaxpr = eqn.params["jaxpr"]
@@ -39,11 +48,17 @@ def _run_scoped(t: TpuTranslator, eqn: Equation, *captured: Value) -> list[Tile]
     in_hbm = any(buffer.space == "HBM" for buffer in buffers)
     if in_hbm and t.option("allow_hbm_allocation_in_run_scoped") is False:
         raise ValueError("run_scoped takes HBM only with allow_hbm_allocation_in_run_scoped=True")
+    in_core = [buffer for buffer in buffers if buffer.space in ("VMEM", "SMEM")]
+    for buffer in in_core:
+        t.staleness.track(buffer)
+    for buffer in buffers if t.cores > 1 or t.geometry.devices.are_joint else ():
+        if buffer.space in t.freed_spaces:
+            _claim(t, buffer)
     results = t.call_for_tiles(jaxpr, [*captured, *buffers])
     # The memory is free for others now, so this races with any DMA that is still in flight.
-    for buffer in buffers:
-        if buffer.space in ("VMEM", "SMEM"):
-            t.spoil(buffer)
+    for buffer in in_core:
+        t.spoil(buffer)
+    t.freed_spaces |= {buffer.space for buffer in buffers} - {"HBM"}
     return results
 
 

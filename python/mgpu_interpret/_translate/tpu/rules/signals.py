@@ -13,7 +13,7 @@ from mgpu_interpret._translate.rules import semaphores
 from mgpu_interpret._translate.tpu import padding
 from mgpu_interpret._translate.tpu.memory import Buffer
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
-from mgpu_interpret._translate.tpu.windows import Span, check_match, start_dma
+from mgpu_interpret._translate.tpu.windows import Span, check_match
 from mgpu_interpret._translate.translator import Value
 
 rule = TpuTranslator.rule
@@ -107,11 +107,11 @@ def _copy(
     read, written = t.window(source), t.window(target, *place)
     signals = [t.window(received, *place), *([] if sent is None else [t.window(sent)])]
     if (counts := _count_unpadded(t, source, target)) is None:
-        start_dma(b, read, written, *signals)
+        t.start_dma(read, written, *signals)
         return
     check_match(read, written)
     spans = [Span(0, tiles.to_index(b, count)) for count in counts]
-    start_dma(b, read.slice(b, spans), moved := written.slice(b, spans), *signals)
+    t.start_dma(read.slice(b, spans), moved := written.slice(b, spans), *signals)
     # The semaphores count the padding too.
     whole, part = (tiles.from_index(b, window.count_bytes(b)) for window in (written, moved))
     rest = arithmetic.binary(b, "sub", whole, part)

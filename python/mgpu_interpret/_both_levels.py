@@ -1,0 +1,183 @@
+"""Runs a launch at warpgroup grain and then lane by lane, and makes one report of the two."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mgpu_interpret import _native
+from mgpu_interpret._elements import Array
+from mgpu_interpret._options import Options
+from mgpu_interpret._program import Execution, Placeholder, Use, compile_program, execute
+from mgpu_interpret._report import Finding, Location, Report, count_severities, worst
+
+type Arguments = Sequence[tuple[Array | Placeholder, Use]]
+type Executor = Callable[[_native.Program, Arguments, Sequence[str]], Execution]
+type LaneRun = Callable[[list[tuple[Array, Use]], list[str]], Execution]
+
+# The assumption of a launch that runs at warpgroup grain only, because the user asks for that.
+WARPGROUP_GRAIN = "warpgroup-grain"
+# The function that `lower` adds to a `main` whose kernels are lowered.
+COARSE_ENTRY = "at_warpgroup_grain"
+# Warpgroup grain answers these, in the user's own terms.
+_COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=", "sync-only=")
+
+
+def _with_verdict(report: Report, *others: Report) -> Report:
+    """Brings the verdict and its summary in line with the rest of the report."""
+    verdict = worst(each.verdict for each in (report, *others)) or report.verdict
+    verdict = "passed" if verdict == "verified" and report.unverified else verdict
+    summary = next(
+        (each.summary for each in (report, *others) if each.verdict == verdict), report.summary
+    )
+    head = f"{verdict}: {count_severities(report.findings)}"
+    return dataclasses.replace(
+        report,
+        verdict=verdict,
+        summary=re.sub(r"^\w+: \d+ errors?, \d+ warnings?", head, summary),
+        unverified=report.unverified if verdict == "passed" else (),
+        advice=report.advice if verdict in ("verified", "passed") else None,
+    )
+
+
+def cap(done: Execution, doubts: Sequence[Location]) -> Execution:
+    """Makes a run `passed` at best, if there is any doubt."""
+    unverified = tuple(dict.fromkeys([*done.report.unverified, *doubts]))
+    report = _with_verdict(dataclasses.replace(done.report, unverified=unverified))
+    return dataclasses.replace(done, report=report)
+
+
+def _is_repeat(finding: Finding, known: Finding) -> bool:
+    def lines(of: Finding) -> list[tuple[str | None, int | None]]:
+        return [(at.file, at.line) for at in of.locations]
+
+    if (finding.kind, finding.severity) != (known.kind, known.severity):
+        return False
+    has_same_start = finding.rule == known.rule and lines(finding)[0] == lines(known)[0]
+    return has_same_start or set(lines(finding)) <= set(lines(known))
+
+
+def _merge(coarse: Report, fine: Report) -> Report:
+    findings = list(coarse.findings)
+    positions: list[int] = []
+    for finding in fine.findings:
+        repeated = (i for i, known in enumerate(coarse.findings) if _is_repeat(finding, known))
+        positions.append(next(repeated, len(findings)))
+        if positions[-1] == len(findings):
+            cause = None if finding.cause is None else positions[finding.cause]
+            findings.append(dataclasses.replace(finding, cause=cause))
+    shows_lanes = fine.verdict == "failed" and coarse.verdict != "failed"
+    doubted = {(at.file, at.line) for at in coarse.unverified}
+    doubts = (at for at in fine.unverified if (at.file, at.line) not in doubted)
+    assumptions = dict.fromkeys([*coarse.assumptions, *fine.assumptions])
+    merged = dataclasses.replace(
+        coarse,
+        findings=tuple(findings),
+        ran_to_end=coarse.ran_to_end and fine.ran_to_end,
+        schedules=max(coarse.schedules, fine.schedules),
+        replay=coarse.replay or fine.replay,
+        unverified=(*coarse.unverified, *doubts),
+        timeline=fine.timeline.moved(positions)
+        if shows_lanes and fine.timeline
+        else coarse.timeline,
+        assumptions=tuple(each for each in assumptions if each.id != WARPGROUP_GRAIN),
+    )
+    return _with_verdict(merged, fine)
+
+
+def _as_warnings(report: Report) -> Report:
+    """For a kernel that is written for JAX's interpreter, which has no lanes."""
+    errors = [each for each in report.findings if each.severity == "error"]
+    doubts = tuple(
+        dataclasses.replace(
+            each.locations[0],
+            message=f"{each.kind} [{each.rule}] is an error once the kernel leaves out `interpret`",
+        )
+        for each in errors
+    )
+    findings = tuple(dataclasses.replace(each, severity="warning") for each in report.findings)
+    if not errors:
+        return report
+    return dataclasses.replace(
+        report, verdict="passed", findings=findings, ran_to_end=True, replay=None, unverified=doubts
+    )
+
+
+def _preserve(array: Array | Placeholder, use: Use) -> Array:
+    """A placeholder's values decide nothing, so zeros will do."""
+    if isinstance(array, Placeholder) or use == Use.OUT:
+        return np.zeros(array.shape, array.dtype)
+    return array if use == Use.IN else array.copy()
+
+
+def _explain_stop(report: Report) -> Location:
+    stop = next(each for each in reversed(report.findings) if each.rule in ("RUN3", "RUN4"))
+    message = f"the run of this kernel's lanes stopped here: {stop.message}"
+    hint = "; level='lowered' has higher limits" if stop.rule == "RUN4" else ""
+    return dataclasses.replace(stop.locations[0], message=message + hint)
+
+
+@dataclasses.dataclass(frozen=True)
+class BothLevels:
+    """An `Executor`. The values are the lanes', since those are what ships."""
+
+    options: Options
+    run_lanes: LaneRun
+    # Whether the kernel has `interpret=`. It then keeps the values and the errors of that mode.
+    is_for_interpreter: bool = False
+    run_coarse: Executor = execute
+
+    def __call__(
+        self, program: _native.Program, arrays: Arguments, settings: Sequence[str]
+    ) -> Execution:
+        before = [(_preserve(array, use), use) for array, use in arrays]
+        coarse = self.run_coarse(program, arrays, settings)
+        report = coarse.report
+        needs_lanes = (
+            report.verdict == "incomplete"
+            and not self.is_for_interpreter
+            and all(each.rule != "RUN4" for each in report.findings)
+        )
+        if self.options.rejects(report) and not needs_lanes:
+            return coarse
+        # Lanes could then add no error, or would compute all values of a kernel that is too large.
+        is_settled = self.is_for_interpreter or (self.options.is_sync_only and not needs_lanes)
+        if is_settled and report.verdict != "verified":
+            return coarse
+        fine = self.run_lanes(before, [s for s in settings if not s.startswith(_COARSE_ONLY)])
+        if fine.report.verdict == "incomplete":
+            return cap(coarse, [_explain_stop(fine.report)])
+        if self.is_for_interpreter:
+            return dataclasses.replace(coarse, report=_merge(report, _as_warnings(fine.report)))
+        if needs_lanes or not self.options.is_sync_only:
+            for (array, use), (computed, _) in zip(arrays, before, strict=True):
+                if use != Use.IN and isinstance(array, np.ndarray):
+                    array[...] = computed
+            coarse = fine if needs_lanes else dataclasses.replace(coarse, results=fine.results)
+        if needs_lanes:
+            return coarse
+        return dataclasses.replace(coarse, report=_merge(report, fine.report))
+
+
+def has_both(source: bytes) -> bool:
+    """Whether `lower` has written a function for each level."""
+    return f"func.func @{COARSE_ENTRY}(".encode() in source
+
+
+def prepare(
+    source: bytes, name: str, entry: str, options: Options, run: Executor
+) -> tuple[_native.Program, Executor]:
+    """Returns the program to run first, and what runs that and any other."""
+    if entry or not has_both(source):
+        return compile_program(source, name, entry), run
+
+    def run_lanes(arrays: list[tuple[Array, Use]], settings: list[str]) -> Execution:
+        return run(compile_program(source, name, entry), arrays, settings)
+
+    def run_coarse(program: _native.Program, arrays: Arguments, given: Sequence[str]) -> Execution:
+        # The user has not chosen this level, so `strict` has nothing against it.
+        return run(program, arrays, [*given, f"severity={WARPGROUP_GRAIN}=ignore"])
+
+    both = BothLevels(options, run_lanes, run_coarse=run_coarse)
+    return compile_program(source, name, COARSE_ENTRY), both

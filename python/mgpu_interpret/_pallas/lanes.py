@@ -1,0 +1,59 @@
+"""Runs what JAX's lowering has made of a kernel, on the arrays of a launch."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgpu_interpret import _native
+from mgpu_interpret._both_levels import Arguments
+from mgpu_interpret._elements import Array
+from mgpu_interpret._jax_internals import Frame
+from mgpu_interpret._lowered import names
+from mgpu_interpret._lowered.kernel import LoweredKernel
+from mgpu_interpret._lowered.writer import explain_rejection
+from mgpu_interpret._pallas import device
+from mgpu_interpret._program import Execution, Use, compile_program, execute
+from mgpu_interpret._translate import modules
+
+
+class Lanes:
+    def __init__(self, kernel: LoweredKernel, frame: Frame | None) -> None:
+        """Raises `UnsupportedError` if the runtime's MLIR cannot take the kernel."""
+        self.module = modules.for_lowered_launch(kernel, frame)
+        self._source, self._shared = self.module.text.encode(), kernel.notes.shared
+        self._inputs = kernel.inputs
+        try:
+            compile_program(self._source)
+        except ValueError as error:
+            raise explain_rejection(str(error), self.module.text) from None
+        # The runtime would take the oldest GPU that has the instructions.
+        arch = device.find_arch(kernel.compute_capability)
+        self._settings = [] if arch in (None, "sm_90a") else [f"arch={arch}"]
+
+    def execute(
+        self, program: _native.Program, arrays: Arguments, settings: Sequence[str]
+    ) -> Execution:
+        done = execute(program, arrays, [*self._settings, *settings])
+        report = names.name_report(self._shared, done.report) if self._shared else done.report
+        return dataclasses.replace(done, report=report, log=names.name_text(self._shared, done.log))
+
+    def follow(
+        self,
+        inputs: int,
+        max_steps: int | None,
+        arrays: list[tuple[Array, Use]],
+        settings: list[str],
+    ) -> Execution:
+        """Takes the arrays of the same launch at warpgroup grain, the first `inputs` its inputs."""
+        given = [
+            (array.copy(), Use.IN_OUT)
+            if use == Use.IN and position in self.module.written_inputs
+            else (array, use)
+            for position, (array, use) in enumerate(arrays[:inputs])
+        ]
+        semaphores = [(np.zeros(x.shape, x.dtype), Use.IN_OUT) for x in self._inputs[inputs:]]
+        limit = [] if max_steps is None else [f"max-steps={max_steps}"]
+        outputs = [(array, use) for array, use in arrays[inputs:] if use == Use.OUT]
+        program = compile_program(self._source)
+        return self.execute(program, [*given, *semaphores, *outputs], [*limit, *settings])
