@@ -42,8 +42,15 @@ def _append(trace: _Trace, place: Place, op: Op | None) -> _Trace:
     return (*trace, Event(place, op, max(writes, default=None)))
 
 
+def _normalize(trace: _Trace) -> tuple:
+    """Gives one value for traces that differ only in the order of events that commute."""
+    order = sorted(range(len(trace)), key=lambda index: trace[index].place)
+    ranks = {index: rank for rank, index in enumerate(order)}
+    return tuple(trace[index]._replace(source=ranks.get(trace[index].source)) for index in order)
+
+
 def _list_traces(test: Litmus, places: list[Place]) -> Iterator[_Trace]:
-    """Yields the interleavings in which no state comes twice, each as far as it goes."""
+    """Yields the interleavings in which no thread jumps back twice, each as far as it goes."""
 
     def arrive(trace: _Trace, index: int, position: int) -> _Trace:
         code, place = test.threads[index].code, places[index]
@@ -52,21 +59,27 @@ def _list_traces(test: Litmus, places: list[Place]) -> Iterator[_Trace]:
         counter = _name_barrier(code[position], place)
         return _append(trace, place, Op("add", counter, "release", "block"))
 
-    def extend(path: tuple[State, ...], trace: _Trace) -> Iterator[_Trace]:
-        state = path[-1]
-        turns = {index: take_turn(test, state, index) for index in range(len(places))}
-        fresh = {index: after for index, after in turns.items() if after not in path}
-        if not fresh:
-            yield trace
-        for index, after in fresh.items():
-            op, place = test.threads[index].code[state[0][index]], places[index]
+    def extend(state: State, trace: _Trace, looped: frozenset[int]) -> Iterator[_Trace]:
+        if (key := (state, _normalize(trace), looped)) in seen:
+            return
+        seen.add(key)
+        is_last = True
+        for index, place in enumerate(places):
+            after = take_turn(test, state, index)
+            position, following = state[0][index], after[0][index]
+            loops = {index} if following < position else set()
+            if after == state or loops & looped:
+                continue
+            is_last, op = False, test.threads[index].code[position]
             longer = _append(trace, place, _translate(op, place, state))
-            yield from extend((*path, after), arrive(longer, index, after[0][index]))
+            yield from extend(after, arrive(longer, index, following), looped | loops)
+        if is_last:
+            yield trace
 
-    first = ()
+    seen, first = set(), ()
     for index in range(len(places)):
         first = arrive(first, index, 0)
-    return extend((start(test),), first)
+    return extend(start(test), first, frozenset())
 
 
 def has_race(test: Litmus) -> bool:
