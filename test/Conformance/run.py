@@ -46,6 +46,8 @@ class Suite:
     # For unittest_suite.py: these options of its blocks.
     level: str | None = None
     lockstep: bool = False
+    # For unittest_suite.py: whether each case also runs at the default level, for guarantee.py.
+    both_levels: bool = False
     # For unittest_suite.py: patterns of methods, each with a severity that those run under.
     severity: tuple[tuple[str, str], ...] = ()
     # The same: the reasons for which its tests skip cases on any machine. Those are not counted.
@@ -95,6 +97,12 @@ SUITES = [
         written_for="interpreter",
         # Two tests want NumPy's matmul bit for bit, and OpenBLAS's order of sums goes by the CPU.
         environment={"OPENBLAS_CORETYPE": "Nehalem"},
+        severity=(
+            # It has no commit_smem, and leaves `detect_races` off.
+            (r".*\.test_copy_smem_to_gmem_out_of_bounds", "PX2=warning"),
+            # JAX's interpreter rejects a barrier that nobody ever waits on.
+            (r".*\.test_completing_barrier_twice_in_.*", "unobserved-phases=error"),
+        ),
     ),
     Suite(
         "races",
@@ -144,6 +152,7 @@ SUITES = [
         written_for="gpu",
         target=0.98,
         level="lowered",
+        both_levels=True,
         table="mosaic",
     ),
     Suite(
@@ -240,6 +249,7 @@ def make_command(suite, args):
         command += ["--written-for", suite.written_for, "--cases", str(args.cases)]
         command += ["--level", suite.level] if suite.level else []
         command += ["--lockstep"] if suite.lockstep else []
+        command += ["--both-levels"] if suite.both_levels else []
         command += ["--own-skips", suite.own_skips] if suite.own_skips else []
         command += [word for pair in suite.severity for word in ("--severity", *pair)]
     return command

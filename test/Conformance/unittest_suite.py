@@ -14,7 +14,9 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+import guarantee
 import hypothesis
+import numpy as np
 import ptx_dump
 import wording
 from absl import flags
@@ -89,14 +91,30 @@ def run_test(cls, case, arch, on_error, **options):
     return record
 
 
-def sample(cls, cases, count, **options):
+def run_at_both_levels(cls, case, arch, **options):
+    """Returns the lowered run's record. It has a problem if the default level claims more."""
+
+    def run(level):
+        np.random.seed(0)
+        with guarantee.recording() as launches:
+            return run_test(cls, case, arch, "warn", **options | {"level": level}), launches
+
+    record, lowered = run("lowered")
+    if record["launches"]:
+        try:
+            record["compared"] = guarantee.check(run(None)[1], lowered)
+        except AssertionError as error:
+            record["problem"] = f"The levels differ: {error}"
+    return record
+
+
+def sample(cls, cases, count, run):
     """Yields the records of up to `count` cases that are not skipped, on the first GPU with any."""
     cases = random.Random(0).sample(cases, len(cases))
     for arch in ("sm_90a", "sm_100a", "sm_103a"):
         ran = skipped = 0
         for case in cases:
-            # An error finding does not stop the test, so that its values are checked too.
-            record = run_test(cls, case, arch, "warn", **options)
+            record = run(cls, case, arch)
             if record["skipped"]:
                 skipped += 1
             else:
@@ -114,12 +132,18 @@ def run_method(name, classes, args):
     settings = [setting for pattern, setting in args.severity if re.fullmatch(pattern, name)]
     for cls, cases in classes.items():
         if args.written_for == "gpu":
-            yield from sample(cls, cases, args.cases, level=args.level, lockstep=args.lockstep)
+            # An error finding does not stop the test, so that its values are checked too.
+            run = functools.partial(run_test, on_error="warn", level=args.level)
+            run = run_at_both_levels if args.both_levels else run
+            yield from sample(
+                cls, cases, args.cases, functools.partial(run, lockstep=args.lockstep)
+            )
             continue
         arch = "tpu" if args.written_for == "tpu-interpreter" else None
         severity = dict(setting.rsplit("=", 1) for setting in settings)
         for case in cases:
-            record = run_test(cls, case, arch, "raise", severity=severity)
+            # A kernel for an interpreter need not compile, and may ask for a tolerance.
+            record = run_test(cls, case, arch, "raise", severity=severity, allows_caps=True)
             if not (record["skipped"] and args.own_skips.search(record["skip_reason"])):
                 yield record
 
@@ -132,6 +156,7 @@ def main():
     )
     parser.add_argument("--cases", type=int, default=1)
     parser.add_argument("--level")
+    parser.add_argument("--both-levels", action="store_true")
     parser.add_argument("--lockstep", action="store_true")
     parser.add_argument(
         "--severity", nargs=2, action="append", default=[], metavar=("METHODS", "SETTING")

@@ -31,10 +31,11 @@ def serve(methods):
 
 
 @contextlib.contextmanager
-def run_case(name, arch, watch=contextlib.nullcontext, **options):
+def run_case(name, arch, watch=contextlib.nullcontext, allows_caps=False, **options):
     """Yields a record, in which the body sets "problem" or "skipped". An exception is a problem.
 
-    `watch` takes the session, and returns a context for the body.
+    `watch` takes the session, and returns a context for the body. Something that is not modelled is
+    a problem too, unless `allows_caps` is set and the run has gone on.
     """
     record = {"case": name, "arch": arch, "problem": "", "skipped": False}
     start = time.monotonic()
@@ -45,6 +46,8 @@ def run_case(name, arch, watch=contextlib.nullcontext, **options):
     except Exception as error:
         record["problem"] += f"{type(error).__name__}: {error}"
     unsupported = [str(finding) for finding in session.findings if finding.kind == "unsupported"]
+    if allows_caps and session.verdict != "incomplete":
+        unsupported = []
     record.update(
         problem=record["problem"] or "\n".join(unsupported),
         launches=session.launches,

@@ -125,10 +125,10 @@ def test_severity(name):
 def test_changed_options_reach_a_function_that_was_compiled_before():
     function = jax.jit(read_unwritten())
     for fill, value in [("nan", np.nan), ("zero", 0), ("nan", np.nan)]:
-        with interpret(fill=fill) as session:
+        with interpret(fill=fill, severity={"HB6": "warning"}) as session:
             assert_same(function(), np.full_like(X, value))
         assert_finding(session.findings[0], "HB6", "fresh", "reads")
-    [finding] = run_failing(function, severity={"HB6": "error"})
+    [finding] = run_failing(function)
     assert finding.kind == "uninitialized-read"
 
 

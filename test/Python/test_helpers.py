@@ -107,7 +107,10 @@ def test_a_cluster_barrier_that_only_the_leader_waits_on():
 
         out[rank] = jnp.ones(128)
 
-    ones, scratch = np.ones((2, 128), np.float32), [plgpu.ClusterBarrier(collective_axes=("pair",))] * 2
+    ones, scratch = (
+        np.ones((2, 128), np.float32),
+        [plgpu.ClusterBarrier(collective_axes=("pair",))] * 2,
+    )
     check(kernel(body, ones, scratch, **PAIR), [], ones)
 
 
@@ -118,7 +121,9 @@ def test_a_missing_wait_on_a_cluster_barrier_names_the_race():
         plgpu.barrier_arrive(ready)
         out[rank] = staged[1 - rank]
 
-    function = kernel(body, (ROWS[:2], ROWS[:2]), [plgpu.ClusterBarrier(collective_axes=("pair",))], **PAIR)
+    function = kernel(
+        body, (ROWS[:2], ROWS[:2]), [plgpu.ClusterBarrier(collective_axes=("pair",))], **PAIR
+    )
     with interpret(on_error="warn") as session:
         function()
     assert any(f.kind == "data-race" and "'staged'" in f.message for f in session.findings)

@@ -104,8 +104,9 @@ def test_set_gpu_interpret_mode():
 def test_uninitialized_memory(fill, dtype, value):
     expected = np.full(128, value, dtype)
     function = read_unwritten(expected, interpret=InterpretGPUParams(uninitialized_memory=fill))
-    with interpret() as session:
+    with interpret(on_error="warn") as session:
         assert_same(function(), expected)
+    assert session.verdict == "failed"
     assert_finding(*session.findings, "HB6", "fresh", "reads")
 
 

@@ -199,7 +199,9 @@ def test_a_block_writes_one_file_however_it_ends(tmp_path):
     reports = [tmp_path / "r.json", tmp_path / "r.sarif", tmp_path / "r.html"]
     with (
         pytest.raises(KernelError),
-        interpret(report=reports, trace=tmp_path / "t.json") as session,
+        interpret(
+            report=reports, trace=tmp_path / "t.json", severity={"HB6": "warning"}
+        ) as session,
     ):
         CORRECT(X)
         read_unwritten()()
