@@ -138,9 +138,7 @@ def test_a_new_output_block_has_no_contents():
     def body(x, out):
         out[...] += x[...]  # reads
 
-    with mgpu_interpret.interpret("tpu") as session:
-        assert np.isnan(by_rows(body)(X)).all()
-    [finding] = session.findings
+    finding = run_failing(by_rows(body), X, arch="tpu")[0]
     assert (finding.rule, marks(finding)) == ("HB6", {"reads"})
 
 
@@ -167,8 +165,8 @@ def test_revisit_mode_any_fetches_the_block_again():
 @pytest.mark.parametrize("offset", [-1, 1])
 def test_a_block_outside_its_array(rows, offset):
     shifted = pl.BlockSpec((8, 128), lambda i: (i + offset, 0))
-    finding = run_failing(by_rows(in_specs=[shifted]), X[:rows], arch="tpu")[0]
-    assert finding.rule == "MEM1"
+    findings = run_failing(by_rows(in_specs=[shifted]), X[:rows], arch="tpu")
+    [finding] = [each for each in findings if each.rule == "MEM1"]
     assert finding.message.startswith("core 0 reaches outside 'x in HBM'")
 
 
@@ -204,7 +202,8 @@ def test_emit_pipeline(rows):
     with mgpu_interpret.interpret("tpu") as session:
         assert_same(pl.kernel(body, like(x), mesh=mesh)(x), x + 1)
     # The body reads the padding of a block at the edge.
-    assert [finding.rule for finding in session.findings] == (["HB6"] if rows % 8 else [])
+    discards = "discarded-values" in [each.id for each in session.assumptions]
+    assert (session.verdict, session.findings, discards) == ("verified", [], rows % 8 != 0)
 
 
 @pytest.mark.parametrize(

@@ -61,9 +61,9 @@ def test_a_read_before_the_wait(buggy):
     check_twin(buggy, early_read(buggy), [X], X, ("DMA1", "tile", "copies", "reads"), arch="tpu")
 
 
-def test_interpret_params_decide_whether_races_count():
-    run_clean(early_read(True, interpret=pltpu.InterpretParams()), X, arch="tpu", verdict="passed")
-    run_failing(early_read(True, interpret=pltpu.InterpretParams(detect_races=True)), X, arch="tpu")
+def test_a_race_counts_whatever_the_params_say():
+    [race] = run_failing(early_read(True, interpret=pltpu.InterpretParams()), X, arch="tpu")
+    assert race.rule == "DMA1"
 
 
 @twins
@@ -354,7 +354,12 @@ def test_a_peer_waits_for_a_scope_that_reuses_memory(buggy):
     def body(x, out, sent, received):
         if buggy:
             meet_neighbours()
-        pl.run_scoped(lambda earlier: earlier.__setitem__(..., x[...]), TILE)
+
+        def stage(earlier):
+            earlier[...] = x[...]
+            out[...] = earlier[...]
+
+        pl.run_scoped(stage, TILE)
 
         @pl.with_scoped(TILE)
         def _receive(slot):
