@@ -70,7 +70,6 @@ def _merge(coarse: Report, fine: Report) -> Report:
     shows_lanes = fine.verdict == "failed" and coarse.verdict != "failed"
     doubted = {(at.file, at.line) for at in coarse.unverified}
     doubts = (at for at in fine.unverified if (at.file, at.line) not in doubted)
-    assumptions = dict.fromkeys([*coarse.assumptions, *fine.assumptions])
     merged = dataclasses.replace(
         coarse,
         findings=tuple(findings),
@@ -81,7 +80,7 @@ def _merge(coarse: Report, fine: Report) -> Report:
         timeline=fine.timeline.moved(positions)
         if shows_lanes and fine.timeline
         else coarse.timeline,
-        assumptions=tuple(each for each in assumptions if each.id != WARPGROUP_GRAIN),
+        assumptions=tuple(dict.fromkeys([*coarse.assumptions, *fine.assumptions])),
     )
     return _with_verdict(merged, fine)
 
@@ -176,8 +175,10 @@ def prepare(
         return run(compile_program(source, name, entry), arrays, settings)
 
     def run_coarse(program: _native.Program, arrays: Arguments, given: Sequence[str]) -> Execution:
-        # The user has not chosen this level, so `strict` has nothing against it.
-        return run(program, arrays, [*given, f"severity={WARPGROUP_GRAIN}=ignore"])
+        # The user has not chosen this level, and lanes follow before anything is verified.
+        done = run(program, arrays, [*given, f"severity={WARPGROUP_GRAIN}=ignore"])
+        rest = tuple(each for each in done.report.assumptions if each.id != WARPGROUP_GRAIN)
+        return dataclasses.replace(done, report=dataclasses.replace(done.report, assumptions=rest))
 
     both = BothLevels(options, run_lanes, run_coarse=run_coarse)
     return compile_program(source, name, COARSE_ENTRY), both

@@ -60,5 +60,5 @@ def test_an_output_that_the_grid_does_not_cover():
         with mgpu_interpret.interpret(sync_only=sync_only) as session:
             rows(X)
         [finding] = session.findings
-        assert (session.verdict, finding.severity, finding.rule) == ("verified", "warning", "MEM6")
+        assert (session.verdict, finding.severity, finding.rule) == ("passed", "warning", "MEM6")
         assert finding.message.endswith("512 elements of the output 'out': [3, 0:128]")

@@ -23,6 +23,7 @@ from kernels import (
     kernel,
     like,
     marks,
+    newest_jax,
     python,
     stuck,
     twins,
@@ -155,11 +156,12 @@ def test_host_code_that_is_not_modelled_is_reported():
     assert (caught.value.verdict, marks(*caught.value.findings)) == ("incomplete", {"sorts"})
 
 
+@newest_jax
 def test_the_params_of_one_kernel_do_not_silence_another():
-    unchecked = handover(True, interpret=InterpretGPUParams(detect_races=False))
-    assert run(lower(unchecked, X), X).findings == []
-    result = run(lower(lambda x: handover(True)(unchecked(x)), X), X, on_error="warn")
-    assert [(finding.rule, finding.count) for finding in result.findings] == [("HB1", 1)]
+    lenient = handover(True, interpret=InterpretGPUParams(on_race="warn"))
+    text = lower(lambda x: handover(True)(lenient(x)), X, level="warpgroup")
+    found = [(each.rule, each.severity) for each in run(text, X, on_error="warn").findings]
+    assert found == [("HB1", "warning"), ("HB1", "error")]
 
 
 def test_lower_refuses_an_argument_that_the_dialect_lacks():

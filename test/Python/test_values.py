@@ -71,10 +71,11 @@ TOLERANCES = [(np.float32, 1e-5), (np.float16, 4e-3), (BF16, 3e-2)]
 @pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES)
 def test_float_primitives(dtype, tolerance):
     functions = {
-        **named(lax, "abs cos erf exp exp2 log logistic neg rsqrt sign sin square tanh", 1),
+        **named(lax, "abs cos erf exp exp2 log logistic neg rsqrt sin square tanh", 1),
         **named(lax, "add sub mul div max min atan2 eq ne lt le gt ge"),
         **named(jnp, "round", 1),
         **named(jnp, "log2" if jax.__version__ == "0.11.0" else "log2 sqrt", 1),
+        "sign of a number": lambda x, y: lax.sign(jnp.where(x == x, x, 0)),
         "round away": lambda x, y: lax.round(x),
         "cube": lambda x, y: x**3,
         "inverse square": lambda x, y: x**-2,

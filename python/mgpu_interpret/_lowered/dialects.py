@@ -94,6 +94,12 @@ def _barrier(op: Op) -> None:
         raise UnsupportedError(f"the op '{op.name}' for some address spaces only")
 
 
+def _named_barrier(op: Op) -> None:
+    """MLIR 22 counts its operands: the id, the threads and the predicate of a reduction."""
+    counts = ", ".join(str(int(len(op.operands) > position)) for position in range(2))
+    op.attributes.setdefault("operandSegmentSizes", f"array<i32: {counts}, 0>")
+
+
 def _rename(name: str) -> Callable[[Op], None]:
     return lambda op: setattr(op, "name", name)
 
@@ -103,6 +109,7 @@ _REWRITES: dict[str, Callable[[Op], None]] = {
     "arith.minimumnumf": _rename("arith.minnumf"),
     "gpu.barrier": _barrier,
     "gpu.launch": _launch,
+    "nvvm.barrier": _named_barrier,
     "nvvm.mbarrier.arrive": _arrive,
     "nvvm.mbarrier.arrive.expect_tx": _arrive,
     "nvvm.mbarrier.arrive_drop": _arrive,

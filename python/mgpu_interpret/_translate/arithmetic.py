@@ -137,11 +137,11 @@ def _round_up_to_power(b: Builder, tile: Tile) -> Tile:
 
 
 def convert_on_gpu(b: Builder, tile: Tile, dtype: DType) -> Tile:
-    """Converts as Mosaic GPU does. A bool is an integer of one bit there."""
+    """Converts as Mosaic GPU does. It makes bools only of scalars, as integers of one bit."""
     source = tile.dtype
     if source == dtype:
         return tile
-    if dtype == BOOL:
+    if dtype == BOOL and not tile.shape:
         if is_float(source):
             return compare(b, "ge", convert(b, tile, F32), 1)
         return _cast(b, "trunci", tile, dtype)
