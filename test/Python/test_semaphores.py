@@ -130,9 +130,11 @@ def grid_barrier(count):
 
 def test_grid_barrier_needs_every_block_resident():
     assert_same(run_clean(grid_barrier(4), sms=2), np.ones(4, np.int32))
-    [finding] = run_failing(grid_barrier(5), sms=2)
+    # How many more fit depends on the kernel's registers, up to the limit of an SM's threads.
+    run_clean(grid_barrier(5), sms=2, verdict="passed")
+    [finding] = run_failing(grid_barrier(33), sms=2)
     assert_finding(finding, "GL6", "arrived", "waits")
-    assert "holds 4 of the 5 clusters" in finding.message
+    assert "holds 32 of the 33 clusters" in finding.message
 
 
 def test_wait_that_nobody_signals():

@@ -1,7 +1,6 @@
 """The primitives on values that only TPU kernels have."""
 
 import jax.numpy as jnp
-import mgpu_interpret
 import numpy as np
 import pytest
 from jax.experimental import pallas as pl
@@ -102,13 +101,11 @@ def test_a_stateful_sampler():
     np.testing.assert_allclose([values.mean(), values.std()], [0, 1], atol=0.05)
 
 
-def test_a_draw_without_a_seed_warns():
+def test_a_draw_without_a_seed_is_an_error():
     def body(out):
         out[...] = pltpu.prng_random_bits(X.shape)  # draws
 
-    with mgpu_interpret.interpret("tpu") as session:
-        pl.pallas_call(body, like(X))()
-    [finding] = session.findings
+    [finding] = run_failing(pl.pallas_call(body, like(X)), arch="tpu")
     assert (finding.rule, marks(finding)) == ("HB6", {"draws"})
 
 

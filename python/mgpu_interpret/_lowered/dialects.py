@@ -96,8 +96,10 @@ def _barrier(op: Op) -> None:
 
 def _named_barrier(op: Op) -> None:
     """MLIR 22 counts its operands: the id, the threads and the predicate of a reduction."""
+    if op.results:
+        return
     counts = ", ".join(str(int(len(op.operands) > position)) for position in range(2))
-    op.attributes.setdefault("operandSegmentSizes", f"array<i32: {counts}, 0>")
+    op.attributes["operandSegmentSizes"] = f"array<i32: {counts}, 0>"
 
 
 def _rename(name: str) -> Callable[[Op], None]:
