@@ -11,6 +11,7 @@ from gpu_programs import (
 )
 
 ROWS = "memref<2x4xi32, strided<[8, 1], offset: ?>>"
+MATRIX = "memref<24x40xf16, strided<[40, 1]>>"
 BYTES = f"memref<?xi8, {SHARED}>"
 PART = f"memref<8xi32, {SHARED}>"
 
@@ -136,6 +137,35 @@ def test_an_index_stays_in_its_dimension(tmp_path, name):
     assert_verified(run_kernel(tmp_path, at(last, access)))
     words = f"index {size} in dimension {dim}, which has size {size}"
     assert_one_error(run_kernel(tmp_path, at(last + 1, access)), "MEM1", words)
+
+
+@pytest.mark.parametrize(("row", "column", "fault"), [(8, 16, None), (0, 32, 1), (16, 0, 0)])
+def test_a_warps_matrix_stays_in_its_memref(tmp_path, row, column, fault):
+    host = f"""%all = gpu.alloc() : memref<64x40xf16>
+      %one = arith.constant 1.0 : f16
+      gpu.memset %all, %one : memref<64x40xf16>, f16
+      %m = memref.subview %all[0, 0] [24, 40] [1, 1] : memref<64x40xf16> to {MATRIX}
+      %row = arith.constant {row} : index
+      %column = arith.constant {column} : index"""
+    body = f"""%a = gpu.subgroup_mma_load_matrix %m[%row, %column] {{leadDimension = 40 : index}}
+      : {MATRIX} -> !gpu.mma_matrix<16x16xf16, "AOp">"""
+    errors = judge(tmp_path, f"{host}\n{launch(body, 32)}").errors
+    assert bool(errors) == (fault is not None)
+    assert all(f"in dimension {fault}" in error["message"] for error in errors)
+
+
+@pytest.mark.parametrize(("shift", "fits"), [(32, True), (36, False)])
+def test_a_view_stays_in_its_source(tmp_path, shift, fits):
+    body = f"""%all = gpu.dynamic_shared_memory : {BYTES}
+      %outer = memref.view %all[%c0][] : {BYTES} to memref<64xi8, {SHARED}>
+      %part = memref.view %outer[%i][] : memref<64xi8, {SHARED}> to {PART}
+      %last = arith.constant 7 : index
+      memref.store %zero, %part[%last] : {PART}"""
+    done = run_kernel(tmp_path, at(shift, body))
+    if fits:
+        assert_verified(done)
+    else:
+        assert_one_error(done, "MEM1", "index 64 in dimension 0, which has size 64")
 
 
 def test_a_negative_index_of_host_code(tmp_path):

@@ -100,6 +100,12 @@ def test_a_kernel_may_round_its_tile_up(tmp_path):
     assert done.stdout == "112 0"
 
 
+def test_a_kernel_may_count_on_where_ptxas_puts_its_tile(tmp_path):
+    allocations = dynamic_tile("%shift = arith.constant 112 : index")
+    done = load_tile(tmp_path, allocations, declare("dynamic", BYTES, 16, ""))
+    assert_verified(done, "shared-layout")
+
+
 def test_a_box_stays_in_its_view(tmp_path):
     done = load_tile(tmp_path, dynamic_tile(), declare("dynamic", BYTES, 128, ""), rows="%c8")
     (error,) = done.errors

@@ -48,6 +48,7 @@ static Derivation merge(Derivation one, const Derivation &other) {
   if (one.from.region != other.from.region)
     one.from.region = one.from.allocation;
   one.from.isRounded |= other.from.isRounded;
+  one.from.isSkewed |= other.from.isSkewed;
   return one;
 }
 
@@ -106,8 +107,7 @@ static bool keepsAddress(Operation *op) {
   }
   if (isa<arith::TruncIOp>(op))
     return op->getResult(0).getType().isInteger(32);
-  return isa<arith::ExtUIOp, arith::ExtSIOp, arith::IndexCastOp, arith::SubIOp>(
-      op);
+  return isa<arith::ExtUIOp, arith::ExtSIOp, arith::IndexCastOp>(op);
 }
 
 static bool readsMemory(Operation *op) {
@@ -129,11 +129,17 @@ Derivation Tracker::derive(Operation *op) const {
                  known.lookup(choice.getFalseValue()));
   if (auto masked = dyn_cast<arith::AndIOp>(op))
     return deriveMasked(masked);
-  if (derived.size() == 1 &&
-      (isa<arith::AddIOp, arith::OrIOp, arith::XOrIOp>(op) ||
-       (keepsAddress(op) && derived[0] == op->getOperand(0))))
-    return known.lookup(derived[0]);
-  return {Derivation::Unclear};
+  bool moves = isa<arith::AddIOp, arith::OrIOp, arith::XOrIOp>(op) ||
+               (isa<arith::SubIOp>(op) && derived[0] == op->getOperand(0));
+  if (derived.size() > 1 ||
+      !(moves || (keepsAddress(op) && derived[0] == op->getOperand(0))))
+    return {Derivation::Unclear};
+  Derivation derivation = known.lookup(derived[0]);
+  if (moves && derivation.kind == Derivation::Address)
+    for (Value operand : op->getOperands())
+      derivation.from.isSkewed |=
+          getConstantIntValue(operand).value_or(0) % boxAlignment != 0;
+  return derivation;
 }
 
 void Tracker::follow(Operation *op) {

@@ -7,6 +7,9 @@
 
 namespace mgpu {
 
+/// That of the shared side of a tensor copy.
+inline constexpr int64_t boxAlignment = 128;
+
 /// An address that is the start of an allocation plus some offset.
 struct Provenance {
   const SharedAllocation *allocation = nullptr;
@@ -14,6 +17,9 @@ struct Provenance {
   const SharedRegion *region = nullptr;
   /// Whether the program has rounded it, and so needs no aligned allocation.
   bool isRounded = false;
+  /// Whether it has been moved by a constant that is no multiple of a box's
+  /// alignment, which may make up for where the allocation lies.
+  bool isSkewed = false;
 
   bool operator==(const Provenance &) const = default;
 };

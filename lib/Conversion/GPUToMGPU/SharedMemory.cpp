@@ -18,7 +18,6 @@
 using namespace mlir;
 using namespace mgpu;
 
-static constexpr int64_t boxAlignment = 128;
 static constexpr int64_t mbarrierBytes = 8;
 
 static Value toSharedSpace(Flattener &f, Value generic) {
@@ -299,6 +298,10 @@ static bool reliesOnLayout(const SharedUse &use) {
   return !use.from.isRounded && use.alignment > use.from.allocation->alignment;
 }
 
+static bool needsAlignedTile(const SharedUse &use) {
+  return !use.bytes && !use.from.isSkewed && reliesOnLayout(use);
+}
+
 /// MLIR 22 turns a definition of no bytes into a static variable of one.
 static void warnOfOverlap(Flattener &f) {
   Kernel &kernel = *f.kernel;
@@ -322,7 +325,7 @@ void mgpu::finishSharedMemory(Flattener &f) {
   // A kernel that would fault is reported, and then runs as its author meant.
   Allocations tiles, misplaced = layOut(kernel);
   for (const SharedUse &use : uses)
-    if (!use.bytes && reliesOnLayout(use))
+    if (needsAlignedTile(use))
       tiles.insert(use.from.allocation);
   llvm::set_intersect(misplaced, tiles);
   if (!misplaced.empty())
@@ -337,10 +340,11 @@ void mgpu::finishSharedMemory(Flattener &f) {
     f.setInsertionPoint(use.op);
     if (reliesOnLayout(use) &&
         noted.insert({use.op->getBlock(), allocation, use.alignment}).second)
-      f.callExtern("mgpui_rely_on_layout",
-                   {f.integer(use.alignment), f.integer(allocation->alignment),
-                    f.integer(!use.bytes && misplaced.contains(allocation))},
-                   {}, f.getStringAttr(allocation->name));
+      f.callExtern(
+          "mgpui_rely_on_layout",
+          {f.integer(use.alignment), f.integer(allocation->alignment),
+           f.integer(needsAlignedTile(use) && misplaced.contains(allocation))},
+          {}, f.getStringAttr(allocation->name));
     guardBounds(f, use);
   }
   warnOfOverlap(f);

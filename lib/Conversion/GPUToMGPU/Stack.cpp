@@ -17,8 +17,10 @@ static bool mayOutliveBlock(Operation *allocation) {
   for (size_t i = 0; i < holders.size(); ++i) {
     for (OpOperand &use : holders[i]->getUses()) {
       Operation *user = use.getOwner();
-      bool isStored = isa<LLVM::StoreOp, memref::StoreOp>(user) &&
-                      use.getOperandNumber() == 0;
+      bool isStored =
+          use.getOperandNumber() == 0
+              ? isa<LLVM::StoreOp, memref::StoreOp>(user)
+              : isa<PtxOp, LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>(user);
       if (isStored || user->hasTrait<OpTrait::IsTerminator>() ||
           user->getNumRegions() > 0 || isa<CallOpInterface>(user))
         return true;
