@@ -7,13 +7,38 @@ namespace oracle {
 using enum Opcode;
 
 Machine::Machine(const Program &program) : program(program) {
-  for (int agent = 0; agent < program.numAgents(); ++agent)
+  for (int agent = 0; agent < program.numAgents(); ++agent) {
+    learnLaunches(agent, program.launchesOverAtStart(agent));
     skipGuardedOps(agent);
+  }
 }
 
 bool Machine::canStep(int actor) const {
   int task = actor - program.numAgents();
   return task < 0 ? canRun(actor) : canProgress(task);
+}
+
+bool Machine::stepsAlone(int actor) const {
+  if (actor >= program.numAgents() || !isAwake(actor) ||
+      !state.blocks[program.blockOf(actor)].hasStarted)
+    return false;
+  switch (nextOp(actor).code) {
+  case ProxyFence:
+  case InitFence:
+  case BulkCommit:
+  case CpCommit:
+  case WgmmaFence:
+  case WgmmaCommit:
+  case Before:
+  case After:
+  case ReleaseFence:
+  case AcquireFence:
+  case Fence:
+  case LaunchDependents:
+    return true;
+  default:
+    return false;
+  }
 }
 
 void Machine::step(int actor) {
@@ -38,7 +63,8 @@ std::string Machine::describe(int actor) const {
 }
 
 bool Machine::canRun(int agent) const {
-  if (!isAwake(agent))
+  if (!isAwake(agent) || !leadsGroup(agent) ||
+      !haveEnded(program.launchesOverAtStart(agent)))
     return false;
   const Op &op = nextOp(agent);
   switch (op.code) {
@@ -56,15 +82,25 @@ bool Machine::canRun(int agent) const {
   case WaitLoad:
   case WaitStore:
     return areCoveredTasksOver(agent, op);
+  case GridWait:
+    return haveEnded(program.launchOf(agent));
   default:
     return !isSpinning(agent);
   }
 }
 
 void Machine::run(int agent) {
+  state.blocks[program.blockOf(agent)].hasStarted = true;
+  Opcode code = nextOp(agent).code;
+  meetInWarp(agent);
+  if (code == Sync || code == SyncArrive)
+    return arriveNamed(agent);
+  forEach(withoutExited(groupOf(agent)), [&](int lane) { runOwnPart(lane); });
+}
+
+void Machine::runOwnPart(int agent) {
   const Op &op = nextOp(agent);
   AgentState &self = state.agents[agent];
-  state.blocks[program.blockOf(agent)].hasStarted = true;
   switch (op.code) {
   case Load:
   case Store:
@@ -74,16 +110,17 @@ void Machine::run(int agent) {
     fenceProxy(agent, op);
     break;
   case Sync:
-    self.isAsleep = true;
-    return arriveNamed(agent, op);
   case SyncArrive:
-    arriveNamed(agent, op);
+  case WarpSync:
+  case Shuffle:
+  case Vote:
+  case LaunchDependents:
     break;
   case ClusterArrive:
     arriveCluster(agent, op);
     break;
   case ClusterWait:
-    waitCluster(agent);
+    waitCluster(agent, op);
     break;
   case Init:
     initMbarrier(agent, op);
@@ -159,6 +196,7 @@ void Machine::run(int agent) {
   case Take:
   case Set:
   case Add:
+  case Red:
   case Get:
   case Await:
   case Lock:
@@ -166,10 +204,12 @@ void Machine::run(int agent) {
     runAtomic(agent, op);
     break;
   case ReleaseFence:
-    self.published |= self.view.news;
-    break;
   case AcquireFence:
-    self.view.news |= self.glimpsed;
+  case Fence:
+    fence(agent, op);
+    break;
+  case GridWait:
+    learnLaunches(agent, program.launchOf(agent));
     break;
   case Exit:
     return exitAgent(agent);

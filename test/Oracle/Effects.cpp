@@ -54,6 +54,7 @@ AccessSet EffectLister::addTmem(int cell, Mode mode) {
   op.accesses = addEvent();
   AccessSet access = add(Space::Tmem, block, cell, mode);
   program.accesses.back().issue = op.accesses;
+  program.accesses.back().isUnused = op.has(Modifier::Unused);
   return access;
 }
 
@@ -61,15 +62,21 @@ void EffectLister::addPlain(Mode mode) {
   Space space = op.has(Modifier::Gmem) ? Space::Gmem : Space::Smem;
   int owner = program.targetBlock(agent, op);
   op.accesses = add(space, owner, op.args[0], mode);
+  program.accesses.back().isJoint = op.has(Modifier::Joint);
   if (op.has(Modifier::Wide))
     op.accesses |= add(space, owner, op.args[0] ^ 1, mode);
 }
 
 void EffectLister::addAtomic(Mode mode) {
-  op.accesses = add(Space::Word, 0, op.args[0], mode);
-  if (!op.has(Modifier::Plain))
-    program.accesses.back().scope =
-        op.has(Modifier::Block) ? Scope::Block : Scope::Device;
+  bool isWide = op.has(Modifier::Wide);
+  for (int other = 0; other <= (isWide ? 1 : 0); ++other) {
+    op.accesses |= add(Space::Word, 0, op.args[0] ^ other, mode);
+    Access &access = program.accesses.back();
+    if (!op.has(Modifier::Plain))
+      access.scope = program.reachesFar(op) ? Scope::Device : Scope::Block;
+    if (isWide || op.has(Modifier::Half))
+      access.size = isWide ? Size::Wide : Size::Half;
+  }
 }
 
 void EffectLister::addTask(AccessSet source, AccessSet target,
@@ -96,6 +103,7 @@ void EffectLister::run() {
   using enum Space;
   using enum Mode;
   auto [first, second, third] = op.args;
+  int peer = program.peerOf(block);
   switch (op.code) {
   case Load:
     return addPlain(Read);
@@ -108,16 +116,16 @@ void EffectLister::run() {
     // A multicast is one op, so it reads its source once (HB4).
     AccessSet source = add(Gmem, 0, second, Read);
     // TMA13.
-    int toPeer = op.has(Modifier::Paired) ? 1 : 0;
+    int toPair = op.has(Modifier::Paired) ? 1 : 0;
     for (int target : targetBlocks())
-      addTask(source, add(Smem, target, third, Write), target ^ toPeer);
+      addTask(source, add(Smem, target, third, Write), target ^ toPair);
     return;
   }
   case PeerCopy:
     return addTask(add(Smem, block, second, Read),
-                   add(Smem, block ^ 1, third, Write), block ^ 1);
+                   add(Smem, peer, third, Write), peer);
   case PeerStore:
-    return addTask(0, add(Smem, block ^ 1, second, Write), block ^ 1);
+    return addTask(0, add(Smem, peer, second, Write), peer);
   case TmaStore:
     return addTask(
         add(Smem, block, first, Read),
@@ -140,14 +148,13 @@ void EffectLister::run() {
   case Signal:
   case Set:
   case Add:
+  case Red:
   case Lock:
     return addAtomic(Write);
   case TryLock:
     // The first access stands for a failure, and the second for a success.
     addAtomic(Read);
-    addAtomic(Write);
-    op.accesses |= op.accesses >> 1;
-    return;
+    return addAtomic(Write);
   case Take:
     return addAtomic(op.has(Modifier::Keep) ? Read : Write);
   case Get:
@@ -158,13 +165,14 @@ void EffectLister::run() {
   }
 }
 
-/// HB1, with the exemptions of HB2 and TMA14.
+/// HB1, with the exemptions of HB2 and TMA14. Atomics that overlap only in part
+/// are not morally strong (PTX 8.7).
 static bool conflict(const Program &program, const Access &a, const Access &b) {
   if (a.mode == b.mode && a.mode != Mode::Write)
     return false;
   bool sameBlock = program.blockOf(a.agent) == program.blockOf(b.agent);
   Scope needed = sameBlock ? Scope::Block : Scope::Device;
-  return a.scope < needed || b.scope < needed;
+  return a.scope < needed || b.scope < needed || a.size != b.size;
 }
 
 bool listEffects(Program &program) {
@@ -181,6 +189,10 @@ bool listEffects(Program &program) {
     });
     a.conflicts = a.sameCell & program.select([&](const Access &b) {
       return conflict(program, a, b);
+    });
+    a.twins = a.sameCell & program.select([&](const Access &b) {
+      return a.isJoint && b.isJoint &&
+             program.blockOf(a.agent) == program.blockOf(b.agent);
     });
   }
   return true;

@@ -20,6 +20,10 @@ public:
 
   int numActors() const { return program.numAgents() + program.tasks.size(); }
   bool canStep(int actor) const;
+  /// Whether the actor is an agent whose next op no other actor can notice.
+  bool stepsAlone(int actor) const;
+  /// Whether the hardware must let the actor step in the end, if it can.
+  bool isOwedProgress(int actor) const;
   void step(int actor);
   /// Names the step that the actor would take.
   std::string describe(int actor) const;
@@ -27,6 +31,8 @@ public:
   /// Checks the reads of the agents that are spinning on a word.
   void checkPolls();
   bool haveAllExited() const;
+  /// Lets go the lanes that are only assumed to wait for their warp, if any.
+  bool partWarps();
 
   Fault getFault() const { return fault; }
   const State &getState() const { return state; }
@@ -49,15 +55,32 @@ private:
   }
   bool canRun(int agent) const;
   void run(int agent);
+  void runOwnPart(int agent);
   void advance(int agent);
   void skipGuardedOps(int agent);
   void exitAgent(int agent);
   bool hasExited(int block) const;
   void requireAlive(int block);
 
+  // Lanes.cpp
+  AgentSet groupOf(int agent) const;
+  AgentSet withoutExited(AgentSet agents) const;
+  bool leadsGroup(int agent) const;
+  void meetInWarp(int agent);
+
+  // Launches.cpp
+  bool haveEnded(int launches) const;
+  void learnLaunches(int agent, int launches);
+
+  // Patterns.cpp
+  ScopedNews release(int agent, const Op &op, bool releases);
+  ScopedNews acquire(int agent, const Op &op, bool acquires, ScopedNews news);
+  void fence(int agent, const Op &op);
+
   // Memory.cpp
   void check(int access, const View &view);
   bool hasBeenRead(int index) const;
+  AccessSet excuseJointStores(int access, const View &view);
   void checkTmem(int earlier, int later, const View &view);
   bool isPipelined(int earlier, int later, const View &view) const;
   bool needsLiveBlock(const Access &access) const;
@@ -69,12 +92,11 @@ private:
   void checkBlockExit(int block);
 
   // Barriers.cpp
-  void arriveNamed(int agent, const Op &op);
+  void arriveNamed(int agent);
   void settleNamed(int block, int id);
   void arriveCluster(int agent, const Op &op);
-  void waitCluster(int agent);
+  void waitCluster(int agent, const Op &op);
   void settleCluster();
-  News releasedBy(int agent, const Op &op) const;
   News releasedByExit(int agent) const;
 
   // Mbarriers.cpp
@@ -87,7 +109,8 @@ private:
   void updateMbarrier(int agent, const Op &op);
   void lowerPending(MbarrierState &mbarrier, int count);
   void settleMbarrier(int index, int actor);
-  bool dependsOnPhase(int actor, int index) const;
+  bool couldSignal(int actor, int index) const;
+  bool couldPass(int actor, int index) const;
 
   // Tasks.cpp
   void issue(int agent, const Op &op);
@@ -104,8 +127,9 @@ private:
   // Atomics.cpp
   bool isSpinning(int agent) const;
   void runAtomic(int agent, const Op &op);
-  void readWord(int agent, const Op &op);
-  void writeWord(int agent, const Op &op, int64_t value);
+  bool observes(int access) const;
+  void readWord(int access, const Op &op);
+  void writeWord(int access, const Op &op);
 
   const Program &program;
   State state;

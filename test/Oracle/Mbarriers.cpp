@@ -12,6 +12,7 @@ void Machine::initMbarrier(int agent, const Op &op) {
   if (mbarrier.init || op.args[1] == 0)
     fail("barrier-misuse");
   mbarrier.init = op.accesses;
+  mbarrier.mindsLapses = mbarrier.mindsSlips = !op.has(Modifier::Assumed);
   mbarrier.expected = mbarrier.pending = op.args[1];
   state.agents[agent].view.news.seen |= op.accesses;
 }
@@ -46,19 +47,24 @@ bool Machine::passes(int agent, const Op &op) const {
   return state.mbarriers[program.mbarrierOf(agent, op)].phase % 2 != parity;
 }
 
-/// MB8. The scope is left out, as too narrow a one is only a warning (MB11).
+/// MB8, MB11.
 bool Machine::observe(int agent, const Op &op) {
   AgentState &self = state.agents[agent];
   MbarrierState &mbarrier =
       useMbarrier(program.mbarrierOf(agent, op), self.view);
-  if (isOutOfStep(agent, op))
+  mbarrier.mindsLapses = mbarrier.mindsSlips = true;
+  if (mbarrier.hasLapsed || mbarrier.hasSlipped || isOutOfStep(agent, op))
     fail("phase");
   if (!passes(agent, op))
     return false;
   mbarrier.nextPhase[agent] = mbarrier.phase;
   mbarrier.isUnobserved = false;
-  self.view.news |= op.has(Modifier::Relaxed) ? mbarrier.completed.relaxed()
-                                              : mbarrier.completed;
+  ScopedNews news = mbarrier.completed;
+  // No fence can make up for a read that is too narrow to observe the write.
+  if (!program.reachesFar(op))
+    news.far = news.far.relaxed();
+  self.patterns.glimpsed |=
+      acquire(agent, op, !op.has(Modifier::Relaxed), news);
   return true;
 }
 
@@ -67,6 +73,10 @@ void Machine::updateMbarrier(int agent, const Op &op) {
   int index = program.mbarrierOf(agent, op);
   MbarrierState &mbarrier = useMbarrier(index, state.agents[agent].view);
   requireAlive(index / mbarriersPerBlock);
+  // Single arrivals fill the same phases in any order, and other signals may
+  // not.
+  mbarrier.mindsSlips |=
+      op.code != Arrive || op.args[1] != 1 || op.has(Modifier::Drop);
   if (op.code != Arrive)
     mbarrier.tx += op.args[1];
   if (op.code != Expect) {
@@ -74,7 +84,12 @@ void Machine::updateMbarrier(int agent, const Op &op) {
     if (op.has(Modifier::Drop))
       mbarrier.expected -= count;
     lowerPending(mbarrier, count);
-    mbarrier.gathering |= releasedBy(agent, op);
+    ScopedNews news = release(agent, op, !op.has(Modifier::Relaxed));
+    if (!op.has(Modifier::Peer))
+      mbarrier.gathering.near |= news.near;
+    else
+      mbarrier.gathering.far |=
+          program.reachesFar(op) ? news.far : news.far.relaxed();
   }
   settleMbarrier(index, agent);
 }
@@ -89,13 +104,21 @@ void Machine::lowerPending(MbarrierState &mbarrier, int count) {
 /// Ends the phase if the actor's step has filled it (MB4).
 void Machine::settleMbarrier(int index, int actor) {
   MbarrierState &mbarrier = state.mbarriers[index];
+  if (mbarrier.hasSlipped && mbarrier.mindsSlips)
+    fail("phase");
   if (mbarrier.pending != 0 || mbarrier.tx != 0)
     return;
-  for (int other = 0; other < numActors(); ++other)
-    if (other != actor && dependsOnPhase(other, index))
+  for (int other = 0; other < numActors(); ++other) {
+    if (other == actor || !canStep(other))
+      continue;
+    if (couldPass(other, index))
       fail("phase");
+    mbarrier.hasSlipped |= couldSignal(other, index);
+  }
   // An early arrival only warns (MB5), but a second unobserved phase does not.
-  if (mbarrier.isUnobserved)
+  mbarrier.hasLapsed |= mbarrier.isUnobserved;
+  if ((mbarrier.hasLapsed && mbarrier.mindsLapses) ||
+      (mbarrier.hasSlipped && mbarrier.mindsSlips))
     fail("phase");
   mbarrier.isUnobserved = true;
   ++mbarrier.phase;
@@ -104,29 +127,22 @@ void Machine::settleMbarrier(int index, int actor) {
   mbarrier.gathering = {};
 }
 
-/// Tells whether the actor could step now, and would mean something else once
-/// the phase has ended: a signal would count for the next phase (MB4, MB5), and
-/// a wait that passes would be lapped (MB7).
-bool Machine::dependsOnPhase(int actor, int index) const {
-  if (!canStep(actor))
-    return false;
+/// Such a signal would count for the next phase once this one ends (MB4, MB5).
+bool Machine::couldSignal(int actor, int index) const {
   if (int task = actor - program.numAgents(); task >= 0)
     return program.tasks[task].mbarrier == index;
   const Op &op = nextOp(actor);
-  switch (op.code) {
-  case Arrive:
-  case ArriveTx:
-  case Expect:
-    return program.mbarrierOf(actor, op) == index;
-  case Wait:
-  case WaitPhase:
-  case WaitNext:
-  case Spin:
-  case Test:
-    return program.mbarrierOf(actor, op) == index && passes(actor, op);
-  default:
+  return (op.code == Arrive || op.code == ArriveTx || op.code == Expect) &&
+         program.mbarrierOf(actor, op) == index;
+}
+
+/// Such a wait would be lapped once this phase ends (MB7).
+bool Machine::couldPass(int actor, int index) const {
+  if (actor >= program.numAgents())
     return false;
-  }
+  const Op &op = nextOp(actor);
+  return readsMbarrier(op.code) && program.mbarrierOf(actor, op) == index &&
+         passes(actor, op);
 }
 
 } // namespace oracle

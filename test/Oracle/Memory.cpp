@@ -8,7 +8,8 @@ using enum Opcode;
 
 void Machine::check(int access, const View &view) {
   const Access &later = program.accesses[access];
-  forEach(state.live & later.conflicts & ~only(access), [&](int rival) {
+  AccessSet excused = only(access) | excuseJointStores(access, view);
+  forEach(state.live & later.conflicts & ~excused, [&](int rival) {
     if (state.running & only(rival))
       return fail("race");
     if (later.space == Space::Tmem)
@@ -30,17 +31,34 @@ void Machine::check(int access, const View &view) {
   });
 }
 
+/// LN3. Joint stores do not race with their twins, nor with a read that follows
+/// one of them. Gives the rivals that this access need not follow.
+AccessSet Machine::excuseJointStores(int access, const View &view) {
+  const Access &later = program.accesses[access];
+  if (later.isJoint)
+    return later.twins | (state.live & later.twins ? state.settled : 0);
+  if (later.mode != Mode::Read)
+    return 0;
+  AccessSet followed = later.asyncProxy ? view.news.fenced : view.news.seen;
+  AccessSet excused = 0;
+  forEach(state.live & later.sameCell & followed,
+          [&](int store) { excused |= program.accesses[store].twins; });
+  if (excused)
+    state.settled |= only(access);
+  return excused;
+}
+
 /// Tells whether this is a write that a read has followed. The next write must
-/// follow that read, which orders the two writes. No pipeline could free a
-/// stage by a commit otherwise, since a commit does not cover the stage's load
-/// (TC6).
+/// follow that read, which orders the two writes. An agent could not free a
+/// stage that it stored itself by a commit otherwise (TC6).
 bool Machine::hasBeenRead(int index) const {
   const Access &write = program.accesses[index];
   bool found = false;
   forEach(state.live & write.sameCell, [&](int other) {
     found |= program.accesses[other].mode == Mode::Read;
   });
-  return found && write.mode == Mode::Write && write.space != Space::Word;
+  return found && write.mode == Mode::Write && !write.isJoint &&
+         write.space != Space::Word;
 }
 
 void Machine::checkTmem(int earlier, int later, const View &view) {
@@ -77,7 +95,8 @@ void Machine::begin(AccessSet accesses, const View &view) {
       requireAlive(access.block);
     check(index, view);
     // Whoever follows this write also follows all that the write had to follow.
-    if (access.mode == Mode::Write && access.scope == Scope::Plain)
+    if (access.mode == Mode::Write && access.scope == Scope::Plain &&
+        access.size != Size::Half && !access.isJoint)
       state.live &= ~access.sameCell;
     state.live |= only(index);
   });
@@ -87,6 +106,8 @@ void Machine::perform(int agent, AccessSet accesses) {
   View &view = state.agents[agent].view;
   begin(accesses, view);
   view.news.seen |= accesses;
+  if (program.hasTmem)
+    state.agents[agent].unreleased |= accesses;
 }
 
 /// PX4, PX5.
@@ -116,8 +137,8 @@ void Machine::fenceBefore(int agent) {
   news.handed |= news.seen & own;
 }
 
-/// TC4. Here a missing fence is only a warning, so the work need only be over
-/// in every interleaving. A load need only be issued, as its value is used.
+/// TC4. PTX asks for no fence here, so the work need only be over in every
+/// interleaving.
 void Machine::freeTmem(int agent) {
   int block = program.blockOf(agent);
   if (!program.hasTmem || state.blocks[block].hasFreedTmem)
@@ -130,7 +151,7 @@ void Machine::freeTmem(int agent) {
     // Only its own wait finishes a store, and not a load that follows it (TC7).
     bool isAwaited = state.agents[access.agent].view.usable & only(index);
     if ((access.code == Mma && (state.running & only(index))) ||
-        (access.code == TmemStore && !isAwaited))
+        (access.code != Mma && !isAwaited))
       fail("race");
   });
 }

@@ -14,6 +14,7 @@ constexpr int tmemCell = 2;
 constexpr int mbarrier = mbarriersPerBlock;
 constexpr int word = numWords;
 constexpr int parity = 2;
+constexpr int laneMask = 1 << maxAgents;
 constexpr int number = std::numeric_limits<int8_t>::max();
 
 struct Syntax {
@@ -32,6 +33,9 @@ static const Syntax *findSyntax(const std::string &name) {
       {"proxy_fence", {ProxyFence, {}}},
       {"sync", {Sync, {namedBarriersPerBlock, number}}},
       {"sync_arrive", {SyncArrive, {namedBarriersPerBlock, number}}},
+      {"warp_sync", {WarpSync, {laneMask}}},
+      {"shuffle", {Shuffle, {laneMask}}},
+      {"vote", {Vote, {laneMask}}},
       {"cluster_arrive", {ClusterArrive, {}}},
       {"cluster_wait", {ClusterWait, {}}},
       {"init", {Init, {mbarrier, number}}},
@@ -73,12 +77,16 @@ static const Syntax *findSyntax(const std::string &name) {
       {"take", {Take, {word, number}}},
       {"set", {Set, {word, number}}},
       {"add", {Add, {word, number}}},
+      {"red", {Red, {word, number}}},
       {"get", {Get, {word, number}}},
       {"await", {Await, {word, number}}},
       {"lock", {Lock, {word}}},
       {"try_lock", {TryLock, {word}}},
       {"release_fence", {ReleaseFence, {}}},
       {"acquire_fence", {AcquireFence, {}}},
+      {"fence", {Fence, {}}},
+      {"launch_dependents", {LaunchDependents, {}}},
+      {"grid_wait", {GridWait, {}}},
   };
   auto found = table.find(name);
   return found == table.end() ? nullptr : &found->second;
@@ -95,12 +103,15 @@ static bool addModifier(Op &op, const std::string &name) {
       {"relaxed", Relaxed}, {"acquire", Acquire},
       {"release", Release}, {"plain", Plain},
       {"block", Block},     {"paired", Paired},
-      {"opaque", Opaque},
+      {"opaque", Opaque},   {"at_least", AtLeast},
+      {"unequal", Unequal}, {"half", Half},
+      {"joint", Joint},     {"unused", Unused},
+      {"cluster", Cluster},
   };
   auto found = table.find(name);
   if (found == table.end())
     return false;
-  op.modifiers |= 1U << static_cast<int>(found->second);
+  op.add(found->second);
   return true;
 }
 
@@ -156,13 +167,21 @@ static bool parseLaunch(const std::string &text, Program &program) {
       program.hasTmem = true;
     else if (feature == "warps")
       program.isForked = true;
-    else
+    else if (feature == "lanes")
+      words >> program.warpSize;
+    else if (feature == "dependent")
+      words >> program.launchSize;
+    // The rules are the same wherever the words lie.
+    else if (feature != "smem_words")
+      return false;
+    if (!words)
       return false;
   }
-  return program.blocks >= 1 && program.blocks <= maxBlocks &&
+  return program.warpSize >= 1 && program.launchSize >= 1 &&
+         program.blocks >= 1 && program.blocks <= maxBlocks &&
          program.blockSize >= 1 &&
          program.blockSize <= maxAgents / program.blocks &&
-         (!program.isCluster || program.blocks == clusterBlocks);
+         (!program.isCluster || program.blocks >= 2);
 }
 
 static bool needsCluster(const Op &op) {

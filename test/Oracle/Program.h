@@ -3,6 +3,7 @@
 #ifndef MGPU_TEST_ORACLE_PROGRAM_H
 #define MGPU_TEST_ORACLE_PROGRAM_H
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -13,17 +14,19 @@ namespace oracle {
 
 constexpr int maxAgents = 4;
 constexpr int maxBlocks = 4;
-constexpr int clusterBlocks = 2;
 constexpr int maxAccesses = 64;
 constexpr int maxTasks = 32;
 constexpr int mbarriersPerBlock = 4;
 constexpr int namedBarriersPerBlock = 3;
-constexpr int numWords = 3;
+constexpr int numWords = 4;
 
 /// One bit for each access of the program.
 using AccessSet = uint64_t;
 
 constexpr AccessSet only(int access) { return AccessSet{1} << access; }
+
+/// One bit for each agent.
+using AgentSet = uint32_t;
 
 /// The README says what each op does, and what its operands are.
 enum class Opcode : uint8_t {
@@ -32,6 +35,9 @@ enum class Opcode : uint8_t {
   ProxyFence,
   Sync,
   SyncArrive,
+  WarpSync,
+  Shuffle,
+  Vote,
   ClusterArrive,
   ClusterWait,
   Init,
@@ -73,14 +79,24 @@ enum class Opcode : uint8_t {
   Take,
   Set,
   Add,
+  Red,
   Get,
   Await,
   Lock,
   TryLock,
   ReleaseFence,
   AcquireFence,
+  Fence,
+  LaunchDependents,
+  GridWait,
   Exit,
 };
+
+constexpr bool readsMbarrier(Opcode code) {
+  using enum Opcode;
+  return code == Wait || code == Spin || code == Test || code == WaitPhase ||
+         code == WaitNext;
+}
 
 enum class Modifier : uint8_t {
   Smem,
@@ -99,7 +115,15 @@ enum class Modifier : uint8_t {
   Release,
   Plain,
   Opaque,
+  AtLeast,
+  Unequal,
+  Half,
+  Joint,
+  Unused,
   Block,
+  Cluster,
+  /// An assumption has added or changed the op. The README says to what effect.
+  Assumed,
 };
 
 /// Whether an op depends on the last answer that its agent got.
@@ -120,6 +144,14 @@ struct Op {
   bool has(Modifier modifier) const {
     return modifiers >> static_cast<int>(modifier) & 1;
   }
+  void add(Modifier modifier) { modifiers |= 1U << static_cast<int>(modifier); }
+  void remove(Modifier modifier) {
+    modifiers &= ~(1U << static_cast<int>(modifier));
+  }
+  bool isLike(const Op &other) const {
+    return code == other.code && modifiers == other.modifiers &&
+           args == other.args;
+  }
 };
 
 /// `None` is for events that touch no data but that others must hear of.
@@ -127,6 +159,9 @@ enum class Space : uint8_t { None, Smem, Gmem, Tmem, Word };
 enum class Mode : uint8_t { Read, Write, Reduce };
 /// The agents against whose atomics an access is atomic (HB2).
 enum class Scope : uint8_t { Plain, Block, Device };
+
+/// How much of the memory around a word an atomic covers.
+enum class Size : uint8_t { Half, Word, Wide };
 
 /// A use of one cell. No op runs twice, so no access happens twice.
 struct Access {
@@ -138,12 +173,19 @@ struct Access {
   int cell = 0;
   Mode mode = Mode::Read;
   Scope scope = Scope::Plain;
+  Size size = Size::Word;
   bool asyncProxy = false;
+  /// A store of the one value that an instruction gives all lanes (LN3).
+  bool isJoint = false;
+  /// A load from tensor memory whose value nothing needs.
+  bool isUnused = false;
   /// For tensor memory, the event of issuing the op.
   AccessSet issue = 0;
 
   AccessSet sameCell = 0;
   AccessSet conflicts = 0;
+  /// For a joint store, those of its block to the same cell.
+  AccessSet twins = 0;
 };
 
 /// The asynchronous part of an op. A multicast has one for each target.
@@ -167,6 +209,11 @@ struct Program {
   bool isForked = false;
   bool isCluster = false;
   bool hasTmem = false;
+  /// How many lanes of each warp are agents. Any other agent is like the only
+  /// lane of a warp.
+  int warpSize = 1;
+  /// In blocks. Each launch but the first is a dependent one.
+  int launchSize = maxBlocks;
   /// Block by block. Each list ends with `Exit`.
   std::vector<std::vector<Op>> agents;
   std::vector<Access> accesses;
@@ -175,10 +222,28 @@ struct Program {
 
   int numAgents() const { return blocks * blockSize; }
   int blockOf(int agent) const { return agent / blockSize; }
+  int peerOf(int block) const { return (block + 1) % blocks; }
+  int launchOf(int agent) const { return blockOf(agent) / launchSize; }
+  /// How many launches are sure to have ended when the agent's starts.
+  int launchesOverAtStart(int agent) const;
+  int warpsPerBlock() const { return (blockSize + warpSize - 1) / warpSize; }
+  int laneOf(int agent) const { return agent % blockSize % warpSize; }
+
+  AgentSet warpOf(int agent) const {
+    int first = agent - laneOf(agent);
+    int size = std::min(warpSize, blockSize - first % blockSize);
+    return ((1U << size) - 1) << first;
+  }
+
+  /// Whether the scope of an op holds the agents of other blocks (HB3).
+  bool reachesFar(const Op &op) const {
+    return !op.has(Modifier::Block) &&
+           (isCluster || !op.has(Modifier::Cluster));
+  }
 
   /// The block that an op addresses.
   int targetBlock(int agent, const Op &op) const {
-    return blockOf(agent) ^ (op.has(Modifier::Peer) ? 1 : 0);
+    return op.has(Modifier::Peer) ? peerOf(blockOf(agent)) : blockOf(agent);
   }
 
   /// The mbarrier that the first operand names, counted over all blocks.

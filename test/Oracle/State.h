@@ -30,6 +30,38 @@ struct News {
   News relaxed() const { return {.handed = handed}; }
 };
 
+/// News that passes within a block, and news that passes between blocks, for
+/// which both ends need the scope.
+struct ScopedNews {
+  News near;
+  News far;
+
+  void operator|=(const ScopedNews &other) {
+    near |= other.near;
+    far |= other.far;
+  }
+};
+
+/// What has been released to a place that any block may read.
+struct Releases {
+  News forAll;
+  std::array<News, maxBlocks> forBlock;
+
+  void add(int block, const ScopedNews &news) {
+    forBlock[block] |= news.near;
+    forAll |= news.far;
+  }
+  ScopedNews readFrom(int block) const { return {forBlock[block], forAll}; }
+};
+
+/// An agent's release and acquire patterns that have begun (PTX 8.8).
+struct Patterns {
+  /// What even a relaxed write now publishes.
+  ScopedNews published;
+  /// What reads have met but not acquired.
+  ScopedNews glimpsed;
+};
+
 /// What an access may rely on.
 struct View {
   News news;
@@ -42,10 +74,10 @@ enum Queue : uint8_t { BulkQueue, CpQueue, WgmmaQueue, NumQueues };
 
 struct AgentState {
   View view;
-  /// What a fence has made a relaxed write publish (GL1).
-  News published;
-  /// What relaxed reads have met, for an acquire fence to take (GL1).
-  News glimpsed;
+  /// Those that a fence begins or ends.
+  Patterns patterns;
+  /// Its loads, stores and atomics since it last released.
+  AccessSet unreleased = 0;
   std::array<uint8_t, NumQueues> commits = {};
   uint8_t next = 0;
   bool answer = false;
@@ -55,8 +87,8 @@ struct AgentState {
 };
 
 struct MbarrierState {
-  News gathering;
-  News completed;
+  ScopedNews gathering;
+  ScopedNews completed;
   /// The `init` that it stems from, or nothing if it is not alive.
   AccessSet init = 0;
   int16_t expected = 0;
@@ -67,31 +99,38 @@ struct MbarrierState {
   /// Nobody has yet waited for the last phase that completed.
   bool isUnobserved = false;
   /// For each agent, the phase after the last one that it waited for.
-  std::array<uint16_t, maxAgents> nextPhase = {};
+  std::array<uint8_t, maxAgents> nextPhase = {};
+  /// Two phases have ended unobserved (MB5), and whether that is an error.
+  bool hasLapsed = false;
+  bool mindsLapses = false;
+  /// A signal could have fallen in either of two phases, and whether that is.
+  bool hasSlipped = false;
+  bool mindsSlips = false;
 };
 
 struct NamedBarrierState {
   News gathering;
-  /// One bit for each agent.
-  uint32_t arrived = 0;
+  AgentSet arrived = 0;
   int32_t count = 0;
 };
 
 struct ClusterBarrierState {
-  News gathering;
-  News completed;
-  /// One bit for each agent that is in the open round.
-  uint32_t arrived = 0;
-  /// One bit for each agent whose round is over, and that has yet to wait.
-  uint32_t released = 0;
+  Releases gathering;
+  Releases completed;
+  /// Those that are in the open round.
+  AgentSet arrived = 0;
+  /// Those whose round is over, and that have yet to wait.
+  AgentSet released = 0;
 };
 
 struct WordState {
-  /// The releases that reach the device, and those made in each block.
-  News forDevice;
-  std::array<News, maxBlocks> forBlock;
-  /// The last atomic store, and the updates since.
+  /// The atomic writes that a read of the last one follows (PTX 8.9.2).
   AccessSet chain = 0;
+  AccessSet lastWrite = 0;
+  /// What the writes of the chain have released.
+  Releases releases;
+  /// For each agent, those that an atomic on this word begins or ends.
+  std::array<Patterns, maxAgents> patterns;
   int64_t value = 0;
 };
 
@@ -109,6 +148,10 @@ struct TaskState {
   /// How many groups its queue had at the issue.
   uint8_t group = 0;
   std::array<uint8_t, 6> padding = {};
+
+  bool isPending() const {
+    return stage != Stage::Unissued && stage != Stage::Done;
+  }
 };
 
 struct State {
@@ -117,6 +160,10 @@ struct State {
   /// The accesses of tasks that have begun, and those that have yet to end.
   AccessSet begun = 0;
   AccessSet running = 0;
+  /// The reads that followed a joint store, whose twins change nothing (LN3).
+  AccessSet settled = 0;
+  /// The lanes that exited instead of coming to an op whose mask names them.
+  uint64_t skippers = 0;
   std::array<BlockState, maxBlocks> blocks;
   ClusterBarrierState cluster;
   std::array<AgentState, maxAgents> agents;

@@ -16,10 +16,6 @@ static std::optional<Queue> queueOf(Opcode code) {
   return std::nullopt;
 }
 
-static bool isPending(const TaskState &task) {
-  return task.stage != Stage::Unissued && task.stage != Stage::Done;
-}
-
 /// These tasks touch no data, and only arrive once others are done.
 static bool isSignal(const Task &task) {
   return task.code == MmaCommit || task.code == CpArrive;
@@ -37,12 +33,17 @@ void Machine::issue(int agent, const Op &op) {
   if (op.code == MmaCommit)
     fenceBefore(agent);
   self.view.news.seen |= op.accesses;
+  View view = self.view;
+  // A commit is no release of its agent's own accesses (TC6).
+  if (op.code == MmaCommit) {
+    view.news.seen &= ~self.unreleased;
+    view.news.fenced &= ~self.unreleased;
+  }
   std::optional<Queue> queue = queueOf(op.code);
   for (int task : op.tasks)
-    state.tasks[task] = {self.view,
-                         isSignal(program.tasks[task]) ? Stage::Running
-                                                       : Stage::Issued,
-                         queue ? self.commits[*queue] : uint8_t{0}};
+    state.tasks[task] = {
+        view, isSignal(program.tasks[task]) ? Stage::Running : Stage::Issued,
+        queue ? self.commits[*queue] : uint8_t{0}};
 }
 
 /// TC6, MB14.
@@ -57,11 +58,11 @@ bool Machine::isCoveredBySignal(int work, int signal) const {
 
 bool Machine::canProgress(int task) const {
   const TaskState &self = state.tasks[task];
-  if (!isPending(self))
+  if (!self.isPending())
     return false;
   const Task &info = program.tasks[task];
   for (int other = 0; other < std::ssize(program.tasks); ++other) {
-    if (!isPending(state.tasks[other]))
+    if (!state.tasks[other].isPending())
       continue;
     const Task &rival = program.tasks[other];
     if (isCoveredBySignal(other, task))
@@ -85,8 +86,7 @@ void Machine::progress(int task) {
   const Task &info = program.tasks[task];
   TaskState &self = state.tasks[task];
   if (self.stage == Stage::Issued) {
-    // A load whose value has been used may outlast the dealloc, with a warning.
-    if ((info.code == Mma || info.code == TmemStore) &&
+    if ((info.code == Mma || info.code == TmemLoad || info.code == TmemStore) &&
         state.blocks[program.blockOf(info.agent)].hasFreedTmem)
       fail("lifetime");
     AccessSet fresh = (info.source | info.target) & ~state.begun;
@@ -123,25 +123,31 @@ void Machine::finish(int task) {
     return;
   const View &view = state.tasks[task].view;
   MbarrierState &mbarrier = useMbarrier(*info.mbarrier, view);
+  mbarrier.mindsSlips = true;
   int block = *info.mbarrier / mbarriersPerBlock;
   if (block != program.blockOf(info.agent) && !hasLandedElsewhere(task))
     requireAlive(block);
-  // A completion publishes its own accesses alone (MB9, TC6). For the rest it
-  // is a relaxed arrival.
-  mbarrier.gathering |= view.news.relaxed();
+  // A completion publishes its own accesses, to a wait of any scope (MB9). For
+  // the rest it is a relaxed arrival, but a commit passes on what it was given.
+  News &published = mbarrier.gathering.near;
+  published |= view.news.relaxed();
+  if (info.code == MmaCommit)
+    (block == program.blockOf(info.agent) ? published
+                                          : mbarrier.gathering.far) |=
+        view.news;
   if (isSignal(info)) {
     lowerPending(mbarrier, 1);
     for (int other = 0; other < task; ++other) {
       if (!isCoveredBySignal(other, task))
         continue;
       const Task &work = program.tasks[other];
-      mbarrier.gathering.seen |= work.source | work.target;
+      published.seen |= work.source | work.target;
       if (work.code == Mma)
-        mbarrier.gathering.handed |= work.target;
+        published.handed |= work.target;
     }
   } else {
     --mbarrier.tx;
-    mbarrier.gathering.seen |= info.source | info.target;
+    published.seen |= info.source | info.target;
   }
   settleMbarrier(*info.mbarrier, program.numAgents() + task);
 }
@@ -153,7 +159,9 @@ bool Machine::isCovered(int task, int agent, const Op &wait) const {
     return false;
   std::optional<Queue> queue = queueOf(wait.code);
   if (!queue)
-    return info.code == (wait.code == WaitLoad ? TmemLoad : TmemStore);
+    return info.code == (wait.code == WaitLoad ? TmemLoad : TmemStore) &&
+           !(wait.has(Modifier::Assumed) &&
+             program.accesses[std::countr_zero(info.target)].isUnused);
   return queueOf(info.code) == queue &&
          state.tasks[task].group <
              state.agents[agent].commits[*queue] - wait.args[0];
@@ -187,7 +195,7 @@ void Machine::learnCoveredTasks(int agent, const Op &wait) {
 void Machine::readAccumulator(int agent) {
   for (int task = 0; task < std::ssize(program.tasks); ++task)
     if (program.tasks[task].agent == agent &&
-        program.tasks[task].code == Wgmma && isPending(state.tasks[task]))
+        program.tasks[task].code == Wgmma && state.tasks[task].isPending())
       fail("race");
   state.agents[agent].hasFencedRegisters = false;
 }

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import emit
 from edits import generate
 from families import FAMILIES
-from judges import Answer, Oracle, Run, disagreement, kernel_of, run, shrink
+from judges import Answer, Oracle, Run, disagreement, is_left_open, kernel_of, run, shrink
 from program import Program, parse_program
 
 
@@ -22,25 +22,25 @@ class Outcome(NamedTuple):
 
     @property
     def disagreement(self):
-        return disagreement(self.answer, self.run.verdict)
+        return disagreement(self.program, self.answer, self.run)
 
     def __str__(self):
         return (
             f"{self.program}\n"
-            f"  oracle: {self.answer.kind} {self.answer.witness}\n"
-            f"  runtime: {self.run.verdict} {' '.join(self.run.rules)}"
+            f"  oracle: {self.answer.kind} {self.answer.witness}{' '.join(self.answer.needs)}\n"
+            f"  runtime: {self.run.verdict} {' '.join(self.run.rules + self.run.assumptions)}"
         )
 
 
 def draw(oracle, family, count, seed):
-    """Gives distinct programs with their answers: `count`, and any that are too large."""
+    """Gives distinct programs with their answers: `count`, and any that are set aside."""
     rng = random.Random(f"{family} {seed}")
     answers = {}
     while count:
         program = generate(rng, family)
         if program not in answers:
             answers[program] = oracle.ask(program)
-            count -= answers[program].kind != "too-large"
+            count -= not answers[program].is_set_aside
     return answers
 
 
@@ -60,26 +60,30 @@ def shrunk(outcome):
 def tally(outcomes):
     counts = Counter()
     for outcome in outcomes:
-        if outcome.answer.kind == "too-large":
-            counts["too large"] += 1
+        if outcome.answer.is_set_aside:
+            counts["set aside"] += 1
             continue
         counts["programs"] += 1
         counts["clean" if outcome.answer.kind == "clean" else "faulty"] += 1
         counts["verified"] += outcome.run.verdict == "verified"
         counts["disagree"] += outcome.disagreement is not None
+        counts["open"] += is_left_open(*outcome)
         counts["states"] += outcome.answer.states
     return counts
 
 
 def report(by_family, examples):
     outcomes = [outcome for family in by_family.values() for outcome in family]
-    columns = ["programs", "clean", "faulty", "verified", "disagree", "too large", "states"]
-    print(f"{'':10}", *(f"{column:>10}" for column in columns))
+    columns = ["programs", "clean", "faulty", "verified", "open", "disagree", "set aside", "states"]
+    print(f"{'':14}", *(f"{column:>10}" for column in columns))
     for name, family in [*by_family.items(), ("all", outcomes)]:
         counts = tally(family)
-        print(f"{name:10}", *(f"{counts[column]:10}" for column in columns))
+        print(f"{name:14}", *(f"{counts[column]:10}" for column in columns))
     for title, names in {
         "The oracle's answers": (outcome.answer.kind for outcome in outcomes),
+        "Assumptions that it needs": (
+            name for outcome in outcomes for name in outcome.answer.needs
+        ),
         "The runtime's verdicts": (outcome.run.verdict for outcome in outcomes),
         "The runtime's errors": (rule for outcome in outcomes for rule in outcome.run.rules),
     }.items():
@@ -89,9 +93,8 @@ def report(by_family, examples):
     for family, members in by_family.items():
         for outcome in members:
             if outcome.disagreement:
-                groups[
-                    outcome.disagreement, family, outcome.answer.kind, *outcome.run.rules
-                ].append(outcome)
+                answer = outcome.answer.kind, *outcome.answer.needs
+                groups[outcome.disagreement, family, *answer, *outcome.run.rules].append(outcome)
     for key, group in sorted(groups.items()):
         print(f"\n{', '.join(key)}: {len(group)}")
         for outcome in group[:examples]:
@@ -114,7 +117,7 @@ def main():
         with Oracle() as oracle:
             outcome = Outcome(program, oracle.ask(program), run(program))
         print(*(f"// {line}" for line in str(outcome).splitlines()), sep="\n")
-        print(emit.straight_line(program), end="")
+        print(emit.standalone(program), end="")
         return outcome.disagreement is None
 
     count = -(-args.programs // len(args.families))

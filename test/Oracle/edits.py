@@ -1,14 +1,15 @@
 """Small changes to a program, which may or may not break it."""
 
-from emit import FORMS, MAX_PENDING, form_of
 from families import FAMILIES
+from forms import LANE_FORMS, MAX_PENDING, TILE_FORMS, can_run
 from program import parse_ops
 
-CELLS = MBARRIERS = range(4)
+CELLS = MBARRIERS = WORDS = range(4)
 PARITIES = TMEM_CELLS = range(2)
-WORDS = NAMED_BARRIERS = range(3)
+NAMED_BARRIERS = range(3)
 COUNTS = range(1, 5)
-VALUES = range(5)
+VALUES = range(9)
+MASKS = range(1, 16)
 PENDING = range(MAX_PENDING + 1)
 
 OPERANDS = {
@@ -26,9 +27,10 @@ OPERANDS = {
         "bulk_wait cp_wait wgmma_wait": [PENDING],
         "mma": [CELLS, TMEM_CELLS],
         "tmem_load tmem_store": [TMEM_CELLS],
-        "signal take": [WORDS, COUNTS],
+        "signal take red": [WORDS, COUNTS],
         "set add get await": [WORDS, VALUES],
         "lock try_lock": [WORDS],
+        "warp_sync shuffle vote": [MASKS],
     }.items()
     for name in names.split()
 }
@@ -42,8 +44,14 @@ SIBLINGS = [
     ("spin", "test"),
     ("await", "get"),
     ("lock", "try_lock"),
+    ("set", "red"),
+    ("release_fence", "acquire_fence"),
+    ("warp_sync", "shuffle"),
+    ("grid_wait", "launch_dependents"),
 ]
 SIBLING = dict(SIBLINGS) | {second: first for first, second in SIBLINGS}
+SIBLING |= {"fence": "acquire_fence", "vote": "warp_sync"}
+FORMS = TILE_FORMS | LANE_FORMS
 MODIFIERS = {
     name: sorted({m for form in FORMS if form.name == name for m in form.modifiers})
     for name in {form.name for form in FORMS}
@@ -93,7 +101,7 @@ def change_modifier(rng, program, ops, at):
     if MODIFIERS[op.name]:
         modifier = rng.choice(MODIFIERS[op.name])
         changed = op.toggle(modifier)
-        is_valid = form_of(changed) in FORMS
+        is_valid = can_run(changed, program.launch)
         ops[at] = changed if is_valid else op._replace(modifiers=frozenset([modifier]))
 
 
@@ -111,14 +119,6 @@ EDITS = [
     *(change_operand, change_operand, change_kind, change_guard),
     *[change_modifier] * 4,
 ]
-
-
-def can_run(op, launch):
-    feature = FORMS.get(form_of(op))
-    if feature is None or ("cluster" in feature and not launch.cluster):
-        return False
-    # The tcgen05 ops here are all unpaired, and a kernel may not mix the two (TC12).
-    return not ("paired" in feature and launch.tmem)
 
 
 def edit(rng, program):

@@ -1,5 +1,6 @@
 """The small programs that the oracle and the runtime both judge, and their one-line form."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -39,10 +40,23 @@ class Launch(NamedTuple):
     cluster: bool = False
     tmem: bool = False
     warps: bool = False
+    # If not 0, the agents are lanes, and each warp has this many of them.
+    lanes: int = 0
+    smem_words: bool = False
+    # If not 0, a new launch starts after this many blocks, and is a dependent one.
+    dependent: int = 0
+
+    @property
+    def barrier_count(self):
+        """What a named barrier counts for a whole block: its agents, or the warps of its lanes."""
+        return -(-self.block_size // (self.lanes or 1))
 
     def __str__(self):
-        flags = [flag for flag in self._field_defaults if getattr(self, flag)]
-        return " ".join([f"{self.blocks}x{self.block_size}", *flags])
+        words = [f"{self.blocks}x{self.block_size}"]
+        for name in self._field_defaults:
+            if value := getattr(self, name):
+                words.append(name if value is True else f"{name} {value}")
+        return " ".join(words)
 
 
 class Program(NamedTuple):
@@ -62,6 +76,8 @@ class Program(NamedTuple):
 
 def parse_program(line):
     header, *agents = line.split("|")
-    shape, *flags = header.split()
-    launch = Launch(*map(int, shape.split("x")), **dict.fromkeys(flags, True))
+    shape = header.split()[0]
+    flags = re.findall(r" ([a-z_]+)(?: (\d+))?", header)
+    options = {name: int(number) if number else True for name, number in flags}
+    launch = Launch(*map(int, shape.split("x")), **options)
     return Program(launch, tuple(map(parse_ops, agents)))

@@ -31,7 +31,7 @@ def test_runtime_agrees_with_oracle(family):
     assert min(counts["clean"], counts["faulty"]) >= PROGRAMS_PER_FAMILY / 4
     # A runtime that never said `verified` would never say it wrongly.
     assert counts["verified"] > counts["clean"] * 3 / 4
-    assert counts["too large"] < PROGRAMS_PER_FAMILY / 200
+    assert counts["set aside"] + counts["open"] < PROGRAMS_PER_FAMILY / 8
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -43,9 +43,9 @@ def test_unedited_pipelines_are_clean(oracle, family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_straight_line_form_gets_the_same_findings(oracle, family):
+def test_standalone_form_gets_the_same_findings(oracle, family):
     for program in draw(oracle, family, 3, SEED):
-        assert run_mlir(emit.straight_line(program)) == run(program), str(program)
+        assert run_mlir(emit.standalone(program)) == run(program), str(program)
 
 
 def read_cases():
@@ -59,8 +59,8 @@ def read_cases():
 def test_known_case(oracle, kind, text):
     program = parse_program(text)
     answer = oracle.ask(program)
-    assert answer.kind == kind
-    assert disagreement(answer, run_mlir(emit.straight_line(program)).verdict) is None
+    assert " ".join([answer.kind, *answer.needs]) == kind
+    assert disagreement(program, answer, run_mlir(emit.standalone(program))) is None
 
 
 RULES_BY_FAMILY = {
@@ -69,10 +69,15 @@ RULES_BY_FAMILY = {
     "tma_load": "PX2 PX3 PX5 TMA8",
     "tma_store": "TMA9 TMA10 TMA11 TMA14 CL4",
     "wgmma": "WG2 WG3 WG4",
-    "tcgen05": "TC4 TC6 TC7 TC8",
+    "tcgen05": "TC4 TC6 TC7",
     "cluster": "CL1 CL2",
     "semaphore": "GL3 GL4",
     "atomic": "GL1 HB2",
+    "word_poll": "GL1 GL7",
+    "fenced_barrier": "MB8",
+    "dependent": "HB5",
+    "mixed_size": "HB2",
+    "lanes": "HB1 LN1 PX2 TMA9",
 }
 
 
@@ -84,9 +89,27 @@ def test_comparison_notices_a_rule_that_is_switched_off(oracle, family):
     for program in sorted(answers, key=kernel_of):
         if unnoticed and answers[program].kind != "clean":
             for rule in unnoticed.intersection(run(program).rules):
-                if disagreement(answers[program], run(program, {rule: "ignore"}).verdict):
+                if disagreement(program, answers[program], run(program, {rule: "ignore"})):
                     unnoticed.remove(rule)
     assert not unnoticed
+
+
+ASSUMPTIONS_BY_FAMILY = {
+    "mbarrier": "unobserved-phases",
+    "tcgen05": "tcgen05-fences tmem-load-used",
+    "fenced_barrier": "cluster-scope mbarrier-init-fence",
+    "lanes": "same-value-stores warp-waits-together warp-op-orders",
+}
+
+
+@pytest.mark.parametrize("family", ASSUMPTIONS_BY_FAMILY)
+def test_program_that_needs_an_assumption_fails_without_it(oracle, family):
+    answers = draw(oracle, family, PROGRAMS_PER_FAMILY, SEED)
+    for assumption in ASSUMPTIONS_BY_FAMILY[family].split():
+        programs = [program for program in answers if assumption in answers[program].needs]
+        assert programs, assumption
+        for program in programs:
+            assert run(program, {assumption: "error"}).verdict == "failed", str(program)
 
 
 def test_shrinking_leaves_only_the_cause(oracle):
@@ -100,11 +123,20 @@ def test_shrinking_leaves_only_the_cause(oracle):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "1x2 | load 0", "1x1 | load 4", "1x1 | jump 0", "1x1 | load.peer 0", "5x1 |||||"],
+    [
+        "",
+        "1x2 | load 0",
+        "1x1 | load 4",
+        "1x1 | jump 0",
+        "1x1 | load.peer 0",
+        "5x1 |||||",
+        "1x1 lanes |",
+        "1x1 dependent 0 |",
+    ],
 )
 def test_oracle_refuses_a_malformed_program(oracle, text):
     assert oracle.ask(text).kind == "malformed"
 
 
 def test_oracle_gives_up_on_too_many_states(oracle):
-    assert oracle.ask("4x1" + f" | {'load 0; proxy_fence; ' * 12}" * 4).kind == "too-large"
+    assert oracle.ask("4x1" + f" | {'load 0; bulk_wait 0; ' * 12}" * 4).kind == "too-large"
