@@ -3,7 +3,6 @@
 #include "Instructions/Accesses.h"
 
 #include "Machine/Cluster.h"
-#include "Machine/Movement.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
@@ -44,7 +43,9 @@ static std::optional<Semantics> takeSemantics(Form &form, int allowedOrder) {
 static Action decodeLoad(Form &form) {
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
   Transfer transfer = takeTransfer(form);
-  bool isReadOnly = form.take("nc") || form.signature.name.starts_with("ldu");
+  Engine engine = form.take("nc") || form.signature.name.starts_with("ldu")
+                      ? Engine::ReadOnlyLoad
+                      : Engine::Plain;
   form.takeOneOf({"ca", "cg", "cs", "lu", "cv"});
   size_t extra = form.takeCacheHints();
   if (semantics && transfer.space != StateSpace::Local)
@@ -54,14 +55,8 @@ static Action decodeLoad(Form &form) {
   return [=, &info](Context &context, Operands operands) {
     std::array<std::byte, maxTransferBytes> bytes;
     int size = transfer.count * info.itemBytes();
-    if (isReadOnly)
-      noteView(context,
-               viewAt(context,
-                      resolve(context, operands.in[0], StateSpace::Global),
-                      ElementType::U8, size),
-               {Engine::ReadOnlyLoad}, Effect::Read);
     loadBytes(context, operands.in[0], transfer.space,
-              std::span(bytes).first(size), size);
+              std::span(bytes).first(size), size, engine);
     for (int i = 0; i < transfer.count; ++i) {
       uint64_t bits = readItem(info, bytes.data(), i);
       operands.out[i] =

@@ -327,17 +327,12 @@ mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
   return {ref, isArray ? place.offset / bytes : 0};
 }
 
-/// All ones are a NaN of any float type that has one.
-static std::byte getFreshByte(const Context &context) {
-  return context.device.options.fill == Fill::NaN ? std::byte{0xFF}
-                                                  : std::byte{0};
-}
-
 /// Tells the checker of a plain access. Returns where its bytes are, or null if
 /// there are none. `stored` is null for a load.
 static std::byte *startPlainAccess(Context &context, const Pointer &start,
                                    int64_t bytes, const std::byte *stored,
-                                   Footprint &unwritten) {
+                                   Footprint &unwritten,
+                                   Engine engine = Engine::Plain) {
   Buffer &buffer = *start.buffer;
   View whole{.buffer = &buffer, .peer = start.peer};
   std::byte *memory = getMemory(context, whole);
@@ -358,7 +353,8 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
   }
   Span run{buffer.address + start.offset, bytes};
   Effect effect = stored ? Effect::Write : Effect::Read;
-  Mover mover{.changesNothing =
+  Mover mover{.engine = engine,
+              .changesNothing =
                   stored && context.agent && context.agent->id.isLane() &&
                   std::equal(stored, stored + bytes, memory + run.address)};
   unwritten =
@@ -371,7 +367,8 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
 }
 
 void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
-                         std::span<std::byte> bytes, int64_t alignment) {
+                         std::span<std::byte> bytes, int64_t alignment,
+                         Engine engine) {
   if (bytes.empty())
     return;
   if (LocalBytes local =
@@ -381,15 +378,16 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
       context.report(Check::UnwrittenRead, context.who(), " takes bytes of '",
                      local.name, "', which nothing has written");
     for (size_t i = 0; i < bytes.size(); ++i)
-      bytes[i] = local.isWritten[i] ? local.data[i] : getFreshByte(context);
+      bytes[i] =
+          local.isWritten[i] ? local.data[i] : context.getUnwrittenByte();
     return;
   }
   Pointer start = resolve(context, address, space);
   checkAlignment(context, start, alignment);
   Footprint unwritten;
-  const std::byte *memory =
-      startPlainAccess(context, start, std::ssize(bytes), nullptr, unwritten);
-  std::byte fresh = getFreshByte(context);
+  const std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
+                                             nullptr, unwritten, engine);
+  std::byte fresh = context.getUnwrittenByte();
   if (!memory) {
     std::ranges::fill(bytes, fresh);
     return;
@@ -472,7 +470,8 @@ uint64_t mgpu::rt::allocateLocal(Agent &agent, const char *name, int64_t bytes,
                 " allocations on the stack of ", lane.id);
     lane.locals.push_back(
         {lane.site, name, bytes, lane.worker.pool.lease(2 * bytes)});
-    std::fill_n(lane.locals.back().storage.data(), bytes, getFreshByte(lane));
+    std::fill_n(lane.locals.back().storage.data(), bytes,
+                lane.getUnwrittenByte());
   }
   std::fill_n(lane.locals[index].storage.as<bool>() + bytes, bytes, false);
   lane.chargeBytes(bytes);

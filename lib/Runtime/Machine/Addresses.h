@@ -94,7 +94,8 @@ std::pair<MgpuiRef, int64_t> findBarrier(Agent &agent, uint64_t address,
 
 /// These are plain accesses of any length, to any memory.
 void loadBytes(Context &context, uint64_t address, StateSpace space,
-               std::span<std::byte> bytes, int64_t alignment = 1);
+               std::span<std::byte> bytes, int64_t alignment = 1,
+               Engine engine = Engine::Plain);
 void storeBytes(Context &context, uint64_t address, StateSpace space,
                 std::span<const std::byte> bytes, int64_t alignment = 1);
 

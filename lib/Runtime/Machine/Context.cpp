@@ -66,8 +66,8 @@ void Context::checkLimits() {
 
 std::optional<uint8_t> Context::findVariedFill(bool allocates) const {
   const auto &[fill, read, electsLastLane] = device.steering.variation;
-  // Only local and tensor memory have negative numbers.
-  return !read || (allocates ? read->buffer < 0 : read->site == site)
+  // Only matrices in tensor memory have such numbers.
+  return !read || (allocates ? read->buffer < -1 : read->site == site)
              ? fill
              : std::nullopt;
 }

@@ -115,7 +115,7 @@ public:
   }
 
   /// These return what the running op finds in unwritten memory: each byte, or
-  /// an element. Local and tensor memory are filled when they are allocated.
+  /// an element. Tensor memory is filled when it is allocated.
   std::byte getUnwrittenByte(bool allocates = false) const;
   uint64_t getUnwrittenBits(ElementType type) const;
 
