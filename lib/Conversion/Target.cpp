@@ -1,4 +1,4 @@
-//===- Target.cpp - The GPU that a program of lanes needs -----------------===//
+//===- Target.cpp - What a program asks of its GPU ------------------------===//
 
 #include "MGPUToRuntime/Stages.h"
 #include "NVVMToMGPU/NVVMToMGPU.h"
@@ -11,40 +11,30 @@
 using namespace mlir;
 using namespace mgpu;
 
-static constexpr unsigned hopper = 90, blackwell = 100, blackwellUltra = 103;
+OwningOpRef<ModuleOp> mgpu::cloneWithInstructions(ModuleOp module) {
+  module.getContext()
+      ->loadDialect<MGPUDialect, LLVM::LLVMDialect, arith::ArithDialect,
+                    scf::SCFDialect>();
+  OwningOpRef<ModuleOp> lowered = module.clone();
+  // Compiling the program says what is wrong with it.
+  std::ignore = lowerNVVMToPTX(*lowered);
+  return lowered;
+}
 
-/// Returns the newest chip that a `gpu.module` asks for, or zero.
-static unsigned findGivenCapability(ModuleOp module) {
+unsigned mgpu::getNamedCapability(Operation *op) {
   unsigned newest = 0;
-  for (Operation &op : *module.getBody())
-    if (Attribute targets = op.getAttr("targets"))
-      targets.walk([&](NVVM::NVVMTargetAttr target) {
-        StringRef chip = target.getChip();
-        unsigned number = 0;
-        if (chip.consume_front("sm_") && !chip.consumeInteger(10, number))
-          newest = std::max(newest, number);
-      });
+  if (Attribute targets = op->getAttr("targets"))
+    targets.walk([&](NVVM::NVVMTargetAttr target) {
+      StringRef chip = target.getChip();
+      unsigned number = 0;
+      if (chip.consume_front("sm_") && !chip.consumeInteger(10, number))
+        newest = std::max(newest, number);
+    });
   return newest;
 }
 
-unsigned mgpu::inferLaneCapability(ModuleOp module) {
-  if (unsigned given = findGivenCapability(module); given >= hopper)
-    return given;
-  OwningOpRef<ModuleOp> lowered;
-  if (usesGPUDialects(module)) {
-    module.getContext()
-        ->loadDialect<MGPUDialect, LLVM::LLVMDialect, arith::ArithDialect,
-                      scf::SCFDialect>();
-    lowered = module.clone();
-    // Compiling the program says what is wrong with it.
-    std::ignore = lowerNVVMToPTX(*lowered);
-  }
-  unsigned needed = hopper;
-  (lowered ? *lowered : module).walk([&](PtxOp op) {
-    rt::Traits traits = getTraits(op);
-    if (traits.needsBlackwell || traits.needsLoadReduce)
-      needed =
-          std::max(needed, traits.needsLoadReduce ? blackwellUltra : blackwell);
-  });
-  return needed;
+int64_t mgpu::countSharedMemory(Operation *launch) {
+  // Placing writes the addresses down.
+  OwningOpRef<Operation *> copy = launch->clone();
+  return placeSharedMemory(copy.get()->getRegion(0).front());
 }

@@ -5,6 +5,7 @@ add_library(MGPUInterpreter STATIC
   CodeCache.cpp
   Codegen.cpp
   Compile.cpp
+  CompiledOps.cpp
   DiskCache.cpp
   Entry.cpp
   Environment.cpp
@@ -12,9 +13,11 @@ add_library(MGPUInterpreter STATIC
   Jit.cpp
   Lanes.cpp
   Npy.cpp
+  OpDemands.cpp
   Run.cpp
   Severity.cpp
   Source.cpp
+  Targets.cpp
 )
 target_link_libraries(MGPUInterpreter
   PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUTransforms)

@@ -105,6 +105,44 @@ static std::vector<Number> readList(const DataExtractor &data, uint64_t &at) {
   return list;
 }
 
+static void writeNote(raw_ostream &stream, const rt::Note &note) {
+  encodeULEB128(note.site, stream);
+  encodeULEB128(note.message.size(), stream);
+  stream << note.message;
+}
+
+static rt::Note readNote(const DataExtractor &data, uint64_t &at) {
+  auto site = static_cast<rt::Site>(data.getULEB128(&at));
+  uint64_t size = data.getULEB128(&at);
+  return {site, data.getBytes(&at, size).str()};
+}
+
+static void writeFindings(raw_ostream &stream,
+                          const std::vector<rt::Finding> &findings) {
+  encodeULEB128(findings.size(), stream);
+  for (const rt::Finding &finding : findings) {
+    encodeULEB128(static_cast<uint64_t>(finding.check), stream);
+    writeNote(stream, {finding.site, finding.message});
+    encodeULEB128(finding.notes.size(), stream);
+    for (const rt::Note &note : finding.notes)
+      writeNote(stream, note);
+  }
+}
+
+static std::vector<rt::Finding> readFindings(const DataExtractor &data,
+                                             uint64_t &at) {
+  std::vector<rt::Finding> findings(data.getULEB128(&at));
+  for (rt::Finding &finding : findings) {
+    auto check = static_cast<rt::Check>(data.getULEB128(&at));
+    auto [site, message] = readNote(data, at);
+    finding = {check, site, std::move(message)};
+    finding.notes.resize(data.getULEB128(&at));
+    for (rt::Note &note : finding.notes)
+      note = readNote(data, at);
+  }
+  return findings;
+}
+
 void CacheSlot::fill(const Code &code, StringRef object) const {
   remember(code, object.size());
   std::string contents;
@@ -112,6 +150,8 @@ void CacheSlot::fill(const Code &code, StringRef object) const {
   writeList(stream, code.sites);
   writeList(stream, code.skippedArguments);
   encodeULEB128(code.frameBytes, stream);
+  for (const std::vector<rt::Finding> &findings : code.unmet)
+    writeFindings(stream, findings);
   stream << object;
   disk.add(key, contents);
 }
@@ -136,12 +176,15 @@ std::optional<Code> CacheSlot::find() const {
   std::vector<uint32_t> sites = readList<uint32_t>(data, at);
   std::vector<bool> skipped = readList<bool>(data, at);
   uint64_t frameBytes = data.getULEB128(&at);
+  rt::FindingsByArch unmet;
+  for (std::vector<rt::Finding> &findings : unmet)
+    findings = readFindings(data, at);
   std::optional<CompiledFunction> function = expectedToOptional(
       CompiledFunction::load(StringRef(*contents).substr(at)));
   if (!function)
     return std::nullopt;
   Code code{std::move(*function), std::move(sites), std::move(skipped),
-            frameBytes};
+            frameBytes, std::move(unmet)};
   remember(code, contents->size());
   return code;
 }

@@ -6,6 +6,7 @@
 #include "DiskCache.h"
 #include "Environment.h"
 #include "Jit.h"
+#include "mgpu/Runtime/Demands.h"
 
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Code {
   std::vector<uint32_t> sites;
   std::vector<bool> skippedArguments;
   uint64_t frameBytes;
+  rt::FindingsByArch unmet;
 };
 
 /// The place of one program in the process's cache and in the user's.

@@ -4,6 +4,7 @@
 
 #include "CodeCache.h"
 #include "Codegen.h"
+#include "Targets.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Source.h"
 
@@ -41,6 +42,7 @@ public:
   std::vector<rt::Finding> obstacles;
   std::vector<Location> sites;
   std::vector<bool> skippedArguments;
+  Unmet unmet;
 
 private:
   void addObstacle(Location loc, std::string message);
@@ -102,6 +104,7 @@ LogicalResult Compiler::lower() {
         passes.addPass(createConvertGPUToMGPU());
       })))
     return failure();
+  unmet = findUnmet(module->lookupSymbol(entryName));
   findUnsupportedOps(*module, [&](Operation *op, const std::string &reason) {
     addObstacle(op->getLoc(), reason);
   });
@@ -209,11 +212,9 @@ static Compilation compile(const Entry &entry, Mode mode) {
     std::vector<Location> sites;
     for (uint32_t position : code->sites)
       sites.push_back(identity.locations.begin()[position].first);
-    return {code->function,
-            {},
-            std::move(sites),
-            code->skippedArguments,
-            code->frameBytes};
+    return {code->function,   {},
+            std::move(sites), code->skippedArguments,
+            code->frameBytes, code->unmet};
   }
 
   DialectRegistry translations;
@@ -221,14 +222,15 @@ static Compilation compile(const Entry &entry, Mode mode) {
   entry.function->getContext()->appendDialectRegistry(translations);
   Compiler compiler(entry, mode);
   std::optional<CompiledFunction> function = compiler.compile(environment->cpu);
+  rt::FindingsByArch unmet = compiler.unmet.renumber(compiler.sites);
   std::optional<std::vector<uint32_t>> sites = identity.find(compiler.sites);
   if (function && sites && !identity.bytes.empty())
     slot.fill({*function, std::move(*sites), compiler.skippedArguments,
-               compiler.object.frameBytes},
+               compiler.object.frameBytes, unmet},
               compiler.object.bytes);
-  return {std::move(function), std::move(compiler.obstacles),
-          std::move(compiler.sites), std::move(compiler.skippedArguments),
-          compiler.object.frameBytes};
+  return {std::move(function),        std::move(compiler.obstacles),
+          std::move(compiler.sites),  std::move(compiler.skippedArguments),
+          compiler.object.frameBytes, std::move(unmet)};
 }
 
 const Compilation &Compilations::get(const Entry &entry, Mode mode) {

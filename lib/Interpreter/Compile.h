@@ -5,6 +5,7 @@
 
 #include "Jit.h"
 #include "mgpu/Interpreter/Interpreter.h"
+#include "mgpu/Runtime/Demands.h"
 
 #include <map>
 #include <mutex>
@@ -27,6 +28,8 @@ struct Compilation {
   /// For each argument: whether its values do not matter.
   std::vector<bool> skippedArguments;
   uint64_t frameBytes = 0;
+  /// What each architecture cannot compile.
+  rt::FindingsByArch unmet = {};
 };
 
 /// Compiles one entry, in each mode when that is first needed.

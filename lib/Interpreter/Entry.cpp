@@ -5,7 +5,7 @@
 #include "Environment.h"
 #include "Errors.h"
 #include "Severity.h"
-#include "mgpu/Conversion/Passes.h"
+#include "Targets.h"
 #include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -104,30 +104,6 @@ llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
                        function->getName(), debugString(type));
   if (llvm::Error error = readSeverities(module, entry.severities))
     return error;
-  if (unsigned capability = inferLaneCapability(module); capability >= 100)
-    entry.laneArch = capability == 103 ? rt::Arch::Sm103a : rt::Arch::Sm100a;
+  entry.arch = chooseArch(*function);
   return entry;
-}
-
-static bool needsBlackwell(Operation *op) {
-  auto load = dyn_cast<TmaLoadOp>(op);
-  auto alloc = dyn_cast<SmemAllocOp>(op);
-  StringRef name = op->getName().getStringRef();
-  auto reduce = dyn_cast<LoadReduceOp>(op);
-  return (load && load.getPaired()) ||
-         (reduce && isa<Float8E4M3FNType, Float8E5M2Type>(
-                        reduce.getSource().getType().getElementType())) ||
-         (alloc &&
-          (alloc.getPadded() || isa<Float6E2M3FNType, Float6E3M2FNType>(
-                                    alloc.getType().getElementType()))) ||
-         isa<TmaGatherOp, TmaScatterOp, TryCancelOp>(op) ||
-         name.starts_with("mgpu.tmem.") || name.starts_with("mgpu.tcgen05.");
-}
-
-rt::Arch Entry::inferArch() const {
-  if (findReachable(function, llvm::IsaPred<TmemLoadReduceOp>))
-    return rt::Arch::Sm103a;
-  return std::max(laneArch, findReachable(function, needsBlackwell)
-                                ? rt::Arch::Sm100a
-                                : rt::Arch::Sm90a);
 }

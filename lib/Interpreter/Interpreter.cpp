@@ -7,6 +7,7 @@
 #include "Errors.h"
 #include "Lanes.h"
 #include "Severity.h"
+#include "Targets.h"
 #include "mgpu/Runtime/Session.h"
 
 #include <cstring>
@@ -94,10 +95,14 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
         rt::Check::NotModelled, options.severities);
     return run;
   }
+  rt::Outcome unmet =
+      rt::judge(compilation->unmet[static_cast<size_t>(options.arch)],
+                std::nullopt, options.severities);
   const std::optional<CompiledFunction> &function = compilation->function;
   if (!function) {
     run.outcome = rt::judge(compilation->obstacles, rt::Check::NotModelled,
                             options.severities);
+    addUnmet(run, std::move(unmet));
     return run;
   }
   // The runtime looks at the stack once a frame is in place, and holds back a
@@ -111,6 +116,7 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
       run.results);
   if (run.outcome.findings.size() > 1 && hasLanes(entry))
     mergeByLocation(run);
+  addUnmet(run, std::move(unmet));
   if (run.outcome.stoppedBy)
     return run;
   size_t next = entry.numResults;

@@ -21,6 +21,7 @@ add_library(MGPURuntime STATIC
   Checker/TensorOrder.cpp
   Checker/Timeline.cpp
   Checker/VisitChecker.cpp
+  Demands.cpp
   Exploration.cpp
   Explorer/Choosers.cpp
   Explorer/PathSearch.cpp
@@ -41,12 +42,14 @@ add_library(MGPURuntime STATIC
   Instructions/Fences.cpp
   Instructions/Form.cpp
   Instructions/Fragments.cpp
+  Instructions/Immediates.cpp
   Instructions/Instructions.cpp
   Instructions/Library.cpp
   Instructions/LibraryChecks.cpp
   Instructions/LibraryPrinting.cpp
   Instructions/MatrixDescriptor.cpp
   Instructions/SpecialRegisters.cpp
+  Instructions/Syntax.cpp
   Instructions/Tcgen05.cpp
   Instructions/Tcgen05Copies.cpp
   Instructions/Tcgen05Descriptors.cpp
@@ -88,6 +91,7 @@ add_library(MGPURuntime STATIC
   Machine/MmaOperands.cpp
   Machine/Movement.cpp
   Machine/NamedBarrier.cpp
+  Machine/OpLimits.cpp
   Machine/Outputs.cpp
   Machine/OperandCache.cpp
   Machine/PlainAccesses.cpp

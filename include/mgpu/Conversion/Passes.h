@@ -23,10 +23,16 @@ inline constexpr llvm::StringLiteral skippedAttrName = "mgpu.skipped";
 /// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
 bool usesGPUDialects(mlir::ModuleOp module);
 
-/// Returns the compute capability that the kernels of lanes in `module` name as
-/// their target, or else the lowest that has their instructions. It is at least
-/// 90.
-unsigned inferLaneCapability(mlir::ModuleOp module);
+/// Returns a copy of `module` in which NVVM's ops and inline PTX are
+/// `mgpu.ptx`.
+mlir::OwningOpRef<mlir::ModuleOp> cloneWithInstructions(mlir::ModuleOp module);
+
+/// Returns the newest compute capability among the `targets` of a `gpu.module`,
+/// or zero if `op` names none.
+unsigned getNamedCapability(mlir::Operation *op);
+
+/// Returns the bytes of shared memory that the allocations in a launch take.
+int64_t countSharedMemory(mlir::Operation *launch);
 
 /// Calls `report` with each op that `convert-mgpu-to-runtime` does not model,
 /// and the reason.

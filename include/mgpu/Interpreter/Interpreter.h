@@ -33,16 +33,15 @@ struct Entry {
   static llvm::Expected<Entry> find(mlir::ModuleOp module,
                                     llvm::StringRef name);
 
-  /// Returns the oldest architecture that has the ops which a run can reach.
-  rt::Arch inferArch() const;
+  rt::Arch inferArch() const { return arch; }
 
   mlir::Operation *function;
   std::vector<Parameter> arguments;
   size_t numResults;
   /// What the module asks for with `mgpu.severity`.
   rt::Severities severities = {};
-  /// The oldest architecture that suits its kernels of lanes.
-  rt::Arch laneArch = rt::Arch::Sm90a;
+  /// The one that its kernels name, or else the oldest that has their ops.
+  rt::Arch arch = rt::Arch::Sm90a;
 };
 
 struct Run {

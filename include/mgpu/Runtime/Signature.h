@@ -47,6 +47,9 @@ struct Traits {
 
 Traits getTraits(const Signature &signature);
 
+/// Returns whether all targets have `opcode`, with this many inputs.
+bool isOnEveryTarget(std::string_view opcode, size_t inputs);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_RUNTIME_SIGNATURE_H

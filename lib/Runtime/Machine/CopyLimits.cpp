@@ -2,7 +2,7 @@
 
 #include "Machine/CopyLimits.h"
 
-#include "Machine/Agent.h"
+#include "Machine/OpLimits.h"
 #include "Memory/Footprint.h"
 
 #include <iomanip>
@@ -12,7 +12,6 @@ using namespace mgpu::rt;
 static constexpr int64_t maxMapExtent = int64_t{1} << 32;
 static constexpr int64_t mapStrideBound = int64_t{1} << 40;
 static constexpr int64_t maxBoxExtent = 256;
-static constexpr int64_t globalAlignment = 16;
 static constexpr int64_t sharedAlignment = 128;
 
 std::string MapLimits::inBytes(int64_t elements) const {
@@ -124,12 +123,14 @@ public:
   }
 
   // Each returns false after a finding.
-  bool checkMap();
-  bool checkBox();
-  bool checkPadding();
+  bool checkForm() { return checkMap() && checkPadding() && checkBox(); }
   bool checkStart();
 
 private:
+  bool checkMap();
+  bool checkBox();
+  bool checkPadding();
+
   /// Views forget a tiling that changes no address, but it still lets a long
   /// box be described as a stack of short ones.
   void restoreTiling(Dim &dim) const {
@@ -194,10 +195,15 @@ bool TensorCopy::checkBox() {
                    shared.swizzle);
 }
 
+void mgpu::rt::requirePadding(Context &context) {
+  requireFeature(context, &Target::isBlackwell,
+                 "a copy that pads its elements");
+}
+
 bool TensorCopy::checkPadding() {
   if (!shared.buffer->isPadded())
     return true;
-  context.agent->require(&Target::isBlackwell, "a copy that pads its elements");
+  requirePadding(context);
   int64_t rowLength =
       box[inner].tile != 0 ? box[inner].tile : box[inner].extent;
   if (!checkPaddedRows(rowLength, global[inner].extent, shared.swizzle) ||
@@ -243,8 +249,13 @@ bool TensorCopy::checkStart() {
 void mgpu::rt::checkTensorCopy(Context &context, const View &global,
                                const int64_t *starts, const View &shared) {
   TensorCopy copy(context, global, starts, shared);
-  if (copy.checkMap() && copy.checkPadding() && copy.checkBox())
+  if (copy.checkForm())
     copy.checkStart();
+}
+
+void mgpu::rt::checkTensorCopyForm(Context &context, const View &global,
+                                   const View &shared) {
+  TensorCopy(context, global, nullptr, shared).checkForm();
 }
 
 void mgpu::rt::checkStoreStart(Context &context, const std::string &name,
@@ -286,6 +297,13 @@ bool mgpu::rt::checkBulkAlignment(Context &context, const View &side) {
                  plural(side.size() * bits / 8, "byte"), " at byte ", address,
                  " in '", side.buffer->name, "'");
   return false;
+}
+
+void mgpu::rt::checkBulkSize(Context &context, int64_t bytes) {
+  if (bytes % globalAlignment != 0)
+    context.report(Check::BulkAlignment,
+                   "a bulk copy's size must be a multiple of ", globalAlignment,
+                   " bytes, found ", bytes);
 }
 
 bool mgpu::rt::checkBulkCopy(Context &context, const View &globalBox,

@@ -9,6 +9,8 @@
 namespace mgpu::rt {
 
 inline constexpr int maxMapRank = 5;
+/// TMA moves global memory in aligned units of this many bytes.
+inline constexpr int64_t globalAlignment = 16;
 /// The elements in each row of a copy that pads them.
 inline constexpr int64_t paddedRow = 128;
 
@@ -59,6 +61,13 @@ private:
 void checkTensorCopy(Context &context, const View &global,
                      const int64_t *starts, const View &shared);
 
+/// The same for the limits that hold wherever the box starts.
+void checkTensorCopyForm(Context &context, const View &global,
+                         const View &shared);
+
+/// Reports a target whose copies cannot pad elements (CAP5).
+void requirePadding(Context &context);
+
 /// Reports a tensor store that starts before its tensor (TMA7).
 void checkStoreStart(Context &context, const std::string &name,
                      std::span<const int64_t> starts);
@@ -80,6 +89,9 @@ bool checkBulkCopy(Context &context, const View &globalBox, const View &shared);
 
 /// Checks one side that is a run of bytes. Returns false after a finding.
 bool checkBulkAlignment(Context &context, const View &side);
+
+/// The same for a size alone.
+void checkBulkSize(Context &context, int64_t bytes);
 
 /// Reports a cp.async whose sides do not fall into aligned chunks (MEM3).
 void checkChunks(Context &context, View globalBox, View shared,

@@ -8,10 +8,10 @@
 using namespace mgpu::rt;
 using enum ElementType;
 
-int64_t Tcgen05Mma::getSparseChunk() const {
-  if (a.buffer->type == F32)
+int mgpu::rt::getSparseChunk(ElementType type, int storageBits) {
+  if (type == F32)
     return 2;
-  return a.buffer->bits() == 4 ? 8 : 4;
+  return storageBits == 4 ? 8 : 4;
 }
 
 namespace {
@@ -63,10 +63,10 @@ static std::string describeOperand(const Buffer &operand) {
   return std::string(info.name);
 }
 
-static void checkTypes(Agent &agent, const Tcgen05Mma &mma) {
+static void checkTypes(Context &context, const Tcgen05Mma &mma) {
   const MmaKind *kind = findKind(mma);
   if (!kind) {
-    agent.report(
+    context.report(
         mma.aScales ? Check::ScaleLimit : Check::MmaLimit,
         mma.aScales ? "a scaled MMA takes fp8, fp6 and padded fp4, or packed "
                       "fp4 alone, into f32"
@@ -85,21 +85,21 @@ static void checkTypes(Agent &agent, const Tcgen05Mma &mma) {
   int64_t run = mma.a[1].extent / (*mma.aScales)[1].extent;
   if (std::ranges::count(kind->scalings,
                          std::pair(mma.aScales->buffer->type, run)) == 0)
-    agent.report(Check::ScaleLimit,
-                 "scales are f8E8M0FNU for each 32 elements of A, or with "
-                 "packed fp4 also f8E8M0FNU or f8E4M3FN for each 16; found ",
-                 mma.aScales->element().name, " for each ", run);
+    context.report(Check::ScaleLimit,
+                   "scales are f8E8M0FNU for each 32 elements of A, or with "
+                   "packed fp4 also f8E8M0FNU or f8E4M3FN for each 16; found ",
+                   mma.aScales->element().name, " for each ", run);
 }
 
-bool mgpu::rt::checkMmaRows(Agent &agent, int64_t rows) {
+bool mgpu::rt::checkMmaRows(Context &context, int64_t rows) {
   if (rows == 64 || rows == 128)
     return true;
-  agent.report(Check::MmaLimit,
-               "an MMA takes 64 or 128 rows in each block, found ", rows);
+  context.report(Check::MmaLimit,
+                 "an MMA takes 64 or 128 rows in each block, found ", rows);
   return false;
 }
 
-static void checkShape(Agent &agent, const Tcgen05Mma &mma) {
+static void checkShape(Context &context, const Tcgen05Mma &mma) {
   constexpr int64_t maxN = 256;
   int64_t rows = mma.acc[0].extent;
   int64_t n = mma.acc[1].extent;
@@ -109,17 +109,18 @@ static void checkShape(Agent &agent, const Tcgen05Mma &mma) {
   int64_t unitN =
       blocks *
       (transposesBytes || (isInteger && (mma.paired || n > 32)) ? 16 : 8);
-  if (!checkMmaRows(agent, rows))
+  if (!checkMmaRows(context, rows))
     return;
   if (n > maxN || n % unitN != 0)
-    agent.report(Check::MmaLimit, "this MMA needs N to be a multiple of ",
-                 unitN, " up to ", maxN, ", found ", n);
+    context.report(Check::MmaLimit, "this MMA needs N to be a multiple of ",
+                   unitN, " up to ", maxN, ", found ", n);
   else if (!mma.isInstruction && mma.getK() % mma.getInstructionK() != 0)
-    agent.report(Check::MmaLimit, "this MMA needs K to be a multiple of ",
-                 mma.getInstructionK(), ", found ", mma.getK());
+    context.report(Check::MmaLimit, "this MMA needs K to be a multiple of ",
+                   mma.getInstructionK(), ", found ", mma.getK());
   else if (mma.aScales && rows != 128 && (!mma.paired || mma.metadata))
-    agent.report(Check::ScaleLimit,
-                 "this scaled MMA needs 128 rows in each block, found ", rows);
+    context.report(Check::ScaleLimit,
+                   "this scaled MMA needs 128 rows in each block, found ",
+                   rows);
 }
 
 static void checkTensorLayouts(Agent &agent, const Tcgen05Mma &mma) {
@@ -190,28 +191,36 @@ static void checkSplitScales(Agent &agent, const Tcgen05Mma &mma) {
                scales.buffer->name, "' starts at row ", row);
 }
 
+void mgpu::rt::checkTcgen05Transposition(Context &context, const View &operand,
+                                         int kDim) {
+  int bits = operand.element().bits;
+  if (operand[kDim].stride != 1 && bits != 8 && bits != 16)
+    context.report(Check::MmaLayout,
+                   "with these swizzles an MMA can transpose only 8- and "
+                   "16-bit operands, so '",
+                   operand.buffer->name, "' of ", operand.element().name,
+                   " must be contiguous along K");
+}
+
 static void checkSharedLayout(Agent &agent, const View &operand, int kDim) {
-  if (operand.buffer->space != Space::Shared || operand.overhangs() ||
-      !checkOperandLayout(agent, operand, kDim, "tcgen05.mma") ||
-      operand[kDim].stride == 1)
-    return;
-  if (operand.element().bits != 8 && operand.element().bits != 16)
-    agent.report(Check::MmaLayout,
-                 "with these swizzles an MMA can transpose only 8- and 16-bit "
-                 "operands, so '",
-                 operand.buffer->name, "' of ", operand.element().name,
-                 " must be contiguous along K");
+  if (operand.buffer->space == Space::Shared && !operand.overhangs() &&
+      checkOperandLayout(agent, operand, kDim, "tcgen05.mma"))
+    checkTcgen05Transposition(agent, operand, kDim);
+}
+
+void mgpu::rt::checkTcgen05Compiles(Context &context, const Tcgen05Mma &mma) {
+  checkTypes(context, mma);
+  checkShape(context, mma);
+  if (mma.metadata &&
+      (*mma.metadata)[1].extent * mma.getSparseChunk() != mma.getK())
+    context.halt(
+        Check::BadMetadata, "a sparse ", describeOperand(*mma.a.buffer),
+        " operand needs a nibble for each ", mma.getSparseChunk(), " of its ",
+        mma.getK(), " columns, found ", (*mma.metadata)[1].extent);
 }
 
 void mgpu::rt::checkTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
-  checkTypes(agent, mma);
-  checkShape(agent, mma);
-  if (mma.metadata &&
-      (*mma.metadata)[1].extent * mma.getSparseChunk() != mma.getK())
-    agent.halt(Check::BadMetadata, "a sparse ", describeOperand(*mma.a.buffer),
-               " operand needs a nibble for each ", mma.getSparseChunk(),
-               " of its ", mma.getK(), " columns, found ",
-               (*mma.metadata)[1].extent);
+  checkTcgen05Compiles(agent, mma);
   checkSplitScales(agent, mma);
   if (!mma.acc.overhangs())
     checkTensorLayouts(agent, mma);

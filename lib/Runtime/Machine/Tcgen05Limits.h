@@ -9,6 +9,10 @@
 
 namespace mgpu::rt {
 
+/// Returns how many elements of a full row of a sparse A one nibble of metadata
+/// places.
+int getSparseChunk(ElementType type, int storageBits);
+
 /// One block's share of the operands.
 struct Tcgen05Mma {
   View a, b, acc;
@@ -37,14 +41,21 @@ struct Tcgen05Mma {
   int64_t getInstructionK() const {
     return (metadata ? 512 : 256) / a.buffer->bits();
   }
-  /// Returns how many elements of a full row of A one nibble of metadata
-  /// places.
-  int64_t getSparseChunk() const;
+  int64_t getSparseChunk() const {
+    return rt::getSparseChunk(a.buffer->type, a.buffer->bits());
+  }
 };
 
 /// Reports an MMA that has neither 64 nor 128 rows in each block (TC14), and
 /// then returns false.
-bool checkMmaRows(Agent &agent, int64_t rows);
+bool checkMmaRows(Context &context, int64_t rows);
+
+/// Reports the limits on an MMA's types and shapes (TC14 to TC16), and stops
+/// the run if it cannot be computed at all.
+void checkTcgen05Compiles(Context &context, const Tcgen05Mma &mma);
+
+/// Takes an operand in shared memory whose K runs along `kDim` (TC14).
+void checkTcgen05Transposition(Context &context, const View &operand, int kDim);
 
 /// Reports the limits that an MMA breaks (TC14 to TC16, SW2, SW4), and stops
 /// the run if it cannot be computed at all.

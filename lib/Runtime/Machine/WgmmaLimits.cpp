@@ -31,51 +31,53 @@ static bool isHardwareTyping(ElementType a, ElementType b, ElementType acc) {
   });
 }
 
-static void checkTypes(Agent &agent, ElementType a, ElementType b,
+static void checkTypes(Context &context, ElementType a, ElementType b,
                        ElementType acc) {
   if (isHardwareTyping(a, b, acc))
     return;
-  agent.report(Check::WgmmaTypes,
-               "wgmma takes f16 or fp8 into f32 or f16, bf16 "
-               "or tf32 into f32, and 8-bit integers into i32; found ",
-               getInfo(a).name, " and ", getInfo(b).name, " into ",
-               getInfo(acc).name);
+  context.report(Check::WgmmaTypes,
+                 "wgmma takes f16 or fp8 into f32 or f16, bf16 "
+                 "or tf32 into f32, and 8-bit integers into i32; found ",
+                 getInfo(a).name, " and ", getInfo(b).name, " into ",
+                 getInfo(acc).name);
   if (!isComputable(a, b, acc) || getInfo(a).bits < 8)
     throw Halt();
 }
 
-static void checkShape(Agent &agent, const WgmmaForm &form) {
+/// Returns false after a finding.
+static bool checkWgmmaShape(Context &context, const WgmmaForm &form) {
   constexpr int64_t maxN = 256;
   auto [a, b, acc, m, n, k] = form;
   int64_t unitK = getInstructionK(a);
   bool isInteger = getInfo(acc).kind != NumberKind::Float;
   int64_t unitN = isInteger && n > 32 ? 16 : 8;
-  int64_t registers = wgmmaM * n * getInfo(acc).bits / 32 / threadsPerWarpgroup;
-  int64_t budget = agent.block.registerPool.getBudget(agent.id);
   if (m % wgmmaM != 0)
-    agent.report(Check::WgmmaShape, "wgmma needs M to be a multiple of ",
-                 wgmmaM, ", found ", m);
+    context.report(Check::WgmmaShape, "wgmma needs M to be a multiple of ",
+                   wgmmaM, ", found ", m);
   else if (n > maxN || n % unitN != 0)
-    agent.report(Check::WgmmaShape, "wgmma needs N to be a multiple of ", unitN,
-                 " up to ", maxN, ", found ", n);
+    context.report(Check::WgmmaShape, "wgmma needs N to be a multiple of ",
+                   unitN, " up to ", maxN, ", found ", n);
   else if (k % unitK != 0)
-    agent.report(Check::WgmmaShape, "wgmma on ", getInfo(a).name,
-                 " needs K to be a multiple of ", unitK, ", found ", k);
-  else if (registers > budget)
-    agent.report(Check::RegisterBudget, "the accumulator of one wgmma takes ",
-                 registers, " registers in each thread, but ", agent.id,
-                 " has a budget of ", budget);
+    context.report(Check::WgmmaShape, "wgmma on ", getInfo(a).name,
+                   " needs K to be a multiple of ", unitK, ", found ", k);
+  else
+    return true;
+  return false;
+}
+
+void mgpu::rt::checkWgmmaTransposition(Context &context, const View &operand,
+                                       int kDim) {
+  if (operand[kDim].stride != 1 && operand.buffer->bits() != 16)
+    context.report(Check::WgmmaTranspose,
+                   "wgmma can transpose only 16-bit operands, so '",
+                   operand.buffer->name, "' of ", operand.element().name,
+                   " must be contiguous along K");
 }
 
 void mgpu::rt::checkWgmmaOperand(Agent &agent, const View &operand, int kDim) {
-  if (operand.buffer->space != Space::Shared || operand.overhangs())
-    return;
-  if (checkOperandLayout(agent, operand, kDim, "wgmma") &&
-      operand[kDim].stride != 1 && operand.buffer->bits() != 16)
-    agent.report(Check::WgmmaTranspose,
-                 "wgmma can transpose only 16-bit operands, so '",
-                 operand.buffer->name, "' of ", operand.element().name,
-                 " must be contiguous along K");
+  if (operand.buffer->space == Space::Shared && !operand.overhangs() &&
+      checkOperandLayout(agent, operand, kDim, "wgmma"))
+    checkWgmmaTransposition(agent, operand, kDim);
 }
 
 /// Only at these places does a slice give each thread whole fragments.
@@ -91,13 +93,29 @@ static void checkRegisterStart(Agent &agent, const View &view) {
         view.buffer->name, "' starts at [", box.row, ", ", box.column, "]");
 }
 
-void mgpu::rt::checkWgmmaForm(Agent &agent, const WgmmaForm &form) {
-  const Target &target = agent.device.target;
+void mgpu::rt::requireWgmma(Context &context) {
+  const Target &target = context.device.target;
   if (!target.hasWgmma)
-    agent.report(Check::WgmmaTarget, "wgmma exists only on sm_90a, not on ",
-                 target.name);
-  checkTypes(agent, form.a, form.b, form.acc);
-  checkShape(agent, form);
+    context.report(Check::WgmmaTarget, "wgmma exists only on sm_90a, not on ",
+                   target.name);
+}
+
+bool mgpu::rt::checkWgmmaCompiles(Context &context, const WgmmaForm &form) {
+  requireWgmma(context);
+  checkTypes(context, form.a, form.b, form.acc);
+  return checkWgmmaShape(context, form);
+}
+
+void mgpu::rt::checkWgmmaForm(Agent &agent, const WgmmaForm &form) {
+  if (!checkWgmmaCompiles(agent, form))
+    return;
+  int64_t registers =
+      wgmmaM * form.n * getInfo(form.acc).bits / 32 / threadsPerWarpgroup;
+  int64_t budget = agent.block.registerPool.getBudget(agent.id);
+  if (registers > budget)
+    agent.report(Check::RegisterBudget, "the accumulator of one wgmma takes ",
+                 registers, " registers in each thread, but ", agent.id,
+                 " has a budget of ", budget);
 }
 
 void mgpu::rt::checkWgmma(Agent &agent, const View &a, const View &b,

@@ -20,9 +20,19 @@ struct WgmmaForm {
   int64_t m, n, k;
 };
 
-/// Reports the limits that a wgmma breaks (WG5, WG6, WG9, CAP4), and stops the
-/// run if its types cannot be computed on at all.
+/// Reports a target that lacks wgmma (WG9).
+void requireWgmma(Context &context);
+
+/// Reports the limits that a wgmma breaks wherever it stands (WG5, WG6, WG9),
+/// and stops the run if its types cannot be computed on at all. Returns whether
+/// its shape is right.
+bool checkWgmmaCompiles(Context &context, const WgmmaForm &form);
+
+/// The same, and the budget of the agent that runs it (CAP4).
 void checkWgmmaForm(Agent &agent, const WgmmaForm &form);
+
+/// Takes an operand in shared memory whose K runs along `kDim` (WG5).
+void checkWgmmaTransposition(Context &context, const View &operand, int kDim);
 
 /// Reports an operand whose layout a wgmma cannot take (WG5, SW2, SW4).
 void checkWgmmaOperand(Agent &agent, const View &operand, int kDim);
