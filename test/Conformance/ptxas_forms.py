@@ -96,7 +96,7 @@ def ask_ptxas(ptxas, arch, sample, folder):
 
 
 def ask_mgpu(tool, arch, sample, folder):
-    """Returns the finding of each instruction that has one, by preference an error."""
+    """Returns the error of each instruction that has one."""
     head = (
         "func.func @main(%p: i1) { %n = arith.constant 1 : index gpu.launch "
         "blocks(%a, %b, %c) in (%d = %n, %e = %n, %f = %n) "
@@ -112,7 +112,11 @@ def ask_mgpu(tool, arch, sample, folder):
         [*command, "--severity=TC12=ignore"], cwd=folder, capture_output=True, check=False
     )
     findings = json.loads((folder / "r.json").read_bytes())["findings"]
-    return {sample[f["line"] - 2]: f["message"] for f in findings if f["severity"] == "error"}
+    return {
+        sample[f["locations"][0]["line"] - 2]: f["message"]
+        for f in findings
+        if f["severity"] == "error"
+    }
 
 
 def main():

@@ -390,10 +390,6 @@ def test_cp_async_limits(lanes, words, cache, offset, start, sizes, rule, text):
     [
         ("tensormap.replace.tile.rank.global.b1024.b32", 2, "only host code"),
         (f"cp.async.bulk.tensor.3d.shared::cta.global.im2col::w.{ON_BARRIER}", 8, "wide im2col"),
-        (f"cp.async.bulk.tensor.6d.shared::cta.global.{ON_BARRIER}", 9, "1 to 5 dimensions"),
-        ("cp.async.bulk.global.global.bulk_group", 3, "between these state spaces"),
-        ("cp.async.bulk.shared::cta.global.bulk_group", 3, ON_BARRIER),
-        (f"cp.reduce.{TO_PEER}.add.f32", 4, "into shared memory"),
         ("st.async.release.gpu.global.u32", 2, "signals an mbarrier"),
         (LOAD, 3, LOAD),
     ],

@@ -187,7 +187,6 @@ def test_branches(tmp_path):
         ("frob.b32 $0, $1;", "=r,r", "frob.b32"),
         ("add.cc.u32 $0, $1, 1;", "=r,r", ".cc"),
         ("add.u32 $0, $1;", "=r,r", "2 operands"),
-        ("cvt.rn.e4m3x2.f32 $0, $1, $1;", "=r,r", ".satfinite"),
         ("add.u32 $0, $1, x;", "=r,r", "`add.u32 $0, $1, x;` is not modelled: `x` is not declared"),
         (".reg .b32 r<2>; mov.b32 r2, 0;", "=r,r", "`r2` is not declared"),
         ("{ .reg .b32 r; } mov.b32 r, 0;", "=r,r", "`r` is not declared"),

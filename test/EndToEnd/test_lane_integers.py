@@ -195,7 +195,8 @@ def test_instructions(tmp_path, list_cases):
 def test_inline_instructions_that_become_arith(tmp_path):
     names = r"(add|sub|mul.lo|mad.lo|sh[lr]|setp|selp|and|or|xor|not)\."
     cases = [*list_arithmetic(), *list_bit_operations()]
-    cases = [case for case in cases if re.match(names, case.code)]
+    # No kernel of these targets can have instructions on packed bytes.
+    cases = [case for case in cases if re.match(names, case.code) and "8x4" not in case.code]
     for case in cases:
         case.code += f" {', '.join(f'${k}' for k in range(len(case.inputs) + 1))};"
     check_cases(tmp_path, random.Random(1), cases, inline=True)

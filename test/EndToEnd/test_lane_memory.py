@@ -269,7 +269,7 @@ def test_a_wait_takes_the_state_of_an_arrival(tmp_path):
     ("line", "words"),
     [
         (ptx("frobnicate.b32", 1), "the instruction 'frobnicate.b32' is not modelled"),
-        (ptx("ld.global.mmio.b32", "%ax", to="%r"), "the modifier .mmio is not known"),
+        (ptx("ld.mmio.relaxed.sys.global.b32", "%ax", to="%r"), "the modifier .mmio is not known"),
         (ptx("shfl.sync.up.b32", 1, to="%r"), "it takes 4 operands"),
         (ptx("bar.sync", 0, retried=True), "only a test of an mbarrier"),
         ('mgpu.extern_call "system"() : () -> ()', "the function 'system' is not modelled"),

@@ -260,9 +260,6 @@ def test_metadata_has_a_meaning(check, nibbles, rules):
     [
         ("tcgen05.mma.ws.cta_group::1.kind::f16", 5, "weight-stationary"),
         ("tcgen05.shift.cta_group::1.down", 1, "shift of rows"),
-        ("tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block16", 7, "each 16 elements"),
-        ("tcgen05.cp.cta_group::1.64x128b", 2, "multicast"),
-        ("tcgen05.st.sync.aligned.32x32b.x3.b32", 4, "power of two"),
         ("tcgen05.st.sync.aligned.32x32b.x4.b32", 4, "x4"),
     ],
 )

@@ -32,6 +32,18 @@ INSTRUCTIONS = [
     ("atom.global.add.u64 l, [l], l", "", []),
     ("red.shared.add.v2.f32 [r], {r, r}", "HB2", ARCHS),
     ("mma.sync.aligned.m16n8k8.col.row.f16.f16.f16.f16 {r, r}, {r, r}, {r}, {r, r}", "CAP5", ARCHS),
+    ("cvt.rn.e4m3x2.f32 h, r, r", "CAP5", ARCHS),
+    ("tcgen05.cp.cta_group::1.64x128b [r], l", "CAP5", ARCHS),
+    ("tcgen05.st.sync.aligned.32x32b.x3.b32 [r], {r, r, r}", "CAP5", ARCHS),
+    (
+        "tcgen05.mma.cta_group::1.kind::mxf4.block_scale.block16 [r], l, l, r, [r], [r], p",
+        "TC14",
+        ARCHS,
+    ),
+    ("cp.async.bulk.global.global.bulk_group [l], [l], 16", "CAP5", ARCHS),
+    ("cp.async.bulk.shared::cta.global.bulk_group [r], [l], 16", "CAP5", ARCHS),
+    ("cp.async.bulk.prefetch.tensor.6d.L2.global [l, {r, r, r, r, r, r}]", "CAP5", ARCHS),
+    ("cp.reduce.async.bulk.global.shared::cta.bulk_group.min.f32 [l], [r], 16", "TMA14", ARCHS),
     ("bar.sync 16", "NB1", ARCHS),
     ("bar.sync 15, 48", "NB1", ARCHS),
     ("bar.sync 15, 1056", "", []),
@@ -42,6 +54,10 @@ INSTRUCTIONS = [
     ("cp.async.ca.shared.global [r], [l], 8", "", []),
     ("cp.async.bulk.global.shared::cta.bulk_group [l], [r], 24", "TMA5", ARCHS),
 ]
+
+
+def get_line(finding):
+    return finding["locations"][0]["line"]
 
 
 def in_lanes(*instructions, condition="%p", declarations=REGISTERS):
@@ -62,9 +78,9 @@ def in_lanes(*instructions, condition="%p", declarations=REGISTERS):
 def test_instructions_that_no_lane_reaches(run, arch):
     done = run(in_lanes(*(row[0] for row in INSTRUCTIONS)), "i1=0", flags=[f"--arch={arch}"])
     assert done.status == FAILED
-    assert sorted((INSTRUCTIONS[error["line"] - 2][0], error["rule"]) for error in done.errors) == (
-        sorted((text, rule) for text, rule, archs in INSTRUCTIONS if arch in archs)
-    )
+    assert sorted(
+        (INSTRUCTIONS[get_line(error) - 2][0], error["rule"]) for error in done.errors
+    ) == (sorted((text, rule) for text, rule, archs in INSTRUCTIONS if arch in archs))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +91,7 @@ def test_instructions_that_no_lane_reaches(run, arch):
         (f"{WGMMA}.m64n8k16.f16.bf16.bf16 {{r, r}}, l, l, p, 1, 1, 0, 0", "WG6", "into f16"),
         (f"{WGMMA}.m64n8k16.f16.f16.f16 {{r, r}}, l, l, p, 2, 1, 0, 0", "CAP5", "1 or -1"),
         ("ex2.f32 r, r", "CAP5", "it needs .approx"),
-        ("add.ftz.f64 l, l, l", "CAP5", "it cannot have .ftz"),
+        ("popc.ftz.b32 r, r", "CAP5", "it cannot have .ftz"),
         ("tcgen05.alloc.cta_group::1.sync.aligned.b32 [l], 96", "TC2", "found 96"),
     ],
 )
@@ -93,7 +109,7 @@ def test_an_instruction_that_runs_is_no_better(run):
 def test_one_kernel_has_one_size_of_group(run):
     permit = "tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned"
     [error] = run(in_lanes(permit.format(1), permit.format(2)), "i1=0").errors
-    assert (error["rule"], error["line"]) == ("TC12", 3)
+    assert (error["rule"], get_line(error)) == ("TC12", 3)
 
 
 @pytest.mark.parametrize("text", ["tcgen05.shift.cta_group::1.down [r]", "ld.later.b32 r, [l]"])
@@ -143,6 +159,29 @@ def test_only_an_entrys_own_kernels_choose_its_target(run, entry, is_named):
     assert done.report["verdict"] == "verified", done.stderr
 
 
+def test_an_argument_of_a_kernel_is_no_constant(run):
+    source = """
+    module attributes {gpu.container_module} {
+      gpu.module @kernels {
+        gpu.func @kernel(%p: i1) kernel {
+          scf.if %p {
+            llvm.inline_asm has_side_effects "bar.sync 16;", "" : () -> ()
+          }
+          gpu.return
+        }
+      }
+      func.func @main() {
+        %n = arith.constant 1 : index
+        %no = arith.constant false
+        gpu.launch_func @kernels::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n)
+            args(%no : i1)
+        return
+      }
+    }
+    """
+    assert [error["rule"] for error in run(source).errors] == ["NB1"]
+
+
 UNREACHED = """
 func.func @main(%p: i1) {
   mgpu.launch {
@@ -160,7 +199,7 @@ def test_the_cache_keeps_the_findings_of_each_target(run, tmp_path, monkeypatch)
     monkeypatch.setenv("MGPU_CACHE_DIR", str(tmp_path / "cache"))
     runs = [run(UNREACHED, "i1=0", flags=[f"--arch={arch}"]) for arch in (SM100, HOPPER, SM100)]
     assert len(list((tmp_path / "cache/kernels").iterdir())) == 1
-    assert [(error["rule"], error["line"]) for error in runs[0].errors] == [("TC12", 6)]
+    assert [(error["rule"], get_line(error)) for error in runs[0].errors] == [("TC12", 6)]
     assert sorted(error["rule"] for error in runs[1].errors) == ["CAP5", "CAP5", "TC12"]
     assert runs[2].errors == runs[0].errors
 

@@ -41,8 +41,6 @@ struct Traits {
   bool canPoll = false;
   /// A warp runs it once, when all of its lanes have come.
   bool isAligned = false;
-  bool needsBlackwell = false;
-  bool needsLoadReduce = false;
 };
 
 Traits getTraits(const Signature &signature);

@@ -17,7 +17,7 @@ add_library(MGPUNVVMToMGPU STATIC
   Words.cpp
 )
 target_include_directories(MGPUNVVMToMGPU PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(MGPUNVVMToMGPU PUBLIC MGPUDialect)
+target_link_libraries(MGPUNVVMToMGPU PUBLIC MGPUDialect PRIVATE MGPURuntime)
 mgpu_compile_in_batches(MGPUNVVMToMGPU 16)
 # These use LLVM's names without MLIR's, and are quick to compile.
 set_source_files_properties(Ptx/Constants.cpp Ptx/Lexer.cpp Ptx/Parser.cpp

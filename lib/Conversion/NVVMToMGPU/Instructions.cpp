@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "NVVMToMGPU/Registers.h"
+#include "mgpu/Runtime/Signature.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -322,7 +323,8 @@ void InstructionEmitter::emit() {
   }
   if (!fault.empty())
     return builder.refuse(instruction.text, fault);
-  if (words.empty())
+  // An illegal opcode must stay in sight.
+  if (words.empty() || !rt::isOnEveryTarget(instruction.opcode, sources.size()))
     words = emitForRuntime();
   for (auto [destination, word] : llvm::zip_equal(destinations, words))
     if (destination->kind == Operand::Register)

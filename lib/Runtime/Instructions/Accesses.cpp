@@ -3,6 +3,7 @@
 #include "Instructions/Accesses.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/OpLimits.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
@@ -85,20 +86,18 @@ static Action decodeStore(Form &form) {
 }
 
 static Action decodeZeroFill(Form &form) {
-  static constexpr int64_t unit = 8;
   form.take("weak");
   StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
   form.expect(3, 0);
-  form.traits.needsBlackwell = true;
   return inLane([space](Agent &lane, Operands operands) {
-    lane.require(&Target::isBlackwell, "st.bulk");
     uint64_t size = operands.in[1];
-    if (resolve(lane, operands.in[0], space).buffer->space != Space::Shared ||
-        size % unit != 0 || size > lowBits(rankShift) || operands.in[2] != 0)
-      lane.halt(Check::Bounds, "st.bulk writes zeros to a multiple of ", unit,
-                " bytes of shared memory, but ", lane.id, " writes ",
-                operands.in[2], " to ", size, " bytes");
-    storeBytes(lane, operands.in[0], space, std::vector<std::byte>(size), unit);
+    checkZeroFill(lane, size, operands.in[2]);
+    const Buffer &target = *resolve(lane, operands.in[0], space).buffer;
+    if (target.space != Space::Shared)
+      lane.halt(Check::Bounds, "st.bulk writes shared memory, but ", lane.id,
+                " gives it '", target.name, "'");
+    storeBytes(lane, operands.in[0], space, std::vector<std::byte>(size),
+               zeroFillUnit);
   });
 }
 

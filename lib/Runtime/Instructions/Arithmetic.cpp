@@ -118,9 +118,6 @@ std::vector<PackedType> mgpu::rt::takePackedTypes(Form &form) {
         std::ranges::none_of(form.signature.outputs, holdsIt))
       form.refuse(concat("none of its operands is as wide as .", name));
     types.push_back(type);
-    form.traits.needsBlackwell |=
-        type.lanes > 2 || (type.isFloat() && type.bits < 8) ||
-        type.element == ElementType::F8E8M0FNU || name == "f32x2";
   });
   return types;
 }

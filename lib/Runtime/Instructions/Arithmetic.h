@@ -60,7 +60,7 @@ struct PackedType {
   double largest = 0;
 };
 
-/// Takes all types, in their order, and notes those that need Blackwell.
+/// Takes all types, in their order.
 std::vector<PackedType> takePackedTypes(Form &form);
 /// Refuses unless there is exactly one, of an integer.
 PackedType takeIntegerType(Form &form, bool mayBePacked = false);

@@ -43,7 +43,6 @@ FloatForm::FloatForm(Form &form, size_t count, bool mayMixTypes)
   result = types[0];
   inputs.fill(types[types.size() > 1]);
   inputs[count - 1] = types[types.size() > 2 ? 2 : 0];
-  form.traits.needsBlackwell |= types.size() > 1;
 }
 
 static bool isDoubleNaN(uint64_t bits) {
@@ -182,7 +181,6 @@ static Action decodeQuotient(Form &form) {
 
 static Action decodeExtremum(Form &form, bool isMax) {
   size_t count = form.signature.inputs.size() == 3 ? 3 : 2;
-  form.traits.needsBlackwell |= count == 3;
   bool keepsNaN = form.take("NaN"), dropsSigns = form.take("abs");
   bool combinesSigns = count == 2 && dropsSigns && form.take("xorsign");
   return mapFloats(form, FloatForm(form, count), [=](const Floats &x) {

@@ -23,7 +23,7 @@ static Action decodeTryCancel(Form &form) {
   for (const char *modifier : {"async", "mbarrier::complete_tx::bytes", "b128"})
     form.take(modifier);
   form.expect(2, 0);
-  form.traits.steals = form.traits.needsBlackwell = true;
+  form.traits.steals = true;
   return inLane([=](Agent &lane, Operands operands) {
     Pointer response = resolve(lane, operands.in[0], space);
     if (response.buffer->space != Space::Shared)
@@ -38,7 +38,6 @@ static Action decodeTryCancel(Form &form) {
 }
 
 static Action decodeQueryCancel(Form &form) {
-  form.traits.needsBlackwell = true;
   form.take("b128");
   if (form.take("is_canceled")) {
     form.take("pred");

@@ -59,7 +59,6 @@ static Action decodeStochastic(Form &form, const FloatConversion &conversion) {
   const PackedType &to = conversion.to, &from = conversion.from;
   if (to.bits != 16 || to.lanes != 2 || !from.isScalar(ElementType::F32))
     form.refuse("the ISA says how .rs uses its bits only for f16x2 and bf16x2");
-  form.traits.needsBlackwell = true;
   int dropped = from.mantissaBits - to.mantissaBits;
   return computing(form, 3, [=](const uint64_t *in) {
     uint64_t word = 0;
@@ -133,7 +132,6 @@ static Action decodeFloatToInteger(Form &form, const PackedType &to,
 
 /// For `s2f6x2`, whose other type is `floats`.
 static Action decodeFixedPoint(Form &form, const PackedType &floats) {
-  form.traits.needsBlackwell = true;
   bool isScaled = form.take("scaled::n2::ue8m0");
   if (!form.take("rn"))
     form.refuse("it needs .rn");

@@ -5,6 +5,7 @@
 #include "Machine/Copies.h"
 #include "Machine/CopyLimits.h"
 #include "Machine/Movement.h"
+#include "Machine/OpLimits.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
@@ -55,7 +56,6 @@ static View getBulkSide(Agent &agent, uint64_t address, StateSpace space,
 /// Bit i of `bits` selects byte i of each unit.
 static void storeMasked(Agent &agent, const View &source, const View &target,
                         uint64_t bits) {
-  agent.require(&Target::isBlackwell, "a bulk copy with a byte mask");
   std::vector<std::byte> mask(source.size());
   for (size_t byte = 0; byte < mask.size(); ++byte)
     mask[byte] = static_cast<std::byte>(bits >> (byte % bulkUnit) & 1);
@@ -70,7 +70,6 @@ static Action decodeBulk(Form &form, const Route &route,
                          MgpuiReduction reduction, ElementType type) {
   bool isMasked =
       route.isStore() && reduction == MgpuiReduceNone && form.take("cp_mask");
-  form.traits.needsBlackwell |= isMasked;
   int count = 3 + !route.isStore() + route.isMulticast() +
               form.takeCacheHints() + isMasked;
   form.expect(count, 0);
@@ -165,18 +164,11 @@ static Action decodeCpAsync(Form &form) {
   return inLane([=](Agent &agent, Operands operands) {
     const uint64_t *in = operands.in;
     int64_t bytes = static_cast<uint32_t>(in[2]), taken = bytes;
-    if (bytes != 16 && (needsSixteen || (bytes != 4 && bytes != 8)))
-      agent.halt(Check::CpAsyncAlignment,
-                 needsSixteen ? "cp.async.cg moves 16"
-                              : "cp.async moves 4, 8 or 16",
-                 " bytes, found ", bytes);
     if (hasPredicate)
       taken = in[3] ? 0 : bytes;
     else if (isPartial)
       taken = static_cast<uint32_t>(in[3]);
-    if (taken > bytes)
-      agent.halt(Check::CpAsyncAlignment, "a cp.async of ", bytes,
-                 " bytes cannot read more, but ", agent.id, " reads ", taken);
+    checkCpAsyncSizes(agent, bytes, taken, needsSixteen);
     Pointer start = resolve(agent, in[0], StateSpace::Shared);
     checkAlignment(agent, start, bytes, Check::CpAsyncAlignment);
     View target = viewAt(agent, start, ElementType::U8, bytes);

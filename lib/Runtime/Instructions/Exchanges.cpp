@@ -144,9 +144,7 @@ static Action decodeFloatRedux(Form &form, MgpuiReduction reduction) {
   if (reduction != MgpuiReduceMin && reduction != MgpuiReduceMax)
     form.refuse("it takes only the least or the greatest of floats");
   bool isAbsolute = form.take("abs"), keepsNaN = form.take("NaN");
-  form.traits.needsBlackwell = true;
-  return amongLanes(form, 2, 1, [=](Agent &agent, const Meeting &meeting) {
-    agent.require(&Target::isBlackwell, "redux on floats");
+  return amongLanes(form, 2, 1, [=](Agent &, const Meeting &meeting) {
     std::optional<float> best;
     bool hasNaN = false;
     meeting.forEach([&](int, Operands own) {

@@ -110,10 +110,7 @@ static Decoder refuseTcgen05(const char *reason) {
 
 void mgpu::rt::addTcgen05(Decoders &instructions) {
   auto add = [&](const char *name, const Decoder &decode) {
-    instructions[concat("tcgen05.", name)] = [decode](Form &form) {
-      form.traits.needsBlackwell = true;
-      return decode(form);
-    };
+    instructions[concat("tcgen05.", name)] = decode;
   };
   add("alloc", decodeAlloc);
   add("dealloc", decodeDealloc);

@@ -119,7 +119,6 @@ TmemFragment::TmemFragment(Form &form, const char *packing)
 }
 
 View TmemFragment::findBox(Agent &warp, int64_t address) const {
-  warp.require(&Target::isBlackwell, "tensor memory");
   int64_t lane = address >> tmemLaneShift;
   // Hardware gives a warp its own quarter, and compilers count on that: they
   // leave the quarter out of the address.
@@ -146,7 +145,6 @@ struct RowReduction {
 } // namespace
 
 static RowReduction takeRowReduction(Form &form, const TmemFragment &fragment) {
-  form.traits.needsLoadReduce = true;
   bool isMax =
       form.require(form.takeOneOf({"min", "max"}), ".min or .max") == 1;
   static constexpr std::array types = {ElementType::F32, ElementType::I32,
@@ -186,7 +184,6 @@ Action mgpu::rt::decodeTmemLoad(Form &form) {
     });
     if (!reduction)
       return;
-    warp.require(&Target::hasLoadReduce, "a load with a reduction");
     std::array<uint32_t, threadsPerWarp> reduced;
     reduceRows(reduction->op, reduction->type, reduction->mode, lease.data(),
                threadsPerWarp, fragment.registers,

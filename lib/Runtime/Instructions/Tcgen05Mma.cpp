@@ -1,6 +1,7 @@
 //===- Tcgen05Mma.cpp - tcgen05.mma and its instruction descriptor --------===//
 
 #include "Instructions/Tcgen05.h"
+#include "Machine/OpLimits.h"
 #include "Machine/Tcgen05.h"
 #include "Machine/TmemAccesses.h"
 
@@ -236,10 +237,7 @@ static void runInstruction(Agent &lane, const MmaOpcode &opcode,
           word(opcode.extras + (bit / 32)) >> bit % 32 & 1;
   }
   if (opcode.inputShift) {
-    constexpr uint32_t mostShift = 15;
-    if (word(*opcode.inputShift) > mostShift)
-      lane.halt(Check::MmaLimit, "an MMA's scale-input-d is at most ",
-                mostShift, ", found ", word(*opcode.inputShift));
+    checkInputShift(lane, word(*opcode.inputShift));
     mma.inputShift = static_cast<int>(word(*opcode.inputShift));
   }
   issueTcgen05Mma(lane, mma);

@@ -65,7 +65,6 @@ Walk::Walk(Form &form, bool isStore)
     form.refuse("it needs a wide im2col map, with its halo");
   if (form.take(isStore ? "tile::scatter4" : "tile::gather4")) {
     mode = ChosenRows;
-    form.traits.needsBlackwell = true;
     if (rank != 2)
       form.refuse("a gather or a scatter has 2 dimensions");
   } else if (form.take(isStore ? "im2col_no_offs" : "im2col")) {
@@ -111,7 +110,6 @@ void TensorRequest::checkMode() const {
     agent.require(&Target::isBlackwell, "a swizzle of 32- or 64-byte atoms");
   if (walk.mode != Walk::ChosenRows)
     return;
-  agent.require(&Target::isBlackwell, "a gather or a scatter");
   if (map.box[0] != 1)
     agent.halt(Check::RowCount,
                "a gather or a scatter needs a box of one row, but the tensor "
@@ -187,7 +185,6 @@ void TensorRequest::forEachBox(const Use &use) const {
 static Action decodeTensorLoad(Form &form, Route route) {
   Walk walk(form, /*isStore=*/false);
   std::optional<int> group = form.takeOneOf({"cta_group::1", "cta_group::2"});
-  form.traits.needsBlackwell |= group.has_value();
   if (group == 1)
     route.flags |= MgpuiSignalPaired;
   int barrier = 2 + walk.countCoordinates();
@@ -195,8 +192,6 @@ static Action decodeTensorLoad(Form &form, Route route) {
   form.expect(mask + route.isMulticast() + form.takeCacheHints(), 0);
   return inLane([=](Agent &agent, Operands operands) {
     const uint64_t *in = operands.in;
-    if (group == 0)
-      agent.require(&Target::isBlackwell, "a copy with a cta_group");
     TensorRequest request(agent, walk, in + 1, in + barrier + 1);
     View rows =
         getSharedRows(agent, request.map, resolve(agent, in[0], route.target),
@@ -282,7 +277,6 @@ static Action decodeReplace(Form &form) {
   StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
   bool hasDim = field >= MapField::Box && field <= MapField::Step;
   form.expect(2 + hasDim, 0);
-  form.traits.needsBlackwell = field == MapField::Atomicity;
   return inLane([=](Agent &lane, Operands operands) {
     uint64_t value = operands.in[1 + hasDim];
     replaceInMap(lane, operands.in[0], space, field,

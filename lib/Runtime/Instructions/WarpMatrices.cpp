@@ -17,10 +17,6 @@ struct MatrixTransfer {
 
   /// Returns the address that `lane` gives for a row.
   uint64_t getAddress(Agent &warp, const Meeting &lanes, int lane) const;
-  void checkTarget(Agent &warp) const {
-    if (itemBytes == 1)
-      warp.require(&Target::isBlackwell, "moving matrices of bytes");
-  }
 
   int matrices;
   bool transposes;
@@ -75,7 +71,6 @@ static Action decodeLoadMatrix(Form &form) {
   if (shape != M8N8) {
     if (load.transposes != (shape == M16N16))
       form.refuse("bytes are transposed in .m16n16, and only there");
-    form.traits.needsBlackwell = true;
     load.itemBytes = 1;
     load.rows = shape == M16N16 ? 16 : 8;
   }
@@ -88,7 +83,6 @@ static Action decodeLoadMatrix(Form &form) {
     return inLane([](Agent &, Operands) {});
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
-    load.checkTarget(warp);
     for (int index = 0; index < load.matrices; ++index) {
       SmallMatrix matrix;
       for (int row = 0; row < load.rows; ++row) {
@@ -145,12 +139,10 @@ static Action decodeStoreMatrix(Form &form) {
     form.refuse("its type does not fit its shape");
   if (hasBytes && !store.transposes)
     form.refuse("it needs .trans");
-  form.traits.needsBlackwell = hasBytes;
   store.itemBytes = hasBytes ? 1 : 2;
   form.expect(1 + store.matrices, 0);
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
-    store.checkTarget(warp);
     std::array<Row, threadsPerWarp> rows;
     for (int index = 0; index < store.matrices; ++index) {
       SmallMatrix matrix;

@@ -3,6 +3,7 @@
 #include "Instructions/WarpMma.h"
 
 #include "Machine/MmaOperands.h"
+#include "Machine/OpLimits.h"
 #include "Numerics/Items.h"
 
 #include <cmath>
@@ -173,9 +174,7 @@ static Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
   int perRow = product.k / product.getChunk();
   int givers = perRow / 4;
   uint64_t selector = lanes.getUniform(warp, index + 1);
-  if (selector >= static_cast<uint64_t>(4 / givers))
-    warp.halt(Check::BadMetadata, "this shape needs a sparsity selector below ",
-              4 / givers, ", found ", selector);
+  checkSparsitySelector(warp, selector, perRow);
   // A register is split between the two rows, unless the elements are narrow.
   int run = product.a.bits >= 16 ? 4 : 8;
   Nibbles nibbles;

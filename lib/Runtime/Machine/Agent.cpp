@@ -4,6 +4,7 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/Lanes.h"
+#include "Machine/OpLimits.h"
 #include "Tracer/ClusterTrace.h"
 
 using namespace mgpu::rt;
@@ -133,10 +134,7 @@ int Agent::toPeer(int64_t rank) {
 }
 
 void Agent::require(bool Target::*feature, const char *what) {
-  if (!(device.target.*feature))
-    report(Check::MissingFeature, what, " needs ",
-           std::ranges::find(targets, true, feature)->name,
-           ", but the target is ", device.target.name);
+  requireFeature(*this, feature, what);
 }
 
 void Agent::sleep(std::function<std::string()> describe) {

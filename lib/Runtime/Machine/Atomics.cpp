@@ -2,6 +2,7 @@
 
 #include "Machine/Flags.h"
 
+#include "Machine/OpLimits.h"
 #include "Machine/ResidentRun.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
@@ -17,10 +18,8 @@ struct Atomic {
         element(takeElement(agent, ref, starts)),
         semantics{static_cast<int>(order), static_cast<MgpuiScope>(scope)} {}
 
-  void requireBits(int least, const char *what) const {
-    if (element.element().bits < least)
-      agent.report(Check::AtomicType, what, " takes elements of ", least,
-                   " bits or more, found ", element.element().name);
+  void checkWidth(AtomicVerb verb) const {
+    checkAtomicWidth(agent, verb, element.buffer->type);
   }
 
   uint64_t take(const void *tile) const {
@@ -79,7 +78,7 @@ void mgpui_atomic_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
                        const int64_t *starts, int64_t order, int64_t scope,
                        void *value) {
   Atomic op(context, site, ref, starts, order, scope);
-  op.requireBits(8, "an atomic load");
+  op.checkWidth(AtomicVerb::Load);
   awaitTurn(op.agent, {op.element}, Step::reads);
   op.read(Effect::Read, value);
   // Its loop, if any, is unknown, but a flag that goes down has been reset.
@@ -147,7 +146,7 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
                        const int64_t *starts, int64_t order, int64_t scope,
                        void *value, int64_t untilCode, int64_t boundBits) {
   Atomic op(context, site, ref, starts, order, scope);
-  op.requireBits(8, "an atomic load");
+  op.checkWidth(AtomicVerb::Load);
   checkNotMultimem(op.agent, op.element);
   Agent &agent = op.agent;
   auto until = static_cast<MgpuiUntil>(untilCode);
@@ -186,7 +185,7 @@ void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
                         const int64_t *starts, int64_t order, int64_t scope,
                         const void *value) {
   Atomic op(context, site, ref, starts, order, scope);
-  op.requireBits(8, "an atomic store");
+  op.checkWidth(AtomicVerb::Store);
   awaitTurn(op.agent, {op.element}, Step::alone);
   op.agent.spins.noteEffect(op.agent.cluster.getTick());
   checkFellows(op.agent, op.semantics);
@@ -255,8 +254,7 @@ void mgpui_atomic_exchange(MgpuiContext *context, int64_t site, MgpuiRef ref,
                            const int64_t *starts, int64_t order, int64_t scope,
                            const void *value, const void *expected, void *old) {
   Atomic op(context, site, ref, starts, order, scope);
-  op.requireBits(expected ? 16 : 32,
-                 expected ? "a compare-and-swap" : "an exchange");
+  op.checkWidth(expected ? AtomicVerb::CompareAndSwap : AtomicVerb::Exchange);
   awaitTurn(op.agent, {op.element}, Step::alone);
   bool swaps = !expected || peek(op.agent, op.element) == op.take(expected);
   op.read(swaps ? Effect::Reduce : Effect::Read, old);

@@ -67,8 +67,6 @@ PerBlock<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
                                            Check ifElsewhere) {
   bool isPaired = signal.flags & MgpuiSignalPaired;
   bool isMulticast = signal.flags & MgpuiSignalMulticast;
-  if (isPaired)
-    agent.require(&Target::isBlackwell, "a paired copy");
   int barrierRank =
       agent.getOwner(agent.worker.views.getPeer(signal.barriers)).rank;
   int targetRank = agent.getOwner(target.peer).rank;

@@ -6,6 +6,7 @@
 #include "Machine/CopyLimits.h"
 #include "Machine/Im2col.h"
 #include "Machine/Movement.h"
+#include "Machine/OpLimits.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
@@ -191,20 +192,16 @@ template <typename Copy>
 static void forEachChosenRow(Agent &agent, const View &global, const void *rows,
                              int64_t column, const View &shared,
                              const Copy &copy) {
-  constexpr int64_t groupRows = 4;
-  agent.require(&Target::isBlackwell, "a gather or a scatter");
   checkBounds(agent, shared, Check::TmaBounds);
   int64_t count = shared[0].extent;
-  if (count % groupRows != 0)
-    agent.report(Check::RowCount, "a gather or a scatter takes rows ",
-                 groupRows, " at a time, found ", count);
+  checkChosenRows(agent, count);
   for (int64_t row = 0; row < count; ++row) {
     std::array<int64_t, 2> starts = {static_cast<const int32_t *>(rows)[row],
                                      column};
-    if (row % groupRows == 0)
-      checkTensorCopy(
-          agent, global, starts.data(),
-          takeRows(shared, row, std::min(groupRows, count - row), agent.site));
+    if (row % gatheredRows == 0)
+      checkTensorCopy(agent, global, starts.data(),
+                      takeRows(shared, row, std::min(gatheredRows, count - row),
+                               agent.site));
     copy(starts.data(), takeRows(shared, row, 1, agent.site));
   }
 }

@@ -85,7 +85,6 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                           MgpuiRef targetRef, MgpuiRef barriers, int64_t slot,
                           int64_t multicast) {
   Agent &agent = Agent::enter(context, site);
-  agent.require(&Target::isBlackwell, "cluster launch control");
   View target = agent.getView(targetRef);
   checkLocal(agent, target);
   constexpr int64_t bytes = sizeof(Response);

@@ -2,6 +2,7 @@
 
 #include "Machine/MBarrier.h"
 
+#include "Machine/OpLimits.h"
 #include "Machine/ResidentRun.h"
 
 using namespace mgpu::rt;
@@ -238,7 +239,7 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
   int64_t current = checker.getCurrentPhase();
   int64_t phase = getPhase(name);
   if (name.form == MgpuiPhaseParity) {
-    if (name.value != 0 && name.value != 1)
+    if (!isParity(name.value))
       agent.report(Check::BadParity, agent.id, " waits on ", checker.getName(),
                    " with parity ", name.value, ", which must be 0 or 1");
   } else if (name.form == MgpuiPhaseNext) {

@@ -2,6 +2,7 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/Movement.h"
+#include "Machine/OpLimits.h"
 #include "Memory/Footprint.h"
 #include "Numerics/Items.h"
 
@@ -94,8 +95,6 @@ void mgpui_multimem_load_reduce(MgpuiContext *context, int64_t site,
                  view.buffer->name, "' is an ordinary view");
   ElementType type = view.buffer->type;
   checkReduction(agent, Reducer::MultimemLoad, reduction, type);
-  if (getInfo(type).bits == 8 && getInfo(type).kind == NumberKind::Float)
-    agent.require(&Target::isBlackwell, "a multimem load of 8-bit elements");
 
   std::vector<std::vector<std::byte>> parts;
   int64_t bytes = view.size() * view.element().itemBytes();

@@ -276,35 +276,6 @@ void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
              flushes);
 }
 
-void mgpu::rt::checkReduction(Agent &agent, Reducer reducer,
-                              MgpuiReduction reduction, ElementType type) {
-  if (isHardwareReduction(reduction, type, reducer))
-    return;
-  auto report = [&](Check check, const char *who) {
-    std::string types = listReducibleTypes(reduction, reducer);
-    if (types.empty())
-      return agent.report(check, who, " cannot reduce with '",
-                          getName(reduction), "'");
-    agent.report(check, who, " can reduce with '", getName(reduction),
-                 "' only on ", types, ", found ", getInfo(type).name);
-  };
-  switch (reducer) {
-  case Reducer::TensorCopy:
-  case Reducer::BulkCopy:
-    return report(Check::ReductionType, "this copy");
-  case Reducer::GlobalRed:
-    return report(Check::AtomicType, "an atomic in global memory");
-  case Reducer::SharedRed:
-    return report(Check::AtomicType, "an atomic in shared memory");
-  case Reducer::AsyncRed:
-    return report(Check::AsyncReductionType, "an async store");
-  case Reducer::MultimemRed:
-    return report(Check::MultimemType, "an atomic through a multimem view");
-  case Reducer::MultimemLoad:
-    return report(Check::MultimemType, "a multimem load");
-  }
-}
-
 static std::string describeIndices(const Overhang &overhang) {
   if (overhang.extent == 1)
     return concat("index ", overhang.start);

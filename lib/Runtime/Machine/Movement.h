@@ -88,10 +88,6 @@ void writeView(Context &context, const View &view, Mover mover,
 void reduceView(Agent &agent, const View &view, Mover mover,
                 MgpuiReduction reduction, const std::byte *tile);
 
-/// Reports a reduction that hardware lacks for `type` (HB2, TMA14, CL3).
-void checkReduction(Agent &agent, Reducer reducer, MgpuiReduction reduction,
-                    ElementType type);
-
 /// Reports a view that overhangs its buffer. Returns whether it does not.
 bool checkBounds(Context &context, const View &view,
                  Check check = Check::Bounds);

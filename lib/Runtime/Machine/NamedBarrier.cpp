@@ -3,6 +3,7 @@
 #include "Machine/NamedBarrier.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/OpLimits.h"
 
 using namespace mgpu::rt;
 
@@ -121,14 +122,8 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
 
 void mgpu::rt::arriveOnBarrier(Agent &agent, int64_t id, int64_t threads,
                                bool waits, NamedBarrier::Votes *votes) {
-  if (id < 0 || id >= NamedBarrier::count)
-    agent.halt(Check::NamedBarrierRange, "a block has barriers 0 to ",
-               NamedBarrier::count - 1, ", found ", id);
-  int64_t blockThreads = agent.block.cluster.kernel.getThreads();
-  if (threads <= 0 || threads % threadsPerWarp != 0 || threads > blockThreads)
-    agent.halt(Check::NamedBarrierRange,
-               "the thread count must be a multiple of ", threadsPerWarp,
-               " up to the block's ", blockThreads, ", found ", threads);
+  checkBarrierId(agent, id);
+  checkBarrierThreads(agent, threads, agent.block.cluster.kernel.getThreads());
   agent.block.namedBarriers[id].arrive(agent, id, threads, waits, votes);
 }
 

@@ -3,19 +3,16 @@
 #include "Machine/RegisterPool.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/OpLimits.h"
 
 using namespace mgpu::rt;
 
-static constexpr int64_t minBudget = 24;
-static constexpr int64_t maxBudget = 256;
-static constexpr int64_t budgetUnit = 8;
-
 RegisterPool::RegisterPool(const Kernel &kernel, const Target &target) {
   int64_t budget = kernel.registers > 0
-                       ? roundUp(std::min(kernel.registers, maxBudget))
+                       ? roundUp(std::min(kernel.registers, mostRegisters))
                        : target.registersPerBlock / kernel.getThreads();
   warps.assign(kernel.warpgroups * warpsPerWarpgroup,
-               {std::min(budget / budgetUnit * budgetUnit, maxBudget),
+               {std::min(budget / registerUnit * registerUnit, mostRegisters),
                 kernel.registers > 0});
 }
 
@@ -42,12 +39,8 @@ void RegisterPool::noteTransfer(Agent &agent, int64_t taken) {
 }
 
 void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
-  if (count < minBudget || count > maxBudget || count % budgetUnit != 0) {
-    agent.report(Check::RegisterBudget, "setmaxnreg takes ", minBudget, " to ",
-                 maxBudget, " registers in steps of ", budgetUnit, ", found ",
-                 count);
+  if (!checkRegisterCount(agent, count))
     return;
-  }
   std::span own =
       std::span(warps).subspan(getIndex(agent.id), agent.id.numWarps());
   const Warp before = own.front();

@@ -253,7 +253,6 @@ void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
 }
 
 void mgpu::rt::fenceTcgen05(Agent &agent, bool isAfterSync) {
-  agent.require(&Target::isBlackwell, "tcgen05");
   if (AgentTrace *trace = agent.getTrace())
     trace->fence(isAfterSync ? "tcgen05 fence after" : "tcgen05 fence before");
   if (isAfterSync)

@@ -4,12 +4,9 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/Movement.h"
-
-#include <bit>
+#include "Machine/OpLimits.h"
 
 using namespace mgpu::rt;
-
-static constexpr int64_t minColumns = 32;
 
 /// What a dealloc writes, and what findings call it.
 static const Buffer &getAllCells() {
@@ -37,19 +34,11 @@ static void sleepTraced(Agent &agent, const char *what,
 }
 
 std::vector<int> mgpu::rt::enterPairable(Agent &agent, bool paired) {
-  agent.require(&Target::isBlackwell, "tcgen05");
   auto [firstSite, firstPaired] =
       agent.cluster.pairing.value_or(std::pair(agent.site, paired));
   agent.cluster.pairing = {firstSite, firstPaired};
   if (firstPaired != paired)
-    agent.journal.findings.report(
-        {Check::BadPairing, agent.site, firstSite}, [&](Finding &finding) {
-          finding.message = concat("a kernel's tcgen05 ops are all paired or "
-                                   "all not, but this one is",
-                                   paired ? "" : " not");
-          finding.notes = {{agent.cluster.pairing->first,
-                            paired ? "this one is not" : "this one is"}};
-        });
+    reportMixedPairing(agent, paired, firstSite);
   if (!paired)
     return {noPeer};
   if (agent.cluster.blocks.size() % 2 != 0)
@@ -76,13 +65,7 @@ TensorMemory &TensorMemory::getPeer() const {
 }
 
 void TensorMemory::checkRequest(Agent &agent, int64_t columns) {
-  if (columns < minColumns || columns > tmemColumns ||
-      !std::has_single_bit(static_cast<uint64_t>(columns))) {
-    agent.report(Check::TmemRequest, "an allocation takes a power of two from ",
-                 minColumns, " to ", tmemColumns, " columns, found ", columns);
-    if (columns < 1 || columns > tmemColumns)
-      throw Halt();
-  }
+  checkTmemColumns(agent, columns);
   Timeline &timeline = agent.getTimeline();
   if (latest && (columns > latest->columns ||
                  (columns < latest->columns &&
@@ -169,7 +152,7 @@ int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
                                 const TensorMemory &other) {
   while (true) {
     for (int64_t column = 0; column + columns <= tmemColumns;
-         column += minColumns)
+         column += tmemColumnUnit)
       if (isFree(column, columns) && other.isFree(column, columns))
         return column;
     awaitingRoom.push_back(&agent);

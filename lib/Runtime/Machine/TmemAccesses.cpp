@@ -157,7 +157,6 @@ void mgpu::rt::checkOwnLanes(Agent &warp, const View &view) {
 
 /// Returns the box of a load or a store.
 static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
-  agent.require(&Target::isBlackwell, "tensor memory");
   View view = agent.getView(ref).slice(box, agent.site);
   checkBounds(agent, view);
   if (agent.id.isWarpgroup())
@@ -201,7 +200,6 @@ void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
                             int64_t reduction, int64_t absolute,
                             int64_t keepsNaN, void *reduced) {
   Agent &agent = Agent::enter(context, site);
-  agent.require(&Target::hasLoadReduce, "a load with a reduction");
   reduceRows(static_cast<MgpuiReduction>(reduction),
              agent.worker.views.getBuffer(ref).type,
              {absolute != 0, keepsNaN != 0},
@@ -227,7 +225,6 @@ void mgpui_tmem_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
 }
 
 void mgpu::rt::waitForTmem(Agent &agent, Effect effect) {
-  agent.require(&Target::isBlackwell, "tensor memory");
   bool loads = effect == Effect::Read;
   (loads ? agent.warpgroup.tmemLoads : agent.warpgroup.tmemStores)
       .waitForAll(agent.getTimeline());
