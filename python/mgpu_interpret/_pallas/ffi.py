@@ -86,6 +86,12 @@ def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
     return Report("failed", "failed: 1 error, 0 warnings", (finding,), ran_to_end=False)
 
 
+def _is_race(finding: Finding) -> bool:
+    """TC11 is a warning about an assumption, which JAX's interpreter makes too."""
+    is_assumed = (finding.rule, finding.severity) == ("TC11", "warning")
+    return finding.kind in ("data-race", "missing-fence") and not is_assumed
+
+
 def _is_poisoned(array: Array) -> bool:
     """Narrower elements could well all have their largest value."""
     if array.size == 0 or array.dtype == np.bool_ or bits_of(array.dtype) < 8:
@@ -184,7 +190,7 @@ class Launch:
     def _publish_races(self, report: Report) -> None:
         """Answers JAX's `get_races()`."""
         options = self.target.options
-        self._races.append(any(f.kind in ("data-race", "missing-fence") for f in report.findings))
+        self._races.append(any(map(_is_race, report.findings)))
         internals.set_races_found(options.is_tpu, any(self._races) if options.checks else None)
 
     def _has_op_at(self, at: Location) -> bool:
