@@ -20,6 +20,8 @@ type LaneRun = Callable[[list[tuple[Array, Use]], list[str]], Execution]
 WARPGROUP_GRAIN = "warpgroup-grain"
 # The function that `lower` adds to a `main` whose kernels are lowered.
 COARSE_ENTRY = "at_warpgroup_grain"
+# Its attribute for the steps that a cluster of `main` may take before `run` gives up on lanes.
+LANE_STEPS = "lane_steps"
 # Warpgroup grain answers these, in the user's own terms.
 _COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=", "sync-only=")
 
@@ -111,7 +113,8 @@ def _preserve(array: Array | Placeholder, use: Use) -> Array:
 
 
 def _explain_stop(report: Report) -> Location:
-    stop = next(each for each in reversed(report.findings) if each.rule in ("RUN3", "RUN4"))
+    stops = (each for each in reversed(report.findings) if each.rule in ("RUN3", "RUN4"))
+    stop = next(stops, report.findings[-1])
     message = f"the run of this kernel's lanes stopped here: {stop.message}"
     hint = "; level='lowered' has higher limits" if stop.rule == "RUN4" else ""
     return dataclasses.replace(stop.locations[0], message=message + hint)
@@ -133,11 +136,9 @@ class BothLevels:
         before = [(_preserve(array, use), use) for array, use in arrays]
         coarse = self.run_coarse(program, arrays, settings)
         report = coarse.report
-        needs_lanes = (
-            report.verdict == "incomplete"
-            and not self.is_for_interpreter
-            and all(each.rule != "RUN4" for each in report.findings)
-        )
+        rules = {finding.rule for finding in report.findings}
+        is_unsupported = report.verdict == "incomplete" and "RUN3" in rules and "RUN4" not in rules
+        needs_lanes = is_unsupported and not self.is_for_interpreter
         if self.options.rejects(report) and not needs_lanes:
             return coarse
         # Lanes could then add no error, or would compute all values of a kernel that is too large.
@@ -172,7 +173,9 @@ def prepare(
         return compile_program(source, name, entry), run
 
     def run_lanes(arrays: list[tuple[Array, Use]], settings: list[str]) -> Execution:
-        return run(compile_program(source, name, entry), arrays, settings)
+        limits = re.findall(rf"attributes {{{LANE_STEPS} = (\d+)".encode(), source)
+        own = [f"max-steps={int(limit)}" for limit in limits]
+        return run(compile_program(source, name, entry), arrays, [*own, *settings])
 
     def run_coarse(program: _native.Program, arrays: Arguments, given: Sequence[str]) -> Execution:
         # The user has not chosen this level, and lanes follow before anything is verified.

@@ -10,7 +10,9 @@ from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
+from jax.extend.mlir import ir
 from jax.sharding import PartitionSpec as P
+from jaxlib.mlir.dialects import arith, llvm
 from kernels import (
     HANDOVER_RACE,
     SWIZZLED,
@@ -220,6 +222,25 @@ def test_so_does_a_loop_that_turns_out_to_be_long(monkeypatch):
     assert_same(run_clean(kernel(body), np.int32([3]), X), X)
     outputs, _ = assert_passed(kernel(body), np.int32([3000]), X, reason="higher limits")
     assert_same(outputs, X)
+    result = run(lower(kernel(body), np.int32([3000]), X), np.int32([3000]), X)
+    assert (result.verdict, "higher limits" in result.unverified[0].message) == ("passed", True)
+
+
+def test_lanes_run_what_warpgroup_grain_does_not_model():
+    @plgpu.inline_mgpu()
+    def meet_in_halves(_):
+        i32 = ir.IntegerType.get_signless(32)
+        half = arith.divui(mosaic.thread_idx(), mosaic.c(64, i32))
+        number = arith.addi(half, mosaic.c(5, i32))
+        void = ir.Type.parse("!llvm.void")
+        llvm.inline_asm(void, [number], "bar.sync $0, 64;", "r", has_side_effects=True)
+
+    def body(x, out):
+        meet_in_halves()
+        copy(x, out)
+
+    run_failing(kernel(body), X, level="warpgroup", verdict="incomplete")
+    assert_same(run_clean(kernel(body), X), X)
 
 
 def test_a_kernel_that_would_not_compile_says_so():
@@ -292,8 +313,8 @@ def test_a_dependent_launch_is_not_verified_by_itself(level):
 def test_a_predicated_named_barrier(level):
     @plgpu.inline_mgpu(arg_types=(plgpu.Layout.WG_SPLAT,))
     def meet_if(_, flag):
-        void, text = mosaic.utils.ir.Type.parse("!llvm.void"), "@$0 bar.sync 5, 256;"
-        mosaic.utils.llvm.inline_asm(void, [flag.registers[()]], text, "b", has_side_effects=True)
+        void, text = ir.Type.parse("!llvm.void"), "@$0 bar.sync 5, 256;"
+        llvm.inline_asm(void, [flag.registers[()]], text, "b", has_side_effects=True)
 
     def body(meeting, x, out, slot):
         own = lax.axis_index("wg")

@@ -41,7 +41,7 @@ class Lanes:
     def follow(
         self,
         inputs: int,
-        max_steps: int | None,
+        max_steps: int,
         arrays: list[tuple[Array, Use]],
         settings: list[str],
     ) -> Execution:
@@ -53,7 +53,8 @@ class Lanes:
             for position, (array, use) in enumerate(arrays[:inputs])
         ]
         semaphores = [(np.zeros(x.shape, x.dtype), Use.IN_OUT) for x in self._inputs[inputs:]]
-        limit = [] if max_steps is None else [f"max-steps={max_steps}"]
         outputs = [(array, use) for array, use in arrays[inputs:] if use == Use.OUT]
         program = compile_program(self._source)
-        return self.execute(program, [*given, *semaphores, *outputs], [*limit, *settings])
+        return self.execute(
+            program, [*given, *semaphores, *outputs], [f"max-steps={max_steps}", *settings]
+        )

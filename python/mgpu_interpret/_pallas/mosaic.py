@@ -41,8 +41,6 @@ class _Compilation:
     interpreter_params: Any
     # Puts the CPU back as the platform, for what JAX emits after the kernel.
     leave_gpu: Callable[[], None]
-    # Needless after a run at warpgroup grain.
-    checks_views: bool
     notes: Notes = dataclasses.field(default_factory=Notes)
     # That of the equation whose rule is about to run.
     name_stack: Any = None
@@ -121,7 +119,7 @@ def _on_rule(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) 
 
 def _check_view(check: Callable[..., None], ctx: Any, transforms: Sequence[Any]) -> None:
     compilation = _compilation.get()
-    if compilation is None or not compilation.checks_views:
+    if compilation is None:
         return
     if ctx is None or internals.primitive_name(ctx.prim) not in _WITHOUT_ACCESS:
         check(transforms, compilation.predicate)
@@ -211,7 +209,6 @@ def compile_kernel(
     params: Mapping[str, Any],
     arch: Arch | None,
     sink: Sink,
-    checks_views: bool = True,
 ) -> Any:
     """Runs JAX's `rule` for a Pallas kernel. Without `arch`, on the oldest GPU that takes it."""
     jaxpr = body_of(params)
@@ -225,7 +222,7 @@ def compile_kernel(
     errors: list[Exception] = []
     for candidate in [arch] if arch else _list_candidates(jaxpr):
         gpu_ctx, leave_gpu = internals.on_gpu(ctx)
-        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu, checks_views)
+        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu)
         token = _compilation.set(compilation)
         try:
             with device.assuming(candidate), Notes.mark_launch():
@@ -244,14 +241,14 @@ class _TakenError(Exception):
         self.kernel = kernel
 
 
-def take_kernel(lower: Callable[..., Any]) -> LoweredKernel:
+def take_kernel(lower: Callable[[Sink], Any]) -> LoweredKernel:
     """Leaves JAX's rule as soon as it has a module, so that it emits no call."""
 
     def take(_: Any, __: Sequence[Any], kernel: LoweredKernel) -> None:
         raise _TakenError(kernel)
 
     try:
-        lower(take, checks_views=False)
+        lower(take)
     except _TakenError as taken:
         return taken.kernel
     raise UnsupportedError("a kernel that JAX hands to another compiler")

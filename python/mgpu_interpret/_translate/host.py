@@ -7,7 +7,7 @@ from typing import Any
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
-from mgpu_interpret._both_levels import COARSE_ENTRY
+from mgpu_interpret._both_levels import COARSE_ENTRY, LANE_STEPS
 from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
 from mgpu_interpret._translate import levels, modules, pallas_call, severities, tiles
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
@@ -37,6 +37,7 @@ class _HostTranslator(Translator):
         # For each kernel, what a function at warpgroup grain would have to say about it.
         self.remarks: list[str] = []
         self.needs_lanes = False
+        self.lane_steps = 0
 
     def translate(self, jaxpr: Jaxpr) -> Function:
         self._has_dependents = any(
@@ -129,6 +130,7 @@ class _HostTranslator(Translator):
             plan = self._plan(name, equation)
             remark = levels.CHOSEN if plan.lowered else levels.describe_doubt(plan.reason)
             self.remarks.append(remark)
+            self.lane_steps = max(self.lane_steps, plan.max_steps)
             if plan.lowered:
                 return self._launch_lowered(plan.lowered, equation, args)
         own, count = levels.as_mesh_kernel(name, params, inputs)
@@ -169,5 +171,6 @@ def for_function(
     functions = {"main": t.translate(jaxpr)}
     if levels.CHOSEN in t.remarks and not t.needs_lanes:
         t.level = "warpgroup"
-        functions[COARSE_ENTRY] = t.translate(jaxpr)
+        limit = f"{LANE_STEPS} = {t.lane_steps}"
+        functions[COARSE_ENTRY] = dataclasses.replace(t.translate(jaxpr), attributes=limit)
     return modules.render(b, functions, list(t.settings), is_tpu)

@@ -79,7 +79,7 @@ class Plan[Lowered]:
     """What follows the run at warpgroup grain."""
 
     lowered: Lowered | None = None
-    max_steps: int | None = None
+    max_steps: int = 0
     # Why nothing does.
     reason: str = ""
     # Whether that is a defect of the kernel's.

@@ -43,6 +43,7 @@ class Function:
     body: Block
     results: Sequence[Allocation] = ()
     read_only: Sequence[Allocation] = ()
+    attributes: str = ""
 
     def emit(self, b: Builder, name: str) -> None:
         def declare(a: Allocation) -> str:
@@ -54,7 +55,8 @@ class Function:
         with b.inside(self.body):
             values = ", ".join(result.value for result in self.results)
             b.op(f"return {values} : {returned}" if self.results else "return")
-        b.op(f"func.func @{name}({listed}) -> ({returned}) ", self.body)
+        attributes = f"attributes {{{self.attributes}}} " if self.attributes else ""
+        b.op(f"func.func @{name}({listed}) -> ({returned}) {attributes}", self.body)
 
 
 def render(
