@@ -87,7 +87,7 @@ def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
 
 
 def _is_race(finding: Finding) -> bool:
-    """TC11 is a warning about an assumption, which JAX's interpreter makes too."""
+    """A warning of TC11 only points at an assumption."""
     is_assumed = (finding.rule, finding.severity) == ("TC11", "warning")
     return finding.kind in ("data-race", "missing-fence") and not is_assumed
 
