@@ -94,7 +94,10 @@ def test_a_collective_allocation():
     check(kernel(body, ROWS[:2], **TWO_WARPGROUPS), [ROWS[:2]], ROWS[1::-1])
 
 
+@newest_jax
 def test_a_cluster_barrier_that_only_the_leader_waits_on():
+    """In JAX 0.11 one lane arrives for its warpgroup, and can lap the others."""
+
     def body(out, ready, go):
         rank = lax.axis_index("pair")
 
