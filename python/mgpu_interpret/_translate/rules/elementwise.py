@@ -191,7 +191,7 @@ def _bitcast(t: Translator, eqn: Equation, x: Tile) -> Tile:
 def _check_multiple(t: Translator, eqn: Equation, x: Tile) -> Tile:
     """The compilers take the hint on trust, and may drop the low bits of an address."""
     if not x.shape:
-        [factor] = eqn.params["values"]
+        factor = math.lcm(*eqn.params["values"])
         with t.b.when(compare(t.b, "ne", binary(t.b, "rem", x, factor), 0)):
             t.b.report("RUN1", f"pl.multiple_of is given a value that is no multiple of {factor}")
     return x
