@@ -19,6 +19,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/Support.cpp
   MGPUToRuntime/SyncOnly.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
+  MGPUToRuntime/UsedLoads.cpp
   MGPUToRuntime/WgmmaChains.cpp
   MGPUToRuntime/WriteAnalysis.cpp
   Registration.cpp

@@ -10,6 +10,9 @@
 #include "Targets.h"
 #include "mgpu/Runtime/Session.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
+#include <cfenv>
 #include <cstring>
 
 using namespace mlir;
@@ -74,6 +77,12 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
   if (options.advises)
     return runWithAdvice(*this, entry, inputs, std::move(options),
                          compilations->irMutex);
+  // A caller such as XLA may have set this thread to flush subnormals.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  llvm::scope_exit restore([&] { std::fesetenv(&callers); });
+
   bool isOverruled = options.syncOnly && skipsWhatIsNeeded(*this, inputs);
   options.syncOnly &= !isOverruled;
   const Compilation *compilation =

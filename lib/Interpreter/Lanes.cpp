@@ -11,8 +11,10 @@ using namespace mlir;
 using namespace mgpu;
 
 bool mgpu::hasLanes(const Entry &entry) {
-  return usesGPUDialects(entry.function->getParentOfType<ModuleOp>()) ||
-         findReachable(entry.function, llvm::IsaPred<LaunchLanesOp>);
+  return findReachable(entry.function, [](Operation *op) {
+           return isa<LaunchLanesOp>(op) ||
+                  op->getName().getStringRef().starts_with("gpu.launch");
+         }) != nullptr;
 }
 
 /// Keeps the words of `message`, and the names that it quotes.

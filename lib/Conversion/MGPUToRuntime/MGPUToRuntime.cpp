@@ -169,6 +169,7 @@ static LogicalResult convert(ModuleOp module,
   markRegisterWebs(module);
   markPolls(module);
   markShortcuts(module);
+  markUsedLoads(module);
   SmallVector<Value> skipped;
   if (options.syncOnly)
     skipped = skipUnneededValues(module);

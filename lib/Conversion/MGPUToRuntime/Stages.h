@@ -61,6 +61,11 @@ mlir::Value getPollBound(mlir::Operation *load);
 inline constexpr llvm::StringLiteral shortcutAttrName = "mgpu.shortcut";
 void markShortcuts(mlir::ModuleOp module);
 
+/// Puts a wait with this mark wherever an agent has used all its loads from
+/// tensor memory that it has not waited for.
+inline constexpr llvm::StringLiteral impliedAttrName = "mgpu.implied";
+void markUsedLoads(mlir::ModuleOp module);
+
 /// Removes the arithmetic that no finding depends on. Returns the allocations
 /// and arguments whose values nothing needs, for `announceSkipped`.
 llvm::SmallVector<mlir::Value> skipUnneededValues(mlir::ModuleOp module);

@@ -270,8 +270,7 @@ SmallVector<Value> mgpu::skipUnneededValues(ModuleOp module) {
       skippedRefs.push_back(value);
   };
   for (Operation *op : kept) {
-    if (isa<TmemLoadOp, TmemLoadReduceOp, AtomicRmwOp, PtxOp>(op) &&
-        !op->use_empty())
+    if (isa<AtomicRmwOp, PtxOp>(op) && !op->use_empty())
       op->setAttr(usedAttrName, UnitAttr::get(module.getContext()));
     if (isa<SmemAllocOp, RegsAllocOp, TmemViewOp, memref::AllocOp,
             memref::AllocaOp>(op))

@@ -38,8 +38,7 @@ static Value emitLoad(OpT op, typename OpT::Adaptor in, CallBuilder &emit) {
   return emit.makeTile(tile, [&](Value address) {
     emit.call(MGPUI(tmem_load),
               {in.getSource(), getStarts(emit, source, in.getIndices()),
-               padWithOnes(emit, source, getTileShape(tile)), address,
-               isUsed(op)});
+               padWithOnes(emit, source, getTileShape(tile)), address});
   });
 }
 
@@ -94,8 +93,9 @@ static void addTensorMemoryOps(CallPatterns &patterns) {
          padWithOnes(emit, type, getTileShape(op.getValue().getType())),
          emit.readTile(in.getValue())});
   });
-  patterns.add<TmemWaitLoadOp>([](auto, auto, CallBuilder &emit) {
-    return emit.call(MGPUI(tmem_wait_load));
+  patterns.add<TmemWaitLoadOp>([](auto op, auto, CallBuilder &emit) {
+    return emit.call(op->hasAttr(impliedAttrName) ? MGPUI(tmem_loads_used)
+                                                  : MGPUI(tmem_wait_load));
   });
   patterns.add<TmemWaitStoreOp>([](auto, auto, CallBuilder &emit) {
     return emit.call(MGPUI(tmem_wait_store));

@@ -35,11 +35,11 @@ enum class Engine : uint8_t {
   Tcgen05Mma,
 };
 
-/// What a tcgen05 op says about its access, for the rules of TC7 and TC9.
+/// What a tcgen05 op says about its access, for the rules of TC9.
 struct Tcgen05Use {
   /// For an MMA: a digest of its accumulator's address and its shape.
   uint32_t shape = 0;
-  /// For an MMA: it adds to what it writes. For a load: its value is used.
+  /// For an MMA: it adds to what it writes.
   bool dependsOnContents = false;
 
   bool operator==(const Tcgen05Use &) const = default;

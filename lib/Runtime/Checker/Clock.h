@@ -15,6 +15,10 @@ public:
   }
   void raise(const Stamp &stamp, Order order) { own.raise(stamp, order); }
 
+  void hideAfter(Component component, Time time) {
+    own.hideAfter(component, time);
+  }
+
   void clear() {
     own.clear();
     history = {};

@@ -13,6 +13,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace mgpu::rt {
@@ -81,6 +82,20 @@ public:
       Time &time = page.entries[i % pageSize][order];
       time = std::max(time, stamp.time);
     }
+  }
+
+  /// Forgets the accesses of a component after `time`, but not that they ran.
+  void hideAfter(Component component, Time time) {
+    const Page *page = findPage(component / pageSize);
+    if (!page ||
+        *std::ranges::max_element(
+            std::span(page->entries[component % pageSize]).subspan(Visible)) <=
+            time)
+      return;
+    Entry &entry =
+        mutatePage(component / pageSize).entries[component % pageSize];
+    for (Time &own : std::span(entry).subspan(Visible))
+      own = std::min(own, time);
   }
 
   /// Makes what is past in the order `from` past in `choose(component)` too.

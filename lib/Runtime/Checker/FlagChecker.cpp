@@ -82,7 +82,17 @@ Flag::User &Flag::getUser(const Party &party) {
   return users[{party.place.cluster, &party.threads.front()}];
 }
 
-Flag::Signal Flag::release(const Party &party, Semantics semantics) {
+void Flag::addScFences(const Party &party, MgpuiScope scope,
+                       Mobility mobility) {
+  inheritFences(party);
+  const ByScope &fences = party.threads.front().releasedBySc;
+  scFences.add(party.place, scope, fences);
+  if (mobility == Fixed)
+    scFencesOfFixed.add(party.place, scope, fences);
+}
+
+Flag::Signal Flag::release(const Party &party, Semantics semantics,
+                           Mobility mobility) {
   FenceState &thread = party.threads.front();
   Signal signal{
       {party.timeline.now(), party.place, semantics.scope, MgpuiScopeNone},
@@ -102,9 +112,9 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics) {
 
   // Whoever accessed the element before this write ran its `sc` fence before
   // this thread's next: in the other order, it would have seen the write.
-  scFences.collect(party.place, semantics.scope, thread.unacquiredBySc);
-  inheritFences(party);
-  scFences.add(party.place, semantics.scope, thread.releasedBySc);
+  (mobility == Fixed ? scFences : scFencesOfFixed)
+      .collect(party.place, semantics.scope, thread.unacquiredBySc);
+  addScFences(party, semantics.scope, mobility);
   if (party.block)
     signal.scFences.add(party.place, semantics.scope, thread.releasedBySc);
   bequeathUnacquired(party);
@@ -112,19 +122,19 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics) {
   releases.forgetBelow(party.oldestResident);
   scFencesOfWriters.forgetBelow(party.oldestResident);
   scFences.forgetBelow(party.oldestResident);
+  scFencesOfFixed.forgetBelow(party.oldestResident);
   pastOfAll.join(signal.past);
   latest = signal.write;
   return signal;
 }
 
-void Flag::acquire(const Party &party, Semantics semantics) {
+void Flag::acquire(const Party &party, Semantics semantics, Mobility mobility) {
   FenceState &thread = party.threads.front();
   releases.collect(party.place, semantics.scope, thread.unacquired);
   scFencesOfWriters.collect(party.place, semantics.scope,
                             thread.unacquiredBySc);
   bequeathUnacquired(party);
-  inheritFences(party);
-  scFences.add(party.place, semantics.scope, thread.releasedBySc);
+  addScFences(party, semantics.scope, mobility);
   ByScope &seen = getUser(party).seen;
   releases.collect(party.place, semantics.scope, seen);
   if (semantics.order & MgpuiOrderAcquire)
@@ -158,7 +168,8 @@ void Flag::settleAll() {
     settle(pending.begin());
 }
 
-void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
+void Flag::append(const Party &party, Semantics semantics, int64_t weight,
+                  Mobility mobility) {
   if (latest && std::min(latest->scope, semantics.scope) <
                     getCommonScope(latest->place, party.place)) {
     // The two are not atomic with respect to each other.
@@ -170,7 +181,7 @@ void Flag::append(const Party &party, Semantics semantics, int64_t weight) {
       pending.empty() ||
       (isPendingAChain && party.getViewpoint().isAfter(
                               {latest->place.cluster, latest->event.stamp}));
-  pending.push_back(release(party, semantics));
+  pending.push_back(release(party, semantics, mobility));
   pending.back().weight = weight;
   pending.back().turn = ++writes;
   pendingWeight += weight;
@@ -192,6 +203,7 @@ void Flag::store(const Party &party, Semantics semantics, int64_t old) {
   contention.overwrite(party.getViewpoint(), old);
   Flag fresh;
   fresh.scFences = std::move(scFences);
+  fresh.scFencesOfFixed = std::move(scFencesOfFixed);
   fresh.users = std::move(users);
   fresh.hasSeveralWriters = hasWriterOutside(party.place.cluster);
   fresh.contention = std::move(contention);
@@ -213,7 +225,8 @@ void Flag::reduce(const Party &party, Semantics semantics, int64_t old,
   contention.update(party.getViewpoint(), old, reduction, type, operand);
   if (semantics.order & MgpuiOrderAcquire)
     acquireWithin(party, semantics.scope, getUser(party).seen);
-  append(party, semantics, isCounted(reduction, operand) ? operand : 0);
+  append(party, semantics, isCounted(reduction, operand) ? operand : 0,
+         commutes(reduction) ? Commutes : Fixed);
 }
 
 void Flag::noteChange(const Change &change) {
@@ -275,7 +288,7 @@ void Flag::awaitCount(const Party &party, Semantics semantics, int64_t old,
     party.timeline.acquire(std::exchange(dmasInFlight, {}),
                            party.place.cluster);
   }
-  acquire(party, semantics);
+  acquire(party, semantics, Commutes);
 }
 
 void Flag::awaitValue(const Party &party, Semantics semantics, int64_t old) {

@@ -157,16 +157,22 @@ private:
   };
 
   User &getUser(const Party &party);
-  Signal release(const Party &party, Semantics semantics);
-  void acquire(const Party &party, Semantics semantics);
-  void append(const Party &party, Semantics semantics, int64_t weight);
+  /// Whether an op could trade places with an update that commutes, and nothing
+  /// would differ. Their order in this run then says nothing.
+  enum Mobility : uint8_t { Fixed, Commutes };
+  void addScFences(const Party &party, MgpuiScope scope, Mobility mobility);
+  Signal release(const Party &party, Semantics semantics, Mobility mobility);
+  void acquire(const Party &party, Semantics semantics,
+               Mobility mobility = Fixed);
+  void append(const Party &party, Semantics semantics, int64_t weight,
+              Mobility mobility = Fixed);
   void settle(std::list<Signal>::iterator signal);
   void settleAll();
   std::list<Signal>::iterator chooseSignal(const Party &party);
 
   Releases releases;
-  /// The `sc` fences that precede an access to the element.
-  Releases scFences;
+  /// The `sc` fences that precede an access to the element, and a fixed one.
+  Releases scFences, scFencesOfFixed;
   /// Those of lanes that precede a write in the release sequence.
   Releases scFencesOfWriters;
   std::list<Signal> pending;

@@ -93,10 +93,12 @@ struct Visit {
     if (isUnordered(cell.write) ||
         std::ranges::any_of(cell.others, isUnordered))
       conflicts.add(getReplicaCheck(access), cell.write, bytes);
+    // A read may follow only a lane's first, and a write must follow its last.
+    bool hasFirst = cell.write.event.agent == access.event.agent;
     std::erase_if(cell.others, [&](const Access &other) {
-      return other.isLaneStore() &&
-             timeline.isAfter(other.event.stamp, Visible) &&
-             other.event.agent == access.event.agent;
+      return other.isLaneStore() && other.event.agent == access.event.agent &&
+             std::exchange(hasFirst, true) &&
+             timeline.isAfter(other.event.stamp, Visible);
     });
     cell.others.push_back(access);
   }

@@ -310,12 +310,16 @@ void PhaseChecker::reportHastyArrival(bool isEnd) {
   if (!hasty || (!isEnd && (unobserved || unfixed)))
     return;
   auto [arrival, phase] = *std::exchange(hasty, std::nullopt);
-  log.report({Check::ArrivalBeforeWait, arrival.site}, [&](Incident &finding) {
-    finding.message =
-        concat("the arrival by ", arrival.agent, " in phase ", phase, " of ",
-               name, " is not ordered after any wait for phase ", phase - 1);
-    finding.sides = {arrival.toSide("arrival")};
-  });
+  log.report({unobserved || unfixed ? Check::UnwatchedBarrier
+                                    : Check::ArrivalBeforeWait,
+              arrival.site},
+             [&](Incident &finding) {
+               finding.message = concat(
+                   "the arrival by ", arrival.agent, " in phase ", phase,
+                   " of ", name, " is not ordered after any wait for phase ",
+                   phase - 1);
+               finding.sides = {arrival.toSide("arrival")};
+             });
 }
 
 void PhaseChecker::Phase::clear() {
@@ -428,10 +432,13 @@ void PhaseChecker::observe(Timeline &timeline, bool relaxed,
   timeline.acquire(phase.clock, relaxed);
 }
 
+void PhaseChecker::noteCompany(Timeline &timeline) {
+  get(current - 1).companions.add(timeline.passWait());
+}
+
 void PhaseChecker::share(Timeline &timeline, bool relaxed) {
-  Phase &phase = get(current - 1);
-  phase.companions.add(timeline.passWait());
-  timeline.acquire(phase.clock, relaxed);
+  noteCompany(timeline);
+  timeline.acquire(get(current - 1).clock, relaxed);
 }
 
 void PhaseChecker::offer(Clock &inBlock, Clock &inCluster) const {

@@ -74,6 +74,8 @@ public:
 
   /// Gives a lane that waits together with another what that one observes.
   void share(Timeline &timeline, bool relaxed);
+  /// Says that a lane has passed its wait together with others.
+  void noteCompany(Timeline &timeline);
 
   /// Joins into these what a fence after a relaxed wait can acquire, from the
   /// barrier's own block and from the whole cluster.
@@ -143,7 +145,7 @@ private:
     /// If peers release to it: what they do, and once it is complete, the rest.
     std::optional<Clock> fromPeers, fromOwnBlock;
     LatestEvents arrivals, waits;
-    /// The lanes that have waited together with one of `waits`.
+    /// The lanes that have waited together, of which `waits` has only one.
     LatestEvents companions;
     std::optional<Event> copy, peerRelease;
     std::vector<Announcement> announcements;

@@ -143,11 +143,8 @@ void mgpu::rt::judgeTensorAccess(const Access &earlier, const Access &later,
                             : Pipelining();
   if (!isOver && !pipeline.current && !pipeline.older) {
     // A load whose value has been used is handed on without being over.
-    bool isUsed = getRole(earlier) == Role::Load &&
-                  (timeline.isAfter(end, Handed) ||
-                   (later.engine == Engine::TmemDealloc &&
-                    earlier.use.dependsOnContents &&
-                    timeline.isAfter(earlier.start, Executed)));
+    bool isUsed =
+        getRole(earlier) == Role::Load && timeline.isAfter(end, Handed);
     return report(isUsed ? Check::UsedLoad : diagnoseOverlap(earlier, later));
   }
   bool isAgreed = pipeline.current && pipeline.older;

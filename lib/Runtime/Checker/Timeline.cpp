@@ -55,9 +55,17 @@ void Timeline::release(Clock &target, bool relaxed) {
     return releaseLane(target, relaxed);
   target.join(clock, relaxed);
   target.raise(now().stamp, Executed);
-  if (!relaxed)
+  if (!relaxed) {
     target.raise(now().stamp, Visible);
+    confirmedUpTo = time;
+  }
   ++time;
+}
+
+void Timeline::passOn(Clock &target) const {
+  Clock acquired = clock;
+  acquired.hideAfter(self, confirmedUpTo);
+  target.join(acquired);
 }
 
 void Timeline::releaseLane(Clock &target, bool relaxed) {

@@ -90,8 +90,9 @@ public:
       firm->join(source, relaxed, whole->memos->firmJoin);
   }
 
-  /// Releases what it has acquired, but none of its own accesses.
-  void passOn(Clock &target) const { target.join(clock); }
+  /// Releases what it has acquired, and of its own accesses only those that it
+  /// has released before.
+  void passOn(Clock &target) const;
   /// Returns all that it would release.
   Clock takeSnapshot();
 

@@ -170,14 +170,12 @@ Action mgpu::rt::decodeTmemLoad(Form &form) {
     form.take("b32");
   form.expect(fragment.countAddressInputs(),
               fragment.registers + (reduction ? 1 : 0));
-  bool isUsed = form.signature.isUsed;
   return inWarp([=](Agent &warp, const Meeting &meeting) {
     Pool::Lease lease = fragment.leaseTile(warp);
     auto *tile = lease.as<uint32_t>();
-    fragment.forEachBox(warp, meeting, tile,
-                        [&](const View &box, std::byte *cells) {
-                          loadTmem(warp, box, cells, isUsed);
-                        });
+    fragment.forEachBox(
+        warp, meeting, tile,
+        [&](const View &box, std::byte *cells) { loadTmem(warp, box, cells); });
     meeting.forEach([&](int thread, Operands operands) {
       for (int i = 0; i < fragment.registers; ++i)
         operands.out[i] = fragment.get(tile, thread, i);

@@ -18,7 +18,7 @@ std::string BarrierTable::nameSlot(const Buffer &array, int64_t slot) const {
                     : "");
 }
 
-static int64_t getAddress(const Buffer &array, int64_t slot) {
+static int64_t getByteOfSlot(const Buffer &array, int64_t slot) {
   return array.address + (slot * barrierBytes);
 }
 
@@ -31,7 +31,7 @@ void BarrierTable::checkRaw(Agent &agent, const Buffer &array,
 
 std::shared_ptr<MBarrier> &
 BarrierTable::findRaw(Agent &agent, const Buffer &array, int64_t slot) {
-  auto found = raw.find(getAddress(array, slot));
+  auto found = raw.find(getByteOfSlot(array, slot));
   if (found == raw.end()) {
     agent.journal.findings.report(
         {Check::UseBeforeInit, agent.site}, [&](Finding &finding) {
@@ -61,10 +61,13 @@ MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
                 (scope == scopes.end() && key.second <= ended[array.number]);
   // The run goes on, since a wait is missing and races may show which.
   if (isLate)
-    agent.report(Check::PeerLifetime, agent.id, " signals ",
-                 nameSlot(array, slot), ", whose ",
-                 block.hasExited() ? "block may have exited"
-                                   : "scope may have ended");
+    agent.journal.findings.report(
+        {Check::PeerLifetime, agent.site, agent.site}, [&](Finding &finding) {
+          finding.message =
+              concat(agent.id, " signals ", nameSlot(array, slot), ", whose ",
+                     block.hasExited() ? "block may have exited"
+                                       : "scope may have ended");
+        });
   std::shared_ptr<MBarrier> &barrier =
       (scope != scopes.end() ? scope->second
                              : (isLate ? abandoned : scopes)[key])
@@ -87,7 +90,7 @@ void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
                         int64_t arrivals) {
   checkRaw(agent, array, slot);
   checkArrivalCount(agent, arrivals);
-  int64_t address = getAddress(array, slot);
+  int64_t address = getByteOfSlot(array, slot);
   std::shared_ptr<MBarrier> &barrier = raw[address];
   if (barrier) {
     agent.report(Check::BarrierLifetime, agent.id, " initialises ",
@@ -114,7 +117,7 @@ void BarrierTable::inval(Agent &agent, const Buffer &array, int64_t slot) {
   if (AgentTrace *trace = agent.getTrace())
     trace->act(Activity::Access, "inval " + nameSlot(array, slot), array.name);
   barrier->checker.checkInval(agent.getTimeline());
-  noteAccess(agent, array, noPeer, {{getAddress(array, slot), barrierBytes}},
+  noteAccess(agent, array, noPeer, {{getByteOfSlot(array, slot), barrierBytes}},
              {Engine::BarrierInval}, Effect::Write);
   retire(barrier);
 }

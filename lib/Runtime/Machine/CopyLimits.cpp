@@ -63,6 +63,11 @@ bool MapLimits::checkRows(int64_t length, int sharedBits, int64_t swizzle) {
   if (!isMultiple(length, globalAlignment))
     return fail(Check::BoxLimit, "a box's rows must be a multiple of ",
                 globalAlignment, " bytes, found ", inBytes(length));
+  if (length * sharedBits / 8 < swizzle)
+    context.journal.choices.add(context.site, Reach::None, [] {
+      return "the rows of this box are narrower than its swizzle, and PTX does "
+             "not say where they then lie";
+    });
   return swizzle == 0 || length * sharedBits / 8 <= swizzle ||
          fail(Check::BoxLimit, "a box's rows must fit the swizzle of ", swizzle,
               " bytes, found ", inBytes(length));

@@ -274,6 +274,8 @@ void MBarrier::observe(Agent &agent, int64_t flags,
                   flags & MgpuiSyncClusterScope);
   if (AgentTrace *trace = agent.getTrace())
     trace->endWait();
+  if (!company.empty())
+    checker.noteCompany(agent.getTimeline());
   int64_t completed = checker.getCurrentPhase();
   agent.spins.noteObserved(this, completed - 1);
   agent.spins.noteAcquire(agent.cluster.getTick());

@@ -110,7 +110,7 @@ void mgpui_load_clipped(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
   View view = context.getView(ref).slice({starts, sizes}, context.site);
   if (view.overhangs())
     fillItems(view.element(), items, view.size(),
-              context.device.getFreshBits(view.buffer->type));
+              context.getUnwrittenBits(view.buffer->type));
   for (int64_t item = 0; mask && item < view.size(); ++item)
     if (!isSelected(selected, item))
       writeItem(view.element(), items, item, 0);

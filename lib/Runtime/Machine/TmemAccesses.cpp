@@ -173,13 +173,12 @@ static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
   return view;
 }
 
-void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile,
-                        bool isUsed) {
+void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile) {
   if (view.overhangs())
     std::fill_n(tile, view.size() * view.element().itemBytes(), std::byte{0});
   Stamp done = agent.warpgroup.tmemLoads.issue(agent.id.firstWarp(),
                                                agent.id.numWarps());
-  Mover reader{Engine::TmemMove, done, {.dependsOnContents = isUsed}};
+  Mover reader{Engine::TmemMove, done};
   if (view.buffer->splitScalesColumn && agent.id.isWarpgroup())
     for (const View &replica : getReplicas(view))
       readView(agent, replica, reader, tile);
@@ -188,11 +187,10 @@ void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile,
 }
 
 void mgpui_tmem_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                     const int64_t *starts, const int64_t *sizes, void *tile,
-                     int64_t isUsed) {
+                     const int64_t *starts, const int64_t *sizes, void *tile) {
   Agent &agent = Agent::enter(context, site);
   loadTmem(agent, takeBox(agent, ref, {starts, sizes}),
-           static_cast<std::byte *>(tile), isUsed != 0);
+           static_cast<std::byte *>(tile));
 }
 
 void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
@@ -235,6 +233,11 @@ void mgpu::rt::waitForTmem(Agent &agent, Effect effect) {
 
 void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
   waitForTmem(Agent::enter(context, site), Effect::Read);
+}
+
+void mgpui_tmem_loads_used(MgpuiContext *context, int64_t site) {
+  Agent &agent = Agent::enterQuery(context, site);
+  agent.warpgroup.tmemLoads.handOnUnawaited(agent.getTimeline());
 }
 
 void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {

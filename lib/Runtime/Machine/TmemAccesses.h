@@ -34,7 +34,7 @@ View viewTmemOperand(Agent &agent, const char *name, int64_t address,
 void checkOwnLanes(Agent &warp, const View &view);
 
 /// These start an access, which runs until `waitForTmem` with its effect (TC7).
-void loadTmem(Agent &agent, const View &view, std::byte *tile, bool isUsed);
+void loadTmem(Agent &agent, const View &view, std::byte *tile);
 void storeTmem(Agent &agent, const View &view, const std::byte *tile);
 void waitForTmem(Agent &agent, Effect effect);
 

@@ -1,0 +1,75 @@
+"""Runs kernels that are a few lines of PTX."""
+
+import numpy as np
+from harness import interpret
+
+PRELUDE = """
+.reg .pred p, q; .reg .b16 h; .reg .b32 t, c, x, y, z, a, b; .reg .b64 g, d, state;
+mov.u32 t, %tid.x; mov.u32 c, %ctaid.x;
+"""
+CLUSTER_SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
+BULK_STORE = "cp.async.bulk.global.shared::cta.bulk_group [OUT], [SMEM+128], 16;"
+BULK_DRAIN = "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+
+
+def only(register, value, *lines):
+    """Runs `lines` where `t`, the thread, or `c`, the block, has `value`."""
+    body = " ".join(lines)
+    return (
+        f"{{ .reg .pred other; setp.ne.u32 other, {register}, {value}; "
+        f"@other bra END_{register}; {body} END_{register}: }}"
+    )
+
+
+def thread(index, *lines):
+    return only("t", index, *lines)
+
+
+def block(index, *lines):
+    return only("c", index, *lines)
+
+
+def wait(parity=0, modifiers="", barrier="SMEM"):
+    test = f"mbarrier.try_wait.parity{modifiers}.shared.b64 q, [{barrier}], {parity};"
+    return f"{{ AGAIN: {test} @!q bra AGAIN; }}"
+
+
+def poll(predicate, bound, order="acquire", flag="OUT"):
+    """Repeats a load for as long as `predicate` holds."""
+    load = f"ld.{order}.gpu.global.u32 x, [{flag}];"
+    return f"{{ AGAIN: {load} setp.{predicate}.u32 q, x, {bound}; @q bra AGAIN; }}"
+
+
+def run(folder, *lines, threads=64, blocks=1, cluster=1, flags=()):
+    """OUT is the address of 256 words of zeros, which are the result, and SMEM that of 4 KiB."""
+    text = " ".join([PRELUDE, *lines]).replace("\n", " ").replace("OUT", "$0").replace("SMEM", "$1")
+    sizes = "\n".join(
+        f"%c{size} = arith.constant {size} : index" for size in {1, threads, blocks, cluster}
+    )
+    source = f"""
+memref.global "private" @smem : memref<4096xi8, 3> {{alignment = 1024}}
+func.func @main(%out: memref<256xi32> {{mgpu.name = "out"}}) -> memref<256xi32> {{
+  {sizes}
+  %index = memref.extract_aligned_pointer_as_index %out : memref<256xi32> -> index
+  %global = arith.index_cast %index : index to i64
+  gpu.launch clusters(%cx, %cy, %cz) in (%kx = %c{cluster}, %ky = %c1, %kz = %c1)
+             blocks(%bx, %by, %bz) in (%gx = %c{blocks}, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c{threads}, %sy = %c1, %sz = %c1) {{
+    %smem = memref.get_global @smem : memref<4096xi8, 3>
+    %start = memref.extract_aligned_pointer_as_index %smem : memref<4096xi8, 3> -> index
+    %shared = arith.index_cast %start : index to i32
+    llvm.inline_asm has_side_effects "{{ {text} }}", "l,r" %global, %shared : (i64, i32) -> ()
+    gpu.terminator
+  }}
+  return %out : memref<256xi32>
+}}"""
+    done = interpret(folder, source, np.zeros(256, np.int32), outputs=1, flags=flags)
+    assert done.report, done.stderr
+    return done
+
+
+def judge(folder, *lines, **options):
+    """Returns the verdict, the rules of the errors, and the ids of the assumptions."""
+    done = run(folder, *lines, **options)
+    rules = sorted({error["rule"] for error in done.errors})
+    return done.report["verdict"], rules, sorted({a["id"] for a in done.report["assumptions"]})

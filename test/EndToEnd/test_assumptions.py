@@ -1,0 +1,236 @@
+"""A run lists each assumption that it needs and no other, and --strict makes it an error."""
+
+import re
+
+import pytest
+from harness import FAILED, ROOT
+from ptx_kernels import (
+    BULK_DRAIN,
+    BULK_STORE,
+    CLUSTER_SYNC,
+    block,
+    judge,
+    poll,
+    run,
+    thread,
+    wait,
+)
+
+INIT = thread(0, "mbarrier.init.shared.b64 [SMEM], 1;")
+ARRIVE = "mbarrier.arrive.shared.b64 state, [SMEM];"
+FILL = thread(0, "st.shared.v4.u32 [SMEM+128], {t, t, t, t};") + "fence.proxy.async; bar.sync 0;"
+OWN_WORD = "shl.b32 a, t, 2; add.u32 a, a, SMEM;"
+STORE_X = "mul.wide.u32 g, t, 4; add.u64 g, g, OUT; st.global.u32 [g], x;"
+MMA = "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {y, z}, {t}, {t}, {t, t};"
+SYNCWARP = "bar.warp.sync 0xffffffff;"
+ALLOC = (
+    "setp.lt.u32 p, t, 32; @p tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [SMEM], 32;"
+    "bar.sync 0; ld.shared.u32 a, [SMEM];"
+)
+DEALLOC = "setp.lt.u32 p, t, 32; @p tcgen05.dealloc.cta_group::1.sync.aligned.b32 a, 32;"
+OWN_QUARTER = "and.b32 b, t, 96; shl.b32 b, b, 16; add.u32 b, b, a;"
+TMEM_STORE = "tcgen05.st.sync.aligned.32x32b.x1.b32 [b], {t}; tcgen05.wait::st.sync.aligned;"
+TMEM_LOAD = "tcgen05.ld.sync.aligned.32x32b.x1.b32 {x}, [b];"
+HAND_OVER = "tcgen05.fence::before_thread_sync; bar.sync 0; tcgen05.fence::after_thread_sync;"
+PAIR = {"threads": 1, "blocks": 2, "cluster": 2}
+WARP = {"threads": 32}
+
+
+def peer_message(scope):
+    return [
+        INIT + CLUSTER_SYNC + "mapa.shared::cluster.u32 a, SMEM, 1;",
+        block(0, "st.global.u32 [OUT], 7;"),
+        block(0, f"mbarrier.arrive.release.{scope}.shared::cluster.b64 _, [a];"),
+        block(1, wait(0, f".acquire.{scope}"), "ld.global.u32 x, [OUT];"),
+        CLUSTER_SYNC,
+    ]
+
+
+def two_phases(signaller, between=""):
+    """All lanes wait for the first phase, and one then starts the second."""
+    first = [INIT, "bar.sync 0;", thread(signaller, ARRIVE), wait(0), between]
+    return [*first, thread(signaller, ARRIVE, wait(1))]
+
+
+def relaxed_start(fence):
+    return [
+        INIT + fence + "barrier.cluster.arrive.relaxed; barrier.cluster.wait;",
+        "mapa.shared::cluster.u32 a, SMEM, 1;",
+        block(0, "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [a];"),
+        block(1, wait(0, ".acquire.cluster")),
+        CLUSTER_SYNC,
+    ]
+
+
+def refill_from_peer(fence):
+    """Block 0 copies over what block 1 has copied out."""
+    return [
+        INIT + FILL + CLUSTER_SYNC,
+        block(1, BULK_STORE, BULK_DRAIN),
+        CLUSTER_SYNC + fence,
+        block(0, BULK_STORE, BULK_DRAIN),
+    ]
+
+
+def elected_store(waiter):
+    return [
+        FILL + "elect.sync x|p, 0xffffffff; setp.eq.u32 q, t, 0;",
+        f"@p {BULK_STORE} @p cp.async.bulk.commit_group; @{waiter} cp.async.bulk.wait_group 0;",
+    ]
+
+
+def float_sums(between):
+    add = "red.global.add.f32 [OUT], 0f3DCCCCCD;"
+    return [thread(0, add), between, thread(32, add)]
+
+
+# By id: a kernel that needs it, one that just does not, and their launch.
+KERNELS = {
+    "cluster-scope": (peer_message("cta"), peer_message("cluster"), PAIR),
+    "same-value-stores": (["st.global.u32 [OUT], 1;"], [thread(0, "st.global.u32 [OUT], 1;")], {}),
+    "repeated-copies": (
+        [FILL, BULK_STORE, BULK_DRAIN],
+        [FILL, thread(0, BULK_STORE, BULK_DRAIN)],
+        WARP,
+    ),
+    "warp-waits-together": (two_phases(0), two_phases(0, SYNCWARP), WARP),
+    "warp-waits-together, with the last lane": (two_phases(31), two_phases(31, SYNCWARP), WARP),
+    "warp-op-orders": (*(
+        [OWN_WORD, "st.shared.u32 [a], t;", MMA, sync, "xor.b32 a, a, 4; ld.shared.u32 x, [a];"]
+        for sync in ("", SYNCWARP)
+    ), WARP),
+    "warp-op-orders, through an arrival": (*(
+        [
+            INIT + "bar.sync 0;",
+            thread(5, "st.shared.u32 [SMEM+16], 7;"),
+            MMA + sync,
+            thread(0, ARRIVE),
+            thread(32, wait(0), "ld.shared.u32 x, [SMEM+16];"),
+        ]
+        for sync in ("", SYNCWARP)
+    ), {}),
+    "warp-op-orders, through a wait": (*(
+        [
+            INIT + "bar.sync 0;",
+            thread(32, "st.shared.u32 [SMEM+16], 7;", ARRIVE),
+            thread(0, wait(0)),
+            MMA + sync,
+            thread(5, "ld.shared.u32 x, [SMEM+16];"),
+        ]
+        for sync in ("", SYNCWARP)
+    ), {}),
+    "elect-lowest-lane": (elected_store("q"), elected_store("p"), WARP),
+    "early-return": (
+        ["setp.ge.u32 p, t, 16; @p exit; bar.sync 0;"],
+        ["setp.ge.u32 p, t, 16; @p exit; barrier.sync 0;"],
+        WARP,
+    ),
+    "exit-releases-barrier": (
+        ["setp.lt.u32 p, t, 32; @p bar.sync 0;"],
+        ["setp.lt.u32 p, t, 32; @p bar.sync 0, 32;"],
+        {},
+    ),
+    "barriers-meet-by-id": (
+        ["setp.lt.u32 p, t, 32; @p bar.sync 0; @!p bar.sync 0;"],
+        ["setp.lt.u32 p, t, 32; @p barrier.sync 0; @!p barrier.sync 0;"],
+        {},
+    ),
+    "mbarrier-init-fence": (
+        relaxed_start(""),
+        relaxed_start("fence.mbarrier_init.release.cluster;"),
+        PAIR,
+    ),
+    "unwatched-barrier": (
+        [INIT, thread(0, ARRIVE, ARRIVE, ARRIVE)],
+        [INIT, thread(0, ARRIVE, wait(0), ARRIVE, wait(1))],
+        {},
+    ),
+    "async-across-blocks": (refill_from_peer(""), refill_from_peer("fence.proxy.async;"), PAIR),
+    "float-sum-order": (float_sums(""), float_sums("bar.sync 0;"), {}),
+    "resident-together": (
+        [block(0, "st.release.gpu.global.u32 [OUT], 1;"), block(1, poll("eq", 0))],
+        [block(0, "st.release.gpu.global.u32 [OUT], 1;", poll("eq", 0))],
+        {"threads": 1, "blocks": 2},
+    ),
+    "discarded-values": (*(
+        [first, "bar.sync 0; ld.shared.u32 y, [SMEM]; setp.gt.u32 p, t, 99; selp.u32 x, y, 1, p;", STORE_X]
+        for first in ("", thread(0, "st.shared.u32 [SMEM], 5;"))
+    ), {}),
+    "implied-tmem-lanes": (
+        [ALLOC, "mov.b32 b, a;", TMEM_STORE, HAND_OVER, DEALLOC],
+        [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, DEALLOC],
+        {},
+    ),
+    "tcgen05-fences": (
+        [ALLOC, OWN_QUARTER, TMEM_STORE, "bar.sync 0;", DEALLOC],
+        [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, DEALLOC],
+        {},
+    ),
+    "tmem-load-used": (*(
+        [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, finish, STORE_X, HAND_OVER, DEALLOC]
+        for finish in ("", "tcgen05.wait::ld.sync.aligned;")
+    ), {}),
+}
+
+
+def get_id(name):
+    return name.partition(",")[0]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_run_lists_what_it_needs(tmp_path, name):
+    needy, plain, launch = KERNELS[name]
+    assert judge(tmp_path, *needy, **launch) == ("verified", [], [get_id(name)])
+    assert judge(tmp_path, *needy, **launch, flags=["--strict"])[::2] == ("failed", [])
+    assert judge(tmp_path, *plain, **launch, flags=["--strict"]) == ("verified", [], [])
+
+
+def test_the_summary_and_the_report_name_it(tmp_path):
+    done = run(tmp_path, *peer_message("cta"), **PAIR)
+    assert done.stderr.splitlines() == [done.report["summary"]]
+    assert done.report["summary"].endswith("; assumes cluster-scope")
+    [used] = done.report["assumptions"]
+    assert (used["id"], used["file"]) == ("cluster-scope", "program.mlir")
+    assert "inline_asm" in (tmp_path / "program.mlir").read_text().split("\n")[used["line"] - 1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--severity=cluster-scope=error"], ("failed", ["MB11"], [])),
+        (["--severity=MB11=error"], ("failed", ["MB11"], [])),
+        (["--severity=barrier-misuse=error"], ("verified", [], ["cluster-scope"])),
+        (["--strict", "--severity=cluster-scope=ignore"], ("verified", [], ["cluster-scope"])),
+    ],
+)
+def test_severities_name_it_by_id_or_rule(tmp_path, flags, expected):
+    assert judge(tmp_path, *peer_message("cta"), **PAIR, flags=flags) == expected
+
+
+def test_a_load_whose_value_is_yet_to_be_used_is_not_over(tmp_path):
+    lines = [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, "add.u32 x, x, 1;", HAND_OVER, DEALLOC]
+    done = run(tmp_path, *lines, STORE_X)
+    assert (done.status, [error["rule"] for error in done.errors]) == (FAILED, ["TC4"])
+
+
+@pytest.mark.parametrize(
+    "op",
+    ["bar.sync 0;", SYNCWARP, "vote.sync.all.pred q, p, 0xffffffff;", "elect.sync x|q, -1;"],
+)
+def test_lanes_that_skip_an_op_and_rejoin_are_an_error(tmp_path, op):
+    lines = ["setp.lt.u32 p, t, 16; mov.u32 x, t;", f"@p {op}", STORE_X]
+    assert judge(tmp_path, *lines, **WARP)[:2] == ("failed", ["LN1"])
+
+
+def test_lanes_may_work_before_they_return(tmp_path):
+    lines = ["mov.u32 x, t;", STORE_X, "setp.ge.u32 p, t, 16; @p exit;", SYNCWARP, STORE_X]
+    assert judge(tmp_path, *lines, **WARP) == ("verified", [], [])
+
+
+def test_each_assumption_is_tested():
+    table = (ROOT / "include/mgpu/Runtime/Assumptions.def").read_text()
+    ids = re.findall(r'^MGPU_ASSUMPTION\(\s*\w+,\s*"([\w-]+)"', table, re.M)
+    tests = [*ROOT.glob("test/*/test_*.py"), *ROOT.glob("test/Rules/*.mlir")]
+    text = "".join(path.read_text() for path in tests)
+    assert ids
+    assert [name for name in ids if name not in text] == []
