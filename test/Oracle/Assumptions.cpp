@@ -15,7 +15,7 @@ enum Assumption : uint8_t {
   TmemLoadUsed,
   SameValueStores,
   WarpWaitsTogether,
-  UnobservedPhases,
+  UnwatchedBarrier,
   WarpOpOrders,
 };
 
@@ -25,7 +25,7 @@ const char *getAssumptionId(size_t assumption) {
   constexpr std::array<const char *, numAssumptions> ids = {
       "cluster-scope",     "mbarrier-init-fence", "tcgen05-fences",
       "tmem-load-used",    "same-value-stores",   "warp-waits-together",
-      "unobserved-phases", "warp-op-orders"};
+      "unwatched-barrier", "warp-op-orders"};
   return ids[assumption];
 }
 
@@ -42,7 +42,7 @@ static AssumptionSet bearingOn(const Program &program, const Op &op) {
   set[TmemLoadUsed] = op.code == TmemLoad && !op.has(Modifier::Unused);
   set[SameValueStores] = op.code == Store && op.has(Modifier::Joint);
   set[WarpWaitsTogether] = op.code == Wait && op.has(Modifier::Joint);
-  set[UnobservedPhases] = op.code == Init;
+  set[UnwatchedBarrier] = op.code == Init;
   set[WarpOpOrders] = program.warpSize > 1 &&
                       (op.code == SyncArrive || op.code == ClusterArrive ||
                        op.code == ClusterWait);
@@ -101,7 +101,7 @@ static void appendRewritten(std::vector<Op> &ops, const Program &program,
     op.remove(Modifier::Block);
   if (!assumed[SameValueStores])
     op.remove(Modifier::Joint);
-  if (assumed[UnobservedPhases] || assumed[WarpOpOrders])
+  if (assumed[UnwatchedBarrier] || assumed[WarpOpOrders])
     op.add(Modifier::Assumed);
   if (assumed[MbarrierInitFence])
     append(InitFence, "init_fence");

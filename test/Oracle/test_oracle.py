@@ -95,7 +95,7 @@ def test_comparison_notices_a_rule_that_is_switched_off(oracle, family):
 
 
 ASSUMPTIONS_BY_FAMILY = {
-    "mbarrier": "unobserved-phases",
+    "mbarrier": "unwatched-barrier",
     "tcgen05": "tcgen05-fences tmem-load-used",
     "fenced_barrier": "cluster-scope mbarrier-init-fence",
     "lanes": "same-value-stores warp-waits-together warp-op-orders",
