@@ -97,12 +97,8 @@ SUITES = [
         written_for="interpreter",
         # Two tests want NumPy's matmul bit for bit, and OpenBLAS's order of sums goes by the CPU.
         environment={"OPENBLAS_CORETYPE": "Nehalem"},
-        severity=(
-            # It has no commit_smem, and leaves `detect_races` off.
-            (r".*\.test_copy_smem_to_gmem_out_of_bounds", "PX2=warning"),
-            # JAX's interpreter rejects a barrier that nobody ever waits on.
-            (r".*\.test_completing_barrier_twice_in_.*", "unobserved-phases=error"),
-        ),
+        # It has no commit_smem, and leaves `detect_races` off.
+        severity=((r".*\.test_copy_smem_to_gmem_out_of_bounds", "PX2=warning"),),
     ),
     Suite(
         "races",

@@ -54,6 +54,7 @@ def run_case(name, arch, watch=contextlib.nullcontext, allows_caps=False, **opti
         verdict=session.verdict,
         schedules=session.schedules,
         unverified=[f"{at}: {at.message}" for at in session.unverified],
+        assumptions=sorted({each.id for each in session.assumptions}),
         findings=[
             {"rule": found.rule, "kind": found.kind, "severity": found.severity, "text": str(found)}
             for found in session.findings

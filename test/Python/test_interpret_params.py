@@ -200,6 +200,19 @@ def test_a_matrix_product_of_values_needs_the_interpreter():
     assert "'dot_general'" in finding.message
 
 
+def test_a_barrier_that_nobody_waits_on_is_an_error_as_in_jax():
+    def body(x, out, unwatched):
+        plgpu.barrier_arrive(unwatched)
+        plgpu.barrier_arrive(unwatched)
+        out[...] = x[...]
+
+    with interpret() as session:
+        kernel(body, X, [plgpu.Barrier()])(X)
+    assert "unwatched-barrier" in {each.id for each in session.assumptions}
+    findings = run_failing(kernel(body, X, [plgpu.Barrier()], interpret=CHECKED), X)
+    assert [each.rule for each in findings if each.severity == "error"] == ["MB5"]
+
+
 def test_hardware_limits_only_warn():
     def body(x, out, tiny, landed):
         wg = lax.axis_index("wg")

@@ -19,6 +19,8 @@ def for_kernel(interpreter_params: Any, file: str = "") -> list[str]:
     if interpreter_params is None:
         return settings
     levels = dict.fromkeys(_HARDWARE_LIMITS, "warning")
+    # JAX's interpreter rejects a barrier that completes twice with nobody waiting.
+    levels["unwatched-barrier"] = "error"
     # JAX 0.11 has no such option. `detect_races` is off by default, so it is not heeded.
     if getattr(interpreter_params, "on_race", "raise") == "warn":
         levels |= dict.fromkeys(_RACES, "warning")
