@@ -234,6 +234,7 @@ def test_host_code_reaches_the_devices_memory_only_through_the_driver(tmp_path, 
         host = f"""{ONE_WORD}
           %d = gpu.alloc {kind} () {{mgpu.name = "d"}} : !x
           gpu.memset %d, %one : !x, i32
+          {launch("memref.store %one, %d[%c1, %c1] : !x")}
           gpu.memcpy %y, %d : !y, !x
           {use}"""
         return judge(tmp_path, host)

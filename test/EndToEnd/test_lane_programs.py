@@ -410,6 +410,7 @@ def test_work_that_could_overlap_is_not_verified(tmp_path, token):
 )
 def test_host_code_that_does_not_wait_is_not_verified(tmp_path, wait, buffer, verdict):
     host = f"""%one = arith.constant 1 : i32
+      {launch("")}
       %s = gpu.wait async
       %filled = gpu.memset async [%s] %y, %one : !y, i32
       {wait}
@@ -450,6 +451,7 @@ NESTED_WORK = {
 def test_streams_are_followed_into_regions(tmp_path, name):
     work, verdict = NESTED_WORK[name]
     host = f"""%one = arith.constant 1 : i32
+      {launch("")}
       %s = gpu.wait async
       %other = gpu.wait async
       {work}
