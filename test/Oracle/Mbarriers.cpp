@@ -14,7 +14,7 @@ void Machine::initMbarrier(int agent, const Op &op) {
   mbarrier.init = op.accesses;
   mbarrier.mindsLapses = mbarrier.mindsSlips = !op.has(Modifier::Assumed);
   mbarrier.expected = mbarrier.pending = op.args[1];
-  state.agents[agent].view.news.seen |= op.accesses;
+  perform(agent, op.accesses);
 }
 
 /// MB12.

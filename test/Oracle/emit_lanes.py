@@ -222,9 +222,11 @@ def instruction(op, a, b, c):
 
 
 def lower(op, a="", b="", c=""):
-    """In a table's kernel each lane gets a wait of its own, unless the wait is joint."""
+    """In a table's kernel each lane gets its own copy of an op for which that matters."""
     lines = instruction(op, a, b, c)
-    if op.name in ("wait", "spin") and "joint" not in op.modifiers and not op.args:
+    may_repeat_value = op.name == "set" and "plain" in op.modifiers
+    is_lone_wait = op.name in ("wait", "spin") and "joint" not in op.modifiers
+    if (may_repeat_value or is_lone_wait) and not op.args:
         return switch("scf.index_switch %agent", [(n, [*lines, "scf.yield"]) for n in range(4)])
     return lines
 
