@@ -95,30 +95,39 @@ KERNELS = {
     ),
     "warp-waits-together": (two_phases(0), two_phases(0, SYNCWARP), WARP),
     "warp-waits-together, with the last lane": (two_phases(31), two_phases(31, SYNCWARP), WARP),
-    "warp-op-orders": (*(
-        [OWN_WORD, "st.shared.u32 [a], t;", MMA, sync, "xor.b32 a, a, 4; ld.shared.u32 x, [a];"]
-        for sync in ("", SYNCWARP)
-    ), WARP),
-    "warp-op-orders, through an arrival": (*(
-        [
-            INIT + "bar.sync 0;",
-            thread(5, "st.shared.u32 [SMEM+16], 7;"),
-            MMA + sync,
-            thread(0, ARRIVE),
-            thread(32, wait(0), "ld.shared.u32 x, [SMEM+16];"),
-        ]
-        for sync in ("", SYNCWARP)
-    ), {}),
-    "warp-op-orders, through a wait": (*(
-        [
-            INIT + "bar.sync 0;",
-            thread(32, "st.shared.u32 [SMEM+16], 7;", ARRIVE),
-            thread(0, wait(0)),
-            MMA + sync,
-            thread(5, "ld.shared.u32 x, [SMEM+16];"),
-        ]
-        for sync in ("", SYNCWARP)
-    ), {}),
+    "warp-op-orders": (
+        *(
+            [OWN_WORD, "st.shared.u32 [a], t;", MMA, sync, "xor.b32 a, a, 4; ld.shared.u32 x, [a];"]
+            for sync in ("", SYNCWARP)
+        ),
+        WARP,
+    ),
+    "warp-op-orders, through an arrival": (
+        *(
+            [
+                INIT + "bar.sync 0;",
+                thread(5, "st.shared.u32 [SMEM+16], 7;"),
+                MMA + sync,
+                thread(0, ARRIVE),
+                thread(32, wait(0), "ld.shared.u32 x, [SMEM+16];"),
+            ]
+            for sync in ("", SYNCWARP)
+        ),
+        {},
+    ),
+    "warp-op-orders, through a wait": (
+        *(
+            [
+                INIT + "bar.sync 0;",
+                thread(32, "st.shared.u32 [SMEM+16], 7;", ARRIVE),
+                thread(0, wait(0)),
+                MMA + sync,
+                thread(5, "ld.shared.u32 x, [SMEM+16];"),
+            ]
+            for sync in ("", SYNCWARP)
+        ),
+        {},
+    ),
     "elect-lowest-lane": (elected_store("q"), elected_store("p"), WARP),
     "early-return": (
         ["setp.ge.u32 p, t, 16; @p exit; bar.sync 0;"],
@@ -152,10 +161,17 @@ KERNELS = {
         [block(0, "st.release.gpu.global.u32 [OUT], 1;", poll("eq", 0))],
         {"threads": 1, "blocks": 2},
     ),
-    "discarded-values": (*(
-        [first, "bar.sync 0; ld.shared.u32 y, [SMEM]; setp.gt.u32 p, t, 99; selp.u32 x, y, 1, p;", STORE_X]
-        for first in ("", thread(0, "st.shared.u32 [SMEM], 5;"))
-    ), {}),
+    "discarded-values": (
+        *(
+            [
+                first,
+                "bar.sync 0; ld.shared.u32 y, [SMEM]; setp.gt.u32 p, t, 99; selp.u32 x, y, 1, p;",
+                STORE_X,
+            ]
+            for first in ("", thread(0, "st.shared.u32 [SMEM], 5;"))
+        ),
+        {},
+    ),
     "implied-tmem-lanes": (
         [ALLOC, "mov.b32 b, a;", TMEM_STORE, HAND_OVER, DEALLOC],
         [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, DEALLOC],
@@ -166,10 +182,13 @@ KERNELS = {
         [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, DEALLOC],
         {},
     ),
-    "tmem-load-used": (*(
-        [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, finish, STORE_X, HAND_OVER, DEALLOC]
-        for finish in ("", "tcgen05.wait::ld.sync.aligned;")
-    ), {}),
+    "tmem-load-used": (
+        *(
+            [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, finish, STORE_X, HAND_OVER, DEALLOC]
+            for finish in ("", "tcgen05.wait::ld.sync.aligned;")
+        ),
+        {},
+    ),
 }
 
 

@@ -168,7 +168,13 @@ def test_a_one_way_proxy_fence_needs_both_halves(tmp_path, writer, sync, issuer,
 
 @pytest.mark.parametrize(
     ("fencer", "space", "expected"),
-    [(1, "cta", []), (2, "cluster", []), (0, "cluster", []), (2, "cta", ["PX5"]), (0, "cta", ["PX5"])],
+    [
+        (1, "cta", []),
+        (2, "cluster", []),
+        (0, "cluster", []),
+        (2, "cta", ["PX5"]),
+        (0, "cta", ["PX5"]),
+    ],
 )
 def test_a_fence_of_own_memory_covers_only_its_block(tmp_path, fencer, space, expected):
     steps = [block(0, WRITE_TO_PEER), block(fencer, f"fence.proxy.async.shared::{space};")]

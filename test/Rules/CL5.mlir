@@ -317,7 +317,6 @@ func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
   mgpu.launch grid(%c2) cluster [2] {
-    // expected-error @below {{barrier-misuse [MB15]: the scope of 'met' in rank 1 ends half way through phase 0}}
     %met = mgpu.mbarrier.alloc "met" arrivals 1 collective [0]
     %rank = mgpu.cluster.rank
     %is_waiter = arith.cmpi eq, %rank, %c0 : index

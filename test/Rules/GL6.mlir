@@ -1,7 +1,8 @@
 // RUN: %check
 
 // GL6: a block may wait only for blocks that are sure to run. The default
-// device has 132 SMs, and each holds two blocks of one warpgroup.
+// device has 132 SMs, and each holds two blocks of one warpgroup with 255
+// registers a thread.
 
 // Accepted: a grid barrier over as many blocks as fit.
 func.func @main() {
@@ -11,7 +12,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c264) {
+  mgpu.launch grid(%c264) registers(255) {
     %warpgroup = mgpu.warpgroup_id
     %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
     %all = arith.constant 264 : i32
@@ -33,7 +34,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c265) {
+  mgpu.launch grid(%c265) registers(255) {
     %warpgroup = mgpu.warpgroup_id
     %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
     %all = arith.constant 265 : i32
@@ -59,7 +60,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c132) warpgroups(2) {
+  mgpu.launch grid(%c132) warpgroups(2) registers(255) {
     %warpgroup = mgpu.warpgroup_id
     %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
     %all = arith.constant 132 : i32
@@ -81,7 +82,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c133) warpgroups(2) {
+  mgpu.launch grid(%c133) warpgroups(2) registers(255) {
     %warpgroup = mgpu.warpgroup_id
     %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
     %all = arith.constant 133 : i32
@@ -106,7 +107,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
-  mgpu.launch grid(%c265) {
+  mgpu.launch grid(%c265) registers(255) {
     %all = arith.constant 265 : i32
     mgpu.red add release %one to %counter : i32 to memref<i32>
     // expected-error-re @below {{deadlock [GL6]: {{.*}}waits in a loop that nothing will end, and so for a block that may not be}}
@@ -133,7 +134,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %sender = arith.constant 299 : index
     %sends = arith.cmpi eq, %block, %sender : index
@@ -158,7 +159,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %sender = arith.constant 0 : index
     %sends = arith.cmpi eq, %block, %sender : index
@@ -181,7 +182,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c264) {
+  mgpu.launch grid(%c264) registers(255) {
     %block = mgpu.block_id x
     %sender = arith.constant 0 : index
     %sends = arith.cmpi eq, %block, %sender : index
@@ -204,7 +205,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
   linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %has_previous = arith.cmpi ugt, %block, %c0 : index
     scf.if %has_previous {
@@ -238,7 +239,7 @@ func.func @main() {
   linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
   %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
   linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %ticket = mgpu.atomic.rmw add relaxed %one to %counter : i32 to memref<i32>
     %place = arith.index_cast %ticket : i32 to index
     %has_previous = arith.cmpi ugt, %place, %c0 : index
@@ -267,7 +268,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %all = arith.constant 300 : i32
@@ -292,7 +293,7 @@ func.func @main() {
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   %lock = memref.alloc() {mgpu.name = "lock"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%lock : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     scf.while : () -> () {
       %seen = mgpu.atomic.exchange acquire %one to %lock if_equal %zero : i32 to memref<i32>
       %again = arith.cmpi ne, %seen, %zero : i32
@@ -315,7 +316,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %too_many = arith.constant 301 : i32
     mgpu.semaphore.signal %sem, %one : memref<i32>
     // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 301, but it is 300}}
@@ -335,7 +336,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %sender = arith.constant 150 : index
     %sends = arith.cmpi eq, %block, %sender : index
@@ -360,7 +361,7 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
   linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
-  mgpu.launch grid(%c300) {
+  mgpu.launch grid(%c300) registers(255) {
     %block = mgpu.block_id x
     %pair = arith.divui %block, %c2 : index
     %rest = arith.remui %block, %c2 : index

@@ -172,18 +172,21 @@ func.func @main() {
 
 // -----
 
-// Accepted: the earlier launch lets nothing start early.
+// The earlier launch never triggers. Its exit does, before its writes are
+// visible.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
+    // expected-note @below {{plain write of 'x'}}
+    // expected-note @below {{fix: the earlier launch may still be running}}
     mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
   }
   mgpu.launch dependent {
+    // expected-error-re @below {{data-race [HB5]: {{.*}}of an earlier launch}}
     %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
   }
   return
 }

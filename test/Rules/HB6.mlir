@@ -1,6 +1,7 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
-// HB6: unwritten memory holds an unknown value, and reading it is a warning.
+// HB6: unwritten memory holds an unknown value. Reading it is an error if the
+// value matters. The warnings here are the reads whose value is discarded.
 
 // A sum starts from shared memory that was never zeroed.
 func.func @main() {
@@ -77,13 +78,16 @@ func.func @main() {
   mgpu.launch {
     %t = mgpu.smem.alloc "t" : !mgpu.smem<4xi32>
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-error-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-note @below {{fix: write it first}}
     %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
     mgpu.expect_eq %read, %nans : tensor<128xf32>
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-error-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-note @below {{fix: write it first}}
     %read_2 = mgpu.load %t : !mgpu.smem<4xi32> -> tensor<4xi32>
     mgpu.expect_eq %read_2, %values : tensor<4xi32>
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-error-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    // expected-note @below {{fix: write it first}}
     %read_3 = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
     mgpu.expect_eq %read_3, %nans : tensor<128xf32>
   }
@@ -242,7 +246,8 @@ func.func @main() {
   mgpu.launch {
     mgpu.scope {
       %s = mgpu.smem.alloc "s" : !mgpu.smem<f32>
-      // expected-warning @below {{uninitialized-read [HB6]: atomic reduction}}
+      // expected-error @below {{uninitialized-read [HB6]: atomic reduction}}
+      // expected-note @below {{fix: write it first}}
       mgpu.red add %one to %s : f32 to !mgpu.smem<f32>
       %sum = mgpu.load %s : !mgpu.smem<f32> -> f32
       mgpu.expect_eq %sum, %nan : f32

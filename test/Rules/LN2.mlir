@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // LN2: a shuffle reads a lane that takes part in it.
 

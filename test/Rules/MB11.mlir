@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=cluster-scope=warning
 
 // MB11: handing data to another block takes cluster scope on both the arrival
 // and the wait.

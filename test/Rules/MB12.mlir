@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=mbarrier-init-fence=error
 
 // MB12: init happens before every other use of a barrier.
 

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // TC1: tensor memory is 128 lanes by 512 columns, and an access stays inside
 // live allocations.

@@ -1,7 +1,7 @@
-// RUN: %check
+// RUN: %check --severity=tcgen05-pipelines=error
 
-// TC10: different warps never pipeline, and a pipeline orders no shared memory,
-// loads or stores.
+// TC10: in PTX 9.4 different warps never pipeline, and a pipeline orders no
+// shared memory, loads or stores. The pairs that PTX 9.1 allows are TC11.
 
 // Two warpgroups add to one accumulator with only a barrier between.
 func.func @main() {
@@ -40,7 +40,7 @@ func.func @main() {
     }
     scf.if %is_closer {
       mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC10]: {{.*}}races with the MMA write}}
+      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
       mgpu.tcgen05.mma %a, %b into %acc
           : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done
@@ -97,7 +97,7 @@ func.func @main() {
     }
     scf.if %is_closer {
       mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC10]: {{.*}}races with the MMA write}}
+      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
       mgpu.tcgen05.mma %a, %b into %acc
           : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done
@@ -256,7 +256,7 @@ func.func @main() {
       }
       scf.if %is_warp1 {
         mgpu.mbarrier.wait %turn
-        // expected-error-re @below {{data-race [TC10]: {{.*}}races with the MMA write}}
+        // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
         mgpu.tcgen05.mma %a, %b into %acc
             : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
         mgpu.tcgen05.commit %done
@@ -346,7 +346,7 @@ func.func @main() {
       %warp = mgpu.warp_id
       %is_warp1 = arith.cmpi eq, %warp, %c1 : index
       scf.if %is_warp1 {
-        // expected-error-re @below {{data-race [TC10]: {{.*}}races with the MMA write}}
+        // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
         mgpu.tcgen05.mma %a, %b into %acc
             : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
         mgpu.tcgen05.commit %done
@@ -443,7 +443,7 @@ func.func @main() {
     }
     scf.if %is_issuer {
       mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC10]: {{.*}}races with the tcgen05.cp write}}
+      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the tcgen05.cp write}}
       mgpu.tcgen05.mma %p, %b into %acc accumulate %false
           : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done
@@ -503,7 +503,7 @@ func.func @main() {
     }
     scf.if %is_issuer {
       mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC10]: {{.*}}races with the tcgen05.cp write}}
+      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the tcgen05.cp write}}
       mgpu.tcgen05.mma %p, %b into %acc accumulate %false
           : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=tmem-load-used=error
 
 // TC12: a kernel's tcgen05 ops are all paired or all not, and a paired MMA or
 // copy uses the memory of both blocks.

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // TC15: the types, run lengths and layout of block scales.
 

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // TC4: each allocation is freed once, whole, after all work on it; none follows
 // a relinquish.

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=tmem-load-used=error
 
 // TC7: a load or a store is over only after its own kind of wait, by the warp
 // that issued it.
@@ -851,7 +851,7 @@ func.func @main() {
     // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
     %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
     mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-    // expected-warning-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -888,7 +888,7 @@ func.func @main() {
     mgpu.barrier.sync
     scf.if %is_owner {
       mgpu.tcgen05.fence after
-      // expected-warning-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
       mgpu.tmem.dealloc %tmem columns %c256
     }
   }
@@ -924,7 +924,7 @@ func.func @main() {
     mgpu.barrier.sync
     scf.if %is_reader {
       mgpu.tcgen05.fence after
-      // expected-warning-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
       mgpu.tmem.dealloc %tmem columns %c256
     }
   }

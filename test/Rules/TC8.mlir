@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=tcgen05-fences=error
 
 // TC8: a hand-over takes a fence before the synchronisation, which a commit
 // implies, and a fence after it.
@@ -1358,7 +1358,7 @@ func.func @main() {
     }
     mgpu.barrier.sync
     scf.if %is_owner {
-      // expected-warning-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
+      // expected-error-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
       mgpu.tmem.dealloc %tmem columns %c256
     }
   }
@@ -1392,7 +1392,7 @@ func.func @main() {
     }
     mgpu.barrier.sync
     scf.if %is_owner {
-      // expected-warning-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
+      // expected-error-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
       mgpu.tmem.dealloc %tmem columns %c256
     }
   }
@@ -1490,7 +1490,7 @@ func.func @main() {
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
-    // expected-warning-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
+    // expected-error-re @below {{missing-fence [TC8]: {{.*}}without both tcgen05 fences}}
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -1528,7 +1528,7 @@ func.func @main() {
       // expected-error @below {{missing-fence [TC8]}}
       %x = mgpu.tmem.load %d : !mgpu.tmem<128x32xf32> -> tensor<128x32xf32>
       mgpu.tmem.wait_load
-      // expected-warning @below {{missing-fence [TC8]}}
+      // expected-error @below {{missing-fence [TC8]}}
       mgpu.tmem.dealloc %a columns %c512
     }
   }

@@ -1,4 +1,4 @@
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // TMA5: a plain bulk copy takes one run of bytes, aligned to 16 and in bounds.
 

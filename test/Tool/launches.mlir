@@ -1,6 +1,6 @@
 // A launch comes after the one before it, and keeps nothing but global memory.
 //
-// RUN: %check
+// RUN: %check --severity=discarded-values=warning
 
 // Each block reads what another block wrote in the launch before.
 func.func @main() {

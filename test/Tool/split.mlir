@@ -26,5 +26,6 @@ func.func @main() {
 
 // CHECK: {{^}}verified:
 func.func @main() {
+  mgpu.launch {}
   return
 }

@@ -9,6 +9,13 @@
 // IGNORED-NOT: {{error|warning}}:
 // IGNORED: passed: 0 errors, 0 warnings; 1 schedule ran; not verified: {{.*}}verdicts.mlir:{{.*}}: data-race [HB1] is demoted or ignored here
 func.func @clean() {
+  mgpu.launch {}
+  return
+}
+
+// RUN: %exits 0 %{run} --entry=idle | FileCheck %s --check-prefix=IDLE
+// IDLE: passed: 0 errors, 0 warnings; {{.*}}no kernel ran
+func.func @idle() {
   return
 }
 
@@ -28,10 +35,10 @@ func.func @racy() {
   return
 }
 
-// RUN: %exits 0 %{run} --entry=unwritten | FileCheck %s --check-prefix=NAN
+// RUN: %exits 0 %{run} --entry=unwritten --severity=HB6=warning | FileCheck %s --check-prefix=NAN
 // NAN: read nan
 // NAN: passed: 0 errors, 1 warning;
-// RUN: %exits 2 %{run} --entry=unwritten --fill=zero --severity=uninitialized-read=error | FileCheck %s --check-prefix=ZERO
+// RUN: %exits 2 %{run} --entry=unwritten --fill=zero | FileCheck %s --check-prefix=ZERO
 // ZERO: read 0
 // ZERO: error: uninitialized-read [HB6]
 func.func @unwritten() {
