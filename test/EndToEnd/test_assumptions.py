@@ -226,6 +226,15 @@ def test_severities_name_it_by_id_or_rule(tmp_path, flags, expected):
     assert judge(tmp_path, *peer_message("cta"), **PAIR, flags=flags) == expected
 
 
+def test_one_lane_that_waits_beside_another_is_assumed_to_keep_up(tmp_path):
+    assert judge(tmp_path, *two_phases(1), threads=2) == ("verified", [], ["warp-waits-together"])
+
+
+def test_a_used_load_still_wants_the_fence_after_the_barrier(tmp_path):
+    lines = [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, TMEM_LOAD, STORE_X, "bar.sync 0;", DEALLOC]
+    assert judge(tmp_path, *lines) == ("verified", [], ["tcgen05-fences", "tmem-load-used"])
+
+
 def test_a_load_whose_value_is_yet_to_be_used_is_not_over(tmp_path):
     lines = [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, "add.u32 x, x, 1;", HAND_OVER, DEALLOC]
     done = run(tmp_path, *lines, STORE_X)

@@ -143,9 +143,11 @@ void mgpu::rt::judgeTensorAccess(const Access &earlier, const Access &later,
                             : Pipelining();
   if (!isOver && !pipeline.current && !pipeline.older) {
     // A load whose value has been used is handed on without being over.
-    bool isUsed =
-        getRole(earlier) == Role::Load && timeline.isAfter(end, Handed);
-    return report(isUsed ? Check::UsedLoad : diagnoseOverlap(earlier, later));
+    if (getRole(earlier) != Role::Load || !timeline.isAfter(end, Handed))
+      return report(diagnoseOverlap(earlier, later));
+    if (!isOwnMove && !timeline.isHandedHere(end))
+      report(Check::UnfencedHandOver);
+    return report(Check::UsedLoad);
   }
   bool isAgreed = pipeline.current && pipeline.older;
   if (isOver ? !isAgreed || pipeline.lacksFences

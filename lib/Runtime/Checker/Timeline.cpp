@@ -147,6 +147,8 @@ void Timeline::confirmWait(uint32_t lanes) {
 }
 
 Event Timeline::passWait() {
+  // The lane that led the wait has made this time known to the others.
+  time = std::max(time, stamped + 1);
   lastWait = time++;
   return {{self, 1, lastWait}, agent, site, op};
 }
