@@ -76,7 +76,7 @@ struct AgentState {
   View view;
   /// Those that a fence begins or ends.
   Patterns patterns;
-  /// Its loads, stores and atomics since it last released.
+  /// Its loads, stores, atomics and inits since it last released.
   AccessSet unreleased = 0;
   std::array<uint8_t, NumQueues> commits = {};
   uint8_t next = 0;
@@ -144,6 +144,8 @@ enum class Stage : uint8_t { Unissued, Issued, Running, SourceRead, Done };
 struct TaskState {
   /// The issuer's view at the issue (HB4).
   View view;
+  /// The issuer's own accesses, which a commit does not release (TC6).
+  AccessSet withheld = 0;
   Stage stage = Stage::Unissued;
   /// How many groups its queue had at the issue.
   uint8_t group = 0;

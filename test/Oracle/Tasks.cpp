@@ -33,17 +33,12 @@ void Machine::issue(int agent, const Op &op) {
   if (op.code == MmaCommit)
     fenceBefore(agent);
   self.view.news.seen |= op.accesses;
-  View view = self.view;
-  // A commit is no release of its agent's own accesses (TC6).
-  if (op.code == MmaCommit) {
-    view.news.seen &= ~self.unreleased;
-    view.news.fenced &= ~self.unreleased;
-  }
   std::optional<Queue> queue = queueOf(op.code);
   for (int task : op.tasks)
-    state.tasks[task] = {
-        view, isSignal(program.tasks[task]) ? Stage::Running : Stage::Issued,
-        queue ? self.commits[*queue] : uint8_t{0}};
+    state.tasks[task] = {self.view, op.code == MmaCommit ? self.unreleased : 0,
+                         isSignal(program.tasks[task]) ? Stage::Running
+                                                       : Stage::Issued,
+                         queue ? self.commits[*queue] : uint8_t{0}};
 }
 
 /// TC6, MB14.
@@ -102,6 +97,7 @@ void Machine::progress(int task) {
     finish(task);
     self.stage = Stage::Done;
     self.view = {};
+    self.withheld = 0;
   }
 }
 
@@ -131,10 +127,12 @@ void Machine::finish(int task) {
   // the rest it is a relaxed arrival, but a commit passes on what it was given.
   News &published = mbarrier.gathering.near;
   published |= view.news.relaxed();
-  if (info.code == MmaCommit)
-    (block == program.blockOf(info.agent) ? published
-                                          : mbarrier.gathering.far) |=
-        view.news;
+  if (info.code == MmaCommit) {
+    AccessSet passed = ~state.tasks[task].withheld;
+    bool isNear = block == program.blockOf(info.agent);
+    (isNear ? published : mbarrier.gathering.far) |=
+        {.seen = view.news.seen & passed, .fenced = view.news.fenced & passed};
+  }
   if (isSignal(info)) {
     lowerPending(mbarrier, 1);
     for (int other = 0; other < task; ++other) {

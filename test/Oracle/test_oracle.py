@@ -45,7 +45,9 @@ def test_unedited_pipelines_are_clean(oracle, family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_standalone_form_gets_the_same_findings(oracle, family):
     for program in draw(oracle, family, 3, SEED):
-        assert run_mlir(emit.standalone(program)) == run(program), str(program)
+        # The assumptions may differ, since a table lies in the host's memory.
+        alone, shared = run_mlir(emit.standalone(program)), run(program)
+        assert (alone.verdict, alone.rules) == (shared.verdict, shared.rules), str(program)
 
 
 def read_cases():
