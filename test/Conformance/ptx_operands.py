@@ -4,7 +4,7 @@ import re
 
 DECLARATIONS = (
     ".reg .pred p<2>; .reg .b8 c<8>; .reg .b16 h<8>; "
-    ".reg .b32 r<140>; .reg .b64 l<8>; .reg .b128 q<1>;"
+    ".reg .b32 r<140>; .reg .b64 l<8>; .reg .b128 q<8>; mov.u32 r0, %laneid;"
 )
 TYPE = re.compile(r"pred|(?:[bsuf]|bf|tf)(\d+)(?:x(\d))?|u?e(\d)m(\d)(?:x(\d))?")
 

@@ -85,8 +85,10 @@ def ask_ptxas(ptxas, arch, sample, folder):
             continue
         # Errors in ptxas's own expansions of an instruction have lines of their own.
         blamed = {text[int(n) - 1]: why for n, why in reversed(found) if 1 < int(n) < len(text)}
+        # So do its syntax errors, whose lines can even be in range.
+        blamed = {line: why for line, why in blamed.items() if not why.startswith("Parsing")}
         if len(batch) == 1:
-            rejected[batch[0]] = blamed.get(batch[0], done.stderr.strip())
+            rejected[batch[0]] = blamed.get(batch[0], done.stderr.strip() or "it crashes")
         elif blamed:
             rejected |= blamed
             pending.append([line for line in batch if line not in blamed])

@@ -550,4 +550,4 @@ def test_a_gather_needs_blackwell(lanes):
     expect_load(
         lanes, tensor_map, (3, 2, 1, 0, 0), np.zeros(512, np.uint8), mode="tile::gather4", rank=2
     )
-    lanes.check_error("CAP5", "a gather or a scatter", "--arch=sm_90a")
+    lanes.check_error("CAP5", "needs sm_100a, but the target is sm_90a", "--arch=sm_90a")

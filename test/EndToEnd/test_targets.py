@@ -26,6 +26,7 @@ INSTRUCTIONS = [
     ("ld.shared.nc.b32 r, [r]", "CAP5", ARCHS),
     ("cvt.f16.f32 h, r", "CAP5", ARCHS),
     ("cvt.f32.f16 r, h", "", []),
+    ("add.b32 r, r, r", "CAP5", ARCHS),
     ("fma.f32 r, r, r, r", "CAP5", ARCHS),
     ("shfl.up.b32 r, r, r, r", "CAP5", ARCHS),
     ("atom.global.add.s64 l, [l], l", "HB2", ARCHS),
@@ -220,6 +221,5 @@ def test_severities_hold(run, setting, verdict, severities):
 
 
 def test_python_gets_the_finding():
-    with pytest.warns(match="TC12"):
-        result = mgpu_interpret.run(UNREACHED, np.array(False), on_error="warn")
-    assert result.verdict == "failed"
+    result = mgpu_interpret.run(UNREACHED, np.array(False), on_error="warn")
+    assert (result.verdict, [finding.rule for finding in result.findings]) == ("failed", ["TC12"])

@@ -40,6 +40,7 @@ func.func @main() {
     // expected-error @below {{resource-limit [TC2]: an allocation takes a power of two from 32 to 512 columns, found 16}}
     mgpu.tmem.alloc %slot columns %c16 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    // expected-error @below {{lifetime [TC4]: a dealloc frees a multiple of 32 columns, found 16}}
     mgpu.tmem.dealloc %tmem columns %c16
   }
   return

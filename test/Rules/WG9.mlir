@@ -13,11 +13,14 @@ func.func @main() {
     mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    // expected-error @below {{resource-limit [WG9]}}
     mgpu.wgmma.fence
     // expected-error @below {{resource-limit [WG9]: wgmma exists only on sm_90a, not on sm_100a}}
     mgpu.wgmma %a, %b into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
+    // expected-error @below {{resource-limit [WG9]}}
     mgpu.wgmma.commit
+    // expected-error @below {{resource-limit [WG9]}}
     mgpu.wgmma.wait 0
   }
   return

@@ -141,6 +141,8 @@ func.func @main() {
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %c512 = arith.constant 512 : index
   %x = memref.alloc(%c512, %c8) : memref<?x?xf16>
   %odd = memref.alloc() : memref<512x9xf16>
   mgpu.launch {
