@@ -186,6 +186,8 @@ void Machine::learnCoveredTasks(int agent, const Op &wait) {
     // The fences of TC8 are for other threads, and an agent counts as one.
     if (wait.code == WaitLoad || wait.code == WaitStore)
       view.usable |= info.target;
+    if (wait.has(Modifier::Assumed))
+      view.news.handed |= info.target;
   }
 }
 
