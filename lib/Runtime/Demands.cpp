@@ -277,10 +277,16 @@ void Demands::addIm2col(RefForm global, RefForm shared, Shape lower,
                 .channels = box.view[1].extent};
     if (!walk.checkSizes(context))
       return;
-    for (size_t d = 0; d < lower.size(); ++d)
+    Indices starts = {}, offsets = {};
+    for (size_t d = 0; d < lower.size(); ++d) {
       walk.windows[d + 1] = {INT32_MAX, lower[d], upper[d]};
-    if (walk.checkCorners(context))
-      checkBoxForm(context, global, shared, 1);
+      starts[d + 1] = lower[d];
+    }
+    if (global.hasLayout && shared.hasLayout)
+      walk.checkCopy(context, StandIn(global).view, box.view, starts.data(),
+                     offsets.data());
+    else
+      walk.checkCorners(context);
   });
 }
 

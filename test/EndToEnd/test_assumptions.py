@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import FAILED, ROOT
+from harness import FAILED, ROOT, interpret
 from ptx_kernels import (
     BULK_DRAIN,
     BULK_STORE,
@@ -82,6 +82,30 @@ def elected_store(waiter):
 def float_sums(between):
     add = "red.global.add.f32 [OUT], 0f3DCCCCCD;"
     return [thread(0, add), between, thread(32, add)]
+
+
+def multicast_commit(peer):
+    commit = "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.multicast::cluster"
+    issuer = block(0, f"mov.b16 h, 3; {commit}.b64 [SMEM], h;", wait(0, ".acquire.cluster"))
+    return [INIT + CLUSTER_SYNC, issuer, block(1, peer), CLUSTER_SYNC]
+
+
+def copy_to_tmem(version):
+    """Every row of the source is the same 16 bytes."""
+    rows = "".join(f"st.shared.v4.u32 [SMEM+{1024 + 16 * i}], {{t, t, t, t}};" for i in range(8))
+    return [
+        ALLOC + "bar.sync 0;",
+        thread(
+            0,
+            "mbarrier.init.shared.b64 [SMEM+8], 1;" + rows + "fence.proxy.async;",
+            "add.u32 b, SMEM, 1024; shr.u32 b, b, 4; cvt.u64.u32 d, b;",
+            f"or.b64 d, d, {version << 46}; tcgen05.cp.cta_group::1.128x128b [a], d;",
+            "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [SMEM+8];",
+            wait(0, barrier="SMEM+8"),
+        ),
+        HAND_OVER,
+        DEALLOC,
+    ]
 
 
 # By id: a kernel that needs it, one that just does not, and their launch.
@@ -172,6 +196,12 @@ KERNELS = {
         ),
         {},
     ),
+    "descriptor-bit-46": (copy_to_tmem(0), copy_to_tmem(1), WARP),
+    "commits-land-together": (
+        multicast_commit(""),
+        multicast_commit(wait(0, ".acquire.cluster")),
+        PAIR,
+    ),
     "implied-tmem-lanes": (
         [ALLOC, "mov.b32 b, a;", TMEM_STORE, HAND_OVER, DEALLOC],
         [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, DEALLOC],
@@ -202,6 +232,21 @@ def test_a_run_lists_what_it_needs(tmp_path, name):
     assert judge(tmp_path, *needy, **launch) == ("verified", [], [get_id(name)])
     assert judge(tmp_path, *needy, **launch, flags=["--strict"])[::2] == ("failed", [])
     assert judge(tmp_path, *plain, **launch, flags=["--strict"]) == ("verified", [], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "title"),
+    [
+        ("multimem-atomics", "PX8", "Accepted: atomics through both views"),
+        ("reductions-across-devices", "TMA14", "Two devices reduce into one buffer"),
+        ("unobserved-phases", "MB5", "An arrival precedes the wait for the phase before"),
+    ],
+)
+def test_a_kernel_of_the_rule_book_lists_it(tmp_path, name, rule, title):
+    parts = (ROOT / f"test/Rules/{rule}.mlir").read_text().split("// -----")
+    [kernel] = [part for part in parts if title in part]
+    assert name in {used["id"] for used in interpret(tmp_path, kernel).report["assumptions"]}
+    assert rule in {e["rule"] for e in interpret(tmp_path, kernel, flags=["--strict"]).errors}
 
 
 def test_the_summary_and_the_report_name_it(tmp_path):

@@ -50,7 +50,7 @@ def test_a_poll_follows_only_the_writes_that_it_needs(tmp_path, role, needed, ex
 def test_a_later_atomic_does_not_hide_one_of_another_size(tmp_path, order, expected):
     half = "mov.b16 h, 0; red.relaxed.gpu.global.add.noftz.f16 [OUT], h;"
     lines = [thread(0, "red.relaxed.gpu.global.add.u32 [OUT], 0;", half), order, thread(32, half)]
-    assert errors(tmp_path, *lines) == expected
+    assert judge(tmp_path, *lines)[1] == expected
 
 
 @pytest.mark.parametrize("communicates", ["", "st.relaxed.gpu.global.u32 [OUT+64], 0;"])

@@ -39,8 +39,10 @@ def MGPU_UnsupportedOp : MGPU_DebugOp<"unsupported"> {
   let description = [{
     When it runs, in an agent or in host code, it reports `message` as an
     `unsupported` finding (RUN3) and stops the run, whose verdict is then
-    `incomplete`. With `resume` the run goes on, and the warning leaves the
-    verdict as it is.
+    `incomplete`. With `resume` the run goes on, and ends `passed` at best.
+
+    A message that starts with a rule or an assumption in brackets is reported
+    under that instead. A front end uses this for what it has found itself.
 
     ```mlir
     mgpu.unsupported "semaphores are not modelled"

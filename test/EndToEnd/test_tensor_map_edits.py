@@ -1,0 +1,94 @@
+"""A kernel builds a tensor map, publishes it and copies through it."""
+
+import numpy as np
+import pytest
+from ptx_kernels import BULK_DRAIN, block, judge, poll, run, thread
+
+# The map is the first 128 bytes of the result, and the tensor starts at word 64.
+TENSOR = 64
+RELEASE = "fence.proxy.tensormap::generic.release.{};"
+ACQUIRE = "fence.proxy.tensormap::generic.acquire.gpu [OUT], 128;"
+FENCES = RELEASE.format("gpu") + ACQUIRE
+SOURCE = (
+    "".join(
+        f"st.shared.v4.u32 [SMEM+{128 + 16 * row}], {{{', '.join(str(4 * row + i) for i in range(1, 5))}}};"
+        for row in range(2)
+    )
+    + "fence.proxy.async;"
+)
+COPY = "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [OUT, {0, 0}], [SMEM+128];"
+ALONE = {"threads": 1}
+
+
+def replace(field, value, space="global"):
+    bits = 64 if field in ("global_address", "global_stride") else 32
+    place = "OUT" if space == "global" else "SMEM"
+    return f"tensormap.replace.tile.{field}.{space}.b1024.b{bits} [{place}], {value};"
+
+
+def build(space="global", stride=32, rows=2):
+    """A box of 2 by 4 words, in a tensor whose rows have 8."""
+    fields = [
+        ("global_address", "g"),
+        ("rank", 1),
+        ("elemtype", 2),
+        ("global_dim", "0, 8"),
+        ("global_dim", f"1, {rows}"),
+        ("global_stride", f"0, {stride}"),
+        ("box_dim", "0, 4"),
+        ("box_dim", "1, 2"),
+        ("element_stride", "0, 1"),
+        ("element_stride", "1, 1"),
+    ]
+    start = f"add.u64 g, OUT, {4 * TENSOR};"
+    return start + "".join(replace(field, value, space) for field, value in fields)
+
+
+def get_tensor(done):
+    assert done.report["verdict"] == "verified", done.stderr
+    return done.clean_outputs()[0][TENSOR : TENSOR + 24]
+
+
+@pytest.mark.parametrize(("stride", "rows"), [(32, 2), (64, 2), (32, 1)])
+def test_a_copy_follows_the_new_fields(tmp_path, stride, rows):
+    lines = [SOURCE, build(stride=stride, rows=rows), FENCES, COPY, BULK_DRAIN]
+    expected = np.zeros(24, np.int32)
+    for row in range(rows):
+        expected[row * stride // 4 :][:4] = np.arange(1, 5) + 4 * row
+    np.testing.assert_array_equal(get_tensor(run(tmp_path, *lines, **ALONE)), expected)
+
+
+def test_a_new_field_keeps_the_limits_of_a_map(tmp_path):
+    lines = [SOURCE, build(stride=40), FENCES, COPY, BULK_DRAIN]
+    assert judge(tmp_path, *lines, **ALONE)[:2] == ("failed", ["TMA1"])
+
+
+@pytest.mark.parametrize(("acquire", "rules"), [(ACQUIRE, []), ("", ["PX10"])])
+def test_a_warp_publishes_a_map_from_shared_memory(tmp_path, acquire, rules):
+    zeros = "".join(f"st.shared.v4.u32 [SMEM+{16 * i}], {{0, 0, 0, 0}};" for i in range(8))
+    lines = [
+        thread(0, SOURCE, zeros, build("shared::cta")),
+        "bar.warp.sync -1;",
+        "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned"
+        " [OUT], [SMEM], 128; bar.warp.sync -1;",
+        thread(0, acquire, COPY, BULK_DRAIN),
+    ]
+    assert judge(tmp_path, *lines, threads=32)[:2] == ("failed" if rules else "verified", rules)
+
+
+@pytest.mark.parametrize(("scope", "rules"), [("gpu", []), ("cta", ["PX10"])])
+def test_the_release_must_reach_the_block_that_copies(tmp_path, scope, rules):
+    flag = "OUT+128"
+    lines = [
+        block(0, build(), RELEASE.format(scope), f"st.release.gpu.global.u32 [{flag}], 1;"),
+        block(1, SOURCE, poll("eq", 0, flag=flag), ACQUIRE, COPY, BULK_DRAIN),
+    ]
+    assert judge(tmp_path, *lines, threads=1, blocks=2)[1] == rules
+
+
+@pytest.mark.parametrize("waits_first", [True, False])
+def test_a_map_is_in_use_until_its_copy_is_over(tmp_path, waits_first):
+    steps = [BULK_DRAIN, replace("global_dim", "1, 1")]
+    lines = [SOURCE, build(), FENCES, COPY, *(steps if waits_first else reversed(steps))]
+    done = run(tmp_path, *lines, **ALONE)
+    assert [error["kind"] for error in done.errors] == ([] if waits_first else ["data-race"])
