@@ -34,7 +34,7 @@ def check(tmp_path):
     ids=lambda value: value if value.isalpha() else "",
 )
 def test_both_formats_are_valid_and_agree(check, text, verdict):
-    report, run = check(text)
+    report, run = check(text, "--severity=uninitialized-read=warning")
     assert report["verdict"] == run["properties"]["verdict"] == verdict
     [invocation] = run["invocations"]
     assert invocation["executionSuccessful"] == (verdict != "incomplete")

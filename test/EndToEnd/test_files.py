@@ -355,16 +355,16 @@ def test_report_on_standard_output(folder):
 @pytest.mark.parametrize(
     ("text", "flags", "status", "verdict", "findings"),
     [
-        (identity("4xf32"), [], PASSED, "verified", []),
-        (UNWRITTEN, [], PASSED, "passed", [("uninitialized-read", "warning")]),
-        (UNWRITTEN, ["--severity=HB6=error"], FAILED, "failed", [("uninitialized-read", "error")]),
+        (identity("4xf32"), [], PASSED, "passed", []),
+        (UNWRITTEN, ["--severity=HB6=warning"], PASSED, "passed", [("uninitialized-read", "warning")]),
+        (UNWRITTEN, [], FAILED, "failed", [("uninitialized-read", "error")]),
         (RACE, [], FAILED, "failed", [("data-race", "error")]),
         (RACE, ["--severity=data-race=warning"], PASSED, "passed", [("data-race", "warning")]),
         (RACE, ["--severity=data-race=ignore"], PASSED, "passed", []),
         (UNMODELLED, [], INCOMPLETE, "incomplete", [("unsupported", "warning")]),
         (LONG, ["--max-steps=1000"], INCOMPLETE, "incomplete", [("resource-limit", "warning")]),
     ],
-    ids=["clean", "warning", "promoted", "error", "demoted", "ignored", "unmodelled", "long"],
+    ids=["no-kernel", "warning", "unwritten", "error", "demoted", "ignored", "unmodelled", "long"],
 )
 def test_verdicts(run, text, flags, status, verdict, findings):
     result = run(text, "4xf32=0", outputs=1, flags=flags)
@@ -377,7 +377,7 @@ def test_verdicts(run, text, flags, status, verdict, findings):
 
 @pytest.mark.parametrize(("fill", "value"), [("nan", np.nan), ("zero", 0)])
 def test_a_run_with_warnings_writes_its_output(run, fill, value):
-    result = run(UNWRITTEN, "4xf32=1", outputs=1, flags=[f"--fill={fill}"])
+    result = run(UNWRITTEN, "4xf32=1", outputs=1, flags=[f"--fill={fill}", "--severity=HB6=warning"])
     np.testing.assert_array_equal(load(result.paths[0]), np.full(4, value))
 
 

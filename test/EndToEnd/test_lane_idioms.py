@@ -94,10 +94,9 @@ def test_a_relaxed_cluster_barrier_is_named_as_the_cause(tmp_path):
     assert rules(tmp_path, *lines, grid=2, cluster=2) == ["MB8"]
 
 
-def test_a_value_from_an_absent_lane_rules_out_verified(tmp_path):
-    lines = [ptx("shfl.sync.down.b32", "%tid", 1, 31, ALL, to="%r"), ptx("st.b32", "%a_own", "%r")]
-    report = run(tmp_path, *lines, block=20).report
-    assert ([found["rule"] for found in report["findings"]], report["verdict"]) == (
-        ["LN2"],
-        "passed",
-    )
+def test_a_value_from_an_absent_lane_must_be_discarded(tmp_path):
+    shuffle = ptx("shfl.sync.down.b32", "%tid", 1, 31, ALL, to="%r")
+    assert rules(tmp_path, shuffle, ptx("st.b32", "%a_own", "%r"), block=20) == ["HB6"]
+    report = run(tmp_path, shuffle, block=20).report
+    assert report["verdict"] == "verified"
+    assert [used["id"] for used in report["assumptions"]] == ["discarded-values"]

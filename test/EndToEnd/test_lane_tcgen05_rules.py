@@ -26,13 +26,14 @@ def finish(k):
 @pytest.fixture
 def check(tmp_path):
     """Runs `body(kernel, address)`, and compares its findings. A warning is in lower case."""
+    shown = ["--severity=tcgen05-fences=error,discarded-values=warning"]
 
     def run(body, *expected, frees=True, **options):
         kernel = Kernel(smem=SMEM, **options)
         kernel.fill_smem(SMEM)
         with kernel.tmem(128, frees) as tmem:
             body(kernel, tmem)
-        done = interpret(tmp_path, kernel.text())
+        done = interpret(tmp_path, kernel.text(), flags=shown)
         assert done.report, done.stderr
         findings = done.report["findings"]
         rules = {f["rule"] if f["severity"] == "error" else f["rule"].lower() for f in findings}
@@ -116,7 +117,7 @@ def test_an_operand_is_in_use_until_the_commit(check, waits, rules):
         (True, True, 128, []),
         (False, True, 128, ["TC7"]),
         (True, False, 128, ["TC8"]),
-        (True, False, 0, ["tc8"]),
+        (True, False, 0, ["TC8"]),
     ],
 )
 def test_stores_are_handed_to_an_mma(check, waits, fences, issuer, rules):
@@ -142,9 +143,10 @@ def test_stores_are_handed_to_an_mma(check, waits, fences, issuer, rules):
         (0, None, SHAPE, []),
         (0, None, SHAPE + (1 << 17), ["TC9"]),
         (1, None, SHAPE, ["TC9"]),
-        (1, "barrier", SHAPE, ["tc11"]),
+        (1, "barrier", SHAPE, ["TC8"]),
         (1, "fences", SHAPE, []),
-        (32, "barrier", SHAPE, ["TC10"]),
+        (32, None, SHAPE, ["TC10"]),
+        (32, "barrier", SHAPE, ["TC8", "tc11"]),
         (32, "fences", SHAPE, ["tc11"]),
     ],
 )

@@ -296,7 +296,7 @@ GRID_BARRIER = """%warpgroup = mgpu.warpgroup_id
         ("warpgroups(3) registers(56)", 0, 3 * 3, 1),
         ("registers(24)", 75 * 1024, 3 * 3, 1),
         ("registers(24)", 75 * 1024 + 128, 3 * 2, 1),
-        ("cluster [4]", 0, 4, 4),
+        ("cluster [4] registers(255)", 0, 4, 4),
     ],
     ids=["threads", "registers", "smem", "more-smem", "clusters"],
 )

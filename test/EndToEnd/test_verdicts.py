@@ -373,7 +373,8 @@ def test_waiters_that_can_fill_the_device_are_not_verified(run):
     text = kernel(signal(), wait(keep="keep"), grid=8)
     assert run(text).report["verdict"] == "verified"
     report = run(text, flags=["--sms=2"]).report
-    assert (report["verdict"], [f["rule"] for f in report["findings"]]) == ("passed", ["GL6"])
+    assert (report["verdict"], report["findings"]) == ("passed", [])
+    assert "how many registers" in report["unverified"][0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from example_kernels import EXAMPLES
 from judge import Judge
 
 NAMES = [*EXAMPLES, *shipped.KERNELS]
-COLUMNS = ["mutants", "error", "warning", *reasons.CAUSES, "verified"]
+COLUMNS = ["mutants", "error", "warning", "assumed", *reasons.CAUSES, "verified"]
 
 
 def count(name, outcomes):

@@ -10,7 +10,7 @@ import tool
 @dataclasses.dataclass(frozen=True)
 class Outcome:
     mutant: tool.Mutant
-    # "error", "warning", "survivor", or "missed" for no new finding but no equal results either.
+    # "error", "warning", "assumed", "survivor", or "missed" for nothing new but other results.
     fate: str
     new_rules: tuple[str, ...]
     verdict: str
@@ -28,6 +28,15 @@ def _defects(run, severity):
         )
         for found in run.findings(severity)
     )
+
+
+def _without_values(run):
+    """Only values tell whether an unwritten read matters."""
+    return [found for found in run.report["findings"] if found["kind"] != "uninitialized-read"]
+
+
+def _assumptions(run):
+    return {(at["id"], at["file"], at["line"], at["column"]) for at in run.report["assumptions"]}
 
 
 class Judge:
@@ -50,7 +59,7 @@ class Judge:
 
     def agrees_when_sync_only(self, run, mutant=None):
         skipping = tool.run(self.kernel, mutant, sync_only=True)
-        return skipping.report["findings"] == run.report["findings"]
+        return _without_values(skipping) == _without_values(run)
 
     def judge(self, mutant):
         run = tool.run(self.kernel, mutant)
@@ -64,5 +73,7 @@ class Judge:
         for severity in ("error", "warning") if verdict != "incomplete" else ():
             if new := _defects(run, severity) - _defects(self.baseline, severity):
                 return Outcome(mutant, severity, tuple(sorted({rule for rule, *_ in new})), verdict)
+        if verdict != "incomplete" and (new := _assumptions(run) - _assumptions(self.baseline)):
+            return Outcome(mutant, "assumed", tuple(sorted({name for name, *_ in new})), verdict)
         fate = "survivor" if run.digest == self.baseline.digest else "missed"
         return Outcome(mutant, fate, (), verdict)

@@ -55,9 +55,10 @@ def test_a_mutant_is_caught_or_has_a_reason(name, mutant):
     assert reasons.find_problem(name, outcome) is None
     if mutant.kind == "delete":
         assert outcome.fate != "survivor"
-    if outcome.fate == "warning":
-        # A narrow scope on a peer's barrier, or no wait or fence just before a dealloc.
-        assert set(outcome.new_rules) <= {"MB11", "TC7", "TC8"}
+    assert outcome.fate != "warning"
+    if outcome.fate == "assumed":
+        tolerated = {"cluster-scope", "mbarrier-init-fence", "tcgen05-fences", "tmem-load-used"}
+        assert set(outcome.new_rules) <= tolerated
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ def test_a_protocol_that_still_ends_is_a_finding(tmp_path, name, edits, rule):
         ),
         ("hopper_multicast_matmul", "cluster.wait"),
         ("blackwell_matmul", "fence.proxy_async"),
-        ("blackwell_fp4_matmul", "tcgen05.fence"),
+        ("blackwell_fp4_matmul", "tcgen05.commit"),
     ],
 )
 def test_host_threads_change_no_finding(name, op):
