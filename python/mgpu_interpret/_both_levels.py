@@ -112,6 +112,15 @@ def _preserve(array: Array | Placeholder, use: Use) -> Array:
     return array if use == Use.IN else array.copy()
 
 
+def copy_arguments(arrays: Arguments) -> list[tuple[Array, Use]]:
+    """Returns what a second run needs to start as the first does."""
+    return [(_preserve(array, use), use) for array, use in arrays]
+
+
+def for_second_run(settings: Sequence[str]) -> list[str]:
+    return [each for each in settings if not each.startswith(_COARSE_ONLY)]
+
+
 def _explain_stop(report: Report) -> Location:
     stops = (each for each in reversed(report.findings) if each.rule in ("RUN3", "RUN4"))
     stop = next(stops, report.findings[-1])
@@ -133,7 +142,7 @@ class BothLevels:
     def __call__(
         self, program: _native.Program, arrays: Arguments, settings: Sequence[str]
     ) -> Execution:
-        before = [(_preserve(array, use), use) for array, use in arrays]
+        before = copy_arguments(arrays)
         coarse = self.run_coarse(program, arrays, settings)
         report = coarse.report
         rules = {finding.rule for finding in report.findings}
@@ -145,7 +154,7 @@ class BothLevels:
         is_settled = self.is_for_interpreter or (self.options.is_sync_only and not needs_lanes)
         if is_settled and report.verdict != "verified":
             return coarse
-        fine = self.run_lanes(before, [s for s in settings if not s.startswith(_COARSE_ONLY)])
+        fine = self.run_lanes(before, for_second_run(settings))
         if fine.report.verdict == "incomplete":
             return cap(coarse, [_explain_stop(fine.report)])
         if self.is_for_interpreter:

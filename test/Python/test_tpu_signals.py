@@ -388,5 +388,67 @@ def test_kernels_that_share_a_collective_id_are_not_verified(second_id, verdict)
         return with_id(body, number)
 
     first, second = adding(1, 0), adding(2, second_id)
-    result = run_clean(lambda x: second(first(first(x))), SHARDS, arch="tpu", verdict=verdict)
-    assert_same(result, SHARDS + 4)
+    result = run_clean(lambda x: second(first(x)), SHARDS, arch="tpu", verdict=verdict)
+    assert_same(result, SHARDS + 3)
+
+
+def signal_along(axis, size, steps, semaphore=None):
+    semaphore = pltpu.get_barrier_semaphore() if semaphore is None else semaphore
+    for step in steps:
+        pl.semaphore_signal(semaphore, device_id={axis: (lax.axis_index(axis) + step) % size})
+    return semaphore
+
+
+def meet_all(_):
+    pl.semaphore_wait(signal_along("ring", DEVICES, range(1, DEVICES)), DEVICES - 1)
+
+
+def meet_one(_):
+    pl.semaphore_wait(signal_along("ring", DEVICES, [1]))
+
+
+def meet_twice(_):
+    meet_neighbours()
+
+    @pl.with_scoped(REGULAR)
+    def _again(second):
+        pl.semaphore_wait(signal_along("ring", DEVICES, [1, DEVICES - 1], second), 2)
+
+    _again()
+
+
+def meet_and_count(_):
+    meet_all(_)
+    pl.semaphore_read(pltpu.get_barrier_semaphore())
+
+
+def work_between_signals(out):
+    signal_along("ring", DEVICES, [1])
+    out[...] = jnp.zeros_like(out)
+    pl.semaphore_wait(signal_along("ring", DEVICES, [2, 3]), DEVICES - 1)
+
+
+@pytest.mark.parametrize(
+    ("meet", "verdict"),
+    [
+        (meet_all, "verified"),
+        (meet_one, "verified"),
+        (meet_twice, "verified"),
+        (lambda _: meet_neighbours(), "passed"),
+        (work_between_signals, "passed"),
+        (meet_and_count, "passed"),
+    ],
+)
+def test_a_second_launch_may_signal_a_device_that_is_still_in_the_first(meet, verdict):
+    def body(x, out):
+        meet(out)
+        out[...] = x[...] + 1
+
+    function = with_id(body, 0)
+    with mgpu_interpret.interpret("tpu") as session:
+        once = jax.block_until_ready(function(SHARDS))
+        assert session.verdict == "verified"
+        assert_same(function(once), SHARDS + 2)
+    assert (session.verdict, session.findings) == (verdict, [])
+    reasons = ["launched again" in each.message for each in session.unverified]
+    assert reasons == [True] * (verdict == "passed")

@@ -1,15 +1,20 @@
 """What a block leaves unchecked because it runs each launch by itself."""
 
+import dataclasses
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mgpu_interpret._both_levels import Executor, cap
+from mgpu_interpret import _native
+from mgpu_interpret._both_levels import Arguments, Executor, cap, copy_arguments, for_second_run
 from mgpu_interpret._jax_internals import Frame
 from mgpu_interpret._pallas import ffi, state
-from mgpu_interpret._program import Execution
+from mgpu_interpret._program import Execution, compile_program
 from mgpu_interpret._session import Session
+from mgpu_interpret._translate import modules
 from mgpu_interpret._translate.launch import Kernel
+from mgpu_interpret._translate.tpu.launch import TpuKernel
 
 OVERLAPS = (
     "this kernel may overlap with another, but a block runs each by itself; "
@@ -22,9 +27,16 @@ _SHARES_ID = (
     "another kernel has this one's collective_id, and signals that pass from one to the other "
     "are not modelled; give each kernel its own"
 )
+_OVERTAKES = (
+    "this kernel is launched again, and a fast device's signal to the barrier semaphore may then "
+    "count in the launch before, in the place of a slow device's; signal every device, or follow "
+    "the barrier with a second one on a semaphore of the kernel's own"
+)
 
 # The first kernel of a session to use each barrier semaphore.
 _owners: weakref.WeakKeyDictionary[Session, dict[int, str]] = weakref.WeakKeyDictionary()
+# The barrier semaphores that a session's launches have used.
+_used: weakref.WeakKeyDictionary[Session, set[int]] = weakref.WeakKeyDictionary()
 
 
 def attach(executor: Executor, frame: Frame | None, find: Callable[[], Sequence[str]]) -> Executor:
@@ -50,3 +62,38 @@ def about(target: state.Target, kernel: Kernel, inputs: int) -> Callable[[], Seq
         return reasons if owners.setdefault(number, own) == own else [*reasons, _SHARES_ID]
 
     return find
+
+
+def probe_barrier(
+    executor: Executor,
+    target: state.Target,
+    kernel: Kernel,
+    frame: Frame | None,
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+) -> Executor:
+    """Makes a repeated launch `passed` at best, if its signals could count in the one before."""
+    is_joint = kernel.geometry.devices.are_joint
+    if not (isinstance(kernel, TpuKernel) and is_joint and kernel.uses("get_barrier_semaphore")):
+        return executor
+    probe, number = dataclasses.replace(kernel, is_probe=True), kernel.compiler_params.collective_id
+
+    @functools.cache
+    def translate() -> bytes:
+        return modules.for_launch(probe, frame, inputs, outputs).text.encode()
+
+    def execute(program: _native.Program, arrays: Arguments, settings: Sequence[str]) -> Execution:
+        used = _used.setdefault(state.find_block(target).session, set())
+        if number not in used:
+            used.add(number)
+            return executor(program, arrays, settings)
+        before, done = copy_arguments(arrays), executor(program, arrays, settings)
+        if done.report.verdict != "verified":
+            return done
+        strict = [*for_second_run(settings), "severity=data-race=error"]
+        is_safe = (
+            executor(compile_program(translate()), before, strict).report.verdict == "verified"
+        )
+        return done if is_safe else cap(done, [ffi.locate(_OVERTAKES, frame)])
+
+    return execute

@@ -19,7 +19,7 @@ from mgpu_interpret._pallas import doubts, ffi, foreign, mosaic, state
 from mgpu_interpret._pallas.lanes import Lanes
 from mgpu_interpret._pallas.patches import set_attribute, set_item
 from mgpu_interpret._program import compile_program, execute
-from mgpu_interpret._translate import host, levels, modules, pallas_call
+from mgpu_interpret._translate import host, levels, modules, pallas_call, severities
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import UnsupportedError
 from mgpu_interpret._translate.launch import Kernel
@@ -85,6 +85,7 @@ def _prepare(
         return _refusal(target, text, outputs, devices)
     executor = _follow_with_lanes(target, kernel, frame, len(inputs), plan) if plan else execute
     launch = _make_launch(target, module, kernel, inputs, outputs, devices, frame)
+    executor = doubts.probe_barrier(executor, target, kernel, frame, inputs, outputs)
     launch.executor = doubts.attach(executor, frame, doubts.about(target, kernel, len(inputs)))
     return lambda *args: launch(*args)[: len(ctx.avals_out)]
 
@@ -107,6 +108,9 @@ def _make_launch(
     settings = target.options.settings
     if kernel.interpreter_params is not None:
         settings = (f"fill={kernel.interpreter_params.uninitialized_memory}", *settings)
+    if isinstance(kernel, TpuKernel):
+        # The module has these too, but the user's settings would override them.
+        settings = (*settings, *(f"severity={each}" for each in severities.FOR_STALE_MARKS))
     source = module.text.encode()
     compile_program(source)
     return ffi.Launch(source, target, settings, inputs, outputs, aliases, devices, frame)

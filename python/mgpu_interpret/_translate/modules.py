@@ -67,6 +67,7 @@ def render(
         for name, function in functions.items():
             function.emit(b, name)
     front_end = f"mgpu.front_end = {quote('pallas_tpu' if is_tpu else 'pallas')}"
+    settings = [*settings, *(severities.FOR_STALE_MARKS if is_tpu else ())]
     severity = f"mgpu.severity = [{', '.join(map(quote, settings))}]"
     b.op(f"module attributes {{{front_end}, {severity}}} ", module)
     return b.render()

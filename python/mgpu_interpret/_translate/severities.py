@@ -3,9 +3,18 @@
 import importlib.resources
 from typing import Any
 
+from mgpu_interpret._jax_internals import Frame
+
 # MB2 bounds the bytes that one phase of a barrier can await.
 _HARDWARE_LIMITS = ("resource-limit", "misaligned", "layout-mismatch", "MB2")
 _RACES = ("data-race", "missing-fence")
+
+# The place of the ops that mark the stale elements of a TPU's buffers. They repeat the kernel's own
+# accesses, so any finding about them would be a second copy.
+STALE_MARKS = Frame("<stale marks>", 1, 1)
+FOR_STALE_MARKS = tuple(
+    f"{kind}@{STALE_MARKS.file}=ignore" for kind in (*_RACES, "lifetime", "out-of-bounds")
+)
 
 
 def _for_jax_helpers() -> list[str]:

@@ -19,6 +19,7 @@ from mgpu_interpret._translate.memory import Allocation
 from mgpu_interpret._translate.rules import accesses
 from mgpu_interpret._translate.rules.scopes import argument_names
 from mgpu_interpret._translate.tpu import rules
+from mgpu_interpret._translate.tpu.barrier_probe import BarrierProbe
 from mgpu_interpret._translate.tpu.grid import Grid, run_grid
 from mgpu_interpret._translate.tpu.memory import Buffer, mark_owners, space_of
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
@@ -49,6 +50,8 @@ class TpuKernel(Kernel):
     # None for a kernel over a mesh of cores, which runs once on each.
     grid: Grid | None
     refusal: str = ""
+    # Whether this is the copy that `BarrierProbe` describes.
+    is_probe: bool = False
 
     @staticmethod
     def parse(name: str, params: Mapping[str, Any], devices: Devices) -> "TpuKernel":
@@ -94,6 +97,8 @@ class TpuKernel(Kernel):
             mark_owners(buffer)
         with b.at(*filter(None, [frame])):
             t = TpuTranslator(b, frame, self.geometry, self.interpreter_params)
+            if self.is_probe:
+                t.probe = BarrierProbe(b, t.buffers, self.geometry.devices, t.cores, t.own_core)
             with b.inside() as body:
                 if t.option("skip_floating_point_ops"):
                     t.warn(SKIPPED_FLOATS)
@@ -103,6 +108,8 @@ class TpuKernel(Kernel):
                     self._run_on_each_core(t, buffers)
                 else:
                     run_grid(t, self.grid, self.jaxpr, buffers)
+                if t.probe:
+                    t.probe.finish()
             b.op(f"mgpu.launch grid({b.index(t.cores)}){self._describe_devices()} ", body)
             t.buffers.check_semaphores()
 

@@ -85,10 +85,28 @@ class Memory:
     def counters(self, name: str, shape: Shape) -> Buffer:
         """Returns integers that start at zero."""
         buffer = self.allocate(name, shape, tiles.I32, "semaphores")
-        with self._b.inside(self._host):
-            zero, root = tiles.constant(self._b, 0, tiles.I32), buffer.root
-            self._b.op(f"linalg.fill ins({zero} : i32) outs({root.value} : {root.type})")
+        self.clear(buffer.root)
         return buffer
+
+    def twin(self, root: Allocation, dtype: Any) -> Allocation:
+        """Returns a buffer that has the shape and the owners of `root`, and goes by its name."""
+        with self._b.inside(self._host):
+            twin = allocate_global(self._b, root.name, root.shape, dtype, root.parts)
+        twin.suffix = root.suffix
+        return twin
+
+    def common_counters(self, name: str, shape: Shape) -> Buffer:
+        """Returns integers that start at zero, and belong to no device."""
+        with self._b.inside(self._host):
+            root = allocate_global(self._b, name, shape, tiles.I32)
+        self.clear(root)
+        return Buffer(root, "HBM")
+
+    def clear(self, root: Allocation) -> None:
+        """Makes a buffer start at zero."""
+        with self._b.inside(self._host):
+            zero = tiles.constant(self._b, 0, root.dtype)
+            self._b.op(f"linalg.fill ins({zero} : {zero.type}) outs({root.value} : {root.type})")
 
     def check_semaphores(self) -> None:
         """Emits the host code that follows the launch."""

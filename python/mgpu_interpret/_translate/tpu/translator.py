@@ -9,6 +9,7 @@ from mgpu_interpret._translate.geometry import Geometry
 from mgpu_interpret._translate.ir import Builder, Index, Tile, UnsupportedError, quote
 from mgpu_interpret._translate.kernel_translator import LOG_PREFIX, KernelTranslator
 from mgpu_interpret._translate.refs import Ref
+from mgpu_interpret._translate.tpu.barrier_probe import BarrierProbe
 from mgpu_interpret._translate.tpu.memory import Buffer, Memory, Space
 from mgpu_interpret._translate.tpu.staleness import Staleness
 from mgpu_interpret._translate.tpu.windows import Window, start_dma
@@ -30,7 +31,8 @@ class TpuTranslator(KernelTranslator):
         super().__init__(b, frame, geometry, interpreter_params, {})
         [self.cores] = geometry.grid
         self.buffers = Memory(b, self.cores, geometry.devices.parts)
-        self.staleness = Staleness(b, self.buffers, self.own_core)
+        self.staleness = Staleness(b, self.buffers, self.own_core, lambda: self.frame)
+        self.probe: BarrierProbe | None = None
         # Where a scope has ended, whose memory a later one may take.
         self.freed_spaces: set[Space] = set()
         # What a kernel has once, however often it asks for it.
@@ -51,6 +53,8 @@ class TpuTranslator(KernelTranslator):
     def window(self, ref: Value, device: Index | None = None, core: Index | None = None) -> Window:
         """`ref` is a buffer, with or without transforms. The default is the agent's own."""
         if isinstance(ref, Buffer):
+            if self.probe:
+                self.probe.send()
             return Window.of(self.b, ref, device, self.own_core() if core is None else core)
         if not isinstance(ref, internals.TransformedRef):
             raise UnsupportedError("a choice among several refs, outside a DMA")
@@ -77,7 +81,6 @@ class TpuTranslator(KernelTranslator):
         self.staleness.spoil(self.window(buffer))
 
     def start_dma(self, source: Window, target: Window, *semaphores: Window) -> None:
-        """A remote copy counts as filling the sender's own buffer, as the peers' copies do."""
         self.staleness.note_read(source)
         self.staleness.note_write(target)
         start_dma(self.b, source, target, *semaphores)

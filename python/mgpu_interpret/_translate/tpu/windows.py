@@ -30,6 +30,10 @@ class Window:
     space: Space
     view: View
     sizes: tuple[Index, ...]
+    # The most that each size can be, for a view that lies inside its buffer.
+    bounds: Shape
+    # The op, its operands after the view, and the sizes of each view on the way from the root.
+    path: tuple[tuple[str, str, tuple[Index, ...]], ...] = ()
     # The type that the ref was bitcast to. The view then has one more dimension than the ref, at
     # the end, for the elements of the buffer that make up one of this type.
     cast: DType | None = None
@@ -38,25 +42,42 @@ class Window:
     def of(b: Builder, buffer: Buffer, device: Index | None, core: Index) -> "Window":
         """Without `device`, it is on the agent's own."""
         root = buffer.root
-        window = Window(root, buffer.space, View(root.value, root.type), root.shape)
+        window = Window(root, buffer.space, View(root.value, root.type), root.shape, root.shape)
         if root.parts is not None:
             chosen = "" if device is None else b.indices([device])
-            window = window._derive(b, f"mgpu.shard {root.value}{chosen}", root.shape)
+            window = window._derive(b, "shard", chosen, root.shape)
         if buffer.is_per_core:
             window = window.slice(b, [Span(core), *(Span(0, size) for size in root.shape[1:])])
         return window
 
-    def _derive(self, b: Builder, op: str, sizes: Sequence[Index]) -> "Window":
+    def onto(self, b: Builder, root: Allocation) -> "Window":
+        """Returns the same elements of another buffer, which has the shape of this one's."""
+        window = Window(root, self.space, View(root.value, root.type), root.shape, root.shape)
+        for op, operands, sizes in self.path:
+            window = window._derive(b, op, operands, sizes, root.shape)
+        return dataclasses.replace(window, bounds=self.bounds)
+
+    def _derive(
+        self, b: Builder, op: str, operands: str, sizes: Sequence[Index], bounds: Sequence[int] = ()
+    ) -> "Window":
+        """`bounds` is needed only if a size is dynamic."""
         shape = "".join(f"{size if isinstance(size, int) else '?'}x" for size in sizes)
         result = f"!mgpu.gmem<{shape}{element_name(self.root.dtype)}>"
-        view = View(b.value(f"{op} : {self.view.type} -> {result}"), result)
-        return dataclasses.replace(self, view=view, sizes=tuple(sizes))
+        name = b.value(f"mgpu.{op} {self.view}{operands} : {self.view.type} -> {result}")
+        return dataclasses.replace(
+            self,
+            view=View(name, result),
+            sizes=tuple(sizes),
+            bounds=tuple(bounds or map(int, sizes)),
+            path=(*self.path, (op, operands, tuple(sizes))),
+        )
 
     def transpose(self, b: Builder, order: Sequence[int]) -> "Window":
         if list(order) == sorted(order):
             return self
         sizes = [self.sizes[dim] for dim in order]
-        return self._derive(b, f"mgpu.transpose {self.view} {list(order)}", sizes)
+        bounds = [self.bounds[dim] for dim in order]
+        return self._derive(b, "transpose", f" {list(order)}", sizes, bounds)
 
     def slice(self, b: Builder, spans: Sequence[Span]) -> "Window":
         if list(spans) == [Span(0, size) for size in self.sizes]:
@@ -69,12 +90,14 @@ class Window:
             return self.slice(b, box).transpose(b, order).slice(b, rest)
         sizes = [span.size for span in spans if span.size is not None]
         steps = [span.step for span in spans if span.size is not None]
-        op = f"mgpu.slice {self.view}{b.indices([span.start for span in spans])}"
+        outer = zip(sizes, self.bounds[len(spans) - len(sizes) :], strict=True)
+        bounds = [size if isinstance(size, int) else bound for size, bound in outer]
+        operands = b.indices([span.start for span in spans])
         if dynamic := [size for size in sizes if isinstance(size, str)]:
-            op += f" sizes({', '.join(dynamic)})"
+            operands += f" sizes({', '.join(dynamic)})"
         if max(steps, default=1) > 1:
-            op += f" steps {steps}"
-        return self._derive(b, op, sizes)
+            operands += f" steps {steps}"
+        return self._derive(b, "slice", operands, sizes, bounds)
 
     def transform(self, b: Builder, transform: Any) -> "Window":
         parts = self.sizes[-1:] if self.cast is not None else ()
@@ -87,7 +110,7 @@ class Window:
                     b, [*transform.permutation, len(self.sizes) - 1][: len(self.sizes)]
                 )
             case "ReshapeTransform":
-                return self._derive(b, f"mgpu.reshape {self.view}", (*transform.shape, *parts))
+                return self._derive(b, "reshape", "", (*transform.shape, *parts))
             case "BitcastTransform":
                 return self._bitcast(b, np.dtype(transform.dtype))
             case "MemorySpaceCastTransform":
@@ -110,9 +133,7 @@ class Window:
                 f"a bitcast of a ref of {self.cast or self.root.dtype} to {dtype}"
             )
         *batch, rows, columns = self.shape
-        split = self._derive(
-            b, f"mgpu.reshape {self.view}", (*batch, rows // count, count, columns)
-        )
+        split = self._derive(b, "reshape", "", (*batch, rows // count, count, columns))
         last = len(self.sizes)
         return dataclasses.replace(
             split.transpose(b, [*range(last - 1), last, last - 1]), cast=dtype

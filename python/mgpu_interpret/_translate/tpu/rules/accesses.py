@@ -32,7 +32,7 @@ class _Access:
     def load(self) -> Tile:
         t, cast = self._t, self._window.cast
         tile = accesses.load(t, self._window.as_ref(), self._mask)
-        t.staleness.note_read(self._window)
+        t.staleness.note_read(self._window, self._mask)
         if self._unpadded:
             root, is_inside = self._window.root, self._unpadded
             all_inside = arithmetic.reduce(t.b, "and", is_inside, range(len(is_inside.shape)))
@@ -43,7 +43,7 @@ class _Access:
     def store(self, tile: Tile) -> None:
         if self._window.cast:
             tile = packing.unpack(self._t.b, tile, self._window.root.dtype, len(tile.shape))
-        self._t.staleness.note_write(self._window)
+        self._t.staleness.note_write(self._window, self._mask)
         accesses.store(self._t, self._window.as_ref(), tile, self._mask)
 
     def swap(self, eqn: Equation, tile: Tile) -> Tile:

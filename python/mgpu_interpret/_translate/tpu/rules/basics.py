@@ -19,7 +19,6 @@ _AS_ON_A_GPU = (
     "check",
     "delay",
     "program_id",
-    "semaphore_read",
     "semaphore_wait",
 )
 TpuTranslator.rules.update({name: KernelTranslator.rules[name] for name in _AS_ON_A_GPU})

@@ -9,6 +9,7 @@ from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.ir import Index, Tile, UnsupportedError, quote
+from mgpu_interpret._translate.kernel_translator import KernelTranslator
 from mgpu_interpret._translate.rules import semaphores
 from mgpu_interpret._translate.tpu import padding
 from mgpu_interpret._translate.tpu.memory import Buffer
@@ -48,12 +49,25 @@ def _find(t: TpuTranslator, eqn: Equation, device_id: Any, core_index: Any = Non
 def _signal(t: TpuTranslator, eqn: Equation, *leaves: Value) -> None:
     root, transforms, amount, device_id, core_index = eqn.params["args_tree"].unflatten(leaves)
     place = _find(t, eqn, device_id, core_index)
+    if t.probe and root is t.probe.semaphore:
+        t.probe.hold(*place, amount)
+        return
     semaphore = t.window(internals.TransformedRef(root, tuple(transforms)), *place)
     semaphores.signal(t, semaphore.as_ref(), amount)
 
 
+@rule("semaphore_read")
+def _read(t: TpuTranslator, eqn: Equation, *leaves: Value) -> Value:
+    root, _ = eqn.params["args_tree"].unflatten(leaves)
+    if t.probe and root is t.probe.semaphore:
+        t.warn("this count may include signals from the next launch")
+    return KernelTranslator.rules["semaphore_read"](t, eqn, *leaves)
+
+
 @rule("get_barrier_semaphore")
 def _get_barrier_semaphore(t: TpuTranslator, eqn: Equation) -> Buffer:
+    if t.probe:
+        return t.probe.semaphore
     name = "barrier semaphore"
     if name not in t.singletons:
         t.singletons[name] = t.buffers.for_aval(name, eqn.outvars[0].aval)
