@@ -302,9 +302,13 @@ def test_interpret_params(caplog):
     )
     with caplog.at_level(logging.INFO), pltpu.force_tpu_interpret_mode(params):
         function = by_rows(in_specs=[beyond])
-        with mgpu_interpret.interpret("tpu") as session:
+        with mgpu_interpret.interpret("tpu", on_error="warn") as session:
             assert_same(function(X), np.pad(X[8:], [(0, 8), (0, 0)]) + 1)
-    assert session.verdict == "passed"
+    # The block may lie outside, but its fill reaches the output.
+    assert [(f.rule, f.severity) for f in session.findings] == [
+        ("RUN3", "warning"),
+        ("HB6", "error"),
+    ]
     assert "out_of_bounds_reads" in session.findings[0].message
     assert "device 0 core 0: writes 'out'" in caplog.text
 

@@ -417,9 +417,9 @@ def meet_twice(_):
     _again()
 
 
-def meet_and_count(_):
-    meet_all(_)
-    pl.semaphore_read(pltpu.get_barrier_semaphore())
+def meet_and_count(out):
+    meet_all(out)
+    out[...] = jnp.full_like(out, pl.semaphore_read(pltpu.get_barrier_semaphore()))
 
 
 def work_between_signals(out):
@@ -452,3 +452,16 @@ def test_a_second_launch_may_signal_a_device_that_is_still_in_the_first(meet, ve
     assert (session.verdict, session.findings) == (verdict, [])
     reasons = ["launched again" in each.message for each in session.unverified]
     assert reasons == [True] * (verdict == "passed")
+
+
+@pytest.mark.parametrize(("steps", "verdict"), [((1, 2, 3), "verified"), ((1, 3), "passed")])
+def test_a_second_launch_whose_cores_meet_in_groups(steps, verdict):
+    def body(x, out):
+        pl.semaphore_wait(signal_along("ring", DEVICES, steps), len(steps))
+        pl.when(lax.axis_index("core") == 0)(lambda: pltpu.sync_copy(x, out))
+
+    mesh = pltpu.TensorCoreMesh(axis_name="core", num_cores=2)
+    params = pltpu.CompilerParams(collective_id=0)
+    function = on_mesh(pl.kernel(body, like(X), mesh=mesh, compiler_params=params))
+    result = run_clean(lambda x: function(function(x)), SHARDS, arch="tpu", verdict=verdict)
+    assert_same(result, SHARDS)
