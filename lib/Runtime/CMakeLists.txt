@@ -21,6 +21,7 @@ add_library(MGPURuntime STATIC
   Checker/TensorOrder.cpp
   Checker/Timeline.cpp
   Checker/VisitChecker.cpp
+  Checker/WgmmaJoinChecker.cpp
   Demands.cpp
   Exploration.cpp
   Explorer/Choosers.cpp

@@ -198,6 +198,7 @@ void Exploration::startWith(const Schedule &schedule) {
       rerun = [this](const Variation &variation) { return vary(variation); };
     judgeUnwrittenReads(findings, options, rerun);
     judgeElection(findings, options, first.journal.election, first.work, rerun);
+    judgeCommit(findings, options, first.journal.commit, first.work, rerun);
   }
   if (hasError(findings, first.stoppedBy, options.severities))
     failure = schedule;
@@ -227,7 +228,11 @@ Difference Exploration::vary(const Variation &variation) {
     return Difference::Unknown;
   if (first.stoppedBy || rerun.stoppedBy || hasError(rerun, options.severities))
     return Difference::Path;
-  if (variation.fill && rerun.journal.path != first.journal.path)
+  auto countDoubts = [](const Journal &journal) {
+    return journal.findings.summarize().size() + !journal.choices.empty();
+  };
+  if (variation.fill ? rerun.journal.path != first.journal.path
+                     : countDoubts(rerun.journal) > countDoubts(first.journal))
     return Difference::Path;
   if (options.syncOnly)
     return variation.fill ? Difference::Unknown : Difference::None;

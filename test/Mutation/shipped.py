@@ -186,7 +186,7 @@ def record_launches(arch, run, sms):
         mock.patch.object(ffi.Launch, "_execute", record),
         # The session prints the kernel's known findings.
         contextlib.redirect_stderr(io.StringIO()),
-        mgpu_interpret.interpret(arch, on_error="warn", sms=sms),
+        mgpu_interpret.interpret(arch, on_error="warn", sms=sms, level="warpgroup"),
     ):
         jax.block_until_ready(run())
     return launches

@@ -155,7 +155,7 @@ void Outliner::outline(LaunchLanesOp launch) {
   OpBuilder builder(launch);
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t staticSmem = placeSharedMemory(*launch.getBody());
-  int flags = 0;
+  int flags = hasDependents ? MgpuiLaunchCommunicates : 0;
   findReachable(launch, [&](Operation *op) {
     if (isa<PtxOp>(op)) {
       rt::Traits traits = getTraits(op);

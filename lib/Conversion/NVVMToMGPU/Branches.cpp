@@ -229,7 +229,42 @@ void BodyEmitter::emit() {
   emitBlocks(last + 1, blocks.size(), false);
 }
 
+/// Registers become values, so the runtime sees neither a move of one nor a
+/// write to it (WG3).
+static bool touchesRunningWgmma(ArrayRef<ptx::Instruction> instructions) {
+  SmallVector<unsigned> inUse;
+  for (const ptx::Instruction &instruction : instructions) {
+    StringRef opcode = instruction.opcode;
+    ArrayRef<ptx::Operand> operands = instruction.operands;
+    if (opcode.starts_with("wgmma.mma_async")) {
+      for (const ptx::Operand &operand : operands)
+        if (operand.kind == ptx::Operand::Vector)
+          collectRegisters(operand, inUse);
+      continue;
+    }
+    if (opcode.starts_with("wgmma.wait_group") && !operands.empty() &&
+        operands.front().value == 0)
+      inUse.clear();
+    SmallVector<unsigned> touched;
+    for (const ptx::Operand &operand :
+         opcode.starts_with("mov.") ? operands : getDestinations(instruction))
+      collectRegisters(operand, touched);
+    if (llvm::any_of(touched, [&](unsigned number) {
+          return llvm::is_contained(inUse, number);
+        }))
+      return true;
+  }
+  return false;
+}
+
 void mgpu::emitBody(ptx::Body body, Registers &registers, unsigned outputs) {
+  if (WordBuilder &builder = registers.builder;
+      touchesRunningWgmma(body.instructions))
+    UnsupportedOp::create(
+        builder,
+        builder.getStringAttr("[renamed-registers] this PTX moves or writes a "
+                              "register that a wgmma may still be using"),
+        builder.getUnitAttr());
   invertSkips(body.instructions);
   BodyEmitter(body, registers, outputs).emit();
 }

@@ -243,6 +243,10 @@ static std::pair<const char *, const char *> getWording(Check check) {
   case Check::AsyncAcrossBlocks:
     return {" in another block, with no proxy fence between",
             "add 'mgpu.fence.proxy_async' after this agent's wait"};
+  case Check::FinishedRead:
+    return {", which is over, but PTX does not order the two",
+            "wait for all of it, hand that on with a release and an acquire, "
+            "and after tcgen05 add a proxy fence"};
   case Check::AtomicsAcrossProxies:
     return {" through another proxy, so PTX does not make the two atomic",
             "use copies for both or atomics for both, or order the two with a "

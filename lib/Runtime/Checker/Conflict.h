@@ -50,6 +50,11 @@ std::optional<Check> judgeOrder(const Access &earlier, const Access &later,
   if (wasAsync && usesAsyncProxy(later.engine) &&
       getCommonScope(earlier, later) != MgpuiScopeBlock && !follows(fence))
     return Check::AsyncAcrossBlocks;
+  if (wasAsync && earlier.effect == Effect::Read &&
+      !follows(isTensorCoreWork(earlier.engine) && !usesAsyncProxy(later.engine)
+                   ? fence
+                   : Visible))
+    return Check::FinishedRead;
   return std::nullopt;
 }
 

@@ -52,6 +52,9 @@ struct CrossChecker::Visit {
         cell.write.front().cluster == access.cluster) {
       if (cell.displaced)
         check(*cell.displaced, bytes);
+      for (const AccessList &list : cell.others)
+        if (list && list.front().effect != Effect::Read)
+          check(list, cell, bytes);
       cell.write.push(shared);
       return;
     }

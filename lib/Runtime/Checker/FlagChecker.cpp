@@ -105,6 +105,12 @@ Flag::Signal Flag::release(const Party &party, Semantics semantics,
     released.add(semantics.scope, signal.past);
   for (int level = MgpuiScopeBlock; level <= semantics.scope; ++level)
     released[level].join(thread.released[level]);
+  if (isShared && !thread.releasedShared.empty())
+    released.add(std::min(semantics.scope, MgpuiScopeCluster),
+                 thread.releasedShared.toHistory(party.place.cluster));
+  constexpr size_t mostFirstWrites = 64;
+  if (startedUnwritten && firstWrites.size() < mostFirstWrites)
+    firstWrites.push_back({party.place.cluster, signal.write.event.stamp});
   for (int level = MgpuiScopeBlock; level <= semantics.scope; ++level)
     if (!released[level].empty())
       signal.write.reach = static_cast<MgpuiScope>(level);

@@ -125,6 +125,19 @@ public:
   /// Returns the last by each op, the oldest first.
   const std::vector<Change> &getChanges() const { return changes; }
 
+  /// Says that nothing had written the flag before the op that is running.
+  void noteUnwritten() { startedUnwritten = true; }
+  /// Returns whether a read could come before any write of the flag (HB6).
+  bool canBeUnwritten(const Viewpoint &reader) const {
+    return startedUnwritten &&
+           std::ranges::none_of(firstWrites, [&](const Moment &write) {
+             return reader.isAfter(write, Executed);
+           });
+  }
+
+  /// Fences that are restricted to shared memory serve only such a flag.
+  bool isShared = false;
+
   const Contention &getContention() const { return contention; }
   bool hasDmaInFlight() const { return !dmasInFlight.empty(); }
   bool hasWriterOutside(ClusterNumber cluster) const {
@@ -180,6 +193,9 @@ private:
   uint32_t writes = 0;
   /// Whether each pending signal follows the one before it.
   bool isPendingAChain = true;
+  bool startedUnwritten = false;
+  /// Only if it did.
+  std::vector<Moment> firstWrites;
   History dmasInFlight;
   Contention contention;
   /// Whether more than one cluster has written it.

@@ -32,6 +32,11 @@ void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
              });
 }
 
+/// Such a store reads nothing, but its flag must know what it replaces.
+static bool isAtomicStore(const Access &access) {
+  return access.effect == Effect::Write && access.isStrong();
+}
+
 namespace {
 /// Judges one access against each cell that it touches, and enters it there.
 struct Visit {
@@ -63,12 +68,12 @@ struct Visit {
       return;
     }
     size_t before = unwritten.size();
-    if (access.effect != Effect::Write)
-      checkContents(bytes, cell);
+    checkContents(bytes, cell);
     std::erase_if(cell.others,
                   [&](const Access &earlier) { return vouchesFor(earlier); });
     cell.others.push_back(access);
-    cell.others.back().foundNothing = unwritten.size() > before;
+    cell.others.back().foundNothing =
+        access.effect != Effect::Write && unwritten.size() > before;
   }
 
   bool replicates(const ShadowCell &cell) const {
@@ -169,9 +174,11 @@ struct Visit {
            (!usesAsyncProxy(access.engine) ||
             earlier.event.agent.block == access.event.agent.block) &&
            earlier.isMultimem == access.isMultimem &&
-           timeline.isAfter(earlier.event.stamp, earlier.effect == Effect::Read
-                                                     ? Executed
-                                                     : Visible);
+           (earlier.effect != Effect::Read ||
+            (access.buffer->space != Space::Global &&
+             (usesAsyncProxy(access.engine) ||
+              !isTensorCoreWork(earlier.engine)))) &&
+           timeline.isAfter(earlier.event.stamp, Visible);
   }
 
   [[gnu::noinline]] void compare(const Access &earlier, const Span &bytes,
@@ -181,6 +188,11 @@ struct Visit {
       if (std::optional<Check> broken = caveat ? judge(earlier, cell) : caveat;
           broken && broken != Check::AsyncAcrossBlocks)
         conflicts.add(*caveat, earlier, bytes);
+      // Their order decides a value, unless both only update.
+      if (earlier.effect != Effect::Reduce || access.effect != Effect::Reduce ||
+          earlier.observes || access.observes)
+        if (followsOnlyByWarpOp(earlier))
+          conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
     } else if (access.buffer->space == Space::Tensor) {
       judgeTensorAccess(
           earlier, access, timeline, components,
@@ -189,7 +201,17 @@ struct Visit {
       conflicts.add(*broken, earlier, bytes);
     } else if (followsOnlyByWarpOp(earlier)) {
       conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
+    } else if (followsOnlySomeTargets(earlier, cell)) {
+      conflicts.add(Check::FinishedRead, earlier, bytes);
     }
+  }
+
+  bool followsOnlySomeTargets(const Access &multicast,
+                              const ShadowCell &cell) const {
+    return multicast.effect == Effect::Read &&
+           std::ranges::any_of(cell.others, [&](const Access &read) {
+             return isSameCopy(read, multicast) && !follows(read, Visible);
+           });
   }
 
   bool followsOnlyByWarpOp(const Access &earlier) const {
@@ -262,7 +284,8 @@ struct Visit {
     if (std::ranges::any_of(cell.others, isOwnAtomic))
       return;
     if (write && isLive) {
-      if (timeline.isAfter(write.event.stamp, Executed))
+      if (timeline.isAfter(write.event.stamp, Executed) &&
+          !isAtomicStore(access))
         conflicts.add(Check::ForeignAlias, write, bytes);
       return;
     }
@@ -279,7 +302,9 @@ struct Visit {
            earlier.observes == access.observes &&
            (!access.isStrong() ||
             getCommonScope(earlier, access) == MgpuiScopeBlock) &&
-           (timeline.isAfter(old, Visible) ||
+           ((timeline.isAfter(old, Visible) &&
+             !(earlier.event.agent.sharesWarpWith(timeline.agent) &&
+               followsOnlyByWarpOp(earlier))) ||
             (old.component == stamp.component && old.width == stamp.width &&
              earlier.event.site == access.event.site));
   }
@@ -338,7 +363,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   }
   if (isGlobal)
     unwritten = findUnwritten(buffer, unwritten);
-  if (!unwritten.empty())
+  if (!unwritten.empty() && !isAtomicStore(access))
     reportUnwritten(log, access.event.site,
                     concat(access.effect == Effect::Write
                                ? "accumulating MMA"
@@ -346,6 +371,16 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
                            " by ", access.event.agent),
                     buffer, unwritten);
   return unwritten;
+}
+
+bool MemoryChecker::holdsUnreadAddress(int rank, const Footprint &bytes) {
+  bool isUnread = false;
+  for (const Span &span : bytes)
+    shared[rank].visit(span, [&](const Span &, const ShadowCell &cell) {
+      isUnread |= cell.write && cell.write.engine == Engine::TmemAlloc &&
+                  cell.others.empty();
+    });
+  return isUnread;
 }
 
 void MemoryChecker::checkExit(int rank, const Clock &allAgents) {

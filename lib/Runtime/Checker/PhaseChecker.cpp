@@ -104,14 +104,33 @@ const Event *PhaseChecker::findPending(const Timeline &timeline,
 
 bool PhaseChecker::isSurelyComplete(const Timeline &timeline,
                                     int64_t phase) const {
-  return phase < current && !findPending(timeline, phase);
+  if (phase >= current || findPending(timeline, phase))
+    return false;
+  checkArrivalsAreSeen(timeline, phase);
+  return true;
+}
+
+void PhaseChecker::checkArrivalsAreSeen(const Timeline &timeline,
+                                        int64_t phase) const {
+  if (phase < 0 || timeline.isAfter(getStamp(phase), Executed))
+    return;
+  for (const Event &arrival : get(phase).arrivals.get())
+    if (!timeline.isAfter(arrival.stamp, Visible))
+      return log.report(
+          {Check::RelaxedOrder, timeline.site}, [&](Incident &finding) {
+            finding.message = concat(
+                timeline.agent, " counts on the arrival by ", arrival.agent,
+                " on ", name, ", which it follows with no release and acquire");
+            finding.notes = {{arrival.site, "the arrival"}};
+            finding.fix = "wait for that phase first";
+          });
 }
 
 void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
                                      const char *what) {
   const Event *pending = findPending(timeline, current - 1);
   if (!pending)
-    return;
+    return checkArrivalsAreSeen(timeline, current - 1);
   faultIf(needsFixedPhases, unfixed,
           {Check::UnfixedPhase, timeline.site, pending->site},
           [&](Incident &finding) {
@@ -277,16 +296,17 @@ void PhaseChecker::checkObservers() {
   }
 }
 
-void PhaseChecker::checkCompanions() {
-  for (const Event &wait : get(current - 1).companions.get()) {
-    if (open().clock.covers(wait.stamp, Executed))
+void PhaseChecker::checkCompanions(
+    int64_t phase, const std::function<bool(const Stamp &)> &isPast) {
+  for (const Event &wait : get(phase).companions.get()) {
+    if (isPast(wait.stamp))
       continue;
     log.report({Check::LanesWaitTogether, wait.site}, [&](Incident &finding) {
       finding.message =
-          concat("the wait by ", wait.agent, " for phase ", current - 1, " of ",
-                 name, " can be lapped, unless its warp waits as one");
-      finding.fix = "put bar.warp.sync between the wait and the arrival that "
-                    "lets the next phase start";
+          concat("the wait by ", wait.agent, " for phase ", phase, " of ", name,
+                 " can come too late, unless its warp waits as one");
+      finding.fix = "put bar.warp.sync between the wait and the op that lets "
+                    "the next phase start, or ends the barrier's life";
       finding.sides = {wait.toSide("wait")};
     });
     return;
@@ -345,7 +365,9 @@ void PhaseChecker::complete() {
   if (!phase.arrivals.empty()) {
     checkAnnouncements();
     checkObservers();
-    checkCompanions();
+    checkCompanions(current - 1, [&](const Stamp &wait) {
+      return phase.clock.covers(wait, Executed);
+    });
     checkLastArrival();
     reportHastyArrival(/*isEnd=*/false);
   }
@@ -358,7 +380,7 @@ void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
   noteWait();
   const Event *pending = findPending(timeline, phase - 1);
   if (!pending)
-    return;
+    return checkArrivalsAreSeen(timeline, phase - 1);
   fault({Check::EarlyWait, timeline.site}, [&](Incident &finding) {
     finding.message =
         byParity
@@ -452,8 +474,13 @@ void PhaseChecker::checkInval(const Timeline &timeline) {
   const Event *use = timeline.findUnordered(uses.get());
   if (!use && lastCopy && !timeline.isAfter(lastCopy->stamp, Executed))
     use = &*lastCopy;
-  if (!use)
-    return;
+  if (!use) {
+    checkCompanions(current - 1, [&](const Stamp &wait) {
+      return timeline.isAfter(wait, Executed);
+    });
+    checkArrivalsAreSeen(timeline, current - 1);
+    return checkArrivalsAreSeen(timeline, current);
+  }
   fault({Check::BarrierLifetime, timeline.site, use->site},
         [&](Incident &finding) {
           finding.message = concat(timeline.agent, " ends the life of ", name,

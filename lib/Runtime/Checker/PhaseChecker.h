@@ -60,6 +60,11 @@ public:
   /// those that a group queue stamps.
   void startCopy(Timeline &timeline, int64_t bytes,
                  std::optional<Stamp> copies = std::nullopt);
+  /// Says that the copy just started is a peer's, and so releases to the
+  /// cluster.
+  void notePeerCopy(const Timeline &timeline) {
+    open().peerRelease = timeline.now();
+  }
   Stamp getCopyStamp() const { return getStamp(current); }
 
   /// Ends the current phase.
@@ -177,10 +182,14 @@ private:
   Stamp getStamp(int64_t phase) const;
   /// Returns an event of `phase` that may still be to come, or null.
   const Event *findPending(const Timeline &timeline, int64_t phase) const;
+  /// For an op that counts on the arrivals of `phase` having happened.
+  void checkArrivalsAreSeen(const Timeline &timeline, int64_t phase) const;
   void checkPhaseIsFixed(const Timeline &timeline, const char *what);
   void checkAnnouncements();
   void checkObservers();
-  void checkCompanions();
+  /// `isPast` tells whether a wait for `phase` precedes what would spoil it.
+  void checkCompanions(int64_t phase,
+                       const std::function<bool(const Stamp &)> &isPast);
   void checkLastArrival();
   void noteSuccessor(const Timeline &timeline);
   void reportHastyArrival(bool isEnd);

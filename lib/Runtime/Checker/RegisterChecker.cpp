@@ -169,8 +169,9 @@ RegisterChecker::Tag RegisterChecker::write(const Event &event) {
 }
 
 void RegisterChecker::read(const Event &event, Tag tag) {
-  // No fence is owed afterwards: a compiler copies values that outlive a wgmma.
   int warp = event.agent.firstWarp();
+  if (tag > 0)
+    lastReads[warp] = {{event, fences[warp]}, tag};
   if (const Share *share = findValues(warp, tag))
     checkFinished(event, nullptr, warp, share->asAccumulator);
 }
@@ -195,6 +196,19 @@ void RegisterChecker::useAsAccumulator(const Event &wgmma,
     log.report({Check::UnfencedRegisters, wgmma.site}, [&](Incident &finding) {
       finding.message =
           concat("wgmma by ", wgmma.agent, " runs before its first fence");
+      finding.fix = "add wgmma.fence before it";
+    });
+  // A compiler copies values that outlive a wgmma, and places constants itself.
+  if (const auto &read = lastReads[warp];
+      fine && read && read->first.fences == fences[warp] &&
+      (tags.empty() || std::ranges::any_of(tags, [&](uint64_t tag) {
+         return tag == 0 || static_cast<Tag>(tag) == read->second;
+       })))
+    log.report({Check::RenamedRegisters, wgmma.site}, [&](Incident &finding) {
+      finding.message =
+          concat("wgmma by ", wgmma.agent,
+                 " may use registers that were read since the last fence");
+      finding.notes = {{read->first.event.site, "the read"}};
       finding.fix = "add wgmma.fence before it";
     });
   addValues(warp, getTag(wgmma)) = {

@@ -87,6 +87,8 @@ private:
   const GroupQueue &wgmmas;
   FindingLog &log;
   std::array<int64_t, warpsPerWarpgroup> fences = {};
+  /// For lanes: the latest read of results, and their tag.
+  std::array<std::optional<std::pair<Use, Tag>>, warpsPerWarpgroup> lastReads;
   std::map<const Buffer *, std::array<Share, warpsPerWarpgroup>> matrices;
   /// Only those that can still take part in a finding.
   std::array<std::map<Tag, Share>, warpsPerWarpgroup> values;

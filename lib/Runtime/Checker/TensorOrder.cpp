@@ -73,6 +73,8 @@ struct Pipelining {
   /// Whether PTX 9.4 promises it, and whether 9.1 does given the fences.
   bool current = false, older = false;
   bool lacksFences = false;
+  /// Whether nothing but a shuffle or a shared wait orders two lanes.
+  bool isLoose = false;
 };
 } // namespace
 
@@ -93,7 +95,9 @@ static Pipelining findPipeline(const Access &earlier, const Access &later,
               earlier.use.shape == later.use.shape);
     };
     return {sameWarp && holds(pair.current), holds(pair.older),
-            !sameThread && !timeline.isHandedHere(earlier.start)};
+            !sameThread && !timeline.isHandedHere(earlier.start),
+            sameWarp && !sameThread &&
+                !timeline.isAfter(earlier.start, Visible)};
   }
   return {};
 }
@@ -126,9 +130,13 @@ void mgpu::rt::judgeTensorAccess(const Access &earlier, const Access &later,
                                  const std::function<void(Check)> &report) {
   // An alloc waits for a dealloc by itself, and a pair allocates together.
   if (!isAsync(earlier.engine)) {
-    if (isAsync(later.engine) && !later.isRemote &&
-        !timeline.isAfter(earlier.event.stamp, Executed))
+    if (!isAsync(later.engine) ||
+        timeline.isAfter(earlier.event.stamp, Executed))
+      return;
+    if (!later.isRemote)
       report(Check::FreedInUse);
+    else if (earlier.engine == Engine::TmemAlloc)
+      report(Check::AllocatedByPeer);
     return;
   }
   Stamp end = getEnd(earlier, timeline, components);
@@ -157,6 +165,8 @@ void mgpu::rt::judgeTensorAccess(const Access &earlier, const Access &later,
     return;
   if (!isAgreed)
     report(Check::DisputedPipeline);
+  if (pipeline.isLoose)
+    report(Check::RelaxedOrder);
   if (isTensorCoreWork(earlier.engine))
     components.notePipelined(earlier.event.stamp, later.event.stamp);
 }

@@ -76,8 +76,13 @@ void Timeline::releaseLane(Clock &target, bool relaxed) {
     memos.released = clock;
     memos.release = now().stamp;
   }
-  if (!relaxed)
+  if (!relaxed) {
     confirmOwnEvents();
+    memos.releasers |= uint32_t{1} << agent.lane;
+    if (whole->hasOpenRun() &&
+        std::cmp_equal(std::popcount(memos.releasers), whole->parts.size()))
+      whole->looseRuns.back().confirmed = now().stamp;
+  }
   stamped = time++;
   announce(target, relaxed);
 }
@@ -109,15 +114,58 @@ static void forEachBit(uint32_t bits, const Use &use) {
     use(std::countr_zero(bits));
 }
 
-void Timeline::loosen() {
+void Timeline::loosen(const Stamp &op, bool isShared) {
   constexpr size_t mostRuns = 8;
+  Time from = std::max(std::exchange(loosenedUpTo, stamped),
+                       isShared ? confirmedUpTo : 0);
   if (hasOpenRun()) {
     looseRuns.back().to = stamped;
-  } else if (stamped > confirmedUpTo) {
+  } else if (stamped > from) {
     if (looseRuns.size() == mostRuns)
       looseRuns.erase(looseRuns.begin());
-    looseRuns.push_back({confirmedUpTo, stamped});
+    looseRuns.push_back({from, stamped, op});
   }
+}
+
+void Timeline::noteWarpAccess() {
+  loosen(now().stamp, /*isShared=*/true);
+  memos->releasers = 0;
+}
+
+bool Timeline::isKnownTo(uint32_t lanes) const {
+  Stamp released = {self, 1, std::min(confirmedUpTo, stamped)};
+  bool isKnown = true;
+  forEachBit(released.time > loosenedUpTo ? lanes : 0, [&](int index) {
+    isKnown = isKnown && whole->parts[index]->isAfter(released, Visible);
+  });
+  return isKnown;
+}
+
+void Timeline::noteBorrowers(uint32_t lanes) {
+  Clock all;
+  const Clock *previous = &all;
+  forEachBit(lanes, [&](int index) {
+    if (const Clock &own = parts[index]->clock;
+        !own.isCopyOf(*std::exchange(previous, &own)))
+      all.join(own);
+  });
+  previous = nullptr;
+  bool lacks = false;
+  forEachBit(lanes, [&](int index) {
+    Timeline &lane = *parts[index];
+    if (!previous || !lane.clock.isCopyOf(*previous)) {
+      lacks = !all.history.empty() && !lane.clock.history.isCopyOf(all.history);
+      all.forEach(Visible, [&](const Stamp &known) {
+        lacks = lacks || (!lane.isAfter(known, Visible) &&
+                          std::ranges::count(parts, known.component,
+                                             &Timeline::self) == 0);
+      });
+    }
+    previous = &lane.clock;
+    lane.isBorrowing |= lacks;
+    if (!lane.firm)
+      lane.firm = lane.clock;
+  });
 }
 
 void Timeline::confirmOwnEvents() {
@@ -129,6 +177,8 @@ void Timeline::confirmOwnEvents() {
 
 void Timeline::confirmArrival(uint32_t lanes) {
   confirmedUpTo = time;
+  if (hasOpenRun())
+    looseRuns.back().confirmed = now().stamp;
   forEachBit(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     lane.confirmedUpTo = lane.stamped;
@@ -143,6 +193,7 @@ void Timeline::confirmWait(uint32_t lanes) {
     Timeline &lane = *parts[index];
     lane.sharedUpTo = lane.confirmedUpTo;
     lane.firm.reset();
+    lane.isBorrowing = false;
   });
 }
 
@@ -167,6 +218,7 @@ bool Timeline::followsOnlyByWarpOp(const Stamp &stamp,
   for (const LooseRun &run :
        author ? std::span(author->looseRuns) : std::span<const LooseRun>())
     if (stamp.time > run.from && stamp.time <= run.to &&
+        isAfter(run.op, Visible) &&
         !(run.confirmed && isConfirmed(*run.confirmed)))
       return true;
   // A warp knows for sure only what even its last lane does.
@@ -181,12 +233,13 @@ bool Timeline::followsOnlyByWarpOp(ClusterNumber cluster,
          !firm->history.covers(cluster, stamp, Visible);
 }
 
-bool Timeline::hasLooseGlobalWrite() const {
-  return std::ranges::any_of(whole->parts, [&](const Timeline *lane) {
-    return lane != this && lane->hasOpenRun() &&
-           lane->lastGlobalWrite > lane->looseRuns.back().from &&
-           lane->lastGlobalWrite <= lane->looseRuns.back().to;
-  });
+bool Timeline::hasLooseFarAccess() const {
+  auto hasOne = [&](const Timeline *other) {
+    return other != this && other->hasOpenRun() &&
+           other->lastFarAccess > other->looseRuns.back().from &&
+           other->lastFarAccess <= other->looseRuns.back().to;
+  };
+  return hasOne(whole) || std::ranges::any_of(whole->parts, hasOne);
 }
 
 Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
@@ -198,11 +251,12 @@ Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
     if (occasion != Occasion::Wait)
       lane.stamped = std::max(lane.stamped, lane.lastWait);
     if (occasion == Occasion::WarpOp) {
-      lane.loosen();
+      lane.loosen(peek(), lane.isKnownTo(lanes));
     } else if (occasion == Occasion::Barrier) {
       lane.confirmOwnEvents();
       lane.sharedUpTo = lane.confirmedUpTo;
       lane.firm.reset();
+      lane.isBorrowing = false;
     }
     if (!lane.clock.isCopyOf(*previous))
       all.join(lane.clock, relaxed);
@@ -221,6 +275,8 @@ Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
 
 void Timeline::meet(uint32_t lanes, Occasion occasion) {
   bool relaxed = occasion < Occasion::WarpOp;
+  if (!relaxed && hasOpenRun())
+    looseRuns.back().confirmed = {self, 1, time++};
   if (!relaxed)
     confirmedUpTo = sharedUpTo = time - 1;
   const Clock first = parts[std::countr_zero(lanes)]->clock;
@@ -243,10 +299,8 @@ void Timeline::takeOver(uint32_t lanes) {
   forEachBit(lanes, [&](int index) {
     areAlike &= parts[index]->clock.isCopyOf(first);
   });
-  forEachBit(areAlike ? 0 : lanes, [&](int index) {
-    if (Timeline &lane = *parts[index]; !lane.firm)
-      lane.firm = lane.clock;
-  });
+  if (!areAlike)
+    noteBorrowers(lanes);
   clock = gather(lanes, Occasion::WarpOp);
 }
 

@@ -180,9 +180,13 @@ public:
   /// a plain one, and otherwise null.
   bool followsOnlyByWarpOp(const Stamp &stamp, const Timeline *author) const;
   bool followsOnlyByWarpOp(ClusterNumber cluster, const Stamp &stamp) const;
-  /// For a lane: whether it follows a global write of another lane only so.
-  bool hasLooseGlobalWrite() const;
-  void noteGlobalWrite() { lastGlobalWrite = time; }
+  /// For a lane: whether it follows only so what other lanes have acquired, and
+  /// an access by its warp to memory that other blocks reach.
+  bool hasBorrowed() const { return isBorrowing; }
+  bool hasLooseFarAccess() const;
+  void noteFarAccess() { lastFarAccess = time; }
+  /// For a warp: says that its op accesses memory for some of its lanes.
+  void noteWarpAccess();
 
   /// Makes `later` continue from where this agent is.
   void handOver(Timeline &later);
@@ -194,10 +198,12 @@ public:
   History fencedForMap;
 
 private:
-  /// A lane's events after `from` and up to `to`, which an op of its warp has
-  /// made known before any barrier or release did.
+  /// A lane's events after `from` and up to `to`, which `op` of its warp has
+  /// made known before any barrier did. Those of a warp are loose from the
+  /// start.
   struct LooseRun {
     Time from, to;
+    Stamp op;
     /// The first barrier or release that has.
     std::optional<Stamp> confirmed = {};
   };
@@ -207,6 +213,8 @@ private:
     /// The last release by a lane. Whoever has its stamp has its clock.
     Clock released;
     Stamp release;
+    /// The lanes that have released since the warp's last access.
+    uint32_t releasers = 0;
     std::array<Clock::Memo, FencedAlias + 1> fences;
   };
 
@@ -219,7 +227,10 @@ private:
   bool hasOpenRun() const {
     return !looseRuns.empty() && !looseRuns.back().confirmed;
   }
-  void loosen();
+  /// `isShared` says that all lanes have acquired what this one has released.
+  void loosen(const Stamp &op, bool isShared);
+  bool isKnownTo(uint32_t lanes) const;
+  void noteBorrowers(uint32_t lanes);
   void confirmOwnEvents();
 
   Component self;
@@ -238,7 +249,8 @@ private:
   /// For a lane, since an op of its warp has given it what only other lanes had
   /// acquired: what it has acquired itself.
   std::optional<Clock> firm;
-  Time lastWait = 0, lastGlobalWrite = 0;
+  bool isBorrowing = false;
+  Time loosenedUpTo = 0, lastWait = 0, lastFarAccess = 0;
   /// For a lane: those that it last met, and up to when they know its events
   /// in full, and as far as a relaxed meeting tells.
   uint32_t lastCompany = 0;
@@ -248,7 +260,7 @@ private:
   Clock clock;
   /// Unlike `clock`, it is never passed on.
   Clock atLastAfterFence;
-  const Timeline *whole = nullptr;
+  Timeline *whole = nullptr;
   /// The warps of a warpgroup, or the lanes of a warp.
   std::vector<Timeline *> parts;
 };

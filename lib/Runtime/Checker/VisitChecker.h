@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECKER_VISITCHECKER_H
 
-#include "Checker/Timeline.h"
+#include "Checker/Access.h"
 #include "Memory/Buffer.h"
 #include "Support/FindingLog.h"
 
@@ -31,6 +31,18 @@ public:
     visits.at({visitor.site, end.component}).landing = landing;
   }
 
+  /// Says that the last visit is an op on a barrier, whose phase ends at
+  /// `phase`.
+  void notePhase(const Timeline &visitor, const Stamp &end,
+                 const Stamp &phase) {
+    visits.at({visitor.site, end.component}).phase = phase;
+  }
+
+  /// A peer's write of a flag is over once the block has read it.
+  void addFlagWrite(const Timeline &visitor, const Access &write,
+                    int64_t address);
+  void noteFlagRead(const Access &read, int64_t address);
+
   /// `allAgents` joins the final clocks of the block's agents.
   void checkExit(const Clock &allAgents) const;
 
@@ -40,14 +52,18 @@ private:
     const Buffer *buffer;
     Check ifLate;
     Order order;
-    std::optional<Stamp> landing = {};
+    std::optional<Stamp> landing = {}, phase = {};
   };
+
+  void check(const Visit &visit, const Clock &allAgents) const;
 
   int rank;
   FindingLog &log;
   std::vector<Stamp> starts;
   /// The latest for each op and component, which vouches for the others.
   std::map<std::pair<Site, Component>, Visit> visits;
+  /// By address, and again the latest for each op and component.
+  std::map<int64_t, std::map<std::pair<Site, Component>, Access>> flagWrites;
 };
 
 } // namespace mgpu::rt

@@ -27,7 +27,13 @@ struct Elements {
 /// Calls `use(ref, starts, i)` for each element of an access.
 template <typename Use>
 static void forEachAtomicElement(Agent &lane, uint64_t address,
-                                 const Transfer &transfer, const Use &use) {
+                                 const Transfer &transfer, Semantics semantics,
+                                 const Use &use) {
+  if (transfer.count > 1 && semantics.order != 0)
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "PTX gives the elements of this op no order, and mgpu tries only "
+             "one";
+    });
   Elements elements(lane, address, transfer);
   for (int i = 0; i < transfer.count; ++i) {
     int64_t index = elements.first + i;
@@ -66,7 +72,7 @@ Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
             size);
     } else {
       forEachAtomicElement(
-          getLane(context), operands.in[0], transfer,
+          getLane(context), operands.in[0], transfer, semantics,
           [&](MgpuiRef ref, const int64_t *starts, int i) {
             if (until)
               mgpui_atomic_poll(&context, context.site, ref, starts,
@@ -98,7 +104,7 @@ Action mgpu::rt::decodeAtomicStore(Form &form, Transfer transfer,
                    std::as_bytes(std::span(values + i, 1)).first(size), size);
       return;
     }
-    forEachAtomicElement(getLane(context), operands.in[0], transfer,
+    forEachAtomicElement(getLane(context), operands.in[0], transfer, semantics,
                          [&](MgpuiRef ref, const int64_t *starts, int i) {
                            mgpui_atomic_store(&context, context.site, ref,
                                               starts, semantics.order,
@@ -164,7 +170,7 @@ static Action decodeAtom(Form &form) {
     std::fill_n(operands.out, update.registers, 0);
     auto [order, scope] = update.semantics;
     forEachAtomicElement(
-        lane, operands.in[0], update.transfer,
+        lane, operands.in[0], update.transfer, update.semantics,
         [&](MgpuiRef ref, const int64_t *starts, int i) {
           uint64_t value = update.getElement(operands.in + 1 + compares, i);
           uint64_t old = 0;
@@ -192,7 +198,7 @@ static Action decodeRed(Form &form) {
   form.expect(1 + update.registers + update.extra, 0);
   return inLane([=](Agent &lane, Operands operands) {
     forEachAtomicElement(
-        lane, operands.in[0], update.transfer,
+        lane, operands.in[0], update.transfer, update.semantics,
         [&](MgpuiRef ref, const int64_t *starts, int i) {
           uint64_t value = update.getElement(operands.in + 1, i);
           int64_t one = 1;

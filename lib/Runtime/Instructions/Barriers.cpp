@@ -1,6 +1,7 @@
 //===- Barriers.cpp - mbarriers, and block and cluster barriers -----------===//
 
 #include "Instructions/Form.h"
+#include "Machine/Addresses.h"
 #include "Machine/BarrierOps.h"
 #include "Machine/Cluster.h"
 
@@ -95,7 +96,28 @@ static void landTogether(Lane &leader, const Meeting &meeting) {
   });
 }
 
-/// The state that an arrival returns is the number of its phase.
+/// PTX leaves an arrival's state opaque. Here its upper half names the barrier,
+/// and its lower one the phase, in a way that cannot pass for a parity.
+static uint64_t getStateTag(uint64_t barrier) {
+  constexpr uint64_t marker = 0x5A;
+  return (marker << rankShift | (barrier & lowBits(rankShift))) << 32;
+}
+
+static uint64_t makeState(uint64_t barrier, int64_t phase) {
+  return getStateTag(barrier) | toUnsigned32(phase << 1);
+}
+
+/// Returns the parity or the phase that a wait names.
+static int64_t takePhase(Agent &lane, MgpuiPhaseForm naming,
+                         Operands operands) {
+  if (naming == MgpuiPhaseParity)
+    return toUnsigned32(operands.in[1]);
+  if (operands.in[1] >> 32 != getStateTag(operands.in[0]) >> 32)
+    lane.halt(Check::BadParity, lane.id, " waits with ", operands.in[1],
+              ", which no arrival by its block on this barrier has returned; "
+              "for a parity, add .parity");
+  return toUnsigned32(operands.in[1]) >> 1;
+}
 static Action decodeArrive(Form &form, int flags) {
   BarrierForm barrier(form, MgpuiOrderRelease);
   bool expects = form.take("expect_tx");
@@ -107,7 +129,10 @@ static Action decodeArrive(Form &form, int flags) {
     MBarrier &target = barrier.use(lane, operands);
     int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
     if (hasState)
-      operands.out[0] = target.checker.getCurrentPhase();
+      operands.out[0] =
+          &target.block == &lane.block
+              ? makeState(operands.in[0], target.checker.getCurrentPhase())
+              : 0;
     target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
   };
   auto arriveAll = [arrive](Agent &agent, const Meeting &meeting) {
@@ -134,11 +159,13 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     auto [barriers, slot] =
         barrier.find(Agent::enter(&leader, leader.site), operands);
     MBarrier &target = useOwnBarrier(leader, barriers, slot);
-    PhaseName phase{naming, toUnsigned32(operands.in[1]), barrier.flags};
+    PhaseName phase{naming, takePhase(leader, naming, operands), barrier.flags};
     bool canAnyPassEarly = false;
     meeting.forEach([&](int index, Operands) {
-      canAnyPassEarly |= target.canPassEarly(
-          static_cast<Lane &>(leader).fellows.lanes[index], phase);
+      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      if (&lane != &leader && !target.checker.followsInit(lane.getTimeline()))
+        target.checker.use(lane.getTimeline());
+      canAnyPassEarly |= target.canPassEarly(lane, phase);
     });
     closeRanks(leader, meeting);
     if (canAnyPassEarly && !target.canPassEarly(leader, phase))
@@ -152,8 +179,6 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
       Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
       if (&lane == &leader)
         return;
-      if (!target.checker.followsInit(lane.getTimeline()))
-        target.checker.use(lane.getTimeline());
       lane.spins.noteEffect(lane.cluster.getTick());
       company[count++] = &lane;
     });
@@ -180,16 +205,19 @@ static Action decodeTest(Form &form, bool mayTimeOut) {
     auto [barriers, slot] = barrier.find(lane, operands);
     operands.out[0] =
         mgpui_mbarrier_test(&lane, lane.site, barriers, slot, naming,
-                            toUnsigned32(operands.in[1]), barrier.flags);
+                            takePhase(lane, naming, operands), barrier.flags);
   });
 }
 
-/// Unless a barrier is aligned, its lanes may come from different places.
-static Action inWarpFrom(const Form &form, bool isAligned, Exchange run) {
+/// Unless a barrier is aligned, its lanes may come from different places, to
+/// ops with the same `meaning`.
+static Action inWarpFrom(const std::string &meaning, bool isAligned,
+                         Exchange run) {
   if (isAligned)
     return inWarp(std::move(run), Quorum::LiveLanes);
-  return inLane([key = form.getKey(), run = std::move(run)](Agent &lane,
-                                                            Operands operands) {
+  MeetingKey key =
+      static_cast<MeetingKey>(std::hash<std::string>()(meaning)) | INT64_MIN;
+  return inLane([key, run = std::move(run)](Agent &lane, Operands operands) {
     runInWarp(lane, operands, Quorum::LiveLanes, run, key);
   });
 }
@@ -218,7 +246,7 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
     if (verb != Arrive)
       warp.getTimeline().confirmWait(meeting.arrived);
     if (isAligned && !hasCount && id < NamedBarrier::count)
-      warp.block.namedBarriers[id].checkSameSite(warp);
+      warp.block.namedBarriers[id].checkSameSite(warp, meeting.arrived);
     if (!reduces)
       return arriveOnBarrier(warp, id, threads, verb == Sync);
     NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
@@ -230,7 +258,9 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
       result = vote == All ? votes.ayes == votes.cast : votes.ayes > 0;
     meeting.forEach([&](int, Operands own) { own.out[0] = result; });
   };
-  return inWarpFrom(form, isAligned, run);
+  return inWarpFrom(
+      concat("barrier ", verb, ' ', vote, hasCount ? " counted" : ""),
+      isAligned, run);
 }
 
 static Action decodeClusterBarrier(Form &form) {
@@ -242,10 +272,15 @@ static Action decodeClusterBarrier(Form &form) {
     form.refuse("it cannot have that order");
   form.expect(0, 0);
   return inWarpFrom(
-      form, form.take("aligned"), [=](Agent &warp, const Meeting &meeting) {
-        if (waits)
+      concat(waits ? "cluster wait " : "cluster arrive ", order),
+      form.take("aligned"), [=](Agent &warp, const Meeting &meeting) {
+        bool &releases =
+            warp.warpgroup.warpLanes[warp.id.warp]->hasReleasedToCluster;
+        if (!waits)
+          releases = order != 0;
+        if (releases && waits)
           warp.getTimeline().confirmWait(meeting.arrived);
-        else if (order != 0)
+        else if (releases)
           warp.getTimeline().confirmArrival(meeting.arrived);
         if (waits)
           warp.cluster.barrier.wait(warp);

@@ -127,9 +127,16 @@ static Action decodeElect(Form &form) {
   bool tellsLane = form.signature.outputs.size() > 1;
   return amongLanes(
       form, 1, 1 + tellsLane, [=](Agent &agent, const Meeting &meeting) {
-        int leader = agent.device.steering.variation.electsLastLane
-                         ? std::bit_width(meeting.arrived) - 1
-                         : std::countr_zero(meeting.arrived);
+        int count = std::popcount(meeting.arrived);
+        int shift = agent.device.steering.variation.electionShift % count;
+        LaneMask rest = meeting.arrived;
+        for (int skipped = (count - shift) % count; skipped > 0; --skipped)
+          rest &= rest - 1;
+        int leader = std::countr_zero(rest);
+        if (LaneMask gone =
+                meeting.wanted & static_cast<Lane &>(agent).fellows.exited)
+          agent.report(Check::EarlyReturn, "this election lacks ",
+                       describeLanes(gone), ", which exit without running it");
         if (!agent.journal.election && !std::has_single_bit(meeting.arrived))
           agent.journal.election = agent.site;
         meeting.forEach([&](int lane, Operands own) {

@@ -2,6 +2,7 @@
 
 #include "Machine/Fences.h"
 #include "Instructions/Form.h"
+#include "Machine/Addresses.h"
 
 using namespace mgpu::rt;
 
@@ -77,10 +78,13 @@ static Action decodeTensorMapFence(Form &form) {
   form.expect(acquires ? 2 : 0, 0);
   return inLane([=](Agent &lane, Operands operands) {
     Agent::enter(&lane, lane.site);
-    if (acquires)
-      acquireTensorMap(lane, operands.in[0], scope);
-    else
-      releaseTensorMaps(lane, scope);
+    if (!acquires)
+      return releaseTensorMaps(lane, scope);
+    if (getSpaceOf(operands.in[0]) == StateSpace::Shared)
+      lane.report(Check::Bounds, lane.id,
+                  " acquires a tensor map in shared memory, but this fence "
+                  "takes a global address");
+    acquireTensorMap(lane, operands.in[0], scope);
   });
 }
 

@@ -65,7 +65,7 @@ static Action decodeRelinquish(Form &form) {
   form.expect(0, 0);
   return inWarp([=](Agent &warp, const Meeting &) {
     enterPairable(warp, paired);
-    warp.block.tmem.relinquish(warp);
+    warp.block.tmem.relinquish(warp, paired);
   });
 }
 

@@ -294,11 +294,23 @@ Action mgpu::rt::decodeTcgen05Mma(Form &form) {
   MmaOpcode opcode{kind, takePairing(form), form.take("sp"), false};
   if (kind->isScaled())
     opcode.block = takeScaleBlock(form, *kind);
-  // Hardware may read A again whatever these say.
-  form.takeOneOf({"collector::a::fill", "collector::a::use",
-                  "collector::a::lastuse", "collector::a::discard"});
+  enum Collector : uint8_t { Fill, Use, LastUse, Discard };
+  int collector =
+      form.takeOneOf({"collector::a::fill", "collector::a::use",
+                      "collector::a::lastuse", "collector::a::discard"})
+          .value_or(Discard);
   placeInputs(form, opcode);
-  return issuedByLane([opcode](Agent &lane, Operands operands) {
+  return issuedByLane([opcode, collector](Agent &lane, Operands operands) {
+    // Hardware may take the collector's A or read it again, so they must agree.
+    uint64_t a = operands.in[1];
+    std::optional<uint64_t> collected =
+        std::exchange(static_cast<Lane &>(lane).collected,
+                      collector <= Use ? std::optional(a) : std::nullopt);
+    if ((collector == Use || collector == LastUse) && collected != a)
+      lane.report(Check::MmaLayout, lane.id,
+                  " reuses A from the collector buffer, which ",
+                  collected ? "holds another operand"
+                            : "its last MMA did not fill");
     runInstruction(lane, opcode, operands.in);
   });
 }

@@ -298,7 +298,7 @@ static Action decodePublish(Form &form) {
               tensorMapAlignment);
     storeBytes(warp, meeting.getUniform(warp, 0), StateSpace::Global, bytes,
                tensorMapAlignment);
-    releaseTensorMaps(warp, scope);
+    releaseTensorMaps(warp, scope, meeting.getUniform(warp, 0));
   });
 }
 

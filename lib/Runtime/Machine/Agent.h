@@ -7,6 +7,7 @@
 #include "Checker/GroupQueue.h"
 #include "Checker/MemoryChecker.h"
 #include "Checker/RegisterChecker.h"
+#include "Checker/WgmmaJoinChecker.h"
 #include "Machine/Context.h"
 #include "Machine/SpinWatch.h"
 #include "Tracer/AgentTrace.h"
@@ -113,6 +114,8 @@ public:
   /// Set while the agent sleeps, unless only for its own warps.
   std::function<std::string()> describeWait;
   int64_t iterations = 0;
+  /// For a lane: the loops that it is in, and how often it has gone round each.
+  std::vector<std::pair<Site, int64_t>> loops;
   SpinWatch spins;
 
   /// The latest test of an mbarrier that failed.
@@ -123,6 +126,8 @@ public:
   };
   std::optional<FailedTest> failedTest;
 
+  /// The op and the flag of its latest atomic read.
+  std::pair<Site, const Flag *> lastFlagRead = {noSite, nullptr};
   /// For its latest poll: names an op that took away a value that it wanted.
   std::function<std::optional<Note>()> explainPoll;
 
@@ -143,6 +148,7 @@ struct Warpgroup : Queues {
 
   GroupQueue wgmmas, tmemLoads, tmemStores;
   RegisterChecker registerChecker;
+  WgmmaJoinChecker joinChecker;
   std::unordered_map<const Buffer *, Pool::Lease> registers;
   /// For each warp, once any has run an atomic or a fence.
   std::vector<FenceState> fences;

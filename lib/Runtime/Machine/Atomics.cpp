@@ -4,6 +4,7 @@
 
 #include "Machine/OpLimits.h"
 #include "Machine/ResidentRun.h"
+#include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
 
@@ -42,6 +43,12 @@ struct Atomic {
       agent.journal.choices.add(agent.site, Reach::None, [] {
         return "this op reads a semaphore that a DMA may still be adding to";
       });
+    // A loop that reads the flag again may be waiting for its writer.
+    const LaunchLink &link = agent.cluster.launch;
+    if (std::exchange(agent.lastFlagRead, {agent.site, &flag}) ==
+            std::pair<Site, const Flag *>(agent.site, &flag) &&
+        flag.hasWriterOutside(link.number))
+      link.residents->noteWait(agent);
     if (effect == Effect::Read)
       flag.load(getParty(agent), semantics);
     else
@@ -156,6 +163,18 @@ void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
   };
   // A poll that fails may as well not have run, so it only looks for races.
   noteAtomic(agent, op.element, {.scope = op.semantics.scope}, Effect::Read);
+  if (agent.device.options.checks &&
+      getFlag(agent, op.element).canBeUnwritten(agent.getViewpoint()))
+    agent.journal.findings.report(
+        {Check::UnwrittenUsed, agent.site, noSite, op.element.buffer->number},
+        [&](Finding &finding) {
+          finding.message = concat(
+              agent.id, " can poll ",
+              describeElements(*op.element.buffer, getFootprint(op.element)),
+              " before anything has written it, and so can pass at once");
+          finding.fix = "give the flag its first value before the launch, or "
+                        "before a barrier that precedes this loop";
+        });
   notePoll(agent, op.element,
            [=](int64_t other) { return endsPoll(other, until, bound); });
   if (agent.device.steering.chooser)
@@ -309,6 +328,14 @@ void mgpui_grid_wait(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enter(context, site);
   if (AgentTrace *trace = agent.getTrace())
     trace->act(Activity::Wait, "wait for the launch before");
-  if (const ResidentRun *run = agent.cluster.launch.residents)
-    agent.getTimeline().observeLaunches(run->firstCluster);
+  const ResidentRun *run = agent.cluster.launch.residents;
+  if (!run)
+    return;
+  agent.getTimeline().observeLaunches(run->firstCluster);
+  run->fabric.hasWaited = true;
+  if (run->fabric.hasGap)
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "the launch before never waited for its own predecessor, so PTX "
+             "does not say that this wait covers that one";
+    });
 }

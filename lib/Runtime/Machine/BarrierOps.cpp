@@ -36,8 +36,12 @@ MBarrier &mgpu::rt::useBarrier(Agent &agent, const Signal &signal, int peer,
   const Buffer &array = getArray(agent, signal.barriers, signal.slot);
   Block &owner = agent.getOwner(peer);
   MBarrier &barrier = owner.mbarriers.use(agent, array, signal.slot);
-  if (peer != noPeer && end)
-    owner.visits.add(agent.getTimeline(), *end, array);
+  if (peer == noPeer || !end)
+    return barrier;
+  const Timeline &timeline = agent.getTimeline();
+  owner.visits.add(timeline, *end, array);
+  if (*end == timeline.peek())
+    owner.visits.notePhase(timeline, *end, barrier.checker.getCopyStamp());
   return barrier;
 }
 

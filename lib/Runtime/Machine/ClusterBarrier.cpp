@@ -3,6 +3,7 @@
 #include "Machine/ClusterBarrier.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Lanes.h"
 
 using namespace mgpu::rt;
 
@@ -46,7 +47,8 @@ void ClusterBarrier::carryFences(Agent &agent) {
   };
   carry(agent);
   for (Agent *lane : agent.warpgroup.lanes)
-    if (lane->id.sharesWarpWith(agent.id))
+    if (lane->id.sharesWarpWith(agent.id) &&
+        (getLiveLanes(*lane) >> lane->id.lane & 1))
       carry(*lane);
   agent.block.mbarriers.publishInits(agent, /*isImplied=*/true);
 }

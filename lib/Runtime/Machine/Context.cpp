@@ -65,7 +65,8 @@ void Context::checkLimits() {
 }
 
 std::optional<uint8_t> Context::findVariedFill(bool allocates) const {
-  const auto &[fill, read, electsLastLane] = device.steering.variation;
+  const std::optional<uint8_t> &fill = device.steering.variation.fill;
+  const std::optional<Defect> &read = device.steering.variation.read;
   // Only matrices in tensor memory have such numbers.
   return !read || (allocates ? read->buffer < -1 : read->site == site)
              ? fill
@@ -100,6 +101,8 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
   if (AgentTrace *trace = agent->getTrace())
     if (!trace->step(agent->journal.steps))
       agent->cluster.scheduler.suspend();
+  if (!agent->loops.empty() && agent->loops.back().first == site)
+    ++agent->loops.back().second;
   if (++agent->iterations % iterationsPerTurn == 0)
     agent->cluster.yield();
   return agent->cluster.tick();

@@ -31,6 +31,7 @@ struct Journal {
     output += later.output;
     path += later.path;
     election = election ? election : later.election;
+    commit = commit ? commit : later.commit;
     otherSteps += later.otherSteps + later.steps;
     otherOps += later.otherOps + later.ops;
   }
@@ -49,8 +50,8 @@ struct Journal {
   /// The same for kernels, and one of the ops that ran and their addresses.
   size_t kernelOutput = 0;
   uint64_t path = 1;
-  /// The first `elect.sync` that had a choice.
-  std::optional<Site> election;
+  /// The first `elect.sync` that had a choice, and the first `tcgen05.commit`.
+  std::optional<Site> election, commit;
   int64_t steps = 0;
   /// The step at which to look at the limit, and for an interrupt.
   int64_t nextLook = 0;

@@ -391,6 +391,12 @@ void mgpu::rt::storeAsync(Agent &agent, const View &target,
                           const std::byte *tile, const Signal &signal,
                           MgpuiReduction reduction) {
   checkBounds(agent, target);
+  if (agent.cluster.blocks.size() == 1 ||
+      (reduction != MgpuiReduceNone && target.peer == noPeer))
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "PTX defines an async store only in a cluster of several blocks, "
+             "and one that reduces only for a peer";
+    });
   for (const Span &span : getFootprint(target))
     if ((span.address | span.bytes | span.stride) % 4 != 0) {
       agent.report(

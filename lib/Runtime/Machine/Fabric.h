@@ -20,6 +20,9 @@ struct Fabric {
   /// The number below which all clusters have finished by the time that the
   /// latest launch lets the next one start.
   ClusterNumber completedAtTrigger = 0;
+  /// Whether this launch has waited for the one before, and whether that one
+  /// was dependent and did not.
+  bool hasWaited = false, hasGap = false;
   MapReleases mapReleases;
 };
 

@@ -114,11 +114,12 @@ static MapReleases &getMapReleases(Agent &agent) {
   return residents ? residents->fabric.mapReleases : agent.cluster.mapReleases;
 }
 
-void mgpu::rt::releaseTensorMaps(Agent &agent, MgpuiScope scope) {
+void mgpu::rt::releaseTensorMaps(Agent &agent, MgpuiScope scope,
+                                 std::optional<uint64_t> map) {
   Timeline &timeline = startFence(agent, "tensor map release");
   Moment now = agent.getViewpoint().now();
   getMapReleases(agent).add(
-      now, {getParty(agent).place, scope, timeline.publish(now.cluster)});
+      now, {getParty(agent).place, scope, timeline.publish(now.cluster), map});
 }
 
 void mgpu::rt::acquireTensorMap(Agent &agent, uint64_t address,
@@ -126,12 +127,13 @@ void mgpu::rt::acquireTensorMap(Agent &agent, uint64_t address,
   startFence(agent, "tensor map acquire");
   Place place = getParty(agent).place;
   History acquired;
-  getMapReleases(agent).forEachPast(agent.getViewpoint(), Visible,
-                                    [&](const MapRelease &release) {
-                                      if (std::min(scope, release.scope) >=
-                                          getCommonScope(place, release.place))
-                                        acquired.join(release.past);
-                                    });
+  getMapReleases(agent).forEachPast(
+      agent.getViewpoint(), Visible, [&](const MapRelease &release) {
+        if (release.map.value_or(address) == address &&
+            std::min(scope, release.scope) >=
+                getCommonScope(place, release.place))
+          acquired.join(release.past);
+      });
   if (!acquired.empty())
     agent.block.mapAcquires[address].add(agent.getViewpoint().now(),
                                          std::move(acquired));

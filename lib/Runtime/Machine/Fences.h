@@ -25,10 +25,13 @@ struct MapRelease {
   Place place;
   MgpuiScope scope;
   History past;
+  /// The only map that it releases, if it is not a fence for all.
+  std::optional<uint64_t> map;
 };
 using MapReleases = OneWayFences<MapRelease>;
 
-void releaseTensorMaps(Agent &agent, MgpuiScope scope);
+void releaseTensorMaps(Agent &agent, MgpuiScope scope,
+                       std::optional<uint64_t> map = {});
 void acquireTensorMap(Agent &agent, uint64_t address, MgpuiScope scope);
 /// Must precede the access by which a copy reads the map at `address`.
 void prepareMapRead(Agent &agent, uint64_t address);

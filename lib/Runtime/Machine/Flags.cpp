@@ -37,7 +37,9 @@ Flag &mgpu::rt::getFlagAt(Agent &agent, const View &view, int64_t offset) {
   if (!table)
     agent.halt(Check::NotModelled,
                "the launch did not declare that its clusters communicate");
-  return (*table)[swizzleAddress(view.addressOf(offset), view.swizzle)];
+  Flag &flag = (*table)[swizzleAddress(view.addressOf(offset), view.swizzle)];
+  flag.isShared = view.buffer->space == Space::Shared;
+  return flag;
 }
 
 Flag &mgpu::rt::getFlag(Agent &agent, const View &element) {
@@ -146,13 +148,17 @@ void mgpu::rt::notePoll(Agent &agent, const View &element,
 }
 
 void mgpu::rt::checkFellows(Agent &lane, Semantics semantics) {
-  if (lane.id.isLane() && lane.cluster.launch.residents &&
-      ((semantics.order & MgpuiOrderRelease) ||
-       !lane.getFences().front().released.empty()) &&
-      lane.getTimeline().hasLooseGlobalWrite())
+  if (!lane.id.isLane())
+    return;
+  const Timeline &timeline = lane.getTimeline();
+  std::span<FenceState> fences = lane.findFences();
+  if (((semantics.order & MgpuiOrderRelease) ||
+       (!fences.empty() && !fences.front().released.empty())) &&
+      (timeline.hasBorrowed() ||
+       (semantics.scope > MgpuiScopeBlock && timeline.hasLooseFarAccess())))
     lane.report(Check::OrderedByWarpOp, lane.id,
-                " releases writes of other lanes that it follows only because "
-                "their warp has run some op as one; put bar.warp.sync first");
+                " releases accesses that it follows only because "
+                "its warp has run some op as one; put bar.warp.sync first");
 }
 
 void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
@@ -169,7 +175,9 @@ void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
                    /*reads=*/takes || mover.observes || effect == Effect::Read,
                    /*signals=*/!takes && effect != Effect::Read);
   }
-  if (!noteView(agent, element, mover, effect).empty() &&
-      element.buffer->space == Space::Shared)
+  if (noteView(agent, element, mover, effect).empty())
+    return;
+  getFlag(agent, element).noteUnwritten();
+  if (element.buffer->space == Space::Shared)
     poke(agent, element, agent.getUnwrittenBits(element.buffer->type));
 }

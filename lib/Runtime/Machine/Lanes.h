@@ -108,6 +108,8 @@ public:
   Span reach = {};
   /// How many lanes it is running an op for, besides itself.
   int companions = 0;
+  /// The operand A that its MMAs have left in the collector buffer.
+  std::optional<uint64_t> collected;
   /// The sites of its work since its whole warp last met.
   std::vector<Site> work;
 };
@@ -132,6 +134,8 @@ struct WarpLanes {
   LaneMask parked = 0;
   /// The lanes that an exit has woken to conclude their meetings.
   LaneMask leaders = 0;
+  /// Whether its last arrival on the cluster barrier released.
+  bool hasReleasedToCluster = false;
   /// Joins the clocks of the lanes that have exited.
   Clock exits;
 };

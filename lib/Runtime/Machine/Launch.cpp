@@ -91,8 +91,10 @@ static void runCommunicating(Context &host, const Kernel &kernel,
     mirror = std::move(steering.mirrors.front());
     steering.mirrors.pop_front();
   }
+  bool overlaps = fabric->nextCluster > 0;
   ResidentRun run(device, kernel, *fabric, std::move(mirror));
   run.run();
+  fabric->hasGap = !std::exchange(fabric->hasWaited, false) && overlaps;
   if (!steering.isMirrored)
     steering.mirrors.push_back(run.journal.choices.empty() ? StartOrder()
                                                            : run.getMirror());

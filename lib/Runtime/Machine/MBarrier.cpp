@@ -2,6 +2,7 @@
 
 #include "Machine/MBarrier.h"
 
+#include "Machine/Flags.h"
 #include "Machine/OpLimits.h"
 #include "Machine/ResidentRun.h"
 
@@ -72,6 +73,10 @@ std::string MBarrier::describeOwed() const {
 }
 
 bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
+  if (bytes > 0 && expected == 0 && pending == 0 && announced == 0 &&
+      checker.getCurrentPhase() > 0)
+    agent.report(Check::BarrierRange, agent.id, " announces bytes to ",
+                 checker.getName(), ", whose arrivals have all been dropped");
   // No copy need have landed yet, so the whole phase's sum must fit.
   if (bytes < 0 || bytes > maxCount - announced) {
     agent.report(Check::BarrierRange, agent.id, " announces ",
@@ -140,11 +145,14 @@ void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
   takeArrivals(agent, count);
   if (addExpectedBytes(agent, bytes))
     checker.announceOnArrival(bytes);
+  Arrival arrival = checkScope(agent, flags);
   if (flags & MgpuiSyncRelaxed)
     carryFences(agent, flags);
+  checkFellows(agent,
+               {flags & MgpuiSyncRelaxed ? 0 : MgpuiOrderRelease,
+                &block == &agent.block ? MgpuiScopeBlock : MgpuiScopeCluster});
   checker.arrive(agent.getTimeline(),
-                 flags & MgpuiSyncRelaxed ? Arrival::Relaxed
-                                          : checkScope(agent, flags),
+                 flags & MgpuiSyncRelaxed ? Arrival::Relaxed : arrival,
                  flags & MgpuiSyncNoComplete);
   if (flags & MgpuiSyncDrop)
     expected -= std::clamp<int64_t>(count, 0, expected);
@@ -167,6 +175,8 @@ void MBarrier::deliver(Agent &agent, int64_t bytes) {
   if (agent.looksAhead())
     return;
   checker.startCopy(agent.getTimeline(), bytes);
+  if (&block != &agent.block)
+    checker.notePeerCopy(agent.getTimeline());
   txCount -= bytes;
   settle(agent);
 }

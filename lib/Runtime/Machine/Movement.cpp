@@ -122,10 +122,21 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   if (access.isStrong())
     agent.journal.atomics.add(access, bytes, mover.reduction, typed.type,
                               mover.hasFlag);
-  else if (residents && effect == Effect::Write &&
-           buffer.space == Space::Global)
-    agent.getTimeline().noteGlobalWrite();
-  if (access.isRemote)
+  else if (!isAsync(mover.engine) &&
+           (access.isRemote ||
+            (residents && buffer.space == Space::Global && buffer.writable)))
+    agent.getTimeline().noteFarAccess();
+  if (!agent.id.isLane() && !isAsync(mover.engine) &&
+      agent.cluster.kernel.hasLanes())
+    agent.getTimeline().noteWarpAccess();
+  bool isFlag =
+      mover.hasFlag && buffer.space == Space::Shared && !bytes.empty();
+  if (isFlag && mover.observes && !access.isRemote)
+    owner.visits.noteFlagRead(access, bytes.front().address);
+  if (isFlag && effect != Effect::Read && access.isRemote)
+    owner.visits.addFlagWrite(agent.getTimeline(), access,
+                              bytes.front().address);
+  else if (access.isRemote)
     owner.visits.add(agent.getTimeline(), access.event.stamp, buffer,
                      mover.engine == Engine::Clc ? Check::ResponseAfterExit
                                                  : Check::PeerLifetime,

@@ -3,6 +3,7 @@
 #include "Machine/NamedBarrier.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Lanes.h"
 #include "Machine/OpLimits.h"
 
 using namespace mgpu::rt;
@@ -26,14 +27,26 @@ void NamedBarrier::complete() {
   ++round;
 }
 
-void NamedBarrier::checkSameSite(Agent &warp) {
+void NamedBarrier::checkSameSite(Agent &warp, uint32_t lanes) {
   Site other = std::exchange(alignedSite, warp.site);
-  if (other == noSite || other == warp.site)
+  bool isSame = other == noSite || other == warp.site;
+  for (const Lane &lane : warp.warpgroup.warpLanes[warp.id.warp]->lanes) {
+    if (!(lanes >> lane.id.lane & 1))
+      continue;
+    if (other == noSite) {
+      other = warp.site;
+      alignedLoops = lane.loops;
+    }
+    isSame = isSame && lane.loops == alignedLoops;
+  }
+  if (isSame)
     return;
   warp.journal.findings.report(
       {Check::BarrierSitesDiffer, warp.site, other}, [&](Finding &finding) {
-        finding.message = concat(warp.id, " comes to this barrier of the whole "
-                                          "block, and other warps to another");
+        finding.message = concat(
+            warp.id,
+            " comes to this barrier of the whole "
+            "block, and other threads to another, or in another iteration");
         finding.notes = {{other, "the other barrier"}};
         finding.fix = "move the barrier out of the branch, or use barrier.sync "
                       "without .aligned";

@@ -23,7 +23,8 @@ public:
 
   /// Comes before an `.aligned` wait in a round of the whole block, for which
   /// PTX wants all threads at one instruction (NB1).
-  void checkSameSite(Agent &warp);
+  /// `lanes` are those of `warp` that have come.
+  void checkSameSite(Agent &warp, uint32_t lanes);
 
   /// Ends the round if only threads that have exited are missing (NB4).
   void releaseIfAbandoned(Block &block);
@@ -38,6 +39,7 @@ private:
   int64_t threads = 0;
   int64_t arrived = 0;
   Site alignedSite = noSite;
+  std::vector<std::pair<Site, int64_t>> alignedLoops;
   std::vector<Agent *> waiters;
   std::vector<Votes *> voters;
   /// These serve the trace.

@@ -38,6 +38,23 @@ void RegisterPool::noteTransfer(Agent &agent, int64_t taken) {
     });
 }
 
+bool RegisterPool::followsFellows(Agent &agent) {
+  if (agent.id.isWarpgroup())
+    return true;
+  const Timeline &timeline = agent.getTimeline();
+  auto &[count, latest] = changes[getIndex(agent.id)];
+  bool follows = true;
+  for (int warp = 0; count > 0 && warp < warpsPerWarpgroup; ++warp) {
+    const auto &[theirCount, theirs] =
+        changes[(agent.id.warpgroup * warpsPerWarpgroup) + warp];
+    follows &= agent.warpgroup.goneWarps[warp] ||
+               (theirCount >= count &&
+                timeline.isAfter(theirs[(count - 1) % 2], Executed));
+  }
+  latest[count++ % 2] = timeline.now().stamp;
+  return follows;
+}
+
 void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
   if (!checkRegisterCount(agent, count))
     return;
@@ -53,8 +70,9 @@ void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
                  count);
     return;
   }
-  if (agent.id.firstWarp() == 0 &&
-      std::exchange(agent.warpgroup.budgetJustChanged, true))
+  bool hasNoBarrier = agent.id.firstWarp() == 0 &&
+                      std::exchange(agent.warpgroup.budgetJustChanged, true);
+  if (!followsFellows(agent) || hasNoBarrier)
     agent.report(Check::UnsyncedBudgetChange, agent.id,
                  " runs setmaxnreg twice with no barrier between");
 

@@ -35,7 +35,12 @@ private:
 
   void noteTransfer(Agent &agent, int64_t taken);
 
+  /// Returns whether all four warps are known to have made the change before.
+  bool followsFellows(Agent &agent);
+
   std::vector<Warp> warps;
+  /// By warp: how many changes it has made by itself, and the last two.
+  std::map<size_t, std::pair<int64_t, std::array<Stamp, 2>>> changes;
   /// In registers per lane of one warp.
   int64_t spare = 0;
   std::vector<Agent *> waiters;

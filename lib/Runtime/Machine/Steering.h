@@ -24,9 +24,13 @@ struct Variation {
   std::optional<uint8_t> fill = {};
   /// If set, the fill changes only for this read.
   std::optional<Defect> read = {};
-  bool electsLastLane = false;
+  /// How many lanes `elect.sync` goes back from the lowest, round the warp.
+  int electionShift = 0;
+  bool commitsPassNothingOn = false;
 
-  explicit operator bool() const { return fill || electsLastLane; }
+  explicit operator bool() const {
+    return fill || electionShift != 0 || commitsPassNothingOn;
+  }
 };
 
 struct Steering {

@@ -235,6 +235,8 @@ static void fenceBeforeSync(Agent &agent) {
 void mgpu::rt::commitTcgen05(Agent &agent, const Signal &signal) {
   enterPairable(agent, signal.flags & MgpuiSignalPaired);
   fenceBeforeSync(agent);
+  if (!agent.journal.commit)
+    agent.journal.commit = agent.site;
   Stamp done = agent.getQueues().tcgen05.commitToBarrier(agent.id.firstWarp());
   for (int peer : getRecipients(agent, signal,
                                 agent.worker.views.getPeer(signal.barriers))) {
@@ -242,7 +244,10 @@ void mgpu::rt::commitTcgen05(Agent &agent, const Signal &signal) {
     if (peer != noPeer)
       barrier.block.visits.noteLanding(agent.getTimeline(), done,
                                        barrier.checker.getCopyStamp());
-    barrier.arriveAfter(agent, done, Arrival::AfterCommit);
+    barrier.arriveAfter(agent, done,
+                        agent.device.steering.variation.commitsPassNothingOn
+                            ? Arrival::AfterCopies
+                            : Arrival::AfterCommit);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "Machine/Cluster.h"
 #include "Machine/Movement.h"
 #include "Machine/OpLimits.h"
+#include "Memory/Footprint.h"
 
 using namespace mgpu::rt;
 
@@ -93,7 +94,7 @@ void TensorMemory::checkRequest(Agent &agent, int64_t columns) {
   latest = {columns, timeline.now()};
 }
 
-void TensorMemory::relinquish(Agent &agent) {
+void TensorMemory::relinquish(Agent &agent, bool paired) {
   relinquished = agent.getTimeline().now();
   if (latest && !agent.getTimeline().isAfter(latest->event.stamp, Executed))
     agent.journal.findings.report(
@@ -105,6 +106,17 @@ void TensorMemory::relinquish(Agent &agent) {
           finding.notes = {{latest->event.site,
                             concat("the allocation by ", latest->event.agent)}};
         });
+  if (!paired)
+    return;
+  int64_t count = ++pairedRelinquishes;
+  for (Agent *waiter : std::exchange(getPeer().awaitingRelinquish, {}))
+    waiter->wake();
+  while (getPeer().pairedRelinquishes < count) {
+    awaitingRelinquish.push_back(&agent);
+    sleepTraced(agent, "wait for the peer", [&] {
+      return concat("for rank ", block.rank ^ 1, " to join this relinquish");
+    });
+  }
 }
 
 TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
@@ -200,6 +212,8 @@ void TensorMemory::allocate(Agent &agent, const View &slot, int64_t columns,
     other->agent->wake();
   }
   auto address = static_cast<int32_t>(*own.column);
+  if (auto made = allocations.find(address); made != allocations.end())
+    made->second.slot = getFootprint(slot);
   writeView(agent, slot, {Engine::TmemAlloc},
             reinterpret_cast<const std::byte *>(&address));
 }
@@ -238,6 +252,12 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
   if (AgentTrace *trace = agent.getTrace())
     trace->act(Activity::Access,
                concat("dealloc of columns ", address, ":", address + columns));
+  if (columns < tmemColumns && block.cluster.memoryChecker.holdsUnreadAddress(
+                                   block.rank, found->second.slot))
+    agent.journal.choices.add(found->second.event.site, Reach::None, [] {
+      return "nobody reads the address of this allocation, which a GPU may "
+             "place elsewhere";
+    });
   noteRequest(agent, /*allocates=*/false);
   Request own{&agent, address, columns};
   Request *other = paired ? meetPeer(own, "dealloc") : nullptr;
@@ -329,5 +349,5 @@ void mgpui_tmem_relinquish(MgpuiContext *context, int64_t site,
                            int64_t paired) {
   Agent &agent = Agent::enter(context, site);
   enterPairable(agent, paired != 0);
-  agent.block.tmem.relinquish(agent);
+  agent.block.tmem.relinquish(agent, paired != 0);
 }

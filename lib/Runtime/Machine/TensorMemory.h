@@ -17,7 +17,7 @@ public:
 
   void allocate(Agent &agent, const View &slot, int64_t columns, bool paired);
   void deallocate(Agent &agent, int64_t address, int64_t columns, bool paired);
-  void relinquish(Agent &agent);
+  void relinquish(Agent &agent, bool paired);
 
   /// Reports bytes that lie in no allocation (TC1), and then returns false.
   bool checkAllocated(Agent &agent, const Buffer &matrix,
@@ -31,6 +31,8 @@ private:
   struct Allocation {
     int64_t columns;
     Event event;
+    /// Where its address was stored.
+    Footprint slot = {};
   };
 
   /// One side of a paired alloc or dealloc, waiting for the other.
@@ -65,6 +67,8 @@ private:
   MomentSet allocs, deallocs;
   Request *waiting = nullptr;
   std::vector<Agent *> awaitingRoom;
+  int64_t pairedRelinquishes = 0;
+  std::vector<Agent *> awaitingRelinquish;
 };
 
 } // namespace mgpu::rt

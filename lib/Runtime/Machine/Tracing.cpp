@@ -74,13 +74,21 @@ void mgpu::rt::traceDeadlock(std::span<Cluster *const> blocked) {
 
 void mgpui_loop_enter(MgpuiContext *opaque, int64_t site, int64_t first,
                       int64_t stride) {
-  if (Agent *agent = static_cast<Context *>(opaque)->agent)
-    if (AgentTrace *trace = agent->getTrace())
-      trace->enterLoop(static_cast<Site>(site), first, stride);
+  Agent *agent = static_cast<Context *>(opaque)->agent;
+  if (!agent)
+    return;
+  if (agent->id.isLane())
+    agent->loops.emplace_back(site, 0);
+  if (AgentTrace *trace = agent->getTrace())
+    trace->enterLoop(static_cast<Site>(site), first, stride);
 }
 
 void mgpui_loop_exit(MgpuiContext *opaque, int64_t) {
-  if (Agent *agent = static_cast<Context *>(opaque)->agent)
-    if (AgentTrace *trace = agent->getTrace())
-      trace->exitLoop();
+  Agent *agent = static_cast<Context *>(opaque)->agent;
+  if (!agent)
+    return;
+  if (agent->id.isLane())
+    agent->loops.pop_back();
+  if (AgentTrace *trace = agent->getTrace())
+    trace->exitLoop();
 }

@@ -2,6 +2,7 @@
 
 #include "Machine/Variations.h"
 
+#include "Support/Incident.h"
 #include "Support/Text.h"
 
 using namespace mgpu::rt;
@@ -63,17 +64,42 @@ void mgpu::rt::judgeUnwrittenReads(FindingLog &log, const Options &options,
       blame(log.get(read), difference);
 }
 
+/// A large run is not repeated merely to drop an assumption.
+static bool isWorthRerun(const Options &options, Check assumption, Site site,
+                         int64_t work) {
+  constexpr int64_t mostWork = 1'000'000;
+  return work <= mostWork ||
+         options.severities.get(assumption, {&site, 1}) == Severity::Error;
+}
+
+void mgpu::rt::judgeCommit(FindingLog &log, const Options &options,
+                           std::optional<Site> commit, int64_t work,
+                           const Vary &vary) {
+  if (!commit ||
+      (vary && isWorthRerun(options, Check::PassedOnByCommit, *commit, work) &&
+       vary({.commitsPassNothingOn = true}) <= Difference::Unknown))
+    return;
+  log.report({Check::PassedOnByCommit, *commit}, [](Finding &finding) {
+    finding.message = "the kernel may count on this or a later commit to order "
+                      "accesses that its thread has only waited for";
+    finding.fix = "let the agents of those accesses arrive on a barrier that "
+                  "the later agent waits on";
+  });
+}
+
 void mgpu::rt::judgeElection(FindingLog &log, const Options &options,
                              std::optional<Site> election, int64_t work,
                              const Vary &vary) {
-  // A larger run is not repeated merely to drop an assumption.
-  constexpr int64_t mostWork = 1'000'000;
+  constexpr int64_t workForAllLanes = 100'000;
   if (!election)
     return;
-  bool isError = options.severities.get(Check::ElectedLane, {&*election, 1}) ==
-                 Severity::Error;
-  if (vary && (isError || work <= mostWork) &&
-      vary({.electsLastLane = true}) <= Difference::Unknown)
+  auto lanes = static_cast<int>(
+      std::clamp<int64_t>(workForAllLanes / work, 1, threadsPerWarp - 1));
+  bool matters =
+      !vary || !isWorthRerun(options, Check::ElectedLane, *election, work);
+  for (int shift = 1; shift <= lanes && !matters; ++shift)
+    matters = vary({.electionShift = shift}) > Difference::Unknown;
+  if (!matters)
     return;
   log.report({Check::ElectedLane, *election}, [](Finding &finding) {
     finding.message = "the kernel may count on which lane is elected here";

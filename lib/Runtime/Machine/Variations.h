@@ -1,7 +1,8 @@
 //===- Variations.h - Whether a run depends on what PTX leaves open -------===//
 //
-// Unwritten memory may hold anything, and any lane may be elected. To tell
-// whether that matters, the first run is repeated with another choice.
+// Unwritten memory may hold anything, any lane may be elected, and a commit
+// need not release. To tell whether that matters, the first run is repeated
+// with another choice.
 //
 //===----------------------------------------------------------------------===//
 
@@ -30,6 +31,11 @@ void judgeUnwrittenReads(FindingLog &log, const Options &options,
 void judgeElection(FindingLog &log, const Options &options,
                    std::optional<Site> election, int64_t work,
                    const Vary &vary);
+
+/// Does the same for a `commit`, unless the run does as well if commits pass
+/// nothing on (TC6).
+void judgeCommit(FindingLog &log, const Options &options,
+                 std::optional<Site> commit, int64_t work, const Vary &vary);
 
 } // namespace mgpu::rt
 

@@ -12,6 +12,9 @@ Event mgpu::rt::issueWgmma(Agent &agent) {
   Event wgmma = agent.getTimeline().now();
   wgmma.stamp =
       agent.warpgroup.wgmmas.issue(agent.id.firstWarp(), agent.id.numWarps());
+  if (!agent.id.isWarpgroup())
+    agent.warpgroup.joinChecker.issue(agent.getTimeline(), wgmma.stamp.time,
+                                      agent.journal.findings);
   agent.cluster.noteChange();
   return wgmma;
 }
@@ -28,6 +31,9 @@ void mgpu::rt::commitWgmmas(Agent &agent) {
 
 void mgpu::rt::waitForWgmmas(Agent &agent, int64_t pending) {
   agent.warpgroup.wgmmas.wait(agent.getTimeline(), pending);
+  if (!agent.id.isWarpgroup())
+    agent.warpgroup.joinChecker.wait(agent.getTimeline(),
+                                     agent.warpgroup.wgmmas);
   if (AgentTrace *trace = agent.getTrace())
     trace->waitForGroups(Engine::Wgmma, "wgmma", pending);
 }
