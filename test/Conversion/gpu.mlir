@@ -14,8 +14,10 @@ func.func @main(%x: memref<64xf16> {mgpu.name = "x", mgpu.read_only}, %address: 
   // CHECK: mgpu.launch_lanes
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%tx, %ty, %tz) in (%nx = %c1, %ny = %c1, %nz = %c1) {
-    // CHECK-DAG: mgpu.smem.alloc "tile" at 0 : !mgpu.smem<8x64xf16>
-    // CHECK-DAG: mgpu.smem.alloc "flag" at 1024 : !mgpu.smem<i64>
+    // The tile is never used, and so takes no room.
+    // CHECK-NOT: "tile"
+    // CHECK: mgpu.smem.alloc "flag" at 0 : !mgpu.smem<i64>
+    // CHECK-NOT: "tile"
     %flag = memref.get_global @flag : memref<i64, 3>
     %tile = memref.get_global @tile : memref<8x64xf16, 3>
 

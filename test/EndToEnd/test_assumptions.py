@@ -108,6 +108,98 @@ def copy_to_tmem(version):
     ]
 
 
+def overwrite_source(between):
+    """Lane 0 learns that its copy has read the source, and lane 1 overwrites that."""
+    drain = "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"
+    store = thread(1, "st.shared.u32 [SMEM+128], t;")
+    return [FILL, thread(0, BULK_STORE, drain), between, store]
+
+
+def two_arrivals(order):
+    """Whoever has seen the second counts on the first."""
+    inits = thread(0, "mbarrier.init.shared.b64 [SMEM], 1; mbarrier.init.shared.b64 [SMEM+8], 1;")
+    arrivals = (f"mbarrier.arrive.{order}.cta.shared.b64 _, [SMEM+{at}];" for at in (0, 8))
+    test = "mbarrier.test_wait.parity.shared.b64 p, [SMEM], 0; selp.u32 x, 1, 0, p;"
+    reader = thread(32, wait(0, barrier="SMEM+8"), test, STORE_X, wait(0))
+    return [inits, "bar.sync 0;", thread(0, *arrivals), reader]
+
+
+def store_then_commit(direct):
+    commit = "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [SMEM];"
+    return [
+        INIT + "bar.sync 0;",
+        thread(32, "st.shared.u32 [SMEM+16], 7;"),
+        f"setp.lt.u32 p, t, {96 if direct else 64}; @p bar.sync 1, {96 if direct else 64};",
+        thread(0, commit),
+        thread(64, wait(0), "ld.shared.u32 x, [SMEM+16];"),
+    ]
+
+
+def write_to_peer(sync):
+    group = "cta_group::2.sync.aligned"
+    rows = "".join(f"st.shared.v4.u32 [SMEM+{1024 + 16 * i}], {{t, t, t, t}};" for i in range(8))
+    return [
+        thread(0, "mbarrier.init.shared.b64 [SMEM+8], 1;" + rows + "fence.proxy.async;"),
+        CLUSTER_SYNC + f"tcgen05.alloc.{group}.shared::cta.b32 [SMEM], 32;",
+        sync + "ld.shared.u32 a, [SMEM];",
+        "add.u32 b, SMEM, 1024; shr.u32 b, b, 4; cvt.u64.u32 d, b;",
+        f"or.b64 d, d, {1 << 46}; mov.b16 h, 3;",
+        block(
+            0,
+            thread(
+                0,
+                "tcgen05.cp.cta_group::2.128x128b [a], d; tcgen05.commit.cta_group::2"
+                ".mbarrier::arrive::one.shared::cluster.multicast::cluster.b64 [SMEM+8], h;",
+            ),
+        ),
+        wait(0, ".acquire.cluster", "SMEM+8"),
+        f"tcgen05.fence::after_thread_sync; {CLUSTER_SYNC} tcgen05.dealloc.{group}.b32 a, 32;",
+    ]
+
+
+def two_wgmmas(fence):
+    """The second starts from constants, in the registers that have just been stored."""
+    rows = "shl.b32 a, t, 4; add.u32 a, a, SMEM; st.shared.v4.u32 [a], {0, 0, 0, 0};"
+    product = (
+        "mov.f32 f0, 1.0; mov.f32 f1, 1.0; mov.f32 f2, 1.0; mov.f32 f3, 1.0; FENCE"
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {f0, f1, f2, f3}, d, d, 1, 1, 1, 0, 0;"
+        "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+        "add.f32 f0, f0, f1; mov.b32 x, f0;" + STORE_X
+    )
+    return [
+        ".reg .f32 f<4>;" + rows + "fence.proxy.async; bar.sync 0;",
+        "shr.u32 b, SMEM, 4; cvt.u64.u32 d, b;",
+        product.replace("FENCE", "wgmma.fence.sync.aligned;"),
+        product.replace("FENCE", fence),
+    ]
+
+
+def spin_with_back_off(flag_writer):
+    spin = (
+        "{ AGAIN: nanosleep.u32 8; ld.acquire.gpu.global.u32 x, [OUT]; and.b32 x, x, 1;"
+        "setp.eq.u32 q, x, 0; @q bra AGAIN; }"
+    )
+    return [
+        block(flag_writer, thread(1, "st.release.gpu.global.u32 [OUT], 1;")),
+        block(0, thread(0, spin)),
+    ]
+
+
+def after_warp_op(first, second, others=""):
+    """The accesses are ordered by an MMA of their warp, or by a barrier too."""
+    start = INIT + thread(0, WRITE) + "bar.sync 0;"
+    return (*([start, first, MMA + sync, second, others] for sync in ("", SYNCWARP)), {})
+
+
+def in_iterations(first):
+    """Each warp comes to the barrier in one of two iterations."""
+    return [
+        f"{first} mov.u32 b, 0; {{ AGAIN: setp.eq.u32 p, a, b; @p bar.sync 0;",
+        "add.u32 b, b, 1; setp.lt.u32 q, b, 2; @q bra AGAIN; }",
+    ]
+
+
+WRITE, READ = "st.shared.u32 [SMEM+16], 7;", "ld.shared.u32 x, [SMEM+16];"
 # By id: a kernel that needs it, one that just does not, and their launch.
 KERNELS = {
     "cluster-scope": (peer_message("cta"), peer_message("cluster"), PAIR),
@@ -151,6 +243,84 @@ KERNELS = {
             for sync in ("", SYNCWARP)
         ),
         {},
+    ),
+    "warp-op-orders, after a fence": after_warp_op(
+        thread(0, WRITE, "fence.acq_rel.cta;"), thread(1, READ)
+    ),
+    "warp-op-orders, for volatile accesses": after_warp_op(
+        thread(0, WRITE.replace("st.", "st.volatile.")),
+        thread(1, READ.replace("ld.", "ld.volatile."), STORE_X),
+    ),
+    "warp-op-orders, behind a read": after_warp_op(thread(0, READ), thread(1, READ, WRITE)),
+    "warp-op-orders, for the op's own store": after_warp_op(
+        "setp.lt.u32 p, t, 32; shl.b32 a, t, 4; add.u32 a, a, SMEM;"
+        "@p stmatrix.sync.aligned.m8n8.x1.shared.b16 [a+16], {t};",
+        thread(0, ARRIVE),
+        thread(32, wait(0), READ),
+    ),
+    "warp-op-orders, as a relay": (
+        *(
+            [
+                INIT + "bar.sync 0;",
+                thread(32, WRITE, ARRIVE),
+                thread(0, wait(0)),
+                MMA + sync,
+                thread(1, "st.release.cta.global.u32 [OUT], 1;"),
+                thread(64, poll("eq", 0), READ),
+            ]
+            for sync in ("", SYNCWARP)
+        ),
+        {"threads": 96},
+    ),
+    "finished-reads": (
+        overwrite_source("shfl.sync.idx.b32 x, t, 0, 31, -1;"),
+        overwrite_source(SYNCWARP),
+        WARP,
+    ),
+    "relaxed-order": (two_arrivals("relaxed"), two_arrivals("release"), {}),
+    "commit-passes-on": (store_then_commit(False), store_then_commit(True), {"threads": 96}),
+    "pair-allocates-together": (
+        write_to_peer("bar.sync 0;"),
+        write_to_peer(CLUSTER_SYNC),
+        PAIR | WARP,
+    ),
+    "renamed-registers": (
+        two_wgmmas(""),
+        two_wgmmas("wgmma.fence.sync.aligned;"),
+        {"threads": 128},
+    ),
+    "resident-together, with a back-off": (
+        spin_with_back_off(1),
+        spin_with_back_off(0),
+        {"threads": 2, "blocks": 2},
+    ),
+    "barriers-meet-by-id, in other iterations": (
+        in_iterations("shr.u32 a, t, 5;"),
+        in_iterations("mov.u32 a, 1;"),
+        {},
+    ),
+    "warp-waits-together, before an inval": (
+        *(
+            [
+                INIT,
+                "bar.sync 0;",
+                thread(0, ARRIVE),
+                wait(0),
+                sync,
+                thread(0, "mbarrier.inval.shared.b64 [SMEM];"),
+            ]
+            for sync in ("", SYNCWARP)
+        ),
+        WARP,
+    ),
+    "elect-lowest-lane, or any but the second": (
+        *(
+            [
+                f"elect.sync x|p, -1; setp.eq.u32 q, {lane}, 1; and.pred p, p, q; @p st.global.u32 [OUT], 1;"
+            ]
+            for lane in ("t", "c")
+        ),
+        WARP,
     ),
     "elect-lowest-lane": (elected_store("q"), elected_store("p"), WARP),
     "early-return": (

@@ -356,7 +356,13 @@ def test_report_on_standard_output(folder):
     ("text", "flags", "status", "verdict", "findings"),
     [
         (identity("4xf32"), [], PASSED, "passed", []),
-        (UNWRITTEN, ["--severity=HB6=warning"], PASSED, "passed", [("uninitialized-read", "warning")]),
+        (
+            UNWRITTEN,
+            ["--severity=HB6=warning"],
+            PASSED,
+            "passed",
+            [("uninitialized-read", "warning")],
+        ),
         (UNWRITTEN, [], FAILED, "failed", [("uninitialized-read", "error")]),
         (RACE, [], FAILED, "failed", [("data-race", "error")]),
         (RACE, ["--severity=data-race=warning"], PASSED, "passed", [("data-race", "warning")]),
@@ -377,7 +383,9 @@ def test_verdicts(run, text, flags, status, verdict, findings):
 
 @pytest.mark.parametrize(("fill", "value"), [("nan", np.nan), ("zero", 0)])
 def test_a_run_with_warnings_writes_its_output(run, fill, value):
-    result = run(UNWRITTEN, "4xf32=1", outputs=1, flags=[f"--fill={fill}", "--severity=HB6=warning"])
+    result = run(
+        UNWRITTEN, "4xf32=1", outputs=1, flags=[f"--fill={fill}", "--severity=HB6=warning"]
+    )
     np.testing.assert_array_equal(load(result.paths[0]), np.full(4, value))
 
 

@@ -165,6 +165,21 @@ def test_mmas_of_one_thread_and_shape_are_pipelined(check, second, sync, shape, 
     check(body, *rules)
 
 
+@pytest.mark.parametrize(
+    ("first", "a", "rules"),
+    [("fill", OPERAND, []), ("discard", OPERAND, ["TC14"]), ("fill", OPERAND + 2, ["TC14"])],
+)
+def test_the_collector_holds_the_operand_that_is_reused(check, first, a, rules):
+    def body(k, tmem):
+        with k.where(k.thread, 0):
+            for usage, operand in [(first, OPERAND), ("lastuse", a)]:
+                opcode = f"tcgen05.mma.{k.group}.kind::f16.collector::a::{usage}"
+                k.ptx(opcode, tmem, k.descriptor(operand), k.descriptor(OPERAND), SHAPE, False)
+        finish(k)
+
+    check(body, *rules)
+
+
 def test_a_copy_is_pipelined_with_the_mma_that_reads_it(check):
     def body(k, tmem):
         with k.where(k.thread, 0):

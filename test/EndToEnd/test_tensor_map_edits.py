@@ -76,6 +76,18 @@ def test_a_warp_publishes_a_map_from_shared_memory(tmp_path, acquire, rules):
     assert judge(tmp_path, *lines, threads=32)[:2] == ("failed" if rules else "verified", rules)
 
 
+def test_publishing_one_map_releases_no_other(tmp_path):
+    zeros = "".join(f"st.shared.v4.u32 [SMEM+{16 * i}], {{0, 0, 0, 0}};" for i in range(8))
+    lines = [
+        thread(0, SOURCE, zeros, build()),
+        "bar.warp.sync -1;",
+        "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned"
+        " [OUT+128], [SMEM], 128; bar.warp.sync -1;",
+        thread(0, ACQUIRE, COPY, BULK_DRAIN),
+    ]
+    assert judge(tmp_path, *lines, threads=32)[:2] == ("failed", ["PX10"])
+
+
 @pytest.mark.parametrize(("scope", "rules"), [("gpu", []), ("cta", ["PX10"])])
 def test_the_release_must_reach_the_block_that_copies(tmp_path, scope, rules):
     flag = "OUT+128"

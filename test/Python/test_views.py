@@ -91,7 +91,9 @@ def test_a_copy_that_its_predicate_turns_off_is_no_access(level):
     def make(limit):
         return kernel(functools.partial(body, limit), X, [smem(X, 1)])
 
-    assert_same(run_clean(make(1), np.int32([1]), X, level=level), X)
+    # Lanes turn the overhanging view into a pointer, whose accesses cannot be followed.
+    verdict = "verified" if level == "warpgroup" else "passed"
+    assert_same(run_clean(make(1), np.int32([1]), X, level=level, verdict=verdict), X)
     assert run_failing(make(2), np.int32([1]), X, level=level)[0].kind == "out-of-bounds"
 
 

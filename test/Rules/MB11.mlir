@@ -347,7 +347,7 @@ func.func @main() {
 
 // -----
 
-// Accepted: a relaxed arrival that hands over nothing needs no scope.
+// A relaxed arrival hands over nothing, but is atomic only within its scope.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -358,6 +358,7 @@ func.func @main() {
     %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
     mgpu.cluster.arrive
     mgpu.cluster.wait
+    // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}within its own block only}}
     mgpu.mbarrier.arrive %their_ready relaxed
     mgpu.mbarrier.wait %ready relaxed
     mgpu.cluster.arrive
@@ -385,7 +386,7 @@ func.func @main() {
 
 // -----
 
-// Accepted: the bytes of a peer's multicast need no scope on the wait.
+// The bytes of a peer's multicast need the scope on the wait too.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -404,8 +405,11 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_loader {
+      // expected-note @below {{the arrival}}
+      // expected-note @below {{fix: add 'scope cluster' to the wait}}
       mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
     }
+    // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}but a peer has arrived}}
     mgpu.mbarrier.wait %full
     %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
     mgpu.expect_eq %read, %ones : tensor<128xf32>

@@ -214,6 +214,9 @@ void Flag::store(const Party &party, Semantics semantics, int64_t old) {
   fresh.hasSeveralWriters = hasWriterOutside(party.place.cluster);
   fresh.contention = std::move(contention);
   fresh.writes = writes;
+  fresh.isShared = isShared;
+  fresh.startedUnwritten = startedUnwritten;
+  fresh.firstWrites = std::move(firstWrites);
   fresh.changes = std::move(changes);
   *this = std::move(fresh);
   append(party, semantics, 0);

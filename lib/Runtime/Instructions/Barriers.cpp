@@ -104,7 +104,7 @@ static uint64_t getStateTag(uint64_t barrier) {
 }
 
 static uint64_t makeState(uint64_t barrier, int64_t phase) {
-  return getStateTag(barrier) | toUnsigned32(phase << 1);
+  return getStateTag(barrier) | toUnsigned32((phase << 1) | (~phase & 1));
 }
 
 /// Returns the parity or the phase that a wait names.

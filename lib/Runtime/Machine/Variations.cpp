@@ -97,8 +97,12 @@ void mgpu::rt::judgeElection(FindingLog &log, const Options &options,
       std::clamp<int64_t>(workForAllLanes / work, 1, threadsPerWarp - 1));
   bool matters =
       !vary || !isWorthRerun(options, Check::ElectedLane, *election, work);
-  for (int shift = 1; shift <= lanes && !matters; ++shift)
-    matters = vary({.electionShift = shift}) > Difference::Unknown;
+  // It works inwards from both ends of the warp.
+  for (int i = 1; i <= lanes && !matters; ++i)
+    matters =
+        vary({.electionShift =
+                  i % 2 == 1 ? (i + 1) / 2 : int{threadsPerWarp} - (i / 2)}) >
+        Difference::Unknown;
   if (!matters)
     return;
   log.report({Check::ElectedLane, *election}, [](Finding &finding) {
