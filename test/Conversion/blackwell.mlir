@@ -36,7 +36,7 @@ func.func @multiply(%at: i32, %a: !mgpu.smem<128x16xf16>, %b: !mgpu.smem<16x16xf
   // CHECK: mgpui_tcgen05_fence(1)
   mgpu.tcgen05.fence after
   // CHECK: mgpui_tmem_load(%[[ACC]], [0, 0], [128, 8], %{{[0-9]+}})
-  // CHECK-NOT: mgpui_tmem_loads_used
+  // CHECK-NOT: mgpui_tmem_track_load
   %unused = mgpu.tmem.load %acc : !mgpu.tmem<128x32xf16> -> tensor<128x8xf16>
   return
 }

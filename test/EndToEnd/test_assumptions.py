@@ -450,6 +450,27 @@ def test_a_used_load_still_wants_the_fence_after_the_barrier(tmp_path):
     assert judge(tmp_path, *lines) == ("verified", [], ["tcgen05-fences", "tmem-load-used"])
 
 
+def test_a_wait_after_the_use_still_wants_the_fence_before_the_barrier(tmp_path):
+    hand_over = "tcgen05.wait::ld.sync.aligned; bar.sync 0; tcgen05.fence::after_thread_sync;"
+    lines = [ALLOC, OWN_QUARTER, TMEM_STORE, HAND_OVER, TMEM_LOAD, STORE_X, hand_over, DEALLOC]
+    assert judge(tmp_path, *lines) == ("verified", [], ["tcgen05-fences"])
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "setp.lt.u32 p, t, 99; @p LOAD",
+        "mov.u32 z, 0; mov.u32 y, 0; { AGAIN: mov.u32 x, y; STORE LOAD"
+        "add.u32 z, z, 1; setp.lt.u32 p, z, 2; @p bra AGAIN; }",
+    ],
+    ids=["branch", "loop"],
+)
+def test_using_one_load_excuses_no_other(tmp_path, first):
+    first = first.replace("LOAD", TMEM_LOAD.replace("{x}", "{y}")).replace("STORE", STORE_X)
+    lines = [ALLOC, OWN_QUARTER, TMEM_STORE, first, TMEM_LOAD, STORE_X, HAND_OVER, DEALLOC]
+    assert judge(tmp_path, *lines, "mov.u32 x, y;", STORE_X)[:2] == ("failed", ["TC4"])
+
+
 def test_a_load_whose_value_is_yet_to_be_used_is_not_over(tmp_path):
     lines = [ALLOC, OWN_QUARTER, TMEM_STORE, TMEM_LOAD, "add.u32 x, x, 1;", HAND_OVER, DEALLOC]
     done = run(tmp_path, *lines, STORE_X)

@@ -374,7 +374,7 @@ def test_waiters_that_can_fill_the_device_are_not_verified(run):
     assert run(text).report["verdict"] == "verified"
     report = run(text, flags=["--sms=2"]).report
     assert (report["verdict"], report["findings"]) == ("passed", [])
-    assert "how many registers" in report["unverified"][0]["message"]
+    assert "can fill the device" in report["unverified"][0]["message"]
 
 
 @pytest.mark.parametrize(

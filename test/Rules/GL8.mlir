@@ -488,3 +488,72 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// One part of a multimem signal says nothing about the others.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sems = memref.alloc() {mgpu.name = "sems"} : memref<3xi32>
+  %acks = memref.alloc() {mgpu.name = "acks"} : memref<3xi32>
+  linalg.fill ins(%zero : i32) outs(%sems : memref<3xi32>)
+  linalg.fill ins(%zero : i32) outs(%acks : memref<3xi32>)
+  mgpu.launch devices [3] {
+    %all = mgpu.multimem %sems : memref<3xi32> -> !mgpu.gmem<i32>
+    %own = mgpu.shard %sems : memref<3xi32> -> !mgpu.gmem<i32>
+    %ack = mgpu.shard %acks[%c1] : memref<3xi32> -> !mgpu.gmem<i32>
+    %device = mgpu.device_id
+    scf.index_switch %device
+    case 0 {
+      // expected-error-re @below {{lifetime [GL8]: {{.*}}on device 1}}
+      // expected-note @below {{fix: before it exits}}
+      mgpu.semaphore.signal %all, %one : !mgpu.gmem<i32>
+      scf.yield
+    }
+    case 1 {
+      mgpu.semaphore.wait %ack, %one : !mgpu.gmem<i32>
+      scf.yield
+    }
+    default {
+      mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
+      mgpu.semaphore.signal %ack, %one : !mgpu.gmem<i32>
+    }
+  }
+  return
+}
+
+// -----
+
+// Accepted: each device waits for its own part.
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %sems = memref.alloc() {mgpu.name = "sems"} : memref<3xi32>
+  %acks = memref.alloc() {mgpu.name = "acks"} : memref<3xi32>
+  linalg.fill ins(%zero : i32) outs(%sems : memref<3xi32>)
+  linalg.fill ins(%zero : i32) outs(%acks : memref<3xi32>)
+  mgpu.launch devices [3] {
+    %all = mgpu.multimem %sems : memref<3xi32> -> !mgpu.gmem<i32>
+    %own = mgpu.shard %sems : memref<3xi32> -> !mgpu.gmem<i32>
+    %ack = mgpu.shard %acks[%c1] : memref<3xi32> -> !mgpu.gmem<i32>
+    %device = mgpu.device_id
+    scf.index_switch %device
+    case 0 {
+      mgpu.semaphore.signal %all, %one : !mgpu.gmem<i32>
+      scf.yield
+    }
+    case 1 {
+      mgpu.semaphore.wait %ack, %one : !mgpu.gmem<i32>
+      mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
+      scf.yield
+    }
+    default {
+      mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
+      mgpu.semaphore.signal %ack, %one : !mgpu.gmem<i32>
+    }
+  }
+  return
+}

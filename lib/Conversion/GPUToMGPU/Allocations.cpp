@@ -16,7 +16,7 @@ using namespace mgpu;
 
 /// Far more than a lane or a block has, and too little to overflow.
 static constexpr int64_t maxKernelBytes = 1 << 24;
-/// Front ends put it on a `memref.alloc` that stands for a buffer of theirs.
+/// Front ends put it on an allocation that stands for a buffer of theirs.
 static constexpr StringLiteral managedAttrName = "mgpu.managed";
 
 std::string mgpu::nameAllocation(Location loc, StringRef kind) {
@@ -102,9 +102,11 @@ static Value allocateBytes(Flattener &f, StringRef name, Value bytes) {
       .front();
 }
 
-Value mgpu::allocateOnHost(Flattener &f, StringRef name, Value bytes) {
+Value mgpu::allocateOnHost(Flattener &f, StringRef name, Value bytes,
+                           Operation *op) {
   Value address = allocateBytes(f, name, bytes);
-  markMemory(f, address, "pageable");
+  if (!op || !op->hasAttr(managedAttrName))
+    markMemory(f, address, "pageable");
   return address;
 }
 

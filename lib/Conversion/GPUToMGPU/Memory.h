@@ -86,8 +86,9 @@ bool isPacked(mlir::Type memref);
 /// Returns nothing unless a kernel could allocate `type`.
 std::optional<int64_t> countStaticBytes(mlir::MemRefType type);
 
+/// `op` may be null.
 mlir::Value allocateOnHost(Flattener &f, llvm::StringRef name,
-                           mlir::Value bytes);
+                           mlir::Value bytes, mlir::Operation *op);
 /// Returns the address of fresh memory for a run of `op`, which is null for
 /// memory that lives as long as its lane.
 mlir::Value allocateOnStack(Flattener &f, llvm::StringRef name,

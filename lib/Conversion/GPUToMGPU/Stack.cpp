@@ -42,7 +42,7 @@ static bool isInLoop(Flattener &f) {
 Value mgpu::allocateOnStack(Flattener &f, StringRef name, Value bytes,
                             Operation *op) {
   if (!f.kernel)
-    return allocateOnHost(f, name, bytes);
+    return allocateOnHost(f, name, bytes, op);
   std::optional<int64_t> known = getConstantIntValue(bytes);
   bool escapes = op && mayOutliveBlock(op);
   f.kernel->stackGrowths += escapes || !known;

@@ -61,9 +61,10 @@ mlir::Value getPollBound(mlir::Operation *load);
 inline constexpr llvm::StringLiteral shortcutAttrName = "mgpu.shortcut";
 void markShortcuts(mlir::ModuleOp module);
 
-/// Puts a wait with this mark wherever an agent has used all its loads from
-/// tensor memory that it has not waited for.
-inline constexpr llvm::StringLiteral impliedAttrName = "mgpu.implied";
+/// Adds waits with these marks, which number a load from tensor memory: after
+/// it, and wherever its value is used before a real wait.
+inline constexpr llvm::StringLiteral issuedLoadAttrName = "mgpu.issued_load",
+                                     usedLoadAttrName = "mgpu.used_load";
 void markUsedLoads(mlir::ModuleOp module);
 
 /// Removes the arithmetic that no finding depends on. Returns the allocations

@@ -94,8 +94,11 @@ static void addTensorMemoryOps(CallPatterns &patterns) {
          emit.readTile(in.getValue())});
   });
   patterns.add<TmemWaitLoadOp>([](auto op, auto, CallBuilder &emit) {
-    return emit.call(op->hasAttr(impliedAttrName) ? MGPUI(tmem_loads_used)
-                                                  : MGPUI(tmem_wait_load));
+    for (StringRef mark : {issuedLoadAttrName, usedLoadAttrName})
+      if (auto load = op->template getAttrOfType<IntegerAttr>(mark))
+        return emit.call(MGPUI(tmem_track_load),
+                         {load.getInt(), int64_t{mark == usedLoadAttrName}});
+    return emit.call(MGPUI(tmem_wait_load));
   });
   patterns.add<TmemWaitStoreOp>([](auto, auto, CallBuilder &emit) {
     return emit.call(MGPUI(tmem_wait_store));

@@ -1,85 +1,100 @@
 //===- UsedLoads.cpp - Where loads from tensor memory have been used ------===//
 //
 // ptxas makes the first use of such a load wait for it (TC7). It may move
-// arithmetic past a barrier, so only an op with an effect counts as a use.
+// arithmetic past a barrier and keep local memory in registers, so only an op
+// with another effect counts as a use.
 //
 //===----------------------------------------------------------------------===//
 
 #include "MGPUToRuntime/Stages.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/CallInterfaces.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mgpu;
 
-static bool isInstruction(Operation &op, StringRef name) {
+static bool isInstruction(Operation *op, StringRef name) {
   auto instruction = dyn_cast<PtxOp>(op);
   return instruction && instruction.getOpcode().starts_with(name);
 }
 
-namespace {
-class LoadFollower {
-public:
-  /// A bit for each load since the last wait.
-  using Loads = uint64_t;
-
-  void follow(Block &block, Loads unused);
-
-private:
-  Loads getSources(Operation &op) const;
-
-  /// The loads that each value depends on.
-  llvm::MapVector<Value, Loads> sources;
-};
-} // namespace
-
-LoadFollower::Loads LoadFollower::getSources(Operation &op) const {
-  Loads all = 0;
-  op.walk([&](Operation *inner) {
-    for (Value operand : inner->getOperands())
-      all |= sources.lookup(operand);
-  });
-  return all;
+static bool isTmemLoad(Operation *op) {
+  return isa<TmemLoadOp, TmemLoadReduceOp>(op) ||
+         isInstruction(op, "tcgen05.ld");
 }
 
-void LoadFollower::follow(Block &block, Loads unused) {
-  for (Operation &op : block) {
-    for (Region &region : op.getRegions())
-      for (Block &inner : region)
-        follow(inner, unused);
-    if (isa<TmemWaitLoadOp>(op) || isInstruction(op, "tcgen05.wait::ld"))
-      unused = 0;
-    Loads own = unused == 0 ? 0 : getSources(op) & unused;
-    if (isa<TmemLoadOp, TmemLoadReduceOp>(op) ||
-        isInstruction(op, "tcgen05.ld")) {
-      // The lowest bit that is free.
-      own = ~unused & (unused + 1);
-      // Values of the load that had it before say nothing about this one.
-      for (auto &[value, loads] : sources)
-        loads &= ~own;
-      sources.remove_if([](const auto &entry) { return entry.second == 0; });
-      unused |= own;
+static bool isLoadWait(Operation *op) {
+  return isa<TmemWaitLoadOp>(op) || isInstruction(op, "tcgen05.wait::ld");
+}
+
+static bool needsItsOperands(Operation *op, bool hasLocalMemory) {
+  if (op->getNumResults() > 0 || op->getNumRegions() > 0 ||
+      op->hasTrait<OpTrait::IsTerminator>() || isa<CallOpInterface>(op) ||
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RegsType>))
+    return false;
+  if (!hasLocalMemory || !isInstruction(op, "st."))
+    return !isInstruction(op, "registers.");
+  StringRef opcode = cast<PtxOp>(op).getOpcode();
+  return opcode.contains(".shared") || opcode.contains(".global");
+}
+
+/// Returns the first op in each block that uses the value of `load`, up to the
+/// next wait in the load's own block.
+static SmallVector<Operation *> findUses(Operation *load, bool hasLocalMemory) {
+  Block *home = load->getBlock();
+  Operation *wait = load;
+  while (wait && !isLoadWait(wait))
+    wait = wait->getNextNode();
+
+  llvm::MapVector<Block *, Operation *> firstUses;
+  SetVector<Operation *> dependents;
+  dependents.insert(load);
+  for (size_t i = 0; i < dependents.size(); ++i) {
+    for (Operation *user : dependents[i]->getUsers()) {
+      Operation *inHome = home->findAncestorOpInBlock(*user);
+      if (!inHome || (wait && wait->isBeforeInBlock(inHome)))
+        continue;
+      if (needsItsOperands(user, hasLocalMemory)) {
+        Operation *&first = firstUses[user->getBlock()];
+        first = first && first->isBeforeInBlock(user) ? first : user;
+      } else if (!isa<CallOpInterface, LoopLikeOpInterface, tensor::ExtractOp,
+                      tensor::ExtractSliceOp>(user)) {
+        dependents.insert(user);
+      }
     }
-    if (own == 0)
-      continue;
-    for (Value result : op.getResults())
-      sources[result] = own;
-    if (op.getNumResults() > 0 || op.getNumRegions() > 0 ||
-        op.hasTrait<OpTrait::IsTerminator>())
-      continue;
-    unused &= ~own;
-    if (unused != 0)
-      continue;
-    OpBuilder builder(&op);
-    TmemWaitLoadOp::create(builder, op.getLoc())
-        ->setAttr(impliedAttrName, builder.getUnitAttr());
   }
+  return llvm::to_vector(llvm::make_second_range(firstUses));
 }
 
 void mgpu::markUsedLoads(ModuleOp module) {
-  module.walk([](TmemWaitLoadOp wait) { wait->removeAttr(impliedAttrName); });
-  for (auto function : module.getOps<func::FuncOp>())
-    for (Block &block : function.getBody())
-      LoadFollower().follow(block, 0);
+  SmallVector<Operation *> loads;
+  bool hasLocalMemory = false;
+  module.walk([&](Operation *op) {
+    op->removeAttr(issuedLoadAttrName);
+    op->removeAttr(usedLoadAttrName);
+    hasLocalMemory |= isa<LocalAllocOp>(op);
+    if (isTmemLoad(op))
+      loads.push_back(op);
+  });
+  auto uses = llvm::map_to_vector(
+      loads, [&](Operation *load) { return findUses(load, hasLocalMemory); });
+  if (llvm::all_of(uses, [](const auto &ops) { return ops.empty(); }))
+    return;
+  OpBuilder builder(module);
+  for (size_t number = 0; number < loads.size(); ++number) {
+    auto mark = [&](StringRef name, Location loc) {
+      TmemWaitLoadOp::create(builder, loc)
+          ->setAttr(name, builder.getIndexAttr(static_cast<int64_t>(number)));
+    };
+    builder.setInsertionPointAfter(loads[number]);
+    mark(issuedLoadAttrName, loads[number]->getLoc());
+    for (Operation *use : uses[number]) {
+      builder.setInsertionPoint(use);
+      mark(usedLoadAttrName, use->getLoc());
+    }
+  }
 }

@@ -15,6 +15,8 @@ public:
   }
   void raise(const Stamp &stamp, Order order) { own.raise(stamp, order); }
 
+  void lower(const Stamp &last, Order order) { own.lower(last, order); }
+
   void hideAfter(Component component, Time time) {
     own.hideAfter(component, time);
   }

@@ -98,6 +98,13 @@ public:
       own = std::min(own, time);
   }
 
+  /// Forgets what comes after `last` in one order.
+  void lower(const Stamp &last, Order order) {
+    if (covers({last.component, 1, last.time + 1}, order))
+      mutatePage(last.component / pageSize)
+          .entries[last.component % pageSize][order] = last.time;
+  }
+
   /// Makes what is past in the order `from` past in `choose(component)` too.
   template <typename Choose>
   void promote(Order from, const Choose &choose) {

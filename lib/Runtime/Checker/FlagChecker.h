@@ -137,6 +137,7 @@ public:
 
   /// Fences that are restricted to shared memory serve only such a flag.
   bool isShared = false;
+  bool hasMultimemWriter = false;
 
   const Contention &getContention() const { return contention; }
   bool hasDmaInFlight() const { return !dmasInFlight.empty(); }

@@ -5,6 +5,7 @@
 #include "Support/Text.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace mgpu::rt;
 
@@ -31,10 +32,16 @@ void GroupQueue::commit(const AgentId &agent) {
   }
 }
 
-void GroupQueue::handOnUnawaited(Timeline &timeline) const {
+void GroupQueue::handOnUnawaited(Timeline &timeline) {
   std::optional<Stamp> all = getIssued(timeline.agent);
   if (!all || timeline.isAfter(*all, Executed))
     return;
+  for (int w = timeline.agent.firstWarp(); w < timeline.agent.endWarp(); ++w)
+    if (Warp &warp = warps[toSlot(w)]; !warp.fenced)
+      warp.fenced =
+          timeline.isAfter({first + toSlot(w), 1, warp.awaited}, Handed)
+              ? warp.awaited
+              : 0;
   Clock handed;
   handed.raise(*all, Handed);
   timeline.acquire(handed, /*relaxed=*/true);
@@ -50,6 +57,8 @@ void GroupQueue::wait(Timeline &timeline, int64_t pending) {
   for (int w = timeline.agent.firstWarp(); w < timeline.agent.endWarp(); ++w) {
     Warp &warp = warps[toSlot(w)];
     warp.issuedAtWait = issued;
+    if (std::optional<Time> fenced = std::exchange(warp.fenced, std::nullopt))
+      timeline.takeBack({first + toSlot(w), 1, *fenced});
     if (std::ssize(warp.groups) - static_cast<int64_t>(warp.oldest) <= pending)
       continue;
     warp.oldest = warp.groups.size() - pending;

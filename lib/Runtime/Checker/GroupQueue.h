@@ -46,8 +46,8 @@ public:
   }
 
   /// For `TmemLoads`: makes all of the agent's past in the order `Handed`
-  /// alone.
-  void handOnUnawaited(Timeline &timeline) const;
+  /// alone, until its next wait.
+  void handOnUnawaited(Timeline &timeline);
 
   /// For `Tcgen05`, whose work is awaited through a barrier: returns a stamp
   /// for all that `warp` has issued.
@@ -64,6 +64,8 @@ public:
     return warps[toSlot(warp)].awaited >= time;
   }
 
+  Time getAwaited(int warp) const { return warps[toSlot(warp)].awaited; }
+
   Diagnosis diagnose(const Event &work) const override;
 
 private:
@@ -75,6 +77,8 @@ private:
     Time awaited = 0;
     /// How much had been issued when it last ran a wait, of any count.
     Time issuedAtWait = 0;
+    /// What had been handed on before `handOnUnawaited`, if that has run since.
+    std::optional<Time> fenced;
   };
 
   int toSlot(int warp) const { return isOfLane ? 0 : warp; }

@@ -149,6 +149,8 @@ public:
   /// Hands on the agent's own ops, and the work in the components that
   /// `isOwnQueue` accepts, as far as it has finished.
   void fenceBeforeSync(const std::function<bool(Component)> &isOwnQueue);
+  /// Makes the work of a queue after `last` need that fence again.
+  void takeBack(const Stamp &last) { clock.lower(last, Handed); }
   void fenceAfterSync() { atLastAfterFence = clock; }
 
   /// Returns whether both tcgen05 fences lie between `stamp` and now, the

@@ -126,6 +126,13 @@ public:
   };
   std::optional<FailedTest> failedTest;
 
+  /// Its loads from tensor memory that are neither awaited nor used (TC7).
+  struct UnusedLoads {
+    /// How much its warp had awaited when these were issued.
+    Time awaited = 0;
+    std::vector<int64_t> ops;
+  };
+  UnusedLoads unusedLoads;
   /// The op and the flag of its latest atomic read.
   std::pair<Site, const Flag *> lastFlagRead = {noSite, nullptr};
   /// For its latest poll: names an op that took away a value that it wanted.

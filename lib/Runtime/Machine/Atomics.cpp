@@ -208,15 +208,14 @@ void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
   awaitTurn(op.agent, {op.element}, Step::alone);
   op.agent.spins.noteEffect(op.agent.cluster.getTick());
   checkFellows(op.agent, op.semantics);
-  forEachPart(op.element, {.scope = op.semantics.scope},
-              [&](const View &element, Mover mover) {
-                noteAtomic(op.agent, element, mover, Effect::Write);
-                getFlag(op.agent, element)
-                    .store(getParty(op.agent), op.semantics,
-                           peekSigned(op.agent, element));
-                checkContention(op.agent, element);
-                poke(op.agent, element, op.take(value));
-              });
+  writeParts(op.agent, op.element, {.scope = op.semantics.scope}, Effect::Write,
+             [&](const View &element) {
+               getFlag(op.agent, element)
+                   .store(getParty(op.agent), op.semantics,
+                          peekSigned(op.agent, element));
+               checkContention(op.agent, element);
+               poke(op.agent, element, op.take(value));
+             });
 }
 
 static uint64_t combine(const View &element, MgpuiReduction reduction,
@@ -239,10 +238,9 @@ static void reduceElement(Agent &agent, const View &elements,
   const ElementInfo &info = elements.element();
   int64_t amount = signExtend(
       readItem(info, static_cast<const std::byte *>(operand), 0), info.bits);
-  forEachPart(
-      elements, {.scope = semantics.scope, .reduction = reduction},
-      [&](const View &element, Mover mover) {
-        noteAtomic(agent, element, mover, Effect::Reduce);
+  writeParts(
+      agent, elements, {.scope = semantics.scope, .reduction = reduction},
+      Effect::Reduce, [&](const View &element) {
         getFlag(agent, element)
             .reduce(getParty(agent), semantics, peekSigned(agent, element),
                     reduction, type, getWeight(agent, element, amount));

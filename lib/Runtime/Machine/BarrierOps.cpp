@@ -79,6 +79,11 @@ PerBlock<Delivery> mgpu::rt::getDeliveries(Agent &agent, const View &target,
                isPaired ? "pair" : "block", ", but ", agent.id,
                " signals rank ", barrierRank, " for a write to rank ",
                targetRank);
+  if (isPaired && agent.cluster.blocks.size() % 2 != 0)
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "PTX does not say what a paired copy does in a cluster of an odd "
+             "size";
+    });
   PerBlock<Delivery> deliveries;
   for (int peer : getRecipients(agent, signal, target.peer)) {
     int rank = agent.getOwner(peer).rank;

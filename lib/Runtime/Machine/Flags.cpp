@@ -161,6 +161,27 @@ void mgpu::rt::checkFellows(Agent &lane, Semantics semantics) {
                 "its warp has run some op as one; put bar.warp.sync first");
 }
 
+void mgpu::rt::writeParts(Agent &agent, const View &elements, Mover mover,
+                          Effect effect,
+                          const std::function<void(const View &)> &update) {
+  if (elements.device != everyDevice) {
+    noteAtomic(agent, elements, mover, effect);
+    return update(elements);
+  }
+  // The parts land apart, so none releases another: only its own readers follow
+  // it.
+  std::vector<uint32_t> turns;
+  forEachPart(elements, mover, [&](const View &part, Mover) {
+    turns.push_back(getFlag(agent, part).getNextTurn());
+    update(part);
+    getFlag(agent, part).hasMultimemWriter = true;
+  });
+  forEachPart(elements, mover, [&](const View &part, Mover writer) {
+    writer.turn = turns[part.device];
+    noteAtomic(agent, part, writer, effect);
+  });
+}
+
 void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
                           Effect effect) {
   mover.isQuiet = mover.hasFlag = true;

@@ -59,6 +59,11 @@ void notePoll(Agent &agent, const View &element,
 /// Tells the checker of an atomic access to one element.
 void noteAtomic(Agent &agent, const View &element, Mover mover, Effect effect);
 
+/// Writes the element in each part of a view: `update` changes its flag and its
+/// value.
+void writeParts(Agent &agent, const View &elements, Mover mover, Effect effect,
+                const std::function<void(const View &)> &update);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_MACHINE_FLAGS_H

@@ -22,20 +22,13 @@ static std::string describe(const View &semaphore) {
 
 static void signal(Agent &agent, const View &semaphores, int64_t amount,
                    MgpuiScope scope, std::span<const Stamp> dma = {}) {
-  // Each signal of a multicast publishes all of them.
-  forEachPart(semaphores,
-              {.engine = Engine::Semaphore,
-               .scope = scope,
-               .reduction = MgpuiReduceAdd},
-              [&](const View &one, Mover mover) {
-                // A DMA's own access stands for its signal, should that come
-                // too late.
-                View noted = one;
-                if (!dma.empty())
-                  noted.device = noDevice;
-                noteAtomic(agent, noted, mover, Effect::Reduce);
-              });
-  forEachPart(semaphores, {}, [&](const View &one, Mover) {
+  // A DMA's own access stands for its signal, should that come too late.
+  View noted = semaphores;
+  if (!dma.empty())
+    noted.device = noDevice;
+  Mover mover{
+      .engine = Engine::Semaphore, .scope = scope, .reduction = MgpuiReduceAdd};
+  writeParts(agent, noted, mover, Effect::Reduce, [&](const View &one) {
     Flag &flag = getFlag(agent, one);
     flag.reduce(getParty(agent), {MgpuiOrderRelease, scope},
                 getCount(agent, one), MgpuiReduceAdd, ElementType::I32,
@@ -84,9 +77,16 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
     return;
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
-  getFlag(agent, semaphore)
-      .awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
+  Flag &flag = getFlag(agent, semaphore);
+  flag.awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
                   getCount(agent, semaphore), amount, keep ? 0 : amount);
+  if (flag.hasMultimemWriter)
+    noteAtomic(agent, semaphore,
+               {.engine = Engine::Semaphore,
+                .scope = scope,
+                .observes = true,
+                .turn = flag.getFirstUnneededTurn()},
+               Effect::Read);
   endWait(agent, semaphore);
   if (!keep)
     addTo(agent, semaphore, -int64_t{amount});

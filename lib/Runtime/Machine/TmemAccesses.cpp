@@ -235,9 +235,33 @@ void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
   waitForTmem(Agent::enter(context, site), Effect::Read);
 }
 
-void mgpui_tmem_loads_used(MgpuiContext *context, int64_t site) {
+static std::vector<int64_t> &getUnusedLoads(Agent &agent) {
+  Time awaited = agent.warpgroup.tmemLoads.getAwaited(agent.id.firstWarp());
+  if (std::exchange(agent.unusedLoads.awaited, awaited) != awaited)
+    agent.unusedLoads.ops.clear();
+  return agent.unusedLoads.ops;
+}
+
+void mgpui_tmem_track_load(MgpuiContext *context, int64_t site, int64_t load,
+                           int64_t isUsed) {
+  // It stands for the loads whose values can no longer be told apart.
+  constexpr int64_t lost = -1;
   Agent &agent = Agent::enterQuery(context, site);
-  agent.warpgroup.tmemLoads.handOnUnawaited(agent.getTimeline());
+  std::vector<int64_t> &unused = getUnusedLoads(agent);
+  bool wasUnused = std::erase(unused, load) > 0;
+  if (!isUsed) {
+    if (wasUnused && !std::ranges::count(unused, lost))
+      unused.push_back(lost);
+    return unused.push_back(load);
+  }
+  auto hasNone = [&](Agent &other) {
+    return !other.id.sharesWarpWith(agent.id) || getUnusedLoads(other).empty();
+  };
+  Warpgroup &warpgroup = agent.warpgroup;
+  if (hasNone(agent) && hasNone(warpgroup.whole) &&
+      std::ranges::all_of(warpgroup.warps,
+                          [&](const auto &warp) { return hasNone(*warp); }))
+    warpgroup.tmemLoads.handOnUnawaited(agent.getTimeline());
 }
 
 void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {

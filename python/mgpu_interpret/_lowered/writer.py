@@ -117,6 +117,9 @@ class Writer:
         b, op = self._b, self._read(source)
         if self._is_elided(source, op):
             return
+        # The kernel gets a copy of it, and so reaches no memory of the host.
+        if op.name == "llvm.alloca" and _is_parameter_block(op.attributes["elem_type"]):
+            op.attributes["mgpu.managed"] = "unit"
         try:
             *leading, last = dialects.downgrade(op, b.new_name)
         except UnsupportedError as error:
