@@ -8,6 +8,7 @@ import numpy as np
 
 from mgpu_interpret import _native
 from mgpu_interpret._elements import Array
+from mgpu_interpret._level_names import COARSE_ENTRY, LANE_STEPS, WARPGROUP_GRAIN
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import Execution, Placeholder, Use, compile_program, execute
 from mgpu_interpret._report import Finding, Location, Report, count_severities, worst
@@ -16,12 +17,6 @@ type Arguments = Sequence[tuple[Array | Placeholder, Use]]
 type Executor = Callable[[_native.Program, Arguments, Sequence[str]], Execution]
 type LaneRun = Callable[[list[tuple[Array, Use]], list[str]], Execution]
 
-# The assumption of a launch that runs at warpgroup grain only, because the user asks for that.
-WARPGROUP_GRAIN = "warpgroup-grain"
-# The function that `lower` adds to a `main` whose kernels are lowered.
-COARSE_ENTRY = "at_warpgroup_grain"
-# Its attribute for the steps that a cluster of `main` may take before `run` gives up on lanes.
-LANE_STEPS = "lane_steps"
 # Warpgroup grain answers these, in the user's own terms.
 _COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=", "sync-only=")
 

@@ -316,7 +316,8 @@ KERNELS = {
     "elect-lowest-lane, or any but the second": (
         *(
             [
-                f"elect.sync x|p, -1; setp.eq.u32 q, {lane}, 1; and.pred p, p, q; @p st.global.u32 [OUT], 1;"
+                f"elect.sync x|p, -1; setp.eq.u32 q, {lane}, 1; and.pred p, p, q;",
+                "@p st.global.u32 [OUT], 1;",
             ]
             for lane in ("t", "c")
         ),

@@ -10,11 +10,8 @@ RELEASE = "fence.proxy.tensormap::generic.release.{};"
 ACQUIRE = "fence.proxy.tensormap::generic.acquire.gpu [OUT], 128;"
 FENCES = RELEASE.format("gpu") + ACQUIRE
 SOURCE = (
-    "".join(
-        f"st.shared.v4.u32 [SMEM+{128 + 16 * row}], {{{', '.join(str(4 * row + i) for i in range(1, 5))}}};"
-        for row in range(2)
-    )
-    + "fence.proxy.async;"
+    "st.shared.v4.u32 [SMEM+128], {1, 2, 3, 4}; st.shared.v4.u32 [SMEM+144], {5, 6, 7, 8};"
+    "fence.proxy.async;"
 )
 COPY = "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [OUT, {0, 0}], [SMEM+128];"
 ALONE = {"threads": 1}

@@ -1,7 +1,7 @@
 """Unwritten memory is an error if it reaches an output, an address or a branch (HB6)."""
 
-import pytest
 import ptx_kernels
+import pytest
 
 LOAD = "ld.shared.u32 x, [SMEM];"
 PADDING = "ld.shared.u32 y, [SMEM+4]; setp.gt.u32 q, t, 99; selp.u32 y, y, 1, q;"

@@ -3,6 +3,7 @@
 import json
 
 import mgpu_interpret
+import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import pallas as pl
@@ -35,6 +36,21 @@ def across_blocks():
 
 def _ids(holder):
     return {each.id for each in holder.assumptions}
+
+
+def test_tensor_maps_are_no_memory_of_the_host():
+    def body(x, out, tile, landed):
+        plgpu.copy_gmem_to_smem(x, tile, landed)
+        plgpu.barrier_wait(landed)
+        plgpu.copy_smem_to_gmem(tile, out)
+        plgpu.wait_smem_to_gmem(0)
+
+    x = np.ones((8, 128), np.float16)
+    transforms = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
+    scratch = [plgpu.SMEM(x.shape, x.dtype, transforms=transforms), plgpu.Barrier()]
+    with interpret() as session:
+        assert_same(kernel(body, x, scratch)(x), x)
+    assert (session.verdict, _ids(session)) == ("verified", {"shared-layout"})
 
 
 def test_a_session_and_its_report_list_each_assumption_once(tmp_path, capsys):

@@ -13,7 +13,8 @@ import numpy as np
 
 from mgpu_interpret import _api, _quotes
 from mgpu_interpret._api import is_shape
-from mgpu_interpret._both_levels import COARSE_ENTRY, has_both
+from mgpu_interpret._both_levels import has_both
+from mgpu_interpret._level_names import COARSE_ENTRY
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import compile_program
 from mgpu_interpret._report import KernelError, Report

@@ -7,8 +7,8 @@ from typing import Any
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
-from mgpu_interpret._both_levels import COARSE_ENTRY, LANE_STEPS
 from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
+from mgpu_interpret._level_names import COARSE_ENTRY, LANE_STEPS
 from mgpu_interpret._translate import levels, modules, pallas_call, severities, tiles
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError, quote, tile_type

@@ -11,8 +11,8 @@ from typing import Any
 import jax
 
 from mgpu_interpret import _jax_internals as internals
-from mgpu_interpret._both_levels import WARPGROUP_GRAIN
 from mgpu_interpret._jax_internals import Aval, Jaxpr
+from mgpu_interpret._level_names import WARPGROUP_GRAIN
 from mgpu_interpret._translate import pallas_call, work
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Builder, UnsupportedError
