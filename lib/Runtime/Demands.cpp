@@ -181,7 +181,7 @@ static void checkTransposition(Context &context, const RefForm &form,
     check(context, view, kDim);
 }
 
-void Demands::addWgmma(RefForm a, RefForm b, RefForm acc) {
+void Demands::addWgmma(const RefForm &a, const RefForm &b, const RefForm &acc) {
   state->add([=](Context &context) {
     StandIn left(a), right(b), sums(acc);
     checkWgmmaCompiles(context, {a.type, b.type, acc.type, sums.view[0].extent,
@@ -191,9 +191,11 @@ void Demands::addWgmma(RefForm a, RefForm b, RefForm acc) {
   });
 }
 
-void Demands::addTcgen05Mma(RefForm a, RefForm b, RefForm acc,
-                            std::optional<RefForm> scales,
-                            std::optional<RefForm> metadata, bool paired) {
+void Demands::addTcgen05Mma(const RefForm &a, const RefForm &b,
+                            const RefForm &acc,
+                            const std::optional<RefForm> &scales,
+                            const std::optional<RefForm> &metadata,
+                            bool paired) {
   // The limits of fp4 depend on whether it is padded.
   for (const RefForm *operand : {&a, &b})
     if (!operand->hasLayout && getInfo(operand->type).bits < 8)
@@ -257,19 +259,19 @@ static void checkBoxForm(Context &context, const RefForm &global,
   checkTensorCopyForm(context, tensor.view, box.view);
 }
 
-void Demands::addTensorCopy(RefForm global, RefForm shared) {
+void Demands::addTensorCopy(const RefForm &global, const RefForm &shared) {
   state->add([=](Context &context) { checkBoxForm(context, global, shared); });
 }
 
-void Demands::addChosenRows(RefForm global, RefForm shared) {
+void Demands::addChosenRows(const RefForm &global, const RefForm &shared) {
   state->add([=](Context &context) {
     checkChosenRows(context, StandIn(shared).view[0].extent);
     checkBoxForm(context, global, shared, gatheredRows);
   });
 }
 
-void Demands::addIm2col(RefForm global, RefForm shared, Shape lower,
-                        Shape upper) {
+void Demands::addIm2col(const RefForm &global, const RefForm &shared,
+                        const Shape &lower, const Shape &upper) {
   state->add([=](Context &context) {
     StandIn box(shared);
     Im2col walk{.rank = static_cast<int>(lower.size()) + 2,
@@ -290,7 +292,7 @@ void Demands::addIm2col(RefForm global, RefForm shared, Shape lower,
   });
 }
 
-void Demands::addPrefetch(RefForm global, Shape box) {
+void Demands::addPrefetch(const RefForm &global, const Shape &box) {
   state->add([=](Context &context) {
     MapLimits limits(context, global.name, getInfo(global.type).bits);
     int leading = StandIn(global).view.rank - static_cast<int>(box.size());
@@ -299,7 +301,7 @@ void Demands::addPrefetch(RefForm global, Shape box) {
   });
 }
 
-void Demands::addBulkCopy(RefForm shared) {
+void Demands::addBulkCopy(const RefForm &shared) {
   state->add([=](Context &context) {
     StandIn side(shared);
     if (!shared.isPadded && !side.view.overhangs())

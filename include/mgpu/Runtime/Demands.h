@@ -78,10 +78,10 @@ public:
   void addParity(int64_t parity);
   void addTmemColumns(int64_t columns, bool frees);
 
-  void addWgmma(RefForm a, RefForm b, RefForm acc);
-  void addTcgen05Mma(RefForm a, RefForm b, RefForm acc,
-                     std::optional<RefForm> scales,
-                     std::optional<RefForm> metadata, bool paired);
+  void addWgmma(const RefForm &a, const RefForm &b, const RefForm &acc);
+  void addTcgen05Mma(const RefForm &a, const RefForm &b, const RefForm &acc,
+                     const std::optional<RefForm> &scales,
+                     const std::optional<RefForm> &metadata, bool paired);
 
   void addAtomic(AtomicVerb verb, ElementType type);
   enum class Via : uint8_t {
@@ -93,12 +93,13 @@ public:
   };
   void addReduction(Via via, MgpuiReduction reduction, const RefForm &ref);
 
-  void addTensorCopy(RefForm global, RefForm shared);
+  void addTensorCopy(const RefForm &global, const RefForm &shared);
   /// A gather or a scatter.
-  void addChosenRows(RefForm global, RefForm shared);
-  void addIm2col(RefForm global, RefForm shared, Shape lower, Shape upper);
-  void addPrefetch(RefForm global, Shape box);
-  void addBulkCopy(RefForm shared);
+  void addChosenRows(const RefForm &global, const RefForm &shared);
+  void addIm2col(const RefForm &global, const RefForm &shared,
+                 const Shape &lower, const Shape &upper);
+  void addPrefetch(const RefForm &global, const Shape &box);
+  void addBulkCopy(const RefForm &shared);
 
   /// Calls `getInput` before it returns, and only for inputs that have limits.
   void addInstruction(std::string_view opcode, size_t inputs,

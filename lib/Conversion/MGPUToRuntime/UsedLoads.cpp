@@ -31,34 +31,40 @@ static bool isLoadWait(Operation *op) {
   return isa<TmemWaitLoadOp>(op) || isInstruction(op, "tcgen05.wait::ld");
 }
 
-static bool needsItsOperands(Operation *op, bool hasLocalMemory) {
-  if (op->getNumResults() > 0 || op->getNumRegions() > 0 ||
-      op->hasTrait<OpTrait::IsTerminator>() || isa<CallOpInterface>(op) ||
-      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<RegsType>))
-    return false;
-  if (!hasLocalMemory || !isInstruction(op, "st."))
-    return !isInstruction(op, "registers.");
-  StringRef opcode = cast<PtxOp>(op).getOpcode();
-  return opcode.contains(".shared") || opcode.contains(".global");
+using Ops = SetVector<Operation *>;
+
+/// Adds the ops that use an address which one of `ops` has given.
+static void followAddresses(Ops &ops) {
+  for (size_t i = 0; i < ops.size(); ++i)
+    if (!isInstruction(ops[i], "ld."))
+      ops.insert_range(ops[i]->getUsers());
+}
+
+static bool needsItsOperands(Operation *op, const Ops &onLocalMemory) {
+  return op->getNumResults() == 0 && op->getNumRegions() == 0 &&
+         !op->hasTrait<OpTrait::IsTerminator>() && !isa<CallOpInterface>(op) &&
+         !onLocalMemory.contains(op) && !isInstruction(op, "registers.") &&
+         llvm::none_of(op->getOperandTypes(), llvm::IsaPred<RegsType>);
 }
 
 /// Returns the first op in each block that uses the value of `load`, up to the
 /// next wait in the load's own block.
-static SmallVector<Operation *> findUses(Operation *load, bool hasLocalMemory) {
+static SmallVector<Operation *> findUses(Operation *load,
+                                         const Ops &onLocalMemory) {
   Block *home = load->getBlock();
   Operation *wait = load;
   while (wait && !isLoadWait(wait))
     wait = wait->getNextNode();
 
   llvm::MapVector<Block *, Operation *> firstUses;
-  SetVector<Operation *> dependents;
+  Ops dependents;
   dependents.insert(load);
   for (size_t i = 0; i < dependents.size(); ++i) {
     for (Operation *user : dependents[i]->getUsers()) {
       Operation *inHome = home->findAncestorOpInBlock(*user);
       if (!inHome || (wait && wait->isBeforeInBlock(inHome)))
         continue;
-      if (needsItsOperands(user, hasLocalMemory)) {
+      if (needsItsOperands(user, onLocalMemory)) {
         Operation *&first = firstUses[user->getBlock()];
         first = first && first->isBeforeInBlock(user) ? first : user;
       } else if (!isa<CallOpInterface, LoopLikeOpInterface, tensor::ExtractOp,
@@ -72,16 +78,18 @@ static SmallVector<Operation *> findUses(Operation *load, bool hasLocalMemory) {
 
 void mgpu::markUsedLoads(ModuleOp module) {
   SmallVector<Operation *> loads;
-  bool hasLocalMemory = false;
+  Ops onLocalMemory;
   module.walk([&](Operation *op) {
     op->removeAttr(issuedLoadAttrName);
     op->removeAttr(usedLoadAttrName);
-    hasLocalMemory |= isa<LocalAllocOp>(op);
+    if (isa<LocalAllocOp>(op))
+      onLocalMemory.insert(op);
     if (isTmemLoad(op))
       loads.push_back(op);
   });
+  followAddresses(onLocalMemory);
   auto uses = llvm::map_to_vector(
-      loads, [&](Operation *load) { return findUses(load, hasLocalMemory); });
+      loads, [&](Operation *load) { return findUses(load, onLocalMemory); });
   if (llvm::all_of(uses, [](const auto &ops) { return ops.empty(); }))
     return;
   OpBuilder builder(module);

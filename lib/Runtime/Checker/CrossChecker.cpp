@@ -108,9 +108,10 @@ struct CrossChecker::Visit {
       return;
     Access foreign = list.front();
     foreign.cluster = -1;
-    std::optional<Check> caveat;
-    if (!conflict(foreign, access) &&
-        !(caveat = findAtomicsCaveat(foreign, access)))
+    bool canRace = conflict(foreign, access);
+    std::optional<Check> caveat =
+        canRace ? std::nullopt : findAtomicsCaveat(foreign, access);
+    if (!canRace && !caveat)
       return;
     const Access *witness = nullptr;
     auto follows = [&](const Access &earlier, Order order) {

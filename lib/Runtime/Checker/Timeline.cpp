@@ -223,7 +223,7 @@ bool Timeline::followsOnlyByWarpOp(const Stamp &stamp,
       return true;
   // A warp knows for sure only what even its last lane does.
   const Timeline &lane = memos ? *parts.back() : *this;
-  return lane.firm && !(author && author->ownWarp == ownWarp) &&
+  return lane.firm && (!author || author->ownWarp != ownWarp) &&
          !lane.firm->covers(stamp, Visible);
 }
 

@@ -1,6 +1,7 @@
 //===- Fences.cpp - Memory and proxy fences -------------------------------===//
 
 #include "Machine/Fences.h"
+
 #include "Instructions/Form.h"
 #include "Machine/Addresses.h"
 

@@ -58,7 +58,7 @@ public:
 private:
   /// Adds `check(context, value)` if the input is there, and is a constant.
   template <typename CheckValue>
-  void ifConstant(size_t input, CheckValue check) {
+  void ifConstant(size_t input, const CheckValue &check) {
     if (input < opcode.inputs)
       if (std::optional<int64_t> value = getInput(input).value)
         demands.emplace_back([=](Context &context) { check(context, *value); });
@@ -99,7 +99,7 @@ void InputLimits::needOneOf(size_t input, const char *what,
 
 void InputLimits::addBarriers() {
   if (opcode.is("mbarrier") && opcode.has("parity"))
-    ifConstant(1, checkConstantParity);
+    ifConstant(1, &checkConstantParity);
   if ((opcode.is("mbarrier.arrive") || opcode.is("mbarrier.arrive_drop")) &&
       !opcode.has("expect_tx"))
     ifConstant(1, [](Context &context, int64_t count) {
@@ -108,7 +108,7 @@ void InputLimits::addBarriers() {
     });
   if ((!opcode.is("bar") && !opcode.is("barrier")) || opcode.has("warp"))
     return;
-  ifConstant(0, checkBarrierId);
+  ifConstant(0, &checkBarrierId);
   if (opcode.inputs > (opcode.has("red") ? 2 : 1))
     ifConstant(
         1, [waits = !opcode.has("arrive")](Context &context, int64_t threads) {
@@ -121,7 +121,7 @@ void InputLimits::addBarriers() {
 void InputLimits::addCopies() {
   if (opcode.has("bulk")) {
     if (!opcode.has("tensor") && !opcode.has("wait_group"))
-      ifConstant(opcode.has("prefetch") ? 1 : 2, checkBulkSize);
+      ifConstant(opcode.has("prefetch") ? 1 : 2, &checkBulkSize);
     return;
   }
   if (!opcode.has("global"))
@@ -187,9 +187,9 @@ void InputLimits::addWgmma() {
 
 void InputLimits::addTcgen05() {
   if (opcode.has("alloc"))
-    ifConstant(1, checkTmemColumns);
+    ifConstant(1, &checkTmemColumns);
   if (opcode.has("dealloc"))
-    ifConstant(1, checkFreedColumns);
+    ifConstant(1, &checkFreedColumns);
   if (opcode.has("16x32bx2"))
     needImmediate(1, "offset of the second half");
   if (!opcode.has("mma") || opcode.has("ws") || opcode.has("block_scale"))
@@ -198,7 +198,7 @@ void InputLimits::addTcgen05() {
   size_t fixed = opcode.has("sp") ? 6 : 5;
   if (opcode.inputs > fixed && (opcode.inputs - fixed) % 4 == 1) {
     needImmediate(opcode.inputs - 1, "scale-input-d");
-    ifConstant(opcode.inputs - 1, checkInputShift);
+    ifConstant(opcode.inputs - 1, &checkInputShift);
   }
 }
 
@@ -211,9 +211,8 @@ std::vector<Demand> InputLimits::find() {
     addWgmma();
   else if (opcode.is("tcgen05"))
     addTcgen05();
-  else if (opcode.is("fence.proxy.tensormap::generic"))
-    needOneOf(1, "size", {128});
-  else if (opcode.is("applypriority") || opcode.is("discard"))
+  else if (opcode.is("fence.proxy.tensormap::generic") ||
+           opcode.is("applypriority") || opcode.is("discard"))
     needOneOf(1, "size", {128});
   else if (opcode.is("tensormap.cp_fenceproxy"))
     needOneOf(2, "size", {128});
@@ -224,7 +223,7 @@ std::vector<Demand> InputLimits::find() {
 
   if (opcode.is("setmaxnreg")) {
     needImmediate(0, "count");
-    ifConstant(0, checkRegisterCount);
+    ifConstant(0, &checkRegisterCount);
   } else if (opcode.is("st.bulk")) {
     ifConstant(1, [](Context &context, int64_t bytes) {
       checkZeroFill(context, bytes, 0);
