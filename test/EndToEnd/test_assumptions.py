@@ -18,6 +18,7 @@ from ptx_kernels import (
 
 INIT = thread(0, "mbarrier.init.shared.b64 [SMEM], 1;")
 ARRIVE = "mbarrier.arrive.shared.b64 state, [SMEM];"
+COMMIT = "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [SMEM];"
 FILL = thread(0, "st.shared.v4.u32 [SMEM+128], {t, t, t, t};") + "fence.proxy.async; bar.sync 0;"
 OWN_WORD = "shl.b32 a, t, 2; add.u32 a, a, SMEM;"
 STORE_X = "mul.wide.u32 g, t, 4; add.u64 g, g, OUT; st.global.u32 [g], x;"
@@ -125,12 +126,11 @@ def two_arrivals(order):
 
 
 def store_then_commit(direct):
-    commit = "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [SMEM];"
     return [
         INIT + "bar.sync 0;",
         thread(32, "st.shared.u32 [SMEM+16], 7;"),
         f"setp.lt.u32 p, t, {96 if direct else 64}; @p bar.sync 1, {96 if direct else 64};",
-        thread(0, commit),
+        thread(0, COMMIT),
         thread(64, wait(0), "ld.shared.u32 x, [SMEM+16];"),
     ]
 
@@ -348,6 +348,18 @@ KERNELS = {
         [INIT, thread(0, ARRIVE, ARRIVE, ARRIVE)],
         [INIT, thread(0, ARRIVE, wait(0), ARRIVE, wait(1))],
         {},
+    ),
+    "unwatched-barrier, with commits": (
+        [INIT, thread(0, COMMIT, COMMIT)],
+        [INIT, thread(0, COMMIT, wait(0), COMMIT, wait(1))],
+        {},
+    ),
+    "warp-op-orders, before a barrier of other lanes": (
+        *(
+            [thread(0, WRITE), "barrier.arrive 1, 32;", sync, thread(1, READ)]
+            for sync in (thread(0, "bar.warp.sync 1;"), SYNCWARP)
+        ),
+        WARP,
     ),
     "async-across-blocks": (refill_from_peer(""), refill_from_peer("fence.proxy.async;"), PAIR),
     "float-sum-order": (float_sums(""), float_sums("bar.sync 0;"), {}),

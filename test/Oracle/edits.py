@@ -137,5 +137,6 @@ def edit(rng, program):
 def generate(rng, family):
     program = FAMILIES[family](rng)
     for _ in range(rng.choice([0, 1, 1, 1, 1, 2, 2, 3])):
-        program = edit(rng, program)
+        if any(program.agents):
+            program = edit(rng, program)
     return program

@@ -206,7 +206,8 @@ void PhaseChecker::announce(const Timeline &timeline, int64_t bytes,
 
 void PhaseChecker::startCopy(Timeline &timeline, int64_t bytes,
                              std::optional<Stamp> copies) {
-  requireFixedPhases();
+  if (bytes > 0)
+    requireFixedPhases();
   checkPhaseIsFixed(timeline, bytes > 0 ? "copy" : "asynchronous arrival");
   Phase &phase = open();
   phase.copy = timeline.now();

@@ -254,7 +254,8 @@ Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
       lane.loosen(peek(), lane.isKnownTo(lanes));
     } else if (occasion == Occasion::Barrier) {
       lane.confirmOwnEvents();
-      lane.sharedUpTo = lane.confirmedUpTo;
+      if (std::cmp_equal(std::popcount(lanes), parts.size()))
+        lane.sharedUpTo = lane.confirmedUpTo;
       lane.firm.reset();
       lane.isBorrowing = false;
     }
