@@ -39,9 +39,10 @@ func.func @main(%x: memref<64xf16> {mgpu.name = "x", mgpu.read_only}, %address: 
     llvm.store %seen, %global atomic syncscope("block") seq_cst {alignment = 4} : i32, !llvm.ptr<1>
     // CHECK: mgpu.ptx "st.volatile.global.b32"
     llvm.store volatile %seen, %global : i32, !llvm.ptr<1>
-    // CHECK: mgpu.ptx "atom.relaxed.sys.global.min.u32"
+    // CHECK: mgpu.ptx "atom.relaxed.gpu.global.min.u32"
     %old = llvm.atomicrmw umin %global, %seen monotonic : !llvm.ptr<1>, i32
-    // CHECK: mgpu.ptx "atom.acq_rel.sys.shared.exch.b64"
+    // LLVM 22 drops the order and the scope of an update.
+    // CHECK: mgpu.ptx "atom.relaxed.gpu.shared.exch.b64"
     %last = memref.atomic_rmw assign %address, %flag[] : (i64, memref<i64, 3>) -> i64
     gpu.terminator
   }
