@@ -90,7 +90,7 @@ def test_a_report_without_the_field_loads():
 @pytest.mark.parametrize("is_strict", [False, True])
 def test_pytest(is_strict, tmp_path):
     (tmp_path / "test_pair.py").write_text(
-        "from test_assumptions import X, across_blocks\ndef test(): across_blocks()(X)"
+        "from test_session_assumptions import X, across_blocks\ndef test(): across_blocks()(X)"
     )
     flags = ["--mgpu-strict"] if is_strict else ["-n1"]
     paths = f"-opythonpath={ROOT / 'test'}"
