@@ -108,7 +108,7 @@ def test_tcgen05_waits(wait, buggy):
 
     scratch = [plgpu.TMEM(x.shape, x.dtype), plgpu.Barrier(orders_tensor_core=True)]
     function = kernel(body, x, scratch, **TWO_WARPGROUPS)
-    check_twin(buggy, function, [x], x, ("TC7", "held", "stores", "loads"))
+    check_twin(buggy, function, [x], x, ("TC7", "held", "stores", "loads"), level="warpgroup")
 
 
 @twins

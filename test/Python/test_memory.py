@@ -75,7 +75,8 @@ def test_transpose_ref():
     def body(x, out):
         out[...] = plgpu.transpose_ref(x, (1, 0))[...]
 
-    check(body, [MATRIX], MATRIX.T)
+    # JAX's own lowering cannot compile it.
+    assert_same(run_clean(kernel(body, MATRIX.T), MATRIX, level="warpgroup"), MATRIX.T)
 
 
 @pytest.mark.parametrize("semantics", plgpu.LoweringSemantics)
@@ -207,7 +208,8 @@ def test_the_members_of_a_group_lie_side_by_side(space):
             plgpu.wait_load_tmem()
 
     half, whole = (getattr(plgpu, space)((128, columns), x.dtype) for columns in (64, 128))
-    check(body, [x], 11 * x, [RefUnion([half, half], whole)])
+    function = kernel(body, x, [RefUnion([half, half], whole)])
+    assert_same(run_clean(function, x, level="warpgroup"), 11 * x)
 
 
 def test_refs_in_a_container_have_a_finding_each():

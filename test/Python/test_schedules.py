@@ -43,7 +43,7 @@ def test_a_failure_names_the_option_that_repeats_it():
 
 
 def test_passed_points_at_the_line_that_left_the_choice():
-    with interpret(max_schedules=1) as session:
+    with interpret(max_schedules=1, level="warpgroup") as session:
         np.testing.assert_array_equal(eager_reader()(X), X)
     (doubt,) = session.unverified
     assert (session.verdict, doubt.file) == ("passed", __file__)

@@ -172,7 +172,7 @@ TILE_NUMBERS = np.arange(6, dtype=np.float32).repeat(128).reshape(2, 384)
 def test_pallas_call_with_index_maps(semantics):
     params = plgpu.CompilerParams(dimension_semantics=semantics, max_concurrent_steps=2)
     function = _tiled_add(lambda i, j: (i, j), WIDE, compiler_params=params)
-    with interpret(severity={"PX3": "ignore"}) as session:
+    with interpret(severity={"PX3": "ignore"}, level="warpgroup") as session:
         assert_same(function(WIDE), WIDE[::-1] + TILE_NUMBERS)
     assert session.findings == []
 
@@ -224,7 +224,7 @@ def test_a_pallas_call_that_is_not_modelled(options, message):
         scalars = [n[None]] * ("grid_spec" in options(n))
         return pl.pallas_call(lambda *refs: None, like(X), **options(n))(*scalars, X)
 
-    [finding] = run_failing(jax.jit(function), 1, verdict="incomplete")
+    [finding] = run_failing(jax.jit(function), 1, verdict="incomplete", level="warpgroup")
     assert message in finding.message
     assert finding.locations[0].file == __file__
 

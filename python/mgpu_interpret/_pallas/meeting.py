@@ -19,6 +19,8 @@ class AbsentError(Exception):
 @dataclasses.dataclass(eq=False)
 class _Round[Share]:
     shares: dict[int, Share] = dataclasses.field(default_factory=dict)
+    # The devices that came, and have stopped waiting.
+    left: set[int] = dataclasses.field(default_factory=set)
     is_over: threading.Event = dataclasses.field(default_factory=threading.Event)
 
 
@@ -62,7 +64,8 @@ class Meeting[Share]:
                 is_late = time.monotonic() > deadline
                 if not is_late and not is_called_off():
                     continue
-                absent = [i for i in range(self._count) if i not in own.shares]
+                absent = sorted(set(range(self._count)) - own.shares.keys() - own.left)
+                own.left.add(device)
                 del own.shares[device]
                 if not own.shares:
                     self._gathering.remove(own)
