@@ -29,6 +29,12 @@ def block(index, *lines):
     return only("c", index, *lines)
 
 
+def fill_128_bytes(start, word):
+    """Stores `word` all over SMEM from byte `start` on."""
+    words = ", ".join([word] * 4)
+    return "".join(f"st.shared.v4.u32 [SMEM+{start + 16 * i}], {{{words}}};" for i in range(8))
+
+
 def wait(parity=0, modifiers="", barrier="SMEM"):
     test = f"mbarrier.try_wait.parity{modifiers}.shared.b64 q, [{barrier}], {parity};"
     return f"{{ AGAIN: {test} @!q bra AGAIN; }}"

@@ -9,6 +9,7 @@ from ptx_kernels import (
     BULK_STORE,
     CLUSTER_SYNC,
     block,
+    fill_128_bytes,
     judge,
     poll,
     run,
@@ -93,7 +94,7 @@ def multicast_commit(peer):
 
 def copy_to_tmem(version):
     """Every row of the source is the same 16 bytes."""
-    rows = "".join(f"st.shared.v4.u32 [SMEM+{1024 + 16 * i}], {{t, t, t, t}};" for i in range(8))
+    rows = fill_128_bytes(1024, "t")
     return [
         ALLOC + "bar.sync 0;",
         thread(
@@ -137,7 +138,7 @@ def store_then_commit(direct):
 
 def write_to_peer(sync):
     group = "cta_group::2.sync.aligned"
-    rows = "".join(f"st.shared.v4.u32 [SMEM+{1024 + 16 * i}], {{t, t, t, t}};" for i in range(8))
+    rows = fill_128_bytes(1024, "t")
     return [
         thread(0, "mbarrier.init.shared.b64 [SMEM+8], 1;" + rows + "fence.proxy.async;"),
         CLUSTER_SYNC + f"tcgen05.alloc.{group}.shared::cta.b32 [SMEM], 32;",

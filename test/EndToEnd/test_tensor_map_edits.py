@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ptx_kernels import BULK_DRAIN, block, judge, poll, run, thread
+from ptx_kernels import BULK_DRAIN, block, fill_128_bytes, judge, poll, run, thread
 
 # The map is the first 128 bytes of the result, and the tensor starts at word 64.
 TENSOR = 64
@@ -62,7 +62,7 @@ def test_a_new_field_keeps_the_limits_of_a_map(tmp_path):
 
 @pytest.mark.parametrize(("acquire", "rules"), [(ACQUIRE, []), ("", ["PX10"])])
 def test_a_warp_publishes_a_map_from_shared_memory(tmp_path, acquire, rules):
-    zeros = "".join(f"st.shared.v4.u32 [SMEM+{16 * i}], {{0, 0, 0, 0}};" for i in range(8))
+    zeros = fill_128_bytes(0, "0")
     lines = [
         thread(0, SOURCE, zeros, build("shared::cta")),
         "bar.warp.sync -1;",
@@ -74,7 +74,7 @@ def test_a_warp_publishes_a_map_from_shared_memory(tmp_path, acquire, rules):
 
 
 def test_publishing_one_map_releases_no_other(tmp_path):
-    zeros = "".join(f"st.shared.v4.u32 [SMEM+{16 * i}], {{0, 0, 0, 0}};" for i in range(8))
+    zeros = fill_128_bytes(0, "0")
     lines = [
         thread(0, SOURCE, zeros, build()),
         "bar.warp.sync -1;",
