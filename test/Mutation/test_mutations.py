@@ -59,6 +59,7 @@ def test_a_mutant_is_caught_or_has_a_reason(name, mutant):
     if outcome.fate == "assumed":
         tolerated = {"cluster-scope", "mbarrier-init-fence", "tcgen05-fences", "tmem-load-used"}
         assert set(outcome.new_rules) & tolerated
+        assert set(outcome.new_rules) <= tolerated | {"commit-passes-on"}
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,7 @@ def test_failure_on_one_device_ends_the_others(after):
 
 
 def test_device_that_never_launches(monkeypatch):
-    monkeypatch.setattr(meeting, "PATIENCE_SECONDS", 3)
+    monkeypatch.setattr(meeting, "PATIENCE_SECONDS", 0.5)
     some = lambda x: lax.cond(lax.axis_index("x") < 3, shift(), lambda x: x, x)  # noqa: E731
     [finding] = run_failing(on_mesh(some), ALL)
     assert (finding.kind, finding.count) == ("deadlock", 1)
