@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 import against_jax
 import jax
 import lowered
+import numerics
 import numpy as np
 import processes
 import production
@@ -22,6 +23,7 @@ def main() -> int:
     groups: dict[str, Callable[[argparse.Namespace], Iterable[Row]]] = {
         "matmul": lambda _: production.matmuls(),
         "attention": lambda _: production.attention_forward(),
+        "numerics": lambda _: numerics.matmuls(),
         "lowered": lambda _: lowered.matmul(),
         "threads": lambda _: production.threads(),
         "workloads": lambda _: against_jax.warm(),

@@ -24,14 +24,15 @@ def _small_ints(shape: tuple[int, ...], dtype: Any, seed: int = 0) -> Any:
     return rng.integers(-2, 3, shape, dtype=np.int8).astype(dtype)
 
 
-def matmul(n: int, tile: int = 128, tile_k: int = 64, stages: int = 2) -> Workload:
-    """n^3 f16 matmul, f32 accumulator, TMA ring feeding wgmma.
+def make_matmul(n: int, dtype: Any, tile: int = 128, stages: int = 2) -> Any:
+    """n^3 matmul, f32 accumulator, TMA ring feeding wgmma. For 8-bit types, B comes transposed.
 
-    (n/tile)^2 blocks of n/tile_k steps. A step is 2 TMA loads, 1 barrier wait,
+    (n/tile)^2 blocks, whose steps take 128 bytes of K. A step is 2 TMA loads, 1 barrier wait,
     1 wgmma and 1 wgmma_wait.
     """
-    steps = n // tile_k
-    layout = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
+    tile_k = 128 // np.dtype(dtype).itemsize
+    steps, is_transposed = n // tile_k, tile_k == 128
+    layout = (plgpu.TilingTransform((8, tile_k)), plgpu.SwizzleTransform(128))
 
     def body(a: Any, b: Any, out: Any, a_ring: Any, b_ring: Any, out_tile: Any, full: Any) -> None:
         rows = pl.ds(lax.axis_index("m") * tile, tile)
@@ -40,7 +41,8 @@ def matmul(n: int, tile: int = 128, tile_k: int = 64, stages: int = 2) -> Worklo
         def fetch(step: Any, slot: Any) -> None:
             ks = pl.ds(step * tile_k, tile_k)
             plgpu.copy_gmem_to_smem(a.at[rows, ks], a_ring.at[slot], full.at[slot])
-            plgpu.copy_gmem_to_smem(b.at[ks, cols], b_ring.at[slot], full.at[slot])
+            source = b.at[cols, ks] if is_transposed else b.at[ks, cols]
+            plgpu.copy_gmem_to_smem(source, b_ring.at[slot], full.at[slot])
 
         for slot in range(min(stages, steps)):
             fetch(slot, slot)
@@ -50,7 +52,8 @@ def matmul(n: int, tile: int = 128, tile_k: int = 64, stages: int = 2) -> Worklo
             def _(step: Any) -> None:
                 slot = lax.rem(step, stages)
                 plgpu.barrier_wait(full.at[slot])
-                plgpu.wgmma(acc, a_ring.at[slot], b_ring.at[slot])
+                right = b_ring.at[slot].transpose((1, 0)) if is_transposed else b_ring.at[slot]
+                plgpu.wgmma(acc, a_ring.at[slot], right)
                 plgpu.wgmma_wait(0)
                 pl.when(step + stages < steps)(lambda: fetch(step + stages, slot))
 
@@ -61,20 +64,24 @@ def matmul(n: int, tile: int = 128, tile_k: int = 64, stages: int = 2) -> Worklo
         plgpu.copy_smem_to_gmem(out_tile, out.at[rows, cols])
         plgpu.wait_smem_to_gmem(0)
 
-    fn = plgpu.kernel(
+    b_tile = (tile, tile_k) if is_transposed else (tile_k, tile)
+    return plgpu.kernel(
         body,
         out_type=jax.ShapeDtypeStruct((n, n), jnp.float32),
         scratch_types=[
-            plgpu.SMEM((stages, tile, tile_k), jnp.float16, transforms=layout),
-            plgpu.SMEM((stages, tile_k, tile), jnp.float16, transforms=layout),
+            plgpu.SMEM((stages, tile, tile_k), dtype, transforms=layout),
+            plgpu.SMEM((stages, *b_tile), dtype, transforms=layout),
             plgpu.SMEM((tile, tile), jnp.float32),
             plgpu.Barrier(num_arrivals=2, num_barriers=stages),
         ],
         grid=(n // tile, n // tile),
         grid_names=("m", "n"),
     )
+
+
+def matmul(n: int) -> Workload:
     a, b = _small_ints((n, n), np.float16, 1), _small_ints((n, n), np.float16, 2)
-    return fn, (a, b), a.astype(np.float32) @ b.astype(np.float32)
+    return make_matmul(n, np.float16), (a, b), a.astype(np.float32) @ b.astype(np.float32)
 
 
 def ping_pong(n: int, payload: bool = True) -> Workload:

@@ -57,10 +57,11 @@ bool mgpuiProgramNeedsValues(const MgpuiProgram *program, size_t index);
 void mgpuiProgramDestroy(MgpuiProgram *program);
 
 /// Runs the program on the arrays themselves. Each option is "NAME=VALUE",
-/// after the flag of mgpu-opt: arch, sms, fill, severity, host-threads,
-/// max-steps, max-memory, max-stack, max-schedules, seed, replay, log-block or
-/// log-buffer; or, with "true" or "false", checks, sync-only, stop-at-nan,
-/// strict, lockstep, advise or log. A sync-only run changes no array.
+/// after the flag of mgpu-opt: arch, sms, fill, numerics, severity,
+/// host-threads, max-steps, max-memory, max-stack, max-schedules, seed, replay,
+/// log-block or log-buffer; or, with "true" or "false", checks, sync-only,
+/// stop-at-nan, strict, lockstep, advise or log. A sync-only run changes no
+/// array.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);

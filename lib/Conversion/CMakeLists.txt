@@ -20,6 +20,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/SyncOnly.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
   MGPUToRuntime/UsedLoads.cpp
+  MGPUToRuntime/ValuePatterns.cpp
   MGPUToRuntime/WgmmaChains.cpp
   MGPUToRuntime/WriteAnalysis.cpp
   Registration.cpp

@@ -11,7 +11,7 @@ static LogicalResult verifyProduct(OpT op, int64_t kFactor, int64_t nFactor) {
   ShapedType a = op.getA().getType();
   ShapedType b = op.getB().getType();
   ShapedType acc = op.getAcc().getType();
-  if (a.getRank() != 2 || b.getRank() != 2 ||
+  if (a.getRank() != 2 || b.getRank() != 2 || acc.getRank() != 2 ||
       a.getDimSize(1) * kFactor != b.getDimSize(0) ||
       a.getDimSize(0) != acc.getDimSize(0) ||
       b.getDimSize(1) * nFactor != acc.getDimSize(1))
@@ -23,9 +23,20 @@ static LogicalResult verifyProduct(OpT op, int64_t kFactor, int64_t nFactor) {
   };
   if (isFloat(a) != isFloat(acc) || isFloat(b) != isFloat(acc))
     return op.emitOpError("cannot mix integer and floating-point matrices");
-  if (op.getSatfinite() && isFloat(acc))
-    return op.emitOpError("takes 'satfinite' only with integers");
+  if constexpr (requires { op.getSatfinite(); })
+    if (op.getSatfinite() && isFloat(acc))
+      return op.emitOpError("takes 'satfinite' only with integers");
   return success();
+}
+
+LogicalResult TileMmaOp::verify() {
+  Type a = getA().getType().getElementType();
+  Type b = getB().getType().getElementType();
+  if (a != b &&
+      !(a.getIntOrFloatBitWidth() == 8 && b.getIntOrFloatBitWidth() == 8))
+    return emitOpError(
+        "needs A and B to have elements of one type, or two of 8 bits");
+  return verifyProduct(*this, 1, 1);
 }
 
 LogicalResult WgmmaOp::verify() { return verifyProduct(*this, 1, 1); }

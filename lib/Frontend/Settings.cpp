@@ -90,6 +90,8 @@ Error Settings::set(StringRef setting) {
                      {"sm_90a", "sm_100a", "sm_103a"});
   if (name == "fill")
     return setChoice(options.fill, name, value, {"nan", "zero"});
+  if (name == "numerics")
+    return setChoice(options.numerics, name, value, {"fast", "exact"});
   if (name == "severity")
     return setSeverity(options.severities, value);
   if (name == "sms")

@@ -96,6 +96,7 @@ add_library(MGPURuntime STATIC
   Machine/Outputs.cpp
   Machine/OperandCache.cpp
   Machine/PlainAccesses.cpp
+  Machine/Products.cpp
   Machine/ReductionQueue.cpp
   Machine/RegisterPool.cpp
   Machine/ResidentRun.cpp
@@ -120,10 +121,12 @@ add_library(MGPURuntime STATIC
   Memory/View.cpp
   Memory/ViewTable.cpp
   Numerics/ElementType.cpp
+  Numerics/FusedSums.cpp
   Numerics/Items.cpp
   Numerics/Mma.cpp
   Numerics/Reduce.cpp
   Numerics/Simd.cpp
+  Numerics/TensorCores.cpp
   Scheduler/Coroutine.cpp
   Scheduler/Scheduler.cpp
   Session.cpp
@@ -150,7 +153,7 @@ target_link_libraries(MGPURuntime
 set_target_properties(MGPURuntime PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(MGPURuntime PRIVATE -fno-semantic-interposition)
 # Highway includes these once for each instruction set.
-set_source_files_properties(Memory/RowCopy.cpp Numerics/Simd.cpp
+set_source_files_properties(Memory/RowCopy.cpp Numerics/FusedSums.cpp Numerics/Simd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Register tiles are arrays of vectors, which scalable vectors cannot form.
 target_compile_definitions(MGPURuntime PRIVATE

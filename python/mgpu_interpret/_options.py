@@ -22,6 +22,7 @@ class Settings(TypedDict, total=False):
 
     sms: int
     fill: Literal["nan", "zero"]
+    numerics: Literal["fast", "exact"]
     severity: Mapping[str, Literal["error", "warning", "ignore"]]
     host_threads: int
     max_steps: int

@@ -17,7 +17,16 @@ from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
 _INFER = "auto"
-_OPTIONS = ("level", "severity", "suppressions", "strict", "report", "sync_only", "stop_at_nan")
+_OPTIONS = (
+    "level",
+    "severity",
+    "suppressions",
+    "strict",
+    "report",
+    "numerics",
+    "sync_only",
+    "stop_at_nan",
+)
 # Under these, pytest runs no test.
 _LISTING_OPTIONS = (
     "collectonly",
@@ -69,6 +78,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         metavar="FILE",
         help="write the findings of all tests as .json, .sarif or .html",
+    )
+    group.addoption(
+        "--mgpu-numerics",
+        metavar="fast|exact",
+        help="with exact, give the bits of the GPU's tensor cores",
     )
     group.addoption(
         "--mgpu-sync-only",

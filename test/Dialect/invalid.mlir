@@ -799,3 +799,19 @@ func.func @im2col_rank(%i: index, %x: memref<8x64xf16>, %s: !mgpu.smem<8x64xf16>
       : memref<8x64xf16> to !mgpu.smem<8x64xf16>
   return
 }
+
+// -----
+
+func.func @mma_rank(%a: tensor<16x16xf16>, %c: tensor<16xf32>) {
+  // expected-error @below {{needs shapes MxK, KxN and MxN}}
+  %d = mgpu.mma %a, %a, %c : tensor<16x16xf16>, tensor<16x16xf16>, tensor<16xf32>
+  return
+}
+
+// -----
+
+func.func @mma_widths(%a: tensor<16x16xf16>, %c: tensor<16x16xf32>) {
+  // expected-error @below {{needs A and B to have elements of one type}}
+  %d = mgpu.mma %a, %c, %c : tensor<16x16xf16>, tensor<16x16xf32>, tensor<16x16xf32>
+  return
+}

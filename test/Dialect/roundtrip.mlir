@@ -275,3 +275,10 @@ func.func @clauses_in_any_order(%b: !mgpu.mbarrier, %n: index, %k: index) {
   mgpu.mbarrier.arrive %b relaxed expect_tx %k count %n
   return
 }
+
+// CHECK-LABEL: @mma(
+func.func @mma(%a: tensor<16x32xf8E5M2>, %b: tensor<32x8xf8E4M3FN>, %c: tensor<16x8xf16>) {
+  // CHECK-NEXT: mgpu.mma %arg0, %arg1, %arg2 : tensor<16x32xf8E5M2>, tensor<32x8xf8E4M3FN>, tensor<16x8xf16>
+  %d = mgpu.mma %a, %b, %c : tensor<16x32xf8E5M2>, tensor<32x8xf8E4M3FN>, tensor<16x8xf16>
+  return
+}

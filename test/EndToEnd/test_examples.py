@@ -156,6 +156,19 @@ def test_attention(run, rng, heads, queries, keys):
     check_attention(run, *attention_inputs(rng, heads, queries, keys))
 
 
+def test_block_scaled_bits_are_not_called_exact(run):
+    inputs = ["128x256xf4E2M1FN=random"] * 2 + ["1x4x32x16xf8E4M3FN=2"] * 2
+    assert run(FP4_MATMUL, *inputs).report["findings"] == []
+    report = run(FP4_MATMUL, *inputs, flags=["--numerics=exact"]).report
+    [finding] = report["findings"]
+    assert (report["verdict"], finding["rule"], finding["severity"]) == (
+        "verified",
+        "RUN6",
+        "warning",
+    )
+    assert finding["message"].startswith("the bits of a block-scaled MMA are not exact")
+
+
 def test_attention_without_keys_gives_zeros(run, rng):
     (o,) = run(ATTENTION, *attention_inputs(rng, 2, 70, 0), outputs=1).clean_outputs()
     np.testing.assert_array_equal(o, np.zeros((2, 70, 128), np.float16), strict=True)

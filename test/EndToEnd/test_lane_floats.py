@@ -219,7 +219,7 @@ def list_functions():
         2,
     )
     yield pointwise("copysign", "f32", lambda a, b: math.copysign(b, a), 2)
-    functions = {"ex2": np.exp2, "lg2": np.log2, "sin": np.sin, "cos": np.cos, "sqrt": np.sqrt}
+    functions = {"ex2": np.exp2, "lg2": np.log2, "sqrt": np.sqrt}
     functions |= {"rsqrt": lambda x: 1 / np.sqrt(x), "rcp": np.reciprocal}
     for name, function in functions.items():
         yield pointwise(f"{name}.approx.ftz", "f32", through_numpy(function), 1)

@@ -30,12 +30,13 @@ def operands(rng, types, m=64, n=16, k=128):
 
 
 def reference(a, b, c, satfinite):
-    """Returns a @ b + c, and the error that summing in f32 may add."""
+    """Returns a @ b + c, and the error that summing in f32, or for fp8 in 13 bits, may add."""
     exact = widen(a) @ widen(b) + c.astype(np.float64)
     if c.dtype == np.int32:
         exact = exact.clip(-(2**31), 2**31 - 1) if satfinite else exact
         return exact.astype(np.int64).astype(np.int32), 0
-    return exact.astype(c.dtype), 2.0**-20 * (abs(widen(a)) @ abs(widen(b)) + abs(c))
+    error = 2.0**-11 if a.itemsize == 1 and c.dtype == np.float32 else 2.0**-20
+    return exact.astype(c.dtype), error * (abs(widen(a)) @ abs(widen(b)) + abs(c))
 
 
 def in_smem(program, name, matrix, swizzle, transposed):

@@ -206,6 +206,7 @@ def test_the_level_applies_to_every_test(run_suite):
         (["--mgpu=sm_80"], "--mgpu: .*sm_80"),
         (["--mgpu", "--mgpu-severity=HB1"], "--mgpu-severity takes NAME=LEVEL, found 'HB1'"),
         (["--mgpu-severity=HB1=ignore"], "--mgpu-severity needs --mgpu"),
+        (["--mgpu", "--mgpu-numerics=true"], "numerics takes one of fast, exact, found 'true'"),
         (["--mgpu", "--mgpu-sync-only", "--mgpu-stop-at-nan"], "stop_at_nan needs .* sync_only"),
     ],
 )

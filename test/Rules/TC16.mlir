@@ -383,3 +383,46 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Accepted: an infinity in a row of B that A leaves out takes no part.
+func.func @main() {
+  %c256 = arith.constant 256 : index
+  %ones = arith.constant dense<1.0> : tensor<128x32xf16>
+  %offset = arith.constant 64 : i32
+  %values = arith.constant dense<4> : tensor<128x16xi4>
+  %c2 = arith.constant 2 : index
+  %infinity = arith.constant 0x7C00 : f16
+  %finite = arith.constant dense<1.0> : tensor<64x64xf16>
+  %ones_2 = tensor.insert %infinity into %finite[%c2, %c2] : tensor<64x64xf16>
+  %false = arith.constant false
+  %values_2 = arith.constant dense<32.0> : tensor<128x64xf32>
+  mgpu.launch {
+    %x = mgpu.smem.alloc "x" swizzle 64 : !mgpu.smem<128x32xf16>
+    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %x : tensor<128x32xf16> to !mgpu.smem<128x32xf16>
+    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %meta_address = arith.addi %tmem, %offset : i32
+    %meta = mgpu.tmem.view "meta" at %meta_address : !mgpu.tmem<128x16xui4>
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    mgpu.tmem.store %values to %meta : tensor<128x16xi4> to !mgpu.tmem<128x16xui4>
+    mgpu.tmem.wait_store
+    mgpu.tcgen05.mma %x, %b into %acc accumulate %false
+        sparse(%meta : !mgpu.tmem<128x16xui4>)
+        : !mgpu.smem<128x32xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    mgpu.expect_eq %read, %values_2 : tensor<128x64xf32>
+    mgpu.tmem.wait_load
+    mgpu.tmem.dealloc %tmem columns %c256
+  }
+  return
+}

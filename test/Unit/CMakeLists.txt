@@ -2,6 +2,7 @@ find_package(GTest REQUIRED CONFIG)
 
 add_executable(mgpu-unit-tests
   ClusterClockTest.cpp
+  FusedSumsTest.cpp
   HistoryTest.cpp
   MemoryTest.cpp
   NumericsTest.cpp

@@ -45,6 +45,9 @@ Flags::Flags()
            cl::values(clEnumValN(rt::Fill::NaN, "nan",
                                  "NaN, or the largest integer (default)"),
                       clEnumValN(rt::Fill::Zero, "zero", "Zero"))),
+      numerics("numerics", cl::cat(category), cl::value_desc("fast|exact"),
+               cl::desc("With exact, give the bits of the GPU's tensor cores "
+                        "(default: fast)")),
       severities("severity", cl::cat(category), cl::CommaSeparated,
                  cl::value_desc("name=level"),
                  cl::desc("Make a kind, a rule or an assumption an error, a "
@@ -123,8 +126,8 @@ Expected<Settings> Flags::getSettings() const {
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
   }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
-    strict, checks, syncOnly, stopAtNaN, lockstep, advise, log, logBlocks,
-    logBuffers);
+    numerics, strict, checks, syncOnly, stopAtNaN, lockstep, advise, log,
+    logBlocks, logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)

@@ -31,6 +31,7 @@ struct Flags {
   llvm::cl::opt<rt::Arch> arch;
   llvm::cl::opt<int> sms;
   llvm::cl::opt<rt::Fill> fill;
+  llvm::cl::opt<std::string> numerics;
   llvm::cl::list<std::string> severities;
   llvm::cl::opt<int> threads;
   llvm::cl::opt<int64_t> maxSteps, maxMemory, maxStack, maxSchedules;

@@ -13,6 +13,7 @@ include "mgpu/Dialect/MemoryOps.td"
 include "mgpu/Dialect/MeshOps.td"
 include "mgpu/Dialect/SignalOps.td"
 include "mgpu/Dialect/Tcgen05Ops.td"
+include "mgpu/Dialect/ValueOps.td"
 include "mgpu/Dialect/WgmmaOps.td"
 
 #endif // MGPU_DIALECT_MGPU_TD

@@ -16,6 +16,10 @@ enum class Arch : uint8_t { Sm90a, Sm100a, Sm103a };
 /// What unwritten memory reads as. `NaN` gives integers their largest value.
 enum class Fill : uint8_t { NaN, Zero };
 
+/// `Exact` gives the bits of the GPU's tensor cores. `Fast` sums in f32, unless
+/// the hardware's sums are narrower.
+enum class Numerics : uint8_t { Fast, Exact };
+
 /// Lets another thread, or a signal handler, follow a run and stop it.
 struct Monitor {
   /// Stops the run within milliseconds, with the verdict `Incomplete`.
@@ -86,6 +90,7 @@ struct Options {
   /// The stack of the host code and of each agent, in bytes, which bounds
   /// recursion. It must be at least the default.
   int64_t maxStack = defaultMaxStack;
+  Numerics numerics = Numerics::Fast;
 };
 
 /// Returns whether `Options::replay` can be `name`.

@@ -116,6 +116,7 @@ static LogicalResult convertOps(ModuleCalls &calls) {
   populateSignalPatterns(types, calls, patterns);
   populateTcgen05Patterns(types, calls, patterns);
   populateAddressPatterns(types, calls, patterns);
+  populateValuePatterns(types, calls, patterns);
   populateKernelPatterns(types, calls, patterns);
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                  types);

@@ -117,6 +117,10 @@ void populateAddressPatterns(const mlir::TypeConverter &types,
                              ModuleCalls &calls,
                              mlir::RewritePatternSet &patterns);
 
+/// Adds the patterns for the ops that only compute on tiles.
+void populateValuePatterns(const mlir::TypeConverter &types, ModuleCalls &calls,
+                           mlir::RewritePatternSet &patterns);
+
 /// Adds the patterns for all other ops that become runtime calls.
 void populateKernelPatterns(const mlir::TypeConverter &types,
                             ModuleCalls &calls,

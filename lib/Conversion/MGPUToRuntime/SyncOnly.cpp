@@ -24,7 +24,8 @@ using namespace mgpu;
 static bool isArithmetic(Operation *op) {
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return structured.hasPureTensorSemantics();
-  return llvm::is_contained({"affine", "arith", "linalg", "math", "tensor"},
+  return isa<TileMmaOp>(op) ||
+         llvm::is_contained({"affine", "arith", "linalg", "math", "tensor"},
                             op->getName().getDialectNamespace());
 }
 

@@ -2,7 +2,8 @@
 //
 // All is computed in doubles. For narrower types that is exact, or close enough
 // not to change how the result rounds. An `.approx` instruction gives the
-// rounded true value, which is within each of the ISA's bounds.
+// rounded true value, which is within each of the ISA's bounds, unless those
+// bounds show how the hardware errs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,6 +11,7 @@
 
 #include <cfenv>
 #include <cmath>
+#include <numbers>
 
 using namespace mgpu::rt;
 
@@ -61,11 +63,14 @@ template <typename Compute>
 static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
   return computing(form, floats.count, [floats, compute](const uint64_t *in) {
     const PackedType &result = floats.result;
+    // The gross approximations, which are those that flush a double, take and
+    // give only its upper half.
+    uint64_t kept = ~lowBits(floats.isDouble() && floats.flushes ? 32 : 0);
     uint64_t word = 0;
     for (int lane = 0; lane < result.lanes; ++lane) {
       Floats values = {};
       for (size_t i = 0; i < floats.count; ++i) {
-        values[i] = floats.inputs[i].getFloat(in[i], lane);
+        values[i] = floats.inputs[i].getFloat(in[i] & kept, lane);
         if (floats.flushes)
           values[i] = floats.inputs[i].flush(values[i]);
       }
@@ -79,11 +84,9 @@ static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
         bits &= ~lowBits(result.mantissaBits);
       word |= result.place(bits, lane);
     }
-    if (!floats.isDouble())
-      return word;
-    // The gross approximations, which are those that flush, give 32 bits.
-    return floats.flushes ? word & ~lowBits(32)
-                          : propagateNaN({in, floats.count}, word);
+    return floats.isDouble() && !floats.flushes
+               ? propagateNaN({in, floats.count}, word)
+               : word & kept;
   });
 }
 
@@ -166,6 +169,16 @@ static Decoder decodeFunction(Operation operation, bool isApproximate = true) {
   };
 }
 
+/// A GPU turns an angle into revolutions with one multiplication in f32. So the
+/// error of a sine grows with its angle, as the ISA's bounds do.
+static double reduceAngle(double angle) {
+  constexpr double revolution = 2 * std::numbers::pi;
+  double exact = angle * static_cast<float>(1 / revolution);
+  double cut =
+      std::bit_cast<double>(std::bit_cast<uint64_t>(exact) & ~lowBits(52 - 23));
+  return std::remainder(cut, 1) * revolution;
+}
+
 static Action decodeQuotient(Form &form) {
   Operation divide = [](const Floats &x) { return x[0] / x[1]; };
   if (form.take("full"))
@@ -238,8 +251,10 @@ void mgpu::rt::addFloatArithmetic(Decoders &instructions) {
       decodeFunction([](In x) { return 1 / std::sqrt(x[0]); });
   instructions["ex2"] = decodeFunction([](In x) { return std::exp2(x[0]); });
   instructions["lg2"] = decodeFunction([](In x) { return std::log2(x[0]); });
-  instructions["sin"] = decodeFunction([](In x) { return std::sin(x[0]); });
-  instructions["cos"] = decodeFunction([](In x) { return std::cos(x[0]); });
+  instructions["sin"] =
+      decodeFunction([](In x) { return std::sin(reduceAngle(x[0])); });
+  instructions["cos"] =
+      decodeFunction([](In x) { return std::cos(reduceAngle(x[0])); });
   instructions["tanh"] = decodeFunction([](In x) { return std::tanh(x[0]); });
   instructions["abs"] = decodeAbsolute;
   instructions["neg"] =

@@ -2,8 +2,8 @@
 
 #include "Instructions/WarpMma.h"
 
-#include "Machine/MmaOperands.h"
 #include "Machine/OpLimits.h"
+#include "Machine/Products.h"
 #include "Numerics/Items.h"
 
 #include <cmath>
@@ -38,7 +38,7 @@ static bool hasWarpTyping(const WarpProduct &product) {
   });
 }
 
-WarpProduct::WarpProduct(Form &form) {
+WarpProduct::WarpProduct(Form &form, MmaFamily family) : family(family) {
   takeSyncAligned(form);
   std::tie(m, n, k) = std::tuple_cat(form.require(form.takeShape(), "a shape"));
   d = form.require(takeMmaType(form), "types");
@@ -101,10 +101,10 @@ static void countDifferences(Agent &warp, const Mma &mma, Pool::Lease &left,
       bit ^= std::byte{1};
   };
   flip(left, mma.m);
-  runMma(warp, mma);
+  runMma(warp, MmaFamily::Mma, mma);
   flip(left, mma.m);
   flip(right, mma.n);
-  runMma(warp, mma);
+  runMma(warp, MmaFamily::Mma, mma);
 }
 
 Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
@@ -145,7 +145,9 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
   if (isXor)
     countDifferences(warp, mma, leftItems, rightItems);
   else
-    runMma(warp, mma);
+    runMma(warp, family, mma);
+  if (c.element != d.element)
+    noteUnknownBits(warp, "an MMA whose C and D differ in type");
   if (wider != d.element)
     return convertSums(pool, sums.data(), count, wider, d.element);
   return sums;
@@ -203,7 +205,7 @@ static Action decodeMma(Form &form) {
   // PTX gives 8-bit floats only the ordered values, with either modifier.
   isOrdered |= form.signature.name.find(".e4m3") != std::string::npos ||
                form.signature.name.find(".e5m2") != std::string::npos;
-  WarpProduct product(form);
+  WarpProduct product(form, MmaFamily::Mma);
   int storedK = isSparse ? product.k / 2 : product.k;
   if (!hasMmaShape(product, storedK) ||
       (isSparse && (product.m != 16 || product.k % 2 != 0 ||

@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_INSTRUCTIONS_WARPMMA_H
 
 #include "Instructions/Fragments.h"
+#include "Numerics/TensorCores.h"
 
 namespace mgpu::rt {
 
@@ -11,7 +12,7 @@ namespace mgpu::rt {
 struct WarpProduct {
   /// Takes the shape, the types and what modifies the arithmetic. Refuses types
   /// that do not go together.
-  explicit WarpProduct(Form &form);
+  WarpProduct(Form &form, MmaFamily family);
 
   /// The matrices are dense and packed. B is N x K, and the others row-major.
   /// `metadata` is as in an `MmaOperand`. Returns D.
@@ -22,6 +23,7 @@ struct WarpProduct {
   /// Returns how many elements of a sparse A share a nibble of metadata.
   int getChunk() const { return a.bits == 32 ? 2 : a.bits == 4 ? 8 : 4; }
 
+  MmaFamily family;
   int m, n, k;
   MmaType a, b, c, d;
   bool saturates = false;

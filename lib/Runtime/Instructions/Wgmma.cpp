@@ -10,6 +10,7 @@
 #include "Instructions/Fragments.h"
 #include "Instructions/MatrixDescriptor.h"
 #include "Machine/MmaOperands.h"
+#include "Machine/Products.h"
 #include "Machine/WgmmaLimits.h"
 
 #include <sstream>
@@ -218,18 +219,19 @@ void WgmmaChain::multiply(Agent &warp, const Meeting &lanes, const Steps &step,
       operand->matrix.items = operand->storage.data();
     }
   }
-  runMma(warp, {.m = warpRows,
-                .n = n,
-                .k = depth,
-                .a = left.matrix,
-                .b = right.matrix,
-                .resultType = d.element,
-                .result = sums,
-                .resultStride = n,
-                .instructionK = k,
-                .accumulate = step.accumulates,
-                .saturate = saturates,
-                .negate = step.negates});
+  runMma(warp, MmaFamily::Wgmma,
+         {.m = warpRows,
+          .n = n,
+          .k = depth,
+          .a = left.matrix,
+          .b = right.matrix,
+          .resultType = d.element,
+          .result = sums,
+          .resultStride = n,
+          .instructionK = k,
+          .accumulate = step.accumulates,
+          .saturate = saturates,
+          .negate = step.negates});
 }
 
 void WgmmaChain::checkRegisters(Agent &warp, const Meeting &lanes,

@@ -262,7 +262,7 @@ static Action decodeWmmaStore(Form &form) {
 }
 
 static Action decodeWmmaProduct(Form &form) {
-  WarpProduct product(form);
+  WarpProduct product(form, MmaFamily::Wmma);
   std::array shape = {product.m, product.n, product.k};
   OpaqueFragment a(form, Role::A, shape, product.a, takeLayout(form));
   OpaqueFragment b(form, Role::B, shape, product.b, takeLayout(form));

@@ -3,7 +3,6 @@
 #include "Machine/MmaOperands.h"
 
 #include "Machine/Block.h"
-#include "Machine/FiniteValues.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
@@ -58,42 +57,6 @@ LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
   }
   return {
       {.type = view.buffer->type, .unpacked = floats->as<float>()}, {}, floats};
-}
-
-static int findNotFinite(const MmaOperand &operand, int64_t count) {
-  return findNotFinite(operand.type, operand.items,
-                       operand.metadata ? count / 2 : count);
-}
-
-/// Returns the result as a dense tile.
-static Pool::Lease copyResult(Agent &agent, const Mma &mma) {
-  int64_t itemBytes = getInfo(mma.resultType).itemBytes();
-  Pool::Lease tile = agent.worker.pool.lease(mma.m * mma.n * itemBytes);
-  for (int64_t row = 0; row < mma.m; ++row)
-    std::copy_n(mma.result + (row * mma.resultStride * itemBytes),
-                mma.n * itemBytes, tile.data() + (row * mma.n * itemBytes));
-  return tile;
-}
-
-void mgpu::rt::runMma(Agent &agent, const Mma &mma) {
-  if (!agent.device.options.stopsAtNaN)
-    return compute(mma, agent.worker.pool);
-  int operands = ::findNotFinite(mma.a, mma.m * mma.k) |
-                 ::findNotFinite(mma.b, mma.k * mma.n);
-  if (mma.accumulate)
-    operands |= findNotFinite(mma.resultType, copyResult(agent, mma).data(),
-                              mma.m * mma.n);
-  compute(mma, agent.worker.pool);
-  // A NaN in an operand has come from memory, and is first seen here.
-  expectFinite(agent,
-               operands & HasNaN ? "an MMA on a NaN from memory" : "an MMA",
-               mma.resultType, copyResult(agent, mma).data(),
-               std::array{mma.m, mma.n}, operands & HasInfinity);
-}
-
-void mgpu::rt::chargeProduct(Agent &agent, int64_t m, int64_t n, int64_t k) {
-  // Sixteen multiplications take about as long as moving a byte.
-  agent.chargeBytes(m * n / 16 * std::min<int64_t>(k, 1 << 20));
 }
 
 bool mgpu::rt::checkOperandLayout(Agent &agent, const View &operand, int kDim,

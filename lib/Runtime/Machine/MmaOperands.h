@@ -20,12 +20,6 @@ struct LoadedOperand {
 LoadedOperand loadOperand(Agent &agent, const View &view, Mover reader,
                           bool isPlain = true);
 
-/// Computes a product, and looks for NaNs in it if the run asks for that.
-void runMma(Agent &agent, const Mma &mma);
-
-/// Counts a product against the step limit.
-void chargeProduct(Agent &agent, int64_t m, int64_t n, int64_t k);
-
 /// Checks that a matrix descriptor can express an operand in shared memory
 /// whose K runs along dimension `kDim` (SW2, SW4). Returns whether its tiles
 /// are right.

@@ -3,6 +3,7 @@
 #include "Machine/Tcgen05.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Products.h"
 #include "Machine/Tcgen05Operands.h"
 #include "Machine/TmemAccesses.h"
 #include "Memory/Transfer.h"
@@ -71,18 +72,19 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
   for (int64_t half = 0; half < std::ssize(halves); ++half) {
     MmaOperand right = halves[half].matrix;
     right.scales = own.getBScales(half);
-    runMma(agent, {.m = acc[0].extent,
-                   .n = n,
-                   .k = mma.getK(),
-                   .a = own.getA(half),
-                   .b = right,
-                   .resultType = acc.buffer->type,
-                   .result = result + (half * n * acc.element().itemBytes()),
-                   .resultStride = inPlace ? acc[0].stride : acc[1].extent,
-                   .instructionK = mma.getInstructionK(),
-                   .accumulate = mma.accumulates,
-                   .saturate = mma.saturates,
-                   .negate = mma.negates});
+    runMma(agent, MmaFamily::Tcgen05,
+           {.m = acc[0].extent,
+            .n = n,
+            .k = mma.getK(),
+            .a = own.getA(half),
+            .b = right,
+            .resultType = acc.buffer->type,
+            .result = result + (half * n * acc.element().itemBytes()),
+            .resultStride = inPlace ? acc[0].stride : acc[1].extent,
+            .instructionK = mma.getInstructionK(),
+            .accumulate = mma.accumulates,
+            .saturate = mma.saturates,
+            .negate = mma.negates});
   }
   if (!inPlace)
     scatter(acc, cells, tile.data(), mask.data());

@@ -4,6 +4,7 @@
 
 #include "Machine/Cluster.h"
 #include "Machine/MmaOperands.h"
+#include "Machine/Products.h"
 #include "Machine/WgmmaLimits.h"
 
 using namespace mgpu::rt;
@@ -91,18 +92,19 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
                           reader);
     if (acc.buffer->isSkipped)
       continue;
-    runMma(agent, {.m = sizes[0],
-                   .n = n,
-                   .k = k,
-                   .a = left.matrix,
-                   .b = right.matrix,
-                   .resultType = acc.buffer->type,
-                   .result = getMemory(agent, acc) +
-                             acc.addressOf(acc.offset + acc[0].offsetOf(row)),
-                   .resultStride = acc[0].stride,
-                   .instructionK = instructionK,
-                   .accumulate = accumulate != 0,
-                   .saturate = satfinite != 0});
+    runMma(agent, MmaFamily::Wgmma,
+           {.m = sizes[0],
+            .n = n,
+            .k = k,
+            .a = left.matrix,
+            .b = right.matrix,
+            .resultType = acc.buffer->type,
+            .result = getMemory(agent, acc) +
+                      acc.addressOf(acc.offset + acc[0].offsetOf(row)),
+            .resultStride = acc[0].stride,
+            .instructionK = instructionK,
+            .accumulate = accumulate != 0,
+            .saturate = satfinite != 0});
   }
 }
 

@@ -6,6 +6,7 @@
 #include "mgpu/Runtime/ElementType.h"
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstring>
 
@@ -52,6 +53,11 @@ inline void writeItem(const ElementInfo &info, std::byte *items, int64_t index,
                       uint64_t bits) {
   bits &= lowBits(info.bits);
   copyItem(items + (index * info.itemBytes()), &bits, info.itemBytes());
+}
+
+/// Arithmetic on a GPU gives only this NaN in f32.
+inline float makeNaNCanonical(float value) {
+  return std::isnan(value) ? std::bit_cast<float>(INT32_MAX) : value;
 }
 
 /// Sets `count` items to `bits`.

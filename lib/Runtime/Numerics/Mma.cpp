@@ -1,7 +1,7 @@
 //===- Mma.cpp - The arithmetic of a tensor core --------------------------===//
 //
-// Every type runs on one f32 GEMM. Operands convert to f32 exactly, and so do
-// sums of up to 256 products of 8-bit integers.
+// Every type is unpacked to f32. Operands convert exactly, and so do sums of up
+// to 256 products of 8-bit integers.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +11,7 @@
 #include "Numerics/Simd.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace mgpu::rt;
 
@@ -73,24 +74,26 @@ Pool::Lease mgpu::rt::unpack(const MmaOperand &operand, int64_t rows,
                     scratch);
 }
 
-/// A nibble holds two positions, in quarters of its chunk. A chunk of two has
-/// one element, which takes both.
+/// Returns where along K, counted through all rows, a stored element of a
+/// sparse A belongs. A nibble holds two positions, in quarters of its chunk. A
+/// chunk of two has one element, which takes both.
+static int64_t placeSparse(const MmaOperand &a, int64_t chunk, int64_t i) {
+  int64_t perPosition = std::max<int64_t>(a.chunk / 4, 1);
+  auto nibble = static_cast<int64_t>(a.metadata[chunk]);
+  int64_t position = (nibble >> (2 * (i / perPosition))) & 3;
+  return (chunk * a.chunk) + (position * a.chunk / 4) + (i % perPosition);
+}
+
 static Pool::Lease unpackSparse(const MmaOperand &a, int64_t m, int64_t k,
                                 Pool &scratch) {
   Pool::Lease stored = unpackRows(a, m, k / 2, k / 2, scratch);
   Pool::Lease full = leaseFloats(scratch, m * k);
   std::fill_n(full.as<float>(), m * k, 0.0F);
   int64_t kept = a.chunk / 2;
-  int64_t perPosition = std::max<int64_t>(a.chunk / 4, 1);
-  for (int64_t chunk = 0; chunk < m * k / a.chunk; ++chunk) {
-    auto nibble = static_cast<int64_t>(a.metadata[chunk]);
-    for (int64_t i = 0; i < kept; ++i) {
-      int64_t position = (nibble >> (2 * (i / perPosition))) & 3;
-      full.as<float>()[(chunk * a.chunk) + (position * a.chunk / 4) +
-                       (i % perPosition)] =
+  for (int64_t chunk = 0; chunk < m * k / a.chunk; ++chunk)
+    for (int64_t i = 0; i < kept; ++i)
+      full.as<float>()[placeSparse(a, chunk, i)] =
           stored.as<float>()[(chunk * kept) + i];
-    }
-  }
   return full;
 }
 
@@ -116,19 +119,22 @@ bool mgpu::rt::isComputable(ElementType a, ElementType b, ElementType result) {
           result == ElementType::I32);
 }
 
+static uint16_t encodeHalf(double value) {
+  return std::isnan(value) ? INT16_MAX : encodeFloat(ElementType::F16, value);
+}
+
 /// Adds one row of partial sums to the result.
 static void addRow(const Mma &mma, int64_t row, const float *sums) {
   if (mma.resultType == ElementType::F32) {
     float *result =
         reinterpret_cast<float *>(mma.result) + (row * mma.resultStride);
     for (int64_t i = 0; i < mma.n; ++i)
-      result[i] += sums[i];
+      result[i] = makeNaNCanonical(result[i] + sums[i]);
   } else if (mma.resultType == ElementType::F16) {
     auto *result =
         reinterpret_cast<uint16_t *>(mma.result) + (row * mma.resultStride);
     for (int64_t i = 0; i < mma.n; ++i)
-      result[i] = encodeFloat(ElementType::F16,
-                              decode(ElementType::F16, result[i]) + sums[i]);
+      result[i] = encodeHalf(decode(ElementType::F16, result[i]) + sums[i]);
   } else {
     auto *result =
         reinterpret_cast<int32_t *>(mma.result) + (row * mma.resultStride);
@@ -146,8 +152,140 @@ static int64_t getChunkK(const Mma &mma) {
   return mma.resultType == ElementType::I32 ? exactIntegerK : mma.k;
 }
 
-void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
-  int64_t paddedN = padColumns(mma.n);
+/// Returns the part of a product that takes `count` of K, from `first` on.
+static Gemm sliceK(Gemm gemm, int64_t first, int64_t count) {
+  gemm.k = std::min(count, gemm.k - first);
+  gemm.a += first;
+  gemm.b += first * gemm.bStride;
+  return gemm;
+}
+
+/// Sums each `chunk` of K from zero, with `sum`, and then adds it to the
+/// result.
+template <typename Sum>
+static void addChunks(const Mma &mma, Gemm gemm, int64_t chunk, Pool &scratch,
+                      Sum sum) {
+  const ElementInfo &result = getInfo(mma.resultType);
+  for (int64_t row = 0; row < mma.m && !mma.accumulate; ++row)
+    fillItems(result,
+              mma.result + (row * mma.resultStride * result.itemBytes()), mma.n,
+              0);
+  Pool::Lease sums = leaseFloats(scratch, mma.m * gemm.n);
+  gemm.c = sums.as<float>();
+  gemm.cStride = gemm.n;
+  gemm.accumulate = false;
+  for (int64_t k = 0; k < mma.k; k += chunk) {
+    sum(sliceK(gemm, k, chunk));
+    for (int64_t row = 0; row < mma.m; ++row)
+      addRow(mma, row, gemm.c + (row * gemm.n));
+  }
+}
+
+/// Takes the even pairs along K first, and then the odd ones.
+static void multiplyByPairs(Gemm gemm, const Summation &summation,
+                            Pool &scratch) {
+  Pool::Lease a = leaseFloats(scratch, gemm.m * gemm.k);
+  Pool::Lease b = leaseFloats(scratch, gemm.k * gemm.n);
+  int64_t next = 0;
+  for (int64_t parity : {0, 1})
+    for (int64_t k = 0; k < gemm.k; ++k) {
+      if (k / 2 % 2 != parity)
+        continue;
+      for (int64_t row = 0; row < gemm.m; ++row)
+        a.as<float>()[(row * gemm.k) + next] = gemm.a[(row * gemm.aStride) + k];
+      std::copy_n(gemm.b + (k * gemm.bStride), gemm.n,
+                  b.as<float>() + (next++ * gemm.n));
+    }
+  gemm.a = a.as<float>();
+  gemm.aStride = gemm.k;
+  gemm.b = b.as<float>();
+  gemm.bStride = gemm.n;
+  multiplyFused(gemm, summation, scratch);
+}
+
+/// For a result that is not whole vectors of f32 as it lies.
+static void multiplyFusedInCopy(const Mma &mma, Gemm gemm,
+                                const Summation &summation, Pool &scratch) {
+  Pool::Lease sums = leaseFloats(scratch, mma.m * gemm.n);
+  gemm.c = sums.as<float>();
+  gemm.cStride = gemm.n;
+  std::fill_n(gemm.c, mma.m * gemm.n, 0.0F);
+  bool isHalf = mma.resultType == ElementType::F16;
+  int64_t rowBytes = mma.resultStride * getInfo(mma.resultType).itemBytes();
+  for (int64_t row = 0; row < mma.m; ++row) {
+    const std::byte *items = mma.result + (row * rowBytes);
+    if (isHalf)
+      decodeOperands(ElementType::F16, items, gemm.c + (row * gemm.n), mma.n);
+    else
+      std::memcpy(gemm.c + (row * gemm.n), items, mma.n * sizeof(float));
+  }
+  multiplyFused(gemm, summation, scratch);
+  for (int64_t row = 0; row < mma.m; ++row) {
+    std::byte *items = mma.result + (row * rowBytes);
+    const float *values = gemm.c + (row * gemm.n);
+    if (isHalf)
+      std::transform(values, values + mma.n,
+                     reinterpret_cast<uint16_t *>(items), encodeHalf);
+    else
+      std::memcpy(items, values, mma.n * sizeof(float));
+  }
+}
+
+/// `gemm` has the factors, and this gives it a result.
+static void multiplyUnpacked(const Mma &mma, Gemm gemm,
+                             const std::optional<MmaModel> &model,
+                             Pool &scratch) {
+  gemm.c = reinterpret_cast<float *>(mma.result);
+  gemm.cStride = mma.resultStride;
+  bool isInPlace = mma.resultType == ElementType::F32 && gemm.n == mma.n;
+  if (!model && isInPlace)
+    multiply(gemm);
+  else if (!model)
+    addChunks(mma, gemm, getChunkK(mma), scratch, multiply);
+  else if (model->isEmulated)
+    addChunks(mma, gemm, mma.instructionK, scratch, [&](const Gemm &part) {
+      multiplyByPairs(part, model->summation, scratch);
+    });
+  else if (isInPlace)
+    multiplyFused(gemm, model->summation, scratch);
+  else
+    multiplyFusedInCopy(mma, gemm, model->summation, scratch);
+}
+
+static bool isFiniteB(const Gemm &gemm) {
+  bool isFinite = true;
+  for (int64_t k = 0; k < gemm.k; ++k)
+    for (int64_t column = 0; column < gemm.n; ++column)
+      isFinite &= std::isfinite(gemm.b[(k * gemm.bStride) + column]);
+  return isFinite;
+}
+
+/// An element that a sparse A leaves out is no zero, which would make a NaN of
+/// an infinity. So here each row gets only the rows of B that it picks.
+static void multiplyPickedRows(const Mma &mma, const Gemm &gemm,
+                               const std::optional<MmaModel> &model,
+                               Pool &scratch) {
+  Pool::Lease picked = leaseFloats(scratch, gemm.k * gemm.bStride);
+  int64_t chunks = mma.k / mma.a.chunk;
+  Mma one = mma;
+  Gemm part = gemm;
+  one.m = part.m = 1;
+  part.b = picked.as<float>();
+  for (int64_t row = 0; row < mma.m; ++row) {
+    std::fill_n(picked.as<float>(), gemm.k * gemm.bStride, 0.0F);
+    for (int64_t chunk = row * chunks; chunk < (row + 1) * chunks; ++chunk)
+      for (int64_t i = 0; i < mma.a.chunk / 2; ++i) {
+        int64_t start = placeSparse(mma.a, chunk, i) % mma.k * gemm.bStride;
+        std::copy_n(gemm.b + start, gemm.n, picked.as<float>() + start);
+      }
+    multiplyUnpacked(one, part, model, scratch);
+    part.a += gemm.aStride;
+    one.result += mma.resultStride * getInfo(mma.resultType).itemBytes();
+  }
+}
+
+void mgpu::rt::compute(const Mma &mma, const std::optional<MmaModel> &model,
+                       Pool &scratch) {
   int64_t aStride = mma.a.unpacked ? getUnpackedStride(mma.k) : mma.k;
   int64_t bStride = getUnpackedStride(mma.n);
   Pool::Lease a, b;
@@ -171,36 +309,15 @@ void mgpu::rt::compute(const Mma &mma, Pool &scratch) {
     left = a.as<float>();
   }
   Gemm gemm{.m = mma.m,
-            .n = paddedN,
+            .n = padColumns(mma.n),
             .k = mma.k,
             .a = left,
             .aStride = aStride,
             .b = right,
             .bStride = bStride,
-            .c = reinterpret_cast<float *>(mma.result),
-            .cStride = mma.resultStride,
             .accumulate = mma.accumulate};
-  if (mma.resultType == ElementType::F32 && paddedN == mma.n) {
-    multiply(gemm);
-    return;
-  }
-
-  const ElementInfo &result = getInfo(mma.resultType);
-  for (int64_t row = 0; row < mma.m && !mma.accumulate; ++row)
-    fillItems(result,
-              mma.result + (row * mma.resultStride * result.itemBytes()), mma.n,
-              0);
-  Pool::Lease sums = leaseFloats(scratch, mma.m * paddedN);
-  gemm.c = sums.as<float>();
-  gemm.cStride = paddedN;
-  gemm.accumulate = false;
-  int64_t chunk = getChunkK(mma);
-  for (int64_t k = 0; k < mma.k; k += chunk) {
-    gemm.k = std::min(chunk, mma.k - k);
-    gemm.a = left + k;
-    gemm.b = right + (k * bStride);
-    multiply(gemm);
-    for (int64_t row = 0; row < mma.m; ++row)
-      addRow(mma, row, gemm.c + (row * paddedN));
-  }
+  if (mma.a.metadata && !isFiniteB(gemm))
+    multiplyPickedRows(mma, gemm, model, scratch);
+  else
+    multiplyUnpacked(mma, gemm, model, scratch);
 }

@@ -3,8 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_NUMERICS_MMA_H
 #define MGPU_LIB_RUNTIME_NUMERICS_MMA_H
 
-#include "Support/Pool.h"
-#include "mgpu/Runtime/ElementType.h"
+#include "Numerics/FusedSums.h"
 
 namespace mgpu::rt {
 
@@ -43,6 +42,14 @@ struct Mma {
   bool negate = false;
 };
 
+/// How the hardware sums a product of floats.
+struct MmaModel {
+  Summation summation;
+  /// Whether ptxas makes two instructions on f16 of each. They take pairs along
+  /// K in turn, and the accumulator is added to their sum afterwards.
+  bool isEmulated = false;
+};
+
 /// Returns whether `compute` takes these types, be they the hardware's or not.
 bool isComputable(ElementType a, ElementType b, ElementType result);
 
@@ -50,7 +57,9 @@ bool isComputable(ElementType a, ElementType b, ElementType result);
 Pool::Lease unpack(const MmaOperand &operand, int64_t rows, int64_t columns,
                    Pool &scratch);
 
-void compute(const Mma &mma, Pool &scratch);
+/// Without a model, floats are summed in f32, in whichever order is fastest.
+void compute(const Mma &mma, const std::optional<MmaModel> &model,
+             Pool &scratch);
 
 } // namespace mgpu::rt
 

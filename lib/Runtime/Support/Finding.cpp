@@ -142,7 +142,8 @@ static const char *findDoubt(Check check) {
   case Check::NotModelled:
     return "leaves something unchecked";
   case Check::UnobservedAtEnd:
-    // It breaks no rule of the hardware.
+  case Check::InexactBits:
+    // They break no rule of the hardware.
     return nullptr;
   default:
     return "is not known to be harmless on a GPU";

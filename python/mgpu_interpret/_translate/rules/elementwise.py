@@ -6,13 +6,13 @@ from typing import Any
 
 import jax
 import ml_dtypes
-import numpy as np
 from jax import lax
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._elements import bits_of, is_float, is_signed
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import tiles
+from mgpu_interpret._translate.approximations import APPROXIMATIONS
 from mgpu_interpret._translate.arithmetic import (
     BINARY_OPS,
     COMPARISONS,
@@ -25,7 +25,7 @@ from mgpu_interpret._translate.arithmetic import (
     convert_on_gpu,
     select,
 )
-from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError
+from mgpu_interpret._translate.ir import Tile, UnsupportedError
 from mgpu_interpret._translate.translator import Translator
 
 rule = Translator.rule
@@ -40,27 +40,12 @@ _MATH = {
     "population_count": "ctpop",
     "_copysign": "copysign",
 }
-_APPROXIMATED = ("exp", "exp2", "log", "log2")
-
-
-def _flush(b: Builder, x: Tile) -> Tile:
-    is_subnormal = compare(b, "lt", apply(b, "math.absf", x), float(np.finfo(x.dtype).tiny))
-    return select(b, is_subnormal, apply(b, "math.copysign", 0, x), x)
-
-
-def _approximate(b: Builder, name: str, x: Tile) -> Tile:
-    """Mosaic GPU builds these from `ex2` and `lg2`, which flush subnormals."""
-    if name.startswith("exp"):
-        power = x if name == "exp2" else binary(b, "mul", x, math.log2(math.e))
-        return _flush(b, apply(b, "math.exp2", power))
-    power = apply(b, "math.log2", _flush(b, x))
-    return power if name == "log2" else binary(b, "mul", power, math.log(2))
 
 
 @rule(*_MATH)
 def _math(t: Translator, eqn: Equation, x: Tile, *others: Tile) -> Tile:
-    if t.approximates and x.dtype == tiles.F32 and eqn.primitive.name in _APPROXIMATED:
-        return _approximate(t.b, eqn.primitive.name, x)
+    if t.approximates and x.dtype == tiles.F32 and eqn.primitive.name in APPROXIMATIONS:
+        return APPROXIMATIONS[eqn.primitive.name](t.b, x)
     operands = [convert(t.b, other, x.dtype) for other in others]
     return apply(t.b, f"math.{_MATH[eqn.primitive.name]}", x, *operands)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from mgpu_interpret._elements import bits_of, is_float
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.ir import Index, Shape, Tile
@@ -180,7 +181,7 @@ def _accumulate(t: Translator, eqn: Equation, x: Tile) -> Tile:
 
 
 @rule("dot_general")
-def _dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
+def dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
     def regroup(tile: Tile, side: int) -> Tile:
         summed, batch = (list(dims[side]) for dims in eqn.params["dimension_numbers"])
         free = [dim for dim in range(len(tile.shape)) if dim not in summed + batch]
@@ -196,5 +197,9 @@ def _dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
 
 @rule("mma")
 def _mma(t: Translator, _: Equation, *matrices: Tile) -> Tile:
+    total, left, right = matrices
+    if is_float(left.dtype) and all(8 <= bits_of(matrix.dtype) <= 32 for matrix in matrices):
+        types = f"{left.type}, {right.type}, {total.type}"
+        return t.b.tile(total.shape, total.dtype, f"mgpu.mma {left}, {right}, {total} : {types}")
     batches = [tiles.reshape(t.b, matrix, (1, *matrix.shape)) for matrix in matrices]
     return tiles.reshape(t.b, arithmetic.multiply_add(t.b, *batches), matrices[0].shape)

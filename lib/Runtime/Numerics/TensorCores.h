@@ -1,0 +1,22 @@
+//===- TensorCores.h - How each kind of MMA sums ----------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_NUMERICS_TENSORCORES_H
+#define MGPU_LIB_RUNTIME_NUMERICS_TENSORCORES_H
+
+#include "Numerics/Mma.h"
+
+namespace mgpu::rt {
+
+/// Hopper and Blackwell do not differ where they have the same instruction.
+enum class MmaFamily : uint8_t { Mma, Wmma, Wgmma, Tcgen05 };
+
+/// Returns the best model of a product of floats, if there is any.
+std::optional<MmaModel> findModel(MmaFamily family, const Mma &mma);
+
+/// Returns what keeps the bits of a product from being known to be the
+/// hardware's, or null if a recording or a published model covers it.
+const char *findUnknownBits(MmaFamily family, const Mma &mma);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_NUMERICS_TENSORCORES_H
