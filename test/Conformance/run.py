@@ -26,6 +26,7 @@ SOURCES = {
     "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
     "llvm-checkout": "a checkout of llvm/llvm-project at a tag of release 22",
     "dat3m-checkout": "a checkout of hernanponcedeleon/Dat3M at the commit 30640123b",
+    "tensor-cores": "a folder of dot products recorded on GPUs; see tensor_core_suite.py",
     "bug-twins": "a file of kernels with and without a bug; see bug_twins.py",
 }
 
@@ -192,6 +193,13 @@ SUITES = [
         file="mlir/test/Integration/GPU/CUDA",
     ),
     Suite("dat3m", "dat3m_suite.py", jax=("newest",), source="dat3m-checkout"),
+    Suite(
+        "tensor-cores",
+        "tensor_core_suite.py",
+        jax=("newest",),
+        source="tensor-cores",
+        environment={"PYTHONPATH": str(HERE.parent / "Hardware")},
+    ),
 ]
 
 
