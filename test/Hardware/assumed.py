@@ -75,7 +75,8 @@ def dawdle(amount):
 def probe_warp_op_orders():
     converge = "movmatrix.sync.aligned.m8n8.trans.b16 seen0, seen0;"
     write = "and.b32 z, tid, 3;" + dawdle("z") + FRESH + "st.shared.u32 [own], x;"
-    read = "xor.b32 next, own, 20; ld.shared.u32 x, [next];" + NOTE
+    # ptxas moves a load ahead of the movmatrix unless its address comes from there.
+    read = "and.b32 next, seen0, 124; add.u32 next, next, SMEM; ld.shared.u32 x, [next];" + NOTE
     return summing("warp-op-orders", rounds(write, converge, read, converge))
 
 
@@ -149,6 +150,7 @@ def probe_async_across_blocks():
 
 
 def probe_repeated_copies():
+    """ptxas makes one copy of those of all lanes, which is then why they do no harm."""
     code = fill_smem(512, 32) + "cp.async.bulk.global.shared::cta.bulk_group [OUT], [SMEM], 512;"
     output = np.zeros(256, np.uint16)
     return Probe(
@@ -174,14 +176,16 @@ PRODUCT = f"sync.aligned.m64n8k16.f32.f16.f16 {registers('c', 4)}, left, right, 
 
 def probe_renamed_registers(seed):
     unfenced = run_wgmmas(PRODUCT).removeprefix("wgmma.fence.sync.aligned;")
-    code = run_wgmmas(PRODUCT) + "mov.b32 x, c0;" + NOTE + unfenced
+    code = run_wgmmas(PRODUCT) + "mov.b32 x, c0;" + NOTE + "mov.b32 c0, c1;" + unfenced
     return multiply("renamed-registers", seed, code)
 
 
 def probe_own_rows(seed):
     """Each warp rewrites its rows of A at its own pace."""
     rewrite = "mul.lo.u32 z, tid, 16; add.u32 next, z, SMEM; and.b32 z, z, 0x600;" + dawdle("z")
-    rewrite += "mad.lo.u32 x, turn, 0x400, 0x3C003C00; st.shared.u32 [next], x;"
+    # A square plus one is never 3, but the test keeps the store after the delay.
+    rewrite += "mad.lo.u32 x, turn, 0x400, 0x3C003C00; setp.ne.u32 p, seen0, 3;"
+    rewrite += "@p st.shared.u32 [next], x;"
     rewrite += "fence.proxy.async; bar.warp.sync -1;"
     return multiply(
         "wgmma-own-rows", seed, repeat(0, 4, 1, rewrite + run_wgmmas(PRODUCT) + "bar.warp.sync -1;")

@@ -50,7 +50,7 @@ def find_differences(probe, actual, recorded):
     if probe.name.startswith("approximations/"):
         return find_breaches_of_table(probe, actual) | find_breaches_of_table(probe, recorded)
     if getattr(probe, "tolerance", 0):
-        return ~(abs(actual - recorded) <= probe.tolerance * abs(recorded).max())
+        return ~(abs(actual - recorded) <= probe.tolerance * np.fmax(abs(recorded), probe.floor))
     bits = f"u{actual.itemsize}"
     return actual.view(bits) != recorded.view(bits)
 
@@ -75,7 +75,7 @@ def judge(probe, recording):
     if actual is None:
         return "not modelled", ["mgpu cannot run it"] * getattr(probe, "is_modelled", True)
     if recorded is None:
-        return "run, but not recorded", []
+        return "not recorded", ["the recording lacks it, or has another version"] * bool(recording)
     if lines := describe_differences(probe, actual, recorded):
         return "different", lines
     return "the same bits" if actual.tobytes() == recorded.tobytes() else "within bounds", []

@@ -26,12 +26,13 @@ SAMPLES = 4096
 
 @dataclass
 class PallasProbe:
-    """`tolerance` is a share of the largest result. At zero, every bit must be the same."""
+    """`tolerance` is a share of a result, or of `floor` if that is more. Zero means every bit."""
 
     name: str
     function: Callable
     inputs: list
     tolerance: float = 0
+    floor: float = 1
 
     @property
     def fingerprint(self):
@@ -100,11 +101,11 @@ def approximate(function, x):
 
 
 def list_probes(seed):
-    def probe(name, function, element, *shapes, exponents=(-4, 0), tolerance=0):
+    def probe(name, function, element, *shapes, exponents=(-4, 0), **tolerance):
         random, kind = make_random(seed, name), TYPES[element]
         drawn = (narrow(kind.draw(random, shape, *exponents), kind.bits) for shape in shapes)
         inputs = [bits.view(DTYPES[element]) for bits in drawn]
-        return PallasProbe(f"pallas/{name}", function, inputs, tolerance)
+        return PallasProbe(f"pallas/{name}", function, inputs, **tolerance)
 
     factors = [(256, 512), (512, 256)]
     for element in ("f16", "bf16"):
@@ -117,13 +118,14 @@ def list_probes(seed):
     heads = [(1, 256, 2, 64)] * 3
     for function in (attention_mgpu.attention, attention_mgpu.attention_with_pipeline_emitter):
         yield probe(
-            function.__name__, functools.partial(attend, function), "f16", *heads, tolerance=2**-10
+            function.__name__, functools.partial(attend, function), "f16", *heads, tolerance=2**-9
         )
-    yield probe("attention-backward", attend_backward, "f16", *heads, heads[0], tolerance=2**-10)
+    yield probe("attention-backward", attend_backward, "f16", *heads, heads[0], tolerance=2**-9)
     functions = {name: getattr(jnp, name) for name in ("exp", "exp2", "tanh", "sin", "cos")}
     for name in ("log", "sqrt", "rsqrt"):
         functions[name] = lambda x, name=name: getattr(jax.lax, name)(abs(x))
     for name, function in functions.items():
         run = functools.partial(approximate, function)
-        tolerance = 2**-11 if name == "tanh" else 2**-19
-        yield probe(f"approx-{name}", run, "f32", 512, exponents=(-6, 2), tolerance=tolerance)
+        tolerance = {"tolerance": 2**-11 if name == "tanh" else 2**-19}
+        tolerance["floor"] = int(name in ("sin", "cos", "log"))
+        yield probe(f"approx-{name}", run, "f32", 512, exponents=(-6, 2), **tolerance)

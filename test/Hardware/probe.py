@@ -143,6 +143,6 @@ def wait(barrier, parity=0):
     """Gives up in the end, so that a wrong guess about the hardware cannot hang it."""
     return f"""{{
         .reg .pred done; .reg .b32 tries; mov.u32 tries, 0;
-        WAIT: mbarrier.try_wait.parity.shared.b64 done, [{barrier}], {parity}; @done bra DONE;
-        add.u32 tries, tries, 1; setp.ge.u32 done, tries, 1000; @!done bra WAIT; DONE:
+        WAIT: mbarrier.test_wait.parity.shared.b64 done, [{barrier}], {parity}; @done bra DONE;
+        add.u32 tries, tries, 1; setp.ge.u32 done, tries, {1 << 20}; @!done bra WAIT; DONE:
     }}"""

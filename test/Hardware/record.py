@@ -3,6 +3,7 @@
 import argparse
 import datetime
 import functools
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,30 +15,50 @@ from on_gpu import Gpu
 from recording import Recording
 
 
+def record(recording, probe, run, gpu):
+    """Returns whether the probe gave the same result twice. After a fault, nothing more can run."""
+    print(probe.name, flush=True)
+    try:
+        first, second = run(), run()
+    except Exception as error:
+        print(f"error: {probe.name}: {error}", file=sys.stderr)
+        gpu.call("cuCtxSynchronize")
+        return False
+    recording.add(probe, first)
+    if first.tobytes() != second.tobytes():
+        print(f"error: {probe.name}: two runs differ", file=sys.stderr)
+        return False
+    return True
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev hardware record", description=__doc__)
     parser.add_argument("file", type=Path, help="the .npz file to write")
     parser.add_argument("--seed", type=int, default=0, help="picks the random inputs")
     options = parser.parse_args()
+    if options.file.exists():
+        parser.error(f"{options.file} exists already")
+    if not 0 <= options.seed < 2**32:
+        parser.error(f"--seed takes 0 to {2**32 - 1}")
+    # The GPU may be shared, and JAX would take most of its memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     gpu = Gpu()
-    if jax.default_backend() != "gpu":
-        parser.error("this JAX has no CUDA backend; run `pip install 'jax[cuda13]'`")
     query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
     driver = subprocess.check_output(query, text=True).split()[0]
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     about = {"gpu": gpu.name, "driver": driver, "jax": jax.__version__, "date": today}
-    recording = Recording(about | {"seed": options.seed})
-    runs = [(probe, functools.partial(gpu.run, probe)) for probe in list_ptx_probes(options.seed)]
-    runs += [(probe, probe.run) for probe in pallas_probes.list_probes(options.seed)]
-    for probe, run in runs:
-        try:
-            recording.add(probe, run())
-        except Exception as error:
-            # Time on a GPU is scarce, so the other probes still run.
-            print(f"error: {probe.name}: {error}", file=sys.stderr)
-    recording.save(options.file)
-    print(f"Recorded {len(recording.outputs)} of {len(runs)} probes on {gpu.name}")
-    return int(len(recording.outputs) < len(runs))
+    recording, outcomes = Recording(about | {"seed": options.seed}), []
+    # Time on a GPU is scarce, so what has run is saved before anything that could end the process.
+    try:
+        for probe in list_ptx_probes(options.seed):
+            outcomes.append(record(recording, probe, functools.partial(gpu.run, probe), gpu))
+        for probe in pallas_probes.list_probes(options.seed):
+            recording.save(options.file)
+            outcomes.append(record(recording, probe, probe.run, gpu))
+    finally:
+        recording.save(options.file)
+    print(f"Recorded {sum(outcomes)} of {len(outcomes)} probes on {gpu.name}")
+    return int(not all(outcomes))
 
 
 if __name__ == "__main__":

@@ -38,9 +38,6 @@ def test_mgpu_runs_it_and_agrees_with_each_recording(probe, recording):
     label, problems = comparison.judge(probe, recording)
     assert problems == []
     assert (label == "not modelled") != getattr(probe, "is_modelled", True)
-    assert not recording or recording.find(probe) is not None, (
-        "it has changed since it was recorded"
-    )
 
 
 @each([probe for probe in PTX_PROBES if probe.assumption])
@@ -83,6 +80,7 @@ def test_one_wrong_bit_in_a_recording_is_found(tmp_path):
     label, [problem] = comparison.judge(probe, Recording.load(tmp_path / "gpu.npz"))
     assert label == "different"
     assert problem.startswith("mul.rz.f32: 1 of 512 differ; number 7 is")
+    assert comparison.judge(PTX_PROBES[0], recording)[1]
 
 
 def test_a_recording_holds_only_for_the_same_code_and_inputs():
