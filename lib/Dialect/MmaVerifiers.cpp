@@ -36,6 +36,8 @@ LogicalResult TileMmaOp::verify() {
       !(a.getIntOrFloatBitWidth() == 8 && b.getIntOrFloatBitWidth() == 8))
     return emitOpError(
         "needs A and B to have elements of one type, or two of 8 bits");
+  if ((a.isBF16() || a.isF32()) && !getType().getElementType().isF32())
+    return emitOpError("needs an accumulator of f32 for bf16 or f32 operands");
   return verifyProduct(*this, 1, 1);
 }
 

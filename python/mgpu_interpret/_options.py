@@ -102,6 +102,8 @@ class Options:
             raise ValueError(f"level takes 'warpgroup', 'lowered' or None, found {level!r}")
         if level == "lowered" and arch == "tpu":
             raise ValueError("level='lowered' is for GPU kernels, but arch is 'tpu'")
+        if given.get("numerics") == "exact" and arch == "tpu":
+            raise ValueError("numerics='exact' is for GPU kernels: a TPU's bits are not known")
         if on_error not in ("raise", "warn"):
             raise ValueError(f"on_error takes 'raise' or 'warn', found {on_error!r}")
         if unknown := sorted(given.keys() - Settings.__optional_keys__):

@@ -815,3 +815,11 @@ func.func @mma_widths(%a: tensor<16x16xf16>, %c: tensor<16x16xf32>) {
   %d = mgpu.mma %a, %c, %c : tensor<16x16xf16>, tensor<16x16xf32>, tensor<16x16xf32>
   return
 }
+
+// -----
+
+func.func @mma_sums(%a: tensor<16x16xbf16>, %c: tensor<16x16xf16>) {
+  // expected-error @below {{needs an accumulator of f32}}
+  %d = mgpu.mma %a, %a, %c : tensor<16x16xbf16>, tensor<16x16xbf16>, tensor<16x16xf16>
+  return
+}

@@ -1,12 +1,13 @@
 """A kernel loses here the accuracy that it loses on its hardware."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
-from kernels import kernel, like, run_clean
+from kernels import kernel, like, newest_jax, run_clean
 from mgpu_interpret import interpret
 
 each_level = pytest.mark.parametrize("level", ["warpgroup", "lowered"])
@@ -78,6 +79,8 @@ def test_both_levels_have_the_same_exact_bits():
 def test_an_unknown_kind_of_numerics_is_refused():
     with pytest.raises(ValueError, match="numerics takes one of fast, exact, found 'true'"):
         interpret(numerics="true")
+    with pytest.raises(ValueError, match="a TPU's bits are not known"):
+        interpret("tpu", numerics="exact")
 
 
 @pytest.mark.parametrize(
@@ -99,6 +102,18 @@ def test_a_tpu_multiplies_f32_in_passes_of_bfloat16(precision, least, most):
     if precision is None:
         rounded = (x.astype(jnp.bfloat16) for x in (a, b))
         assert measure_error(actual, *rounded) < 2**-21
+
+
+def test_a_tpu_rounds_the_sum_of_its_passes_once():
+    a, b = uniform((8, 8), np.float32, 0), uniform((8, 128), np.float32, 1)
+
+    def multiply(dtype):
+        def body(a, b, out):
+            out[...] = jnp.dot(a[...], b[...], precision="high", preferred_element_type=dtype)
+
+        return run_clean(pl.pallas_call(body, like(b.astype(dtype))), a, b, arch="tpu")
+
+    np.testing.assert_array_equal(multiply(jnp.bfloat16), multiply(np.float32).astype(jnp.bfloat16))
 
 
 def apply_with(function, x, approx_math, level):
@@ -131,19 +146,31 @@ def test_both_levels_approximate_alike(name):
     np.testing.assert_array_equal(np.signbit(tiles[lanes == 0]), np.signbit(lanes[lanes == 0]))
 
 
+def run_mma(a, b, start, level):
+    def body(a, b, start, out):
+        left = plgpu.load(a, layout=plgpu.Layout.MMA_LHS(a.dtype), optimized=False)
+        right = plgpu.load(b.T, layout=plgpu.Layout.MMA_RHS(a.dtype), optimized=False)
+        acc = plgpu.load(start, layout=plgpu.Layout.MMA_ACC(a.dtype), optimized=False)
+        out[...] = plgpu.mma(acc, left, right)
+
+    return run_clean(kernel(body, start), a, b.T.copy(), start, numerics="exact", level=level)
+
+
+@newest_jax
+def test_both_levels_fuse_an_mma_on_doubles():
+    a, b, start = (uniform(s, np.float64, i) for i, s in enumerate([(64, 16), (16, 8), (64, 8)]))
+    with jax.enable_x64():
+        tiles, lanes = (np.asarray(run_mma(a, b, start, at)) for at in ("warpgroup", "lowered"))
+    np.testing.assert_array_equal(tiles, lanes)
+    np.testing.assert_allclose(tiles, a @ b + start, rtol=1e-14)
+
+
 @each_level
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float8_e4m3fn])
 def test_mma_cuts_its_sums_under_exact_numerics(dtype, level):
     a, b = uniform((64, 64), dtype, 0), uniform((64, 8), dtype, 1)
     start = np.full((64, 8), 2.0**24, np.float32)
-
-    def body(a, b, start, out):
-        left = plgpu.load(a, layout=plgpu.Layout.MMA_LHS(dtype), optimized=False)
-        right = plgpu.load(b.T, layout=plgpu.Layout.MMA_RHS(dtype), optimized=False)
-        acc = plgpu.load(start, layout=plgpu.Layout.MMA_ACC(dtype), optimized=False)
-        out[...] = plgpu.mma(acc, left, right)
-
-    actual = run_clean(kernel(body, start), a, b.T.copy(), start, numerics="exact", level=level)
+    actual = run_mma(a, b, start, level)
     products = a.astype(np.float64)[:, None] * b.T.astype(np.float64)
     if dtype == jnp.bfloat16:
         # Each term is cut to halves, and the sum of each 16 to the twos that 2^24 can take.

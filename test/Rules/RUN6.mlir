@@ -55,3 +55,31 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// No recording has floats of 6 bits.
+!a = !mgpu.smem<128x128xf6E2M3FN>
+func.func @main() {
+  %c128 = arith.constant 128 : index
+  %ones = arith.constant dense<1.0> : tensor<128x128xf6E2M3FN>
+  %false = arith.constant false
+  mgpu.launch {
+    %a = mgpu.smem.alloc "a" swizzle 128 : !a
+    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
+    mgpu.store %ones to %a : tensor<128x128xf6E2M3FN> to !a
+    %b = mgpu.transpose %a [1, 0] : !a -> !a
+    mgpu.fence.proxy_async smem
+    mgpu.tmem.alloc %slot columns %c128 : !mgpu.smem<i32>
+    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
+    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x128xf32>
+    // expected-warning @below {{unsupported [RUN6]: the bits of an MMA on floats of 4 or 6 bits}}
+    mgpu.tcgen05.mma %a, %b into %acc accumulate %false : !a, !a into !mgpu.tmem<128x128xf32>
+    mgpu.tcgen05.commit %done
+    mgpu.mbarrier.wait %done
+    mgpu.tcgen05.fence after
+    mgpu.tmem.dealloc %tmem columns %c128
+  }
+  return
+}

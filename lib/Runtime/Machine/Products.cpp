@@ -25,7 +25,7 @@ static Pool::Lease copyResult(Pool &pool, const Mma &mma) {
 void mgpu::rt::noteUnknownBits(Context &context, std::string_view what) {
   if (context.device.options.numerics == Numerics::Exact)
     context.report(Check::InexactBits, "the bits of ", what,
-                   " are not exact: no recording or published model covers it");
+                   " are not exact: mgpu has no confirmed model of them");
 }
 
 static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,

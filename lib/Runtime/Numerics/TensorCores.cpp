@@ -46,9 +46,7 @@ const char *mgpu::rt::findUnknownBits(MmaFamily family, const Mma &mma) {
     return "a block-scaled MMA";
   if (mma.a.metadata)
     return "a sparse MMA";
-  if (family == MmaFamily::Mma && takesFp8(mma) && mma.instructionK == 16)
-    return "an mma on 8-bit floats with a K of 16";
-  if (family == MmaFamily::Wmma && mma.a.type == ElementType::F32)
-    return "a wmma on tf32";
+  if (std::min(getInfo(mma.a.type).bits, getInfo(mma.b.type).bits) < 8)
+    return "an MMA on floats of 4 or 6 bits";
   return findModel(family, mma) ? nullptr : "an MMA on these types";
 }

@@ -14,7 +14,7 @@ enum class MmaFamily : uint8_t { Mma, Wmma, Wgmma, Tcgen05 };
 std::optional<MmaModel> findModel(MmaFamily family, const Mma &mma);
 
 /// Returns what keeps the bits of a product from being known to be the
-/// hardware's, or null if a recording or a published model covers it.
+/// hardware's, or null if its model rests on recordings or on a published one.
 const char *findUnknownBits(MmaFamily family, const Mma &mma);
 
 } // namespace mgpu::rt

@@ -198,14 +198,20 @@ def reduce(b: Builder, op: str, tile: Tile, axes: Sequence[int]) -> Tile:
     return convert(b, tiles.reshape(b, total, shape), tile.dtype)
 
 
-def multiply_add(b: Builder, total: Tile, left: Tile, right: Tile) -> Tile:
+def multiply_add(b: Builder, total: Tile, left: Tile, right: Tile, is_fused: bool = False) -> Tile:
     """Takes batches of matrices: BxMxN, BxMxK and BxKxN."""
+
+    def add_product(x: Tile, y: Tile, so_far: Tile) -> Tile:
+        if is_fused:
+            return apply(b, "math.fma", x, y, so_far)
+        return binary(b, "add", so_far, binary(b, "mul", x, y))
+
     dtype = working_type(total.dtype)
     # With N as the innermost loop, LLVM can use vectors without reordering a sum.
     product = tiles.loop_nest(
         b,
         [(convert(b, left, dtype), [0, 1, 2]), (convert(b, right, dtype), [0, 2, 3])],
         (convert(b, total, dtype), [0, 1, 3]),
-        lambda x, y, so_far: binary(b, "add", so_far, binary(b, "mul", x, y)),
+        add_product,
     )
     return convert(b, product, total.dtype)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from mgpu_interpret._elements import bits_of, is_float
+from mgpu_interpret._elements import NAMES, DType, is_float
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import arithmetic, tiles
 from mgpu_interpret._translate.ir import Index, Shape, Tile
@@ -12,6 +12,10 @@ from mgpu_interpret._translate.translator import Translator
 rule = Translator.rule
 
 _REDUCTIONS = {"sum": "add", "prod": "mul", **{op: op for op in ("max", "min", "and", "or", "xor")}}
+
+
+# What `mgpu.mma` takes, by the type of its sums.
+_MMA_FACTORS = {"f16": ("f16", "f8E4M3FN", "f8E5M2"), "f32": ("f16", "bf16", "f8E4M3FN", "f8E5M2")}
 
 
 def _result_shape(eqn: Equation) -> Shape:
@@ -181,7 +185,9 @@ def _accumulate(t: Translator, eqn: Equation, x: Tile) -> Tile:
 
 
 @rule("dot_general")
-def dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
+def dot(t: Translator, eqn: Equation, x: Tile, y: Tile, dtype: DType | None = None) -> Tile:
+    """The result has `dtype`, or else the equation's type."""
+
     def regroup(tile: Tile, side: int) -> Tile:
         summed, batch = (list(dims[side]) for dims in eqn.params["dimension_numbers"])
         free = [dim for dim in range(len(tile.shape)) if dim not in summed + batch]
@@ -191,15 +197,17 @@ def dot(t: Translator, eqn: Equation, x: Tile, y: Tile) -> Tile:
         return tiles.reshape(t.b, tiles.transpose(t.b, tile, order), shape)
 
     left, right = regroup(x, 0), regroup(y, 1)
-    zeros = tiles.constant(t.b, 0, eqn.outvars[0].aval.dtype, (*left.shape[:2], right.shape[2]))
+    dtype = eqn.outvars[0].aval.dtype if dtype is None else dtype
+    zeros = tiles.constant(t.b, 0, dtype, (*left.shape[:2], right.shape[2]))
     return tiles.reshape(t.b, arithmetic.multiply_add(t.b, zeros, left, right), _result_shape(eqn))
 
 
 @rule("mma")
 def _mma(t: Translator, _: Equation, *matrices: Tile) -> Tile:
     total, left, right = matrices
-    if is_float(left.dtype) and all(8 <= bits_of(matrix.dtype) <= 32 for matrix in matrices):
+    if NAMES[left.dtype] in _MMA_FACTORS.get(NAMES[total.dtype], ()):
         types = f"{left.type}, {right.type}, {total.type}"
         return t.b.tile(total.shape, total.dtype, f"mgpu.mma {left}, {right}, {total} : {types}")
     batches = [tiles.reshape(t.b, matrix, (1, *matrix.shape)) for matrix in matrices]
-    return tiles.reshape(t.b, arithmetic.multiply_add(t.b, *batches), matrices[0].shape)
+    product = arithmetic.multiply_add(t.b, *batches, is_fused=is_float(total.dtype))
+    return tiles.reshape(t.b, product, total.shape)

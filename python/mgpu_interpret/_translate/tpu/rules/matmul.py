@@ -6,12 +6,17 @@ from jax import lax
 
 from mgpu_interpret._jax_internals import Equation
 from mgpu_interpret._translate import tiles
-from mgpu_interpret._translate.arithmetic import binary, convert
+from mgpu_interpret._translate.arithmetic import binary, convert, working_type
 from mgpu_interpret._translate.ir import Builder, Tile
 from mgpu_interpret._translate.rules.shapes import dot
 from mgpu_interpret._translate.tpu.translator import TpuTranslator
 
-_ONE_PASS = (None, lax.Precision.DEFAULT, lax.DotAlgorithmPreset.BF16_BF16_F32)
+_KEEP_F32 = (
+    lax.Precision.HIGHEST,
+    lax.DotAlgorithmPreset.BF16_BF16_F32_X6,
+    lax.DotAlgorithmPreset.BF16_BF16_F32_X9,
+    lax.DotAlgorithmPreset.F32_F32_F32,
+)
 _THREE_PASSES = (lax.Precision.HIGH, lax.DotAlgorithmPreset.BF16_BF16_F32_X3)
 
 
@@ -33,13 +38,14 @@ def _dot(t: TpuTranslator, eqn: Equation, x: Tile, y: Tile) -> Tile:
     precision = eqn.params["precision"]
     if isinstance(precision, tuple):
         precision = precision[0]
-    if precision not in _ONE_PASS + _THREE_PASSES or _is_vector_product(eqn, x, y):
+    if precision in _KEEP_F32 or _is_vector_product(eqn, x, y):
         return dot(t, eqn, x, y)
     high = [_round(t.b, x), _round(t.b, y)]
-    total = dot(t, eqn, *high)
+    dtype = eqn.outvars[0].aval.dtype
+    total = dot(t, eqn, high[0], high[1], working_type(dtype))
     for side, whole in enumerate((x, y)):
         if precision in _THREE_PASSES and whole.dtype == tiles.F32:
             factors = list(high)
             factors[side] = _round(t.b, binary(t.b, "sub", whole, high[side]))
-            total = binary(t.b, "add", total, dot(t, eqn, *factors))
-    return total
+            total = binary(t.b, "add", total, dot(t, eqn, factors[0], factors[1], total.dtype))
+    return convert(t.b, total, dtype)
