@@ -16,8 +16,8 @@ REPEATS = 5
 def matmuls() -> Iterator[Row]:
     a, b = random((N, N), 0), random((N, N), 1)
     narrow = [x.astype(jnp.float8_e4m3fn) for x in (a, b)]
-    wide = [x.astype(np.float32) for x in (a, b)]
-    sgemm = functools.partial(time_sgemm, *wide, np.empty((N, N), np.float32))
+    product = np.empty((N, N), np.float32)
+    sgemm = functools.partial(time_sgemm, a.astype(np.float32), b.astype(np.float32), product)
     half = of_pallas("exact f16 matmul", "sm_90a", hopper_matmul, a, b)
     function = workloads.make_matmul(N, narrow[0].dtype)
     fp8 = of_pallas("default fp8 matmul", "sm_90a", function, narrow[0], narrow[1].T)

@@ -33,7 +33,7 @@ LogicalResult TileMmaOp::verify() {
   Type a = getA().getType().getElementType();
   Type b = getB().getType().getElementType();
   if (a != b &&
-      !(a.getIntOrFloatBitWidth() == 8 && b.getIntOrFloatBitWidth() == 8))
+      (a.getIntOrFloatBitWidth() != 8 || b.getIntOrFloatBitWidth() != 8))
     return emitOpError(
         "needs A and B to have elements of one type, or two of 8 bits");
   if ((a.isBF16() || a.isF32()) && !getType().getElementType().isF32())

@@ -24,7 +24,8 @@ protected:
   void compare(const Summation &summation, int64_t m, int64_t k,
                std::vector<float> a, std::vector<float> b);
 
-  std::mt19937 random{1};
+  std::mt19937 random{static_cast<uint32_t>(
+      std::countr_zero(static_cast<uint64_t>(GetParam())))};
   static constexpr int64_t n = 32;
 };
 } // namespace
@@ -146,7 +147,7 @@ INSTANTIATE_TEST_SUITE_P(Targets, FusedSums,
 
 TEST_P(FusedSums, AgreeWithAPlainModel) {
   for (const Summation &summation : listSummations())
-    for (int round = 0; round < 150 && !HasFailure(); ++round) {
+    for (int64_t round = 0; round < 150 && !HasFailure(); ++round) {
       int64_t m = 1 + (round % 6);
       int64_t k = (summation.group * (1 + (round % 2))) - (round % 7 / 6 * 3);
       std::vector<float> a = draw(summation.a, m * k, true);

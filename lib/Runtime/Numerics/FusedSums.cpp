@@ -90,6 +90,7 @@ static HWY_INLINE IntVector raisePairs(IntVector largest, IntVector a,
 #endif
 }
 
+namespace {
 /// Adds one group of K to some rows and one vector of columns at a time.
 class GroupAdder {
 public:
@@ -125,6 +126,7 @@ private:
   bool isHalf;
   int resultBits, minExponentOfB, minExponentOfResult;
 };
+} // namespace
 
 void GroupAdder::setB(const float *first, int64_t stride, int64_t count) {
   terms = count;
@@ -254,7 +256,7 @@ void GroupAdder::add(const Left &a, float *c, int64_t cStride,
   };
   // Neither half can overflow, so their signs show whether the whole does.
   addTerms(0, terms / 2);
-  std::copy_n(sums, Rows, firstHalf);
+  std::ranges::copy(sums, firstHalf);
   addTerms(terms / 2, terms);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < Rows; ++i) {

@@ -198,7 +198,9 @@ def reduce(b: Builder, op: str, tile: Tile, axes: Sequence[int]) -> Tile:
     return convert(b, tiles.reshape(b, total, shape), tile.dtype)
 
 
-def multiply_add(b: Builder, total: Tile, left: Tile, right: Tile, is_fused: bool = False) -> Tile:
+def multiply_add(
+    b: Builder, total: Tile, left: Tile, right: Tile, *, is_fused: bool = False
+) -> Tile:
     """Takes batches of matrices: BxMxN, BxMxK and BxKxN."""
 
     def add_product(x: Tile, y: Tile, so_far: Tile) -> Tile:
