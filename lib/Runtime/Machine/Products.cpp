@@ -30,14 +30,13 @@ void mgpu::rt::noteUnknownBits(Context &context, std::string_view what) {
 
 static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,
                                            const Mma &mma) {
+  std::optional<MmaModel> model = findModel(family, mma);
+  if (context.device.options.numerics == Numerics::Fast)
+    // Sums in f32 would hide what narrower ones lose.
+    return model && model->summation.alignedBits < 23 ? model : std::nullopt;
   if (const char *unknown = findUnknownBits(family, mma))
     noteUnknownBits(context, unknown);
-  std::optional<MmaModel> model = findModel(family, mma);
-  // Fast sums in f32 would hide what narrower ones lose.
-  bool isNarrow = model && model->summation.alignedBits < 23;
-  if (isNarrow || context.device.options.numerics == Numerics::Exact)
-    return model;
-  return std::nullopt;
+  return model;
 }
 
 void mgpu::rt::runMma(Context &context, MmaFamily family, const Mma &mma) {
