@@ -13,7 +13,7 @@ RULES = sorted([*ROOT.glob("test/Rules/*.mlir"), *ROOT.glob("test/PublicBugs/*.m
 @pytest.mark.parametrize("path", RULES, ids=lambda path: path.stem)
 def test_each_rule_gives_the_same_findings(path):
     flags = path.read_text().partition("// RUN: %check")[2].partition("\n")[0].split()
-    if "--stop-at-nan" in flags:
+    if {"--stop-at-nan", "--numerics=exact"} & set(flags):
         pytest.skip("it needs the values")
     checking = ["--interpret", "--split-input-file", "--verify-diagnostics", "--sync-only"]
     done = subprocess.run([TOOL, path, *checking, *flags], capture_output=True, text=True)
