@@ -35,7 +35,7 @@ class Recording:
 
     @staticmethod
     def load(path):
-        with np.load(path) as archive:
+        with np.lib.npyio.NpzFile(path) as archive:
             facts = json.loads(archive["about.json"])
             return Recording(
                 **facts, outputs={name: archive[name] for name in facts["fingerprints"]}
