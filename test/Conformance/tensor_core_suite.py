@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from mma_kernels import ELEMENTS, INSTRUCTIONS, Product
+from mma_kernels import INSTRUCTIONS, Product
+from operands import DTYPES
 from worker import serve
 
 ARCHS = {"h100": "sm_90a", "b200": "sm_100a"}
@@ -51,7 +52,7 @@ def find_recorded_family(gpu, operand, result):
 def compare(instruction, arch, operand, result, arrays):
     """The dot products are the diagonals of a batch of matrix products."""
     a, b, c, d = arrays
-    factor, total = ELEMENTS[operand][0], ELEMENTS[result][0]
+    factor, total = DTYPES[operand], DTYPES[result]
     batch, place = np.divmod(np.arange(len(d)), min(instruction.m, instruction.n))
     matrices = []
     for rows, values in ((instruction.m, a), (instruction.n, b)):

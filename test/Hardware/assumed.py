@@ -43,14 +43,15 @@ FRESH = "mad.lo.u32 x, turn, 1000, gid;"
 FULL, EMPTY = "SMEM+1024", "SMEM+1032"
 
 
+def assuming(assumption, *arguments, **options):
+    return Probe(f"assumptions/{assumption}", *arguments, assumption=assumption, **options)
+
+
 def summing(assumption, code, threads=32, blocks=8, smem=2048, data=None, **options):
     data = np.zeros(16, np.uint8) if data is None else data
     output = np.zeros(threads * blocks, np.uint32)
     code = START + code + store("seen", 1)
-    name = f"assumptions/{assumption}"
-    return Probe(
-        name, code, data, output, threads, blocks, smem=smem, assumption=assumption, **options
-    )
+    return assuming(assumption, code, data, output, threads, blocks, smem=smem, **options)
 
 
 def rounds(*lines):
@@ -123,14 +124,7 @@ def probe_finished_reads():
     code = START + init(empty=1)
     code += rounds("st.shared.u32 [own], turn; fence.proxy.async; bar.sync 0;", free) + DRAIN
     output = np.zeros((ROUNDS, 32), np.uint32)
-    return Probe(
-        "assumptions/finished-reads",
-        code,
-        count_up(16),
-        output,
-        smem=2048,
-        assumption="finished-reads",
-    )
+    return assuming("finished-reads", code, count_up(16), output, smem=2048)
 
 
 def probe_async_across_blocks():
@@ -143,23 +137,15 @@ def probe_async_across_blocks():
     code = (
         START + init(full=1) + rounds(only("bid", 0, send), only("bid", 1, forward), CLUSTER_SYNC)
     )
-    name, output = "async-across-blocks", np.zeros(8 * ROUNDS, np.uint16)
-    return Probe(
-        f"assumptions/{name}", code, count_up(16 * ROUNDS), output, 1, 2, 2, 2048, assumption=name
-    )
+    output = np.zeros(8 * ROUNDS, np.uint16)
+    return assuming("async-across-blocks", code, count_up(16 * ROUNDS), output, 1, 2, 2, 2048)
 
 
 def probe_repeated_copies():
     """ptxas makes one copy of those of all lanes, which is then why they do no harm."""
     code = fill_smem(512, 32) + "cp.async.bulk.global.shared::cta.bulk_group [OUT], [SMEM], 512;"
     output = np.zeros(256, np.uint16)
-    return Probe(
-        "assumptions/repeated-copies",
-        code + DRAIN,
-        count_up(512),
-        output,
-        assumption="repeated-copies",
-    )
+    return assuming("repeated-copies", code + DRAIN, count_up(512), output)
 
 
 def multiply(assumption, seed, code):
@@ -211,8 +197,8 @@ def probe_residency():
     poll = "ld.acquire.gpu.global.u32 x, [OUT]; setp.eq.u32 p, x, 100; @p bra END;"
     code = "red.release.gpu.global.add.u32 [OUT], 1;" + repeat(0, 1 << 16, 1, poll)
     code += "END:" + point("to", "OUT", "gid", 4) + "st.global.u32 [to+4], x;"
-    name, output = "resident-together", np.zeros(1 + blocks, np.uint32)
-    return Probe(f"assumptions/{name}", code, count_up(16), output, 1, blocks, assumption=name)
+    output = np.zeros(1 + blocks, np.uint32)
+    return assuming("resident-together", code, count_up(16), output, 1, blocks)
 
 
 def probe_wmma_rows():
@@ -221,14 +207,14 @@ def probe_wmma_rows():
     code = f".reg .b32 c<8>; wmma.load.c.{shape} {sums}, [IN], 20;"
     code += f"wmma.store.d.{shape} [OUT], {sums}, 28;"
     data, output = np.arange(16 * 20, dtype=np.uint32), np.zeros(16 * 28, np.uint32)
-    return Probe("assumptions/wmma-rows", code, data, output, assumption="wmma-rows")
+    return assuming("wmma-rows", code, data, output)
 
 
 def probe_float_sums():
     """Small whole numbers add up to the same in any order."""
     code = "cvt.rn.f32.u32 x, tid; red.global.add.f32 [OUT], x;"
-    name, output = "float-sum-order", np.zeros(1, np.float32)
-    return Probe(f"assumptions/{name}", code, count_up(16), output, 128, 16, assumption=name)
+    output = np.zeros(1, np.float32)
+    return assuming("float-sum-order", code, count_up(16), output, 128, 16)
 
 
 def probe_uncached_map():

@@ -2,8 +2,8 @@
 
 import ml_dtypes
 import numpy as np
+from operands import DTYPES
 
-DTYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 FUNCTIONS = {
     "rcp": np.reciprocal,
     "sqrt": np.sqrt,

@@ -5,20 +5,12 @@ from dataclasses import dataclass
 
 import in_mgpu
 import mgpu_interpret
-import ml_dtypes
 import numpy as np
 from probe import Probe, as_bytes, fill_smem, only, point, registers
 from products import describe, list_flags, load, run_wgmmas, store, write_wmma
 
-# NumPy's type and MLIR's name for each of PTX's.
-ELEMENTS = {
-    "f16": (np.float16, "f16"),
-    "bf16": (ml_dtypes.bfloat16, "bf16"),
-    "tf32": (np.float32, "f32"),
-    "f32": (np.float32, "f32"),
-    "e4m3": (ml_dtypes.float8_e4m3fn, "f8E4M3FN"),
-    "e5m2": (ml_dtypes.float8_e5m2, "f8E5M2"),
-}
+# Where MLIR names a type otherwise than PTX does.
+MLIR_NAMES = {"tf32": "f32", "e4m3": "f8E4M3FN", "e5m2": "f8E5M2"}
 
 
 @dataclass(frozen=True)
@@ -131,7 +123,7 @@ def run_tiles(p, write_body, **options):
     """`write_body` takes the types of %a, %b and %c, and of B's transpose. It makes %d."""
 
     def name(array, element):
-        return "x".join([*map(str, array.shape), ELEMENTS[element][1]])
+        return "x".join([*map(str, array.shape), MLIR_NAMES.get(element, element)])
 
     given = {"a": (p.a, p.operand), "b": (p.b, p.operand), "c": (p.c, p.sum)}
     refs = {key: f"memref<{name(array, element)}>" for key, (array, element) in given.items()}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import ml_dtypes
 import numpy as np
 
 
@@ -141,6 +142,15 @@ TYPES = {
     **{f"nonzero{bits}": Divisor(bits) for bits in (16, 32, 64)},
 }
 TYPES |= {f"{name}x2": Pair(TYPES[name]) for name in ("f16", "bf16", "e4m3", "e5m2", "b16")}
+DTYPES = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "tf32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "e4m3": ml_dtypes.float8_e4m3fn,
+    "e5m2": ml_dtypes.float8_e5m2,
+}
 
 
 def narrow(values, bits):

@@ -1,6 +1,7 @@
 """Probes that are Pallas kernels: those that JAX ships for Hopper, and a few small ones.
 
-Left out are the shipped kernels in which mgpu finds a fault, in any JAX that it supports.
+Left out are the ragged dots and the matmuls with clusters, in which mgpu finds errors, and causal
+attention, which would hang if an assumption failed.
 """
 
 import functools
@@ -17,10 +18,9 @@ from jax.experimental.pallas.ops.gpu import (
     hopper_matmul_mgpu,
     hopper_mixed_type_matmul_mgpu,
 )
-from operands import TYPES, narrow
+from operands import DTYPES, TYPES, narrow
 from probe import digest, make_random
 
-DTYPES = {"f32": jnp.float32, "f16": jnp.float16, "bf16": jnp.bfloat16, "e4m3": jnp.float8_e4m3fn}
 SAMPLES = 4096
 
 
@@ -45,8 +45,8 @@ class PallasProbe:
         return values[:: len(values) // SAMPLES | 1]
 
 
-def matmul(a, b, c=None):
-    return hopper_matmul_mgpu.matmul(a, b, c, hopper_matmul_mgpu.TuningConfig(128, 64, 64, 3))
+def matmul(a, b):
+    return hopper_matmul_mgpu.matmul(a, b, None, hopper_matmul_mgpu.TuningConfig(128, 64, 64, 3))
 
 
 def mixed_matmul(a, b):
@@ -113,7 +113,7 @@ def list_probes(seed):
     mixed = probe("mixed-matmul", mixed_matmul, "f16", *factors)
     mixed.inputs[0] = mixed.inputs[0].view(np.uint16).astype(np.int8)
     yield mixed
-    for element in DTYPES:
+    for element in ("f32", "f16", "bf16", "e4m3"):
         yield probe(f"long-sums-{element}", multiply_in_steps, element, (64, 2048), (64, 2048))
     heads = [(1, 256, 2, 64)] * 3
     for function in (attention_mgpu.attention, attention_mgpu.attention_with_pipeline_emitter):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from mma_kernels import ELEMENTS, INSTRUCTIONS, Product
-from operands import TYPES, narrow
+from mma_kernels import INSTRUCTIONS, Product
+from operands import DTYPES, TYPES, narrow
 from probe import make_random
 from products import KINDS, draw_floats
 
@@ -22,7 +22,7 @@ def cut(values, exponents):
 
 
 def round_to(values, element):
-    return values.astype(ELEMENTS[element][0]).astype(np.float64)
+    return values.astype(DTYPES[element]).astype(np.float64)
 
 
 def add_group(a, b, c, operand, total, bits=25):
@@ -58,7 +58,7 @@ def draw_product(instruction, operand, total):
     random = make_random(0, instruction.name)
     batches = [draw_floats(random, kind, [TYPES[name] for name in names], shapes) for kind in KINDS]
     matrices = (
-        narrow(np.stack(bits), TYPES[name].bits).view(ELEMENTS[name][0])
+        narrow(np.stack(bits), TYPES[name].bits).view(DTYPES[name])
         for name, bits in zip(names, zip(*batches, strict=True), strict=True)
     )
     return Product(*matrices, operand, total)
