@@ -2,7 +2,7 @@
 
 #include "Extensions.h"
 #include "Formats.h"
-#include "Watch.h"
+#include "Progress.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>

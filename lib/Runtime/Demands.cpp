@@ -2,14 +2,14 @@
 
 #include "mgpu/Runtime/Demands.h"
 
-#include "Instructions/Immediates.h"
-#include "Machine/CopyLimits.h"
-#include "Machine/Im2col.h"
-#include "Machine/LaunchLimits.h"
-#include "Machine/OpLimits.h"
-#include "Machine/Tcgen05Limits.h"
-#include "Machine/WgmmaLimits.h"
+#include "Entry/Instructions/Immediates.h"
+#include "Launch/LaunchLimits.h"
 #include "Numerics/Items.h"
+#include "Units/Copies/CopyLimits.h"
+#include "Units/Copies/Im2col.h"
+#include "Units/OpLimits.h"
+#include "Units/TensorCores/Tcgen05Limits.h"
+#include "Units/TensorCores/WgmmaLimits.h"
 #include "mgpu/Runtime/Session.h"
 
 using namespace mgpu::rt;

@@ -1,11 +1,11 @@
 //===- Exploration.cpp - Runs a program in one schedule or many -----------===//
 
+#include "Explain/Conclusions.h"
 #include "Explorer/Choosers.h"
 #include "Explorer/PathSearch.h"
-#include "Machine/Context.h"
-#include "Machine/Outputs.h"
-#include "Machine/Variations.h"
-#include "Tracer/Conclusions.h"
+#include "Launch/Variations.h"
+#include "Model/Context.h"
+#include "System/Outputs.h"
 #include "mgpu/Runtime/Session.h"
 
 #include <numeric>

@@ -2,11 +2,11 @@
 
 #include "mgpu/Runtime/Session.h"
 
-#include "Machine/Allocation.h"
-#include "Machine/Movement.h"
-#include "Machine/Outputs.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
+#include "System/Outputs.h"
+#include "Units/Accesses/Allocation.h"
+#include "Units/Accesses/Movement.h"
 
 using namespace mgpu::rt;
 

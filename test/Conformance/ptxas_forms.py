@@ -1,6 +1,6 @@
 """Compares mgpu with ptxas on which instructions compile.
 
-The sample has forms from lib/Runtime/Instructions/Syntax.def, mutants of them, and immediate
+The sample has forms from lib/Runtime/Entry/Instructions/Syntax.def, mutants of them, and immediate
 operands around their limits. mgpu gets each as inline PTX in a branch that does not run.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from ptx_operands import DECLARATIONS, IMMEDIATES, complete
 
 ROOT = Path(__file__).resolve().parents[2]
-TABLE = (ROOT / "lib/Runtime/Instructions/Syntax.def").read_text(encoding="utf-8")
+TABLE = (ROOT / "lib/Runtime/Entry/Instructions/Syntax.def").read_text(encoding="utf-8")
 WORDS = dict(re.findall(r'^MGPU_WORDS\((\w+), "(.*)"', TABLE, re.MULTILINE))
 ENDS = re.findall(r'^MGPU_END\((\w+), \w+, "(.*)"', TABLE, re.MULTILINE)
 FORMS = re.findall(r'^MGPU_FORM\(\w+, "(.*)"', TABLE.split("// PTX 9.1")[0], re.MULTILINE)

@@ -1,6 +1,6 @@
 //===- ClusterClockTest.cpp - Clocks that share their pages ---------------===//
 
-#include "Checker/ClusterClock.h"
+#include "Check/ClusterClock.h"
 
 #include <gtest/gtest.h>
 

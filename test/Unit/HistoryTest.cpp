@@ -1,6 +1,6 @@
 //===- HistoryTest.cpp - What is known of other clusters ------------------===//
 
-#include "Checker/History.h"
+#include "Check/History.h"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include "mgpu/Runtime/Session.h"
 
-#include "Machine/Cluster.h"
+#include "Model/Cluster.h"
 
 #include "gtest/gtest.h"
 

@@ -1,6 +1,6 @@
 //===- SupportTest.cpp - Clocks, fibers and pools -------------------------===//
 
-#include "Checker/Clock.h"
+#include "Check/Clock.h"
 #include "Scheduler/Scheduler.h"
 #include "Support/HostLimits.h"
 #include "Support/Pool.h"

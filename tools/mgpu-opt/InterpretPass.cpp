@@ -5,7 +5,7 @@
 #include "Escape.h"
 #include "EventLog.h"
 #include "Interruption.h"
-#include "Watch.h"
+#include "Progress.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Interpreter.h"
 

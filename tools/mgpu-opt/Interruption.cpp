@@ -2,7 +2,7 @@
 
 #include "Interruption.h"
 
-#include "Watch.h"
+#include "Progress.h"
 
 #include "llvm/Support/Signals.h"
 

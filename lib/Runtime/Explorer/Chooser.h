@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_EXPLORER_CHOOSER_H
 #define MGPU_LIB_RUNTIME_EXPLORER_CHOOSER_H
 
-#include "Checker/Moment.h"
+#include "Check/Moment.h"
 
 #include <algorithm>
 #include <compare>

@@ -6,7 +6,7 @@
 
 using namespace mgpu::rt;
 
-static constexpr size_t maxQuestions = 4 * Trace::maxSteps;
+static constexpr size_t maxQuestions = 4 * StepOrder::maxSteps;
 
 void PathSearch::Question::wantAll() {
   for (Answer &answer : answers)
@@ -30,7 +30,8 @@ void PathSearch::Question::wantOneOf(const std::vector<int64_t> &tickets) {
 }
 
 PathSearch::Question *PathSearch::ask(std::vector<Answer> answers) {
-  if (!isCovered && (depth == maxQuestions || trace.size() == Trace::maxSteps))
+  if (!isCovered &&
+      (depth == maxQuestions || trace.size() == StepOrder::maxSteps))
     isCovered = hasGaps = true;
   if (!isCovered && depth == questions.size()) {
     auto first = std::ranges::find_if(answers, [](const Answer &answer) {
@@ -66,7 +67,7 @@ size_t PathSearch::pick(std::span<const Step *const> ready) {
   std::erase_if(asleep, [&](const Step &step) {
     return !step.commutesWith(*ready[picked]);
   });
-  if (trace.size() < Trace::maxSteps) {
+  if (trace.size() < StepOrder::maxSteps) {
     work += static_cast<int64_t>(trace.size());
     trace.add(*ready[picked]);
     origins.push_back(question ? std::optional(depth - 1) : std::nullopt);
@@ -81,7 +82,7 @@ void PathSearch::noteIdle() {
 }
 
 void PathSearch::endLaunch() {
-  for (const Trace::Reversal &reversal : trace.findReversals())
+  for (const StepOrder::Reversal &reversal : trace.findReversals())
     if (std::optional<size_t> origin = origins[reversal.position])
       questions[*origin].wantOneOf(reversal.openers);
   if (!weakStep && !isCovered)

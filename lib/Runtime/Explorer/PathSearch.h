@@ -10,7 +10,7 @@
 #define MGPU_LIB_RUNTIME_EXPLORER_PATHSEARCH_H
 
 #include "Explorer/Schedule.h"
-#include "Explorer/Trace.h"
+#include "Explorer/StepOrder.h"
 
 namespace mgpu::rt {
 
@@ -65,7 +65,7 @@ private:
   /// Steps that earlier runs have tried here, and that have commuted with every
   /// step since.
   std::vector<Step> asleep;
-  Trace trace;
+  StepOrder trace;
   /// For each step of the trace, the question that picked it.
   std::vector<std::optional<size_t>> origins;
 };

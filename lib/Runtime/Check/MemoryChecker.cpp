@@ -1,0 +1,461 @@
+//===- MemoryChecker.cpp - Checks one cluster's accesses ------------------===//
+
+#include "Check/MemoryChecker.h"
+
+#include "Check/TensorOrder.h"
+#include "Support/Text.h"
+
+#include <utility>
+
+using namespace mgpu::rt;
+
+Footprint mgpu::rt::findUnwritten(const Buffer &global,
+                                  const Footprint &bytes) {
+  Footprint unwritten;
+  if (global.written)
+    for (const Span &span : bytes)
+      global.written->visit(span, [&](const Span &part, bool isWritten) {
+        if (!isWritten)
+          unwritten.push_back(part);
+      });
+  return unwritten;
+}
+
+void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
+                               const std::string &reader, const Buffer &buffer,
+                               const Footprint &bytes) {
+  log.report({Check::UnwrittenRead, site, noSite, buffer.number},
+             [&](Finding &finding) {
+               finding.message =
+                   concat(reader, " takes ", describeElements(buffer, bytes),
+                          ", which nothing has written");
+             });
+}
+
+/// Such a store reads nothing, but its flag must know what it replaces.
+static bool isAtomicStore(const Access &access) {
+  return access.effect == Effect::Write && access.isStrong();
+}
+
+static FenceKind getFenceKind(const Access &async) {
+  if (async.engine == Engine::TensorMap)
+    return FenceKind::TensorMap;
+  return async.buffer->space == Space::Global ? FenceKind::Global
+                                              : FenceKind::Shared;
+}
+
+namespace {
+/// Judges one access against each cell that it touches, and enters it there.
+struct Visit {
+  const Timeline &timeline;
+  const Access &access;
+  const LiveAllocations &live;
+  Components &components;
+  Conflicts conflicts = {};
+  Footprint unwritten = {};
+  /// Whether it is one in every cell.
+  bool isReplica = true;
+  /// For a copy to tensor memory: the earlier ones of which an MMA has read
+  /// some of these cells. That MMA lies between the two, and is judged against
+  /// each.
+  std::vector<uint64_t> spentCopies = {};
+
+  void findSpentCopy(const ShadowCell &cell) {
+    if (cell.write.engine == Engine::Tcgen05Cp &&
+        std::ranges::count(cell.others, Engine::Tcgen05Mma, &Access::engine) >
+            0)
+      spentCopies.push_back(cell.write.serial);
+  }
+
+  void operator()(const Span &bytes, ShadowCell &cell) {
+    if (access.isEcho)
+      return addEcho(cell);
+    if (access.changesNothing && replicates(cell))
+      return addReplica(bytes, cell);
+    isReplica = false;
+    check(bytes, cell);
+    if (access.effect == Effect::Write && !access.isStrong()) {
+      if (access.use.dependsOnContents)
+        checkContents(bytes, cell);
+      cell.displaced = nullptr;
+      if (access.isLaneStore() && (cell.write || !cell.others.empty()))
+        cell.displaced =
+            std::make_shared<const ShadowCell>(std::exchange(cell, {}));
+      cell.write = access;
+      cell.others.clear();
+      return;
+    }
+    size_t before = unwritten.size();
+    checkContents(bytes, cell);
+    std::erase_if(cell.others,
+                  [&](const Access &earlier) { return vouchesFor(earlier); });
+    cell.others.push_back(access);
+    cell.others.back().foundNothing =
+        access.effect != Effect::Write && unwritten.size() > before;
+  }
+
+  bool replicates(const ShadowCell &cell) const {
+    const AgentId &first = cell.write.event.agent, &own = access.event.agent;
+    return cell.write.isLaneStore() &&
+           cell.write.event.site == access.event.site &&
+           first.block == own.block && first.warpgroup == own.warpgroup &&
+           (access.engine == Engine::Plain ||
+            (first.warp == own.warp && first.lane != own.lane)) &&
+           std::ranges::all_of(cell.others, [](const Access &other) {
+             return other.effect == Effect::Read || other.isLaneStore();
+           });
+  }
+
+  /// Whoever follows one of the stores sees the same, wherever the others fall.
+  void addReplica(const Span &bytes, ShadowCell &cell) {
+    if (cell.displaced)
+      check(bytes, *cell.displaced);
+    auto isUnordered = [&](const Access &earlier) {
+      return !timeline.isAfter(earlier.event.stamp, Visible);
+    };
+    if (isUnordered(cell.write) ||
+        std::ranges::any_of(cell.others, isUnordered))
+      conflicts.add(getReplicaCheck(access), cell.write, bytes);
+    // A read may follow only a lane's first, and a write must follow its last.
+    bool hasFirst = cell.write.event.agent == access.event.agent;
+    std::erase_if(cell.others, [&](const Access &other) {
+      return other.isLaneStore() && other.event.agent == access.event.agent &&
+             std::exchange(hasFirst, true) &&
+             timeline.isAfter(other.event.stamp, Visible);
+    });
+    cell.others.push_back(access);
+  }
+
+  static bool isSameCopy(const Access &first, const Access &second) {
+    return usesAsyncProxy(first.engine) && first.start == second.start &&
+           first.engine == second.engine && first.effect == second.effect;
+  }
+
+  /// Also drops the echoes of reads that have been dropped.
+  void addEcho(ShadowCell &cell) const {
+    std::vector<Access> all = cell.others;
+    std::erase_if(cell.others, [&](const Access &echo) {
+      return echo.isEcho && std::ranges::none_of(all, [&](const Access &read) {
+               return !read.isEcho && isSameCopy(read, echo);
+             });
+    });
+    cell.others.push_back(access);
+  }
+
+  void check(const Span &bytes, const ShadowCell &cell) {
+    bool isTensor = access.buffer->space == Space::Tensor;
+    // An asynchronous read that is over has taken the write before it, so that
+    // write cannot land on top of a new one.
+    bool writeIsSpent =
+        isTensor
+            ? std::ranges::count(spentCopies, cell.write.serial) > 0
+            : access.effect == Effect::Write &&
+                  std::ranges::any_of(cell.others,
+                                      [&](const Access &other) {
+                                        return isAsync(other.engine) &&
+                                               other.effect == Effect::Read &&
+                                               timeline.isAfter(
+                                                   other.event.stamp, Executed);
+                                      }) &&
+                  cell.write.engine != Engine::BarrierInit;
+    cell.forEach([&](const Access &earlier) {
+      if (earlier.serial == access.serial || earlier.isEcho ||
+          (access.effect == Effect::Read &&
+           (earlier.effect == Effect::Read ||
+            (&earlier != &cell.write && earlier.isLaneStore()))) ||
+          (writeIsSpent && &earlier == &cell.write) ||
+          (!isTensor && isPlainlyAfter(earlier)))
+        return;
+      compare(earlier, bytes, cell);
+    });
+    if (access.effect == Effect::Read && cell.write.isLaneStore())
+      checkLastReplica(bytes, cell);
+  }
+
+  /// A read need follow only one of the stores. Had any earlier replica been
+  /// unordered, that would have been reported.
+  void checkLastReplica(const Span &bytes, const ShadowCell &cell) {
+    auto last = std::find_if(cell.others.rbegin(), cell.others.rend(),
+                             std::mem_fn(&Access::isLaneStore));
+    if (last != cell.others.rend() && judge(*last, cell))
+      conflicts.add(getReplicaCheck(*last), *last, bytes);
+  }
+
+  static Check getReplicaCheck(const Access &store) {
+    return store.engine == Engine::Plain ? Check::ReplicatedStore
+                                         : Check::RepeatedStore;
+  }
+
+  /// The usual case: asynchronous work has finished, and so needs no fence.
+  bool isPlainlyAfter(const Access &earlier) const {
+    return usesAsyncProxy(earlier.engine) &&
+           access.engine != Engine::ReadOnlyLoad &&
+           access.engine != Engine::TensorMap && !timeline.agent.isLane() &&
+           !earlier.event.agent.isLane() &&
+           (!usesAsyncProxy(access.engine) ||
+            earlier.event.agent.block == access.event.agent.block) &&
+           earlier.isMultimem == access.isMultimem &&
+           (earlier.effect != Effect::Read ||
+            (access.buffer->space != Space::Global &&
+             (usesAsyncProxy(access.engine) ||
+              !isTensorCoreWork(earlier.engine)))) &&
+           timeline.isAfter(earlier.event.stamp, Visible);
+  }
+
+  [[gnu::noinline]] void compare(const Access &earlier, const Span &bytes,
+                                 const ShadowCell &cell) {
+    if (!conflict(earlier, access)) {
+      std::optional<Check> caveat = findAtomicsCaveat(earlier, access);
+      if (std::optional<Check> broken = caveat ? judge(earlier, cell) : caveat;
+          broken && broken != Check::AsyncAcrossBlocks)
+        conflicts.add(*caveat, earlier, bytes);
+      // Their order decides a value, unless both only update.
+      if (earlier.effect != Effect::Reduce || access.effect != Effect::Reduce ||
+          earlier.observes || access.observes)
+        if (followsOnlyByWarpOp(earlier))
+          conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
+    } else if (access.buffer->space == Space::Tensor) {
+      judgeTensorAccess(
+          earlier, access, timeline, components,
+          [&](Check broken) { conflicts.add(broken, earlier, bytes); });
+    } else if (std::optional<Check> broken = judge(earlier, cell)) {
+      conflicts.add(*broken, earlier, bytes);
+    } else if (followsOnlyByWarpOp(earlier) || isFencedOnlyByWarpOp(earlier)) {
+      conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
+    } else if (mayHideWrites(earlier) && !follows(earlier, Visible)) {
+      conflicts.add(Check::RelaxedOrder, earlier, bytes);
+    } else if (followsOnlySomeTargets(earlier, cell)) {
+      conflicts.add(Check::FinishedRead, earlier, bytes);
+    }
+  }
+
+  bool followsOnlySomeTargets(const Access &multicast,
+                              const ShadowCell &cell) const {
+    return multicast.effect == Effect::Read &&
+           std::ranges::any_of(cell.others, [&](const Access &read) {
+             return isSameCopy(read, multicast) && !follows(read, Visible);
+           });
+  }
+
+  bool followsOnlyByWarpOp(const Access &earlier) const {
+    const Stamp &stamp = earlier.event.stamp;
+    // Such reads need no more than to be over.
+    if (usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read)
+      return false;
+    // Its own warp learns the address from the op itself.
+    if (earlier.engine == Engine::TmemAlloc &&
+        earlier.event.agent.sharesWarpWith(timeline.agent))
+      return false;
+    return timeline.isAfter(stamp, Visible) &&
+           timeline.followsOnlyByWarpOp(stamp,
+                                        components.getAgent(stamp.component));
+  }
+
+  bool isFencedOnlyByWarpOp(const Access &earlier) const {
+    if (!usesAsyncProxy(access.engine) || isAsync(earlier.engine))
+      return false;
+    const Stamp &stamp = earlier.event.stamp;
+    const Timeline *author = components.getAgent(stamp.component);
+    return author &&
+           author->isFencedOnlyByFellow(stamp.time, getFenceKind(access));
+  }
+
+  bool follows(const Access &earlier, Order order) const {
+    const Stamp &stamp = earlier.event.stamp;
+    if (order == FencedShared)
+      return timeline.isAfter(stamp, FencedCluster) ||
+             components.isPastInShared(timeline, stamp, access.rank, order);
+    if (isTensorCoreWork(earlier.engine))
+      return timeline.isAfter(getEnd(earlier, timeline, components), order);
+    return timeline.isAfter(stamp, order) ||
+           (order == Visible && access.buffer->space == Space::Shared &&
+            components.isPastInShared(timeline, stamp, access.rank,
+                                      SharedVisible));
+  }
+
+  std::optional<Check> judge(const Access &earlier,
+                             const ShadowCell &cell) const {
+    // The barrier itself checks an init or inval that follows its init.
+    if (earlier.engine == Engine::BarrierInit)
+      return access.engine == Engine::BarrierInit ||
+                     access.engine == Engine::BarrierInval
+                 ? std::nullopt
+                 : std::optional(Check::BarrierLifetime);
+    return judgeOrder(earlier, access, timeline, [&](Order order) {
+      return follows(earlier, order) ||
+             std::ranges::any_of(cell.others, [&](const Access &other) {
+               return standsFor(other, earlier, cell) && follows(other, order);
+             });
+    });
+  }
+
+  /// Returns whether it is enough to follow `other` in place of `earlier`.
+  bool standsFor(const Access &other, const Access &earlier,
+                 const ShadowCell &cell) const {
+    if (other.isLaneStore())
+      return &earlier == &cell.write && access.effect == Effect::Read;
+    return other.isEcho ? isSameCopy(other, earlier)
+                        : hasObserved(other, earlier);
+  }
+
+  void checkContents(const Span &bytes, const ShadowCell &cell) {
+    const Access &write = cell.write;
+    // What an mbarrier leaves behind is opaque.
+    bool isData = write.engine != Engine::BarrierInval;
+    if (isData && write.buffer == access.buffer &&
+        write.generation == access.generation)
+      return;
+    if (write.engine == Engine::BarrierInit)
+      return;
+    bool isLive =
+        access.buffer->space == Space::Tensor
+            ? isAsync(write.engine)
+            : std::ranges::count(live,
+                                 std::pair(write.buffer, write.generation)) > 0;
+    auto isOwnAtomic = [&](const Access &other) {
+      return other.effect != Effect::Read && other.buffer == access.buffer &&
+             other.generation == access.generation;
+    };
+    if (std::ranges::any_of(cell.others, isOwnAtomic))
+      return;
+    if (write && isData && isLive) {
+      if (timeline.isAfter(write.event.stamp, Executed) &&
+          !isAtomicStore(access))
+        conflicts.add(Check::ForeignAlias, write, bytes);
+      return;
+    }
+    unwritten.push_back(bytes);
+  }
+
+  /// Returns whether what follows `access` needs each assumption that it would
+  /// need to follow `earlier`.
+  bool leansOnAsMuch(const Access &earlier) const {
+    const AgentId &other = earlier.event.agent;
+    if (access.buffer->space == Space::Tensor)
+      return isTensorCoreWork(earlier.engine) ||
+             other.sharesWarpWith(timeline.agent) ||
+             timeline.isHandedHere(earlier.event.stamp);
+    return !usesAsyncProxy(earlier.engine) ||
+           (other.block == timeline.agent.block &&
+            isTensorCoreWork(earlier.engine) ==
+                isTensorCoreWork(access.engine));
+  }
+
+  /// Returns whether whatever follows `access` also follows `earlier`. An async
+  /// read would hide a plain one that is unfenced (PX3) or unpublished (MB9).
+  bool vouchesFor(const Access &earlier) const {
+    const Stamp &old = earlier.event.stamp;
+    const Stamp &stamp = access.event.stamp;
+    // Atomics of different blocks may be exempt from different races.
+    return areOfOneKind(earlier, access) && leansOnAsMuch(earlier) &&
+           earlier.observes == access.observes &&
+           (!access.isStrong() ||
+            getCommonScope(earlier, access) == MgpuiScopeBlock) &&
+           ((timeline.isAfter(old, Visible) &&
+             !(earlier.event.agent.sharesWarpWith(timeline.agent) &&
+               followsOnlyByWarpOp(earlier))) ||
+            (old.component == stamp.component && old.width == stamp.width &&
+             earlier.event.site == access.event.site &&
+             earlier.use.shape == access.use.shape));
+  }
+};
+} // namespace
+
+Shadow &MemoryChecker::getShadow(const Access &access) {
+  if (access.buffer->space == Space::Global)
+    return global[access.buffer->number];
+  if (access.buffer->space == Space::Tensor)
+    return tensor.try_emplace(access.rank, tmemLaneBytes).first->second;
+  return shared[access.rank];
+}
+
+void MemoryChecker::probe(const Timeline &timeline, Access access,
+                          const Footprint &bytes) {
+  const LiveAllocations none;
+  Visit visit{timeline, access, none, components};
+  for (const Span &span : bytes)
+    getShadow(access).visit(span,
+                            [&](const Span &part, const ShadowCell &cell) {
+                              visit.check(part, cell);
+                            });
+  visit.conflicts.report(access, timeline, components, log);
+}
+
+Footprint MemoryChecker::access(const Timeline &timeline, Access access,
+                                const Footprint &bytes,
+                                const LiveAllocations &live) {
+  const Buffer &buffer = *access.buffer;
+  access.serial = ++accesses;
+  access.start = timeline.now().stamp;
+  if (access.isRemote && buffer.space == Space::Shared &&
+      !isAsync(access.engine))
+    components.addMirror(access.start.component, access.rank);
+  bool isGlobal = buffer.space == Space::Global;
+  Footprint unwritten;
+  if (isGlobal && !buffer.writable) {
+    unwritten = bytes;
+  } else {
+    Shadow &shadow = getShadow(access);
+    Visit visit{timeline, access, live, components};
+    if (access.engine == Engine::Tcgen05Cp && access.effect == Effect::Write)
+      for (const Span &span : bytes)
+        shadow.visit(span, [&](const Span &, const ShadowCell &cell) {
+          visit.findSpentCopy(cell);
+        });
+    // The readers of a ring's slot would split it again in the next round.
+    constexpr int64_t usualParts = 16;
+    for (const Span &span : bytes)
+      shadow.update(span, std::ref(visit), isGlobal ? 0 : usualParts);
+    visit.conflicts.report(access, timeline, components, log);
+    unwritten = std::move(visit.unwritten);
+    access.changesNothing = visit.isReplica;
+  }
+  if (isGlobal && others && !access.isEcho) {
+    bool needsContents = !unwritten.empty();
+    unwritten = others->access(timeline, components, access, bytes, log);
+    if (!needsContents)
+      unwritten.clear();
+  }
+  if (isGlobal)
+    unwritten = findUnwritten(buffer, unwritten);
+  if (!unwritten.empty() && !isAtomicStore(access))
+    reportUnwritten(log, access.event.site,
+                    concat(access.effect == Effect::Write
+                               ? "accumulating MMA"
+                               : describeAction(access),
+                           " by ", access.event.agent),
+                    buffer, unwritten);
+  return unwritten;
+}
+
+void MemoryChecker::checkExit(int rank, const Clock &allAgents) {
+  std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
+  shared[rank].visitAll([&](const Span &bytes, const ShadowCell &cell) {
+    cell.forEach([&](const Access &access) {
+      auto isOver = [&](const Stamp &stamp) {
+        return allAgents.covers(stamp, Executed);
+      };
+      if (!isAsync(access.engine) || access.isRemote ||
+          isOver(access.event.stamp) ||
+          isOver(components.standInFor(access.event.stamp, isOver)))
+        return;
+      unfinished[access.serial].first = access;
+      unfinished[access.serial].second.push_back(bytes);
+    });
+  });
+  for (const auto &entry : unfinished) {
+    const Access &access = entry.second.first;
+    // Only a store can still change a result.
+    bool isStore = isBulkCopy(access.engine) && access.effect == Effect::Read;
+    Check check =
+        isStore ? Check::StoreOutlivesBlock : Check::WorkOutlivesBlock;
+    log.report({check, access.event.site}, [&](Finding &finding) {
+      finding.message = concat(
+          describeAction(access), " of ",
+          describeElements(*access.buffer, entry.second.second), " by ",
+          access.event.agent, " may still be running when the block exits");
+      if (const Completion *owner = components.getOwner(access.event.stamp))
+        finding.fix = owner->diagnose(access.event).fix;
+    });
+  }
+}

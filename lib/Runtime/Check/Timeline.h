@@ -1,0 +1,295 @@
+//===- Timeline.h - One agent's place in happens-before ---------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECK_TIMELINE_H
+#define MGPU_LIB_RUNTIME_CHECK_TIMELINE_H
+
+#include "Check/Clock.h"
+#include "Check/FellowFences.h"
+#include "Support/Incident.h"
+
+#include <functional>
+
+namespace mgpu::rt {
+
+/// Something that an agent did.
+struct Event {
+  Stamp stamp;
+  AgentId agent;
+  Site site = noSite;
+  /// It only serves explanations, and so must not keep shadow cells apart.
+  OpNumber op = 0;
+
+  Side toSide(std::string what) const {
+    return {std::move(what), agent, site, op, Side::Exact, stamp.component};
+  }
+
+  bool operator==(const Event &other) const {
+    return stamp == other.stamp && agent == other.agent && site == other.site;
+  }
+};
+
+/// Keeps only the latest event of each agent, which vouches for its others.
+void keepLatest(std::vector<Event> &events, const Event &event);
+
+/// Does what `keepLatest` does, in constant time even for a thousand lanes.
+class LatestEvents {
+public:
+  void add(const Event &event);
+  void clear() { events.clear(); }
+  const std::vector<Event> &get() const { return events; }
+  bool empty() const { return events.empty(); }
+  const Event &back() const { return events.back(); }
+
+private:
+  std::vector<Event> events;
+  /// By component. One that points at another's event is out of date.
+  std::vector<uint32_t> positions;
+};
+
+/// Why some lanes of a warp come together.
+enum class Occasion : uint8_t {
+  /// They are at one wait on an mbarrier, where nothing makes them meet (MB7).
+  Wait,
+  /// A shuffle or a vote, which orders their execution.
+  Exchange,
+  /// An op that their warp runs as one, which is assumed to order accesses.
+  WarpOp,
+  /// A barrier, which does order them.
+  Barrier,
+};
+
+class Timeline {
+public:
+  Timeline(AgentId agent, Component self)
+      : agent(agent), self(self), ownWarp(self) {}
+
+  /// The op that the agent is running.
+  Event now() const {
+    stamped = time;
+    return {{self, 1, time}, agent, site, op};
+  }
+
+  bool isAfter(const Stamp &stamp, Order order) const {
+    // The agent's own time stays out of its clock, so that it can share one.
+    // So does that of a lane's warp, which runs only while its lanes wait.
+    return ((stamp.component == self || stamp.component == ownWarp) &&
+            (order == Executed || order == Visible)) ||
+           clock.covers(stamp, order) ||
+           (stamp.component == self && ownFences[order] >= stamp.time);
+  }
+
+  /// Returns the first of `events` that might not have run yet, or null.
+  const Event *findUnordered(const std::vector<Event> &events) const;
+
+  void release(Clock &target, bool relaxed = false);
+  void acquire(const Clock &source, bool relaxed = false) {
+    if (agent.isLane())
+      clock.join(source, relaxed, whole->memos->join);
+    else
+      clock.join(source, relaxed);
+    if (firm) [[unlikely]]
+      firm->join(source, relaxed, whole->memos->firmJoin);
+  }
+
+  /// Releases what it has acquired, and of its own accesses only those that it
+  /// has released before.
+  void passOn(Clock &target) const;
+  /// Returns all that it would release.
+  Clock takeSnapshot();
+
+  /// Acquires a clock that the agent has released to, and has not run since.
+  void resumeFrom(const Clock &source) {
+    if (memos)
+      clock = source;
+    else
+      acquire(source);
+  }
+
+  /// These release to and acquire from any cluster. `self` is the agent's own.
+  History publish(ClusterNumber self);
+  void acquire(const History &source, ClusterNumber self,
+               bool relaxed = false) {
+    clock.join(source, self, relaxed);
+    if (firm)
+      firm->join(source, self, relaxed);
+  }
+  const History &getHistory() const { return clock.history; }
+
+  /// Learns that the clusters with numbers below `first` have finished.
+  void observeLaunches(ClusterNumber first) {
+    clock.history.completedBelow =
+        std::max(clock.history.completedBelow, first);
+  }
+
+  /// Learns that asynchronous work has finished.
+  void observe(const Stamp &completion);
+
+  /// Runs a fence; see `Clock::promote`.
+  template <typename Choose>
+  void fence(Order from, const Choose &choose) {
+    auto promote = [&] {
+      if (agent.isLane() && whole->time > 1)
+        observe(whole->getPast());
+      clock.promote(from, choose);
+    };
+    // Which queues a tcgen05 fence takes depends on the lane.
+    if (Order order = choose(self); agent.isLane() && order != Handed) {
+      clock.change(whole->memos->fences[order], whole->time, promote);
+      ownFences[order] = stamped = time;
+    } else {
+      observe(now().stamp);
+      promote();
+    }
+    ++time;
+  }
+  /// Runs a fence of global memory, which covers other clusters' accesses too.
+  void fenceGlobal(Order order) {
+    fence(Visible, [&](Component) { return order; });
+    clock.history.fence(order);
+  }
+  /// Hands on the agent's own ops, and the work in the components that
+  /// `isOwnQueue` accepts, as far as it has finished.
+  void fenceBeforeSync(const std::function<bool(Component)> &isOwnQueue);
+  /// Makes the work of a queue after `last` need that fence again.
+  void takeBack(const Stamp &last) { clock.lower(last, Handed); }
+  void fenceAfterSync() { atLastAfterFence = clock; }
+
+  /// Returns whether both tcgen05 fences lie between `stamp` and now, the
+  /// second in each of this agent's warps (TC8).
+  bool isHandedHere(const Stamp &stamp) const;
+
+  /// Says that it acquires with the scope of the cluster. That pairs with a
+  /// fence of mbarrier inits, however it has come to follow that (MB12).
+  void noteClusterAcquire() { atLastClusterAcquire = clock; }
+  bool hasAcquiredSince(const Stamp &fence) const {
+    return atLastClusterAcquire.covers(fence, Executed) ||
+           (whole && whole->hasAcquiredSince(fence));
+  }
+
+  /// Makes this the timeline of a warp of a warpgroup, or a lane of a warp.
+  void setWhole(Timeline &coarser);
+
+  // These are for a warp. Bit i of `lanes` stands for its lane i.
+
+  /// Makes each of the lanes follow what all of them have done.
+  void meet(uint32_t lanes, Occasion occasion);
+  /// These enclose an op that the warp runs for its lanes.
+  void takeOver(uint32_t lanes);
+  void handBack(uint32_t lanes);
+  /// These say that the op releases to a barrier, and that it waits on one.
+  void confirmArrival(uint32_t lanes);
+  void confirmWait(uint32_t lanes);
+
+  /// Returns the stamp that its next event will have.
+  Stamp peek() const { return {self, 1, time}; }
+  /// For a lane that waits together with others: returns an event that only
+  /// what the lane does next can make past.
+  Event passWait();
+
+  /// These take an access that happens before, and return whether it might not
+  /// if ops of a whole warp ordered no accesses (HB3). `author` is the agent of
+  /// a plain one, and otherwise null.
+  bool followsOnlyByWarpOp(const Stamp &stamp, const Timeline *author) const;
+  bool followsOnlyByWarpOp(ClusterNumber cluster, const Stamp &stamp) const;
+  /// For a lane: whether it follows only so what other lanes have acquired, and
+  /// an access by its warp to memory that other blocks reach.
+  bool hasBorrowed() const { return isBorrowing; }
+  bool hasLooseFarAccess() const;
+  void noteFarAccess() { lastFarAccess = time; }
+  /// For a warp: says that its op accesses memory for some of its lanes.
+  void noteWarpAccess();
+
+  /// For a lane. Returns whether the fence covers what it has only borrowed.
+  bool noteProxyFence(FenceKind kind);
+  /// Returns whether its access at `time` may have no fence but that of another
+  /// lane, which follows it only by an op of their warp.
+  bool isFencedOnlyByFellow(Time time, FenceKind kind) const {
+    return fellowFences[static_cast<size_t>(kind)].covers(time);
+  }
+
+  /// Makes `later` continue from where this agent is.
+  void handOver(Timeline &later);
+
+  const AgentId agent;
+  Site site = noSite;
+  OpNumber op = 0;
+  /// For an op that reads a tensor map: what that map's fences cover (PX10).
+  History fencedForMap;
+
+private:
+  /// A lane's events after `from` and up to `to`, which `op` of its warp has
+  /// made known before any barrier did. Those of a warp are loose from the
+  /// start.
+  struct LooseRun {
+    Time from, to;
+    Stamp op;
+    /// The first barrier or release that has.
+    std::optional<Stamp> confirmed = {};
+  };
+
+  struct Memos {
+    Clock::Memo join, firmJoin;
+    /// The last release by a lane. Whoever has its stamp has its clock.
+    Clock released;
+    Stamp release;
+    /// The lanes that have released since the warp's last access.
+    uint32_t releasers = 0;
+    /// By kind: the lanes that have run a proxy fence since then, and whether
+    /// one that has borrowed nothing has since the warp's last op.
+    std::array<uint32_t, numFenceKinds> fencers = {};
+    std::array<bool, numFenceKinds> hasLenderFenced = {};
+    std::array<Clock::Memo, FencedAlias + 1> fences;
+  };
+
+  void releaseLane(Clock &target, bool relaxed);
+  /// Returns the stamp of the last op that is over.
+  Stamp getPast() const { return {self, 1, time - 1}; }
+  /// Adds what the clock leaves out, as far as `target` lacks it.
+  void announce(Clock &target, bool relaxed);
+  Clock gather(uint32_t lanes, Occasion occasion);
+  bool hasOpenRun() const {
+    return !looseRuns.empty() && !looseRuns.back().confirmed;
+  }
+  /// `isShared` says that all lanes have acquired what this one has released.
+  void loosen(const Stamp &op, bool isShared);
+  bool isKnownTo(uint32_t lanes) const;
+  void noteBorrowers(uint32_t lanes);
+  void confirmOwnEvents();
+  void shareFirmClocks(uint32_t lanes);
+
+  Component self;
+  /// That of a lane's warp, and otherwise `self`.
+  Component ownWarp;
+  Time time = 1;
+  /// The time of the latest event.
+  mutable Time stamped = 0;
+  /// For a lane: when it last ran each proxy fence.
+  std::array<Time, timesPerGroup> ownFences = {};
+  /// The latest time that it has released, and the latest that a barrier has
+  /// made known in its own warp.
+  Time confirmedUpTo = 0, sharedUpTo = 0;
+  /// For a lane: the latest few.
+  std::vector<LooseRun> looseRuns;
+  std::array<FellowFences, numFenceKinds> fellowFences;
+  /// For a lane, since an op of its warp has given it what only other lanes had
+  /// acquired: what it has acquired itself.
+  std::optional<Clock> firm;
+  bool isBorrowing = false;
+  Time loosenedUpTo = 0, lastWait = 0, lastFarAccess = 0;
+  /// For a lane: those that it last met, and up to when they know its events
+  /// in full, and as far as a relaxed meeting tells.
+  uint32_t lastCompany = 0;
+  std::array<Time, 2> gathered = {};
+  /// For a warp that has lanes.
+  std::unique_ptr<Memos> memos;
+  Clock clock;
+  /// Unlike `clock`, these are never passed on.
+  Clock atLastAfterFence, atLastClusterAcquire;
+  Timeline *whole = nullptr;
+  /// The warps of a warpgroup, or the lanes of a warp.
+  std::vector<Timeline *> parts;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECK_TIMELINE_H

@@ -1,0 +1,226 @@
+//===- Accesses.cpp - Loads, stores and addresses -------------------------===//
+
+#include "Entry/Instructions/Accesses.h"
+
+#include "Model/Cluster.h"
+#include "Numerics/Items.h"
+#include "Units/OpLimits.h"
+
+using namespace mgpu::rt;
+
+/// That of `.v8.b32` and `.v4.b64`.
+static constexpr int maxTransferBytes = 32;
+
+int mgpu::rt::takeVectorLength(Form &form) {
+  return 1 << (form.takeOneOf({"v2", "v4", "v8"}).value_or(-1) + 1);
+}
+
+void mgpu::rt::narrowToGlobal(const Form &form, Transfer &transfer) {
+  std::string_view name = form.signature.name;
+  bool updatesVector = !name.starts_with("ld") && !name.starts_with("st") &&
+                       name.find(".v") != std::string::npos;
+  if (transfer.space == StateSpace::Generic &&
+      (updatesVector || transfer.getBytes() == maxTransferBytes ||
+       name.starts_with("ldu") || name.find(".L2::") != std::string::npos))
+    transfer.space = StateSpace::Global;
+}
+
+static Transfer takeTransfer(Form &form) {
+  Transfer transfer{form.takeSpace().value_or(StateSpace::Generic),
+                    ElementType::U64, takeVectorLength(form)};
+  transfer.isWide = form.take("b128");
+  if (transfer.isWide)
+    transfer.count *= 2;
+  else
+    transfer.type = form.require(form.takeType(), "a type");
+  if (getInfo(transfer.type).bits < 8 || transfer.getBytes() > maxTransferBytes)
+    form.refuse("no access has that width");
+  narrowToGlobal(form, transfer);
+  return transfer;
+}
+
+/// Returns nothing for a weak access.
+static std::optional<Semantics> takeSemantics(Form &form, int allowedOrder) {
+  if (form.take("volatile"))
+    return Semantics{0, MgpuiScopeSystem};
+  std::optional<int> order = form.takeOrder();
+  if (!order) {
+    form.take("weak");
+    return std::nullopt;
+  }
+  if (*order & ~allowedOrder)
+    form.refuse("it cannot have that order");
+  return Semantics{*order, form.require(form.takeScope(), "a scope")};
+}
+
+static void checkConstant(Context &context, uint64_t address) {
+  const Buffer &buffer = *resolve(context, address, StateSpace::Global).buffer;
+  if (!buffer.isConstant)
+    context.report(Check::Bounds, context.who(), " takes '", buffer.name,
+                   "' for constant memory, which it is not");
+}
+
+static Action decodeLoad(Form &form) {
+  std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
+  Transfer transfer = takeTransfer(form);
+  bool isUniform = form.signature.name.starts_with("ldu");
+  bool isConstant = form.signature.name.find(".const") != std::string::npos;
+  Engine engine =
+      form.take("nc") || isUniform ? Engine::ReadOnlyLoad : Engine::Plain;
+  form.takeOneOf({"ca", "cg", "cs", "lu", "cv"});
+  size_t extra = form.takeCacheHints();
+  if (semantics && transfer.space != StateSpace::Local)
+    return decodeAtomicLoad(form, transfer, *semantics, extra);
+  form.expect(1 + extra, transfer.count);
+  const ElementInfo &info = getInfo(transfer.type);
+  return [=, &info](Context &context, Operands operands) {
+    std::array<std::byte, maxTransferBytes> bytes;
+    if (isConstant)
+      checkConstant(context, operands.in[0]);
+    if (isUniform)
+      promiseUniform(getLane(context), operands.in[0]);
+    int size = transfer.count * info.itemBytes();
+    loadBytes(context, operands.in[0], transfer.space,
+              std::span(bytes).first(size), size, engine);
+    for (int i = 0; i < transfer.count; ++i) {
+      uint64_t bits = readItem(info, bytes.data(), i);
+      operands.out[i] =
+          info.kind == NumberKind::Signed ? signExtend(bits, info.bits) : bits;
+    }
+  };
+}
+
+static Action decodeStore(Form &form) {
+  std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderRelease);
+  Transfer transfer = takeTransfer(form);
+  form.takeOneOf({"wb", "cg", "cs", "wt"});
+  size_t extra = form.takeCacheHints();
+  if (semantics && transfer.space != StateSpace::Local)
+    return decodeAtomicStore(form, transfer, *semantics, extra);
+  form.expect(1 + transfer.count + extra, 0);
+  const ElementInfo &info = getInfo(transfer.type);
+  return [transfer, &info](Context &context, Operands operands) {
+    std::array<std::byte, maxTransferBytes> bytes;
+    for (int i = 0; i < transfer.count; ++i)
+      writeItem(info, bytes.data(), i, operands.in[1 + i]);
+    int size = transfer.count * info.itemBytes();
+    storeBytes(context, operands.in[0], transfer.space,
+               std::span(bytes).first(size), size);
+  };
+}
+
+static Action decodeZeroFill(Form &form) {
+  form.take("weak");
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  form.expect(3, 0);
+  return inLane([space](Agent &lane, Operands operands) {
+    uint64_t size = operands.in[1];
+    checkZeroFill(lane, size, operands.in[2]);
+    Pointer target = resolve(lane, operands.in[0], space);
+    if (target.buffer->space != Space::Shared || target.peer != noPeer)
+      lane.halt(Check::Bounds,
+                "st.bulk writes its own block's shared memory, but ", lane.id,
+                " gives it '", target.buffer->name, "'");
+    storeBytes(lane, operands.in[0], space, std::vector<std::byte>(size),
+               zeroFillUnit);
+  });
+}
+
+static bool isSharedSpace(StateSpace space) {
+  return space == StateSpace::Shared || space == StateSpace::Cluster;
+}
+
+/// An address is undefined once it is converted from the wrong space. Kernels
+/// convert some that they never use, so this one faults only on a use.
+static uint64_t takeStrayAddress(Context &context) {
+  constexpr uint64_t nowhere = 0x7F00'0000, offsets = 0xFF'FF00;
+  return nowhere |
+         (context.takeUndefined("an address from the wrong space") & offsets);
+}
+
+static bool isStray(uint64_t address) { return address >> rankShift == 0x7F; }
+
+/// Returns the rank of the block that has a shared address of either form.
+static uint64_t getRankOf(uint64_t address) {
+  if (getSpaceOf(address) == StateSpace::Shared)
+    address -= mgpuiSharedWindow;
+  return (address & lowBits(32)) >> rankShift;
+}
+
+static bool isInSpace(const Context &context, uint64_t generic,
+                      StateSpace space) {
+  StateSpace found = getSpaceOf(generic);
+  if (found != StateSpace::Shared)
+    return found == space;
+  return space == StateSpace::Cluster ||
+         (space == StateSpace::Shared && context.agent &&
+          std::cmp_equal(getRankOf(generic), context.agent->block.rank));
+}
+
+static Action decodeConvertAddress(Form &form) {
+  bool fromGeneric = form.take("to");
+  StateSpace space = form.require(form.takeSpace(), "a space");
+  form.require(form.takeOneOf({"u32", "u64"}), "a type");
+  form.expect(1, 1);
+  uint64_t window = isSharedSpace(space) ? mgpuiSharedWindow : 0;
+  bool isUsed = form.signature.isUsed;
+  return [=](Context &context, Operands operands) {
+    uint64_t generic = operands.in[0] + (fromGeneric ? 0 : window);
+    operands.out[0] = isUsed && !isInSpace(context, generic, space)
+                          ? takeStrayAddress(context)
+                      : fromGeneric ? generic - window
+                                    : generic;
+  };
+}
+
+static Action decodeMapAddress(Form &form) {
+  bool isGeneric = !form.take("shared::cluster");
+  form.require(form.takeOneOf({"u32", "u64"}), "a type");
+  form.expect(2, 1);
+  uint64_t window = isGeneric ? mgpuiSharedWindow : 0;
+  return [=](Context &context, Operands operands) {
+    uint64_t address = operands.in[0] - window;
+    uint64_t rank = std::min(operands.in[1] & lowBits(32), lowBits(7));
+    bool isShared = context.agent &&
+                    address >> rankShift < context.agent->cluster.blocks.size();
+    operands.out[0] =
+        isShared ? window + (rank << rankShift | (address & lowBits(rankShift)))
+                 : takeStrayAddress(context);
+  };
+}
+
+static Action decodeGetRank(Form &form) {
+  form.take("shared::cluster");
+  form.require(form.takeOneOf({"u32", "u64"}), "a type");
+  form.expect(1, 1);
+  return inLane([](Agent &lane, Operands operands) {
+    uint64_t address = operands.in[0], rank = getRankOf(address);
+    bool isShared =
+        getSpaceOf(address) == StateSpace::Shared || address >> 32 == 0;
+    operands.out[0] =
+        isShared && rank < lane.cluster.blocks.size()
+            ? rank
+            : lane.takeUndefined("the rank of an address that no block has");
+  });
+}
+
+static Action decodeIsInSpace(Form &form) {
+  StateSpace space = form.require(form.takeSpace(), "a space");
+  form.expect(1, 1);
+  return inLane([space](Agent &lane, Operands operands) {
+    operands.out[0] =
+        isStray(operands.in[0])
+            ? lane.takeUndefined("the space of an undefined address") & 1
+            : isInSpace(lane, operands.in[0], space);
+  });
+}
+
+void mgpu::rt::addAccesses(Decoders &instructions) {
+  instructions["ld"] = instructions["ldu"] = decodeLoad;
+  instructions["st"] = decodeStore;
+  instructions["st.bulk"] = decodeZeroFill;
+  instructions["cvta"] = decodeConvertAddress;
+  instructions["mapa"] = decodeMapAddress;
+  instructions["getctarank"] = decodeGetRank;
+  instructions["isspacep"] = decodeIsInSpace;
+}

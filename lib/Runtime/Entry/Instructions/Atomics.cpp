@@ -1,0 +1,229 @@
+//===- Atomics.cpp - Atomic loads, stores and updates ---------------------===//
+
+#include "Entry/Instructions/Accesses.h"
+
+#include "Numerics/Items.h"
+
+using namespace mgpu::rt;
+
+namespace {
+/// Consecutive elements, as the machine's atomics take them.
+struct Elements {
+  /// A vector is atomic only element by element.
+  Elements(Agent &lane, uint64_t address, const Transfer &transfer) {
+    Pointer start = resolve(lane, address, transfer.space);
+    checkAlignment(lane, start, transfer.getBytes());
+    View whole = View::whole(reinterpret(lane, *start.buffer, transfer.type));
+    whole.peer = start.peer;
+    ref = lane.getRef(whole);
+    first = start.offset / transfer.getItemBytes();
+  }
+
+  MgpuiRef ref;
+  int64_t first;
+};
+} // namespace
+
+/// Calls `use(ref, starts, i)` for each element of an access.
+template <typename Use>
+static void forEachAtomicElement(Agent &lane, uint64_t address,
+                                 const Transfer &transfer, Semantics semantics,
+                                 const Use &use) {
+  if (transfer.isWide)
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "this atomic of 128 bits is checked as two of 64";
+    });
+  else if (transfer.count > 1 && semantics.order != 0)
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "PTX gives the elements of this op no order, and mgpu tries only "
+             "one";
+    });
+  Elements elements(lane, address, transfer);
+  for (int i = 0; i < transfer.count; ++i) {
+    int64_t index = elements.first + i;
+    use(elements.ref, &index, i);
+  }
+}
+
+static bool mayBeGlobal(const Transfer &transfer) {
+  return transfer.space == StateSpace::Generic ||
+         transfer.space == StateSpace::Global;
+}
+
+static bool isVolatile(const Form &form) {
+  return form.signature.name.find(".volatile") != std::string::npos;
+}
+
+/// Host code and local memory have no other agent, so a plain access will do.
+/// Only a volatile access may be to local memory.
+static bool isPrivate(const Context &context, uint64_t address,
+                      bool isVolatile) {
+  return !context.agent ||
+         (isVolatile && getSpaceOf(address) == StateSpace::Local);
+}
+
+Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
+                                  Semantics semantics, size_t extra) {
+  std::optional<int> until;
+  const std::string &text = form.signature.text;
+  if (text.size() == 1 && text[0] >= '0' && text[0] <= '0' + MgpuiUntilBelow)
+    until = text[0] - '0';
+  form.expect(1 + extra + until.has_value(), transfer.count);
+  const ElementInfo &info = getInfo(transfer.type);
+  form.traits.communicates = mayBeGlobal(transfer);
+  form.traits.canPoll =
+      transfer.count == 1 && form.signature.outputs[0] == info.bits;
+  return [=, &info, mayBeLocal = isVolatile(form)](Context &context,
+                                                   Operands operands) {
+    std::fill_n(operands.out, transfer.count, 0);
+    if (isPrivate(context, operands.in[0], mayBeLocal)) {
+      for (int64_t i = 0, size = info.itemBytes(); i < transfer.count; ++i)
+        loadBytes(
+            context, operands.in[0] + (i * size), transfer.space,
+            std::as_writable_bytes(std::span(operands.out + i, 1)).first(size),
+            size);
+    } else {
+      forEachAtomicElement(
+          getLane(context), operands.in[0], transfer, semantics,
+          [&](MgpuiRef ref, const int64_t *starts, int i) {
+            if (until)
+              mgpui_atomic_poll(&context, context.site, ref, starts,
+                                semantics.order, semantics.scope, operands.out,
+                                *until,
+                                static_cast<int64_t>(operands.in[1 + extra]));
+            else
+              mgpui_atomic_load(&context, context.site, ref, starts,
+                                semantics.order, semantics.scope,
+                                operands.out + i);
+          });
+    }
+    if (info.kind == NumberKind::Signed)
+      for (uint64_t &bits : std::span(operands.out, transfer.count))
+        bits = signExtend(bits, info.bits);
+  };
+}
+
+Action mgpu::rt::decodeAtomicStore(Form &form, Transfer transfer,
+                                   Semantics semantics, size_t extra) {
+  form.expect(1 + transfer.count + extra, 0);
+  form.traits.communicates = mayBeGlobal(transfer);
+  return [=, mayBeLocal = isVolatile(form)](Context &context,
+                                            Operands operands) {
+    const uint64_t *values = operands.in + 1;
+    if (isPrivate(context, operands.in[0], mayBeLocal)) {
+      for (int64_t i = 0, size = transfer.getItemBytes(); i < transfer.count;
+           ++i)
+        storeBytes(context, operands.in[0] + (i * size), transfer.space,
+                   std::as_bytes(std::span(values + i, 1)).first(size), size);
+      return;
+    }
+    forEachAtomicElement(getLane(context), operands.in[0], transfer, semantics,
+                         [&](MgpuiRef ref, const int64_t *starts, int i) {
+                           mgpui_atomic_store(&context, context.site, ref,
+                                              starts, semantics.order,
+                                              semantics.scope, values + i);
+                         });
+  };
+}
+
+namespace {
+/// What `atom` and `red` have in common.
+struct Update {
+  explicit Update(Form &form);
+
+  /// Returns the bits of the element `i` from a list of registers.
+  uint64_t getElement(const uint64_t *values, int i) const {
+    return values[i / perRegister] >> getShift(i);
+  }
+  int getShift(int i) const {
+    return i % perRegister * getInfo(transfer.type).bits;
+  }
+
+  Semantics semantics;
+  Transfer transfer;
+  /// How many operands the elements take, and how many each holds.
+  int registers, perRegister = 1;
+  size_t extra;
+};
+} // namespace
+
+Update::Update(Form &form)
+    : semantics{form.takeOrder().value_or(0),
+                form.takeScope().value_or(MgpuiScopeDevice)},
+      transfer{form.takeSpace().value_or(StateSpace::Generic)},
+      registers(takeVectorLength(form)), extra(form.takeCacheHints()) {
+  form.take("noftz");
+  if (std::optional<int> packed = form.takeOneOf({"f16x2", "bf16x2"})) {
+    transfer.type = *packed == 0 ? ElementType::F16 : ElementType::BF16;
+    perRegister = 2;
+  } else {
+    transfer.type = form.require(form.takeType(), "a type of at most 64 bits");
+  }
+  transfer.count = registers * perRegister;
+  narrowToGlobal(form, transfer);
+  if (getInfo(transfer.type).bits < 16 || transfer.space == StateSpace::Local ||
+      (semantics.order & MgpuiOrderSequential))
+    form.refuse("no atomic has that type, space or order");
+}
+
+static Action decodeAtom(Form &form) {
+  Update update(form);
+  std::optional<int> swap = form.takeOneOf({"exch", "cas"});
+  MgpuiReduction reduction =
+      swap ? MgpuiReduceNone
+           : form.require(form.takeReduction(), "an operation");
+  bool compares = swap == 1;
+  if (swap && update.transfer.count > 1)
+    form.refuse("it exchanges only one element");
+  form.expect(1 + compares + update.registers + update.extra, update.registers);
+  bool isUsed = form.signature.isUsed;
+  // Only what acquires or returns a value needs clusters to take turns.
+  bool isPlainReduction = !swap && !isUsed && update.semantics.order == 0;
+  form.traits.communicates = mayBeGlobal(update.transfer) && !isPlainReduction;
+  return inLane([=](Agent &lane, Operands operands) {
+    std::fill_n(operands.out, update.registers, 0);
+    auto [order, scope] = update.semantics;
+    forEachAtomicElement(
+        lane, operands.in[0], update.transfer, update.semantics,
+        [&](MgpuiRef ref, const int64_t *starts, int i) {
+          uint64_t value = update.getElement(operands.in + 1 + compares, i);
+          uint64_t old = 0;
+          int64_t one = 1;
+          if (swap)
+            mgpui_atomic_exchange(&lane, lane.site, ref, starts, order, scope,
+                                  &value, compares ? operands.in + 1 : nullptr,
+                                  &old);
+          else if (isPlainReduction)
+            mgpui_red_ordered(&lane, lane.site, ref, starts, &one, &value,
+                              reduction, order, scope);
+          else
+            mgpui_atomic_rmw(&lane, lane.site, ref, starts, order, scope,
+                             &value, reduction, isUsed ? &old : nullptr);
+          operands.out[i / update.perRegister] |= old << update.getShift(i);
+        });
+  });
+}
+
+static Action decodeRed(Form &form) {
+  Update update(form);
+  MgpuiReduction reduction = form.require(form.takeReduction(), "an operation");
+  if (update.semantics.order & MgpuiOrderAcquire)
+    form.refuse("it cannot acquire");
+  form.expect(1 + update.registers + update.extra, 0);
+  return inLane([=](Agent &lane, Operands operands) {
+    forEachAtomicElement(
+        lane, operands.in[0], update.transfer, update.semantics,
+        [&](MgpuiRef ref, const int64_t *starts, int i) {
+          uint64_t value = update.getElement(operands.in + 1, i);
+          int64_t one = 1;
+          mgpui_red_ordered(&lane, lane.site, ref, starts, &one, &value,
+                            reduction, update.semantics.order,
+                            update.semantics.scope);
+        });
+  });
+}
+
+void mgpu::rt::addAtomics(Decoders &instructions) {
+  instructions["atom"] = decodeAtom;
+  instructions["red"] = decodeRed;
+}

@@ -1,0 +1,346 @@
+//===- Barriers.cpp - mbarriers, and block and cluster barriers -----------===//
+
+#include "Entry/Instructions/Form.h"
+#include "Model/Cluster.h"
+#include "Units/Accesses/Addresses.h"
+#include "Units/Barriers/BarrierOps.h"
+
+#include <bit>
+
+using namespace mgpu::rt;
+
+static int64_t toUnsigned32(uint64_t word) {
+  return static_cast<uint32_t>(word);
+}
+
+namespace {
+/// The modifiers that every instruction on an mbarrier has.
+struct BarrierForm {
+  /// `order` is the one that it has unless it is relaxed.
+  explicit BarrierForm(Form &form, int order = 0)
+      : space(form.takeSpace().value_or(StateSpace::Generic)) {
+    int given = form.takeOrder().value_or(order);
+    MgpuiScope scope = form.takeScope().value_or(MgpuiScopeBlock);
+    if ((given != 0 && given != order) || scope > MgpuiScopeCluster)
+      form.refuse("it cannot have that order or scope");
+    flags = (given == 0 ? MgpuiSyncRelaxed : 0) |
+            (scope == MgpuiScopeCluster ? MgpuiSyncClusterScope : 0);
+    if (!form.take("b64"))
+      form.refuse("it needs .b64");
+  }
+
+  std::pair<MgpuiRef, int64_t> find(Agent &lane, Operands operands) const {
+    return findBarrier(lane, operands.in[0], space);
+  }
+  MBarrier &use(Agent &lane, Operands operands) const {
+    auto [barriers, slot] = find(lane, operands);
+    return useBarrier(lane, {barriers, slot},
+                      lane.worker.views.getPeer(barriers),
+                      lane.getTimeline().now().stamp);
+  }
+
+  StateSpace space;
+  int flags;
+};
+} // namespace
+
+static Action decodeInit(Form &form) {
+  BarrierForm barrier(form);
+  form.expect(2, 0);
+  return inLane([barrier](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    mgpui_mbarrier_init(&lane, lane.site, barriers, slot,
+                        toUnsigned32(operands.in[1]));
+  });
+}
+
+static Action decodeInval(Form &form) {
+  BarrierForm barrier(form);
+  form.expect(1, 0);
+  return inLane([barrier](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    mgpui_mbarrier_inval(&lane, lane.site, barriers, slot);
+  });
+}
+
+/// `count` is `MBarrier::expect` or `MBarrier::complete`.
+static Action decodeBytes(Form &form,
+                          void (MBarrier::*count)(Agent &, int64_t)) {
+  BarrierForm barrier(form);
+  form.expect(2, 0);
+  return inLane([=](Agent &lane, Operands operands) {
+    Agent::enter(&lane, lane.site);
+    MBarrier &target = barrier.use(lane, operands);
+    if (&target.block != &lane.block &&
+        !(barrier.flags & MgpuiSyncClusterScope))
+      lane.report(Check::NarrowScope, lane.id, " counts bytes on ",
+                  target.checker.getName(), " with the scope of its own block");
+    (target.*count)(lane, toUnsigned32(operands.in[1]));
+  });
+}
+
+/// Mosaic GPU arrives on each block's copy of a barrier with one instruction,
+/// in a lane for each. Whoever has seen one of these takes the others to have
+/// landed (MB7).
+static void landTogether(Lane &leader, const Meeting &meeting) {
+  uint64_t address = meeting.operands[leader.id.lane].in[0];
+  bool differ = false;
+  Clock arrivals;
+  meeting.forEach([&](int index, Operands own) {
+    differ |= own.in[0] != address;
+    arrivals.raise(leader.fellows.lanes[index].getTimeline().peek(), Executed);
+  });
+  if (!differ)
+    return;
+  leader.report(Check::LanesWaitTogether, leader.id,
+                " and other lanes arrive on several barriers, and are taken to "
+                "do so at once");
+  meeting.forEach([&](int index, Operands) {
+    leader.fellows.lanes[index].getTimeline().acquire(arrivals,
+                                                      /*relaxed=*/true);
+  });
+}
+
+/// PTX leaves an arrival's state opaque. Here its upper half names the barrier,
+/// and its lower one the phase, in a way that cannot pass for a parity.
+static uint64_t getStateTag(const MBarrier &barrier) {
+  constexpr uint32_t marker = 0x5A00'0000;
+  return uint64_t{marker ^ barrier.getSerial()} << 32;
+}
+
+/// Returns the parity or the phase that a wait on `barrier` names.
+static int64_t takePhase(Agent &lane, MgpuiPhaseForm naming, Operands operands,
+                         std::pair<MgpuiRef, int64_t> barrier) {
+  if (naming == MgpuiPhaseParity)
+    return toUnsigned32(operands.in[1]);
+  uint64_t state = operands.in[1] ^ lane.getOpaqueKey();
+  if (state >> 32 !=
+      getStateTag(useOwnBarrier(lane, barrier.first, barrier.second)) >> 32)
+    lane.halt(Check::BadParity, lane.id, " waits with ", operands.in[1],
+              ", which no arrival by its block on this barrier has returned; "
+              "for a parity, add .parity");
+  return toUnsigned32(state) >> 1;
+}
+
+static uint64_t takeState(Agent &lane, const MBarrier &barrier) {
+  if (&barrier.block != &lane.block)
+    lane.report(
+        Check::RemoteBarrierUse, lane.id, " takes a state from its arrival on ",
+        barrier.checker.getName(), ", but only its own block's give one");
+  lane.assumes(Premise::OpaqueBits);
+  int64_t phase = barrier.checker.getCurrentPhase();
+  return (getStateTag(barrier) | toUnsigned32((phase << 1) | (~phase & 1))) ^
+         lane.getOpaqueKey();
+}
+
+static Action decodeArrive(Form &form, int flags) {
+  BarrierForm barrier(form, MgpuiOrderRelease);
+  bool expects = form.take("expect_tx");
+  flags |= barrier.flags | (form.take("noComplete") ? MgpuiSyncNoComplete : 0);
+  bool hasOperand = expects || form.signature.inputs.size() > 1;
+  bool hasState = !form.signature.outputs.empty();
+  form.expect(1 + hasOperand, hasState);
+  bool needsState = hasState && form.signature.isUsed;
+  auto arrive = [=](Agent &lane, Operands operands) {
+    MBarrier &target = barrier.use(lane, operands);
+    int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
+    if (needsState)
+      operands.out[0] = takeState(lane, target);
+    target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
+  };
+  auto arriveAll = [arrive](Agent &agent, const Meeting &meeting) {
+    auto &leader = static_cast<Lane &>(agent);
+    landTogether(leader, meeting);
+    meeting.forEach([&](int index, Operands own) {
+      arrive(leader.fellows.lanes[index], own);
+    });
+  };
+  return inLane([=](Agent &lane, Operands operands) {
+    Agent::enter(&lane, lane.site);
+    if (barrier.space == StateSpace::Cluster && lane.cluster.blocks.size() > 1)
+      runTogether(lane, operands, 0, std::cref(arriveAll));
+    else
+      arrive(lane, operands);
+  });
+}
+
+/// A GPU keeps the lanes of a warp together where it can, and kernels count on
+/// that: if only one of them goes on to signal, no other is lapped (MB7).
+static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
+  auto wait = [=](Agent &leader, const Meeting &meeting) {
+    Operands operands = meeting.operands[leader.id.lane];
+    auto [barriers, slot] =
+        barrier.find(Agent::enter(&leader, leader.site), operands);
+    MBarrier &target = useOwnBarrier(leader, barriers, slot);
+    PhaseName phase{naming,
+                    takePhase(leader, naming, operands, {barriers, slot}),
+                    barrier.flags};
+    bool canAnyPassEarly = false;
+    meeting.forEach([&](int index, Operands) {
+      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      if (&lane != &leader && !target.checker.followsInit(lane.getTimeline()))
+        target.checker.use(lane.getTimeline());
+      canAnyPassEarly |= target.canPassEarly(lane, phase);
+    });
+    closeRanks(leader, meeting);
+    if (canAnyPassEarly && !target.canPassEarly(leader, phase))
+      leader.report(Check::LanesWaitTogether, "the wait by some lane beside ",
+                    leader.id, " on ", target.checker.getName(),
+                    " can pass early, unless its warp waits as one");
+    std::array<Agent *, threadsPerWarp> company;
+    size_t count = 0;
+    meeting.forEach([&](int index, Operands own) {
+      own.out[0] = 1;
+      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      if (&lane == &leader)
+        return;
+      lane.spins.noteEffect(lane.cluster.getTick());
+      company[count++] = &lane;
+    });
+    target.wait(leader, phase, std::span(company).first(count));
+    closeRanks(leader, meeting);
+    // A copy takes about as long as this many instructions.
+    constexpr int latency = 256;
+    if (leader.device.options.lockstep)
+      leader.cluster.scheduler.dawdle(latency);
+  };
+  return inLane([wait](Agent &lane, Operands operands) {
+    runTogether(lane, operands, 2, std::cref(wait));
+  });
+}
+
+static Action decodeTest(Form &form, bool mayTimeOut) {
+  BarrierForm barrier(form, MgpuiOrderAcquire);
+  MgpuiPhaseForm naming =
+      form.take("parity") ? MgpuiPhaseParity : MgpuiPhaseNumber;
+  form.expect(mayTimeOut && form.signature.inputs.size() > 2 ? 3 : 2, 1);
+  if (form.signature.isRetried)
+    return makeWait(barrier, naming);
+  return inLane([=](Agent &lane, Operands operands) {
+    auto [barriers, slot] = barrier.find(lane, operands);
+    operands.out[0] = mgpui_mbarrier_test(
+        &lane, lane.site, barriers, slot, naming,
+        takePhase(lane, naming, operands, {barriers, slot}), barrier.flags);
+  });
+}
+
+/// Unless a barrier is aligned, its lanes may come from different places, to
+/// ops with the same `meaning`.
+static Action inWarpFrom(const std::string &meaning, bool isAligned,
+                         Exchange run) {
+  if (isAligned)
+    return inWarp(std::move(run), Quorum::LiveLanes);
+  return inLane([key = getMeetingKey(meaning),
+                 run = std::move(run)](Agent &lane, Operands operands) {
+    runInWarp(lane, operands, Quorum::LiveLanes, run, key);
+  });
+}
+
+/// `bar` is `barrier.aligned`.
+static Action decodeNamedBarrier(Form &form, bool isAligned) {
+  form.take("cta");
+  enum Verb : uint8_t { Sync, Arrive, Reduce };
+  enum Vote : uint8_t { Count, All, Any };
+  int verb = form.require(form.takeOneOf({"sync", "arrive", "red"}),
+                          ".sync, .arrive or .red");
+  isAligned |= form.take("aligned");
+  bool reduces = verb == Reduce;
+  int vote = Count;
+  if (reduces) {
+    vote = form.require(form.takeOneOf({"popc", "and", "or"}), "an operation");
+    form.take(vote == Count ? "u32" : "pred");
+  }
+  bool hasCount = verb == Arrive || form.signature.inputs.size() > 1U + reduces;
+  form.expect(1 + hasCount + reduces, reduces);
+  auto run = [=](Agent &warp, const Meeting &meeting) {
+    int64_t id = toUnsigned32(meeting.getUniform(warp, 0));
+    int64_t threads = hasCount ? toUnsigned32(meeting.getUniform(warp, 1))
+                               : warp.cluster.kernel.getThreads();
+    warp.getTimeline().confirmArrival(meeting.arrived);
+    if (verb != Arrive)
+      warp.getTimeline().confirmWait(meeting.arrived);
+    if (verb != Arrive && threads == warp.cluster.kernel.getThreads() &&
+        id < NamedBarrier::count)
+      warp.block.namedBarriers[id].checkSameSite(warp, meeting.arrived,
+                                                 isAligned);
+    if (!reduces)
+      return arriveOnBarrier(warp, id, threads, verb == Sync);
+    NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
+    meeting.forEach(
+        [&](int, Operands own) { votes.ayes += own.in[1 + hasCount] != 0; });
+    arriveOnBarrier(warp, id, threads, /*waits=*/true, &votes);
+    int64_t result = votes.ayes;
+    if (vote != Count)
+      result = vote == All ? votes.ayes == votes.cast : votes.ayes > 0;
+    meeting.forEach([&](int, Operands own) { own.out[0] = result; });
+  };
+  return inWarpFrom(
+      concat("barrier ", verb, ' ', vote, hasCount ? " counted" : ""),
+      isAligned, run);
+}
+
+static Action decodeClusterBarrier(Form &form) {
+  bool waits =
+      form.require(form.takeOneOf({"arrive", "wait"}), ".arrive or .wait") == 1;
+  int usual = waits ? MgpuiOrderAcquire : MgpuiOrderRelease;
+  int order = form.takeOrder().value_or(usual);
+  if (order != usual && (waits || order != 0))
+    form.refuse("it cannot have that order");
+  form.expect(0, 0);
+  bool isAligned = form.take("aligned");
+  auto run = [=](Agent &warp, const Meeting &meeting) {
+    WarpLanes &lanes = *warp.warpgroup.warpLanes[warp.id.warp];
+    LaneMask &releasers = lanes.releasersToCluster;
+    if (isAligned && !waits)
+      releasers = order == 0 ? 0 : allLanes;
+    bool allRelease = (releasers & meeting.arrived) == meeting.arrived;
+    ClusterBarrier &barrier = warp.cluster.barrier;
+    if (waits) {
+      if (allRelease)
+        warp.getTimeline().confirmWait(meeting.arrived);
+      return barrier.wait(warp);
+    }
+    if (allRelease)
+      warp.getTimeline().confirmArrival(meeting.arrived);
+    else
+      meeting.forEach([&](int lane, Operands) {
+        if (releasers >> lane & 1)
+          barrier.release(lanes.lanes[lane]);
+      });
+    barrier.arrive(warp, /*relaxed=*/!allRelease);
+  };
+  Action action =
+      inWarpFrom(waits ? "cluster wait" : "cluster arrive", isAligned, run);
+  if (isAligned || waits)
+    return action;
+  // The lanes of a warp may arrive with different orders.
+  return inLane([order, meet = action.run](Agent &lane, Operands operands) {
+    LaneMask &releasers = static_cast<Lane &>(lane).fellows.releasersToCluster;
+    LaneMask own = LaneMask{1} << lane.id.lane;
+    releasers = order == 0 ? releasers & ~own : releasers | own;
+    meet(lane, operands);
+  });
+}
+
+void mgpu::rt::addBarriers(Decoders &instructions) {
+  auto with = [](auto decode, auto choice) {
+    return [=](Form &form) { return decode(form, choice); };
+  };
+  instructions["mbarrier.init"] = decodeInit;
+  instructions["mbarrier.inval"] = decodeInval;
+  instructions["mbarrier.expect_tx"] = with(decodeBytes, &MBarrier::expect);
+  instructions["mbarrier.complete_tx"] = with(decodeBytes, &MBarrier::complete);
+  instructions["mbarrier.arrive"] = with(decodeArrive, 0);
+  instructions["mbarrier.arrive_drop"] = with(decodeArrive, MgpuiSyncDrop);
+  instructions["mbarrier.test_wait"] = with(decodeTest, false);
+  instructions["mbarrier.try_wait"] = with(decodeTest, true);
+  instructions["bar"] = with(decodeNamedBarrier, true);
+  instructions["barrier"] = with(decodeNamedBarrier, false);
+  instructions["barrier.cluster"] = decodeClusterBarrier;
+  instructions["bar.warp.sync"] = [](Form &form) {
+    form.expect(1, 0);
+    return inLane([](Agent &lane, Operands operands) {
+      syncLanes(lane, static_cast<LaneMask>(operands.in[0]));
+    });
+  };
+}

@@ -1,0 +1,99 @@
+//===- Control.cpp - The lives of lanes, blocks and launches --------------===//
+
+#include "Entry/Instructions/Form.h"
+#include "Model/Cluster.h"
+
+using namespace mgpu::rt;
+
+static Action decodeSetRegisters(Form &form) {
+  bool increases =
+      form.require(form.takeOneOf({"dec", "inc"}), ".inc or .dec") == 1;
+  for (const char *modifier : {"sync", "aligned", "u32"})
+    form.take(modifier);
+  form.expect(1, 0);
+  return inWarp([increases](Agent &warp, const Meeting &meeting) {
+    mgpui_setmaxnreg(&warp, warp.site, increases,
+                     static_cast<uint32_t>(meeting.getUniform(warp, 0)));
+  });
+}
+
+static Action decodeTryCancel(Form &form) {
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  bool multicasts = form.take("multicast::cluster::all");
+  for (const char *modifier : {"async", "mbarrier::complete_tx::bytes", "b128"})
+    form.take(modifier);
+  form.expect(2, 0);
+  form.traits.steals = true;
+  return inLane([=](Agent &lane, Operands operands) {
+    Pointer response = resolve(lane, operands.in[0], space);
+    if (response.buffer->space != Space::Shared)
+      lane.halt(Check::Bounds, "a response must go to shared memory, but ",
+                lane.id, " sends it to '", response.buffer->name, "'");
+    auto [barriers, slot] = findBarrier(lane, operands.in[1], space);
+    mgpui_clc_try_cancel(
+        &lane, lane.site,
+        lane.getRef(viewAt(lane, response, ElementType::I32, 4)), barriers,
+        slot, multicasts);
+  });
+}
+
+static Action decodeQueryCancel(Form &form) {
+  form.take("b128");
+  if (form.take("is_canceled")) {
+    form.take("pred");
+    form.expect(2, 1);
+    return inLane([](Agent &lane, Operands operands) {
+      operands.out[0] = mgpui_clc_is_canceled(&lane, lane.site, operands.in);
+    });
+  }
+  constexpr int allAxes = 3;
+  int axis =
+      form.require(form.takeOneOf({"get_first_ctaid::x", "get_first_ctaid::y",
+                                   "get_first_ctaid::z", "get_first_ctaid"}),
+                   "a query");
+  form.take("b32");
+  if (axis == allAxes)
+    form.take("v4");
+  form.expect(2, axis == allAxes ? 4 : 1);
+  return inLane([axis](Agent &lane, Operands operands) {
+    auto read = [&](int along) {
+      return mgpui_clc_first_block_id(&lane, lane.site, operands.in, along);
+    };
+    if (axis != allAxes) {
+      operands.out[0] = read(axis);
+      return;
+    }
+    for (int along = 0; along < 4; ++along)
+      operands.out[along] = along < allAxes ? read(along) : 0;
+  });
+}
+
+void mgpu::rt::addControl(Decoders &instructions) {
+  instructions["setmaxnreg"] = decodeSetRegisters;
+  instructions["clusterlaunchcontrol.try_cancel"] = decodeTryCancel;
+  instructions["clusterlaunchcontrol.query_cancel"] = decodeQueryCancel;
+  auto addBare = [&](const char *name, void (*run)(Agent &)) {
+    instructions[name] = [run](Form &form) {
+      form.expect(0, 0);
+      return inLane([run](Agent &lane, Operands) { run(lane); });
+    };
+  };
+  addBare("exit", [](Agent &) { throw LaneExit(); });
+  addBare("trap", [](Agent &lane) {
+    lane.halt(Check::Assertion, lane.id, " runs a trap");
+  });
+  // No launch of lanes is dependent, so each starts after the one before.
+  addBare("griddepcontrol.wait",
+          [](Agent &lane) { mgpui_grid_wait(&lane, lane.site); });
+  instructions["griddepcontrol.launch_dependents"] = [](Form &form) {
+    form.expect(0, 0);
+    form.traits.communicates = true;
+    return inLane([](Agent &lane, Operands) {
+      mgpui_grid_launch_dependents(&lane, lane.site);
+    });
+  };
+  instructions["nanosleep.u32"] = [](Form &form) {
+    form.expect(1, 0);
+    return inLane([](Agent &, Operands) {});
+  };
+}

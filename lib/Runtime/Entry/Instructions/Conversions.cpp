@@ -1,0 +1,209 @@
+//===- Conversions.cpp - The forms of cvt ---------------------------------===//
+
+#include "Entry/Instructions/Arithmetic.h"
+
+#include <cmath>
+
+using namespace mgpu::rt;
+
+/// `s2f6` is a signed byte that counts these.
+static constexpr double fixedUnit = 1.0 / 64;
+
+namespace {
+/// A conversion to floats from floats.
+struct FloatConversion {
+  FloatConversion(Form &form, const PackedType &to, const PackedType &from);
+
+  /// Scalars come highest lane first.
+  double read(const uint64_t *in, int lane) const {
+    double value = from.lanes == 1 ? from.getFloat(in[to.lanes - 1 - lane])
+                                   : from.getFloat(in[0], lane);
+    return flushes && from.element == ElementType::F32 ? from.flush(value)
+                                                       : value;
+  }
+  size_t countSources() const { return from.lanes == 1 ? to.lanes : 1; }
+  uint64_t write(double value, int lane) const;
+
+  PackedType to, from;
+  Rounding rounding = Rounding::Nearest;
+  Clamps clamps;
+  bool flushes, staysFinite;
+};
+} // namespace
+
+FloatConversion::FloatConversion(Form &form, const PackedType &to,
+                                 const PackedType &from)
+    : to(to), from(from), clamps(form), flushes(form.take("ftz")),
+      staysFinite(form.take("satfinite")) {
+  if (from.lanes != 1 && from.lanes != to.lanes)
+    form.refuse("its types must be packed alike");
+  if (to.bits <= 8 && to.element != ElementType::F8E8M0FNU && !staysFinite)
+    form.refuse("it needs .satfinite");
+}
+
+uint64_t FloatConversion::write(double value, int lane) const {
+  value = clamps.apply(to.element == ElementType::F8E8M0FNU ? std::fabs(value)
+                                                            : value);
+  // `encode` rounds to the nearest, but knows neither tf32 nor flushing.
+  if (rounding != Rounding::Nearest || to.element == ElementType::F32)
+    value = to.round(value, rounding);
+  if (staysFinite)
+    value = std::clamp(value, -to.largest, to.largest);
+  if (flushes && to.element == ElementType::F32)
+    value = to.flush(value);
+  return to.place(to.encode(value), lane);
+}
+
+/// Adds random bits to those that are dropped, and keeps the carry.
+static Action decodeStochastic(Form &form, const FloatConversion &conversion) {
+  const PackedType &to = conversion.to, &from = conversion.from;
+  if (to.bits != 16 || to.lanes != 2 || !from.isScalar(ElementType::F32))
+    form.refuse("the ISA says how .rs uses its bits only for f16x2 and bf16x2");
+  int dropped = from.mantissaBits - to.mantissaBits;
+  return computing(form, 3, [=](const uint64_t *in) {
+    uint64_t word = 0;
+    for (int lane = 0; lane < 2; ++lane) {
+      double value = conversion.read(in, lane);
+      if (std::isfinite(value)) {
+        double spacing = to.getSpacing(value);
+        auto random =
+            static_cast<double>(to.getBits(in[2], lane) & lowBits(dropped));
+        double units =
+            std::fabs(value) / spacing + std::ldexp(random, -dropped);
+        value = std::copysign(std::floor(units) * spacing, value);
+      }
+      word |= conversion.write(value, lane);
+    }
+    return word;
+  });
+}
+
+static Action decodeFloatToFloat(Form &form, const PackedType &to,
+                                 const PackedType &from) {
+  FloatConversion conversion(form, to, from);
+  if (form.take("rs"))
+    return decodeStochastic(form, conversion);
+  std::optional<Rounding> whole = takeRounding(form, /*toInteger=*/true);
+  std::optional<Rounding> rounding =
+      form.take("rna") ? Rounding::NearestAway : takeRounding(form);
+  if (to.mantissaBits < from.mantissaBits && to.bits != from.bits)
+    form.require(rounding, "a rounding mode");
+  conversion.rounding = rounding.value_or(Rounding::Nearest);
+  return computing(form, conversion.countSources(), [=](const uint64_t *in) {
+    uint64_t word = 0;
+    for (int lane = 0; lane < to.lanes; ++lane) {
+      double value = conversion.read(in, lane);
+      if (whole)
+        value = static_cast<double>(roundToInteger(value, *whole));
+      word |= conversion.write(value, lane);
+    }
+    return word;
+  });
+}
+
+static Action decodeIntegerToFloat(Form &form, const PackedType &to,
+                                   const PackedType &from) {
+  FloatConversion conversion(form, to, from);
+  Rounding rounding = form.require(takeRounding(form), "a rounding mode");
+  return computing(form, 1, [=](const uint64_t *in) {
+    auto exact = static_cast<long double>(from.getInteger(in[0]));
+    return conversion.write(to.round(exact, rounding), 0);
+  });
+}
+
+static Action decodeFloatToInteger(Form &form, const PackedType &to,
+                                   const PackedType &from) {
+  Rounding rounding = form.require(takeRounding(form, /*toInteger=*/true),
+                                   "a mode of rounding to integers");
+  bool flushes = form.take("ftz") && from.element == ElementType::F32;
+  // It saturates anyway.
+  form.take("sat");
+  return computing(form, 1, [=](const uint64_t *in) {
+    double value = from.getFloat(in[0]);
+    if (std::isnan(value)) {
+      bool isWide = from.bits == 64 || to.bits == 64;
+      return to.getInteger(uint64_t{isWide} << (to.bits - 1));
+    }
+    value = std::clamp(flushes ? from.flush(value) : value, -0x1p65, 0x1p65);
+    return to.saturate(
+        static_cast<WideInteger>(roundToInteger(value, rounding)));
+  });
+}
+
+/// For `s2f6x2`, whose other type is `floats`.
+static Action decodeFixedPoint(Form &form, const PackedType &floats) {
+  bool isScaled = form.take("scaled::n2::ue8m0");
+  if (!form.take("rn"))
+    form.refuse("it needs .rn");
+  PackedType bytes = getScalarType(ElementType::I8);
+  PackedType scales = getScalarType(ElementType::F8E8M0FNU);
+  bytes.lanes = 2;
+  const std::string &name = form.signature.name;
+  bool isFromFixed =
+      name.rfind("s2f6x2") > name.rfind("f16x2") && floats.lanes == 2;
+  FloatConversion conversion(form, isFromFixed ? floats : bytes,
+                             isFromFixed ? bytes : floats);
+  size_t sources = conversion.countSources();
+  return computing(form, sources + isScaled, [=](const uint64_t *in) {
+    uint64_t word = 0;
+    for (int lane = 0; lane < 2; ++lane) {
+      double value = conversion.read(in, lane);
+      double unit =
+          fixedUnit * (isScaled ? scales.getFloat(in[sources], lane) : 1);
+      if (isFromFixed) {
+        word |= conversion.write(value * unit, lane);
+        continue;
+      }
+      double units = std::rint(conversion.clamps.apply(value / unit));
+      units = std::isnan(units) ? INT8_MAX
+                                : std::clamp<double>(units, INT8_MIN, INT8_MAX);
+      word |= bytes.place(static_cast<int>(units), lane);
+    }
+    return word;
+  });
+}
+
+/// An integer result is extended, since its register may be wider.
+static Action decodeConversion(Form &form) {
+  std::vector<PackedType> types = takePackedTypes(form);
+  if (types.size() == 1 && types[0].isFloat() && form.take("s2f6x2"))
+    return decodeFixedPoint(form, types[0]);
+  if (types.size() != 2)
+    form.refuse("it needs two known types");
+  PackedType to = types[0], from = types[1];
+  if (to.isFloat() && from.isFloat())
+    return decodeFloatToFloat(form, to, from);
+  if (to.lanes > 1 || from.lanes > 1)
+    form.refuse("only floats convert in packs");
+  if (to.isFloat())
+    return decodeIntegerToFloat(form, to, from);
+  if (from.isFloat())
+    return decodeFloatToInteger(form, to, from);
+  return computing(
+      form, 1, [=, saturates = form.take("sat")](const uint64_t *in) {
+        WideInteger value = from.getInteger(in[0]);
+        return saturates ? to.saturate(value) : to.getInteger(value);
+      });
+}
+
+static Action decodePack(Form &form) {
+  int choice = form.require(
+      form.takeOneOf({"u2", "s2", "u4", "s4", "u8", "s8", "u16", "s16"}),
+      "a narrow integer type");
+  PackedType to =
+      getScalarType(choice % 2 ? ElementType::I32 : ElementType::U32);
+  to.bits = to.stride = 2 << (choice / 2);
+  bool hasRest = to.bits < 16;
+  if (!form.take("sat") || !form.take("s32") || (hasRest && !form.take("b32")))
+    form.refuse("it needs .sat, .s32 and, for less than 16 bits, .b32");
+  return computing(form, hasRest ? 3 : 2, [=](const uint64_t *in) {
+    return to.place(to.saturate(signExtend(in[0], 32)), 1) |
+           to.place(to.saturate(signExtend(in[1], 32)), 0) |
+           (hasRest ? in[2] << (2 * to.bits) : 0);
+  });
+}
+
+void mgpu::rt::addConversions(Decoders &instructions) {
+  instructions["cvt"] = decodeConversion;
+  instructions["cvt.pack"] = decodePack;
+}

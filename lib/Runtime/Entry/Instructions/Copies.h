@@ -1,0 +1,32 @@
+//===- Copies.h - What the decoders of bulk copies share --------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_COPIES_H
+#define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_COPIES_H
+
+#include "Entry/Instructions/Form.h"
+#include "Units/Barriers/BarrierOps.h"
+
+namespace mgpu::rt {
+
+/// The modifiers that say where a bulk or tensor copy goes.
+struct Route {
+  /// Takes both state spaces, the way of completion and the multicast.
+  explicit Route(Form &form);
+
+  bool isLoad() const { return source == StateSpace::Global; }
+  bool isStore() const { return target == StateSpace::Global; }
+  bool isMulticast() const { return flags & MgpuiSignalMulticast; }
+
+  /// `mask` is read only for a multicast.
+  Signal getSignal(Agent &agent, uint64_t barrier, const uint64_t *mask) const;
+
+  StateSpace target, source;
+  /// MgpuiSignalFlag values.
+  int64_t flags = 0;
+};
+
+void addTensorCopies(Decoders &instructions);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_COPIES_H

@@ -1,0 +1,127 @@
+//===- Form.h - Decodes one instruction -------------------------*- C++ -*-===//
+//
+// An instruction is decoded once, into a function that runs it. That function
+// only turns addresses and descriptors into views, and leaves the work and the
+// rules to the machine.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_FORM_H
+#define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_FORM_H
+
+#include "Model/Warp.h"
+#include "Units/Accesses/Addresses.h"
+#include "mgpu/Runtime/Signature.h"
+
+namespace mgpu::rt {
+
+/// It has one of two functions. When that runs, the op has been entered, so
+/// `context.site` is its site.
+struct Action {
+  Action() = default;
+  template <std::invocable<Context &, Operands> Run>
+  Action(Run run) : run(std::move(run)) {}
+  Action(Exchange inWarp, Quorum quorum)
+      : inWarp(std::move(inWarp)), quorum(quorum) {}
+
+  std::function<void(Context &context, Operands operands)> run;
+  Exchange inWarp;
+  Quorum quorum = Quorum::AllLanes;
+};
+
+/// A signature, of which a decoder takes each modifier that it understands. One
+/// that is left over makes the instruction unsupported.
+class Form {
+public:
+  /// `known` counts the leading parts of the name that chose the decoder.
+  Form(const Signature &signature, size_t known);
+
+  /// Modifiers are given without their dot. Each call takes the first match.
+  bool take(std::string_view modifier);
+  /// Returns the position in `choices` of the modifier that it took.
+  std::optional<int> takeOneOf(std::initializer_list<std::string_view> choices);
+  /// Takes one that is `prefix`, a number and `suffix`, such as "x4" or "2d".
+  std::optional<int> takeNumber(std::string_view prefix,
+                                std::string_view suffix = {});
+  /// Takes one such as "m16n8k8".
+  std::optional<std::array<int, 3>> takeShape();
+  /// Takes a scalar type. A `b` type is unsigned, and `tf32` is f32.
+  std::optional<ElementType> takeType();
+  std::optional<StateSpace> takeSpace();
+  std::optional<MgpuiScope> takeScope();
+  /// Returns MgpuiOrderFlag values, which are zero for "relaxed".
+  std::optional<int> takeOrder();
+  std::optional<MgpuiReduction> takeReduction();
+  /// Takes those that only steer caches. Returns whether one of them adds an
+  /// operand.
+  bool takeCacheHints();
+
+  /// Returns `value`, or refuses the instruction for lack of `what`.
+  template <typename T>
+  T require(const std::optional<T> &value, const char *what) const {
+    if (!value)
+      refuse(concat("it needs ", what));
+    return *value;
+  }
+  /// Refuses it unless it has exactly this many operands. Every decoder must
+  /// call this, since an action trusts the counts.
+  void expect(size_t inputs, size_t outputs);
+  /// `reason` follows "... is not modelled: ".
+  [[noreturn]] void refuse(std::string reason) const;
+
+  /// Equal for instructions that are alike, and negative.
+  MeetingKey getKey() const;
+
+  /// Refuses what is left over.
+  void finish() const;
+
+  struct Refusal {
+    std::string reason;
+  };
+
+  const Signature &signature;
+  Traits traits;
+
+private:
+  std::vector<std::string_view> modifiers;
+  bool isCounted = false;
+};
+
+/// Returns an action that only a lane can run: `run(Agent &, Operands)`.
+template <typename Run>
+Action inLane(Run run) {
+  return [run = std::move(run)](Context &context, Operands operands) {
+    run(getLane(context), operands);
+  };
+}
+
+/// Returns an action for an `.aligned` instruction, which its warp runs once:
+/// `run(Agent &warp, const Meeting &)`.
+inline Action inWarp(Exchange run, Quorum quorum = Quorum::AllLanes) {
+  return {std::move(run), quorum};
+}
+
+using Decoder = std::function<Action(Form &)>;
+
+/// Instructions by the start of their names, such as "cp.async.bulk". The
+/// longest match decodes. Functions are listed by their whole names.
+using Decoders = std::map<std::string, Decoder, std::less<>>;
+
+void addAccesses(Decoders &instructions);
+void addArithmetic(Decoders &instructions);
+void addAtomics(Decoders &instructions);
+void addBarriers(Decoders &instructions);
+void addControl(Decoders &instructions);
+void addCopies(Decoders &instructions);
+void addExchanges(Decoders &instructions);
+void addFences(Decoders &instructions);
+void addSpecialRegisters(Decoders &instructions);
+void addTcgen05(Decoders &instructions);
+void addWarpMatrices(Decoders &instructions);
+void addWgmma(Decoders &instructions);
+void addLibrary(Decoders &functions);
+void addTensorMapFunctions(Decoders &functions);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_FORM_H

@@ -1,0 +1,134 @@
+//===- Fragments.cpp - Matrices in the registers of a warp ----------------===//
+
+#include "Entry/Instructions/Fragments.h"
+
+#include "Numerics/Items.h"
+
+using namespace mgpu::rt;
+
+static constexpr int blockRows = 8;
+static constexpr int lanesPerRow = 4;
+
+static constexpr std::array<MmaType, 13> mmaTypes = {{
+    {"f16", ElementType::F16, 16},
+    {"bf16", ElementType::BF16, 16},
+    {"tf32", ElementType::F32, 32},
+    {"f32", ElementType::F32, 32},
+    {"f64", ElementType::F64, 64},
+    {"e4m3", ElementType::F8E4M3FN, 8},
+    {"e5m2", ElementType::F8E5M2, 8},
+    {"s32", ElementType::I32, 32},
+    {"s8", ElementType::I8, 8},
+    {"u8", ElementType::U8, 8},
+    {"s4", ElementType::I4, 4},
+    {"u4", ElementType::U4, 4},
+    {"b1", ElementType::U8, 1},
+}};
+
+MmaType mgpu::rt::getMmaType(std::string_view name) {
+  return *std::ranges::find(mmaTypes, name, &MmaType::name);
+}
+
+std::optional<MmaType> mgpu::rt::takeMmaType(Form &form) {
+  std::optional<int> position = std::apply(
+      [&](const auto &...types) { return form.takeOneOf({types.name...}); },
+      mmaTypes);
+  return position ? std::optional(mmaTypes[*position]) : std::nullopt;
+}
+
+void mgpu::rt::takeSyncAligned(Form &form) {
+  form.take("sync");
+  form.take("aligned");
+}
+
+Fragment Fragment::ofOperand(int rows, int k, const MmaType &type) {
+  int registerBits = std::max(type.bits, 32);
+  return {
+      rows,
+      static_cast<int>(rows * k * type.bits / registerBits / threadsPerWarp),
+      registerBits / 8};
+}
+
+Fragment Fragment::ofAccumulator(int rows, int n, const MmaType &type) {
+  // A lane always has two neighbouring elements.
+  Fragment fragment = ofOperand(rows, n, type);
+  fragment.run = type.bits == 16 ? 1 : 2;
+  return fragment;
+}
+
+/// Calls `move(operands, register, word)` on each register of each lane, where
+/// `word` is its place in the matrix.
+template <int Run, typename Word, typename Move>
+static void forEachRegister(const Fragment &fragment, const Meeting &warp,
+                            Word *matrix, const Move &move) {
+  const int blocks = fragment.rows / blockRows;
+  const int64_t runs = fragment.registers / Run / blocks;
+  const int64_t rowWords = runs * lanesPerRow * Run;
+  for (int lane = 0; lane < threadsPerWarp; ++lane) {
+    const Operands operands = warp.operands[lane];
+    for (int64_t block = 0; block < blocks; ++block) {
+      Word *row = matrix +
+                  (((block * blockRows) + (lane / lanesPerRow)) * rowWords) +
+                  (lane % lanesPerRow * Run);
+      for (int64_t run = 0; run < runs; ++run)
+        for (int i = 0; i < Run; ++i)
+          move(operands, (((run * blocks) + block) * Run) + i,
+               row[(run * lanesPerRow * Run) + i]);
+    }
+  }
+}
+
+template <typename Move>
+static void moveRegisters(const Fragment &fragment, const Meeting &warp,
+                          std::byte *matrix, const Move &move) {
+  auto withWords = [&](auto *words) {
+    if (fragment.run == 1)
+      forEachRegister<1>(fragment, warp, words, move);
+    else
+      forEachRegister<2>(fragment, warp, words, move);
+  };
+  if (fragment.registerBytes == 4)
+    withWords(reinterpret_cast<std::array<std::byte, 4> *>(matrix));
+  else
+    withWords(reinterpret_cast<std::array<std::byte, 8> *>(matrix));
+}
+
+void Fragment::gather(const Meeting &warp, int first, std::byte *matrix) const {
+  moveRegisters(*this, warp, matrix,
+                [first](Operands lane, int64_t index, auto &word) {
+                  std::memcpy(&word, &lane.in[first + index], sizeof(word));
+                });
+}
+
+void Fragment::scatter(const Meeting &warp, int first,
+                       const std::byte *matrix) const {
+  moveRegisters(*this, warp, const_cast<std::byte *>(matrix),
+                [first](Operands lane, int64_t index, const auto &word) {
+                  uint64_t bits = 0;
+                  std::memcpy(&bits, &word, sizeof(word));
+                  lane.out[first + index] = bits;
+                });
+}
+
+Pool::Lease mgpu::rt::spreadBits(Pool &pool, const std::byte *packed,
+                                 int64_t count, int bits) {
+  Pool::Lease items = pool.lease(count);
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t shift = i * bits % 8;
+    uint64_t field = 0;
+    copyItem(&field, packed + (i * bits / 8), shift + bits > 8 ? 2 : 1);
+    items.data()[i] = static_cast<std::byte>(field >> shift & lowBits(bits));
+  }
+  return items;
+}
+
+void mgpu::rt::transposeItems(Pool &pool, std::byte *matrix, int64_t rows,
+                              int64_t columns, int itemBytes) {
+  Pool::Lease old = pool.lease(rows * columns * itemBytes);
+  std::copy_n(matrix, rows * columns * itemBytes, old.data());
+  for (int64_t row = 0; row < rows; ++row)
+    for (int64_t column = 0; column < columns; ++column)
+      copyItem(matrix + (((column * rows) + row) * itemBytes),
+               old.data() + (((row * columns) + column) * itemBytes),
+               itemBytes);
+}

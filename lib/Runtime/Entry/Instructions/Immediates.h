@@ -1,0 +1,23 @@
+//===- Immediates.h - What an instruction needs to compile ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_IMMEDIATES_H
+#define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_IMMEDIATES_H
+
+#include "Entry/Instructions/Syntax.h"
+#include "Model/Context.h"
+#include "mgpu/Runtime/Demands.h"
+
+namespace mgpu::rt {
+
+/// Reports at `context.site` what the target cannot compile. It may halt.
+using Demand = std::function<void(Context &context)>;
+
+/// Returns the demands of an instruction's opcode and of its constant inputs.
+/// They refer to `opcode`.
+std::vector<Demand>
+findDemands(const Opcode &opcode,
+            const std::function<Immediate(size_t)> &getInput);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_IMMEDIATES_H

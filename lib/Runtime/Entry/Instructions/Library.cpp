@@ -1,0 +1,154 @@
+//===- Library.cpp - The C library, and CUDA's assertions -----------------===//
+
+#include "Entry/Instructions/Library.h"
+
+#include "Model/Cluster.h"
+
+using namespace mgpu::rt;
+
+/// Returns an action that only host code can run.
+template <typename Run>
+static Action inHost(const Form &form, Run run) {
+  return [run = std::move(run), name = form.signature.name](Context &context,
+                                                            Operands operands) {
+    if (context.agent)
+      context.halt(Check::NotModelled, "the function '", name,
+                   "' is not modelled in a kernel");
+    run(context, operands);
+  };
+}
+
+static Action decodeMalloc(Form &form) {
+  form.expect(1, 1);
+  const std::string &label = form.signature.text;
+  return inHost(form, [name = label.empty() ? "malloc" : label](
+                          Context &host, Operands operands) {
+    operands.out[0] =
+        allocateBytes(host, name, static_cast<int64_t>(operands.in[0]));
+  });
+}
+
+static Action decodeFree(Form &form) {
+  form.expect(1, 0);
+  return inHost(form, [](Context &host, Operands operands) {
+    if (operands.in[0] == 0)
+      return;
+    Pointer start = resolve(host, operands.in[0], StateSpace::Global);
+    if (start.offset != 0)
+      host.halt(Check::Bounds, "host code frees byte ", start.offset, " of '",
+                start.buffer->name, "', which is not its start");
+    freeGlobal(host, *start.buffer);
+  });
+}
+
+/// Returns room for the `size` bytes at `address`, or stops if no allocation
+/// there has as many.
+static Pool::Lease leaseBytes(Context &context, uint64_t address,
+                              uint64_t size) {
+  auto bytes = static_cast<int64_t>(std::min<uint64_t>(size, INT64_MAX));
+  if (!findLocal(context, address, StateSpace::Generic, bytes)) {
+    const Buffer &buffer =
+        *resolve(context, address, StateSpace::Generic).buffer;
+    if (bytes > buffer.byteSize())
+      context.halt(Check::Bounds, context.who(), " takes ", size, " bytes of '",
+                   buffer.name, "', which has ", buffer.byteSize());
+  }
+  context.chargeBytes(bytes);
+  return context.worker.pool.lease(bytes);
+}
+
+/// Such a function writes a range of bytes, and returns its start. `fill` gets
+/// the second argument.
+template <typename Fill>
+static Decoder writesRange(Fill fill) {
+  return [fill](Form &form) -> Action {
+    bool returns = !form.signature.outputs.empty();
+    form.expect(3, returns ? 1 : 0);
+    return [fill, returns](Context &context, Operands operands) {
+      uint64_t target = operands.in[0], size = operands.in[2];
+      if (size > 0) {
+        Pool::Lease room = leaseBytes(context, target, size);
+        std::span bytes(room.data(), size);
+        fill(context, operands.in[1], bytes);
+        storeBytes(context, target, StateSpace::Generic, bytes);
+      }
+      if (returns)
+        operands.out[0] = target;
+    };
+  };
+}
+
+[[noreturn]] static void failAssertion(Agent &lane, const std::string &place,
+                                       const std::string &message) {
+  GridPoint block = {lane.id.block[0], lane.id.block[1], lane.id.block[2]};
+  GridPoint thread =
+      Kernel::locate(lane.id.getThread(), lane.cluster.kernel.block);
+  printText(lane,
+            concat(place, ": block: [", join(block, ","), "], thread: [",
+                   join(thread, ","), "] Assertion `", message, "` failed.\n"));
+  lane.report(Check::Assertion, message, " (in ", lane.who(), ")");
+  // As on a GPU, the lanes beside it get to say that they fail too.
+  lane.cluster.scheduler.yield();
+  throw Halt();
+}
+
+/// It has CUDA's arguments, or else a text: the place, and on the next line the
+/// message.
+static Action decodeAssertFail(Form &form) {
+  const std::string &text = form.signature.text;
+  size_t end = text.find('\n');
+  if (end != std::string::npos) {
+    form.expect(0, 0);
+    return inLane([&text, end](Agent &lane, Operands) {
+      failAssertion(lane, text.substr(0, end), text.substr(end + 1));
+    });
+  }
+  form.expect(5, 0);
+  return inLane([](Agent &lane, Operands operands) {
+    failAssertion(lane,
+                  concat(loadString(lane, operands.in[1]), ":", operands.in[2],
+                         ": ", loadString(lane, operands.in[3])),
+                  loadString(lane, operands.in[0]));
+  });
+}
+
+static void addStack(Decoders &functions) {
+  functions["mgpui_alloca"] = [](Form &form) {
+    form.expect(2, 1);
+    return inLane([&name = form.signature.text](Agent &lane, Operands words) {
+      words.out[0] = allocateLocal(
+          lane, name.c_str(), static_cast<int64_t>(words.in[0]), words.in[1]);
+    });
+  };
+  functions["mgpui_stack_save"] = [](Form &form) {
+    form.expect(0, 1);
+    return inLane([](Agent &lane, Operands operands) {
+      operands.out[0] = static_cast<Lane &>(lane).locals.size();
+    });
+  };
+  functions["mgpui_stack_restore"] = [](Form &form) {
+    form.expect(1, 0);
+    return inLane([](Agent &lane, Operands operands) {
+      auto &locals = static_cast<Lane &>(lane).locals;
+      while (locals.size() > operands.in[0])
+        locals.pop_back();
+    });
+  };
+}
+
+void mgpu::rt::addLibrary(Decoders &functions) {
+  functions["malloc"] = decodeMalloc;
+  functions["free"] = decodeFree;
+  functions["memcpy"] = functions["memmove"] = writesRange(
+      [](Context &context, uint64_t source, std::span<std::byte> bytes) {
+        loadBytes(context, source, StateSpace::Generic, bytes);
+      });
+  functions["memset"] =
+      writesRange([](Context &, uint64_t value, std::span<std::byte> bytes) {
+        std::ranges::fill(bytes, static_cast<std::byte>(value));
+      });
+  functions["__assertfail"] = decodeAssertFail;
+  addConversionChecks(functions);
+  addStack(functions);
+  addPrinting(functions);
+}

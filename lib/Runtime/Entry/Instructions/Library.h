@@ -1,0 +1,21 @@
+//===- Library.h - Functions that the runtime stands in for -----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_LIBRARY_H
+#define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_LIBRARY_H
+
+#include "Entry/Instructions/Form.h"
+
+namespace mgpu::rt {
+
+void printText(Context &context, std::string_view text);
+
+std::string loadString(Context &context, uint64_t address,
+                       size_t limit = SIZE_MAX);
+
+/// Adds `printf`, and the helpers of `mlir-runner`.
+void addPrinting(Decoders &functions);
+void addConversionChecks(Decoders &functions);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_LIBRARY_H

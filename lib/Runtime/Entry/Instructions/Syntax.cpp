@@ -1,0 +1,274 @@
+//===- Syntax.cpp - Which targets have an opcode --------------------------===//
+
+#include "Entry/Instructions/Syntax.h"
+
+#include "Support/Text.h"
+#include "mgpu/Runtime/Signature.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <set>
+
+using namespace mgpu::rt;
+
+namespace {
+using WordList = std::vector<std::string_view>;
+
+/// Sets of `Arch`. The forms of `Others` are for GPUs that mgpu does not model.
+enum ArchSet : uint8_t {
+  Others = 0,
+  Hopper = 1,
+  Sm100 = 2,
+  Sm103 = 4,
+  Blackwell = Sm100 | Sm103,
+  All = Hopper | Blackwell,
+};
+
+struct SyntaxLine {
+  enum Role : uint8_t { Alternatives, Whole, End };
+
+  Role role;
+  std::string_view name;
+  int archs;
+  std::string_view pattern;
+};
+
+struct SyntaxSlot {
+  WordList words;
+  bool isOptional;
+};
+
+/// A form without any `@` or braces.
+struct SyntaxRow {
+  int archs;
+  std::vector<SyntaxSlot> slots = {};
+  std::optional<size_t> inputs = {};
+};
+
+/// How an opcode differs from a row.
+struct Misfit {
+  bool isNone() const { return missing.empty() && surplus.empty(); }
+  /// Counts the words to change. A wrong word is likelier than a lost one.
+  std::pair<size_t, bool> getDistance() const {
+    return {std::max(missing.size(), surplus.size()),
+            missing.size() != surplus.size()};
+  }
+
+  std::vector<const SyntaxSlot *> missing;
+  WordList surplus;
+};
+
+class Grammar {
+public:
+  Grammar();
+
+  bool knows(std::string_view word) const;
+  Misfit compare(const SyntaxRow &row, const WordList &modifiers) const;
+
+  /// By their first words, which the slots leave out.
+  std::map<std::string_view, std::vector<SyntaxRow>> rows;
+
+private:
+  void addRows(SyntaxRow row, std::string_view pattern);
+
+  std::set<std::string_view> words;
+  /// It starts with the shapes and counts, which are known whatever their size.
+  std::set<std::string_view> numberedWords = {"m#n#k#", "m#n#", "x#", "v#",
+                                              "#d"};
+  /// For each word that must keep its order: among which.
+  std::map<std::string_view, std::string_view> families;
+};
+} // namespace
+
+static constexpr SyntaxLine syntaxLines[] = {
+#define MGPU_WORDS(name, alternatives)                                         \
+  {SyntaxLine::Alternatives, #name, All, alternatives},
+#define MGPU_FORM(targets, pattern) {SyntaxLine::Whole, "", targets, pattern},
+#define MGPU_END(name, targets, pattern)                                       \
+  {SyntaxLine::End, #name, targets, pattern},
+#include "Entry/Instructions/Syntax.def"
+};
+
+static WordList splitAt(std::string_view text, char separator) {
+  WordList parts;
+  for (auto part : text | std::views::split(separator))
+    parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+static void addAlternatives(std::string_view slot, WordList &words) {
+  for (std::string_view word : splitAt(slot, '|')) {
+    if (!word.starts_with('$')) {
+      words.push_back(word);
+      continue;
+    }
+    for (const SyntaxLine &line : syntaxLines)
+      if (line.role == SyntaxLine::Alternatives && line.name == word.substr(1))
+        addAlternatives(line.pattern, words);
+  }
+}
+
+static bool fitsPattern(std::string_view word, std::string_view pattern) {
+  size_t number = pattern.find('#');
+  if (number == std::string_view::npos)
+    return word == pattern;
+  size_t end =
+      std::min(word.find_first_not_of("0123456789", number), word.size());
+  return word.starts_with(pattern.substr(0, number)) && end > number &&
+         fitsPattern(word.substr(end), pattern.substr(number + 1));
+}
+
+Grammar::Grammar() {
+  for (const SyntaxLine &line : syntaxLines)
+    if (line.role == SyntaxLine::Whole)
+      addRows({line.archs}, line.pattern);
+  for (std::string_view family : {"$type", "$space", "$layout"}) {
+    WordList members;
+    addAlternatives(family, members);
+    for (std::string_view word : members)
+      families[word] = family;
+  }
+}
+
+/// Adds the rows that go on from `row` as `pattern` says.
+void Grammar::addRows(SyntaxRow row, std::string_view pattern) {
+  while (!pattern.empty()) {
+    size_t end = std::min(pattern.find_first_of(".{}/", 1), pattern.size());
+    std::string_view slot = pattern.substr(0, end);
+    pattern.remove_prefix(end);
+    if (slot == "{")
+      addRows(row, pattern.substr(pattern.find('}')));
+    if (slot == "{" || slot == "}")
+      continue;
+    if (slot.starts_with('/')) {
+      row.inputs = slot[1] - '0';
+      continue;
+    }
+    slot.remove_prefix(slot.starts_with('.'));
+    if (slot.starts_with('@')) {
+      for (const SyntaxLine &line : syntaxLines)
+        if (line.role == SyntaxLine::End && line.name == slot.substr(1))
+          addRows({row.archs & line.archs, row.slots}, line.pattern);
+      return;
+    }
+    SyntaxSlot &added = row.slots.emplace_back(WordList(), slot.ends_with('?'));
+    slot.remove_suffix(added.isOptional);
+    addAlternatives(slot, added.words);
+    for (std::string_view word : added.words)
+      (word.find('#') == std::string_view::npos ? words : numberedWords)
+          .insert(word);
+  }
+  WordList names = std::move(row.slots.front().words);
+  row.slots.erase(row.slots.begin());
+  for (std::string_view name : names)
+    rows[name].push_back(row);
+}
+
+bool Grammar::knows(std::string_view word) const {
+  // The decoders pass over any word for a cache.
+  return words.contains(word) || word.starts_with("L1::") ||
+         word.starts_with("L2::") ||
+         std::ranges::any_of(numberedWords, [&](std::string_view pattern) {
+           return fitsPattern(word, pattern);
+         });
+}
+
+Misfit Grammar::compare(const SyntaxRow &row, const WordList &modifiers) const {
+  Misfit misfit{{}, modifiers};
+  WordList &rest = misfit.surplus;
+  auto getFamily = [&](std::string_view word) {
+    auto found = families.find(word);
+    return found == families.end() ? word : found->second;
+  };
+  WordList misplaced;
+  for (const SyntaxSlot &slot : row.slots) {
+    auto fits = [&](std::string_view word) {
+      return std::ranges::any_of(slot.words, [&](std::string_view pattern) {
+        return fitsPattern(word, pattern);
+      });
+    };
+    // Only the first word of a family that is left can fill a slot.
+    std::string_view family = getFamily(slot.words.front());
+    auto word = std::ranges::find_if(rest, [&](std::string_view candidate) {
+      return fits(candidate) || getFamily(candidate) == family;
+    });
+    bool isFilled = word != rest.end() && fits(*word);
+    if (!isFilled && slot.isOptional)
+      continue;
+    if (!isFilled)
+      misfit.missing.push_back(&slot);
+    if (word == rest.end())
+      continue;
+    if (!isFilled)
+      misplaced.push_back(*word);
+    rest.erase(word);
+  }
+  rest.insert(rest.begin(), misplaced.begin(), misplaced.end());
+  return misfit;
+}
+
+static std::string describeMisfit(const Misfit &misfit) {
+  constexpr size_t mostListed = 6;
+  std::string flaw = "it has the wrong number of operands";
+  if (!misfit.surplus.empty())
+    flaw = concat("it cannot have .", misfit.surplus.front(), " here");
+  if (misfit.missing.empty())
+    return flaw;
+  const WordList &words = misfit.missing.front()->words;
+  std::string wanted;
+  for (size_t i = 0; i < std::min(words.size(), mostListed); ++i)
+    wanted += concat(i == 0                 ? "."
+                     : i + 1 < words.size() ? ", ."
+                                            : " or .",
+                     words[i]);
+  std::ranges::replace(wanted, '#', 'N');
+  return concat("it needs ", wanted, words.size() > mostListed ? ", ..." : "",
+                misfit.surplus.empty()
+                    ? ""
+                    : concat(" in place of .", misfit.surplus.front()));
+}
+
+Opcode::Opcode(std::string_view text, size_t inputs)
+    : text(text), inputs(inputs) {
+  static const Grammar grammar;
+  WordList words = splitAt(text, '.');
+  auto rows = grammar.rows.find(words.empty() ? "" : words.front());
+  isKnown = rows != grammar.rows.end() &&
+            std::ranges::all_of(words, [](std::string_view word) {
+              return grammar.knows(word);
+            });
+  if (!isKnown)
+    return;
+  words.erase(words.begin());
+  std::optional<Misfit> nearest;
+  bool isForm = false;
+  for (const SyntaxRow &row : rows->second) {
+    Misfit misfit = grammar.compare(row, words);
+    if (misfit.isNone() && row.inputs.value_or(inputs) == inputs) {
+      archs |= row.archs;
+      isForm = true;
+    }
+    if (!nearest || misfit.getDistance() < nearest->getDistance())
+      nearest = std::move(misfit);
+  }
+  if (!isForm && nearest)
+    flaw = describeMisfit(*nearest);
+}
+
+bool Opcode::is(std::string_view start) const {
+  return text.starts_with(start) &&
+         (text.size() == start.size() || text[start.size()] == '.');
+}
+
+bool Opcode::has(std::string_view word) const {
+  for (auto part : text | std::views::split('.') | std::views::drop(1))
+    if (std::ranges::equal(part, word))
+      return true;
+  return false;
+}
+
+bool mgpu::rt::isOnEveryTarget(std::string_view opcode, size_t inputs) {
+  return Opcode(opcode, inputs).archs.all();
+}

@@ -1,0 +1,129 @@
+//===- Tcgen05.cpp - Allocation, waits, fences and commits of tcgen05 -----===//
+
+#include "Entry/Instructions/Tcgen05.h"
+
+#include "Entry/Instructions/Fragments.h"
+#include "Model/Block.h"
+#include "Units/TensorCores/Tcgen05.h"
+#include "Units/TensorMemory/TmemAccesses.h"
+
+using namespace mgpu::rt;
+
+bool mgpu::rt::takePairing(Form &form) {
+  return form.require(form.takeOneOf({"cta_group::1", "cta_group::2"}),
+                      "a .cta_group") == 1;
+}
+
+static StateSpace takeSharedSpace(Form &form) {
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  if (space == StateSpace::Global || space == StateSpace::Local)
+    form.refuse("its address must be one of shared memory");
+  return space;
+}
+
+static int64_t getUniformWord(Agent &warp, const Meeting &meeting, int index) {
+  return static_cast<uint32_t>(meeting.getUniform(warp, index));
+}
+
+static Action decodeAlloc(Form &form) {
+  bool paired = takePairing(form);
+  StateSpace space = takeSharedSpace(form);
+  takeSyncAligned(form);
+  form.take("b32");
+  form.expect(2, 0);
+  return inWarp([=](Agent &warp, const Meeting &meeting) {
+    enterPairable(warp, paired);
+    Pointer pointer = resolve(warp, meeting.getUniform(warp, 0), space);
+    if (pointer.buffer->space != Space::Shared)
+      warp.halt(Check::Bounds, "tcgen05.alloc writes to shared memory, but ",
+                warp.id, " gives it '", pointer.buffer->name, "'");
+    checkAlignment(warp, pointer, tmemCellBytes);
+    View slot = viewAt(warp, pointer, ElementType::I32, 1);
+    checkLocal(warp, slot);
+    checkBounds(warp, slot);
+    warp.block.tmem.allocate(warp, slot, getUniformWord(warp, meeting, 1),
+                             paired);
+  });
+}
+
+static Action decodeDealloc(Form &form) {
+  bool paired = takePairing(form);
+  takeSyncAligned(form);
+  form.take("b32");
+  form.expect(2, 0);
+  return inWarp([=](Agent &warp, const Meeting &meeting) {
+    enterPairable(warp, paired);
+    int64_t address = getUniformWord(warp, meeting, 0);
+    warp.block.tmem.deallocate(warp, address, getUniformWord(warp, meeting, 1),
+                               paired);
+  });
+}
+
+static Action decodeRelinquish(Form &form) {
+  bool paired = takePairing(form);
+  takeSyncAligned(form);
+  form.expect(0, 0);
+  return inWarp([=](Agent &warp, const Meeting &) {
+    enterPairable(warp, paired);
+    warp.block.tmem.relinquish(warp, paired);
+  });
+}
+
+static Decoder decodeWait(Effect effect) {
+  return [=](Form &form) {
+    takeSyncAligned(form);
+    form.expect(0, 0);
+    return inWarp(
+        [=](Agent &warp, const Meeting &) { waitForTmem(warp, effect); },
+        Quorum::LiveLanes);
+  };
+}
+
+static Decoder decodeThreadSyncFence(bool isAfterSync) {
+  return [=](Form &form) {
+    form.expect(0, 0);
+    return inLane(
+        [=](Agent &lane, Operands) { fenceTcgen05(lane, isAfterSync); });
+  };
+}
+
+static Action decodeCommit(Form &form) {
+  int64_t flags = takePairing(form) ? MgpuiSignalPaired : 0;
+  bool isMulticast = form.take("multicast::cluster");
+  if (isMulticast)
+    flags |= MgpuiSignalMulticast;
+  if (!form.take("mbarrier::arrive::one"))
+    form.refuse("it needs .mbarrier::arrive::one");
+  StateSpace space = takeSharedSpace(form);
+  form.take("b64");
+  form.expect(isMulticast ? 2 : 1, 0);
+  return issuedByLane([=](Agent &lane, Operands operands) {
+    auto [barriers, slot] = findBarrier(lane, operands.in[0], space);
+    int64_t mask = isMulticast ? static_cast<uint16_t>(operands.in[1]) : 0;
+    commitTcgen05(lane, {barriers, slot, mask, flags});
+  });
+}
+
+static Decoder refuseTcgen05(const char *reason) {
+  return [=](Form &form) -> Action { form.refuse(reason); };
+}
+
+void mgpu::rt::addTcgen05(Decoders &instructions) {
+  auto add = [&](const char *name, const Decoder &decode) {
+    instructions[concat("tcgen05.", name)] = decode;
+  };
+  add("alloc", decodeAlloc);
+  add("dealloc", decodeDealloc);
+  add("relinquish_alloc_permit", decodeRelinquish);
+  add("ld", decodeTmemLoad);
+  add("st", decodeTmemStore);
+  add("wait::ld", decodeWait(Effect::Read));
+  add("wait::st", decodeWait(Effect::Write));
+  add("fence::before_thread_sync",
+      decodeThreadSyncFence(/*isAfterSync=*/false));
+  add("fence::after_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/true));
+  add("commit", decodeCommit);
+  add("cp", decodeTcgen05Copy);
+  add("mma", decodeTcgen05Mma);
+  add("shift", refuseTcgen05("no rule orders a shift of rows"));
+}

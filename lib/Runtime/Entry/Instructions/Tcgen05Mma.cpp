@@ -1,0 +1,363 @@
+//===- Tcgen05Mma.cpp - tcgen05.mma and its instruction descriptor --------===//
+
+#include "Entry/Instructions/Tcgen05.h"
+
+#include "Model/Block.h"
+#include "Units/Accesses/Movement.h"
+#include "Units/OpLimits.h"
+#include "Units/TensorCores/Tcgen05.h"
+#include "Units/TensorMemory/TmemAccesses.h"
+
+#include <bit>
+
+using namespace mgpu::rt;
+using enum ElementType;
+
+namespace {
+/// By their codes in an instruction descriptor.
+using TypeCodes = std::array<std::optional<ElementType>, 8>;
+
+struct InstructionKind {
+  const char *name;
+  TypeCodes operands;
+  /// The room that an element of A or B takes.
+  int storageBits;
+  uint32_t reservedBits;
+  /// The least and the most elements of A that one scale may cover. Zero for a
+  /// kind without scales.
+  int leastBlock = 0, mostBlock = 0;
+
+  bool isScaled() const { return mostBlock != 0; }
+};
+
+/// What the opcode says, and where each input is.
+struct MmaOpcode {
+  const InstructionKind *kind;
+  bool paired, isSparse, readsTmemA;
+  /// The elements of A that one scale covers.
+  int block = 0;
+
+  static constexpr size_t acc = 0, a = 1, b = 2, metadata = 3;
+  size_t descriptor = 0;
+  /// Those of the scales, or the masks of disabled lanes.
+  size_t extras = 0, extraCount = 0;
+  size_t accumulates = 0;
+  std::optional<size_t> inputShift = {};
+};
+
+/// The fields of an instruction descriptor.
+struct InstructionDescriptor {
+  InstructionDescriptor(Agent &agent, const MmaOpcode &opcode, uint32_t bits);
+
+  ElementType aType, bType, accType = F32, scaleType = F8E8M0FNU;
+  /// `rows` counts those of one block.
+  int64_t rows, n, k;
+  bool transposesA, transposesB, negates, saturates;
+  int64_t selector = 0, aScaleId = 0, bScaleId = 0;
+};
+} // namespace
+
+template <typename... Positions>
+static constexpr uint32_t maskOf(Positions... positions) {
+  return ((uint32_t{1} << positions) | ...);
+}
+
+static constexpr TypeCodes narrowFloatCodes = {F8E4M3FN, F8E5M2,   std::nullopt,
+                                               F6E2M3FN, F6E3M2FN, F4E2M1FN};
+static constexpr uint32_t reservedInFp4 =
+    maskOf(0, 1, 3, 6, 12, 15, 16, 24, 25, 26);
+
+static constexpr std::array<InstructionKind, 7> instructionKinds = {{
+    {"kind::f16", {F16, BF16}, 16, maskOf(3, 6, 23, 29)},
+    {"kind::tf32", {std::nullopt, std::nullopt, F32}, 32, maskOf(3, 6, 23, 29)},
+    {"kind::f8f6f4", narrowFloatCodes, 8, maskOf(3, 6, 23, 29)},
+    {"kind::i8", {U8, I8}, 8, maskOf(6, 13, 14, 23, 29)},
+    {"kind::mxf8f6f4", narrowFloatCodes, 8, maskOf(0, 1, 3, 6, 24, 25, 26, 31),
+     32, 32},
+    {"kind::mxf4", {std::nullopt, F4E2M1FN}, 4, reservedInFp4, 32, 32},
+    {"kind::mxf4nvf4", {std::nullopt, F4E2M1FN}, 4, reservedInFp4, 16, 32},
+}};
+
+/// An instruction takes 32 bytes of each row of A.
+static int countStoredK(const InstructionKind &kind) {
+  return 256 / kind.storageBits;
+}
+
+InstructionDescriptor::InstructionDescriptor(Agent &agent,
+                                             const MmaOpcode &opcode,
+                                             uint32_t bits) {
+  const InstructionKind &kind = *opcode.kind;
+  auto field = [&](int first, int width = 1) -> int64_t {
+    return bits >> first & ((1U << width) - 1);
+  };
+  auto reject = [&](const auto &...what) {
+    agent.halt(Check::MmaLimit, "the instruction descriptor of this .",
+               kind.name, " MMA ", what...);
+  };
+  auto decodeType = [&](const TypeCodes &codes, int64_t code,
+                        const char *matrix) {
+    if (!codes[code])
+      reject("gives ", matrix, " the type ", code, ", which has no meaning");
+    return codes[code].value_or(F32);
+  };
+  if ((bits & kind.reservedBits) != 0)
+    reject("sets bit ", std::countr_zero(bits & kind.reservedBits),
+           ", which must be zero");
+  if ((field(2) != 0) != opcode.isSparse)
+    reject("says that A is ", opcode.isSparse ? "dense" : "sparse",
+           ", unlike the opcode");
+  aType = decodeType(kind.operands, field(7, 3), "A");
+  bType = decodeType(kind.operands, field(10, 3), "B");
+  saturates = field(3) != 0;
+  negates = field(13) != field(14);
+  transposesA = field(15) != 0;
+  transposesB = field(16) != 0;
+  if (transposesA && opcode.readsTmemA)
+    agent.halt(Check::MmaLayout,
+               "an MMA cannot transpose an A in tensor memory");
+  n = field(17, 6) * 8;
+  if (n == 0)
+    reject("has an N of 0");
+  k = int64_t{countStoredK(kind)} * (opcode.isSparse ? 2 : 1);
+  rows = field(24, 5) * 16 / (opcode.paired ? 2 : 1);
+  if (!checkMmaRows(agent, rows))
+    throw Halt();
+
+  if (!kind.isScaled()) {
+    accType = decodeType({F16, F32, I32}, field(4, 2), "D");
+    selector = field(0, 2);
+    return;
+  }
+  scaleType = field(23) != 0 ? F8E8M0FNU : F8E4M3FN;
+  aScaleId = field(29, 2);
+  bScaleId = field(4, 2);
+  if (field(31) != 0) {
+    agent.require(&Target::hasLoadReduce, "an MMA with a K of 96");
+    if (opcode.isSparse)
+      reject("has a K of 96, which needs a dense A");
+    if (rows != tmemLanes)
+      reject("has a K of 96, which needs 128 rows in each block");
+    k = 96;
+  }
+}
+
+/// Returns the scales of `rows` rows of A or columns of B. Each has `count`,
+/// from the byte `id` of a cell on.
+static View viewScales(Agent &agent, const char *name, uint64_t operand,
+                       TmemFormat format, int64_t id) {
+  int64_t rows = format.rows, count = format.columns;
+  int64_t unit = count & -count;
+  if (id % unit != 0)
+    agent.halt(Check::ScaleLayout, "with ", count,
+               " scales in a row, the ID of '", name, "' is a multiple of ",
+               unit, ", found ", id);
+  bool spills = id + count > tmemCellBytes;
+  // A further cell of each row lies as if there were a multiple of 128 rows.
+  int64_t rowUnit = spills ? tmemLanes : lanesPerWarp;
+  format.rows = format.layout == MgpuiTmemSplitScales
+                    ? 2 * splitScalesHalf
+                    : (rows + rowUnit - 1) / rowUnit * rowUnit;
+  format.columns = (spills ? 2 : 1) * tmemCellBytes;
+  // CUTLASS leaves the ID in the top two bits, so hardware must ignore them.
+  auto address = static_cast<int64_t>(operand & 0x3FFFFFFF);
+  std::array<int64_t, 2> starts = {0, id}, sizes = {rows, count};
+  return viewTmemOperand(agent, name, address, format)
+      .slice({starts.data(), sizes.data()}, agent.site);
+}
+
+/// A row's metadata fills two cells, or else one of the two that the selector
+/// picks from.
+static View viewMetadata(Agent &agent, const Tcgen05Mma &mma, int64_t address,
+                         int64_t selector) {
+  constexpr int64_t nibblesPerCell = 8;
+  int64_t nibbles = mma.getK() / mma.getSparseChunk();
+  if (nibbles > nibblesPerCell && selector != 0)
+    agent.halt(Check::BadMetadata,
+               "with 8-bit operands the sparsity selector must be 0, found ",
+               selector);
+  if (selector > 1)
+    agent.halt(Check::NotModelled, "a sparsity selector of ", selector,
+               " is not modelled");
+  return viewTmemOperand(agent, "metadata", address + selector,
+                         {U4, mma.acc[0].extent, nibbles, 4});
+}
+
+namespace {
+enum class Collector : uint8_t { Fill, Use, LastUse, Discard };
+} // namespace
+
+/// Any MMA that can come between a fill and a use would empty the buffer.
+static void checkCollectorRivals(Agent &lane, Block &owner, Collector use) {
+  auto &[contents, mmas, reuse] = owner.collector;
+  const Timeline &timeline = lane.getTimeline();
+  if ((use != Collector::Discard && timeline.findUnordered(mmas)) ||
+      (reuse && !timeline.isAfter(reuse->stamp, Executed)))
+    lane.report(
+        Check::MmaLayout, "nothing keeps this MMA of ", lane.id,
+        " apart from those of another thread, and one of the two reuses "
+        "A from the collector buffer");
+  keepLatest(mmas, timeline.now());
+  if (use == Collector::Use || use == Collector::LastUse)
+    reuse = timeline.now();
+}
+
+/// Hardware may take the collector's A or read it again, so they must agree.
+static void useCollector(Agent &lane, Collector use, uint64_t operand,
+                         const Tcgen05Mma &mma) {
+  std::vector<int> peers = enterPairable(lane, mma.paired);
+  // The even block stands for a pair.
+  Block &owner = lane.getOwner(peers.front());
+  std::optional<uint64_t> held = std::exchange(owner.collector.contents, {});
+  checkCollectorRivals(lane, owner, use);
+  if (use == Collector::Discard)
+    return;
+  View a = mma.a;
+  std::string bytes = concat(lane.id, operand, a.element().name);
+  Pool::Lease tile = lane.leaseTile(a);
+  for (int peer : peers) {
+    a.peer = peer;
+    fetch(lane, a, {}, tile.data());
+    bytes.append(tile.as<char>(), a.size() * a.element().itemBytes());
+  }
+  uint64_t digest = std::hash<std::string>()(bytes);
+  if (use != Collector::Fill && held != digest)
+    lane.report(Check::MmaLayout, lane.id,
+                " reuses A from the collector buffer, which ",
+                held ? "holds another operand, or older values"
+                     : "its last MMA did not fill");
+  if (use != Collector::LastUse)
+    owner.collector.contents = digest;
+}
+
+static void runInstruction(Agent &lane, const MmaOpcode &opcode,
+                           Collector collector, const uint64_t *in) {
+  auto word = [&](size_t index) { return static_cast<uint32_t>(in[index]); };
+  InstructionDescriptor fields(lane, opcode, word(opcode.descriptor));
+  int bits = opcode.kind->storageBits;
+  int64_t storedK = opcode.isSparse ? fields.k / 2 : fields.k;
+  bool isSplit = opcode.paired && fields.rows == 64 && !opcode.isSparse;
+  int64_t columnsOfB = opcode.paired ? fields.n / 2 : fields.n;
+  static constexpr std::array<int64_t, 2> swap = {1, 0};
+  uint64_t both = in[MmaOpcode::b] | (opcode.readsTmemA ? 0 : in[MmaOpcode::a]);
+  if ((both & hasAbsoluteAddress) && (fields.transposesA || fields.transposesB))
+    lane.halt(Check::OperandLayout,
+              "an MMA with an absolute leading address takes A and B only if "
+              "each is not transposed");
+
+  Tcgen05Mma mma{
+      .b = viewDescribed(
+               lane, in[MmaOpcode::b],
+               {fields.bType, columnsOfB, fields.k, !fields.transposesB, bits})
+               .transpose(swap.data()),
+      .acc = viewTmemOperand(lane, "D", word(MmaOpcode::acc),
+                             {fields.accType, fields.rows, fields.n, 32,
+                              isSplit ? MgpuiTmemSplit : MgpuiTmemRows}),
+      .paired = opcode.paired,
+      .interleaved = true,
+      .saturates = fields.saturates,
+      .accumulates = in[opcode.accumulates] != 0,
+      .isInstruction = true,
+      .negates = fields.negates};
+  if (!opcode.readsTmemA) {
+    mma.a = viewDescribed(
+        lane, in[MmaOpcode::a],
+        {fields.aType, fields.rows, storedK, !fields.transposesA, bits});
+  } else {
+    View all = viewTmemOperand(
+        lane, "A", word(MmaOpcode::a),
+        {fields.aType, isSplit ? tmemLanes : fields.rows, storedK, bits});
+    auto takeRows = [&](int64_t first) {
+      std::array<int64_t, 2> starts = {first, 0};
+      std::array<int64_t, 2> sizes = {fields.rows, storedK};
+      return all.slice({starts.data(), sizes.data()}, lane.site);
+    };
+    mma.a = takeRows(0);
+    if (isSplit)
+      mma.upperA = takeRows(fields.rows);
+  }
+  if (opcode.isSparse)
+    mma.metadata =
+        viewMetadata(lane, mma, word(MmaOpcode::metadata), fields.selector);
+  if (opcode.kind->isScaled()) {
+    int64_t count = storedK / opcode.block;
+    mma.aScales =
+        viewScales(lane, "scale-A", in[opcode.extras],
+                   {fields.scaleType, fields.rows, count, 8, MgpuiTmemScales},
+                   fields.aScaleId);
+    mma.bScales = viewScales(lane, "scale-B", in[opcode.extras + 1],
+                             {fields.scaleType, fields.n, count, 8,
+                              isSplit ? MgpuiTmemSplitScales : MgpuiTmemScales},
+                             fields.bScaleId);
+  } else {
+    for (size_t bit = 0; bit < opcode.extraCount * 32; ++bit)
+      mma.disabledLanes[bit / tmemLanes][bit % tmemLanes] =
+          word(opcode.extras + (bit / 32)) >> bit % 32 & 1;
+  }
+  if (opcode.inputShift) {
+    checkInputShift(lane, word(*opcode.inputShift));
+    mma.inputShift = static_cast<int>(word(*opcode.inputShift));
+  }
+  issueTcgen05Mma(lane, mma);
+  useCollector(lane, collector, in[MmaOpcode::a], mma);
+}
+
+/// Returns how many elements of A one scale covers.
+static int takeScaleBlock(Form &form, const InstructionKind &kind) {
+  if (!form.take("block_scale"))
+    form.refuse(concat(".", kind.name, " needs .block_scale"));
+  std::optional<int> block = form.takeNumber("block");
+  if (!block)
+    if (std::optional<int> power =
+            form.takeOneOf({"scale_vec::1X", "scale_vec::2X", "scale_vec::4X"}))
+      block = countStoredK(kind) >> *power;
+  if (!block && kind.leastBlock == kind.mostBlock)
+    return kind.mostBlock;
+  int size = form.require(block, "a size of the scale vector");
+  if (size != kind.leastBlock && size != kind.mostBlock)
+    form.refuse(
+        concat(".", kind.name, " has no scale for each ", size, " elements"));
+  return size;
+}
+
+/// Finds the optional inputs by their count.
+static void placeInputs(Form &form, MmaOpcode &opcode) {
+  size_t given = form.signature.inputs.size();
+  size_t masks = opcode.paired ? 8 : 4;
+  opcode.descriptor = opcode.isSparse ? 4 : 3;
+  opcode.extras = opcode.descriptor + 1;
+  if (opcode.kind->isScaled())
+    opcode.extraCount = 2;
+  else if (given > opcode.extras + masks)
+    opcode.extraCount = masks;
+  opcode.accumulates = opcode.extras + opcode.extraCount;
+  size_t count = opcode.accumulates + 1;
+  if (given > count && opcode.kind->storageBits >= 16)
+    opcode.inputShift = count++;
+  form.expect(count, 0);
+  // Nothing else tells an address from a descriptor.
+  opcode.readsTmemA = form.signature.inputs[MmaOpcode::a] <= 32;
+}
+
+Action mgpu::rt::decodeTcgen05Mma(Form &form) {
+  if (form.take("ws"))
+    form.refuse("it is weight-stationary");
+  if (form.take("ashift"))
+    form.refuse("no rule orders a shift of rows");
+  const auto *kind =
+      std::ranges::find_if(instructionKinds, [&](const InstructionKind &row) {
+        return form.take(row.name);
+      });
+  if (kind == instructionKinds.end())
+    form.refuse("it needs a .kind");
+  MmaOpcode opcode{kind, takePairing(form), form.take("sp"), false};
+  if (kind->isScaled())
+    opcode.block = takeScaleBlock(form, *kind);
+  auto collector = static_cast<Collector>(
+      form.takeOneOf({"collector::a::fill", "collector::a::use",
+                      "collector::a::lastuse", "collector::a::discard"})
+          .value_or(static_cast<int>(Collector::Discard)));
+  placeInputs(form, opcode);
+  return issuedByLane([opcode, collector](Agent &lane, Operands operands) {
+    runInstruction(lane, opcode, collector, operands.in);
+  });
+}

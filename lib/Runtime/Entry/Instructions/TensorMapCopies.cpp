@@ -1,0 +1,313 @@
+//===- TensorMapCopies.cpp - cp.async.bulk.tensor and its kin -------------===//
+
+#include "Entry/Instructions/Copies.h"
+#include "Entry/Instructions/TensorMapBoxes.h"
+#include "Units/Atomics/Fences.h"
+#include "Units/Copies/CopyLimits.h"
+
+using namespace mgpu::rt;
+
+/// How many rows a gather or a scatter takes.
+static constexpr int chosenRows = 4;
+
+namespace {
+/// How an instruction walks its tensor.
+struct Walk {
+  enum Mode : uint8_t { Tile, ChosenRows, Pixels };
+
+  Walk(Form &form, bool isStore);
+
+  int countCoordinates() const {
+    return mode == ChosenRows ? 1 + chosenRows : rank;
+  }
+  int countOffsets() const { return mode == Pixels && !isStore ? rank - 2 : 0; }
+
+  bool isStore;
+  int rank;
+  Mode mode = Tile;
+};
+
+/// One run of a tensor instruction. Making it checks the limits.
+class TensorRequest {
+public:
+  /// `in` points at the map, which the coordinates follow.
+  TensorRequest(Agent &agent, const Walk &walk, const uint64_t *in,
+                const uint64_t *offsetInputs = nullptr);
+
+  int64_t countRows() const;
+
+  /// Calls `use(box)` on each box that the instruction is made of.
+  template <typename Use>
+  void forEachBox(const Use &use) const;
+
+  const TensorMap map;
+
+private:
+  void checkMode() const;
+  void checkStart() const;
+  void checkDirection() const;
+
+  Agent &agent;
+  const Walk &walk;
+  const uint64_t *coordinates;
+  /// For chosen rows, that of the first.
+  MapBox first = {};
+  Indices offsets = {};
+};
+} // namespace
+
+Walk::Walk(Form &form, bool isStore)
+    : isStore(isStore),
+      rank(form.require(form.takeNumber("", "d"), "a rank such as .2d")) {
+  if (rank < 1 || rank > maxMapRank)
+    form.refuse(concat("a tensor has 1 to ", maxMapRank, " dimensions"));
+  if (form.takeOneOf({"im2col::w", "im2col::w::128"}))
+    form.refuse("it needs a wide im2col map, with its halo");
+  if (form.take(isStore ? "tile::scatter4" : "tile::gather4")) {
+    mode = ChosenRows;
+    if (rank != 2)
+      form.refuse("a gather or a scatter has 2 dimensions");
+  } else if (form.take(isStore ? "im2col_no_offs" : "im2col")) {
+    mode = Pixels;
+    if (rank < 3)
+      form.refuse("an im2col copy has at least 3 dimensions");
+  } else {
+    form.take("tile");
+  }
+}
+
+TensorRequest::TensorRequest(Agent &agent, const Walk &walk, const uint64_t *in,
+                             const uint64_t *offsetInputs)
+    : map(TensorMap::load(agent, in[0])), agent(agent), walk(walk),
+      coordinates(in + 1) {
+  checkMode();
+  int last = map.rank - 1;
+  for (int d = 0; d <= last; ++d) {
+    first.starts[d] = static_cast<int32_t>(coordinates[last - d]);
+    first.counts[d] = map.isIm2col && d != last ? 1 : map.box[d];
+    if (map.steps[d] != 1)
+      first.counts[d] = (first.counts[d] + map.steps[d] - 1) / map.steps[d];
+  }
+  for (int i = 0, count = walk.countOffsets(); i < count; ++i)
+    offsets[i] = static_cast<uint16_t>(offsetInputs[count - 1 - i]);
+  checkStart();
+  checkDirection();
+}
+
+void TensorRequest::checkMode() const {
+  const std::string &name = map.start.buffer->name;
+  if (map.rank != walk.rank)
+    agent.halt(Check::TensorMapLayout, "this copy has ",
+               plural(walk.rank, "dimension"), ", but its tensor map of '",
+               name, "' has ", map.rank);
+  if (map.isIm2col != (walk.mode == Walk::Pixels))
+    agent.halt(Check::TensorMapLayout, "this copy needs a tensor map for ",
+               map.isIm2col ? "tiles" : "im2col", ", but that of '", name,
+               "' is for ", map.isIm2col ? "im2col" : "tiles");
+  if (map.type >= MapType::U4)
+    agent.require(&Target::isBlackwell, "a tensor map of 4- or 6-bit elements");
+  if (map.hasWideAtoms())
+    agent.require(&Target::isBlackwell, "a swizzle of 32- or 64-byte atoms");
+  if (walk.mode != Walk::ChosenRows)
+    return;
+  if (map.box[0] != 1)
+    agent.halt(Check::RowCount,
+               "a gather or a scatter needs a box of one row, but the tensor "
+               "map of '",
+               name, "' has ", map.box[0]);
+}
+
+void TensorRequest::checkStart() const {
+  const std::string &name = map.start.buffer->name;
+  int64_t column = first.starts[map.rank - 1];
+  if (map.pads() && column % paddedRow != 0)
+    agent.halt(Check::PaddedCopy, "a copy that pads starts at a multiple of ",
+               paddedRow, " elements, but ", agent.id, " starts at ", column);
+  // The copy can go on from any whole byte.
+  if (!MapLimits(agent, name, map.getBits()).checkRowStart(column) &&
+      column * map.getBits() % 8 != 0)
+    throw Halt();
+  if (map.isIm2col && !map.getWalk().checkStart(
+                          agent, name, first.starts.data(), offsets.data()))
+    throw Halt();
+}
+
+void TensorRequest::checkDirection() const {
+  if (!walk.isStore) {
+    if (map.pads() && map.swizzle == MapSwizzle::Atoms64)
+      agent.halt(Check::PaddedCopy,
+                 "a load that pads cannot swizzle atoms of 64 bytes");
+    return;
+  }
+  if (map.type == MapType::PaddedU4)
+    agent.halt(Check::PaddedCopy, "padded 4-bit elements can only be loaded");
+  for (int d = 1; map.isIm2col && d < map.rank - 1; ++d)
+    if (map.lower[d] < 0 || map.upper[d] > 0)
+      agent.halt(Check::Im2colLimit,
+                 "an im2col store needs its windows inside the tensor, but the "
+                 "corners in dimension ",
+                 d, " are ", map.lower[d], " and ", map.upper[d]);
+}
+
+int64_t TensorRequest::countRows() const {
+  if (walk.mode != Walk::Tile)
+    return walk.mode == Walk::ChosenRows ? chosenRows : map.box[0];
+  int64_t rows = 1;
+  for (int d = 0; d < map.rank - 1; ++d)
+    rows *= first.counts[d];
+  return rows;
+}
+
+template <typename Use>
+void TensorRequest::forEachBox(const Use &use) const {
+  if (walk.mode == Walk::Tile)
+    return use(first);
+  MapBox box = first;
+  if (walk.mode == Walk::ChosenRows) {
+    for (; box.firstRow < chosenRows; ++box.firstRow) {
+      box.starts[0] = static_cast<int32_t>(coordinates[1 + box.firstRow]);
+      use(box);
+    }
+    return;
+  }
+  map.getWalk().forEachRun(
+      first.starts.data(), offsets.data(),
+      [&](const int64_t *starts, int64_t row, int64_t count) {
+        std::copy_n(starts, map.rank, box.starts.begin());
+        box.counts[map.rank - 2] = count;
+        box.firstRow = row;
+        use(box);
+      });
+}
+
+/// Its inputs are the target, the map, the coordinates, the barrier, the
+/// offsets, the mask and the cache policy.
+static Action decodeTensorLoad(Form &form, Route route) {
+  Walk walk(form, /*isStore=*/false);
+  std::optional<int> group = form.takeOneOf({"cta_group::1", "cta_group::2"});
+  if (group == 1)
+    route.flags |= MgpuiSignalPaired;
+  int barrier = 2 + walk.countCoordinates();
+  int mask = barrier + 1 + walk.countOffsets();
+  form.expect(mask + route.isMulticast() + form.takeCacheHints(), 0);
+  return inLane([=](Agent &agent, Operands operands) {
+    const uint64_t *in = operands.in;
+    TensorRequest request(agent, walk, in + 1, in + barrier + 1);
+    View rows =
+        getSharedRows(agent, request.map, resolve(agent, in[0], route.target),
+                      request.countRows());
+    Signal signal = route.getSignal(agent, in[barrier], in + mask);
+    bool isEcho = false;
+    for (const Delivery &delivery : getDeliveries(agent, rows, signal))
+      TensorMap::noteRead(agent, in[1],
+                          delivery.barrier->checker.getCopyStamp(),
+                          std::exchange(isEcho, true));
+    request.forEachBox([&](const MapBox &box) {
+      loadBox(agent, request.map, box, rows, signal);
+    });
+  });
+}
+
+/// Its inputs are the map, the coordinates, the source and the cache policy.
+static Action decodeTensorStore(Form &form, MgpuiReduction reduction) {
+  Walk walk(form, /*isStore=*/true);
+  if (walk.mode == Walk::ChosenRows && reduction != MgpuiReduceNone)
+    form.refuse("a scatter cannot reduce");
+  int source = 1 + walk.countCoordinates();
+  form.expect(source + 1 + form.takeCacheHints(), 0);
+  return inLane([=](Agent &agent, Operands operands) {
+    TensorRequest request(agent, walk, operands.in);
+    const TensorMap &map = request.map;
+    const std::string &name = map.start.buffer->name;
+    View rows = getSharedRows(
+        agent, map, resolve(agent, operands.in[source], StateSpace::Shared),
+        request.countRows());
+    ScatteredRows chosen;
+    request.forEachBox([&](const MapBox &box) {
+      checkStoreStart(agent, name, std::span(box.starts).first(map.rank));
+      if (walk.mode != Walk::ChosenRows ||
+          chosen.add(agent, name, box.starts[0], map.extents[0]))
+        storeBox(agent, map, box, rows, reduction);
+    });
+    if (std::optional<Stamp> end =
+            agent.getQueues().bulkReads.getIssued(agent.id))
+      TensorMap::noteRead(agent, operands.in[0], *end);
+  });
+}
+
+static Action decodeTensorCopy(Form &form) {
+  Route route(form);
+  if (route.isLoad())
+    return decodeTensorLoad(form, route);
+  if (!route.isStore())
+    form.refuse("one side of a tensor copy is global memory");
+  return decodeTensorStore(form, MgpuiReduceNone);
+}
+
+static Action decodeTensorReduction(Form &form) {
+  if (!Route(form).isStore())
+    form.refuse("a tensor copy reduces only into global memory");
+  return decodeTensorStore(form,
+                           form.require(form.takeReduction(), "a reduction"));
+}
+
+/// It has the limits of a load. Whatever it reads, it changes no result.
+static Action decodeTensorPrefetch(Form &form) {
+  if (!form.take("L2") || !form.take("global"))
+    form.refuse("it needs .L2.global");
+  Walk walk(form, /*isStore=*/false);
+  int offsets = 1 + walk.countCoordinates();
+  form.expect(offsets + walk.countOffsets() + form.takeCacheHints(), 0);
+  return inLane([=](Agent &agent, Operands operands) {
+    TensorMap::noteRead(agent, operands.in[0], agent.getTimeline().now().stamp,
+                        /*isEcho=*/false);
+    TensorRequest checked(agent, walk, operands.in, operands.in + offsets);
+  });
+}
+
+static Action decodeReplace(Form &form) {
+  auto field = static_cast<MapField>(form.require(
+      form.takeOneOf({"global_address", "rank", "box_dim", "global_dim",
+                      "global_stride", "element_stride", "elemtype",
+                      "interleave_layout", "swizzle_mode", "swizzle_atomicity",
+                      "fill_mode"}),
+      "a field"));
+  bool isWide = field == MapField::Address || field == MapField::Stride;
+  if (!form.take("tile") || !form.take("b1024") ||
+      !form.take(isWide ? "b64" : "b32"))
+    form.refuse("it needs .tile, .b1024 and the type of its field");
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  bool hasDim = field >= MapField::Box && field <= MapField::Step;
+  form.expect(2 + hasDim, 0);
+  return inLane([=](Agent &lane, Operands operands) {
+    uint64_t value = operands.in[1 + hasDim];
+    replaceInMap(lane, operands.in[0], space, field,
+                 hasDim ? operands.in[1] : 0,
+                 isWide ? value : static_cast<uint32_t>(value));
+  });
+}
+
+static Action decodePublish(Form &form) {
+  for (const char *modifier : {"global", "shared::cta", "tensormap::generic",
+                               "release", "sync", "aligned"})
+    if (!form.take(modifier))
+      form.refuse(concat("it needs .", modifier));
+  MgpuiScope scope = form.require(form.takeScope(), "a scope");
+  form.expect(3, 0);
+  return inWarp([=](Agent &warp, const Meeting &meeting) {
+    std::array<std::byte, tensorMapBytes> bytes;
+    loadBytes(warp, meeting.getUniform(warp, 1), StateSpace::Shared, bytes,
+              tensorMapAlignment);
+    storeBytes(warp, meeting.getUniform(warp, 0), StateSpace::Global, bytes,
+               tensorMapAlignment);
+    releaseTensorMaps(warp, scope, meeting.getUniform(warp, 0));
+  });
+}
+
+void mgpu::rt::addTensorCopies(Decoders &instructions) {
+  instructions["cp.async.bulk.tensor"] = decodeTensorCopy;
+  instructions["cp.reduce.async.bulk.tensor"] = decodeTensorReduction;
+  instructions["cp.async.bulk.prefetch.tensor"] = decodeTensorPrefetch;
+  instructions["tensormap.replace"] = decodeReplace;
+  instructions["tensormap.cp_fenceproxy"] = decodePublish;
+}

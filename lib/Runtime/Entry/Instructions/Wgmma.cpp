@@ -1,0 +1,327 @@
+//===- Wgmma.cpp - Hopper's tensor core, warp by warp ---------------------===//
+//
+// Each warp computes its sixteen rows. The conversion may have joined a chain
+// of wgmmas into one instruction, and given it tags; RegisterWebs.cpp says how.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Units/TensorCores/Wgmma.h"
+
+#include "Entry/Instructions/Fragments.h"
+#include "Entry/Instructions/MatrixDescriptor.h"
+#include "Units/TensorCores/MmaOperands.h"
+#include "Units/TensorCores/Products.h"
+#include "Units/TensorCores/WgmmaLimits.h"
+
+#include <sstream>
+
+using namespace mgpu::rt;
+
+static constexpr int warpRows = wgmmaM / warpsPerWarpgroup;
+/// What one instruction takes of each row.
+static constexpr int stepBytes = 32;
+static constexpr int registersOfA = 4;
+
+namespace {
+/// The operands of one or more instructions that follow each other along K.
+struct Steps {
+  /// Where the inputs of the first start.
+  int first;
+  int count = 1;
+  /// The descriptors. That of an A in registers is zero.
+  uint64_t a = 0, b = 0;
+  bool accumulates = false, negates = false;
+  bool transposesA = false, transposesB = false;
+};
+
+class WgmmaChain {
+public:
+  explicit WgmmaChain(Form &form);
+  void operator()(Agent &warp, const Meeting &lanes) const;
+
+private:
+  void checkUniform(Agent &warp, const Meeting &lanes) const;
+  Steps readStep(const Meeting &lanes, int index) const;
+  bool continues(const Steps &step, const Steps &next) const;
+  LoadedOperand loadA(Agent &warp, const Meeting &lanes, const Steps &step,
+                      Mover reader) const;
+  LoadedOperand load(Agent &warp, const View &view, Mover reader,
+                     bool isShared) const;
+  void multiply(Agent &warp, const Meeting &lanes, const Steps &step,
+                Mover reader, std::byte *sums) const;
+  void checkRegisters(Agent &warp, const Meeting &lanes,
+                      const Event &wgmma) const;
+
+  MmaType a, b, d;
+  int n, k;
+  bool saturates;
+  Fragment accumulator;
+  bool hasAInRegisters;
+  int inputsPerStep;
+  int steps = 1;
+  bool isTagged;
+  int accumulatorTags = 0, aTags = 0;
+};
+} // namespace
+
+static MatrixDescriptor decodeDescriptor(uint64_t bits) {
+  static constexpr std::array<int64_t, 4> swizzles = {0, 128, 64, 32};
+  return {bits, swizzles[bits >> 62]};
+}
+
+WgmmaChain::WgmmaChain(Form &form) {
+  if (form.take("sp"))
+    form.refuse("its A is sparse");
+  takeSyncAligned(form);
+  auto shape = form.require(form.takeShape(), "a shape");
+  saturates = form.take("satfinite");
+  d = form.require(takeMmaType(form), "three types");
+  a = form.require(takeMmaType(form), "three types");
+  b = form.require(takeMmaType(form), "three types");
+  n = shape[1];
+  k = shape[2];
+  // The machine reports the other limits, since it can compute in spite of
+  // them.
+  if (!(d.is("f16") || d.is("f32") || d.is("s32")) || a.bits != b.bits ||
+      a.bits == 4 || a.bits == 64 || a.is("f32") || b.is("f32"))
+    form.refuse("it has no such types");
+  if (a.is("b1") && !(form.take("and") && form.take("popc")))
+    form.refuse("it needs .and.popc");
+  if (shape[0] != wgmmaM || n < 8 || n > 1024 || n % 8 != 0 ||
+      k != stepBytes * 8 / a.bits)
+    form.refuse("it has no such shape");
+  accumulator = Fragment::ofAccumulator(warpRows, n, d);
+
+  const Signature &signature = form.signature;
+  isTagged = !signature.text.empty();
+  if (isTagged) {
+    std::istringstream(signature.text) >> steps >> accumulatorTags >> aTags;
+    auto [least, most] = std::minmax({steps - 1, accumulatorTags, aTags});
+    if (least < 0 || most > std::ssize(signature.inputs))
+      form.refuse("it has a text that is not three counts");
+  }
+  hasAInRegisters = std::ssize(signature.inputs) > accumulator.registers &&
+                    signature.inputs[accumulator.registers] != 64;
+  int signs = d.is("s32") ? 0 : 2;
+  int transposes = a.bits == 16 ? 2 - hasAInRegisters : 0;
+  inputsPerStep = (hasAInRegisters ? registersOfA : 1) + 2 + signs + transposes;
+  form.expect(accumulator.registers + (steps * inputsPerStep) +
+                  accumulatorTags + aTags,
+              accumulator.registers + isTagged);
+}
+
+/// Reports lanes that disagree on more than their registers (LN1).
+void WgmmaChain::checkUniform(Agent &warp, const Meeting &lanes) const {
+  auto forEachInput = [&](const auto &use) {
+    for (int step = 0; step < steps; ++step)
+      for (int i = hasAInRegisters ? registersOfA : 0; i < inputsPerStep; ++i)
+        use(accumulator.registers + (step * inputsPerStep) + i);
+  };
+  // Going lane by lane is faster, since their stacks lie far apart.
+  uint64_t differences = 0;
+  for (Operands own : lanes.operands)
+    forEachInput([&](int input) {
+      differences |= own.in[input] ^ lanes.operands[0].in[input];
+    });
+  if (differences != 0)
+    forEachInput([&](int input) { lanes.getUniform(warp, input); });
+}
+
+Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
+  Steps step{accumulator.registers + (index * inputsPerStep)};
+  int next = step.first;
+  auto take = [&] { return lanes.operands[0].in[next++]; };
+  if (hasAInRegisters)
+    next += registersOfA;
+  else
+    step.a = take();
+  step.b = take();
+  step.accumulates = take() != 0;
+  for (int side = 0; side < 2 && !d.is("s32"); ++side)
+    step.negates ^= take() != 1;
+  if (a.bits == 16) {
+    step.transposesA = !hasAInRegisters && take() != 0;
+    step.transposesB = take() != 0;
+  }
+  return step;
+}
+
+static MatrixFormat getFormat(const MmaType &type, int64_t rows, int steps,
+                              bool isTransposed) {
+  return {type.element, rows, steps * getInstructionK(type.element),
+          !isTransposed};
+}
+
+/// Whole rows of a swizzle take far less time to check and to read than the
+/// slices that single instructions take.
+bool WgmmaChain::continues(const Steps &step, const Steps &next) const {
+  auto follows = [&](uint64_t first, uint64_t second, bool isTransposed) {
+    return decodeDescriptor(first).advance(
+               getFormat(a, 0, step.count, isTransposed), stepBytes) ==
+           decodeDescriptor(second);
+  };
+  return next.accumulates && next.negates == step.negates &&
+         next.transposesA == step.transposesA &&
+         next.transposesB == step.transposesB &&
+         (hasAInRegisters || follows(step.a, next.a, step.transposesA)) &&
+         follows(step.b, next.b, step.transposesB);
+}
+
+/// `isShared` says that other warps take the same elements.
+LoadedOperand WgmmaChain::load(Agent &warp, const View &view, Mover reader,
+                               bool isShared) const {
+  return loadOperand(warp, view, reader, isShared && !a.is("b1"));
+}
+
+LoadedOperand WgmmaChain::loadA(Agent &warp, const Meeting &lanes,
+                                const Steps &step, Mover reader) const {
+  if (!hasAInRegisters) {
+    View whole =
+        viewMatrixA(warp, decodeDescriptor(step.a),
+                    getFormat(a, wgmmaM, step.count, step.transposesA));
+    checkWgmmaOperand(warp, whole, 1);
+    noteOtherRows(warp, whole, reader);
+    std::array<int64_t, 2> starts = {int64_t{warp.id.firstWarp()} * warpRows,
+                                     0};
+    std::array<int64_t, 2> sizes = {warpRows, whole[1].extent};
+    return load(warp, whole.slice({starts.data(), sizes.data()}, warp.site),
+                reader, /*isShared=*/false);
+  }
+  Pool::Lease items =
+      warp.worker.pool.lease(int64_t{warpRows} * stepBytes * step.count);
+  for (int64_t i = 0; i < step.count; ++i) {
+    std::array<std::byte, size_t{warpRows} * stepBytes> slice;
+    Fragment{warpRows, registersOfA}.gather(
+        lanes, step.first + (i * inputsPerStep), slice.data());
+    for (int64_t row = 0; row < warpRows; ++row)
+      std::copy_n(&slice[row * stepBytes], stepBytes,
+                  items.data() + (((row * step.count) + i) * stepBytes));
+  }
+  return {{a.element, items.data(), false}, std::move(items)};
+}
+
+void WgmmaChain::multiply(Agent &warp, const Meeting &lanes, const Steps &step,
+                          Mover reader, std::byte *sums) const {
+  int64_t depth = int64_t{k} * step.count;
+  chargeProduct(warp, warpRows, n, depth);
+  View view = viewMatrixB(warp, decodeDescriptor(step.b),
+                          getFormat(b, n, step.count, step.transposesB));
+  checkWgmmaOperand(warp, view, 0);
+  LoadedOperand right = load(warp, view, reader, /*isShared=*/true);
+  LoadedOperand left = loadA(warp, lanes, step, reader);
+  for (auto [operand, rows] : {std::pair(&left, warpRows), {&right, n}}) {
+    // An operand whose values are skipped has none.
+    if (!operand->matrix.items && !operand->matrix.unpacked)
+      return;
+    if (a.is("b1")) {
+      operand->storage =
+          spreadBits(warp.worker.pool, operand->matrix.items, rows * depth, 1);
+      operand->matrix.items = operand->storage.data();
+    }
+  }
+  runMma(warp, MmaFamily::Wgmma,
+         {.m = warpRows,
+          .n = n,
+          .k = depth,
+          .a = left.matrix,
+          .b = right.matrix,
+          .resultType = d.element,
+          .result = sums,
+          .resultStride = n,
+          .instructionK = k,
+          .accumulate = step.accumulates,
+          .saturate = saturates,
+          .negate = step.negates});
+}
+
+void WgmmaChain::checkRegisters(Agent &warp, const Meeting &lanes,
+                                const Event &wgmma) const {
+  RegisterChecker &checker = warp.warpgroup.registerChecker;
+  int first = accumulator.registers + (steps * inputsPerStep);
+  int count = accumulatorTags + aTags;
+  // Lanes that have taken different branches bring different tags.
+  std::span<const uint64_t> last;
+  lanes.forEach([&](int lane, Operands operands) {
+    operands.out[accumulator.registers] = RegisterChecker::getTag(wgmma);
+    std::span tags(operands.in + first, count);
+    if (lane != 0 && std::ranges::equal(tags, last))
+      return;
+    last = tags;
+    for (uint64_t tag : tags.last(aTags))
+      checker.useAsA(wgmma, static_cast<RegisterChecker::Tag>(tag));
+    checker.useAsAccumulator(wgmma, tags.first(accumulatorTags), {wgmmaM, n},
+                             k);
+  });
+}
+
+void WgmmaChain::operator()(Agent &warp, const Meeting &lanes) const {
+  checkWgmmaForm(warp, {a.element, b.element, d.element, wgmmaM, n,
+                        getInstructionK(a.element)});
+  Event wgmma = issueWgmma(warp);
+  Mover reader{Engine::Wgmma, wgmma.stamp};
+  Pool::Lease sums = warp.worker.pool.lease(accumulator.getBytes());
+  accumulator.gather(lanes, 0, sums.data());
+  checkUniform(warp, lanes);
+  if (isTagged)
+    checkRegisters(warp, lanes, wgmma);
+
+  std::vector<Steps> joined;
+  uint64_t digest = 0;
+  for (int index = 0; index < steps; ++index) {
+    Steps next = readStep(lanes, index);
+    for (uint64_t operand : {next.a, next.b, uint64_t{next.accumulates}})
+      digest = (digest ^ operand) * 0x9E3779B97F4A7C15;
+    if (!joined.empty() && continues(joined.back(), next))
+      ++joined.back().count;
+    else
+      joined.push_back(next);
+  }
+  warp.noteCollective(digest);
+  for (const Steps &step : joined)
+    multiply(warp, lanes, step, reader, sums.data());
+  accumulator.scatter(lanes, 0, sums.data());
+}
+
+/// Decodes a fence, a commit or a wait.
+template <typename Run>
+static Decoder decodeOrdering(size_t inputs, Run run) {
+  return [=](Form &form) {
+    takeSyncAligned(form);
+    form.expect(inputs, 0);
+    return inWarp([=](Agent &warp, const Meeting &lanes) {
+      uint32_t count = inputs == 0 ? 0 : lanes.getUniform(warp, 0);
+      warp.noteCollective(count);
+      run(warp, count);
+    });
+  };
+}
+
+void mgpu::rt::addWgmma(Decoders &instructions) {
+  instructions["wgmma.mma_async"] = [](Form &form) {
+    return inWarp(WgmmaChain(form));
+  };
+  instructions["wgmma.fence"] =
+      decodeOrdering(0, [](Agent &warp, int64_t) { fenceWgmma(warp); });
+  instructions["wgmma.commit_group"] =
+      decodeOrdering(0, [](Agent &warp, int64_t) { commitWgmmas(warp); });
+  instructions["wgmma.wait_group"] = decodeOrdering(1, waitForWgmmas);
+
+  // These are not PTX: the conversion adds them.
+  instructions["registers.write"] = [](Form &form) {
+    form.expect(0, 1);
+    return inLane([](Agent &lane, Operands operands) {
+      operands.out[0] =
+          lane.warpgroup.registerChecker.write(lane.getTimeline().now());
+    });
+  };
+  for (auto [name, use] : {std::pair("registers.read", &RegisterChecker::read),
+                           {"registers.move", &RegisterChecker::move}})
+    instructions[name] = [use](Form &form) {
+      form.expect(1, 0);
+      return inLane([use](Agent &lane, Operands operands) {
+        (lane.warpgroup.registerChecker.*
+         use)(lane.getTimeline().now(),
+              static_cast<RegisterChecker::Tag>(operands.in[0]));
+      });
+    };
+}

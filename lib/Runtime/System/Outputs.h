@@ -1,0 +1,33 @@
+//===- Outputs.h - What a program is to have written ------------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_SYSTEM_OUTPUTS_H
+#define MGPU_LIB_RUNTIME_SYSTEM_OUTPUTS_H
+
+#include "Memory/View.h"
+#include "Support/FindingLog.h"
+
+namespace mgpu::rt {
+
+/// The results of one run, and its arguments that start unwritten.
+class Outputs {
+public:
+  void add(const View &view) { views.push_back(view); }
+
+  const std::vector<View> &get() const { return views; }
+  /// Names the allocation of `buffer`, or later a launch that may write it.
+  void noteWriter(const Buffer &buffer, Site site) {
+    if (buffer.written)
+      writers[buffer.number] = site;
+  }
+
+  /// Reports the elements that nothing has written (MEM6).
+  void check(FindingLog &log) const;
+
+private:
+  std::vector<View> views;
+  std::map<int64_t, Site> writers;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_SYSTEM_OUTPUTS_H

@@ -1,0 +1,524 @@
+//===- Addresses.cpp - From a lane's addresses to views -------------------===//
+
+#include "Units/Accesses/Addresses.h"
+
+#include "Memory/Footprint.h"
+#include "Model/Cluster.h"
+#include "Model/Warp.h"
+#include "Numerics/Items.h"
+#include "Units/Accesses/Movement.h"
+
+#include <iomanip>
+
+using namespace mgpu::rt;
+
+/// The top bits of a generic address pick its window.
+static constexpr int windowShift = 40;
+static constexpr uint64_t sharedWindow = mgpuiSharedWindow >> windowShift;
+static constexpr uint64_t localWindow = sharedWindow + 1;
+static constexpr uint64_t firstGlobalWindow = localWindow + 1;
+/// A global buffer starts this far into its window, so that an address just
+/// before it still names it.
+static constexpr int64_t globalBias = int64_t{1} << 36;
+/// Where a local address has the index of its allocation.
+static constexpr int localShift = 24;
+static constexpr int64_t localBias = int64_t{1} << (localShift - 1);
+
+static std::string formatAddress(uint64_t address) {
+  return concat("0x", std::hex, address);
+}
+
+uint64_t mgpu::rt::getAddress(Context &host, Buffer &global, bool readOnly) {
+  uint64_t window = firstGlobalWindow + Device::getIndex(global);
+  if (window >> (64 - windowShift) != 0)
+    host.halt(Check::RunLimit, "cannot give addresses to more than ",
+              lowBits(64 - windowShift), " allocations");
+  if (!readOnly && global.data)
+    host.device.addressed.emplace(global.number, &global);
+  return (window << windowShift) + globalBias;
+}
+
+uint64_t mgpu::rt::allocateBytes(Context &host, std::string name,
+                                 int64_t bytes) {
+  Context::enterHost(&host, host.site);
+  return getAddress(
+      host, allocateGlobal(host, std::move(name), ElementType::I8, {bytes}));
+}
+
+void mgpu::rt::addDynamicSmem(Block &block) {
+  const Kernel &kernel = block.cluster.kernel;
+  int64_t bytes = kernel.smemBytes - kernel.dynamicSmemStart;
+  auto [entry, isNew] =
+      block.cluster.worker.dynamicSmem.try_emplace({kernel.site, bytes});
+  if (isNew)
+    entry->second = {.name = "smem",
+                     .number = kernel.site,
+                     .space = Space::Shared,
+                     .type = ElementType::I8,
+                     .shape = {bytes},
+                     .address = kernel.dynamicSmemStart};
+  if (block.addressable.empty())
+    block.addressable.push_back(&entry->second);
+}
+
+StateSpace mgpu::rt::getSpaceOf(uint64_t generic) {
+  if (generic >> windowShift == sharedWindow)
+    return StateSpace::Shared;
+  return generic >> windowShift == localWindow ? StateSpace::Local
+                                               : StateSpace::Global;
+}
+
+static Pointer resolveShared(Context &context, uint64_t address,
+                             bool mayBeRemote) {
+  Agent *agent = context.agent;
+  if (!agent || !agent->cluster.kernel.hasLanes())
+    context.halt(Check::Bounds, context.who(),
+                 " uses an address of shared memory");
+  auto rank = static_cast<int64_t>(address >> rankShift);
+  auto byte = static_cast<int64_t>(address & lowBits(rankShift));
+  if (rank >= std::ssize(agent->cluster.blocks))
+    context.halt(Check::Bounds, agent->id, " uses the shared address ",
+                 formatAddress(address), ", which no block of its cluster has",
+                 address >= (mgpuiSharedWindow & lowBits(32))
+                     ? "; a cvta may be missing, or be for another space"
+                     : "");
+  if (rank != agent->block.rank && !mayBeRemote)
+    context.halt(Check::Bounds, agent->id, " uses an address in rank ", rank,
+                 " with an instruction that reaches only its own block; use "
+                 ".shared::cluster");
+  // The last that starts at or before it, unless that is empty.
+  Buffer *nearest = nullptr;
+  for (Buffer *buffer : agent->block.addressable)
+    if (buffer->address <= byte &&
+        (buffer->shape.empty() || buffer->shape.front() > 0) &&
+        (!nearest || buffer->address > nearest->address))
+      nearest = buffer;
+  if (!nearest)
+    nearest = agent->block.addressable.front();
+  return {nearest, byte - nearest->address, agent->toPeer(rank)};
+}
+
+Buffer *mgpu::rt::findGlobal(Context &context, uint64_t address) {
+  return context.device.findBuffer(
+      static_cast<int64_t>((address >> windowShift) - firstGlobalWindow));
+}
+
+Pointer mgpu::rt::resolve(Context &context, uint64_t address,
+                          StateSpace space) {
+  if (space == StateSpace::Shared || space == StateSpace::Cluster)
+    return resolveShared(context, address & lowBits(32),
+                         space == StateSpace::Cluster);
+  StateSpace found = getSpaceOf(address);
+  if (space == StateSpace::Generic && found == StateSpace::Shared)
+    return resolveShared(context, address - mgpuiSharedWindow, true);
+  Buffer *buffer = findGlobal(context, address);
+  if (space == StateSpace::Local || !buffer)
+    context.halt(Check::Bounds, context.who(), " uses the address ",
+                 formatAddress(address),
+                 found == StateSpace::Local    ? ", which is of local memory"
+                 : found == StateSpace::Shared ? ", which is of shared memory"
+                 : buffer                      ? ", which is of global memory"
+                                               : ", which is in no allocation");
+  if (buffer->isPageable && !buffer->isRegistered && !buffer->isParameter &&
+      context.agent)
+    context.report(Check::UnmanagedMemory, context.who(), " uses '",
+                   buffer->name,
+                   "', which is host memory that is not registered");
+  return {buffer,
+          static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
+}
+
+static size_t getLocalIndex(uint64_t address) {
+  return (address & lowBits(windowShift)) >> localShift;
+}
+
+void mgpu::rt::declareAlignment(Context &context, uint64_t address,
+                                int64_t alignment) {
+  if (!context.agent) {
+    if (Buffer *global = findGlobal(context, address))
+      global->alignment = alignment;
+    return;
+  }
+  auto &locals = static_cast<Lane &>(getLane(context)).locals;
+  if (getLocalIndex(address) < locals.size())
+    locals[getLocalIndex(address)].alignment = alignment;
+}
+
+/// Here each variable is aligned for any access. On a GPU it may not be.
+[[gnu::cold]] static void doubtAlignment(Context &context,
+                                         std::string_view name,
+                                         int64_t declared, int64_t needed) {
+  context.journal.choices.add(context.site, Reach::None, [&] {
+    return concat("this needs an address that is a multiple of ", needed,
+                  ", but '", name, "' is declared with an alignment of ",
+                  declared);
+  });
+}
+
+LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
+                               StateSpace space, int64_t bytes,
+                               int64_t alignment) {
+  if ((space != StateSpace::Generic && space != StateSpace::Local) ||
+      getSpaceOf(address) != StateSpace::Local)
+    return {};
+  auto &locals = static_cast<Lane &>(getLane(context)).locals;
+  size_t index = getLocalIndex(address);
+  if (index >= locals.size())
+    context.halt(Check::Bounds, context.who(), " uses the local address ",
+                 formatAddress(address), ", which is in no live allocation");
+  const Lane::LocalMemory &local = locals[index];
+  int64_t offset =
+      static_cast<int64_t>(address & lowBits(localShift)) - localBias;
+  if (offset < 0 || bytes > local.bytes - offset)
+    context.halt(Check::Bounds, context.who(), " reaches outside '", local.name,
+                 "': it takes ", plural(bytes, "byte"), " at byte ", offset,
+                 " of ", local.bytes);
+  if ((offset & (alignment - 1)) != 0)
+    context.halt(Check::MisalignedAddress, context.who(), " uses byte ", offset,
+                 " of '", local.name,
+                 "' as an address that must be a multiple of ", alignment);
+  if (alignment > local.alignment)
+    doubtAlignment(context, local.name, local.alignment, alignment);
+  return {local.storage.data() + offset,
+          local.storage.as<bool>() + local.bytes + offset, local.name};
+}
+
+/// Copies what may differ from launch to launch. Other threads may be reading
+/// an alias that is up to date.
+static void refreshAlias(Buffer &alias) {
+  const Buffer &origin = *alias.origin;
+  if (alias.data.get() != origin.data.get())
+    alias.data = Bytes(Bytes(), origin.data.get());
+  if (alias.writable != origin.writable)
+    alias.writable = origin.writable;
+}
+
+Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
+                              ElementType type, int storageBits) {
+  Buffer &origin = buffer.getOrigin();
+  auto [entry, isNew] =
+      context.worker.aliases.try_emplace({&origin, type, storageBits, -1});
+  Buffer &alias = entry->second;
+  if (isNew) {
+    alias = {.name = origin.name,
+             .number = origin.number,
+             .space = origin.space,
+             .type = type,
+             .address = origin.address,
+             .storageBits = storageBits,
+             .origin = &origin};
+    alias.shape = {origin.byteSize() * 8 / alias.bits()};
+  }
+  refreshAlias(alias);
+  return alias;
+}
+
+static void reportOutside(Context &context, const Pointer &start,
+                          int64_t bytes) {
+  const Buffer &buffer = *start.buffer;
+  context.journal.findings.report(
+      {Check::Bounds, context.site, noSite, buffer.number},
+      [&](Finding &finding) {
+        finding.message =
+            concat(context.who(), " reaches outside '", buffer.name,
+                   "': it takes ", plural(bytes, "byte"), " at byte ",
+                   start.offset, " of ", buffer.byteSize());
+      });
+}
+
+bool mgpu::rt::isInside(const Pointer &start, int64_t bytes) {
+  return start.offset >= 0 && bytes <= start.buffer->byteSize() - start.offset;
+}
+
+/// Returns the index of the element of `alias` that starts at `start`.
+static int64_t getElementAt(Context &context, const Pointer &start,
+                            const Buffer &alias) {
+  if (start.offset * 8 % alias.bits() != 0)
+    context.halt(Check::MisalignedAddress, context.who(), " takes elements of ",
+                 getInfo(alias.type).name, " from byte ", start.offset, " of '",
+                 alias.name, "'");
+  return start.offset * 8 / alias.bits();
+}
+
+/// Reports a box that runs from its view on into the rest of its allocation.
+static void checkReach(Context &context, const Pointer &start, int64_t bytes) {
+  if (start.buffer->space != Space::Shared || !context.agent->id.isLane())
+    return;
+  const Span &reach = static_cast<Lane *>(context.agent)->reach;
+  int64_t offset = start.buffer->address + start.offset - reach.address;
+  if (offset >= 0 && offset < reach.bytes && bytes > reach.bytes - offset &&
+      isInside(start, bytes))
+    context.report(
+        Check::TmaBounds, context.who(), " reaches outside its view: it takes ",
+        plural(bytes, "byte"), " at byte ", offset, " of ", reach.bytes);
+}
+
+View mgpu::rt::viewAt(Context &context, const Pointer &start, ElementType type,
+                      int64_t count) {
+  Buffer &alias = reinterpret(context, *start.buffer, type);
+  int64_t first = getElementAt(context, start, alias);
+  checkShape(context, {&count, 1});
+  View view = View::whole(alias).slice({&first, &count}, context.site);
+  view.peer = start.peer;
+  checkReach(context, start, count * alias.bits() / 8);
+  return view;
+}
+
+View mgpu::rt::viewAt(Context &context, const Pointer &start, ElementType type,
+                      std::span<const Dim> dims, int64_t swizzle,
+                      int storageBits) {
+  Buffer &alias = reinterpret(context, *start.buffer, type, storageBits);
+  View view{.buffer = &alias,
+            .offset = getElementAt(context, start, alias),
+            .swizzle = swizzle,
+            .rank = static_cast<int>(dims.size()),
+            .peer = start.peer};
+  int64_t reach = 1;
+  for (int d = 0; d < view.rank; ++d) {
+    const Dim &dim = view.storage[d] = dims[d];
+    view.isVoid |= dim.size == 0;
+    if (dim.size == 0)
+      continue;
+    // Tiles may overlap, so the end of the last whole one can lie farther out.
+    int64_t last = dim.size - 1;
+    int64_t lastOfWhole =
+        dim.tile == 0
+            ? last
+            : last - ((dim.phase + (last * dim.step)) % dim.tile / dim.step) -
+                  1;
+    reach += std::max(dim.offsetOf(last),
+                      lastOfWhole >= 0 ? dim.offsetOf(lastOfWhole) : 0);
+  }
+  if (view.isVoid) {
+    view.offset = 0;
+    return view;
+  }
+  // A swizzle moves bytes anywhere in their row.
+  Pointer first = start;
+  int64_t bytes = ((reach * alias.bits()) + 7) / 8;
+  if (swizzle != 0 && !isInside({start.buffer, start.offset - swizzle},
+                                bytes + (2 * swizzle))) {
+    int64_t low = INT64_MAX, high = 0;
+    if (isInside(start, bytes))
+      for (const Span &span : getFootprint(view)) {
+        low = std::min(low, span.address);
+        high = std::max(high, span.address + span.bytes +
+                                  ((span.count - 1) * span.stride));
+      }
+    if (high > 0) {
+      first.offset = low - alias.address;
+      bytes = high - low;
+    }
+  }
+  if (!isInside(first, bytes)) {
+    reportOutside(context, first, bytes);
+    throw Halt();
+  }
+  return view;
+}
+
+void mgpu::rt::checkAlignment(Context &context, const Pointer &pointer,
+                              int64_t bytes, Check check) {
+  if ((pointer.buffer->address + pointer.offset) % bytes != 0)
+    context.halt(check, context.who(), " uses byte ", pointer.offset, " of '",
+                 pointer.buffer->name,
+                 "' as an address that must be a multiple of ", bytes);
+  if (bytes > pointer.buffer->alignment && context.agent)
+    doubtAlignment(context, pointer.buffer->name, pointer.buffer->alignment,
+                   bytes);
+}
+
+std::pair<MgpuiRef, int64_t>
+mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
+  constexpr int64_t bytes = 8;
+  Pointer place = resolve(agent, address, space);
+  Buffer &origin = *place.buffer;
+  if (origin.space != Space::Shared)
+    agent.halt(Check::Bounds, "an mbarrier must be in shared memory, but ",
+               agent.id, " takes one in '", origin.name, "'");
+  std::array<int64_t, 2> key = {origin.address + place.offset, place.peer};
+  // An array of words names its slots. Other barriers go by their bytes.
+  bool isArray = origin.bits() == bytes * 8;
+  MgpuiRef ref = agent.worker.views.recall(agent.site, -1, key, [&] {
+    checkAlignment(agent, place, bytes, Check::BarrierAlignment);
+    if (!isInside(place, bytes)) {
+      reportOutside(agent, place, bytes);
+      throw Halt();
+    }
+    Buffer &array =
+        isArray ? reinterpret(agent, origin, ElementType::I64)
+                : agent.worker.aliases[{&origin, ElementType::I64, 0, key[0]}];
+    if (!array.origin)
+      array = {.name = concat(origin.name, "+", place.offset),
+               .number = origin.number,
+               .space = Space::Shared,
+               .type = ElementType::I64,
+               .shape = {1},
+               .address = key[0],
+               .origin = &origin};
+    View view = View::whole(array);
+    view.peer = place.peer;
+    return agent.getRef(view);
+  });
+  return {ref, isArray ? place.offset / bytes : 0};
+}
+
+/// Tells the checker of a plain access. Returns where its bytes are, or null if
+/// there are none. `stored` is null for a load.
+static std::byte *startPlainAccess(Context &context, const Pointer &start,
+                                   int64_t bytes, const std::byte *stored,
+                                   Footprint &unwritten,
+                                   Engine engine = Engine::Plain) {
+  Buffer &buffer = *start.buffer;
+  View whole{.buffer = &buffer, .peer = start.peer};
+  std::byte *memory = getMemory(context, whole);
+  if (!context.agent && buffer.isOnDevice && !buffer.isInDriver)
+    context.journal.findings.report(
+        {Check::Bounds, context.site, noSite, buffer.number},
+        [&](Finding &finding) {
+          finding.message = concat("host code uses '", buffer.name,
+                                   "', which is in the device's memory");
+          finding.fix =
+              "copy it with gpu.memcpy, or allocate it with host_shared";
+        });
+  if (!isInside(start, bytes)) {
+    reportOutside(context, start, bytes);
+    // A program that gets away with this on a GPU goes on as it does there.
+    return isInside(start, bytes - buffer.slack) ? memory + start.offset
+                                                 : nullptr;
+  }
+  Span run{buffer.address + start.offset, bytes};
+  Effect effect = stored ? Effect::Write : Effect::Read;
+  Mover mover{.engine = engine,
+              .changesNothing =
+                  stored && context.agent && context.agent->id.isLane() &&
+                  std::equal(stored, stored + bytes, memory + run.address)};
+  unwritten =
+      context.agent && context.agent->getTrace()
+          ? noteView(context, viewAt(context, start, ElementType::U8, bytes),
+                     mover, effect)
+          : noteRun(context, buffer, start.peer, run, mover, effect);
+  // In a rerun, a write may have moved an argument's data.
+  return getMemory(context, whole) + run.address;
+}
+
+void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
+                         std::span<std::byte> bytes, int64_t alignment,
+                         Engine engine) {
+  if (bytes.empty())
+    return;
+  if (LocalBytes local =
+          findLocal(context, address, space, std::ssize(bytes), alignment)) {
+    if (!std::all_of(local.isWritten, local.isWritten + bytes.size(),
+                     std::identity()))
+      context.report(Check::UnwrittenRead, context.who(), " takes bytes of '",
+                     local.name, "', which nothing has written");
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] =
+          local.isWritten[i] ? local.data[i] : context.getUnwrittenByte();
+    return;
+  }
+  Pointer start = resolve(context, address, space);
+  checkAlignment(context, start, alignment);
+  Footprint unwritten;
+  const std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
+                                             nullptr, unwritten, engine);
+  std::byte fresh = context.getUnwrittenByte();
+  if (!memory) {
+    std::ranges::fill(bytes, fresh);
+    return;
+  }
+  std::copy_n(memory, bytes.size(), bytes.data());
+  if (start.buffer->space != Space::Shared)
+    return;
+  for (const Span &span : unwritten)
+    std::fill_n(bytes.data() +
+                    (span.address - start.buffer->address - start.offset),
+                span.bytes, fresh);
+}
+
+void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
+                          std::span<const std::byte> bytes, int64_t alignment) {
+  if (bytes.empty())
+    return;
+  if (LocalBytes local =
+          findLocal(context, address, space, std::ssize(bytes), alignment)) {
+    // A loop may keep all of its state here.
+    if (!std::ranges::equal(bytes, std::span(local.data, bytes.size()))) {
+      context.agent->spins.noteEffect(context.agent->cluster.getTick());
+      context.agent->cluster.noteChange();
+    }
+    std::ranges::copy(bytes, local.data);
+    std::fill_n(local.isWritten, bytes.size(), true);
+    return;
+  }
+  Pointer start = resolve(context, address, space);
+  checkAlignment(context, start, alignment);
+  Footprint unwritten;
+  if (std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
+                                           bytes.data(), unwritten))
+    std::ranges::copy(bytes, memory);
+}
+
+int64_t mgpui_address_of(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
+                         int64_t readOnly) {
+  Context &context = Context::enter(opaque, site);
+  View view = context.getView(ref);
+  int64_t byte = view.addressOf(view.firstOffset());
+  if (view.buffer->space == Space::Shared)
+    return static_cast<int64_t>(
+        getSharedAddress(getLane(context).getOwner(view.peer).rank, byte));
+  if (view.buffer->space != Space::Global || context.agent)
+    context.halt(Check::NotModelled,
+                 "a kernel can take only the address of shared memory");
+  return static_cast<int64_t>(getAddress(context, *view.buffer, readOnly) +
+                              byte);
+}
+
+int64_t mgpui_dynamic_smem(MgpuiContext *context, int64_t site) {
+  Agent &lane = getLane(Context::enter(context, site));
+  return static_cast<int64_t>(
+      getSharedAddress(lane.block.rank, lane.cluster.kernel.dynamicSmemStart));
+}
+
+static uint64_t getLocalAddress(size_t index) {
+  return (localWindow << windowShift) + (index << localShift) + localBias;
+}
+
+/// Returns the position of the running op's memory, or else the end.
+static size_t findLocalOfOp(const Lane &lane) {
+  return std::ranges::find(lane.locals, lane.site, &Lane::LocalMemory::site) -
+         lane.locals.begin();
+}
+
+uint64_t mgpu::rt::allocateLocal(Agent &agent, const char *name, int64_t bytes,
+                                 bool mayReuse) {
+  constexpr int64_t maxBytes = 512 << 10;
+  auto &lane = static_cast<Lane &>(agent);
+  size_t index = mayReuse ? findLocalOfOp(lane) : lane.locals.size();
+  if (index == lane.locals.size() || lane.locals[index].bytes != bytes) {
+    if (bytes < 0 || bytes > maxBytes)
+      lane.halt(Check::LaunchCapacity, "a thread has at most ", maxBytes,
+                " bytes of local memory, but '", name, "' takes ", bytes);
+    index = lane.locals.size();
+    if (index > lowBits(windowShift - localShift))
+      lane.halt(Check::RunLimit, "cannot keep more than ", index,
+                " allocations on the stack of ", lane.id);
+    lane.locals.push_back(
+        {lane.site, name, bytes, lane.worker.pool.lease(2 * bytes)});
+    std::fill_n(lane.locals.back().storage.data(), bytes,
+                lane.getUnwrittenByte());
+  }
+  std::fill_n(lane.locals[index].storage.as<bool>() + bytes, bytes, false);
+  lane.chargeBytes(bytes);
+  return getLocalAddress(index);
+}
+
+int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,
+                          int64_t bytes) {
+  auto &lane = static_cast<Lane &>(getLane(Context::enter(context, site)));
+  size_t known = findLocalOfOp(lane);
+  return static_cast<int64_t>(known < lane.locals.size()
+                                  ? getLocalAddress(known)
+                                  : allocateLocal(lane, name, bytes, false));
+}

@@ -1,0 +1,169 @@
+//===- Fences.cpp - Memory and proxy fences -------------------------------===//
+
+#include "Units/Atomics/Fences.h"
+
+#include "Launch/ResidentRun.h"
+#include "Units/Atomics/FlagAccesses.h"
+
+using namespace mgpu::rt;
+
+static Timeline &startFence(Agent &agent, const char *name) {
+  if (AgentTrace *trace = agent.getTrace())
+    trace->fence(name);
+  return agent.getTimeline();
+}
+
+static void checkNarrowWaits(Agent &agent) {
+  for (FenceState &thread : agent.getFences())
+    if (Site wait = std::exchange(thread.narrowWait, noSite); wait != noSite)
+      agent.journal.findings.report(
+          {Check::NarrowScope, wait}, [&](Finding &finding) {
+            finding.message = concat(
+                "a fence of ", agent.id,
+                " acquires from a peer through this wait, whose scope is its "
+                "own block");
+            finding.fix = "add 'scope cluster' to the wait";
+          });
+}
+
+void mgpui_fence(MgpuiContext *context, int64_t site, int64_t order,
+                 int64_t scope) {
+  Agent &agent = Agent::enter(context, site);
+  startFence(agent, "memory fence");
+  if ((order & MgpuiOrderAcquire) && scope >= MgpuiScopeCluster) {
+    checkNarrowWaits(agent);
+    agent.getTimeline().noteClusterAcquire();
+  }
+  runFence(getParty(agent),
+           {static_cast<int>(order), static_cast<MgpuiScope>(scope)});
+}
+
+void mgpu::rt::releaseShared(Agent &agent) {
+  Timeline &timeline = startFence(agent, "memory fence");
+  agent.cluster.hasRestrictedFences = true;
+  agent.getFences().front().releasedShared =
+      agent.cluster.components.restrictToShared(
+          timeline.takeSnapshot(), agent.block.rank, SharedVisible);
+}
+
+void mgpu::rt::acquireShared(Agent &agent) {
+  Timeline &timeline = startFence(agent, "memory fence");
+  agent.cluster.hasRestrictedFences = true;
+  checkNarrowWaits(agent);
+  const FenceState &thread = agent.getFences().front();
+  Clock met = thread.awaitedInBlock;
+  met.join(thread.awaitedInCluster);
+  for (MgpuiScope scope : {MgpuiScopeBlock, MgpuiScopeCluster})
+    met.join(thread.unacquired[scope], agent.cluster.launch.number);
+  timeline.acquire(agent.cluster.components.restrictToShared(
+      met, /*rank=*/std::nullopt, SharedVisible));
+}
+
+/// Notes what a lane's proxy fence covers only by an op of its warp (HB3).
+static void noteProxyFence(Agent &agent, FenceKind kind) {
+  if (agent.id.isLane() && agent.getTimeline().noteProxyFence(kind))
+    agent.report(Check::OrderedByWarpOp, agent.id,
+                 " fences accesses that it follows only because its warp has "
+                 "run some op as one; put bar.warp.sync first");
+}
+
+static void fenceOwnShared(Agent &agent, Timeline &timeline) {
+  Cluster &cluster = agent.cluster;
+  Components &components = cluster.components;
+  int rank = agent.block.rank;
+  if (cluster.blocks.size() > 1)
+    components.noteOwnFence(rank, timeline);
+  timeline.fence(Visible, [&](Component component) {
+    return components.getRank(component) == rank ? FencedShared : Visible;
+  });
+  if (components.hasMirrors() || cluster.hasRestrictedFences)
+    timeline.acquire(components.restrictToShared(timeline.takeSnapshot(), rank,
+                                                 FencedShared));
+}
+
+static void fenceAllShared(Agent &agent, Timeline &timeline) {
+  timeline.fence(Visible, [](Component) { return FencedCluster; });
+  if (agent.cluster.hasRestrictedFences)
+    timeline.acquire(agent.cluster.components.restrictToShared(
+        timeline.takeSnapshot(), /*rank=*/std::nullopt, FencedShared));
+}
+
+void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
+                             int64_t spaces) {
+  Agent &agent = Agent::enter(context, site);
+  Timeline &timeline = startFence(agent, "proxy fence");
+  if (spaces & (MgpuiFenceSmem | MgpuiFencePeerSmem))
+    noteProxyFence(agent, FenceKind::Shared);
+  if (spaces & MgpuiFenceGmem)
+    noteProxyFence(agent, FenceKind::Global);
+  if (spaces & MgpuiFencePeerSmem)
+    fenceAllShared(agent, timeline);
+  else if (spaces & MgpuiFenceSmem)
+    fenceOwnShared(agent, timeline);
+  if (spaces & MgpuiFenceGmem)
+    timeline.fenceGlobal(FencedGlobal);
+}
+
+void mgpu::rt::releaseToAsyncProxy(Agent &agent) {
+  Timeline &timeline = startFence(agent, "proxy release");
+  noteProxyFence(agent, FenceKind::Shared);
+  Moment now = agent.getViewpoint().now();
+  agent.cluster.proxyReleases.add(now,
+                                  {agent.block.rank, timeline.takeSnapshot()});
+}
+
+void mgpu::rt::acquireForAsyncProxy(Agent &agent) {
+  Timeline &timeline = startFence(agent, "proxy acquire");
+  std::map<int, Clock> byRank;
+  agent.cluster.proxyReleases.forEachPast(
+      agent.getViewpoint(), Executed, [&](const std::pair<int, Clock> &half) {
+        byRank[half.first].join(half.second);
+      });
+  for (const auto &[rank, past] : byRank)
+    timeline.acquire(
+        agent.cluster.components.restrictToShared(past, rank, FencedShared));
+}
+
+static MapReleases &getMapReleases(Agent &agent) {
+  ResidentRun *residents = agent.cluster.launch.residents;
+  return residents ? residents->fabric.mapReleases : agent.cluster.mapReleases;
+}
+
+void mgpu::rt::releaseTensorMaps(Agent &agent, MgpuiScope scope,
+                                 std::optional<uint64_t> map) {
+  Timeline &timeline = startFence(agent, "tensor map release");
+  noteProxyFence(agent, FenceKind::TensorMap);
+  Moment now = agent.getViewpoint().now();
+  getMapReleases(agent).add(
+      now, {getParty(agent).place, scope, timeline.publish(now.cluster), map},
+      scope, map.value_or(0));
+}
+
+void mgpu::rt::acquireTensorMap(Agent &agent, uint64_t address,
+                                MgpuiScope scope) {
+  startFence(agent, "tensor map acquire");
+  Place place = getParty(agent).place;
+  History acquired;
+  getMapReleases(agent).forEachPast(
+      agent.getViewpoint(), Visible, [&](const MapRelease &release) {
+        if (release.map.value_or(address) == address &&
+            std::min(scope, release.scope) >=
+                getCommonScope(place, release.place))
+          acquired.join(release.past);
+      });
+  agent.block.mapAcquires[address].add(agent.getViewpoint().now(),
+                                       std::move(acquired), scope);
+}
+
+bool mgpu::rt::prepareMapRead(Agent &agent, uint64_t address) {
+  History &fenced = agent.getTimeline().fencedForMap = {};
+  bool isAcquired = false;
+  auto acquires = agent.block.mapAcquires.find(address);
+  if (acquires != agent.block.mapAcquires.end())
+    acquires->second.forEachPast(agent.getViewpoint(), Visible,
+                                 [&](const History &acquired) {
+                                   fenced.join(acquired);
+                                   isAcquired = true;
+                                 });
+  return isAcquired;
+}

@@ -1,0 +1,151 @@
+//===- Semaphores.cpp - Semaphores, and the DMAs that signal them ---------===//
+
+#include "Launch/ResidentRun.h"
+#include "Memory/Footprint.h"
+#include "Memory/Transfer.h"
+#include "Units/Atomics/FlagAccesses.h"
+
+using namespace mgpu::rt;
+
+static int32_t getCount(Context &context, const View &semaphore) {
+  return static_cast<int32_t>(peek(context, semaphore));
+}
+
+static void addTo(Agent &agent, const View &semaphore, int64_t amount) {
+  poke(agent, semaphore,
+       static_cast<uint32_t>(getCount(agent, semaphore) + amount));
+}
+
+static std::string describe(const View &semaphore) {
+  return describeElements(*semaphore.buffer, getFootprint(semaphore));
+}
+
+static void signal(Agent &agent, const View &semaphores, int64_t amount,
+                   MgpuiScope scope, std::span<const Stamp> dma = {}) {
+  // A DMA's own access stands for its signal, should that come too late.
+  View noted = semaphores;
+  if (!dma.empty())
+    noted.device = noDevice;
+  Mover mover{
+      .engine = Engine::Semaphore, .scope = scope, .reduction = MgpuiReduceAdd};
+  writeParts(agent, noted, mover, Effect::Reduce, [&](const View &one) {
+    Flag &flag = getFlag(agent, one);
+    flag.reduce(getParty(agent), {MgpuiOrderRelease, scope},
+                getCount(agent, one), MgpuiReduceAdd, ElementType::I32,
+                getWeight(agent, one, amount));
+    if (!dma.empty())
+      flag.addDma(getParty(agent), dma);
+    checkContention(agent, one);
+    addTo(agent, one, amount);
+    one.buffer->lastSignal = agent.site;
+  });
+}
+
+void mgpui_semaphore_signal(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                            const int64_t *starts, int64_t amount,
+                            int64_t scope) {
+  Agent &agent = Agent::enter(context, site);
+  View semaphores = takeElement(agent, ref, starts);
+  awaitTurn(agent, {semaphores}, MgpuiReduceAdd);
+  signal(agent, semaphores, static_cast<int32_t>(amount),
+         static_cast<MgpuiScope>(scope));
+}
+
+void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
+                          const int64_t *starts, int64_t amountBits,
+                          int64_t scopeCode, int64_t keep) {
+  Agent &agent = Agent::enter(context, site);
+  View semaphore = takeElement(agent, ref, starts);
+  checkNotMultimem(agent, semaphore);
+  auto amount = static_cast<int32_t>(amountBits);
+  auto scope = static_cast<MgpuiScope>(scopeCode);
+  // Each stops the run if there is nothing to wait on.
+  getFlag(agent, semaphore);
+  getCount(agent, semaphore);
+  if (AgentTrace *trace = agent.getTrace())
+    trace->startWait(getChannel(agent, semaphore));
+  agent.cluster.launch.residents->awaitTurn(
+      agent,
+      getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
+              /*canBlock=*/true),
+      {[&] { return getCount(agent, semaphore) >= amount; },
+       [&] {
+         return concat("for ", describe(semaphore), " to reach ", amount,
+                       ", but it is ", getCount(agent, semaphore));
+       }});
+  if (agent.looksAhead())
+    return;
+  noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
+             keep ? Effect::Read : Effect::Reduce);
+  Flag &flag = getFlag(agent, semaphore);
+  flag.awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
+                  getCount(agent, semaphore), amount, keep ? 0 : amount);
+  if (flag.hasMultimemWriter)
+    noteAtomic(agent, semaphore,
+               {.engine = Engine::Semaphore,
+                .scope = scope,
+                .observes = true,
+                .turn = flag.getFirstUnneededTurn()},
+               Effect::Read);
+  endWait(agent, semaphore);
+  if (!keep)
+    addTo(agent, semaphore, -int64_t{amount});
+}
+
+void mgpui_semaphore_expect_zero(MgpuiContext *context, int64_t site,
+                                 MgpuiRef ref) {
+  Context &host = Context::enterHost(context, site);
+  View all = host.getView(ref);
+  checkBounds(host, all);
+  host.chargeBytes(all.size() * all.element().itemBytes());
+  const Buffer &buffer = *all.buffer;
+  forEachElement(all, [&](int64_t, int64_t offset) {
+    View one{.buffer = all.buffer, .offset = offset};
+    if (int32_t count = getCount(host, one); count != 0)
+      host.journal.findings.report(
+          {Check::SemaphoreNotZero, host.site, noSite, buffer.number},
+          [&](Finding &finding) {
+            finding.message = concat("the semaphore ", describe(one), " is ",
+                                     count, " when the kernel ends");
+            if (buffer.lastSignal != noSite)
+              finding.notes = {
+                  {buffer.lastSignal,
+                   concat("the last signal to '", buffer.name, "'")}};
+            finding.fix = "wait for every signal and every byte of a DMA, or "
+                          "the next kernel finds them there";
+          });
+  });
+}
+
+void mgpui_dma(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
+               MgpuiRef targetRef, MgpuiRef signalRef, MgpuiRef sentRef,
+               int64_t isRemote) {
+  Agent &agent = Agent::enter(context, site);
+  View source = agent.getView(sourceRef);
+  View target = agent.getView(targetRef);
+  if (source.shape() != target.shape())
+    agent.halt(Check::Bounds, agent.id, " copies ", join(source.shape(), "x"),
+               " elements to ", join(target.shape(), "x"));
+  checkBounds(agent, source);
+  checkBounds(agent, target);
+  constexpr Indices origin = {};
+  View received = takeElement(agent, signalRef, origin.data());
+  View sent = isRemote ? takeElement(agent, sentRef, origin.data()) : received;
+  int64_t bytes = target.size() * target.element().bits / 8;
+  if (bytes > INT32_MAX)
+    agent.halt(Check::RunLimit, "cannot count the ", bytes,
+               " bytes of a DMA in a semaphore");
+
+  awaitTurn(agent, {received, sent}, MgpuiReduceAdd);
+  auto identify = [](const View &semaphore) {
+    return std::pair(semaphore.buffer->number, semaphore.offset);
+  };
+  std::array<Stamp, 2> readAndWrite =
+      agent.cluster.dmas.issue(identify(sent), identify(received));
+  writeView(agent, target, {Engine::Dma, readAndWrite[1]},
+            readTile(agent, source, {Engine::Dma, readAndWrite[0]}).data());
+  if (isRemote)
+    signal(agent, sent, bytes, MgpuiScopeSystem,
+           std::span(readAndWrite).first(1));
+  signal(agent, received, bytes, MgpuiScopeSystem, readAndWrite);
+}

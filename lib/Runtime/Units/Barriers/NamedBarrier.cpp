@@ -1,0 +1,150 @@
+//===- NamedBarrier.cpp - One of a block's hardware barriers --------------===//
+
+#include "Units/Barriers/NamedBarrier.h"
+
+#include "Model/Cluster.h"
+#include "Model/Warp.h"
+#include "Units/OpLimits.h"
+
+using namespace mgpu::rt;
+
+void NamedBarrier::complete() {
+  Clock clock = checker.complete();
+  for (Agent *waiter : waiters) {
+    waiter->getTimeline().resumeFrom(clock);
+    if (AgentTrace *trace = waiter->getTrace())
+      trace->endWait();
+    waiter->wake();
+  }
+  waiters.clear();
+  Votes all;
+  for (const Votes *own : voters)
+    all = {all.cast + own->cast, all.ayes + own->ayes};
+  for (Votes *own : std::exchange(voters, {}))
+    *own = all;
+  arrived = 0;
+  lastSite = noSite;
+  ++round;
+}
+
+void NamedBarrier::checkSameSite(Agent &warp, uint32_t lanes, bool isAligned) {
+  Site other = std::exchange(lastSite, warp.site);
+  uint64_t iteration = warp.warpgroup.warpLanes[warp.id.warp]
+                           ->lanes[std::countr_zero(lanes)]
+                           .loops.getIteration();
+  bool isSame = std::exchange(lastIteration, iteration) == iteration &&
+                other == warp.site;
+  bool mustBeSame = std::exchange(wasAligned, isAligned) || isAligned;
+  if (other == noSite || isSame || !mustBeSame)
+    return;
+  warp.journal.findings.report(
+      {Check::BarrierSitesDiffer, warp.site, other}, [&](Finding &finding) {
+        finding.message = concat(
+            warp.id,
+            " comes to this barrier of the whole "
+            "block, and other threads to another, or in another iteration");
+        finding.notes = {{other, "the other barrier"}};
+        finding.fix = "move the barrier out of the branch, or use barrier.sync "
+                      "without .aligned";
+      });
+}
+
+void NamedBarrier::traceArrival(Agent &agent, int64_t barrierId, bool waits) {
+  if (!channel) {
+    std::string name = concat("barrier ", barrierId);
+    channel = std::make_shared<Channel>(Channel{Channel::Rounds, name, name});
+  }
+  agent.getTrace()->arrive(channel, round);
+  if (waits)
+    agent.getTrace()->startWait(channel, round);
+}
+
+void NamedBarrier::releaseIfAbandoned(Block &block) {
+  if (waiters.empty())
+    return;
+  int64_t missingWarps = 0;
+  for (const Warpgroup &warpgroup : block.warpgroups)
+    missingWarps +=
+        warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
+  for (const Event &arrival : checker.getArrivals())
+    if (!block.warpgroups[arrival.agent.warpgroup]
+             .goneWarps[arrival.agent.firstWarp()])
+      missingWarps -= arrival.agent.numWarps();
+  if (missingWarps > 0)
+    return;
+  waiters.front()->report(threads < block.cluster.kernel.getThreads()
+                              ? Check::ReleasedByExit
+                              : Check::BlockBarrierSkipped,
+                          "barrier ", id, " gets only ", arrived, " of its ",
+                          threads, " threads, and lets ", waiters.front()->id,
+                          " go only because all others have exited");
+  std::vector<Agent *> released = waiters;
+  complete();
+  for (Agent *waiter : released)
+    waiter->observeExits(block.getExitClock());
+}
+
+void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
+                          bool waits, Votes *votes) {
+  if (agent.getTrace())
+    traceArrival(agent, barrierId, waits);
+  if (agent.looksAhead())
+    return;
+  int64_t own = agent.id.numWarps() * threadsPerWarp;
+  if (arrived > 0 && roundThreads != threads)
+    agent.halt(Check::NamedBarrierRange, agent.id, " arrives on barrier ", id,
+               " with a count of ", roundThreads,
+               " threads, in a round that began with ", threads);
+  if (arrived + own > roundThreads)
+    agent.halt(Check::NamedBarrierRange, agent.id, " brings barrier ",
+               barrierId, " to ", arrived + own, " threads, but its count is ",
+               roundThreads);
+  if (arrived > 0 && voters.empty() == (votes != nullptr))
+    agent.halt(Check::NamedBarrierRange, "a round of barrier ", id,
+               " mixes arrivals that reduce with others, such as that of ",
+               agent.id);
+  if (votes)
+    voters.push_back(votes);
+  id = barrierId;
+  threads = roundThreads;
+  arrived += own;
+  checker.arrive(agent.getTimeline(), id, agent.journal.findings);
+  if (waits) {
+    waiters.push_back(&agent);
+    agent.warpgroup.budgetJustChanged = false;
+    agent.describeWait = [this] {
+      return concat("on barrier ", id, ", which has ", arrived, " of its ",
+                    threads, " threads");
+    };
+  }
+  // A round that one agent makes alone cannot end a spin.
+  if (own < threads)
+    agent.cluster.noteChange();
+  if (arrived == threads)
+    complete();
+  else
+    releaseIfAbandoned(agent.block);
+  // The last to arrive is already awake again, and only loses its turn.
+  if (waits)
+    agent.cluster.scheduler.suspend();
+}
+
+void mgpu::rt::arriveOnBarrier(Agent &agent, int64_t id, int64_t threads,
+                               bool waits, NamedBarrier::Votes *votes) {
+  checkBarrierId(agent, id);
+  checkBarrierThreads(agent, threads, agent.block.cluster.kernel.getThreads());
+  agent.block.namedBarriers[id].arrive(agent, id, threads, waits, votes);
+}
+
+void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
+                        int64_t threads, int64_t wholeBlock) {
+  Agent &agent = Agent::enter(context, site);
+  arriveOnBarrier(
+      agent, id, wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
+      true);
+}
+
+void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,
+                          int64_t threads) {
+  arriveOnBarrier(Agent::enter(context, site), id, threads, false);
+}

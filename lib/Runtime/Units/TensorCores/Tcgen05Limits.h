@@ -1,0 +1,70 @@
+//===- Tcgen05Limits.h - What hardware allows a tcgen05 MMA -----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_UNITS_TENSORCORES_TCGEN05LIMITS_H
+#define MGPU_LIB_RUNTIME_UNITS_TENSORCORES_TCGEN05LIMITS_H
+
+#include "Model/Agent.h"
+
+#include <bitset>
+
+namespace mgpu::rt {
+
+/// Returns how many elements of a full row of a sparse A one nibble of metadata
+/// places.
+int getSparseChunk(ElementType type, int storageBits);
+
+/// One block's share of the operands.
+struct Tcgen05Mma {
+  View a, b, acc;
+  std::optional<View> aScales, bScales, metadata;
+  bool paired;
+  /// Whether the metadata is in the hardware's order.
+  bool interleaved;
+  bool saturates = false;
+  bool accumulates = false;
+
+  /// Set for a single instruction, whose lanes can see every byte. Its K is not
+  /// split, padded floats have the hardware's order of bits, and the replicas
+  /// of scales may differ. Only then are the fields below set.
+  bool isInstruction = false;
+  /// With a split accumulator, an A in tensor memory is there twice. This copy
+  /// is for the right half of the columns.
+  std::optional<View> upperA = {};
+  bool negates = false;
+  /// The accumulator is first divided by two to this power.
+  int inputShift = 0;
+  /// For each block of the pair: the lanes that keep their values.
+  std::array<std::bitset<tmemLanes>, 2> disabledLanes = {};
+
+  int64_t getK() const { return b[0].extent; }
+  /// One instruction takes 32 bytes of each row of A.
+  int64_t getInstructionK() const {
+    return (metadata ? 512 : 256) / a.buffer->bits();
+  }
+  int64_t getSparseChunk() const {
+    return rt::getSparseChunk(a.buffer->type, a.buffer->bits());
+  }
+};
+
+/// Reports an MMA that has neither 64 nor 128 rows in each block (TC14), and
+/// then returns false.
+bool checkMmaRows(Context &context, int64_t rows);
+
+/// Reports the limits on an MMA's types and shapes (TC14 to TC16), and stops
+/// the run if it cannot be computed at all.
+void checkTcgen05Compiles(Context &context, const Tcgen05Mma &mma);
+
+/// Takes an operand in shared memory whose K runs along `kDim` (TC14).
+void checkTcgen05Transposition(Context &context, const View &operand, int kDim);
+
+/// Reports the limits that an MMA breaks (TC14 to TC16, SW2, SW4), and stops
+/// the run if it cannot be computed at all.
+void checkTcgen05Mma(Agent &agent, const Tcgen05Mma &mma);
+
+/// Reports the first nibble of loaded metadata that has no meaning (TC16).
+void checkMetadata(Agent &agent, const Tcgen05Mma &mma,
+                   std::span<const std::byte> nibbles);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_UNITS_TENSORCORES_TCGEN05LIMITS_H
