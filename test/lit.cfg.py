@@ -1,6 +1,7 @@
 # ruff: noqa: F821
 # lit runs this file with `config` already defined.
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -26,7 +27,5 @@ config.substitutions.append(
     ("%explain", "sed '/^.. -----/,$d' %s | not mgpu-opt --interpret --sms=1 2>&1 | FileCheck %s")
 )
 
-# Runs each part of the file, which must give exactly the findings it expects.
-config.substitutions.append(
-    ("%check", "mgpu-opt %s --interpret --split-input-file --verify-diagnostics")
-)
+# Runs each case of the file, which must give exactly the findings it expects.
+config.substitutions.append(("%check", f'"{sys.executable}" "{tests / "cases.py"}" %s %t.cases'))

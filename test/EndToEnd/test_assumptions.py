@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from cases import read_programs
 from harness import FAILED, ROOT, interpret
 from ptx_kernels import (
     BULK_DRAIN,
@@ -578,7 +579,7 @@ def test_a_run_lists_what_it_needs(tmp_path, name):
     ],
 )
 def test_a_kernel_of_the_rule_book_lists_it(tmp_path, name, rule, title):
-    parts = (ROOT / f"test/Rules/{rule}.mlir").read_text().split("// -----")
+    parts = read_programs(ROOT / f"test/Rules/{rule}.mlir")
     [kernel] = [part for part in parts if title in part]
     assert name in {used["id"] for used in interpret(tmp_path, kernel).report["assumptions"]}
     assert rule in {e["rule"] for e in interpret(tmp_path, kernel, flags=["--strict"]).errors}

@@ -6,6 +6,7 @@ import os
 
 import numpy as np
 import pytest
+from cases import read_programs
 from harness import (
     CANNOT_RUN,
     DTYPES,
@@ -59,7 +60,7 @@ LONG = """func.func @main(%x: memref<4xf32>) -> memref<4xf32> {
 }
 """
 # It relies on the assumption cluster-scope.
-ASSUMING = (ROOT / "test/Rules/MB11.mlir").read_text().partition("// -----")[0]
+ASSUMING = read_programs(ROOT / "test/Rules/MB11.mlir")[0]
 
 
 def identity(*types):

@@ -1,9 +1,8 @@
 """A sync-only run skips values, and has the findings of a full one."""
 
-import subprocess
-
 import numpy as np
 import pytest
+from cases import list_failures
 from harness import BLACKWELL_MATMUL, FAILED, MATMUL, ROOT, TOOL, load
 
 SYNC_ONLY = ["--sync-only"]
@@ -11,13 +10,12 @@ RULES = sorted([*ROOT.glob("test/Rules/*.mlir"), *ROOT.glob("test/PublicBugs/*.m
 
 
 @pytest.mark.parametrize("path", RULES, ids=lambda path: path.stem)
-def test_each_rule_gives_the_same_findings(path):
+def test_each_rule_gives_the_same_findings(tmp_path, path):
     flags = path.read_text().partition("// RUN: %check")[2].partition("\n")[0].split()
     if {"--stop-at-nan", "--numerics=exact"} & set(flags):
         pytest.skip("it needs the values")
-    checking = ["--interpret", "--split-input-file", "--verify-diagnostics", "--sync-only"]
-    done = subprocess.run([TOOL, path, *checking, *flags], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    failures = list_failures(TOOL, path, tmp_path, [*SYNC_ONLY, *flags])
+    assert not failures, "\n".join(failures)
 
 
 @pytest.mark.parametrize("fill", ["nan", "zero"])
