@@ -1,7 +1,11 @@
 """Makes odd programs out of those that the lit tests run."""
 
 import re
+import sys
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))
+from cases import read_programs
 
 TESTS = Path(__file__).resolve().parents[1]
 MAIN = "func.func @main()"
@@ -27,7 +31,7 @@ def list_programs():
     """Returns the parts of the tests whose `main` takes no arguments."""
     folders = ("Rules", "Explanations", "Tool")
     files = sorted(file for name in folders for file in (TESTS / name).rglob("*.mlir"))
-    parts = [part for file in files for part in file.read_text().split("// -----")]
+    parts = [part for file in files for part in read_programs(file)]
     return [re.sub(r"(?m)^ *//.*\n", "", part) for part in parts if MAIN in part]
 
 
