@@ -1,10 +1,11 @@
 """Runs every mutant of the examples and of the kernels that JAX ships, and prints the counts.
 
-It exits with 1 if a survivor has no reason in harmless.toml, if a reason there is stale, or if a
-sync-only run has other findings.
+It exits with 1 if a survivor has no reason in harmless.toml, if a reason there is stale, if the
+survivors are not as many as were last recorded, or if a sync-only run has other findings.
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from example_kernels import EXAMPLES
 from judge import Judge
 
 NAMES = [*EXAMPLES, *shipped.KERNELS]
+# A reason's patterns may be wide enough to hide a mutant that was caught before. Its count is not.
+RECORD = Path(__file__).with_name("survivors.json")
 COLUMNS = ["mutants", "error", "warning", "assumed", *reasons.CAUSES, "verified"]
 
 
@@ -51,12 +54,13 @@ def parse_arguments():
     )
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="mutants to run at once")
     parser.add_argument("--verbose", action="store_true", help="print what became of each mutant")
+    parser.add_argument("--record", action="store_true", help=f"update {RECORD.name}")
     return parser.parse_args()
 
 
 def main():
     options = parse_arguments()
-    total = Counter()
+    total, recorded = Counter(), json.loads(RECORD.read_text())
     problems = [
         f"{name}: a reason names it, but there is no such kernel"
         for name in sorted({name for r in reasons.REASONS for name in r.kernels} - set(NAMES))
@@ -73,6 +77,15 @@ def main():
             total += counts
             problems += filter(None, (reasons.find_problem(name, each) for each in outcomes))
             problems += reasons.find_stale(name, outcomes)
+            survivors = {cause: counts[cause] for cause in reasons.CAUSES if counts[cause]}
+            if options.record:
+                recorded[name] = survivors
+                RECORD.write_text(json.dumps(recorded, indent=2, sort_keys=True) + "\n")
+            elif survivors != recorded.get(name):
+                problems.append(
+                    f"{name}: the survivors are {survivors}, but were {recorded.get(name)}; "
+                    "if that is right, run with --record"
+                )
     print_row("total", [total[column] for column in COLUMNS])
     for problem in problems:
         print(f"error: {problem}", file=sys.stderr)

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 import tomllib
-from collections import Counter
 from pathlib import Path
 
 _FILE = tomllib.loads(Path(__file__).with_name("harmless.toml").read_text())
@@ -15,8 +14,7 @@ class Reason:
     cause: str
     reason: str
     mutants: list[str]
-    # How many survivors it explains in each kernel.
-    kernels: dict[str, int]
+    kernels: list[str]
 
     def explains(self, kernel, mutant):
         patterns = (re.escape(pattern).replace(r"\*", ".*") for pattern in self.mutants)
@@ -44,9 +42,9 @@ def find_problem(kernel, outcome):
 
 def find_stale(kernel, outcomes):
     """Takes the outcomes of all of a kernel's mutants."""
-    found = Counter(find_reason(kernel, o.mutant) for o in outcomes if o.fate == "survivor")
+    found = {find_reason(kernel, o.mutant) for o in outcomes if o.fate == "survivor"}
     return [
-        f"{kernel}: {found[reason]} survivors, not {expected}, have the reason {reason.reason!r}"
+        f"{kernel}: no survivor has the reason {reason.reason!r}"
         for reason in REASONS
-        if (expected := reason.kernels.get(kernel, 0)) != found[reason]
+        if kernel in reason.kernels and reason not in found
     ]
