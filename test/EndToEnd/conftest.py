@@ -3,9 +3,10 @@ import functools
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "tiles")
 
-from harness import Program, interpret  # noqa: E402
+from harness import interpret  # noqa: E402
+from tiles import Program  # noqa: E402
 
 
 @pytest.fixture

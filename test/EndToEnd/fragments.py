@@ -1,9 +1,10 @@
-"""Kernels that run instructions on matrix fragments, and the layouts that the PTX ISA gives."""
+"""The layouts that the PTX ISA gives matrix fragments, and the steps of kernels that use them."""
 
-import itertools
+from contextlib import contextmanager
 
 import numpy as np
-from harness import DTYPES, bits_of, interpret, is_float, random_array
+from harness import DTYPES, bits_of, is_float, random_array
+from threads import WARP, Threads
 
 ELEMENTS = {
     "f16": "f16",
@@ -75,111 +76,37 @@ def word_of(array):
     return f"i{8 * array.itemsize}"
 
 
-class Kernel:
-    """The lines of one block's kernel in a `Program`. A value is its name and its type."""
-
-    def __init__(self, program, threads=32):
-        self.program, self.threads = program, threads
-        self.lines = []
-        self.smem_bytes = 0
-        self.names = (f"%v{len(program.body)}_{n}" for n in itertools.count())
-        self.thread = self.op(f"arith.extui {self.ptx('%tid.x', results=['i32'])[0][0]} : i32 to")
-
-    def op(self, text, word="i64"):
-        name = next(self.names)
-        self.lines.append(f"{name} = {text} {word}")
-        return name, word
-
-    def constant(self, value, word="i32"):
-        return self.op(f"arith.constant {value} :", word)
-
-    def add(self, value, addend):
-        addend = self.constant(addend, value[1]) if isinstance(addend, int) else addend
-        return self.op(f"arith.addi {value[0]}, {addend[0]} :", value[1])
-
-    def ptx(self, opcode, *inputs, results=(), loc=""):
-        inputs = [self.constant(given) if isinstance(given, int) else given for given in inputs]
-        names = [next(self.names) for _ in results]
-        self.lines.append(
-            f'{", ".join(names)}{" = " if names else ""}mgpu.ptx "{opcode}"'
-            f"({', '.join(name for name, _ in inputs)}) : "
-            f"({', '.join(word for _, word in inputs)}) -> ({', '.join(results)}) {loc}"
-        )
-        return list(zip(names, results, strict=True))
-
-    def address(self, buffer):
-        name = next(self.names)
-        self.program.body.append(f"{name} = mgpu.address_of {buffer} : {buffer.type}")
-        return name, "i64"
-
-    def spread(self, base, stride):
-        """Gives each thread its own address."""
-        step = self.constant(stride, "i64")
-        return self.add(base, self.op(f"arith.muli {self.thread[0]}, {step[0]} :"))
-
-    def load(self, registers):
-        """Gives each thread its row of an array."""
-        size = registers.itemsize
-        row = self.spread(self.address(self.program.input(registers)), registers[0].nbytes)
-        return [
-            self.ptx(
-                f"ld.global.b{8 * size}", self.add(row, i * size), results=[word_of(registers)]
-            )[0]
-            for i in range(registers.shape[1])
-        ]
-
-    def expect(self, label, values, registers):
-        size = registers.itemsize
-        row = self.spread(self.address(self.program.expect(label, registers)), registers[0].nbytes)
-        for i, value in enumerate(values):
-            self.ptx(f"st.global.b{8 * size}", self.add(row, i * size), value)
-
-    def smem(self, size):
-        """Returns the shared address of dynamic shared memory."""
-        self.smem_bytes = size
-        generic = next(self.names)
-        self.lines.append(f"{generic} = mgpu.dynamic_smem")
-        return self.ptx("cvta.to.shared.u64", (generic, "i64"), results=["i64"])[0]
+class Fragments(Threads):
+    @contextmanager
+    def staged(self, image, threads=WARP, blocks=1):
+        """A launch of one cluster. It yields the 64-bit shared address of a copy of `image`."""
+        self.threads = threads
+        with self.kernel(threads, blocks, cluster=blocks, smem=image.nbytes):
+            base = self.ptx("cvta.to.shared.u64", self.generic_smem, result="i64")
+            self.copy(image.nbytes, ("global", self.address(self.input(image))), ("shared", base))
+            yield base
 
     def copy(self, size, source, target):
         """Copies between two pairs of a space and an address, and waits for the whole block."""
-        first = self.spread(self.constant(0, "i64"), 8)
-        end, step = self.constant(size, "i64"), self.constant(8 * self.threads, "i64")
-        at = next(self.names), "i64"
-        self.lines.append(f"scf.for {at[0]} = {first[0]} to {end[0]} step {step[0]} : i64 {{")
-        [word] = self.ptx(f"ld.{source[0]}.b64", self.add(source[1], at), results=["i64"])
-        self.ptx(f"st.{target[0]}.b64", self.add(target[1], at), word)
-        self.lines.append("}")
+        with self.loop(self.arith("muli", self.thread, 8), size, 8 * self.threads) as at:
+            word = self.ptx(f"ld.{source[0]}.b64", self.add(source[1], at), result="i64")
+            self.ptx(f"st.{target[0]}.b64", self.add(target[1], at), word)
         self.ptx("fence.proxy.async")
         self.ptx("bar.sync", 0)
 
-    def stage(self, image):
-        """Fills shared memory with an array, and returns its address."""
-        base = self.smem(image.nbytes)
-        self.copy(
-            image.nbytes, ("global", self.address(self.program.input(image))), ("shared", base)
-        )
-        return base
+    def _own_row(self, buffer):
+        registers = buffer.array
+        row = self.element(self.address(buffer), self.thread, registers[0].nbytes)
+        return [self.element(row, i, registers.itemsize) for i in range(registers.shape[1])]
 
-    def launch(self, blocks=1):
-        """All blocks form one cluster."""
-        one, threads, size, blocks = map(
-            self.program.index, (1, self.threads, self.smem_bytes, blocks)
-        )
-        self.program.body += [
-            f"mgpu.launch_lanes grid({blocks}, {one}, {one}) block({threads}, {one}, {one}) "
-            f"cluster({blocks}, {one}, {one}) smem({size}) {{",
-            *self.lines,
-            "}",
-        ]
+    def load(self, registers):
+        """Gives each thread its row of an array."""
+        opcode = f"ld.global.b{8 * registers.itemsize}"
+        row = self._own_row(self.input(registers))
+        return [self.ptx(opcode, address, result=word_of(registers)) for address in row]
 
-    def find(self):
-        """Runs the kernel as a program's only one, and returns the findings."""
-        self.launch()
-        program = self.program
-        program.expect("a program needs a result", np.zeros(1), initial=np.zeros(1))
-        run = interpret(
-            program.folder, program.text(), *(buffer.array for buffer in program.inputs)
-        )
-        assert run.report, run.stderr
-        return run.report["findings"]
+    def expect_rows(self, label, values, registers):
+        """Each thread's `values` must be its row of an array."""
+        row = self._own_row(self.expect(label, registers))
+        for address, value in zip(row, values, strict=False):
+            self.ptx(f"st.global.b{8 * registers.itemsize}", address, value)

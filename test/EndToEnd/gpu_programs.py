@@ -1,43 +1,21 @@
-"""Writes and runs small programs in the upstream GPU dialects."""
+"""Runs host code that tests write in the upstream GPU dialects, and judges it."""
 
 import numpy as np
-from harness import NAMES, interpret, shaped
+from threads import Threads
 
 ONE = np.zeros(1, np.int32)
 SHARED = "#gpu.address_space<workgroup>"
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8, 32))
 
 
-def memref(array):
-    return f"memref<{shaped(array.shape, NAMES[array.dtype])}>"
-
-
-def launch(body, threads=1, blocks=1, clauses=""):
-    return f"""scf.execute_region {{
-      %threads = arith.constant {threads} : index
-      %blocks = arith.constant {blocks} : index
-      gpu.launch blocks(%b, %by, %bz) in (%nb = %blocks, %nby = %c1, %nbz = %c1)
-                 threads(%t, %ty, %tz) in (%nt = %threads, %nty = %c1, %ntz = %c1) {clauses} {{
-        {body}
-        gpu.terminator
-      }}
-      scf.yield
-    }}"""
-
-
 def run(folder, host, x, y, symbols="", flags=()):
     """Runs `host` on %x and %y, whose types are !x and !y. The result is %y."""
-    text = f"""!x = {memref(x)}
-      !y = {memref(y)}
-      module attributes {{gpu.container_module}} {{
-        {symbols}
-        func.func @main(%x: !x {{mgpu.name = "x"}}, %y: !y {{mgpu.name = "y"}}) -> !y {{
-          {CONSTANTS}
-          {host}
-          return %y : !y
-        }}
-      }}"""
-    return interpret(folder, text, x, y, outputs=1, flags=flags)
+    program = Threads(folder)
+    program.aliases += [f"!x = {program.input(x, 'x').type}", f"!y = {program.output(y, 'y').type}"]
+    program.module_attributes = "gpu.container_module"
+    program.symbols.append(symbols)
+    program.body += [CONSTANTS, host]
+    return program.run(*flags)
 
 
 def judge(folder, host, symbols="", flags=()):

@@ -1,11 +1,10 @@
-"""Builds host code that encodes tensor maps, and lanes that copy."""
+"""Tensor maps, and the steps of kernels that copy."""
 
-import itertools
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
-from harness import FAILED, Program, interpret
+from harness import FAILED
+from threads import Threads
 
 ON_BARRIER = "mbarrier::complete_tx::bytes"
 BLACKWELL = "--arch=sm_100a"
@@ -23,68 +22,7 @@ def bytes_of(array):
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
-@dataclass
-class Value:
-    name: str
-    type: str
-
-    def __str__(self):
-        return self.name
-
-
-class Lanes(Program):
-    """Each method appends ops. An operand that is a number becomes an i32."""
-
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.numbers = itertools.count()
-        self.expect("the function needs a result", np.zeros(1, np.int8), np.zeros(1, np.int8))
-
-    def emit(self, text, type):
-        value = Value(f"%v{next(self.numbers)}", type)
-        self.body.append(f"{value} = {text}")
-        return value
-
-    def value(self, given, type="i32"):
-        if isinstance(given, Value):
-            return given
-        return self.emit(f"arith.constant {given}" + ("" if type == "i1" else f" : {type}"), type)
-
-    def wide(self, given):
-        return self.value(given, "i64")
-
-    def arith(self, op, left, right):
-        right = self.value(right, left.type)
-        return self.emit(f"arith.{op} {left}, {right} : {left.type}", left.type)
-
-    def cast(self, op, value, type):
-        return self.emit(f"arith.{op} {value} : {value.type} to {type}", type)
-
-    def at_byte(self, address, offset):
-        if isinstance(offset, Value) and offset.type != address.type:
-            offset = self.cast("extui", offset, address.type)
-        return self.arith("addi", address, offset)
-
-    def compare(self, predicate, left, right):
-        right = self.value(right, left.type)
-        return self.emit(f"arith.cmpi {predicate}, {left}, {right} : {left.type}", "i1")
-
-    def _run(self, op, operands, result, suffix=""):
-        values = [self.value(operand) for operand in operands]
-        names = ", ".join(value.name for value in values)
-        types = ", ".join(value.type for value in values)
-        text = f"{op}({names}) {suffix} : ({types}) -> ({result or ''})"
-        return self.emit(text, result) if result else self.body.append(text)
-
-    def ptx(self, opcode, *operands, result=None):
-        return self._run(f'mgpu.ptx "{opcode}"', operands, result)
-
-    def call(self, function, *operands, result=None):
-        return self._run(f'mgpu.extern_call "{function}"', operands, result)
-
-    def address(self, buffer, clause=""):
-        return self.emit(f"mgpu.address_of {buffer} {clause} : {buffer.type}", "i64")
-
+class Copies(Threads):
     def source(self, array, dtype=None):
         """The address of an array that nothing writes."""
         return self.address(self.input(np.asarray(array, dtype)), "read_only")
@@ -107,7 +45,7 @@ class Lanes(Program):
         def listed(values, dtype):
             return self.source([*reversed(values), 0], dtype)
 
-        place = self.at_byte(self.scratch(256), options.pop("place", 0))
+        place = self.add(self.scratch(256), options.pop("place", 0))
         head = [place, TYPES.get(type, type), len(shape), base]
         head += [listed(shape, np.int64), listed(strides, np.int64)]
         tail = [listed(options.pop("steps", [1] * len(shape)), np.int32)]
@@ -121,42 +59,21 @@ class Lanes(Program):
         assert not options
         return place
 
-    @contextmanager
-    def when(self, condition):
-        self.body.append(f"scf.if {condition} {{")
-        yield
-        self.body.append("}")
-
-    def only(self, thread):
-        return self.when(self.compare("eq", self.thread, thread))
-
     def in_rank(self, rank):
-        return self.when(self.compare("eq", self.rank, rank))
+        return self.where(self.rank, rank)
 
     @contextmanager
-    def kernel(self, threads=1, blocks=1, arrivals=1):
+    def cluster(self, threads=1, blocks=1, arrivals=1):
         """A launch of one cluster, in which each block has an initialised barrier."""
-        one, threads, blocks, size = map(self.index, (1, threads, blocks, DATA_BYTES + 8))
-        self.body.append(
-            f"mgpu.launch_lanes grid({blocks}, {one}, {one}) block({threads}, {one}, {one}) "
-            f"cluster({blocks}, {one}, {one}) smem({size}) {{"
-        )
-        self.thread = self.ptx("%tid.x", result="i32")
-        self.rank = self.ptx("%cluster_ctarank", result="i32")
-        generic = self.emit("mgpu.dynamic_smem", "i64")
-        self.smem = self.ptx("cvta.to.shared.u64", generic, result="i32")
-        self.barrier = self.at_byte(self.smem, DATA_BYTES)
-        with self.only(0):
-            self.ptx("mbarrier.init.shared.b64", self.barrier, arrivals)
-            self.ptx("fence.mbarrier_init.release.cluster")
-        self.sync_cluster()
-        yield
-        self.sync_cluster()
-        self.body.append("}")
-
-    def sync_cluster(self):
-        self.ptx("barrier.cluster.arrive")
-        self.ptx("barrier.cluster.wait")
+        with self.kernel(threads, blocks, cluster=blocks, smem=DATA_BYTES + 8):
+            self.rank = self.ptx("%cluster_ctarank", result="i32")
+            self.barrier = self.add(self.smem, DATA_BYTES)
+            with self.only(0):
+                self.ptx("mbarrier.init.shared.b64", self.barrier, arrivals)
+                self.ptx("fence.mbarrier_init.release.cluster")
+            self.sync_cluster()
+            yield
+            self.sync_cluster()
 
     def in_peer(self, address, rank):
         return self.ptx("mapa.shared::cluster.u32", address, rank, result="i32")
@@ -166,7 +83,7 @@ class Lanes(Program):
 
     def wait(self, parity=0):
         opcode = "mbarrier.try_wait.parity.acquire.cluster.shared.b64"
-        self._run(f'mgpu.ptx "{opcode}"', [self.barrier, parity], "i1", "retried")
+        self.ptx(opcode, self.barrier, parity, result="i1", retried=True)
 
     def drain(self):
         self.ptx("cp.async.bulk.commit_group")
@@ -175,14 +92,14 @@ class Lanes(Program):
     def fill(self, source, size, offset=0):
         """Loads shared memory in the barrier's first phase."""
         self.announce(size)
-        place = self.at_byte(self.smem, offset)
+        place = self.add(self.smem, offset)
         self.ptx(
             f"cp.async.bulk.shared::cta.global.{ON_BARRIER}", place, source, size, self.barrier
         )
         self.wait()
 
     def dump(self, target, size, offset=0):
-        place = self.at_byte(self.smem, offset)
+        place = self.add(self.smem, offset)
         self.ptx("cp.async.bulk.global.shared::cta.bulk_group", target, place, size)
         self.drain()
 
@@ -190,7 +107,7 @@ class Lanes(Program):
         self.ptx(
             f"cp.async.bulk.tensor.{rank or len(starts)}d.shared::cluster.global."
             f"{mode}.{ON_BARRIER}",
-            self.at_byte(self.smem, offset),
+            self.add(self.smem, offset),
             tensor_map,
             *reversed(starts),
             self.barrier,
@@ -202,10 +119,6 @@ class Lanes(Program):
         mode = f"{reduction}.{mode}" if reduction else mode
         opcode = f"{name}.{rank or len(starts)}d.global.shared::cta.{mode}.bulk_group"
         self.ptx(opcode, tensor_map, *reversed(starts), self.smem)
-
-    def run(self, *flags):
-        arrays = [buffer.array for buffer in self.inputs]
-        return interpret(self.folder, self.text(), *arrays, outputs=len(self.results), flags=flags)
 
     def check_error(self, rule, text, *flags):
         """The run must break this rule and no other."""

@@ -1,12 +1,14 @@
 """Runs instructions, or pieces of inline PTX, on many operands each."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-from harness import interpret
+from threads import Threads
 
 ROUNDS = 96
+COLUMNS = 5
 CONSTRAINTS = {1: "b", 8: "h", 16: "h", 32: "r", 64: "l"}
 
 
@@ -49,64 +51,41 @@ def below(limit):
 PREDICATE = (1, lambda rng: rng.getrandbits(1))
 
 
-def call_instruction(case, operands, inputs, outputs):
-    lines = [f'%r:{len(outputs)} = mgpu.ptx "{case.code}"({operands})']
-    lines.append(f": ({inputs}) -> ({', '.join(outputs)})")
-    return lines, [f"%r#{k}" for k in range(len(outputs))]
-
-
-def call_assembly(case, operands, inputs, outputs):
+def apply(k, case, operands, inline):
+    results = [f"i{bits}" for bits in case.outputs]
+    if not inline:
+        return k.ptx(case.code, *operands, result=results)
     constraints = ["=" + CONSTRAINTS[bits] for bits in case.outputs]
     constraints += [CONSTRAINTS[bits] for bits, _ in case.inputs]
-    result = outputs[0] if len(outputs) == 1 else f"!llvm.struct<({', '.join(outputs)})>"
-    text = case.code.replace("\n", "\\0A")
-    lines = [f'%r = llvm.inline_asm "{text}", "{",".join(constraints)}" {operands}']
-    lines.append(f": ({inputs}) -> {result}")
-    if len(outputs) == 1:
-        return lines, ["%r"]
-    lines += [f"%r{k} = llvm.extractvalue %r[{k}] : {result}" for k in range(len(outputs))]
-    return lines, [f"%r{k}" for k in range(len(outputs))]
+    constraints = ",".join(constraints)
+    return k.assembly(case.code, constraints, *operands, results=results, has_side_effects=False)
 
 
-def write_loop(number, case, table, call):
+def write_loop(k, number, case, table, inline):
     """The case's results take the place of its operands in the table."""
-    lines = [f"%case{number} = arith.constant {number} : index"]
-    lines.append("scf.for %i = %c0 to %rounds step %c1 {")
-    operands = []
-    for k, (bits, _) in enumerate(case.inputs):
-        lines.append(f"%w{k} = memref.load %table[%case{number}, %i, %c{k}] : {table}")
-        if bits < 64:
-            lines.append(f"%x{k} = arith.trunci %w{k} : i64 to i{bits}")
-        operands.append(f"%x{k}" if bits < 64 else f"%w{k}")
-    inputs = ", ".join(f"i{bits}" for bits, _ in case.inputs)
-    called, results = call(case, ", ".join(operands), inputs, [f"i{b}" for b in case.outputs])
-    lines += called
-    for k, (bits, result) in enumerate(zip(case.outputs, results, strict=True)):
-        if bits < 64:
-            lines.append(f"%y{k} = arith.extui {result} : i{bits} to i64")
-        stored = f"%y{k}" if bits < 64 else result
-        lines.append(f"memref.store {stored}, %table[%case{number}, %i, %c{k}] : {table}")
-    return [*lines, "}"]
+    with k.loop(0, ROUNDS, type="index") as row:
+        cells = [f"{table}[{k.index(number)}, {row}, {k.index(i)}]" for i in range(COLUMNS)]
+        operands = []
+        for cell, (bits, _) in zip(cells, case.inputs, strict=False):
+            word = k.emit(f"memref.load {cell} : {table.type}", "i64")
+            operands.append(k.cast("trunci", word, f"i{bits}") if bits < 64 else word)
+        for cell, result in zip(cells, apply(k, case, operands, inline), strict=False):
+            word = result if result.type == "i64" else k.cast("extui", result, "i64")
+            k.emit(f"memref.store {word}, {cell} : {table.type}")
 
 
 def check_cases(folder, rng, cases, inline=False):
     """Instructions run in host code, and inline PTX in one thread."""
-    operands = np.zeros((len(cases), ROUNDS, 5), np.uint64)
-    table = f"memref<{len(cases)}x{ROUNDS}x5xi64>"
-    body = []
-    for number, case in enumerate(cases):
-        for row in operands[number]:
+    operands = np.zeros((len(cases), ROUNDS, COLUMNS), np.uint64)
+    for case, rows in zip(cases, operands, strict=True):
+        for row in rows:
             row[: len(case.inputs)] = np.array([draw(rng) for _, draw in case.inputs], np.uint64)
-        body += write_loop(number, case, table, call_assembly if inline else call_instruction)
-    if inline:
-        launch = "gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)"
-        launch += " threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {"
-        body = [launch, *body, "gpu.terminator", "}"]
-    lines = [f"func.func @main(%table: {table}) -> {table} {{"]
-    lines += [f"%c{k} = arith.constant {k} : index" for k in range(5)]
-    lines += [f"%rounds = arith.constant {ROUNDS} : index", *body, f"return %table : {table}", "}"]
-    run = interpret(folder, "\n".join(lines), operands.view(np.int64), outputs=1)
-    (results,) = run.clean_outputs()
+    k = Threads(folder)
+    table = k.output(operands.view(np.int64))
+    with k.gpu_kernel() if inline else nullcontext():
+        for number, case in enumerate(cases):
+            write_loop(k, number, case, table, inline)
+    (results,) = k.run().clean_outputs()
 
     failures = {}
     for case, rows, outcomes in zip(cases, operands, results.view(np.uint64), strict=True):

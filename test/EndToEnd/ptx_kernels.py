@@ -1,7 +1,7 @@
 """Runs kernels that are a few lines of PTX."""
 
 import numpy as np
-from harness import interpret
+from threads import Threads
 
 PRELUDE = """
 .reg .pred p, q; .reg .b16 h; .reg .b32 t, c, x, y, z, a, b; .reg .b64 g, d, state;
@@ -49,27 +49,19 @@ def poll(predicate, bound, order="acquire", flag="OUT"):
 def run(folder, *lines, threads=64, blocks=1, cluster=1, flags=()):
     """OUT is the address of 256 words of zeros, which are the result, and SMEM that of 4 KiB."""
     text = " ".join([PRELUDE, *lines]).replace("\n", " ").replace("OUT", "$0").replace("SMEM", "$1")
-    sizes = "\n".join(
-        f"%c{size} = arith.constant {size} : index" for size in {1, threads, blocks, cluster}
-    )
-    source = f"""
-memref.global "private" @smem : memref<4096xi8, 3> {{alignment = 1024}}
-func.func @main(%out: memref<256xi32> {{mgpu.name = "out"}}) -> memref<256xi32> {{
-  {sizes}
-  %index = memref.extract_aligned_pointer_as_index %out : memref<256xi32> -> index
-  %global = arith.index_cast %index : index to i64
-  gpu.launch clusters(%cx, %cy, %cz) in (%kx = %c{cluster}, %ky = %c1, %kz = %c1)
-             blocks(%bx, %by, %bz) in (%gx = %c{blocks}, %gy = %c1, %gz = %c1)
-             threads(%tx, %ty, %tz) in (%sx = %c{threads}, %sy = %c1, %sz = %c1) {{
-    %smem = memref.get_global @smem : memref<4096xi8, 3>
-    %start = memref.extract_aligned_pointer_as_index %smem : memref<4096xi8, 3> -> index
-    %shared = arith.index_cast %start : index to i32
-    llvm.inline_asm has_side_effects "{{ {text} }}", "l,r" %global, %shared : (i64, i32) -> ()
-    gpu.terminator
-  }}
-  return %out : memref<256xi32>
-}}"""
-    done = interpret(folder, source, np.zeros(256, np.int32), outputs=1, flags=flags)
+    k = Threads(folder)
+    smem = "memref<4096xi8, 3>"
+    k.symbols.append(f'memref.global "private" @smem : {smem} {{alignment = 1024}}')
+
+    def start_of(memref, type):
+        extract = f"memref.extract_aligned_pointer_as_index {memref} : {memref.type} -> index"
+        return k.cast("index_cast", k.emit(extract, "index"), type)
+
+    out = start_of(k.output(np.zeros(256, np.int32), "out"), "i64")
+    with k.gpu_kernel(threads=threads, blocks=blocks, cluster=cluster):
+        shared = start_of(k.emit(f"memref.get_global @smem : {smem}", smem), "i32")
+        k.assembly(f"{{ {text} }}", "l,r", out, shared)
+    done = k.run(*flags)
     assert done.report, done.stderr
     return done
 

@@ -570,7 +570,7 @@ def test_calls_and_scopes(program, rng):
           }
           return %r : $A
         }"""
-    program.functions.append(functions.replace("$A", tile))
+    program.symbols.append(functions.replace("$A", tile))
     cases = {
         """%p, %q = func.call @swap(%a, %b) : ($A, $A) -> ($A, $A)
         %r = arith.subi %p, %q : $A""": b - a,

@@ -6,9 +6,9 @@ from gpu_programs import (
     assert_one_error,
     assert_verified,
     judge,
-    launch,
     pointer_to,
 )
+from threads import launch
 
 ROWS = "memref<2x4xi32, strided<[8, 1], offset: ?>>"
 MATRIX = "memref<24x40xf16, strided<[40, 1]>>"

@@ -6,9 +6,9 @@ from gpu_programs import (
     assert_one_error,
     assert_verified,
     judge,
-    launch,
     pointer_to,
 )
+from threads import launch
 
 BARRIER = f"!nvgpu.mbarrier.group<memorySpace = {SHARED}>"
 TILE = f"memref<4x8xi32, {SHARED}>"

@@ -1,7 +1,8 @@
 """LLVM's atomics and fences order what both the IR and its NVPTX backend say that they do."""
 
 import pytest
-from gpu_programs import assert_verified, judge, launch, pointer_to
+from gpu_programs import assert_verified, judge, pointer_to
+from threads import launch
 
 WORD = "{alignment = 4 : i64}"
 

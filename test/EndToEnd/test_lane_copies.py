@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import random_array
-from lane_copies import BLACKWELL, DATA_BYTES, ON_BARRIER, Lanes
+from lane_copies import BLACKWELL, DATA_BYTES, ON_BARRIER, Copies
 
 LOAD = f"cp.async.bulk.shared::cluster.global.{ON_BARRIER}"
 STORE = "cp.async.bulk.global.shared::cta.bulk_group"
@@ -14,7 +14,7 @@ both_ways = pytest.mark.parametrize("is_correct", [True, False])
 
 @pytest.fixture
 def lanes(tmp_path):
-    return Lanes(tmp_path)
+    return Copies(tmp_path)
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def words(rng):
 
 
 def own_word(lanes, address, size=4):
-    return lanes.at_byte(address, lanes.arith("muli", lanes.thread, size))
+    return lanes.element(address, lanes.thread, size)
 
 
 def copy_word(lanes, target, source, spaces=("global", "shared")):
@@ -46,7 +46,7 @@ def sync_warp(lanes):
 @both_ways
 def test_each_lane_waits_for_a_load(lanes, words, is_correct):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel(threads=32):
+    with lanes.cluster(threads=32):
         with lanes.only(0):
             lanes.fill(source, 128)
         if is_correct:
@@ -60,7 +60,7 @@ def test_each_lane_waits_for_a_load(lanes, words, is_correct):
 )
 def test_wrong_byte_counts(lanes, words, announced, rule, text):
     source = lanes.source(words)
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.announce(announced)
         lanes.ptx(LOAD, lanes.smem, source, 128, lanes.barrier)
         lanes.wait()
@@ -79,7 +79,7 @@ def test_wrong_byte_counts(lanes, words, announced, rule, text):
 )
 def test_a_store_follows_the_writes_of_other_lanes(lanes, words, steps, rule):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel(threads=32):
+    with lanes.cluster(threads=32):
         write_shared(lanes, source)
         for step in steps.split():
             if step == "sync":
@@ -95,7 +95,7 @@ def test_a_store_follows_the_writes_of_other_lanes(lanes, words, steps, rule):
 @pytest.mark.parametrize(("committer", "waiter"), [(0, 0), (0, 1), (1, 0), (1, 1)])
 def test_bulk_groups_belong_to_a_lane(lanes, words, committer, waiter):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel(threads=2):
+    with lanes.cluster(threads=2):
         with lanes.only(0):
             lanes.fill(source, 128)
             lanes.ptx(STORE, result, lanes.smem, 128)
@@ -117,7 +117,7 @@ def test_bulk_groups_belong_to_a_lane(lanes, words, committer, waiter):
 )
 def test_what_a_bulk_wait_covers(lanes, words, wait, pending, rule):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.fill(source, 128)
         lanes.ptx(STORE, result, lanes.smem, 128)
         lanes.ptx("cp.async.bulk.commit_group")
@@ -134,23 +134,23 @@ def test_what_a_bulk_wait_covers(lanes, words, wait, pending, rule):
         (8, 0, 16, "16 bytes at byte 8"),
         (0, 8, 16, "16 bytes at byte 8"),
         (0, 0, 24, "takes 24 bytes"),
-        (0, 16, 128, "reaches outside 'arg1'"),
+        (0, 16, 128, "reaches outside 'arg0'"),
         (DATA_BYTES, 0, 16, "reaches outside 'smem'"),
         (0, 0, -16, "reaches outside 'smem'"),
     ],
 )
 def test_bulk_limits(lanes, words, offset, start, size, text):
-    source = lanes.at_byte(lanes.source(words), start)
-    with lanes.kernel():
-        lanes.ptx(LOAD, lanes.at_byte(lanes.smem, offset), source, size, lanes.barrier)
+    source = lanes.add(lanes.source(words), start)
+    with lanes.cluster():
+        lanes.ptx(LOAD, lanes.add(lanes.smem, offset), source, size, lanes.barrier)
     lanes.check_error("TMA5", text)
 
 
 def test_a_bulk_copy_past_the_end_moves_what_it_can(lanes, words):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel():
-        lanes.fill(lanes.at_byte(source, 32), 128)
-        lanes.dump(lanes.at_byte(result, 64), 128)
+    with lanes.cluster():
+        lanes.fill(lanes.add(source, 32), 128)
+        lanes.dump(lanes.add(result, 64), 128)
     run = lanes.run()
     assert [error["rule"] for error in run.errors] == ["TMA5", "TMA5"]
     assert np.load(run.paths[-1]).view(np.uint32).tolist() == [0] * 16 + words[8:24].tolist()
@@ -166,7 +166,7 @@ def test_bulk_stores(lanes, rng):
     ]:
         old, new = random_array(rng, (2, 16), element)
         source, result = lanes.source(new), lanes.target(combine(old, new), old, modifiers)
-        with lanes.kernel():
+        with lanes.cluster():
             lanes.fill(source, new.nbytes)
             opcode = f"cp.reduce.async.bulk.global.shared::cta.bulk_group.{modifiers}"
             lanes.ptx(opcode, result, lanes.smem, new.nbytes)
@@ -175,7 +175,7 @@ def test_bulk_stores(lanes, rng):
     old, new = random_array(rng, (2, 64), "ui8")
     source = lanes.source(new)
     result = lanes.target(np.where(0x80F2 >> np.arange(64) % 16 & 1, new, old), old, "mask")
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.fill(source, 64)
         mask = lanes.value(0x80F2, "i16")
         lanes.ptx(f"{STORE}.L2::cache_hint.cp_mask", result, lanes.smem, 64, lanes.wide(0), mask)
@@ -187,22 +187,22 @@ def test_bulk_stores(lanes, rng):
 
 def test_bulk_multicast(lanes, words):
     source, result = lanes.source(words), lanes.target([words, words])
-    with lanes.kernel(blocks=2):
+    with lanes.cluster(blocks=2):
         lanes.announce(128)
         with lanes.in_rank(1):
             mask = lanes.value(3, "i16")
             lanes.ptx(f"{LOAD}.multicast::cluster", lanes.smem, source, 128, lanes.barrier, mask)
         lanes.wait()
-        lanes.dump(lanes.at_byte(result, lanes.arith("muli", lanes.rank, 128)), 128)
+        lanes.dump(lanes.element(result, lanes.rank, 128), 128)
     lanes.check()
 
 
 def send_to_peer(lanes, old, new, expected, send, threads=1, waits=True):
     """Rank 0 has `new` and rank 1 `old`. `send` gets the latter's memory and barrier."""
     source, result = lanes.source([new, old]), lanes.target(expected)
-    with lanes.kernel(threads=threads, blocks=2):
+    with lanes.cluster(threads=threads, blocks=2):
         with lanes.only(0):
-            own = lanes.at_byte(source, lanes.arith("muli", lanes.rank, new.nbytes))
+            own = lanes.element(source, lanes.rank, new.nbytes)
             lanes.fill(own, new.nbytes)
         lanes.sync_cluster()
         with lanes.in_rank(0):
@@ -238,7 +238,7 @@ def store_async(lanes, opcode, type, count):
         size = int(type[1:]) // 8
         own = own_word(lanes, lanes.smem, size * count)
         values = [
-            lanes.ptx(f"ld.shared.b{type[1:]}", lanes.at_byte(own, size * i), result=type)
+            lanes.ptx(f"ld.shared.b{type[1:]}", lanes.add(own, size * i), result=type)
             for i in range(count)
         ]
         lanes.ptx(opcode, own_word(lanes, target, size * count), *values, barrier)
@@ -272,8 +272,8 @@ def test_an_async_store_is_awaited(lanes, words):
     ("offset", "rank", "text"), [(4, 1, "multiple of 8"), (0, 0, "signals rank 0")]
 )
 def test_async_store_limits(lanes, offset, rank, text):
-    with lanes.kernel(blocks=2), lanes.in_rank(0):
-        target = lanes.in_peer(lanes.at_byte(lanes.smem, offset), 1)
+    with lanes.cluster(blocks=2), lanes.in_rank(0):
+        target = lanes.in_peer(lanes.add(lanes.smem, offset), 1)
         barrier = lanes.in_peer(lanes.barrier, rank)
         lanes.ptx(f"st.async.shared::cluster.{ON_BARRIER}.v2.b32", target, 1, 2, barrier)
     lanes.check_error("CL3", text)
@@ -293,7 +293,7 @@ def test_cp_async_values(lanes, rng):
         # What is not read need not exist.
         source = lanes.source(data[: {"whole": None, "counted": size, "ignored": 3}[form]])
         result = lanes.target(np.where(kept, data, 0), ~data, f"{size} {form}")
-        with lanes.kernel(threads=size + 1):
+        with lanes.cluster(threads=size + 1):
             rest = {
                 "whole": [],
                 "counted": [lanes.arith("subi", lanes.value(size), lanes.thread)],
@@ -304,15 +304,15 @@ def test_cp_async_values(lanes, rng):
             lanes.ptx(opcode, own, own_word(lanes, source, size), size, *rest, lanes.wide(0))
             lanes.ptx("cp.async.wait_all")
             for at in range(0, size, 4):
-                target = lanes.at_byte(own_word(lanes, result, size), at)
-                copy_word(lanes, target, lanes.at_byte(own, at))
+                target = lanes.add(own_word(lanes, result, size), at)
+                copy_word(lanes, target, lanes.add(own, at))
     lanes.check()
 
 
 def start_cp_async(lanes, source):
     """Each lane copies the word that its neighbour will read."""
     offset = lanes.arith("muli", lanes.arith("xori", lanes.thread, 1), 4)
-    places = lanes.at_byte(lanes.smem, offset), lanes.at_byte(source, offset)
+    places = lanes.add(lanes.smem, offset), lanes.add(source, offset)
     lanes.ptx("cp.async.ca.shared::cta.global", *places, 4)
 
 
@@ -337,7 +337,7 @@ def test_cp_async_groups_belong_to_a_lane(lanes, words, steps):
         "sync": lambda: sync_warp(lanes),
         "bulk": lanes.drain,
     }
-    with lanes.kernel(threads=32):
+    with lanes.cluster(threads=32):
         start_cp_async(lanes, source)
         for step in steps.split():
             actions[step]()
@@ -351,7 +351,7 @@ def test_cp_async_groups_belong_to_a_lane(lanes, words, steps):
 @pytest.mark.parametrize("form", ["noinc", "counted", "plain arrival"])
 def test_cp_async_arrives(lanes, words, form):
     source, result = lanes.source(words), lanes.target(words)
-    with lanes.kernel(threads=32, arrivals=32):
+    with lanes.cluster(threads=32, arrivals=32):
         start_cp_async(lanes, source)
         if form == "noinc":
             lanes.ptx("cp.async.mbarrier.arrive.noinc.shared.b64", lanes.barrier)
@@ -373,13 +373,13 @@ def test_cp_async_arrives(lanes, words, form):
         ("ca", 0, 0, [12], "MEM3", "found 12"),
         ("cg", 0, 0, [8], "MEM3", "found 8"),
         ("ca", 0, 0, [8, 9], "MEM3", "reads 9"),
-        ("ca", 0, 128, [8, 1], "MEM1", "reaches outside 'arg1'"),
+        ("ca", 0, 128, [8, 1], "MEM1", "reaches outside 'arg0'"),
     ],
 )
 def test_cp_async_limits(lanes, words, cache, offset, start, sizes, rule, text):
-    source = lanes.at_byte(lanes.source(words), start)
-    with lanes.kernel():
-        target = lanes.at_byte(lanes.smem, offset)
+    source = lanes.add(lanes.source(words), start)
+    with lanes.cluster():
+        target = lanes.add(lanes.smem, offset)
         lanes.ptx(f"cp.async.{cache}.shared.global", target, source, *sizes)
         lanes.ptx("cp.async.wait_all")
     lanes.check_error(rule, text)
@@ -394,6 +394,6 @@ def test_cp_async_limits(lanes, words, cache, offset, start, sizes, rule, text):
     ],
 )
 def test_what_is_not_modelled(lanes, opcode, operands, text):
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.ptx(opcode, *[0] * operands)
     lanes.check_unsupported(text)

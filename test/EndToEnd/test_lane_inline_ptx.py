@@ -5,8 +5,9 @@ import random
 import struct
 
 import pytest
-from harness import INCOMPLETE, interpret
+from harness import INCOMPLETE
 from ptx_cases import PREDICATE, Case, below, check_cases, integers, pack, signed, unpack
+from threads import Threads
 
 WORD = integers(32)
 
@@ -208,19 +209,14 @@ def test_branches(tmp_path):
     ],
 )
 def test_refusals(tmp_path, text, constraints, message):
-    source = f"""func.func @main() {{
-      %c1 = arith.constant 1 : index
-      gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-                 threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
-        %x = nvvm.read.ptx.sreg.laneid : i32
-        %y = llvm.inline_asm has_side_effects "{text}", "{constraints}" %x : (i32) -> i32
-        gpu.terminator
-      }}
-      return
-    }}"""
-    run = interpret(tmp_path, source)
+    k = Threads(tmp_path)
+    with k.gpu_kernel():
+        lane = k.emit("nvvm.read.ptx.sreg.laneid : i32", "i32")
+        k.assembly(text, constraints, lane, results=["i32"])
+    run = k.run()
     assert run.status == INCOMPLETE, run.stderr
     (finding,) = run.report["findings"]
     assert finding["kind"] == "unsupported"
     assert message in finding["message"]
-    assert "program.mlir:6:" in run.stderr
+    line = k.text().partition("llvm.inline_asm")[0].count("\n") + 1
+    assert f"program.mlir:{line}:" in run.stderr

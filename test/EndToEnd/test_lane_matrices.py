@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from fragments import (
-    Kernel,
+    Fragments,
     distribute,
     fragment_of_a,
     fragment_of_b,
@@ -13,6 +13,11 @@ from fragments import (
     width,
     word_of,
 )
+
+
+@pytest.fixture
+def lanes(tmp_path):
+    return Fragments(tmp_path)
 
 
 def multiply(a, b, c, suffix=""):
@@ -44,67 +49,67 @@ MMAS = [
 ]
 
 
-def test_mma(program, rng):
-    kernel = Kernel(program)
-    for m, k, types in MMAS:
-        d_type, a_type, b_type, c_type = types.split(".")[:4]
-        a, b = random_matrix(rng, (m, k), a_type), random_matrix(rng, (k, 8), b_type)
-        c = random_matrix(rng, (m, 8), c_type)
-        if d_type == "s32":
-            c += 2**31 - 100
-        d = fragment_of_c(multiply(a, b, c, types).astype(c.dtype), d_type)
-        inputs = [fragment_of_a(a, a_type), fragment_of_b(b, b_type), fragment_of_c(c, c_type)]
-        opcode = f"mma.sync.aligned.m{m}n8k{k}.row.col.{types}"
-        results = [word_of(d)] * d.shape[1]
-        kernel.expect(
-            opcode, kernel.ptx(opcode, *kernel.load(np.hstack(inputs)), results=results), d
-        )
-    kernel.launch()
-    program.check()
+def test_mma(lanes, rng):
+    with lanes.kernel():
+        for m, k, types in MMAS:
+            d_type, a_type, b_type, c_type = types.split(".")[:4]
+            a, b = random_matrix(rng, (m, k), a_type), random_matrix(rng, (k, 8), b_type)
+            c = random_matrix(rng, (m, 8), c_type)
+            if d_type == "s32":
+                c += 2**31 - 100
+            d = fragment_of_c(multiply(a, b, c, types).astype(c.dtype), d_type)
+            inputs = [fragment_of_a(a, a_type), fragment_of_b(b, b_type), fragment_of_c(c, c_type)]
+            opcode = f"mma.sync.aligned.m{m}n8k{k}.row.col.{types}"
+            results = [word_of(d)] * d.shape[1]
+            lanes.expect_rows(
+                opcode, lanes.ptx(opcode, *lanes.load(np.hstack(inputs)), result=results), d
+            )
+    lanes.check()
 
 
-def test_sparse_mma(program, rng):
-    kernel = Kernel(program)
-    for k, d_type, name, selector in [
-        (16, "f16", "f16", 3),
-        (32, "f32", "bf16", 1),
-        (16, "f32", "tf32", 0),
-        (32, "s32", "s8", 1),
-        (64, "f32", "e4m3", 0),
-        (128, "s32", "u4", 0),
-    ]:
-        chunk = {"tf32": 2, "u4": 8}.get(name, 4)
-        nibbles = rng.choice([4, 14] if name == "tf32" else [4, 8, 9, 12, 13, 14], (16, k // chunk))
-        quarters = (np.arange(4) == nibbles[..., None] % 4) | (
-            np.arange(4) == nibbles[..., None] // 4
-        )
-        kept = quarters[..., np.arange(chunk) * 4 // chunk].reshape(16, k)
-        a, b = random_matrix(rng, (16, k), name), random_matrix(rng, (k, 8), name)
-        c = random_matrix(rng, (16, 8), d_type)
-        d = fragment_of_c(multiply(a.astype(np.float64) * kept, b, c).astype(c.dtype), d_type)
+def test_sparse_mma(lanes, rng):
+    with lanes.kernel():
+        for k, d_type, name, selector in [
+            (16, "f16", "f16", 3),
+            (32, "f32", "bf16", 1),
+            (16, "f32", "tf32", 0),
+            (32, "s32", "s8", 1),
+            (64, "f32", "e4m3", 0),
+            (128, "s32", "u4", 0),
+        ]:
+            chunk = {"tf32": 2, "u4": 8}.get(name, 4)
+            nibbles = rng.choice(
+                [4, 14] if name == "tf32" else [4, 8, 9, 12, 13, 14], (16, k // chunk)
+            )
+            quarters = (np.arange(4) == nibbles[..., None] % 4) | (
+                np.arange(4) == nibbles[..., None] // 4
+            )
+            kept = quarters[..., np.arange(chunk) * 4 // chunk].reshape(16, k)
+            a, b = random_matrix(rng, (16, k), name), random_matrix(rng, (k, 8), name)
+            c = random_matrix(rng, (16, 8), d_type)
+            d = fragment_of_c(multiply(a.astype(np.float64) * kept, b, c).astype(c.dtype), d_type)
 
-        metadata = np.zeros((8, 4), np.int32)
-        givers = k // chunk // 4
-        for giver in range(givers):
-            if width(name) >= 16:
-                given = np.hstack(np.split(nibbles[:, 4 * giver :][:, :4], 2))
-            else:
-                given = np.split(nibbles, 2)[giver % 2][:, 8 * (giver // 2) :][:, :8]
-            metadata[:, selector * givers + giver] = (given << 4 * np.arange(8)).sum(1)
-        inputs = [
-            fragment_of_a(a[kept].reshape(16, -1), name),
-            fragment_of_b(b, name),
-            fragment_of_c(c, d_type),
-            metadata.reshape(32, 1),
-        ]
-        types = f"{d_type}.{name}.{name}.{d_type}"
-        opcode = f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{types}"
-        sums = kernel.ptx(
-            opcode, *kernel.load(np.hstack(inputs)), selector, results=["i32"] * d.shape[1]
-        )
-        kernel.expect(opcode, sums, d)
-    kernel.launch()
-    program.check()
+            metadata = np.zeros((8, 4), np.int32)
+            givers = k // chunk // 4
+            for giver in range(givers):
+                if width(name) >= 16:
+                    given = np.hstack(np.split(nibbles[:, 4 * giver :][:, :4], 2))
+                else:
+                    given = np.split(nibbles, 2)[giver % 2][:, 8 * (giver // 2) :][:, :8]
+                metadata[:, selector * givers + giver] = (given << 4 * np.arange(8)).sum(1)
+            inputs = [
+                fragment_of_a(a[kept].reshape(16, -1), name),
+                fragment_of_b(b, name),
+                fragment_of_c(c, d_type),
+                metadata.reshape(32, 1),
+            ]
+            types = f"{d_type}.{name}.{name}.{d_type}"
+            opcode = f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{types}"
+            sums = lanes.ptx(
+                opcode, *lanes.load(np.hstack(inputs)), selector, result=["i32"] * d.shape[1]
+            )
+            lanes.expect_rows(opcode, sums, d)
+    lanes.check()
 
 
 # The shape, the types of D, A and C, the registers of A and B, and the layouts of A, B, C and D.
@@ -120,39 +125,42 @@ WMMAS = [
 ]
 
 
-def test_wmma(program, rng):
-    kernel = Kernel(program)
-    for (m, n, k), types, counts, layouts in WMMAS:
-        (d_type, ab_type, c_type), layouts = types.split(), layouts.split()
-        shape, word = f"m{m}n{n}k{k}", "i64" if d_type == "f64" else "i32"
-        a, b = random_matrix(rng, (m, k), ab_type), random_matrix(rng, (k, n), ab_type)
-        c = random_matrix(rng, (m, n), c_type)
-        c_count, d_count = (m * n * min(width(name), 32) // 1024 for name in (c_type, d_type))
-        registers = []
-        for role, matrix, name, count, layout in zip(
-            "abc", (a, b, c), (ab_type, ab_type, c_type), (*counts, c_count), layouts, strict=False
-        ):
-            stored = matrix if layout == "row" else matrix.T
-            # B has the default stride, and the others a gap after each line.
-            stride = [] if role == "b" else [2 * stored.shape[1]]
-            stored = stored if role == "b" else np.hstack([stored, stored[::-1]])
-            registers += kernel.ptx(
-                f"wmma.load.{role}.sync.aligned.{layout}.{shape}.global.{name}",
-                kernel.address(program.input(pack(stored, name))),
-                *stride,
-                results=[word] * count,
-            )
-        operands = "" if ab_type == "f16" else f".{ab_type}.{ab_type}"
-        opcode = (
-            f"wmma.mma.sync.aligned.{layouts[0]}.{layouts[1]}.{shape}.{d_type}{operands}.{c_type}"
-        )
-        sums = kernel.ptx(opcode, *registers, results=[word] * d_count)
-        d = multiply(a, b, c).astype(random_matrix(rng, (), d_type).dtype)
-        result = program.expect(opcode, d if layouts[3] == "row" else d.T)
-        store = f"wmma.store.d.sync.aligned.{layouts[3]}.{shape}.{d_type}"
-        kernel.ptx(store, kernel.address(result), *sums)
-    kernel.launch()
-    program.check()
+def test_wmma(lanes, rng):
+    with lanes.kernel():
+        for (m, n, k), types, counts, layouts in WMMAS:
+            (d_type, ab_type, c_type), layouts = types.split(), layouts.split()
+            shape, word = f"m{m}n{n}k{k}", "i64" if d_type == "f64" else "i32"
+            a, b = random_matrix(rng, (m, k), ab_type), random_matrix(rng, (k, n), ab_type)
+            c = random_matrix(rng, (m, n), c_type)
+            c_count, d_count = (m * n * min(width(name), 32) // 1024 for name in (c_type, d_type))
+            registers = []
+            for role, matrix, name, count, layout in zip(
+                "abc",
+                (a, b, c),
+                (ab_type, ab_type, c_type),
+                (*counts, c_count),
+                layouts,
+                strict=False,
+            ):
+                stored = matrix if layout == "row" else matrix.T
+                # B has the default stride, and the others a gap after each line.
+                stride = [] if role == "b" else [2 * stored.shape[1]]
+                stored = stored if role == "b" else np.hstack([stored, stored[::-1]])
+                registers += lanes.ptx(
+                    f"wmma.load.{role}.sync.aligned.{layout}.{shape}.global.{name}",
+                    lanes.address(lanes.input(pack(stored, name))),
+                    *stride,
+                    result=[word] * count,
+                )
+            operands = "" if ab_type == "f16" else f".{ab_type}.{ab_type}"
+            form = f"{layouts[0]}.{layouts[1]}.{shape}.{d_type}{operands}.{c_type}"
+            opcode = f"wmma.mma.sync.aligned.{form}"
+            sums = lanes.ptx(opcode, *registers, result=[word] * d_count)
+            d = multiply(a, b, c).astype(random_matrix(rng, (), d_type).dtype)
+            result = lanes.expect(opcode, d if layouts[3] == "row" else d.T)
+            store = f"wmma.store.d.sync.aligned.{layouts[3]}.{shape}.{d_type}"
+            lanes.ptx(store, lanes.address(result), *sums)
+    lanes.check()
 
 
 def by_rows(matrix):
@@ -162,16 +170,14 @@ def by_rows(matrix):
     )
 
 
-def scattered_rows(kernel, rng, base):
+def point_to_rows(lanes, base, order):
     """Each lane points to another row of 16 bytes."""
-    order = rng.permutation(32)
-    return order, kernel.add(base, kernel.load(16 * order[:, None])[0])
+    return lanes.add(base, lanes.load(16 * order[:, None])[0])
 
 
-def test_ldmatrix(program, rng):
-    kernel = Kernel(program)
+def test_ldmatrix(lanes, rng):
     image = rng.integers(0, 256, (32, 16), np.uint8)
-    order, address = scattered_rows(kernel, rng, kernel.stage(image))
+    order = rng.permutation(32)
     rows = image[order]
 
     def unpacked(bits):
@@ -180,7 +186,7 @@ def test_ldmatrix(program, rng):
         )
         return np.packbits(fields, axis=2, bitorder="little")[..., 0]
 
-    for form, elements, height in [
+    forms = [
         *(
             (f"m8n8.x{x}{trans}.shared.b16", rows.view(np.uint16), 8)
             for x in "124"
@@ -189,58 +195,60 @@ def test_ldmatrix(program, rng):
         ("m16n16.x1.trans.shared.b8", rows, 16),
         ("m16n16.x2.trans.shared::cta.b8x16.b6x16_p32", unpacked(6), 16),
         ("m8n16.x4.shared.b8x16.b4x16_p64", unpacked(4), 8),
-    ]:
-        matrices = np.split(elements, 32 // height)[: int(form.split(".")[1][1])]
-        expected = np.hstack(
-            [by_rows(matrix.T if "trans" in form else matrix) for matrix in matrices]
-        )
-        results = ["i32"] * expected.shape[1]
-        kernel.expect(
-            form, kernel.ptx(f"ldmatrix.sync.aligned.{form}", address, results=results), expected
-        )
-    kernel.launch()
-    program.check("--arch=sm_100a")
+    ]
+    with lanes.staged(image) as base:
+        address = point_to_rows(lanes, base, order)
+        for form, elements, height in forms:
+            matrices = np.split(elements, 32 // height)[: int(form.split(".")[1][1])]
+            expected = np.hstack(
+                [by_rows(matrix.T if "trans" in form else matrix) for matrix in matrices]
+            )
+            results = ["i32"] * expected.shape[1]
+            lanes.expect_rows(
+                form, lanes.ptx(f"ldmatrix.sync.aligned.{form}", address, result=results), expected
+            )
+    lanes.check("--arch=sm_100a")
 
 
-def test_stmatrix_and_movmatrix(program, rng):
+def test_stmatrix_and_movmatrix(lanes, rng):
     for form in ("m8n8.x1.shared.b16", "m8n8.x4.trans.shared.b16", "m16n8.x2.trans.shared.b8"):
-        kernel, count = Kernel(program), int(form.split(".")[1][1])
+        count = int(form.split(".")[1][1])
         image = np.zeros((32, 16), np.uint8)
-        base = kernel.stage(image)
-        order, address = scattered_rows(kernel, rng, base)
+        order = rng.permutation(32)
         if form.endswith("b8"):
             matrices = rng.integers(0, 256, (count, 16, 8), np.uint8)
             registers = [fragment_of_c(matrix, "u8") for matrix in matrices]
         else:
             matrices = rng.integers(0, 2**16, (count, 8, 8), np.uint16)
             registers = list(map(by_rows, matrices))
-        kernel.ptx(f"stmatrix.sync.aligned.{form}", address, *kernel.load(np.hstack(registers)))
-        stored = matrices.swapaxes(1, 2) if "trans" in form else matrices
-        image[order[: 8 * count]] = stored.copy().view(np.uint8).reshape(-1, 16)
-        kernel.ptx("bar.sync", 0)
-        kernel.copy(
-            image.nbytes, ("shared", base), ("global", kernel.address(program.expect(form, image)))
-        )
-        kernel.launch()
+        with lanes.staged(image) as base:
+            address = point_to_rows(lanes, base, order)
+            lanes.ptx(f"stmatrix.sync.aligned.{form}", address, *lanes.load(np.hstack(registers)))
+            stored = matrices.swapaxes(1, 2) if "trans" in form else matrices
+            image[order[: 8 * count]] = stored.copy().view(np.uint8).reshape(-1, 16)
+            lanes.ptx("bar.sync", 0)
+            lanes.copy(
+                image.nbytes, ("shared", base), ("global", lanes.address(lanes.expect(form, image)))
+            )
 
-    kernel, matrix = Kernel(program), rng.integers(0, 2**16, (8, 8), np.uint16)
-    moved = kernel.ptx(
-        "movmatrix.sync.aligned.m8n8.trans.b16", *kernel.load(by_rows(matrix)), results=["i32"]
-    )
-    kernel.expect(
-        "movmatrix", moved, pack(distribute(matrix, lambda g, t, i: (2 * t + i, g)), "f16")
-    )
-    kernel.launch()
-    program.check("--arch=sm_100a")
+    matrix = rng.integers(0, 2**16, (8, 8), np.uint16)
+    with lanes.kernel():
+        moved = lanes.ptx(
+            "movmatrix.sync.aligned.m8n8.trans.b16", *lanes.load(by_rows(matrix)), result=["i32"]
+        )
+        lanes.expect_rows(
+            "movmatrix", moved, pack(distribute(matrix, lambda g, t, i: (2 * t + i, g)), "f16")
+        )
+    lanes.check("--arch=sm_100a")
 
 
 @pytest.mark.parametrize("is_used", [False, True])
-def test_only_a_load_that_is_used_reads(program, is_used):
-    kernel = Kernel(program)
+def test_only_a_load_that_is_used_reads(lanes, is_used):
     opcode = "ldmatrix.sync.aligned.m8n8.x1.shared.b16"
-    values = kernel.ptx(opcode, kernel.smem(16), results=["i32"])
-    kernel.expect(opcode, values * is_used, np.zeros((32, 1), np.int32))
-    assert ("HB6" in [finding["rule"] for finding in kernel.find()]) == is_used
+    with lanes.kernel(smem=16):
+        values = lanes.ptx(opcode, lanes.smem, result=["i32"])
+        lanes.expect_rows(opcode, values * is_used, np.zeros((32, 1), np.int32))
+    assert ("HB6" in [finding["rule"] for finding in lanes.find()]) == is_used
 
 
 @pytest.mark.parametrize(
@@ -284,11 +292,11 @@ def test_only_a_load_that_is_used_reads(program, is_used):
         ),
     ],
 )
-def test_bad_operands_give_a_finding(program, opcode, offset, inputs, results, kind, words):
-    kernel = Kernel(program)
-    address = kernel.add(kernel.stage(np.zeros(512, np.uint8)), offset)
-    values = kernel.ptx(opcode, address, *[0] * inputs, results=["i32"] * results)
-    kernel.expect(opcode, values, np.zeros((32, results), np.int32))
-    [finding] = kernel.find()
+def test_bad_operands_give_a_finding(lanes, opcode, offset, inputs, results, kind, words):
+    with lanes.staged(np.zeros(512, np.uint8)) as base:
+        address = lanes.add(base, offset)
+        values = lanes.ptx(opcode, address, *[0] * inputs, result=["i32"] * results)
+        lanes.expect_rows(opcode, values, np.zeros((32, results), np.int32))
+    [finding] = lanes.find()
     assert finding["kind"] == kind
     assert words in finding["message"]

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from lane_kernels import ALL, NUMBERS, let, ptx, run, when, word
+from lane_kernels import run
+from threads import ALL
 
 THREADS = range(64)
 BUSY = [0, 1, 31, 32, 33]
@@ -59,22 +60,17 @@ class Model:
             (self.copies if verb == "copy" else self.reads).append(event)
 
 
-def only(threads, *lines):
-    name = next(NUMBERS)
-    bits = sum(1 << thread for thread in threads)
-    return "\n".join([
-        f"%a_set{name} = arith.constant {bits} : i64",
-        let(f"%a_shifted{name}", "shrui", f"%a_set{name}", "%a_tid"),
-        f"%p{name} = arith.trunci %a_shifted{name} : i64 to i1",
-        f"scf.if %p{name} {{", *lines, "}",
-    ])  # fmt: skip
+def among(k, threads):
+    bits = k.wide(sum(1 << thread for thread in threads))
+    shifted = k.arith("shrui", bits, k.cast("extui", k.thread, "i64"))
+    return k.when(k.cast("trunci", shifted, "i1"))
 
 
 class Episode:
-    def __init__(self, rng, number):
-        self.rng, self.number, self.model = rng, number, Model()
-        self.address, self.barriers = f"%cell{number}", 0
-        self.lines = [word(self.address, "%smem", 4 * number)]
+    def __init__(self, k, rng, number):
+        self.k, self.rng, self.number, self.model = k, rng, number, Model()
+        self.address, self.barriers, self.copies = k.element(k.smem, number, 16), 0, 0
+        k.sync()
         self.is_faulty = False
         for _ in range(24):
             rng.choice([self.access] * 3 + [self.synchronise] * 2)()
@@ -90,109 +86,94 @@ class Episode:
         if verb != "copy" and self.rng.random() < 0.25:
             threads = [t for t in THREADS if t // 32 == thread // 32]
             self.model.order(threads, threads)
-            self.lines.append(only(threads, ptx("bar.sync", 1 + thread // 32, 32)))
+            with among(self.k, threads):
+                self.k.ptx("bar.sync", 1 + thread // 32, 32)
         self.is_faulty = not self.model.allows(verb, thread)
         if self.is_faulty and self.rng.random() < 0.92:
             self.is_faulty = False
             return
         self.model.access(verb, threads)
-        self.lines.append(only(threads, *self.emit(verb, len(threads) > 1)))
+        with among(self.k, threads):
+            (self.access_by_warp if len(threads) > 1 else self.access_by_lane)(verb)
 
-    def emit(self, verb, by_warp):
-        if by_warp:
-            shape = "sync.aligned.m8n8.x1.shared.b16"
-            row = f"%row = arith.select %p_first, {self.address}, %spare : i32"
-            if verb == "read":
-                return [row, ptx(f"ldmatrix.{shape}", "%row", to="%v")]
-            return [row, ptx(f"stmatrix.{shape}", "%row", 1)]
+    def access_by_warp(self, verb):
+        k, shape = self.k, "sync.aligned.m8n8.x1.shared.b16"
+        is_first = k.compare("eq", k.ptx("%laneid", result="i32"), 0)
+        row = k.select(is_first, self.address, k.element(k.add(k.smem, SPARE_ROWS), k.thread, 16))
         if verb == "read":
-            return [ptx("ld.shared.b32", self.address, to="%v")]
-        if verb == "write":
-            return [ptx("st.shared.v4.b32", self.address, 1, 2, 3, 4)]
-        return [
-            word("%a_target", "%ax", 4 * (self.number * 64 + len(self.lines))),
-            ptx("cp.async.bulk.global.shared::cta.bulk_group", "%a_target", self.address, 16),
-            ptx("cp.async.bulk.commit_group"),
-            ptx("cp.async.bulk.wait_group", 0),
-        ]
+            k.ptx(f"ldmatrix.{shape}", row, result="i32")
+        else:
+            k.ptx(f"stmatrix.{shape}", row, 1)
+
+    def access_by_lane(self, verb):
+        k = self.k
+        if verb == "read":
+            k.load(self.address, "shared.b32")
+        elif verb == "write":
+            k.ptx("st.shared.v4.b32", self.address, 1, 2, 3, 4)
+        else:
+            target = k.element(k.x, 64 * self.number + self.copies, 16)
+            self.copies += 1
+            k.ptx("cp.async.bulk.global.shared::cta.bulk_group", target, self.address, 16)
+            k.ptx("cp.async.bulk.commit_group")
+            k.ptx("cp.async.bulk.wait_group", 0)
 
     def synchronise(self):
-        warp = self.rng.randrange(2)
+        k, warp = self.k, self.rng.randrange(2)
         whole = [t for t in THREADS if t // 32 == warp]
         fellows = self.rng.choice([whole, self.some([t for t in BUSY if t in whole])])
         mask = sum(1 << t % 32 for t in fellows)
         kind = self.rng.choice(["warp", "shuffle", "block", "fence", "fence", "mbarrier"])
         if kind == "warp":
             self.model.order(fellows, fellows)
-            self.lines.append(only(fellows, ptx("bar.warp.sync", mask)))
+            with among(k, fellows):
+                k.ptx("bar.warp.sync", mask)
         elif kind == "shuffle":
             self.model.order(fellows, fellows, ["executed"])
-            self.lines.append(only(fellows, ptx("elect.sync", mask, to="%p_leads")))
+            with among(k, fellows):
+                k.ptx("elect.sync", mask, result="i1")
         elif kind == "block":
             self.model.order(THREADS, THREADS)
-            self.lines.append(ptx("bar.sync", 0))
+            k.sync()
         elif kind == "fence":
             for thread in fellows:
                 self.model.lanes[thread].fenced |= self.model.lanes[thread].visible
-            self.lines.append(only(fellows, ptx("fence.proxy.async.shared::cta")))
+            with among(k, fellows):
+                k.ptx("fence.proxy.async.shared::cta")
         elif self.barriers < 8:
             self.hand_over(self.rng.choice(BUSY), fellows)
 
     def hand_over(self, sender, receivers):
-        at = word("%slot", "%smem", BARRIERS // 4 + 2 * (8 * self.number + self.barriers))
+        k = self.k
+        barrier = k.add(k.smem, BARRIERS + 8 * (8 * self.number + self.barriers))
         self.barriers += 1
         self.model.order([sender], receivers)
-        wait = ptx("mbarrier.try_wait.parity.shared.b64", "%slot", 0, to="%p", retried=True)
-        self.lines.append(only([sender], at, ptx("mbarrier.arrive.shared.b64", "%slot")))
-        self.lines.append(only(receivers, at, wait))
+        with among(k, [sender]):
+            k.arrive(barrier)
+        with among(k, receivers):
+            k.wait(barrier)
 
 
-def set_up():
-    def for_each(count, *lines):
-        bounds = f"%n = arith.constant {count} : i32\n%zero = arith.constant 0 : i32"
-        return [
-            bounds,
-            "%one = arith.constant 1 : i32",
-            "scf.for %i = %zero to %n step %one : i32 {",
-            *lines,
-            "}",
-        ]
-
-    clear = for_each(1024, word("%cell", "%smem", "%i"), ptx("st.shared.b32", "%cell", 0))
-    init = for_each(
-        8 * EPISODES,
-        let("%twice", "muli", "%i", 2),
-        let("%slot", "addi", "%twice", BARRIERS // 4),
-        word("%cell", "%smem", "%slot"),
-        ptx("mbarrier.init.shared.b64", "%cell", 1),
-    )
-    return [
-        "%a_tid = arith.extui %tid : i32 to i64",
-        ptx("%laneid", to="%lane"),
-        let("%p_first", "cmpi eq,", "%lane", 0),
-        let("%own_row", "muli", "%tid", 16),
-        let("%rows", "addi", "%smem", SPARE_ROWS),
-        let("%spare", "addi", "%rows", "%own_row"),
-        when("%tid", "eq", 0, *clear),
-        when("%tid", "eq", 0, *init, ptx("fence.proxy.async")),
-        ptx("bar.warp.sync", ALL),
-    ]
+def set_up(k):
+    with k.only(0):
+        with k.loop(0, 1024) as word:
+            k.ptx("st.shared.b32", k.element(k.smem, word), 0)
+        with k.loop(0, 8 * EPISODES) as barrier:
+            k.ptx("mbarrier.init.shared.b64", k.element(k.add(k.smem, BARRIERS), barrier, 8), 1)
+        k.ptx("fence.proxy.async")
+    k.ptx("bar.warp.sync", ALL)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MGPU_LANE_PROGRAMS", "2"))))
 def test_the_runtime_agrees_with_the_model(tmp_path, seed):
-    rng = random.Random(seed)
-    episodes = [Episode(rng, number) for number in range(EPISODES)]
-    lines = set_up()
-    for episode in episodes:
-        lines += [ptx("bar.sync", 0), *episode.lines]
-    done = run(
-        tmp_path,
-        *lines,
-        x=np.zeros(EPISODES * 256, int),
-        block=64,
-        flags=[f"--seed={seed % 2 * seed}"],
-    )
+    rng, episodes = random.Random(seed), []
+
+    def body(k):
+        set_up(k)
+        episodes.extend(Episode(k, rng, number) for number in range(EPISODES))
+
+    flags = [f"--seed={seed % 2 * seed}"]
+    done = run(tmp_path, body, x=np.zeros(EPISODES * 256, int), block=64, flags=flags)
     found = {int(re.search(r"'smem'\[(\d+)", error["message"])[1]) // 16 for error in done.errors}
     expected = {episode.number for episode in episodes if episode.is_faulty}
     assert 0 < len(expected) < EPISODES

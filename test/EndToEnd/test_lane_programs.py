@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from gpu_programs import CONSTANTS, ONE, SHARED, launch, run
+from gpu_programs import CONSTANTS, ONE, SHARED, run
 from harness import DTYPES, FAILED, INCOMPLETE, NAMES, bits_of, interpret, random_array, shaped
+from threads import launch
 
 
 def check(folder, host, x, expected, symbols=""):

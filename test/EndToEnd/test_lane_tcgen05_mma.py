@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from harness import DTYPES, bit_width, bits_of, interpret
-from tensor_lanes import LANE, THREADS, Kernel, matrix_descriptor
+from harness import DTYPES, bit_width, bits_of
+from tensor_lanes import LANE, THREADS, TensorMemory, matrix_descriptor
 
 SMEM = 65536
 COLUMNS = 512
@@ -237,25 +237,23 @@ class Product:
 def find_wrong(folder, cases, *flags):
     """Runs each case in a cluster of its own, and returns those that leave a wrong cell."""
     products = [Product(case, seed) for seed, case in enumerate(cases)]
-    smem = np.concatenate([product.smem for product in products]).view(np.int32)
-    cells = np.concatenate([product.cells for product in products]).view(np.int32)
+    smem = np.concatenate([product.smem for product in products])
+    cells = np.concatenate([product.cells for product in products])
     paired = cases[0].paired
-    kernel = Kernel(smem.shape, cells.shape, blocks=len(cells), paired=paired, smem=SMEM)
-    with kernel.tmem(COLUMNS) as tmem:
-        kernel.fill_smem(SMEM, 0)
-        kernel.fill_tmem(tmem, COLUMNS, 1)
+    kernel = TensorMemory(folder)
+    source, target = kernel.source(smem), kernel.target(cells)
+    with kernel.tmem(COLUMNS, blocks=len(cells), paired=paired, smem=SMEM) as tmem:
+        kernel.fill_smem(SMEM, source)
+        kernel.fill_tmem(tmem, COLUMNS, target)
         kernel.sync()
-        with kernel.where(kernel.thread, 0):
+        with kernel.only(0):
             for i, product in enumerate(products):
                 with kernel.where(kernel.block, i * (1 + paired)):
                     product.issue(kernel, tmem)
                     kernel.commit()
         kernel.await_commit()
-        kernel.dump_tmem(tmem, COLUMNS, 1)
-    [actual] = interpret(
-        folder, kernel.text([1]), smem, cells, outputs=1, flags=flags
-    ).clean_outputs()
-    parts = np.split(actual.view(np.uint32), len(cases))
+        kernel.dump_tmem(tmem, COLUMNS, target)
+    parts = np.split(kernel.compute(*flags), len(cases))
     return [
         product.case
         for product, part in zip(products, parts, strict=True)

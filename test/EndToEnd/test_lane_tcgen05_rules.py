@@ -1,8 +1,7 @@
 """The rules of tcgen05 at lane grain: kernels that break one, and kernels that just keep it."""
 
 import pytest
-from harness import interpret
-from tensor_lanes import LANE, Kernel, matrix_descriptor
+from tensor_lanes import LANE, TensorMemory, matrix_descriptor
 
 SMEM = 16384
 OPERAND = matrix_descriptor(0, stride=1024, swizzle=128)
@@ -18,7 +17,7 @@ def multiply(k, tmem, shape=SHAPE, a=None, b=OPERAND, accumulates=False):
 
 
 def finish(k):
-    with k.where(k.block, 0), k.where(k.thread, 0):
+    with k.where(k.block, 0), k.only(0):
         k.commit()
     k.await_commit()
 
@@ -28,12 +27,13 @@ def check(tmp_path):
     """Runs `body(kernel, address)`, and compares its findings. A warning is in lower case."""
     shown = ["--severity=tcgen05-fences=error,discarded-values=warning"]
 
-    def run(body, *expected, frees=True, **options):
-        kernel = Kernel(smem=SMEM, **options)
-        kernel.fill_smem(SMEM)
-        with kernel.tmem(128, frees) as tmem:
+    def run(body, *expected, **options):
+        kernel = TensorMemory(tmp_path)
+        with kernel.tmem(128, smem=SMEM, **options) as tmem:
+            kernel.fill_smem(SMEM)
+            kernel.sync()
             body(kernel, tmem)
-        done = interpret(tmp_path, kernel.text(), flags=shown)
+        done = kernel.run(*shown)
         assert done.report, done.stderr
         findings = done.report["findings"]
         rules = {f["rule"] if f["severity"] == "error" else f["rule"].lower() for f in findings}
@@ -58,7 +58,7 @@ def test_a_store_stays_in_its_columns_and_lanes(check, offset, rules):
 
 def test_all_lanes_give_one_address(check):
     def body(k, tmem):
-        k.store(k.add(tmem, k.binary("remui", k.thread, 2)), 1)
+        k.store(k.add(tmem, k.arith("remui", k.thread, 2)), 1)
         k.wait("st")
 
     check(body, "LN1")
@@ -70,7 +70,7 @@ def test_an_allocation_is_freed(check):
 
 def test_unwritten_cells_are_not_accumulated_into(check):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             multiply(k, tmem, accumulates=True)
         finish(k)
 
@@ -82,15 +82,15 @@ def test_unwritten_cells_are_not_accumulated_into(check):
 )
 def test_a_load_follows_the_commit_of_the_issuing_lane(check, committer, fences, rules):
     def body(k, tmem):
-        with k.where(k.thread, 3):
+        with k.only(3):
             multiply(k, tmem)
         k.sync()
-        with k.where(k.thread, committer):
+        with k.only(committer):
             k.commit()
         k.await_commit(fences=fences)
         k.load(tmem, 4)
         k.wait("ld")
-        with k.where(k.thread, 3):
+        with k.only(3):
             k.commit(1)
         k.await_commit(1)
 
@@ -100,7 +100,7 @@ def test_a_load_follows_the_commit_of_the_issuing_lane(check, committer, fences,
 @pytest.mark.parametrize(("waits", "rules"), [(True, []), (False, ["TC6"])])
 def test_an_operand_is_in_use_until_the_commit(check, waits, rules):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             multiply(k, tmem)
             k.commit()
             if waits:
@@ -123,12 +123,12 @@ def test_an_operand_is_in_use_until_the_commit(check, waits, rules):
 def test_stores_are_handed_to_an_mma(check, waits, fences, issuer, rules):
     def body(k, tmem):
         a = k.add(tmem, SPARE)
-        with k.where(k.binary("divui", k.thread, 128), 0):
+        with k.where(k.arith("divui", k.thread, 128), 0):
             k.store(a, *[0] * 8)
             if waits:
                 k.wait("st")
         k.sync(before=fences)
-        with k.where(k.thread, issuer):
+        with k.only(issuer):
             multiply(k, tmem, a=a)
             k.commit()
         k.await_commit()
@@ -152,11 +152,11 @@ def test_stores_are_handed_to_an_mma(check, waits, fences, issuer, rules):
 )
 def test_mmas_of_one_thread_and_shape_are_pipelined(check, second, sync, shape, rules):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             multiply(k, tmem)
         if sync:
             k.sync(before=sync == "fences", after=sync == "fences")
-        with k.where(k.thread, second):
+        with k.only(second):
             multiply(k, tmem, shape)
             k.commit(1)
         finish(k)
@@ -171,7 +171,7 @@ def test_mmas_of_one_thread_and_shape_are_pipelined(check, second, sync, shape, 
 )
 def test_the_collector_holds_the_operand_that_is_reused(check, first, a, rules):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             for usage, operand in [(first, OPERAND), ("lastuse", a)]:
                 opcode = f"tcgen05.mma.{k.group}.kind::f16.collector::a::{usage}"
                 k.ptx(opcode, tmem, k.descriptor(operand), k.descriptor(OPERAND), SHAPE, False)
@@ -182,7 +182,7 @@ def test_the_collector_holds_the_operand_that_is_reused(check, first, a, rules):
 
 def test_a_copy_is_pipelined_with_the_mma_that_reads_it(check):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             k.ptx("tcgen05.cp.cta_group::1.128x256b", k.add(tmem, SPARE), k.descriptor(OPERAND))
             multiply(k, tmem, a=k.add(tmem, SPARE))
         finish(k)
@@ -207,7 +207,7 @@ def test_a_paired_mma_follows_the_stores_of_the_peer(check, waits, rules):
             if waits:
                 k.wait("st")
         k.sync()
-        with k.where(k.block, 0), k.where(k.thread, 0):
+        with k.where(k.block, 0), k.only(0):
             multiply(k, tmem, SHAPE + (8 << 24))
         finish(k)
         k.wait("st")
@@ -233,7 +233,7 @@ def test_a_paired_mma_follows_the_stores_of_the_peer(check, waits, rules):
 )
 def test_descriptors_are_checked(check, changes, rule, words):
     def body(k, tmem):
-        with k.where(k.thread, 0):
+        with k.only(0):
             multiply(k, tmem, **changes)
         finish(k)
 
@@ -247,7 +247,7 @@ def test_scales_are_repeated_in_each_quarter(check, differ, rules):
         k.store(scales, *[k.warp if differ else 127] * 4)
         k.wait("st")
         k.sync()
-        with k.where(k.thread, 0):
+        with k.only(0):
             operand = k.descriptor(OPERAND)
             opcode = "tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale"
             k.ptx(opcode, tmem, operand, operand, SCALED_SHAPE, scales, scales, False)
@@ -263,7 +263,7 @@ def test_metadata_has_a_meaning(check, nibbles, rules):
         k.store(metadata, nibbles)
         k.wait("st")
         k.sync()
-        with k.where(k.thread, 0):
+        with k.only(0):
             operand = k.descriptor(OPERAND)
             opcode = "tcgen05.mma.sp.cta_group::1.kind::f16"
             k.ptx(opcode, tmem, operand, operand, metadata, SHAPE | 4, False)

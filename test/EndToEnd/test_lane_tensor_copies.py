@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 from harness import random_array
-from lane_copies import BLACKWELL, DATA_BYTES, ON_BARRIER, TYPES, Lanes, bytes_of
+from lane_copies import BLACKWELL, DATA_BYTES, ON_BARRIER, TYPES, Copies, bytes_of
 
 ELEMENTS = {"u8": "ui8", "u16": "ui16", "u32": "ui32", "s32": "i32", "u64": "ui64", "s64": "i64"}
 
 
 @pytest.fixture
 def lanes(tmp_path):
-    return Lanes(tmp_path)
+    return Copies(tmp_path)
 
 
 def random(rng, shape, type):
@@ -45,7 +45,7 @@ def take_box(tensor, starts, box, steps=None):
 def expect_load(lanes, tensor_map, starts, image, *rest, size=None, offset=0, **options):
     image = bytes_of(image)
     result = lanes.target(image, label=f"the load at {starts}")
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.announce(size or image.size)
         lanes.load_tensor(tensor_map, starts, *rest, offset=offset, **options)
         lanes.wait()
@@ -55,7 +55,7 @@ def expect_load(lanes, tensor_map, starts, image, *rest, size=None, offset=0, **
 def run_store(lanes, tensor_map, starts, image, **options):
     image = bytes_of(image)
     source = lanes.source(image)
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.fill(source, image.size)
         lanes.store_tensor(tensor_map, starts, **options)
         lanes.drain()
@@ -97,7 +97,7 @@ BOXES = [
 
 
 def encode_view(lanes, base, type, buffer, view, box, **options):
-    start = lanes.at_byte(base, view.ctypes.data - buffer.ctypes.data)
+    start = lanes.add(base, view.ctypes.data - buffer.ctypes.data)
     return lanes.encode(start, type, view.shape, view.strides[:-1], box, **options)
 
 
@@ -136,7 +136,7 @@ def test_nan_fill(lanes, rng):
     expected = np.full((4, 8), np.nan, np.float32)
     expected[:3, :4] = tensor
     result = lanes.address(lanes.expect("box", expected))
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.announce(128)
         lanes.load_tensor(tensor_map, (0, 0))
         lanes.wait()
@@ -321,7 +321,7 @@ def test_only_a_tiled_map_may_be_edited(lanes, rng, options, verdict):
     box = (8, 16) if options else (1, 8, 16)
     base = lanes.source(images)
     tensor_map = lanes.encode(base, "u32", images.shape, images.strides[:-1], box, **options)
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.ptx("tensormap.replace.tile.global_dim.global.b1024.b32", tensor_map, 1, 3)
     assert lanes.run().report["verdict"] == verdict
 
@@ -330,7 +330,7 @@ def test_multicast(lanes, rng):
     tensor = random(rng, (4, 16), "u32")
     tensor_map = lanes.encode(lanes.source(tensor), "u32", (4, 16), [64], (4, 16))
     result = lanes.target(np.stack([0 * tensor, tensor, 0 * tensor, tensor]))
-    with lanes.kernel(blocks=4):
+    with lanes.cluster(blocks=4):
         with lanes.in_rank(0):
             policy = lanes.ptx("createpolicy.fractional.L2::evict_last.b64", result="i64")
             mode = "multicast::cluster.L2::cache_hint"
@@ -338,7 +338,7 @@ def test_multicast(lanes, rng):
         with lanes.when(lanes.cast("trunci", lanes.rank, "i1")):
             lanes.announce(256)
             lanes.wait()
-            lanes.dump(lanes.at_byte(result, lanes.arith("muli", lanes.rank, 256)), 256)
+            lanes.dump(lanes.element(result, lanes.rank, 256), 256)
     lanes.check()
 
 
@@ -347,14 +347,14 @@ def test_only_a_paired_copy_signals_the_other_block(lanes, rng, group):
     tensor = random(rng, (2, 16), "u32")
     tensor_map = lanes.encode(lanes.source(tensor), "u32", (2, 16), [64], (1, 16))
     result = lanes.target(tensor)
-    with lanes.kernel(blocks=2):
+    with lanes.cluster(blocks=2):
         opcode = f"cp.async.bulk.tensor.2d.shared::cta.global.{ON_BARRIER}.cta_group::{group}"
         lanes.ptx(opcode, lanes.smem, tensor_map, 0, lanes.rank, lanes.in_peer(lanes.barrier, 0))
         with lanes.in_rank(0):
             lanes.announce(128)
             lanes.wait()
         lanes.sync_cluster()
-        lanes.dump(lanes.at_byte(result, lanes.arith("muli", lanes.rank, 64)), 64)
+        lanes.dump(lanes.element(result, lanes.rank, 64), 64)
     lanes.check_pair(group == 2, "TMA13", "signals rank 0 for a write to rank 1")
 
 
@@ -408,7 +408,7 @@ def test_mosaic_encodes_im2col(lanes, rng):
 def test_the_runner_encodes_a_memref(lanes, rng):
     buffer = random(rng, (16, 128), "f16")
     descriptor = lanes.address(lanes.input(np.array([0, 0, 0, 12, 96, 128, 1], np.int64)))
-    lanes.ptx("st.b64", lanes.at_byte(descriptor, 8), lanes.source(buffer))
+    lanes.ptx("st.b64", lanes.add(descriptor, 8), lanes.source(buffer))
     modes = map(lanes.wide, (0, 3, 0, 0))
     arguments = [lanes.wide(2), descriptor, TYPES["f16"], *modes, lanes.source([8, 64], np.int64)]
     tensor_map = lanes.call("mgpuTensorMapEncodeTiledMemref", *arguments, result="i64")
@@ -425,9 +425,9 @@ def test_a_map_survives_a_copy_but_no_change(lanes, rng, spoiled):
         lanes.scratch(128),
     )
     for word in range(16):
-        bits = lanes.ptx("ld.b64", lanes.at_byte(original, 8 * word), result="i64")
+        bits = lanes.ptx("ld.b64", lanes.add(original, 8 * word), result="i64")
         bits = lanes.arith("xori", bits, 16 * (word == spoiled))
-        lanes.ptx("st.b64", lanes.at_byte(copy, 8 * word), bits)
+        lanes.ptx("st.b64", lanes.add(copy, 8 * word), bits)
     expect_load(lanes, copy, (0, 0), tensor)
     lanes.check_pair(spoiled is None, "TMA1", "none has been encoded there")
 
@@ -439,14 +439,14 @@ IMAGES = {"shape": (2, 4, 8), "strides": [128, 32], "box": (8, 8), "corners": ([
 
 def encode_changed(lanes, changes):
     arguments = MATRIX | changes
-    return lanes.encode(lanes.at_byte(lanes.scratch(8192), arguments.pop("base", 0)), **arguments)
+    return lanes.encode(lanes.add(lanes.scratch(8192), arguments.pop("base", 0)), **arguments)
 
 
 @pytest.mark.parametrize(
     ("changes", "rule", "text"),
     [
         ({"shape": (1,) * 6}, "TMA1", "1 to 5 dimensions"),
-        ({"shape": (0, 256)}, "TMA1", "dimension 0 of 'arg1' has 0"),
+        ({"shape": (0, 256)}, "TMA1", "dimension 0 of 'arg0' has 0"),
         ({"shape": (8, 2**32 + 1)}, "TMA1", "has 4294967297"),
         ({"type": 16}, "TMA1", "data type is 0 to 15, found 16"),
         ({"base": 8}, "TMA1", "starts at byte 8"),
@@ -542,7 +542,7 @@ ROW = {"box": (1, 32)}
 )
 def test_what_a_copy_may_not_do(lanes, changes, copy, rule, text):
     tensor_map, zeros = encode_changed(lanes, changes), lanes.scratch(512)
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.fill(zeros, 512)
         copy(lanes, tensor_map)
     lanes.check_error(rule, text, BLACKWELL)
@@ -550,7 +550,7 @@ def test_what_a_copy_may_not_do(lanes, changes, copy, rule, text):
 
 def test_prefetches_access_nothing(lanes):
     tensor_map = encode_changed(lanes, {"shape": (1000, 256)})
-    with lanes.kernel():
+    with lanes.cluster():
         lanes.ptx("prefetch.tensormap", tensor_map)
         lanes.ptx("cp.async.bulk.prefetch.tensor.2d.L2.global", tensor_map, 4, 900)
         lanes.ptx("cp.async.bulk.prefetch.L2.global", tensor_map, 4096)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import interpret
-from tensor_lanes import LANE, THREADS, WARP, Kernel, matrix_descriptor
+from tensor_lanes import LANE, THREADS, TensorMemory, matrix_descriptor
+from threads import WARP
 
 COLUMNS = 128
 
@@ -38,12 +38,6 @@ def random_words(*shape):
     return np.random.default_rng(len(shape)).integers(0, 2**32, shape, dtype=np.uint32)
 
 
-def run(folder, kernel, *arrays, returns, flags=()):
-    inputs = [array.view(np.int32) for array in arrays]
-    done = interpret(folder, kernel.text([returns]), *inputs, outputs=1, flags=flags)
-    return done.clean_outputs()[0].view(np.uint32)
-
-
 # The shape, the count, whether it packs, the first lane, and whether the address names the warp.
 FRAGMENTS = [
     (shape, count, packs, 16 if count > 1 and shape != "32x32b" else 0, count > 1)
@@ -62,54 +56,51 @@ def each_fragment(kernel, tmem):
         with kernel.where(kernel.block, block):
             address = kernel.add(tmem, lane * LANE + FIRST_COLUMN)
             if names_warp:
-                address = kernel.add(address, kernel.binary("muli", kernel.warp, WARP * LANE))
+                address = kernel.add(address, kernel.arith("muli", kernel.warp, WARP * LANE))
             inputs = [address, SECOND_HALF] if shape == "16x32bx2" else [address]
             cells = block, lanes, np.tile(columns, (4, 1)) + FIRST_COLUMN
             yield f"sync.aligned.{shape}.x{count}", packs, inputs, cells
 
 
-def register_address(kernel, index):
-    row = (kernel.block, THREADS * MOST_REGISTERS), (kernel.thread, MOST_REGISTERS)
-    return kernel.add(kernel.word(1, *row), 4 * index)
-
-
 def test_loads(tmp_path):
     cells = random_words(len(FRAGMENTS), THREADS, COLUMNS)
     expected = np.zeros((len(FRAGMENTS), THREADS, MOST_REGISTERS), np.uint32)
-    kernel = Kernel(cells.shape, expected.shape, blocks=len(FRAGMENTS))
-    with kernel.tmem(COLUMNS) as tmem:
-        kernel.fill_tmem(tmem, COLUMNS, 0)
+    kernel = TensorMemory(tmp_path)
+    source, target = kernel.source(cells), kernel.target(expected)
+    with kernel.tmem(COLUMNS, blocks=len(FRAGMENTS)) as tmem:
+        kernel.fill_tmem(tmem, COLUMNS, source)
         for name, packs, inputs, (block, lanes, columns) in each_fragment(kernel, tmem):
             opcode = f"tcgen05.ld.{name}{'.pack::16b' * packs}.b32"
             count = lanes.shape[1]
-            for i, register in enumerate(kernel.ptx(opcode, *inputs, results=["i32"] * count)):
-                kernel.ptx("st.global.b32", register_address(kernel, i), register)
+            for i, register in enumerate(kernel.ptx(opcode, *inputs, result=["i32"] * count)):
+                kernel.ptx("st.global.b32", kernel.cell(target, MOST_REGISTERS, i), register)
             low, high = cells[block, lanes, columns], cells[block, lanes, columns + 1]
             expected[block, :, :count] = low & 0xFFFF | high << 16 if packs else low
         kernel.wait("ld")
-    actual = run(tmp_path, kernel, cells, np.zeros_like(expected), returns=1)
-    np.testing.assert_array_equal(actual, expected)
+    np.testing.assert_array_equal(kernel.compute(), expected)
 
 
 def test_stores(tmp_path):
     cells = random_words(len(FRAGMENTS), THREADS, COLUMNS)
     registers = random_words(len(FRAGMENTS), THREADS, MOST_REGISTERS) ^ 0x5A5A5A5A
     expected = cells.copy()
-    kernel = Kernel(cells.shape, registers.shape, blocks=len(FRAGMENTS))
-    with kernel.tmem(COLUMNS) as tmem:
-        kernel.fill_tmem(tmem, COLUMNS, 0)
+    kernel = TensorMemory(tmp_path)
+    source, target = kernel.source(registers), kernel.target(cells)
+    with kernel.tmem(COLUMNS, blocks=len(FRAGMENTS)) as tmem:
+        kernel.fill_tmem(tmem, COLUMNS, target)
         for name, packs, inputs, (block, lanes, columns) in each_fragment(kernel, tmem):
             count = lanes.shape[1]
             for i in range(count):
-                inputs += kernel.ptx("ld.global.b32", register_address(kernel, i), results=["i32"])
+                address = kernel.cell(source, MOST_REGISTERS, i)
+                inputs.append(kernel.ptx("ld.global.b32", address, result="i32"))
             kernel.ptx(f"tcgen05.st.{name}{'.unpack::16b' * packs}.b32", *inputs)
             values = registers[block, :, :count]
             expected[block, lanes, columns] = values & 0xFFFF if packs else values
             if packs:
                 expected[block, lanes, columns + 1] = values >> 16
         kernel.wait("st")
-        kernel.dump_tmem(tmem, COLUMNS, 0)
-    np.testing.assert_array_equal(run(tmp_path, kernel, cells, registers, returns=0), expected)
+        kernel.dump_tmem(tmem, COLUMNS, target)
+    np.testing.assert_array_equal(kernel.compute(), expected)
 
 
 def test_loads_that_reduce(tmp_path):
@@ -125,21 +116,20 @@ def test_loads_that_reduce(tmp_path):
         "32x32b.x8.max.s32": words.view(np.int32)[:, :8].max(axis=1),
         "16x32bx2.x8.u32.max": halves.max(axis=1),
     }
-    kernel = Kernel(values.shape, (1, THREADS, MOST_REGISTERS))
+    kernel = TensorMemory(tmp_path)
+    source = kernel.source(values)
+    target = kernel.target(np.zeros((1, THREADS, MOST_REGISTERS), np.uint32))
     with kernel.tmem(64) as tmem:
-        kernel.fill_tmem(tmem, 64, 0)
+        kernel.fill_tmem(tmem, 64, source)
         for i, name in enumerate(reductions):
             inputs = [tmem, SECOND_HALF] if "x2" in name else [tmem]
-            results = kernel.ptx(
-                f"tcgen05.ld.red.sync.aligned.{name}", *inputs, results=["i32"] * 9
-            )
-            kernel.ptx("st.global.b32", register_address(kernel, i), results[-1])
+            results = kernel.ptx(f"tcgen05.ld.red.sync.aligned.{name}", *inputs, result=["i32"] * 9)
+            kernel.ptx("st.global.b32", kernel.cell(target, MOST_REGISTERS, i), results[-1])
         kernel.wait("ld")
-    blank = np.zeros((1, THREADS, MOST_REGISTERS), np.uint32)
-    actual = run(tmp_path, kernel, values, blank, returns=1)
+    actual = kernel.compute()
     for i, (name, expected) in enumerate(reductions.items()):
         np.testing.assert_array_equal(actual[0, :, i].view(expected.dtype), expected, name)
-    older = interpret(tmp_path, kernel.text(), "input0.npy", "input1.npy", flags=["--arch=sm_100a"])
+    older = kernel.run("--arch=sm_100a")
     assert {finding["rule"] for finding in older.errors} == {"CAP5"}
 
 
@@ -171,12 +161,13 @@ def test_copies(tmp_path, paired):
     staged = random_words(1 + paired, size // 4)
     cells = random_words(1 + paired, THREADS, columns)
     expected = cells.copy().view(np.uint8)
-    kernel = Kernel(staged.shape, cells.shape, blocks=1 + paired, paired=paired, smem=size)
-    with kernel.tmem(columns) as tmem:
-        kernel.fill_smem(size, 0)
-        kernel.fill_tmem(tmem, columns, 1)
+    kernel = TensorMemory(tmp_path)
+    target = kernel.target(cells)
+    with kernel.tmem(columns, blocks=1 + paired, paired=paired, smem=size) as tmem:
+        kernel.fill_smem(size, kernel.source(staged))
+        kernel.fill_tmem(tmem, columns, target)
         kernel.sync()
-        with kernel.where(kernel.block, 0), kernel.where(kernel.thread, 37):
+        with kernel.where(kernel.block, 0), kernel.only(37):
             for i, (name, width, swizzle, rows) in enumerate(COPIES):
                 start = 1024 + (32 if swizzle > 32 else 0)
                 source = kernel.descriptor(matrix_descriptor(start, leading, stride, swizzle))
@@ -191,6 +182,5 @@ def test_copies(tmp_path, paired):
                 expected[:, :, 32 * i : 32 * i + width] = copied
             kernel.commit()
         kernel.await_commit()
-        kernel.dump_tmem(tmem, columns, 1)
-    actual = run(tmp_path, kernel, staged, cells, returns=1)
-    np.testing.assert_array_equal(actual.view(np.uint8), expected)
+        kernel.dump_tmem(tmem, columns, target)
+    np.testing.assert_array_equal(kernel.compute().view(np.uint8), expected)

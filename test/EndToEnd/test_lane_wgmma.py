@@ -2,11 +2,12 @@
 
 import dataclasses
 import itertools
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pytest
-from fragments import Kernel, fragment_of_a, fragment_of_c, random_matrix, width
-from harness import Program
+from fragments import Fragments, fragment_of_a, fragment_of_c, random_matrix, width
+from threads import names_of, types_of
 
 SWIZZLE_CODES = {0: 0, 128: 1, 64: 2, 32: 3}
 IMAGE_BYTES = 32768
@@ -22,10 +23,8 @@ class Descriptor:
 
     def encode(self, kernel, base):
         bits = self.leading >> 4 << 16 | self.stride >> 4 << 32 | SWIZZLE_CODES[self.swizzle] << 62
-        address = kernel.op(
-            f"arith.andi {kernel.add(base, self.start)[0]}, {kernel.constant(0x3FFFF, 'i64')[0]} :"
-        )
-        low = kernel.op(f"arith.shrui {address[0]}, {kernel.constant(4, 'i64')[0]} :")
+        address = kernel.arith("andi", kernel.add(base, self.start), 0x3FFFF)
+        low = kernel.arith("shrui", address, 4)
         return kernel.add(low, int(np.uint64(bits).view(np.int64)))
 
     def read(self, image, rows, name):
@@ -65,61 +64,65 @@ def over_warps(fragment, matrix, name):
     return np.vstack([fragment(rows, name) for rows in np.split(matrix, 4)])
 
 
-def add_product(program, types, a_descriptors, b_descriptors, *, n=16, scales=(1, 1, 1), blocks=1):
+def add_product(kernel, types, a_descriptors, b_descriptors, *, n=16, scales=(1, 1, 1), blocks=1):
     """Runs a chain of wgmmas on random shared memory. An A of None is in registers."""
-    rng, kernel = np.random.default_rng(len(program.body)), Kernel(program, 128)
+    rng = np.random.default_rng(len(kernel.results))
     d_type, a_type, b_type = types.split(".")[:3]
     images = [
         random_matrix(rng, IMAGE_BYTES * 4 // max(width(name), 8), "u8" if name == "b1" else name)
         for name in (a_type, b_type)
     ]
     image = np.hstack([half.view(np.uint8) for half in images])
-    base = kernel.stage(image)
-    c = random_matrix(rng, (64, n), d_type)
-    if d_type == "s32":
-        c += 2**31 - 100
-    sums, expected = kernel.load(over_warps(fragment_of_c, c, d_type)), c.astype(np.float64)
-    k = 256 // width(a_type)
-    steps = []
-    for step, (a, b) in enumerate(zip(a_descriptors, b_descriptors, strict=True)):
-        if a:
-            left = a.read(image.view(images[0].dtype), 64, a_type)
-            operands = [a.encode(kernel, base)]
-        else:
-            left = random_matrix(rng, (64, k), a_type)
-            operands = kernel.load(over_warps(fragment_of_a, left, a_type))
-        right = b.read(image.view(images[1].dtype), n, b_type)
-        keeps = int(step > 0 or scales[0])
-        operands += [b.encode(kernel, base), keeps, *(() if d_type == "s32" else scales[1:])]
-        if width(a_type) == 16:
-            operands += [int(side.transposed) for side in (a, b) if side]
-        steps.append(operands)
-        product = left.astype(np.float64) @ right.astype(np.float64).T
-        expected = keeps * expected + scales[1] * scales[2] * product
-        if "satfinite" in types:
-            expected = np.clip(expected, -(2**31), 2**31 - 1)
+    with kernel.staged(image, 128, blocks) as base:
+        c = random_matrix(rng, (64, n), d_type)
+        if d_type == "s32":
+            c += 2**31 - 100
+        sums, expected = kernel.load(over_warps(fragment_of_c, c, d_type)), c.astype(np.float64)
+        k = 256 // width(a_type)
+        steps = []
+        for step, (a, b) in enumerate(zip(a_descriptors, b_descriptors, strict=True)):
+            if a:
+                left = a.read(image.view(images[0].dtype), 64, a_type)
+                operands = [a.encode(kernel, base)]
+            else:
+                left = random_matrix(rng, (64, k), a_type)
+                operands = kernel.load(over_warps(fragment_of_a, left, a_type))
+            right = b.read(image.view(images[1].dtype), n, b_type)
+            keeps = int(step > 0 or scales[0])
+            operands += [b.encode(kernel, base), keeps, *(() if d_type == "s32" else scales[1:])]
+            if width(a_type) == 16:
+                operands += [int(side.transposed) for side in (a, b) if side]
+            steps.append(operands)
+            product = left.astype(np.float64) @ right.astype(np.float64).T
+            expected = keeps * expected + scales[1] * scales[2] * product
+            if "satfinite" in types:
+                expected = np.clip(expected, -(2**31), 2**31 - 1)
 
-    opcode = f"wgmma.mma_async.sync.aligned.m64n{n}k{k}.{types}"
-    kernel.ptx("wgmma.fence.sync.aligned")
-    for operands in steps:
-        # One location lets the steps be joined.
-        sums = kernel.ptx(opcode, *sums, *operands, results=["i32"] * len(sums), loc='loc("chain")')
-    kernel.ptx("wgmma.commit_group.sync.aligned")
-    kernel.ptx("wgmma.wait_group.sync.aligned", 0)
-    if blocks > 1:
-        [rank] = kernel.ptx("%cluster_ctarank", results=["i32"])
-        kernel.lines += [f"%last = arith.trunci {rank[0]} : i32 to i1", "scf.if %last {"]
-    expected = expected.astype(np.int64).astype(c.dtype)
-    label = f"{opcode} on {a} and {b}"
-    kernel.expect(label, sums, over_warps(fragment_of_c, expected, d_type))
-    kernel.lines += ["}"] * (blocks > 1)
-    kernel.launch(blocks)
+        opcode = f"wgmma.mma_async.sync.aligned.m64n{n}k{k}.{types}"
+        kernel.ptx("wgmma.fence.sync.aligned")
+        for operands in steps:
+            # One location lets the steps be joined.
+            sums = kernel.ptx(
+                opcode, *sums, *operands, result=["i32"] * len(sums), loc='loc("chain")'
+            )
+        kernel.ptx("wgmma.commit_group.sync.aligned")
+        kernel.ptx("wgmma.wait_group.sync.aligned", 0)
+        expected = expected.astype(np.int64).astype(c.dtype)
+        is_last = kernel.cast("trunci", kernel.ptx("%cluster_ctarank", result="i32"), "i1")
+        with kernel.when(is_last) if blocks > 1 else nullcontext():
+            label = f"{opcode} on {a} and {b}"
+            kernel.expect_rows(label, sums, over_warps(fragment_of_c, expected, d_type))
     return expected
 
 
 def operands(swizzle=128, transposes=(False, False), steps=2, n=16):
     a = [None] * steps if transposes[0] is None else tiles(0, 64, swizzle, transposes[0], steps)
     return list(a), list(tiles(IMAGE_BYTES // 2, n, swizzle, transposes[1], steps))
+
+
+@pytest.fixture
+def program(tmp_path):
+    return Fragments(tmp_path)
 
 
 def test_layouts(program):
@@ -146,7 +149,7 @@ def test_a_wrong_stride_gives_the_wrong_values_of_hardware(tmp_path):
     [a], [b] = operands(steps=1)
     products = []
     for stride in (a.stride, a.stride // 2, 0):
-        program = Program(tmp_path)
+        program = Fragments(tmp_path)
         wrong = dataclasses.replace(a, stride=stride)
         products.append(add_product(program, "f32.f16.f16", [wrong], [b]))
         program.check()
@@ -165,21 +168,22 @@ def test_overlapping_atoms_without_a_swizzle(program):
     program.check()
 
 
-class Script(Kernel):
+class Script(Fragments):
     """A warpgroup whose wgmmas have four registers for the accumulator."""
 
-    def __init__(self, folder):
-        super().__init__(Program(folder), 128)
-        self.base = self.stage(np.zeros(IMAGE_BYTES, np.uint8))
-        self.a, self.b = (side.encode(self, self.base) for [side] in operands(steps=1))
-        self.zeros = [self.constant(0)] * 4
-        self.out = self.spread(self.address(self.program.input(np.zeros(128, np.int32))), 4)
+    @contextmanager
+    def warpgroup(self):
+        with self.staged(np.zeros(IMAGE_BYTES, np.uint8), 128) as self.base:
+            self.a, self.b = (side.encode(self, self.base) for [side] in operands(steps=1))
+            self.zeros = [self.value(0)] * 4
+            self.out = self.element(self.address(self.input(np.zeros(128, np.int32))), self.thread)
+            yield
 
     def mma(self, sums, a=None, b=None, types="k16.f32.f16.f16"):
         immediates = [1, 1, 1] + [0] * (0 if "tf32" in types else 1 if a else 2)
         opcode = f"wgmma.mma_async.sync.aligned.m64n8{types}"
         return self.ptx(
-            opcode, *sums, *(a or [self.a]), b or self.b, *immediates, results=["i32"] * 4
+            opcode, *sums, *(a or [self.a]), b or self.b, *immediates, result=["i32"] * 4
         )
 
     def fence(self):
@@ -196,58 +200,42 @@ class Script(Kernel):
         self.wait()
 
     def compute(self, values):
-        return [
-            self.add(value, self.op(f"arith.trunci {self.thread[0]} : i64 to", "i32"))
-            for value in values
-        ]
+        return [self.add(value, self.thread) for value in values]
 
     def use(self, values):
         self.ptx("st.global.b32", self.out, values[-1])
 
     def is_below(self, threads):
-        return self.op(f"arith.cmpi ult, {self.thread[0]}, {self.constant(threads, 'i64')[0]} :")[0]
+        return self.compare("ult", self.thread, threads)
 
-    def region(self, head, count, *bodies):
-        """`head` has a place for the types, and each body returns what it yields."""
-        results, types = [next(self.names) for _ in range(count)], ", ".join(["i32"] * count)
-        self.lines.append(f"{', '.join(results)} = {head.format(types)}")
-        for body, end in bodies:
-            names = ", ".join(name for name, _ in body())
-            self.lines.append(end.format(f"{names} : {types}"))
-        return [(name, "i32") for name in results]
+    def end_region(self, terminator, values, rest=""):
+        self.emit(f"{terminator} {names_of(values)} : {types_of(values)} }} {rest}")
 
-    def loop(self, initial, body, kind="for"):
-        """Runs `body` three times."""
+    def repeat(self, initial, body, kind="for"):
+        """Runs `body` three times, on what it last returned."""
         if kind == "while":
-            initial = [*initial, self.constant(0)]
-        names = [(next(self.names), "i32") for _ in initial]
-        carried = ", ".join(
-            f"{name} = {value}" for (name, _), (value, _) in zip(names, initial, strict=True)
-        )
+            initial = [*initial, self.value(0)]
+        values = [self.fresh("i32") for _ in initial]
+        carried = ", ".join(map("{} = {}".format, values, initial))
+        types, results = f"({types_of(values)})", ["i32"] * len(values)
         if kind == "for":
-            bounds = "{} to {} step {}".format(*map(self.program.index, (0, 3, 1)))
-            head = f"scf.for {next(self.names)} = {bounds} iter_args({carried}) -> ({{}}) {{{{"
-            return self.region(head, len(names), (lambda: body(names), "scf.yield {} }}"))
-
-        def test():
-            self.lines.append(
-                f"%more = arith.cmpi ult, {names[-1][0]}, {self.constant(3)[0]} : i32"
-            )
-            return names
-
-        arguments = ", ".join(f"{name}: i32" for name, _ in names)
-        return self.region(
-            f"scf.while ({carried}) : ({{0}}) -> ({{0}}) {{{{",
-            len(names),
-            (test, f"scf.condition(%more) {{}} }}}} do {{{{ ^bb0({arguments}):"),
-            (lambda: [*body(names[:-1]), self.add(names[-1], 1)], "scf.yield {} }}"),
-        )[:-1]
+            bounds = "{} to {} step {}".format(*map(self.index, (0, 3, 1)))
+            head = f"scf.for {self.fresh('index')} = {bounds} iter_args({carried}) -> {types} {{"
+            last = self.emit(head, results)
+            self.end_region("scf.yield", body(values))
+            return last
+        last = self.emit(f"scf.while ({carried}) : {types} -> {types} {{", results)
+        arguments = ", ".join(f"{value}: i32" for value in values)
+        more = self.compare("ult", values[-1], 3)
+        self.end_region(f"scf.condition({more})", values, f"do {{ ^bb0({arguments}):")
+        self.end_region("scf.yield", [*body(values[:-1]), self.add(values[-1], 1)])
+        return last[:-1]
 
     def branch(self, condition, then, otherwise):
-        head = f"scf.if {condition} -> ({{}}) {{{{"
-        return self.region(
-            head, 4, (then, "scf.yield {} }} else {{"), (otherwise, "scf.yield {} }}")
-        )
+        results = self.emit(f"scf.if {condition} -> (i32, i32, i32, i32) {{", ["i32"] * 4)
+        self.end_region("scf.yield", then(), "else {")
+        self.end_region("scf.yield", otherwise())
+        return results
 
 
 def one_warp_skips(s, broken):
@@ -257,7 +245,7 @@ def one_warp_skips(s, broken):
 
 
 def one_warp_has_another_descriptor(s, broken, threads=96):
-    other = s.op(f"arith.select {s.is_below(threads if broken else 128)}, {s.b[0]}, {s.a[0]} :")
+    other = s.select(s.is_below(threads if broken else 128), s.b, s.a)
     s.fence()
     s.mma(s.zeros, b=other)
     s.finish()
@@ -301,7 +289,7 @@ def the_next_a_is_computed_early(s, broken):
         s.finish()
         return following
 
-    s.use(s.loop(s.zeros, step))
+    s.use(s.repeat(s.zeros, step))
 
 
 def the_loop_rescales(s, broken):
@@ -313,7 +301,7 @@ def the_loop_rescales(s, broken):
         return s.compute(sums)
 
     s.fence()
-    s.use(s.loop(s.zeros, step))
+    s.use(s.repeat(s.zeros, step))
 
 
 def the_shape_changes(s, broken):
@@ -337,8 +325,7 @@ def a_group_stays_pending(s, broken):
 def moves_are_no_uses(s, broken):
     s.fence()
     sums = s.mma(s.zeros)
-    high = s.op(f"arith.shrui {sums[0][0]}, {s.constant(16)[0]} :", "i32")
-    half = s.op(f"arith.trunci {high[0]} : i32 to", "i16")
+    half = s.cast("trunci", s.arith("shrui", sums[0], 16), "i16")
     if not broken:
         s.finish()
     s.ptx("st.global.b16", s.out, half)
@@ -353,7 +340,7 @@ def the_loop_ends_in_flight(s, broken, kind="for"):
         return sums
 
     s.fence()
-    sums = s.loop(s.zeros, step, kind)
+    sums = s.repeat(s.zeros, step, kind)
     s.wait(int(broken))
     s.use(sums)
     s.wait()
@@ -374,7 +361,7 @@ def a_software_pipeline(s, broken):
         s.use(carried[:4] if broken else carried[4:])
         return latest + carried[:4]
 
-    s.loop(s.zeros * 2, step)
+    s.repeat(s.zeros * 2, step)
     s.wait()
 
 
@@ -385,7 +372,7 @@ def an_operand_is_overwritten(s, broken):
     s.finish()
     if not broken:
         s.ptx("bar.sync", 0)
-    s.ptx("st.shared.b32", s.spread(s.add(s.base, IMAGE_BYTES // 2), 4), 1)
+    s.ptx("st.shared.b32", s.element(s.add(s.base, IMAGE_BYTES // 2), s.thread), 1)
 
 
 @pytest.mark.parametrize("broken", [False, True])
@@ -411,7 +398,8 @@ def an_operand_is_overwritten(s, broken):
 )
 def test_rules(tmp_path, write, rule, broken):
     script = Script(tmp_path)
-    write(script, broken)
+    with script.warpgroup():
+        write(script, broken)
     assert {finding["rule"] for finding in script.find()} == ({rule} if broken else set())
 
 
@@ -422,9 +410,10 @@ def test_rules(tmp_path, write, rule, broken):
 )
 def test_bad_descriptors(tmp_path, change, rule):
     script = Script(tmp_path)
-    script.fence()
-    script.mma(script.zeros, [script.zeros[0]] * 4)
-    script.a = script.add(script.a, change)
-    script.mma(script.zeros)
-    script.finish()
+    with script.warpgroup():
+        script.fence()
+        script.mma(script.zeros, [script.zeros[0]] * 4)
+        script.a = script.add(script.a, change)
+        script.mma(script.zeros)
+        script.finish()
     assert {finding["rule"] for finding in script.find()} == {rule}

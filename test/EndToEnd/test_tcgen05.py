@@ -562,7 +562,7 @@ def test_a_slice_across_both_halves_of_split_scales(program, rng):
     program.check()
 
 
-def test_physical_layouts(program, run, rng):
+def test_physical_layouts(program, rng):
     layouts, matrices = LAYOUTS + SPLIT_SCALES, []
     for shape, element, address, clauses, _ in layouts:
         kernel = Kernel(program)
@@ -572,8 +572,7 @@ def test_physical_layouts(program, run, rng):
         kernel.check("cells", cells, np.zeros((1, 128, 32), np.uint32))
         kernel.launch()
     # Reading the cells through another matrix is what MEM2 forbids.
-    inputs = [buffer.array for buffer in program.inputs]
-    result = run(program.text(), *inputs, outputs=len(layouts))
+    result = program.run()
     assert {finding["rule"] for finding in result.errors} == {"MEM2"}
     for path, matrix, (shape, element, address, clauses, locate) in zip(
         result.paths, matrices, layouts, strict=True

@@ -2,9 +2,10 @@
 
 import gpu_programs
 import pytest
-from gpu_programs import assert_one_error, assert_verified, launch, list_assumptions
+from gpu_programs import assert_one_error, assert_verified, list_assumptions
 from ptx_kernels import CLUSTER_SYNC, block, judge, poll, thread, wait
 from ptx_tensor_cores import INIT, STORE_X
+from threads import launch
 
 ALONE, WARP = {"threads": 1}, {"threads": 32}
 PAIR = {"threads": 1, "blocks": 2, "cluster": 2}
