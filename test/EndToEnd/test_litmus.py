@@ -14,6 +14,7 @@ from dataclasses import replace
 import pytest
 from harness import mgpu_opt
 from memory_model import SCOPES, Op, Place, verdicts
+from tiles import Program
 
 SAMPLE = int(os.environ.get("MGPU_LITMUS_SAMPLE", "12"))
 
@@ -256,19 +257,20 @@ def to_mlir(threads, prefers_smem):
     in_smem = prefers_smem and size[:3] == (1, 1, 1)
     ref = "!mgpu.smem<i32>" if in_smem else "memref<i32>"
     clear = [f"mgpu.store %v0 to %{cell} : i32 to {ref}" for cell in cells]
-    lines = ["func.func @main() {"]
-    lines += [f"%v{i} = arith.constant {i} : i32" for i in range(4)]
-    lines += [f"%c{i} = arith.constant {i} : index" for i in range(10)]
+    program, lines = Program(folder=None), []
+    program.body += [f"%v{i} = arith.constant {i} : i32" for i in range(4)]
     if not in_smem:
-        lines += [f'%{c} = memref.alloc() {{mgpu.name = "{c}"}} : {ref}' for c in cells] + clear
-    lines.append(
-        f"mgpu.launch grid(%c{size.block}, %c{size.cluster}) cluster [{size.block}] "
-        f"warpgroups({size.warpgroup}) {f'devices [{size.device}]' * (size.device > 1)} {{"
+        program.body += [f'%{c} = memref.alloc() {{mgpu.name = "{c}"}} : {ref}' for c in cells]
+        program.body += clear
+    options = (
+        f"grid({program.index(size.block)}, {program.index(size.cluster)}) cluster [{size.block}] "
+        f"warpgroups({size.warpgroup}) {f'devices [{size.device}]' * (size.device > 1)}"
     )
     ids = Place("device_id", "block_id y", "block_id x", "warpgroup_id", "warp_id")
     if in_smem:
         lines += [f'%{cell} = mgpu.smem.alloc "{cell}" : {ref}' for cell in cells]
-        lines += ["%w = mgpu.warpgroup_id", "%clears = arith.cmpi eq, %w, %c0 : index"]
+        lines += ["%w = mgpu.warpgroup_id"]
+        lines += [f"%clears = arith.cmpi eq, %w, {program.index(0)} : index"]
         lines += ["scf.if %clears {", *clear, "}", "mgpu.barrier.sync"]
     lines.append("mgpu.warps {" if size.warp > 1 else "scf.execute_region {")
     levels = [level for level, extent in enumerate(size) if extent > 1]
@@ -276,11 +278,12 @@ def to_mlir(threads, prefers_smem):
     for place, ops in threads.items():
         for level in levels:
             name = f"%is{level}_{'_'.join(map(str, place))}"
-            lines += [f"{name} = arith.cmpi eq, %id{level}, %c{place[level]} : index"]
+            lines += [f"{name} = arith.cmpi eq, %id{level}, {program.index(place[level])} : index"]
             lines += [f"scf.if {name} {{"]
         lines += [spell(op, f"%r{i}", ref) for i, op in enumerate(ops)]
         lines += ["}"] * (len(levels) + sum(op.only_if is not None for op in ops))
-    return "\n".join([*lines, "}" if size.warp > 1 else "scf.yield\n}", "}", "return", "}", ""])
+    program.launch(*lines, "}" if size.warp > 1 else "scf.yield\n}", options=options)
+    return program.text()
 
 
 def sample(name):

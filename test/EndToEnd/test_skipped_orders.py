@@ -1,7 +1,7 @@
 """Orders that no schedule of mgpu runs keep a verdict at `passed`."""
 
 import pytest
-from harness import interpret
+from tiles import Program
 
 SIZES = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 512))
 ALLOC = """%slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
@@ -13,7 +13,9 @@ TRIGGER, WAIT = "mgpu.grid.launch_dependents\n", "mgpu.grid.wait\n"
 
 
 def judge(folder, body):
-    done = interpret(folder, f"func.func @main() {{\n{SIZES}\n{body}\nreturn\n}}")
+    program = Program(folder)
+    program.body += [SIZES, body]
+    done = program.run()
     assert done.report, done.stderr
     return done.report["verdict"]
 
