@@ -7,6 +7,7 @@ add_library(MGPURuntime STATIC
   Check/Conflict.cpp
   Check/Contention.cpp
   Check/CrossChecker.cpp
+  Check/CrossShadow.cpp
   Check/FlagChecker.cpp
   Check/GridChecker.cpp
   Check/GroupQueue.cpp
@@ -18,11 +19,14 @@ add_library(MGPURuntime STATIC
   Check/Releases.cpp
   Check/RoundChecker.cpp
   Check/SignalDiagnosis.cpp
+  Check/StreamRaces.cpp
   Check/TensorOrder.cpp
   Check/Timeline.cpp
+  Check/TmemColumns.cpp
   Check/VisitChecker.cpp
   Check/WgmmaJoinChecker.cpp
   Demands.cpp
+  Entry/Arrays.cpp
   Entry/Instructions/Accesses.cpp
   Entry/Instructions/Arithmetic.cpp
   Entry/Instructions/ArithmeticBits.cpp
@@ -43,6 +47,7 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/Library.cpp
   Entry/Instructions/LibraryChecks.cpp
   Entry/Instructions/LibraryPrinting.cpp
+  Entry/Instructions/LibraryStreams.cpp
   Entry/Instructions/MatrixDescriptor.cpp
   Entry/Instructions/SpecialRegisters.cpp
   Entry/Instructions/Syntax.cpp
@@ -59,6 +64,18 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/WarpMma.cpp
   Entry/Instructions/Wgmma.cpp
   Entry/Instructions/Wmma.cpp
+  Entry/Session.cpp
+  Entry/Tiles/AllocationOps.cpp
+  Entry/Tiles/BarrierOps.cpp
+  Entry/Tiles/CopyOps.cpp
+  Entry/Tiles/DebugOps.cpp
+  Entry/Tiles/LaunchOps.cpp
+  Entry/Tiles/Loops.cpp
+  Entry/Tiles/MemoryOps.cpp
+  Entry/Tiles/MeshOps.cpp
+  Entry/Tiles/SignalOps.cpp
+  Entry/Tiles/Tcgen05Ops.cpp
+  Entry/Tiles/WgmmaOps.cpp
   Explain/AgentTrace.cpp
   Explain/Causes.cpp
   Explain/ClusterTrace.cpp
@@ -68,20 +85,27 @@ add_library(MGPURuntime STATIC
   Explain/Tracer.cpp
   Explain/WaitGraph.cpp
   Explain/Watch.cpp
-  Exploration.cpp
   Explorer/Choosers.cpp
   Explorer/PathSearch.cpp
   Explorer/Schedule.cpp
   Explorer/StepOrder.cpp
-  Launch/GridRun.cpp
+  Launch/Exploration.cpp
+  Launch/ExploredRun.cpp
+  Launch/Host.cpp
   Launch/Launch.cpp
   Launch/LaunchLimits.cpp
+  Launch/LaunchObserver.cpp
+  Launch/LoneLaunch.cpp
+  Launch/ParallelRun.cpp
+  Launch/ReductionQueue.cpp
   Launch/ResidentRun.cpp
-  Launch/Tracing.cpp
+  Launch/Transfers.cpp
   Launch/Turns.cpp
   Launch/Variations.cpp
+  Memory/Allocation.cpp
   Memory/Buffer.cpp
   Memory/Footprint.cpp
+  Memory/OperandCache.cpp
   Memory/RowCopy.cpp
   Memory/Transfer.cpp
   Memory/View.cpp
@@ -90,10 +114,13 @@ add_library(MGPURuntime STATIC
   Model/Block.cpp
   Model/Cluster.cpp
   Model/Context.cpp
-  Model/ReductionQueue.cpp
+  Model/Meetings.cpp
+  Model/Occupancy.cpp
+  Model/Policy.cpp
   Model/SpinWatch.cpp
   Model/Uniformity.cpp
   Model/Warp.cpp
+  Model/Warpgroup.cpp
   Numerics/ElementType.cpp
   Numerics/FusedSums.cpp
   Numerics/Items.cpp
@@ -103,32 +130,30 @@ add_library(MGPURuntime STATIC
   Numerics/TensorCores.cpp
   Scheduler/Coroutine.cpp
   Scheduler/Scheduler.cpp
-  Session.cpp
   Support/Array.cpp
   Support/Backup.cpp
   Support/Finding.cpp
   Support/FindingLog.cpp
   Support/HostLimits.cpp
   Support/Pool.cpp
-  System/Arguments.cpp
-  System/Device.cpp
+  System/Checkpoint.cpp
+  System/Heap.cpp
   System/Outputs.cpp
+  System/Streams.cpp
+  System/System.cpp
   Units/Accesses/Addresses.cpp
-  Units/Accesses/Allocation.cpp
   Units/Accesses/FiniteValues.cpp
-  Units/Accesses/Mesh.cpp
+  Units/Accesses/GlobalMemory.cpp
   Units/Accesses/Movement.cpp
-  Units/Accesses/PlainAccesses.cpp
-  Units/Accesses/Values.cpp
   Units/Atomics/Atomics.cpp
   Units/Atomics/Fences.cpp
   Units/Atomics/FlagAccesses.cpp
   Units/Atomics/Semaphores.cpp
-  Units/Barriers/BarrierOps.cpp
   Units/Barriers/BarrierTable.cpp
   Units/Barriers/ClusterBarrier.cpp
   Units/Barriers/MBarrier.cpp
   Units/Barriers/NamedBarrier.cpp
+  Units/Barriers/Signals.cpp
   Units/Control/LaunchControl.cpp
   Units/Control/RegisterPool.cpp
   Units/Copies/Copies.cpp
@@ -136,7 +161,6 @@ add_library(MGPURuntime STATIC
   Units/Copies/Im2col.cpp
   Units/OpLimits.cpp
   Units/TensorCores/MmaOperands.cpp
-  Units/TensorCores/OperandCache.cpp
   Units/TensorCores/Products.cpp
   Units/TensorCores/Tcgen05.cpp
   Units/TensorCores/Tcgen05Limits.cpp

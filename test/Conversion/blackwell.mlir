@@ -12,7 +12,7 @@ func.func private @steal(%response: !mgpu.smem<4xi32>, %ready: !mgpu.mbarrier) {
 // A launch may steal if anything that it calls does.
 // CHECK: mgpui_mbarrier_alloc("ready", 1, 1, 1, 16, 5)
 // CHECK-LABEL: func.func @launch(
-// CHECK: mgpui_launch({{.*}}, [2, 1, 1], 1)
+// CHECK: mgpui_launch({{.*}}, [2, 1, 1], 1, null, 0)
 func.func @launch() {
   mgpu.launch cluster [2] {
     %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>

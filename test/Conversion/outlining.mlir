@@ -14,7 +14,7 @@
 // CHECK-LABEL: func.func @captures(%arg0: !llvm.ptr, %arg1: i64, %arg2: f16, %arg3: index)
 // CHECK: constant @mgpui_kernel_0
 // CHECK: %[[KERNEL:.+]] = builtin.unrealized_conversion_cast
-// CHECK: mgpui_launch(%[[KERNEL]], [%arg1, %{{[0-9]+}}], [%arg3, 7, 1], 3, 168, 0, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch(%[[KERNEL]], [%arg1, %{{[0-9]+}}], 2, [%arg3, 7, 1], 3, 168, 0, null, 0, [1, 1, 1], 0, null, 0)
 func.func @captures(%g: memref<8xf16>, %x: f16, %n: index) {
   %c7 = arith.constant 7 : index
   mgpu.launch grid(%n, %c7) warpgroups(3) registers(168) {
@@ -34,7 +34,7 @@ func.func @captures(%g: memref<8xf16>, %x: f16, %n: index) {
 // CHECK: arith.negf %[[TILE]]
 // CHECK-LABEL: func.func @captured_tile(
 // CHECK: bufferization.to_buffer %arg1 read_only
-// CHECK: mgpui_launch(%{{.+}}, [%{{.+}}], [1, 1, 1], 1, 0, 0, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch(%{{.+}}, [%{{.+}}], 1, [1, 1, 1], 1, 0, 0, null, 0, [1, 1, 1], 0, null, 0)
 func.func @captured_tile(%tile: tensor<3xf32>) {
   mgpu.launch {
     %negated = arith.negf %tile : tensor<3xf32>

@@ -10,7 +10,7 @@
 // CHECK: mgpui_smem_alloc("wide", 13, [8, 128], 2, [8, 64], 2, 128, 0, 16)
 // CHECK: mgpui_smem_alloc("plain", 15, [64], 1, null, 0, 0, 2304, 32)
 // CHECK-LABEL: @alignment
-// CHECK: mgpui_launch({{.*}}, 0, 2584, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, 0, 2584, null, 0, [1, 1, 1], 0, null, 0)
 func.func @alignment() {
   mgpu.launch {
     %raw = mgpu.mbarrier.alloc "raw" count 3
@@ -33,7 +33,7 @@ func.func @alignment() {
 // CHECK: mgpui_mbarrier_alloc("other", 1, 1, 1, 664, 0)
 // CHECK: mgpui_smem_alloc("parent", {{.*}}, 0, {{[0-9]+}})
 // CHECK-LABEL: @scopes
-// CHECK: mgpui_launch({{.*}}, 0, 672, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, 0, 672, null, 0, [1, 1, 1], 0, null, 0)
 func.func @scopes(%p: i1) {
   mgpu.launch {
     mgpu.scope {
@@ -61,7 +61,7 @@ func.func @scopes(%p: i1) {
 // CHECK: mgpui_smem_alloc("k", {{.*}}, 512, {{[0-9]+}})
 // CHECK: mgpui_smem_alloc("after", {{.*}}, 640, {{[0-9]+}})
 // CHECK-LABEL: @unions
-// CHECK: mgpui_launch({{.*}}, 0, 641, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, 0, 641, null, 0, [1, 1, 1], 0, null, 0)
 func.func @unions() {
   mgpu.launch {
     %u = mgpu.smem.union
@@ -80,7 +80,7 @@ func.func @unions() {
 // CHECK: mgpui_smem_alloc("placed", {{.*}}, 1000, {{[0-9]+}})
 // CHECK: mgpui_mbarrier_alloc("barrier", 2, 0, 0, 1016, 0)
 // CHECK-LABEL: @addresses
-// CHECK: mgpui_launch({{.*}}, 0, 1156, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, 0, 1156, null, 0, [1, 1, 1], 0, null, 0)
 func.func @addresses() {
   mgpu.launch {
     %free = mgpu.smem.alloc "free" : !mgpu.smem<1xf32>

@@ -13,7 +13,7 @@ func.func private @second_gets_first(%from: !row, %to: !row) {
 }
 
 // CHECK-LABEL: func.func @reads(
-// CHECK: mgpui_launch({{.*}}, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, null, 0, [1, 1, 1], 0, null, 0)
 func.func @reads(%in: !row, %out: !row) {
   mgpu.launch {
     %tile = mgpu.smem.alloc "s" : !tile
@@ -27,7 +27,7 @@ func.func @reads(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @store(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @store(%in: !row, %out: !row) {
   mgpu.launch {
     %0 = mgpu.load %in : !row -> f32
@@ -37,7 +37,7 @@ func.func @store(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @memref_store(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @memref_store(%in: !row, %out: !row, %i: index) {
   mgpu.launch {
     %0 = memref.load %in[%i] : !row
@@ -47,7 +47,7 @@ func.func @memref_store(%in: !row, %out: !row, %i: index) {
 }
 
 // CHECK-LABEL: func.func @tma_store(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @tma_store(%in: !row, %out: !row) {
   mgpu.launch {
     %tile = mgpu.smem.alloc "s" : !tile
@@ -57,7 +57,7 @@ func.func @tma_store(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @bulk_store(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @bulk_store(%in: !row, %out: !row) {
   mgpu.launch {
     %tile = mgpu.smem.alloc "s" : !tile
@@ -67,7 +67,7 @@ func.func @bulk_store(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @fill(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @fill(%in: !row, %out: !row, %f: f32) {
   mgpu.launch {
     linalg.fill ins(%f : f32) outs(%out : !row)
@@ -76,7 +76,7 @@ func.func @fill(%in: !row, %out: !row, %f: f32) {
 }
 
 // CHECK-LABEL: func.func @linalg(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @linalg(%in: !row, %out: !row) {
   mgpu.launch {
     linalg.exp ins(%in : !row) outs(%out : !row)
@@ -85,7 +85,7 @@ func.func @linalg(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @views(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @views(%in: !row, %out: !row, %f: f32) {
   mgpu.launch {
     %0 = memref.cast %out : !row to memref<?xf32>
@@ -98,7 +98,7 @@ func.func @views(%in: !row, %out: !row, %f: f32) {
 }
 
 // CHECK-LABEL: func.func @recursive_call(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @recursive_call(%in: !row, %out: !row) {
   mgpu.launch {
     func.call @second_gets_first(%in, %out) : (!row, !row) -> ()
@@ -107,7 +107,7 @@ func.func @recursive_call(%in: !row, %out: !row) {
 }
 
 // CHECK-LABEL: func.func @select(
-// CHECK: mgpui_launch({{.*}}, [%arg1, %arg2], 2, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg1, %arg2], 2, [1, 1, 1], 0, null, 0)
 func.func @select(%in: !row, %out: !row, %f: f32, %p: i1) {
   mgpu.launch {
     %0 = arith.select %p, %in, %out : !row
@@ -117,7 +117,7 @@ func.func @select(%in: !row, %out: !row, %f: f32, %p: i1) {
 }
 
 // CHECK-LABEL: func.func @loop_carried(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @loop_carried(%in: !row, %out: !row, %f: f32, %i: index) {
   mgpu.launch {
     %0 = scf.for %j = %i to %i step %i iter_args(%ref = %out) -> !row {
@@ -129,7 +129,7 @@ func.func @loop_carried(%in: !row, %out: !row, %f: f32, %i: index) {
 }
 
 // CHECK-LABEL: func.func @host_write(
-// CHECK: mgpui_launch({{.*}}, null, 0, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, null, 0, [1, 1, 1], 0, null, 0)
 func.func @host_write(%in: !row, %f: f32) {
   mgpu.store %f to %in : f32 to !row
   mgpu.launch {
@@ -139,7 +139,7 @@ func.func @host_write(%in: !row, %f: f32) {
 }
 
 // CHECK-LABEL: func.func @red(
-// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0)
+// CHECK: mgpui_launch({{.*}}, [%arg2], 1, [1, 1, 1], 0, null, 0)
 func.func @red(%in: !row, %out: !row) {
   mgpu.launch {
     %0 = mgpu.load %in clipped : !row -> f32

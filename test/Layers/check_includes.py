@@ -19,12 +19,22 @@ MAY_USE = {
     "Runtime/Numerics": ["Runtime/Support"],
     "Runtime/Scheduler": ["Runtime/Support"],
     "Runtime/Memory": ["Runtime/Numerics"],
-    "Runtime/Checker": ["Runtime/Memory"],
-    "Runtime/Explorer": ["Runtime/Checker"],
-    "Runtime/Tracer": ["Runtime/Checker"],
-    "Runtime/Machine": ["Runtime/Explorer", "Runtime/Scheduler", "Runtime/Tracer"],
-    "Runtime/Instructions": ["Runtime/Machine"],
-    "Runtime": ["Runtime/Instructions"],
+    "Runtime/Check": ["Runtime/Memory"],
+    "Runtime/Explorer": ["Runtime/Check"],
+    "Runtime/Explain": ["Runtime/Check"],
+    "Runtime/System": ["Runtime/Check", "Runtime/Scheduler"],
+    "Runtime/Model": ["Runtime/Explain", "Runtime/Explorer", "Runtime/System"],
+    "Runtime/Units": ["Runtime/Model"],
+    "Runtime/Units/Accesses": ["Runtime/Units"],
+    "Runtime/Units/Atomics": ["Runtime/Units/Accesses"],
+    "Runtime/Units/Barriers": ["Runtime/Units/Atomics"],
+    "Runtime/Units/Copies": ["Runtime/Units/Barriers"],
+    "Runtime/Units/TensorMemory": ["Runtime/Units/Accesses"],
+    "Runtime/Units/Control": ["Runtime/Units/Barriers", "Runtime/Units/TensorMemory"],
+    "Runtime/Units/TensorCores": ["Runtime/Units/Control"],
+    "Runtime/Launch": ["Runtime/Units/Accesses"],
+    "Runtime/Entry": ["Runtime/Launch", "Runtime/Units/Copies", "Runtime/Units/TensorCores"],
+    "Runtime": ["Runtime/Entry"],
     "Dialect": ["MLIR"],
     "Conversion": ["Dialect", "Runtime ABI"],
     "Transforms": ["Dialect"],
@@ -35,6 +45,7 @@ MAY_USE = {
     "tools": ["Frontend"],
     "python": ["CAPI"],
 }
+ABI_CALL = re.compile(r"\bmgpui_\w+\(")
 EXTERNAL = {"llvm": "LLVM", "llvm-c": "LLVM", "mlir": "MLIR", "mlir-c": "MLIR"}
 
 
@@ -45,6 +56,8 @@ def get_layer(path):
         case ("include", "mgpu", "Runtime", name):
             is_abi = name in ("ABI.h", "ABI.def", "ElementType.h", "Signature.h")
             return "Runtime ABI" if is_abi else "Runtime headers"
+        case ("lib", "Runtime", "Units", unit, _, *_):
+            return f"Runtime/Units/{unit}"
         case ("lib", "Runtime", folder, _, *_):
             return f"Runtime/{folder}"
         case ("include", "mgpu", folder, *_) | ("lib", folder, *_) | (folder, *_):
@@ -81,6 +94,8 @@ def find_violations(root):
             yield f"{path}: add {layer} to MAY_USE in {Path(__file__).name}"
             continue
         for number, line in enumerate((root / path).read_text().splitlines(), 1):
+            if layer.startswith("Runtime/") and layer != "Runtime/Entry" and ABI_CALL.search(line):
+                yield f"{path}:{number}: only Runtime/Entry may define or call the C ABI"
             if match := re.match(r'\s*#?\s*include\s*["<](.+?)[">]', line):
                 for used in list_included_layers(root, path, match[1], files) - allowed[layer]:
                     yield f"{path}:{number}: {layer} may not use {used}"

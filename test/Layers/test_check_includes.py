@@ -5,11 +5,11 @@ from check_includes import find_violations
 @pytest.mark.parametrize(
     ("path", "included", "message"),
     [
-        ("lib/Runtime/Machine/A.cpp", "Checker/Clock.h", None),
-        ("lib/Runtime/Memory/A.cpp", "Checker/Clock.h", "may not use Runtime/Checker"),
-        ("lib/Runtime/Memory/A.cpp", "../Checker/Clock.h", "may not use Runtime/Checker"),
-        ("lib/Runtime/Machine/A.cpp", "llvm/ADT/STLExtras.h", "may not use LLVM"),
-        ("lib/Interpreter/A.cpp", "Checker/Clock.h", "may not use Runtime/Checker"),
+        ("lib/Runtime/Model/A.cpp", "Check/Clock.h", None),
+        ("lib/Runtime/Memory/A.cpp", "Check/Clock.h", "may not use Runtime/Check"),
+        ("lib/Runtime/Memory/A.cpp", "../Check/Clock.h", "may not use Runtime/Check"),
+        ("lib/Runtime/Model/A.cpp", "llvm/ADT/STLExtras.h", "may not use LLVM"),
+        ("lib/Interpreter/A.cpp", "Check/Clock.h", "may not use Runtime/Check"),
         ("lib/Conversion/A.cpp", "mgpu/Runtime/ABI.h", None),
         ("lib/Conversion/A.cpp", "mgpu/Runtime/Options.h", "may not use Runtime headers"),
         ("include/mgpu/Report/A.h", "mlir/IR/Location.h", "may not use MLIR"),
@@ -19,7 +19,7 @@ from check_includes import find_violations
     ],
 )
 def test_an_include(tmp_path, path, included, message):
-    files = {"lib/Runtime/Checker/Clock.h": "", "lib/Frontend/Settings.h": ""}
+    files = {"lib/Runtime/Check/Clock.h": "", "lib/Frontend/Settings.h": ""}
     for name, text in (files | {path: f'#include "{included}"\n'}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)

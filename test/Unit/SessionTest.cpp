@@ -34,6 +34,10 @@ static void callBody(MgpuiContext *agent, void *body) {
   (*static_cast<Body *>(body))(agent);
 }
 
+static void callCapturedBody(MgpuiContext *agent, void *captures) {
+  callBody(agent, *static_cast<void **>(captures));
+}
+
 static void store(MgpuiContext *agent, MgpuiRef row, int64_t index,
                   int64_t value) {
   int64_t size = 1;
@@ -79,8 +83,9 @@ static Outcome launch(const KernelBody &kernel, Array *result = nullptr) {
     Body body = [&](MgpuiContext *agent) { kernel(agent, row); };
     constexpr std::array<int64_t, 3> grid = {1, 1, 1};
     std::array<int64_t, 3> cluster = {1, 1, 1};
-    mgpui_launch(host, Other, callBody, &body, grid.data(), 2, 0, rowBytes + 8,
-                 &row, 1, cluster.data(), 0);
+    auto captured = reinterpret_cast<int64_t>(&body);
+    mgpui_launch(host, Other, callCapturedBody, &captured, 1, grid.data(), 2, 0,
+                 rowBytes + 8, &row, 1, cluster.data(), 0, nullptr, 0);
     if (result)
       *result = exportArray(host, row);
   });
@@ -169,7 +174,7 @@ TEST(Session, RunsOverlapWithoutSharingFindings) {
 static StateSize measure(Cluster &cluster) {
   StateSize size{cluster.components.size()};
   for (const auto &[number, shadow] : cluster.memoryChecker.takeGlobalShadows())
-    shadow.visitAll([&](const Span &, const ShadowCell &cell) {
+    shadow.visitAll([&](const Span &, const ClusterCell &cell) {
       size.shadowEntries += 1 + cell.others.size();
     });
   return size;

@@ -87,12 +87,14 @@ Outcome Pipeline::run(const Options &options) {
     int64_t zero = 0;
     mgpui_fill(host, Other, source, &zero);
     std::array<int64_t, 3> grid = {blocks, 1, 1}, cluster = {1, 1, 1};
+    auto self = reinterpret_cast<int64_t>(this);
     mgpui_launch(
         host, Launch,
-        [](MgpuiContext *agent, void *self) {
-          static_cast<Pipeline *>(self)->runAgent(agent);
+        [](MgpuiContext *agent, void *captures) {
+          (*static_cast<Pipeline **>(captures))->runAgent(agent);
         },
-        this, grid.data(), 2, 0, bytes + 16, &counterRef, 1, cluster.data(), 0);
+        &self, 1, grid.data(), 2, 0, bytes + 16, &counterRef, 1, cluster.data(),
+        0, nullptr, 0);
     return std::vector<Array>();
   };
   std::vector<Array> results;

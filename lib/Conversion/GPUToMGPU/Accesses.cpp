@@ -184,19 +184,38 @@ static void copyMemRef(Flattener &f, const Descriptor &from,
   });
 }
 
-/// Lets host code reach the memory of `memrefs` in `body`, wherever it is.
-static void inDriver(Flattener &f, ArrayRef<Descriptor> memrefs,
-                     function_ref<void()> body) {
-  for (const Descriptor &memref : memrefs)
-    markMemory(f, memref.aligned, "in driver");
-  body();
-  for (const Descriptor &memref : memrefs)
-    markMemory(f, memref.aligned, "in driver", false);
-}
-
 void mgpu::copyByDriver(Flattener &f, const Descriptor &from,
                         const Descriptor &to) {
-  inDriver(f, {from, to}, [&] { copyMemRef(f, from, to); });
+  bool isDense =
+      from.type.getLayout().isIdentity() && to.type.getLayout().isIdentity();
+  f.forEachIndex(isDense ? Scalars() : from.sizes, [&](ValueRange indices) {
+    f.callExtern(
+        "mgpui_device_copy",
+        {to.locate(f, indices).address, from.locate(f, indices).address,
+         isDense ? from.countBytes(f) : f.integer(from.element.bytes)});
+  });
+}
+
+static Outcome flattenMemset(Flattener &f, gpu::MemsetOp op) {
+  if (f.kernel)
+    return Outcome::refuse("in a kernel");
+  Descriptor memref(f, op.getDst());
+  checkWhole(f, op.getDst());
+  // Only a store knows how an element lies in memory.
+  Value bytes = f.integer(memref.element.bytes);
+  Value element = allocateOnHost(f, "memset value", bytes, nullptr);
+  store(f, {element, GenericSpace, memref.element.alignment},
+        op.getValue().getType(), f.get(op.getValue()));
+  bool isDense = memref.type.getLayout().isIdentity();
+  Value count = f.integer(1);
+  for (Value size : isDense ? memref.sizes : Scalars())
+    count = f.multiply(count, size);
+  f.forEachIndex(isDense ? Scalars() : memref.sizes, [&](ValueRange indices) {
+    f.callExtern("mgpui_device_fill",
+                 {memref.locate(f, indices).address, count, element, bytes});
+  });
+  f.callExtern("free", element);
+  return {};
 }
 
 static Outcome flattenCopy(Flattener &f, Value source, Value target,
@@ -447,15 +466,5 @@ void mgpu::addAccessRules(Rules &rules) {
   rules.add<gpu::MemcpyOp>([](Flattener &f, gpu::MemcpyOp op) {
     return flattenCopy(f, op.getSrc(), op.getDst(), copyByDriver);
   });
-  addAccess<gpu::MemsetOp>(rules, [](Flattener &f, gpu::MemsetOp op) {
-    Descriptor memref(f, op.getDst());
-    checkWhole(f, op.getDst());
-    inDriver(f, memref, [&] {
-      f.forEachIndex(memref.sizes, [&](ValueRange indices) {
-        store(f, memref.locate(f, indices), op.getValue().getType(),
-              f.get(op.getValue()));
-      });
-    });
-    return Outcome();
-  });
+  addAccess<gpu::MemsetOp>(rules, flattenMemset);
 }

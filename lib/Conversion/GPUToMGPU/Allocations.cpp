@@ -88,6 +88,7 @@ Value mgpu::exportMemRef(Flattener &f, const Descriptor &descriptor) {
   if (Value whole = findHostMemRef(f, descriptor))
     return whole;
   Value copy = allocateMemRef(f, "result", descriptor.type, descriptor.sizes);
+  f.callExtern("mgpui_synchronize", {});
   copyByDriver(f, descriptor, importMemRef(f, copy, false));
   return copy;
 }
@@ -174,11 +175,11 @@ static Outcome allocate(Flattener &f, Operation *op, ValueRange dynamicSizes,
   return fresh.flatten();
 }
 
-static Outcome deallocate(Flattener &f, Value memref) {
+static Outcome deallocate(Flattener &f, Value memref, StringRef function) {
   if (!isa<MemRefType>(memref.getType()))
     return Outcome::refuse("on an unranked memref");
   if (getAddressSpace(memref.getType()) != SharedSpace)
-    f.callExtern("free", f.getOne(memref));
+    f.callExtern(function, f.getOne(memref));
   return {};
 }
 
@@ -320,8 +321,12 @@ void mgpu::addAllocationRules(Rules &rules) {
   rules.add<gpu::AllocOp>([](Flattener &f, gpu::AllocOp op) {
     return allocate(f, op, op.getDynamicSizes(), 0);
   });
-  rules.add<memref::DeallocOp, gpu::DeallocOp>(
-      [](Flattener &f, auto op) { return deallocate(f, op.getMemref()); });
+  rules.add<memref::DeallocOp>([](Flattener &f, memref::DeallocOp op) {
+    return deallocate(f, op.getMemref(), "free");
+  });
+  rules.add<gpu::DeallocOp>([](Flattener &f, gpu::DeallocOp op) {
+    return deallocate(f, op.getMemref(), "mgpui_device_free");
+  });
   rules.add<gpu::HostRegisterOp, gpu::HostUnregisterOp>(
       [](Flattener &f, Operation *op) {
         Place descriptor{f.get(op->getOperand(0))[1], GenericSpace, 8};

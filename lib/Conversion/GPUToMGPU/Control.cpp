@@ -1,8 +1,7 @@
-//===- Control.cpp - Regions, calls and asynchronous tasks ----------------===//
+//===- Control.cpp - Regions and calls ------------------------------------===//
 
 #include "GPUToMGPU/Memory.h"
 
-#include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -170,18 +169,5 @@ void mgpu::addControlRules(Rules &rules) {
   });
   rules.add<LLVM::MemsetOp>([](Flattener &f, LLVM::MemsetOp op) {
     return flattenByteOp(f, op, "memset", op.getVal());
-  });
-
-  // A task runs to its end where it is started.
-  rules.add<async::ExecuteOp>([](Flattener &f, async::ExecuteOp op) {
-    return f.inlineRegion(op.getBodyRegion(), f.getAll(op.getBodyOperands()));
-  });
-  rules.add<async::AwaitOp>(
-      [](Flattener &f, async::AwaitOp op) { return f.get(op.getOperand()); });
-  rules.add<async::CreateGroupOp, async::AwaitAllOp>(
-      [](Flattener &, Operation *) { return Outcome(); });
-  rules.add<async::AddToGroupOp>([](Flattener &f, async::AddToGroupOp op) {
-    return op->use_empty() ? Outcome(f.integer(0))
-                           : Outcome::refuse("when its rank is used");
   });
 }

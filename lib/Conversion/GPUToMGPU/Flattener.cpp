@@ -33,7 +33,7 @@ Flattener::Flattener(ModuleOp source, ModuleOp target)
   for (auto add : {addAccessRules, addAggregateRules, addAllocationRules,
                    addArithmeticRules, addAtomicRules, addBoundsRules,
                    addCollectiveRules, addControlRules, addLaunchRules,
-                   addPrintRules, addStackRules, addViewRules})
+                   addPrintRules, addStackRules, addStreamRules, addViewRules})
     add(rules);
   source.walk([&](Operation *op) {
     hasHostMemory |= isa<gpu::LaunchOp, gpu::LaunchFuncOp>(op);
@@ -92,7 +92,7 @@ Outcome Flattener::apply(Operation *op) {
     for (Type type : all)
       if (!isModelled(type))
         return Outcome::refuse("on the type " + debugString(type));
-  return (*rule)(*this, op);
+  return putOnStream(*this, op, [&] { return (*rule)(*this, op); });
 }
 
 void Flattener::flatten(Operation *op) {

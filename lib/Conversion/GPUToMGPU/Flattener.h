@@ -180,6 +180,11 @@ mlir::Operation *rebuild(Flattener &f, mlir::Operation *op,
 /// Copies an op that the next conversion takes as it is.
 Outcome keepOnHost(Flattener &f, mlir::Operation *op);
 
+/// Writes `body` as work on the stream of `op`, if that takes or gives tokens.
+/// Adds its token to the results.
+Outcome putOnStream(Flattener &f, mlir::Operation *op,
+                    llvm::function_ref<Outcome()> body);
+
 void addAccessRules(Rules &rules);
 void addAggregateRules(Rules &rules);
 void addAllocationRules(Rules &rules);
@@ -191,6 +196,7 @@ void addControlRules(Rules &rules);
 void addLaunchRules(Rules &rules);
 void addPrintRules(Rules &rules);
 void addStackRules(Rules &rules);
+void addStreamRules(Rules &rules);
 void addViewRules(Rules &rules);
 
 /// Leaves an undefined value only where a run may need it.

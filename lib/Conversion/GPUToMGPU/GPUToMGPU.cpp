@@ -72,7 +72,6 @@ protected:
         (!upstream.empty() && failed(runPipeline(upstream, module))) ||
         failed(prepare(module)))
       return signalPassFailure();
-    reportOverlaps(module);
     if (failed(Flattener(module, *flat).run()))
       return signalPassFailure();
     module.getBodyRegion().takeBody(flat->getBodyRegion());

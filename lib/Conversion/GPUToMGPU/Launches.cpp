@@ -238,9 +238,6 @@ void mgpu::addLaunchRules(Rules &rules) {
     return emitLaunch(f, op, f.getAll(op->getOperands()),
                       [&] { return f.inlineRegion(op.getKernel(), {}); });
   });
-  // All work runs where it is issued, on one device.
-  rules.add<gpu::WaitOp, gpu::SetDefaultDeviceOp>(
-      [](Flattener &, Operation *) { return Outcome(); });
 
   addRegister<gpu::ThreadIdOp>(rules, "%tid");
   addRegister<gpu::BlockDimOp>(rules, "%ntid");

@@ -67,7 +67,7 @@ struct Descriptor {
 void copyByDriver(Flattener &f, const Descriptor &from, const Descriptor &to);
 
 /// Tells the runtime whether the allocation at `address` has a `property`:
-/// "device", "pageable", "registered" or "in driver".
+/// "device", "pageable", "parameter" or "registered".
 void markMemory(Flattener &f, mlir::Value address, llvm::StringRef property,
                 bool holds = true);
 

@@ -25,10 +25,6 @@ void addUpstreamLowerings(mlir::ModuleOp module, mlir::OpPassManager &passes);
 /// modelled. Erases no access of the program's own.
 mlir::LogicalResult prepare(mlir::ModuleOp module);
 
-/// Asynchronous work runs where it is issued. This marks where that order
-/// could hide a race or cause a hang.
-void reportOverlaps(mlir::ModuleOp module);
-
 } // namespace mgpu
 
 #endif // MGPU_LIB_CONVERSION_GPUTOMGPU_PREPARATION_H

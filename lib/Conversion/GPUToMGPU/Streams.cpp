@@ -1,232 +1,106 @@
-//===- Streams.cpp - Says where program order hides concurrency -----------===//
+//===- Streams.cpp - Tokens, streams and tasks ----------------------------===//
+//
+// A token of either dialect is a word that names a stream and an event on it.
+// An `!async.value` is a token and then its value, and a group is a stream that
+// waits for its members.
+//
+//===----------------------------------------------------------------------===//
 
-#include "GPUToMGPU/Preparation.h"
-
-#include "mgpu/Dialect/Dialect.h"
+#include "GPUToMGPU/Flattener.h"
 
 #include "mlir/Dialect/Async/IR/Async.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mgpu;
 
-/// Returns whether `task` has a loop that could wait for other work.
-static bool mayPoll(Operation *task) {
-  SetVector<Operation *> reached;
-  reached.insert(task);
-  bool loops = false, isAtomic = false;
-  for (size_t i = 0; i < reached.size(); ++i)
-    reached[i]->walk([&](Operation *op) {
-      auto instruction = dyn_cast<PtxOp>(op);
-      StringRef name =
-          instruction ? instruction.getOpcode() : op->getName().getStringRef();
-      loops |= isa<scf::WhileOp>(op);
-      isAtomic |=
-          name.contains("atom") || name.contains("cmpxchg") ||
-          (instruction && name.starts_with("ld.")) ||
-          (name == "llvm.load" && !hasSingleEffect<MemoryEffects::Read>(op));
-      op->getAttrDictionary().walk([&](SymbolRefAttr callee) {
-        if (Operation *found = SymbolTable::lookupNearestSymbolFrom(op, callee))
-          reached.insert(found);
-        return WalkResult::skip();
-      });
-    });
-  return loops && isAtomic;
+static Value createStream(Flattener &f) {
+  return f.callExtern("mgpui_stream_create", {}, f.getI64Type()).front();
 }
 
-static void leaveOpen(Operation *op, StringRef reason) {
-  OpBuilder b(op);
-  ExternCallOp::create(b, op->getLoc(), TypeRange(),
-                       b.getStringAttr("mgpui_leave_open"),
-                       b.getStringAttr(reason), ValueRange());
+static void waitOnStream(Flattener &f, Value stream, Value token) {
+  f.callExtern("mgpui_stream_wait", {stream, token});
 }
 
-static constexpr StringLiteral overlapReason =
-    "this may overlap with another stream or task, and races between the two "
-    "are not checked";
-
-static void reportOverlap(Operation *earlier, Operation *later) {
-  if (!mayPoll(earlier))
-    return leaveOpen(later, overlapReason);
-  OpBuilder b(earlier);
-  UnsupportedOp::create(b, earlier->getLoc(),
-                        b.getStringAttr("a kernel that may wait for later work "
-                                        "of another stream or task is not "
-                                        "modelled"),
-                        UnitAttr());
+static void waitOnHost(Flattener &f, ValueRange awaited) {
+  for (Value value : awaited)
+    f.callExtern("mgpui_stream_synchronize", f.get(value).front());
 }
 
-/// Returns the allocations of the memrefs that `root` may access.
-static SmallVector<Value> findBuffers(Operation *root) {
-  SmallVector<Value> buffers;
-  root->walk([&](Operation *op) {
-    if (isMemoryEffectFree(op))
-      return;
-    for (Value operand : op->getOperands()) {
-      if (!isa<BaseMemRefType>(operand.getType()))
-        continue;
-      while (auto view = operand.getDefiningOp<ViewLikeOpInterface>())
-        operand = view.getViewSource();
-      buffers.push_back(operand);
-    }
-  });
-  return buffers;
-}
-
-namespace {
-/// Follows the tokens of one block. Until it reports an overlap, each task
-/// follows the one before, so only the last matters.
-class Streams {
-public:
-  explicit Streams(bool reports) : reports(reports) {}
-
-  /// Returns false once it has reported an overlap.
-  bool follow(Operation *op);
-  bool follow(Block &block) {
-    return llvm::all_of(block, [&](Operation &op) { return follow(&op); });
-  }
-  /// Returns the task that host code has not waited for, or null.
-  Operation *getUnfinished() const { return last; }
-  /// Returns whether that task is on a stream which this block has started.
-  bool isOnOwnStream() const {
-    return last && !streamsAfterLast.contains(Value());
-  }
-
-private:
-  /// Tokens from elsewhere count as one stream.
-  bool followsLast(ValueRange tokens) const {
-    return llvm::any_of(tokens, [&](Value token) {
-      return streamsAfterLast.contains(streams.lookup(token));
-    });
-  }
-  bool followHost(Operation *op);
-  bool followNested(Operation *op);
-  bool stop(Operation *op, StringRef reason) const {
-    if (reports)
-      leaveOpen(op, reason);
-    return false;
-  }
-  void finishLast() {
-    last = nullptr;
-    inUse.clear();
-  }
-
-  bool reports;
-  /// For each token, the one that started its stream.
-  DenseMap<Value, Value> streams;
-  /// Null if host code has waited for it.
-  Operation *last = nullptr;
-  DenseSet<Value> streamsAfterLast;
-  /// The buffers of the tasks that host code has not waited for.
-  DenseSet<Value> inUse;
-};
-} // namespace
-
-bool Streams::followHost(Operation *op) {
-  if (isa<gpu::WaitOp, async::AwaitOp>(op)) {
-    if (followsLast(op->getOperands()))
-      finishLast();
-    return true;
-  }
-  // Other blocking ops wait for the device, and a group may hold any task.
-  op->walk([&](Operation *inner) {
-    if (isa<gpu::AsyncOpInterface, async::AwaitOp, async::AwaitAllOp>(inner))
-      finishLast();
-  });
-  if (!last || llvm::none_of(findBuffers(op), [&](Value buffer) {
-        return inUse.contains(buffer);
-      }))
-    return true;
-  return stop(op,
-              "host code has not waited for the work that uses this memory, "
-              "and races between the two are not checked");
-}
-
-static bool isToken(Value value) {
-  return isa<gpu::AsyncTokenType, async::TokenType>(value.getType());
-}
-
-/// Returns the tokens that a call, a loop or a branch takes from its block.
-static SmallVector<Value> findTokens(Operation *op) {
-  SetVector<Value> used(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  return llvm::filter_to_vector(used, isToken);
-}
-
-static bool leavesWorkRunning(Operation *op) {
-  bool leaves = isa<CallOpInterface>(op);
-  for (Region &region : op->getRegions())
-    for (Block &block : region) {
-      Streams inner(/*reports=*/false);
-      leaves |= !inner.follow(block) || inner.getUnfinished();
-    }
-  return leaves;
-}
-
-/// The work that `op` puts on the streams of this block counts as one task.
-bool Streams::followNested(Operation *op) {
-  SmallVector<Value> tokens = findTokens(op);
-  Value stream = streams.lookup(tokens.front());
-  if ((last && !followsLast(tokens)) || llvm::any_of(tokens, [&](Value token) {
-        return streams.lookup(token) != stream;
-      }))
-    return stop(op, overlapReason);
-  if (!leavesWorkRunning(op)) {
-    finishLast();
-    return true;
-  }
-  last = op;
-  streamsAfterLast = {stream};
-  inUse.insert_range(findBuffers(op));
-  for (Value result : op->getResults())
-    streams[result] = stream;
-  return true;
-}
-
-bool Streams::follow(Operation *op) {
-  auto queued = dyn_cast<gpu::AsyncOpInterface>(op);
-  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op);
+/// As in MLIR's lowering, an op joins the stream of the first token that it
+/// takes, and only `gpu.wait` starts a new one after others.
+static Value pickStream(Flattener &f, gpu::AsyncOpInterface op) {
+  Scalars tokens = f.getAll(op.getAsyncDependencies());
+  Value stream;
+  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(*op);
       launch && launch.getAsyncObject())
-    return stop(op, overlapReason);
-  if (isa<CallOpInterface, scf::ForOp, scf::WhileOp, scf::IfOp,
-          scf::IndexSwitchOp, scf::ExecuteRegionOp>(op) &&
-      !findTokens(op).empty())
-    return followNested(op);
-  if (queued ? !queued.getAsyncToken() : !isa<async::ExecuteOp>(op))
-    return followHost(op);
-  ValueRange awaited =
-      queued ? queued.getAsyncDependencies() : op->getOperands();
-  bool isAfterLast = followsLast(awaited);
-  if (!isa<gpu::WaitOp, gpu::AllocOp, gpu::DeallocOp>(op)) {
-    if (last && !isAfterLast) {
-      if (reports)
-        reportOverlap(last, op);
-      return false;
-    }
-    last = op;
-    isAfterLast = true;
-    streamsAfterLast.clear();
-    inUse.insert_range(findBuffers(op));
-  }
-  // As in MLIR's lowering, an op joins the stream of the token that it takes.
-  bool joins = queued && !isa<gpu::WaitOp>(op) && !awaited.empty();
-  Value stream = joins ? streams.lookup(awaited[0]) : op->getResult(0);
-  for (Value result : op->getResults())
-    streams[result] = stream;
-  if (isAfterLast)
-    streamsAfterLast.insert(stream);
-  return true;
+    stream = arith::ShLIOp::create(
+        f, f.repack(f.get(launch.getAsyncObject()), f.getI64Type()).front(),
+        f.integer(32));
+  else if (tokens.empty() || isa<gpu::WaitOp>(*op))
+    stream = createStream(f);
+  else
+    stream = tokens.front();
+  for (Value token : tokens)
+    if (token != stream)
+      waitOnStream(f, stream, token);
+  return stream;
 }
 
-void mgpu::reportOverlaps(ModuleOp module) {
-  module.walk([](Block *block) {
-    Streams streams(/*reports=*/true);
-    auto function = dyn_cast_or_null<FunctionOpInterface>(block->getParentOp());
-    // Nothing follows the end of an entry function.
-    if (streams.follow(*block) && streams.isOnOwnStream() &&
-        !(function && function.isPublic()))
-      leaveOpen(streams.getUnfinished(), overlapReason);
+Outcome mgpu::putOnStream(Flattener &f, Operation *any,
+                          function_ref<Outcome()> body) {
+  auto op = dyn_cast<gpu::AsyncOpInterface>(any);
+  if (!op)
+    return body();
+  auto launch = dyn_cast<gpu::LaunchFuncOp>(any);
+  if (!op.getAsyncToken() && !(launch && launch.getAsyncObject())) {
+    waitOnHost(f, op.getAsyncDependencies());
+    return body();
+  }
+  f.callExtern("mgpui_stream_enter", pickStream(f, op));
+  Outcome outcome = body();
+  Value token = f.callExtern("mgpui_stream_leave", {}, f.getI64Type()).front();
+  if (op.getAsyncToken())
+    outcome.scalars.push_back(token);
+  return outcome;
+}
+
+static Outcome flattenTask(Flattener &f, async::ExecuteOp op) {
+  f.callExtern("mgpui_task_start", {});
+  waitOnHost(f, op->getOperands());
+  Scalars arguments;
+  for (Value operand : op.getBodyOperands())
+    llvm::append_range(arguments, f.get(operand).drop_front());
+  Outcome body = f.inlineRegion(op.getBodyRegion(), arguments);
+  if (body.refusal)
+    return body;
+  Scalars results = f.callExtern("mgpui_task_end", {}, f.getI64Type());
+  Value token = results.front();
+  ArrayRef<Value> rest = body.scalars;
+  for (Type type : op.getBodyResults().getTypes()) {
+    size_t count = f.getTypes(type).size() - 1;
+    results.push_back(token);
+    llvm::append_range(results, rest.take_front(count));
+    rest = rest.drop_front(count);
+  }
+  return results;
+}
+
+void mgpu::addStreamRules(Rules &rules) {
+  // There is one device, and `putOnStream` does all that a wait needs.
+  rules.add<gpu::WaitOp, gpu::SetDefaultDeviceOp>(
+      [](Flattener &, Operation *) { return Outcome(); });
+  rules.add<async::ExecuteOp>(flattenTask);
+  rules.add<async::AwaitOp, async::AwaitAllOp>([](Flattener &f, Operation *op) {
+    waitOnHost(f, op->getOperands());
+    return f.get(op->getOperand(0)).drop_front();
+  });
+  rules.add<async::CreateGroupOp>(
+      [](Flattener &f, Operation *) { return createStream(f); });
+  rules.add<async::AddToGroupOp>([](Flattener &f, async::AddToGroupOp op) {
+    if (!op->use_empty())
+      return Outcome::refuse("when its rank is used");
+    waitOnStream(f, f.getOne(op.getGroup()), f.getOne(op.getOperand()));
+    return Outcome(f.integer(0));
   });
 }

@@ -74,9 +74,12 @@ ScalarTypes::List ScalarTypes::expand(Type type) {
             nvgpu::WarpgroupMatrixDescriptorType>(
           [&](Type) { return only(word); })
       .Case<gpu::AsyncTokenType, async::TokenType, async::GroupType>(
-          [&](Type) { return repeat(word, 0); })
+          [&](Type) { return only(word); })
       .Case([&](async::ValueType value) {
-        return repeat(value.getValueType(), 1);
+        List parts = repeat(value.getValueType(), 1);
+        if (parts)
+          parts->insert(parts->begin(), word);
+        return parts;
       })
       .Case([&](VectorType vector) {
         std::optional<ArrayRef<Type>> element = find(vector.getElementType());

@@ -40,6 +40,7 @@ public:
 private:
   struct Closure {
     Value function, captures;
+    size_t numCaptures;
   };
   Closure makeClosure(Operation *op, StringRef kind, CallBuilder &caller);
 
@@ -100,7 +101,7 @@ Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
   return {
       UnrealizedConversionCastOp::create(caller.builder, loc, pointer, symbol)
           .getResult(0),
-      caller.array(words)};
+      caller.array(words), words.size()};
 }
 
 /// Returns whether `op` can order one cluster after another.
@@ -135,20 +136,13 @@ void Outliner::outline(LaunchOp launch) {
   cluster.resize(3, 1);
   int flags = getFlags(launch) | (hasDependents ? MgpuiLaunchCommunicates : 0);
   Closure kernel = makeClosure(launch, "kernel", emit);
-  Arguments arguments = {kernel.function,
-                         kernel.captures,
-                         emit.array(grid),
-                         launch.getWarpgroups(),
-                         launch.getRegisters().value_or(0),
-                         smemBytes,
-                         emit.array(written),
-                         written.size(),
-                         emit.array(cluster),
-                         flags};
-  ArrayRef<int64_t> devices = launch.getDevices();
-  if (!devices.empty())
-    arguments.append({emit.array(devices), devices.size()});
-  emit.call(devices.empty() ? MGPUI(launch) : MGPUI(launch_mesh), arguments);
+  ArrayRef<int64_t> mesh = launch.getDevices();
+  emit.call(MGPUI(launch),
+            {kernel.function, kernel.captures, kernel.numCaptures,
+             emit.array(grid), launch.getWarpgroups(),
+             launch.getRegisters().value_or(0), smemBytes, emit.array(written),
+             written.size(), emit.array(cluster), flags, emit.array(mesh),
+             mesh.size()});
   launch.erase();
 }
 
@@ -169,7 +163,7 @@ void Outliner::outline(LaunchLanesOp launch) {
   Closure kernel = makeClosure(launch, "lanes", emit);
   auto registers = launch->getAttrOfType<IntegerAttr>(registersAttrName);
   emit.call(MGPUI(launch_lanes),
-            {kernel.function, kernel.captures,
+            {kernel.function, kernel.captures, kernel.numCaptures,
              emit.array(Arguments(sizes.begin(), sizes.end())), staticSmem,
              launch.getDynamicSmem(), flags,
              registers ? registers.getValue().getLimitedValue(INT32_MAX) : 0});

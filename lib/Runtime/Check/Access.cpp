@@ -51,6 +51,16 @@ std::string mgpu::rt::describeAction(const Access &access) {
   static constexpr std::array effects = {" read", " write", " reduction"};
   const char *effect = effects[static_cast<size_t>(access.effect)];
   switch (access.engine) {
+  case Engine::Host:
+    return effect + 1;
+  case Engine::HostFree:
+  case Engine::DeviceFree:
+    return "free";
+  case Engine::Memset:
+    return "memset";
+  case Engine::Copy:
+  case Engine::StagedCopy:
+    return concat("memcpy", effect);
   case Engine::Plain:
     return concat(access.isStrong()   ? "atomic"
                   : access.isMultimem ? "multimem"
@@ -98,6 +108,10 @@ std::string mgpu::rt::describeAction(const Access &access) {
 
 std::string mgpu::rt::describeAccess(const Access &access,
                                      const Footprint &bytes) {
+  if (!isOfKernel(access.engine))
+    return concat(describeAction(access), " of ",
+                  describeElements(*access.buffer, bytes),
+                  access.engine <= Engine::HostFree ? " by host code" : "");
   return concat(describeAction(access), " of ",
                 describeElements(*access.buffer, bytes),
                 access.isRemote ? concat(" in rank ", access.rank) : "", " by ",

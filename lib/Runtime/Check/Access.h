@@ -11,6 +11,15 @@ namespace mgpu::rt {
 
 /// What carries an access out.
 enum class Engine : uint8_t {
+  // These are of host code and of its calls to the driver.
+  Host,
+  HostFree,
+  DeviceFree,
+  Memset,
+  Copy,
+  /// A copy's read of pageable memory.
+  StagedCopy,
+  // The rest are of kernels.
   Plain,
   /// `ld.global.nc`, whose cache sees no write of the launch (HB7).
   ReadOnlyLoad,
@@ -47,6 +56,7 @@ struct Tcgen05Use {
 
 enum class Effect : uint8_t { Read, Write, Reduce };
 
+constexpr bool isOfKernel(Engine engine) { return engine >= Engine::Plain; }
 constexpr bool isAsync(Engine engine) { return engine >= Engine::CpAsync; }
 constexpr bool usesAsyncProxy(Engine engine) { return engine >= Engine::Tma; }
 constexpr bool isTensorCoreWork(Engine engine) {
@@ -78,6 +88,8 @@ struct Access {
   MgpuiScope scope = MgpuiScopeNone;
   /// For an atomic: the width of its elements.
   uint8_t bits = 0;
+  /// For a reduction that commutes with those like it: see `getFamily`.
+  uint8_t family = 0;
   /// Whether it is an atomic that returns what it read.
   bool observes = false;
   /// For one that has a flag: it follows the writes with lower numbers there.
@@ -113,6 +125,7 @@ inline bool areOfOneKind(const Access &first, const Access &second) {
   return first.effect == second.effect && first.scope == second.scope &&
          first.bits == second.bits && first.isMultimem == second.isMultimem &&
          first.isFloatSum == second.isFloatSum &&
+         first.family == second.family &&
          isAsync(first.engine) == isAsync(second.engine) &&
          usesAsyncProxy(first.engine) == usesAsyncProxy(second.engine) &&
          (first.engine == Engine::ReadOnlyLoad) ==

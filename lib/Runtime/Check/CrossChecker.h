@@ -3,50 +3,38 @@
 #ifndef MGPU_LIB_RUNTIME_CHECK_CROSSCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECK_CROSSCHECKER_H
 
-#include "Check/AccessList.h"
-#include "Check/Conflict.h"
+#include "Check/CrossShadow.h"
 
 #include <map>
 
 namespace mgpu::rt {
 
-/// Judges each access to global memory against those of the other clusters, as
-/// it happens. A cluster's `MemoryChecker` judges it against that cluster's.
+/// For one launch whose clusters communicate: judges each access to global
+/// memory against all but those of its own cluster, and against the lives of
+/// the devices.
 class CrossChecker {
 public:
-  /// Returns the parts of `bytes` that no cluster had written.
-  Footprint access(const Timeline &timeline, const Components &components,
-                   Access access, const Footprint &bytes, FindingLog &log);
+  CrossChecker(CrossShadow &shadow, LaunchSpan launch, int devices,
+               bool isStaggered)
+      : launch(launch), shadow(shadow), devices(devices),
+        isStaggered(isStaggered) {}
 
-  /// Starts a launch, whose clusters have numbers from `first` on.
-  void startLaunch(ClusterNumber first, int devices, bool isStaggered);
+  void access(const Timeline &timeline, const Components &components,
+              Access access, const Footprint &bytes, bool isWritable,
+              Verdicts verdicts);
+
   void noteStart(int device, ClusterNumber cluster);
   void noteExit(int device, ClusterNumber cluster, const Clock &allAgents);
 
   /// Reports accesses that the device with the memory has not waited for (GL8).
   void checkExit(FindingLog &log) const;
 
-  /// Notes in `buffer` which of its bytes have been written.
-  void markWritten(Buffer &buffer) const;
+  /// Returns what the clusters of a launch on a stream knew when they exited.
+  History getExits() const;
+
+  const LaunchSpan launch;
 
 private:
-  struct Cell {
-    /// A plain write, and its replicas (LN3).
-    AccessList write;
-    /// The reads and atomics since, in a list for each op and device.
-    std::vector<AccessList> others;
-    /// As in a `ShadowCell`.
-    std::shared_ptr<const Cell> displaced;
-
-    bool isWritten() const;
-    /// Returns an atomic read that is past and that saw `earlier`, or null.
-    const Access *
-    findWitness(const Access &earlier,
-                const std::function<bool(const Access &)> &isPast) const;
-    bool operator==(const Cell &) const = default;
-  };
-  struct Visit;
-
   struct DeviceState {
     std::vector<ClusterNumber> clusters;
     History atExit;
@@ -55,16 +43,12 @@ private:
              std::pair<Access, Footprint>>
         visits;
   };
-  bool wasObserved(const Access &write, const Footprint &bytes,
-                   const History &by) const;
   void noteVisit(const Timeline &timeline, const Access &access,
                  const Footprint &bytes, FindingLog &log);
 
-  std::map<int64_t, RegionMap<Cell>> shadows;
+  CrossShadow &shadow;
   std::vector<DeviceState> devices;
-  ClusterNumber firstOfLaunch = 0;
-  bool isStaggered = false;
-  uint64_t accesses = 0;
+  bool isStaggered;
 };
 
 } // namespace mgpu::rt

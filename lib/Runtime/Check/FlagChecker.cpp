@@ -189,7 +189,7 @@ void Flag::append(const Party &party, Semantics semantics, int64_t weight,
     settleAll();
     releases = scFencesOfWriters = {};
   }
-  hasSeveralWriters |= hasWriterOutside(party.place.cluster);
+  writers.insert(party.place.cluster);
   isPendingAChain =
       pending.empty() ||
       (isPendingAChain && party.getViewpoint().isAfter(
@@ -218,7 +218,7 @@ void Flag::store(const Party &party, Semantics semantics, int64_t old) {
   fresh.scFences = std::move(scFences);
   fresh.scFencesOfFixed = std::move(scFencesOfFixed);
   fresh.users = std::move(users);
-  fresh.hasSeveralWriters = hasWriterOutside(party.place.cluster);
+  fresh.writers = std::move(writers);
   fresh.contention = std::move(contention);
   fresh.writes = writes;
   fresh.isShared = isShared;

@@ -10,6 +10,7 @@
 
 #include <list>
 #include <optional>
+#include <set>
 #include <span>
 
 namespace mgpu::rt {
@@ -143,9 +144,7 @@ public:
 
   const Contention &getContention() const { return contention; }
   bool hasDmaInFlight() const { return !dmasInFlight.empty(); }
-  bool hasWriterOutside(ClusterNumber cluster) const {
-    return latest && (hasSeveralWriters || latest->place.cluster != cluster);
-  }
+  const std::set<ClusterNumber> &getWriters() const { return writers; }
 
 private:
   struct Write {
@@ -201,8 +200,7 @@ private:
   std::vector<Moment> firstWrites;
   History dmasInFlight;
   Contention contention;
-  /// Whether more than one cluster has written it.
-  bool hasSeveralWriters = false;
+  std::set<ClusterNumber> writers;
   std::map<std::pair<ClusterNumber, const FenceState *>, User> users;
 
   // These explain races.

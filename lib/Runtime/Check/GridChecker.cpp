@@ -1,4 +1,4 @@
-//===- GridChecker.cpp - Finds races between clusters ---------------------===//
+//===- GridChecker.cpp - Races between clusters that nothing orders -------===//
 
 #include "Check/GridChecker.h"
 
@@ -10,58 +10,56 @@ using namespace mgpu::rt;
 static Access withoutTime(Access access) {
   access.event.stamp = access.start = {};
   access.serial = access.turn = 0;
-  access.cluster = -1;
+  access.changesNothing = false;
   return access;
 }
 
-bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
-  std::map<std::tuple<Site, int64_t, Effect>, std::pair<Access, Conflicts>>
-      races;
-  bool hasRace = false;
-  auto merge = [&](const ShadowCell &added, const Span &bytes, Cell &cell) {
-    added.forEach([&](const Access &access) {
-      for (const Access &earlier : cell) {
-        std::optional<Check> check = conflict(earlier, access)
-                                         ? Check::Race
-                                         : findAtomicsCaveat(earlier, access);
-        if (!check)
-          continue;
-        hasRace |= check == Check::Race;
-        auto race = races.try_emplace(
-            {access.event.site, access.buffer->number, access.effect}, access,
-            Conflicts());
-        race.first->second.second.add(*check, earlier, bytes);
-      }
-    });
-    added.forEach([&](const Access &access) {
-      if (std::ranges::none_of(cell, [&](const Access &kept) {
-            return areOfOneKind(kept, access);
-          }))
-        cell.push_back(withoutTime(access));
-    });
-  };
-  for (const auto &[buffer, shadow] : cluster) {
-    RegionMap<Cell> &launchShadow = shadows[buffer];
-    shadow.visitAll([&](const Span &span, const ShadowCell &added) {
-      if (added.write || !added.others.empty())
-        launchShadow.update(span, [&](const Span &bytes, Cell &cell) {
-          merge(added, bytes, cell);
-        });
-    });
+namespace {
+/// By the op, the buffer and the effect of the later access.
+using Races =
+    std::map<std::tuple<Site, int64_t, Effect>, std::pair<Access, Conflicts>>;
+
+struct GridVisit : Visit<GridVisit, FewAccesses> {
+  GridVisit(const Access &access, Races &races, bool &hasRace)
+      : Visit(access), races(races), hasRace(hasRace) {}
+
+  static bool isAfter(const Access &, Order) { return false; }
+  static bool mayGetReplicas() { return false; }
+  bool ignores(const Access &earlier) const {
+    return earlier.cluster == access.cluster;
   }
+
+  /// The first of each kind stands for all the others, since none comes from a
+  /// cluster that is yet to be added.
+  void keep(const Span &, Cell &cell) const {
+    if (std::ranges::none_of(cell.others, [&](const Access &kept) {
+          return areOfOneKind(kept, access);
+        }))
+      cell.others.push_back(access);
+  }
+
+  void add(Check check, const Access &earlier, const Span &bytes) {
+    hasRace |= check == Check::Race;
+    auto race = races.try_emplace(
+        {access.event.site, access.buffer->number, access.effect}, access,
+        Conflicts());
+    race.first->second.second.add(check, earlier, bytes);
+  }
+
+  Races &races;
+  bool &hasRace;
+};
+} // namespace
+
+bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
+  Races races;
+  bool hasRace = false;
+  summarize(cluster, [&](const Access &timed, const Span &bytes) {
+    Access access = withoutTime(timed);
+    GridVisit visit(access, races, hasRace);
+    shadows[access.buffer->number].update(bytes, std::ref(visit));
+  });
   for (const auto &[key, race] : races)
     race.second.reportBetweenBlocks(race.first, log);
   return hasRace;
-}
-
-void GridChecker::markWritten(Buffer &buffer) const {
-  auto shadow = shadows.find(buffer.number);
-  if (shadow == shadows.end())
-    return;
-  shadow->second.visitAll([&](const Span &span, const Cell &cell) {
-    if (std::ranges::any_of(cell, [](const Access &access) {
-          return access.effect != Effect::Read;
-        }))
-      buffer.markWritten(span);
-  });
 }

@@ -1,4 +1,4 @@
-//===- GridChecker.h - Finds races between clusters -------------*- C++ -*-===//
+//===- GridChecker.h - Races between unordered clusters ---------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECK_GRIDCHECKER_H
 #define MGPU_LIB_RUNTIME_CHECK_GRIDCHECKER_H
@@ -15,14 +15,26 @@ public:
   /// races with any.
   bool addCluster(const GlobalShadows &cluster, FindingLog &log);
 
-  /// Notes in `buffer` which of its bytes the launch wrote.
-  void markWritten(Buffer &buffer) const;
+  /// Calls `use` on accesses that stand for all of the launch's.
+  void summarize(
+      const std::function<void(const Access &, const Span &)> &use) const {
+    summarize(shadows, use);
+  }
 
 private:
-  /// The first access with each effect and scope. It stands for all the others,
-  /// since none comes from a cluster that is yet to be added.
-  using Cell = std::vector<Access>;
-  std::map<int64_t, RegionMap<Cell>> shadows;
+  template <typename Use>
+  static void summarize(const GlobalShadows &all, const Use &use) {
+    for (const auto &[buffer, shadow] : all)
+      shadow.visitAll([&](const Span &bytes, const ClusterCell &cell) {
+        forEachAccess(cell, [&](const Access &access) {
+          if (&access == &cell.write ||
+              !(access.isLaneStore() || access.isEcho))
+            use(access, bytes);
+        });
+      });
+  }
+
+  GlobalShadows shadows;
 };
 
 } // namespace mgpu::rt

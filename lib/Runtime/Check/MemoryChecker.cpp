@@ -9,18 +9,6 @@
 
 using namespace mgpu::rt;
 
-Footprint mgpu::rt::findUnwritten(const Buffer &global,
-                                  const Footprint &bytes) {
-  Footprint unwritten;
-  if (global.written)
-    for (const Span &span : bytes)
-      global.written->visit(span, [&](const Span &part, bool isWritten) {
-        if (!isWritten)
-          unwritten.push_back(part);
-      });
-  return unwritten;
-}
-
 void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
                                const std::string &reader, const Buffer &buffer,
                                const Footprint &bytes) {
@@ -45,46 +33,34 @@ static FenceKind getFenceKind(const Access &async) {
 }
 
 namespace {
-/// Judges one access against each cell that it touches, and enters it there.
-struct Visit {
+/// The order within a cluster, and the rules that hold only there.
+struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
+  ClusterVisit(const Timeline &timeline, const Access &access,
+               const LiveAllocations &live, Components &components)
+      : Visit(access), timeline(timeline), live(live), components(components) {}
+
   const Timeline &timeline;
-  const Access &access;
   const LiveAllocations &live;
   Components &components;
-  Conflicts conflicts = {};
-  Footprint unwritten = {};
-  /// Whether it is one in every cell.
-  bool isReplica = true;
+  Footprint unwritten;
   /// For a copy to tensor memory: the earlier ones of which an MMA has read
   /// some of these cells. That MMA lies between the two, and is judged against
   /// each.
   std::vector<uint64_t> spentCopies = {};
 
-  void findSpentCopy(const ShadowCell &cell) {
+  void findSpentCopy(const ClusterCell &cell) {
     if (cell.write.engine == Engine::Tcgen05Cp &&
         std::ranges::count(cell.others, Engine::Tcgen05Mma, &Access::engine) >
             0)
       spentCopies.push_back(cell.write.serial);
   }
 
-  void operator()(const Span &bytes, ShadowCell &cell) {
-    if (access.isEcho)
-      return addEcho(cell);
-    if (access.changesNothing && replicates(cell))
-      return addReplica(bytes, cell);
-    isReplica = false;
-    check(bytes, cell);
-    if (access.effect == Effect::Write && !access.isStrong()) {
-      if (access.use.dependsOnContents)
-        checkContents(bytes, cell);
-      cell.displaced = nullptr;
-      if (access.isLaneStore() && (cell.write || !cell.others.empty()))
-        cell.displaced =
-            std::make_shared<const ShadowCell>(std::exchange(cell, {}));
-      cell.write = access;
-      cell.others.clear();
-      return;
-    }
+  void noteOverwrite(const Span &bytes, const Cell &cell) {
+    if (access.use.dependsOnContents)
+      checkContents(bytes, cell);
+  }
+
+  void keep(const Span &bytes, Cell &cell) {
     size_t before = unwritten.size();
     checkContents(bytes, cell);
     std::erase_if(cell.others,
@@ -94,7 +70,7 @@ struct Visit {
         access.effect != Effect::Write && unwritten.size() > before;
   }
 
-  bool replicates(const ShadowCell &cell) const {
+  bool replicates(const ClusterCell &cell) const {
     const AgentId &first = cell.write.event.agent, &own = access.event.agent;
     return cell.write.isLaneStore() &&
            cell.write.event.site == access.event.site &&
@@ -106,10 +82,7 @@ struct Visit {
            });
   }
 
-  /// Whoever follows one of the stores sees the same, wherever the others fall.
-  void addReplica(const Span &bytes, ShadowCell &cell) {
-    if (cell.displaced)
-      check(bytes, *cell.displaced);
+  void keepReplica(const Span &bytes, Cell &cell) {
     auto isUnordered = [&](const Access &earlier) {
       return !timeline.isAfter(earlier.event.stamp, Visible);
     };
@@ -126,13 +99,8 @@ struct Visit {
     cell.others.push_back(access);
   }
 
-  static bool isSameCopy(const Access &first, const Access &second) {
-    return usesAsyncProxy(first.engine) && first.start == second.start &&
-           first.engine == second.engine && first.effect == second.effect;
-  }
-
   /// Also drops the echoes of reads that have been dropped.
-  void addEcho(ShadowCell &cell) const {
+  void addEcho(ClusterCell &cell) const {
     std::vector<Access> all = cell.others;
     std::erase_if(cell.others, [&](const Access &echo) {
       return echo.isEcho && std::ranges::none_of(all, [&](const Access &read) {
@@ -142,39 +110,29 @@ struct Visit {
     cell.others.push_back(access);
   }
 
-  void check(const Span &bytes, const ShadowCell &cell) {
-    bool isTensor = access.buffer->space == Space::Tensor;
-    // An asynchronous read that is over has taken the write before it, so that
-    // write cannot land on top of a new one.
-    bool writeIsSpent =
-        isTensor
-            ? std::ranges::count(spentCopies, cell.write.serial) > 0
-            : access.effect == Effect::Write &&
-                  std::ranges::any_of(cell.others,
-                                      [&](const Access &other) {
-                                        return isAsync(other.engine) &&
-                                               other.effect == Effect::Read &&
-                                               timeline.isAfter(
-                                                   other.event.stamp, Executed);
-                                      }) &&
-                  cell.write.engine != Engine::BarrierInit;
-    cell.forEach([&](const Access &earlier) {
-      if (earlier.serial == access.serial || earlier.isEcho ||
-          (access.effect == Effect::Read &&
-           (earlier.effect == Effect::Read ||
-            (&earlier != &cell.write && earlier.isLaneStore()))) ||
-          (writeIsSpent && &earlier == &cell.write) ||
-          (!isTensor && isPlainlyAfter(earlier)))
-        return;
-      compare(earlier, bytes, cell);
-    });
-    if (access.effect == Effect::Read && cell.write.isLaneStore())
-      checkLastReplica(bytes, cell);
+  /// An asynchronous read that is over has taken the write before it, so that
+  /// write cannot land on top of a new one.
+  bool isSpent(const Cell &cell) const {
+    if (access.buffer->space == Space::Tensor)
+      return std::ranges::count(spentCopies, cell.write.serial) > 0;
+    return access.effect == Effect::Write &&
+           cell.write.engine != Engine::BarrierInit &&
+           std::ranges::any_of(cell.others, [&](const Access &other) {
+             return isAsync(other.engine) && other.effect == Effect::Read &&
+                    timeline.isAfter(other.event.stamp, Executed);
+           });
   }
 
-  /// A read need follow only one of the stores. Had any earlier replica been
-  /// unordered, that would have been reported.
-  void checkLastReplica(const Span &bytes, const ShadowCell &cell) {
+  bool ignores(const Access &earlier) const {
+    return earlier.serial == access.serial || earlier.isEcho ||
+           (access.buffer->space != Space::Tensor && isPlainlyAfter(earlier));
+  }
+
+  /// Had any replica before the last been unordered, that would have been
+  /// reported.
+  void checkReplicas(const Span &bytes, const Cell &cell) {
+    if (access.effect != Effect::Read || !cell.write.isLaneStore())
+      return;
     auto last = std::find_if(cell.others.rbegin(), cell.others.rend(),
                              std::mem_fn(&Access::isLaneStore));
     if (last != cell.others.rend() && judge(*last, cell))
@@ -202,38 +160,40 @@ struct Visit {
            timeline.isAfter(earlier.event.stamp, Visible);
   }
 
-  [[gnu::noinline]] void compare(const Access &earlier, const Span &bytes,
-                                 const ShadowCell &cell) {
-    if (!conflict(earlier, access)) {
-      std::optional<Check> caveat = findAtomicsCaveat(earlier, access);
-      if (std::optional<Check> broken = caveat ? judge(earlier, cell) : caveat;
-          broken && broken != Check::AsyncAcrossBlocks)
-        conflicts.add(*caveat, earlier, bytes);
-      // Their order decides a value, unless both only update.
-      if (earlier.effect != Effect::Reduce || access.effect != Effect::Reduce ||
-          earlier.observes || access.observes)
-        if (followsOnlyByWarpOp(earlier))
-          conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
-    } else if (access.buffer->space == Space::Tensor) {
-      judgeTensorAccess(
-          earlier, access, timeline, components,
-          [&](Check broken) { conflicts.add(broken, earlier, bytes); });
-    } else if (std::optional<Check> broken = judge(earlier, cell)) {
-      conflicts.add(*broken, earlier, bytes);
-    } else if (followsOnlyByWarpOp(earlier) || isFencedOnlyByWarpOp(earlier)) {
-      conflicts.add(Check::OrderedByWarpOp, earlier, bytes);
-    } else if (mayHideWrites(earlier) && !follows(earlier, Visible)) {
-      conflicts.add(Check::RelaxedOrder, earlier, bytes);
+  bool judgeConflict(const Access &earlier, const Span &bytes,
+                     const Cell &cell) {
+    auto note = [&](Check broken) { add(broken, earlier, bytes); };
+    if (access.buffer->space == Space::Tensor) {
+      judgeTensorAccess(earlier, access, timeline, components, note);
+    } else if (earlier.engine == Engine::BarrierInit &&
+               access.engine != Engine::BarrierInit &&
+               access.engine != Engine::BarrierInval) {
+      note(Check::BarrierLifetime);
+    } else if (std::optional<Check> broken =
+                   // The barrier itself checks an init or inval after its init.
+               earlier.engine == Engine::BarrierInit ? std::nullopt
+                                                     : judge(earlier, cell)) {
+      note(*broken);
+    } else if (isFencedOnlyByWarpOp(earlier)) {
+      note(Check::OrderedByWarpOp);
+    } else if (std::optional<Check> assumed = findAssumption(earlier)) {
+      note(*assumed);
     } else if (followsOnlySomeTargets(earlier, cell)) {
-      conflicts.add(Check::FinishedRead, earlier, bytes);
+      note(Check::FinishedRead);
     }
+    return false;
+  }
+
+  bool isFencedForMap(const Access &earlier) const {
+    return timeline.fencedForMap.covers(earlier.cluster, earlier.event.stamp,
+                                        Visible);
   }
 
   bool followsOnlySomeTargets(const Access &multicast,
-                              const ShadowCell &cell) const {
+                              const ClusterCell &cell) const {
     return multicast.effect == Effect::Read &&
            std::ranges::any_of(cell.others, [&](const Access &read) {
-             return isSameCopy(read, multicast) && !follows(read, Visible);
+             return isSameCopy(read, multicast) && !isAfter(read, Visible);
            });
   }
 
@@ -260,7 +220,7 @@ struct Visit {
            author->isFencedOnlyByFellow(stamp.time, getFenceKind(access));
   }
 
-  bool follows(const Access &earlier, Order order) const {
+  bool isAfter(const Access &earlier, Order order) const {
     const Stamp &stamp = earlier.event.stamp;
     if (order == FencedShared)
       return timeline.isAfter(stamp, FencedCluster) ||
@@ -273,32 +233,7 @@ struct Visit {
                                       SharedVisible));
   }
 
-  std::optional<Check> judge(const Access &earlier,
-                             const ShadowCell &cell) const {
-    // The barrier itself checks an init or inval that follows its init.
-    if (earlier.engine == Engine::BarrierInit)
-      return access.engine == Engine::BarrierInit ||
-                     access.engine == Engine::BarrierInval
-                 ? std::nullopt
-                 : std::optional(Check::BarrierLifetime);
-    return judgeOrder(earlier, access, timeline, [&](Order order) {
-      return follows(earlier, order) ||
-             std::ranges::any_of(cell.others, [&](const Access &other) {
-               return standsFor(other, earlier, cell) && follows(other, order);
-             });
-    });
-  }
-
-  /// Returns whether it is enough to follow `other` in place of `earlier`.
-  bool standsFor(const Access &other, const Access &earlier,
-                 const ShadowCell &cell) const {
-    if (other.isLaneStore())
-      return &earlier == &cell.write && access.effect == Effect::Read;
-    return other.isEcho ? isSameCopy(other, earlier)
-                        : hasObserved(other, earlier);
-  }
-
-  void checkContents(const Span &bytes, const ShadowCell &cell) {
+  void checkContents(const Span &bytes, const ClusterCell &cell) {
     const Access &write = cell.write;
     // What an mbarrier leaves behind is opaque.
     bool isData = write.engine != Engine::BarrierInval;
@@ -372,10 +307,10 @@ Shadow &MemoryChecker::getShadow(const Access &access) {
 void MemoryChecker::probe(const Timeline &timeline, Access access,
                           const Footprint &bytes) {
   const LiveAllocations none;
-  Visit visit{timeline, access, none, components};
+  ClusterVisit visit(timeline, access, none, components);
   for (const Span &span : bytes)
     getShadow(access).visit(span,
-                            [&](const Span &part, const ShadowCell &cell) {
+                            [&](const Span &part, const ClusterCell &cell) {
                               visit.check(part, cell);
                             });
   visit.conflicts.report(access, timeline, components, log);
@@ -392,32 +327,42 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
     components.addMirror(access.start.component, access.rank);
   bool isGlobal = buffer.space == Space::Global;
   Footprint unwritten;
-  if (isGlobal && !buffer.writable) {
+  bool isWritable = !isGlobal || writable.contains(buffer);
+  if (!isWritable) {
     unwritten = bytes;
   } else {
     Shadow &shadow = getShadow(access);
-    Visit visit{timeline, access, live, components};
+    ClusterVisit visit(timeline, access, live, components);
+    auto enter = [&](const Span &part, ClusterCell &cell) {
+      if (access.isEcho)
+        visit.addEcho(cell);
+      else
+        visit(part, cell);
+    };
     if (access.engine == Engine::Tcgen05Cp && access.effect == Effect::Write)
       for (const Span &span : bytes)
-        shadow.visit(span, [&](const Span &, const ShadowCell &cell) {
+        shadow.visit(span, [&](const Span &, const ClusterCell &cell) {
           visit.findSpentCopy(cell);
         });
     // The readers of a ring's slot would split it again in the next round.
     constexpr int64_t usualParts = 16;
     for (const Span &span : bytes)
-      shadow.update(span, std::ref(visit), isGlobal ? 0 : usualParts);
+      shadow.update(span, enter, isGlobal ? 0 : usualParts);
     visit.conflicts.report(access, timeline, components, log);
     unwritten = std::move(visit.unwritten);
     access.changesNothing = visit.isReplica;
   }
-  if (isGlobal && others && !access.isEcho) {
-    bool needsContents = !unwritten.empty();
-    unwritten = others->access(timeline, components, access, bytes, log);
-    if (!needsContents)
-      unwritten.clear();
+  if (isGlobal) {
+    WrittenBytes &written = Allocation::of(buffer).written;
+    unwritten = written.findUnwritten(unwritten);
+    if (others && !access.isEcho)
+      others->access(timeline, components, access, bytes, isWritable,
+                     {log, choices});
+    // Clusters that run in parallel do not see each other's writes.
+    if (others && access.effect != Effect::Read)
+      for (const Span &span : bytes)
+        written.add(span);
   }
-  if (isGlobal)
-    unwritten = findUnwritten(buffer, unwritten);
   if (!unwritten.empty() && !isAtomicStore(access))
     reportUnwritten(log, access.event.site,
                     concat(access.effect == Effect::Write
@@ -430,8 +375,8 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
 
 void MemoryChecker::checkExit(int rank, const Clock &allAgents) {
   std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
-  shared[rank].visitAll([&](const Span &bytes, const ShadowCell &cell) {
-    cell.forEach([&](const Access &access) {
+  shared[rank].visitAll([&](const Span &bytes, const ClusterCell &cell) {
+    forEachAccess(cell, [&](const Access &access) {
       auto isOver = [&](const Stamp &stamp) {
         return allAgents.covers(stamp, Executed);
       };

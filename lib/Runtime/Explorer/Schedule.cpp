@@ -41,6 +41,9 @@ std::optional<Schedule> Schedule::parse(std::string_view name) {
   } else if (consume(name, "mirror")) {
     schedule.kind = Mirrored;
     isValid = true;
+  } else if (consume(name, "reversed")) {
+    schedule.kind = Reversed;
+    isValid = true;
   } else if (consume(name, "sample:")) {
     schedule.kind = Sampled;
     isValid = consumeNumber(name, schedule.seed);
@@ -54,6 +57,8 @@ std::optional<Schedule> Schedule::parse(std::string_view name) {
 std::string Schedule::getName() const {
   if (kind == Mirrored)
     return "mirror";
+  if (kind == Reversed)
+    return "reversed";
   if (kind != Guided)
     return concat(kind == Seeded ? "seed:" : "sample:", seed);
   std::string answers;

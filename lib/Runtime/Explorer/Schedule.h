@@ -19,6 +19,8 @@ struct Schedule {
     Seeded,
     /// The opposite of seed 0.
     Mirrored,
+    /// Devices, clusters, warpgroups, warps and lanes all go from the last.
+    Reversed,
     /// Every choice is drawn from the seed.
     Sampled,
     /// Every choice is given.
@@ -27,7 +29,7 @@ struct Schedule {
 
   /// Takes what `getName` returns.
   static std::optional<Schedule> parse(std::string_view name);
-  /// Returns "seed:0", "mirror", "sample:7" or "path:3.1-8.2".
+  /// Returns "seed:0", "mirror", "reversed", "sample:7" or "path:3.1-8.2".
   std::string getName() const;
 
   Kind kind = Seeded;

@@ -1,241 +1,211 @@
 //===- Launch.cpp - Runs a launch -----------------------------------------===//
 
-#include "Launch/GridRun.h"
+#include "Launch/Launch.h"
+
+#include "Launch/ExploredRun.h"
 #include "Launch/LaunchLimits.h"
-#include "Launch/ResidentRun.h"
-#include "Launch/Tracing.h"
+#include "Launch/ParallelRun.h"
 
 using namespace mgpu::rt;
 
 namespace {
-using Backups = std::map<const Buffer *, std::shared_ptr<const Backup>>;
-
-/// Keeps what a launch may overwrite.
-class Snapshot {
+/// Picks the way to run a launch, and hands in what comes of it.
+class LaunchRun final : public Work {
 public:
-  /// A buffer that is still wholly unwritten needs no copy, and neither does
-  /// one that is among the `known`.
-  Snapshot(Device &device, const std::vector<Buffer *> &buffers, Backups known);
-  void restore() const;
+  /// `fabric` is where it finds the work that it may overlap with, and leaves
+  /// its own.
+  LaunchRun(Host &host, Kernel kernel, std::shared_ptr<Fabric> &fabric)
+      : host(host), system(host.system), steering(host.steering),
+        kernel(std::move(kernel)), fabric(fabric), journal(host.options) {}
+
+  Status resume(StreamTurn *turn) override;
+  bool insist() override { return resident->insist(); }
+  void giveUp() override {
+    resident->reportBlocked();
+    endResident();
+  }
 
 private:
-  Device &device;
-  std::vector<std::pair<Buffer *, std::shared_ptr<const Backup>>> copies;
+  void start(StreamTurn *turn);
+  bool runInParallel(const WriteSet &writable, bool isOnStream);
+  void startResident(const WriteSet &writable, StreamTurn *turn);
+  void endResident();
+  void end();
+
+  Host &host;
+  System &system;
+  Steering &steering;
+  const Kernel kernel;
+  std::shared_ptr<Fabric> &fabric;
+  Journal journal;
+  /// Absent until it starts.
+  std::optional<int64_t> number;
+  bool isDependent = false, isStopped = false;
+  /// Where it puts the opposite of its order, if anywhere.
+  StartOrder *mirror = nullptr;
+  /// These two are for a launch that is judged alone.
+  std::deque<StartOrder> mirrors;
+  std::optional<Checkpoint> checkpoint;
+  /// Null unless its clusters take turns.
+  std::unique_ptr<ResidentRun> resident;
 };
 } // namespace
 
-static int64_t countUnwrittenBytes(const Buffer &buffer) {
-  int64_t bytes = 0;
-  for (const Span &span : findUnwritten(buffer, {{0, buffer.byteSize()}}))
-    bytes += span.bytes * span.count;
-  return bytes;
-}
-
-Snapshot::Snapshot(Device &device, const std::vector<Buffer *> &buffers,
-                   Backups known)
-    : device(device) {
-  for (Buffer *buffer : buffers) {
-    if (buffer->isSkipped)
-      continue;
-    std::shared_ptr<const Backup> &copy = known[buffer];
-    if (!copy && countUnwrittenBytes(*buffer) != buffer->byteSize())
-      copy = std::make_shared<Backup>(buffer->data.get(), buffer->byteSize(),
-                                      device.budget);
-    copies.emplace_back(buffer, copy);
-  }
-}
-
-void Snapshot::restore() const {
-  for (const auto &[buffer, copy] : copies) {
-    if (copy)
-      copy->copyTo(buffer->data.get());
-    else
-      device.fillFresh(*buffer);
-  }
-}
-
-template <typename Checker>
-static void endShadows(Device &device, const std::vector<Buffer *> &buffers,
-                       const Checker &checker) {
-  for (Buffer *buffer : buffers) {
-    buffer->writable = false;
-    if (buffer->isStale)
-      device.poison(*buffer);
-    checker.markWritten(*buffer);
-    // Nothing has followed the writes.
-    if (!device.options.checks)
-      buffer->written.reset();
-    if (countUnwrittenBytes(*buffer) == 0)
-      buffer->written.reset();
-  }
-}
-
-static void endLaunch(Context &host, Journal journal, bool stopped) {
-  if (host.device.options.print)
-    host.device.options.print(journal.output);
-  host.journal.kernelOutput = (31 * host.journal.kernelOutput) +
-                              std::hash<std::string>()(journal.output);
-  journal.output.clear();
-  host.journal.append(std::move(journal));
-  host.journal.atomics.findChoices(host.journal.choices);
-  if (stopped)
+void LaunchRun::start(StreamTurn *turn) {
+  number = steering.launches++;
+  for (const Buffer *buffer : kernel.written)
+    system.outputs.noteWriter(*buffer, kernel.site);
+  if (kernel.hasLanes())
+    system.outputs.noteWriterOfAddressed(kernel.site);
+  if (!steering.observer.startLaunch(system.device, kernel))
     throw Halt();
-}
+  ++system.monitor.launches;
+  system.monitor.finishedBlocks = 0;
+  system.monitor.blocks =
+      kernel.countClusters() * kernel.getClusterSize() * kernel.countDevices();
 
-static void runCommunicating(Context &host, const Kernel &kernel,
-                             const std::shared_ptr<Fabric> &fabric) {
-  Device &device = host.device;
-  Steering &steering = device.steering;
-  StartOrder mirror;
-  if (steering.isMirrored && !steering.mirrors.empty()) {
-    mirror = std::move(steering.mirrors.front());
-    steering.mirrors.pop_front();
-  }
-  bool overlaps = fabric->nextCluster > 0;
-  ResidentRun run(device, kernel, *fabric, std::move(mirror));
-  run.run();
-  fabric->hasGap = !std::exchange(fabric->hasWaited, false) && overlaps;
-  fabric->followsLateAllocation = std::exchange(fabric->allocatesLate, false);
-  if (!steering.isMirrored)
-    steering.mirrors.push_back(run.journal.choices.empty() ? StartOrder()
-                                                           : run.getMirror());
-  endShadows(device, fabric->shadowed, fabric->checker);
-  if (std::ranges::any_of(fabric->flags, [](const auto &table) {
-        return table.second.hasDmaInFlight();
-      }))
-    run.journal.choices.add(kernel.site, Reach::None, [] {
-      return "no wait covers some DMA, which may outlive this kernel";
+  bool mayDepend = kernel.flags & MgpuiLaunchDependent;
+  if (mayDepend && system.streams.hasEverOverlapped())
+    journal.choices.add(kernel.site, Reach::None, [] {
+      return "a dependent launch is not checked against the launch before in a "
+             "program that has streams or tasks";
     });
-  device.overlapping = fabric;
-  endLaunch(host, std::move(run.journal), run.stopped);
+  isDependent = mayDepend && fabric && !turn;
+  if (!isDependent && !turn)
+    fabric = nullptr;
+  WriteSet writable = fabric ? fabric->writable : system.makeWriteSet();
+  writable.hasAddressed |= kernel.hasLanes();
+  for (const Buffer *buffer : kernel.written)
+    writable.add(*buffer);
+
+  bool needsTurns = isDependent || (kernel.flags & MgpuiLaunchCommunicates) ||
+                    kernel.countDevices() > 1 || steering.chooser ||
+                    (steering.order.isReversed && kernel.countClusters() > 1);
+  if (needsTurns || !runInParallel(writable, turn != nullptr))
+    startResident(writable, turn);
 }
 
 /// Only a race between clusters could make results depend on the number of host
-/// threads, so a launch that has one is run again on a single thread.
-static void runIndependent(Context &host, const Kernel &kernel,
-                           const std::vector<Buffer *> &writable,
-                           Backups backups) {
-  Device &device = host.device;
-  int64_t threads = std::min<int64_t>(device.threads, kernel.countClusters());
-  std::optional<Snapshot> snapshot;
+/// threads, so a launch that has one is run again on a single thread. Returns
+/// false, with nothing done, if the clusters must take turns after all.
+bool LaunchRun::runInParallel(const WriteSet &writable, bool isOnStream) {
+  int64_t threads = std::min<int64_t>(system.threads, kernel.countClusters());
+  Checkpoint before(Checkpoint::AllMemory);
+  std::optional<Heap::Saving> saving;
   if (kernel.countClusters() > 1)
-    snapshot.emplace(device, writable, std::move(backups));
-  auto result = std::make_unique<GridRun>(device, kernel);
-  result->run(threads);
-  if (result->raced && snapshot && threads > 1) {
-    snapshot->restore();
-    device.monitor.finishedBlocks = 0;
-    result = std::make_unique<GridRun>(device, kernel);
-    result->run(1);
+    saving.emplace(system.heap, before);
+  auto rewind = [&] {
+    Heap::rewind(before);
+    system.monitor.finishedBlocks = 0;
+  };
+  std::optional<ParallelRun> run;
+  run.emplace(host, kernel, writable).run(threads);
+  if (run->raced && threads > 1) {
+    rewind();
+    run.emplace(host, kernel, writable).run(1);
   }
   // It may be polling, with plain loads, for a cluster that has yet to start.
-  if (result->spun && snapshot) {
-    snapshot->restore();
-    device.monitor.finishedBlocks = 0;
-    auto fabric = std::make_shared<Fabric>();
-    fabric->shadowed = writable;
-    return runCommunicating(host, kernel, fabric);
+  if (run->spun && saving) {
+    rewind();
+    return false;
   }
-  endShadows(device, writable, result->checker);
-  endLaunch(host, std::move(result->journal), result->stopped);
+  run->checker.summarize([&](const Access &access, const Span &bytes) {
+    if (access.effect != Effect::Read)
+      Allocation::of(*access.buffer).written.add(bytes);
+    if (isOnStream)
+      system.streams.noteAccess(access, bytes, journal.getVerdicts());
+  });
+  journal.append(std::move(run->journal));
+  isStopped = run->stopped;
+  return true;
 }
 
-/// `written` has every buffer that the kernel might write.
-static void runLaunch(Context &host, const Kernel &kernel,
-                      std::span<Buffer *const> written) {
-  checkLaunch(host, kernel);
-  startLaunch(host, kernel, written);
-  Monitor &monitor = host.device.monitor;
-  ++monitor.launches;
-  monitor.finishedBlocks = 0;
-  monitor.blocks =
-      kernel.countClusters() * kernel.getClusterSize() * kernel.countDevices();
-
-  std::shared_ptr<Fabric> fabric = std::move(host.device.overlapping);
-  if (!(kernel.flags & MgpuiLaunchDependent))
-    fabric = nullptr;
-  Steering &steering = host.device.steering;
-  // The launch before has run to its end, so no chooser can hold its ops back.
-  if (fabric)
-    steering.reachesAll = false;
-  else
-    host.journal.atomics = {};
-  std::vector<Buffer *> writable;
-  Backups backups;
-  auto shadow = [&](Buffer *buffer) {
-    if (!buffer->data || std::exchange(buffer->writable, true))
-      return;
-    backups[buffer] = steering.arguments.noteWrite(*buffer, host.device.budget);
-    writable.push_back(buffer);
-  };
-  std::ranges::for_each(written, shadow);
-  if (!fabric && !(kernel.flags & MgpuiLaunchCommunicates) &&
-      kernel.countDevices() == 1 && !steering.chooser)
-    return runIndependent(host, kernel, writable, std::move(backups));
+void LaunchRun::startResident(const WriteSet &writable, StreamTurn *turn) {
   if (!fabric)
-    fabric = std::make_shared<Fabric>();
-  std::ranges::for_each(fabric->shadowed, shadow);
-  fabric->shadowed = std::move(writable);
-  runCommunicating(host, kernel, fabric);
+    fabric = std::make_shared<Fabric>(writable);
+  fabric->writable = writable;
+  std::optional<LaunchSpan> span =
+      fabric->shadow.addLaunch(kernel.countClusters() * kernel.countDevices(),
+                               turn ? turn->stamp : std::nullopt);
+  if (!span)
+    host.halt(Check::RunLimit, "cannot follow more than ", clusterOfStreams,
+              " clusters that host code has not waited for");
+  ResidentRun::Start start{fabric, *span, turn, isDependent};
+  if (steering.isMirrored && !steering.mirrors.empty()) {
+    start.mirror = std::move(steering.mirrors.front());
+    steering.mirrors.pop_front();
+  }
+  // Launches may end in another order than they start in.
+  if (!steering.isMirrored)
+    mirror = &(host.takeLaunch ? mirrors : steering.mirrors).emplace_back();
+  if (steering.chooser)
+    resident = std::make_unique<ExploredRun>(host, kernel, std::move(start));
+  else
+    resident = std::make_unique<ResidentRun>(host, kernel, std::move(start));
 }
 
-void mgpui_launch_mesh(MgpuiContext *context, int64_t site, MgpuiRegion body,
-                       void *captures, const int64_t *grid, int64_t warpgroups,
-                       int64_t registers, int64_t smemBytes,
-                       const MgpuiRef *written, int64_t numWritten,
-                       const int64_t *cluster, int64_t flags,
-                       const int64_t *devices, int64_t meshRank) {
-  Context &host = Context::enterHost(context, site);
-  std::vector<Buffer *> buffers;
-  for (MgpuiRef ref : std::span(written, numWritten))
-    buffers.push_back(&host.worker.views.getBuffer(ref));
-  runLaunch(host,
-            {host.site,
-             body,
-             captures,
-             {grid[0], grid[1], grid[2]},
-             warpgroups,
-             registers,
-             smemBytes,
-             {cluster[0], cluster[1], cluster[2]},
-             flags,
-             {devices, devices + meshRank}},
-            buffers);
+Work::Status LaunchRun::resume(StreamTurn *turn) {
+  std::optional<Heap::Saving> saving;
+  if (!number) {
+    if (host.takeLaunch)
+      saving.emplace(system.heap, checkpoint.emplace(Checkpoint::AllMemory));
+    start(turn);
+  }
+  Status status = resident ? resident->resume() : Finished;
+  saving.reset();
+  if (status != Stuck) {
+    system.heap.endWrites();
+    ++system.hostVersion;
+  }
+  if (status != Finished)
+    checkpoint.reset();
+  else if (resident)
+    endResident();
+  else
+    end();
+  return status;
 }
 
-void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
-                        void *captures, const int64_t *sizes,
-                        int64_t staticSmem, int64_t dynamicSmem, int64_t flags,
-                        int64_t registers) {
-  // The conversion has padded `staticSmem` for any greater one.
-  constexpr int64_t alignment = 16;
-  Context &host = Context::enterHost(context, site);
-  Kernel kernel{.site = host.site,
-                .body = body,
-                .captures = captures,
-                .grid = {sizes[0], sizes[1], sizes[2]},
-                .registers = registers,
-                .cluster = {sizes[6], sizes[7], sizes[8]},
-                .flags = flags,
-                .block = {sizes[3], sizes[4], sizes[5]}};
-  checkLaneLaunch(host, kernel, staticSmem, dynamicSmem);
-  kernel.warpgroups =
-      (kernel.countWarps() + warpsPerWarpgroup - 1) / warpsPerWarpgroup;
-  kernel.smemPadding = dynamicSmem > 0 ? -staticSmem & (alignment - 1) : 0;
-  kernel.dynamicSmemStart = staticSmem + kernel.smemPadding;
-  kernel.smemBytes = kernel.dynamicSmemStart + dynamicSmem;
-  std::vector<Buffer *> buffers;
-  buffers.reserve(host.device.addressed.size());
-  for (auto [number, buffer] : host.device.addressed)
-    buffers.push_back(buffer);
-  host.charge(std::ssize(buffers));
-  runLaunch(host, kernel, buffers);
+void LaunchRun::endResident() {
+  resident->finish();
+  if (mirror && !resident->journal.choices.empty())
+    *mirror = resident->getMirror();
+  if (resident->hasCompany())
+    checkpoint.reset();
+  journal.append(std::move(resident->journal));
+  isStopped = resident->stopped;
+  // Its worker may be needed for reruns.
+  resident = nullptr;
+  end();
 }
 
-void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,
-                  void *captures, const int64_t *grid, int64_t warpgroups,
-                  int64_t registers, int64_t smemBytes, const MgpuiRef *written,
-                  int64_t numWritten, const int64_t *cluster, int64_t flags) {
-  mgpui_launch_mesh(context, site, body, captures, grid, warpgroups, registers,
-                    smemBytes, written, numWritten, cluster, flags, nullptr, 0);
+void LaunchRun::end() {
+  std::optional<Journal> own;
+  Journal &into = host.takeLaunch ? own.emplace(host.options) : host.journal;
+  if (host.options.print)
+    host.options.print(journal.output);
+  into.kernelOutput =
+      (31 * into.kernelOutput) + std::hash<std::string>()(journal.output);
+  journal.output.clear();
+  if (!isDependent)
+    into.atomics = {};
+  into.findings.launch = own ? 0 : number.value_or(0);
+  into.append(std::move(journal));
+  into.atomics.findChoices(into.choices);
+  if (own)
+    host.takeLaunch({kernel, std::move(*own), isStopped, std::move(mirrors),
+                     checkpoint ? &*checkpoint : nullptr});
+  if (isStopped)
+    throw Halt();
+}
+
+void mgpu::rt::submitLaunch(Host &host, Kernel kernel) {
+  checkLaunch(host, kernel);
+  host.submit(std::make_unique<LaunchRun>(host, std::move(kernel),
+                                          host.system.streams.fabric));
+}
+
+void mgpu::rt::runAlone(Host &host, Kernel kernel) {
+  std::shared_ptr<Fabric> own;
+  LaunchRun(host, std::move(kernel), own).resume(nullptr);
 }

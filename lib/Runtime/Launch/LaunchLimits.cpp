@@ -3,12 +3,13 @@
 #include "Launch/LaunchLimits.h"
 
 #include "Model/Cluster.h"
+#include "Model/Occupancy.h"
 #include "Units/Accesses/Addresses.h"
 
 using namespace mgpu::rt;
 
 static void checkCapacities(Context &host, const Kernel &kernel) {
-  const Target &target = host.device.target;
+  const Target &target = host.getTarget();
   auto exceeds = [&](int64_t defect, Check check, int64_t found, int64_t limit,
                      const std::string &what) {
     if (found > limit)
@@ -41,14 +42,14 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
   if (!exceeds(2, Check::LaunchCapacity, kernel.registers,
                target.registersPerThread, "registers in a thread"))
     exceeds(2, Check::LaunchCapacity,
-            RegisterPool::roundUp(kernel.registers) * kernel.getThreads(),
+            roundUpRegisters(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");
   exceeds(3, Check::SmemCapacity, kernel.smemBytes - kernel.smemPadding,
           target.smemBytesPerBlock, "bytes of shared memory in a block");
 }
 
 static void checkClusters(Context &host, const Kernel &kernel) {
-  const Target &target = host.device.target;
+  const Target &target = host.getTarget();
   for (int axis = 0; axis < 3; ++axis)
     if (kernel.grid[axis] % kernel.cluster[axis] != 0)
       host.halt(Check::ClusterSize, "a cluster of ", join(kernel.cluster, "x"),
@@ -68,7 +69,7 @@ static void checkClusters(Context &host, const Kernel &kernel) {
 void mgpu::rt::checkLaneLaunch(Context &host, const Kernel &kernel,
                                int64_t staticSmem, int64_t dynamicSmem) {
   constexpr GridPoint maxBlock = {1024, 1024, 64};
-  const Target &target = host.device.target;
+  const Target &target = host.getTarget();
   for (int axis = 0; axis < 3; ++axis) {
     if (kernel.block[axis] < 1 || kernel.block[axis] > maxBlock[axis])
       host.halt(Check::LaunchCapacity, "a block has 1 to ", maxBlock[axis],
@@ -95,8 +96,7 @@ void mgpu::rt::checkLaunch(Context &host, const Kernel &kernel) {
   checkCapacities(host, kernel);
   checkClusters(host, kernel);
   int64_t blocks = countElements(kernel.grid).value_or(maxElements);
-  int64_t limit =
-      host.device.options.maxSteps / stepsPerBlock / kernel.countDevices();
+  int64_t limit = host.options.maxSteps / stepsPerBlock / kernel.countDevices();
   if (blocks > limit)
     host.halt(Check::RunLimit, "a grid of ", join(kernel.grid, "x"),
               " blocks exceeds the limit of ", limit,

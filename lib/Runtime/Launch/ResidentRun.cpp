@@ -2,97 +2,77 @@
 
 #include "Launch/ResidentRun.h"
 
-#include "Explain/Tracer.h"
-#include "Launch/Tracing.h"
+#include "Model/Occupancy.h"
 
 #include <numeric>
 
 using namespace mgpu::rt;
 
-int64_t ResidentRun::countBlocksPerSm(const Device &device,
-                                      const Kernel &kernel, bool atBest) {
-  constexpr int64_t blocksPerSm = 32, fewestRegisters = 16;
-  const Target &target = device.target;
-  int64_t threads = kernel.getThreads();
-  int64_t guess = atBest ? fewestRegisters : target.registersPerThread;
-  int64_t registers =
-      RegisterPool::roundUp(kernel.registers > 0 ? kernel.registers : guess);
-  int64_t perSm = std::min(
-      {blocksPerSm, target.threadsPerSm / threads,
-       target.registersPerBlock / (registers * threads),
-       target.smemBytesPerSm / (kernel.smemBytes + target.reservedSmemBytes)});
-  // As in a GridRun, which cluster steals what does not depend on occupancy.
-  return (kernel.maySteal() && !atBest) || perSm < 1 ? 1 : perSm;
+/// How long a kernel on a stream runs without writing before it is taken to be
+/// polling for another.
+static constexpr int64_t stepsOfPatience = 1 << 20;
+
+static bool fits(const StartOrder &mirror, const Kernel &kernel) {
+  return std::ssize(mirror) == kernel.countDevices() &&
+         std::ssize(mirror.front()) == kernel.countClusters();
 }
 
-int64_t ResidentRun::getCapacity(const Device &device, const Kernel &kernel,
-                                 bool atBest) {
-  constexpr int64_t smsPerGroup = 16;
-  int64_t size = kernel.getClusterSize();
-  int64_t blocks = device.getSms() * countBlocksPerSm(device, kernel, atBest);
-  // A cluster lies in one group of SMs, so each group may have some to spare.
-  if (!atBest && !kernel.maySteal() && size > 2)
-    blocks -= device.getSms() / smsPerGroup * (size - 2);
-  return std::max<int64_t>(blocks / size, 1);
-}
-
-ResidentRun::ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
-                         StartOrder mirror)
-    : fabric(fabric), firstCluster(fabric.nextCluster), journal(device.options),
-      turns(device.steering.chooser), device(device),
-      worker(device.getWorker(0)), kernel(kernel),
-      chooser(device.steering.chooser),
-      random(device.steering.getRandom(UINT32_MAX)),
-      isMirrored(std::ssize(mirror) == kernel.countDevices() &&
-                 std::ssize(mirror.front()) == kernel.countClusters()),
-      completedAtStart(fabric.completedAtTrigger),
-      leastRoom(getCapacity(device, kernel)),
-      mostRoom(getCapacity(device, kernel, /*atBest=*/true)),
-      capacity(leastRoom), progress(kernel.countDevices()) {
-  fabric.checker.startLaunch(firstCluster, kernel.countDevices(),
-                             kernel.flags & MgpuiLaunchStaggered);
-  for (size_t i = 0; i < progress.size(); ++i) {
-    std::vector<int64_t> &order = progress[i].order;
-    order.resize(kernel.countClusters());
-    std::iota(order.begin(), order.end(), 0);
-    if (isMirrored)
-      order = std::move(mirror[i]);
-    else if (chooser && !kernel.maySteal())
-      chooser->shuffle(order);
-    isInOrder &= std::ranges::is_sorted(order);
+ResidentRun::ResidentRun(Host &host, const Kernel &kernel, Start start)
+    : Policy(start.fabric->writable,
+             {host.steering.order.seed,
+              host.steering.order.isReversed || fits(start.mirror, kernel)}),
+      journal(host.options), host(host), kernel(kernel),
+      leastRoom(getCapacity(host.system.device, kernel)),
+      mostRoom(getCapacity(host.system.device, kernel, /*atBest=*/true)),
+      progress(kernel.countDevices()), turns(host.steering.chooser),
+      fabric(std::move(start.fabric)), turn(start.turn),
+      isDependent(start.isDependent),
+      inherited(isDependent ? fabric->legacy : Fabric::Legacy()),
+      legacy{.completedAtTrigger = inherited.completedAtTrigger,
+             .hasGap = isDependent},
+      checker(fabric->shadow, start.span, kernel.countDevices(),
+              kernel.flags & MgpuiLaunchStaggered),
+      worker(host.system.takeWorker()), random(order.getRandom(UINT32_MAX)),
+      capacity(leastRoom), nextNumber(start.span.first),
+      patience(turn ? stepsOfPatience : INT64_MAX) {
+  past.completedBelow = inherited.completedAtTrigger;
+  if (turn) {
+    fabric->shadow.completeLaunches(turn->past);
+    past = turn->past.toHistory(clusterOfStreams);
   }
+  // The launch before has run to its end, so no chooser can hold its ops back.
+  if (isDependent)
+    host.steering.reachesAll = false;
+  bool isMirrored = fits(start.mirror, kernel);
+  for (size_t i = 0; i < progress.size(); ++i) {
+    std::vector<int64_t> &clusters = progress[i].order;
+    clusters.resize(kernel.countClusters());
+    std::iota(clusters.begin(), clusters.end(), 0);
+    if (isMirrored)
+      clusters = std::move(start.mirror[i]);
+    else if (order.isReversed)
+      std::ranges::reverse(clusters);
+  }
+  fabric->tenants.push_back(this);
 }
-
-ResidentRun::Resident::Resident(ResidentRun &run, int device,
-                                ClusterNumber number, int64_t index)
-    : journal(run.device.options),
-      link{.isCancelled = [] { return false; },
-           .awaitTurn = [] {},
-           .steal = [&run, device] { return run.steal(device); },
-           .reductions = run.reductions,
-           .number = number,
-           .device = device,
-           .residents = &run,
-           .isMirrored = run.isMirrored},
-      index(index) {}
 
 int ResidentRun::getTurn(size_t of) const {
-  return static_cast<int>(isMirrored ? progress.size() - 1 - of : of);
+  return static_cast<int>(order.isReversed ? progress.size() - 1 - of : of);
 }
 
 StartOrder ResidentRun::getMirror() const {
-  StartOrder order;
+  StartOrder mirror;
   for (const Progress &own : progress) {
     std::vector<bool> hasSignalled(kernel.countClusters());
     for (int64_t index : own.signallers)
       hasSignalled[index] = true;
-    std::vector<int64_t> &clusters = order.emplace_back(own.signallers);
+    std::vector<int64_t> &clusters = mirror.emplace_back(own.signallers);
     for (int64_t index = 0; index < kernel.countClusters(); ++index)
       if (!hasSignalled[index])
         clusters.push_back(index);
     std::ranges::reverse(clusters);
   }
-  return order;
+  return mirror;
 }
 
 std::optional<int64_t> ResidentRun::takeCluster(int from) {
@@ -100,19 +80,6 @@ std::optional<int64_t> ResidentRun::takeCluster(int from) {
   if (own.dispatched == kernel.countClusters())
     return std::nullopt;
   return own.order[own.dispatched++];
-}
-
-std::optional<int64_t> ResidentRun::steal(int from) {
-  Progress &own = progress[from];
-  // Nothing says in which order clusters are handed out.
-  size_t offers = std::min<int64_t>(kernel.countClusters() - own.dispatched, 3);
-  if (chooser && offers > 1) {
-    auto next = own.order.begin() + own.dispatched;
-    std::iter_swap(next,
-                   next + static_cast<ptrdiff_t>(chooser->choose(offers)));
-    turns.noteAnswer();
-  }
-  return takeCluster(from);
 }
 
 bool ResidentRun::haveAllStarted() const {
@@ -129,20 +96,28 @@ bool ResidentRun::admit() {
         progress[to].resident < capacity ? takeCluster(to) : std::nullopt;
     if (!index)
       continue;
+    if (nextNumber == checker.launch.first)
+      isInOrder = std::ranges::all_of(progress, [](const Progress &own) {
+        return std::ranges::is_sorted(own.order);
+      });
     if (residents.empty())
-      worker.views.reset(&device.host.views);
-    ClusterNumber number = fabric.nextCluster++;
-    Resident &resident =
-        residents.try_emplace(number, *this, to, number, *index).first->second;
+      worker->views.reset(&host.worker.views);
+    ClusterNumber number = nextNumber++;
+    Resident &resident = residents
+                             .try_emplace(number, ClusterId{*index, number, to},
+                                          Journal(host.options))
+                             .first->second;
     ++progress[to].resident;
-    fabric.checker.noteStart(to, number);
-    Context setUp(device, worker, resident.journal);
+    checker.noteStart(to, number);
+    Context setUp(host.setting, *worker, resident.journal);
     setUp.site = kernel.site;
     stopped = !setUp.run([&] {
       resident.cluster
-          .emplace(device, worker, resident.journal, kernel, *index,
-                   resident.link)
-          .start(completedAtStart);
+          .emplace(setUp, kernel, resident.id, *this,
+                   host.steering.observer.startCluster(
+                       resident.id, number - checker.launch.first,
+                       /*isResident=*/true))
+          .start(past);
     });
     if (stopped)
       retire(number);
@@ -156,16 +131,22 @@ bool ResidentRun::admit() {
 bool ResidentRun::resumeWaiter() {
   Agent *agent = turns.resume();
   if (agent)
-    enqueue(agent->cluster.launch.number);
+    enqueue(agent->cluster.number);
   return agent != nullptr;
 }
 
 /// Finds something to run when no cluster is ready.
-bool ResidentRun::advance() {
+bool ResidentRun::findWork() {
   // Clusters that cannot affect each other need no interleaving.
   if (!(kernel.flags & MgpuiLaunchCommunicates) && resumeWaiter())
     return true;
-  return admit() || resumeWaiter() || overfill();
+  return admit() || resumeWaiter();
+}
+
+void ResidentRun::letOthersIn() {
+  admit();
+  while (resumeWaiter()) {
+  }
 }
 
 /// Gives the devices room for more clusters than they have. If the run then
@@ -210,13 +191,9 @@ void ResidentRun::step(ClusterNumber number) {
   case Cluster::Yielded:
     // It may be polling in a loop that never counts as blocked. All that
     // do share one limit, or a deadlock would take the limit of each to show.
-    if (stepsSinceChange > device.options.maxSteps)
-      resident.journal.steps = device.options.maxSteps;
-    if (!chooser) {
-      admit();
-      while (resumeWaiter()) {
-      }
-    }
+    if (stepsSinceChange > host.options.maxSteps)
+      resident.journal.steps = host.options.maxSteps;
+    letOthersIn();
     enqueue(number);
     return;
   case Cluster::Stopped:
@@ -226,9 +203,9 @@ void ResidentRun::step(ClusterNumber number) {
   case Cluster::Finished:
     for (const Block &block : resident.cluster->blocks) {
       const Clock &atExit = block.getExitClock();
-      fabric.checker.noteExit(resident.link.device, number, atExit);
-      fabric.completedAtTrigger = std::max(
-          fabric.completedAtTrigger,
+      checker.noteExit(resident.id.device, number, atExit);
+      legacy.completedAtTrigger = std::max(
+          legacy.completedAtTrigger,
           block.completedAtTrigger.value_or(atExit.history.completedBelow));
     }
     retire(number);
@@ -236,9 +213,9 @@ void ResidentRun::step(ClusterNumber number) {
 }
 
 void ResidentRun::keep(Resident &resident) {
-  Journal own = std::exchange(resident.journal, Journal(device.options));
+  Journal own = std::exchange(resident.journal, Journal(host.options));
   if (!own.output.empty())
-    outputs[{resident.link.device, resident.index}] =
+    outputs[{resident.id.device, resident.id.index}] =
         std::exchange(own.output, {});
   journal.append(std::move(own));
 }
@@ -251,13 +228,13 @@ void ResidentRun::retire(ClusterNumber number) {
         keep(resident);
   Resident &resident = residents.at(number);
   keep(resident);
-  --progress[resident.link.device].resident;
+  --progress[resident.id.device].resident;
   stepsSinceChange = 0;
   residents.erase(number);
 }
 
-void ResidentRun::run() {
-  while (!stopped) {
+void ResidentRun::runUntilBlocked() {
+  while (!stopped && stepsSinceChange <= patience) {
     // Only a cluster for which there is no room can be stolen.
     if (kernel.maySteal() && admit())
       continue;
@@ -268,24 +245,58 @@ void ResidentRun::run() {
       ready.pop_front();
       if (residents.contains(number))
         step(number);
-    } else if (!advance()) {
+    } else if (!findWork()) {
       break;
     }
   }
-  if (chooser)
-    chooser->endLaunch();
-  // Steps can be put in any order only among clusters that are resident at
-  // once.
-  if (turns.hasHadSteps() && kernel.flags & MgpuiLaunchCommunicates &&
-      kernel.countClusters() > leastRoom)
-    device.steering.reachesAll = false;
-  if (!stopped && residents.empty())
-    fabric.checker.checkExit(journal.findings);
-  if (!stopped)
-    reportBlocked();
+}
+
+bool ResidentRun::mayBeWoken() const {
+  return stepsSinceChange > patience || turns.hasWaiters() ||
+         std::ranges::any_of(residents, [](const auto &entry) {
+           return entry.second.cluster->hasSpinner();
+         });
+}
+
+bool ResidentRun::insist() {
+  if (stepsSinceChange <= patience)
+    return overfill();
+  patience = stepsSinceChange + stepsOfPatience;
+  return true;
+}
+
+Work::Status ResidentRun::resume() {
+  if (turn)
+    overlapping = fabric->shadow.findOverlapping(checker.launch, turn->past);
+  hasChanged = false;
+  do {
+    runUntilBlocked();
+    if (stopped)
+      return Work::Finished;
+    if (turn && mayBeWoken())
+      return hasChanged ? Work::Moved : Work::Stuck;
+  } while (overfill());
+  if (residents.empty())
+    checker.checkExit(journal.findings);
+  reportBlocked();
+  return Work::Finished;
+}
+
+void ResidentRun::finish() {
   for (const auto &[cluster, output] : outputs)
     journal.output += output;
-  stopped |= device.steering.tracer && device.steering.tracer->isLastLaunch();
+  stopped |= host.steering.observer.isLastLaunch();
+  fabric->legacy = legacy;
+  // Later work follows what these clusters have acquired from other streams.
+  if (turn && !overlapping.empty())
+    turn->past.join(checker.getExits(), clusterOfStreams);
+  if (!kernel.hasLanes() &&
+      std::ranges::any_of(fabric->flags, [](const auto &table) {
+        return table.second.hasDmaInFlight();
+      }))
+    journal.choices.add(kernel.site, Reach::None, [] {
+      return "no wait covers some DMA, which may outlive this kernel";
+    });
 }
 
 /// Returns a note for the first few agents that are blocked at each op.
@@ -322,7 +333,7 @@ void ResidentRun::reportBlocked() {
     for (auto &[number, resident] : residents)
       blocked.push_back(&*resident.cluster);
     reportDeadlock(journal.findings, describeBlockedAgents(), blocked);
-    traceDeadlock(blocked);
+    host.steering.observer.noteDeadlock(blocked);
   } else if (!stalled.empty() && isInOrder) {
     journal.findings.report(
         {Check::NotResident, stalled.front().site}, [&](Finding &finding) {
@@ -344,17 +355,34 @@ void ResidentRun::reportBlocked() {
   }
 }
 
-void ResidentRun::watch(const Cluster &cluster, const Buffer &buffer) {
-  std::set<ClusterNumber> &watching = watchers[&buffer];
-  watching.erase(watching.begin(), watching.lower_bound(getOldestResident()));
-  watching.insert(cluster.launch.number);
+void ResidentRun::noteAccess(Agent &agent, const Buffer &buffer, Effect effect,
+                             bool isStrong) {
+  ClusterNumber number = agent.cluster.number;
+  // The next change to the buffer counts as a change in this cluster.
+  if (buffer.space == Space::Global && effect != Effect::Write &&
+      writable.contains(buffer)) {
+    std::set<ClusterNumber> &watching = watchers[&buffer];
+    watching.erase(watching.begin(), watching.lower_bound(getOldestResident()));
+    watching.insert(number);
+  }
+  if (effect == Effect::Read || !isStrong)
+    return;
+  Resident &resident = residents.at(number);
+  if (!std::exchange(resident.hasSignalled, true))
+    progress[resident.id.device].signallers.push_back(resident.id.index);
 }
 
 void ResidentRun::noteChange(const Buffer &buffer) {
+  hasChanged = true;
   stepsSinceChange = 0;
-  auto watching = watchers.extract(&buffer);
+  fabric->noteChange(buffer);
+}
+
+void ResidentRun::wake(const Buffer &allocation) {
+  auto watching = watchers.extract(&allocation);
   if (!watching)
     return;
+  stepsSinceChange = 0;
   for (ClusterNumber number : watching.mapped()) {
     auto found = residents.find(number);
     if (found != residents.end() && found->second.cluster->noteChange())
@@ -362,22 +390,57 @@ void ResidentRun::noteChange(const Buffer &buffer) {
   }
 }
 
-void ResidentRun::noteSignal(const Cluster &cluster) {
-  Resident &resident = residents.at(cluster.launch.number);
-  if (!std::exchange(resident.hasSignalled, true))
-    progress[resident.link.device].signallers.push_back(resident.index);
+void ResidentRun::awaitLaunchBefore(Agent &agent) {
+  if (!isDependent)
+    return;
+  agent.getTimeline().observeLaunches(checker.launch.first);
+  legacy.hasGap = false;
+  if (inherited.allocatesLate && agent.block.columns.countUsed() > 0)
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "this block holds tensor memory while it waits for a launch that "
+             "may have yet to get its own on the same SM";
+    });
+  if (inherited.hasGap)
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "the launch before never waited for its own predecessor, so PTX "
+             "does not say that this wait covers that one";
+    });
 }
 
-void ResidentRun::noteWait(Agent &agent) {
+void ResidentRun::noteWait(Agent &agent,
+                           const std::set<ClusterNumber> &writers) {
+  auto hasWriter = [&](ClusterNumber first, ClusterNumber end) {
+    auto writer = writers.lower_bound(first);
+    return writer != writers.end() && *writer < end;
+  };
+  if (std::ranges::any_of(overlapping, [&](const LaunchSpan &other) {
+        return hasWriter(other.first, other.end);
+      }))
+    agent.journal.findings.report(
+        {Check::StreamsWait, agent.site}, [&](Finding &finding) {
+          finding.message =
+              concat(agent.id, " waits for a kernel on another stream, which "
+                               "CUDA does not promise to run at the same time");
+          finding.fix =
+              "make the two one kernel, or split this one at the wait "
+              "and let its second half depend on the other's token";
+        });
+  ClusterNumber own = agent.cluster.number;
+  if (hasWriter(isDependent ? 0 : checker.launch.first, own) ||
+      hasWriter(own + 1, checker.launch.end))
+    noteWaitInLaunch(agent);
+}
+
+void ResidentRun::noteWaitInLaunch(Agent &agent) {
   agent.report(Check::ResidentTogether, agent.id,
                " waits for another cluster, which CUDA does not promise to run "
                "at the same time");
-  Resident &resident = residents.at(agent.cluster.launch.number);
-  int64_t &waiters = progress[resident.link.device].waiters;
+  Resident &resident = residents.at(agent.cluster.number);
+  int64_t &waiters = progress[resident.id.device].waiters;
+  int64_t sms = host.system.device.sms;
   waiters += std::exchange(resident.hasWaited, true) ? 0 : 1;
-  if (agent.cluster.pairing &&
-      mostRoom * kernel.getClusterSize() > device.getSms() &&
-      kernel.countClusters() * kernel.getClusterSize() > device.getSms())
+  if (agent.cluster.pairing && mostRoom * kernel.getClusterSize() > sms &&
+      kernel.countClusters() * kernel.getClusterSize() > sms)
     resident.journal.choices.add(agent.site, Reach::None, [] {
       return "blocks that wait here may share an SM, whose tensor memory mgpu "
              "does not divide between them";
@@ -391,11 +454,11 @@ void ResidentRun::noteWait(Agent &agent) {
     });
 }
 
-void ResidentRun::awaitTurn(Agent &agent, Step step,
-                            const Condition &condition) {
+void ResidentRun::awaitCondition(Agent &agent, Step step,
+                                 const Condition &condition) {
   // The lowest device, or on one device the lowest cluster, runs far ahead.
-  const LaunchLink &link = agent.cluster.launch;
+  const Cluster &cluster = agent.cluster;
   turns.await(agent, std::move(step),
-              progress.size() > 1 ? getTurn(link.device) : link.number,
+              progress.size() > 1 ? getTurn(cluster.device) : cluster.number,
               condition);
 }

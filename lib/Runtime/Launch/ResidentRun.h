@@ -3,72 +3,73 @@
 #ifndef MGPU_LIB_RUNTIME_LAUNCH_RESIDENTRUN_H
 #define MGPU_LIB_RUNTIME_LAUNCH_RESIDENTRUN_H
 
-#include "Launch/Fabric.h"
+#include "Launch/Host.h"
 #include "Launch/Turns.h"
-#include "Model/Cluster.h"
 
 namespace mgpu::rt {
 
-/// One run of a grid whose clusters may wait for each other, or that a chooser
-/// steers. All that the devices hold at once take turns on one host thread, so
+/// One run of a grid whose clusters may wait for each other, or for another
+/// stream. All that the devices hold at once take turns on one host thread, so
 /// the run depends on nothing but the program and its steering.
-class ResidentRun {
+class ResidentRun : public Policy, Tenant {
 public:
-  /// With a `mirror`, clusters start in its order, and the last device,
-  /// warpgroup and warp go first.
-  ResidentRun(Device &device, const Kernel &kernel, Fabric &fabric,
-              StartOrder mirror = {});
+  struct Start {
+    std::shared_ptr<Fabric> fabric;
+    LaunchSpan span;
+    /// Null unless it is on a stream.
+    StreamTurn *turn;
+    /// Whether it overlaps with the launch before (HB5).
+    bool isDependent;
+    /// If given, clusters start in this order, and the last device, warpgroup
+    /// and warp go first.
+    StartOrder mirror = {};
+  };
 
-  /// Returns how many blocks of `kernel` an SM is sure to hold or, `atBest`,
-  /// can hold.
-  static int64_t countBlocksPerSm(const Device &device, const Kernel &kernel,
-                                  bool atBest);
+  ResidentRun(Host &host, const Kernel &kernel, Start start);
+  ~ResidentRun() override {
+    std::erase(fabric->tenants, static_cast<Tenant *>(this));
+  }
 
-  /// Returns how many clusters of `kernel` one device is sure to hold or,
-  /// `atBest`, can hold (GL6).
-  static int64_t getCapacity(const Device &device, const Kernel &kernel,
-                             bool atBest = false);
+  /// These two are as for `Work`. It is stuck only if another stream could
+  /// help.
+  virtual Work::Status resume();
+  bool insist();
+  void reportBlocked();
+  /// Comes last.
+  void finish();
 
-  void run();
+  /// Whether it shares flags with another launch.
+  bool hasCompany() const { return isDependent || !overlapping.empty(); }
 
   /// Returns the order least like this run's: the clusters that signalled come
   /// last, and in reverse.
   StartOrder getMirror() const;
 
-  // These serve the running agent.
+  bool hasNeighbours() const override { return true; }
+  std::optional<int64_t> steal(Agent &agent) override {
+    return takeCluster(agent.cluster.device);
+  }
+  CrossChecker *findCrossChecker() override { return &checker; }
+  FlagTable *findFlags(const Buffer &global) override {
+    return &fabric->flags[global.number];
+  }
+  MapReleases *findMapReleases() override { return &fabric->mapReleases; }
+  ClusterNumber getOldestCluster() const override {
+    return fabric->tenants.front()->getOldestResident();
+  }
+  void noteAccess(Agent &agent, const Buffer &buffer, Effect effect,
+                  bool isStrong) override;
+  void noteChange(const Buffer &buffer) override;
+  void noteWait(Agent &agent, const std::set<ClusterNumber> &writers) override;
+  void noteLateAllocation() override { legacy.allocatesLate = true; }
+  void awaitLaunchBefore(Agent &agent) override;
+  void awaitCondition(Agent &agent, Step step,
+                      const Condition &condition) override;
 
-  /// Makes the next change to `buffer` count as a change in `cluster`.
-  void watch(const Cluster &cluster, const Buffer &buffer);
-  void noteChange(const Buffer &buffer);
-  void noteSignal(const Cluster &cluster);
-
-  /// Says that `agent` has waited for another cluster.
-  void noteWait(Agent &agent);
-
-  /// Blocks until `condition` holds and nothing else can run. A wait that
-  /// passes late has the most signals to mistake for the one it means (GL4).
-  void awaitTurn(Agent &agent, Step step, const Condition &condition);
-
-  ClusterNumber getOldestResident() const { return residents.begin()->first; }
-
-  Fabric &fabric;
-  const ClusterNumber firstCluster;
   Journal journal;
   bool stopped = false;
-  Turns turns;
 
-private:
-  struct Resident {
-    Resident(ResidentRun &run, int device, ClusterNumber number, int64_t index);
-
-    Journal journal;
-    LaunchLink link;
-    std::optional<Cluster> cluster;
-    int64_t index;
-    bool isQueued = false;
-    bool hasSignalled = false;
-    bool hasWaited = false;
-  };
+protected:
   struct Progress {
     /// The clusters. Those before `dispatched` have started or were stolen.
     std::vector<int64_t> order;
@@ -79,45 +80,79 @@ private:
     std::vector<int64_t> signallers;
   };
 
+  /// Called when a cluster has had a long turn.
+  virtual void letOthersIn();
+
+  Host &host;
+  const Kernel &kernel;
+  const int64_t leastRoom, mostRoom;
+  std::vector<Progress> progress;
+  Turns turns;
+
+private:
+  struct Resident {
+    Resident(ClusterId id, Journal journal)
+        : id(id), journal(std::move(journal)) {}
+
+    ClusterId id;
+    Journal journal;
+    std::optional<Cluster> cluster;
+    bool isQueued = false;
+    bool hasSignalled = false;
+    bool hasWaited = false;
+  };
+
+  void wake(const Buffer &allocation) override;
+  ClusterNumber getOldestResident() const override {
+    return residents.empty() ? nextNumber : residents.begin()->first;
+  }
+
   /// Gives the place of a device in the order of turns, and the reverse.
   int getTurn(size_t device) const;
   void keep(Resident &resident);
   std::optional<int64_t> takeCluster(int device);
-  std::optional<int64_t> steal(int device);
   bool haveAllStarted() const;
   bool admit();
   bool resumeWaiter();
-  bool advance();
+  bool findWork();
   bool overfill();
   void enqueue(ClusterNumber number);
   void step(ClusterNumber number);
   void retire(ClusterNumber number);
+  void runUntilBlocked();
+  bool mayBeWoken() const;
+  void noteWaitInLaunch(Agent &agent);
   std::vector<Note> describeBlockedAgents();
-  void reportBlocked();
 
-  Device &device;
-  Worker &worker;
-  const Kernel &kernel;
-  Chooser *const chooser;
+  const std::shared_ptr<Fabric> fabric;
+  StreamTurn *const turn;
+  const bool isDependent;
+  /// What the launch before has left it, and what it leaves.
+  const Fabric::Legacy inherited;
+  Fabric::Legacy legacy;
+  /// What its agents start after.
+  History past;
+  /// The launches of other streams that communicate, and may run beside it.
+  std::vector<LaunchSpan> overlapping;
+  CrossChecker checker;
+  System::WorkerLease worker;
   std::optional<Random> random;
-  const bool isMirrored;
+  int64_t capacity;
   /// Whether clusters start in the order of the grid.
   bool isInOrder = true;
-  const ClusterNumber completedAtStart;
-  const int64_t leastRoom, mostRoom;
-  int64_t capacity;
-  std::vector<Progress> progress;
   size_t nextDevice = 0;
+  ClusterNumber nextNumber;
   /// Since any cluster last wrote to global memory or exited.
   int64_t stepsSinceChange = 0;
+  /// After so many such steps it lets host code go on.
+  int64_t patience;
+  bool hasChanged = false;
   std::deque<ClusterNumber> ready;
   /// What each cluster has printed, by device and place in the grid.
   std::map<std::pair<int, int64_t>, std::string> outputs;
   /// The blocked agents, if the clusters that a device holds could not go on.
   std::vector<Note> stalled;
   std::unordered_map<const Buffer *, std::set<ClusterNumber>> watchers;
-  /// Stays empty: on one thread, reductions need not wait for their turn.
-  ReductionQueue reductions;
   std::map<ClusterNumber, Resident> residents;
 };
 

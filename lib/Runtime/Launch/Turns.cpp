@@ -6,25 +6,24 @@
 
 using namespace mgpu::rt;
 
-void Turns::await(Agent &agent, Step step, int rank,
+bool Turns::await(Agent &agent, Step step, int rank,
                   const Condition &condition) {
-  if (agent.looksAhead())
-    return;
+  if (!agent.observer().hasEffect())
+    return false;
   step.ticket = tickets++;
   // Without a chooser, several waiters may be woken at once.
   do {
-    waiters.insert({chooser ? 0 : rank, {&agent, step, &condition}});
-    agent.sleep(condition.describe);
-    if (agent.looksAhead())
-      return;
+    waiters.insert({rank, {&agent, step, &condition}});
+    agent.await(condition.describe);
+    if (!agent.observer().hasEffect())
+      return false;
   } while (!condition.holds());
-  if (chooser)
-    agent.spins.noteAnswer(agent);
+  return true;
 }
 
-void Turns::sleepWhileOthersRun(Agent &agent) {
+void Turns::awaitOthers(Agent &agent) {
   sleepers.push_back(&agent);
-  agent.sleep(nullptr);
+  agent.await();
   std::erase(sleepers, &agent);
 }
 

@@ -3,20 +3,12 @@
 #ifndef MGPU_LIB_RUNTIME_LAUNCH_TURNS_H
 #define MGPU_LIB_RUNTIME_LAUNCH_TURNS_H
 
-#include "Explorer/Chooser.h"
+#include "Model/Policy.h"
 
 #include <functional>
 #include <map>
 
 namespace mgpu::rt {
-
-class Agent;
-
-/// When an op can run, and what to say if it never can.
-struct Condition {
-  std::function<bool()> holds = [] { return true; };
-  std::function<std::string()> describe = nullptr;
-};
 
 /// Holds the agents of one launch at the ops whose order can matter.
 class Turns {
@@ -24,17 +16,15 @@ public:
   explicit Turns(Chooser *chooser) : chooser(chooser) {}
 
   /// Blocks until `resume` picks the agent. Without a chooser, the lowest
-  /// `rank` goes first.
-  void await(Agent &agent, Step step, int rank, const Condition &condition);
+  /// `rank` goes first. Returns false if the agent only looks ahead.
+  bool await(Agent &agent, Step step, int rank, const Condition &condition);
   /// Blocks until the agent is woken, or else no other can go on.
-  void sleepWhileOthersRun(Agent &agent);
+  void awaitOthers(Agent &agent);
 
   /// Wakes one agent and returns it, or null if none can go on.
   Agent *resume();
 
-  /// These count the chooser's answers.
-  int64_t noteAnswer() { return ++answers; }
-  int64_t countAnswers() const { return answers; }
+  bool hasWaiters() const { return !waiters.empty(); }
   bool hasHadSteps() const { return tickets > 0; }
 
 private:
@@ -51,7 +41,6 @@ private:
   Waiters waiters;
   std::vector<Agent *> sleepers;
   int64_t tickets = 0;
-  int64_t answers = 0;
 };
 
 } // namespace mgpu::rt

@@ -9,7 +9,7 @@
 #ifndef MGPU_LIB_RUNTIME_LAUNCH_VARIATIONS_H
 #define MGPU_LIB_RUNTIME_LAUNCH_VARIATIONS_H
 
-#include "Launch/Steering.h"
+#include "System/Variation.h"
 #include "mgpu/Runtime/Options.h"
 
 namespace mgpu::rt {
@@ -36,11 +36,6 @@ void judgeUnwrittenReads(FindingLog &log, const Options &options,
 /// To drop one from the list of assumptions, it takes at most `reruns`.
 void judgePremises(FindingLog &log, const Options &options,
                    const Premises &premises, int64_t reruns, const Vary &vary);
-
-/// Does the same for a `commit`, unless the run does as well if commits pass
-/// nothing on (TC6).
-void judgeCommit(FindingLog &log, const Options &options,
-                 std::optional<Site> commit, int64_t work, const Vary &vary);
 
 } // namespace mgpu::rt
 

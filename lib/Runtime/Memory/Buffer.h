@@ -22,7 +22,7 @@ constexpr int64_t swizzleAddress(int64_t address, int64_t width) {
   return width == 0 ? address : address ^ ((address >> 3) & (width - 16));
 }
 
-/// A buffer of global memory has its own bytes. Any other stands for one
+/// A buffer of global memory is an `Allocation`. Any other stands for one
 /// allocating op, and each block or warpgroup has bytes for it.
 struct Buffer {
   std::string name;
@@ -38,6 +38,8 @@ struct Buffer {
   int64_t address = 0;
   /// The room that an element takes, if that is more than its own bits.
   int storageBits = 0;
+  /// For global memory: among how many devices it is divided.
+  int parts = 1;
   /// For tensor memory: whether each quarter of the lanes holds a copy.
   bool isReplicated = false;
   /// Set for `split_scales`, to their first column. No strides can express that
@@ -57,42 +59,8 @@ struct Buffer {
   /// Set if it only gives the bytes of another buffer another type.
   Buffer *origin = nullptr;
 
-  /// For global memory. Null once freed.
-  Bytes data = {};
-  /// The bytes that follow its `data`, as a GPU's allocator would round it up.
-  int64_t slack = 0;
-  /// Set for a skipped argument that came without an array. Its `data` points
-  /// to no memory.
-  bool isHollow = false;
-  /// Host code cannot reach the device's memory, except through the driver. A
-  /// kernel may not reach pageable memory that is not registered (MEM8).
-  bool isOnDevice = false, isInDriver = false;
-  bool isPageable = false, isRegistered = false;
-  /// Whether a launch takes a copy of it, as its parameters.
-  bool isParameter = false;
-  /// What its declaration promises, if that may be too little for an access.
-  int64_t alignment = INT64_MAX;
-  bool isConstant = false;
-  bool startsUnwritten = false;
-  /// For a skipped one: whether every element is poison, and whether a kernel
-  /// has skipped a write. Threads set the latter atomically.
-  bool isPoisoned = false, isStale = false;
-  /// Whether the running launch might write it.
-  bool writable = false;
-  /// Among how many devices it is divided.
-  int parts = 1;
-  /// For semaphores: the latest op to signal one.
-  Site lastSignal = noSite;
-  /// The bytes written before the running launch. Absent if all were.
-  std::optional<RegionMap<bool>> written = {};
-
   Buffer &getOrigin() { return origin ? *origin : *this; }
   const Buffer &getOrigin() const { return origin ? *origin : *this; }
-
-  void markWritten(const Span &bytes) {
-    if (written)
-      written->update(bytes, [](const Span &, bool &cell) { cell = true; });
-  }
 
   int bits() const { return storageBits ? storageBits : getInfo(type).bits; }
   bool isPadded() const { return bits() != getInfo(type).bits; }

@@ -1,27 +1,20 @@
-//===- Agent.h - Warpgroups and warps ---------------------------*- C++ -*-===//
+//===- Agent.h - Whoever issues an op ---------------------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_MODEL_AGENT_H
 #define MGPU_LIB_RUNTIME_MODEL_AGENT_H
 
 #include "Check/FlagChecker.h"
 #include "Check/GroupQueue.h"
-#include "Check/MemoryChecker.h"
-#include "Check/RegisterChecker.h"
-#include "Check/WgmmaJoinChecker.h"
-#include "Explain/AgentTrace.h"
 #include "Model/Context.h"
-#include "Model/LoopNest.h"
+#include "Model/Observer.h"
+#include "Model/Policy.h"
 #include "Model/SpinWatch.h"
-
-#include <bitset>
-#include <set>
 
 namespace mgpu::rt {
 
 class Block;
 class Cluster;
-struct Warpgroup;
-struct WarpLanes;
+class Warpgroup;
 
 /// The work that belongs to the thread that issues it.
 struct Queues {
@@ -30,11 +23,15 @@ struct Queues {
   GroupQueue bulkReads, bulkWrites, cpAsyncs, tcgen05;
 };
 
-/// Runs kernel code on a fiber of its own.
+/// Completes the sentence "<agent> waits ..." in a deadlock.
+using DescribeWait = std::function<std::string()>;
+
+/// A `Warpgroup`, a `Warp` or a `Lane`, as a unit sees it.
 class Agent : public Context {
 public:
-  /// `whole` is the warpgroup of a warp, or the warp of a lane.
-  Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole = nullptr);
+  Agent(const Agent &) = delete;
+  Agent &operator=(const Agent &) = delete;
+  virtual ~Agent() = default;
 
   /// Starts an op that only a kernel may run.
   static Agent &enter(MgpuiContext *opaque, int64_t site);
@@ -42,54 +39,61 @@ public:
   /// Starts one that may change nothing, and so may be part of a spin.
   static Agent &enterQuery(MgpuiContext *opaque, int64_t site);
 
-  /// Starts an op that is modelled only for a whole warpgroup.
-  static Agent &enterWarpgroup(MgpuiContext *opaque, int64_t site);
+  /// These do the same for a part of the running op.
+  Agent &start() { return enter(this, site); }
+  Agent &startQuery() { return enterQuery(this, site); }
 
-  /// Starts an op that all four warps must run alike (WG1). `operands` is a
-  /// digest of what it is given.
-  static Agent &enterCollective(MgpuiContext *opaque, int64_t site,
-                                uint64_t operands = 0);
+  /// Stops the run unless it is a whole warpgroup.
+  Warpgroup &requireWarpgroup();
 
-  /// Counts the running op among those that all four warps must run alike.
-  void noteCollective(uint64_t operands = 0) {
-    if (!id.isWarpgroup())
-      collectives.emplace_back(site, operands);
-  }
+  /// Counts the running op among those that all four warps must run alike
+  /// (WG1). `operands` is a digest of what it is given.
+  virtual void noteCollective(uint64_t /*operands*/) {}
+  /// Says that the running op has an effect, or accesses memory.
+  virtual void noteWork() {}
 
   /// A lane has its own, and coarser agents share their warpgroup's.
-  Queues &getQueues();
+  virtual Queues &getQueues();
   /// Returns null for a lane that has never issued work.
-  Queues *findQueues();
+  virtual Queues *findQueues();
   /// Returns one for each of its warps, or a lane's own.
-  std::span<FenceState> getFences();
+  virtual std::span<FenceState> getFences();
   /// Returns none for an agent that has never needed them.
-  std::span<FenceState> findFences();
+  virtual std::span<FenceState> findFences();
 
   Timeline &getTimeline() {
     timeline.site = site;
     timeline.op = op;
     return timeline;
   }
-
-  /// Returns null unless its cluster is traced.
-  AgentTrace *getTrace() {
-    if (trace) [[unlikely]]
-      getTimeline();
-    return trace;
-  }
-  /// If so, a wait or an arrival must do nothing once it has told the trace.
-  bool looksAhead() const { return trace && trace->looksAhead(); }
+  Viewpoint getViewpoint() const;
 
   /// Learns that the agents in `exits` have run, but nothing that they wrote.
   void observeExits(const Clock &exits);
 
-  Viewpoint getViewpoint() const;
-  void requireWarpgroup();
+  Observer observer() {
+    if (trace) [[unlikely]]
+      getTimeline();
+    return Observer(trace);
+  }
 
-  /// Blocks until `wake`. In a deadlock, `describe` completes the sentence
-  /// "<agent> waits ...".
-  void sleep(std::function<std::string()> describe);
+  /// Blocks until `wake`. This is the only way to wait. Without `describe`, the
+  /// agent waits for its own warps or fellow lanes, and is no cause of a
+  /// deadlock.
+  void await(DescribeWait describe = nullptr);
   void wake();
+  /// Lets it run before all others that are ready.
+  void wakeFirst();
+  /// Whether it is in a wait that has a description.
+  bool isBlocked() const { return wait != nullptr; }
+  std::string describeWait() const { return wait(); }
+
+  /// Lets the other agents run, in other clusters too.
+  void passTurn();
+  /// Lets the ready agents of its own cluster run.
+  void yield();
+  /// Does so until the others are blocked or do the same, up to `turns` times.
+  void dawdle(int turns);
 
   /// Returns the block that has the memory of a view with this `peer`.
   Block &getOwner(int peer) const;
@@ -97,89 +101,50 @@ public:
   /// none.
   int toPeer(int64_t rank);
 
-  /// Reports an op that the target lacks, unless it has `feature` (CAP5).
-  void require(bool Target::*feature, const char *what);
-
-  /// For a warpgroup: makes its warps, unless it has them already.
-  void makeWarps();
-  /// Reports warps that have run different collective ops (WG1).
-  void checkConvergence();
-
-  /// Runs `body` in each warp, and returns when all have finished.
-  void forkWarps(MgpuiRegion body, void *captures);
-
   Cluster &cluster;
   Block &block;
   Warpgroup &warpgroup;
+  Policy &policy;
   const AgentId id;
-  Scheduler::Fiber *fiber = nullptr;
-  /// Set while the agent sleeps, unless only for its own warps.
-  std::function<std::string()> describeWait;
-  int64_t iterations = 0;
-  /// For a lane: the loops that it is in, and how often it has gone round each.
-  LoopNest loops;
   SpinWatch spins;
 
-  /// The latest test of an mbarrier that failed.
-  struct FailedTest {
-    int64_t version;
-    Site site;
-    std::function<std::string()> describe;
-  };
-  std::optional<FailedTest> failedTest;
+protected:
+  /// `whole` is the warpgroup of a warp, or the warp of a lane.
+  Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole);
 
-  /// Its loads from tensor memory that are neither awaited nor used (TC7).
-  struct UnusedLoads {
-    /// How much its warp had awaited when these were issued.
-    Time awaited = 0;
-    std::vector<int64_t> ops;
-  };
-  UnusedLoads unusedLoads;
-  /// The op and the flag of each of its atomic reads.
-  std::set<std::pair<Site, const Flag *>> flagsRead;
-  /// For its latest poll: names an op that took away a value that it wanted.
-  std::function<std::optional<Note>()> explainPoll;
+  /// Lets it run and wait on the fiber of `other`, which does not meanwhile.
+  void borrowFiber(const Agent &other) { fiber = other.fiber; }
 
 private:
+  friend class Cluster;
+
   Timeline timeline;
   AgentTrace *trace = nullptr;
-  /// For a warp: the collective ops that it has run since the fork.
-  std::vector<std::pair<Site, uint64_t>> collectives;
-  /// For a lane, once it needs them.
-  std::unique_ptr<Queues> ownQueues;
-  std::unique_ptr<FenceState> ownFences;
+  Scheduler::Fiber *fiber = nullptr;
+  DescribeWait wait;
 };
 
-/// What a warpgroup has in common with its warps.
-struct Warpgroup : Queues {
-  Warpgroup(Block &block, AgentId id);
-  ~Warpgroup();
+/// Agents that wait for one thing.
+class WaitList {
+public:
+  void await(Agent &agent, DescribeWait describe) {
+    agents.push_back(&agent);
+    agent.await(std::move(describe));
+  }
 
-  GroupQueue wgmmas, tmemLoads, tmemStores;
-  RegisterChecker registerChecker;
-  WgmmaJoinChecker joinChecker;
-  std::unordered_map<const Buffer *, Pool::Lease> registers;
-  /// For each warp, once any has run an atomic or a fence.
-  std::vector<FenceState> fences;
+  /// Returns whether there was any.
+  bool wakeAll() {
+    bool wakes = !agents.empty();
+    for (Agent *agent : agents)
+      agent->wake();
+    agents.clear();
+    return wakes;
+  }
 
-  LiveAllocations live;
-  /// How many allocations were live at the start of each open scope.
-  std::vector<size_t> scopes;
-  /// How often it has run each allocating op, by `Buffer::ordinal`.
-  std::vector<uint32_t> generations;
+  std::span<Agent *const> get() const { return agents; }
 
-  /// Set by setmaxnreg, and cleared when the four warps next synchronise.
-  bool budgetJustChanged = false;
-  bool hasExited = false;
-  /// The warps that have exited, or that the block lacks.
-  std::bitset<warpsPerWarpgroup> goneWarps;
-
-  Agent whole;
-  /// Made at the first fork.
-  std::vector<std::unique_ptr<Agent>> warps;
-  /// In a launch of lanes: those of each warp, and all of them in order.
-  std::vector<std::unique_ptr<WarpLanes>> warpLanes;
-  std::vector<Agent *> lanes;
+private:
+  std::vector<Agent *> agents;
 };
 
 } // namespace mgpu::rt

@@ -3,50 +3,54 @@
 #include "Model/Block.h"
 
 #include "Model/Cluster.h"
-#include "Model/Warp.h"
-#include "Units/Accesses/Allocation.h"
 
 using namespace mgpu::rt;
 
 Block::Block(Cluster &cluster, int rank, GridPoint position)
-    : cluster(cluster), rank(rank), mbarriers(*this),
-      registerPool(cluster.kernel, cluster.device.target), tmem(*this),
-      visits(rank, cluster.journal.findings),
+    : cluster(cluster), rank(rank), visits(rank, cluster.journal.findings),
       smem(cluster.worker.pool, cluster.kernel.smemBytes) {
   AgentId id;
   if (cluster.kernel.countDevices() > 1)
-    id.device = static_cast<int16_t>(cluster.launch.device);
+    id.device = static_cast<int16_t>(cluster.device);
   std::ranges::transform(position, id.block.begin(),
                          [](int64_t i) { return static_cast<int32_t>(i); });
   for (; std::ssize(warpgroups) < cluster.kernel.warpgroups; ++id.warpgroup)
     visits.addStart(
-        warpgroups.emplace_back(*this, id).whole.getTimeline().now().stamp);
+        warpgroups.emplace_back(*this, id).getTimeline().now().stamp);
+  if (cluster.kernel.hasLanes())
+    addDynamicSmem();
 }
 
-void Block::run(Warpgroup &warpgroup) {
-  if (cluster.kernel.hasLanes())
-    runLanes(warpgroup);
-  else
-    cluster.kernel.body(&warpgroup.whole, cluster.kernel.captures);
-  if (AgentTrace *trace = warpgroup.whole.getTrace())
-    trace->exit();
-  if (warpgroup.whole.looksAhead())
-    return;
-  endAllocations(warpgroup, 0);
-  warpgroup.hasExited = true;
-  // Lanes have left warp by warp.
-  if (!cluster.kernel.hasLanes())
-    noteExit(warpgroup.whole);
+void Block::addDynamicSmem() {
+  const Kernel &kernel = cluster.kernel;
+  int64_t bytes = kernel.smemBytes - kernel.dynamicSmemStart;
+  auto [entry, isNew] =
+      cluster.worker.dynamicSmem.try_emplace({kernel.site, bytes});
+  if (isNew)
+    entry->second = {.name = "smem",
+                     .number = kernel.site,
+                     .space = Space::Shared,
+                     .type = ElementType::I8,
+                     .shape = {bytes},
+                     .address = kernel.dynamicSmemStart};
+  addressable.push_back(&entry->second);
+}
+
+std::byte *Block::getTmem() {
+  if (!tmem.data()) {
+    tmem = cluster.worker.pool.lease(tmemLanes * tmemLaneBytes);
+    // Accesses outside any allocation go on after their finding.
+    std::fill_n(tmem.data(), tmemLanes * tmemLaneBytes, std::byte{0});
+  }
+  return tmem.data();
 }
 
 void Block::noteExit(Agent &agent) {
   for (int warp = agent.id.firstWarp(); warp < agent.id.endWarp(); ++warp)
     agent.warpgroup.goneWarps.set(warp);
   agent.getTimeline().release(exitClock);
-  mbarriers.noteExit();
-  for (NamedBarrier &barrier : namedBarriers)
-    barrier.releaseIfAbandoned(*this);
-  cluster.barrier.noteExit(agent);
+  tellUnits(&UnitState::noteExit, agent);
+  cluster.noteExit(agent);
 }
 
 bool Block::hasExited() const {
@@ -54,10 +58,10 @@ bool Block::hasExited() const {
 }
 
 void Block::checkExit() {
-  mbarriers.checkExit();
+  tellUnits(&UnitState::checkExit);
   cluster.memoryChecker.checkExit(rank, exitClock);
   visits.checkExit(exitClock);
-  tmem.checkExit();
+  columns.checkExit(cluster.journal.findings);
 }
 
 std::vector<int> Block::getNeighbours(int64_t axes) const {

@@ -2,28 +2,23 @@
 
 #include "Model/Cluster.h"
 
-#include "Explain/Tracer.h"
-#include "Launch/ResidentRun.h"
-#include "Launch/Tracing.h"
-#include "Model/Warp.h"
+#include "Explain/ClusterTrace.h"
 
 #include <ranges>
 
 using namespace mgpu::rt;
 
-Cluster::Cluster(Device &device, Worker &worker, Journal &journal,
-                 const Kernel &kernel, int64_t index, const LaunchLink &launch)
-    : device(device), worker(worker), journal(journal), kernel(kernel),
-      launch(launch), reductions(launch.reductions),
-      trace(startTrace(device, launch, index)),
-      memoryChecker(components, journal.findings,
-                    launch.residents ? &launch.residents->fabric.checker
-                                     : nullptr),
-      dmas(components), barrier(kernel), index(index),
-      scheduler(worker.stacks, device.steering.getRandom(
-                                   static_cast<uint32_t>(launch.number))) {
+Cluster::Cluster(const Context &host, const Kernel &kernel, ClusterId id,
+                 Policy &policy, std::shared_ptr<ClusterTrace> trace)
+    : setting(host.setting), worker(host.worker), journal(host.journal),
+      kernel(kernel), policy(policy), number(id.number), device(id.device),
+      trace(std::move(trace)),
+      memoryChecker(components, journal.getVerdicts(), policy.writable,
+                    policy.findCrossChecker()),
+      scheduler(worker.stacks,
+                policy.order.getRandom(static_cast<uint32_t>(number))) {
   journal.otherSteps += kernel.getClusterSize() * kernel.smemBytes / 1024;
-  GridPoint first = kernel.getFirstBlock(index);
+  GridPoint first = kernel.getFirstBlock(id.index);
   for (int rank = 0; rank < kernel.getClusterSize(); ++rank) {
     GridPoint position = Kernel::locate(rank, kernel.cluster);
     std::ranges::transform(position, first, position.begin(), std::plus());
@@ -46,7 +41,7 @@ Side Cluster::locate(Site site) {
   });
   if (latest)
     return {"", latest->id, site, latest->op};
-  return {"", blocks.front().warpgroups.front().whole.id, site, journal.ops,
+  return {"", blocks.front().warpgroups.front().id, site, journal.ops,
           Side::Latest};
 }
 
@@ -64,15 +59,16 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
           scheduler.stop();
         agent.spins.finish(agent);
       },
-      /*goesFirst=*/launch.isMirrored);
+      /*goesFirst=*/policy.order.isReversed);
   agent.fiber->workingSet = std::as_bytes(std::span(&agent, 1));
 }
 
-void Cluster::start(ClusterNumber completed) {
+void Cluster::start(const History &past) {
   for (Block &block : blocks) {
     for (Warpgroup &warpgroup : block.warpgroups) {
-      warpgroup.whole.getTimeline().observeLaunches(completed);
-      spawn(warpgroup.whole, [&] { block.run(warpgroup); });
+      if (!past.empty())
+        warpgroup.getTimeline().acquire(past, number);
+      spawn(warpgroup, [&] { warpgroup.runKernel(); });
     }
   }
 }
@@ -81,7 +77,7 @@ Cluster::Status Cluster::resume() {
   if (scheduler.run()) {
     for (Block &block : blocks)
       block.checkExit();
-    device.monitor.finishedBlocks += std::ssize(blocks);
+    setting.system.monitor.finishedBlocks += std::ssize(blocks);
     return Finished;
   }
   if (scheduler.wasStopped())
@@ -90,45 +86,32 @@ Cluster::Status Cluster::resume() {
 }
 
 bool Cluster::hasSpinner() const {
-  return std::ranges::any_of(spinners, [&](const Agent *agent) {
-    return !agent->failedTest || agent->failedTest->version != version;
+  return std::ranges::any_of(spinners.get(), [&](const Agent *agent) {
+    const auto &test = agent->spins.failedTest;
+    return !test || test->version != version;
   });
 }
 
-void Cluster::yield() {
-  if (launch.isCancelled())
-    throw Halt();
-  if (launch.residents)
-    scheduler.pause();
-  else
-    scheduler.yield();
-}
-
-void Cluster::applyReductions() {
-  launch.awaitTurn();
-  reductions.apply();
-}
-
-bool Cluster::noteChange() {
-  version = tick();
-  bool wakes = !spinners.empty();
-  for (Agent *spinner : spinners)
-    spinner->wake();
-  spinners.clear();
-  return wakes;
+void Cluster::lookAhead() {
+  noteChange();
+  forEachAgent([](Agent &agent) {
+    if (agent.isBlocked() && agent.trace->isWaitingOnChannel())
+      agent.wake();
+  });
+  while (!scheduler.run() && !scheduler.wasStopped() && !scheduler.isIdle()) {
+  }
 }
 
 void Cluster::awaitChange(Agent &agent, int64_t since) {
   if (since < version)
     return;
-  spinners.push_back(&agent);
-  if (agent.failedTest && agent.failedTest->version == version) {
-    agent.site = agent.failedTest->site;
-    agent.sleep(agent.failedTest->describe);
-    return;
+  if (const auto &test = agent.spins.failedTest;
+      test && test->version == version) {
+    agent.site = test->site;
+    return spinners.await(agent, test->describe);
   }
-  agent.sleep([this]() -> std::string {
-    if (launch.residents)
+  spinners.await(agent, [this]() -> std::string {
+    if (policy.hasNeighbours())
       return "in a loop that nothing will end";
     return concat("in a loop that nothing in its ",
                   blocks.size() == 1 ? "block" : "cluster", " will end");
@@ -138,10 +121,9 @@ void Cluster::awaitChange(Agent &agent, int64_t since) {
 std::vector<std::pair<Agent *, int64_t>> Cluster::findBlockedAgents() {
   std::vector<std::pair<Agent *, int64_t>> blocked;
   forEachAgent([&](Agent &agent) {
-    if (!agent.describeWait)
+    if (!agent.isBlocked())
       return;
-    int companions =
-        agent.id.isLane() ? static_cast<Lane &>(agent).companions : 0;
+    int companions = agent.id.isLane() ? Lane::of(agent).companions : 0;
     for (auto &[first, others] : blocked | std::views::reverse) {
       if (!first->id.isLane() || &first->warpgroup != &agent.warpgroup)
         break;
@@ -171,7 +153,7 @@ static std::string describeExitsIn(const Block &block) {
   Shape exited;
   for (const Warpgroup &warpgroup : block.warpgroups)
     if (warpgroup.hasExited)
-      exited.push_back(warpgroup.whole.id.warpgroup);
+      exited.push_back(warpgroup.id.warpgroup);
   if (exited.empty())
     return "";
   return concat(
@@ -196,8 +178,9 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
     finding.notes.assign(waits.begin() + 1, waits.end());
     for (Cluster *cluster : blocked)
       for (auto [agent, others] : cluster->findBlockedAgents())
-        if (std::optional<Note> overwrite =
-                agent->explainPoll ? agent->explainPoll() : std::nullopt) {
+        if (std::optional<Note> overwrite = agent->spins.explainPoll
+                                                ? agent->spins.explainPoll()
+                                                : std::nullopt) {
           finding.notes.insert(finding.notes.begin(), *overwrite);
           finding.fix =
               "overwrite the flag only once every agent that polls it has left "
@@ -211,40 +194,4 @@ void mgpu::rt::reportDeadlock(FindingLog &log, const std::vector<Note> &waits,
         finding.sides.push_back(
             {"wait", agent->id, agent->site, agent->op, Side::Blocked});
   });
-}
-
-bool Cluster::run() {
-  Tracer *tracer = device.steering.tracer;
-  if (tracer && !tracer->needs(index))
-    return true;
-  start(0);
-  Status status = resume();
-  if (status == Blocked) {
-    std::array blocked = {this};
-    reportDeadlock(journal.findings, describeBlockedAgents(), blocked);
-    // Otherwise the launch is run again, with its clusters side by side.
-    if (!hasSpinner() || kernel.countClusters() == 1)
-      traceDeadlock(blocked);
-  }
-  if (tracer && status != Finished)
-    tracer->noteStop(index);
-  return status == Finished && !(tracer && tracer->isLastNeeded(index));
-}
-
-int64_t mgpui_cluster_rank(MgpuiContext *context, int64_t site) {
-  return Agent::enterQuery(context, site).block.rank;
-}
-
-int64_t mgpui_cluster_block_id(MgpuiContext *context, int64_t site,
-                               int64_t axis) {
-  Agent &agent = Agent::enter(context, site);
-  return agent.id.block[axis] % agent.cluster.kernel.cluster[axis];
-}
-
-MgpuiRef mgpui_cluster_peer(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                            int64_t rank) {
-  Agent &agent = Agent::enter(context, site);
-  View view = agent.getView(ref);
-  view.peer = agent.toPeer(rank);
-  return agent.getRef(view);
 }

@@ -1,12 +1,18 @@
 //===- Context.h - The code that is running ---------------------*- C++ -*-===//
+//
+// This folder owns clusters, blocks, warpgroups, warps and lanes: who runs,
+// with which clock, and how they wait. It may use the system, the checker and
+// the tracer. It knows no op and no way to run a launch: units keep their own
+// state in its blocks, and a `Policy` speaks for the launch.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_MODEL_CONTEXT_H
 #define MGPU_LIB_RUNTIME_MODEL_CONTEXT_H
 
 #include "Check/AtomicRanges.h"
-#include "Support/FindingLog.h"
 #include "Support/Text.h"
-#include "System/Device.h"
+#include "System/System.h"
 
 #include <bit>
 
@@ -40,6 +46,8 @@ struct Journal {
     path = std::rotl(path ^ word, 23) * 0x9E3779B97F4A7C15;
   }
 
+  Verdicts getVerdicts() { return {findings, choices}; }
+
   FindingLog findings;
   OpenChoices choices;
   AtomicRanges atomics;
@@ -63,8 +71,9 @@ struct Journal {
 /// The host code, or the part of an agent that it shares with the host code.
 class Context : public MgpuiContext {
 public:
-  Context(Device &device, Worker &worker, Journal &journal)
-      : device(device), worker(worker), journal(journal) {}
+  Context(const Setting &setting, Worker &worker, Journal &journal)
+      : setting(setting), system(setting.system), options(setting.options),
+        worker(worker), journal(journal) {}
 
   /// Starts an op.
   static Context &enter(MgpuiContext *opaque, int64_t site) {
@@ -75,9 +84,6 @@ public:
     context.charge(1);
     return context;
   }
-
-  /// Starts an op that only host code may run.
-  static Context &enterHost(MgpuiContext *opaque, int64_t site);
 
   /// Calls `body` as the outermost frame of this context. Returns false if it
   /// was stopped.
@@ -111,6 +117,8 @@ public:
   /// Returns what this run adds, by exclusive or, to the bits of opaque values.
   uint64_t getOpaqueKey() const;
 
+  const Target &getTarget() const { return system.device.target; }
+
   View getView(MgpuiRef ref) const { return worker.views.toView(ref); }
   MgpuiRef getRef(const View &view) { return worker.views.toRef(view); }
 
@@ -123,22 +131,28 @@ public:
   /// an element. Tensor memory is filled when it is allocated.
   std::byte getUnwrittenByte(bool allocates = false) const;
   uint64_t getUnwrittenBits(ElementType type) const;
+  /// Returns what an element outside its buffer reads as. No rerun varies it.
+  uint64_t getFreshBits(ElementType type) const {
+    return rt::getFreshBits(options.fill, type);
+  }
 
   /// Returns a value that may be anything, as unwritten memory may.
   uint64_t takeUndefined(std::string_view what);
 
+  void print(std::string_view text);
+
   /// Names the agent, or says "host code".
   std::string who() const;
 
-  Device &device;
+  const Setting &setting;
+  System &system;
+  const Options &options;
   Worker &worker;
   Journal &journal;
   Site site = noSite;
   OpNumber op = 0;
   /// Null in host code.
   Agent *agent = nullptr;
-  /// Changes with everything that host code could observe.
-  int64_t hostVersion = 0;
 
 private:
   void checkLimits();

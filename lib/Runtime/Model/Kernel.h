@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MODEL_KERNEL_H
 #define MGPU_LIB_RUNTIME_MODEL_KERNEL_H
 
+#include "Memory/Buffer.h"
 #include "Support/AgentId.h"
 #include "mgpu/Runtime/ABI.h"
 #include "mgpu/Runtime/Array.h"
@@ -10,10 +11,12 @@
 
 namespace mgpu::rt {
 
+/// A launch as a record. With global memory as it was, it can be run again.
 struct Kernel {
   Site site;
   MgpuiRegion body;
-  void *captures;
+  /// The words that `body` takes.
+  std::vector<int64_t> parameters;
   GridPoint grid;
   int64_t warpgroups;
   /// Per thread, or zero if the launch leaves it to the compiler.
@@ -32,6 +35,13 @@ struct Kernel {
   /// The bytes that only align the dynamic shared memory.
   int64_t smemPadding = 0;
 
+  /// For tile code: all the global memory that it might write.
+  std::vector<const Buffer *> written = {};
+
+  /// Generated code only reads them.
+  void *getParameters() const {
+    return const_cast<int64_t *>(parameters.data());
+  }
   bool hasLanes() const { return block[0] != 0; }
   int64_t countLanes() const { return block[0] * block[1] * block[2]; }
   int64_t countWarps() const {

@@ -2,7 +2,7 @@
 
 #include "Model/SpinWatch.h"
 
-#include "Launch/ResidentRun.h"
+#include "Model/Cluster.h"
 
 using namespace mgpu::rt;
 
@@ -35,7 +35,7 @@ void SpinWatch::noteShortcut(Agent &agent, const Test &test) {
   lastShortcuts.push_back(test);
 }
 
-void SpinWatch::noteFallback(Agent &agent, const MBarrier *barrier,
+void SpinWatch::noteFallback(Agent &agent, const PhaseChecker *barrier,
                              int64_t phase) const {
   if (std::ranges::none_of(lastShortcuts, [&](const Test &test) {
         return test.barrier == barrier && test.phase == phase;
@@ -45,7 +45,7 @@ void SpinWatch::noteFallback(Agent &agent, const MBarrier *barrier,
     });
 }
 
-void SpinWatch::noteObserved(const MBarrier *barrier, int64_t phase) {
+void SpinWatch::noteObserved(const PhaseChecker *barrier, int64_t phase) {
   std::erase_if(shortcuts, [&](const Test &test) {
     return test.barrier == barrier && test.phase == phase;
   });
@@ -67,10 +67,10 @@ void SpinWatch::noteTest(Agent &agent, const Test &test, bool passes) {
   retried.reset();
 }
 
-void SpinWatch::noteAnswer(Agent &agent) {
+void SpinWatch::noteAnswer(Agent &agent, int64_t number) {
   answerBefore =
       std::exchange(answer, {agent.site, agent.cluster.getTick()}).tick;
-  answers = agent.cluster.launch.residents->turns.noteAnswer();
+  answers = number;
 }
 
 /// A run without the iteration has all its races if each of its reads was made
@@ -87,7 +87,6 @@ void SpinWatch::noteRepeat(Agent &agent, int64_t since) {
     return;
   if (failed && failedAt >= since && lastLesson < since)
     retried = std::exchange(failed, std::nullopt);
-  if (answer.tick >= since && canOnlyRepeatRaces(since) &&
-      answers == agent.cluster.launch.residents->turns.countAnswers())
-    agent.device.steering.chooser->noteIdle();
+  if (answer.tick >= since && canOnlyRepeatRaces(since))
+    agent.policy.noteIdleAnswer(answers);
 }

@@ -5,10 +5,13 @@
 
 #include "mgpu/Runtime/Finding.h"
 
+#include <set>
+
 namespace mgpu::rt {
 
 class Agent;
-class MBarrier;
+class Flag;
+class PhaseChecker;
 
 /// A loop iteration is *idle* if it ends with the values that it began with,
 /// and its agent has only read. No later op can tell that it ran. Times are
@@ -17,7 +20,7 @@ class SpinWatch {
 public:
   struct Test {
     Site site;
-    const MBarrier *barrier;
+    const PhaseChecker *barrier;
     int64_t phase;
 
     bool operator==(const Test &) const = default;
@@ -40,17 +43,38 @@ public:
   /// choice if `noteObserved` follows for its phase.
   void noteShortcut(Agent &agent, const Test &test);
   /// Tells of the wait that such a test would have spared, had it passed.
-  void noteFallback(Agent &agent, const MBarrier *barrier, int64_t phase) const;
-  void noteObserved(const MBarrier *barrier, int64_t phase);
-  /// Says that the chooser has just answered for this agent.
-  void noteAnswer(Agent &agent);
+  void noteFallback(Agent &agent, const PhaseChecker *barrier,
+                    int64_t phase) const;
+  void noteObserved(const PhaseChecker *barrier, int64_t phase);
+  /// Says that a chooser has just given this agent its answer with `number`.
+  void noteAnswer(Agent &agent, int64_t number);
   /// Says that a loop has the values that it had at `since`.
   void noteRepeat(Agent &agent, int64_t since);
 
   /// Makes choices of the failures that nothing has explained.
   void finish(Agent &agent);
 
+  /// Counts a loop iteration. Returns whether it is time to let others run.
+  bool endsTurn() { return ++iterations % iterationsPerTurn == 0; }
+
+  /// Tells of an atomic read. Returns whether its op has read the flag before.
+  bool rereads(Site site, const Flag &flag) {
+    return !flagsRead.emplace(site, &flag).second;
+  }
+
+  /// The latest test of an mbarrier that failed.
+  struct FailedTest {
+    int64_t version;
+    Site site;
+    std::function<std::string()> describe;
+  };
+  std::optional<FailedTest> failedTest;
+  /// For its latest poll: names an op that took away a value that it wanted.
+  std::function<std::optional<Note>()> explainPoll;
+
 private:
+  static constexpr int64_t iterationsPerTurn = 1024;
+
   struct Dated {
     Site site;
     int64_t tick;
@@ -59,6 +83,8 @@ private:
   void flush(Agent &agent);
   bool canOnlyRepeatRaces(int64_t since) const;
 
+  int64_t iterations = 0;
+  std::set<std::pair<Site, const Flag *>> flagsRead;
   int64_t lastEffect = 0;
   std::optional<Test> failed, retried;
   int64_t failedAt = 0;

@@ -1,9 +1,10 @@
-//===- Warp.h - The lanes of a warp, and where they meet --------*- C++ -*-===//
+//===- Warp.h - A warp and its lanes ----------------------------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_MODEL_WARP_H
 #define MGPU_LIB_RUNTIME_MODEL_WARP_H
 
 #include "Model/Agent.h"
+#include "Model/LoopNest.h"
 #include "Model/Uniformity.h"
 
 #include <list>
@@ -13,17 +14,22 @@ namespace mgpu::rt {
 using LaneMask = uint32_t;
 inline constexpr LaneMask allLanes = ~LaneMask{0};
 
+/// Returns "lane 3" or "lanes 0-7, 16".
+std::string describeLanes(LaneMask lanes);
+
+/// One lane's registers for an instruction. Inputs are extended with zeros.
+struct Operands {
+  const uint64_t *in;
+  uint64_t *out;
+};
+
 /// Equal for the ops that may meet: a site, or a negative number.
 using MeetingKey = int64_t;
-
-/// Returns the key of all ops with this `meaning`.
-inline MeetingKey getMeetingKey(const std::string &meaning) {
-  return static_cast<MeetingKey>(std::hash<std::string>()(meaning)) | INT64_MIN;
-}
 
 /// The lanes of one warp that have come to a collective op.
 struct Meeting {
   bool has(int64_t lane) const { return arrived >> lane & 1; }
+
   /// Returns the input `index`, and reports lanes that disagree on it (LN1).
   uint64_t getUniform(Agent &agent, int index) const;
 
@@ -43,68 +49,30 @@ struct Meeting {
   std::array<Operands, threadsPerWarp> operands;
 };
 
-/// Whether an op is defined if some lanes of its warp have exited, or never
-/// were.
-enum class Quorum : uint8_t { AllLanes, LiveLanes };
-
-/// Stops the run unless a lane is running.
-Agent &getLane(Context &context);
-
 /// Thrown to end the running lane.
 struct LaneExit {};
 
-/// Returns "lane 3" or "lanes 0-7, 16".
-std::string describeLanes(LaneMask lanes);
+class Warp;
 
-/// Waits for the live lanes of `mask` to come to an op with this `key`. One of
-/// them then calls `run` for all. That orders no memory accesses.
-using Exchange = std::function<void(Agent &, const Meeting &)>;
-void exchange(Agent &lane, LaneMask mask, MeetingKey key, Operands operands,
-              const Exchange &run);
-
-/// Like `exchange`, but orders the lanes' accesses.
-void syncLanes(Agent &lane, LaneMask mask);
-
-/// Lets the other lanes of the warp catch up as far as they can. Those that
-/// come to this op with the same first `inputs` then run it as one: the first
-/// calls `run` for all, which may block. That orders nothing.
-void runTogether(Agent &lane, Operands operands, size_t inputs,
-                 const Exchange &run);
-
-/// For such a `run`: orders the execution of its lanes, but no accesses.
-void closeRanks(Agent &leader, const Meeting &meeting);
-
-/// Waits for all lanes of the warp to come to this very op, and then calls
-/// `run` with the warp as the agent. What the warp does follows all that its
-/// lanes have done, and precedes all that they do next. `run` may block. With a
-/// `key`, any op that has it will do.
-void runInWarp(Agent &lane, Operands operands, Quorum quorum,
-               const Exchange &run, std::optional<MeetingKey> key = {});
-
-/// For a warp that runs several ops in one meeting: starts the next.
-void startNextOp(Agent &warp, Site site);
-/// Stops the run if the op needs lanes that the meeting lacks (LN1).
-void checkQuorum(Agent &warp, const Meeting &meeting, Quorum quorum);
-
-/// Says that all lanes which run this op together must give the same `value`.
-void promiseUniform(Agent &lane, uint64_t value);
-
-/// Lets every other lane that is ready run first.
-void takeTurns(Agent &lane);
-
-/// Returns the lanes of the warp that have not exited.
-LaneMask getLiveLanes(const Agent &lane);
-
-/// Runs the kernel in each lane of a warpgroup, and returns when all have
-/// exited.
-void runLanes(Warpgroup &warpgroup);
-
-class Lane : public Agent {
+class Lane final : public Agent {
 public:
-  Lane(WarpLanes &warp, AgentId id);
+  Lane(Warp &warp, AgentId id);
 
-  /// Says that the running op has an effect, or accesses memory.
-  void noteWork();
+  /// Takes an agent that is a lane.
+  static Lane &of(Agent &lane) { return static_cast<Lane &>(lane); }
+
+  LaneMask getBit() const { return LaneMask{1} << id.lane; }
+
+  void noteWork() override;
+  Queues &getQueues() override;
+  Queues *findQueues() override { return queues.get(); }
+  std::span<FenceState> getFences() override;
+  std::span<FenceState> findFences() override {
+    return {fences.get(), fences ? 1U : 0U};
+  }
+
+  /// Says that all lanes which run this op together must give the same `value`.
+  void promiseUniform(uint64_t value);
 
   struct LocalMemory {
     Site site;
@@ -112,11 +80,12 @@ public:
     int64_t bytes;
     /// Its bytes, and then whether each has been written.
     Pool::Lease storage;
-    /// As in a `Buffer`.
+    /// As in an `Allocation`.
     int64_t alignment = INT64_MAX;
   };
 
-  WarpLanes &fellows;
+  Warp &warp;
+  LoopNest loops;
   std::vector<LocalMemory> locals;
   /// The shared memory that a copy which starts in it may not leave.
   Span reach = {};
@@ -124,13 +93,39 @@ public:
   int companions = 0;
   /// The sites of its work since its whole warp last met.
   std::vector<Site> work;
+
+private:
+  /// Made when it needs them.
+  std::unique_ptr<Queues> queues;
+  std::unique_ptr<FenceState> fences;
 };
 
-/// What the lanes of one warp have in common.
-struct WarpLanes {
-  explicit WarpLanes(Agent &warp) : warp(warp) {}
+/// Stops the run unless a lane is running.
+Lane &getLane(Context &context);
 
-  Agent &warp;
+/// In tile code it has a fiber. In thread code it has none: the lane that
+/// completes a collective op runs that as the warp, while the others wait.
+class Warp final : public Agent {
+public:
+  Warp(Warpgroup &warpgroup, AgentId id);
+
+  /// Takes a warp or one of its lanes.
+  static Warp &of(const Agent &agent);
+
+  void noteCollective(uint64_t operands) override {
+    collectives.emplace_back(site, operands);
+  }
+
+  /// Makes its lanes, which follow `start`.
+  void addLanes(const Clock &start);
+  /// Lets it act while `lane` does not.
+  void runOn(const Lane &lane) { borrowFiber(lane); }
+  /// Says that its last lane has exited.
+  void finish();
+
+  /// The collective ops that it has run since it last started.
+  std::vector<std::pair<Site, uint64_t>> collectives;
+
   std::deque<Lane> lanes;
   LaneMask live = 0;
   /// The lanes that have exited, and those of them whose `work` is not empty.

@@ -2,7 +2,6 @@
 
 #include "System/Outputs.h"
 
-#include "Check/MemoryChecker.h"
 #include "Memory/Footprint.h"
 #include "Support/Text.h"
 
@@ -122,17 +121,18 @@ static void describeUnwritten(Finding &finding, const View &view,
 void Outputs::check(FindingLog &log) const {
   std::set<int64_t> reported;
   for (const View &view : views) {
-    const Buffer &buffer = *view.buffer;
-    if (!buffer.written || view.sizeInside() == 0)
+    const Allocation &buffer = Allocation::of(*view.buffer);
+    if (buffer.written.isWhole() || view.sizeInside() == 0)
       continue;
-    Footprint unwritten = findUnwritten(buffer, getFootprint(view));
+    Footprint unwritten = buffer.written.findUnwritten(getFootprint(view));
     if (unwritten.empty() || !reported.insert(buffer.number).second)
       continue;
-    auto writer = writers.find(buffer.number);
+    auto found = writers.find(buffer.number);
+    Writer writer = found == writers.end() ? Writer() : found->second;
+    if (buffer.isAddressed && writerOfAddressed.order > writer.order)
+      writer = writerOfAddressed;
     log.report(
-        {Check::UnwrittenOutput,
-         writer == writers.end() ? noSite : writer->second, noSite,
-         buffer.number},
+        {Check::UnwrittenOutput, writer.site, noSite, buffer.number},
         [&](Finding &finding) { describeUnwritten(finding, view, unwritten); });
   }
 }

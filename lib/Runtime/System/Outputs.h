@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_SYSTEM_OUTPUTS_H
 #define MGPU_LIB_RUNTIME_SYSTEM_OUTPUTS_H
 
+#include "Memory/Allocation.h"
 #include "Memory/View.h"
 #include "Support/FindingLog.h"
 
@@ -16,16 +17,24 @@ public:
   const std::vector<View> &get() const { return views; }
   /// Names the allocation of `buffer`, or later a launch that may write it.
   void noteWriter(const Buffer &buffer, Site site) {
-    if (buffer.written)
-      writers[buffer.number] = site;
+    if (!Allocation::of(buffer).written.isWhole())
+      writers[buffer.number] = {site, ++notes};
   }
+  /// Names a launch that may write all that has an address.
+  void noteWriterOfAddressed(Site site) { writerOfAddressed = {site, ++notes}; }
 
   /// Reports the elements that nothing has written (MEM6).
   void check(FindingLog &log) const;
 
 private:
   std::vector<View> views;
-  std::map<int64_t, Site> writers;
+  struct Writer {
+    Site site = noSite;
+    int64_t order = 0;
+  };
+  std::map<int64_t, Writer> writers;
+  Writer writerOfAddressed;
+  int64_t notes = 0;
 };
 
 } // namespace mgpu::rt

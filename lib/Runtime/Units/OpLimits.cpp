@@ -2,8 +2,6 @@
 
 #include "Units/OpLimits.h"
 
-#include "Units/Barriers/NamedBarrier.h"
-
 #include <bit>
 
 using namespace mgpu::rt;
@@ -11,12 +9,12 @@ using namespace mgpu::rt;
 void mgpu::rt::reportMissing(Context &context, std::string_view what,
                              const Target &needed) {
   context.report(Check::MissingFeature, what, " needs ", needed.name,
-                 ", but the target is ", context.device.target.name);
+                 ", but the target is ", context.getTarget().name);
 }
 
 void mgpu::rt::requireFeature(Context &context, bool Target::*feature,
                               const char *what) {
-  if (!(context.device.target.*feature))
+  if (!(context.getTarget().*feature))
     reportMissing(context, what, *std::ranges::find(targets, true, feature));
 }
 
@@ -31,9 +29,9 @@ bool mgpu::rt::checkRegisterCount(Context &context, int64_t count) {
 }
 
 void mgpu::rt::checkBarrierId(Context &context, int64_t id) {
-  if (id < 0 || id >= NamedBarrier::count)
+  if (id < 0 || id >= namedBarriers)
     context.halt(Check::NamedBarrierRange, "a block has barriers 0 to ",
-                 NamedBarrier::count - 1, ", found ", id);
+                 namedBarriers - 1, ", found ", id);
 }
 
 void mgpu::rt::checkBarrierThreads(Context &context, int64_t threads,

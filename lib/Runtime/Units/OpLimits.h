@@ -24,6 +24,7 @@ inline constexpr int64_t registerUnit = 8;
 /// Returns false after a finding (CAP4).
 bool checkRegisterCount(Context &context, int64_t count);
 
+inline constexpr int64_t namedBarriers = 16;
 /// A named barrier (NB1). Only a launch tells the `blockThreads`.
 void checkBarrierId(Context &context, int64_t id);
 void checkBarrierThreads(Context &context, int64_t threads,

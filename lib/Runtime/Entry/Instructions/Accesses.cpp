@@ -55,7 +55,7 @@ static std::optional<Semantics> takeSemantics(Form &form, int allowedOrder) {
 
 static void checkConstant(Context &context, uint64_t address) {
   const Buffer &buffer = *resolve(context, address, StateSpace::Global).buffer;
-  if (!buffer.isConstant)
+  if (!Allocation::of(buffer).isConstant)
     context.report(Check::Bounds, context.who(), " takes '", buffer.name,
                    "' for constant memory, which it is not");
 }
@@ -78,7 +78,7 @@ static Action decodeLoad(Form &form) {
     if (isConstant)
       checkConstant(context, operands.in[0]);
     if (isUniform)
-      promiseUniform(getLane(context), operands.in[0]);
+      getLane(context).promiseUniform(operands.in[0]);
     int size = transfer.count * info.itemBytes();
     loadBytes(context, operands.in[0], transfer.space,
               std::span(bytes).first(size), size, engine);

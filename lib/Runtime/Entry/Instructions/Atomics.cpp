@@ -3,28 +3,13 @@
 #include "Entry/Instructions/Accesses.h"
 
 #include "Numerics/Items.h"
+#include "Units/Atomics/Atomics.h"
+#include "Units/Atomics/FlagAccesses.h"
 
 using namespace mgpu::rt;
 
-namespace {
-/// Consecutive elements, as the machine's atomics take them.
-struct Elements {
-  /// A vector is atomic only element by element.
-  Elements(Agent &lane, uint64_t address, const Transfer &transfer) {
-    Pointer start = resolve(lane, address, transfer.space);
-    checkAlignment(lane, start, transfer.getBytes());
-    View whole = View::whole(reinterpret(lane, *start.buffer, transfer.type));
-    whole.peer = start.peer;
-    ref = lane.getRef(whole);
-    first = start.offset / transfer.getItemBytes();
-  }
-
-  MgpuiRef ref;
-  int64_t first;
-};
-} // namespace
-
-/// Calls `use(ref, starts, i)` for each element of an access.
+/// Calls `use(whole, index, i)` for each element of an access. A vector is
+/// atomic only element by element.
 template <typename Use>
 static void forEachAtomicElement(Agent &lane, uint64_t address,
                                  const Transfer &transfer, Semantics semantics,
@@ -38,11 +23,25 @@ static void forEachAtomicElement(Agent &lane, uint64_t address,
       return "PTX gives the elements of this op no order, and mgpu tries only "
              "one";
     });
-  Elements elements(lane, address, transfer);
-  for (int i = 0; i < transfer.count; ++i) {
-    int64_t index = elements.first + i;
-    use(elements.ref, &index, i);
-  }
+  Pointer start = resolve(lane, address, transfer.space);
+  checkAlignment(lane, start, transfer.getBytes());
+  View whole = View::whole(reinterpret(lane, *start.buffer, transfer.type));
+  whole.peer = start.peer;
+  for (int i = 0; i < transfer.count; ++i)
+    use(whole, (start.offset / transfer.getItemBytes()) + i, i);
+}
+
+static Atomic startAtomic(Agent &lane, const View &whole, int64_t index,
+                          Semantics semantics) {
+  return {lane, takeElement(lane.startQuery(), whole, &index), semantics};
+}
+
+static void reduceAt(Agent &lane, const View &whole, int64_t index,
+                     Semantics semantics, MgpuiReduction reduction,
+                     uint64_t value) {
+  int64_t one = 1;
+  reduceAtomically(lane.start(), whole.slice({&index, &one}, lane.site),
+                   semantics, reduction, &value);
 }
 
 static bool mayBeGlobal(const Transfer &transfer) {
@@ -54,10 +53,11 @@ static bool isVolatile(const Form &form) {
   return form.signature.name.find(".volatile") != std::string::npos;
 }
 
-/// Host code and local memory have no other agent, so a plain access will do.
+/// Returns whether a plain access will do, as in host code and local memory.
 /// Only a volatile access may be to local memory.
-static bool isPrivate(const Context &context, uint64_t address,
-                      bool isVolatile) {
+static bool isPrivate(Context &context, uint64_t address, bool isVolatile) {
+  if (!context.agent)
+    noteHostSignal(context);
   return !context.agent ||
          (isVolatile && getSpaceOf(address) == StateSpace::Local);
 }
@@ -85,16 +85,13 @@ Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
     } else {
       forEachAtomicElement(
           getLane(context), operands.in[0], transfer, semantics,
-          [&](MgpuiRef ref, const int64_t *starts, int i) {
+          [&](const View &whole, int64_t index, int i) {
+            Atomic op = startAtomic(*context.agent, whole, index, semantics);
             if (until)
-              mgpui_atomic_poll(&context, context.site, ref, starts,
-                                semantics.order, semantics.scope, operands.out,
-                                *until,
-                                static_cast<int64_t>(operands.in[1 + extra]));
+              op.poll(operands.out, static_cast<MgpuiUntil>(*until),
+                      static_cast<int64_t>(operands.in[1 + extra]));
             else
-              mgpui_atomic_load(&context, context.site, ref, starts,
-                                semantics.order, semantics.scope,
-                                operands.out + i);
+              op.load(operands.out + i);
           });
     }
     if (info.kind == NumberKind::Signed)
@@ -118,10 +115,9 @@ Action mgpu::rt::decodeAtomicStore(Form &form, Transfer transfer,
       return;
     }
     forEachAtomicElement(getLane(context), operands.in[0], transfer, semantics,
-                         [&](MgpuiRef ref, const int64_t *starts, int i) {
-                           mgpui_atomic_store(&context, context.site, ref,
-                                              starts, semantics.order,
-                                              semantics.scope, values + i);
+                         [&](const View &whole, int64_t index, int i) {
+                           startAtomic(*context.agent, whole, index, semantics)
+                               .store(values + i);
                          });
   };
 }
@@ -182,23 +178,19 @@ static Action decodeAtom(Form &form) {
   form.traits.communicates = mayBeGlobal(update.transfer) && !isPlainReduction;
   return inLane([=](Agent &lane, Operands operands) {
     std::fill_n(operands.out, update.registers, 0);
-    auto [order, scope] = update.semantics;
     forEachAtomicElement(
         lane, operands.in[0], update.transfer, update.semantics,
-        [&](MgpuiRef ref, const int64_t *starts, int i) {
+        [&](const View &whole, int64_t index, int i) {
           uint64_t value = update.getElement(operands.in + 1 + compares, i);
+          if (isPlainReduction)
+            return reduceAt(lane, whole, index, update.semantics, reduction,
+                            value);
+          Atomic op = startAtomic(lane, whole, index, update.semantics);
           uint64_t old = 0;
-          int64_t one = 1;
           if (swap)
-            mgpui_atomic_exchange(&lane, lane.site, ref, starts, order, scope,
-                                  &value, compares ? operands.in + 1 : nullptr,
-                                  &old);
-          else if (isPlainReduction)
-            mgpui_red_ordered(&lane, lane.site, ref, starts, &one, &value,
-                              reduction, order, scope);
+            op.exchange(&value, compares ? operands.in + 1 : nullptr, &old);
           else
-            mgpui_atomic_rmw(&lane, lane.site, ref, starts, order, scope,
-                             &value, reduction, isUsed ? &old : nullptr);
+            op.update(&value, reduction, isUsed ? &old : nullptr);
           operands.out[i / update.perRegister] |= old << update.getShift(i);
         });
   });
@@ -213,12 +205,9 @@ static Action decodeRed(Form &form) {
   return inLane([=](Agent &lane, Operands operands) {
     forEachAtomicElement(
         lane, operands.in[0], update.transfer, update.semantics,
-        [&](MgpuiRef ref, const int64_t *starts, int i) {
-          uint64_t value = update.getElement(operands.in + 1, i);
-          int64_t one = 1;
-          mgpui_red_ordered(&lane, lane.site, ref, starts, &one, &value,
-                            reduction, update.semantics.order,
-                            update.semantics.scope);
+        [&](const View &whole, int64_t index, int i) {
+          reduceAt(lane, whole, index, update.semantics, reduction,
+                   update.getElement(operands.in + 1, i));
         });
   });
 }

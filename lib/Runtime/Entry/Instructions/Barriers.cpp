@@ -1,9 +1,9 @@
 //===- Barriers.cpp - mbarriers, and block and cluster barriers -----------===//
 
 #include "Entry/Instructions/Form.h"
-#include "Model/Cluster.h"
-#include "Units/Accesses/Addresses.h"
-#include "Units/Barriers/BarrierOps.h"
+#include "Units/Barriers/ClusterBarrier.h"
+#include "Units/Barriers/NamedBarrier.h"
+#include "Units/Barriers/Signals.h"
 
 #include <bit>
 
@@ -29,14 +29,11 @@ struct BarrierForm {
       form.refuse("it needs .b64");
   }
 
-  std::pair<MgpuiRef, int64_t> find(Agent &lane, Operands operands) const {
+  BarrierSlot find(Agent &lane, Operands operands) const {
     return findBarrier(lane, operands.in[0], space);
   }
   MBarrier &use(Agent &lane, Operands operands) const {
-    auto [barriers, slot] = find(lane, operands);
-    return useBarrier(lane, {barriers, slot},
-                      lane.worker.views.getPeer(barriers),
-                      lane.getTimeline().now().stamp);
+    return useBarrierNow(lane, find(lane, operands));
   }
 
   StateSpace space;
@@ -48,9 +45,8 @@ static Action decodeInit(Form &form) {
   BarrierForm barrier(form);
   form.expect(2, 0);
   return inLane([barrier](Agent &lane, Operands operands) {
-    auto [barriers, slot] = barrier.find(lane, operands);
-    mgpui_mbarrier_init(&lane, lane.site, barriers, slot,
-                        toUnsigned32(operands.in[1]));
+    BarrierSlot slot = barrier.find(lane, operands);
+    initBarrier(lane.start(), slot, toUnsigned32(operands.in[1]));
   });
 }
 
@@ -58,8 +54,8 @@ static Action decodeInval(Form &form) {
   BarrierForm barrier(form);
   form.expect(1, 0);
   return inLane([barrier](Agent &lane, Operands operands) {
-    auto [barriers, slot] = barrier.find(lane, operands);
-    mgpui_mbarrier_inval(&lane, lane.site, barriers, slot);
+    BarrierSlot slot = barrier.find(lane, operands);
+    invalidateBarrier(lane.start(), slot);
   });
 }
 
@@ -69,7 +65,7 @@ static Action decodeBytes(Form &form,
   BarrierForm barrier(form);
   form.expect(2, 0);
   return inLane([=](Agent &lane, Operands operands) {
-    Agent::enter(&lane, lane.site);
+    lane.start();
     MBarrier &target = barrier.use(lane, operands);
     if (&target.block != &lane.block &&
         !(barrier.flags & MgpuiSyncClusterScope))
@@ -88,7 +84,7 @@ static void landTogether(Lane &leader, const Meeting &meeting) {
   Clock arrivals;
   meeting.forEach([&](int index, Operands own) {
     differ |= own.in[0] != address;
-    arrivals.raise(leader.fellows.lanes[index].getTimeline().peek(), Executed);
+    arrivals.raise(leader.warp.lanes[index].getTimeline().peek(), Executed);
   });
   if (!differ)
     return;
@@ -96,8 +92,8 @@ static void landTogether(Lane &leader, const Meeting &meeting) {
                 " and other lanes arrive on several barriers, and are taken to "
                 "do so at once");
   meeting.forEach([&](int index, Operands) {
-    leader.fellows.lanes[index].getTimeline().acquire(arrivals,
-                                                      /*relaxed=*/true);
+    leader.warp.lanes[index].getTimeline().acquire(arrivals,
+                                                   /*relaxed=*/true);
   });
 }
 
@@ -110,12 +106,11 @@ static uint64_t getStateTag(const MBarrier &barrier) {
 
 /// Returns the parity or the phase that a wait on `barrier` names.
 static int64_t takePhase(Agent &lane, MgpuiPhaseForm naming, Operands operands,
-                         std::pair<MgpuiRef, int64_t> barrier) {
+                         const BarrierSlot &barrier) {
   if (naming == MgpuiPhaseParity)
     return toUnsigned32(operands.in[1]);
   uint64_t state = operands.in[1] ^ lane.getOpaqueKey();
-  if (state >> 32 !=
-      getStateTag(useOwnBarrier(lane, barrier.first, barrier.second)) >> 32)
+  if (state >> 32 != getStateTag(useOwnBarrier(lane, barrier)) >> 32)
     lane.halt(Check::BadParity, lane.id, " waits with ", operands.in[1],
               ", which no arrival by its block on this barrier has returned; "
               "for a parity, add .parity");
@@ -152,11 +147,11 @@ static Action decodeArrive(Form &form, int flags) {
     auto &leader = static_cast<Lane &>(agent);
     landTogether(leader, meeting);
     meeting.forEach([&](int index, Operands own) {
-      arrive(leader.fellows.lanes[index], own);
+      arrive(leader.warp.lanes[index], own);
     });
   };
   return inLane([=](Agent &lane, Operands operands) {
-    Agent::enter(&lane, lane.site);
+    lane.start();
     if (barrier.space == StateSpace::Cluster && lane.cluster.blocks.size() > 1)
       runTogether(lane, operands, 0, std::cref(arriveAll));
     else
@@ -169,15 +164,13 @@ static Action decodeArrive(Form &form, int flags) {
 static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
   auto wait = [=](Agent &leader, const Meeting &meeting) {
     Operands operands = meeting.operands[leader.id.lane];
-    auto [barriers, slot] =
-        barrier.find(Agent::enter(&leader, leader.site), operands);
-    MBarrier &target = useOwnBarrier(leader, barriers, slot);
-    PhaseName phase{naming,
-                    takePhase(leader, naming, operands, {barriers, slot}),
+    BarrierSlot slot = barrier.find(leader.start(), operands);
+    MBarrier &target = useOwnBarrier(leader, slot);
+    PhaseName phase{naming, takePhase(leader, naming, operands, slot),
                     barrier.flags};
     bool canAnyPassEarly = false;
     meeting.forEach([&](int index, Operands) {
-      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      Agent &lane = Lane::of(leader).warp.lanes[index];
       if (&lane != &leader && !target.checker.followsInit(lane.getTimeline()))
         target.checker.use(lane.getTimeline());
       canAnyPassEarly |= target.canPassEarly(lane, phase);
@@ -191,7 +184,7 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     size_t count = 0;
     meeting.forEach([&](int index, Operands own) {
       own.out[0] = 1;
-      Agent &lane = static_cast<Lane &>(leader).fellows.lanes[index];
+      Agent &lane = Lane::of(leader).warp.lanes[index];
       if (&lane == &leader)
         return;
       lane.spins.noteEffect(lane.cluster.getTick());
@@ -201,8 +194,8 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     closeRanks(leader, meeting);
     // A copy takes about as long as this many instructions.
     constexpr int latency = 256;
-    if (leader.device.options.lockstep)
-      leader.cluster.scheduler.dawdle(latency);
+    if (leader.options.lockstep)
+      leader.dawdle(latency);
   };
   return inLane([wait](Agent &lane, Operands operands) {
     runTogether(lane, operands, 2, std::cref(wait));
@@ -217,10 +210,10 @@ static Action decodeTest(Form &form, bool mayTimeOut) {
   if (form.signature.isRetried)
     return makeWait(barrier, naming);
   return inLane([=](Agent &lane, Operands operands) {
-    auto [barriers, slot] = barrier.find(lane, operands);
-    operands.out[0] = mgpui_mbarrier_test(
-        &lane, lane.site, barriers, slot, naming,
-        takePhase(lane, naming, operands, {barriers, slot}), barrier.flags);
+    BarrierSlot slot = barrier.find(lane, operands);
+    PhaseName phase{naming, takePhase(lane, naming, operands, slot),
+                    barrier.flags};
+    operands.out[0] = useOwnBarrier(lane.startQuery(), slot).test(lane, phase);
   });
 }
 
@@ -260,9 +253,9 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
     if (verb != Arrive)
       warp.getTimeline().confirmWait(meeting.arrived);
     if (verb != Arrive && threads == warp.cluster.kernel.getThreads() &&
-        id < NamedBarrier::count)
-      warp.block.namedBarriers[id].checkSameSite(warp, meeting.arrived,
-                                                 isAligned);
+        id < namedBarriers)
+      getNamedBarrier(warp.block, id)
+          .checkSameSite(warp, meeting.arrived, isAligned);
     if (!reduces)
       return arriveOnBarrier(warp, id, threads, verb == Sync);
     NamedBarrier::Votes votes{std::popcount(meeting.arrived)};
@@ -289,12 +282,12 @@ static Action decodeClusterBarrier(Form &form) {
   form.expect(0, 0);
   bool isAligned = form.take("aligned");
   auto run = [=](Agent &warp, const Meeting &meeting) {
-    WarpLanes &lanes = *warp.warpgroup.warpLanes[warp.id.warp];
+    Warp &lanes = Warp::of(warp);
     LaneMask &releasers = lanes.releasersToCluster;
     if (isAligned && !waits)
       releasers = order == 0 ? 0 : allLanes;
     bool allRelease = (releasers & meeting.arrived) == meeting.arrived;
-    ClusterBarrier &barrier = warp.cluster.barrier;
+    ClusterBarrier &barrier = warp.cluster.get<ClusterBarrier>();
     if (waits) {
       if (allRelease)
         warp.getTimeline().confirmWait(meeting.arrived);
@@ -315,7 +308,7 @@ static Action decodeClusterBarrier(Form &form) {
     return action;
   // The lanes of a warp may arrive with different orders.
   return inLane([order, meet = action.run](Agent &lane, Operands operands) {
-    LaneMask &releasers = static_cast<Lane &>(lane).fellows.releasersToCluster;
+    LaneMask &releasers = Lane::of(lane).warp.releasersToCluster;
     LaneMask own = LaneMask{1} << lane.id.lane;
     releasers = order == 0 ? releasers & ~own : releasers | own;
     meet(lane, operands);

@@ -1,7 +1,8 @@
 //===- Control.cpp - The lives of lanes, blocks and launches --------------===//
 
 #include "Entry/Instructions/Form.h"
-#include "Model/Cluster.h"
+#include "Units/Control/LaunchControl.h"
+#include "Units/Control/RegisterPool.h"
 
 using namespace mgpu::rt;
 
@@ -12,8 +13,8 @@ static Action decodeSetRegisters(Form &form) {
     form.take(modifier);
   form.expect(1, 0);
   return inWarp([increases](Agent &warp, const Meeting &meeting) {
-    mgpui_setmaxnreg(&warp, warp.site, increases,
-                     static_cast<uint32_t>(meeting.getUniform(warp, 0)));
+    setRegisters(warp.start(), increases,
+                 static_cast<uint32_t>(meeting.getUniform(warp, 0)));
   });
 }
 
@@ -29,11 +30,9 @@ static Action decodeTryCancel(Form &form) {
     if (response.buffer->space != Space::Shared)
       lane.halt(Check::Bounds, "a response must go to shared memory, but ",
                 lane.id, " sends it to '", response.buffer->name, "'");
-    auto [barriers, slot] = findBarrier(lane, operands.in[1], space);
-    mgpui_clc_try_cancel(
-        &lane, lane.site,
-        lane.getRef(viewAt(lane, response, ElementType::I32, 4)), barriers,
-        slot, multicasts);
+    BarrierSlot slot = findBarrier(lane, operands.in[1], space);
+    View target = viewAt(lane, response, ElementType::I32, 4);
+    tryCancel(lane.start(), target, slot, multicasts);
   });
 }
 
@@ -43,7 +42,7 @@ static Action decodeQueryCancel(Form &form) {
     form.take("pred");
     form.expect(2, 1);
     return inLane([](Agent &lane, Operands operands) {
-      operands.out[0] = mgpui_clc_is_canceled(&lane, lane.site, operands.in);
+      operands.out[0] = isCanceled(lane.start(), operands.in);
     });
   }
   constexpr int allAxes = 3;
@@ -57,7 +56,7 @@ static Action decodeQueryCancel(Form &form) {
   form.expect(2, axis == allAxes ? 4 : 1);
   return inLane([axis](Agent &lane, Operands operands) {
     auto read = [&](int along) {
-      return mgpui_clc_first_block_id(&lane, lane.site, operands.in, along);
+      return getFirstBlockId(lane.start(), operands.in, along);
     };
     if (axis != allAxes) {
       operands.out[0] = read(axis);
@@ -84,13 +83,12 @@ void mgpu::rt::addControl(Decoders &instructions) {
   });
   // No launch of lanes is dependent, so each starts after the one before.
   addBare("griddepcontrol.wait",
-          [](Agent &lane) { mgpui_grid_wait(&lane, lane.site); });
+          [](Agent &lane) { waitForLaunchBefore(lane.start()); });
   instructions["griddepcontrol.launch_dependents"] = [](Form &form) {
     form.expect(0, 0);
     form.traits.communicates = true;
-    return inLane([](Agent &lane, Operands) {
-      mgpui_grid_launch_dependents(&lane, lane.site);
-    });
+    return inLane(
+        [](Agent &lane, Operands) { launchDependents(lane.start()); });
   };
   instructions["nanosleep.u32"] = [](Form &form) {
     form.expect(1, 0);

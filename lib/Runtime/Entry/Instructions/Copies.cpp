@@ -31,9 +31,8 @@ Route::Route(Form &form)
 
 Signal Route::getSignal(Agent &agent, uint64_t barrier,
                         const uint64_t *mask) const {
-  auto [barriers, slot] = findBarrier(agent, barrier, StateSpace::Cluster);
-  return {barriers, slot, isMulticast() ? static_cast<uint16_t>(*mask) : 0,
-          flags};
+  BarrierSlot slot = findBarrier(agent, barrier, StateSpace::Cluster);
+  return {slot, isMulticast() ? static_cast<uint16_t>(*mask) : 0, flags};
 }
 
 /// Returns one side of a bulk copy. Only a global one can overhang, so the
@@ -87,9 +86,8 @@ static Action decodeBulk(Form &form, const Route &route,
         return;
       Signal signal =
           route.getSignal(agent, in[3], route.isLoad() ? in + 4 : nullptr);
-      for (int peer : getRecipients(
-               agent, signal, agent.worker.views.getPeer(signal.barriers)))
-        useBarrier(agent, signal, peer, agent.getTimeline().now().stamp);
+      for (int peer : getRecipients(agent, signal, signal.barrier.peer))
+        useBarrierNow(agent, signal.barrier.in(peer));
       return;
     }
     View target = getBulkSide(agent, in[0], route.target, type, bytes);
@@ -198,8 +196,8 @@ static Action decodeCpAsyncArrive(Form &form) {
     form.refuse("it needs a .b64 barrier of its own block");
   form.expect(1, 0);
   return inLane([=](Agent &agent, Operands operands) {
-    auto [barriers, slot] = findBarrier(agent, operands.in[0], space);
-    mgpui_cp_async_arrive(&agent, agent.site, barriers, slot, counts);
+    BarrierSlot slot = findBarrier(agent, operands.in[0], space);
+    useOwnBarrier(agent.start(), slot).arriveAfterCpAsync(agent, counts);
   });
 }
 
@@ -230,9 +228,9 @@ static Action decodeAsyncStore(Form &form, MgpuiReduction reduction) {
     std::array<std::byte, 4 * sizeof(uint64_t)> tile;
     for (int i = 0; i < count; ++i)
       writeItem(info, tile.data(), i, operands.in[1 + i]);
-    auto [barriers, slot] = findBarrier(agent, operands.in[1 + count], space);
-    storeAsync(agent, viewAt(agent, start, type, count), tile.data(),
-               {barriers, slot}, reduction);
+    BarrierSlot slot = findBarrier(agent, operands.in[1 + count], space);
+    storeAsync(agent, viewAt(agent, start, type, count), tile.data(), {slot},
+               reduction);
   });
 }
 
@@ -273,32 +271,30 @@ static void addGroups(Decoders &instructions) {
   instructions["cp.async.bulk.commit_group"] = [](Form &form) {
     form.expect(0, 0);
     return inLane(
-        [](Agent &agent, Operands) { mgpui_bulk_commit(&agent, agent.site); });
+        [](Agent &agent, Operands) { commitBulkCopies(agent.start()); });
   };
   instructions["cp.async.bulk.wait_group"] = [](Form &form) {
     bool readOnly = form.take("read");
     form.expect(1, 0);
     return inLane([=](Agent &agent, Operands operands) {
-      mgpui_bulk_wait(&agent, agent.site, getPending(operands), readOnly);
+      waitForBulkCopies(agent.start(), getPending(operands), readOnly);
     });
   };
   instructions["cp.async.commit_group"] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &agent, Operands) {
-      mgpui_cp_async_commit(&agent, agent.site);
-    });
+    return inLane([](Agent &agent, Operands) { commitChunks(agent.start()); });
   };
   instructions["cp.async.wait_group"] = [](Form &form) {
     form.expect(1, 0);
     return inLane([](Agent &agent, Operands operands) {
-      mgpui_cp_async_wait(&agent, agent.site, getPending(operands));
+      waitForChunks(agent.start(), getPending(operands));
     });
   };
   instructions["cp.async.wait_all"] = [](Form &form) {
     form.expect(0, 0);
     return inLane([](Agent &agent, Operands) {
-      mgpui_cp_async_commit(&agent, agent.site);
-      mgpui_cp_async_wait(&agent, agent.site, 0);
+      commitChunks(agent.start());
+      waitForChunks(agent.start(), 0);
     });
   };
 }

@@ -10,6 +10,13 @@
 
 using namespace mgpu::rt;
 
+namespace {
+struct Elections : UnitState {
+  /// The lanes among which a cluster's last `elect.sync` had a choice.
+  LaneMask electorate = 0;
+};
+} // namespace
+
 /// Returns an action whose last input is its mask of lanes.
 static Action amongLanes(Form &form, size_t inputs, size_t outputs,
                          Exchange run) {
@@ -130,11 +137,12 @@ static Action decodeElect(Form &form) {
       form, 1, 1 + tellsLane, [=](Agent &agent, const Meeting &meeting) {
         int count = std::popcount(meeting.arrived);
         int shift = count > 1 && !agent.assumes(Premise::LowestLaneElected)
-                        ? agent.device.steering.variation.electionShift % count
+                        ? agent.setting.variation.electionShift % count
                         : 0;
         // The reruns do not try the choices of two masks against each other.
         LaneMask last =
-            count > 1 ? std::exchange(agent.cluster.electorate, meeting.arrived)
+            count > 1 ? std::exchange(agent.cluster.get<Elections>().electorate,
+                                      meeting.arrived)
                       : 0;
         if (last != 0 && last != meeting.arrived)
           agent.report(Check::ElectedLane,
@@ -144,8 +152,7 @@ static Action decodeElect(Form &form) {
         for (int skipped = (count - shift) % count; skipped > 0; --skipped)
           rest &= rest - 1;
         int leader = std::countr_zero(rest);
-        if (LaneMask gone =
-                meeting.wanted & static_cast<Lane &>(agent).fellows.exited)
+        if (LaneMask gone = meeting.wanted & Lane::of(agent).warp.exited)
           agent.report(Check::EarlyReturn, "this election lacks ",
                        describeLanes(gone), ", which exit without running it");
         meeting.forEach([&](int lane, Operands own) {

@@ -3,19 +3,19 @@
 #include "Units/Atomics/Fences.h"
 
 #include "Entry/Instructions/Form.h"
-#include "Units/Accesses/Addresses.h"
+#include "Units/Barriers/Signals.h"
 
 using namespace mgpu::rt;
 
 static Action makeMemoryFence(int order, MgpuiScope scope) {
   return inLane([=](Agent &lane, Operands) {
-    mgpui_fence(&lane, lane.site, order, scope);
+    fenceMemory(lane.start(), {order, scope});
   });
 }
 
 static Action makeProxyFence(int spaces) {
   return inLane([spaces](Agent &lane, Operands) {
-    mgpui_fence_proxy_async(&lane, lane.site, spaces);
+    fenceAsyncProxy(lane.start(), spaces);
   });
 }
 
@@ -32,8 +32,7 @@ static std::optional<bool> takeRestriction(Form &form) {
 }
 
 static Action makeHalf(void (*run)(Agent &)) {
-  return inLane(
-      [run](Agent &lane, Operands) { run(Agent::enter(&lane, lane.site)); });
+  return inLane([run](Agent &lane, Operands) { run(lane.start()); });
 }
 
 static Action decodeFence(Form &form) {
@@ -78,7 +77,7 @@ static Action decodeTensorMapFence(Form &form) {
   MgpuiScope scope = form.require(form.takeScope(), "a scope");
   form.expect(acquires ? 2 : 0, 0);
   return inLane([=](Agent &lane, Operands operands) {
-    Agent::enter(&lane, lane.site);
+    lane.start();
     if (!acquires)
       return releaseTensorMaps(lane, scope);
     if (getSpaceOf(operands.in[0]) == StateSpace::Shared)
@@ -98,14 +97,12 @@ void mgpu::rt::addFences(Decoders &instructions) {
   instructions["fence.proxy.alias"] =
       instructions["membar.proxy.alias"] = [](Form &form) {
         form.expect(0, 0);
-        return inLane([](Agent &lane, Operands) {
-          mgpui_fence_proxy_alias(&lane, lane.site);
-        });
+        return inLane(
+            [](Agent &lane, Operands) { fenceAliases(lane.start()); });
       };
   instructions["fence.mbarrier_init.release.cluster"] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &lane, Operands) {
-      mgpui_fence_mbarrier_init(&lane, lane.site);
-    });
+    return inLane(
+        [](Agent &lane, Operands) { fenceBarrierInits(lane.start()); });
   };
 }

@@ -9,7 +9,7 @@
 #ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_FORM_H
 #define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_FORM_H
 
-#include "Model/Warp.h"
+#include "Model/Meetings.h"
 #include "Units/Accesses/Addresses.h"
 #include "mgpu/Runtime/Signature.h"
 

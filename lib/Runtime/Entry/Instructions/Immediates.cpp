@@ -29,7 +29,7 @@ static Check getCheckOfForm(const Opcode &opcode) {
 }
 
 static void checkOpcode(Context &context, const Opcode &opcode) {
-  if (opcode.archs[static_cast<size_t>(context.device.options.arch)])
+  if (opcode.archs[static_cast<size_t>(context.options.arch)])
     return;
   std::string what = concat("the instruction '", opcode.text, "'");
   if (!opcode.flaw.empty())
@@ -39,7 +39,7 @@ static void checkOpcode(Context &context, const Opcode &opcode) {
     requireWgmma(context);
   else if (opcode.archs.none())
     context.report(Check::MissingFeature, what, " does not exist on ",
-                   context.device.target.name);
+                   context.getTarget().name);
   else
     reportMissing(context, what,
                   targets[std::countr_zero(opcode.archs.to_ulong())]);

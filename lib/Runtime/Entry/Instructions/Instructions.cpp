@@ -127,8 +127,8 @@ static const Instruction &findInstruction(Context &context, Site site,
 
 static Context &enterInstruction(MgpuiContext *opaque, int64_t site) {
   Context &context = Context::enter(opaque, site);
-  if (context.device.options.lockstep && context.agent) [[unlikely]]
-    takeTurns(*context.agent);
+  if (context.options.lockstep && context.agent) [[unlikely]]
+    context.agent->yield();
   return context;
 }
 

@@ -2,7 +2,7 @@
 
 #include "Entry/Instructions/Library.h"
 
-#include "Model/Cluster.h"
+#include "Launch/Host.h"
 
 using namespace mgpu::rt;
 
@@ -14,7 +14,7 @@ static Action inHost(const Form &form, Run run) {
     if (context.agent)
       context.halt(Check::NotModelled, "the function '", name,
                    "' is not modelled in a kernel");
-    run(context, operands);
+    run(Host::enter(&context, context.site), operands);
   };
 }
 
@@ -31,30 +31,8 @@ static Action decodeMalloc(Form &form) {
 static Action decodeFree(Form &form) {
   form.expect(1, 0);
   return inHost(form, [](Context &host, Operands operands) {
-    if (operands.in[0] == 0)
-      return;
-    Pointer start = resolve(host, operands.in[0], StateSpace::Global);
-    if (start.offset != 0)
-      host.halt(Check::Bounds, "host code frees byte ", start.offset, " of '",
-                start.buffer->name, "', which is not its start");
-    freeGlobal(host, *start.buffer);
+    freeBytes(host, operands.in[0], Engine::HostFree);
   });
-}
-
-/// Returns room for the `size` bytes at `address`, or stops if no allocation
-/// there has as many.
-static Pool::Lease leaseBytes(Context &context, uint64_t address,
-                              uint64_t size) {
-  auto bytes = static_cast<int64_t>(std::min<uint64_t>(size, INT64_MAX));
-  if (!findLocal(context, address, StateSpace::Generic, bytes)) {
-    const Buffer &buffer =
-        *resolve(context, address, StateSpace::Generic).buffer;
-    if (bytes > buffer.byteSize())
-      context.halt(Check::Bounds, context.who(), " takes ", size, " bytes of '",
-                   buffer.name, "', which has ", buffer.byteSize());
-  }
-  context.chargeBytes(bytes);
-  return context.worker.pool.lease(bytes);
 }
 
 /// Such a function writes a range of bytes, and returns its start. `fill` gets
@@ -83,12 +61,12 @@ static Decoder writesRange(Fill fill) {
   GridPoint block = {lane.id.block[0], lane.id.block[1], lane.id.block[2]};
   GridPoint thread =
       Kernel::locate(lane.id.getThread(), lane.cluster.kernel.block);
-  printText(lane,
-            concat(place, ": block: [", join(block, ","), "], thread: [",
-                   join(thread, ","), "] Assertion `", message, "` failed.\n"));
+  lane.print(concat(place, ": block: [", join(block, ","), "], thread: [",
+                    join(thread, ","), "] Assertion `", message,
+                    "` failed.\n"));
   lane.report(Check::Assertion, message, " (in ", lane.who(), ")");
   // As on a GPU, the lanes beside it get to say that they fail too.
-  lane.cluster.scheduler.yield();
+  lane.yield();
   throw Halt();
 }
 
@@ -123,13 +101,13 @@ static void addStack(Decoders &functions) {
   functions["mgpui_stack_save"] = [](Form &form) {
     form.expect(0, 1);
     return inLane([](Agent &lane, Operands operands) {
-      operands.out[0] = static_cast<Lane &>(lane).locals.size();
+      operands.out[0] = Lane::of(lane).locals.size();
     });
   };
   functions["mgpui_stack_restore"] = [](Form &form) {
     form.expect(1, 0);
     return inLane([](Agent &lane, Operands operands) {
-      auto &locals = static_cast<Lane &>(lane).locals;
+      auto &locals = Lane::of(lane).locals;
       while (locals.size() > operands.in[0])
         locals.pop_back();
     });
@@ -150,5 +128,6 @@ void mgpu::rt::addLibrary(Decoders &functions) {
   functions["__assertfail"] = decodeAssertFail;
   addConversionChecks(functions);
   addStack(functions);
+  addStreams(functions);
   addPrinting(functions);
 }

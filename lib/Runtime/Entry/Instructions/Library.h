@@ -7,14 +7,13 @@
 
 namespace mgpu::rt {
 
-void printText(Context &context, std::string_view text);
-
 std::string loadString(Context &context, uint64_t address,
                        size_t limit = SIZE_MAX);
 
 /// Adds `printf`, and the helpers of `mlir-runner`.
 void addPrinting(Decoders &functions);
 void addConversionChecks(Decoders &functions);
+void addStreams(Decoders &functions);
 
 } // namespace mgpu::rt
 

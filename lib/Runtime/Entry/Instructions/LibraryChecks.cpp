@@ -32,7 +32,7 @@ static Action decodeUndefined(Form &form) {
 static Action decodePromiseUniform(Form &form) {
   form.expect(1, 0);
   return inLane([](Agent &lane, Operands operands) {
-    promiseUniform(lane, operands.in[0]);
+    Lane::of(lane).promiseUniform(operands.in[0]);
   });
 }
 
@@ -101,7 +101,7 @@ static Action decodeReportMisaligned(Form &form) {
 static Action decodeConfine(Form &form) {
   form.expect(2, 0);
   return inLane([](Agent &lane, Operands operands) {
-    static_cast<Lane &>(lane).reach = {
+    Lane::of(lane).reach = {
         static_cast<int64_t>(operands.in[0] & lowBits(rankShift)),
         static_cast<int64_t>(operands.in[1] & lowBits(rankShift))};
   });
@@ -148,20 +148,24 @@ static Action decodeDeclareAlignment(Form &form) {
 
 /// Takes an address, and whether its allocation has the property in the text.
 static Action decodeMark(Form &form) {
-  static const std::map<std::string, bool Buffer::*> properties = {
-      {"device", &Buffer::isOnDevice},
-      {"in driver", &Buffer::isInDriver},
-      {"pageable", &Buffer::isPageable},
-      {"parameter", &Buffer::isParameter},
-      {"registered", &Buffer::isRegistered}};
-  auto found = properties.find(form.signature.text);
-  if (found == properties.end())
+  static const std::map<std::string, std::optional<Home>> homes = {
+      {"device", Home::Device},
+      {"pageable", Home::Pageable},
+      {"parameter", Home::Parameters},
+      {"registered", std::nullopt}};
+  auto found = homes.find(form.signature.text);
+  if (found == homes.end())
     form.refuse("memory has no such property");
   form.expect(2, 0);
-  return [property = found->second](Context &context, Operands operands) {
-    Buffer *buffer = findGlobal(context, operands.in[0]);
-    if (buffer && !context.agent)
-      buffer->*property = operands.in[1] != 0;
+  return [home = found->second](Context &context, Operands operands) {
+    Allocation *allocation = findGlobal(context, operands.in[0]);
+    if (!allocation || context.agent)
+      return;
+    bool holds = operands.in[1] != 0;
+    if (home)
+      allocation->home = holds ? *home : Home::Anywhere;
+    else
+      allocation->isRegistered = holds;
   };
 }
 

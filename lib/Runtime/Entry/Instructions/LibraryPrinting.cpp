@@ -8,11 +8,6 @@
 
 using namespace mgpu::rt;
 
-void mgpu::rt::printText(Context &context, std::string_view text) {
-  mgpui_print_text(&context, context.site, std::to_address(text.begin()),
-                   std::ssize(text));
-}
-
 static uint64_t loadLittle(Context &context, uint64_t address, size_t bytes) {
   uint64_t word = 0;
   loadBytes(context, address, StateSpace::Generic,
@@ -178,7 +173,7 @@ static Action decodePrintf(Form &form) {
                                arguments.subspan(1))
                          .run()
                    : Formatter(context, format, arguments).run();
-    printText(context, text);
+    context.print(text);
     if (returns)
       operands.out[0] = text.size();
   };
@@ -256,7 +251,7 @@ static Decoder prints(size_t inputs, Format format) {
   return [inputs, format](Form &form) -> Action {
     form.expect(inputs, 0);
     return [format](Context &context, Operands operands) {
-      printText(context, format(context, operands));
+      context.print(format(context, operands));
     };
   };
 }
@@ -289,7 +284,7 @@ void mgpu::rt::addPrinting(Decoders &functions) {
     form.expect(2, 1);
     return [](Context &context, Operands operands) {
       std::string format = loadString(context, operands.in[0]);
-      printText(context, Formatter(context, format, operands.in[1]).run());
+      context.print(Formatter(context, format, operands.in[1]).run());
       operands.out[0] = 0;
     };
   };

@@ -69,7 +69,7 @@ static void addScalarRegisters(Decoders &instructions) {
   };
   add("%laneid", [](Agent &lane) { return int64_t{lane.id.lane}; });
   add("%nwarpid", [](Agent &lane) {
-    return lane.device.target.threadsPerSm / threadsPerWarp;
+    return lane.getTarget().threadsPerSm / threadsPerWarp;
   });
   add("WARP_SZ", [](Agent &) { return threadsPerWarp; });
   add("%cluster_ctarank", [](Agent &lane) { return int64_t{lane.block.rank}; });
@@ -119,14 +119,14 @@ static void addUnpredictableRegisters(Decoders &instructions) {
   add("%warpid",
       [](Agent &lane) { return lane.id.getThread() / threadsPerWarp; });
   // A GPU may skip numbers of SMs, and rounds shared memory up.
-  add("%nsmid", [](Agent &lane) { return lane.device.getSms(); });
+  add("%nsmid", [](Agent &lane) { return lane.system.device.sms; });
   add("%total_smem_size",
       [](Agent &lane) { return lane.cluster.kernel.smemBytes; });
   add("%smid", [](Agent &lane) {
     int64_t block =
-        (lane.cluster.launch.number * lane.cluster.kernel.getClusterSize()) +
+        (lane.cluster.number * lane.cluster.kernel.getClusterSize()) +
         lane.block.rank;
-    return block % lane.device.getSms();
+    return block % lane.system.device.sms;
   });
 }
 

@@ -5,6 +5,7 @@
 #include "Entry/Instructions/Fragments.h"
 #include "Model/Block.h"
 #include "Units/TensorCores/Tcgen05.h"
+#include "Units/TensorMemory/TensorMemory.h"
 #include "Units/TensorMemory/TmemAccesses.h"
 
 using namespace mgpu::rt;
@@ -41,8 +42,8 @@ static Action decodeAlloc(Form &form) {
     View slot = viewAt(warp, pointer, ElementType::I32, 1);
     checkLocal(warp, slot);
     checkBounds(warp, slot);
-    warp.block.tmem.allocate(warp, slot, getUniformWord(warp, meeting, 1),
-                             paired);
+    warp.block.get<TensorMemory>().allocate(
+        warp, slot, getUniformWord(warp, meeting, 1), paired);
   });
 }
 
@@ -54,8 +55,8 @@ static Action decodeDealloc(Form &form) {
   return inWarp([=](Agent &warp, const Meeting &meeting) {
     enterPairable(warp, paired);
     int64_t address = getUniformWord(warp, meeting, 0);
-    warp.block.tmem.deallocate(warp, address, getUniformWord(warp, meeting, 1),
-                               paired);
+    warp.block.get<TensorMemory>().deallocate(
+        warp, address, getUniformWord(warp, meeting, 1), paired);
   });
 }
 
@@ -65,7 +66,7 @@ static Action decodeRelinquish(Form &form) {
   form.expect(0, 0);
   return inWarp([=](Agent &warp, const Meeting &) {
     enterPairable(warp, paired);
-    warp.block.tmem.relinquish(warp, paired);
+    warp.block.get<TensorMemory>().relinquish(warp, paired);
   });
 }
 
@@ -98,9 +99,9 @@ static Action decodeCommit(Form &form) {
   form.take("b64");
   form.expect(isMulticast ? 2 : 1, 0);
   return issuedByLane([=](Agent &lane, Operands operands) {
-    auto [barriers, slot] = findBarrier(lane, operands.in[0], space);
+    BarrierSlot slot = findBarrier(lane, operands.in[0], space);
     int64_t mask = isMulticast ? static_cast<uint16_t>(operands.in[1]) : 0;
-    commitTcgen05(lane, {barriers, slot, mask, flags});
+    commitTcgen05(lane, {slot, mask, flags});
   });
 }
 

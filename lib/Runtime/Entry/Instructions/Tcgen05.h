@@ -22,9 +22,8 @@ View viewDescribed(Agent &agent, uint64_t bits, const MatrixFormat &format);
 /// before it, and a loop that holds it is no spin.
 template <typename Run>
 Action issuedByLane(Run run) {
-  return inLane([run](Agent &lane, Operands operands) {
-    run(Agent::enter(&lane, lane.site), operands);
-  });
+  return inLane(
+      [run](Agent &lane, Operands operands) { run(lane.start(), operands); });
 }
 
 Action decodeTmemLoad(Form &form);

@@ -1,6 +1,7 @@
 //===- Tcgen05Descriptors.cpp - Blackwell's matrix descriptors ------------===//
 
 #include "Entry/Instructions/Tcgen05.h"
+#include "Units/OpLimits.h"
 
 #include <bit>
 
@@ -31,8 +32,8 @@ static int64_t decodeSwizzle(Agent &agent, uint64_t mode) {
 static View viewInTwoChunks(Agent &agent, const MatrixDescriptor &descriptor,
                             const MatrixFormat &format) {
   constexpr int64_t rowBytes = 128;
-  agent.require(&Target::hasLoadReduce,
-                "a matrix descriptor with an absolute leading address");
+  requireFeature(agent, &Target::hasLoadReduce,
+                 "a matrix descriptor with an absolute leading address");
   if (descriptor.swizzle != rowBytes || !format.isKMajor)
     agent.halt(Check::OperandLayout,
                "a matrix descriptor with an absolute leading address needs the "

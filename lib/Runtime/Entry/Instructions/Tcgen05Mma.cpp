@@ -6,6 +6,7 @@
 #include "Units/Accesses/Movement.h"
 #include "Units/OpLimits.h"
 #include "Units/TensorCores/Tcgen05.h"
+#include "Units/TensorMemory/TensorMemory.h"
 #include "Units/TensorMemory/TmemAccesses.h"
 
 #include <bit>
@@ -132,7 +133,7 @@ InstructionDescriptor::InstructionDescriptor(Agent &agent,
   aScaleId = field(29, 2);
   bScaleId = field(4, 2);
   if (field(31) != 0) {
-    agent.require(&Target::hasLoadReduce, "an MMA with a K of 96");
+    requireFeature(agent, &Target::hasLoadReduce, "an MMA with a K of 96");
     if (opcode.isSparse)
       reject("has a K of 96, which needs a dense A");
     if (rows != tmemLanes)
@@ -186,9 +187,20 @@ namespace {
 enum class Collector : uint8_t { Fill, Use, LastUse, Discard };
 } // namespace
 
+namespace {
+struct CollectorBuffer : UnitState {
+  /// A digest of the A that an MMA has left there, and of its thread.
+  std::optional<uint64_t> contents;
+  /// The latest MMA of each thread, and the latest that reused A.
+  std::vector<Event> mmas;
+  std::optional<Event> reuse;
+};
+} // namespace
+
 /// Any MMA that can come between a fill and a use would empty the buffer.
 static void checkCollectorRivals(Agent &lane, Block &owner, Collector use) {
-  auto &[contents, mmas, reuse] = owner.collector;
+  auto &mmas = owner.get<CollectorBuffer>().mmas;
+  auto &reuse = owner.get<CollectorBuffer>().reuse;
   const Timeline &timeline = lane.getTimeline();
   if ((use != Collector::Discard && timeline.findUnordered(mmas)) ||
       (reuse && !timeline.isAfter(reuse->stamp, Executed)))
@@ -207,7 +219,8 @@ static void useCollector(Agent &lane, Collector use, uint64_t operand,
   std::vector<int> peers = enterPairable(lane, mma.paired);
   // The even block stands for a pair.
   Block &owner = lane.getOwner(peers.front());
-  std::optional<uint64_t> held = std::exchange(owner.collector.contents, {});
+  std::optional<uint64_t> held =
+      std::exchange(owner.get<CollectorBuffer>().contents, {});
   checkCollectorRivals(lane, owner, use);
   if (use == Collector::Discard)
     return;
@@ -226,7 +239,7 @@ static void useCollector(Agent &lane, Collector use, uint64_t operand,
                 held ? "holds another operand, or older values"
                      : "its last MMA did not fill");
   if (use != Collector::LastUse)
-    owner.collector.contents = digest;
+    owner.get<CollectorBuffer>().contents = digest;
 }
 
 static void runInstruction(Agent &lane, const MmaOpcode &opcode,

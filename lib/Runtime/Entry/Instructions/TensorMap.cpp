@@ -233,7 +233,9 @@ TensorMap TensorMap::load(Agent &agent, uint64_t address) {
 void TensorMap::noteRead(Agent &agent, uint64_t address, const Stamp &end,
                          bool isEcho) {
   View bytes = viewMap(agent, address);
-  if (!prepareMapRead(agent, address) && !bytes.buffer->getOrigin().isParameter)
+  if (!prepareMapRead(agent, address) &&
+      (bytes.buffer->space != Space::Global ||
+       Allocation::of(*bytes.buffer).home != Home::Parameters))
     agent.report(Check::UncachedTensorMap, agent.id,
                  " takes a tensor map from '", bytes.buffer->name,
                  "', which its block has not acquired with "

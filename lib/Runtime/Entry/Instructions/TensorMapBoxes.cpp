@@ -192,8 +192,7 @@ void mgpu::rt::loadBox(Agent &agent, const TensorMap &map, const MapBox &box,
   auto arrange = [&](const std::byte *from, std::byte *to) {
     // What the padding holds is undefined.
     fillItems(shared.element(), to, shared.size(),
-              agent.device.getFreshBits(ElementType::U8) ^
-                  agent.getOpaqueKey());
+              agent.getFreshBits(ElementType::U8) ^ agent.getOpaqueKey());
     if (map.pads())
       agent.assumes(Premise::OpaqueBits);
     int64_t payload = getPayload(map);

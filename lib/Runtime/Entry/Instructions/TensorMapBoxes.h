@@ -4,7 +4,7 @@
 #define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_TENSORMAPBOXES_H
 
 #include "Entry/Instructions/TensorMap.h"
-#include "Units/Barriers/BarrierOps.h"
+#include "Units/Barriers/Signals.h"
 
 namespace mgpu::rt {
 

@@ -4,6 +4,7 @@
 #include "Entry/Instructions/TensorMapBoxes.h"
 #include "Units/Atomics/Fences.h"
 #include "Units/Copies/CopyLimits.h"
+#include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
@@ -105,9 +106,11 @@ void TensorRequest::checkMode() const {
                map.isIm2col ? "tiles" : "im2col", ", but that of '", name,
                "' is for ", map.isIm2col ? "im2col" : "tiles");
   if (map.type >= MapType::U4)
-    agent.require(&Target::isBlackwell, "a tensor map of 4- or 6-bit elements");
+    requireFeature(agent, &Target::isBlackwell,
+                   "a tensor map of 4- or 6-bit elements");
   if (map.hasWideAtoms())
-    agent.require(&Target::isBlackwell, "a swizzle of 32- or 64-byte atoms");
+    requireFeature(agent, &Target::isBlackwell,
+                   "a swizzle of 32- or 64-byte atoms");
   if (walk.mode != Walk::ChosenRows)
     return;
   if (map.box[0] != 1)

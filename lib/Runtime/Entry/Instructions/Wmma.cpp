@@ -118,7 +118,7 @@ OpaqueFragment::OpaqueFragment(Form &form, Role role, std::array<int, 3> shape,
 }
 
 static auto &getLoadedFragments(Agent &warp) {
-  return warp.warpgroup.warpLanes[warp.id.warp]->loadedFragments;
+  return Warp::of(warp).loadedFragments;
 }
 
 /// No rerun can tell a fragment of the wrong kind if its elements are alike.

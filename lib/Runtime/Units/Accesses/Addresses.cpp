@@ -3,10 +3,7 @@
 #include "Units/Accesses/Addresses.h"
 
 #include "Memory/Footprint.h"
-#include "Model/Cluster.h"
-#include "Model/Warp.h"
 #include "Numerics/Items.h"
-#include "Units/Accesses/Movement.h"
 
 #include <iomanip>
 
@@ -29,36 +26,18 @@ static std::string formatAddress(uint64_t address) {
 }
 
 uint64_t mgpu::rt::getAddress(Context &host, Buffer &global, bool readOnly) {
-  uint64_t window = firstGlobalWindow + Device::getIndex(global);
+  uint64_t window = firstGlobalWindow + Heap::getIndex(global);
   if (window >> (64 - windowShift) != 0)
     host.halt(Check::RunLimit, "cannot give addresses to more than ",
               lowBits(64 - windowShift), " allocations");
-  if (!readOnly && global.data)
-    host.device.addressed.emplace(global.number, &global);
+  Allocation::of(global).isAddressed |= !readOnly;
   return (window << windowShift) + globalBias;
 }
 
 uint64_t mgpu::rt::allocateBytes(Context &host, std::string name,
                                  int64_t bytes) {
-  Context::enterHost(&host, host.site);
   return getAddress(
       host, allocateGlobal(host, std::move(name), ElementType::I8, {bytes}));
-}
-
-void mgpu::rt::addDynamicSmem(Block &block) {
-  const Kernel &kernel = block.cluster.kernel;
-  int64_t bytes = kernel.smemBytes - kernel.dynamicSmemStart;
-  auto [entry, isNew] =
-      block.cluster.worker.dynamicSmem.try_emplace({kernel.site, bytes});
-  if (isNew)
-    entry->second = {.name = "smem",
-                     .number = kernel.site,
-                     .space = Space::Shared,
-                     .type = ElementType::I8,
-                     .shape = {bytes},
-                     .address = kernel.dynamicSmemStart};
-  if (block.addressable.empty())
-    block.addressable.push_back(&entry->second);
 }
 
 StateSpace mgpu::rt::getSpaceOf(uint64_t generic) {
@@ -98,8 +77,8 @@ static Pointer resolveShared(Context &context, uint64_t address,
   return {nearest, byte - nearest->address, agent->toPeer(rank)};
 }
 
-Buffer *mgpu::rt::findGlobal(Context &context, uint64_t address) {
-  return context.device.findBuffer(
+Allocation *mgpu::rt::findGlobal(Context &context, uint64_t address) {
+  return context.system.heap.find(
       static_cast<int64_t>((address >> windowShift) - firstGlobalWindow));
 }
 
@@ -111,7 +90,7 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
   StateSpace found = getSpaceOf(address);
   if (space == StateSpace::Generic && found == StateSpace::Shared)
     return resolveShared(context, address - mgpuiSharedWindow, true);
-  Buffer *buffer = findGlobal(context, address);
+  Allocation *buffer = findGlobal(context, address);
   if (space == StateSpace::Local || !buffer)
     context.halt(Check::Bounds, context.who(), " uses the address ",
                  formatAddress(address),
@@ -119,8 +98,7 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
                  : found == StateSpace::Shared ? ", which is of shared memory"
                  : buffer                      ? ", which is of global memory"
                                                : ", which is in no allocation");
-  if (buffer->isPageable && !buffer->isRegistered && !buffer->isParameter &&
-      context.agent)
+  if (buffer->isUnregistered() && context.agent)
     context.report(Check::UnmanagedMemory, context.who(), " uses '",
                    buffer->name,
                    "', which is host memory that is not registered");
@@ -135,11 +113,11 @@ static size_t getLocalIndex(uint64_t address) {
 void mgpu::rt::declareAlignment(Context &context, uint64_t address,
                                 int64_t alignment) {
   if (!context.agent) {
-    if (Buffer *global = findGlobal(context, address))
+    if (Allocation *global = findGlobal(context, address))
       global->alignment = alignment;
     return;
   }
-  auto &locals = static_cast<Lane &>(getLane(context)).locals;
+  auto &locals = getLane(context).locals;
   if (getLocalIndex(address) < locals.size())
     locals[getLocalIndex(address)].alignment = alignment;
 }
@@ -161,7 +139,7 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
   if ((space != StateSpace::Generic && space != StateSpace::Local) ||
       getSpaceOf(address) != StateSpace::Local)
     return {};
-  auto &locals = static_cast<Lane &>(getLane(context)).locals;
+  auto &locals = getLane(context).locals;
   size_t index = getLocalIndex(address);
   if (index >= locals.size())
     context.halt(Check::Bounds, context.who(), " uses the local address ",
@@ -183,16 +161,6 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
           local.storage.as<bool>() + local.bytes + offset, local.name};
 }
 
-/// Copies what may differ from launch to launch. Other threads may be reading
-/// an alias that is up to date.
-static void refreshAlias(Buffer &alias) {
-  const Buffer &origin = *alias.origin;
-  if (alias.data.get() != origin.data.get())
-    alias.data = Bytes(Bytes(), origin.data.get());
-  if (alias.writable != origin.writable)
-    alias.writable = origin.writable;
-}
-
 Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
                               ElementType type, int storageBits) {
   Buffer &origin = buffer.getOrigin();
@@ -209,12 +177,11 @@ Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
              .origin = &origin};
     alias.shape = {origin.byteSize() * 8 / alias.bits()};
   }
-  refreshAlias(alias);
   return alias;
 }
 
-static void reportOutside(Context &context, const Pointer &start,
-                          int64_t bytes) {
+void mgpu::rt::reportOutside(Context &context, const Pointer &start,
+                             int64_t bytes) {
   const Buffer &buffer = *start.buffer;
   context.journal.findings.report(
       {Check::Bounds, context.site, noSite, buffer.number},
@@ -323,56 +290,23 @@ void mgpu::rt::checkAlignment(Context &context, const Pointer &pointer,
     context.halt(check, context.who(), " uses byte ", pointer.offset, " of '",
                  pointer.buffer->name,
                  "' as an address that must be a multiple of ", bytes);
-  if (bytes > pointer.buffer->alignment && context.agent)
-    doubtAlignment(context, pointer.buffer->name, pointer.buffer->alignment,
-                   bytes);
+  if (pointer.buffer->space != Space::Global || !context.agent)
+    return;
+  if (const Allocation &global = Allocation::of(*pointer.buffer);
+      bytes > global.alignment)
+    doubtAlignment(context, global.name, global.alignment, bytes);
 }
 
-std::pair<MgpuiRef, int64_t>
-mgpu::rt::findBarrier(Agent &agent, uint64_t address, StateSpace space) {
-  constexpr int64_t bytes = 8;
-  Pointer place = resolve(agent, address, space);
-  Buffer &origin = *place.buffer;
-  if (origin.space != Space::Shared)
-    agent.halt(Check::Bounds, "an mbarrier must be in shared memory, but ",
-               agent.id, " takes one in '", origin.name, "'");
-  std::array<int64_t, 2> key = {origin.address + place.offset, place.peer};
-  // An array of words names its slots. Other barriers go by their bytes.
-  bool isArray = origin.bits() == bytes * 8;
-  MgpuiRef ref = agent.worker.views.recall(agent.site, -1, key, [&] {
-    checkAlignment(agent, place, bytes, Check::BarrierAlignment);
-    if (!isInside(place, bytes)) {
-      reportOutside(agent, place, bytes);
-      throw Halt();
-    }
-    Buffer &array =
-        isArray ? reinterpret(agent, origin, ElementType::I64)
-                : agent.worker.aliases[{&origin, ElementType::I64, 0, key[0]}];
-    if (!array.origin)
-      array = {.name = concat(origin.name, "+", place.offset),
-               .number = origin.number,
-               .space = Space::Shared,
-               .type = ElementType::I64,
-               .shape = {1},
-               .address = key[0],
-               .origin = &origin};
-    View view = View::whole(array);
-    view.peer = place.peer;
-    return agent.getRef(view);
-  });
-  return {ref, isArray ? place.offset / bytes : 0};
-}
-
-/// Tells the checker of a plain access. Returns where its bytes are, or null if
-/// there are none. `stored` is null for a load.
+/// Tells the checker of a plain access. Returns where its bytes are, or
+/// null if there are none. `stored` is null for a load.
 static std::byte *startPlainAccess(Context &context, const Pointer &start,
                                    int64_t bytes, const std::byte *stored,
-                                   Footprint &unwritten,
-                                   Engine engine = Engine::Plain) {
+                                   Footprint &unwritten, Engine engine) {
   Buffer &buffer = *start.buffer;
   View whole{.buffer = &buffer, .peer = start.peer};
   std::byte *memory = getMemory(context, whole);
-  if (!context.agent && buffer.isOnDevice && !buffer.isInDriver)
+  if (!context.agent && engine == Engine::Plain &&
+      Allocation::of(buffer).home == Home::Device)
     context.journal.findings.report(
         {Check::Bounds, context.site, noSite, buffer.number},
         [&](Finding &finding) {
@@ -384,8 +318,9 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
   if (!isInside(start, bytes)) {
     reportOutside(context, start, bytes);
     // A program that gets away with this on a GPU goes on as it does there.
-    return isInside(start, bytes - buffer.slack) ? memory + start.offset
-                                                 : nullptr;
+    int64_t slack =
+        buffer.space == Space::Global ? Allocation::of(buffer).slack : 0;
+    return isInside(start, bytes - slack) ? memory + start.offset : nullptr;
   }
   Span run{buffer.address + start.offset, bytes};
   Effect effect = stored ? Effect::Write : Effect::Read;
@@ -393,13 +328,12 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
               .changesNothing =
                   stored && context.agent && context.agent->id.isLane() &&
                   std::equal(stored, stored + bytes, memory + run.address)};
-  unwritten =
-      context.agent && context.agent->getTrace()
-          ? noteView(context, viewAt(context, start, ElementType::U8, bytes),
-                     mover, effect)
-          : noteRun(context, buffer, start.peer, run, mover, effect);
-  // In a rerun, a write may have moved an argument's data.
-  return getMemory(context, whole) + run.address;
+  if (context.agent)
+    context.agent->observer().access(
+        [&] { return viewAt(context, start, ElementType::U8, bytes); }, nullptr,
+        {engine, effect, MgpuiScopeNone, {}});
+  unwritten = noteRun(context, buffer, start.peer, run, mover, effect);
+  return memory + run.address;
 }
 
 void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
@@ -438,7 +372,8 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
 }
 
 void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
-                          std::span<const std::byte> bytes, int64_t alignment) {
+                          std::span<const std::byte> bytes, int64_t alignment,
+                          Engine engine) {
   if (bytes.empty())
     return;
   if (LocalBytes local =
@@ -456,29 +391,8 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
   checkAlignment(context, start, alignment);
   Footprint unwritten;
   if (std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
-                                           bytes.data(), unwritten))
+                                           bytes.data(), unwritten, engine))
     std::ranges::copy(bytes, memory);
-}
-
-int64_t mgpui_address_of(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
-                         int64_t readOnly) {
-  Context &context = Context::enter(opaque, site);
-  View view = context.getView(ref);
-  int64_t byte = view.addressOf(view.firstOffset());
-  if (view.buffer->space == Space::Shared)
-    return static_cast<int64_t>(
-        getSharedAddress(getLane(context).getOwner(view.peer).rank, byte));
-  if (view.buffer->space != Space::Global || context.agent)
-    context.halt(Check::NotModelled,
-                 "a kernel can take only the address of shared memory");
-  return static_cast<int64_t>(getAddress(context, *view.buffer, readOnly) +
-                              byte);
-}
-
-int64_t mgpui_dynamic_smem(MgpuiContext *context, int64_t site) {
-  Agent &lane = getLane(Context::enter(context, site));
-  return static_cast<int64_t>(
-      getSharedAddress(lane.block.rank, lane.cluster.kernel.dynamicSmemStart));
 }
 
 static uint64_t getLocalAddress(size_t index) {
@@ -514,11 +428,33 @@ uint64_t mgpu::rt::allocateLocal(Agent &agent, const char *name, int64_t bytes,
   return getLocalAddress(index);
 }
 
-int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,
-                          int64_t bytes) {
-  auto &lane = static_cast<Lane &>(getLane(Context::enter(context, site)));
+uint64_t mgpu::rt::findOrAllocateLocal(Lane &lane, const char *name,
+                                       int64_t bytes) {
   size_t known = findLocalOfOp(lane);
-  return static_cast<int64_t>(known < lane.locals.size()
-                                  ? getLocalAddress(known)
-                                  : allocateLocal(lane, name, bytes, false));
+  return known < lane.locals.size() ? getLocalAddress(known)
+                                    : allocateLocal(lane, name, bytes, false);
+}
+
+void mgpu::rt::freeBytes(Context &host, uint64_t address, Engine engine) {
+  if (address == 0)
+    return;
+  Pointer start = resolve(host, address, StateSpace::Global);
+  if (start.offset != 0)
+    host.halt(Check::Bounds, "host code frees byte ", start.offset, " of '",
+              start.buffer->name, "', which is not its start");
+  freeGlobal(host, *start.buffer, engine);
+}
+
+Pool::Lease mgpu::rt::leaseBytes(Context &context, uint64_t address,
+                                 uint64_t size) {
+  auto bytes = static_cast<int64_t>(std::min<uint64_t>(size, INT64_MAX));
+  if (!findLocal(context, address, StateSpace::Generic, bytes)) {
+    const Buffer &buffer =
+        *resolve(context, address, StateSpace::Generic).buffer;
+    if (bytes > buffer.byteSize())
+      context.halt(Check::Bounds, context.who(), " takes ", size, " bytes of '",
+                   buffer.name, "', which has ", buffer.byteSize());
+  }
+  context.chargeBytes(bytes);
+  return context.worker.pool.lease(bytes);
 }

@@ -8,7 +8,9 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_ACCESSES_ADDRESSES_H
 #define MGPU_LIB_RUNTIME_UNITS_ACCESSES_ADDRESSES_H
 
-#include "Units/Accesses/Allocation.h"
+#include "Model/Cluster.h"
+#include "Units/Accesses/GlobalMemory.h"
+#include "Units/Accesses/Movement.h"
 
 namespace mgpu::rt {
 
@@ -33,13 +35,17 @@ uint64_t getAddress(Context &host, Buffer &global, bool readOnly = false);
 /// Allocates unwritten global memory, and returns its address.
 uint64_t allocateBytes(Context &host, std::string name, int64_t bytes);
 
+/// Does nothing for a null address.
+void freeBytes(Context &host, uint64_t address, Engine engine);
+
+/// Returns room for the `size` bytes at `address`, or stops if no allocation
+/// there has as many.
+Pool::Lease leaseBytes(Context &context, uint64_t address, uint64_t size);
+
 /// Returns the generic address of a byte in the shared memory of block `rank`.
 inline uint64_t getSharedAddress(int rank, int64_t byte) {
   return mgpuiSharedWindow + (static_cast<uint64_t>(rank) << rankShift) + byte;
 }
-
-/// Makes a block's dynamic shared memory addressable, unless it is already.
-void addDynamicSmem(Block &block);
 
 /// Returns `Shared` for any block's, `Local`, or else `Global`.
 StateSpace getSpaceOf(uint64_t generic);
@@ -48,7 +54,7 @@ StateSpace getSpaceOf(uint64_t generic);
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
 /// Returns the global allocation that a generic address names, or null.
-Buffer *findGlobal(Context &context, uint64_t address);
+Allocation *findGlobal(Context &context, uint64_t address);
 
 bool isInside(const Pointer &start, int64_t bytes);
 
@@ -60,6 +66,9 @@ void declareAlignment(Context &context, uint64_t address, int64_t alignment);
 /// memory of the op's last run.
 uint64_t allocateLocal(Agent &lane, const char *name, int64_t bytes,
                        bool mayReuse);
+
+/// Returns the memory of the op's last run as it is, if there is any.
+uint64_t findOrAllocateLocal(Lane &lane, const char *name, int64_t bytes);
 
 struct LocalBytes {
   explicit operator bool() const { return data != nullptr; }
@@ -92,16 +101,16 @@ View viewAt(Context &context, const Pointer &start, ElementType type,
 void checkAlignment(Context &context, const Pointer &pointer, int64_t bytes,
                     Check check = Check::MisalignedAddress);
 
-/// Returns the array and the slot by which the machine knows an mbarrier.
-std::pair<MgpuiRef, int64_t> findBarrier(Agent &agent, uint64_t address,
-                                         StateSpace space);
+/// Reports the `bytes` at `start`, which leave their buffer.
+void reportOutside(Context &context, const Pointer &start, int64_t bytes);
 
 /// These are plain accesses of any length, to any memory.
 void loadBytes(Context &context, uint64_t address, StateSpace space,
                std::span<std::byte> bytes, int64_t alignment = 1,
                Engine engine = Engine::Plain);
 void storeBytes(Context &context, uint64_t address, StateSpace space,
-                std::span<const std::byte> bytes, int64_t alignment = 1);
+                std::span<const std::byte> bytes, int64_t alignment = 1,
+                Engine engine = Engine::Plain);
 
 } // namespace mgpu::rt
 

@@ -41,18 +41,3 @@ void mgpu::rt::expectFinite(Context &context, std::string_view op,
                  shape.empty() ? "" : " at " + formatPosition(shape, i));
   }
 }
-
-int64_t mgpui_find_not_finite(MgpuiContext *context, int64_t site,
-                              const void *tile, int64_t type, int64_t size) {
-  return findNotFinite(static_cast<ElementType>(type), tile, size);
-}
-
-void mgpui_expect_finite(MgpuiContext *opaque, int64_t site, const void *tile,
-                         int64_t type, const int64_t *shape, int64_t rank,
-                         int64_t operands, const char *name) {
-  // It takes no step, so that the run is the same with and without it.
-  auto &context = *static_cast<Context *>(opaque);
-  context.site = static_cast<Site>(site);
-  expectFinite(context, name, static_cast<ElementType>(type), tile,
-               {shape, shape + rank}, static_cast<int>(operands));
-}

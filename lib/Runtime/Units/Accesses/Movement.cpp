@@ -2,12 +2,10 @@
 
 #include "Units/Accesses/Movement.h"
 
-#include "Launch/ResidentRun.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
-#include "Model/Warp.h"
+#include "Model/Cluster.h"
 #include "Numerics/Items.h"
-#include "Units/Accesses/Allocation.h"
 
 using namespace mgpu::rt;
 
@@ -17,34 +15,58 @@ std::byte *mgpu::rt::getMemory(Context &context, const View &view) {
   case Space::Shared:
     return context.agent->getOwner(view.peer).getSmem();
   case Space::Tensor:
-    return context.agent->getOwner(view.peer).tmem.getCells();
+    return context.agent->getOwner(view.peer).getTmem();
   case Space::Registers:
     return context.agent->warpgroup.registers.at(&buffer).data();
   case Space::Global:
     break;
   }
-  if (!buffer.data)
+  Allocation &allocation = Allocation::of(buffer);
+  if (!allocation.data)
     context.halt(Check::UseAfterFree, context.who(), " uses '", buffer.name,
                  "' after it was freed");
-  return buffer.data.get();
+  return context.system.heap.getData(allocation);
 }
 
-static Footprint noteHostAccess(Context &host, Buffer &buffer,
-                                const Footprint &bytes, Effect effect) {
+void mgpu::rt::tellStreams(Context &host, const Allocation &allocation,
+                           const Footprint &bytes, Engine engine,
+                           Effect effect) {
+  Access access{.event = {.site = host.site},
+                .engine = engine == Engine::Plain ? Engine::Host : engine,
+                .effect = effect,
+                .buffer = &allocation};
+  for (const Span &span : bytes)
+    host.system.streams.noteAccess(access, span, host.journal.getVerdicts());
+}
+
+void mgpu::rt::noteHostSignal(Context &host) {
+  Streams &streams = host.system.streams;
+  if (streams.isIdle())
+    return;
+  streams.fabric->shadow.trustsHost = true;
+  host.journal.choices.add(host.site, Reach::None, [] {
+    return "this atomic may synchronise host code with a running kernel or a "
+           "task, which is not checked";
+  });
+}
+
+static Footprint noteHostAccess(Context &host, Allocation &allocation,
+                                const Footprint &bytes, Mover mover,
+                                Effect effect) {
+  System &system = host.system;
+  if (!system.streams.isIdle() && !mover.isQuiet)
+    tellStreams(host, allocation, bytes, mover.engine, effect);
   if (effect == Effect::Write) {
-    ++host.hostVersion;
-    host.device.steering.arguments.noteWrite(buffer, host.device.budget);
-    if (buffer.isSkipped)
-      host.device.poison(buffer);
-    else
-      buffer.isPoisoned = false;
+    ++system.hostVersion;
+    system.heap.noteWrite(allocation, bytes);
     for (const Span &span : bytes)
-      buffer.markWritten(span);
+      allocation.written.add(span);
+    system.heap.endWrites();
     return {};
   }
-  Footprint unwritten = findUnwritten(buffer, bytes);
+  Footprint unwritten = allocation.written.findUnwritten(bytes);
   if (!unwritten.empty())
-    reportUnwritten(host.journal.findings, host.site, "host code", buffer,
+    reportUnwritten(host.journal.findings, host.site, "host code", allocation,
                     unwritten);
   return unwritten;
 }
@@ -59,35 +81,34 @@ void mgpu::rt::checkNotMultimem(Context &context, const View &view) {
 void mgpu::rt::noteChange(Agent &agent, const Buffer &buffer) {
   agent.spins.noteEffect(agent.cluster.getTick());
   agent.cluster.noteChange();
-  ResidentRun *residents = agent.cluster.launch.residents;
-  if (residents && buffer.space == Space::Global)
-    residents->noteChange(buffer.getOrigin());
+  if (buffer.space == Space::Global)
+    agent.policy.noteChange(buffer.getOrigin());
 }
 
 FlagTable *mgpu::rt::findFlags(Agent &agent, const Buffer &buffer, int peer) {
   if (buffer.space == Space::Shared)
     return &agent.getOwner(peer).flags;
-  ResidentRun *residents = agent.cluster.launch.residents;
-  return residents && buffer.space == Space::Global
-             ? &residents->fabric.flags[buffer.number]
-             : nullptr;
+  return buffer.space == Space::Global ? agent.policy.findFlags(buffer)
+                                       : nullptr;
 }
 
 Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                                const Footprint &bytes, Mover mover,
                                Effect effect, int device) {
   const Buffer &buffer = typed.getOrigin();
-  ResidentRun *residents = agent.cluster.launch.residents;
+  bool isGlobal = buffer.space == Space::Global;
+  bool isWritable = isGlobal && agent.policy.writable.contains(buffer);
+  if (isGlobal && effect != Effect::Read) {
+    if (!isWritable)
+      agent.halt(Check::NotModelled,
+                 "the launch did not declare that it writes '", buffer.name,
+                 "'");
+    agent.system.heap.noteWrite(Allocation::of(buffer), bytes);
+  }
   if (effect != Effect::Read && !mover.isQuiet)
     noteChange(agent, buffer);
-  if (agent.device.steering.chooser)
-    agent.spins.noteRead(agent.site, agent.cluster.getTick());
-  if (agent.id.isLane())
-    static_cast<Lane &>(agent).noteWork();
-  if (residents && buffer.writable && effect != Effect::Write)
-    residents->watch(agent.cluster, buffer);
-  if (residents && effect != Effect::Read && mover.scope != MgpuiScopeNone)
-    residents->noteSignal(agent.cluster);
+  agent.noteWork();
+  agent.policy.noteAccess(agent, buffer, effect, mover.scope != MgpuiScopeNone);
   if (effect != Effect::Read)
     if (FlagTable *flags = findFlags(agent, buffer, peer))
       flags->erase(bytes,
@@ -98,7 +119,7 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
     agent.requireWarpgroup();
   else if (buffer.space == Space::Shared && effect != Effect::Read)
     agent.getOwner(peer).operands.noteWrite(bytes);
-  if (!agent.device.options.checks)
+  if (!agent.options.checks)
     return {};
   Access access{agent.getTimeline().now(), mover.engine, effect, 0, &buffer};
   if (buffer.space == Space::Registers) {
@@ -113,6 +134,9 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   access.use = mover.use;
   access.scope = mover.scope;
   access.bits = access.isStrong() ? static_cast<uint8_t>(typed.bits()) : 0;
+  if (commutes(mover.reduction))
+    access.family =
+        static_cast<uint8_t>(getFamily(mover.reduction, typed.type));
   access.observes = mover.observes;
   access.turn = mover.turn;
   access.isFloatSum = mover.reduction == MgpuiReduceAdd &&
@@ -121,13 +145,13 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   access.isEcho = mover.isEcho;
   access.changesNothing = mover.changesNothing;
   access.owner = static_cast<int16_t>(device);
-  access.cluster = agent.cluster.launch.number;
+  access.cluster = agent.cluster.number;
   if (access.isStrong())
     agent.journal.atomics.add(access, bytes, mover.reduction, typed.type,
                               mover.hasFlag);
   else if (!isAsync(mover.engine) &&
            (access.isRemote ||
-            (residents && buffer.space == Space::Global && buffer.writable)))
+            (isWritable && agent.cluster.memoryChecker.seesOtherClusters())))
     agent.getTimeline().noteFarAccess();
   if (!agent.id.isLane() && !isAsync(mover.engine) &&
       agent.cluster.kernel.hasLanes())
@@ -145,47 +169,45 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                                                  : Check::PeerLifetime,
                      isAsync(mover.engine) ? Executed : Visible);
   if (buffer.space == Space::Shared && !agent.cluster.kernel.hasLanes())
-    access.generation = getGeneration(agent.warpgroup, buffer);
-  else if (buffer.space == Space::Global && effect != Effect::Read &&
-           !buffer.writable)
-    agent.halt(Check::NotModelled,
-               "the launch did not declare that it writes '", buffer.name, "'");
-  return agent.cluster.memoryChecker.access(agent.getTimeline(), access, bytes,
-                                            agent.warpgroup.live);
+    access.generation = agent.warpgroup.getGeneration(buffer);
+  return agent.cluster.memoryChecker.access(
+      agent.getTimeline(), access, bytes, agent.warpgroup.getLiveAllocations());
 }
 
-/// Does what any access to `buffer` needs, wherever it falls.
-static void startAccess(Context &context, Buffer &buffer, Effect effect) {
-  // Host code waits for the launches before it.
-  if (!context.agent)
-    context.device.overlapping.reset();
-  if (buffer.isConstant && effect != Effect::Read)
+/// Does what an access to global memory needs, wherever it falls. Returns true
+/// if nothing can be wrong with it, as with most of a kernel's traffic.
+static bool startAccess(Context &context, const Buffer &buffer, Effect effect) {
+  if (buffer.space != Space::Global)
+    return false;
+  const Allocation &allocation = Allocation::of(buffer);
+  if (allocation.isConstant && effect != Effect::Read)
     context.report(Check::Bounds, context.who(), " writes to the constant '",
                    buffer.name, "'");
-  if (context.agent && effect != Effect::Reduce &&
-      context.agent->cluster.reductions.touches(buffer))
-    context.agent->cluster.applyReductions();
-  if (context.agent && effect != Effect::Read && buffer.isSkipped &&
-      buffer.space == Space::Global)
-    std::atomic_ref(buffer.isStale).store(true, std::memory_order_relaxed);
-}
-
-/// Holds for most of a kernel's traffic: nothing can be wrong with it.
-static bool isHarmless(const Buffer &buffer, Effect effect) {
-  return effect == Effect::Read && buffer.space == Space::Global &&
-         !buffer.writable && !buffer.written;
+  bool mayChange = false;
+  if (Agent *agent = context.agent) {
+    mayChange = agent->policy.writable.contains(buffer);
+    if (mayChange && effect != Effect::Reduce)
+      agent->policy.finishReductions(buffer);
+  } else {
+    Streams &streams = context.system.streams;
+    mayChange = !streams.isIdle();
+    // No dependent launch can overlap with those before host code's access.
+    if (!mayChange)
+      streams.fabric = nullptr;
+  }
+  return effect == Effect::Read && !mayChange && allocation.written.isWhole();
 }
 
 Footprint mgpu::rt::noteRun(Context &context, Buffer &buffer, int peer,
                             const Span &bytes, Mover mover, Effect effect) {
   context.chargeBytes(bytes.bytes);
   context.journal.notePath(bytes.address + (buffer.number << 32) + peer);
-  startAccess(context, buffer, effect);
-  if (isHarmless(buffer, effect))
+  if (startAccess(context, buffer, effect))
     return {};
   return context.agent
              ? noteAccess(*context.agent, buffer, peer, {bytes}, mover, effect)
-             : noteHostAccess(context, buffer, {bytes}, effect);
+             : noteHostAccess(context, Allocation::of(buffer), {bytes}, mover,
+                              effect);
 }
 
 Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
@@ -198,13 +220,12 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
     context.journal.notePath(
         std::hash<std::string_view>()({reinterpret_cast<const char *>(mask),
                                        static_cast<size_t>(view.size())}));
-  if (AgentTrace *trace = context.agent ? context.agent->getTrace() : nullptr;
-      trace && !mover.hasFlag && !mover.isEcho)
-    trace->access(view, mask,
-                  {mover.engine, effect, mover.scope, mover.completion});
+  if (context.agent && !mover.hasFlag && !mover.isEcho)
+    context.agent->observer().access(
+        [&]() -> const View & { return view; }, mask,
+        {mover.engine, effect, mover.scope, mover.completion});
   Buffer &buffer = view.buffer->getOrigin();
-  startAccess(context, buffer, effect);
-  if (isHarmless(buffer, effect) &&
+  if (startAccess(context, buffer, effect) &&
       (view.device == noDevice || view.device == context.agent->id.device))
     return {};
   // A block seldom takes the same part of global memory twice.
@@ -212,12 +233,14 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
   const Footprint once = recurs ? Footprint() : getFootprint(view, mask);
   const Footprint &bytes = recurs ? context.worker.footprints.get(view) : once;
   if (buffer.space == Space::Tensor &&
-      !context.agent->getOwner(view.peer).tmem.checkAllocated(*context.agent,
-                                                              buffer, bytes))
+      !context.agent->getOwner(view.peer).columns.checkAllocated(
+          context.agent->getTimeline(), view.peer == noPeer, buffer, bytes,
+          context.journal.findings))
     return {};
   return context.agent ? noteAccess(*context.agent, *view.buffer, view.peer,
                                     bytes, mover, effect, view.device)
-                       : noteHostAccess(context, buffer, bytes, effect);
+                       : noteHostAccess(context, Allocation::of(buffer), bytes,
+                                        mover, effect);
 }
 
 void mgpu::rt::readView(Context &context, const View &view, Mover mover,
@@ -254,12 +277,11 @@ void mgpu::rt::fetch(Context &context, const View &view,
 
 void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
                          const std::byte *tile, const std::byte *mask) {
-  getMemory(context, view);
+  std::byte *memory = getMemory(context, view);
   forEachPart(view, mover, [&](const View &part, Mover writer) {
-    // In a rerun, this may move an argument's data.
     noteView(context, part, writer, Effect::Write, mask);
     if (!view.buffer->isSkipped)
-      scatter(part, getMemory(context, view), tile, mask);
+      scatter(part, memory, tile, mask);
   });
 }
 
@@ -277,12 +299,9 @@ void mgpu::rt::reduceView(Agent &agent, const View &view, Mover mover,
     return;
   // The editions of PTX disagree on copies, and the newer keeps subnormals.
   bool flushes = buffer.space == Space::Global && !isAsync(mover.engine);
-  if (buffer.space == Space::Global && !agent.cluster.launch.residents) {
-    agent.cluster.reductions.add(view, reduction, tile, flushes);
-    if (agent.cluster.reductions.isFull())
-      agent.cluster.applyReductions();
+  if (buffer.space == Space::Global &&
+      agent.policy.deferReduction(view, reduction, tile, flushes))
     return;
-  }
   // One host thread runs all that reach this memory, so the order is fixed.
   for (const Span &span : unwritten)
     fillMemory(buffer, memory, span, agent.getUnwrittenBits(buffer.type));
@@ -327,7 +346,7 @@ Pool::Lease mgpu::rt::readTile(Context &context, const View &view, Mover mover,
   Pool::Lease tile = context.leaseTile(view);
   if (view.overhangs() && !view.buffer->isSkipped)
     fillItems(view.element(), tile.data(), view.size(),
-              fill.value_or(context.device.getFreshBits(view.buffer->type)));
+              fill.value_or(context.getFreshBits(view.buffer->type)));
   readView(context, view, mover, tile.data());
   return tile;
 }

@@ -1,7 +1,13 @@
 //===- Movement.h - Checked movement of data --------------------*- C++ -*-===//
 //
-// Every op that touches memory goes through these functions. They tell the
-// checker, and then move the part of the view that lies inside its buffer.
+// The folders of Units own what ops do, and their rules. A unit takes views and
+// the agent that issues the op. It may use the model and all below it, and the
+// units before it in this order: Accesses, Atomics, Barriers, Copies and
+// TensorMemory, Control, TensorCores. It knows no launch and no entry point.
+//
+// This folder owns addresses and plain accesses. Every op that touches memory
+// goes through the functions here. They tell the checker, and then move the
+// part of the view that lies inside its buffer.
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,7 +31,8 @@ struct Mover {
   MgpuiScope scope = MgpuiScopeNone;
   bool observes = false;
   bool isMultimem = false;
-  /// Set if the caller calls `noteChange` itself, should the value change.
+  /// Set if the caller calls `noteChange` itself, should the value change. In
+  /// host code, it marks a write that precedes all streams.
   bool isQuiet = false;
   /// These two are as in an `Access`.
   bool isEcho = false;
@@ -71,7 +78,14 @@ std::byte *getMemory(Context &context, const View &view);
 Footprint noteAccess(Agent &agent, const Buffer &typed, int peer,
                      const Footprint &bytes, Mover mover, Effect effect,
                      int device = noDevice);
-/// A quicker `noteView`, for a plain access to one run that is not traced.
+/// Does the same for host code or the driver, while streams are not idle.
+void tellStreams(Context &host, const Allocation &allocation,
+                 const Footprint &bytes, Engine engine, Effect effect);
+
+/// Comes before an atomic access by host code, which is taken as a plain one.
+void noteHostSignal(Context &host);
+
+/// A quicker `noteView`, for a plain access to one run. It tells no observer.
 Footprint noteRun(Context &context, Buffer &buffer, int peer, const Span &bytes,
                   Mover mover, Effect effect);
 Footprint noteView(Context &context, const View &view, Mover mover,

@@ -1,75 +1,54 @@
 //===- Atomics.cpp - Atomic accesses and fences ---------------------------===//
 
-#include "Units/Atomics/FlagAccesses.h"
-
-#include "Launch/ResidentRun.h"
+#include "Units/Atomics/Atomics.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
+#include "Units/Atomics/FlagAccesses.h"
 #include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
-namespace {
-/// The start of an atomic op on one element.
-struct Atomic {
-  Atomic(MgpuiContext *context, int64_t site, MgpuiRef ref,
-         const int64_t *starts, int64_t order, int64_t scope)
-      : agent(Agent::enterQuery(context, site)),
-        element(takeElement(agent, ref, starts)),
-        semantics{static_cast<int>(order), static_cast<MgpuiScope>(scope)} {}
+void Atomic::checkWidth(AtomicVerb verb) const {
+  checkAtomicWidth(agent, verb, element.buffer->type);
+}
 
-  void checkWidth(AtomicVerb verb) const {
-    checkAtomicWidth(agent, verb, element.buffer->type);
-  }
+uint64_t Atomic::take(const void *tile) const {
+  return readItem(element.element(), static_cast<const std::byte *>(tile), 0);
+}
 
-  uint64_t take(const void *tile) const {
-    return readItem(element.element(), static_cast<const std::byte *>(tile), 0);
-  }
+void Atomic::give(void *tile) const {
+  writeItem(element.element(), static_cast<std::byte *>(tile), 0,
+            peek(agent, element));
+}
 
-  void give(void *tile) const {
-    writeItem(element.element(), static_cast<std::byte *>(tile), 0,
-              peek(agent, element));
-  }
+void Atomic::read(Effect effect, void *old) const {
+  if (effect != Effect::Read)
+    checkFellows(agent, semantics);
+  noteRead(effect);
+  Flag &flag = getFlag(agent, element);
+  if (flag.hasDmaInFlight())
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "this op reads a semaphore that a DMA may still be adding to";
+    });
+  // A loop that reads the flag again may be waiting for its writer.
+  if (agent.spins.rereads(agent.site, flag))
+    agent.policy.noteWait(agent, flag.getWriters());
+  if (effect == Effect::Read)
+    flag.load(getParty(agent), semantics);
+  else
+    flag.exchange(getParty(agent), semantics, peekSigned(agent, element));
+  checkContention(agent, element);
+  give(old);
+}
 
-  /// Reads the element into `old`. With `Effect::Reduce` it also releases, and
-  /// the caller writes.
-  void read(Effect effect, void *old) const {
-    if (effect != Effect::Read)
-      checkFellows(agent, semantics);
-    noteRead(effect);
-    Flag &flag = getFlag(agent, element);
-    if (flag.hasDmaInFlight())
-      agent.journal.choices.add(agent.site, Reach::None, [] {
-        return "this op reads a semaphore that a DMA may still be adding to";
-      });
-    // A loop that reads the flag again may be waiting for its writer.
-    const LaunchLink &link = agent.cluster.launch;
-    if (!agent.flagsRead.emplace(agent.site, &flag).second &&
-        flag.hasWriterOutside(link.number))
-      link.residents->noteWait(agent);
-    if (effect == Effect::Read)
-      flag.load(getParty(agent), semantics);
-    else
-      flag.exchange(getParty(agent), semantics, peekSigned(agent, element));
-    checkContention(agent, element);
-    give(old);
-  }
-
-  /// It follows the writes with turns below `turn`, or else all.
-  void noteRead(Effect effect, uint32_t turn = 0) const {
-    checkNotMultimem(agent, element);
-    agent.spins.noteAcquire(agent.cluster.getTick());
-    noteAtomic(agent, element,
-               {.scope = semantics.scope, .observes = true, .turn = turn},
-               effect);
-  }
-
-  Agent &agent;
-  View element;
-  Semantics semantics;
-};
-} // namespace
+void Atomic::noteRead(Effect effect, uint32_t turn) const {
+  checkNotMultimem(agent, element);
+  agent.spins.noteAcquire(agent.cluster.getTick());
+  noteAtomic(agent, element,
+             {.scope = semantics.scope, .observes = true, .turn = turn},
+             effect);
+}
 
 static void checkAtomicReduction(Agent &agent, const View &view,
                                  MgpuiReduction reduction) {
@@ -80,18 +59,14 @@ static void checkAtomicReduction(Agent &agent, const View &view,
                  reduction, view.buffer->type);
 }
 
-void mgpui_atomic_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                       const int64_t *starts, int64_t order, int64_t scope,
-                       void *value) {
-  Atomic op(context, site, ref, starts, order, scope);
-  op.checkWidth(AtomicVerb::Load);
-  awaitTurn(op.agent, {op.element}, Step::reads);
-  op.read(Effect::Read, value);
+void Atomic::load(void *value) const {
+  checkWidth(AtomicVerb::Load);
+  awaitTurn(agent, {element}, Step::reads);
+  read(Effect::Read, value);
   // Its loop, if any, is unknown, but a flag that goes down has been reset.
-  notePoll(op.agent, op.element,
-           [seen = peekSigned(op.agent, op.element)](int64_t other) {
-             return other > seen;
-           });
+  notePoll(agent, element, [seen = peekSigned(agent, element)](int64_t other) {
+    return other > seen;
+  });
 }
 
 static bool endsPoll(int64_t value, MgpuiUntil until, int64_t bound) {
@@ -148,72 +123,63 @@ static std::optional<int64_t> getThreshold(const Contention &history,
              : bound + 1;
 }
 
-void mgpui_atomic_poll(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                       const int64_t *starts, int64_t order, int64_t scope,
-                       void *value, int64_t untilCode, int64_t boundBits) {
-  Atomic op(context, site, ref, starts, order, scope);
-  op.checkWidth(AtomicVerb::Load);
-  checkNotMultimem(op.agent, op.element);
-  Agent &agent = op.agent;
-  auto until = static_cast<MgpuiUntil>(untilCode);
-  int64_t bound = signExtend(boundBits, op.element.element().bits);
+void Atomic::poll(void *value, MgpuiUntil until, int64_t boundBits) const {
+  checkWidth(AtomicVerb::Load);
+  checkNotMultimem(agent, element);
+  int64_t bound = signExtend(boundBits, element.element().bits);
   auto ends = [&] {
-    return endsPoll(peekSigned(agent, op.element), until, bound);
+    return endsPoll(peekSigned(agent, element), until, bound);
   };
   // A poll that fails may as well not have run, so it only looks for races.
-  noteAtomic(agent, op.element, {.scope = op.semantics.scope}, Effect::Read);
-  if (agent.device.options.checks &&
-      getFlag(agent, op.element).canBeUnwritten(agent.getViewpoint()))
+  noteAtomic(agent, element, {.scope = semantics.scope}, Effect::Read);
+  if (agent.options.checks &&
+      getFlag(agent, element).canBeUnwritten(agent.getViewpoint()))
     agent.journal.findings.report(
-        {Check::UnwrittenUsed, agent.site, noSite, op.element.buffer->number},
+        {Check::UnwrittenUsed, agent.site, noSite, element.buffer->number},
         [&](Finding &finding) {
           finding.message = concat(
               agent.id, " can poll ",
-              describeElements(*op.element.buffer, getFootprint(op.element)),
+              describeElements(*element.buffer, getFootprint(element)),
               " before anything has written it, and so can pass at once");
           finding.fix = "give the flag its first value before the launch, or "
                         "before a barrier that precedes this loop";
         });
-  notePoll(agent, op.element,
+  notePoll(agent, element,
            [=](int64_t other) { return endsPoll(other, until, bound); });
-  if (agent.device.steering.chooser)
-    agent.cluster.launch.residents->awaitTurn(
-        agent, getStep(agent, {op.element}, Step::reads, /*canBlock=*/true),
-        {ends, [] { return "in a loop that nothing will end"; }});
-  if (agent.looksAhead())
-    return writeItem(op.element.element(), static_cast<std::byte *>(value), 0,
+  agent.policy.offerStep(
+      agent,
+      [&] { return getStep(agent, {element}, Step::reads, /*canBlock=*/true); },
+      {ends, [] { return "in a loop that nothing will end"; }});
+  if (!agent.observer().hasEffect())
+    return writeItem(element.element(), static_cast<std::byte *>(value), 0,
                      pickValueThatEnds(until, bound));
-  op.give(value);
+  give(value);
   if (!ends())
     return;
-  agent.explainPoll = nullptr;
-  Flag &flag = getFlag(agent, op.element);
-  int64_t found = peekSigned(agent, op.element);
+  agent.spins.explainPoll = nullptr;
+  Flag &flag = getFlag(agent, element);
+  int64_t found = peekSigned(agent, element);
   if (isExact(flag.getContention(), found, until, bound))
-    flag.awaitValue(getParty(agent), op.semantics, found);
+    flag.awaitValue(getParty(agent), semantics, found);
   else if (auto least = getThreshold(flag.getContention(), found, until, bound))
-    flag.awaitCount(getParty(agent), op.semantics, found, *least, 0);
+    flag.awaitCount(getParty(agent), semantics, found, *least, 0);
   else
-    flag.load(getParty(agent), op.semantics);
-  op.noteRead(Effect::Read, flag.getFirstUnneededTurn());
-  endWait(agent, op.element);
+    flag.load(getParty(agent), semantics);
+  noteRead(Effect::Read, flag.getFirstUnneededTurn());
+  endWait(agent, element);
 }
 
-void mgpui_atomic_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                        const int64_t *starts, int64_t order, int64_t scope,
-                        const void *value) {
-  Atomic op(context, site, ref, starts, order, scope);
-  op.checkWidth(AtomicVerb::Store);
-  awaitTurn(op.agent, {op.element}, Step::alone);
-  op.agent.spins.noteEffect(op.agent.cluster.getTick());
-  checkFellows(op.agent, op.semantics);
-  writeParts(op.agent, op.element, {.scope = op.semantics.scope}, Effect::Write,
-             [&](const View &element) {
-               getFlag(op.agent, element)
-                   .store(getParty(op.agent), op.semantics,
-                          peekSigned(op.agent, element));
-               checkContention(op.agent, element);
-               poke(op.agent, element, op.take(value));
+void Atomic::store(const void *value) const {
+  checkWidth(AtomicVerb::Store);
+  awaitTurn(agent, {element}, Step::alone);
+  agent.spins.noteEffect(agent.cluster.getTick());
+  checkFellows(agent, semantics);
+  writeParts(agent, element, {.scope = semantics.scope}, Effect::Write,
+             [&](const View &part) {
+               getFlag(agent, part)
+                   .store(getParty(agent), semantics, peekSigned(agent, part));
+               checkContention(agent, part);
+               poke(agent, part, take(value));
              });
 }
 
@@ -249,43 +215,33 @@ static void reduceElement(Agent &agent, const View &elements,
       });
 }
 
-void mgpui_atomic_rmw(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                      const int64_t *starts, int64_t order, int64_t scope,
-                      const void *value, int64_t reductionCode, void *old) {
-  Atomic op(context, site, ref, starts, order, scope);
-  auto reduction = static_cast<MgpuiReduction>(reductionCode);
-  checkAtomicReduction(op.agent, op.element, reduction);
-  checkNotMultimem(op.agent, op.element);
+void Atomic::update(const void *value, MgpuiReduction reduction,
+                    void *old) const {
+  checkAtomicReduction(agent, element, reduction);
+  checkNotMultimem(agent, element);
   if (!old) {
-    op.agent.spins.noteEffect(op.agent.cluster.getTick());
-    return reduceElement(op.agent, op.element, op.semantics, reduction, value);
+    agent.spins.noteEffect(agent.cluster.getTick());
+    return reduceElement(agent, element, semantics, reduction, value);
   }
-  awaitTurn(op.agent, {op.element}, Step::alone);
-  op.read(Effect::Reduce, old);
-  poke(op.agent, op.element,
-       combine(op.element, reduction, peek(op.agent, op.element), value));
+  awaitTurn(agent, {element}, Step::alone);
+  read(Effect::Reduce, old);
+  poke(agent, element,
+       combine(element, reduction, peek(agent, element), value));
 }
 
-void mgpui_atomic_exchange(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                           const int64_t *starts, int64_t order, int64_t scope,
-                           const void *value, const void *expected, void *old) {
-  Atomic op(context, site, ref, starts, order, scope);
-  op.checkWidth(expected ? AtomicVerb::CompareAndSwap : AtomicVerb::Exchange);
-  awaitTurn(op.agent, {op.element}, Step::alone);
-  bool swaps = !expected || peek(op.agent, op.element) == op.take(expected);
-  op.read(swaps ? Effect::Reduce : Effect::Read, old);
+void Atomic::exchange(const void *value, const void *expected,
+                      void *old) const {
+  checkWidth(expected ? AtomicVerb::CompareAndSwap : AtomicVerb::Exchange);
+  awaitTurn(agent, {element}, Step::alone);
+  bool swaps = !expected || peek(agent, element) == take(expected);
+  read(swaps ? Effect::Reduce : Effect::Read, old);
   if (swaps)
-    poke(op.agent, op.element, op.take(value));
+    poke(agent, element, take(value));
 }
 
-void mgpui_red_ordered(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                       const int64_t *starts, const int64_t *sizes,
-                       const void *tile, int64_t reductionCode, int64_t order,
-                       int64_t scope) {
-  Agent &agent = Agent::enter(context, site);
-  Semantics semantics{static_cast<int>(order), static_cast<MgpuiScope>(scope)};
-  auto reduction = static_cast<MgpuiReduction>(reductionCode);
-  View view = agent.getView(ref).slice({starts, sizes}, agent.site);
+void mgpu::rt::reduceAtomically(Agent &agent, const View &view,
+                                Semantics semantics, MgpuiReduction reduction,
+                                const void *tile) {
   bool isInside = checkBounds(agent, view);
   checkAtomicReduction(agent, view, reduction);
   bool hasFlags = findFlags(agent, *view.buffer, view.peer) != nullptr;
@@ -304,43 +260,4 @@ void mgpui_red_ordered(MgpuiContext *context, int64_t site, MgpuiRef ref,
                   0);
     });
   });
-}
-
-void mgpui_red(MgpuiContext *context, int64_t site, MgpuiRef ref,
-               const int64_t *starts, const int64_t *sizes, const void *tile,
-               int64_t reduction) {
-  mgpui_red_ordered(context, site, ref, starts, sizes, tile, reduction, 0,
-                    MgpuiScopeDevice);
-}
-
-void mgpui_grid_launch_dependents(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  if (ResidentRun *run = agent.cluster.launch.residents)
-    run->fabric.allocatesLate |= !agent.block.tmem.followsAllocations(agent);
-  // The first of a block's threads to get here speaks for it.
-  ClusterNumber completed = agent.getTimeline().getHistory().completedBelow;
-  agent.block.completedAtTrigger =
-      std::min(agent.block.completedAtTrigger.value_or(completed), completed);
-}
-
-void mgpui_grid_wait(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->act(Activity::Wait, "wait for the launch before");
-  const ResidentRun *run = agent.cluster.launch.residents;
-  if (!run)
-    return;
-  agent.getTimeline().observeLaunches(run->firstCluster);
-  run->fabric.hasWaited = true;
-  if (run->fabric.followsLateAllocation &&
-      agent.block.tmem.countUsedColumns() > 0)
-    agent.journal.choices.add(agent.site, Reach::None, [] {
-      return "this block holds tensor memory while it waits for a launch that "
-             "may have yet to get its own on the same SM";
-    });
-  if (run->fabric.hasGap)
-    agent.journal.choices.add(agent.site, Reach::None, [] {
-      return "the launch before never waited for its own predecessor, so PTX "
-             "does not say that this wait covers that one";
-    });
 }

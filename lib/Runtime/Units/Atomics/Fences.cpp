@@ -2,14 +2,27 @@
 
 #include "Units/Atomics/Fences.h"
 
-#include "Launch/ResidentRun.h"
 #include "Units/Atomics/FlagAccesses.h"
 
 using namespace mgpu::rt;
 
+namespace {
+/// The first halves of a cluster's fences.
+struct OpenFences : UnitState {
+  MapReleases mapReleases;
+  /// Of one-way proxy fences: a block, and what preceded them.
+  OneWayFences<std::pair<int, Clock>> proxyReleases;
+  bool hasRestricted = false;
+};
+
+/// By the address of a tensor map: what each acquire of it in a block has got.
+struct MapAcquires : UnitState {
+  std::map<uint64_t, OneWayFences<History>> byAddress;
+};
+} // namespace
+
 static Timeline &startFence(Agent &agent, const char *name) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence(name);
+  agent.observer().fence(name);
   return agent.getTimeline();
 }
 
@@ -26,21 +39,23 @@ static void checkNarrowWaits(Agent &agent) {
           });
 }
 
-void mgpui_fence(MgpuiContext *context, int64_t site, int64_t order,
-                 int64_t scope) {
-  Agent &agent = Agent::enter(context, site);
+void mgpu::rt::fenceAliases(Agent &agent) {
+  startFence(agent, "alias fence").fenceGlobal(FencedAlias);
+}
+
+void mgpu::rt::fenceMemory(Agent &agent, Semantics semantics) {
   startFence(agent, "memory fence");
-  if ((order & MgpuiOrderAcquire) && scope >= MgpuiScopeCluster) {
+  if ((semantics.order & MgpuiOrderAcquire) &&
+      semantics.scope >= MgpuiScopeCluster) {
     checkNarrowWaits(agent);
     agent.getTimeline().noteClusterAcquire();
   }
-  runFence(getParty(agent),
-           {static_cast<int>(order), static_cast<MgpuiScope>(scope)});
+  runFence(getParty(agent), semantics);
 }
 
 void mgpu::rt::releaseShared(Agent &agent) {
   Timeline &timeline = startFence(agent, "memory fence");
-  agent.cluster.hasRestrictedFences = true;
+  agent.cluster.get<OpenFences>().hasRestricted = true;
   agent.getFences().front().releasedShared =
       agent.cluster.components.restrictToShared(
           timeline.takeSnapshot(), agent.block.rank, SharedVisible);
@@ -48,13 +63,13 @@ void mgpu::rt::releaseShared(Agent &agent) {
 
 void mgpu::rt::acquireShared(Agent &agent) {
   Timeline &timeline = startFence(agent, "memory fence");
-  agent.cluster.hasRestrictedFences = true;
+  agent.cluster.get<OpenFences>().hasRestricted = true;
   checkNarrowWaits(agent);
   const FenceState &thread = agent.getFences().front();
   Clock met = thread.awaitedInBlock;
   met.join(thread.awaitedInCluster);
   for (MgpuiScope scope : {MgpuiScopeBlock, MgpuiScopeCluster})
-    met.join(thread.unacquired[scope], agent.cluster.launch.number);
+    met.join(thread.unacquired[scope], agent.cluster.number);
   timeline.acquire(agent.cluster.components.restrictToShared(
       met, /*rank=*/std::nullopt, SharedVisible));
 }
@@ -76,21 +91,19 @@ static void fenceOwnShared(Agent &agent, Timeline &timeline) {
   timeline.fence(Visible, [&](Component component) {
     return components.getRank(component) == rank ? FencedShared : Visible;
   });
-  if (components.hasMirrors() || cluster.hasRestrictedFences)
+  if (components.hasMirrors() || cluster.get<OpenFences>().hasRestricted)
     timeline.acquire(components.restrictToShared(timeline.takeSnapshot(), rank,
                                                  FencedShared));
 }
 
 static void fenceAllShared(Agent &agent, Timeline &timeline) {
   timeline.fence(Visible, [](Component) { return FencedCluster; });
-  if (agent.cluster.hasRestrictedFences)
+  if (agent.cluster.get<OpenFences>().hasRestricted)
     timeline.acquire(agent.cluster.components.restrictToShared(
         timeline.takeSnapshot(), /*rank=*/std::nullopt, FencedShared));
 }
 
-void mgpui_fence_proxy_async(MgpuiContext *context, int64_t site,
-                             int64_t spaces) {
-  Agent &agent = Agent::enter(context, site);
+void mgpu::rt::fenceAsyncProxy(Agent &agent, int64_t spaces) {
   Timeline &timeline = startFence(agent, "proxy fence");
   if (spaces & (MgpuiFenceSmem | MgpuiFencePeerSmem))
     noteProxyFence(agent, FenceKind::Shared);
@@ -108,14 +121,14 @@ void mgpu::rt::releaseToAsyncProxy(Agent &agent) {
   Timeline &timeline = startFence(agent, "proxy release");
   noteProxyFence(agent, FenceKind::Shared);
   Moment now = agent.getViewpoint().now();
-  agent.cluster.proxyReleases.add(now,
-                                  {agent.block.rank, timeline.takeSnapshot()});
+  agent.cluster.get<OpenFences>().proxyReleases.add(
+      now, {agent.block.rank, timeline.takeSnapshot()});
 }
 
 void mgpu::rt::acquireForAsyncProxy(Agent &agent) {
   Timeline &timeline = startFence(agent, "proxy acquire");
   std::map<int, Clock> byRank;
-  agent.cluster.proxyReleases.forEachPast(
+  agent.cluster.get<OpenFences>().proxyReleases.forEachPast(
       agent.getViewpoint(), Executed, [&](const std::pair<int, Clock> &half) {
         byRank[half.first].join(half.second);
       });
@@ -125,8 +138,8 @@ void mgpu::rt::acquireForAsyncProxy(Agent &agent) {
 }
 
 static MapReleases &getMapReleases(Agent &agent) {
-  ResidentRun *residents = agent.cluster.launch.residents;
-  return residents ? residents->fabric.mapReleases : agent.cluster.mapReleases;
+  MapReleases *shared = agent.policy.findMapReleases();
+  return shared ? *shared : agent.cluster.get<OpenFences>().mapReleases;
 }
 
 void mgpu::rt::releaseTensorMaps(Agent &agent, MgpuiScope scope,
@@ -151,15 +164,15 @@ void mgpu::rt::acquireTensorMap(Agent &agent, uint64_t address,
                 getCommonScope(place, release.place))
           acquired.join(release.past);
       });
-  agent.block.mapAcquires[address].add(agent.getViewpoint().now(),
-                                       std::move(acquired), scope);
+  agent.block.get<MapAcquires>().byAddress[address].add(
+      agent.getViewpoint().now(), std::move(acquired), scope);
 }
 
 bool mgpu::rt::prepareMapRead(Agent &agent, uint64_t address) {
   History &fenced = agent.getTimeline().fencedForMap = {};
   bool isAcquired = false;
-  auto acquires = agent.block.mapAcquires.find(address);
-  if (acquires != agent.block.mapAcquires.end())
+  auto &all = agent.block.get<MapAcquires>().byAddress;
+  if (auto acquires = all.find(address); acquires != all.end())
     acquires->second.forEachPast(agent.getViewpoint(), Visible,
                                  [&](const History &acquired) {
                                    fenced.join(acquired);

@@ -3,12 +3,14 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_ATOMICS_FENCES_H
 #define MGPU_LIB_RUNTIME_UNITS_ATOMICS_FENCES_H
 
-#include "Check/OneWayFences.h"
-#include "Check/Releases.h"
+#include "Model/Agent.h"
 
 namespace mgpu::rt {
 
-class Agent;
+void fenceMemory(Agent &agent, Semantics semantics);
+/// `spaces` combines MgpuiFenceFlag values.
+void fenceAsyncProxy(Agent &agent, int64_t spaces);
+void fenceAliases(Agent &agent);
 
 /// The two halves of a memory fence with `.sync_restrict`. The first covers the
 /// block's own shared memory, and the second the cluster's (MB8).
@@ -19,16 +21,8 @@ void acquireShared(Agent &agent);
 void releaseToAsyncProxy(Agent &agent);
 void acquireForAsyncProxy(Agent &agent);
 
-/// The first half of the fence between a write of a tensor map and a copy that
-/// reads it (PX10).
-struct MapRelease {
-  Place place;
-  MgpuiScope scope;
-  History past;
-  /// The only map that it releases, if it is not a fence for all.
-  std::optional<uint64_t> map;
-};
-using MapReleases = OneWayFences<MapRelease>;
+/// The same for the fence between a write of a tensor map and a copy that reads
+/// it (PX10).
 
 void releaseTensorMaps(Agent &agent, MgpuiScope scope,
                        std::optional<uint64_t> map = {});

@@ -2,7 +2,6 @@
 
 #include "Units/Atomics/FlagAccesses.h"
 
-#include "Launch/ResidentRun.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
@@ -11,20 +10,24 @@
 
 using namespace mgpu::rt;
 
+namespace {
+struct LaneFences : UnitState, BlockFences {};
+} // namespace
+
 Party mgpu::rt::getParty(Agent &agent) {
-  const LaunchLink &link = agent.cluster.launch;
+  Cluster &cluster = agent.cluster;
   return {agent.getTimeline(),
-          agent.cluster.components,
-          {link.device, link.number, agent.block.rank},
+          cluster.components,
+          {cluster.device, cluster.number, agent.block.rank},
           agent.getFences(),
-          link.residents ? link.residents->getOldestResident() : 0,
-          agent.id.isLane() ? &agent.block.fences : nullptr};
+          agent.policy.getOldestCluster(),
+          agent.id.isLane() ? &agent.block.get<LaneFences>() : nullptr};
 }
 
-View mgpu::rt::takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts) {
+View mgpu::rt::takeElement(Agent &agent, const View &whole,
+                           const int64_t *starts) {
   Indices ones;
   ones.fill(1);
-  View whole = agent.getView(ref);
   View element = whole.slice(
       {starts, ones.data(), nullptr, lowBits(whole.rank)}, agent.site);
   if (!checkBounds(agent, element))
@@ -49,16 +52,23 @@ Flag &mgpu::rt::getFlag(Agent &agent, const View &element) {
 }
 
 static FlagName getFlagName(Agent &agent, const View &element) {
-  int64_t block = (agent.cluster.launch.number * Cluster::maxBlocks) +
+  int64_t block = (agent.cluster.number * Cluster::maxBlocks) +
                   agent.getOwner(element.peer).rank;
   return {element.buffer->space == Space::Shared ? ~block
                                                  : element.buffer->number,
           swizzleAddress(element.addressOf(element.offset), element.swizzle)};
 }
 
-ChannelRef mgpu::rt::getChannel(Agent &agent, const View &element) {
-  auto [memory, address] = getFlagName(agent, element);
-  return agent.getTrace()->getFlag(element, {memory, address});
+/// Returns a function that names a flag to an observer.
+static auto nameFlag(Agent &agent, const View &element) {
+  return [&] {
+    auto [memory, address] = getFlagName(agent, element);
+    return std::pair(memory, address);
+  };
+}
+
+void mgpu::rt::startWait(Agent &agent, const View &element) {
+  agent.observer().startWaitOnFlag(element, nameFlag(agent, element));
 }
 
 Step mgpu::rt::getStep(Agent &agent, std::initializer_list<View> elements,
@@ -73,18 +83,16 @@ Step mgpu::rt::getStep(Agent &agent, std::initializer_list<View> elements,
 
 void mgpu::rt::awaitTurn(Agent &agent, std::initializer_list<View> elements,
                          int group) {
-  if (agent.device.steering.chooser)
-    agent.cluster.launch.residents->awaitTurn(
-        agent, getStep(agent, elements, group), {});
+  static const Condition always;
+  auto makeStep = [&] { return getStep(agent, elements, group); };
+  agent.policy.offerStep(agent, std::cref(makeStep), always);
 }
 
 void mgpu::rt::checkContention(Agent &agent, const View &element) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->endWait();
+  agent.observer().endWait();
   if (!getFlag(agent, element).getContention().isOpen())
     return;
-  if (Chooser *chooser = agent.device.steering.chooser)
-    chooser->noteContended(getFlagName(agent, element));
+  agent.policy.noteContended(getFlagName(agent, element));
   agent.journal.choices.add(agent.site, Reach::All, [&] {
     return concat("this op can come before or after other agents' ops on ",
                   describeElements(*element.buffer, getFootprint(element)));
@@ -93,9 +101,7 @@ void mgpu::rt::checkContention(Agent &agent, const View &element) {
 
 void mgpu::rt::endWait(Agent &agent, const View &element) {
   checkContention(agent, element);
-  const LaunchLink &link = agent.cluster.launch;
-  if (getFlag(agent, element).hasWriterOutside(link.number))
-    link.residents->noteWait(agent);
+  agent.policy.noteWait(agent, getFlag(agent, element).getWriters());
 }
 
 int64_t mgpu::rt::getWeight(Agent &agent, const View &element,
@@ -133,8 +139,8 @@ void mgpu::rt::poke(Agent &agent, const View &element, uint64_t bits) {
 
 void mgpu::rt::notePoll(Agent &agent, const View &element,
                         std::function<bool(int64_t)> ends) {
-  agent.explainPoll = [&agent, element,
-                       ends = std::move(ends)]() -> std::optional<Note> {
+  agent.spins.explainPoll = [&agent, element,
+                             ends = std::move(ends)]() -> std::optional<Note> {
     const auto &changes = getFlag(agent, element).getChanges();
     for (const Flag::Change &change : changes | std::views::reverse)
       if (ends(change.from) && !ends(change.to) &&
@@ -190,14 +196,13 @@ void mgpu::rt::noteAtomic(Agent &agent, const View &element, Mover mover,
   getMemory(agent, element);
   if (mover.turn == 0)
     mover.turn = getFlag(agent, element).getNextTurn();
-  if (AgentTrace *trace = agent.getTrace()) {
-    bool takes =
-        mover.engine == Engine::Semaphore && mover.reduction == MgpuiReduceNone;
-    trace->useFlag(getChannel(agent, element), element,
-                   {mover.engine, effect, mover.scope, {}},
-                   /*reads=*/takes || mover.observes || effect == Effect::Read,
-                   /*signals=*/!takes && effect != Effect::Read);
-  }
+  bool takes =
+      mover.engine == Engine::Semaphore && mover.reduction == MgpuiReduceNone;
+  agent.observer().useFlag(element, nameFlag(agent, element),
+                           {mover.engine, effect, mover.scope, {}},
+                           /*reads=*/takes || mover.observes ||
+                               effect == Effect::Read,
+                           /*signals=*/!takes && effect != Effect::Read);
   if (noteView(agent, element, mover, effect).empty())
     return;
   getFlag(agent, element).noteUnwritten();

@@ -4,17 +4,15 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_ATOMICS_FLAGACCESSES_H
 #define MGPU_LIB_RUNTIME_UNITS_ATOMICS_FLAGACCESSES_H
 
-#include "Check/FlagChecker.h"
-#include "Explain/Episode.h"
-#include "Launch/Turns.h"
+#include "Model/Cluster.h"
 #include "Units/Accesses/Movement.h"
 
 namespace mgpu::rt {
 
 Party getParty(Agent &agent);
 
-/// Returns the element of `ref` at `starts`, or stops if there is none.
-View takeElement(Agent &agent, MgpuiRef ref, const int64_t *starts);
+/// Returns the element of `whole` at `starts`, or stops if there is none.
+View takeElement(Agent &agent, const View &whole, const int64_t *starts);
 
 /// These return the flag of one element of a view, and of a view of one
 /// element.
@@ -45,8 +43,8 @@ void poke(Agent &agent, const View &element, uint64_t bits);
 /// Returns the bits of an element as a signed integer.
 int64_t peekSigned(Context &context, const View &element);
 
-/// The agent must be traced.
-ChannelRef getChannel(Agent &agent, const View &element);
+/// Tells the agent's observer.
+void startWait(Agent &agent, const View &element);
 
 /// Comes before an atomic write, whose release does not cover the accesses of
 /// the other lanes of a warp (HB3).

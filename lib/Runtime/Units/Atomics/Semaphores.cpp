@@ -1,6 +1,8 @@
 //===- Semaphores.cpp - Semaphores, and the DMAs that signal them ---------===//
 
-#include "Launch/ResidentRun.h"
+#include "Units/Atomics/Semaphores.h"
+
+#include "Check/DmaQueues.h"
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Units/Atomics/FlagAccesses.h"
@@ -37,34 +39,25 @@ static void signal(Agent &agent, const View &semaphores, int64_t amount,
       flag.addDma(getParty(agent), dma);
     checkContention(agent, one);
     addTo(agent, one, amount);
-    one.buffer->lastSignal = agent.site;
+    if (one.buffer->space == Space::Global)
+      Allocation::of(*one.buffer).lastSignal = agent.site;
   });
 }
 
-void mgpui_semaphore_signal(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                            const int64_t *starts, int64_t amount,
-                            int64_t scope) {
-  Agent &agent = Agent::enter(context, site);
-  View semaphores = takeElement(agent, ref, starts);
+void mgpu::rt::signalSemaphore(Agent &agent, const View &semaphores,
+                               int32_t amount, MgpuiScope scope) {
   awaitTurn(agent, {semaphores}, MgpuiReduceAdd);
-  signal(agent, semaphores, static_cast<int32_t>(amount),
-         static_cast<MgpuiScope>(scope));
+  signal(agent, semaphores, amount, scope);
 }
 
-void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                          const int64_t *starts, int64_t amountBits,
-                          int64_t scopeCode, int64_t keep) {
-  Agent &agent = Agent::enter(context, site);
-  View semaphore = takeElement(agent, ref, starts);
+void mgpu::rt::waitOnSemaphore(Agent &agent, const View &semaphore,
+                               int32_t amount, MgpuiScope scope, bool keep) {
   checkNotMultimem(agent, semaphore);
-  auto amount = static_cast<int32_t>(amountBits);
-  auto scope = static_cast<MgpuiScope>(scopeCode);
   // Each stops the run if there is nothing to wait on.
   getFlag(agent, semaphore);
   getCount(agent, semaphore);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->startWait(getChannel(agent, semaphore));
-  agent.cluster.launch.residents->awaitTurn(
+  startWait(agent, semaphore);
+  agent.policy.awaitCondition(
       agent,
       getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
               /*canBlock=*/true),
@@ -73,7 +66,7 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
          return concat("for ", describe(semaphore), " to reach ", amount,
                        ", but it is ", getCount(agent, semaphore));
        }});
-  if (agent.looksAhead())
+  if (!agent.observer().hasEffect())
     return;
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
@@ -92,13 +85,10 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
     addTo(agent, semaphore, -int64_t{amount});
 }
 
-void mgpui_semaphore_expect_zero(MgpuiContext *context, int64_t site,
-                                 MgpuiRef ref) {
-  Context &host = Context::enterHost(context, site);
-  View all = host.getView(ref);
+void mgpu::rt::expectZeroSemaphores(Context &host, const View &all) {
   checkBounds(host, all);
   host.chargeBytes(all.size() * all.element().itemBytes());
-  const Buffer &buffer = *all.buffer;
+  const Allocation &buffer = Allocation::of(*all.buffer);
   forEachElement(all, [&](int64_t, int64_t offset) {
     View one{.buffer = all.buffer, .offset = offset};
     if (int32_t count = getCount(host, one); count != 0)
@@ -117,20 +107,26 @@ void mgpui_semaphore_expect_zero(MgpuiContext *context, int64_t site,
   });
 }
 
-void mgpui_dma(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
-               MgpuiRef targetRef, MgpuiRef signalRef, MgpuiRef sentRef,
-               int64_t isRemote) {
-  Agent &agent = Agent::enter(context, site);
-  View source = agent.getView(sourceRef);
-  View target = agent.getView(targetRef);
+namespace {
+struct Dmas : UnitState {
+  explicit Dmas(Cluster &cluster) : queues(cluster.components) {}
+
+  DmaQueues queues;
+};
+} // namespace
+
+void mgpu::rt::startDma(Agent &agent, const View &source, const View &target,
+                        const View &signals,
+                        const std::optional<View> &sentSignals) {
   if (source.shape() != target.shape())
     agent.halt(Check::Bounds, agent.id, " copies ", join(source.shape(), "x"),
                " elements to ", join(target.shape(), "x"));
   checkBounds(agent, source);
   checkBounds(agent, target);
   constexpr Indices origin = {};
-  View received = takeElement(agent, signalRef, origin.data());
-  View sent = isRemote ? takeElement(agent, sentRef, origin.data()) : received;
+  View received = takeElement(agent, signals, origin.data());
+  View sent =
+      sentSignals ? takeElement(agent, *sentSignals, origin.data()) : received;
   int64_t bytes = target.size() * target.element().bits / 8;
   if (bytes > INT32_MAX)
     agent.halt(Check::RunLimit, "cannot count the ", bytes,
@@ -140,11 +136,11 @@ void mgpui_dma(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
   auto identify = [](const View &semaphore) {
     return std::pair(semaphore.buffer->number, semaphore.offset);
   };
-  std::array<Stamp, 2> readAndWrite =
-      agent.cluster.dmas.issue(identify(sent), identify(received));
+  std::array<Stamp, 2> readAndWrite = agent.cluster.get<Dmas>().queues.issue(
+      identify(sent), identify(received));
   writeView(agent, target, {Engine::Dma, readAndWrite[1]},
             readTile(agent, source, {Engine::Dma, readAndWrite[0]}).data());
-  if (isRemote)
+  if (sentSignals)
     signal(agent, sent, bytes, MgpuiScopeSystem,
            std::span(readAndWrite).first(1));
   signal(agent, received, bytes, MgpuiScopeSystem, readAndWrite);

@@ -2,8 +2,6 @@
 
 #include "Units/Barriers/BarrierTable.h"
 
-#include "Model/Cluster.h"
-#include "Units/Accesses/Allocation.h"
 #include "Units/Accesses/Movement.h"
 
 using namespace mgpu::rt;
@@ -55,7 +53,7 @@ MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
     return barrier;
   }
   // A peer may come before this block has entered the scope, or after it left.
-  std::pair key(array.number, getGeneration(agent.warpgroup, array));
+  std::pair key(array.number, agent.warpgroup.getGeneration(array));
   auto scope = scopes.find(key);
   bool isLate = (&block != &agent.block && block.hasExited()) ||
                 (scope == scopes.end() && key.second <= ended[array.number]);
@@ -73,8 +71,9 @@ MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
                              : (isLate ? abandoned : scopes)[key])
           .barriers[slot];
   if (!barrier)
-    barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
-                                         *array.managedArrivals, true);
+    barrier =
+        std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
+                                   *array.managedArrivals, true, takeSerial());
   return *barrier;
 }
 
@@ -103,20 +102,22 @@ void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
       return;
     retire(barrier);
   }
-  if (AgentTrace *trace = agent.getTrace())
-    trace->act(Activity::Access, "init " + nameSlot(array, slot), array.name);
+  agent.observer().act(
+      Activity::Access, [&] { return "init " + nameSlot(array, slot); },
+      array.name);
   noteAccess(agent, array, noPeer, {{address, barrierBytes}},
              {Engine::BarrierInit}, Effect::Write);
   barrier = std::make_shared<MBarrier>(agent, block, nameSlot(array, slot),
-                                       arrivals, false);
+                                       arrivals, false, takeSerial());
 }
 
 void BarrierTable::inval(Agent &agent, const Buffer &array, int64_t slot) {
   checkRaw(agent, array, slot);
   std::shared_ptr<MBarrier> &barrier = findRaw(agent, array, slot);
   barrier->checker.use(agent.getTimeline());
-  if (AgentTrace *trace = agent.getTrace())
-    trace->act(Activity::Access, "inval " + nameSlot(array, slot), array.name);
+  agent.observer().act(
+      Activity::Access, [&] { return "inval " + nameSlot(array, slot); },
+      array.name);
   barrier->checker.checkInval(agent.getTimeline());
   noteAccess(agent, array, noPeer, {{getByteOfSlot(array, slot), barrierBytes}},
              {Engine::BarrierInval}, Effect::Write);
@@ -148,8 +149,10 @@ void BarrierTable::allocateManaged(Agent &agent, const Buffer &array,
   reportMissed(holder);
 }
 
-void BarrierTable::releaseManaged(Agent &agent, const Buffer &array,
-                                  uint32_t generation) {
+void BarrierTable::noteScopeEnd(Agent &agent, const Buffer &array,
+                                uint32_t generation) {
+  if (!array.managedArrivals)
+    return;
   auto scope = scopes.find({array.number, generation});
   scope->second.leavers[agent.id.warpgroup] =
       holders[agent.id.warpgroup].allocations;
@@ -178,7 +181,7 @@ void BarrierTable::checkPhasesSeen(const Scope &scope,
     unobserved.push_back(barrier);
   for (auto [warpgroup, allocations] : scope.leavers) {
     std::optional<std::string> missed =
-        findMissedPhases(*barrier, block.warpgroups[warpgroup].whole.id);
+        findMissedPhases(*barrier, block.warpgroups[warpgroup].id);
     if (!missed)
       continue;
     Holder &holder = holders[warpgroup];
@@ -204,8 +207,7 @@ void BarrierTable::checkAtRest(MBarrier &barrier, Site scope) {
 void BarrierTable::endIfDeserted(Scopes::iterator position) {
   Scope &scope = position->second;
   if (!std::ranges::all_of(block.warpgroups, [&](const Warpgroup &group) {
-        return group.hasExited ||
-               scope.leavers.contains(group.whole.id.warpgroup);
+        return group.hasExited || scope.leavers.contains(group.id.warpgroup);
       }))
     return;
   for (auto &entry : scope.barriers) {
@@ -226,7 +228,7 @@ void BarrierTable::endIfDeserted(Scopes::iterator position) {
   scopes.erase(position);
 }
 
-void BarrierTable::noteExit() {
+void BarrierTable::noteExit(Agent &) {
   for (auto scope = scopes.begin(); scope != scopes.end();)
     endIfDeserted(scope++);
 }

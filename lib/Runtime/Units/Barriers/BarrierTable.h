@@ -7,7 +7,7 @@
 
 namespace mgpu::rt {
 
-class BarrierTable {
+class BarrierTable : public UnitState {
 public:
   explicit BarrierTable(Block &block) : block(block) {}
 
@@ -22,11 +22,15 @@ public:
 
   /// A warpgroup enters and leaves the scope of managed barriers.
   void allocateManaged(Agent &agent, const Buffer &array, uint32_t generation);
-  void releaseManaged(Agent &agent, const Buffer &array, uint32_t generation);
+  void noteScopeEnd(Agent &agent, const Buffer &array,
+                    uint32_t generation) override;
 
   /// Ends the scopes that only waited for warpgroups that have now exited.
-  void noteExit();
-  void checkExit();
+  void noteExit(Agent &agent) override;
+  void checkExit() override;
+
+  /// Returns a number that no other barrier of the cluster has had.
+  uint32_t takeSerial() { return (made++ * Cluster::maxBlocks) + block.rank; }
 
 private:
   /// One run of an op that allocates managed barriers.
@@ -59,6 +63,7 @@ private:
   void checkAtRest(MBarrier &barrier, Site scope);
 
   Block &block;
+  uint32_t made = 0;
   /// By address. Null after an inval.
   std::map<int64_t, std::shared_ptr<MBarrier>> raw;
   Scopes scopes;

@@ -2,10 +2,24 @@
 
 #include "Units/Barriers/ClusterBarrier.h"
 
-#include "Model/Cluster.h"
-#include "Model/Warp.h"
+#include "Units/Barriers/BarrierTable.h"
 
 using namespace mgpu::rt;
+
+ClusterBarrier::ClusterBarrier(const Cluster &cluster)
+    : rounds(cluster.blocks.size() * cluster.kernel.warpgroups *
+             warpsPerWarpgroup) {
+  // Some warps may have exited before any has come here.
+  Clock exits;
+  for (const Block &block : cluster.blocks) {
+    exits.join(block.getExitClock());
+    for (const Warpgroup &warpgroup : block.warpgroups)
+      live += static_cast<int64_t>((~warpgroup.goneWarps).count());
+  }
+  missing = live;
+  if (!exits.empty())
+    openExits = nextExits = exits;
+}
 
 std::span<ClusterBarrier::Rounds>
 ClusterBarrier::getRounds(const Agent &agent) {
@@ -24,8 +38,7 @@ void ClusterBarrier::settle() {
   last = std::exchange(open, {});
   lastInBlocks = std::exchange(openInBlocks, {});
   lastExits = std::exchange(openExits, nextExits);
-  for (Agent *waiter : std::exchange(waiters, {}))
-    waiter->wake();
+  waiters.wakeAll();
 }
 
 const ChannelRef &ClusterBarrier::getChannel() {
@@ -40,23 +53,21 @@ void ClusterBarrier::carryFences(Agent &agent) {
   auto carry = [&](Agent &own) {
     own.cluster.components.noteRelaxed(own.getTimeline().now().stamp);
     for (const FenceState &thread : own.findFences()) {
-      ClusterNumber number = own.cluster.launch.number;
+      ClusterNumber number = own.cluster.number;
       thread.carry(MgpuiScopeCluster, number, open);
       thread.carry(MgpuiScopeBlock, number, openInBlocks[own.block.rank]);
     }
   };
   carry(agent);
-  for (Agent *lane : agent.warpgroup.lanes)
-    if (lane->id.sharesWarpWith(agent.id) &&
-        (getLiveLanes(*lane) >> lane->id.lane & 1))
-      carry(*lane);
-  agent.block.mbarriers.publishInits(agent, /*isImplied=*/true);
+  if (!agent.id.isWarpgroup())
+    for (Lane &lane : Warp::of(agent).lanes)
+      if (lane.warp.live & lane.getBit())
+        carry(lane);
+  agent.block.get<BarrierTable>().publishInits(agent, /*isImplied=*/true);
 }
 
 void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->arrive(getChannel(), completed);
-  if (agent.looksAhead())
+  if (!agent.observer().arrive(*this, completed))
     return;
   for (Rounds &warp : getRounds(agent))
     if (warp.arrived++ > warp.awaited)
@@ -74,7 +85,7 @@ void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
 void ClusterBarrier::release(Agent &lane) { lane.getTimeline().release(open); }
 
 void ClusterBarrier::wait(Agent &agent) {
-  if (agent.looksAhead())
+  if (!agent.observer().hasEffect())
     return;
   int64_t round = 0;
   for (Rounds &warp : getRounds(agent)) {
@@ -83,11 +94,9 @@ void ClusterBarrier::wait(Agent &agent) {
                  " waits on the cluster barrier without having arrived");
     round = std::max(round, ++warp.awaited);
   }
-  if (AgentTrace *trace = agent.getTrace())
-    trace->startWait(getChannel(), round - 1);
+  agent.observer().startWait(*this, round - 1);
   if (round > completed) {
-    waiters.push_back(&agent);
-    agent.sleep([this] {
+    waiters.await(agent, [this] {
       return concat("on the cluster barrier, which is still owed ",
                     missing * threadsPerWarp, " of its ", live * threadsPerWarp,
                     " threads");
@@ -100,8 +109,7 @@ void ClusterBarrier::wait(Agent &agent) {
   agent.getTimeline().noteClusterAcquire();
   if (lastExits)
     agent.observeExits(*lastExits);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->endWait();
+  agent.observer().endWait();
   agent.warpgroup.budgetJustChanged = false;
 }
 
@@ -118,15 +126,4 @@ void ClusterBarrier::noteExit(Agent &agent) {
   if (missing < missingBefore)
     addTo(openExits);
   settle();
-}
-
-void mgpui_cluster_arrive(MgpuiContext *context, int64_t site,
-                          int64_t relaxed) {
-  Agent &agent = Agent::enter(context, site);
-  agent.cluster.barrier.arrive(agent, relaxed != 0);
-}
-
-void mgpui_cluster_wait(MgpuiContext *context, int64_t site) {
-  Agent &agent = Agent::enter(context, site);
-  agent.cluster.barrier.wait(agent);
 }

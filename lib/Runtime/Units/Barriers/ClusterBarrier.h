@@ -3,25 +3,24 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_BARRIERS_CLUSTERBARRIER_H
 #define MGPU_LIB_RUNTIME_UNITS_BARRIERS_CLUSTERBARRIER_H
 
-#include "Model/Agent.h"
-#include "Model/Kernel.h"
+#include "Model/Cluster.h"
 
 namespace mgpu::rt {
 
 /// Every live warp takes part in every round, so no clock is needed to tell
 /// which round an arrival falls in (CL1).
-class ClusterBarrier {
+class ClusterBarrier : public UnitState {
 public:
-  explicit ClusterBarrier(const Kernel &kernel)
-      : live(kernel.getClusterSize() * kernel.countWarps()), missing(live),
-        rounds(kernel.getClusterSize() * kernel.warpgroups *
-               warpsPerWarpgroup) {}
+  explicit ClusterBarrier(const Cluster &cluster);
 
   void arrive(Agent &agent, bool relaxed);
   /// For a lane that releases, although its warp is about to arrive relaxed.
   void release(Agent &lane);
   void wait(Agent &agent);
-  void noteExit(Agent &agent);
+  void noteExit(Agent &agent) override;
+
+  /// For observers.
+  const ChannelRef &getChannel();
 
 private:
   /// How many rounds one warp has arrived in, and waited for.
@@ -32,9 +31,8 @@ private:
   std::span<Rounds> getRounds(const Agent &agent);
   void settle();
   void carryFences(Agent &agent);
-  const ChannelRef &getChannel();
 
-  int64_t live, missing;
+  int64_t live = 0, missing = 0;
   int64_t completed = 0;
   std::vector<Rounds> rounds;
   Clock open, last;
@@ -42,7 +40,7 @@ private:
   std::map<int, Clock> openInBlocks, lastInBlocks;
   /// The exits that the last round, the open one and the next count on.
   std::optional<Clock> lastExits, openExits, nextExits;
-  std::vector<Agent *> waiters;
+  WaitList waiters;
   ChannelRef channel;
 };
 

@@ -2,7 +2,6 @@
 
 #include "Units/Barriers/MBarrier.h"
 
-#include "Launch/ResidentRun.h"
 #include "Units/Atomics/FlagAccesses.h"
 #include "Units/OpLimits.h"
 
@@ -17,12 +16,12 @@ static bool isSeenByAllUsers(Agent &agent, Block &block, bool managed,
   if (!managed)
     return agent.getTimeline().isAfter(stamp, Visible);
   return std::ranges::all_of(block.warpgroups, [&](Warpgroup &group) {
-    return group.hasExited || group.whole.getTimeline().isAfter(stamp, Visible);
+    return group.hasExited || group.getTimeline().isAfter(stamp, Visible);
   });
 }
 
 MBarrier::MBarrier(Agent &agent, Block &block, std::string name,
-                   int64_t arrivals, bool managed)
+                   int64_t arrivals, bool managed, uint32_t serial)
     : block(block),
       checker(
           std::move(name), block.rank,
@@ -31,8 +30,7 @@ MBarrier::MBarrier(Agent &agent, Block &block, std::string name,
             return isSeenByAllUsers(agent, block, managed, stamp);
           },
           agent.cluster.components, agent.journal.findings),
-      expected(arrivals), pending(arrivals),
-      serial(block.cluster.barriersMade++),
+      expected(arrivals), pending(arrivals), serial(serial),
       progress(agent.cluster.kernel.hasLanes()
                    ? agent.cluster.kernel.countLanes()
                    : agent.cluster.kernel.countWarps()) {}
@@ -51,18 +49,6 @@ const ChannelRef &MBarrier::getChannel() {
         std::make_shared<Channel>(Channel{Channel::MBarrier, checker.getName(),
                                           std::string(checker.getArrayName())});
   return channel;
-}
-
-bool MBarrier::traceArrival(Agent &agent, int64_t bytes) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->arrive(getChannel(), checker.getCurrentPhase(), bytes);
-  return agent.looksAhead();
-}
-
-bool MBarrier::traceWait(Agent &agent, int64_t phase) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->startWait(getChannel(), phase);
-  return agent.looksAhead();
 }
 
 std::string MBarrier::describeOwed() const {
@@ -85,8 +71,8 @@ bool MBarrier::addExpectedBytes(Agent &agent, int64_t bytes) {
                  " on top of ", announced, ", but a phase takes 0 to ",
                  maxCount);
     if (bytes < 0 || bytes > maxElements ||
-        agent.device.options.severities.get(
-            Check::BarrierRange, {&agent.site, 1}) == Severity::Error)
+        agent.options.severities.get(Check::BarrierRange, {&agent.site, 1}) ==
+            Severity::Error)
       throw Halt();
   }
   if (bytes > 0)
@@ -123,7 +109,7 @@ void MBarrier::carryFences(Agent &agent, Arrival arrival) {
   Clock released;
   threads.front().carry(&block == &agent.block ? MgpuiScopeBlock
                                                : MgpuiScopeCluster,
-                        agent.cluster.launch.number, released);
+                        agent.cluster.number, released);
   if (!released.empty())
     checker.carry(agent.getTimeline(), released, arrival);
 }
@@ -138,7 +124,7 @@ void MBarrier::offerToFences(Agent &agent, int64_t flags) const {
 
 void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
                       int64_t flags) {
-  if (traceArrival(agent, bytes))
+  if (!agent.observer().arrive(*this, checker.getCurrentPhase(), bytes))
     return;
   if (count != 1 || bytes != 0 ||
       (flags & (MgpuiSyncDrop | MgpuiSyncNoComplete)))
@@ -161,23 +147,16 @@ void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
 }
 
 void MBarrier::expect(Agent &agent, int64_t bytes) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->expect(getChannel(), checker.getCurrentPhase(), bytes);
-  if (agent.looksAhead() || !addExpectedBytes(agent, bytes))
+  if (!agent.observer().expect(*this, checker.getCurrentPhase(), bytes) ||
+      !addExpectedBytes(agent, bytes))
     return;
   checker.announce(agent.getTimeline(), bytes, Check::LateExpect);
   settle(agent);
 }
 
-bool MBarrier::traceDelivery(Agent &agent, int64_t bytes) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->deliver(getChannel(), checker.getCurrentPhase(), bytes,
-                   checker.getCopyStamp());
-  return agent.looksAhead();
-}
-
 void MBarrier::deliver(Agent &agent, int64_t bytes) {
-  if (traceDelivery(agent, bytes))
+  if (!agent.observer().deliver(*this, checker.getCurrentPhase(), bytes,
+                                checker.getCopyStamp()))
     return;
   checker.startCopy(agent.getTimeline(), bytes);
   if (&block != &agent.block)
@@ -192,7 +171,8 @@ void MBarrier::complete(Agent &agent, int64_t bytes) {
                " bytes of ", checker.getName(), ", but at most ", maxCount,
                " can come before they are expected");
   // No phase waits for zero bytes, so they order nothing.
-  if (bytes == 0 || traceDelivery(agent, bytes))
+  if (bytes == 0 || !agent.observer().deliver(*this, checker.getCurrentPhase(),
+                                              bytes, checker.getCopyStamp()))
     return;
   checker.completeBytes(agent.getTimeline(), bytes);
   txCount -= bytes;
@@ -201,7 +181,7 @@ void MBarrier::complete(Agent &agent, int64_t bytes) {
 
 void MBarrier::arriveAfter(Agent &agent, std::optional<Stamp> stamp,
                            Arrival arrival) {
-  if (traceArrival(agent))
+  if (!agent.observer().arrive(*this, checker.getCurrentPhase()))
     return;
   takeArrivals(agent, 1);
   checker.startCopy(agent.getTimeline(), 0, stamp);
@@ -215,7 +195,7 @@ void MBarrier::arriveAfterCpAsync(Agent &agent, bool counts) {
     arriveAfter(agent, copies, Arrival::AfterCopies);
     return;
   }
-  if (traceArrival(agent))
+  if (!agent.observer().arrive(*this, checker.getCurrentPhase()))
     return;
   if (pending == maxCount)
     fault(agent, Check::BarrierRange, agent.id, " raises the pending count of ",
@@ -235,7 +215,7 @@ void MBarrier::settle(Agent &agent) {
     return;
   // Only relaxed ops lie between such a test and the end, so it may pass.
   for (const Event &test : std::exchange(earlyTests, {}))
-    agent.device.steering.chooser->noteWeakStep(test.site);
+    agent.policy.noteWeakStep(test.site);
   int64_t phase = checker.getCurrentPhase();
   // Bytes land a few at a time, so the count passes through zero on its way.
   if (txCount < 0)
@@ -299,7 +279,7 @@ int64_t MBarrier::resolve(Agent &agent, PhaseName name) {
     return std::max(phase, current - 1);
   }
   if (name.flags & MgpuiSyncFallback)
-    agent.spins.noteFallback(agent, this, phase);
+    agent.spins.noteFallback(agent, &checker, phase);
   checker.checkNotEarly(agent.getTimeline(), phase,
                         name.form == MgpuiPhaseParity);
   return phase;
@@ -316,12 +296,11 @@ void MBarrier::observe(Agent &agent, int64_t flags,
   }
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->endWait();
+  agent.observer().endWait();
   if (!company.empty())
     checker.noteCompany(agent.getTimeline());
   int64_t completed = checker.getCurrentPhase();
-  agent.spins.noteObserved(this, completed - 1);
+  agent.spins.noteObserved(&checker, completed - 1);
   agent.spins.noteAcquire(agent.cluster.getTick());
   for (WarpProgress &warp : getProgress(agent)) {
     if (std::exchange(warp.seen, completed) != completed) {
@@ -342,35 +321,31 @@ std::string MBarrier::describeWait(int64_t phase) const {
 void MBarrier::wait(Agent &agent, PhaseName name,
                     std::span<Agent *const> company) {
   int64_t phase = resolve(agent, name);
-  if (traceWait(agent, phase))
+  if (!agent.observer().startWait(*this, phase))
     return;
   if (phase < checker.getCurrentPhase()) {
     observe(agent, name.flags, company);
     return;
   }
   waiters.push_back({&agent, phase, name.flags, company});
-  agent.sleep([this, phase] { return describeWait(phase); });
+  agent.await([this, phase] { return describeWait(phase); });
 }
 
 bool MBarrier::decideTest(Agent &agent, int64_t phase, int64_t flags) {
   // The first test fails, since that outcome is always possible.
   bool passes = getProgress(agent).front().denied >= phase;
-  if (Chooser *chooser = agent.device.steering.chooser) {
-    passes ^= chooser->choose(2) == 1;
-    agent.spins.noteAnswer(agent);
-    if (passes && phase >= checker.getCurrentPhase()) {
-      // The test comes late enough to pass, if the phase can end without it.
-      waiters.push_back({&agent, phase, flags});
-      agent.cluster.launch.residents->turns.sleepWhileOthersRun(agent);
-      passes = std::erase_if(waiters, [&](const Waiter &waiter) {
-                 return waiter.agent == &agent;
-               }) == 0;
-      if (!passes)
-        earlyTests.push_back(agent.getTimeline().now());
-      return passes;
-    }
+  passes ^= agent.policy.variesTest(agent);
+  if (passes && phase >= checker.getCurrentPhase()) {
+    // The test comes late enough to pass, if the phase can end without it.
+    waiters.push_back({&agent, phase, flags});
+    bool hasWaited = agent.policy.outwaitOthers(agent);
+    passes = std::erase_if(waiters, [&](const Waiter &waiter) {
+               return waiter.agent == &agent;
+             }) == 0;
+    if (hasWaited && !passes)
+      earlyTests.push_back(agent.getTimeline().now());
+    return passes;
   }
-  passes &= phase < checker.getCurrentPhase();
   if (passes)
     observe(agent, flags);
   return passes;
@@ -380,31 +355,30 @@ bool MBarrier::test(Agent &agent, PhaseName name) {
   // Once it has been observed, the barrier may die before this agent runs
   // again.
   std::shared_ptr<MBarrier> self = shared_from_this();
-  agent.explainPoll = nullptr;
+  agent.spins.explainPoll = nullptr;
   int64_t phase = resolve(agent, name);
-  if (traceWait(agent, phase))
+  if (!agent.observer().startWait(*this, phase))
     return true;
   if (checker.isSurelyComplete(agent.getTimeline(), phase)) {
     observe(agent, name.flags);
     return true;
   }
   if (name.flags & MgpuiSyncShortcut) {
-    agent.spins.noteShortcut(agent, {agent.site, this, phase});
+    agent.spins.noteShortcut(agent, {agent.site, &checker, phase});
     return false;
   }
   bool passes = decideTest(agent, phase, name.flags);
-  agent.spins.noteTest(agent, {agent.site, this, phase}, passes);
+  agent.spins.noteTest(agent, {agent.site, &checker, phase}, passes);
   if (passes)
     return true;
   getProgress(agent).front().denied = phase;
   // The next test will pass, so a loop around this one is not stuck.
   if (phase < checker.getCurrentPhase())
     agent.cluster.noteChange();
-  agent.failedTest = {agent.cluster.getVersion(), agent.site,
-                      [self, phase] { return self->describeWait(phase); }};
-  // A steered run lets the others go on when it has a test pass.
-  if (!agent.device.steering.chooser)
-    agent.cluster.yield();
+  agent.spins.failedTest = {
+      agent.cluster.getVersion(), agent.site,
+      [self, phase] { return self->describeWait(phase); }};
+  agent.policy.noteFailedTest(agent);
   return false;
 }
 

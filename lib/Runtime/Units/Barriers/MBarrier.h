@@ -4,7 +4,7 @@
 #define MGPU_LIB_RUNTIME_UNITS_BARRIERS_MBARRIER_H
 
 #include "Check/PhaseChecker.h"
-#include "Model/Agent.h"
+#include "Model/Cluster.h"
 
 namespace mgpu::rt {
 
@@ -21,7 +21,7 @@ class MBarrier : public std::enable_shared_from_this<MBarrier> {
 public:
   /// `agent` is the one that initialises it, or first touches a managed one.
   MBarrier(Agent &agent, Block &block, std::string name, int64_t arrivals,
-           bool managed);
+           bool managed, uint32_t serial);
 
   void arrive(Agent &agent, int64_t count, int64_t bytes, int64_t flags);
   void expect(Agent &agent, int64_t bytes);
@@ -61,6 +61,9 @@ public:
   /// completed, unless its arrivals follow their announcement (MB4).
   void checkOpenPhase();
 
+  /// For observers.
+  const ChannelRef &getChannel();
+
   Block &block;
   PhaseChecker checker;
 
@@ -84,11 +87,6 @@ private:
     });
   }
 
-  const ChannelRef &getChannel();
-  /// These tell the trace, and return whether the op is to have no effect.
-  bool traceArrival(Agent &agent, int64_t bytes = 0);
-  bool traceWait(Agent &agent, int64_t phase);
-
   std::span<WarpProgress> getProgress(const Agent &agent);
   bool addExpectedBytes(Agent &agent, int64_t bytes);
   void takeArrivals(Agent &agent, int64_t count);
@@ -98,8 +96,6 @@ private:
   int64_t getPhase(PhaseName name) const;
   int64_t resolve(Agent &agent, PhaseName name);
   /// Returns what kind of arrival would release to this barrier.
-  /// Returns whether the agent only looks ahead.
-  bool traceDelivery(Agent &agent, int64_t bytes);
   Arrival checkScope(Agent &agent, int64_t flags);
   void carryFences(Agent &agent, Arrival arrival);
   void offerToFences(Agent &agent, int64_t flags) const;

@@ -2,9 +2,7 @@
 
 #include "Units/Barriers/NamedBarrier.h"
 
-#include "Model/Cluster.h"
-#include "Model/Warp.h"
-#include "Units/OpLimits.h"
+#include <bit>
 
 using namespace mgpu::rt;
 
@@ -12,8 +10,7 @@ void NamedBarrier::complete() {
   Clock clock = checker.complete();
   for (Agent *waiter : waiters) {
     waiter->getTimeline().resumeFrom(clock);
-    if (AgentTrace *trace = waiter->getTrace())
-      trace->endWait();
+    waiter->observer().endWait();
     waiter->wake();
   }
   waiters.clear();
@@ -29,9 +26,8 @@ void NamedBarrier::complete() {
 
 void NamedBarrier::checkSameSite(Agent &warp, uint32_t lanes, bool isAligned) {
   Site other = std::exchange(lastSite, warp.site);
-  uint64_t iteration = warp.warpgroup.warpLanes[warp.id.warp]
-                           ->lanes[std::countr_zero(lanes)]
-                           .loops.getIteration();
+  uint64_t iteration =
+      Warp::of(warp).lanes[std::countr_zero(lanes)].loops.getIteration();
   bool isSame = std::exchange(lastIteration, iteration) == iteration &&
                 other == warp.site;
   bool mustBeSame = std::exchange(wasAligned, isAligned) || isAligned;
@@ -49,14 +45,12 @@ void NamedBarrier::checkSameSite(Agent &warp, uint32_t lanes, bool isAligned) {
       });
 }
 
-void NamedBarrier::traceArrival(Agent &agent, int64_t barrierId, bool waits) {
+const ChannelRef &NamedBarrier::getChannel() {
   if (!channel) {
-    std::string name = concat("barrier ", barrierId);
+    std::string name = concat("barrier ", id);
     channel = std::make_shared<Channel>(Channel{Channel::Rounds, name, name});
   }
-  agent.getTrace()->arrive(channel, round);
-  if (waits)
-    agent.getTrace()->startWait(channel, round);
+  return channel;
 }
 
 void NamedBarrier::releaseIfAbandoned(Block &block) {
@@ -84,11 +78,12 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
     waiter->observeExits(block.getExitClock());
 }
 
-void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
-                          bool waits, Votes *votes) {
-  if (agent.getTrace())
-    traceArrival(agent, barrierId, waits);
-  if (agent.looksAhead())
+void NamedBarrier::arrive(Agent &agent, int64_t roundThreads, bool waits,
+                          Votes *votes) {
+  bool hasEffect = agent.observer().arrive(*this, round);
+  if (waits)
+    agent.observer().startWait(*this, round);
+  if (!hasEffect)
     return;
   int64_t own = agent.id.numWarps() * threadsPerWarp;
   if (arrived > 0 && roundThreads != threads)
@@ -96,8 +91,8 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
                " with a count of ", roundThreads,
                " threads, in a round that began with ", threads);
   if (arrived + own > roundThreads)
-    agent.halt(Check::NamedBarrierRange, agent.id, " brings barrier ",
-               barrierId, " to ", arrived + own, " threads, but its count is ",
+    agent.halt(Check::NamedBarrierRange, agent.id, " brings barrier ", id,
+               " to ", arrived + own, " threads, but its count is ",
                roundThreads);
   if (arrived > 0 && voters.empty() == (votes != nullptr))
     agent.halt(Check::NamedBarrierRange, "a round of barrier ", id,
@@ -105,46 +100,55 @@ void NamedBarrier::arrive(Agent &agent, int64_t barrierId, int64_t roundThreads,
                agent.id);
   if (votes)
     voters.push_back(votes);
-  id = barrierId;
   threads = roundThreads;
   arrived += own;
   checker.arrive(agent.getTimeline(), id, agent.journal.findings);
   if (waits) {
     waiters.push_back(&agent);
     agent.warpgroup.budgetJustChanged = false;
-    agent.describeWait = [this] {
-      return concat("on barrier ", id, ", which has ", arrived, " of its ",
-                    threads, " threads");
-    };
   }
   // A round that one agent makes alone cannot end a spin.
   if (own < threads)
     agent.cluster.noteChange();
+  int64_t ownRound = round;
   if (arrived == threads)
     complete();
   else
     releaseIfAbandoned(agent.block);
+  if (!waits)
+    return;
   // The last to arrive is already awake again, and only loses its turn.
-  if (waits)
-    agent.cluster.scheduler.suspend();
+  if (round != ownRound)
+    return agent.await();
+  agent.await([this] {
+    return concat("on barrier ", id, ", which has ", arrived, " of its ",
+                  threads, " threads");
+  });
+}
+
+namespace {
+struct NamedBarriers : UnitState {
+  NamedBarriers() {
+    for (int64_t id = 0; id < namedBarriers; ++id)
+      all[id].id = id;
+  }
+
+  void noteExit(Agent &agent) override {
+    for (NamedBarrier &barrier : all)
+      barrier.releaseIfAbandoned(agent.block);
+  }
+
+  std::array<NamedBarrier, namedBarriers> all;
+};
+} // namespace
+
+NamedBarrier &mgpu::rt::getNamedBarrier(Block &block, int64_t id) {
+  return block.get<NamedBarriers>().all[id];
 }
 
 void mgpu::rt::arriveOnBarrier(Agent &agent, int64_t id, int64_t threads,
                                bool waits, NamedBarrier::Votes *votes) {
   checkBarrierId(agent, id);
   checkBarrierThreads(agent, threads, agent.block.cluster.kernel.getThreads());
-  agent.block.namedBarriers[id].arrive(agent, id, threads, waits, votes);
-}
-
-void mgpui_barrier_sync(MgpuiContext *context, int64_t site, int64_t id,
-                        int64_t threads, int64_t wholeBlock) {
-  Agent &agent = Agent::enter(context, site);
-  arriveOnBarrier(
-      agent, id, wholeBlock ? agent.block.cluster.kernel.getThreads() : threads,
-      true);
-}
-
-void mgpui_barrier_arrive(MgpuiContext *context, int64_t site, int64_t id,
-                          int64_t threads) {
-  arriveOnBarrier(Agent::enter(context, site), id, threads, false);
+  getNamedBarrier(agent.block, id).arrive(agent, threads, waits, votes);
 }

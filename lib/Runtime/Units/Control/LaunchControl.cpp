@@ -2,10 +2,10 @@
 
 #include "Units/Control/LaunchControl.h"
 
-#include "Launch/ResidentRun.h"
 #include "Memory/Footprint.h"
+#include "Model/Occupancy.h"
 #include "Units/Accesses/Movement.h"
-#include "Units/Barriers/BarrierOps.h"
+#include "Units/TensorMemory/TensorMemory.h"
 
 #include <cstring>
 
@@ -32,6 +32,17 @@ struct Response {
     std::memcpy(&response, tile, sizeof(response));
     return response.scramble(agent);
   }
+};
+
+/// Checks that a block asks no more once it has seen a failure (CLC3).
+class LaunchControl : public UnitState {
+public:
+  void noteRequest(Agent &agent);
+  void noteFailureSeen(Agent &agent);
+
+private:
+  std::optional<Event> failureSeen;
+  std::vector<Event> requests;
 };
 } // namespace
 
@@ -66,7 +77,7 @@ static void addChoice(Agent &agent) {
   if (kernel.countClusters() == 1)
     return;
   bool allFit =
-      kernel.countClusters() <= ResidentRun::getCapacity(agent.device, kernel);
+      kernel.countClusters() <= getCapacity(agent.system.device, kernel);
   agent.journal.choices.add(
       agent.site, allFit ? Reach::None : Reach::Sampled, [&] {
         return allFit ? "this try_cancel found nothing to steal, since all "
@@ -75,24 +86,8 @@ static void addChoice(Agent &agent) {
       });
 }
 
-/// In a steered run, the clusters of a device contend for what is left as they
-/// would for a ticket.
-static void awaitTurn(Agent &agent) {
-  Chooser *chooser = agent.device.steering.chooser;
-  if (!chooser)
-    return;
-  FlagName queue{INT64_MIN, agent.cluster.launch.device};
-  chooser->noteContended(queue);
-  agent.cluster.launch.residents->awaitTurn(
-      agent, {{queue}, Step::alone, false, agent.getViewpoint(), agent.site},
-      {});
-}
-
-void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
-                          MgpuiRef targetRef, MgpuiRef barriers, int64_t slot,
-                          int64_t multicast) {
-  Agent &agent = Agent::enter(context, site);
-  View target = agent.getView(targetRef);
+void mgpu::rt::tryCancel(Agent &agent, View target, const BarrierSlot &slot,
+                         bool multicasts) {
   checkLocal(agent, target);
   constexpr int64_t bytes = sizeof(Response);
   int64_t address = target.addressOf(target.firstOffset());
@@ -102,9 +97,8 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
                  target.buffer->name, "' is at byte ", address);
 
   addChoice(agent);
-  awaitTurn(agent);
   Response response;
-  if (std::optional<int64_t> stolen = agent.cluster.launch.steal()) {
+  if (std::optional<int64_t> stolen = agent.policy.steal(agent)) {
     response.state = Response::success;
     std::ranges::transform(agent.cluster.kernel.getFirstBlock(*stolen),
                            response.firstBlock.begin(),
@@ -112,9 +106,9 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
   }
   response = response.scramble(agent);
   agent.assumes(Premise::OpaqueBits);
-  agent.block.launchControl.noteRequest(agent);
-  Signal signal{barriers, slot, (int64_t{1} << agent.cluster.blocks.size()) - 1,
-                multicast ? MgpuiSignalMulticast : 0};
+  agent.block.get<LaunchControl>().noteRequest(agent);
+  Signal signal{slot, (int64_t{1} << agent.cluster.blocks.size()) - 1,
+                multicasts ? MgpuiSignalMulticast : 0};
   for (auto [peer, barrier] : getDeliveries(agent, target, signal)) {
     target.peer = peer;
     writeView(agent, target, {Engine::Clc, barrier->checker.getCopyStamp()},
@@ -123,24 +117,35 @@ void mgpui_clc_try_cancel(MgpuiContext *context, int64_t site,
   }
 }
 
-int64_t mgpui_clc_is_canceled(MgpuiContext *context, int64_t site,
-                              const void *response) {
-  Agent &agent = Agent::enter(context, site);
+bool mgpu::rt::isCanceled(Agent &agent, const void *response) {
   int32_t state = Response::read(agent, response).state;
   if (state == Response::failure)
-    agent.block.launchControl.noteFailureSeen(agent);
+    agent.block.get<LaunchControl>().noteFailureSeen(agent);
   else if (state != Response::success)
-    return static_cast<int64_t>(
-        agent.takeUndefined("a response that no try_cancel has written") & 1);
+    return agent.takeUndefined("a response that no try_cancel has written") & 1;
   return state == Response::success;
 }
 
-int64_t mgpui_clc_first_block_id(MgpuiContext *context, int64_t site,
-                                 const void *tile, int64_t axis) {
-  Agent &agent = Agent::enter(context, site);
+int32_t mgpu::rt::getFirstBlockId(Agent &agent, const void *tile,
+                                  int64_t axis) {
   Response response = Response::read(agent, tile);
   if (response.state != Response::success)
     agent.report(Check::UseOfFailure, agent.id,
                  " takes a block id from a response that is no success");
   return response.firstBlock[axis];
+}
+
+void mgpu::rt::launchDependents(Agent &agent) {
+  if (!agent.block.get<TensorMemory>().followsAllocations(agent))
+    agent.policy.noteLateAllocation();
+  // The first of a block's threads to get here speaks for it.
+  ClusterNumber completed = agent.getTimeline().getHistory().completedBelow;
+  agent.block.completedAtTrigger =
+      std::min(agent.block.completedAtTrigger.value_or(completed), completed);
+}
+
+void mgpu::rt::waitForLaunchBefore(Agent &agent) {
+  agent.observer().act(Activity::Wait,
+                       [] { return "wait for the launch before"; });
+  agent.policy.awaitLaunchBefore(agent);
 }

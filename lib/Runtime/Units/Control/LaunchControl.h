@@ -1,22 +1,23 @@
-//===- LaunchControl.h - A block's requests for more work -------*- C++ -*-===//
+//===- LaunchControl.h - What a block can ask of its launch -----*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_UNITS_CONTROL_LAUNCHCONTROL_H
 #define MGPU_LIB_RUNTIME_UNITS_CONTROL_LAUNCHCONTROL_H
 
-#include "Model/Agent.h"
+#include "Units/Barriers/Signals.h"
 
 namespace mgpu::rt {
 
-/// Checks that a block asks no more once it has seen a failure (CLC3).
-class LaunchControl {
-public:
-  void noteRequest(Agent &agent);
-  void noteFailureSeen(Agent &agent);
+/// Asks for a cluster that has not started, and writes a response to `target`.
+void tryCancel(Agent &agent, View target, const BarrierSlot &slot,
+               bool multicasts);
 
-private:
-  std::optional<Event> failureSeen;
-  std::vector<Event> requests;
-};
+/// A response is a tile of four i32.
+bool isCanceled(Agent &agent, const void *response);
+int32_t getFirstBlockId(Agent &agent, const void *tile, int64_t axis);
+
+/// The two sides of a dependent launch (HB5).
+void launchDependents(Agent &agent);
+void waitForLaunchBefore(Agent &agent);
 
 } // namespace mgpu::rt
 

@@ -2,15 +2,23 @@
 
 #include "Units/Control/RegisterPool.h"
 
-#include "Model/Cluster.h"
+#include "Model/Occupancy.h"
 #include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
-RegisterPool::RegisterPool(const Kernel &kernel, const Target &target) {
-  int64_t budget = kernel.registers > 0
-                       ? roundUp(std::min(kernel.registers, mostRegisters))
-                       : target.registersPerBlock / kernel.getThreads();
+void mgpu::rt::setRegisters(Agent &agent, bool increase, int64_t count) {
+  agent.noteCollective(0);
+  agent.block.get<RegisterPool>().change(agent, increase, count);
+}
+
+RegisterPool::RegisterPool(const Block &block) {
+  const Kernel &kernel = block.cluster.kernel;
+  const Target &target = block.cluster.setting.system.device.target;
+  int64_t budget =
+      kernel.registers > 0
+          ? roundUpRegisters(std::min(kernel.registers, mostRegisters))
+          : target.registersPerBlock / kernel.getThreads();
   warps.assign(kernel.warpgroups * warpsPerWarpgroup,
                {std::min(budget / registerUnit * registerUnit, mostRegisters),
                 kernel.registers > 0});
@@ -115,8 +123,7 @@ void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
 
   int64_t needed = (count - before.budget) * agent.id.numWarps();
   while (needed > spare) {
-    waiters.push_back(&agent);
-    agent.sleep([&] {
+    waiters.await(agent, [&] {
       return concat("for ", needed * threadsPerWarp,
                     " more registers, but its block's pool has ",
                     spare * threadsPerWarp);
@@ -126,12 +133,5 @@ void RegisterPool::change(Agent &agent, bool increase, int64_t count) {
   spare -= needed;
   std::ranges::fill(own, Warp{count, true});
   if (needed < 0)
-    for (Agent *waiter : std::exchange(waiters, {}))
-      waiter->wake();
-}
-
-void mgpui_setmaxnreg(MgpuiContext *context, int64_t site, int64_t increase,
-                      int64_t count) {
-  Agent &agent = Agent::enterCollective(context, site);
-  agent.block.registerPool.change(agent, increase != 0, count);
+    waiters.wakeAll();
 }

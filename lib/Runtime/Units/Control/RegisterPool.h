@@ -3,18 +3,17 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_CONTROL_REGISTERPOOL_H
 #define MGPU_LIB_RUNTIME_UNITS_CONTROL_REGISTERPOOL_H
 
-#include "Model/Agent.h"
-#include "Model/Kernel.h"
+#include "Model/Cluster.h"
 
 namespace mgpu::rt {
 
-/// Models setmaxnreg (CAP4). Counts are per thread, and kept for each warp.
-class RegisterPool {
-public:
-  RegisterPool(const Kernel &kernel, const Target &target);
+/// Runs a setmaxnreg.
+void setRegisters(Agent &agent, bool increase, int64_t count);
 
-  /// Hardware hands registers out in eights.
-  static int64_t roundUp(int64_t registers) { return (registers + 7) / 8 * 8; }
+/// A block's budgets (CAP4). Counts are per thread, and kept for each warp.
+class RegisterPool : public UnitState {
+public:
+  explicit RegisterPool(const Block &block);
 
   void change(Agent &agent, bool increase, int64_t count);
 
@@ -45,7 +44,7 @@ private:
   std::map<size_t, std::pair<int64_t, std::array<Stamp, 2>>> changes;
   /// In registers per lane of one warp.
   int64_t spare = 0;
-  std::vector<Agent *> waiters;
+  WaitList waiters;
   /// The largest count so far, and the least of an increase that lowers a
   /// guess.
   int64_t largest = 0;

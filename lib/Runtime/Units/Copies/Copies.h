@@ -8,7 +8,7 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_COPIES_COPIES_H
 #define MGPU_LIB_RUNTIME_UNITS_COPIES_COPIES_H
 
-#include "Units/Barriers/BarrierOps.h"
+#include "Units/Barriers/Signals.h"
 
 namespace mgpu::rt {
 
@@ -46,6 +46,12 @@ void copyToPeer(Agent &agent, View source, View target, const Signal &signal,
 
 void storeAsync(Agent &agent, const View &target, const std::byte *tile,
                 const Signal &signal, MgpuiReduction reduction);
+
+/// A wait leaves at most `pending` groups in flight.
+void commitBulkCopies(Agent &agent);
+void waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly);
+void commitChunks(Agent &agent);
+void waitForChunks(Agent &agent, int64_t pending);
 
 /// Starts a cp.async. `fill` is as for `readTile`.
 void copyChunks(Agent &agent, const View &box, const View &shared,

@@ -4,7 +4,7 @@
 
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
-#include "Model/Block.h"
+#include "Model/Cluster.h"
 #include "Numerics/Items.h"
 
 using namespace mgpu::rt;
@@ -30,7 +30,7 @@ static LoadedOperand fetchOperand(Agent &agent, const View &view,
   Pool::Lease tile = agent.leaseTile(view);
   if (view.overhangs())
     fillItems(view.element(), tile.data(), view.size(),
-              agent.device.getFreshBits(type));
+              agent.getFreshBits(type));
   fetch(agent, transposed ? view.transpose(swap.data()) : view, unwritten,
         tile.data());
   return {{type, tile.data(), transposed}, std::move(tile)};
@@ -44,7 +44,7 @@ LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
   if (view.buffer->isSkipped)
     return {};
   if (!isPlain || view.buffer->space != Space::Shared || !unwritten.empty() ||
-      agent.device.options.stopsAtNaN)
+      agent.options.stopsAtNaN)
     return fetchOperand(agent, view, unwritten);
 
   OperandCache &cache = agent.getOwner(view.peer).operands;

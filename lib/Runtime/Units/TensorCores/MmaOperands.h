@@ -3,10 +3,10 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_TENSORCORES_MMAOPERANDS_H
 #define MGPU_LIB_RUNTIME_UNITS_TENSORCORES_MMAOPERANDS_H
 
+#include "Memory/OperandCache.h"
 #include "Model/Agent.h"
 #include "Numerics/Mma.h"
 #include "Units/Accesses/Movement.h"
-#include "Units/TensorCores/OperandCache.h"
 
 namespace mgpu::rt {
 

@@ -23,7 +23,7 @@ static Pool::Lease copyResult(Pool &pool, const Mma &mma) {
 }
 
 void mgpu::rt::noteUnknownBits(Context &context, std::string_view what) {
-  if (context.device.options.numerics == Numerics::Exact)
+  if (context.options.numerics == Numerics::Exact)
     context.report(Check::InexactBits, "the bits of ", what,
                    " are not exact: mgpu has no confirmed model of them");
 }
@@ -31,7 +31,7 @@ void mgpu::rt::noteUnknownBits(Context &context, std::string_view what) {
 static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,
                                            const Mma &mma) {
   std::optional<MmaModel> model = findModel(family, mma);
-  if (context.device.options.numerics == Numerics::Fast)
+  if (context.options.numerics == Numerics::Fast)
     // Sums in f32 would hide what narrower ones lose.
     return model && model->summation.alignedBits < 23 ? model : std::nullopt;
   if (const char *unknown = findUnknownBits(family, mma))
@@ -42,7 +42,7 @@ static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,
 void mgpu::rt::runMma(Context &context, MmaFamily family, const Mma &mma) {
   Pool &pool = context.worker.pool;
   std::optional<MmaModel> model = chooseModel(context, family, mma);
-  if (!context.device.options.stopsAtNaN)
+  if (!context.options.stopsAtNaN)
     return compute(mma, model, pool);
   int operands = ::findNotFinite(mma.a, mma.m * mma.k) |
                  ::findNotFinite(mma.b, mma.k * mma.n);
@@ -61,29 +61,4 @@ void mgpu::rt::chargeProduct(Context &context, int64_t m, int64_t n,
                              int64_t k) {
   // Sixteen multiplications take about as long as moving a byte.
   context.chargeBytes(m * n / 16 * std::min<int64_t>(k, 1 << 20));
-}
-
-void mgpui_mma(MgpuiContext *opaque, int64_t site, const void *a, int64_t aType,
-               const void *b, int64_t bType, const void *acc, int64_t accType,
-               int64_t m, int64_t n, int64_t k, void *result) {
-  Context &context = Context::enter(opaque, site);
-  chargeProduct(context, m, n, k);
-  auto getOperand = [](const void *items, int64_t type) {
-    return MmaOperand{static_cast<ElementType>(type),
-                      static_cast<const std::byte *>(items), false};
-  };
-  Mma mma{.m = m,
-          .n = n,
-          .k = k,
-          .a = getOperand(a, aType),
-          .b = getOperand(b, bType),
-          .resultType = static_cast<ElementType>(accType),
-          .result = static_cast<std::byte *>(result),
-          .resultStride = n,
-          .instructionK = getInstructionK(static_cast<ElementType>(aType)),
-          .accumulate = true,
-          .saturate = false};
-  std::copy_n(static_cast<const std::byte *>(acc),
-              m * n * getInfo(mma.resultType).itemBytes(), mma.result);
-  runMma(context, MmaFamily::Mma, mma);
 }

@@ -7,6 +7,7 @@
 #include "Numerics/Items.h"
 #include "Units/TensorCores/Products.h"
 #include "Units/TensorCores/Tcgen05Operands.h"
+#include "Units/TensorMemory/TensorMemory.h"
 #include "Units/TensorMemory/TmemAccesses.h"
 
 #include <cmath>
@@ -119,86 +120,6 @@ void mgpu::rt::issueTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
     multiplyInBlock(agent, mma, peer, halves, mover);
 }
 
-void mgpui_tcgen05_mma(MgpuiContext *context, int64_t site, MgpuiRef a,
-                       MgpuiRef b, MgpuiRef acc, int64_t accumulate,
-                       int64_t flags, MgpuiRef aScales, MgpuiRef bScales,
-                       MgpuiRef metadata) {
-  Agent &agent = Agent::enter(context, site);
-  auto take = [&](MgpuiRef ref) {
-    View view = agent.getView(ref);
-    checkLocal(agent, view);
-    checkBounds(agent, view);
-    return view;
-  };
-  auto takeIf = [&](MgpuiMmaFlag flag, MgpuiRef ref) {
-    return flags & flag ? std::optional(take(ref)) : std::nullopt;
-  };
-  issueTcgen05Mma(agent, {.a = take(a),
-                          .b = take(b),
-                          .acc = take(acc),
-                          .aScales = takeIf(MgpuiMmaScaled, aScales),
-                          .bScales = takeIf(MgpuiMmaScaled, bScales),
-                          .metadata = takeIf(MgpuiMmaSparse, metadata),
-                          .paired = (flags & MgpuiMmaPaired) != 0,
-                          .interleaved = (flags & MgpuiMmaInterleaved) != 0,
-                          .saturates = (flags & MgpuiMmaSaturate) != 0,
-                          .accumulates = accumulate != 0});
-}
-
-/// Turns scales from the order in which the copy reads them into a matrix.
-static Pool::Lease arrangeScales(Agent &agent, const View &target,
-                                 const std::byte *staged, bool isSplit) {
-  Pool::Lease matrix = agent.leaseTile(target);
-  int64_t columns = target[1].extent;
-  for (int64_t row = 0; row < target[0].extent; ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      int64_t block = isSplit ? (column / 4 * 2) + (row / 128)
-                              : (row / 128 * (columns / 4)) + (column / 4);
-      int64_t index =
-          (block * 512) + (row % 32 * 16) + (row / 32 % 4 * 4) + (column % 4);
-      writeItem(target.element(), matrix.data(), (row * columns) + column,
-                readItem(target.element(), staged, index));
-    }
-  }
-  return matrix;
-}
-
-static bool isStagedAsSplitScales(const View &source) {
-  return source.rank == 4 && source[2].extent == 64;
-}
-
-static void checkCopy(Agent &agent, const View &source, const View &target) {
-  bool isStagedAsScales = source.rank == 4;
-  int64_t rowBits = target[1].extent * target.buffer->bits();
-  if (isStagedAsSplitScales(source) !=
-      target.buffer->splitScalesColumn.has_value())
-    agent.report(Check::ScaleLayout,
-                 "a target with the 'split_scales' layout, and no other, is "
-                 "copied from blocks of 64x16 bytes");
-  else if (isStagedAsScales != target.buffer->isReplicated)
-    agent.report(Check::ScaleLayout,
-                 "a target with the 'scales' layout, and no other, is copied "
-                 "from blocks of 32x16 bytes");
-  else if (isStagedAsScales && (source[3].stride != 1 ||
-                                source[2].stride != 16 || source.swizzle != 0))
-    agent.report(Check::ScaleLayout, "each block of ", source[2].extent,
-                 "x16 scales in '", source.buffer->name,
-                 "' must be contiguous and unswizzled");
-  if (isStagedAsScales || target.buffer->type == ElementType::U4)
-    return;
-  if (rowBits % 128 != 0 || source.buffer->bits() != target.buffer->bits())
-    agent.report(
-        Check::MmaLayout,
-        "tcgen05.cp moves multiples of 16 bytes of each row as they are, but '",
-        source.buffer->name, "' has ", target[1].extent, " elements of ",
-        source.buffer->bits(), " bits for ones of ", target.buffer->bits());
-  else if (checkOperandLayout(agent, source, 1, "tcgen05.cp") &&
-           source[1].stride != 1)
-    agent.report(Check::MmaLayout,
-                 "tcgen05.cp cannot transpose, so the rows of '",
-                 source.buffer->name, "' must be contiguous");
-}
-
 void mgpu::rt::issueTcgen05Copy(Agent &agent, const View &source,
                                 const View &target, bool paired,
                                 const Arrangement &arrange) {
@@ -211,24 +132,6 @@ void mgpu::rt::issueTcgen05Copy(Agent &agent, const View &source,
     for (const View &replica : getReplicas(inBlock(target, peer)))
       writeView(agent, replica, mover, tile.data());
   }
-}
-
-void mgpui_tcgen05_cp(MgpuiContext *context, int64_t site, MgpuiRef sourceRef,
-                      MgpuiRef targetRef, int64_t paired) {
-  Agent &agent = Agent::enter(context, site);
-  View source = agent.getView(sourceRef);
-  View target = agent.getView(targetRef);
-  checkLocal(agent, source);
-  checkBounds(agent, target);
-  if (checkBounds(agent, source))
-    checkCopy(agent, source, target);
-  Arrangement arrange;
-  if (source.rank == 4)
-    arrange = [&](const std::byte *staged) {
-      return arrangeScales(agent, target, staged,
-                           isStagedAsSplitScales(source));
-    };
-  issueTcgen05Copy(agent, source, target, paired != 0, arrange);
 }
 
 static void fenceBeforeSync(Agent &agent) {
@@ -245,13 +148,11 @@ void mgpu::rt::commitTcgen05(Agent &agent, const Signal &signal) {
                         ? Arrival::AfterCommit
                         : Arrival::AfterCopies;
   Stamp done = agent.getQueues().tcgen05.commitToBarrier(agent.id.firstWarp());
-  for (int peer : getRecipients(agent, signal,
-                                agent.worker.views.getPeer(signal.barriers))) {
-    MBarrier &barrier = useBarrier(agent, signal, peer, done);
+  for (int peer : getRecipients(agent, signal, signal.barrier.peer)) {
+    MBarrier &barrier = useBarrier(agent, signal.barrier.in(peer), done);
     VisitChecker &visits = barrier.block.visits;
     if (peer == noPeer)
-      visits.add(agent.getTimeline(), done,
-                 agent.worker.views.getBuffer(signal.barriers),
+      visits.add(agent.getTimeline(), done, *signal.barrier.array,
                  Check::WorkOutlivesBlock);
     visits.noteLanding(agent.getTimeline(), done,
                        barrier.checker.getCopyStamp());
@@ -259,21 +160,11 @@ void mgpu::rt::commitTcgen05(Agent &agent, const Signal &signal) {
   }
 }
 
-void mgpui_tcgen05_commit(MgpuiContext *context, int64_t site,
-                          MgpuiRef barriers, int64_t slot, int64_t mask,
-                          int64_t flags) {
-  commitTcgen05(Agent::enter(context, site), {barriers, slot, mask, flags});
-}
-
 void mgpu::rt::fenceTcgen05(Agent &agent, bool isAfterSync) {
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence(isAfterSync ? "tcgen05 fence after" : "tcgen05 fence before");
+  agent.observer().fence(isAfterSync ? "tcgen05 fence after"
+                                     : "tcgen05 fence before");
   if (isAfterSync)
     agent.getTimeline().fenceAfterSync();
   else
     fenceBeforeSync(agent);
-}
-
-void mgpui_tcgen05_fence(MgpuiContext *context, int64_t site, int64_t after) {
-  fenceTcgen05(Agent::enter(context, site), after != 0);
 }

@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_TENSORCORES_TCGEN05_H
 #define MGPU_LIB_RUNTIME_UNITS_TENSORCORES_TCGEN05_H
 
-#include "Units/Barriers/BarrierOps.h"
+#include "Units/Barriers/Signals.h"
 #include "Units/TensorCores/Tcgen05Limits.h"
 
 namespace mgpu::rt {

@@ -27,8 +27,7 @@ void mgpu::rt::noteOtherRows(Agent &warp, const View &a, Mover reader) {
 
 void mgpu::rt::fenceWgmma(Agent &agent) {
   agent.warpgroup.registerChecker.fence(agent.id);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->fence("wgmma fence");
+  agent.observer().fence("wgmma fence");
 }
 
 void mgpu::rt::commitWgmmas(Agent &agent) {
@@ -40,20 +39,11 @@ void mgpu::rt::waitForWgmmas(Agent &agent, int64_t pending) {
   if (!agent.id.isWarpgroup())
     agent.warpgroup.joinChecker.wait(agent.getTimeline(),
                                      agent.warpgroup.wgmmas);
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::Wgmma, "wgmma", pending);
+  agent.observer().waitForGroups(Engine::Wgmma, "wgmma", pending);
 }
 
-void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
-                 MgpuiRef bRef, MgpuiRef accRef, int64_t accumulate,
-                 int64_t satfinite) {
-  uint64_t digest = 0;
-  for (int64_t operand : {aRef, bRef, accRef, accumulate})
-    digest = (digest ^ operand) * 0x9E3779B97F4A7C15;
-  Agent &agent = Agent::enterCollective(context, site, digest);
-  View a = agent.getView(aRef);
-  View b = agent.getView(bRef);
-  View acc = agent.getView(accRef);
+void mgpu::rt::runWgmma(Agent &agent, const View &a, const View &b,
+                        const View &acc, bool accumulates, bool saturates) {
   checkLocal(agent, a);
   checkLocal(agent, b);
   checkBounds(agent, a);
@@ -103,19 +93,7 @@ void mgpui_wgmma(MgpuiContext *context, int64_t site, MgpuiRef aRef,
                       acc.addressOf(acc.offset + acc[0].offsetOf(row)),
             .resultStride = acc[0].stride,
             .instructionK = instructionK,
-            .accumulate = accumulate != 0,
-            .saturate = satfinite != 0});
+            .accumulate = accumulates,
+            .saturate = saturates});
   }
-}
-
-void mgpui_wgmma_fence(MgpuiContext *context, int64_t site) {
-  fenceWgmma(Agent::enterCollective(context, site));
-}
-
-void mgpui_wgmma_commit(MgpuiContext *context, int64_t site) {
-  commitWgmmas(Agent::enterCollective(context, site));
-}
-
-void mgpui_wgmma_wait(MgpuiContext *context, int64_t site, int64_t pending) {
-  waitForWgmmas(Agent::enterCollective(context, site), pending);
 }

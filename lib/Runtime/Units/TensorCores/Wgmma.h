@@ -15,6 +15,10 @@ Event issueWgmma(Agent &agent);
 /// For a warp that goes on to read its own rows of `a` (WG4).
 void noteOtherRows(Agent &warp, const View &a, Mover reader);
 
+/// Checks and runs a wgmma whose accumulator has a buffer.
+void runWgmma(Agent &agent, const View &a, const View &b, const View &acc,
+              bool accumulates, bool saturates);
+
 void fenceWgmma(Agent &agent);
 void commitWgmmas(Agent &agent);
 void waitForWgmmas(Agent &agent, int64_t pending);

@@ -2,7 +2,7 @@
 
 #include "Units/TensorCores/WgmmaLimits.h"
 
-#include "Model/Cluster.h"
+#include "Units/Control/RegisterPool.h"
 #include "Units/TensorCores/MmaOperands.h"
 
 using namespace mgpu::rt;
@@ -94,7 +94,7 @@ static void checkRegisterStart(Agent &agent, const View &view) {
 }
 
 void mgpu::rt::requireWgmma(Context &context) {
-  const Target &target = context.device.target;
+  const Target &target = context.getTarget();
   if (!target.hasWgmma)
     context.report(Check::WgmmaTarget, "wgmma exists only on sm_90a, not on ",
                    target.name);
@@ -111,7 +111,7 @@ void mgpu::rt::checkWgmmaForm(Agent &agent, const WgmmaForm &form) {
     return;
   int64_t registers =
       wgmmaM * form.n * getInfo(form.acc).bits / 32 / threadsPerWarpgroup;
-  int64_t budget = agent.block.registerPool.getBudget(agent.id);
+  int64_t budget = agent.block.get<RegisterPool>().getBudget(agent.id);
   if (registers > budget)
     agent.report(Check::RegisterBudget, "the accumulator of one wgmma takes ",
                  registers, " registers in each thread, but ", agent.id,

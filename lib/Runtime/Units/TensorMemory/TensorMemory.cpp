@@ -2,9 +2,8 @@
 
 #include "Units/TensorMemory/TensorMemory.h"
 
-#include "Launch/ResidentRun.h"
 #include "Memory/Footprint.h"
-#include "Model/Cluster.h"
+#include "Model/Occupancy.h"
 #include "Units/Accesses/Movement.h"
 #include "Units/OpLimits.h"
 
@@ -25,14 +24,14 @@ static Span getColumns(int64_t column, int64_t columns) {
           tmemLaneBytes};
 }
 
-static void sleepTraced(Agent &agent, const char *what,
-                        std::function<std::string()> describe) {
-  AgentTrace *trace = agent.getTrace();
-  if (trace)
-    trace->startWait(what);
-  agent.sleep(std::move(describe));
-  if (trace)
-    trace->endWait();
+static void awaitObserved(Agent &agent, const char *what, DescribeWait describe,
+                          WaitList *list = nullptr) {
+  agent.observer().startWait(what);
+  if (list)
+    list->await(agent, std::move(describe));
+  else
+    agent.await(std::move(describe));
+  agent.observer().endWait();
 }
 
 std::vector<int> mgpu::rt::enterPairable(Agent &agent, bool paired) {
@@ -51,19 +50,8 @@ std::vector<int> mgpu::rt::enterPairable(Agent &agent, bool paired) {
           agent.toPeer(agent.block.rank | 1)};
 }
 
-TensorMemory::TensorMemory(Block &block) : block(block) {}
-
-std::byte *TensorMemory::getCells() {
-  if (!cells.data()) {
-    cells = block.cluster.worker.pool.lease(tmemLanes * tmemLaneBytes);
-    // Accesses outside any allocation go on after their finding.
-    std::fill_n(cells.data(), tmemLanes * tmemLaneBytes, std::byte{0});
-  }
-  return cells.data();
-}
-
 TensorMemory &TensorMemory::getPeer() const {
-  return block.cluster.blocks[block.rank ^ 1].tmem;
+  return block.cluster.blocks[block.rank ^ 1].get<TensorMemory>();
 }
 
 void TensorMemory::checkRequest(Agent &agent, int64_t columns) {
@@ -110,13 +98,15 @@ void TensorMemory::relinquish(Agent &agent, bool paired) {
   if (!paired)
     return;
   int64_t count = ++pairedRelinquishes;
-  for (Agent *waiter : std::exchange(getPeer().awaitingRelinquish, {}))
-    waiter->wake();
+  getPeer().awaitingRelinquish.wakeAll();
   while (getPeer().pairedRelinquishes < count) {
-    awaitingRelinquish.push_back(&agent);
-    sleepTraced(agent, "wait for the peer", [&] {
-      return concat("for rank ", block.rank ^ 1, " to join this relinquish");
-    });
+    awaitObserved(
+        agent, "wait for the peer",
+        [&] {
+          return concat("for rank ", block.rank ^ 1,
+                        " to join this relinquish");
+        },
+        &awaitingRelinquish);
   }
 }
 
@@ -131,7 +121,7 @@ TensorMemory::Request *TensorMemory::meetPeer(Request &own, const char *what) {
   Request *other = std::exchange(getPeer().waiting, nullptr);
   if (!other) {
     waiting = &own;
-    sleepTraced(agent, "wait for the peer", [&] {
+    awaitObserved(agent, "wait for the peer", [&] {
       return concat("for rank ", block.rank ^ 1, " to join this ", what);
     });
   } else if (other->column != own.column || other->columns != own.columns) {
@@ -154,22 +144,15 @@ void TensorMemory::noteRequest(Agent &agent, bool allocates) {
   (allocates ? allocs : deallocs).add(viewpoint);
 }
 
-int64_t TensorMemory::countUsedColumns() const {
-  int64_t used = 0;
-  for (const auto &entry : allocations)
-    used += entry.second.columns;
-  return used;
-}
-
 void TensorMemory::checkRivals(Agent &agent, int64_t columns,
                                bool paired) const {
   const Kernel &kernel = block.cluster.kernel;
   int64_t blocks = kernel.countClusters() * kernel.getClusterSize();
-  int64_t rivals = std::min(
-      blocks / (paired ? 2 : 1),
-      ResidentRun::countBlocksPerSm(agent.device, kernel, /*atBest=*/true));
+  int64_t rivals =
+      std::min(blocks / (paired ? 2 : 1),
+               countBlocksPerSm(agent.system.device, kernel, /*atBest=*/true));
   // A block holds columns while it waits for more, or for its cluster.
-  int64_t held = countUsedColumns();
+  int64_t held = block.columns.countUsed();
   int64_t needed = kernel.getClusterSize() > (paired ? 2 : 1)
                        ? rivals * (held + columns)
                        : (rivals * held) + columns;
@@ -178,18 +161,11 @@ void TensorMemory::checkRivals(Agent &agent, int64_t columns,
   static constexpr const char *danger =
       "blocks that share an SM can each hold tensor memory that another waits "
       "for";
-  if (blocks <= agent.device.getSms())
+  if (blocks <= agent.system.device.sms)
     return agent.report(Check::BlocksSpread, danger);
   agent.journal.choices.add(agent.site, Reach::None, [] {
     return concat(danger, "; allocate once, or take over half of an SM's "
                           "shared memory");
-  });
-}
-
-bool TensorMemory::isFree(int64_t column, int64_t columns) const {
-  return std::ranges::none_of(allocations, [&](const auto &entry) {
-    return entry.first < column + columns &&
-           column < entry.first + entry.second.columns;
   });
 }
 
@@ -202,7 +178,8 @@ std::optional<int64_t> TensorMemory::findRoom(Agent &agent, int64_t columns,
   int64_t step = isLowest ? tmemColumnUnit : std::max(columns, tmemColumnUnit);
   std::vector<int64_t> places;
   for (int64_t column = 0; column + columns <= tmemColumns; column += step)
-    if (isFree(column, columns) && other.isFree(column, columns))
+    if (block.columns.isFree(column, columns) &&
+        other.block.columns.isFree(column, columns))
       places.push_back(column);
   if (places.empty())
     return std::nullopt;
@@ -218,16 +195,19 @@ int64_t TensorMemory::awaitRoom(Agent &agent, int64_t columns,
   while (true) {
     if (std::optional<int64_t> column = findRoom(agent, columns, other))
       return *column;
-    awaitingRoom.push_back(&agent);
-    sleepTraced(agent, "wait for tensor memory", [&] {
-      return concat("for ", columns, " columns of tensor memory, while ",
-                    countUsedColumns(), " of ", tmemColumns, " are allocated");
-    });
+    awaitObserved(
+        agent, "wait for tensor memory",
+        [&] {
+          return concat("for ", columns, " columns of tensor memory, while ",
+                        block.columns.countUsed(), " of ", tmemColumns,
+                        " are allocated");
+        },
+        &awaitingRoom);
   }
 }
 
 void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
-  allocations[column] = {columns, agent.getTimeline().now()};
+  block.columns.occupy(column, columns, agent.getTimeline().now());
   ++allocationsMade;
   // An access through a stale or a guessed address must race with this.
   block.cluster.memoryChecker.access(agent.getTimeline(),
@@ -236,8 +216,8 @@ void TensorMemory::occupy(Agent &agent, int64_t column, int64_t columns) {
   std::byte fresh = agent.getUnwrittenByte(/*allocates=*/true);
   Span span = getColumns(column, columns);
   for (int64_t lane = 0; lane < span.count; ++lane)
-    std::fill_n(getCells() + span.address + (lane * span.stride), span.bytes,
-                fresh);
+    std::fill_n(block.getTmem() + span.address + (lane * span.stride),
+                span.bytes, fresh);
   agent.chargeBytes(span.bytes * span.count);
 }
 
@@ -245,8 +225,8 @@ void TensorMemory::allocate(Agent &agent, const View &slot, int64_t columns,
                             bool paired) {
   checkRequest(agent, columns);
   checkRivals(agent, columns, paired);
-  if (ResidentRun *run = block.cluster.launch.residents)
-    run->fabric.allocatesLate |= block.completedAtTrigger.has_value();
+  if (block.completedAtTrigger)
+    agent.policy.noteLateAllocation();
   noteRequest(agent, /*allocates=*/true);
   Request own{&agent, std::nullopt, columns};
   Request *other = nullptr;
@@ -281,27 +261,21 @@ void TensorMemory::vacate(Agent &agent, int64_t column, int64_t columns) {
   block.cluster.memoryChecker.access(agent.getTimeline(),
                                      describeWipe(agent, Engine::TmemDealloc),
                                      {getColumns(column, columns)}, {});
-  allocations.erase(column);
-  freed.update(column, column + columns,
-               [&](int64_t, int64_t, std::optional<Event> &event) {
-                 event = agent.getTimeline().now();
-               });
-  for (Agent *waiter : std::exchange(awaitingRoom, {}))
-    waiter->wake();
+  block.columns.vacate(column, columns, agent.getTimeline().now());
+  awaitingRoom.wakeAll();
 }
 
 void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
                               bool paired) {
-  auto found = allocations.find(address);
-  if (found == allocations.end() || found->second.columns != columns)
+  std::optional<int64_t> size = block.columns.findSize(address);
+  if (size != columns)
     agent.halt(Check::TmemLifetime, agent.id, " frees ",
                plural(columns, "column"), " at address ", address, ", but ",
-               found == allocations.end()
-                   ? "no allocation starts there"
-                   : concat("that allocation has ", found->second.columns));
-  if (AgentTrace *trace = agent.getTrace())
-    trace->act(Activity::Access,
-               concat("dealloc of columns ", address, ":", address + columns));
+               size ? concat("that allocation has ", *size)
+                    : "no allocation starts there");
+  agent.observer().act(Activity::Access, [&] {
+    return concat("dealloc of columns ", address, ":", address + columns);
+  });
   noteRequest(agent, /*allocates=*/false);
   Request own{&agent, address, columns};
   Request *other = paired ? meetPeer(own, "dealloc") : nullptr;
@@ -319,79 +293,4 @@ void TensorMemory::deallocate(Agent &agent, int64_t address, int64_t columns,
   }
   if (other || !paired)
     vacate(agent, address, columns);
-}
-
-bool TensorMemory::checkAllocated(Agent &agent, const Buffer &matrix,
-                                  const Footprint &bytes) const {
-  for (const Span &span : bytes) {
-    int64_t column = span.bytes >= tmemLaneBytes
-                         ? 0
-                         : span.address % tmemLaneBytes / tmemCellBytes;
-    int64_t end = std::min(
-        ((span.address % tmemLaneBytes) + span.bytes - 1) / tmemCellBytes + 1,
-        tmemColumns);
-    for (const auto &[first, allocation] : allocations)
-      if (first <= column)
-        column = std::max(column, first + allocation.columns);
-    if (column >= end)
-      continue;
-    std::optional<Event> dealloc;
-    freed.visit(column, column + 1,
-                [&](int64_t, int64_t, const std::optional<Event> &event) {
-                  dealloc = event;
-                });
-    // The shadow reports a race with the dealloc, as it would in the other
-    // order.
-    if (dealloc && !agent.getTimeline().isAfter(dealloc->stamp, Executed) &&
-        &agent.block == &block)
-      continue;
-    agent.journal.findings.report(
-        {Check::TmemBounds, agent.site}, [&](Finding &finding) {
-          finding.message =
-              concat(agent.id, " takes ", describeElements(matrix, bytes),
-                     ", but column ", column, " is not allocated");
-          if (dealloc)
-            finding.notes = {
-                {dealloc->site, concat("freed by ", dealloc->agent)}};
-        });
-    return false;
-  }
-  return true;
-}
-
-void TensorMemory::checkExit() const {
-  for (const auto &entry : allocations) {
-    const Allocation &leak = entry.second;
-    block.cluster.journal.findings.report(
-        {Check::TmemLifetime, leak.event.site}, [&](Finding &finding) {
-          finding.message =
-              concat("the ", leak.columns, " columns that ", leak.event.agent,
-                     " allocates are still allocated when its block exits");
-          finding.fix = "run mgpu.tmem.dealloc once all work on them is over";
-        });
-  }
-}
-
-void mgpui_tmem_alloc(MgpuiContext *context, int64_t site, MgpuiRef slotRef,
-                      int64_t columns, int64_t paired) {
-  Agent &agent = Agent::enter(context, site);
-  enterPairable(agent, paired != 0);
-  View slot = agent.getView(slotRef);
-  checkLocal(agent, slot);
-  checkBounds(agent, slot);
-  agent.block.tmem.allocate(agent, slot, columns, paired != 0);
-}
-
-void mgpui_tmem_dealloc(MgpuiContext *context, int64_t site, int64_t address,
-                        int64_t columns, int64_t paired) {
-  Agent &agent = Agent::enter(context, site);
-  enterPairable(agent, paired != 0);
-  agent.block.tmem.deallocate(agent, address, columns, paired != 0);
-}
-
-void mgpui_tmem_relinquish(MgpuiContext *context, int64_t site,
-                           int64_t paired) {
-  Agent &agent = Agent::enter(context, site);
-  enterPairable(agent, paired != 0);
-  agent.block.tmem.relinquish(agent, paired != 0);
 }

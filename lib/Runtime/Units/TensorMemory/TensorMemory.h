@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_UNITS_TENSORMEMORY_TENSORMEMORY_H
 #define MGPU_LIB_RUNTIME_UNITS_TENSORMEMORY_TENSORMEMORY_H
 
-#include "Model/Agent.h"
+#include "Model/Cluster.h"
 
 namespace mgpu::rt {
 
@@ -11,30 +11,22 @@ namespace mgpu::rt {
 /// of each block that it acts on, in the order of their ranks (TC12).
 std::vector<int> enterPairable(Agent &agent, bool paired);
 
-class TensorMemory {
+/// Hands out the columns of one block.
+class TensorMemory : public UnitState {
 public:
-  explicit TensorMemory(Block &block);
+  explicit TensorMemory(Block &block) : block(block) {}
 
   void allocate(Agent &agent, const View &slot, int64_t columns, bool paired);
   void deallocate(Agent &agent, int64_t address, int64_t columns, bool paired);
   void relinquish(Agent &agent, bool paired);
 
-  /// Reports bytes that lie in no allocation (TC1), and then returns false.
-  bool checkAllocated(Agent &agent, const Buffer &matrix,
-                      const Footprint &bytes) const;
-  /// Reports leaks (TC4).
-  void checkExit() const;
-
-  int64_t countUsedColumns() const;
   /// Returns whether `agent` follows all allocations so far.
   bool followsAllocations(Agent &agent) const {
     return allocs.precedes(agent.getViewpoint());
   }
 
-  std::byte *getCells();
-
 private:
-  struct Allocation {
+  struct Grant {
     int64_t columns;
     Event event;
   };
@@ -59,24 +51,17 @@ private:
   void checkRivals(Agent &agent, int64_t columns, bool paired) const;
   std::optional<int64_t> findRoom(Agent &agent, int64_t columns,
                                   const TensorMemory &other) const;
-  bool isFree(int64_t column, int64_t columns) const;
   void occupy(Agent &agent, int64_t column, int64_t columns);
   void vacate(Agent &agent, int64_t column, int64_t columns);
   Access describeWipe(Agent &agent, Engine engine) const;
 
   Block &block;
-  Pool::Lease cells;
-  /// By first column.
-  std::map<int64_t, Allocation> allocations;
-  std::optional<Allocation> latest;
-  /// The latest dealloc of the columns that have had one.
-  IntervalMap<std::optional<Event>> freed;
+  std::optional<Grant> latest;
   std::optional<Event> relinquished, lastMeeting;
   MomentSet allocs, deallocs;
   Request *waiting = nullptr;
-  std::vector<Agent *> awaitingRoom;
+  WaitList awaitingRoom, awaitingRelinquish;
   int64_t allocationsMade = 0, pairedRelinquishes = 0;
-  std::vector<Agent *> awaitingRelinquish;
 };
 
 } // namespace mgpu::rt

@@ -131,17 +131,6 @@ View mgpu::rt::viewTmemOperand(Agent &agent, const char *name, int64_t address,
   return viewMatrix(agent, name, address, format, viewCells(agent).buffer);
 }
 
-MgpuiRef mgpui_tmem_view(MgpuiContext *context, int64_t site, const char *name,
-                         int64_t address, int64_t type, int64_t rows,
-                         int64_t columns, int64_t layout, int64_t storageBits) {
-  Agent &agent = Agent::enter(context, site);
-  return agent.getRef(
-      viewMatrix(agent, name, address,
-                 {static_cast<ElementType>(type), rows, columns, storageBits,
-                  static_cast<MgpuiTmemLayout>(layout)},
-                 nullptr));
-}
-
 void mgpu::rt::checkOwnLanes(Agent &warp, const View &view) {
   int64_t first = warp.id.warp * lanesPerWarp;
   const Footprint &bytes = warp.worker.footprints.get(view);
@@ -153,24 +142,6 @@ void mgpu::rt::checkOwnLanes(Agent &warp, const View &view) {
     warp.report(Check::ForeignLanes, warp.id, " reaches only lanes ", first,
                 ":", first + lanesPerWarp, ", but takes ",
                 describeElements(*view.buffer, bytes));
-}
-
-/// Returns the box of a load or a store.
-static View takeBox(Agent &agent, MgpuiRef ref, const Box &box) {
-  View view = agent.getView(ref).slice(box, agent.site);
-  checkBounds(agent, view);
-  if (agent.id.isWarpgroup())
-    return view;
-  int64_t wanted = view.sizeInside();
-  if (view.buffer->isReplicated)
-    view = getReplicas(view)[agent.id.warp];
-  int64_t first = agent.id.warp * lanesPerWarp;
-  if (view.sizeInside() < wanted)
-    agent.report(Check::ForeignLanes, agent.id, " reaches only lanes ", first,
-                 ":", first + lanesPerWarp, ", which hold the other half of '",
-                 view.buffer->name, "'");
-  checkOwnLanes(agent, view);
-  return view;
 }
 
 void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile) {
@@ -186,25 +157,6 @@ void mgpu::rt::loadTmem(Agent &agent, const View &view, std::byte *tile) {
     readView(agent, view, reader, tile);
 }
 
-void mgpui_tmem_load(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                     const int64_t *starts, const int64_t *sizes, void *tile) {
-  Agent &agent = Agent::enter(context, site);
-  loadTmem(agent, takeBox(agent, ref, {starts, sizes}),
-           static_cast<std::byte *>(tile));
-}
-
-void mgpui_tmem_reduce_rows(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                            const void *tile, const int64_t *sizes,
-                            int64_t reduction, int64_t absolute,
-                            int64_t keepsNaN, void *reduced) {
-  Agent &agent = Agent::enter(context, site);
-  reduceRows(static_cast<MgpuiReduction>(reduction),
-             agent.worker.views.getBuffer(ref).type,
-             {absolute != 0, keepsNaN != 0},
-             static_cast<const std::byte *>(tile), sizes[0], sizes[1],
-             static_cast<std::byte *>(reduced));
-}
-
 void mgpu::rt::storeTmem(Agent &agent, const View &view,
                          const std::byte *tile) {
   Stamp done = agent.warpgroup.tmemStores.issue(agent.id.firstWarp(),
@@ -214,40 +166,46 @@ void mgpu::rt::storeTmem(Agent &agent, const View &view,
     writeView(agent, replica, {Engine::TmemMove, done}, tile);
 }
 
-void mgpui_tmem_store(MgpuiContext *context, int64_t site, MgpuiRef ref,
-                      const int64_t *starts, const int64_t *sizes,
-                      const void *tile) {
-  Agent &agent = Agent::enter(context, site);
-  storeTmem(agent, takeBox(agent, ref, {starts, sizes}),
-            static_cast<const std::byte *>(tile));
-}
-
 void mgpu::rt::waitForTmem(Agent &agent, Effect effect) {
   bool loads = effect == Effect::Read;
   (loads ? agent.warpgroup.tmemLoads : agent.warpgroup.tmemStores)
       .waitForAll(agent.getTimeline());
-  if (AgentTrace *trace = agent.getTrace())
-    trace->waitForGroups(Engine::TmemMove,
-                         loads ? "TMEM loads" : "TMEM stores");
+  agent.observer().waitForGroups(Engine::TmemMove,
+                                 loads ? "TMEM loads" : "TMEM stores");
 }
 
-void mgpui_tmem_wait_load(MgpuiContext *context, int64_t site) {
-  waitForTmem(Agent::enter(context, site), Effect::Read);
+View mgpu::rt::viewTmem(Agent &agent, const char *name, int64_t address,
+                        const TmemFormat &format) {
+  return viewMatrix(agent, name, address, format, nullptr);
 }
 
-static std::vector<int64_t> &getUnusedLoads(Agent &agent) {
-  Time awaited = agent.warpgroup.tmemLoads.getAwaited(agent.id.firstWarp());
-  if (std::exchange(agent.unusedLoads.awaited, awaited) != awaited)
-    agent.unusedLoads.ops.clear();
-  return agent.unusedLoads.ops;
-}
+namespace {
+/// The loads of each agent that are neither awaited nor used.
+class UnusedLoads : public UnitState {
+public:
+  std::vector<int64_t> &of(Agent &agent) {
+    Loads &own = byAgent[&agent];
+    Time awaited = agent.warpgroup.tmemLoads.getAwaited(agent.id.firstWarp());
+    if (std::exchange(own.awaited, awaited) != awaited)
+      own.ops.clear();
+    return own.ops;
+  }
 
-void mgpui_tmem_track_load(MgpuiContext *context, int64_t site, int64_t load,
-                           int64_t isUsed) {
+private:
+  struct Loads {
+    /// How much its warp had awaited when these were issued.
+    Time awaited = 0;
+    std::vector<int64_t> ops;
+  };
+  std::unordered_map<const Agent *, Loads> byAgent;
+};
+} // namespace
+
+void mgpu::rt::trackTmemLoad(Agent &agent, int64_t load, bool isUsed) {
   // It stands for the loads whose values can no longer be told apart.
   constexpr int64_t lost = -1;
-  Agent &agent = Agent::enterQuery(context, site);
-  std::vector<int64_t> &unused = getUnusedLoads(agent);
+  auto &loads = agent.block.get<UnusedLoads>();
+  std::vector<int64_t> &unused = loads.of(agent);
   bool wasUnused = std::erase(unused, load) > 0;
   if (!isUsed) {
     if (wasUnused && !std::ranges::count(unused, lost))
@@ -255,15 +213,11 @@ void mgpui_tmem_track_load(MgpuiContext *context, int64_t site, int64_t load,
     return unused.push_back(load);
   }
   auto hasNone = [&](Agent &other) {
-    return !other.id.sharesWarpWith(agent.id) || getUnusedLoads(other).empty();
+    return !other.id.sharesWarpWith(agent.id) || loads.of(other).empty();
   };
   Warpgroup &warpgroup = agent.warpgroup;
-  if (hasNone(agent) && hasNone(warpgroup.whole) &&
+  if (hasNone(agent) && hasNone(warpgroup) &&
       std::ranges::all_of(warpgroup.warps,
                           [&](const auto &warp) { return hasNone(*warp); }))
     warpgroup.tmemLoads.handOnUnawaited(agent.getTimeline());
-}
-
-void mgpui_tmem_wait_store(MgpuiContext *context, int64_t site) {
-  waitForTmem(Agent::enter(context, site), Effect::Write);
 }

@@ -21,6 +21,11 @@ struct TmemFormat {
   MgpuiTmemLayout layout = MgpuiTmemRows;
 };
 
+/// Returns a matrix of tile code, or stops the run if it cannot start at
+/// `address` (TC1).
+View viewTmem(Agent &agent, const char *name, int64_t address,
+              const TmemFormat &format);
+
 /// Returns all lanes and columns. Instructions know no matrices, so all their
 /// accesses count as ones to this, and never form a union (MEM2).
 View viewCells(Agent &agent);
@@ -37,6 +42,10 @@ void checkOwnLanes(Agent &warp, const View &view);
 void loadTmem(Agent &agent, const View &view, std::byte *tile);
 void storeTmem(Agent &agent, const View &view, const std::byte *tile);
 void waitForTmem(Agent &agent, Effect effect);
+
+/// Says that the op numbered `load` has just run, or that its value is used. A
+/// load whose value is used needs no wait (TC7).
+void trackTmemLoad(Agent &agent, int64_t load, bool isUsed);
 
 /// The first row of the second half of a matrix of split scales.
 inline constexpr int64_t splitScalesHalf = 128;

@@ -1,0 +1,100 @@
+//===- CrossShadow.h - The shadow of work that overlaps ---------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECK_CROSSSHADOW_H
+#define MGPU_LIB_RUNTIME_CHECK_CROSSSHADOW_H
+
+#include "Check/AccessSets.h"
+#include "Check/Moment.h"
+#include "Check/Shadow.h"
+#include "Support/OpenChoices.h"
+
+#include <map>
+
+namespace mgpu::rt {
+
+/// To a `History`, streams are one more cluster. Its components are chains of
+/// launches, copies and host code.
+inline constexpr ClusterNumber clusterOfStreams = INT32_MAX;
+
+/// One piece of work on a stream, or a stretch of host code.
+struct StreamTurn {
+  /// Returns all that follows it will know. Host code then starts a new
+  /// stretch.
+  Clock end();
+
+  Clock past;
+  /// Absent for host code until it needs one.
+  std::optional<Stamp> stamp = {};
+  /// That of the host code which submitted it.
+  Stamp submitted = {};
+};
+
+/// The numbers of one launch's clusters, and its place among the streams.
+struct LaunchSpan {
+  bool contains(ClusterNumber cluster) const {
+    return cluster >= first && cluster < end;
+  }
+
+  ClusterNumber first, end;
+  /// Absent if no stream can overlap with it.
+  std::optional<Stamp> stamp;
+};
+
+/// Where the checks of global memory send what they find.
+struct Verdicts {
+  FindingLog &findings;
+  OpenChoices &choices;
+};
+
+/// Has the accesses to global memory of clusters that communicate, as they
+/// happen. Those of any other work that overlaps count as one event each.
+class CrossShadow {
+public:
+  /// Returns nothing if the numbers have run out.
+  std::optional<LaunchSpan> addLaunch(int64_t clusters,
+                                      std::optional<Stamp> stamp);
+
+  /// Returns the launches of other streams that `past` does not cover.
+  std::vector<LaunchSpan> findOverlapping(const LaunchSpan &own,
+                                          const Clock &past) const;
+  /// Makes the clusters of the launches that `past` covers complete in it, as
+  /// far as their numbers have no gap.
+  void completeLaunches(Clock &past) const;
+
+  /// Judges an agent's access against all but those of its own cluster, and
+  /// sets its `serial`.
+  void access(const Timeline &timeline, const Components &components,
+              const LaunchSpan &launch, Access &access, const Footprint &bytes,
+              Verdicts verdicts);
+
+  /// Judges an access that lasts for all of `turn`. It is entered if that has a
+  /// stamp.
+  void access(const StreamTurn &turn, Access access, const Span &bytes,
+              Verdicts verdicts);
+
+  /// Returns whether `by` follows an access that has seen or replaced `write`.
+  bool wasObserved(const Access &write, const Footprint &bytes,
+                   const History &by) const;
+
+  /// Set once host code may have synchronised with a running kernel, which is
+  /// not followed. Its accesses then count as ordered.
+  bool trustsHost = false;
+
+private:
+  template <typename Ordering>
+  struct StreamVisit;
+  struct AgentVisit;
+  struct TurnVisit;
+
+  /// Returns the stamp of the work that `access` belongs to, if it has one.
+  std::optional<Stamp> findWork(const Access &access) const;
+
+  std::map<int64_t, RegionMap<ShadowCell<ManyAccesses>>> shadows;
+  /// In the order of their numbers.
+  std::vector<LaunchSpan> launches;
+  uint64_t accesses = 0;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECK_CROSSSHADOW_H

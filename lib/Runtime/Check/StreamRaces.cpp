@@ -1,0 +1,48 @@
+//===- StreamRaces.cpp - Reports races between streams --------------------===//
+
+#include "Check/StreamRaces.h"
+
+#include "Support/Text.h"
+
+using namespace mgpu::rt;
+
+static bool isOnHost(const Access &access) {
+  return access.engine == Engine::Host || access.engine == Engine::HostFree;
+}
+
+static std::string findFix(Check check, const Access &earlier,
+                           const Access &later) {
+  if (check == Check::PageableCopy)
+    return "wait for the copy's token with gpu.wait first";
+  if (isOnHost(earlier) && isOnHost(later))
+    return "make one task depend on the other's token, or wait for it with "
+           "async.await";
+  if (isOnHost(later))
+    return "wait for that work first: gpu.wait on its token, or async.await on "
+           "its task";
+  if (isOnHost(earlier))
+    return "start this work after that access, or wait for the work before it";
+  return "put the two on one stream, or make one depend on the other's token "
+         "with gpu.wait async";
+}
+
+void mgpu::rt::reportStreamRaces(const Access &later,
+                                 const Conflicts &conflicts, FindingLog &log) {
+  for (const Conflict &conflict : conflicts.get()) {
+    const Access &earlier = conflict.earlier;
+    log.report({conflict.check, later.event.site, earlier.event.site,
+                later.buffer->number},
+               [&](Finding &finding) {
+                 finding.message =
+                     concat(describeAccess(later, conflict.bytes),
+                            " races with the ", describeAction(earlier),
+                            isOnHost(earlier) ? " by host code"
+                            : isOnHost(later)
+                                ? " on a stream that it has not waited for"
+                                : " on another stream");
+                 finding.notes = {{earlier.event.site,
+                                   describeAccess(earlier, conflict.bytes)}};
+                 finding.fix = findFix(conflict.check, earlier, later);
+               });
+  }
+}

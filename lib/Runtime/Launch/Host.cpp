@@ -1,0 +1,46 @@
+//===- Host.cpp - Host code, and how it starts work -----------------------===//
+
+#include "Launch/Host.h"
+
+using namespace mgpu::rt;
+
+Host &Host::enter(MgpuiContext *opaque, int64_t site) {
+  Context &context = Context::enter(opaque, site);
+  if (context.agent)
+    context.halt(Check::NotModelled,
+                 "this op is modelled only in host code, outside any launch");
+  ++context.system.hostVersion;
+  return static_cast<Host &>(context);
+}
+
+void Host::submit(std::unique_ptr<Work> work) {
+  Streams &streams = system.streams;
+  if (stream)
+    return streams.submit(*stream, std::move(work));
+  if (streams.isIdle()) {
+    work->resume(nullptr);
+    return;
+  }
+  StreamId own = streams.addStream();
+  streams.submit(own, std::move(work));
+  await(own);
+}
+
+[[noreturn]] static void refuseWait(Host &host) {
+  host.halt(Check::NotModelled, "a task that waits for later work of another "
+                                "task or of its parent is not modelled");
+}
+
+void Host::await(StreamId awaited, bool assumed) {
+  if (!system.streams.await(awaited, assumed))
+    refuseWait(*this);
+}
+
+void Host::spin(int64_t version) {
+  if (version != system.hostVersion || system.streams.urge())
+    return;
+  if (system.streams.isInTask())
+    refuseWait(*this);
+  halt(Check::Deadlock,
+       "host code repeats a loop iteration that changes nothing");
+}

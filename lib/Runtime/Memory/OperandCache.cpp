@@ -1,0 +1,41 @@
+//===- OperandCache.cpp - MMA operands that are unpacked already ----------===//
+
+#include "Memory/OperandCache.h"
+
+using namespace mgpu::rt;
+
+/// More would crowd the second-level cache.
+static constexpr size_t mostOperands = 4;
+
+static std::pair<int64_t, int64_t> getAddressRange(const Footprint &bytes) {
+  int64_t begin = INT64_MAX, end = 0;
+  for (const Span &span : bytes) {
+    begin = std::min(begin, span.address);
+    end = std::max(end, span.address + ((span.count - 1) * span.stride) +
+                            span.bytes);
+  }
+  return {begin, end};
+}
+
+OperandCache::Floats OperandCache::find(const View &view) {
+  auto found = std::ranges::find(entries, view, &Entry::view);
+  if (found == entries.end())
+    return nullptr;
+  found->lastUse = ++uses;
+  return found->floats;
+}
+
+void OperandCache::add(const View &view, const Footprint &bytes,
+                       Floats floats) {
+  if (entries.size() == mostOperands)
+    entries.erase(std::ranges::min_element(entries, {}, &Entry::lastUse));
+  auto [begin, end] = getAddressRange(bytes);
+  entries.push_back({view, begin, end, std::move(floats), ++uses});
+}
+
+void OperandCache::dropOverlapping(const Footprint &bytes) {
+  std::pair written = getAddressRange(bytes);
+  std::erase_if(entries, [&](const Entry &entry) {
+    return entry.begin < written.second && written.first < entry.end;
+  });
+}
