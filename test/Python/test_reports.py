@@ -7,6 +7,7 @@ import jax
 import mgpu_interpret
 import numpy as np
 import pytest
+from cases import read_programs
 from kernels import ROOT, X, handover, like, read_unwritten
 from mgpu_interpret import Finding, KernelError, Location, _session, interpret, run
 from mgpu_interpret._report import Advice, Report, merge_repeats, show_findings
@@ -81,7 +82,7 @@ def test_a_report_does_not_replace_python_code(tmp_path):
 
 
 def test_run_lists_its_assumptions():
-    text = (ROOT / "test/Rules/MB11.mlir").read_text().partition("// -----")[0]
+    text = read_programs(ROOT / "test/Rules/MB11.mlir")[0]
     [assumption] = run(text).assumptions
     assert assumption.id == "cluster-scope"
     assert "mgpu.mbarrier.arrive" in text.splitlines()[assumption.line - 1]

@@ -2,33 +2,16 @@
 
 // CAP1: a block has at most 227 KiB of shared memory.
 
-// One byte too many.
+// [one-more] One byte too many.
+// [at-limit] Accepted: exactly 232,448 bytes.
+// [with-barrier] A barrier takes room too.
 func.func @main() {
-  // expected-error @below {{resource-limit [CAP1]: the launch needs 232449 bytes of shared memory in a block}}
+  [one-more] // expected-error @below {{resource-limit [CAP1]: the launch needs 232449 bytes of shared memory in a block}}
+  [with-barrier] // expected-error @below {{resource-limit [CAP1]: the launch needs 232456 bytes of shared memory in a block}}
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<232449xi8>
-  }
-  return
-}
-
-// -----
-
-// Accepted: exactly 232,448 bytes.
-func.func @main() {
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<232448xi8>
-  }
-  return
-}
-
-// -----
-
-// A barrier takes room too.
-func.func @main() {
-  // expected-error @below {{resource-limit [CAP1]: the launch needs 232456 bytes of shared memory in a block}}
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<232448xi8>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
+    [one-more] %s = mgpu.smem.alloc "s" : !mgpu.smem<232449xi8>
+    [at-limit, with-barrier] %s = mgpu.smem.alloc "s" : !mgpu.smem<232448xi8>
+    [with-barrier] %ready = mgpu.mbarrier.alloc "ready" arrivals 1
   }
   return
 }
@@ -66,25 +49,15 @@ func.func @main() {
 
 // -----
 
-// Members of one group of a union add up.
+// [faulty] Members of one group of a union add up.
+// [accepted] Its groups overlay each other.
 func.func @main() {
-  // expected-error @below {{resource-limit [CAP1]: the launch needs 262144 bytes of shared memory in a block}}
+  [faulty] // expected-error @below {{resource-limit [CAP1]: the launch needs 262144 bytes of shared memory in a block}}
   mgpu.launch {
     %u = mgpu.smem.union
     %s = mgpu.smem.alloc "s" in %u group 0 : !mgpu.smem<131072xi8>
-    %t = mgpu.smem.alloc "t" in %u group 0 : !mgpu.smem<131072xi8>
-  }
-  return
-}
-
-// -----
-
-// Accepted: its groups overlay each other.
-func.func @main() {
-  mgpu.launch {
-    %u = mgpu.smem.union
-    %s = mgpu.smem.alloc "s" in %u group 0 : !mgpu.smem<131072xi8>
-    %t = mgpu.smem.alloc "t" in %u group 1 : !mgpu.smem<131072xi8>
+    [faulty] %t = mgpu.smem.alloc "t" in %u group 0 : !mgpu.smem<131072xi8>
+    [accepted] %t = mgpu.smem.alloc "t" in %u group 1 : !mgpu.smem<131072xi8>
   }
   return
 }

@@ -2,172 +2,68 @@
 
 // CAP4: setmaxnreg moves registers through the block's pool.
 
-// The count is no multiple of 8.
+// [unaligned] The count is no multiple of 8.
+// [aligned] Accepted: it is 40.
+// [too-few] The count is below 24.
+// [fewest] Accepted: it is 24.
+// [dec-raises] dec raises the count.
 func.func @main() {
   mgpu.launch registers(128) {
-    // expected-error-re @below {{resource-limit [CAP4]: {{.*}}found 44}}
-    mgpu.setmaxnreg dec 44
+    [unaligned] // expected-error-re @below {{resource-limit [CAP4]: {{.*}}found 44}}
+    [unaligned] mgpu.setmaxnreg dec 44
+    [aligned] mgpu.setmaxnreg dec 40
+    [too-few] // expected-error-re @below {{resource-limit [CAP4]: {{.*}}found 16}}
+    [too-few] mgpu.setmaxnreg dec 16
+    [fewest] mgpu.setmaxnreg dec 24
+    [dec-raises] // expected-error @below {{resource-limit [CAP4]: setmaxnreg dec cannot raise the budget}}
+    [dec-raises] mgpu.setmaxnreg dec 136
   }
   return
 }
 
 // -----
 
-// Accepted: it is 40.
-func.func @main() {
-  mgpu.launch registers(128) {
-    mgpu.setmaxnreg dec 40
-  }
-  return
-}
-
-// -----
-
-// The count is below 24.
-func.func @main() {
-  mgpu.launch registers(128) {
-    // expected-error-re @below {{resource-limit [CAP4]: {{.*}}found 16}}
-    mgpu.setmaxnreg dec 16
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is 24.
-func.func @main() {
-  mgpu.launch registers(128) {
-    mgpu.setmaxnreg dec 24
-  }
-  return
-}
-
-// -----
-
-// dec raises the count.
-func.func @main() {
-  mgpu.launch registers(128) {
-    // expected-error @below {{resource-limit [CAP4]: setmaxnreg dec cannot raise the budget}}
-    mgpu.setmaxnreg dec 136
-  }
-  return
-}
-
-// -----
-
-// inc lowers it.
-func.func @main() {
-  mgpu.launch registers(128) {
-    // expected-error @below {{resource-limit [CAP4]: setmaxnreg inc cannot lower the budget}}
-    mgpu.setmaxnreg inc 120
-  }
-  return
-}
-
-// -----
-
-// The targets add up to more than the launch has.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) registers(128) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      mgpu.setmaxnreg dec 40
-    }
-    scf.if %is_consumer {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}but its block's pool has 11264; warpgroup 0 has exited}}
-      mgpu.setmaxnreg inc 224
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) registers(128) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_consumer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      mgpu.setmaxnreg dec 40
-    }
-    scf.if %is_consumer {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}but its block's pool has 11264; warpgroup 1 has exited}}
-      mgpu.setmaxnreg inc 224
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: they add up to exactly that.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) registers(128) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      mgpu.setmaxnreg dec 40
-    }
-    scf.if %is_consumer {
-      mgpu.setmaxnreg inc 216
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) registers(128) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_consumer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      mgpu.setmaxnreg dec 40
-    }
-    scf.if %is_consumer {
-      mgpu.setmaxnreg inc 216
-    }
-  }
-  return
-}
-
-// -----
-
-// Two changes have no barrier between them.
-func.func @main() {
-  mgpu.launch registers(128) {
-    mgpu.setmaxnreg dec 40
-    // expected-warning-re @below {{barrier-misuse [CAP4]: {{.*}}runs setmaxnreg twice with no barrier between}}
-    mgpu.setmaxnreg inc 128
-  }
-  return
-}
-
-// -----
-
-// Accepted: they have one.
+// [inc-lowers] inc lowers it.
+// [no-barrier] Two changes have no barrier between them.
+// [barrier] Accepted: they have one.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c128 = arith.constant 128 : index
   mgpu.launch registers(128) {
-    mgpu.setmaxnreg dec 40
-    mgpu.barrier.sync id %c1 threads %c128
-    mgpu.setmaxnreg inc 128
+    [no-barrier, barrier] mgpu.setmaxnreg dec 40
+    [barrier] mgpu.barrier.sync id %c1 threads %c128
+    [inc-lowers] // expected-error @below {{resource-limit [CAP4]: setmaxnreg inc cannot lower the budget}}
+    [inc-lowers] mgpu.setmaxnreg inc 120
+    [no-barrier] // expected-warning-re @below {{barrier-misuse [CAP4]: {{.*}}runs setmaxnreg twice with no barrier between}}
+    [no-barrier, barrier] mgpu.setmaxnreg inc 128
+  }
+  return
+}
+
+// -----
+
+// [too-many] The targets add up to more than the launch has.
+// [too-many-swapped] The same, with the warpgroups' roles swapped.
+// [exact] Accepted: they add up to exactly that.
+// [exact-swapped] The same, with the warpgroups' roles swapped.
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  mgpu.launch warpgroups(2) registers(128) {
+    %warpgroup = mgpu.warpgroup_id
+    [too-many, exact] %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
+    [too-many, exact] %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
+    [too-many-swapped, exact-swapped] %is_consumer = arith.cmpi eq, %warpgroup, %c0 : index
+    [too-many-swapped, exact-swapped] %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
+    scf.if %is_producer {
+      mgpu.setmaxnreg dec 40
+    }
+    scf.if %is_consumer {
+      [too-many] // expected-error-re @below {{deadlock [GL7]: {{.*}}but its block's pool has 11264; warpgroup 0 has exited}}
+      [too-many-swapped] // expected-error-re @below {{deadlock [GL7]: {{.*}}but its block's pool has 11264; warpgroup 1 has exited}}
+      [too-many, too-many-swapped] mgpu.setmaxnreg inc 224
+      [exact, exact-swapped] mgpu.setmaxnreg inc 216
+    }
   }
   return
 }
@@ -205,41 +101,21 @@ func.func @main() {
 
 // -----
 
-// An accumulator does not fit in the lowered budget.
+// [faulty] An accumulator does not fit in the lowered budget.
+// [accepted] It fits.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   mgpu.launch registers(128) {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.setmaxnreg dec 24
+    [faulty] mgpu.setmaxnreg dec 24
+    [accepted] mgpu.setmaxnreg dec 64
     mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
-    // expected-error @below {{resource-limit [CAP4]: the accumulator of one wgmma takes 32 registers}}
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it fits.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch registers(128) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.setmaxnreg dec 64
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
+    [faulty] // expected-error @below {{resource-limit [CAP4]: the accumulator of one wgmma takes 32 registers}}
     mgpu.wgmma %a, %b into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit

@@ -18,34 +18,8 @@ func.func @main() {
 
 // -----
 
-// A paired copy needs Blackwell.
-func.func @main() {
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch grid(%c2) cluster [2] {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    // expected-error @below {{resource-limit [CAP5]: a paired copy needs sm_100a, but the target is sm_90a}}
-    mgpu.tma.load %x to %s signal %full paired : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: a multicast does not.
+// [faulty] A paired copy needs Blackwell.
+// [accepted] A multicast does not.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -58,14 +32,16 @@ func.func @main() {
   mgpu.launch grid(%c2) cluster [2] {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
+    [accepted] %rank = mgpu.cluster.rank
+    [accepted] %is_rank0 = arith.cmpi eq, %rank, %c0 : index
     mgpu.mbarrier.arrive %full expect_tx %c512
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    scf.if %is_rank0 {
-      mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
-    }
+    [faulty] // expected-error @below {{resource-limit [CAP5]: a paired copy needs sm_100a, but the target is sm_90a}}
+    [faulty] mgpu.tma.load %x to %s signal %full paired : memref<128xf32> to !mgpu.smem<128xf32>
+    [accepted] scf.if %is_rank0 {
+      [accepted] mgpu.tma.load %x to %s signal %full multicast %c3 : memref<128xf32> to !mgpu.smem<128xf32>
+    [accepted] }
     mgpu.mbarrier.wait %full
     %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
     mgpu.expect_eq %read, %ones : tensor<128xf32>

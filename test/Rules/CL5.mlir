@@ -3,9 +3,11 @@
 // CL5: an arrival on a collective barrier reaches its own block, and those that
 // differ from it along exactly one collective axis.
 
-// The diagonal block is not ordered.
+// [faulty] The diagonal block is not ordered.
+// [accepted] The blocks in the same row and column are.
 func.func @main() {
   %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
@@ -15,61 +17,30 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %rank = mgpu.cluster.rank
     %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %is_rank3 = arith.cmpi eq, %rank, %c3 : index
+    [faulty] %is_rank3 = arith.cmpi eq, %rank, %c3 : index
+    [accepted] %is_rank1 = arith.cmpi eq, %rank, %c1 : index
+    [accepted] %is_rank2 = arith.cmpi eq, %rank, %c2 : index
     %rank0_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_rank0 {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.mbarrier.arrive %met scope cluster
     mgpu.mbarrier.wait %met scope cluster
-    scf.if %is_rank3 {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+    [faulty] scf.if %is_rank3 {
+    [accepted] scf.if %is_rank1 {
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       %read = mgpu.load %rank0_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      [accepted] mgpu.expect_eq %read, %twos : tensor<128xf32>
     }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: the blocks in the same row and column are.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2, %c2) cluster [2, 2] {
-    %met = mgpu.mbarrier.alloc "met" arrivals 1 collective [0, 1]
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    %is_rank2 = arith.cmpi eq, %rank, %c2 : index
-    %rank0_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank0 {
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.mbarrier.arrive %met scope cluster
-    mgpu.mbarrier.wait %met scope cluster
-    scf.if %is_rank1 {
-      %read = mgpu.load %rank0_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    scf.if %is_rank2 {
-      %read_2 = mgpu.load %rank0_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_2, %twos : tensor<128xf32>
-    }
+    [accepted] scf.if %is_rank2 {
+      [accepted] %read_2 = mgpu.load %rank0_s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      [accepted] mgpu.expect_eq %read_2, %twos : tensor<128xf32>
+    [accepted] }
     mgpu.cluster.arrive
     mgpu.cluster.wait
   }
@@ -143,46 +114,12 @@ func.func @main() {
 
 // -----
 
-// A barrier along z does not order neighbours along y.
+// [faulty] A barrier along z does not order neighbours along y.
+// [accepted] It orders those along z.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2, %c2, %c2) cluster [2, 2, 2] {
-    %met = mgpu.mbarrier.alloc "met" arrivals 1 collective [2]
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    %is_rank3 = arith.cmpi eq, %rank, %c3 : index
-    %rank1_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank1 {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.mbarrier.arrive %met scope cluster
-    mgpu.mbarrier.wait %met scope cluster
-    scf.if %is_rank3 {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %rank1_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: it orders those along z.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
   %c5 = arith.constant 5 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %twos = arith.constant dense<2.0> : tensor<128xf32>
@@ -191,19 +128,24 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %rank = mgpu.cluster.rank
     %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    %is_rank5 = arith.cmpi eq, %rank, %c5 : index
+    [faulty] %is_rank3 = arith.cmpi eq, %rank, %c3 : index
+    [accepted] %is_rank5 = arith.cmpi eq, %rank, %c5 : index
     %rank1_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_rank1 {
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.mbarrier.arrive %met scope cluster
     mgpu.mbarrier.wait %met scope cluster
-    scf.if %is_rank5 {
+    [faulty] scf.if %is_rank3 {
+    [accepted] scf.if %is_rank5 {
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       %read = mgpu.load %rank1_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
+      [accepted] mgpu.expect_eq %read, %twos : tensor<128xf32>
     }
     mgpu.cluster.arrive
     mgpu.cluster.wait
@@ -213,7 +155,8 @@ func.func @main() {
 
 // -----
 
-// One block does not arrive.
+// [no-arrival] One block does not arrive.
+// [early-exit] A block can exit while its peer still arrives on its barrier.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -223,14 +166,16 @@ func.func @main() {
     %is_waiter = arith.cmpi eq, %rank, %c0 : index
     mgpu.cluster.arrive
     mgpu.cluster.wait
+    [early-exit] // expected-error-re @below {{lifetime [CL2]: {{.*}}whose block may have exited}}
+    [early-exit] mgpu.mbarrier.arrive %met scope cluster
     scf.if %is_waiter {
-      mgpu.mbarrier.arrive %met scope cluster
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for phase 0 of 'met' in rank 0}}
+      [no-arrival] mgpu.mbarrier.arrive %met scope cluster
+      [no-arrival] // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for phase 0 of 'met' in rank 0}}
       mgpu.mbarrier.wait %met scope cluster
     }
-    mgpu.cluster.arrive
-    // expected-note @below {{waits on the cluster barrier, which is still owed 128 of its 256 threads}}
-    mgpu.cluster.wait
+    [no-arrival] mgpu.cluster.arrive
+    [no-arrival] // expected-note @below {{waits on the cluster barrier, which is still owed 128 of its 256 threads}}
+    [no-arrival] mgpu.cluster.wait
   }
   return
 }
@@ -306,27 +251,6 @@ func.func @main() {
     // expected-note @below {{fix: pass a cluster barrier first}}
     mgpu.mbarrier.arrive %met scope cluster
     mgpu.mbarrier.wait %met scope cluster
-  }
-  return
-}
-
-// -----
-
-// A block can exit while its peer still arrives on its barrier.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %met = mgpu.mbarrier.alloc "met" arrivals 1 collective [0]
-    %rank = mgpu.cluster.rank
-    %is_waiter = arith.cmpi eq, %rank, %c0 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    // expected-error-re @below {{lifetime [CL2]: {{.*}}whose block may have exited}}
-    mgpu.mbarrier.arrive %met scope cluster
-    scf.if %is_waiter {
-      mgpu.mbarrier.wait %met scope cluster
-    }
   }
   return
 }

@@ -52,6 +52,7 @@ func.func @main() {
 // -----
 
 // One warpgroup can see the failure before another asks.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -64,39 +65,6 @@ func.func @main() {
     %warpgroup = mgpu.warpgroup_id
     %is_looker = arith.cmpi eq, %warpgroup, %c0 : index
     %is_asker = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_looker {
-      mgpu.mbarrier.arrive %answered expect_tx %c16
-      mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<4xi32>
-      mgpu.mbarrier.wait %answered
-      %bits = mgpu.load %response : !mgpu.smem<4xi32> -> tensor<4xi32>
-      // expected-note @below {{sees the failure}}
-      %stole = mgpu.clc.is_canceled %bits
-    }
-    scf.if %is_asker {
-      mgpu.mbarrier.arrive %again expect_tx %c16
-      // expected-error-re @below {{barrier-misuse [CLC3]: {{.*}}asks for more work when its block may have seen a failure}}
-      mgpu.clc.try_cancel %second signal %again : !mgpu.smem<4xi32>
-      mgpu.mbarrier.wait %again
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c16 = arith.constant 16 : index
-  mgpu.launch warpgroups(2) {
-    %second = mgpu.smem.alloc "second" : !mgpu.smem<4xi32>
-    %answered = mgpu.mbarrier.alloc "answered" arrivals 1
-    %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>
-    %again = mgpu.mbarrier.alloc "again" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_asker = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_looker = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_looker {
       mgpu.mbarrier.arrive %answered expect_tx %c16
       mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<4xi32>
@@ -136,7 +104,8 @@ func.func @main() {
 
 // -----
 
-// A block id is taken from a failure.
+// [faulty] A block id is taken from a failure.
+// [accepted] It is taken only from a success.
 func.func @main() {
   %c3 = arith.constant 3 : index
   %c16 = arith.constant 16 : index
@@ -149,40 +118,23 @@ func.func @main() {
     mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<4xi32>
     mgpu.mbarrier.wait %answered
     %bits = mgpu.load %response : !mgpu.smem<4xi32> -> tensor<4xi32>
-    // expected-error-re @below {{barrier-misuse [CLC3]: {{.*}}takes a block id from a response that is no success}}
-    %first = mgpu.clc.first_block_id x, %bits
-    mgpu.store %first to %ids[%block] : index to memref<2xindex>
+    [faulty] // expected-error-re @below {{barrier-misuse [CLC3]: {{.*}}takes a block id from a response that is no success}}
+    [faulty] %first = mgpu.clc.first_block_id x, %bits
+    [faulty] mgpu.store %first to %ids[%block] : index to memref<2xindex>
+    [accepted] %stole = mgpu.clc.is_canceled %bits
+    [accepted] scf.if %stole {
+      [accepted] %first = mgpu.clc.first_block_id x, %bits
+      [accepted] mgpu.store %first to %ids[%block] : index to memref<2xindex>
+    [accepted] }
   }
   return
 }
 
 // -----
 
-// Accepted: it is taken only from a success.
-func.func @main() {
-  %c3 = arith.constant 3 : index
-  %c16 = arith.constant 16 : index
-  %ids = memref.alloc() {mgpu.name = "ids"} : memref<2xindex>
-  mgpu.launch grid(%c3) {
-    %answered = mgpu.mbarrier.alloc "answered" arrivals 1
-    %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>
-    %block = mgpu.block_id x
-    mgpu.mbarrier.arrive %answered expect_tx %c16
-    mgpu.clc.try_cancel %response signal %answered : !mgpu.smem<4xi32>
-    mgpu.mbarrier.wait %answered
-    %bits = mgpu.load %response : !mgpu.smem<4xi32> -> tensor<4xi32>
-    %stole = mgpu.clc.is_canceled %bits
-    scf.if %stole {
-      %first = mgpu.clc.first_block_id x, %bits
-      mgpu.store %first to %ids[%block] : index to memref<2xindex>
-    }
-  }
-  return
-}
-
-// -----
-
-// A multicast response can reach a block that has exited.
+// [faulty] A multicast response can reach a block that has exited.
+// [accepted] That block waits for it.
+// ALSO-REVERSED: accepted
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -193,76 +145,21 @@ func.func @main() {
     %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>
     %rank = mgpu.cluster.rank
     %is_asker = arith.cmpi eq, %rank, %c0 : index
+    [accepted] %is_other = arith.cmpi eq, %rank, %c1 : index
     mgpu.mbarrier.init %answered arrivals %c1
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_asker {
       mgpu.mbarrier.arrive %answered expect_tx %c16
-      // expected-error-re @below {{lifetime [CLC3]: {{.*}}touches 'response' in rank 1, a block that may have exited}}
-      // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
+      [faulty] // expected-error-re @below {{lifetime [CLC3]: {{.*}}touches 'response' in rank 1, a block that may have exited}}
+      [faulty] // expected-note @below {{fix: before that block exits, it must learn that this op is over}}
       mgpu.clc.try_cancel %response signal %answered multicast : !mgpu.smem<4xi32>
       mgpu.mbarrier.wait %answered parity %c0
     }
-  }
-  return
-}
-
-// -----
-
-// Accepted: that block waits for it.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c16 = arith.constant 16 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %answered = mgpu.mbarrier.alloc "answered"
-    %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>
-    %rank = mgpu.cluster.rank
-    %is_asker = arith.cmpi eq, %rank, %c0 : index
-    %is_other = arith.cmpi eq, %rank, %c1 : index
-    mgpu.mbarrier.init %answered arrivals %c1
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_asker {
-      mgpu.mbarrier.arrive %answered expect_tx %c16
-      mgpu.clc.try_cancel %response signal %answered multicast : !mgpu.smem<4xi32>
-      mgpu.mbarrier.wait %answered parity %c0
-    }
-    scf.if %is_other {
-      mgpu.mbarrier.arrive %answered expect_tx %c16
-      mgpu.mbarrier.wait %answered parity %c0
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c16 = arith.constant 16 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %answered = mgpu.mbarrier.alloc "answered"
-    %response = mgpu.smem.alloc "response" : !mgpu.smem<4xi32>
-    %rank = mgpu.cluster.rank
-    %is_other = arith.cmpi eq, %rank, %c0 : index
-    %is_asker = arith.cmpi eq, %rank, %c1 : index
-    mgpu.mbarrier.init %answered arrivals %c1
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_asker {
-      mgpu.mbarrier.arrive %answered expect_tx %c16
-      mgpu.clc.try_cancel %response signal %answered multicast : !mgpu.smem<4xi32>
-      mgpu.mbarrier.wait %answered parity %c0
-    }
-    scf.if %is_other {
-      mgpu.mbarrier.arrive %answered expect_tx %c16
-      mgpu.mbarrier.wait %answered parity %c0
-    }
+    [accepted] scf.if %is_other {
+      [accepted] mgpu.mbarrier.arrive %answered expect_tx %c16
+      [accepted] mgpu.mbarrier.wait %answered parity %c0
+    [accepted] }
   }
   return
 }

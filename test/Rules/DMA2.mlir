@@ -2,7 +2,8 @@
 
 // DMA2: a launch leaves the semaphores that the next one reuses at zero.
 
-// A signal is not waited for.
+// [no-wait] A signal is not waited for.
+// [keep] The wait has 'keep'.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
@@ -12,25 +13,7 @@ func.func @main() {
     // expected-note @below {{the last signal to 'sem'}}
     // expected-note @below {{fix: wait for every signal and every byte of a DMA, or the next}}
     mgpu.semaphore.signal %sem, %one : memref<i32>
-  }
-  // expected-error @below {{barrier-misuse [DMA2]: the semaphore 'sem' is 1 when the kernel ends}}
-  mgpu.semaphore.expect_zero %sem : memref<i32>
-  return
-}
-
-// -----
-
-// The wait has 'keep'.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch {
-    // expected-note @below {{the last signal to 'sem'}}
-    // expected-note @below {{fix: wait for every signal and every byte of a DMA, or the next}}
-    mgpu.semaphore.signal %sem, %one : memref<i32>
-    mgpu.semaphore.wait %sem, %one keep : memref<i32>
+    [keep] mgpu.semaphore.wait %sem, %one keep : memref<i32>
   }
   // expected-error @below {{barrier-misuse [DMA2]: the semaphore 'sem' is 1 when the kernel ends}}
   mgpu.semaphore.expect_zero %sem : memref<i32>

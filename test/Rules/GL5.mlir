@@ -3,15 +3,19 @@
 // GL5: a multimem view writes every part, and only a load that reduces reads
 // it.
 
-// A plain load.
+// [plain-load] A plain load.
+// [ordinary-view] A load that reduces, from an ordinary view.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
   linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
   mgpu.launch devices [2] {
-    %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'xs' through a multimem view, which only a load that reduces can}}
-    %read_all_x = mgpu.load %all_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
+    [plain-load] %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    [ordinary-view] %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    [plain-load] // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'xs' through a multimem view, which only a load that reduces can}}
+    [plain-load] %read_all_x = mgpu.load %all_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
+    [ordinary-view] // expected-error @below {{out-of-bounds [GL5]: a load that reduces takes a view from mgpu.multimem, but this one of 'xs' is}}
+    [ordinary-view] %sum = mgpu.multimem.load_reduce add %my_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
   }
   return
 }
@@ -38,22 +42,9 @@ func.func @main() {
 
 // -----
 
-// An atomic load.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'sems' through a multimem view, which only a load that reduces can}}
-    %seen = mgpu.atomic.load acquire %all_sem scope system : !mgpu.gmem<i32> -> i32
-  }
-  return
-}
-
-// -----
-
-// An atomic that returns a value.
+// [atomic-load] An atomic load.
+// [atomic-rmw] An atomic that returns a value.
+// [wait] A wait.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
@@ -61,38 +52,11 @@ func.func @main() {
   linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
   mgpu.launch devices [2] {
     %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'sems' through a multimem view, which only a load that reduces can}}
-    %seen = mgpu.atomic.rmw add relaxed %one to %all_sem scope system : i32 to !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// A wait.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'sems' through a multimem view, which only a load that reduces can}}
-    mgpu.semaphore.wait %all_sem, %zero : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// A load that reduces, from an ordinary view.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  mgpu.launch devices [2] {
-    %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    // expected-error @below {{out-of-bounds [GL5]: a load that reduces takes a view from mgpu.multimem, but this one of 'xs' is}}
-    %sum = mgpu.multimem.load_reduce add %my_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
+    [atomic-load, atomic-rmw] // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'sems' through a multimem view, which only a load that reduces can}}
+    [atomic-load] %seen = mgpu.atomic.load acquire %all_sem scope system : !mgpu.gmem<i32> -> i32
+    [atomic-rmw] %seen = mgpu.atomic.rmw add relaxed %one to %all_sem scope system : i32 to !mgpu.gmem<i32>
+    [wait] // expected-error-re @below {{out-of-bounds [GL5]: {{.*}}reads 'sems' through a multimem view, which only a load that reduces can}}
+    [wait] mgpu.semaphore.wait %all_sem, %zero : !mgpu.gmem<i32>
   }
   return
 }
@@ -123,23 +87,37 @@ func.func @main() {
 
 // -----
 
-// Nor an add on bytes.
+// [add-bytes] Nor an add on bytes.
+//   WITH value=1 init_element=i8 parts_element=i8
+// [inc] Nor an inc.
+//   WITH value=1 init_element=i32 parts_element=ui32
+// [red-inc] A red through multimem has no inc either.
+//   WITH value=1 init_element=i32 parts_element=ui32
+// [red-max] It can only add floats.
+//   WITH value=1.0 init_element=f16 parts_element=f16
+// [load-max] Accepted: a load can take their maximum.
+//   WITH value=1.0 init_element=f16 parts_element=f16
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %two = arith.constant 2 : i32
   %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
   linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  %init = arith.constant dense<1> : tensor<2x8xi8>
-  %tile = arith.constant dense<1> : tensor<8xi8>
-  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8xi8>
-  mgpu.store %init to %parts : tensor<2x8xi8> to memref<2x8xi8>
+  %init = arith.constant dense<${value}> : tensor<2x8x${init_element}>
+  %tile = arith.constant dense<${value}> : tensor<8x${init_element}>
+  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8x${parts_element}>
+  mgpu.store %init to %parts : tensor<2x8x${init_element}> to memref<2x8x${parts_element}>
   mgpu.launch devices [2] {
     %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all = mgpu.multimem %parts : memref<2x8xi8> -> !mgpu.gmem<8xi8>
-    // expected-error @below {{resource-limit [GL5]}}
-    %sum = mgpu.multimem.load_reduce add %all : !mgpu.gmem<8xi8> -> tensor<8xi8>
+    %all = mgpu.multimem %parts : memref<2x8x${parts_element}> -> !mgpu.gmem<8x${parts_element}>
+    [except inc, load-max] // expected-error @below {{resource-limit [GL5]}}
+    [inc] // expected-error @below {{resource-limit [GL5]: a multimem load cannot reduce with 'inc'}}
+    [add-bytes] %sum = mgpu.multimem.load_reduce add %all : !mgpu.gmem<8xi8> -> tensor<8xi8>
+    [inc] %sum = mgpu.multimem.load_reduce inc %all : !mgpu.gmem<8xui32> -> tensor<8xi32>
+    [red-inc] mgpu.red inc %tile to %all scope system : tensor<8xi32> to !mgpu.gmem<8xui32>
+    [red-max] mgpu.red max %tile to %all scope system : tensor<8xf16> to !mgpu.gmem<8xf16>
+    [load-max] %sum = mgpu.multimem.load_reduce max %all : !mgpu.gmem<8xf16> -> tensor<8xf16>
     mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
     mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
   }
@@ -148,140 +126,10 @@ func.func @main() {
 
 // -----
 
-// Nor an inc.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  %init = arith.constant dense<1> : tensor<2x8xi32>
-  %tile = arith.constant dense<1> : tensor<8xi32>
-  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8xui32>
-  mgpu.store %init to %parts : tensor<2x8xi32> to memref<2x8xui32>
-  mgpu.launch devices [2] {
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all = mgpu.multimem %parts : memref<2x8xui32> -> !mgpu.gmem<8xui32>
-    // expected-error @below {{resource-limit [GL5]: a multimem load cannot reduce with 'inc'}}
-    %sum = mgpu.multimem.load_reduce inc %all : !mgpu.gmem<8xui32> -> tensor<8xi32>
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// A red through multimem has no inc either.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  %init = arith.constant dense<1> : tensor<2x8xi32>
-  %tile = arith.constant dense<1> : tensor<8xi32>
-  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8xui32>
-  mgpu.store %init to %parts : tensor<2x8xi32> to memref<2x8xui32>
-  mgpu.launch devices [2] {
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all = mgpu.multimem %parts : memref<2x8xui32> -> !mgpu.gmem<8xui32>
-    // expected-error @below {{resource-limit [GL5]}}
-    mgpu.red inc %tile to %all scope system : tensor<8xi32> to !mgpu.gmem<8xui32>
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// It can only add floats.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  %init = arith.constant dense<1.0> : tensor<2x8xf16>
-  %tile = arith.constant dense<1.0> : tensor<8xf16>
-  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8xf16>
-  mgpu.store %init to %parts : tensor<2x8xf16> to memref<2x8xf16>
-  mgpu.launch devices [2] {
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all = mgpu.multimem %parts : memref<2x8xf16> -> !mgpu.gmem<8xf16>
-    // expected-error @below {{resource-limit [GL5]}}
-    mgpu.red max %tile to %all scope system : tensor<8xf16> to !mgpu.gmem<8xf16>
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: a load can take their maximum.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  %init = arith.constant dense<1.0> : tensor<2x8xf16>
-  %tile = arith.constant dense<1.0> : tensor<8xf16>
-  %parts = memref.alloc() {mgpu.name = "parts"} : memref<2x8xf16>
-  mgpu.store %init to %parts : tensor<2x8xf16> to memref<2x8xf16>
-  mgpu.launch devices [2] {
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all = mgpu.multimem %parts : memref<2x8xf16> -> !mgpu.gmem<8xf16>
-    %sum = mgpu.multimem.load_reduce max %all : !mgpu.gmem<8xf16> -> tensor<8xf16>
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: a store and a signal reach every device.
+// [store] Accepted: a store and a signal reach every device.
+// [tma-store] Accepted: so does a TMA store.
 func.func @main() {
   %c0 = arith.constant 0 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %device = mgpu.device_id
-    %is_device0 = arith.cmpi eq, %device, %c0 : index
-    scf.if %is_device0 {
-      mgpu.store %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
-      mgpu.fence.proxy_alias
-    }
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-    %read_my_x = mgpu.load %my_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_my_x, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: so does a TMA store.
-func.func @main() {
   %c1 = arith.constant 1 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
@@ -297,15 +145,18 @@ func.func @main() {
     %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
     %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    [tma-store] %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %device = mgpu.device_id
-    %is_device1 = arith.cmpi eq, %device, %c1 : index
-    scf.if %is_device1 {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      mgpu.tma.store %s to %all_x : !mgpu.smem<128xf32> to !mgpu.gmem<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
+    [store] %is_device0 = arith.cmpi eq, %device, %c0 : index
+    [tma-store] %is_device1 = arith.cmpi eq, %device, %c1 : index
+    [store] scf.if %is_device0 {
+    [tma-store] scf.if %is_device1 {
+      [store] mgpu.store %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+      [tma-store] mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [tma-store] mgpu.fence.proxy_async smem
+      [tma-store] mgpu.tma.store %s to %all_x : !mgpu.smem<128xf32> to !mgpu.gmem<128xf32>
+      [tma-store] mgpu.bulk.commit
+      [tma-store] mgpu.bulk.wait 0
       mgpu.fence.proxy_alias
     }
     mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
@@ -353,27 +204,39 @@ func.func @main() {
 
 // -----
 
-// Two devices store to the same elements.
+// [stores] Two devices store to the same elements.
+// [system] Accepted: reds of scope 'system' from both devices.
+// [device] With scope 'device' they race.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %two = arith.constant 2 : i32
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
+  %twos = arith.constant dense<2.0> : tensor<128xf32>
   %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
   linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
   %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
   linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
   mgpu.launch devices [2] {
+    [system] %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
     %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
     %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    // expected-error-re @below {{data-race [HB1]: {{.*}}races with the multimem write}}
-    // expected-note @below {{multimem write of 'xs'}}
-    // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
-    mgpu.store %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+    [stores] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the multimem write}}
+    [stores] // expected-note @below {{multimem write of 'xs'}}
+    [stores] // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+    [stores] mgpu.store %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+    [system] mgpu.red add %ones to %all_x scope system : tensor<128xf32> to !mgpu.gmem<128xf32>
+    [device] // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+    [device] // expected-note @below {{atomic reduction of 'xs'}}
+    [device] // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
+    [device] mgpu.red add %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
+    [system] mgpu.fence.proxy_alias
     mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
     mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
+    [system] %read_my_x = mgpu.load %my_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
+    [system] mgpu.expect_eq %read_my_x, %twos : tensor<128xf32>
   }
   return
 }
@@ -410,62 +273,6 @@ func.func @main() {
       // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
       %sum = mgpu.multimem.load_reduce add %all_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
     }
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: reds of scope 'system' from both devices.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %my_x = mgpu.shard %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    mgpu.red add %ones to %all_x scope system : tensor<128xf32> to !mgpu.gmem<128xf32>
-    mgpu.fence.proxy_alias
-    mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
-    mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
-    %read_my_x = mgpu.load %my_x : !mgpu.gmem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_my_x, %twos : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// With scope 'device' they race.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %two = arith.constant 2 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %all_x = mgpu.multimem %xs : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %all_sem = mgpu.multimem %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
-    // expected-note @below {{atomic reduction of 'xs'}}
-    // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
-    mgpu.red add %ones to %all_x : tensor<128xf32> to !mgpu.gmem<128xf32>
     mgpu.semaphore.signal %all_sem, %one : !mgpu.gmem<i32>
     mgpu.semaphore.wait %my_sem, %two : !mgpu.gmem<i32>
   }

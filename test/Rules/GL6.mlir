@@ -26,72 +26,35 @@ func.func @main() {
 
 // -----
 
-// One block more.
+// [one-more] One block more.
+// [one-per-sm] Accepted: an SM holds one block of two warpgroups.
+// [two-per-sm] And no more.
 func.func @main() {
   %c0 = arith.constant 0 : index
+  %c132 = arith.constant 132 : index
+  %c133 = arith.constant 133 : index
   %c265 = arith.constant 265 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c265) registers(255) {
+  [one-more] mgpu.launch grid(%c265) registers(255) {
+  [one-per-sm] mgpu.launch grid(%c132) warpgroups(2) registers(255) {
+  [two-per-sm] mgpu.launch grid(%c133) warpgroups(2) registers(255) {
     %warpgroup = mgpu.warpgroup_id
     %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
-    %all = arith.constant 265 : i32
+    [one-more] %all = arith.constant 265 : i32
+    [one-per-sm] %all = arith.constant 132 : i32
+    [two-per-sm] %all = arith.constant 133 : i32
     scf.if %is_warpgroup0 {
       mgpu.semaphore.signal %sem, %one : memref<i32>
-      // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 265, but it is 264, and so for a block that may not be}}
-      // expected-note @below {{waits for 'sem' to reach 265, but it is 264}}
-      // expected-note @below {{260 more agents blocked here}}
-      // expected-note @below {{fix: launch no more clusters than the device holds, and loop over}}
-      mgpu.semaphore.wait %sem, %all keep : memref<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: an SM holds one block of two warpgroups.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c132 = arith.constant 132 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c132) warpgroups(2) registers(255) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
-    %all = arith.constant 132 : i32
-    scf.if %is_warpgroup0 {
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-      mgpu.semaphore.wait %sem, %all keep : memref<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// And no more.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c133 = arith.constant 133 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c133) warpgroups(2) registers(255) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
-    %all = arith.constant 133 : i32
-    scf.if %is_warpgroup0 {
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-      // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 133, but it is 132, and so for a block that may not be}}
-      // expected-note @below {{waits for 'sem' to reach 133, but it is 132}}
-      // expected-note @below {{128 more agents blocked here}}
-      // expected-note @below {{fix: launch no more clusters than the device holds, and loop over}}
+      [one-more] // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 265, but it is 264, and so for a block that may not be}}
+      [one-more] // expected-note @below {{waits for 'sem' to reach 265, but it is 264}}
+      [one-more] // expected-note @below {{260 more agents blocked here}}
+      [two-per-sm] // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 133, but it is 132, and so for a block that may not be}}
+      [two-per-sm] // expected-note @below {{waits for 'sem' to reach 133, but it is 132}}
+      [two-per-sm] // expected-note @below {{128 more agents blocked here}}
+      [one-more, two-per-sm] // expected-note @below {{fix: launch no more clusters than the device holds, and loop over}}
       mgpu.semaphore.wait %sem, %all keep : memref<i32>
     }
   }
@@ -127,68 +90,35 @@ func.func @main() {
 
 // -----
 
-// All blocks wait for the last, which finds no room.
-func.func @main() {
-  %c300 = arith.constant 300 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) registers(255) {
-    %block = mgpu.block_id x
-    %sender = arith.constant 299 : index
-    %sends = arith.cmpi eq, %block, %sender : index
-    scf.if %sends {
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-    }
-    // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 1, but it is 0, and so for a block that may not be}}
-    // expected-note @below {{waits for 'sem' to reach 1, but it is 0}}
-    // expected-note @below {{260 more agents blocked here}}
-    // expected-note @below {{fix: launch no more clusters than the device holds, and loop over}}
-    mgpu.semaphore.wait %sem, %one keep : memref<i32>
-  }
-  return
-}
-
-// -----
-
-// All wait for the first, which need not be the first to start.
-func.func @main() {
-  %c300 = arith.constant 300 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) registers(255) {
-    %block = mgpu.block_id x
-    %sender = arith.constant 0 : index
-    %sends = arith.cmpi eq, %block, %sender : index
-    scf.if %sends {
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-    }
-    // expected-warning-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 1, but it is 0, and so for a block that may not be}}
-    // expected-note @below {{fix: take each block's work from an atomic counter, or launch no}}
-    mgpu.semaphore.wait %sem, %one keep : memref<i32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: all of them fit.
+// [last] All blocks wait for the last, which finds no room.
+// [first] All wait for the first, which need not be the first to start.
+// [all-fit] Accepted: all of them fit.
+// [middle] All wait for one in the middle, which could start last.
 func.func @main() {
   %c264 = arith.constant 264 : index
+  %c300 = arith.constant 300 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c264) registers(255) {
+  [except all-fit] mgpu.launch grid(%c300) registers(255) {
+  [all-fit] mgpu.launch grid(%c264) registers(255) {
     %block = mgpu.block_id x
-    %sender = arith.constant 0 : index
+    [last] %sender = arith.constant 299 : index
+    [first, all-fit] %sender = arith.constant 0 : index
+    [middle] %sender = arith.constant 150 : index
     %sends = arith.cmpi eq, %block, %sender : index
     scf.if %sends {
       mgpu.semaphore.signal %sem, %one : memref<i32>
     }
+    [last] // expected-error-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 1, but it is 0, and so for a block that may not be}}
+    [last] // expected-note @below {{waits for 'sem' to reach 1, but it is 0}}
+    [last] // expected-note @below {{260 more agents blocked here}}
+    [last] // expected-note @below {{fix: launch no more clusters than the device holds, and loop over}}
+    [first] // expected-warning-re @below {{deadlock [GL6]: {{.*}}waits for 'sem' to reach 1, but it is 0, and so for a block that may not be}}
+    [first] // expected-note @below {{fix: take each block's work from an atomic counter, or launch no}}
+    [middle] // expected-warning @below {{deadlock [GL6]}}
+    [middle] // expected-note @below {{fix: take each block's work from an atomic counter}}
     mgpu.semaphore.wait %sem, %one keep : memref<i32>
   }
   return
@@ -323,29 +253,6 @@ func.func @main() {
     // expected-note @below {{waits for 'sem' to reach 301, but it is 300}}
     // expected-note @below {{296 more agents blocked here}}
     mgpu.semaphore.wait %sem, %too_many keep : memref<i32>
-  }
-  return
-}
-
-// -----
-
-// All wait for one in the middle, which could start last.
-func.func @main() {
-  %c300 = arith.constant 300 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch grid(%c300) registers(255) {
-    %block = mgpu.block_id x
-    %sender = arith.constant 150 : index
-    %sends = arith.cmpi eq, %block, %sender : index
-    scf.if %sends {
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-    }
-    // expected-warning @below {{deadlock [GL6]}}
-    // expected-note @below {{fix: take each block's work from an atomic counter}}
-    mgpu.semaphore.wait %sem, %one keep : memref<i32>
   }
   return
 }

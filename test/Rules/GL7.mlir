@@ -2,7 +2,9 @@
 
 // GL7: a block is deadlocked when no agent can step.
 
-// Nobody arrives.
+// [faulty] Nobody arrives.
+// [accepted] The writer arrives.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -15,9 +17,10 @@ func.func @main() {
     %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_writer {
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [accepted] mgpu.mbarrier.arrive %ready
     }
     scf.if %is_reader {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 0 of 'ready', which is still owed 1 arrival and 0 bytes}}
+      [faulty] // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 0 of 'ready', which is still owed 1 arrival and 0 bytes}}
       mgpu.mbarrier.wait %ready
       %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
       mgpu.expect_eq %read, %ones : tensor<128xf32>
@@ -28,125 +31,26 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_reader {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 0 of 'ready', which is still owed 1 arrival and 0 bytes}}
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the writer arrives.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Two warpgroups wait for each other.
+// [faulty] Two warpgroups wait for each other.
+// [accepted] One of them arrives first.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   mgpu.launch warpgroups(2) {
-    %ping = mgpu.mbarrier.alloc "ping" arrivals 1
+    [faulty] %ping = mgpu.mbarrier.alloc "ping" arrivals 1
     %pong = mgpu.mbarrier.alloc "pong" arrivals 1
+    [accepted] %ping = mgpu.mbarrier.alloc "ping" arrivals 1
     %warpgroup = mgpu.warpgroup_id
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 0 of 'ping', which is still owed 1 arrival and 0 bytes}}
-      mgpu.mbarrier.wait %ping
+      [faulty] // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 0 of 'ping', which is still owed 1 arrival and 0 bytes}}
+      [faulty] mgpu.mbarrier.wait %ping
       mgpu.mbarrier.arrive %pong
+      [accepted] mgpu.mbarrier.wait %ping
     }
     scf.if %is_right {
-      // expected-note @below {{for phase 0 of 'pong', which is still owed 1 arrival and 0 bytes}}
-      mgpu.mbarrier.wait %pong
-      mgpu.mbarrier.arrive %ping
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: one of them arrives first.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) {
-    %pong = mgpu.mbarrier.alloc "pong" arrivals 1
-    %ping = mgpu.mbarrier.alloc "ping" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.mbarrier.arrive %pong
-      mgpu.mbarrier.wait %ping
-    }
-    scf.if %is_right {
+      [faulty] // expected-note @below {{for phase 0 of 'pong', which is still owed 1 arrival and 0 bytes}}
       mgpu.mbarrier.wait %pong
       mgpu.mbarrier.arrive %ping
     }
@@ -196,31 +100,16 @@ func.func @main() {
 
 // -----
 
-// A loop spins on a flag that nobody changes.
+// [faulty] A loop spins on a flag that nobody changes.
+// [accepted] The flag is already clear.
 func.func @main() {
   %ones = arith.constant dense<1> : tensor<1xi1>
-  mgpu.launch {
-    %flag = mgpu.smem.alloc "flag" : !mgpu.smem<1xi1>
-    mgpu.store %ones to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
-    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing in its block will end}}
-    scf.while : () -> () {
-      %busy = mgpu.load %flag : !mgpu.smem<1xi1> -> i1
-      scf.condition(%busy)
-    } do {
-      scf.yield
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the flag is already clear.
-func.func @main() {
   %zeros = arith.constant dense<0> : tensor<1xi1>
   mgpu.launch {
     %flag = mgpu.smem.alloc "flag" : !mgpu.smem<1xi1>
-    mgpu.store %zeros to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
+    [faulty] mgpu.store %ones to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
+    [accepted] mgpu.store %zeros to %flag : tensor<1xi1> to !mgpu.smem<1xi1>
+    [faulty] // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing in its block will end}}
     scf.while : () -> () {
       %busy = mgpu.load %flag : !mgpu.smem<1xi1> -> i1
       scf.condition(%busy)
@@ -251,6 +140,7 @@ func.func @main() {
 // -----
 
 // A long loop in the other warpgroup is no deadlock.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -263,34 +153,6 @@ func.func @main() {
     %warpgroup = mgpu.warpgroup_id
     %is_waiter = arith.cmpi eq, %warpgroup, %c0 : index
     %is_worker = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_waiter {
-      mgpu.mbarrier.wait %ready
-    }
-    scf.if %is_worker {
-      scf.for %i = %c0 to %c5000 step %c1 {
-        %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      }
-      mgpu.mbarrier.arrive %ready
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c5000 = arith.constant 5000 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_worker = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_waiter = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_waiter {
       mgpu.mbarrier.wait %ready
     }
@@ -354,17 +216,25 @@ func.func @main() {
 
 // -----
 
-// The spin fences each time round.
+// [fence] The spin fences each time round.
+// [add-zero] It adds zero.
+// [two-flags] It polls two flags.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
+  [two-flags] %other = memref.alloc() {mgpu.name = "other"} : memref<i32>
+  [two-flags] linalg.fill ins(%zero : i32) outs(%other : memref<i32>)
   mgpu.launch {
     // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
     scf.while : () -> () {
-      %seen = mgpu.atomic.load relaxed %flag : memref<i32> -> i32
-      mgpu.fence sc
+      [fence] %seen = mgpu.atomic.load relaxed %flag : memref<i32> -> i32
+      [add-zero] %seen = mgpu.atomic.rmw add acquire %zero to %flag : i32 to memref<i32>
+      [two-flags] %first = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+      [fence] mgpu.fence sc
+      [two-flags] %second = mgpu.atomic.load acquire %other : memref<i32> -> i32
+      [two-flags] %seen = arith.ori %first, %second : i32
       %again = arith.cmpi ne, %seen, %one : i32
       scf.condition(%again)
     } do {
@@ -376,86 +246,22 @@ func.func @main() {
 
 // -----
 
-// It adds zero.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch {
-    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
-    scf.while : () -> () {
-      %seen = mgpu.atomic.rmw add acquire %zero to %flag : i32 to memref<i32>
-      %again = arith.cmpi ne, %seen, %one : i32
-      scf.condition(%again)
-    } do {
-      scf.yield
-    }
-  }
-  return
-}
-
-// -----
-
-// It polls two flags.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  %other = memref.alloc() {mgpu.name = "other"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%other : memref<i32>)
-  mgpu.launch {
-    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
-    scf.while : () -> () {
-      %first = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-      %second = mgpu.atomic.load acquire %other : memref<i32> -> i32
-      %seen = arith.ori %first, %second : i32
-      %again = arith.cmpi ne, %seen, %one : i32
-      scf.condition(%again)
-    } do {
-      scf.yield
-    }
-  }
-  return
-}
-
-// -----
-
-// A lock is never given back.
+// [held] A lock is never given back.
+// [same-value] Its waiters write the value that it already has.
 func.func @main() {
   %c2 = arith.constant 2 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %lock = memref.alloc() {mgpu.name = "lock"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%lock : memref<i32>)
-  mgpu.launch grid(%c2) {
-    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
-    scf.while : () -> () {
-      %seen = mgpu.atomic.exchange acquire %one to %lock if_equal %zero : i32 to memref<i32>
-      %again = arith.cmpi ne, %seen, %zero : i32
-      scf.condition(%again)
-    } do {
-      scf.yield
-    }
-  }
-  return
-}
-
-// -----
-
-// Its waiters write the value that it already has.
-func.func @main() {
   %c3 = arith.constant 3 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %lock = memref.alloc() {mgpu.name = "lock"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%lock : memref<i32>)
-  mgpu.launch grid(%c3) {
+  [held] mgpu.launch grid(%c2) {
+  [same-value] mgpu.launch grid(%c3) {
     // expected-error-re @below {{deadlock [GL7]: {{.*}}waits in a loop that nothing will end}}
-    // expected-note @below {{waits in a loop that nothing will end}}
+    [same-value] // expected-note @below {{waits in a loop that nothing will end}}
     scf.while : () -> () {
-      %seen = mgpu.atomic.exchange acquire %one to %lock : i32 to memref<i32>
+      [held] %seen = mgpu.atomic.exchange acquire %one to %lock if_equal %zero : i32 to memref<i32>
+      [same-value] %seen = mgpu.atomic.exchange acquire %one to %lock : i32 to memref<i32>
       %again = arith.cmpi ne, %seen, %zero : i32
       scf.condition(%again)
     } do {
@@ -467,16 +273,21 @@ func.func @main() {
 
 // -----
 
-// Nobody signals.
+// [no-signal] Nobody signals.
+// [dependent] A launch waits for its dependent, which need not start early.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
   mgpu.launch {
+    [dependent] mgpu.grid.launch_dependents
     // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 1, but it is 0}}
     mgpu.semaphore.wait %sem, %one : memref<i32>
   }
+  [dependent] mgpu.launch dependent {
+    [dependent] mgpu.semaphore.signal %sem, %one : memref<i32>
+  [dependent] }
   return
 }
 
@@ -704,7 +515,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: so does one with barriers in it.
+// [accepted] So does one with barriers in it.
+// [faulty] A spin on plain loads is a race, not a deadlock: another block does write the
+//   flag.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -713,17 +526,21 @@ func.func @main() {
   %one = arith.constant 1 : i32
   %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) warpgroups(2) {
+  [accepted] mgpu.launch grid(%c2) warpgroups(2) {
+  [faulty] mgpu.launch grid(%c2) {
     %block = mgpu.block_id x
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %is_block1 = arith.cmpi eq, %block, %c1 : index
-    %warpgroup = mgpu.warpgroup_id
-    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
+    [accepted] %warpgroup = mgpu.warpgroup_id
+    [accepted] %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
     scf.if %is_block0 {
       scf.while : () -> () {
-        mgpu.barrier.sync
-        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-        mgpu.barrier.sync
+        [accepted] mgpu.barrier.sync
+        [accepted] %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+        [faulty] // expected-note @below {{plain read of 'flag'}}
+        [faulty] // expected-note @below {{fix: nothing orders two blocks}}
+        [faulty] %seen = mgpu.load %flag : memref<i32> -> i32
+        [accepted] mgpu.barrier.sync
         %again = arith.cmpi ne, %seen, %one : i32
         scf.condition(%again)
       } do {
@@ -731,63 +548,11 @@ func.func @main() {
       }
     }
     scf.if %is_block1 {
-      scf.if %is_warpgroup0 {
-        mgpu.atomic.store release %one to %flag : i32 to memref<i32>
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// A launch waits for its dependent, which need not start early.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch {
-    mgpu.grid.launch_dependents
-    // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for 'sem' to reach 1, but it is 0}}
-    mgpu.semaphore.wait %sem, %one : memref<i32>
-  }
-  mgpu.launch dependent {
-    mgpu.semaphore.signal %sem, %one : memref<i32>
-  }
-  return
-}
-
-// -----
-
-// A spin on plain loads is a race, not a deadlock: another block does write the
-// flag.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      scf.while : () -> () {
-        // expected-note @below {{plain read of 'flag'}}
-        // expected-note @below {{fix: nothing orders two blocks}}
-        %seen = mgpu.load %flag : memref<i32> -> i32
-        %again = arith.cmpi ne, %seen, %one : i32
-        scf.condition(%again)
-      } do {
-        scf.yield
-      }
-    }
-    scf.if %is_block1 {
-      // expected-error @below {{data-race [HB1]}}
-      mgpu.store %one to %flag : i32 to memref<i32>
+      [accepted] scf.if %is_warpgroup0 {
+        [accepted] mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      [accepted] }
+      [faulty] // expected-error @below {{data-race [HB1]}}
+      [faulty] mgpu.store %one to %flag : i32 to memref<i32>
     }
   }
   return

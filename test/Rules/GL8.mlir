@@ -202,7 +202,8 @@ func.func @main() {
 
 // -----
 
-// Nobody waits for the signal.
+// [only-signal] Nobody waits for the signal.
+// [second-signal] The second of two signals is not waited for.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -211,43 +212,22 @@ func.func @main() {
   %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
   linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
   mgpu.launch devices [2] {
+    [second-signal] %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
     %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
     %device = mgpu.device_id
     %is_device0 = arith.cmpi eq, %device, %c0 : index
+    [second-signal] %is_device1 = arith.cmpi eq, %device, %c1 : index
     scf.if %is_device0 {
-      // expected-error-re @below {{lifetime [GL8]: {{.*}}may come after the kernel has ended on device 1}}
-      // expected-note @below {{fix: before it exits, that device must wait for a signal, in}}
+      [only-signal] // expected-error-re @below {{lifetime [GL8]: {{.*}}may come after the kernel has ended on device 1}}
+      [only-signal] // expected-note @below {{fix: before it exits, that device must wait for a signal, in}}
       mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
+      [second-signal] // expected-error-re @below {{lifetime [GL8]: {{.*}}may come after the kernel has ended on device 1}}
+      [second-signal] // expected-note @below {{fix: before it exits, that device must wait for a signal, in}}
+      [second-signal] mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
     }
-  }
-  return
-}
-
-// -----
-
-// The second of two signals is not waited for.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] {
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
-    %device = mgpu.device_id
-    %is_device0 = arith.cmpi eq, %device, %c0 : index
-    %is_device1 = arith.cmpi eq, %device, %c1 : index
-    scf.if %is_device0 {
-      mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
-      // expected-error-re @below {{lifetime [GL8]: {{.*}}may come after the kernel has ended on device 1}}
-      // expected-note @below {{fix: before it exits, that device must wait for a signal, in}}
-      mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
-    }
-    scf.if %is_device1 {
-      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
-    }
+    [second-signal] scf.if %is_device1 {
+      [second-signal] mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
+    [second-signal] }
   }
   return
 }
@@ -347,7 +327,8 @@ func.func @main() {
 
 // -----
 
-// Device 1 may not have started.
+// [device-1] Device 1 may not have started.
+// [device-0] Nor may device 0, although it ran first here.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -360,54 +341,27 @@ func.func @main() {
   %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
   linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
   mgpu.launch devices [2] staggered {
-    %x1 = mgpu.shard %xs[%c1] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    [device-1] %x1 = mgpu.shard %xs[%c1] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
+    [device-0] %x0 = mgpu.shard %xs[%c0] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
     %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
+    [device-1] %sem1 = mgpu.shard %sems[%c1] : memref<2xi32> -> !mgpu.gmem<i32>
+    [device-0] %sem0 = mgpu.shard %sems[%c0] : memref<2xi32> -> !mgpu.gmem<i32>
     %device = mgpu.device_id
     %is_device0 = arith.cmpi eq, %device, %c0 : index
     %is_device1 = arith.cmpi eq, %device, %c1 : index
     scf.if %is_device0 {
-      // expected-error-re @below {{lifetime [GL8]: {{.*}}may come before device 1 has started the kernel}}
-      // expected-note @below {{fix: first wait on a semaphore that the other device signals when}}
-      mgpu.store %ones to %x1 : tensor<128xf32> to !mgpu.gmem<128xf32>
-      mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
+      [device-1] // expected-error-re @below {{lifetime [GL8]: {{.*}}may come before device 1 has started the kernel}}
+      [device-1] // expected-note @below {{fix: first wait on a semaphore that the other device signals when}}
+      [device-1] mgpu.store %ones to %x1 : tensor<128xf32> to !mgpu.gmem<128xf32>
+      [device-1] mgpu.semaphore.signal %sem1, %one : !mgpu.gmem<i32>
+      [device-0] mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
     }
     scf.if %is_device1 {
-      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Nor may device 0, although it ran first here.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<2xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<2xi32>)
-  mgpu.launch devices [2] staggered {
-    %x0 = mgpu.shard %xs[%c0] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    %my_sem = mgpu.shard %sems : memref<2xi32> -> !mgpu.gmem<i32>
-    %sem0 = mgpu.shard %sems[%c0] : memref<2xi32> -> !mgpu.gmem<i32>
-    %device = mgpu.device_id
-    %is_device0 = arith.cmpi eq, %device, %c0 : index
-    %is_device1 = arith.cmpi eq, %device, %c1 : index
-    scf.if %is_device0 {
-      mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
-    }
-    scf.if %is_device1 {
-      // expected-error-re @below {{lifetime [GL8]: {{.*}}may come before device 0 has started the kernel}}
-      // expected-note @below {{fix: first wait on a semaphore that the other device signals when}}
-      mgpu.store %ones to %x0 : tensor<128xf32> to !mgpu.gmem<128xf32>
-      mgpu.semaphore.signal %sem0, %one : !mgpu.gmem<i32>
+      [device-0] // expected-error-re @below {{lifetime [GL8]: {{.*}}may come before device 0 has started the kernel}}
+      [device-0] // expected-note @below {{fix: first wait on a semaphore that the other device signals when}}
+      [device-0] mgpu.store %ones to %x0 : tensor<128xf32> to !mgpu.gmem<128xf32>
+      [device-1] mgpu.semaphore.wait %my_sem, %one : !mgpu.gmem<i32>
+      [device-0] mgpu.semaphore.signal %sem0, %one : !mgpu.gmem<i32>
     }
   }
   return
@@ -491,7 +445,8 @@ func.func @main() {
 
 // -----
 
-// One part of a multimem signal says nothing about the others.
+// [faulty] One part of a multimem signal says nothing about the others.
+// [accepted] Each device waits for its own part.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %zero = arith.constant 0 : i32
@@ -507,47 +462,14 @@ func.func @main() {
     %device = mgpu.device_id
     scf.index_switch %device
     case 0 {
-      // expected-error-re @below {{lifetime [GL8]: {{.*}}on device 1}}
-      // expected-note @below {{fix: before it exits}}
+      [faulty] // expected-error-re @below {{lifetime [GL8]: {{.*}}on device 1}}
+      [faulty] // expected-note @below {{fix: before it exits}}
       mgpu.semaphore.signal %all, %one : !mgpu.gmem<i32>
       scf.yield
     }
     case 1 {
       mgpu.semaphore.wait %ack, %one : !mgpu.gmem<i32>
-      scf.yield
-    }
-    default {
-      mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
-      mgpu.semaphore.signal %ack, %one : !mgpu.gmem<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: each device waits for its own part.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sems = memref.alloc() {mgpu.name = "sems"} : memref<3xi32>
-  %acks = memref.alloc() {mgpu.name = "acks"} : memref<3xi32>
-  linalg.fill ins(%zero : i32) outs(%sems : memref<3xi32>)
-  linalg.fill ins(%zero : i32) outs(%acks : memref<3xi32>)
-  mgpu.launch devices [3] {
-    %all = mgpu.multimem %sems : memref<3xi32> -> !mgpu.gmem<i32>
-    %own = mgpu.shard %sems : memref<3xi32> -> !mgpu.gmem<i32>
-    %ack = mgpu.shard %acks[%c1] : memref<3xi32> -> !mgpu.gmem<i32>
-    %device = mgpu.device_id
-    scf.index_switch %device
-    case 0 {
-      mgpu.semaphore.signal %all, %one : !mgpu.gmem<i32>
-      scf.yield
-    }
-    case 1 {
-      mgpu.semaphore.wait %ack, %one : !mgpu.gmem<i32>
-      mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
+      [accepted] mgpu.semaphore.wait %own, %one : !mgpu.gmem<i32>
       scf.yield
     }
     default {

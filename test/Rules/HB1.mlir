@@ -3,109 +3,11 @@
 // HB1: two accesses race if they share a byte, one writes, and neither happens
 // before the other.
 
-// A read races with another warpgroup's write.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_reader {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_reader {
-      // expected-note @below {{plain read of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a barrier orders the two.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// A write races with another warpgroup's earlier read.
+// [read-races] A read races with another warpgroup's write.
+// [write-first] Accepted: a barrier orders the two.
+// [write-races] A write races with another warpgroup's earlier read.
+// [read-first] Accepted: a second block barrier orders them.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -113,144 +15,45 @@ func.func @main() {
   %twos = arith.constant dense<2.0> : tensor<128xf32>
   mgpu.launch warpgroups(2) {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    [write-first] %ready = mgpu.mbarrier.alloc "ready" arrivals 1
     %warpgroup = mgpu.warpgroup_id
     %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_writer {
+      [read-races] [except reversed] // expected-note @below {{plain write of 's'}}
+      [read-races] [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+      [read-races] [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [write-first] mgpu.mbarrier.arrive %ready
     }
-    mgpu.barrier.sync
+    [write-races, read-first] mgpu.barrier.sync
     scf.if %is_reader {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [write-first] mgpu.mbarrier.wait %ready
+      [read-races, write-races] [except reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [read-races, write-races] [reversed] // expected-note @below {{plain read of 's'}}
+      [read-races, write-races] [reversed] // expected-note @below {{fix: no barrier orders the two}}
       %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      [write-first] mgpu.expect_eq %read, %ones : tensor<128xf32>
     }
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
+    [read-first] mgpu.barrier.sync
+    [write-races, read-first] scf.if %is_writer {
+      [write-races] [except reversed] // expected-note @below {{plain write of 's'}}
+      [write-races] [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+      [write-races] [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      [write-races, read-first] mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    [write-races, read-first] }
   }
   return
 }
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      // expected-note @below {{plain read of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    scf.if %is_writer {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a second block barrier orders them.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_writer {
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_writer {
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Two writes share one element.
+// [faulty] Two writes share one element.
+// [accepted] Neighbouring writes share none.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c63 = arith.constant 63 : index
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s[%c0] : tensor<64xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones to %s[%c63] : tensor<64xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: neighbouring writes share none.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
   %c64 = arith.constant 64 : index
   %ones = arith.constant dense<1.0> : tensor<64xf32>
   mgpu.launch warpgroups(2) {
@@ -259,10 +62,14 @@ func.func @main() {
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %s[%c0] : tensor<64xf32> to !mgpu.smem<128xf32>
     }
     scf.if %is_right {
-      mgpu.store %ones to %s[%c64] : tensor<64xf32> to !mgpu.smem<128xf32>
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] mgpu.store %ones to %s[%c63] : tensor<64xf32> to !mgpu.smem<128xf32>
+      [accepted] mgpu.store %ones to %s[%c64] : tensor<64xf32> to !mgpu.smem<128xf32>
     }
   }
   return
@@ -270,24 +77,26 @@ func.func @main() {
 
 // -----
 
-// Two names for the same bytes race.
+// [faulty] Two names for the same bytes race.
+// [accepted] The allocations only touch.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   mgpu.launch warpgroups(2) {
     %s = mgpu.smem.alloc "s" at 0 : !mgpu.smem<128xf32>
-    %t = mgpu.smem.alloc "t" at 508 : !mgpu.smem<128xf32>
+    [faulty] %t = mgpu.smem.alloc "t" at 508 : !mgpu.smem<128xf32>
+    [accepted] %t = mgpu.smem.alloc "t" at 512 : !mgpu.smem<128xf32>
     %warpgroup = mgpu.warpgroup_id
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
     scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
     }
   }
@@ -296,34 +105,13 @@ func.func @main() {
 
 // -----
 
-// Accepted: the allocations only touch.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" at 0 : !mgpu.smem<128xf32>
-    %t = mgpu.smem.alloc "t" at 512 : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_right {
-      mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// A column crosses a row.
+// [faulty] A column crosses a row.
+// [accepted] Interleaved columns do not meet.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
   %c5 = arith.constant 5 : index
   %ones = arith.constant dense<1.0> : tensor<8x1xf32>
   %ones_2 = arith.constant dense<1.0> : tensor<1x8xf32>
@@ -333,13 +121,14 @@ func.func @main() {
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %s[%c0, %c2] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
     }
     scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones_2 to %s[%c5, %c0] : tensor<1x8xf32> to !mgpu.smem<8x8xf32>
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] mgpu.store %ones_2 to %s[%c5, %c0] : tensor<1x8xf32> to !mgpu.smem<8x8xf32>
+      [accepted] mgpu.store %ones to %s[%c0, %c3] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
     }
   }
   return
@@ -347,48 +136,29 @@ func.func @main() {
 
 // -----
 
-// Accepted: interleaved columns do not meet.
+// [faulty] Two 4-bit elements share a byte.
+// [accepted] Whole bytes do not.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
-  %c3 = arith.constant 3 : index
-  %ones = arith.constant dense<1.0> : tensor<8x1xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8x8xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.store %ones to %s[%c0, %c2] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
-    }
-    scf.if %is_right {
-      mgpu.store %ones to %s[%c0, %c3] : tensor<8x1xf32> to !mgpu.smem<8x8xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Two 4-bit elements share a byte.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1> : tensor<1xi4>
+  [faulty] %ones = arith.constant dense<1> : tensor<1xi4>
+  [accepted] %ones = arith.constant dense<1> : tensor<2xi4>
   mgpu.launch warpgroups(2) {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<8xi4>
     %warpgroup = mgpu.warpgroup_id
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s[%c0] : tensor<1xi4> to !mgpu.smem<8xi4>
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] mgpu.store %ones to %s[%c0] : tensor<1xi4> to !mgpu.smem<8xi4>
+      [accepted] mgpu.store %ones to %s[%c0] : tensor<2xi4> to !mgpu.smem<8xi4>
     }
     scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones to %s[%c1] : tensor<1xi4> to !mgpu.smem<8xi4>
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] mgpu.store %ones to %s[%c1] : tensor<1xi4> to !mgpu.smem<8xi4>
+      [accepted] mgpu.store %ones to %s[%c2] : tensor<2xi4> to !mgpu.smem<8xi4>
     }
   }
   return
@@ -396,30 +166,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: whole bytes do not.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1> : tensor<2xi4>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xi4>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.store %ones to %s[%c0] : tensor<2xi4> to !mgpu.smem<8xi4>
-    }
-    scf.if %is_right {
-      mgpu.store %ones to %s[%c2] : tensor<2xi4> to !mgpu.smem<8xi4>
-    }
-  }
-  return
-}
-
-// -----
-
-// The writer hears from only one of two readers.
+// [faulty] The writer hears from only one of two readers.
+// [accepted] It hears from both.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -429,15 +178,17 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch warpgroups(3) {
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [faulty] %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [accepted] %done = mgpu.mbarrier.alloc "done" arrivals 2
     %warpgroup = mgpu.warpgroup_id
     %is_slow = arith.cmpi eq, %warpgroup, %c0 : index
     %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
     %is_writer = arith.cmpi eq, %warpgroup, %c2 : index
     scf.if %is_slow {
-      // expected-note @below {{plain read of 'x'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain read of 'x'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+      [accepted] mgpu.mbarrier.arrive %done
     }
     scf.if %is_fast {
       %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
@@ -445,108 +196,7 @@ func.func @main() {
     }
     scf.if %is_writer {
       mgpu.mbarrier.wait %done
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(3) {
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
-    %is_slow = arith.cmpi eq, %warpgroup, %c2 : index
-    scf.if %is_slow {
-      // expected-note @below {{plain read of 'x'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    }
-    scf.if %is_fast {
-      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.mbarrier.arrive %done
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %done
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it hears from both.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(3) {
-    %done = mgpu.mbarrier.alloc "done" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_slow = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c2 : index
-    scf.if %is_slow {
-      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.mbarrier.arrive %done
-    }
-    scf.if %is_fast {
-      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.mbarrier.arrive %done
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %done
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(3) {
-    %done = mgpu.mbarrier.alloc "done" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_fast = arith.cmpi eq, %warpgroup, %c1 : index
-    %is_slow = arith.cmpi eq, %warpgroup, %c2 : index
-    scf.if %is_slow {
-      %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.mbarrier.arrive %done
-    }
-    scf.if %is_fast {
-      %read_2 = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.mbarrier.arrive %done
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %done
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
       mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     }
   }
@@ -588,7 +238,8 @@ func.func @main() {
 
 // -----
 
-// Two blocks write one tile.
+// [faulty] Two blocks write one tile.
+// [accepted] Each block has its own tile, and both may read the same input.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -597,28 +248,13 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch grid(%c2) {
+    [accepted] %block = mgpu.block_id x
     %input = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-    // expected-note @below {{plain write of 'y'}}
-    // expected-note @below {{fix: nothing orders two blocks of one launch}}
-    mgpu.store %input to %y[%c0] : tensor<128xf32> to memref<2x128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: each block has its own tile, and both may read the same input.
-func.func @main() {
-  %c2 = arith.constant 2 : index
-  %one = arith.constant 1.0 : f32
-  %y = memref.alloc() {mgpu.name = "y"} : memref<2x128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %input = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.store %input to %y[%block] : tensor<128xf32> to memref<2x128xf32>
+    [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+    [faulty] // expected-note @below {{plain write of 'y'}}
+    [faulty] // expected-note @below {{fix: nothing orders two blocks of one launch}}
+    [faulty] mgpu.store %input to %y[%c0] : tensor<128xf32> to memref<2x128xf32>
+    [accepted] mgpu.store %input to %y[%block] : tensor<128xf32> to memref<2x128xf32>
   }
   return
 }
@@ -652,85 +288,37 @@ func.func @main() {
 
 // -----
 
-// A block reads what the next one writes.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c127 = arith.constant 127 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      // expected-note @below {{plain read of 'x'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch}}
-      %read = mgpu.load %x[%c127] : memref<128xf32> -> f32
-    }
-    scf.if %is_block1 {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// One block writes through a view, and another reads the buffer itself.
+// [neighbour] A block reads what the next one writes.
+// [view] One block writes through a view, and another reads the buffer itself.
+// [view-apart] Accepted: the view lies elsewhere.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c63 = arith.constant 63 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  %tail = mgpu.slice %x[%c63] : memref<128xf32> -> !mgpu.gmem<64xf32>
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      // expected-note @below {{plain read of 'x'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch}}
-      %read = mgpu.load %x : memref<128xf32> -> tensor<64xf32>
-    }
-    scf.if %is_block1 {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %tail : tensor<64xf32> to !mgpu.gmem<64xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the view lies elsewhere.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
   %c64 = arith.constant 64 : index
+  %c127 = arith.constant 127 : index
   %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  [neighbour] %ones = arith.constant dense<1.0> : tensor<128xf32>
+  [view, view-apart] %ones = arith.constant dense<1.0> : tensor<64xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  %tail = mgpu.slice %x[%c64] : memref<128xf32> -> !mgpu.gmem<64xf32>
+  [view] %tail = mgpu.slice %x[%c63] : memref<128xf32> -> !mgpu.gmem<64xf32>
+  [view-apart] %tail = mgpu.slice %x[%c64] : memref<128xf32> -> !mgpu.gmem<64xf32>
   mgpu.launch grid(%c2) {
     %block = mgpu.block_id x
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     scf.if %is_block0 {
-      %read = mgpu.load %x : memref<128xf32> -> tensor<64xf32>
+      [neighbour, view] // expected-note @below {{plain read of 'x'}}
+      [neighbour, view] // expected-note @below {{fix: nothing orders two blocks of one launch}}
+      [neighbour] %read = mgpu.load %x[%c127] : memref<128xf32> -> f32
+      [view, view-apart] %read = mgpu.load %x : memref<128xf32> -> tensor<64xf32>
     }
     scf.if %is_block1 {
-      mgpu.store %ones to %tail : tensor<64xf32> to !mgpu.gmem<64xf32>
+      [neighbour, view] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
+      [neighbour] mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      [view, view-apart] mgpu.store %ones to %tail : tensor<64xf32> to !mgpu.gmem<64xf32>
     }
   }
   return
@@ -796,7 +384,9 @@ func.func @main() {
 
 // -----
 
-// A scope does not synchronise, so the next scope's bytes may still be in use.
+// [faulty] A scope does not synchronise, so the next scope's bytes may still be in use.
+// [accepted] A block barrier between the scopes frees them.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -808,15 +398,19 @@ func.func @main() {
     mgpu.scope {
       %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
       scf.if %is_early {
-        // expected-note @below {{plain write of 's'}}
-        // expected-note @below {{fix: no barrier orders the two}}
+        [faulty] [except reversed] // expected-note @below {{plain write of 's'}}
+        [faulty] [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+        [faulty] [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
         mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       }
     }
+    [accepted] mgpu.barrier.sync
     mgpu.scope {
       %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
       scf.if %is_late {
-        // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+        [faulty] [except reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+        [faulty] [reversed] // expected-note @below {{plain write of 't'}}
+        [faulty] [reversed] // expected-note @below {{fix: no barrier orders the two}}
         mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
       }
     }
@@ -826,93 +420,8 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_late = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_early = arith.cmpi eq, %warpgroup, %c1 : index
-    mgpu.scope {
-      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      scf.if %is_early {
-        // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-    mgpu.scope {
-      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      scf.if %is_late {
-        // expected-note @below {{plain write of 't'}}
-        // expected-note @below {{fix: no barrier orders the two}}
-        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a block barrier between the scopes frees them.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_early = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_late = arith.cmpi eq, %warpgroup, %c1 : index
-    mgpu.scope {
-      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      scf.if %is_early {
-        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-    mgpu.barrier.sync
-    mgpu.scope {
-      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      scf.if %is_late {
-        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_late = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_early = arith.cmpi eq, %warpgroup, %c1 : index
-    mgpu.scope {
-      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      scf.if %is_early {
-        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-    mgpu.barrier.sync
-    mgpu.scope {
-      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      scf.if %is_late {
-        mgpu.store %ones to %t : tensor<128xf32> to !mgpu.smem<128xf32>
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// Two masks select a common element.
+// [faulty] Two masks select a common element.
+// [accepted] The masks are disjoint.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -923,14 +432,15 @@ func.func @main() {
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     %even = arith.constant dense<[true, false, true, false]> : tensor<4xi1>
-    %odd = arith.constant dense<[false, true, true, true]> : tensor<4xi1>
+    [faulty] %odd = arith.constant dense<[false, true, true, true]> : tensor<4xi1>
+    [accepted] %odd = arith.constant dense<[false, true, false, true]> : tensor<4xi1>
     scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %s mask %even : tensor<4xf32> to !mgpu.smem<4xf32>
     }
     scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       mgpu.store %ones to %s mask %odd : tensor<4xf32> to !mgpu.smem<4xf32>
     }
   }
@@ -939,31 +449,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the masks are disjoint.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<4xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    %even = arith.constant dense<[true, false, true, false]> : tensor<4xi1>
-    %odd = arith.constant dense<[false, true, false, true]> : tensor<4xi1>
-    scf.if %is_left {
-      mgpu.store %ones to %s mask %even : tensor<4xf32> to !mgpu.smem<4xf32>
-    }
-    scf.if %is_right {
-      mgpu.store %ones to %s mask %odd : tensor<4xf32> to !mgpu.smem<4xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Two strided views meet at one element.
+// [faulty] Two strided views meet at one element.
+// [accepted] They interleave.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -976,38 +463,14 @@ func.func @main() {
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
       %even = mgpu.slice %y steps [2] : memref<128xf32> -> !mgpu.gmem<64xf32>
-      // expected-note @below {{plain write of 'y'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 'y'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %even : tensor<64xf32> to !mgpu.gmem<64xf32>
     }
     scf.if %is_right {
-      %odd = mgpu.slice %y[%c1] steps [3] : memref<128xf32> -> !mgpu.gmem<2xf32>
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones_2 to %odd : tensor<2xf32> to !mgpu.gmem<2xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: they interleave.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<2xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      %even = mgpu.slice %y steps [2] : memref<128xf32> -> !mgpu.gmem<64xf32>
-      mgpu.store %ones to %even : tensor<64xf32> to !mgpu.gmem<64xf32>
-    }
-    scf.if %is_right {
-      %odd = mgpu.slice %y[%c1] steps [4] : memref<128xf32> -> !mgpu.gmem<2xf32>
+      [faulty] %odd = mgpu.slice %y[%c1] steps [3] : memref<128xf32> -> !mgpu.gmem<2xf32>
+      [accepted] %odd = mgpu.slice %y[%c1] steps [4] : memref<128xf32> -> !mgpu.gmem<2xf32>
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       mgpu.store %ones_2 to %odd : tensor<2xf32> to !mgpu.gmem<2xf32>
     }
   }
@@ -1083,7 +546,9 @@ func.func @main() {
 
 // -----
 
-// A block reads its peer's shared memory with only a block barrier after the store.
+// [faulty] A block reads its peer's shared memory with only a block barrier after the store.
+// [accepted] A cluster barrier follows the store.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -1100,114 +565,17 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_owner {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
-    mgpu.barrier.sync
+    [faulty] mgpu.barrier.sync
+    [accepted] mgpu.cluster.arrive
+    [accepted] mgpu.cluster.wait
     scf.if %is_reader {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_owner = arith.cmpi eq, %rank, %c1 : index
-    %owner_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_owner {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: a cluster barrier follows the store.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_owner = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %owner_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_owner {
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_reader {
-      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_owner = arith.cmpi eq, %rank, %c1 : index
-    %owner_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_owner {
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_reader {
-      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
+      [accepted] mgpu.expect_eq %read, %twos : tensor<128xf32>
     }
     mgpu.cluster.arrive
     mgpu.cluster.wait
@@ -1266,6 +634,7 @@ func.func @main() {
 // -----
 
 // The owner overwrites what its peer may still be reading.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -1282,12 +651,15 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_reader {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [except reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [reversed] // expected-note @below {{plain read of 's'}}
+      [reversed] // expected-note @below {{fix: no barrier orders the two}}
       %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
     }
     scf.if %is_owner {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [except reversed] // expected-note @below {{plain write of 's'}}
+      [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+      [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
     mgpu.cluster.arrive
@@ -1298,40 +670,9 @@ func.func @main() {
 
 // -----
 
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %is_owner = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %owner_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_reader {
-      // expected-note @below {{plain read of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %owner_s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    scf.if %is_owner {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Two blocks of a cluster write the same global memory.
+// [faulty] Two blocks of a cluster write the same global memory.
+// [accepted] A cluster barrier orders them.
+// ALSO-REVERSED: faulty
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -1344,70 +685,22 @@ func.func @main() {
     %is_first = arith.cmpi eq, %rank, %c0 : index
     %is_second = arith.cmpi eq, %rank, %c1 : index
     scf.if %is_first {
-      // expected-note @below {{plain write of 'y'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] [except reversed] // expected-note @below {{plain write of 'y'}}
+      [faulty] [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
     }
+    [accepted] mgpu.cluster.arrive
+    [accepted] mgpu.cluster.wait
     scf.if %is_second {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] [except reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [faulty] [reversed] // expected-note @below {{plain write of 'y'}}
+      [faulty] [reversed] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
     }
   }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %rank = mgpu.cluster.rank
-    %is_second = arith.cmpi eq, %rank, %c0 : index
-    %is_first = arith.cmpi eq, %rank, %c1 : index
-    scf.if %is_first {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
-    }
-    scf.if %is_second {
-      // expected-note @below {{plain write of 'y'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a cluster barrier orders them.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %rank = mgpu.cluster.rank
-    %is_first = arith.cmpi eq, %rank, %c0 : index
-    %is_second = arith.cmpi eq, %rank, %c1 : index
-    scf.if %is_first {
-      mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_second {
-      mgpu.store %twos to %y : tensor<128xf32> to memref<128xf32>
-    }
-  }
-  %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-  mgpu.expect_eq %read, %twos : tensor<128xf32>
+  [accepted] %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+  [accepted] mgpu.expect_eq %read, %twos : tensor<128xf32>
   return
 }
 

@@ -3,40 +3,8 @@
 // HB2: reds and reduce copies are atomic, so they are exempt from races with
 // each other, and with nothing else.
 
-// A reduction races with another block's copy.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch grid(%c2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    scf.if %is_block0 {
-      // expected-note @below {{TMA reduction of 'x'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch}}
-      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
-    }
-    scf.if %is_block1 {
-      // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
-      mgpu.tma.store %s to %x : !mgpu.smem<128xf32> to memref<128xf32>
-    }
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: reductions from two blocks do not race.
+// [faulty] A reduction races with another block's copy.
+// [accepted] Reductions from two blocks do not race.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -54,47 +22,27 @@ func.func @main() {
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async smem
     scf.if %is_block0 {
+      [faulty] // expected-note @below {{TMA reduction of 'x'}}
+      [faulty] // expected-note @below {{fix: nothing orders two blocks of one launch}}
       mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     }
     scf.if %is_block1 {
-      mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+      [faulty] // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
+      [faulty] mgpu.tma.store %s to %x : !mgpu.smem<128xf32> to memref<128xf32>
+      [accepted] mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     }
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }
-  %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  mgpu.expect_eq %read, %values : tensor<128xf32>
+  [accepted] %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  [accepted] mgpu.expect_eq %read, %values : tensor<128xf32>
   return
 }
 
 // -----
 
-// One warpgroup reads a counter while the other adds to it.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %one = arith.constant 1 : i32
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<i32>
-    %id = mgpu.warpgroup_id
-    %is_first = arith.cmpi eq, %id, %c0 : index
-    scf.if %is_first {
-      mgpu.store %one to %s : i32 to !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    // expected-error-re @below {{data-race [HB2]: atomic reduction of 's'{{.*}}races with the plain read}}
-    mgpu.red add %one to %s : i32 to !mgpu.smem<i32>
-    scf.if %is_first {
-      // expected-note @below {{plain read of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %s : !mgpu.smem<i32> -> i32
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a barrier lies between. The two reds need none.
+// [faulty] One warpgroup reads a counter while the other adds to it.
+// [accepted] A barrier lies between. The two reds need none.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %one = arith.constant 1 : i32
@@ -107,10 +55,16 @@ func.func @main() {
       mgpu.store %one to %s : i32 to !mgpu.smem<i32>
     }
     mgpu.barrier.sync
+    [faulty] // expected-error-re @below {{data-race [HB2]: atomic reduction of 's'{{.*}}races with the plain read}}
     mgpu.red add %one to %s : i32 to !mgpu.smem<i32>
-    mgpu.barrier.sync
-    %read = mgpu.load %s : !mgpu.smem<i32> -> i32
-    mgpu.expect_eq %read, %three : i32
+    [faulty] scf.if %is_first {
+      [faulty] // expected-note @below {{plain read of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] %read = mgpu.load %s : !mgpu.smem<i32> -> i32
+    [faulty] }
+    [accepted] mgpu.barrier.sync
+    [accepted] %read = mgpu.load %s : !mgpu.smem<i32> -> i32
+    [accepted] mgpu.expect_eq %read, %three : i32
   }
   return
 }
@@ -208,13 +162,16 @@ func.func @main() {
 
 // -----
 
-// One narrow scope is enough for a race.
+// [faulty] One narrow scope is enough for a race.
+// [accepted] Narrow atomics that a semaphore puts in order.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
+  [accepted] %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
+  [accepted] linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
   %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
   mgpu.launch grid(%c2) {
@@ -222,13 +179,17 @@ func.func @main() {
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     scf.if %is_block0 {
-      // expected-note @below {{atomic reduction of 'counter'}}
-      // expected-note @below {{fix: both are atomic, but scope 'cluster' does not contain the}}
-      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope cluster : i32 to memref<i32>
+      [faulty] // expected-note @below {{atomic reduction of 'counter'}}
+      [faulty] // expected-note @below {{fix: both are atomic, but scope 'cluster' does not contain the}}
+      [faulty] %seen = mgpu.atomic.rmw add relaxed %one to %counter scope cluster : i32 to memref<i32>
+      [accepted] %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
+      [accepted] mgpu.semaphore.signal %sem, %one : memref<i32>
     }
     scf.if %is_block1 {
-      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
-      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope system : i32 to memref<i32>
+      [accepted] mgpu.semaphore.wait %sem, %one : memref<i32>
+      [faulty] // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+      [faulty] %seen = mgpu.atomic.rmw add relaxed %one to %counter scope system : i32 to memref<i32>
+      [accepted] %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
     }
   }
   return
@@ -254,53 +215,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: narrow atomics that a semaphore puts in order.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  %counter = memref.alloc() {mgpu.name = "counter"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%counter : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
-      mgpu.semaphore.signal %sem, %one : memref<i32>
-    }
-    scf.if %is_block1 {
-      mgpu.semaphore.wait %sem, %one : memref<i32>
-      %seen = mgpu.atomic.rmw add relaxed %one to %counter scope block : i32 to memref<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// A red has scope 'device' unless it says otherwise.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch devices [2] {
-    // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
-    // expected-note @below {{atomic reduction of 'x'}}
-    // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
-    mgpu.red add %ones to %x : tensor<128xf32> to memref<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: with scope 'system', two devices may add.
+// [faulty] A red has scope 'device' unless it says otherwise.
+// [accepted] With scope 'system', two devices may add.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
@@ -308,10 +224,14 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch devices [2] {
-    mgpu.red add %ones to %x scope system : tensor<128xf32> to memref<128xf32>
+    [faulty] // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic reduction}}
+    [faulty] // expected-note @below {{atomic reduction of 'x'}}
+    [faulty] // expected-note @below {{fix: both are atomic, but scope 'device' does not contain the}}
+    [faulty] mgpu.red add %ones to %x : tensor<128xf32> to memref<128xf32>
+    [accepted] mgpu.red add %ones to %x scope system : tensor<128xf32> to memref<128xf32>
   }
-  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  mgpu.expect_eq %read_x, %twos : tensor<128xf32>
+  [accepted] %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  [accepted] mgpu.expect_eq %read_x, %twos : tensor<128xf32>
   return
 }
 
@@ -335,7 +255,8 @@ func.func @main() {
 
 // -----
 
-// A plain read of a flag.
+// [plain-read] A plain read of a flag.
+// [plain-store] A plain store races with an atomic load.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -349,13 +270,18 @@ func.func @main() {
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     scf.if %is_block0 {
-      // expected-note @below {{atomic write of 'flag'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
-      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      [plain-read] // expected-note @below {{atomic write of 'flag'}}
+      [plain-read] // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      [plain-read] mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      [plain-store] // expected-note @below {{atomic read of 'flag'}}
+      [plain-store] // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
+      [plain-store] %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
     }
     scf.if %is_block1 {
-      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic write}}
-      %value = mgpu.load %flag : memref<i32> -> i32
+      [plain-read] // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic write}}
+      [plain-read] %value = mgpu.load %flag : memref<i32> -> i32
+      [plain-store] // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic read}}
+      [plain-store] mgpu.store %zero to %flag : i32 to memref<i32>
     }
   }
   return
@@ -384,33 +310,6 @@ func.func @main() {
     scf.if %is_block1 {
       // expected-error-re @below {{data-race [HB2]: {{.*}}races with the plain write}}
       mgpu.semaphore.signal %sem, %one : memref<i32>
-    }
-  }
-  return
-}
-
-// -----
-
-// A plain store races with an atomic load.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %zero = arith.constant 0 : i32
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      // expected-note @below {{atomic read of 'flag'}}
-      // expected-note @below {{fix: nothing orders two blocks of one launch that share no}}
-      %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-    }
-    scf.if %is_block1 {
-      // expected-error-re @below {{data-race [HB2]: {{.*}}races with the atomic read}}
-      mgpu.store %zero to %flag : i32 to memref<i32>
     }
   }
   return
@@ -463,69 +362,40 @@ func.func @main() {
 
 // -----
 
-// There is no atomic max on f32.
+// [max-f32] There is no atomic max on f32.
+//   WITH element=f32
+// [add-bytes] Nor an add on bytes.
+//   WITH element=i8
+// [cas-bytes] Nor a compare-and-swap.
+//   WITH element=i8
 func.func @main() {
-  %value = arith.constant 1.0 : f32
-  %cell = memref.alloc() {mgpu.name = "cell"} : memref<f32>
-  memref.store %value, %cell[] : memref<f32>
+  [max-f32] %value = arith.constant 1.0 : f32
+  [add-bytes, cas-bytes] %value = arith.constant 1 : i8
+  %cell = memref.alloc() {mgpu.name = "cell"} : memref<${element}>
+  memref.store %value, %cell[] : memref<${element}>
   mgpu.launch {
-    // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'max'}}
-    %old = mgpu.atomic.rmw max relaxed %value to %cell : f32 to memref<f32>
+    [max-f32] // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'max'}}
+    [max-f32] %old = mgpu.atomic.rmw max relaxed %value to %cell : f32 to memref<f32>
+    [add-bytes] // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'add'}}
+    [add-bytes] %old = mgpu.atomic.rmw add relaxed %value to %cell : i8 to memref<i8>
+    [cas-bytes] // expected-error @below {{resource-limit [HB2]: a compare-and-swap takes elements of 16 bits or more, found i8}}
+    [cas-bytes] %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i8 to memref<i8>
   }
   return
 }
 
 // -----
 
-// Nor an add on bytes.
-func.func @main() {
-  %value = arith.constant 1 : i8
-  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i8>
-  memref.store %value, %cell[] : memref<i8>
-  mgpu.launch {
-    // expected-error @below {{resource-limit [HB2]: an atomic in global memory can reduce with 'add'}}
-    %old = mgpu.atomic.rmw add relaxed %value to %cell : i8 to memref<i8>
-  }
-  return
-}
-
-// -----
-
-// Nor a compare-and-swap.
-func.func @main() {
-  %value = arith.constant 1 : i8
-  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i8>
-  memref.store %value, %cell[] : memref<i8>
-  mgpu.launch {
-    // expected-error @below {{resource-limit [HB2]: a compare-and-swap takes elements of 16 bits or more, found i8}}
-    %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i8 to memref<i8>
-  }
-  return
-}
-
-// -----
-
-// Accepted: there is one on 16 bits.
+// [accepted] There is one on 16 bits.
+// [faulty] A plain exchange needs 32 bits or more.
 func.func @main() {
   %value = arith.constant 1 : i16
   %cell = memref.alloc() {mgpu.name = "cell"} : memref<i16>
   memref.store %value, %cell[] : memref<i16>
   mgpu.launch {
-    %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i16 to memref<i16>
-  }
-  return
-}
-
-// -----
-
-// A plain exchange needs 32 bits or more.
-func.func @main() {
-  %value = arith.constant 1 : i16
-  %cell = memref.alloc() {mgpu.name = "cell"} : memref<i16>
-  memref.store %value, %cell[] : memref<i16>
-  mgpu.launch {
-    // expected-error @below {{resource-limit [HB2]: an exchange takes elements of 32 bits or more, found i16}}
-    %old = mgpu.atomic.exchange relaxed %value to %cell : i16 to memref<i16>
+    [accepted] %old = mgpu.atomic.exchange relaxed %value to %cell if_equal %value : i16 to memref<i16>
+    [faulty] // expected-error @below {{resource-limit [HB2]: an exchange takes elements of 32 bits or more, found i16}}
+    [faulty] %old = mgpu.atomic.exchange relaxed %value to %cell : i16 to memref<i16>
   }
   return
 }

@@ -105,95 +105,65 @@ func.func @main() {
 
 // -----
 
-// A dependent launch reads before it waits.
+// [reads] A dependent launch reads before it waits.
+// [overwrites] It overwrites what the earlier launch reads.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-note @below {{plain write of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    [reads] // expected-note @below {{plain write of 'x'}}
+    [reads] // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    [reads] mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     mgpu.grid.launch_dependents
+    [overwrites] // expected-note @below {{plain read of 'x'}}
+    [overwrites] // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    [overwrites] %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
   }
   mgpu.launch dependent {
-    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.grid.wait
+    [reads] // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    [reads] %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [overwrites] // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain read}}
+    [overwrites] mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    [reads] mgpu.grid.wait
   }
   return
 }
 
 // -----
 
-// It overwrites what the earlier launch reads.
+// [accepted] It waits first. Reads of what neither writes may come earlier.
+// [faulty] The earlier launch never triggers. Its exit does, before its writes are
+//   visible.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
+  [accepted] %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  [accepted] linalg.fill ins(%blank : f32) outs(%y : memref<128xf32>)
   mgpu.launch {
-    mgpu.grid.launch_dependents
-    // expected-note @below {{plain read of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [accepted] %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.grid.launch_dependents
+    [faulty] // expected-note @below {{plain write of 'x'}}
+    [faulty] // expected-note @below {{fix: the earlier launch may still be running}}
+    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
   }
   mgpu.launch dependent {
-    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain read}}
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+    [accepted] %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.grid.wait
+    [faulty] // expected-error-re @below {{data-race [HB5]: {{.*}}of an earlier launch}}
+    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.expect_eq %read_x, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// Accepted: it waits first. Reads of what neither writes may come earlier.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%y : memref<128xf32>)
-  mgpu.launch {
-    %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-    mgpu.grid.launch_dependents
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-  }
-  mgpu.launch dependent {
-    %read_y = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-    mgpu.grid.wait
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// The earlier launch never triggers. Its exit does, before its writes are
-// visible.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    // expected-note @below {{plain write of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running}}
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-  }
-  mgpu.launch dependent {
-    // expected-error-re @below {{data-race [HB5]: {{.*}}of an earlier launch}}
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: the later launch is not dependent.
+// [independent] Accepted: the later launch is not dependent.
+// [host-read] Accepted: the host reads in between.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
@@ -203,35 +173,20 @@ func.func @main() {
     mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     mgpu.grid.launch_dependents
   }
-  mgpu.launch {
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+  [host-read] %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+  [independent] mgpu.launch {
+  [host-read] mgpu.launch dependent {
+    [independent] %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [host-read] %again = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [independent] mgpu.expect_eq %read_x, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// Accepted: the host reads in between.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.grid.launch_dependents
-  }
-  %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  mgpu.launch dependent {
-    %again = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// One warpgroup's wait does not cover another.
+// [faulty] One warpgroup's wait does not cover another.
+// [accepted] A barrier passes it on.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -240,8 +195,8 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-note @below {{plain write of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    [faulty] // expected-note @below {{plain write of 'x'}}
+    [faulty] // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
     mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     mgpu.grid.launch_dependents
   }
@@ -252,39 +207,11 @@ func.func @main() {
     scf.if %is_warpgroup0 {
       mgpu.grid.wait
     }
+    [accepted] mgpu.barrier.sync
     scf.if %is_warpgroup1 {
-      // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+      [faulty] // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
       %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a barrier passes it on.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.grid.launch_dependents
-  }
-  mgpu.launch warpgroups(2) dependent {
-    %warpgroup = mgpu.warpgroup_id
-    %is_warpgroup0 = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_warpgroup1 = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_warpgroup0 {
-      mgpu.grid.wait
-    }
-    mgpu.barrier.sync
-    scf.if %is_warpgroup1 {
-      %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+      [accepted] mgpu.expect_eq %read_x, %ones : tensor<128xf32>
     }
   }
   return
@@ -413,7 +340,8 @@ func.func @main() {
 
 // -----
 
-// A TMA load starts before the wait.
+// [faulty] A TMA load starts before the wait.
+// [accepted] After the wait it needs no proxy fence.
 func.func @main() {
   %c512 = arith.constant 512 : index
   %blank = arith.constant 0.0 : f32
@@ -421,117 +349,52 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-note @below {{plain write of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    [faulty] // expected-note @below {{plain write of 'x'}}
+    [faulty] // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
     mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     mgpu.grid.launch_dependents
   }
   mgpu.launch dependent {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
+    [accepted] mgpu.grid.wait
     mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    [faulty] // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
     mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.grid.wait
+    [faulty] mgpu.grid.wait
     mgpu.mbarrier.wait %full
+    [accepted] %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.expect_eq %read_s, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// Accepted: after the wait it needs no proxy fence.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.grid.launch_dependents
-  }
-  mgpu.launch dependent {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.grid.wait
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-    %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_s, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// The second of three launches lets the third start before it waits itself.
+// [early-trigger] The second of three launches lets the third start before it waits itself.
+// [second-waits] Accepted: it waits first, so the first launch is over.
+// [third-waits] Accepted: the third waits.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-note @below {{plain write of 'x'}}
-    // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
+    [early-trigger] // expected-note @below {{plain write of 'x'}}
+    [early-trigger] // expected-note @below {{fix: the earlier launch may still be running: run mgpu.grid.wait}}
     mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
     mgpu.grid.launch_dependents
   }
   mgpu.launch dependent {
+    [second-waits] mgpu.grid.wait
     mgpu.grid.launch_dependents
-    mgpu.grid.wait
+    [early-trigger, third-waits] mgpu.grid.wait
   }
   mgpu.launch dependent {
-    // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
+    [third-waits] mgpu.grid.wait
+    [early-trigger] // expected-error-re @below {{data-race [HB5]: {{.*}}races with the plain write}}
     %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it waits first, so the first launch is over.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.grid.launch_dependents
-  }
-  mgpu.launch dependent {
-    mgpu.grid.wait
-    mgpu.grid.launch_dependents
-  }
-  mgpu.launch dependent {
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: the third waits.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.grid.launch_dependents
-  }
-  mgpu.launch dependent {
-    mgpu.grid.launch_dependents
-    mgpu.grid.wait
-  }
-  mgpu.launch dependent {
-    mgpu.grid.wait
-    %read_x = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read_x, %ones : tensor<128xf32>
+    [second-waits, third-waits] mgpu.expect_eq %read_x, %ones : tensor<128xf32>
   }
   return
 }

@@ -3,67 +3,40 @@
 // HB6: unwritten memory holds an unknown value. Reading it is an error if the
 // value matters. The warnings here are the reads whose value is discarded.
 
-// A sum starts from shared memory that was never zeroed.
+// [faulty] A sum starts from shared memory that was never zeroed.
+// [accepted] It is zeroed first.
 func.func @main() {
   %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-    %total = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    %term = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    %sum = arith.addf %total, %term : tensor<128xf32>
-    mgpu.store %sum to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is zeroed first.
-func.func @main() {
   %zeros = arith.constant dense<0.0> : tensor<128xf32>
-  %one = arith.constant 1.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %zeros to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    [accepted] mgpu.store %zeros to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
     %total = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
     %term = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
     %sum = arith.addf %total, %term : tensor<128xf32>
     mgpu.store %sum to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    [accepted] %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.expect_eq %read, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// One element was left out.
+// [faulty] One element was left out.
+// [accepted] Only the written elements are read.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<127xf32>
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<127xf32> to !mgpu.smem<128xf32>
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: only the written elements are read.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<127xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<127xf32> to !mgpu.smem<128xf32>
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<127xf32>
+    [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    [faulty] %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [accepted] %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<127xf32>
   }
   return
 }
@@ -96,27 +69,17 @@ func.func @main() {
 
 // -----
 
-// The host reads output that the kernel left out.
+// [faulty] The host reads output that the kernel left out.
+//   WITH shape=64
+// [accepted] The kernel writes all of it.
+//   WITH shape=128
 func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
+  %ones = arith.constant dense<1.0> : tensor<${shape}xf32>
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
   mgpu.launch {
-    mgpu.store %ones to %y : tensor<64xf32> to memref<128xf32>
+    mgpu.store %ones to %y : tensor<${shape}xf32> to memref<128xf32>
   }
-  // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-  %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-  return
-}
-
-// -----
-
-// Accepted: the kernel writes all of it.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    mgpu.store %ones to %y : tensor<128xf32> to memref<128xf32>
-  }
+  [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
   %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
   return
 }
@@ -138,26 +101,8 @@ func.func @main() {
 
 // -----
 
-// A later scope does not inherit the contents of an earlier one.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch {
-    mgpu.scope {
-      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.scope {
-      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it writes its own.
+// [faulty] A later scope does not inherit the contents of an earlier one.
+// [accepted] It writes its own.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %twos = arith.constant dense<2.0> : tensor<128xf32>
@@ -168,9 +113,10 @@ func.func @main() {
     }
     mgpu.scope {
       %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      mgpu.store %twos to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      [accepted] mgpu.store %twos to %t : tensor<128xf32> to !mgpu.smem<128xf32>
+      [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
       %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
+      [accepted] mgpu.expect_eq %read, %twos : tensor<128xf32>
     }
   }
   return
@@ -202,35 +148,21 @@ func.func @main() {
 
 // -----
 
-// A reduction reads its target.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-    mgpu.tma.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: the target has been written.
+// [faulty] A reduction reads its target.
+// [accepted] The target has been written.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
+  [faulty] %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  [accepted] %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
+  [accepted] linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
+    [faulty] mgpu.tma.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    [accepted] mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }

@@ -25,7 +25,8 @@ func.func @main() {
 
 // -----
 
-// An aligned barrier is reached from two branches.
+// [faulty] An aligned barrier is reached from two branches.
+// [accepted] A barrier that is not aligned may be reached from two branches.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -36,12 +37,14 @@ func.func @main() {
     %all = arith.constant -1 : i32
     %is_first = arith.cmpi eq, %lane, %zero : i32
     scf.if %is_first {
-      // expected-error @below {{barrier-misuse [LN1]}}
-      mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+      [faulty] // expected-error @below {{barrier-misuse [LN1]}}
+      [faulty] mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+      [accepted] mgpu.ptx "barrier.sync"(%zero) : (i32) -> ()
     } else {
-      // expected-note @below {{fix:}}
-      // expected-note @below {{the op that holds lanes 1-31}}
-      mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+      [faulty] // expected-note @below {{fix:}}
+      [faulty] // expected-note @below {{the op that holds lanes 1-31}}
+      [faulty] mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+      [accepted] mgpu.ptx "barrier.sync"(%zero) : (i32) -> ()
     }
   }
   return
@@ -90,27 +93,6 @@ func.func @main() {
     %count = arith.constant 64 : i32
     // expected-error @below {{runs it without lanes 20-31}}
     mgpu.ptx "setmaxnreg.dec.sync.aligned.u32"(%count) : (i32) -> ()
-  }
-  return
-}
-
-// -----
-
-// Accepted: a barrier that is not aligned may be reached from two branches.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %threads = arith.constant 32 : index
-  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%c0) {
-    %lane = mgpu.ptx "%laneid"() : () -> i32
-    %zero = arith.constant 0 : i32
-    %all = arith.constant -1 : i32
-    %is_first = arith.cmpi eq, %lane, %zero : i32
-    scf.if %is_first {
-      mgpu.ptx "barrier.sync"(%zero) : (i32) -> ()
-    } else {
-      mgpu.ptx "barrier.sync"(%zero) : (i32) -> ()
-    }
   }
   return
 }

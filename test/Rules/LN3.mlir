@@ -38,38 +38,23 @@ func.func @main() {
 
 // -----
 
-// Their values differ.
+// [other-values] Their values differ.
+// [other-warpgroup] Another warpgroup stores the same value.
 func.func @main() {
-  %bytes = arith.constant 4 : index
   %c1 = arith.constant 1 : index
-  %threads = arith.constant 128 : index
+  %bytes = arith.constant 4 : index
+  [other-values] %threads = arith.constant 128 : index
+  [other-warpgroup] %threads = arith.constant 256 : index
   mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
     %smem = mgpu.dynamic_smem
     %thread = mgpu.ptx "%tid.x"() : () -> i32
     %zero = arith.constant 0 : i32
-    // expected-error-re @below {{data-race [HB1]: plain write {{.*}} lane 1 races with the plain write {{.*}} lane 0}}
+    [other-values] // expected-error-re @below {{data-race [HB1]: plain write {{.*}} lane 1 races with the plain write {{.*}} lane 0}}
+    [other-warpgroup] // expected-error-re @below {{data-race [HB1]: plain write {{.*}} warpgroup 1 {{.*}} races with the plain write {{.*}} warpgroup 0}}
     // expected-note @below {{plain write}}
     // expected-note @below {{fix: }}
-    mgpu.ptx "st.b32"(%smem, %thread) : (i64, i32) -> ()
-  }
-  return
-}
-
-// -----
-
-// Another warpgroup stores the same value.
-func.func @main() {
-  %bytes = arith.constant 4 : index
-  %c1 = arith.constant 1 : index
-  %threads = arith.constant 256 : index
-  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
-    %smem = mgpu.dynamic_smem
-    %thread = mgpu.ptx "%tid.x"() : () -> i32
-    %zero = arith.constant 0 : i32
-    // expected-error-re @below {{data-race [HB1]: plain write {{.*}} warpgroup 1 {{.*}} races with the plain write {{.*}} warpgroup 0}}
-    // expected-note @below {{plain write}}
-    // expected-note @below {{fix: }}
-    mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
+    [other-values] mgpu.ptx "st.b32"(%smem, %thread) : (i64, i32) -> ()
+    [other-warpgroup] mgpu.ptx "st.b32"(%smem, %zero) : (i64, i32) -> ()
   }
   return
 }

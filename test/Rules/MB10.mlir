@@ -2,7 +2,9 @@
 
 // MB10: a peer's barrier takes only arrivals and bytes.
 
-// A block waits on its peer's barrier.
+// [faulty] A block waits on its peer's barrier.
+// [accepted] The peer arrives on the waiter's barrier.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -12,97 +14,18 @@ func.func @main() {
     %rank = mgpu.cluster.rank
     %is_sender = arith.cmpi eq, %rank, %c0 : index
     %is_waiter = arith.cmpi eq, %rank, %c1 : index
-    %sender_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
+    [faulty] %sender_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
+    [accepted] %waiter_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_sender {
-      mgpu.mbarrier.arrive %ready scope cluster
+      [faulty] mgpu.mbarrier.arrive %ready scope cluster
+      [accepted] mgpu.mbarrier.arrive %waiter_ready scope cluster
     }
     scf.if %is_waiter {
-      // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
-      mgpu.mbarrier.wait %sender_ready parity %c0 scope cluster
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_waiter = arith.cmpi eq, %rank, %c0 : index
-    %is_sender = arith.cmpi eq, %rank, %c1 : index
-    %sender_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_sender {
-      mgpu.mbarrier.arrive %ready scope cluster
-    }
-    scf.if %is_waiter {
-      // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
-      mgpu.mbarrier.wait %sender_ready parity %c0 scope cluster
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: the peer arrives on the waiter's barrier.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_sender = arith.cmpi eq, %rank, %c0 : index
-    %is_waiter = arith.cmpi eq, %rank, %c1 : index
-    %waiter_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_sender {
-      mgpu.mbarrier.arrive %waiter_ready scope cluster
-    }
-    scf.if %is_waiter {
-      mgpu.mbarrier.wait %ready parity %c0 scope cluster
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_waiter = arith.cmpi eq, %rank, %c0 : index
-    %is_sender = arith.cmpi eq, %rank, %c1 : index
-    %waiter_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_sender {
-      mgpu.mbarrier.arrive %waiter_ready scope cluster
-    }
-    scf.if %is_waiter {
-      mgpu.mbarrier.wait %ready parity %c0 scope cluster
+      [faulty] // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
+      [faulty] mgpu.mbarrier.wait %sender_ready parity %c0 scope cluster
+      [accepted] mgpu.mbarrier.wait %ready parity %c0 scope cluster
     }
     mgpu.cluster.arrive
     mgpu.cluster.wait
@@ -136,7 +59,8 @@ func.func @main() {
 
 // -----
 
-// A block initialises its peer's barrier.
+// [faulty] A block initialises its peer's barrier.
+// [accepted] Each initialises its own.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -148,8 +72,9 @@ func.func @main() {
     %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
-    mgpu.mbarrier.init %their_ready arrivals %c1
+    [faulty] // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
+    [faulty] mgpu.mbarrier.init %their_ready arrivals %c1
+    [accepted] mgpu.mbarrier.init %ready arrivals %c1
     mgpu.cluster.arrive
     mgpu.cluster.wait
     mgpu.mbarrier.arrive %their_ready scope cluster
@@ -162,63 +87,22 @@ func.func @main() {
 
 // -----
 
-// Accepted: each initialises its own.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %ready = mgpu.mbarrier.alloc "ready"
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.mbarrier.init %ready arrivals %c1
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.mbarrier.arrive %their_ready scope cluster
-    mgpu.mbarrier.wait %ready parity %c0 scope cluster
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// A block invalidates its peer's barrier.
+// [faulty] A block invalidates its peer's barrier.
+// [accepted] Each invalidates its own.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   mgpu.launch grid(%c2) cluster [2] {
     %ready = mgpu.mbarrier.alloc "ready"
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
+    [faulty] %rank = mgpu.cluster.rank
+    [faulty] %peer = arith.xori %rank, %c1 : index
+    [faulty] %their_ready = mgpu.cluster.peer %ready, %peer : !mgpu.mbarrier
     mgpu.mbarrier.init %ready arrivals %c1
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
-    mgpu.mbarrier.inval %their_ready
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: each invalidates its own.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %ready = mgpu.mbarrier.alloc "ready"
-    mgpu.mbarrier.init %ready arrivals %c1
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.mbarrier.inval %ready
+    [faulty] // expected-error @below {{barrier-misuse [MB10]: a peer's barrier takes only arrivals and bytes}}
+    [faulty] mgpu.mbarrier.inval %their_ready
+    [accepted] mgpu.mbarrier.inval %ready
     mgpu.cluster.arrive
     mgpu.cluster.wait
   }

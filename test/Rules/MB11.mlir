@@ -3,285 +3,17 @@
 // MB11: handing data to another block takes cluster scope on both the arrival
 // and the wait.
 
-// The arrival has the default scope.
+// [narrow-arrival] The arrival has the default scope.
+// [both-cluster] Accepted: both sides have cluster scope.
+// [narrow-wait] The wait has the default scope.
+// [both-narrow] Neither has the scope, which is one finding.
+// [relaxed] A relaxed arrival releases nothing, whatever its scope.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_writer = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}releases within its own block only}}
-      mgpu.mbarrier.arrive %reader_ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_writer = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}releases within its own block only}}
-      mgpu.mbarrier.arrive %reader_ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: both sides have cluster scope.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_writer = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %reader_ready scope cluster
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_writer = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %reader_ready scope cluster
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The wait has the default scope.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_writer = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-note @below {{the arrival}}
-      // expected-note @below {{fix: add 'scope cluster' to the wait}}
-      mgpu.mbarrier.arrive %reader_ready scope cluster
-    }
-    scf.if %is_reader {
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}but a peer has arrived}}
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_writer = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-note @below {{the arrival}}
-      // expected-note @below {{fix: add 'scope cluster' to the wait}}
-      mgpu.mbarrier.arrive %reader_ready scope cluster
-    }
-    scf.if %is_reader {
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}but a peer has arrived}}
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Neither has the scope, which is one finding.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_writer = arith.cmpi eq, %rank, %c0 : index
-    %is_reader = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c1 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c1 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}releases within its own block only}}
-      mgpu.mbarrier.arrive %reader_ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_writer = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}releases within its own block only}}
-      mgpu.mbarrier.arrive %reader_ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %twos : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// A relaxed arrival releases nothing, whatever its scope.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   mgpu.launch grid(%c2) cluster [2] {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
@@ -294,50 +26,24 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: only a relaxed barrier operation or a copy's completion lies between the two}}
-      mgpu.store %ones to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %reader_ready relaxed scope cluster
+      [except relaxed] mgpu.store %twos to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [relaxed] // expected-note @below {{plain write of 's'}}
+      [relaxed] // expected-note @below {{fix: only a relaxed barrier operation or a copy's completion lies between the two}}
+      [relaxed] mgpu.store %ones to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [narrow-arrival, both-narrow] // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}releases within its own block only}}
+      [narrow-arrival, both-narrow] mgpu.mbarrier.arrive %reader_ready
+      [narrow-wait] // expected-note @below {{the arrival}}
+      [narrow-wait] // expected-note @below {{fix: add 'scope cluster' to the wait}}
+      [both-cluster, narrow-wait] mgpu.mbarrier.arrive %reader_ready scope cluster
+      [relaxed] mgpu.mbarrier.arrive %reader_ready relaxed scope cluster
     }
     scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      // expected-error-re @below {{data-race [MB8]: {{.*}}races with the plain write}}
+      [except narrow-wait, both-narrow] mgpu.mbarrier.wait %ready scope cluster
+      [narrow-wait] // expected-warning-re @below {{barrier-misuse [MB11]: {{.*}}but a peer has arrived}}
+      [narrow-wait, both-narrow] mgpu.mbarrier.wait %ready
+      [relaxed] // expected-error-re @below {{data-race [MB8]: {{.*}}races with the plain write}}
       %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_reader = arith.cmpi eq, %rank, %c0 : index
-    %is_writer = arith.cmpi eq, %rank, %c1 : index
-    %reader_s = mgpu.cluster.peer %s, %c0 : !mgpu.smem<128xf32>
-    %reader_ready = mgpu.cluster.peer %ready, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: only a relaxed barrier operation or a copy's completion lies between the two}}
-      mgpu.store %ones to %reader_s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %reader_ready relaxed scope cluster
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready scope cluster
-      // expected-error-re @below {{data-race [MB8]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      [except relaxed] mgpu.expect_eq %read, %twos : tensor<128xf32>
     }
     mgpu.cluster.arrive
     mgpu.cluster.wait

@@ -2,91 +2,46 @@
 
 // MB2: arrival counts and byte counts have 20 bits.
 
-// A barrier cannot expect no arrivals.
+// [zero] A barrier cannot expect no arrivals.
+//   WITH arrivals=0
+// [one] Accepted: it can expect one.
+//   WITH arrivals=1
+// [too-many] 2^20 arrivals are too many.
+//   WITH arrivals=1048576
+// [most] Accepted: 2^20 - 1 are not.
+//   WITH arrivals=1048575
 func.func @main() {
   %c0 = arith.constant 0 : index
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready"
-    // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 0}}
-    mgpu.mbarrier.init %ready arrivals %c0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it can expect one.
-func.func @main() {
   %c1 = arith.constant 1 : index
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready"
-    mgpu.mbarrier.init %ready arrivals %c1
-  }
-  return
-}
-
-// -----
-
-// 2^20 arrivals are too many.
-func.func @main() {
+  %c1048575 = arith.constant 1048575 : index
   %c1048576 = arith.constant 1048576 : index
   mgpu.launch {
     %ready = mgpu.mbarrier.alloc "ready"
-    // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 1048576}}
-    mgpu.mbarrier.init %ready arrivals %c1048576
+    [zero] // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 0}}
+    [too-many] // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 1048576}}
+    mgpu.mbarrier.init %ready arrivals %c${arrivals}
+    [most] mgpu.mbarrier.arrive %ready count %c1048575
+    [most] mgpu.mbarrier.wait %ready parity %c0
   }
   return
 }
 
 // -----
 
-// Accepted: 2^20 - 1 are not.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1048575 = arith.constant 1048575 : index
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready"
-    mgpu.mbarrier.init %ready arrivals %c1048575
-    mgpu.mbarrier.arrive %ready count %c1048575
-    mgpu.mbarrier.wait %ready parity %c0
-  }
-  return
-}
-
-// -----
-
-// A managed barrier has the same range.
-func.func @main() {
-  mgpu.launch {
-    // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 0}}
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 0
-  }
-  return
-}
-
-// -----
-
-// An arrival counts for more than is pending.
-func.func @main() {
-  %c3 = arith.constant 3 : index
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}with a count of 3, but phase 0 is owed 2 arrivals and 0 bytes}}
-    mgpu.mbarrier.arrive %ready count %c3
-    mgpu.mbarrier.wait %ready
-  }
-  return
-}
-
-// -----
-
-// Accepted: it counts for exactly that.
+// [managed] A managed barrier has the same range.
+// [over-pending] An arrival counts for more than is pending.
+// [exact] Accepted: it counts for exactly that.
 func.func @main() {
   %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
   mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    mgpu.mbarrier.arrive %ready count %c2
-    mgpu.mbarrier.wait %ready
+    [managed] // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}found 0}}
+    [managed] %ready = mgpu.mbarrier.alloc "ready" arrivals 0
+    [over-pending, exact] %ready = mgpu.mbarrier.alloc "ready" arrivals 2
+    [over-pending] // expected-error-re @below {{barrier-misuse [MB2]: {{.*}}with a count of 3, but phase 0 is owed 2 arrivals and 0 bytes}}
+    [over-pending] mgpu.mbarrier.arrive %ready count %c3
+    [exact] mgpu.mbarrier.arrive %ready count %c2
+    [over-pending, exact] mgpu.mbarrier.wait %ready
   }
   return
 }

@@ -2,13 +2,15 @@
 
 // MB3: what arrive, expect_tx, drop and no_complete do to a barrier's counts.
 
-// A no_complete arrival ends the phase.
+// [faulty] A no_complete arrival ends the phase.
+// [accepted] It leaves one arrival pending.
 func.func @main() {
   mgpu.launch {
     %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    mgpu.mbarrier.arrive %ready
-    // expected-error-re @below {{barrier-misuse [MB3]: {{.*}}can complete phase 0 of 'ready'}}
+    [faulty] mgpu.mbarrier.arrive %ready
+    [faulty] // expected-error-re @below {{barrier-misuse [MB3]: {{.*}}can complete phase 0 of 'ready'}}
     mgpu.mbarrier.arrive %ready no_complete
+    [accepted] mgpu.mbarrier.arrive %ready
     mgpu.mbarrier.wait %ready
   }
   return
@@ -16,20 +18,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: it leaves one arrival pending.
-func.func @main() {
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    mgpu.mbarrier.arrive %ready no_complete
-    mgpu.mbarrier.arrive %ready
-    mgpu.mbarrier.wait %ready
-  }
-  return
-}
-
-// -----
-
-// A no_complete arrival is the last in some schedule.
+// [faulty] A no_complete arrival is the last in some schedule.
+// [accepted] The other arrival is ordered after it.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -39,10 +30,12 @@ func.func @main() {
     %is_first = arith.cmpi eq, %warpgroup, %c0 : index
     %is_second = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_first {
-      // expected-error-re @below {{barrier-misuse [MB3]: {{.*}}can complete phase 0 of 'ready'}}
+      [faulty] // expected-error-re @below {{barrier-misuse [MB3]: {{.*}}can complete phase 0 of 'ready'}}
       mgpu.mbarrier.arrive %ready no_complete
+      [accepted] mgpu.barrier.sync
     }
     scf.if %is_second {
+      [accepted] mgpu.barrier.sync
       mgpu.mbarrier.arrive %ready
       mgpu.mbarrier.wait %ready
     }
@@ -52,78 +45,8 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_second = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_first = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_first {
-      // expected-error-re @below {{barrier-misuse [MB3]: {{.*}}can complete phase 0 of 'ready'}}
-      mgpu.mbarrier.arrive %ready no_complete
-    }
-    scf.if %is_second {
-      mgpu.mbarrier.arrive %ready
-      mgpu.mbarrier.wait %ready
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the other arrival is ordered after it.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_first = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_second = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_first {
-      mgpu.mbarrier.arrive %ready no_complete
-      mgpu.barrier.sync
-    }
-    scf.if %is_second {
-      mgpu.barrier.sync
-      mgpu.mbarrier.arrive %ready
-      mgpu.mbarrier.wait %ready
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_second = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_first = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_first {
-      mgpu.mbarrier.arrive %ready no_complete
-      mgpu.barrier.sync
-    }
-    scf.if %is_second {
-      mgpu.barrier.sync
-      mgpu.mbarrier.arrive %ready
-      mgpu.mbarrier.wait %ready
-    }
-  }
-  return
-}
-
-// -----
-
-// A warpgroup leaves without dropping out, so phase 1 never ends.
+// [faulty] A warpgroup leaves without dropping out, so phase 1 never ends.
+// [accepted] It drops out.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -133,37 +56,14 @@ func.func @main() {
     %is_leaver = arith.cmpi eq, %warpgroup, %c0 : index
     %is_stayer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_leaver {
-      mgpu.mbarrier.arrive %ready
+      [faulty] mgpu.mbarrier.arrive %ready
+      [accepted] mgpu.mbarrier.arrive %ready drop
     }
     scf.if %is_stayer {
       mgpu.mbarrier.arrive %ready
       mgpu.mbarrier.wait %ready
       mgpu.mbarrier.arrive %ready
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 1 of 'ready', which is still owed 1 arrival and 0 bytes}}
-      mgpu.mbarrier.wait %ready
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it drops out.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 2
-    %warpgroup = mgpu.warpgroup_id
-    %is_leaver = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_stayer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_leaver {
-      mgpu.mbarrier.arrive %ready drop
-    }
-    scf.if %is_stayer {
-      mgpu.mbarrier.arrive %ready
-      mgpu.mbarrier.wait %ready
-      mgpu.mbarrier.arrive %ready
+      [faulty] // expected-error-re @below {{deadlock [GL7]: {{.*}}for phase 1 of 'ready', which is still owed 1 arrival and 0 bytes}}
       mgpu.mbarrier.wait %ready
     }
   }

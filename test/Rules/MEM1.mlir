@@ -3,29 +3,25 @@
 // MEM1: every access lies inside its buffer, and inside each view that leads to
 // it.
 
-// A load ends one element past a buffer.
+// [past-buffer] A load ends one element past a buffer.
+// [in-buffer] Accepted: it ends with the buffer.
+// [past-slice] An access leaves a slice, though not the buffer.
+// [in-slice] Accepted: it stays in the slice.
 func.func @main() {
+  %c63 = arith.constant 63 : index
+  %c64 = arith.constant 64 : index
   %c65 = arith.constant 65 : index
   %one = arith.constant 1.0 : f32
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 65 in dimension 0}}
-    %read = mgpu.load %x[%c65] : memref<128xf32> -> tensor<64xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it ends with the buffer.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %read = mgpu.load %x[%c64] : memref<128xf32> -> tensor<64xf32>
+    [past-slice, in-slice] %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
+    [past-buffer] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 65 in dimension 0}}
+    [past-buffer] %read = mgpu.load %x[%c65] : memref<128xf32> -> tensor<64xf32>
+    [in-buffer] %read = mgpu.load %x[%c64] : memref<128xf32> -> tensor<64xf32>
+    [past-slice] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes index 64 in dimension 0, which has size 64}}
+    [past-slice] %read = mgpu.load %half[%c64] : !mgpu.gmem<64xf32> -> f32
+    [in-slice] %read = mgpu.load %half[%c63] : !mgpu.gmem<64xf32> -> f32
   }
   return
 }
@@ -46,53 +42,30 @@ func.func @main() {
 
 // -----
 
-// A store runs past its row, though not past the buffer.
+// [past-row] A store runs past its row, though not past the buffer.
+// [huge-index] An index near 2^63 does not wrap into the buffer.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index
+  %c9223372036854775807 = arith.constant 9223372036854775807 : index
   %ones = arith.constant dense<1.0> : tensor<32xf32>
+  %one = arith.constant 1.0 : f16
+  [huge-index] %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
+  [huge-index] linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 's': it takes 32 indices from 16 in dimension 1}}
-    mgpu.store %ones to %s[%c0, %c16] : tensor<32xf32> to !mgpu.smem<4x32xf32>
+    [past-row] %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
+    [past-row] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 's': it takes 32 indices from 16 in dimension 1}}
+    [past-row] mgpu.store %ones to %s[%c0, %c16] : tensor<32xf32> to !mgpu.smem<4x32xf32>
+    [huge-index] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'g': it takes 2 indices from 9223372036854775807 in}}
+    [huge-index] %read = mgpu.load %g[%c9223372036854775807, %c0] : memref<64x64xf16> -> tensor<2x64xf16>
   }
   return
 }
 
 // -----
 
-// An access leaves a slice, though not the buffer.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes index 64 in dimension 0, which has size 64}}
-    %read = mgpu.load %half[%c64] : !mgpu.gmem<64xf32> -> f32
-  }
-  return
-}
-
-// -----
-
-// Accepted: it stays in the slice.
-func.func @main() {
-  %c63 = arith.constant 63 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
-    %read = mgpu.load %half[%c63] : !mgpu.gmem<64xf32> -> f32
-  }
-  return
-}
-
-// -----
-
-// An overhanging slice is read whole.
+// [faulty] An overhanging slice is read whole.
+// [accepted] Only its inside is read.
 func.func @main() {
   %c96 = arith.constant 96 : index
   %one = arith.constant 1.0 : f32
@@ -100,44 +73,29 @@ func.func @main() {
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    // expected-note @below {{the slice that overhangs}}
+    [faulty] // expected-note @below {{the slice that overhangs}}
     %tail = mgpu.slice %x[%c96] : memref<128xf32> -> !mgpu.gmem<64xf32>
     %read = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<32xf32>
     mgpu.expect_eq %read, %ones : tensor<32xf32>
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 96 in dimension 0}}
-    %read_2 = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<64xf32>
+    [faulty] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 64 indices from 96 in dimension 0}}
+    [faulty] %read_2 = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<64xf32>
   }
   return
 }
 
 // -----
 
-// Accepted: only its inside is read.
-func.func @main() {
-  %c96 = arith.constant 96 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<32xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %tail = mgpu.slice %x[%c96] : memref<128xf32> -> !mgpu.gmem<64xf32>
-    %read = mgpu.load %tail : !mgpu.gmem<64xf32> -> tensor<32xf32>
-    mgpu.expect_eq %read, %ones : tensor<32xf32>
-  }
-  return
-}
-
-// -----
-
-// A mask selects an element outside.
+// [faulty] A mask selects an element outside.
+// [accepted] It selects only those inside.
 func.func @main() {
   %c126 = arith.constant 126 : index
   %one = arith.constant 1.0 : f32
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    %inside = arith.constant dense<[true, true, true, false]> : tensor<4xi1>
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 4 indices from 126 in dimension 0}}
+    [faulty] %inside = arith.constant dense<[true, true, true, false]> : tensor<4xi1>
+    [accepted] %inside = arith.constant dense<[true, true, false, false]> : tensor<4xi1>
+    [faulty] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 4 indices from 126 in dimension 0}}
     %read = mgpu.load %x[%c126] mask %inside : memref<128xf32> -> tensor<4xf32>
   }
   return
@@ -145,29 +103,16 @@ func.func @main() {
 
 // -----
 
-// Accepted: it selects only those inside.
-func.func @main() {
-  %c126 = arith.constant 126 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %inside = arith.constant dense<[true, true, false, false]> : tensor<4xi1>
-    %read = mgpu.load %x[%c126] mask %inside : memref<128xf32> -> tensor<4xf32>
-  }
-  return
-}
-
-// -----
-
-// A barrier index is past its array.
+// [faulty] A barrier index is past its array.
+// [accepted] It names the last barrier.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   mgpu.launch {
     %ready = mgpu.mbarrier.alloc "ready" count 2 arrivals 1
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes barrier 2 of 'ready', which has 2}}
-    mgpu.mbarrier.arrive %ready[%c2]
+    [faulty] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes barrier 2 of 'ready', which has 2}}
+    [faulty] mgpu.mbarrier.arrive %ready[%c2]
+    [accepted] mgpu.mbarrier.arrive %ready[%c1]
     mgpu.mbarrier.wait %ready[%c1]
   }
   return
@@ -175,38 +120,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: it names the last barrier.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  mgpu.launch {
-    %ready = mgpu.mbarrier.alloc "ready" count 2 arrivals 1
-    mgpu.mbarrier.arrive %ready[%c1]
-    mgpu.mbarrier.wait %ready[%c1]
-  }
-  return
-}
-
-// -----
-
-// A cp.async reads past its source.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 128 indices from 64 in dimension 0}}
-    mgpu.cp_async %x[%c64] to %s : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.cp_async.commit
-    mgpu.cp_async.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: with zero_fill it may.
+// [faulty] A cp.async reads past its source.
+// [accepted] With zero_fill it may.
 func.func @main() {
   %c64 = arith.constant 64 : index
   %one = arith.constant 1.0 : f32
@@ -215,11 +130,13 @@ func.func @main() {
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.cp_async %x[%c64] to %s zero_fill : memref<128xf32> to !mgpu.smem<128xf32>
+    [faulty] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'x': it takes 128 indices from 64 in dimension 0}}
+    [faulty] mgpu.cp_async %x[%c64] to %s : memref<128xf32> to !mgpu.smem<128xf32>
+    [accepted] mgpu.cp_async %x[%c64] to %s zero_fill : memref<128xf32> to !mgpu.smem<128xf32>
     mgpu.cp_async.commit
     mgpu.cp_async.wait 0
-    %read = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read, %zeros : tensor<64xf32>
+    [accepted] %read = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
+    [accepted] mgpu.expect_eq %read, %zeros : tensor<64xf32>
   }
   return
 }
@@ -233,22 +150,6 @@ func.func @main() {
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
   // expected-error @below {{out-of-bounds [MEM1]: host code reaches outside 'y': it takes index 128 in dimension 0}}
   mgpu.store %one to %y[%c128] : f32 to memref<128xf32>
-  return
-}
-
-// -----
-
-// An index near 2^63 does not wrap into the buffer.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c9223372036854775807 = arith.constant 9223372036854775807 : index
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch {
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'g': it takes 2 indices from 9223372036854775807 in}}
-    %read = mgpu.load %g[%c9223372036854775807, %c0] : memref<64x64xf16> -> tensor<2x64xf16>
-  }
   return
 }
 
@@ -321,32 +222,18 @@ func.func @main() {
 
 // -----
 
-// A device past the end of the mesh.
+// [past-end] A device past the end of the mesh.
+// [negative] A negative device.
 func.func @main() {
   %blank = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
   linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
   mgpu.launch devices [2] {
-    %wild = arith.constant 2 : index
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device 2, but axis 0 of the mesh has size 2}}
-    %part = mgpu.shard %xs[%wild] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
-    mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
-  }
-  return
-}
-
-// -----
-
-// A negative device.
-func.func @main() {
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %xs = memref.alloc() {mgpu.name = "xs"} : memref<2x128xf32>
-  linalg.fill ins(%blank : f32) outs(%xs : memref<2x128xf32>)
-  mgpu.launch devices [2] {
-    %wild = arith.constant -9223372036854775808 : index
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device -9223372036854775808, but axis 0 of the mesh}}
+    [past-end] %wild = arith.constant 2 : index
+    [negative] %wild = arith.constant -9223372036854775808 : index
+    [past-end] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device 2, but axis 0 of the mesh has size 2}}
+    [negative] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}takes the part of 'xs' on device -9223372036854775808, but axis 0 of the mesh}}
     %part = mgpu.shard %xs[%wild] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
     mgpu.store %ones to %part : tensor<128xf32> to !mgpu.gmem<128xf32>
   }
@@ -367,31 +254,20 @@ func.func @main() {
 
 // -----
 
-// An atomic outside its buffer.
+// [atomic] An atomic outside its buffer.
+// [semaphore] A semaphore outside its buffer.
 func.func @main() {
   %c300 = arith.constant 300 : index
-  %zero = arith.constant 0 : i32
-  %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
-  linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
-  mgpu.launch {
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 300 in dimension 0, which has size 300}}
-    %seen = mgpu.atomic.load acquire %flags[%c300] : memref<300xi32> -> i32
-  }
-  return
-}
-
-// -----
-
-// A semaphore outside its buffer.
-func.func @main() {
   %c1000 = arith.constant 1000 : index
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %flags = memref.alloc() {mgpu.name = "flags"} : memref<300xi32>
   linalg.fill ins(%zero : i32) outs(%flags : memref<300xi32>)
   mgpu.launch {
-    // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 1000 in dimension 0, which has size 300}}
-    mgpu.semaphore.wait %flags[%c1000], %one : memref<300xi32>
+    [atomic] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 300 in dimension 0, which has size 300}}
+    [atomic] %seen = mgpu.atomic.load acquire %flags[%c300] : memref<300xi32> -> i32
+    [semaphore] // expected-error-re @below {{out-of-bounds [MEM1]: {{.*}}reaches outside 'flags': it takes index 1000 in dimension 0, which has size 300}}
+    [semaphore] mgpu.semaphore.wait %flags[%c1000], %one : memref<300xi32>
   }
   return
 }

@@ -2,30 +2,18 @@
 
 // MEM5: global memory is not used after it is freed.
 
-// A kernel reads a freed buffer.
+// [faulty] A kernel reads a freed buffer.
+// [accepted] The buffer is freed after the launch.
 func.func @main() {
   %one = arith.constant 1.0 : f32
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  memref.dealloc %x : memref<128xf32>
+  [faulty] memref.dealloc %x : memref<128xf32>
   mgpu.launch {
-    // expected-error-re @below {{lifetime [MEM5]: {{.*}}uses 'x' after it was freed}}
+    [faulty] // expected-error-re @below {{lifetime [MEM5]: {{.*}}uses 'x' after it was freed}}
     %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
   }
-  return
-}
-
-// -----
-
-// Accepted: the buffer is freed after the launch.
-func.func @main() {
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-  }
-  memref.dealloc %x : memref<128xf32>
+  [accepted] memref.dealloc %x : memref<128xf32>
   return
 }
 

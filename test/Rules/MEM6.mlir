@@ -3,32 +3,31 @@
 
 // MEM6: every element of a result is written.
 
-// The grid is one block too small.
-func.func @main() -> memref<4x128xf32> {
+// [small-grid] The grid is one block too small.
+//   WITH shape=4x128 blocks=3
+// [full-grid] Accepted: it covers all rows.
+//   WITH shape=4x128 blocks=4
+// [signalling] Blocks that signal each other leave a row out.
+//   WITH shape=3x128 blocks=2
+func.func @main() -> memref<${shape}xf32> {
+  %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<4x128xf32>
-  // expected-warning @below {{uninitialized-read [MEM6]: nothing writes 128 of the 512 elements of the output 'y': [3, 0:128]}}
-  // expected-note @below {{fix: on a device they hold whatever was there before}}
-  mgpu.launch grid(%c3) {
-    %block = mgpu.block_id x
-    mgpu.store %ones to %y[%block] : tensor<128xf32> to memref<4x128xf32>
-  }
-  return %y : memref<4x128xf32>
-}
-
-// -----
-
-// Accepted: it covers all rows.
-func.func @main() -> memref<4x128xf32> {
   %c4 = arith.constant 4 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<4x128xf32>
-  mgpu.launch grid(%c4) {
+  %zero = arith.constant 0 : i32
+  [signalling] %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
+  [signalling] memref.store %zero, %flag[] : memref<i32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<${shape}xf32>
+  [small-grid] // expected-warning @below {{uninitialized-read [MEM6]: nothing writes 128 of the 512 elements of the output 'y': [3, 0:128]}}
+  [small-grid] // expected-note @below {{fix: on a device they hold whatever was there before}}
+  [signalling] // expected-warning @below {{nothing writes 128 of the 384 elements of the output 'y': [2, 0:128]}}
+  [signalling] // expected-note @below {{fix: }}
+  mgpu.launch grid(%c${blocks}) {
     %block = mgpu.block_id x
-    mgpu.store %ones to %y[%block] : tensor<128xf32> to memref<4x128xf32>
+    [signalling] %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
+    mgpu.store %ones to %y[%block] : tensor<128xf32> to memref<${shape}xf32>
   }
-  return %y : memref<4x128xf32>
+  return %y : memref<${shape}xf32>
 }
 
 // -----
@@ -87,26 +86,6 @@ func.func @main() -> memref<2x64xi4> {
     mgpu.store %ones to %y[%c0] : tensor<64xi4> to memref<2x64xi4>
   }
   return %y : memref<2x64xi4>
-}
-
-// -----
-
-// Blocks that signal each other leave a row out.
-func.func @main() -> memref<3x128xf32> {
-  %c2 = arith.constant 2 : index
-  %zero = arith.constant 0 : i32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  memref.store %zero, %flag[] : memref<i32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<3x128xf32>
-  // expected-warning @below {{nothing writes 128 of the 384 elements of the output 'y': [2, 0:128]}}
-  // expected-note @below {{fix: }}
-  mgpu.launch grid(%c2) {
-    %block = mgpu.block_id x
-    %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-    mgpu.store %ones to %y[%block] : tensor<128xf32> to memref<3x128xf32>
-  }
-  return %y : memref<3x128xf32>
 }
 
 // -----

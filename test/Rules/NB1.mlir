@@ -3,43 +3,46 @@
 // NB1: a block has barriers 0 to 15, and all who meet in a round give the same
 // multiple of 32.
 
-// There is no barrier 16.
+// [id-16] There is no barrier 16.
+// [id-15] Accepted: there is a barrier 15.
+// [too-few] The count is below the size of the warpgroup that arrives.
+// [too-many] The count exceeds the block.
 func.func @main() {
-  %c16 = arith.constant 16 : index
-  %c128 = arith.constant 128 : index
-  mgpu.launch {
-    // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 16}}
-    mgpu.barrier.sync id %c16 threads %c128
-  }
-  return
-}
-
-// -----
-
-// Accepted: there is a barrier 15.
-func.func @main() {
+  %c1 = arith.constant 1 : index
   %c15 = arith.constant 15 : index
+  %c16 = arith.constant 16 : index
+  %c64 = arith.constant 64 : index
   %c128 = arith.constant 128 : index
+  %c256 = arith.constant 256 : index
   mgpu.launch {
-    mgpu.barrier.sync id %c15 threads %c128
+    [id-16] // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 16}}
+    [id-16] mgpu.barrier.sync id %c16 threads %c128
+    [id-15] mgpu.barrier.sync id %c15 threads %c128
+    [too-few] // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}but its count is 64}}
+    [too-few] mgpu.barrier.sync id %c1 threads %c64
+    [too-many] // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 256}}
+    [too-many] mgpu.barrier.sync id %c1 threads %c256
   }
   return
 }
 
 // -----
 
-// The count is 48.
+// [faulty] The count is 48.
+// [accepted] Two warps meet with a count of 64.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c48 = arith.constant 48 : index
+  %c64 = arith.constant 64 : index
   mgpu.launch {
     mgpu.warps {
       %warp = mgpu.warp_id
       %meets = arith.cmpi ult, %warp, %c2 : index
       scf.if %meets {
-        // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 48}}
-        mgpu.barrier.sync id %c1 threads %c48
+        [faulty] // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 48}}
+        [faulty] mgpu.barrier.sync id %c1 threads %c48
+        [accepted] mgpu.barrier.sync id %c1 threads %c64
       }
     }
   }
@@ -48,52 +51,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: two warps meet with a count of 64.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c64 = arith.constant 64 : index
-  mgpu.launch {
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      %meets = arith.cmpi ult, %warp, %c2 : index
-      scf.if %meets {
-        mgpu.barrier.sync id %c1 threads %c64
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// The count is below the size of the warpgroup that arrives.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c64 = arith.constant 64 : index
-  mgpu.launch {
-    // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}but its count is 64}}
-    mgpu.barrier.sync id %c1 threads %c64
-  }
-  return
-}
-
-// -----
-
-// The count exceeds the block.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  mgpu.launch {
-    // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}found 256}}
-    mgpu.barrier.sync id %c1 threads %c256
-  }
-  return
-}
-
-// -----
-
-// Two warpgroups give different counts.
+// [faulty] Two warpgroups give different counts.
+// [accepted] They agree.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -107,29 +66,9 @@ func.func @main() {
       mgpu.barrier.sync id %c1 threads %c256
     }
     scf.if %is_right {
-      // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}with a count of 384 threads, in a round that began with 256}}
-      mgpu.barrier.sync id %c1 threads %c384
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: they agree.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  mgpu.launch warpgroups(3) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.barrier.sync id %c1 threads %c256
-    }
-    scf.if %is_right {
-      mgpu.barrier.sync id %c1 threads %c256
+      [faulty] // expected-error-re @below {{barrier-misuse [NB1]: {{.*}}with a count of 384 threads, in a round that began with 256}}
+      [faulty] mgpu.barrier.sync id %c1 threads %c384
+      [accepted] mgpu.barrier.sync id %c1 threads %c256
     }
   }
   return

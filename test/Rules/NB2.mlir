@@ -3,203 +3,17 @@
 // NB2: sync releases and acquires, arrive only releases, and neither completes
 // async work.
 
-// The reader only arrives.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.sync id %c1 threads %c256
-    }
-    scf.if %is_reader {
-      mgpu.barrier.arrive id %c1 threads %c256
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.sync id %c1 threads %c256
-    }
-    scf.if %is_reader {
-      mgpu.barrier.arrive id %c1 threads %c256
-      // expected-note @below {{plain read of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the reader syncs, and the writer only arrives.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.arrive id %c1 threads %c256
-    }
-    scf.if %is_reader {
-      mgpu.barrier.sync id %c1 threads %c256
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.arrive id %c1 threads %c256
-    }
-    scf.if %is_reader {
-      mgpu.barrier.sync id %c1 threads %c256
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// A write after the arrive is not released.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.barrier.arrive id %c1 threads %c256
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_reader {
-      mgpu.barrier.sync id %c1 threads %c256
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.barrier.arrive id %c1 threads %c256
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_reader {
-      mgpu.barrier.sync id %c1 threads %c256
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Two warpgroups sync on a barrier each.
+// [reader-arrives] The reader only arrives.
+// [writer-arrives] Accepted: the reader syncs, and the writer only arrives.
+// [late-write] A write after the arrive is not released.
+// [one-each] Two warpgroups sync on a barrier each.
+// [shared] Accepted: they share one.
+// ALSO-REVERSED: reader-arrives, writer-arrives, late-write
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c128 = arith.constant 128 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.sync id %c1 threads %c128
-    }
-    scf.if %is_reader {
-      mgpu.barrier.sync id %c2 threads %c128
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: they share one.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   mgpu.launch warpgroups(2) {
@@ -208,12 +22,27 @@ func.func @main() {
     %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_writer {
+      [late-write] mgpu.barrier.arrive id %c1 threads %c256
+      [late-write, one-each] // expected-note @below {{plain write of 's'}}
+      [reader-arrives] [except reversed] // expected-note @below {{plain write of 's'}}
+      [late-write, one-each] // expected-note @below {{fix: no barrier orders the two}}
+      [reader-arrives] [except reversed] // expected-note @below {{fix: no barrier orders the two}}
+      [reader-arrives] [reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain read}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.barrier.sync id %c1 threads %c256
+      [reader-arrives, shared] mgpu.barrier.sync id %c1 threads %c256
+      [writer-arrives] mgpu.barrier.arrive id %c1 threads %c256
+      [one-each] mgpu.barrier.sync id %c1 threads %c128
     }
     scf.if %is_reader {
-      mgpu.barrier.sync id %c1 threads %c256
+      [reader-arrives] mgpu.barrier.arrive id %c1 threads %c256
+      [except reader-arrives, one-each] mgpu.barrier.sync id %c1 threads %c256
+      [one-each] mgpu.barrier.sync id %c2 threads %c128
+      [late-write, one-each] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [reader-arrives] [except reversed] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
+      [reader-arrives] [reversed] // expected-note @below {{plain read of 's'}}
+      [reader-arrives] [reversed] // expected-note @below {{fix: no barrier orders the two}}
       %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+      [writer-arrives] mgpu.expect_eq %read, %ones : tensor<128xf32>
     }
   }
   return

@@ -2,7 +2,9 @@
 
 // NB3: each round of a named barrier is over before any arrival of the next.
 
-// A producer arrives again with no back-pressure.
+// [faulty] A producer arrives again with no back-pressure.
+// [accepted] A second barrier holds it back.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -14,15 +16,20 @@ func.func @main() {
     %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_producer {
       scf.for %i = %c0 to %c2 step %c1 {
-        // expected-error-re @below {{barrier-phase [NB3]: {{.*}}arrives on barrier 1 twice in one round}}
-        // expected-note @below {{that round's arrival}}
-        // expected-note @below {{fix: use another barrier id}}
+        [faulty] [except reversed] // expected-error-re @below {{barrier-phase [NB3]: {{.*}}arrives on barrier 1 twice in one round}}
+        [faulty] [except reversed] // expected-note @below {{that round's arrival}}
+        [faulty] [except reversed] // expected-note @below {{fix: use another barrier id}}
+        [faulty] [reversed] // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
         mgpu.barrier.arrive id %c1 threads %c256
+        [accepted] mgpu.barrier.sync id %c2 threads %c256
       }
     }
     scf.if %is_consumer {
       scf.for %i = %c0 to %c2 step %c1 {
+        [faulty] [reversed] // expected-note @below {{that round's arrival}}
+        [faulty] [reversed] // expected-note @below {{fix: use another barrier id}}
         mgpu.barrier.sync id %c1 threads %c256
+        [accepted] mgpu.barrier.arrive id %c2 threads %c256
       }
     }
   }
@@ -31,146 +38,40 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_consumer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
-        mgpu.barrier.arrive id %c1 threads %c256
-      }
-    }
-    scf.if %is_consumer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        // expected-note @below {{that round's arrival}}
-        // expected-note @below {{fix: use another barrier id}}
-        mgpu.barrier.sync id %c1 threads %c256
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a second barrier holds it back.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_producer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_consumer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        mgpu.barrier.arrive id %c1 threads %c256
-        mgpu.barrier.sync id %c2 threads %c256
-      }
-    }
-    scf.if %is_consumer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        mgpu.barrier.sync id %c1 threads %c256
-        mgpu.barrier.arrive id %c2 threads %c256
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %is_consumer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_producer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_producer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        mgpu.barrier.arrive id %c1 threads %c256
-        mgpu.barrier.sync id %c2 threads %c256
-      }
-    }
-    scf.if %is_consumer {
-      scf.for %i = %c0 to %c2 step %c1 {
-        mgpu.barrier.sync id %c1 threads %c256
-        mgpu.barrier.arrive id %c2 threads %c256
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// Two warpgroups use one id for their own barriers.
+// [faulty] Two warpgroups use one id for their own barriers.
+// [accepted] Each has its own id.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c128 = arith.constant 128 : index
   mgpu.launch warpgroups(2) {
-    // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
-    // expected-note @below {{that round's arrival}}
-    // expected-note @below {{fix: use another barrier id}}
-    mgpu.barrier.sync id %c1 threads %c128
+    [accepted] %warpgroup = mgpu.warpgroup_id
+    [accepted] %own = arith.addi %warpgroup, %c1 : index
+    [faulty] // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
+    [faulty] // expected-note @below {{that round's arrival}}
+    [faulty] // expected-note @below {{fix: use another barrier id}}
+    [faulty] mgpu.barrier.sync id %c1 threads %c128
+    [accepted] mgpu.barrier.sync id %own threads %c128
   }
   return
 }
 
 // -----
 
-// Accepted: each has its own id.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c128 = arith.constant 128 : index
-  mgpu.launch warpgroups(2) {
-    %warpgroup = mgpu.warpgroup_id
-    %own = arith.addi %warpgroup, %c1 : index
-    mgpu.barrier.sync id %own threads %c128
-  }
-  return
-}
-
-// -----
-
-// Two pairs of warps share an id.
+// [faulty] Two pairs of warps share an id.
+// [accepted] Each pair has its own.
 func.func @main() {
   %c0 = arith.constant 0 : index
-  %c64 = arith.constant 64 : index
-  mgpu.launch {
-    mgpu.warps {
-      // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
-      // expected-note @below {{that round's arrival}}
-      // expected-note @below {{fix: use another barrier id}}
-      mgpu.barrier.sync id %c0 threads %c64
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: each pair has its own.
-func.func @main() {
   %c2 = arith.constant 2 : index
   %c64 = arith.constant 64 : index
   mgpu.launch {
     mgpu.warps {
-      %warp = mgpu.warp_id
-      %pair = arith.divui %warp, %c2 : index
-      mgpu.barrier.sync id %pair threads %c64
+      [accepted] %warp = mgpu.warp_id
+      [accepted] %pair = arith.divui %warp, %c2 : index
+      [faulty] // expected-error-re @below {{barrier-phase [NB3]: {{.*}}while its previous round may still be open}}
+      [faulty] // expected-note @below {{that round's arrival}}
+      [faulty] // expected-note @below {{fix: use another barrier id}}
+      [faulty] mgpu.barrier.sync id %c0 threads %c64
+      [accepted] mgpu.barrier.sync id %pair threads %c64
     }
   }
   return
@@ -179,6 +80,7 @@ func.func @main() {
 // -----
 
 // Two warpgroups take turns through two barriers.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -192,44 +94,6 @@ func.func @main() {
     %warpgroup = mgpu.warpgroup_id
     %is_ping = arith.cmpi eq, %warpgroup, %c0 : index
     %is_pong = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_ping {
-      scf.for %i = %c0 to %c3 step %c1 {
-        mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-        mgpu.barrier.arrive id %c1 threads %c256
-        mgpu.barrier.sync id %c2 threads %c256
-        %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-        mgpu.expect_eq %read, %twos : tensor<128xf32>
-      }
-    }
-    scf.if %is_pong {
-      scf.for %i = %c0 to %c3 step %c1 {
-        mgpu.barrier.sync id %c1 threads %c256
-        %read_2 = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-        mgpu.expect_eq %read_2, %ones : tensor<128xf32>
-        mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-        mgpu.barrier.arrive id %c2 threads %c256
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c3 = arith.constant 3 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_pong = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_ping = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_ping {
       scf.for %i = %c0 to %c3 step %c1 {
         mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>

@@ -2,45 +2,32 @@
 
 // PX2: a generic write needs a proxy fence before an async access to its bytes.
 
-// A TMA store reads unfenced writes of its own warpgroup.
+// [faulty] A TMA store reads unfenced writes of its own warpgroup.
+// [accepted] The fence is there.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-note @below {{plain write of 's'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+    [faulty] // expected-note @below {{plain write of 's'}}
+    [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+    [accepted] mgpu.fence.proxy_async smem
+    [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
     mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
+    [accepted] %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.expect_eq %read, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// Accepted: the fence is there.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// A block barrier is no proxy fence.
+// [faulty] A block barrier is no proxy fence.
+// [accepted] The writer fences before it.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -52,13 +39,14 @@ func.func @main() {
     %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+      [accepted] mgpu.fence.proxy_async smem
     }
     mgpu.barrier.sync
     scf.if %is_storer {
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
       mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
       mgpu.bulk.commit
       mgpu.bulk.wait 0
@@ -69,119 +57,19 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_storer {
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the writer fences before it.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-    }
-    mgpu.barrier.sync
-    scf.if %is_storer {
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-    }
-    mgpu.barrier.sync
-    scf.if %is_storer {
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// wgmma.fence is no proxy fence.
+// [faulty] wgmma.fence is no proxy fence.
+// [accepted] Both fences are there.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   mgpu.launch {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    // expected-note @below {{plain write of 'a'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+    [faulty] // expected-note @below {{plain write of 'a'}}
+    [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
     mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    [accepted] mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-    mgpu.wgmma %a, %a into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: both fences are there.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
+    [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
     mgpu.wgmma %a, %a into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
@@ -215,32 +103,10 @@ func.func @main() {
 
 // -----
 
-// One element is written after the fence.
+// [faulty] One element is written after the fence.
+// [accepted] That element is outside the copy.
 func.func @main() {
   %c127 = arith.constant 127 : index
-  %ones = arith.constant dense<1.0> : tensor<256xf32>
-  %one = arith.constant 1.0 : f32
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<256xf32>
-    mgpu.store %ones to %s : tensor<256xf32> to !mgpu.smem<256xf32>
-    mgpu.fence.proxy_async smem
-    // expected-note @below {{plain write of 's'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
-    mgpu.store %one to %s[%c127] : f32 to !mgpu.smem<256xf32>
-    %box = mgpu.slice %s : !mgpu.smem<256xf32> -> !mgpu.smem<128xf32>
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-    mgpu.tma.store %box to %y : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: that element is outside the copy.
-func.func @main() {
   %c128 = arith.constant 128 : index
   %ones = arith.constant dense<1.0> : tensor<256xf32>
   %one = arith.constant 1.0 : f32
@@ -249,8 +115,12 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<256xf32>
     mgpu.store %ones to %s : tensor<256xf32> to !mgpu.smem<256xf32>
     mgpu.fence.proxy_async smem
-    mgpu.store %one to %s[%c128] : f32 to !mgpu.smem<256xf32>
+    [faulty] // expected-note @below {{plain write of 's'}}
+    [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+    [faulty] mgpu.store %one to %s[%c127] : f32 to !mgpu.smem<256xf32>
+    [accepted] mgpu.store %one to %s[%c128] : f32 to !mgpu.smem<256xf32>
     %box = mgpu.slice %s : !mgpu.smem<256xf32> -> !mgpu.smem<128xf32>
+    [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
     mgpu.tma.store %box to %y : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
@@ -288,7 +158,8 @@ func.func @main() {
 
 // -----
 
-// A TMA load reuses the bytes of an earlier scope.
+// [faulty] A TMA load reuses the bytes of an earlier scope.
+// [accepted] A fence lies between the scopes.
 func.func @main() {
   %c512 = arith.constant 512 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
@@ -299,40 +170,15 @@ func.func @main() {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     mgpu.scope {
       %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
+    [accepted] mgpu.fence.proxy_async smem
     mgpu.scope {
       %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
       mgpu.mbarrier.arrive %full expect_tx %c512
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.load %x to %t signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: a fence lies between the scopes.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.scope {
-      %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.fence.proxy_async smem
-    mgpu.scope {
-      %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %full expect_tx %c512
+      [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
       mgpu.tma.load %x to %t signal %full : memref<128xf32> to !mgpu.smem<128xf32>
       mgpu.mbarrier.wait %full
     }

@@ -3,7 +3,11 @@
 // PX4: the fence lies on the path from the access to the issue, in either
 // thread.
 
-// The writer fences after it arrives.
+// [writer-late] The writer fences after it arrives.
+// [writer] Accepted: it fences before.
+// [issuer-early] The issuer fences before it waits.
+// [issuer] Accepted: it fences after.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -16,15 +20,18 @@ func.func @main() {
     %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
+      [writer-late, issuer-early] // expected-note @below {{plain write of 's'}}
+      [writer-late, issuer-early] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-      mgpu.fence.proxy_async smem
+      [except writer] mgpu.mbarrier.arrive %ready
+      [writer-late, writer] mgpu.fence.proxy_async smem
+      [writer] mgpu.mbarrier.arrive %ready
     }
     scf.if %is_storer {
+      [issuer-early] mgpu.fence.proxy_async smem
       mgpu.mbarrier.wait %ready
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      [issuer] mgpu.fence.proxy_async smem
+      [writer-late, issuer-early] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
       mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
       mgpu.bulk.commit
       mgpu.bulk.wait 0
@@ -35,219 +42,8 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-      mgpu.fence.proxy_async smem
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it fences before.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// The issuer fences before it waits.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.fence.proxy_async smem
-      mgpu.mbarrier.wait %ready
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.fence.proxy_async smem
-      mgpu.mbarrier.wait %ready
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it fences after.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      mgpu.fence.proxy_async smem
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      mgpu.fence.proxy_async smem
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// A bystander fences.
+// [faulty] A bystander fences.
+// [accepted] The fencing warpgroup relays the signal.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -257,23 +53,26 @@ func.func @main() {
   mgpu.launch warpgroups(3) {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %ready = mgpu.mbarrier.alloc "ready" arrivals 1
+    [accepted] %fenced = mgpu.mbarrier.alloc "fenced" arrivals 1
     %warpgroup = mgpu.warpgroup_id
     %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
     %is_third = arith.cmpi eq, %warpgroup, %c1 : index
     %is_storer = arith.cmpi eq, %warpgroup, %c2 : index
     scf.if %is_writer {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.mbarrier.arrive %ready
     }
     scf.if %is_third {
       mgpu.mbarrier.wait %ready
       mgpu.fence.proxy_async smem
+      [accepted] mgpu.mbarrier.arrive %fenced
     }
     scf.if %is_storer {
-      mgpu.mbarrier.wait %ready
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      [faulty] mgpu.mbarrier.wait %ready
+      [accepted] mgpu.mbarrier.wait %fenced
+      [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
       mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
       mgpu.bulk.commit
       mgpu.bulk.wait 0
@@ -284,43 +83,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the fencing warpgroup relays the signal.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(3) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %fenced = mgpu.mbarrier.alloc "fenced" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_third = arith.cmpi eq, %warpgroup, %c1 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c2 : index
-    scf.if %is_writer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_third {
-      mgpu.mbarrier.wait %ready
-      mgpu.fence.proxy_async smem
-      mgpu.mbarrier.arrive %fenced
-    }
-    scf.if %is_storer {
-      mgpu.mbarrier.wait %fenced
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0
-    }
-  }
-  return
-}
-
-// -----
-
-// One warp's fence does not cover another's writes.
+// [faulty] One warp's fence does not cover another's writes.
+// [accepted] Every warp fences.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %ones = arith.constant dense<1.0> : tensor<32xf32>
@@ -329,15 +93,16 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
     mgpu.warps {
       %warp = mgpu.warp_id
-      %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
+      [faulty] %is_warp0 = arith.cmpi eq, %warp, %c0 : index
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write and before its agent arrives}}
       mgpu.store %ones to %s[%warp] : tensor<32xf32> to !mgpu.smem<4x32xf32>
-      scf.if %is_warp0 {
-        mgpu.fence.proxy_async smem
-      }
+      [faulty] scf.if %is_warp0 {
+        [faulty] mgpu.fence.proxy_async smem
+      [faulty] }
+      [accepted] mgpu.fence.proxy_async smem
     }
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+    [faulty] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
     mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
@@ -347,28 +112,12 @@ func.func @main() {
 
 // -----
 
-// Accepted: every warp fences.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<32xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<4x32xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      mgpu.store %ones to %s[%warp] : tensor<32xf32> to !mgpu.smem<4x32xf32>
-      mgpu.fence.proxy_async smem
-    }
-    mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// A flag orders two clusters, but not one's plain store and the other's TMA
-// load.
+// [no-fence] A flag orders two clusters, but not one's plain store and the other's TMA
+//   load.
+// [writer] Accepted: the writer fences before it sets the flag.
+// [reader] Accepted: the reader fences after it has seen the flag.
+// [writer-late] The writer fences too late.
+// [reader-early] The reader fences too early.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -389,12 +138,15 @@ func.func @main() {
     %is_block0 = arith.cmpi eq, %block, %c0 : index
     %is_block1 = arith.cmpi eq, %block, %c1 : index
     scf.if %is_block0 {
-      // expected-note @below {{plain write of 'x'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
+      [except writer, reader] // expected-note @below {{plain write of 'x'}}
+      [except writer, reader] // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
       mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
+      [writer] mgpu.fence.proxy_async gmem
       mgpu.atomic.store release %one to %flag : i32 to memref<i32>
+      [writer-late] mgpu.fence.proxy_async gmem
     }
     scf.if %is_block1 {
+      [reader-early] mgpu.fence.proxy_async gmem
       scf.while : () -> () {
         %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
         %again = arith.cmpi ne, %seen, %one : i32
@@ -402,194 +154,9 @@ func.func @main() {
       } do {
         scf.yield
       }
+      [reader] mgpu.fence.proxy_async gmem
       mgpu.mbarrier.arrive %full expect_tx %c512
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the writer fences before it sets the flag.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-      mgpu.fence.proxy_async gmem
-      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
-    }
-    scf.if %is_block1 {
-      scf.while : () -> () {
-        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-        %again = arith.cmpi ne, %seen, %one : i32
-        scf.condition(%again)
-      } do {
-        scf.yield
-      }
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the reader fences after it has seen the flag.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
-    }
-    scf.if %is_block1 {
-      scf.while : () -> () {
-        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-        %again = arith.cmpi ne, %seen, %one : i32
-        scf.condition(%again)
-      } do {
-        scf.yield
-      }
-      mgpu.fence.proxy_async gmem
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The writer fences too late.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      // expected-note @below {{plain write of 'x'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
-      mgpu.fence.proxy_async gmem
-    }
-    scf.if %is_block1 {
-      scf.while : () -> () {
-        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-        %again = arith.cmpi ne, %seen, %one : i32
-        scf.condition(%again)
-      } do {
-        scf.yield
-      }
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-      %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read_s, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The reader fences too early.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
-  %blank = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%blank : f32) outs(%x : memref<128xf32>)
-  %flag = memref.alloc() {mgpu.name = "flag"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%flag : memref<i32>)
-  mgpu.launch grid(%c2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %block = mgpu.block_id x
-    %is_block0 = arith.cmpi eq, %block, %c0 : index
-    %is_block1 = arith.cmpi eq, %block, %c1 : index
-    scf.if %is_block0 {
-      // expected-note @below {{plain write of 'x'}}
-      // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write and}}
-      mgpu.store %ones to %x : tensor<128xf32> to memref<128xf32>
-      mgpu.atomic.store release %one to %flag : i32 to memref<i32>
-    }
-    scf.if %is_block1 {
-      mgpu.fence.proxy_async gmem
-      scf.while : () -> () {
-        %seen = mgpu.atomic.load acquire %flag : memref<i32> -> i32
-        %again = arith.cmpi ne, %seen, %one : i32
-        scf.condition(%again)
-      } do {
-        scf.yield
-      }
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+      [except writer, reader] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
       mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
       mgpu.mbarrier.wait %full
       %read_s = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>

@@ -2,30 +2,8 @@
 
 // PX6: a generic access after an async one needs no fence, only the wait.
 
-// A fence does not replace the wait.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-note @below {{TMA write of 's'}}
-    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
-    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async
-    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.mbarrier.wait %full
-  }
-  return
-}
-
-// -----
-
-// Accepted: the wait is enough.
+// [faulty] A fence does not replace the wait.
+// [accepted] The wait is enough.
 func.func @main() {
   %c512 = arith.constant 512 : index
   %one = arith.constant 1.0 : f32
@@ -37,11 +15,16 @@ func.func @main() {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.mbarrier.arrive %full expect_tx %c512
+    [faulty] // expected-note @below {{TMA write of 's'}}
+    [faulty] // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
     mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
+    [faulty] mgpu.fence.proxy_async
+    [accepted] mgpu.mbarrier.wait %full
+    [faulty] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
     %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    [faulty] mgpu.mbarrier.wait %full
+    [accepted] mgpu.expect_eq %read, %ones : tensor<128xf32>
+    [accepted] mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
   }
   return
 }

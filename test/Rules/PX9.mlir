@@ -3,34 +3,8 @@
 // PX9: Mosaic GPU's commit_smem is a shared-memory proxy fence and then a
 // warpgroup barrier.
 
-// The fence alone does not order the other warps' writes.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %ones = arith.constant dense<1.0> : tensor<32xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<4x32xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x32xf32>
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the TMA read}}
-      mgpu.store %ones to %s[%warp] : tensor<32xf32> to !mgpu.smem<4x32xf32>
-      mgpu.fence.proxy_async smem
-      scf.if %is_warp0 {
-        // expected-note @below {{TMA read of 's'}}
-        // expected-note @below {{fix: the agent of the TMA read must first wait on a barrier that is}}
-        mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
-        mgpu.bulk.commit
-        mgpu.bulk.wait 0
-      }
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the barrier follows it.
+// [faulty] The fence alone does not order the other warps' writes.
+// [accepted] The barrier follows it.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -43,17 +17,20 @@ func.func @main() {
     mgpu.warps {
       %warp = mgpu.warp_id
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the TMA read}}
       mgpu.store %ones to %s[%warp] : tensor<32xf32> to !mgpu.smem<4x32xf32>
       mgpu.fence.proxy_async smem
-      mgpu.barrier.sync id %c1 threads %c128
+      [accepted] mgpu.barrier.sync id %c1 threads %c128
       scf.if %is_warp0 {
+        [faulty] // expected-note @below {{TMA read of 's'}}
+        [faulty] // expected-note @below {{fix: the agent of the TMA read must first wait on a barrier that is}}
         mgpu.tma.store %s to %y : !mgpu.smem<4x32xf32> to memref<4x32xf32>
         mgpu.bulk.commit
         mgpu.bulk.wait 0
       }
     }
-    %read = mgpu.load %y : memref<4x32xf32> -> tensor<4x32xf32>
-    mgpu.expect_eq %read, %ones_2 : tensor<4x32xf32>
+    [accepted] %read = mgpu.load %y : memref<4x32xf32> -> tensor<4x32xf32>
+    [accepted] mgpu.expect_eq %read, %ones_2 : tensor<4x32xf32>
   }
   return
 }

@@ -2,27 +2,16 @@
 
 // RUN1: assertions and expectations hold.
 
-// An assertion fails in the last block.
+// [faulty] An assertion fails in the last block.
+// [accepted] It holds in all.
 func.func @main() {
   %c4 = arith.constant 4 : index
   %c5 = arith.constant 5 : index
-  mgpu.launch grid(%c5) {
+  [faulty] mgpu.launch grid(%c5) {
+  [accepted] mgpu.launch grid(%c4) {
     %block = mgpu.block_id x
     %fits = arith.cmpi ult, %block, %c4 : index
-    // expected-error @below {{assertion [RUN1]: too many blocks}}
-    mgpu.assert %fits, "too many blocks"
-  }
-  return
-}
-
-// -----
-
-// Accepted: it holds in all.
-func.func @main() {
-  %c4 = arith.constant 4 : index
-  mgpu.launch grid(%c4) {
-    %block = mgpu.block_id x
-    %fits = arith.cmpi ult, %block, %c4 : index
+    [faulty] // expected-error @below {{assertion [RUN1]: too many blocks}}
     mgpu.assert %fits, "too many blocks"
   }
   return
@@ -54,34 +43,20 @@ func.func @main() {
 
 // -----
 
-// One element differs.
+// [faulty] One element differs.
+// [accepted] No element differs.
 func.func @main() {
   %c5 = arith.constant 5 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %two = arith.constant 2.0 : f32
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.store %two to %s[%c5] : f32 to !mgpu.smem<128xf32>
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    // expected-error-re @below {{assertion [RUN1]: {{.*}}expects 1 but has 2 at [5]; 1 of 128 elements differ}}
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: no element differs.
-func.func @main() {
-  %c5 = arith.constant 5 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
   %one = arith.constant 1.0 : f32
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.store %one to %s[%c5] : f32 to !mgpu.smem<128xf32>
+    [faulty] mgpu.store %two to %s[%c5] : f32 to !mgpu.smem<128xf32>
+    [accepted] mgpu.store %one to %s[%c5] : f32 to !mgpu.smem<128xf32>
     %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [faulty] // expected-error-re @below {{assertion [RUN1]: {{.*}}expects 1 but has 2 at [5]; 1 of 128 elements differ}}
     mgpu.expect_eq %read, %ones : tensor<128xf32>
   }
   return
@@ -105,7 +80,8 @@ func.func @main() {
 
 // -----
 
-// A value is outside the tolerance.
+// [faulty] A value is outside the tolerance.
+// [accepted] It is inside.
 func.func @main() {
   %values = arith.constant dense<1.25> : tensor<128xf32>
   %one = arith.constant 1.0 : f32
@@ -116,26 +92,9 @@ func.func @main() {
     mgpu.store %values to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     %actual = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
     %wanted = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    // expected-error-re @below {{assertion [RUN1]: {{.*}}expects 1 but has 1.25 at [0]; 128 of 128 elements differ}}
-    mgpu.expect_near %actual, %wanted atol 0.125 : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is inside.
-func.func @main() {
-  %values = arith.constant dense<1.25> : tensor<128xf32>
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %values to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    %actual = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    %wanted = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_near %actual, %wanted atol 0.25 : tensor<128xf32>
+    [faulty] // expected-error-re @below {{assertion [RUN1]: {{.*}}expects 1 but has 1.25 at [0]; 128 of 128 elements differ}}
+    [faulty] mgpu.expect_near %actual, %wanted atol 0.125 : tensor<128xf32>
+    [accepted] mgpu.expect_near %actual, %wanted atol 0.25 : tensor<128xf32>
   }
   return
 }

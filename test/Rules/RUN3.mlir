@@ -14,12 +14,16 @@ func.func @main() {
 
 // -----
 
-// Accepted: it asks inside.
+// [accepted] It asks inside.
+// [faulty] A single warp reads the accumulator.
 func.func @main() {
   mgpu.launch {
+    [faulty] %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.warps {
-      %id = mgpu.warp_id
-      mgpu.print "{}", %id : index
+      [accepted] %id = mgpu.warp_id
+      [accepted] mgpu.print "{}", %id : index
+      [faulty] // expected-warning @below {{unsupported [RUN3]: this op is modelled only for a whole warpgroup, outside mgpu.warps}}
+      [faulty] %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<16x64xf32>
     }
   }
   return
@@ -27,35 +31,15 @@ func.func @main() {
 
 // -----
 
-// A single warp reads the accumulator.
+// [accepted] The warpgroup reads it.
+// [faulty] Host code runs a barrier.
 func.func @main() {
-  mgpu.launch {
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.warps {
-      // expected-warning @below {{unsupported [RUN3]: this op is modelled only for a whole warpgroup, outside mgpu.warps}}
-      %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<16x64xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the warpgroup reads it.
-func.func @main() {
-  mgpu.launch {
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<16x64xf32>
-  }
-  return
-}
-
-// -----
-
-// Host code runs a barrier.
-func.func @main() {
-  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
-  mgpu.barrier.sync
+  [accepted] mgpu.launch {
+    [accepted] %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
+    [accepted] %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<16x64xf32>
+  [accepted] }
+  [faulty] // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  [faulty] mgpu.barrier.sync
   return
 }
 
@@ -86,14 +70,19 @@ func.func @main() {
 
 // -----
 
-// Host code waits on a semaphore.
+// [host-waits] Host code waits on a semaphore.
+// [host-op] A kernel runs what belongs in host code.
 func.func @main() {
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
   linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
-  mgpu.semaphore.wait %sem, %one : memref<i32>
+  [host-waits] // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
+  [host-waits] mgpu.semaphore.wait %sem, %one : memref<i32>
+  [host-op] mgpu.launch {
+    [host-op] // expected-warning @below {{unsupported [RUN3]: this op is modelled only in host code, outside any launch}}
+    [host-op] mgpu.semaphore.expect_zero %sem : memref<i32>
+  [host-op] }
   return
 }
 
@@ -140,19 +129,5 @@ func.func @main() {
   // expected-warning @below {{unsupported [RUN3]: host code runs an op that belongs inside mgpu.launch}}
   %x1 = mgpu.shard %xs[%c1] : memref<2x128xf32> -> !mgpu.gmem<128xf32>
   mgpu.store %ones to %x1 : tensor<128xf32> to !mgpu.gmem<128xf32>
-  return
-}
-
-// -----
-
-// A kernel runs what belongs in host code.
-func.func @main() {
-  %zero = arith.constant 0 : i32
-  %sem = memref.alloc() {mgpu.name = "sem"} : memref<i32>
-  linalg.fill ins(%zero : i32) outs(%sem : memref<i32>)
-  mgpu.launch {
-    // expected-warning @below {{unsupported [RUN3]: this op is modelled only in host code, outside any launch}}
-    mgpu.semaphore.expect_zero %sem : memref<i32>
-  }
   return
 }

@@ -3,34 +3,20 @@
 // RUN4: a run that hits one of its own limits is incomplete, which is not a
 // deadlock.
 
-// A loop outlasts the step limit.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c1000000 = arith.constant 1000000 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-warning-re @below {{resource-limit [RUN4]: {{.*}}is still running at the limit of 10000 steps}}
-    // expected-note @below {{fix: if the loop does end, raise the limit with --max-steps}}
-    scf.for %i = %c0 to %c1000000 step %c1 {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it ends in time.
+// [faulty] A loop outlasts the step limit.
+// [accepted] It ends in time.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c100 = arith.constant 100 : index
+  %c1000000 = arith.constant 1000000 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    scf.for %i = %c0 to %c100 step %c1 {
+    [faulty] // expected-warning-re @below {{resource-limit [RUN4]: {{.*}}is still running at the limit of 10000 steps}}
+    [faulty] // expected-note @below {{fix: if the loop does end, raise the limit with --max-steps}}
+    [faulty] scf.for %i = %c0 to %c1000000 step %c1 {
+    [accepted] scf.for %i = %c0 to %c100 step %c1 {
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
   }
@@ -39,25 +25,16 @@ func.func @main() {
 
 // -----
 
-// A buffer exceeds the memory limit.
+// [faulty] A buffer exceeds the memory limit.
+//   WITH shape=100000000
+// [accepted] It fits.
+//   WITH shape=1000
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
-  // expected-warning @below {{resource-limit [RUN4]: cannot get 400000000 bytes more within the memory limit of 64 MiB}}
-  %y = memref.alloc() {mgpu.name = "y"} : memref<100000000xf32>
+  [faulty] // expected-warning @below {{resource-limit [RUN4]: cannot get 400000000 bytes more within the memory limit of 64 MiB}}
+  %y = memref.alloc() {mgpu.name = "y"} : memref<${shape}xf32>
   mgpu.launch {
-    mgpu.store %ones to %y : tensor<128xf32> to memref<100000000xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it fits.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<1000xf32>
-  mgpu.launch {
-    mgpu.store %ones to %y : tensor<128xf32> to memref<1000xf32>
+    mgpu.store %ones to %y : tensor<128xf32> to memref<${shape}xf32>
   }
   return
 }

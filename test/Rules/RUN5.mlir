@@ -21,22 +21,16 @@ func.func @main() {
 
 // -----
 
-// A conversion overflows.
+// [overflow] A conversion overflows.
+// [difference] An infinity may be meant, but the difference of two is not.
 func.func @main() {
   %large = arith.constant 1.0e5 : f32
-  // expected-error @below {{assertion [RUN5]: arith.truncf in host code gives inf}}
-  %half = arith.truncf %large : f32 to f16
-  return
-}
-
-// -----
-
-// An infinity may be meant, but the difference of two is not.
-func.func @main() {
   %lowest = arith.constant 0xFF800000 : f32
-  %still = arith.addf %lowest, %lowest : f32
-  // expected-error @below {{assertion [RUN5]: arith.subf in host code gives NaN}}
-  %none = arith.subf %still, %lowest : f32
+  [overflow] // expected-error @below {{assertion [RUN5]: arith.truncf in host code gives inf}}
+  [overflow] %half = arith.truncf %large : f32 to f16
+  [difference] %still = arith.addf %lowest, %lowest : f32
+  [difference] // expected-error @below {{assertion [RUN5]: arith.subf in host code gives NaN}}
+  [difference] %none = arith.subf %still, %lowest : f32
   return
 }
 

@@ -20,47 +20,30 @@ func.func @main() {
 
 // -----
 
-// The 32-byte swizzle moves byte 0x390 to 0x380.
+// [swizzle-32] The 32-byte swizzle moves byte 0x390 to 0x380.
+//   WITH shape=32x8 swizzle=32
+// [swizzle-64] The 64-byte swizzle moves it to 0x3a0.
+//   WITH shape=16x16 swizzle=64
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c4 = arith.constant 4 : index
-  %c28 = arith.constant 28 : index
-  %zeros = arith.constant dense<0> : tensor<32x8xi32>
-  %value = arith.constant 7 : i32
-  %y = memref.alloc() {mgpu.name = "y"} : memref<32x8xi32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" swizzle 32 : !mgpu.smem<32x8xi32>
-    mgpu.store %zeros to %s : tensor<32x8xi32> to !mgpu.smem<32x8xi32>
-    mgpu.store %value to %s[%c28, %c4] : i32 to !mgpu.smem<32x8xi32>
-    mgpu.fence.proxy_async smem
-    mgpu.bulk.store %s to %y : !mgpu.smem<32x8xi32> to memref<32x8xi32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %y[%c28, %c0] : memref<32x8xi32> -> i32
-    mgpu.expect_eq %read, %value : i32
-  }
-  return
-}
-
-// -----
-
-// The 64-byte swizzle moves it to 0x3a0.
-func.func @main() {
-  %c4 = arith.constant 4 : index
   %c8 = arith.constant 8 : index
   %c14 = arith.constant 14 : index
-  %zeros = arith.constant dense<0> : tensor<16x16xi32>
+  %c28 = arith.constant 28 : index
+  %zeros = arith.constant dense<0> : tensor<${shape}xi32>
   %value = arith.constant 7 : i32
-  %y = memref.alloc() {mgpu.name = "y"} : memref<16x16xi32>
+  %y = memref.alloc() {mgpu.name = "y"} : memref<${shape}xi32>
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" swizzle 64 : !mgpu.smem<16x16xi32>
-    mgpu.store %zeros to %s : tensor<16x16xi32> to !mgpu.smem<16x16xi32>
-    mgpu.store %value to %s[%c14, %c4] : i32 to !mgpu.smem<16x16xi32>
+    %s = mgpu.smem.alloc "s" swizzle ${swizzle} : !mgpu.smem<${shape}xi32>
+    mgpu.store %zeros to %s : tensor<${shape}xi32> to !mgpu.smem<${shape}xi32>
+    [swizzle-32] mgpu.store %value to %s[%c28, %c4] : i32 to !mgpu.smem<${shape}xi32>
+    [swizzle-64] mgpu.store %value to %s[%c14, %c4] : i32 to !mgpu.smem<${shape}xi32>
     mgpu.fence.proxy_async smem
-    mgpu.bulk.store %s to %y : !mgpu.smem<16x16xi32> to memref<16x16xi32>
+    mgpu.bulk.store %s to %y : !mgpu.smem<${shape}xi32> to memref<${shape}xi32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %y[%c14, %c8] : memref<16x16xi32> -> i32
+    [swizzle-32] %read = mgpu.load %y[%c28, %c0] : memref<${shape}xi32> -> i32
+    [swizzle-64] %read = mgpu.load %y[%c14, %c8] : memref<${shape}xi32> -> i32
     mgpu.expect_eq %read, %value : i32
   }
   return
@@ -68,7 +51,8 @@ func.func @main() {
 
 // -----
 
-// The 128-byte swizzle moves it to 0x3e0.
+// [swizzle-128] The 128-byte swizzle moves it to 0x3e0.
+// [tensor-copy] A tensor copy undoes the swizzle.
 func.func @main() {
   %c4 = arith.constant 4 : index
   %c7 = arith.constant 7 : index
@@ -81,10 +65,12 @@ func.func @main() {
     mgpu.store %zeros to %s : tensor<8x32xi32> to !mgpu.smem<8x32xi32>
     mgpu.store %value to %s[%c7, %c4] : i32 to !mgpu.smem<8x32xi32>
     mgpu.fence.proxy_async smem
-    mgpu.bulk.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
+    [swizzle-128] mgpu.bulk.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
+    [tensor-copy] mgpu.tma.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %y[%c7, %c24] : memref<8x32xi32> -> i32
+    [swizzle-128] %read = mgpu.load %y[%c7, %c24] : memref<8x32xi32> -> i32
+    [tensor-copy] %read = mgpu.load %y[%c7, %c4] : memref<8x32xi32> -> i32
     mgpu.expect_eq %read, %value : i32
   }
   return
@@ -92,70 +78,26 @@ func.func @main() {
 
 // -----
 
-// A tensor copy undoes the swizzle.
-func.func @main() {
-  %c4 = arith.constant 4 : index
-  %c7 = arith.constant 7 : index
-  %zeros = arith.constant dense<0> : tensor<8x32xi32>
-  %value = arith.constant 7 : i32
-  %y = memref.alloc() {mgpu.name = "y"} : memref<8x32xi32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" swizzle 128 : !mgpu.smem<8x32xi32>
-    mgpu.store %zeros to %s : tensor<8x32xi32> to !mgpu.smem<8x32xi32>
-    mgpu.store %value to %s[%c7, %c4] : i32 to !mgpu.smem<8x32xi32>
-    mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %y : !mgpu.smem<8x32xi32> to memref<8x32xi32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %y[%c7, %c4] : memref<8x32xi32> -> i32
-    mgpu.expect_eq %read, %value : i32
-  }
-  return
-}
-
-// -----
-
-// Races are judged on physical bytes: row 1's first chunk is at byte 144.
+// [faulty] Races are judged on physical bytes: row 1's first chunk is at byte 144.
+// [accepted] Byte 128 belongs to another chunk.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %ones = arith.constant dense<1> : tensor<4xi32>
   mgpu.launch warpgroups(2) {
     %s = mgpu.smem.alloc "s" swizzle 128 at 0 : !mgpu.smem<8x32xi32>
-    %t = mgpu.smem.alloc "t" at 144 : !mgpu.smem<4xi32>
+    [faulty] %t = mgpu.smem.alloc "t" at 144 : !mgpu.smem<4xi32>
+    [accepted] %t = mgpu.smem.alloc "t" at 128 : !mgpu.smem<4xi32>
     %warpgroup = mgpu.warpgroup_id
     %is_left = arith.cmpi eq, %warpgroup, %c0 : index
     %is_right = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_left {
-      // expected-note @below {{plain write of 's'}}
-      // expected-note @below {{fix: no barrier orders the two}}
+      [faulty] // expected-note @below {{plain write of 's'}}
+      [faulty] // expected-note @below {{fix: no barrier orders the two}}
       mgpu.store %ones to %s[%c1, %c0] : tensor<4xi32> to !mgpu.smem<8x32xi32>
     }
     scf.if %is_right {
-      // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
-      mgpu.store %ones to %t : tensor<4xi32> to !mgpu.smem<4xi32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: byte 128 belongs to another chunk.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1> : tensor<4xi32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" swizzle 128 at 0 : !mgpu.smem<8x32xi32>
-    %t = mgpu.smem.alloc "t" at 128 : !mgpu.smem<4xi32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_left = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_right = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_left {
-      mgpu.store %ones to %s[%c1, %c0] : tensor<4xi32> to !mgpu.smem<8x32xi32>
-    }
-    scf.if %is_right {
+      [faulty] // expected-error-re @below {{data-race [HB1]: {{.*}}races with the plain write}}
       mgpu.store %ones to %t : tensor<4xi32> to !mgpu.smem<4xi32>
     }
   }

@@ -2,16 +2,18 @@
 
 // SW2: the swizzle pattern is tied to the address, not to the buffer.
 
-// A wgmma operand starts in row 1 of the 128-byte pattern.
+// [faulty] A wgmma operand starts in row 1 of the 128-byte pattern.
+// [accepted] It starts a whole pattern further on.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 at 128 : !mgpu.smem<64x64xf16>
+    [faulty] %a = mgpu.smem.alloc "a" swizzle 128 at 128 : !mgpu.smem<64x64xf16>
+    [accepted] %a = mgpu.smem.alloc "a" swizzle 128 at 1024 : !mgpu.smem<64x64xf16>
     mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
-    // expected-error-re @below {{misaligned [SW2]: {{.*}}but this view of 'a' is at byte 128}}
+    [faulty] // expected-error-re @below {{misaligned [SW2]: {{.*}}but this view of 'a' is at byte 128}}
     mgpu.wgmma %a, %a into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
@@ -22,63 +24,26 @@ func.func @main() {
 
 // -----
 
-// Accepted: it starts a whole pattern further on.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 at 1024 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.wgmma %a, %a into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// The 64-byte pattern repeats every 512 bytes, not 256.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x32xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 64 at 256 : !mgpu.smem<64x32xf16>
-    mgpu.store %ones to %a : tensor<64x32xf16> to !mgpu.smem<64x32xf16>
-    %b = mgpu.transpose %a [1, 0] : !mgpu.smem<64x32xf16> -> !mgpu.smem<32x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    // expected-error-re @below {{misaligned [SW2]: {{.*}}but this view of 'a' is at byte 256}}
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x32xf16>, !mgpu.smem<32x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: the operand is at byte 512.
+// [faulty] The 64-byte pattern repeats every 512 bytes, not 256.
+// [accepted] The operand is at byte 512.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x32xf16>
   %values = arith.constant dense<32.0> : tensor<64x64xf32>
   mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 64 at 512 : !mgpu.smem<64x32xf16>
+    [faulty] %a = mgpu.smem.alloc "a" swizzle 64 at 256 : !mgpu.smem<64x32xf16>
+    [accepted] %a = mgpu.smem.alloc "a" swizzle 64 at 512 : !mgpu.smem<64x32xf16>
     mgpu.store %ones to %a : tensor<64x32xf16> to !mgpu.smem<64x32xf16>
     %b = mgpu.transpose %a [1, 0] : !mgpu.smem<64x32xf16> -> !mgpu.smem<32x64xf16>
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
+    [faulty] // expected-error-re @below {{misaligned [SW2]: {{.*}}but this view of 'a' is at byte 256}}
     mgpu.wgmma %a, %b into %acc
         : !mgpu.smem<64x32xf16>, !mgpu.smem<32x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
     mgpu.wgmma.wait 0
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    [accepted] %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    [accepted] mgpu.expect_eq %read, %values : tensor<64x64xf32>
   }
   return
 }

@@ -2,35 +2,8 @@
 
 // SW3: writer and reader must agree on swizzle and tiling.
 
-// TMA writes with one swizzle, and wgmma reads with another.
-func.func @main() {
-  %c8192 = arith.constant 8192 : index
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch {
-    %written = mgpu.smem.alloc "written" tiling [8, 32] swizzle 64 at 0 : !mgpu.smem<64x64xf16>
-    %a = mgpu.smem.alloc "a" swizzle 128 at 0 : !mgpu.smem<64x64xf16>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.mbarrier.arrive %full expect_tx %c8192
-    // expected-note @below {{TMA write of 'written'}}
-    // expected-note @below {{fix: read them through 'written'}}
-    mgpu.tma.load %g to %written signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.mbarrier.wait %full
-    // expected-error-re @below {{layout-mismatch [SW3]: {{.*}}expects no tiling and swizzle 128, but the bytes were written with tiling [8, 32] and swizzle 64}}
-    mgpu.wgmma %a, %a into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: both use one view.
+// [faulty] TMA writes with one swizzle, and wgmma reads with another.
+// [accepted] Both use one view.
 func.func @main() {
   %c8192 = arith.constant 8192 : index
   %one = arith.constant 1.0 : f16
@@ -39,18 +12,23 @@ func.func @main() {
   linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
   mgpu.launch {
     %written = mgpu.smem.alloc "written" tiling [8, 32] swizzle 64 at 0 : !mgpu.smem<64x64xf16>
+    [faulty] %a = mgpu.smem.alloc "a" swizzle 128 at 0 : !mgpu.smem<64x64xf16>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
     mgpu.mbarrier.arrive %full expect_tx %c8192
+    [faulty] // expected-note @below {{TMA write of 'written'}}
+    [faulty] // expected-note @below {{fix: read them through 'written'}}
     mgpu.tma.load %g to %written signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
     mgpu.mbarrier.wait %full
-    mgpu.wgmma %written, %written into %acc
+    [faulty] // expected-error-re @below {{layout-mismatch [SW3]: {{.*}}expects no tiling and swizzle 128, but the bytes were written with tiling [8, 32] and swizzle 64}}
+    [faulty] mgpu.wgmma %a, %a into %acc
+    [accepted] mgpu.wgmma %written, %written into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
     mgpu.wgmma.wait 0
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    [accepted] %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    [accepted] mgpu.expect_eq %read, %values : tensor<64x64xf32>
   }
   return
 }

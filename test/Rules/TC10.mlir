@@ -3,7 +3,10 @@
 // TC10: in PTX 9.4 different warps never pipeline, and a pipeline orders no
 // shared memory, loads or stores. The pairs that PTX 9.1 allows are TC11.
 
-// Two warpgroups add to one accumulator with only a barrier between.
+// [barrier-only] Two warpgroups add to one accumulator with only a barrier between.
+// [commits] Accepted: the first commits.
+// [copies] Two warpgroups copy to the same columns, with both fences.
+// ALSO-REVERSED: barrier-only, commits
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -11,11 +14,12 @@ func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
   %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
   %false = arith.constant false
+  %offset = arith.constant 128 : i32
   mgpu.launch warpgroups(2) {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    [barrier-only, commits] %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
     %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
+    [barrier-only, copies] %first = mgpu.mbarrier.alloc "first" arrivals 1
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     %warpgroup = mgpu.warpgroup_id
@@ -23,31 +27,41 @@ func.func @main() {
     %is_closer = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_opener {
       mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+      [barrier-only, commits] mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
       mgpu.fence.proxy_async smem
       mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     }
     mgpu.barrier.sync
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    [copies] %p_address = arith.addi %tmem, %offset : i32
+    [barrier-only, commits] %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    [copies] %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
     scf.if %is_opener {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.mbarrier.arrive %turn
-      mgpu.tcgen05.commit %first
+      [barrier-only] // expected-note @below {{MMA write of 'acc'}}
+      [barrier-only] // expected-note @below {{fix: first wait on the barrier}}
+      [barrier-only, commits] mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+      [barrier-only, commits]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+      [copies] // expected-note @below {{tcgen05.cp write of 'p'}}
+      [copies] // expected-note @below {{fix: first wait on the barrier}}
+      [copies] mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
+      [copies] mgpu.tcgen05.fence before
+      [barrier-only, copies] mgpu.mbarrier.arrive %turn
+      [barrier-only, copies] mgpu.tcgen05.commit %first
+      [commits] mgpu.tcgen05.commit %turn
     }
     scf.if %is_closer {
       mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
-      mgpu.tcgen05.mma %a, %b into %acc
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+      [commits, copies] mgpu.tcgen05.fence after
+      [barrier-only] // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
+      [barrier-only, commits] mgpu.tcgen05.mma %a, %b into %acc
+      [barrier-only, commits]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+      [copies] // expected-error-re @below {{data-race [TC10]: {{.*}}races with the tcgen05.cp write}}
+      [copies] mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
       mgpu.tcgen05.commit %done
       mgpu.mbarrier.wait %done
       mgpu.tcgen05.fence after
     }
-    mgpu.mbarrier.wait %first
+    [barrier-only, copies] mgpu.mbarrier.wait %first
     mgpu.tcgen05.fence before
     mgpu.barrier.sync
     scf.if %is_opener {
@@ -60,168 +74,8 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_closer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_opener = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_closer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_opener {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.mbarrier.arrive %turn
-      mgpu.tcgen05.commit %first
-    }
-    scf.if %is_closer {
-      mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
-      mgpu.tcgen05.mma %a, %b into %acc
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.mbarrier.wait %first
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_closer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the first commits.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_opener = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_closer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_opener {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_opener {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %turn
-    }
-    scf.if %is_closer {
-      mgpu.mbarrier.wait %turn
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %a, %b into %acc
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_opener {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_closer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_opener = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_closer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_opener {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %turn
-    }
-    scf.if %is_closer {
-      mgpu.mbarrier.wait %turn
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %a, %b into %acc
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_closer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Two warps add to one accumulator with only a barrier between.
+// [faulty] Two warps add to one accumulator with only a barrier between.
+// [accepted] The first commits.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -233,7 +87,7 @@ func.func @main() {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
     %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
+    [faulty] %first = mgpu.mbarrier.alloc "first" arrivals 1
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
@@ -247,22 +101,24 @@ func.func @main() {
       %is_warp1 = arith.cmpi eq, %warp, %c1 : index
       %is_warp2 = arith.cmpi eq, %warp, %c2 : index
       scf.if %is_warp2 {
-        // expected-note @below {{MMA write of 'acc'}}
-        // expected-note @below {{fix: first wait on the barrier}}
+        [faulty] // expected-note @below {{MMA write of 'acc'}}
+        [faulty] // expected-note @below {{fix: first wait on the barrier}}
         mgpu.tcgen05.mma %a, %b into %acc accumulate %false
             : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-        mgpu.mbarrier.arrive %turn
-        mgpu.tcgen05.commit %first
+        [faulty] mgpu.mbarrier.arrive %turn
+        [faulty] mgpu.tcgen05.commit %first
+        [accepted] mgpu.tcgen05.commit %turn
       }
       scf.if %is_warp1 {
         mgpu.mbarrier.wait %turn
-        // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
+        [accepted] mgpu.tcgen05.fence after
+        [faulty] // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
         mgpu.tcgen05.mma %a, %b into %acc
             : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
         mgpu.tcgen05.commit %done
       }
     }
-    mgpu.mbarrier.wait %first
+    [faulty] mgpu.mbarrier.wait %first
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
@@ -272,99 +128,11 @@ func.func @main() {
 
 // -----
 
-// Accepted: the first commits.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      %is_warp1 = arith.cmpi eq, %warp, %c1 : index
-      %is_warp2 = arith.cmpi eq, %warp, %c2 : index
-      scf.if %is_warp2 {
-        mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-            : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-        mgpu.tcgen05.commit %turn
-      }
-      scf.if %is_warp1 {
-        mgpu.mbarrier.wait %turn
-        mgpu.tcgen05.fence after
-        mgpu.tcgen05.mma %a, %b into %acc
-            : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-        mgpu.tcgen05.commit %done
-      }
-    }
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The warpgroup's MMA is its first warp's, and warp 1 goes on with it.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{MMA write of 'acc'}}
-    // expected-note @below {{fix: first wait on the barrier}}
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %first
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      %is_warp1 = arith.cmpi eq, %warp, %c1 : index
-      scf.if %is_warp1 {
-        // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
-        mgpu.tcgen05.mma %a, %b into %acc
-            : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-        mgpu.tcgen05.commit %done
-      }
-    }
-    mgpu.mbarrier.wait %first
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: warp 0 goes on with it.
+// [faulty] The warpgroup's MMA is its first warp's, and warp 1 goes on with it.
+// [accepted] Warp 0 goes on with it.
 func.func @main() {
   %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
   %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
@@ -381,13 +149,18 @@ func.func @main() {
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    [faulty] // expected-note @below {{MMA write of 'acc'}}
+    [faulty] // expected-note @below {{fix: first wait on the barrier}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %first
     mgpu.warps {
       %warp = mgpu.warp_id
-      %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      scf.if %is_warp0 {
+      [faulty] %is_warp1 = arith.cmpi eq, %warp, %c1 : index
+      [accepted] %is_warp0 = arith.cmpi eq, %warp, %c0 : index
+      [faulty] scf.if %is_warp1 {
+      [accepted] scf.if %is_warp0 {
+        [faulty] // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the MMA write}}
         mgpu.tcgen05.mma %a, %b into %acc
             : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
         mgpu.tcgen05.commit %done
@@ -404,6 +177,7 @@ func.func @main() {
 // -----
 
 // Another warpgroup multiplies what a copy writes, with only the first fence.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -454,121 +228,6 @@ func.func @main() {
     mgpu.tcgen05.fence before
     mgpu.barrier.sync
     scf.if %is_copier {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %offset = arith.constant 128 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_copier = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_copier {
-      // expected-note @below {{tcgen05.cp write of 'p'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %turn
-      mgpu.tcgen05.commit %first
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %turn
-      // expected-error-re @below {{data-race [TC11]: {{.*}}counts on a pipeline with the tcgen05.cp write}}
-      mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-          : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.mbarrier.wait %first
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Two warpgroups copy to the same columns, with both fences.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %offset = arith.constant 128 : i32
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %turn = mgpu.mbarrier.alloc "turn" arrivals 1
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_opener = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_closer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_opener {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    scf.if %is_opener {
-      // expected-note @below {{tcgen05.cp write of 'p'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %turn
-      mgpu.tcgen05.commit %first
-    }
-    scf.if %is_closer {
-      mgpu.mbarrier.wait %turn
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC10]: {{.*}}races with the tcgen05.cp write}}
-      mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.mbarrier.wait %first
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_opener {
       mgpu.tcgen05.fence after
       mgpu.tmem.dealloc %tmem columns %c256
     }
@@ -633,7 +292,8 @@ func.func @main() {
 
 // -----
 
-// A store follows an MMA that reads the columns.
+// [faulty] A store follows an MMA that reads the columns.
+// [accepted] The MMA is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %offset = arith.constant 128 : i32
@@ -654,51 +314,18 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
     mgpu.tmem.wait_store
-    // expected-note @below {{MMA read of 'p'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [faulty] // expected-note @below {{MMA read of 'p'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %p, %b into %acc accumulate %false
         : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
-    mgpu.tmem.store %twos to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
+    [faulty] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
+    [faulty] mgpu.tmem.store %twos to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
+    [faulty] mgpu.tmem.wait_store
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the MMA is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %twos = arith.constant dense<2.0> : tensor<128x64xf16>
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.store %twos to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
+    [accepted] mgpu.tmem.store %twos to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
+    [accepted] mgpu.tmem.wait_store
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -741,7 +368,8 @@ func.func @main() {
 
 // -----
 
-// An MMA adds to columns under a store.
+// [faulty] An MMA adds to columns under a store.
+// [accepted] The store is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf32>
@@ -758,47 +386,17 @@ func.func @main() {
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{TMEM store of 'acc'}}
-    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+    [faulty] // expected-note @below {{TMEM store of 'acc'}}
+    [faulty] // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
     mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
+    [accepted] mgpu.tmem.wait_store
+    [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
     mgpu.tcgen05.mma %a, %b into %acc
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.wait_store
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the store is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-    mgpu.tmem.wait_store
-    mgpu.tcgen05.mma %a, %b into %acc
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [faulty] mgpu.tmem.wait_store
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return

@@ -3,7 +3,12 @@
 // TC13: a warp of each block joins a paired alloc or dealloc, which may block,
 // and both blocks finish their work first.
 
-// The blocks ask for different sizes.
+// [different] The blocks ask for different sizes.
+//   WITH first_columns=64 second_columns=32
+// [same] Accepted: they ask for the same.
+//   WITH first_columns=64 second_columns=64
+// [across-barrier] Rank 0 allocates before a cluster barrier and rank 1 after it.
+//   WITH first_columns=32 second_columns=32
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -18,45 +23,20 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_rank0 {
-      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this alloc of 64 columns}}
-      mgpu.tmem.alloc %slot columns %c64 paired : !mgpu.smem<i32>
+      [different] // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this alloc of 64 columns}}
+      [across-barrier] // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for rank 1 to join this alloc}}
+      mgpu.tmem.alloc %slot columns %c${first_columns} paired : !mgpu.smem<i32>
     }
+    [across-barrier] mgpu.cluster.arrive
+    [across-barrier] // expected-note @below {{waits on the cluster barrier, which is still owed 128 of its 256 threads}}
+    [across-barrier] mgpu.cluster.wait
     scf.if %is_rank1 {
-      mgpu.tmem.alloc %slot columns %c32 paired : !mgpu.smem<i32>
+      mgpu.tmem.alloc %slot columns %c${second_columns} paired : !mgpu.smem<i32>
     }
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.dealloc %tmem columns %c64 paired
-  }
-  return
-}
-
-// -----
-
-// Accepted: they ask for the same.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c64 = arith.constant 64 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank0 {
-      mgpu.tmem.alloc %slot columns %c64 paired : !mgpu.smem<i32>
-    }
-    scf.if %is_rank1 {
-      mgpu.tmem.alloc %slot columns %c64 paired : !mgpu.smem<i32>
-    }
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.dealloc %tmem columns %c64 paired
+    [different, same] mgpu.cluster.arrive
+    [different, same] mgpu.cluster.wait
+    mgpu.tmem.dealloc %tmem columns %c${first_columns} paired
   }
   return
 }
@@ -96,7 +76,8 @@ func.func @main() {
 
 // -----
 
-// The blocks free different allocations.
+// [faulty] The blocks free different allocations.
+// [accepted] They free them in the same order.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -121,43 +102,10 @@ func.func @main() {
       mgpu.tmem.dealloc %second columns %c32 paired
     }
     scf.if %is_rank1 {
-      // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this dealloc of 32 columns at address 32}}
+      [accepted] mgpu.tmem.dealloc %tmem columns %c32 paired
+      [faulty] // expected-error-re @below {{barrier-misuse [TC13]: {{.*}}whose op differs from this dealloc of 32 columns at address 32}}
       mgpu.tmem.dealloc %second columns %c32 paired
-      mgpu.tmem.dealloc %tmem columns %c32 paired
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: they free them in the same order.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c32 = arith.constant 32 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %slot2 = mgpu.smem.alloc "slot2" : !mgpu.smem<i32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.alloc %slot columns %c32 paired : !mgpu.smem<i32>
-    mgpu.tmem.alloc %slot2 columns %c32 paired : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %second = mgpu.load %slot2 : !mgpu.smem<i32> -> i32
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank0 {
-      mgpu.tmem.dealloc %tmem columns %c32 paired
-      mgpu.tmem.dealloc %second columns %c32 paired
-    }
-    scf.if %is_rank1 {
-      mgpu.tmem.dealloc %tmem columns %c32 paired
-      mgpu.tmem.dealloc %second columns %c32 paired
+      [faulty] mgpu.tmem.dealloc %tmem columns %c32 paired
     }
   }
   return
@@ -222,21 +170,27 @@ func.func @main() {
 
 // -----
 
-// Accepted: both free after it.
+// [accepted] Both free after it.
+//   WITH columns=256
+// [faulty] The peer may not have started at the alloc.
+//   WITH columns=32
 func.func @main() {
   %c2 = arith.constant 2 : index
+  %c32 = arith.constant 32 : index
   %c256 = arith.constant 256 : index
   mgpu.launch grid(%c2) cluster [2] {
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.alloc %slot columns %c256 paired : !mgpu.smem<i32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
+    [accepted] mgpu.cluster.arrive
+    [accepted] mgpu.cluster.wait
+    [faulty] // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'tensor memory' in rank 1, a block that may not have started}}
+    [faulty] // expected-note @below {{fix: pass a cluster barrier first}}
+    mgpu.tmem.alloc %slot columns %c${columns} paired : !mgpu.smem<i32>
+    [accepted] mgpu.cluster.arrive
+    [accepted] mgpu.cluster.wait
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    mgpu.tmem.dealloc %tmem columns %c256 paired
+    mgpu.tmem.dealloc %tmem columns %c${columns} paired
   }
   return
 }
@@ -276,66 +230,20 @@ func.func @main() {
 
 // -----
 
-// Rank 0 allocates before a cluster barrier and rank 1 after it.
+// [rank-0-frees] Rank 0 frees while rank 1 may still store.
+// [barrier] Accepted: A cluster barrier comes between.
+// [rank-1-frees] Rank 1 frees while rank 0 may still store.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
-  %c32 = arith.constant 32 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank0 {
-      // expected-error-re @below {{deadlock [GL7]: {{.*}}waits for rank 1 to join this alloc}}
-      mgpu.tmem.alloc %slot columns %c32 paired : !mgpu.smem<i32>
-    }
-    mgpu.cluster.arrive
-    // expected-note @below {{waits on the cluster barrier, which is still owed 128 of its 256 threads}}
-    mgpu.cluster.wait
-    scf.if %is_rank1 {
-      mgpu.tmem.alloc %slot columns %c32 paired : !mgpu.smem<i32>
-    }
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    mgpu.tmem.dealloc %tmem columns %c32 paired
-  }
-  return
-}
-
-// -----
-
-// The peer may not have started at the alloc.
-func.func @main() {
-  %c2 = arith.constant 2 : index
-  %c32 = arith.constant 32 : index
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    // expected-error-re @below {{lifetime [CL2]: {{.*}}touches 'tensor memory' in rank 1, a block that may not have started}}
-    // expected-note @below {{fix: pass a cluster barrier first}}
-    mgpu.tmem.alloc %slot columns %c32 paired : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.dealloc %tmem columns %c32 paired
-  }
-  return
-}
-
-// -----
-
-// Rank 0 frees while rank 1 may still store.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf32>
   mgpu.launch grid(%c2) cluster [2] {
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     %rank = mgpu.cluster.rank
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
+    [rank-0-frees, barrier] %is_rank1 = arith.cmpi eq, %rank, %c1 : index
+    [rank-1-frees] %is_rank0 = arith.cmpi eq, %rank, %c0 : index
     mgpu.cluster.arrive
     mgpu.cluster.wait
     mgpu.tmem.alloc %slot columns %c256 paired : !mgpu.smem<i32>
@@ -343,80 +251,18 @@ func.func @main() {
     mgpu.cluster.wait
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_rank1 {
-      // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
+    [rank-0-frees, barrier] scf.if %is_rank1 {
+    [rank-1-frees] scf.if %is_rank0 {
+      [rank-0-frees, rank-1-frees] // expected-note @below {{TMEM store of 'acc'}}
+      [rank-0-frees, rank-1-frees] // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
       mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
     }
+    [barrier] mgpu.cluster.arrive
+    [barrier] mgpu.cluster.wait
     mgpu.tcgen05.fence after
-    // expected-error-re @below {{data-race [TC13]: {{.*}}races with the TMEM store}}
-    mgpu.tmem.dealloc %tmem columns %c256 paired
-  }
-  return
-}
-
-// -----
-
-// Accepted: A cluster barrier comes between.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %rank = mgpu.cluster.rank
-    %is_rank1 = arith.cmpi eq, %rank, %c1 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.alloc %slot columns %c256 paired : !mgpu.smem<i32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_rank1 {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256 paired
-  }
-  return
-}
-
-// -----
-
-// Rank 1 frees while rank 0 may still store.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.tmem.alloc %slot columns %c256 paired : !mgpu.smem<i32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_rank0 {
-      // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.tcgen05.fence after
-    // expected-error-re @below {{data-race [TC13]: {{.*}}races with the TMEM store}}
+    [rank-0-frees, rank-1-frees] // expected-error-re @below {{data-race [TC13]: {{.*}}races with the TMEM store}}
     mgpu.tmem.dealloc %tmem columns %c256 paired
   }
   return

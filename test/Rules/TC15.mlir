@@ -2,39 +2,68 @@
 
 // TC15: the types, run lengths and layout of block scales.
 
-// Scales of fp8 cover 16 elements.
+// [fp8-by-16] Scales of fp8 cover 16 elements.
+//   WITH x_element=f8E4M3FN shape=128x8 sa_element=f8E8M0FNU swizzle=128
+// [fp8-by-32] Accepted: they cover 32.
+//   WITH x_element=f8E4M3FN shape=128x4 sa_element=f8E8M0FNU swizzle=128
+// [fp8-e4m3] Scales of fp8 are f8E4M3FN.
+//   WITH x_element=f8E4M3FN shape=128x4 sa_element=f8E4M3FN swizzle=128
+// [fp4-by-32] f8E4M3FN scales of fp4 cover 32 elements.
+//   WITH x_element=f4E2M1FN shape=128x4 sa_element=f8E4M3FN swizzle=64
+// [fp4-by-16] Accepted: they cover 16.
+//   WITH x_element=f4E2M1FN shape=128x8 sa_element=f8E4M3FN swizzle=64
+// [default-layout] The scales of A have the default layout.
+//   WITH x_element=f8E4M3FN shape=128x4 sa_element=f8E8M0FNU swizzle=128
+// [copy] A copy overwrites scales in use, which only the current PTX pipelines (TC11).
+//   WITH x_element=f8E4M3FN shape=128x4 sa_element=f8E8M0FNU swizzle=128
+// [store] A store overwrites scales in use (TC6).
+//   WITH x_element=f8E4M3FN shape=128x4 sa_element=f8E8M0FNU swizzle=128
 func.func @main() {
   %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x8xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
+  %ones = arith.constant dense<1.0> : tensor<128x128x${x_element}>
+  %offset128 = arith.constant 128 : i32
+  %offset64 = arith.constant 64 : i32
+  %ones_2 = arith.constant dense<1.0> : tensor<${shape}x${sa_element}>
+  %offset80 = arith.constant 80 : i32
   %false = arith.constant false
+  [copy] %twos = arith.constant dense<2.0> : tensor<1x1x32x16xf8E8M0FNU>
+  [store] %twos = arith.constant dense<2.0> : tensor<128x4xf8E8M0FNU>
   mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
+    %x = mgpu.smem.alloc "x" swizzle ${swizzle} : !mgpu.smem<128x128x${x_element}>
+    %y = mgpu.smem.alloc "y" swizzle ${swizzle} : !mgpu.smem<128x128x${x_element}>
+    [copy] %staged = mgpu.smem.alloc "staged" : !mgpu.smem<1x1x32x16xf8E8M0FNU>
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
+    mgpu.store %ones to %x : tensor<128x128x${x_element}> to !mgpu.smem<128x128x${x_element}>
+    mgpu.store %ones to %y : tensor<128x128x${x_element}> to !mgpu.smem<128x128x${x_element}>
+    [copy] mgpu.store %twos to %staged : tensor<1x1x32x16xf8E8M0FNU> to !mgpu.smem<1x1x32x16xf8E8M0FNU>
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
+    %d_address = arith.addi %tmem, %offset128 : i32
     %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x8xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x8xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x8xf8E8M0FNU> to !mgpu.tmem<128x8xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x8xf8E8M0FNU> to !mgpu.tmem<128x8xf8E8M0FNU>
+    %sa_address = arith.addi %tmem, %offset64 : i32
+    [except default-layout] %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<${shape}x${sa_element}>
+    [default-layout] %sa = mgpu.tmem.view "sa" at %sa_address : !mgpu.tmem<128x4xf8E8M0FNU>
+    %sb_address = arith.addi %tmem, %offset80 : i32
+    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<${shape}x${sa_element}>
+    mgpu.tmem.store %ones_2 to %sa : tensor<${shape}x${sa_element}> to !mgpu.tmem<${shape}x${sa_element}>
+    mgpu.tmem.store %ones_2 to %sb : tensor<${shape}x${sa_element}> to !mgpu.tmem<${shape}x${sa_element}>
     mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E8M0FNU for each 16}}
+    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128x${x_element}> -> !mgpu.smem<128x128x${x_element}>
+    [fp8-by-16] // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E8M0FNU for each 16}}
+    [fp8-e4m3, fp4-by-32] // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E4M3FN for each 32}}
+    [default-layout] // expected-error @below {{layout-mismatch [TC15]: 'sa' must have the 'scales' layout}}
+    [copy, store] // expected-note @below {{MMA read of 'sb'}}
+    [copy, store] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x8xf8E8M0FNU>, !mgpu.tmem<128x8xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
+        scales(%sa, %sb : !mgpu.tmem<${shape}x${sa_element}>, !mgpu.tmem<${shape}x${sa_element}>)
+        : !mgpu.smem<128x128x${x_element}>, !mgpu.smem<128x128x${x_element}> into !mgpu.tmem<128x128xf32>
+    [copy] // expected-warning-re @below {{data-race [TC11]: {{.*}}counts on a pipeline}}
+    [copy] mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<1x1x32x16xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+    [store] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
+    [store] mgpu.tmem.store %twos to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+    [store] mgpu.tmem.wait_store
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
@@ -45,230 +74,20 @@ func.func @main() {
 
 // -----
 
-// Accepted: they cover 32.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Scales of fp8 are f8E4M3FN.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E4M3FN>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E4M3FN>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E4M3FN> to !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E4M3FN> to !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E4M3FN for each 32}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E4M3FN>, !mgpu.tmem<128x4xf8E4M3FN>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// f8E4M3FN scales of fp4 cover 32 elements.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf4E2M1FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E4M3FN>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 64 : !mgpu.smem<128x128xf4E2M1FN>
-    %y = mgpu.smem.alloc "y" swizzle 64 : !mgpu.smem<128x128xf4E2M1FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf4E2M1FN> to !mgpu.smem<128x128xf4E2M1FN>
-    mgpu.store %ones to %y : tensor<128x128xf4E2M1FN> to !mgpu.smem<128x128xf4E2M1FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E4M3FN>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E4M3FN> to !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E4M3FN> to !mgpu.tmem<128x4xf8E4M3FN>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf4E2M1FN> -> !mgpu.smem<128x128xf4E2M1FN>
-    // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E4M3FN for each 32}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E4M3FN>, !mgpu.tmem<128x4xf8E4M3FN>)
-        : !mgpu.smem<128x128xf4E2M1FN>, !mgpu.smem<128x128xf4E2M1FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: they cover 16.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf4E2M1FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x8xf8E4M3FN>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 64 : !mgpu.smem<128x128xf4E2M1FN>
-    %y = mgpu.smem.alloc "y" swizzle 64 : !mgpu.smem<128x128xf4E2M1FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf4E2M1FN> to !mgpu.smem<128x128xf4E2M1FN>
-    mgpu.store %ones to %y : tensor<128x128xf4E2M1FN> to !mgpu.smem<128x128xf4E2M1FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x8xf8E4M3FN>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x8xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x8xf8E4M3FN> to !mgpu.tmem<128x8xf8E4M3FN>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x8xf8E4M3FN> to !mgpu.tmem<128x8xf8E4M3FN>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf4E2M1FN> -> !mgpu.smem<128x128xf4E2M1FN>
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x8xf8E4M3FN>, !mgpu.tmem<128x8xf8E4M3FN>)
-        : !mgpu.smem<128x128xf4E2M1FN>, !mgpu.smem<128x128xf4E2M1FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The accumulator is f16.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_2 = arith.constant 80 : i32
-  %offset_3 = arith.constant 128 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %sa_address = arith.addi %tmem, %offset : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_2 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %half_address = arith.addi %tmem, %offset_3 : i32
-    %half = mgpu.tmem.view "half" at %half_address unpacked : !mgpu.tmem<128x128xf16>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E4M3FN and f8E4M3FN into f16}}
-    mgpu.tcgen05.mma %x, %yt into %half accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// One block scales 64 rows.
+// [f16] The accumulator is f16.
+//   WITH shape=128x4
+// [rows-64] One block scales 64 rows.
+//   WITH shape=64x4
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<64x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
+  %offset64 = arith.constant 64 : i32
+  %ones_2 = arith.constant dense<1.0> : tensor<${shape}xf8E8M0FNU>
+  %offset80 = arith.constant 80 : i32
+  %offset128 = arith.constant 128 : i32
+  %false = arith.constant false
   %ones_3 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %false = arith.constant false
   mgpu.launch {
     %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
     %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
@@ -279,21 +98,28 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %half_address = arith.addi %tmem, %offset : i32
-    %half = mgpu.tmem.view "half" at %half_address : !mgpu.tmem<64x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<64x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
+    [rows-64] %half_address = arith.addi %tmem, %offset128 : i32
+    [rows-64] %half = mgpu.tmem.view "half" at %half_address : !mgpu.tmem<64x128xf32>
+    %sa_address = arith.addi %tmem, %offset64 : i32
+    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<${shape}xf8E8M0FNU>
+    %sb_address = arith.addi %tmem, %offset80 : i32
     %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<64x4xf8E8M0FNU> to !mgpu.tmem<64x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_3 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+    [f16] %half_address = arith.addi %tmem, %offset128 : i32
+    [f16] %half = mgpu.tmem.view "half" at %half_address unpacked : !mgpu.tmem<128x128xf16>
+    mgpu.tmem.store %ones_2 to %sa : tensor<${shape}xf8E8M0FNU> to !mgpu.tmem<${shape}xf8E8M0FNU>
+    [f16] mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+    [rows-64] mgpu.tmem.store %ones_3 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
     mgpu.tmem.wait_store
     %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    %top = mgpu.slice %x[%c0, %c0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<64x128xf8E4M3FN>
-    // expected-error @below {{resource-limit [TC15]: this scaled MMA needs 128 rows in each block, found 64}}
-    mgpu.tcgen05.mma %top, %yt into %half accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<64x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<64x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<64x128xf32>
+    [rows-64] %top = mgpu.slice %x[%c0, %c0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<64x128xf8E4M3FN>
+    [f16] // expected-error-re @below {{resource-limit [TC15]: {{.*}}found f8E4M3FN and f8E4M3FN into f16}}
+    [f16] mgpu.tcgen05.mma %x, %yt into %half accumulate %false
+    [f16]     scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
+    [f16]     : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf16>
+    [rows-64] // expected-error @below {{resource-limit [TC15]: this scaled MMA needs 128 rows in each block, found 64}}
+    [rows-64] mgpu.tcgen05.mma %top, %yt into %half accumulate %false
+    [rows-64]     scales(%sa, %sb : !mgpu.tmem<64x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
+    [rows-64]     : !mgpu.smem<64x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<64x128xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
@@ -304,56 +130,14 @@ func.func @main() {
 
 // -----
 
-// The scales of A have the default layout.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-error @below {{layout-mismatch [TC15]: 'sa' must have the 'scales' layout}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// One warp stores the scales, so three quarters lack them (HB6).
+// [faulty] One warp stores the scales, so three quarters lack them (HB6).
+// [accepted] Every warp stores them.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
+  %offset128 = arith.constant 128 : i32
+  %offset64 = arith.constant 64 : i32
   %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
   %false = arith.constant false
   mgpu.launch {
@@ -366,65 +150,25 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
+    %d_address = arith.addi %tmem, %offset128 : i32
     %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
+    %sa_address = arith.addi %tmem, %offset64 : i32
     %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
     %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
     mgpu.warps {
-      %warp = mgpu.warp_id
-      %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      scf.if %is_warp0 {
-        mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-        mgpu.tmem.wait_store
-        mgpu.tcgen05.fence before
-      }
+      [faulty] %warp = mgpu.warp_id
+      [faulty] %is_warp0 = arith.cmpi eq, %warp, %c0 : index
+      [faulty] scf.if %is_warp0 {
+        [faulty] mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+        [faulty] mgpu.tmem.wait_store
+        [faulty] mgpu.tcgen05.fence before
+      [faulty] }
+      [accepted] mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
+      [accepted] mgpu.tmem.wait_store
+      [accepted] mgpu.tcgen05.fence before
     }
     mgpu.tcgen05.fence after
-    // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sa : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: every warp stores them.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.warps {
-      mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.tcgen05.fence after
+    [faulty] // expected-warning-re @below {{uninitialized-read [HB6]: {{.*}}which nothing has written}}
     mgpu.tcgen05.mma %x, %yt into %d accumulate %false
         scales(%sa, %sa : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
         : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
@@ -443,9 +187,9 @@ func.func @main() {
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
+  %offset128 = arith.constant 128 : i32
   %twos = arith.constant dense<2.0> : tensor<1x1x32x16xf8E8M0FNU>
-  %offset_2 = arith.constant 64 : i32
+  %offset64 = arith.constant 64 : i32
   %false = arith.constant false
   %values = arith.constant dense<512.0> : tensor<128x128xf32>
   mgpu.launch {
@@ -460,9 +204,9 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
+    %d_address = arith.addi %tmem, %offset128 : i32
     %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
+    %sa_address = arith.addi %tmem, %offset64 : i32
     %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
     %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
     mgpu.tcgen05.cp %staged to %sa : !mgpu.smem<1x1x32x16xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
@@ -482,142 +226,24 @@ func.func @main() {
 
 // -----
 
-// A copy overwrites scales in use, which only the current PTX pipelines (TC11).
+// [faulty] Split scales are copied from blocks of 32x16.
+//   WITH shape=2x1x32x16
+// [accepted] The blocks are 64x16.
+//   WITH shape=1x1x64x16
 func.func @main() {
   %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
-  %twos = arith.constant dense<2.0> : tensor<1x1x32x16xf8E8M0FNU>
-  %false = arith.constant false
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<1x1x32x16xf8E8M0FNU>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %twos to %staged : tensor<1x1x32x16xf8E8M0FNU> to !mgpu.smem<1x1x32x16xf8E8M0FNU>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-note @below {{MMA read of 'sb'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    // expected-warning-re @below {{data-race [TC11]: {{.*}}counts on a pipeline}}
-    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<1x1x32x16xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// A store overwrites scales in use (TC6).
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
-  %false = arith.constant false
-  %twos = arith.constant dense<2.0> : tensor<128x4xf8E8M0FNU>
-  mgpu.launch {
-    %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %y = mgpu.smem.alloc "y" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %x : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.store %ones to %y : tensor<128x128xf8E4M3FN> to !mgpu.smem<128x128xf8E4M3FN>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
-    %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
-    %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
-    %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sa : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.store %ones_2 to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    %yt = mgpu.transpose %y [1, 0] : !mgpu.smem<128x128xf8E4M3FN> -> !mgpu.smem<128x128xf8E4M3FN>
-    // expected-note @below {{MMA read of 'sb'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.mma %x, %yt into %d accumulate %false
-        scales(%sa, %sb : !mgpu.tmem<128x4xf8E8M0FNU>, !mgpu.tmem<128x4xf8E8M0FNU>)
-        : !mgpu.smem<128x128xf8E4M3FN>, !mgpu.smem<128x128xf8E4M3FN> into !mgpu.tmem<128x128xf32>
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
-    mgpu.tmem.store %twos to %sb : tensor<128x4xf8E8M0FNU> to !mgpu.tmem<128x4xf8E8M0FNU>
-    mgpu.tmem.wait_store
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Split scales are copied from blocks of 32x16.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<2x1x32x16xf8E8M0FNU>
+  %ones = arith.constant dense<1.0> : tensor<${shape}xf8E8M0FNU>
   mgpu.launch {
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<2x1x32x16xf8E8M0FNU>
-    mgpu.store %ones to %staged : tensor<2x1x32x16xf8E8M0FNU> to !mgpu.smem<2x1x32x16xf8E8M0FNU>
+    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<${shape}xf8E8M0FNU>
+    mgpu.store %ones to %staged : tensor<${shape}xf8E8M0FNU> to !mgpu.smem<${shape}xf8E8M0FNU>
     mgpu.fence.proxy_async smem
     %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
-    // expected-error @below {{layout-mismatch [TC15]: a target with the 'split_scales' layout}}
-    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<2x1x32x16xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the blocks are 64x16.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<1x1x64x16xf8E8M0FNU>
-  mgpu.launch {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %staged = mgpu.smem.alloc "staged" : !mgpu.smem<1x1x64x16xf8E8M0FNU>
-    mgpu.store %ones to %staged : tensor<1x1x64x16xf8E8M0FNU> to !mgpu.smem<1x1x64x16xf8E8M0FNU>
-    mgpu.fence.proxy_async smem
-    %sb = mgpu.tmem.view "sb" at %tmem layout split_scales : !mgpu.tmem<256x4xf8E8M0FNU>
-    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<1x1x64x16xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
+    [faulty] // expected-error @below {{layout-mismatch [TC15]: a target with the 'split_scales' layout}}
+    mgpu.tcgen05.cp %staged to %sb : !mgpu.smem<${shape}xf8E8M0FNU> to !mgpu.tmem<256x4xf8E8M0FNU>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
@@ -677,10 +303,10 @@ func.func @main() {
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x128xf8E4M3FN>
-  %offset = arith.constant 128 : i32
-  %offset_2 = arith.constant 64 : i32
+  %offset128 = arith.constant 128 : i32
+  %offset64 = arith.constant 64 : i32
   %ones_2 = arith.constant dense<1.0> : tensor<128x4xf8E8M0FNU>
-  %offset_3 = arith.constant 80 : i32
+  %offset80 = arith.constant 80 : i32
   %false = arith.constant false
   mgpu.launch {
     %x = mgpu.smem.alloc "x" swizzle 128 : !mgpu.smem<128x128xf8E4M3FN>
@@ -692,11 +318,11 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %d_address = arith.addi %tmem, %offset : i32
+    %d_address = arith.addi %tmem, %offset128 : i32
     %d = mgpu.tmem.view "d" at %d_address : !mgpu.tmem<128x128xf32>
-    %sa_address = arith.addi %tmem, %offset_2 : i32
+    %sa_address = arith.addi %tmem, %offset64 : i32
     %sa = mgpu.tmem.view "sa" at %sa_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
-    %sb_address = arith.addi %tmem, %offset_3 : i32
+    %sb_address = arith.addi %tmem, %offset80 : i32
     %sb = mgpu.tmem.view "sb" at %sb_address layout scales : !mgpu.tmem<128x4xf8E8M0FNU>
     mgpu.warps {
       %w = mgpu.warp_id

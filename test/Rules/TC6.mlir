@@ -3,7 +3,10 @@
 // TC6: the operands of an MMA or a copy are in use until a commit of the same
 // thread has been observed.
 
-// The accumulator is read after the commit, with no wait.
+// [no-wait] The accumulator is read after the commit, with no wait.
+// [waits] Accepted: it is read after the wait.
+// [early-commit] The commit comes before the MMA.
+// [late-commit] Accepted: it comes after.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -11,9 +14,11 @@ func.func @main() {
   %false = arith.constant false
   %values = arith.constant dense<64.0> : tensor<128x64xf32>
   mgpu.launch {
+    [early-commit] %done = mgpu.mbarrier.alloc "done" arrivals 1
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [except early-commit] %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [early-commit] %last = mgpu.mbarrier.alloc "last" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
     mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
@@ -21,18 +26,23 @@ func.func @main() {
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{MMA write of 'acc'}}
-    // expected-note @below {{fix: first wait on the barrier}}
+    [early-commit] mgpu.tcgen05.commit %done
+    [no-wait, early-commit] // expected-note @below {{MMA write of 'acc'}}
+    [no-wait] // expected-note @below {{fix: first wait on the barrier}}
+    [early-commit] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
+    [except early-commit] mgpu.tcgen05.commit %done
+    [except no-wait] mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
+    [no-wait, early-commit] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
     %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %values : tensor<128x64xf32>
+    [no-wait, waits] mgpu.expect_eq %read, %values : tensor<128x64xf32>
     mgpu.tmem.wait_load
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [early-commit] mgpu.tcgen05.commit %last
+    [no-wait] mgpu.mbarrier.wait %done
+    [early-commit] mgpu.mbarrier.wait %last
+    [no-wait, early-commit] mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -40,192 +50,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: it is read after the wait.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %values = arith.constant dense<64.0> : tensor<128x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %values : tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The commit comes before the MMA.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %last = mgpu.mbarrier.alloc "last" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    // expected-note @below {{MMA write of 'acc'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.tcgen05.commit %last
-    mgpu.mbarrier.wait %last
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: it comes after.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The wait is for the first of two commits, and the second accumulator is read.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %offset = arith.constant 64 : i32
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %second = mgpu.mbarrier.alloc "second" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    %other_address = arith.addi %tmem, %offset : i32
-    %other = mgpu.tmem.view "other" at %other_address : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %first
-    // expected-note @below {{MMA write of 'other'}}
-    // expected-note @below {{fix: first wait on the barrier}}
-    mgpu.tcgen05.mma %a, %b into %other accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %second
-    mgpu.mbarrier.wait %first
-    mgpu.tcgen05.fence after
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
-    %read = mgpu.tmem.load %other : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.mbarrier.wait %second
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the first is read.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %offset = arith.constant 64 : i32
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %second = mgpu.mbarrier.alloc "second" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    %other_address = arith.addi %tmem, %offset : i32
-    %other = mgpu.tmem.view "other" at %other_address : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %first
-    mgpu.tcgen05.mma %a, %b into %other accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %second
-    mgpu.mbarrier.wait %first
-    mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.mbarrier.wait %second
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: A commit also covers what an earlier commit did.
+// [reads-second] The wait is for the first of two commits, and the second accumulator is read.
+// [reads-first] Accepted: the first is read.
+// [later-commit] Accepted: A commit also covers what an earlier commit did.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -250,15 +77,22 @@ func.func @main() {
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %first
+    [reads-second] // expected-note @below {{MMA write of 'other'}}
+    [reads-second] // expected-note @below {{fix: first wait on the barrier}}
     mgpu.tcgen05.mma %a, %b into %other accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %second
-    mgpu.mbarrier.wait %second
+    [reads-second, reads-first] mgpu.mbarrier.wait %first
+    [later-commit] mgpu.mbarrier.wait %second
     mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %values : tensor<128x64xf32>
+    [reads-second] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
+    [reads-second] %read = mgpu.tmem.load %other : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    [reads-first, later-commit] %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    [later-commit] mgpu.expect_eq %read, %values : tensor<128x64xf32>
     mgpu.tmem.wait_load
-    mgpu.mbarrier.wait %first
+    [reads-second, reads-first] mgpu.mbarrier.wait %second
+    [later-commit] mgpu.mbarrier.wait %first
+    [reads-second, reads-first] mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -266,7 +100,11 @@ func.func @main() {
 
 // -----
 
-// Another warpgroup commits.
+// [other-commits] Another warpgroup commits.
+// [issuer-commits] Accepted: the issuer commits.
+// [arrival] A plain arrival stands in for the commit.
+// [commit] Accepted: A commit arrives.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -277,9 +115,10 @@ func.func @main() {
   mgpu.launch warpgroups(2) {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %issued = mgpu.mbarrier.alloc "issued" arrivals 1
-    %last = mgpu.mbarrier.alloc "last" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [except other-commits] %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [other-commits, issuer-commits] %issued = mgpu.mbarrier.alloc "issued" arrivals 1
+    [other-commits, arrival] %last = mgpu.mbarrier.alloc "last" arrivals 1
+    [other-commits] %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     %warpgroup = mgpu.warpgroup_id
     %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
@@ -294,193 +133,30 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_issuer {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
+      [other-commits, arrival] // expected-note @below {{MMA write of 'acc'}}
+      [other-commits, arrival] // expected-note @below {{fix: first wait on the barrier}}
       mgpu.tcgen05.mma %a, %b into %acc accumulate %false
           : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %issued
-      mgpu.tcgen05.commit %last
+      [issuer-commits, commit] mgpu.tcgen05.commit %done
+      [except commit] mgpu.tcgen05.fence before
+      [other-commits, issuer-commits] mgpu.mbarrier.arrive %issued
+      [arrival] mgpu.mbarrier.arrive %done
+      [other-commits, arrival] mgpu.tcgen05.commit %last
     }
     scf.if %is_reader {
-      mgpu.mbarrier.wait %issued
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.commit %done
+      [other-commits, issuer-commits] mgpu.mbarrier.wait %issued
+      [other-commits, issuer-commits] mgpu.tcgen05.fence after
+      [other-commits] mgpu.tcgen05.commit %done
       mgpu.mbarrier.wait %done
       mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
+      [other-commits, arrival] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
       %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
       mgpu.tmem.wait_load
     }
-    mgpu.mbarrier.wait %last
+    [other-commits, arrival] mgpu.mbarrier.wait %last
     mgpu.tcgen05.fence before
     mgpu.barrier.sync
     scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %issued = mgpu.mbarrier.alloc "issued" arrivals 1
-    %last = mgpu.mbarrier.alloc "last" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %issued
-      mgpu.tcgen05.commit %last
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %issued
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.mbarrier.wait %last
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the issuer commits.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %issued = mgpu.mbarrier.alloc "issued" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %issued
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %issued
-      mgpu.tcgen05.fence after
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %issued = mgpu.mbarrier.alloc "issued" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %issued
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %issued
-      mgpu.tcgen05.fence after
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
       mgpu.tcgen05.fence after
       mgpu.tmem.dealloc %tmem columns %c256
     }
@@ -581,213 +257,9 @@ func.func @main() {
 
 // -----
 
-// A plain arrival stands in for the commit.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %last = mgpu.mbarrier.alloc "last" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %done
-      mgpu.tcgen05.commit %last
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.mbarrier.wait %last
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %last = mgpu.mbarrier.alloc "last" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      // expected-note @below {{MMA write of 'acc'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %done
-      mgpu.tcgen05.commit %last
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA write}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.mbarrier.wait %last
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: A commit arrives.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// A is overwritten in shared memory under the MMA.
+// [early-write] A is overwritten in shared memory under the MMA.
+// [late-write] Accepted: it is overwritten after the wait, with no tcgen05 fence.
+// [reads] Accepted: operands in shared memory are read under the MMA.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -805,14 +277,19 @@ func.func @main() {
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{MMA read of 'a'}}
-    // expected-note @below {{fix: first wait on the barrier}}
+    [early-write] // expected-note @below {{MMA read of 'a'}}
+    [early-write] // expected-note @below {{fix: first wait on the barrier}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [reads] %read = mgpu.load %a : !mgpu.smem<128x64xf16> -> tensor<128x64xf16>
+    [reads] mgpu.expect_eq %read, %ones : tensor<128x64xf16>
+    [reads] %read_2 = mgpu.load %b : !mgpu.smem<64x64xf16> -> tensor<64x64xf16>
+    [reads] mgpu.expect_eq %read_2, %ones_2 : tensor<64x64xf16>
     mgpu.tcgen05.commit %done
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
-    mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.mbarrier.wait %done
+    [late-write, reads] mgpu.mbarrier.wait %done
+    [early-write] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
+    [early-write, late-write] mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    [early-write] mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
   }
@@ -821,38 +298,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: it is overwritten after the wait, with no tcgen05 fence.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %twos = arith.constant dense<2.0> : tensor<128x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// B is refilled by TMA under the MMA.
+// [faulty] B is refilled by TMA under the MMA.
+// [accepted] The stage is freed by a commit.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -884,11 +332,12 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_issuer {
-      // expected-note @below {{MMA read of 'b'}}
-      // expected-note @below {{fix: first wait on the barrier}}
+      [faulty] // expected-note @below {{MMA read of 'b'}}
+      [faulty] // expected-note @below {{fix: first wait on the barrier}}
       mgpu.tcgen05.mma %a, %b into %acc accumulate %false
           : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.mbarrier.arrive %empty
+      [faulty] mgpu.mbarrier.arrive %empty
+      [accepted] mgpu.tcgen05.commit %empty
       mgpu.tcgen05.commit %done
       mgpu.mbarrier.wait %done
       mgpu.tcgen05.fence after
@@ -896,7 +345,7 @@ func.func @main() {
     scf.if %is_loader {
       mgpu.mbarrier.wait %empty
       mgpu.mbarrier.arrive %full expect_tx %c8192
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
+      [faulty] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
       mgpu.tma.load %g to %b signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
       mgpu.mbarrier.wait %full
     }
@@ -912,204 +361,33 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %c8192 = arith.constant 8192 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_loader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_loader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      // expected-note @below {{MMA read of 'b'}}
-      // expected-note @below {{fix: first wait on the barrier}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.mbarrier.arrive %empty
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    scf.if %is_loader {
-      mgpu.mbarrier.wait %empty
-      mgpu.mbarrier.arrive %full expect_tx %c8192
-      // expected-error-re @below {{data-race [TC6]: {{.*}}races with the MMA read}}
-      mgpu.tma.load %g to %b signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.mbarrier.wait %full
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_loader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the stage is freed by a commit.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %c8192 = arith.constant 8192 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_loader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %empty
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    scf.if %is_loader {
-      mgpu.mbarrier.wait %empty
-      mgpu.mbarrier.arrive %full expect_tx %c8192
-      mgpu.tma.load %g to %b signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.mbarrier.wait %full
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %c8192 = arith.constant 8192 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch warpgroups(2) {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_loader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_loader {
-      mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %empty
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    scf.if %is_loader {
-      mgpu.mbarrier.wait %empty
-      mgpu.mbarrier.arrive %full expect_tx %c8192
-      mgpu.tma.load %g to %b signal %full : memref<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.mbarrier.wait %full
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_loader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The source of a copy is overwritten.
+// [early-write] The source of a copy is overwritten.
+// [late-write] Accepted: it is overwritten after the wait.
+// [empty-commit] Accepted: A commit with nothing before it arrives.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
   %offset = arith.constant 128 : i32
   %twos = arith.constant dense<2.0> : tensor<128x64xf16>
   mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
+    [early-write, late-write] %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.fence.proxy_async smem
+    [early-write, late-write] mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    [early-write, late-write] mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    // expected-note @below {{tcgen05.cp read of 'a'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the tcgen05.cp read}}
-    mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
+    [early-write, late-write] %p_address = arith.addi %tmem, %offset : i32
+    [early-write, late-write] %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
+    [early-write] // expected-note @below {{tcgen05.cp read of 'a'}}
+    [early-write] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [early-write, late-write] mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
+    [early-write] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the tcgen05.cp read}}
+    [early-write] mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
+    [late-write] mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -1117,68 +395,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: it is overwritten after the wait.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %offset = arith.constant 128 : i32
-  %twos = arith.constant dense<2.0> : tensor<128x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.store %twos to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: operands in shared memory are read under the MMA.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    %read = mgpu.load %a : !mgpu.smem<128x64xf16> -> tensor<128x64xf16>
-    mgpu.expect_eq %read, %ones : tensor<128x64xf16>
-    %read_2 = mgpu.load %b : !mgpu.smem<64x64xf16> -> tensor<64x64xf16>
-    mgpu.expect_eq %read_2, %ones_2 : tensor<64x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The target of a copy is loaded before the commit is observed.
+// [faulty] The target of a copy is loaded before the commit is observed.
+// [accepted] It is loaded after.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -1193,16 +411,19 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %p_address = arith.addi %tmem, %offset : i32
     %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    // expected-note @below {{tcgen05.cp write of 'p'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [faulty] // expected-note @below {{tcgen05.cp write of 'p'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    // expected-error-re @below {{data-race [TC6]: {{.*}}races with the tcgen05.cp write}}
+    [accepted] mgpu.tcgen05.commit %done
+    [accepted] mgpu.mbarrier.wait %done
+    [accepted] mgpu.tcgen05.fence after
+    [faulty] // expected-error-re @below {{data-race [TC6]: {{.*}}races with the tcgen05.cp write}}
     %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
     mgpu.expect_eq %read, %ones : tensor<128x64xf16>
     mgpu.tmem.wait_load
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [faulty] mgpu.tcgen05.commit %done
+    [faulty] mgpu.mbarrier.wait %done
+    [faulty] mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -1210,36 +431,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: it is loaded after.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %offset = arith.constant 128 : i32
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
-    mgpu.expect_eq %read, %ones : tensor<128x64xf16>
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// A commit does not cover a store.
+// [faulty] A commit does not cover a store.
+// [accepted] The store is waited for.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -1267,16 +461,17 @@ func.func @main() {
     %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
-      // expected-note @below {{TMEM store of 'p'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
+      [faulty] // expected-note @below {{TMEM store of 'p'}}
+      [faulty] // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
+      [accepted] mgpu.tmem.wait_store
       mgpu.tcgen05.commit %ready
-      mgpu.tmem.wait_store
+      [faulty] mgpu.tmem.wait_store
     }
     scf.if %is_issuer {
       mgpu.mbarrier.wait %ready
       mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
+      [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
       mgpu.tcgen05.mma %p, %b into %acc accumulate %false
           : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done
@@ -1289,186 +484,6 @@ func.func @main() {
       mgpu.tcgen05.fence after
       mgpu.tmem.dealloc %tmem columns %c256
     }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      // expected-note @below {{TMEM store of 'p'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
-      mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tcgen05.commit %ready
-      mgpu.tmem.wait_store
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
-      mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-          : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the store is waited for.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.commit %ready
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-          : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_writer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.commit %ready
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-          : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: A commit with nothing before it arrives.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  mgpu.launch {
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
   }
   return
 }

@@ -3,7 +3,10 @@
 // TC7: a load or a store is over only after its own kind of wait, by the warp
 // that issued it.
 
-// An MMA reads A under a store.
+// [no-wait] An MMA reads A under a store.
+// [waits] Accepted: the store is waited for.
+// [wrong-wait] The store is followed by a wait for loads.
+// [under-load] Accepted: an MMA reads columns under a load.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %offset = arith.constant 128 : i32
@@ -21,16 +24,21 @@ func.func @main() {
     %p_address = arith.addi %tmem, %offset : i32
     %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{TMEM store of 'p'}}
-    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+    [no-wait, wrong-wait] // expected-note @below {{TMEM store of 'p'}}
+    [no-wait, wrong-wait] // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
     mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
+    [waits, under-load] mgpu.tmem.wait_store
+    [wrong-wait] mgpu.tmem.wait_load
+    [under-load] %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
+    [under-load] mgpu.expect_eq %read, %ones : tensor<128x64xf16>
+    [no-wait, wrong-wait] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
     mgpu.tcgen05.mma %p, %b into %acc accumulate %false
         : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.wait_store
+    [no-wait, wrong-wait] mgpu.tmem.wait_store
+    [under-load] mgpu.tmem.wait_load
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -38,75 +46,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the store is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The store is followed by a wait for loads.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{TMEM store of 'p'}}
-    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
-    mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_load
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.wait_store
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// An MMA overwrites what was loaded and used.
+// [faulty] An MMA overwrites what was loaded and used.
+// [accepted] The load is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf32>
@@ -126,18 +67,19 @@ func.func @main() {
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
     mgpu.tmem.wait_store
-    // expected-note @below {{TMEM load of 'acc'}}
-    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+    [faulty] // expected-note @below {{TMEM load of 'acc'}}
+    [faulty] // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
     %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
     mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-    mgpu.tmem.wait_store
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+    [faulty] mgpu.tmem.wait_store
+    [accepted] mgpu.tmem.wait_load
+    [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.wait_load
+    [faulty] mgpu.tmem.wait_load
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -145,42 +87,9 @@ func.func @main() {
 
 // -----
 
-// Accepted: the load is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-    mgpu.tmem.wait_store
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// The accumulator is handed back before the load is waited for.
+// [faulty] The accumulator is handed back before the load is waited for.
+// [accepted] It is handed back after.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -215,18 +124,19 @@ func.func @main() {
     mgpu.barrier.sync
     mgpu.tcgen05.fence after
     scf.if %is_reader {
-      // expected-note @below {{TMEM load of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
+      [faulty] // expected-note @below {{TMEM load of 'acc'}}
+      [faulty] // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
       mgpu.expect_eq %read, %ones : tensor<128x64xf32>
+      [accepted] mgpu.tmem.wait_load
       mgpu.tcgen05.fence before
       mgpu.mbarrier.arrive %empty
-      mgpu.tmem.wait_load
+      [faulty] mgpu.tmem.wait_load
     }
     scf.if %is_issuer {
       mgpu.mbarrier.wait %empty
       mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+      [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
       mgpu.tcgen05.mma %a, %b into %acc accumulate %false
           : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
       mgpu.tcgen05.commit %done
@@ -245,196 +155,9 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.barrier.sync
-    mgpu.tcgen05.fence after
-    scf.if %is_reader {
-      // expected-note @below {{TMEM load of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %empty
-      mgpu.tmem.wait_load
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %empty
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is handed back after.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_issuer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_reader {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.barrier.sync
-    mgpu.tcgen05.fence after
-    scf.if %is_reader {
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-      mgpu.tmem.wait_load
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %empty
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %empty
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch warpgroups(2) {
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_issuer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_issuer {
-      mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-      mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-      mgpu.fence.proxy_async smem
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_issuer {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-    }
-    mgpu.barrier.sync
-    mgpu.tcgen05.fence after
-    scf.if %is_reader {
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-      mgpu.tmem.wait_load
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %empty
-    }
-    scf.if %is_issuer {
-      mgpu.mbarrier.wait %empty
-      mgpu.tcgen05.fence after
-      mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-          : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.commit %done
-      mgpu.mbarrier.wait %done
-      mgpu.tcgen05.fence after
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_issuer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The wrong warpgroup waits for the store.
+// [faulty] The wrong warpgroup waits for the store.
+// [accepted] The writer does.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -453,18 +176,19 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
     scf.if %is_writer {
-      // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
+      [faulty] // expected-note @below {{TMEM store of 'acc'}}
+      [faulty] // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
       mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
+      [accepted] mgpu.tmem.wait_store
       mgpu.tcgen05.fence before
       mgpu.mbarrier.arrive %ready
-      mgpu.tmem.wait_store
+      [faulty] mgpu.tmem.wait_store
     }
     scf.if %is_reader {
       mgpu.mbarrier.wait %ready
       mgpu.tcgen05.fence after
-      mgpu.tmem.wait_store
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
+      [faulty] mgpu.tmem.wait_store
+      [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
       %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
       mgpu.tmem.wait_load
     }
@@ -480,137 +204,8 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      // expected-note @below {{TMEM store of 'acc'}}
-      // expected-note @below {{fix: its agent waits for it, but must then arrive on a barrier that this}}
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %ready
-      mgpu.tmem.wait_store
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      mgpu.tmem.wait_store
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: the writer does.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_writer {
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_writer {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch warpgroups(2) {
-    %ready = mgpu.mbarrier.alloc "ready" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_reader {
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_writer {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      mgpu.tcgen05.fence before
-      mgpu.mbarrier.arrive %ready
-    }
-    scf.if %is_reader {
-      mgpu.mbarrier.wait %ready
-      mgpu.tcgen05.fence after
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.tmem.wait_load
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      mgpu.tcgen05.fence after
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// Only one of four warps waits for its store.
+// [faulty] Only one of four warps waits for its store.
+// [accepted] The warpgroup waits for all.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c32 = arith.constant 32 : index
@@ -634,20 +229,21 @@ func.func @main() {
       %warp = mgpu.warp_id
       %row = arith.muli %warp, %c32 : index
       %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      // expected-note @below {{TMEM store of 'p'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
+      [faulty] // expected-note @below {{TMEM store of 'p'}}
+      [faulty] // expected-note @below {{fix: its agent must run mgpu.tmem.wait_store}}
       mgpu.tmem.store %ones to %p[%row, %c0] : tensor<32x64xf16> to !mgpu.tmem<128x64xf16>
       scf.if %is_warp0 {
         mgpu.tmem.wait_store
       }
     }
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
+    [accepted] mgpu.tmem.wait_store
+    [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM store}}
     mgpu.tcgen05.mma %p, %b into %acc accumulate %false
         : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.wait_store
+    [faulty] mgpu.tmem.wait_store
     mgpu.tcgen05.fence after
     mgpu.tmem.dealloc %tmem columns %c256
   }
@@ -656,50 +252,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the warpgroup waits for all.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c32 = arith.constant 32 : index
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<32x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.warps {
-      %warp = mgpu.warp_id
-      %row = arith.muli %warp, %c32 : index
-      %is_warp0 = arith.cmpi eq, %warp, %c0 : index
-      mgpu.tmem.store %ones to %p[%row, %c0] : tensor<32x64xf16> to !mgpu.tmem<128x64xf16>
-      scf.if %is_warp0 {
-        mgpu.tmem.wait_store
-      }
-    }
-    mgpu.tmem.wait_store
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// A copy overwrites columns under a load.
+// [faulty] A copy overwrites columns under a load.
+// [accepted] The load is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %offset = arith.constant 128 : i32
@@ -716,47 +270,17 @@ func.func @main() {
     %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
     mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
     mgpu.tmem.wait_store
-    // expected-note @below {{TMEM load of 'p'}}
-    // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
+    [faulty] // expected-note @below {{TMEM load of 'p'}}
+    [faulty] // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
     %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
     mgpu.expect_eq %read, %ones : tensor<128x64xf16>
-    // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
+    [accepted] mgpu.tmem.wait_load
+    [faulty] // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
     mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the load is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
-    %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
-    mgpu.expect_eq %read, %ones : tensor<128x64xf16>
-    mgpu.tmem.wait_load
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [faulty] mgpu.tmem.wait_load
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -801,41 +325,6 @@ func.func @main() {
 
 // -----
 
-// Accepted: an MMA reads columns under a load.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %offset = arith.constant 128 : i32
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tmem.store %ones to %p : tensor<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tmem.wait_store
-    %read = mgpu.tmem.load %p : !mgpu.tmem<128x64xf16> -> tensor<128x64xf16>
-    mgpu.expect_eq %read, %ones : tensor<128x64xf16>
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
 // A load whose value was used is not waited for before the dealloc.
 func.func @main() {
   %c256 = arith.constant 256 : index
@@ -859,7 +348,8 @@ func.func @main() {
 
 // -----
 
-// The same in another warpgroup, with a barrier between.
+// [other-warpgroup] The same in another warpgroup, with a barrier between.
+// [swapped] The same, with the warpgroups' roles swapped.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -868,9 +358,11 @@ func.func @main() {
   mgpu.launch warpgroups(2) {
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     %warpgroup = mgpu.warpgroup_id
-    %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_owner {
+    [other-warpgroup] %is_owner = arith.cmpi eq, %warpgroup, %c0 : index
+    [other-warpgroup] %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
+    [swapped] %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
+    [other-warpgroup] scf.if %is_owner {
+    [swapped] scf.if %is_reader {
       mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     }
     mgpu.barrier.sync
@@ -886,43 +378,8 @@ func.func @main() {
     }
     mgpu.tcgen05.fence before
     mgpu.barrier.sync
-    scf.if %is_owner {
-      mgpu.tcgen05.fence after
-      // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
-      mgpu.tmem.dealloc %tmem columns %c256
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf32>
-  mgpu.launch warpgroups(2) {
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    scf.if %is_reader {
-      mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    }
-    mgpu.barrier.sync
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    scf.if %is_reader {
-      mgpu.tmem.store %ones to %acc : tensor<128x64xf32> to !mgpu.tmem<128x64xf32>
-      mgpu.tmem.wait_store
-      // expected-note @below {{TMEM load of 'acc'}}
-      // expected-note @below {{fix: its agent must run mgpu.tmem.wait_load}}
-      %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-      mgpu.expect_eq %read, %ones : tensor<128x64xf32>
-    }
-    mgpu.tcgen05.fence before
-    mgpu.barrier.sync
-    scf.if %is_reader {
+    [other-warpgroup] scf.if %is_owner {
+    [swapped] scf.if %is_reader {
       mgpu.tcgen05.fence after
       // expected-error-re @below {{data-race [TC7]: {{.*}}races with the TMEM load}}
       mgpu.tmem.dealloc %tmem columns %c256

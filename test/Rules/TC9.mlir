@@ -2,7 +2,8 @@
 
 // TC9: a warp's MMAs and copies are unordered, except for the pipelined pairs.
 
-// Two MMAs of different shapes share columns of an accumulator.
+// [faulty] Two MMAs of different shapes share columns of an accumulator.
+// [accepted] They have one shape.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c256 = arith.constant 256 : index
@@ -10,65 +11,36 @@ func.func @main() {
   %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
   %false = arith.constant false
   %ones_3 = arith.constant dense<1.0> : tensor<64x32xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %narrow = mgpu.smem.alloc "narrow" swizzle 64 : !mgpu.smem<64x32xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones_3 to %narrow : tensor<64x32xf16> to !mgpu.smem<64x32xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    %left = mgpu.slice %acc[%c0, %c0] : !mgpu.tmem<128x64xf32> -> !mgpu.tmem<128x32xf32>
-    // expected-note @below {{MMA write of 'acc'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
-    mgpu.tcgen05.mma %a, %narrow into %left
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x32xf16> into !mgpu.tmem<128x32xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: they have one shape.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
   %values = arith.constant dense<128.0> : tensor<128x64xf32>
   mgpu.launch {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    [faulty] %narrow = mgpu.smem.alloc "narrow" swizzle 64 : !mgpu.smem<64x32xf16>
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
     mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    [faulty] mgpu.store %ones_3 to %narrow : tensor<64x32xf16> to !mgpu.smem<64x32xf16>
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
+    [faulty] %left = mgpu.slice %acc[%c0, %c0] : !mgpu.tmem<128x64xf32> -> !mgpu.tmem<128x32xf32>
+    [faulty] // expected-note @below {{MMA write of 'acc'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [faulty] // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
+    [faulty] mgpu.tcgen05.mma %a, %narrow into %left
+    [faulty]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x32xf16> into !mgpu.tmem<128x32xf32>
+    [accepted] mgpu.tcgen05.mma %a, %b into %acc
+    [accepted]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %values : tensor<128x64xf32>
-    mgpu.tmem.wait_load
+    [accepted] %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
+    [accepted] mgpu.expect_eq %read, %values : tensor<128x64xf32>
+    [accepted] mgpu.tmem.wait_load
     mgpu.tmem.dealloc %tmem columns %c256
   }
   return
@@ -119,47 +91,11 @@ func.func @main() {
 
 // -----
 
-// Two accumulators of one shape overlap.
+// [faulty] Two accumulators of one shape overlap.
+// [accepted] They lie side by side.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c32 = arith.constant 32 : index
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %wide = mgpu.tmem.view "wide" at %tmem : !mgpu.tmem<128x128xf32>
-    %left = mgpu.slice %wide[%c0, %c0] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
-    %right = mgpu.slice %wide[%c0, %c32] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
-    // expected-note @below {{MMA write of 'wide'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
-    mgpu.tcgen05.mma %a, %b into %left accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
-    mgpu.tcgen05.mma %a, %b into %right accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: they lie side by side.
-func.func @main() {
-  %c0 = arith.constant 0 : index
   %c64 = arith.constant 64 : index
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -177,9 +113,13 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %wide = mgpu.tmem.view "wide" at %tmem : !mgpu.tmem<128x128xf32>
     %left = mgpu.slice %wide[%c0, %c0] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
-    %right = mgpu.slice %wide[%c0, %c64] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
+    [faulty] %right = mgpu.slice %wide[%c0, %c32] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
+    [accepted] %right = mgpu.slice %wide[%c0, %c64] : !mgpu.tmem<128x128xf32> -> !mgpu.tmem<128x64xf32>
+    [faulty] // expected-note @below {{MMA write of 'wide'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %a, %b into %left accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [faulty] // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
     mgpu.tcgen05.mma %a, %b into %right accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
@@ -192,55 +132,20 @@ func.func @main() {
 
 // -----
 
-// Accepted: A commit lies within a chain that nobody waits for until its end.
+// [inner-commit] Accepted: A commit lies within a chain that nobody waits for until its end.
+// [copy-then-mma] Accepted: an MMA reads the A that a copy writes.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
   %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
   %false = arith.constant false
-  %values = arith.constant dense<128.0> : tensor<128x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %first = mgpu.mbarrier.alloc "first" arrivals 1
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %first
-    mgpu.tcgen05.mma %a, %b into %acc
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.mbarrier.wait %first
-    %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
-    mgpu.expect_eq %read, %values : tensor<128x64xf32>
-    mgpu.tmem.wait_load
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: an MMA reads the A that a copy writes.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
+  [inner-commit] %values = arith.constant dense<128.0> : tensor<128x64xf32>
+  [copy-then-mma] %values = arith.constant dense<64.0> : tensor<128x64xf32>
   %offset = arith.constant 128 : i32
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %values = arith.constant dense<64.0> : tensor<128x64xf32>
   mgpu.launch {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    [inner-commit] %first = mgpu.mbarrier.alloc "first" arrivals 1
     %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
@@ -248,15 +153,21 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
+    [copy-then-mma] %p_address = arith.addi %tmem, %offset : i32
+    [copy-then-mma] %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.mma %p, %b into %acc accumulate %false
-        : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [copy-then-mma] mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
+    [inner-commit] mgpu.tcgen05.mma %a, %b into %acc accumulate %false
+    [inner-commit]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [copy-then-mma] mgpu.tcgen05.mma %p, %b into %acc accumulate %false
+    [copy-then-mma]     : !mgpu.tmem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
+    [inner-commit] mgpu.tcgen05.commit %first
+    [inner-commit] mgpu.tcgen05.mma %a, %b into %acc
+    [inner-commit]     : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
     mgpu.tcgen05.fence after
+    [inner-commit] mgpu.mbarrier.wait %first
     %read = mgpu.tmem.load %acc : !mgpu.tmem<128x64xf32> -> tensor<128x64xf32>
     mgpu.expect_eq %read, %values : tensor<128x64xf32>
     mgpu.tmem.wait_load
@@ -267,7 +178,8 @@ func.func @main() {
 
 // -----
 
-// A copy overwrites the accumulator of an MMA.
+// [faulty] A copy overwrites the accumulator of an MMA.
+// [accepted] The MMA is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -277,8 +189,9 @@ func.func @main() {
   mgpu.launch {
     %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
     %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
+    [accepted] %done = mgpu.mbarrier.alloc "done" arrivals 1
     %bias = mgpu.smem.alloc "bias" tiling [8, 32] swizzle 128 : !mgpu.smem<128x64xf32>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
+    [faulty] %done = mgpu.mbarrier.alloc "done" arrivals 1
     %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
     mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
     mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
@@ -287,11 +200,14 @@ func.func @main() {
     mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    // expected-note @below {{MMA write of 'acc'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [faulty] // expected-note @below {{MMA write of 'acc'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %a, %b into %acc accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
+    [accepted] mgpu.tcgen05.commit %done
+    [accepted] mgpu.mbarrier.wait %done
+    [accepted] mgpu.tcgen05.fence after
+    [faulty] // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
     mgpu.tcgen05.cp %bias to %acc : !mgpu.smem<128x64xf32> to !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
@@ -303,43 +219,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the MMA is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_2 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %twos = arith.constant dense<2.0> : tensor<128x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %bias = mgpu.smem.alloc "bias" tiling [8, 32] swizzle 128 : !mgpu.smem<128x64xf32>
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_2 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %twos to %bias : tensor<128x64xf32> to !mgpu.smem<128x64xf32>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %acc = mgpu.tmem.view "acc" at %tmem : !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.mma %a, %b into %acc accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tcgen05.cp %bias to %acc : !mgpu.smem<128x64xf32> to !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Two copies write the same columns.
+// [faulty] Two copies write the same columns.
+// [accepted] The first is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<128x64xf16>
@@ -354,40 +235,13 @@ func.func @main() {
     %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
     %p_address = arith.addi %tmem, %offset : i32
     %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    // expected-note @below {{tcgen05.cp write of 'p'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [faulty] // expected-note @below {{tcgen05.cp write of 'p'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    // expected-error-re @below {{data-race [TC9]: {{.*}}races with the tcgen05.cp write}}
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the first is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<128x64xf16>
-  %offset = arith.constant 128 : i32
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %p_address = arith.addi %tmem, %offset : i32
-    %p = mgpu.tmem.view "p" at %p_address : !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [accepted] mgpu.tcgen05.commit %done
+    [accepted] mgpu.mbarrier.wait %done
+    [accepted] mgpu.tcgen05.fence after
+    [faulty] // expected-error-re @below {{data-race [TC9]: {{.*}}races with the tcgen05.cp write}}
     mgpu.tcgen05.cp %a to %p : !mgpu.smem<128x64xf16> to !mgpu.tmem<128x64xf16>
     mgpu.tcgen05.commit %done
     mgpu.mbarrier.wait %done
@@ -399,7 +253,8 @@ func.func @main() {
 
 // -----
 
-// An MMA's result is the next one's A.
+// [faulty] An MMA's result is the next one's A.
+// [accepted] The first is waited for.
 func.func @main() {
   %c256 = arith.constant 256 : index
   %ones = arith.constant dense<1.0> : tensor<64x64xf32>
@@ -423,52 +278,14 @@ func.func @main() {
     %other_address = arith.addi %tmem, %offset : i32
     %other = mgpu.tmem.view "other" at %other_address : !mgpu.tmem<128x64xf32>
     %kt = mgpu.transpose %k [1, 0] : !mgpu.smem<64x64xf32> -> !mgpu.smem<64x64xf32>
-    // expected-note @below {{MMA write of 'half'}}
-    // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
+    [faulty] // expected-note @below {{MMA write of 'half'}}
+    [faulty] // expected-note @below {{fix: its issuer must run mgpu.tcgen05.commit}}
     mgpu.tcgen05.mma %a, %b into %half accumulate %false
         : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
-    mgpu.tcgen05.mma %half, %kt into %other accumulate %false
-        : !mgpu.tmem<128x64xf32>, !mgpu.smem<64x64xf32> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
-    mgpu.tmem.dealloc %tmem columns %c256
-  }
-  return
-}
-
-// -----
-
-// Accepted: the first is waited for.
-func.func @main() {
-  %c256 = arith.constant 256 : index
-  %ones = arith.constant dense<1.0> : tensor<64x64xf32>
-  %ones_2 = arith.constant dense<1.0> : tensor<128x64xf16>
-  %ones_3 = arith.constant dense<1.0> : tensor<64x64xf16>
-  %false = arith.constant false
-  %offset = arith.constant 64 : i32
-  mgpu.launch {
-    %k = mgpu.smem.alloc "k" tiling [8, 32] swizzle 128 : !mgpu.smem<64x64xf32>
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<128x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %done = mgpu.mbarrier.alloc "done" arrivals 1
-    %slot = mgpu.smem.alloc "slot" : !mgpu.smem<i32>
-    mgpu.store %ones to %k : tensor<64x64xf32> to !mgpu.smem<64x64xf32>
-    mgpu.store %ones_2 to %a : tensor<128x64xf16> to !mgpu.smem<128x64xf16>
-    mgpu.store %ones_3 to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tmem.alloc %slot columns %c256 : !mgpu.smem<i32>
-    %tmem = mgpu.load %slot : !mgpu.smem<i32> -> i32
-    %half = mgpu.tmem.view "half" at %tmem : !mgpu.tmem<128x64xf32>
-    %other_address = arith.addi %tmem, %offset : i32
-    %other = mgpu.tmem.view "other" at %other_address : !mgpu.tmem<128x64xf32>
-    %kt = mgpu.transpose %k [1, 0] : !mgpu.smem<64x64xf32> -> !mgpu.smem<64x64xf32>
-    mgpu.tcgen05.mma %a, %b into %half accumulate %false
-        : !mgpu.smem<128x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.tmem<128x64xf32>
-    mgpu.tcgen05.commit %done
-    mgpu.mbarrier.wait %done
-    mgpu.tcgen05.fence after
+    [accepted] mgpu.tcgen05.commit %done
+    [accepted] mgpu.mbarrier.wait %done
+    [accepted] mgpu.tcgen05.fence after
+    [faulty] // expected-error-re @below {{data-race [TC9]: {{.*}}races with the MMA write}}
     mgpu.tcgen05.mma %half, %kt into %other accumulate %false
         : !mgpu.tmem<128x64xf32>, !mgpu.smem<64x64xf32> into !mgpu.tmem<128x64xf32>
     mgpu.tcgen05.commit %done

@@ -3,31 +3,8 @@
 // TMA14: reduce copies are atomic for each element, on the types that the
 // hardware lists.
 
-// A plain read races with a reduction.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    // expected-note @below {{TMA reduction of 'x'}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
-    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
-    %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: two reductions in flight do not race.
+// [faulty] A plain read races with a reduction.
+// [accepted] Two reductions in flight do not race.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %one = arith.constant 1.0 : f32
@@ -38,13 +15,17 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async smem
+    [faulty] // expected-note @below {{TMA reduction of 'x'}}
+    [faulty] // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
     mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
-    mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
+    [faulty] // expected-error-re @below {{data-race [TMA14]: {{.*}}races with the TMA reduction}}
+    [faulty] %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.tma.store %s to %x reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %values : tensor<128xf32>
+    [accepted] %read = mgpu.load %x : memref<128xf32> -> tensor<128xf32>
+    [accepted] mgpu.expect_eq %read, %values : tensor<128xf32>
   }
   return
 }
@@ -86,19 +67,21 @@ func.func @main() {
 
 // -----
 
-// Zeroing the sum needs a fence, like any generic write.
+// [faulty] Zeroing the sum needs a fence, like any generic write.
+// [accepted] The fence covers both memories.
 func.func @main() {
   %zeros = arith.constant dense<0.0> : tensor<128xf32>
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    // expected-note @below {{plain write of 'y'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write}}
+    [faulty] // expected-note @below {{plain write of 'y'}}
+    [faulty] // expected-note @below {{fix: add 'mgpu.fence.proxy_async gmem' after the plain write}}
     mgpu.store %zeros to %y : tensor<128xf32> to memref<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
+    [faulty] mgpu.fence.proxy_async smem
+    [accepted] mgpu.fence.proxy_async
+    [faulty] // expected-error-re @below {{missing-fence [PX5]: {{.*}}follows the plain write}}
     mgpu.bulk.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
@@ -110,142 +93,75 @@ func.func @main() {
 
 // -----
 
-// Accepted: the fence covers both memories.
+// [faulty] There is no max on f32.
+//   WITH element=f32
+// [accepted] There is on f16.
+//   WITH element=f16
 func.func @main() {
-  %zeros = arith.constant dense<0.0> : tensor<128xf32>
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
+  %one = arith.constant 1.0 : ${element}
+  %twos = arith.constant dense<2.0> : tensor<128x${element}>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<128x${element}>
+  linalg.fill ins(%one : ${element}) outs(%x : memref<128x${element}>)
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %zeros to %y : tensor<128xf32> to memref<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async
-    mgpu.bulk.store %s to %y reduce add : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// There is no max on f32.
-func.func @main() {
-  %one = arith.constant 1.0 : f32
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<128x${element}>
+    mgpu.store %twos to %s : tensor<128x${element}> to !mgpu.smem<128x${element}>
     mgpu.fence.proxy_async smem
-    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
-    mgpu.tma.store %s to %x reduce max : !mgpu.smem<128xf32> to memref<128xf32>
+    [faulty] // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
+    mgpu.tma.store %s to %x reduce max : !mgpu.smem<128x${element}> to memref<128x${element}>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
+    [accepted] %read = mgpu.load %x : memref<128xf16> -> tensor<128xf16>
+    [accepted] mgpu.expect_eq %read, %twos : tensor<128xf16>
   }
   return
 }
 
 // -----
 
-// Accepted: there is on f16.
-func.func @main() {
-  %one = arith.constant 1.0 : f16
-  %twos = arith.constant dense<2.0> : tensor<128xf16>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf16>
-  linalg.fill ins(%one : f16) outs(%x : memref<128xf16>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf16>
-    mgpu.store %twos to %s : tensor<128xf16> to !mgpu.smem<128xf16>
-    mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %x reduce max : !mgpu.smem<128xf16> to memref<128xf16>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %x : memref<128xf16> -> tensor<128xf16>
-    mgpu.expect_eq %read, %twos : tensor<128xf16>
-  }
-  return
-}
-
-// -----
-
-// There is no inc on i32.
-func.func @main() {
-  %values = arith.constant dense<5> : tensor<4xi32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<4xi32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xi32>
-    mgpu.store %values to %x : tensor<4xi32> to memref<4xi32>
-    mgpu.store %values to %s : tensor<4xi32> to !mgpu.smem<4xi32>
-    mgpu.fence.proxy_async
-    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found i32}}
-    mgpu.bulk.store %s to %x reduce inc : !mgpu.smem<4xi32> to memref<4xi32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: on ui32 it wraps at the operand.
+// [faulty] There is no inc on i32.
+//   WITH element=i32
+// [accepted] On ui32 it wraps at the operand.
+//   WITH element=ui32
 func.func @main() {
   %values = arith.constant dense<5> : tensor<4xi32>
   %zeros = arith.constant dense<0> : tensor<4xi32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<4xui32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4x${element}>
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xui32>
-    mgpu.store %values to %x : tensor<4xi32> to memref<4xui32>
-    mgpu.store %values to %s : tensor<4xi32> to !mgpu.smem<4xui32>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x${element}>
+    mgpu.store %values to %x : tensor<4xi32> to memref<4x${element}>
+    mgpu.store %values to %s : tensor<4xi32> to !mgpu.smem<4x${element}>
     mgpu.fence.proxy_async
-    mgpu.bulk.store %s to %x reduce inc : !mgpu.smem<4xui32> to memref<4xui32>
+    [faulty] // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found i32}}
+    mgpu.bulk.store %s to %x reduce inc : !mgpu.smem<4x${element}> to memref<4x${element}>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %x : memref<4xui32> -> tensor<4xi32>
-    mgpu.expect_eq %read, %zeros : tensor<4xi32>
+    [accepted] %read = mgpu.load %x : memref<4xui32> -> tensor<4xi32>
+    [accepted] mgpu.expect_eq %read, %zeros : tensor<4xi32>
   }
   return
 }
 
 // -----
 
-// There is no xor on floats.
+// [faulty] There is no xor on floats.
+//   WITH value=1.0 element=f32
+// [accepted] There is on integers.
+//   WITH value=1 element=i32
 func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<4xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<4xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xf32>
-    mgpu.store %ones to %x : tensor<4xf32> to memref<4xf32>
-    mgpu.store %ones to %s : tensor<4xf32> to !mgpu.smem<4xf32>
-    mgpu.fence.proxy_async
-    // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
-    mgpu.bulk.store %s to %x reduce xor : !mgpu.smem<4xf32> to memref<4xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: there is on integers.
-func.func @main() {
-  %ones = arith.constant dense<1> : tensor<4xi32>
+  %ones = arith.constant dense<${value}> : tensor<4x${element}>
   %zeros = arith.constant dense<0> : tensor<4xi32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<4xi32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<4x${element}>
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4xi32>
-    mgpu.store %ones to %x : tensor<4xi32> to memref<4xi32>
-    mgpu.store %ones to %s : tensor<4xi32> to !mgpu.smem<4xi32>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x${element}>
+    mgpu.store %ones to %x : tensor<4x${element}> to memref<4x${element}>
+    mgpu.store %ones to %s : tensor<4x${element}> to !mgpu.smem<4x${element}>
     mgpu.fence.proxy_async
-    mgpu.bulk.store %s to %x reduce xor : !mgpu.smem<4xi32> to memref<4xi32>
+    [faulty] // expected-error-re @below {{resource-limit [TMA14]: {{.*}}found f32}}
+    mgpu.bulk.store %s to %x reduce xor : !mgpu.smem<4x${element}> to memref<4x${element}>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %x : memref<4xi32> -> tensor<4xi32>
-    mgpu.expect_eq %read, %zeros : tensor<4xi32>
+    [accepted] %read = mgpu.load %x : memref<4xi32> -> tensor<4xi32>
+    [accepted] mgpu.expect_eq %read, %zeros : tensor<4xi32>
   }
   return
 }

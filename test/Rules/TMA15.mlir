@@ -81,7 +81,8 @@ func.func @main() {
 
 // -----
 
-// A scatter names a row twice.
+// [faulty] A scatter names a row twice.
+// [accepted] Its rows differ, and the one outside is dropped.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -94,10 +95,11 @@ func.func @main() {
   linalg.fill ins(%one : f32) outs(%m : memref<8x32xf32>)
   mgpu.launch {
     %tile = mgpu.smem.alloc "tile" : !mgpu.smem<4x32xf32>
-    %rows = arith.constant dense<[5, 0, 5, 1]> : tensor<4xi32>
+    [faulty] %rows = arith.constant dense<[5, 0, 5, 1]> : tensor<4xi32>
+    [accepted] %rows = arith.constant dense<[5, 0, 9, 1]> : tensor<4xi32>
     mgpu.store %twos to %tile : tensor<4x32xf32> to !mgpu.smem<4x32xf32>
     mgpu.fence.proxy_async
-    // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 5 of 'm' twice, in no fixed order}}
+    [faulty] // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 5 of 'm' twice, in no fixed order}}
     mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<4x32xf32> to memref<8x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
@@ -111,47 +113,25 @@ func.func @main() {
 
 // -----
 
-// Accepted: its rows differ, and the one outside is dropped.
+// [repeated-row] A scatter repeats a row in its second group of four.
+//   WITH shape=8x32
+// [unfenced] A scatter's source is not fenced.
+//   WITH shape=4x32
 func.func @main() {
   %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  %c5 = arith.constant 5 : index
-  %one = arith.constant 1.0 : f32
-  %twos = arith.constant dense<2.0> : tensor<4x32xf32>
-  %twos_2 = arith.constant dense<2.0> : tensor<32xf32>
-  %ones = arith.constant dense<1.0> : tensor<32xf32>
-  %m = memref.alloc() {mgpu.name = "m"} : memref<8x32xf32>
-  linalg.fill ins(%one : f32) outs(%m : memref<8x32xf32>)
-  mgpu.launch {
-    %tile = mgpu.smem.alloc "tile" : !mgpu.smem<4x32xf32>
-    %rows = arith.constant dense<[5, 0, 9, 1]> : tensor<4xi32>
-    mgpu.store %twos to %tile : tensor<4x32xf32> to !mgpu.smem<4x32xf32>
-    mgpu.fence.proxy_async
-    mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<4x32xf32> to memref<8x32xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-    %read = mgpu.load %m[%c5, %c0] : memref<8x32xf32> -> tensor<32xf32>
-    mgpu.expect_eq %read, %twos_2 : tensor<32xf32>
-    %read_2 = mgpu.load %m[%c2, %c0] : memref<8x32xf32> -> tensor<32xf32>
-    mgpu.expect_eq %read_2, %ones : tensor<32xf32>
-  }
-  return
-}
-
-// -----
-
-// A scatter repeats a row in its second group of four.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %ones = arith.constant dense<1.0> : tensor<8x32xf32>
+  %ones = arith.constant dense<1.0> : tensor<${shape}xf32>
   %m = memref.alloc() {mgpu.name = "m"} : memref<8x32xf32>
   mgpu.launch {
-    %tile = mgpu.smem.alloc "tile" : !mgpu.smem<8x32xf32>
-    %rows = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 0]> : tensor<8xi32>
-    mgpu.store %ones to %tile : tensor<8x32xf32> to !mgpu.smem<8x32xf32>
-    mgpu.fence.proxy_async
-    // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 0 of 'm' twice, in no fixed order}}
-    mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<8x32xf32> to memref<8x32xf32>
+    %tile = mgpu.smem.alloc "tile" : !mgpu.smem<${shape}xf32>
+    [repeated-row] %rows = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 0]> : tensor<8xi32>
+    [unfenced] %rows = arith.constant dense<[5, 0, 2, 1]> : tensor<4xi32>
+    [unfenced] // expected-note @below {{plain write of 'tile'}}
+    [unfenced] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
+    mgpu.store %ones to %tile : tensor<${shape}xf32> to !mgpu.smem<${shape}xf32>
+    [repeated-row] mgpu.fence.proxy_async
+    [repeated-row] // expected-error-re @below {{data-race [TMA11]: {{.*}}writes row 0 of 'm' twice, in no fixed order}}
+    [unfenced] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+    mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<${shape}xf32> to memref<8x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }
@@ -160,28 +140,8 @@ func.func @main() {
 
 // -----
 
-// A scatter's source is not fenced.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %ones = arith.constant dense<1.0> : tensor<4x32xf32>
-  %m = memref.alloc() {mgpu.name = "m"} : memref<8x32xf32>
-  mgpu.launch {
-    %tile = mgpu.smem.alloc "tile" : !mgpu.smem<4x32xf32>
-    %rows = arith.constant dense<[5, 0, 2, 1]> : tensor<4xi32>
-    // expected-note @below {{plain write of 'tile'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
-    mgpu.store %ones to %tile : tensor<4x32xf32> to !mgpu.smem<4x32xf32>
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-    mgpu.tma.scatter %tile to %m[%rows, %c0] : !mgpu.smem<4x32xf32> to memref<8x32xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// A gather is read before its wait.
+// [faulty] A gather is read before its wait.
+// [accepted] It is multicast, and each block waits.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -201,50 +161,18 @@ func.func @main() {
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_rank0 {
-      // expected-note @below {{TMA write of 'tile'}}
-      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+      [faulty] // expected-note @below {{TMA write of 'tile'}}
+      [faulty] // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
       mgpu.tma.gather %m[%rows, %c0] to %tile signal %full multicast %c3
           : memref<8x32xf32> to !mgpu.smem<4x32xf32>
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
-      %read = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
+      [faulty] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
+      [faulty] %read = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
     }
     mgpu.mbarrier.wait %full
-    %read_2 = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
-    mgpu.expect_eq %read_2, %ones : tensor<4x32xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is multicast, and each block waits.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c2 = arith.constant 2 : index
-  %c3 = arith.constant 3 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<4x32xf32>
-  %m = memref.alloc() {mgpu.name = "m"} : memref<8x32xf32>
-  linalg.fill ins(%one : f32) outs(%m : memref<8x32xf32>)
-  mgpu.launch grid(%c2) cluster [2] {
-    %tile = mgpu.smem.alloc "tile" : !mgpu.smem<4x32xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_rank0 = arith.cmpi eq, %rank, %c0 : index
-    %rows = arith.constant dense<[5, 0, 2, 1]> : tensor<4xi32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_rank0 {
-      mgpu.tma.gather %m[%rows, %c0] to %tile signal %full multicast %c3
-          : memref<8x32xf32> to !mgpu.smem<4x32xf32>
-    }
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
-    mgpu.expect_eq %read, %ones : tensor<4x32xf32>
+    [faulty] %read_2 = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
+    [accepted] %read = mgpu.load %tile : !mgpu.smem<4x32xf32> -> tensor<4x32xf32>
+    [faulty] mgpu.expect_eq %read_2, %ones : tensor<4x32xf32>
+    [accepted] mgpu.expect_eq %read, %ones : tensor<4x32xf32>
     mgpu.cluster.arrive
     mgpu.cluster.wait
   }

@@ -2,70 +2,37 @@
 
 // TMA5: a plain bulk copy takes one run of bytes, aligned to 16 and in bounds.
 
-// The size is 24 bytes.
+// [faulty] The size is 24 bytes.
+//   WITH shape=6
+// [accepted] It is 32.
+//   WITH shape=8
 func.func @main() {
   %c24 = arith.constant 24 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<6xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<6xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.mbarrier.arrive %full expect_tx %c24
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 24 bytes at byte 0 in 's'}}
-    mgpu.bulk.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<6xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %s : !mgpu.smem<6xf32> -> tensor<6xf32>
-    mgpu.expect_eq %read, %ones : tensor<6xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is 32.
-func.func @main() {
   %c32 = arith.constant 32 : index
   %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
+  %ones = arith.constant dense<1.0> : tensor<${shape}xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<${shape}xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.mbarrier.arrive %full expect_tx %c32
-    mgpu.bulk.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<8xf32>
+    [faulty] mgpu.mbarrier.arrive %full expect_tx %c24
+    [accepted] mgpu.mbarrier.arrive %full expect_tx %c32
+    [faulty] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 24 bytes at byte 0 in 's'}}
+    mgpu.bulk.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<${shape}xf32>
     mgpu.mbarrier.wait %full
-    %read = mgpu.load %s : !mgpu.smem<8xf32> -> tensor<8xf32>
-    mgpu.expect_eq %read, %ones : tensor<8xf32>
+    %read = mgpu.load %s : !mgpu.smem<${shape}xf32> -> tensor<${shape}xf32>
+    mgpu.expect_eq %read, %ones : tensor<${shape}xf32>
   }
   return
 }
 
 // -----
 
-// The global address is a multiple of 8 only.
+// [faulty] The global address is a multiple of 8 only.
+// [accepted] It is a multiple of 16.
 func.func @main() {
   %c2 = arith.constant 2 : index
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
-    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 32 bytes at byte 8 in 'y'}}
-    mgpu.bulk.store %s to %y[%c2] : !mgpu.smem<8xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is a multiple of 16.
-func.func @main() {
   %c4 = arith.constant 4 : index
   %ones = arith.constant dense<1.0> : tensor<8xf32>
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
@@ -73,7 +40,9 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
     mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
     mgpu.fence.proxy_async smem
-    mgpu.bulk.store %s to %y[%c4] : !mgpu.smem<8xf32> to memref<128xf32>
+    [faulty] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 32 bytes at byte 8 in 'y'}}
+    [faulty] mgpu.bulk.store %s to %y[%c2] : !mgpu.smem<8xf32> to memref<128xf32>
+    [accepted] mgpu.bulk.store %s to %y[%c4] : !mgpu.smem<8xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }
@@ -82,17 +51,19 @@ func.func @main() {
 
 // -----
 
-// The shared address is a multiple of 8 only.
+// [faulty] The shared address is a multiple of 8 only.
+// [accepted] 16 is enough, unlike for a tensor copy.
 func.func @main() {
   %c512 = arith.constant 512 : index
   %one = arith.constant 1.0 : f32
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" at 8 : !mgpu.smem<128xf32>
+    [faulty] %s = mgpu.smem.alloc "s" at 8 : !mgpu.smem<128xf32>
+    [accepted] %s = mgpu.smem.alloc "s" at 16 : !mgpu.smem<128xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 512 bytes at byte 8 in 's'}}
+    [faulty] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 512 bytes at byte 8 in 's'}}
     mgpu.bulk.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
     mgpu.mbarrier.wait %full
   }
@@ -101,26 +72,10 @@ func.func @main() {
 
 // -----
 
-// Accepted: 16 is enough, unlike for a tensor copy.
+// [faulty] Nothing is clipped.
+// [accepted] The copy ends with the buffer.
 func.func @main() {
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" at 16 : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.bulk.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-  }
-  return
-}
-
-// -----
-
-// Nothing is clipped.
-func.func @main() {
+  %c64 = arith.constant 64 : index
   %c68 = arith.constant 68 : index
   %c256 = arith.constant 256 : index
   %one = arith.constant 1.0 : f32
@@ -130,8 +85,9 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<64xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     mgpu.mbarrier.arrive %full expect_tx %c256
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x': it takes 64 indices from 68 in dimension 0}}
-    mgpu.bulk.load %x[%c68] to %s signal %full : memref<128xf32> to !mgpu.smem<64xf32>
+    [faulty] // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x': it takes 64 indices from 68 in dimension 0}}
+    [faulty] mgpu.bulk.load %x[%c68] to %s signal %full : memref<128xf32> to !mgpu.smem<64xf32>
+    [accepted] mgpu.bulk.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<64xf32>
     mgpu.mbarrier.wait %full
   }
   return
@@ -139,37 +95,21 @@ func.func @main() {
 
 // -----
 
-// Accepted: the copy ends with the buffer.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %c256 = arith.constant 256 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<64xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.mbarrier.arrive %full expect_tx %c256
-    mgpu.bulk.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<64xf32>
-    mgpu.mbarrier.wait %full
-  }
-  return
-}
-
-// -----
-
-// The global side has gaps.
+// [faulty] The global side has gaps.
+//   WITH shape=8x32
+// [accepted] It takes whole rows.
+//   WITH shape=4x64
 func.func @main() {
   %c512 = arith.constant 512 : index
   %one = arith.constant 1.0 : f16
   %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
   linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
   mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8x32xf16>
+    %s = mgpu.smem.alloc "s" : !mgpu.smem<${shape}xf16>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-error-re @below {{layout-mismatch [TMA5]: {{.*}}but this part of 'g' is not one}}
-    mgpu.bulk.load %g to %s signal %full : memref<64x64xf16> to !mgpu.smem<8x32xf16>
+    [faulty] // expected-error-re @below {{layout-mismatch [TMA5]: {{.*}}but this part of 'g' is not one}}
+    mgpu.bulk.load %g to %s signal %full : memref<64x64xf16> to !mgpu.smem<${shape}xf16>
     mgpu.mbarrier.wait %full
   }
   return
@@ -177,52 +117,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: it takes whole rows.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f16
-  %g = memref.alloc() {mgpu.name = "g"} : memref<64x64xf16>
-  linalg.fill ins(%one : f16) outs(%g : memref<64x64xf16>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<4x64xf16>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.bulk.load %g to %s signal %full : memref<64x64xf16> to !mgpu.smem<4x64xf16>
-    mgpu.mbarrier.wait %full
-  }
-  return
-}
-
-// -----
-
-// A copy between shared memories targets its own block.
-func.func @main() {
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}but block (1, 0, 0) warpgroup 0 warps 0-3's does}}
-    mgpu.bulk.copy %s to %t signal %full : !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %twos : tensor<128xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: it targets the peer.
+// [faulty] A copy between shared memories targets its own block.
+// [accepted] It targets the peer.
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -232,16 +128,18 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
-    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    [accepted] %rank = mgpu.cluster.rank
+    [accepted] %peer = arith.xori %rank, %c1 : index
+    [accepted] %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
+    [accepted] %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
     mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async
     mgpu.mbarrier.arrive %full expect_tx %c512
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
+    [faulty] // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}but block (1, 0, 0) warpgroup 0 warps 0-3's does}}
+    [faulty] mgpu.bulk.copy %s to %t signal %full : !mgpu.smem<128xf32>
+    [accepted] mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
     mgpu.mbarrier.wait %full
     %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
     mgpu.expect_eq %read, %twos : tensor<128xf32>
@@ -253,30 +151,35 @@ func.func @main() {
 
 // -----
 
-// A copy to a peer moves 8 bytes.
+// [faulty] A copy to a peer moves 8 bytes.
+//   WITH shape=2
+// [accepted] It moves 16.
+//   WITH shape=4
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c8 = arith.constant 8 : index
-  %ones = arith.constant dense<1.0> : tensor<2xf32>
+  %c16 = arith.constant 16 : index
+  %ones = arith.constant dense<1.0> : tensor<${shape}xf32>
   mgpu.launch grid(%c2) cluster [2] {
-    %from = mgpu.smem.alloc "from" : !mgpu.smem<2xf32>
-    %to = mgpu.smem.alloc "to" : !mgpu.smem<2xf32>
+    %from = mgpu.smem.alloc "from" : !mgpu.smem<${shape}xf32>
+    %to = mgpu.smem.alloc "to" : !mgpu.smem<${shape}xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %rank = mgpu.cluster.rank
     %peer = arith.xori %rank, %c1 : index
-    %their_to = mgpu.cluster.peer %to, %peer : !mgpu.smem<2xf32>
+    %their_to = mgpu.cluster.peer %to, %peer : !mgpu.smem<${shape}xf32>
     %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
-    mgpu.store %ones to %from : tensor<2xf32> to !mgpu.smem<2xf32>
+    mgpu.store %ones to %from : tensor<${shape}xf32> to !mgpu.smem<${shape}xf32>
     mgpu.fence.proxy_async
-    mgpu.mbarrier.arrive %full expect_tx %c8
+    [faulty] mgpu.mbarrier.arrive %full expect_tx %c8
+    [accepted] mgpu.mbarrier.arrive %full expect_tx %c16
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 8 bytes at byte 0 in 'from'}}
-    mgpu.bulk.copy %from to %their_to signal %their_full : !mgpu.smem<2xf32>
+    [faulty] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 8 bytes at byte 0 in 'from'}}
+    mgpu.bulk.copy %from to %their_to signal %their_full : !mgpu.smem<${shape}xf32>
     mgpu.mbarrier.wait %full
-    %read = mgpu.load %to : !mgpu.smem<2xf32> -> tensor<2xf32>
-    mgpu.expect_eq %read, %ones : tensor<2xf32>
+    %read = mgpu.load %to : !mgpu.smem<${shape}xf32> -> tensor<${shape}xf32>
+    mgpu.expect_eq %read, %ones : tensor<${shape}xf32>
     mgpu.cluster.arrive
     mgpu.cluster.wait
   }
@@ -285,94 +188,45 @@ func.func @main() {
 
 // -----
 
-// Accepted: it moves 16.
+// [misaligned] A copy to a peer starts 4 bytes into its target.
+//   WITH shape=4 bytes=16
+// [overhangs] A copy to a peer overhangs its target.
+//   WITH shape=8 bytes=32
+// [unfenced] The source of a copy to a peer is not fenced.
+//   WITH bytes=512
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c16 = arith.constant 16 : index
-  %ones = arith.constant dense<1.0> : tensor<4xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %from = mgpu.smem.alloc "from" : !mgpu.smem<4xf32>
-    %to = mgpu.smem.alloc "to" : !mgpu.smem<4xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_to = mgpu.cluster.peer %to, %peer : !mgpu.smem<4xf32>
-    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
-    mgpu.store %ones to %from : tensor<4xf32> to !mgpu.smem<4xf32>
-    mgpu.fence.proxy_async
-    mgpu.mbarrier.arrive %full expect_tx %c16
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    mgpu.bulk.copy %from to %their_to signal %their_full : !mgpu.smem<4xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %to : !mgpu.smem<4xf32> -> tensor<4xf32>
-    mgpu.expect_eq %read, %ones : tensor<4xf32>
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// A copy to a peer starts 4 bytes into its target.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c16 = arith.constant 16 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
-    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async
-    %from = mgpu.slice %s : !mgpu.smem<128xf32> -> !mgpu.smem<4xf32>
-    %to = mgpu.slice %their_t[%c1] : !mgpu.smem<128xf32> -> !mgpu.smem<4xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c16
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 16 bytes at byte 516 in 't'}}
-    mgpu.bulk.copy %from to %to signal %their_full : !mgpu.smem<4xf32>
-    mgpu.mbarrier.wait %full
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// A copy to a peer overhangs its target.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
   %c32 = arith.constant 32 : index
   %c124 = arith.constant 124 : index
+  %c512 = arith.constant 512 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   mgpu.launch grid(%c2) cluster [2] {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
+    [unfenced] %full = mgpu.mbarrier.alloc "full" arrivals 1
     %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
+    [misaligned, overhangs] %full = mgpu.mbarrier.alloc "full" arrivals 1
     %rank = mgpu.cluster.rank
     %peer = arith.xori %rank, %c1 : index
     %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
     %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
+    [unfenced] // expected-note @below {{plain write of 's'}}
+    [unfenced] // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async
-    %from = mgpu.slice %s : !mgpu.smem<128xf32> -> !mgpu.smem<8xf32>
-    // expected-note @below {{the slice that overhangs}}
-    %to = mgpu.slice %their_t[%c124] : !mgpu.smem<128xf32> -> !mgpu.smem<8xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c32
+    [misaligned, overhangs] mgpu.fence.proxy_async
+    [misaligned, overhangs] %from = mgpu.slice %s : !mgpu.smem<128xf32> -> !mgpu.smem<${shape}xf32>
+    [misaligned] %to = mgpu.slice %their_t[%c1] : !mgpu.smem<128xf32> -> !mgpu.smem<${shape}xf32>
+    [overhangs] // expected-note @below {{the slice that overhangs}}
+    [overhangs] %to = mgpu.slice %their_t[%c124] : !mgpu.smem<128xf32> -> !mgpu.smem<${shape}xf32>
+    mgpu.mbarrier.arrive %full expect_tx %c${bytes}
     mgpu.cluster.arrive
     mgpu.cluster.wait
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 't': it takes 8 indices from 124 in dimension 0}}
-    mgpu.bulk.copy %from to %to signal %their_full : !mgpu.smem<8xf32>
+    [misaligned] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 16 bytes at byte 516 in 't'}}
+    [overhangs] // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 't': it takes 8 indices from 124 in dimension 0}}
+    [misaligned, overhangs] mgpu.bulk.copy %from to %to signal %their_full : !mgpu.smem<${shape}xf32>
+    [unfenced] // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
+    [unfenced] mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
     mgpu.mbarrier.wait %full
     mgpu.cluster.arrive
     mgpu.cluster.wait
@@ -382,7 +236,9 @@ func.func @main() {
 
 // -----
 
-// The sender rewrites the source before the peer has seen the copy land.
+// [faulty] The sender rewrites the source before the peer has seen the copy land.
+// [accepted] It waits for word from the peer.
+// ALSO-REVERSED: faulty
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -394,20 +250,23 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
     %full = mgpu.mbarrier.alloc "full" arrivals 1
+    [accepted] %landed = mgpu.mbarrier.alloc "landed" arrivals 1
     %rank = mgpu.cluster.rank
     %is_sender = arith.cmpi eq, %rank, %c0 : index
     %is_receiver = arith.cmpi eq, %rank, %c1 : index
     %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
     %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
+    [accepted] %sender_landed = mgpu.cluster.peer %landed, %c0 : !mgpu.mbarrier
     mgpu.cluster.arrive
     mgpu.cluster.wait
     scf.if %is_sender {
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.fence.proxy_async
-      // expected-note @below {{bulk read of 's'}}
-      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+      [faulty] // expected-note @below {{bulk read of 's'}}
+      [faulty] // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
       mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the bulk read}}
+      [accepted] mgpu.mbarrier.wait %landed scope cluster
+      [faulty] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the bulk read}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
     scf.if %is_receiver {
@@ -415,123 +274,8 @@ func.func @main() {
       mgpu.mbarrier.wait %full
       %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
       mgpu.expect_eq %read, %ones : tensor<128xf32>
+      [accepted] mgpu.mbarrier.arrive %sender_landed scope cluster
     }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The same, with the blocks' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_receiver = arith.cmpi eq, %rank, %c0 : index
-    %is_sender = arith.cmpi eq, %rank, %c1 : index
-    %receiver_t = mgpu.cluster.peer %t, %c0 : !mgpu.smem<128xf32>
-    %receiver_full = mgpu.cluster.peer %full, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_sender {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async
-      // expected-note @below {{bulk read of 's'}}
-      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
-      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the bulk read}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_receiver {
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      mgpu.mbarrier.wait %full
-      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// Accepted: it waits for word from the peer.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %landed = mgpu.mbarrier.alloc "landed" arrivals 1
-    %rank = mgpu.cluster.rank
-    %is_sender = arith.cmpi eq, %rank, %c0 : index
-    %is_receiver = arith.cmpi eq, %rank, %c1 : index
-    %receiver_t = mgpu.cluster.peer %t, %c1 : !mgpu.smem<128xf32>
-    %receiver_full = mgpu.cluster.peer %full, %c1 : !mgpu.mbarrier
-    %sender_landed = mgpu.cluster.peer %landed, %c0 : !mgpu.mbarrier
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    scf.if %is_sender {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async
-      mgpu.bulk.copy %s to %receiver_t signal %receiver_full : !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %landed scope cluster
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-    scf.if %is_receiver {
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      mgpu.mbarrier.wait %full
-      %read = mgpu.load %t : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-      mgpu.mbarrier.arrive %sender_landed scope cluster
-    }
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-  }
-  return
-}
-
-// -----
-
-// The source of a copy to a peer is not fenced.
-func.func @main() {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %c512 = arith.constant 512 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  mgpu.launch grid(%c2) cluster [2] {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %t = mgpu.smem.alloc "t" : !mgpu.smem<128xf32>
-    %rank = mgpu.cluster.rank
-    %peer = arith.xori %rank, %c1 : index
-    %their_t = mgpu.cluster.peer %t, %peer : !mgpu.smem<128xf32>
-    %their_full = mgpu.cluster.peer %full, %peer : !mgpu.mbarrier
-    // expected-note @below {{plain write of 's'}}
-    // expected-note @below {{fix: add 'mgpu.fence.proxy_async smem' after the plain write}}
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.cluster.arrive
-    mgpu.cluster.wait
-    // expected-error-re @below {{missing-fence [PX2]: {{.*}}follows the plain write}}
-    mgpu.bulk.copy %s to %their_t signal %their_full : !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
     mgpu.cluster.arrive
     mgpu.cluster.wait
   }
@@ -580,47 +324,9 @@ func.func @main() {
 
 // -----
 
-// A clipped copy would wrap into the next row.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c4 = arith.constant 4 : index
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<2x8xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
-    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
-    mgpu.bulk.store %s to %x[%c0, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// It lies wholly in the next row.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c8 = arith.constant 8 : index
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<2x8xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
-    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
-    mgpu.bulk.store %s to %x[%c0, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: clipped copies run past the last row, or lie wholly beyond it.
+// [wraps] A clipped copy would wrap into the next row.
+// [next-row] It lies wholly in the next row.
+// [past-end] Accepted: clipped copies run past the last row, or lie wholly beyond it.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -633,9 +339,12 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
     mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
     mgpu.fence.proxy_async smem
-    mgpu.bulk.store %s to %x[%c1, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
-    mgpu.bulk.store %s to %x[%c1, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
-    mgpu.bulk.store %s to %x[%c2, %c0] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    [wraps, next-row] // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    [wraps] mgpu.bulk.store %s to %x[%c0, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    [next-row] mgpu.bulk.store %s to %x[%c0, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    [past-end] mgpu.bulk.store %s to %x[%c1, %c4] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    [past-end] mgpu.bulk.store %s to %x[%c1, %c8] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
+    [past-end] mgpu.bulk.store %s to %x[%c2, %c0] clipped : !mgpu.smem<8xf32> to memref<2x8xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }
@@ -644,56 +353,28 @@ func.func @main() {
 
 // -----
 
-// A clipped copy starts before the buffer.
-func.func @main() {
-  %cm4 = arith.constant -4 : index
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<4xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
-    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
-    mgpu.bulk.store %s to %x[%cm4] clipped : !mgpu.smem<8xf32> to memref<4xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// It leaves a view, but not the buffer.
+// [before-start] A clipped copy starts before the buffer.
+//   WITH shape=4
+// [past-view] It leaves a view, but not the buffer.
+//   WITH shape=16
+// [ragged] What is left of it is 12 bytes.
+//   WITH shape=11
 func.func @main() {
   %c0 = arith.constant 0 : index
-  %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<16xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
-    mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
-    mgpu.fence.proxy_async smem
-    %part = mgpu.slice %x : memref<16xf32> -> !mgpu.gmem<4xf32>
-    // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
-    mgpu.bulk.store %s to %part[%c0] clipped : !mgpu.smem<8xf32> to !mgpu.gmem<4xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// What is left of it is 12 bytes.
-func.func @main() {
   %c8 = arith.constant 8 : index
+  %cm4 = arith.constant -4 : index
   %ones = arith.constant dense<1.0> : tensor<8xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<11xf32>
+  %x = memref.alloc() {mgpu.name = "x"} : memref<${shape}xf32>
   mgpu.launch {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<8xf32>
     mgpu.store %ones to %s : tensor<8xf32> to !mgpu.smem<8xf32>
     mgpu.fence.proxy_async smem
-    // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 12 bytes}}
-    mgpu.bulk.store %s to %x[%c8] clipped : !mgpu.smem<8xf32> to memref<11xf32>
+    [past-view] %part = mgpu.slice %x : memref<16xf32> -> !mgpu.gmem<4xf32>
+    [before-start, past-view] // expected-error-re @below {{out-of-bounds [TMA5]: {{.*}}reaches outside 'x'}}
+    [ragged] // expected-error-re @below {{misaligned [TMA5]: {{.*}}but it takes 12 bytes}}
+    [before-start] mgpu.bulk.store %s to %x[%cm4] clipped : !mgpu.smem<8xf32> to memref<4xf32>
+    [past-view] mgpu.bulk.store %s to %part[%c0] clipped : !mgpu.smem<8xf32> to !mgpu.gmem<4xf32>
+    [ragged] mgpu.bulk.store %s to %x[%c8] clipped : !mgpu.smem<8xf32> to memref<11xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
   }

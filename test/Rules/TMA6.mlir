@@ -24,7 +24,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: it includes it, and that half is zero.
+// [zero-fill] Accepted: it includes it, and that half is zero.
+// [nan-fill] A load may start before the tensor, and fill with NaN.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c64 = arith.constant 64 : index
@@ -32,45 +33,23 @@ func.func @main() {
   %one = arith.constant 1.0 : f32
   %ones = arith.constant dense<1.0> : tensor<64xf32>
   %zeros = arith.constant dense<0.0> : tensor<64xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.tma.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %s[%c0] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read, %ones : tensor<64xf32>
-    %read_2 = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read_2, %zeros : tensor<64xf32>
-  }
-  return
-}
-
-// -----
-
-// A load may start before the tensor, and fill with NaN.
-func.func @main() {
   %cm64 = arith.constant -64 : index
-  %c0 = arith.constant 0 : index
-  %c64 = arith.constant 64 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
   %nans = arith.constant dense<0x7FC00000> : tensor<64xf32>
-  %ones = arith.constant dense<1.0> : tensor<64xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
   mgpu.launch {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.tma.load %x[%cm64] to %s signal %full nan_fill : memref<128xf32> to !mgpu.smem<128xf32>
+    [zero-fill] mgpu.tma.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    [nan-fill] mgpu.tma.load %x[%cm64] to %s signal %full nan_fill : memref<128xf32> to !mgpu.smem<128xf32>
     mgpu.mbarrier.wait %full
     %read = mgpu.load %s[%c0] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read, %nans : tensor<64xf32>
+    [zero-fill] mgpu.expect_eq %read, %ones : tensor<64xf32>
+    [nan-fill] mgpu.expect_eq %read, %nans : tensor<64xf32>
     %read_2 = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read_2, %ones : tensor<64xf32>
+    [zero-fill] mgpu.expect_eq %read_2, %zeros : tensor<64xf32>
+    [nan-fill] mgpu.expect_eq %read_2, %ones : tensor<64xf32>
   }
   return
 }
@@ -99,9 +78,11 @@ func.func @main() {
 
 // -----
 
-// The edge is that of the view, not of the buffer.
+// [accepted] The edge is that of the view, not of the buffer.
+// [faulty] Filled elements are written, so they race like any other.
 func.func @main() {
   %c64 = arith.constant 64 : index
+  %c127 = arith.constant 127 : index
   %c512 = arith.constant 512 : index
   %one = arith.constant 1.0 : f32
   %zeros = arith.constant dense<0.0> : tensor<64xf32>
@@ -110,36 +91,17 @@ func.func @main() {
   mgpu.launch {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
+    [accepted] %half = mgpu.slice %x : memref<128xf32> -> !mgpu.gmem<64xf32>
     mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.tma.load %half to %s signal %full : !mgpu.gmem<64xf32> to !mgpu.smem<128xf32>
+    [accepted] mgpu.tma.load %half to %s signal %full : !mgpu.gmem<64xf32> to !mgpu.smem<128xf32>
+    [faulty] // expected-note @below {{TMA write of 's'}}
+    [faulty] // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+    [faulty] mgpu.tma.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
+    [faulty] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
+    [faulty] %read = mgpu.load %s[%c127] : !mgpu.smem<128xf32> -> f32
     mgpu.mbarrier.wait %full
-    %read = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
-    mgpu.expect_eq %read, %zeros : tensor<64xf32>
-  }
-  return
-}
-
-// -----
-
-// Filled elements are written, so they race like any other.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %c127 = arith.constant 127 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-note @below {{TMA write of 's'}}
-    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
-    mgpu.tma.load %x[%c64] to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
-    %read = mgpu.load %s[%c127] : !mgpu.smem<128xf32> -> f32
-    mgpu.mbarrier.wait %full
+    [accepted] %read = mgpu.load %s[%c64] : !mgpu.smem<128xf32> -> tensor<64xf32>
+    [accepted] mgpu.expect_eq %read, %zeros : tensor<64xf32>
   }
   return
 }

@@ -2,32 +2,12 @@
 
 // TMA7: a store drops what lies past the tensor, but cannot start before it.
 
-// A store starts at row -1.
-func.func @main() {
-  %cm1 = arith.constant -1 : index
-  %c0 = arith.constant 0 : index
-  %zero = arith.constant 0.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<2x32xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<4x32xf32>
-  linalg.fill ins(%zero : f32) outs(%y : memref<4x32xf32>)
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<2x32xf32>
-    mgpu.store %ones to %s : tensor<2x32xf32> to !mgpu.smem<2x32xf32>
-    mgpu.fence.proxy_async smem
-    // expected-error @below {{out-of-bounds [TMA7]: a TMA store cannot start at a negative index}}
-    mgpu.tma.store %s to %y[%cm1, %c0] : !mgpu.smem<2x32xf32> to memref<4x32xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it overhangs the last row.
+// [faulty] A store starts at row -1.
+// [accepted] It overhangs the last row.
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c3 = arith.constant 3 : index
+  %cm1 = arith.constant -1 : index
   %zero = arith.constant 0.0 : f32
   %ones = arith.constant dense<1.0> : tensor<2x32xf32>
   %ones_2 = arith.constant dense<1.0> : tensor<32xf32>
@@ -38,21 +18,25 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<2x32xf32>
     mgpu.store %ones to %s : tensor<2x32xf32> to !mgpu.smem<2x32xf32>
     mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %y[%c3, %c0] : !mgpu.smem<2x32xf32> to memref<4x32xf32>
+    [faulty] // expected-error @below {{out-of-bounds [TMA7]: a TMA store cannot start at a negative index}}
+    [faulty] mgpu.tma.store %s to %y[%cm1, %c0] : !mgpu.smem<2x32xf32> to memref<4x32xf32>
+    [accepted] mgpu.tma.store %s to %y[%c3, %c0] : !mgpu.smem<2x32xf32> to memref<4x32xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0
-    %read = mgpu.load %y[%c3] : memref<4x32xf32> -> tensor<32xf32>
-    mgpu.expect_eq %read, %ones_2 : tensor<32xf32>
-    %read_2 = mgpu.load %y[%c0] : memref<4x32xf32> -> tensor<3x32xf32>
-    mgpu.expect_eq %read_2, %zeros : tensor<3x32xf32>
+    [accepted] %read = mgpu.load %y[%c3] : memref<4x32xf32> -> tensor<32xf32>
+    [accepted] mgpu.expect_eq %read, %ones_2 : tensor<32xf32>
+    [accepted] %read_2 = mgpu.load %y[%c0] : memref<4x32xf32> -> tensor<3x32xf32>
+    [accepted] mgpu.expect_eq %read_2, %zeros : tensor<3x32xf32>
   }
   return
 }
 
 // -----
 
-// A store's source overhangs its buffer.
+// [faulty] A store's source overhangs its buffer.
+// [accepted] It ends with the buffer.
 func.func @main() {
+  %c64 = arith.constant 64 : index
   %c96 = arith.constant 96 : index
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
@@ -60,28 +44,10 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async smem
-    // expected-note @below {{the slice that overhangs}}
-    %box = mgpu.slice %s[%c96] : !mgpu.smem<128xf32> -> !mgpu.smem<64xf32>
-    // expected-error-re @below {{out-of-bounds [TMA7]: {{.*}}reaches outside 's': it takes 64 indices from 96 in dimension 0}}
-    mgpu.tma.store %box to %y : !mgpu.smem<64xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it ends with the buffer.
-func.func @main() {
-  %c64 = arith.constant 64 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    %box = mgpu.slice %s[%c64] : !mgpu.smem<128xf32> -> !mgpu.smem<64xf32>
+    [faulty] // expected-note @below {{the slice that overhangs}}
+    [faulty] %box = mgpu.slice %s[%c96] : !mgpu.smem<128xf32> -> !mgpu.smem<64xf32>
+    [accepted] %box = mgpu.slice %s[%c64] : !mgpu.smem<128xf32> -> !mgpu.smem<64xf32>
+    [faulty] // expected-error-re @below {{out-of-bounds [TMA7]: {{.*}}reaches outside 's': it takes 64 indices from 96 in dimension 0}}
     mgpu.tma.store %box to %y : !mgpu.smem<64xf32> to memref<128xf32>
     mgpu.bulk.commit
     mgpu.bulk.wait 0

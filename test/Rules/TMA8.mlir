@@ -3,53 +3,13 @@
 // TMA8: a copy's source and target are in use until its completion has been
 // observed.
 
-// The target of a load is read before the wait.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-note @below {{TMA write of 's'}}
-    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
-    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.mbarrier.wait %full
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is read after.
+// [early-read] The target of a load is read before the wait.
+// [late-read] Accepted: it is read after.
+// [early-write] The source of a load is overwritten before the wait.
 func.func @main() {
   %c512 = arith.constant 512 : index
   %one = arith.constant 1.0 : f32
   %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.mbarrier.arrive %full expect_tx %c512
-    mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    mgpu.mbarrier.wait %full
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-  }
-  return
-}
-
-// -----
-
-// The source of a load is overwritten before the wait.
-func.func @main() {
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
   %twos = arith.constant dense<2.0> : tensor<128xf32>
   %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
   linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
@@ -57,19 +17,26 @@ func.func @main() {
     %full = mgpu.mbarrier.alloc "full" arrivals 1
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.mbarrier.arrive %full expect_tx %c512
-    // expected-note @below {{TMA read of 'x'}}
-    // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
+    [early-read] // expected-note @below {{TMA write of 's'}}
+    [early-write] // expected-note @below {{TMA read of 'x'}}
+    [early-read, early-write] // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
     mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
-    mgpu.store %twos to %x : tensor<128xf32> to memref<128xf32>
-    mgpu.mbarrier.wait %full
+    [late-read] mgpu.mbarrier.wait %full
+    [early-read] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
+    [early-read, late-read] %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [early-write] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
+    [early-write] mgpu.store %twos to %x : tensor<128xf32> to memref<128xf32>
+    [early-read, early-write] mgpu.mbarrier.wait %full
+    [late-read] mgpu.expect_eq %read, %ones : tensor<128xf32>
   }
   return
 }
 
 // -----
 
-// The source of a store is overwritten before the wait.
+// [early-write] The source of a store is overwritten before the wait.
+// [late-write] Accepted: it is overwritten after.
+// [read] The source of a store may be read meanwhile.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<128xf32>
   %twos = arith.constant dense<2.0> : tensor<128xf32>
@@ -78,35 +45,18 @@ func.func @main() {
     %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
     mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     mgpu.fence.proxy_async smem
-    // expected-note @below {{TMA read of 's'}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
+    [early-write] // expected-note @below {{TMA read of 's'}}
+    [early-write] // expected-note @below {{fix: no wait of warpgroup 0 covers the copy yet}}
     mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
     mgpu.bulk.commit
-    // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
-    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.bulk.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is overwritten after.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    mgpu.bulk.wait 0 read
-    mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.bulk.wait 0
-    %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
+    [late-write] mgpu.bulk.wait 0 read
+    [early-write] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
+    [early-write, late-write] mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
+    [early-write, late-write] mgpu.bulk.wait 0
+    [late-write] %read = mgpu.load %y : memref<128xf32> -> tensor<128xf32>
+    [read] %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
+    [late-write, read] mgpu.expect_eq %read, %ones : tensor<128xf32>
+    [read] mgpu.bulk.wait 0
   }
   return
 }
@@ -114,6 +64,7 @@ func.func @main() {
 // -----
 
 // Only the issuer waits for a load that another warpgroup reads.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -127,40 +78,6 @@ func.func @main() {
     %warpgroup = mgpu.warpgroup_id
     %is_loader = arith.cmpi eq, %warpgroup, %c0 : index
     %is_reader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_loader {
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      // expected-note @below {{TMA write of 's'}}
-      // expected-note @below {{fix: wait for phase 0 (parity 0) of 'full'}}
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-    }
-    mgpu.barrier.sync
-    scf.if %is_loader {
-      mgpu.mbarrier.wait %full
-    }
-    scf.if %is_reader {
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA write}}
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(2) {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_loader = arith.cmpi eq, %warpgroup, %c1 : index
     scf.if %is_loader {
       mgpu.mbarrier.arrive %full expect_tx %c512
       // expected-note @below {{TMA write of 's'}}
@@ -182,6 +99,7 @@ func.func @main() {
 // -----
 
 // Accepted: the block barrier follows that wait.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -212,38 +130,9 @@ func.func @main() {
 
 // -----
 
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %c512 = arith.constant 512 : index
-  %one = arith.constant 1.0 : f32
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %x = memref.alloc() {mgpu.name = "x"} : memref<128xf32>
-  linalg.fill ins(%one : f32) outs(%x : memref<128xf32>)
-  mgpu.launch warpgroups(2) {
-    %full = mgpu.mbarrier.alloc "full" arrivals 1
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %warpgroup = mgpu.warpgroup_id
-    %is_reader = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_loader = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_loader {
-      mgpu.mbarrier.arrive %full expect_tx %c512
-      mgpu.tma.load %x to %s signal %full : memref<128xf32> to !mgpu.smem<128xf32>
-      mgpu.mbarrier.wait %full
-    }
-    mgpu.barrier.sync
-    scf.if %is_reader {
-      %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-      mgpu.expect_eq %read, %ones : tensor<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The issuer frees a store's source before it waits.
+// [faulty] The issuer frees a store's source before it waits.
+// [accepted] It waits first.
+// ALSO-REVERSED
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -259,133 +148,19 @@ func.func @main() {
     scf.if %is_storer {
       mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
       mgpu.fence.proxy_async smem
-      // expected-note @below {{TMA read of 's'}}
-      // expected-note @below {{fix: warpgroup 0 waits for the copy}}
+      [faulty] // expected-note @below {{TMA read of 's'}}
+      [faulty] // expected-note @below {{fix: warpgroup 0 waits for the copy}}
       mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
       mgpu.bulk.commit
+      [accepted] mgpu.bulk.wait 0 read
       mgpu.mbarrier.arrive %empty
-      mgpu.bulk.wait 0 read
+      [faulty] mgpu.bulk.wait 0 read
     }
     scf.if %is_writer {
       mgpu.mbarrier.wait %empty
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
+      [faulty] // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
       mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
     }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_storer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      // expected-note @below {{TMA read of 's'}}
-      // expected-note @below {{fix: warpgroup 1 waits for the copy}}
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.mbarrier.arrive %empty
-      mgpu.bulk.wait 0 read
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %empty
-      // expected-error-re @below {{data-race [TMA8]: {{.*}}races with the TMA read}}
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// Accepted: it waits first.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_storer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_writer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_storer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0 read
-      mgpu.mbarrier.arrive %empty
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %empty
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The same, with the warpgroups' roles swapped.
-func.func @main() {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %twos = arith.constant dense<2.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch warpgroups(2) {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    %empty = mgpu.mbarrier.alloc "empty" arrivals 1
-    %warpgroup = mgpu.warpgroup_id
-    %is_writer = arith.cmpi eq, %warpgroup, %c0 : index
-    %is_storer = arith.cmpi eq, %warpgroup, %c1 : index
-    scf.if %is_storer {
-      mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-      mgpu.fence.proxy_async smem
-      mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-      mgpu.bulk.commit
-      mgpu.bulk.wait 0 read
-      mgpu.mbarrier.arrive %empty
-    }
-    scf.if %is_writer {
-      mgpu.mbarrier.wait %empty
-      mgpu.store %twos to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    }
-  }
-  return
-}
-
-// -----
-
-// The source of a store may be read meanwhile.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<128xf32>
-  %y = memref.alloc() {mgpu.name = "y"} : memref<128xf32>
-  mgpu.launch {
-    %s = mgpu.smem.alloc "s" : !mgpu.smem<128xf32>
-    mgpu.store %ones to %s : tensor<128xf32> to !mgpu.smem<128xf32>
-    mgpu.fence.proxy_async smem
-    mgpu.tma.store %s to %y : !mgpu.smem<128xf32> to memref<128xf32>
-    mgpu.bulk.commit
-    %read = mgpu.load %s : !mgpu.smem<128xf32> -> tensor<128xf32>
-    mgpu.expect_eq %read, %ones : tensor<128xf32>
-    mgpu.bulk.wait 0
   }
   return
 }

@@ -2,7 +2,11 @@
 
 // WG3: registers of a wgmma are in use until a wait covers its group.
 
-// The accumulator is read before the wait.
+// [early-read] The accumulator is read before the wait.
+// [late-read] Accepted: it is read after.
+// [no-commit] The wgmma is in no group, so the wait skips it.
+// [pending] The wait leaves the newest group in flight.
+// [empty-group] Accepted: an empty group makes it the older one.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   %values = arith.constant dense<64.0> : tensor<64x64xf32>
@@ -14,126 +18,28 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    [except late-read, empty-group] // expected-note @below {{wgmma by}}
+    [early-read, pending] // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    [no-commit] // expected-note @below {{fix: the wgmma is in no group yet}}
     mgpu.wgmma %a, %b into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    [except no-commit] mgpu.wgmma.commit
+    [empty-group] mgpu.wgmma.commit
+    [late-read, no-commit] mgpu.wgmma.wait 0
+    [pending, empty-group] mgpu.wgmma.wait 1
+    [except late-read, empty-group] // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
     %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
-    mgpu.wgmma.wait 0
+    [except no-commit] mgpu.expect_eq %read, %values : tensor<64x64xf32>
+    [no-commit] mgpu.wgmma.commit
+    [except late-read] mgpu.wgmma.wait 0
   }
   return
 }
 
 // -----
 
-// Accepted: it is read after.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  %values = arith.constant dense<64.0> : tensor<64x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
-  }
-  return
-}
-
-// -----
-
-// The wgmma is in no group, so the wait skips it.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: the wgmma is in no group yet}}
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.wait 0
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// The wait leaves the newest group in flight.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  %values = arith.constant dense<64.0> : tensor<64x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 1
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: an empty group makes it the older one.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  %values = arith.constant dense<64.0> : tensor<64x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 1
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Of two accumulators, the newer is read.
+// [faulty] Of two accumulators, the newer is read.
+// [accepted] The older is read.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   mgpu.launch {
@@ -148,14 +54,15 @@ func.func @main() {
     mgpu.wgmma %a, %b into %acc
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    [faulty] // expected-note @below {{wgmma by}}
+    [faulty] // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
     mgpu.wgmma %a, %b into %next
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
     mgpu.wgmma.wait 1
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
-    %read = mgpu.load %next : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    [faulty] // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    [faulty] %read = mgpu.load %next : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
+    [accepted] %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
     mgpu.wgmma.wait 0
   }
   return
@@ -163,34 +70,8 @@ func.func @main() {
 
 // -----
 
-// Accepted: the older is read.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %next = mgpu.regs.alloc "next" : !mgpu.regs<64x64xf32>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.wgmma %a, %b into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma %a, %b into %next
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 1
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// A in registers is overwritten before the wait.
+// [faulty] A in registers is overwritten before the wait.
+// [accepted] It is overwritten after.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   %twos = arith.constant dense<2.0> : tensor<64x64xf16>
@@ -202,44 +83,23 @@ func.func @main() {
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.store %ones to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
     mgpu.wgmma.fence
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    [faulty] // expected-note @below {{wgmma by}}
+    [faulty] // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
     mgpu.wgmma %p, %b into %acc
         : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
+    [accepted] mgpu.wgmma.wait 0
+    [faulty] // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
     mgpu.store %twos to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
-    mgpu.wgmma.wait 0
+    [faulty] mgpu.wgmma.wait 0
   }
   return
 }
 
 // -----
 
-// Accepted: it is overwritten after.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  %twos = arith.constant dense<2.0> : tensor<64x64xf16>
-  mgpu.launch {
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.store %ones to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
-    mgpu.wgmma.fence
-    mgpu.wgmma %p, %b into %acc
-        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-    mgpu.store %twos to %p : tensor<64x64xf16> to !mgpu.regs<64x64xf16>
-  }
-  return
-}
-
-// -----
-
-// An unfinished result is the next wgmma's A.
+// [faulty] An unfinished result is the next wgmma's A.
+// [accepted] It is waited for and fenced.
 func.func @main() {
   %ones = arith.constant dense<1.0> : tensor<64x64xf16>
   %values = arith.constant dense<4096.0> : tensor<64x64xf32>
@@ -252,43 +112,14 @@ func.func @main() {
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
     mgpu.wgmma.fence
-    // expected-note @below {{wgmma by}}
-    // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
+    [faulty] // expected-note @below {{wgmma by}}
+    [faulty] // expected-note @below {{fix: no wait of warpgroup 0 covers the wgmma yet}}
     mgpu.wgmma %a, %b into %p
         : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf16>
     mgpu.wgmma.commit
+    [accepted] mgpu.wgmma.wait 0
     mgpu.wgmma.fence
-    // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
-    mgpu.wgmma %p, %b into %acc
-        : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf32> -> tensor<64x64xf32>
-    mgpu.expect_eq %read, %values : tensor<64x64xf32>
-  }
-  return
-}
-
-// -----
-
-// Accepted: it is waited for and fenced.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
-  %values = arith.constant dense<4096.0> : tensor<64x64xf32>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    %b = mgpu.smem.alloc "b" swizzle 128 : !mgpu.smem<64x64xf16>
-    %p = mgpu.regs.alloc "p" : !mgpu.regs<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %b : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf32>
-    mgpu.wgmma.fence
-    mgpu.wgmma %a, %b into %p
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf16>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-    mgpu.wgmma.fence
+    [faulty] // expected-error-re @below {{data-race [WG3]: {{.*}}while a wgmma may still be using them}}
     mgpu.wgmma %p, %b into %acc
         : !mgpu.regs<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf32>
     mgpu.wgmma.commit

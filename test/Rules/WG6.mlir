@@ -2,42 +2,26 @@
 
 // WG6: the types that wgmma multiplies and accumulates.
 
-// bf16 accumulates in f16.
+// [faulty] bf16 accumulates in f16.
+//   WITH element=bf16
+// [accepted] f16 accumulates in f16.
+//   WITH element=f16
 func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xbf16>
-  mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xbf16>
-    mgpu.store %ones to %a : tensor<64x64xbf16> to !mgpu.smem<64x64xbf16>
-    mgpu.fence.proxy_async smem
-    %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf16>
-    mgpu.wgmma.fence
-    // expected-error @below {{resource-limit [WG6]: wgmma takes f16 or fp8 into f32 or f16, bf16 or tf32 into f32}}
-    mgpu.wgmma %a, %a into %acc
-        : !mgpu.smem<64x64xbf16>, !mgpu.smem<64x64xbf16> into !mgpu.regs<64x64xf16>
-    mgpu.wgmma.commit
-    mgpu.wgmma.wait 0
-  }
-  return
-}
-
-// -----
-
-// Accepted: f16 accumulates in f16.
-func.func @main() {
-  %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+  %ones = arith.constant dense<1.0> : tensor<64x64x${element}>
   %values = arith.constant dense<64.0> : tensor<64x64xf16>
   mgpu.launch {
-    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64xf16>
-    mgpu.store %ones to %a : tensor<64x64xf16> to !mgpu.smem<64x64xf16>
+    %a = mgpu.smem.alloc "a" swizzle 128 : !mgpu.smem<64x64x${element}>
+    mgpu.store %ones to %a : tensor<64x64x${element}> to !mgpu.smem<64x64x${element}>
     mgpu.fence.proxy_async smem
     %acc = mgpu.regs.alloc "acc" : !mgpu.regs<64x64xf16>
     mgpu.wgmma.fence
+    [faulty] // expected-error @below {{resource-limit [WG6]: wgmma takes f16 or fp8 into f32 or f16, bf16 or tf32 into f32}}
     mgpu.wgmma %a, %a into %acc
-        : !mgpu.smem<64x64xf16>, !mgpu.smem<64x64xf16> into !mgpu.regs<64x64xf16>
+        : !mgpu.smem<64x64x${element}>, !mgpu.smem<64x64x${element}> into !mgpu.regs<64x64xf16>
     mgpu.wgmma.commit
     mgpu.wgmma.wait 0
-    %read = mgpu.load %acc : !mgpu.regs<64x64xf16> -> tensor<64x64xf16>
-    mgpu.expect_eq %read, %values : tensor<64x64xf16>
+    [accepted] %read = mgpu.load %acc : !mgpu.regs<64x64xf16> -> tensor<64x64xf16>
+    [accepted] mgpu.expect_eq %read, %values : tensor<64x64xf16>
   }
   return
 }
