@@ -19,8 +19,8 @@ function(mgpu_install_libraries set)
 endfunction()
 mgpu_install_libraries(MGPUCTargets C)
 mgpu_install_libraries(MGPUTargets
-  Conversion Dialect GPUToMGPU Interpreter NVVMToMGPU Report Runtime Transforms
-  UsesMLIR)
+  Conversion Dialect GPUToMGPU Interpreter NVVMToMGPU Ptx Report Runtime
+  Transforms UsesMLIR)
 target_compile_features(MGPURuntime INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 
 # The other headers under include/ only join the project's own libraries.

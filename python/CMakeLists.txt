@@ -4,7 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS Native.cpp)
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS
+  Native.cpp NativePtx.cpp)
 target_include_directories(_native PRIVATE
   ../lib/CAPI ../lib/Frontend ../lib/Report)
 if(SKBUILD)

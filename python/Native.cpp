@@ -2,6 +2,7 @@
 
 #include "Extensions.h"
 #include "Formats.h"
+#include "NativePtx.h"
 #include "Progress.h"
 
 #include <nanobind/nanobind.h>
@@ -188,6 +189,7 @@ static nb::bytes render(mgpu::Format format, std::string report,
 NB_MODULE(_native, module) {
   // JAX's caches keep programs alive until the process ends.
   nb::set_leak_warnings(false);
+  bindPtx(module);
   nb::enum_<MgpuiUse>(module, "Use")
       .value("IN", MgpuiUseIn)
       .value("IN_OUT", MgpuiUseInOut)

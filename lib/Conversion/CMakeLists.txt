@@ -33,5 +33,5 @@ add_library(MGPUConversion STATIC
 target_include_directories(MGPUConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # Of the runtime, it uses only ABI.h, Signature.h and the element types.
 target_link_libraries(MGPUConversion
-  PUBLIC MGPUDialect PRIVATE MGPUGPUToMGPU MGPUNVVMToMGPU MGPURuntime)
+  PUBLIC MGPUDialect PRIVATE MGPUGPUToMGPU MGPUNVVMToMGPU MGPUPtx MGPURuntime)
 mgpu_compile_in_batches(MGPUConversion 8)

@@ -50,7 +50,6 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/LibraryStreams.cpp
   Entry/Instructions/MatrixDescriptor.cpp
   Entry/Instructions/SpecialRegisters.cpp
-  Entry/Instructions/Syntax.cpp
   Entry/Instructions/Tcgen05.cpp
   Entry/Instructions/Tcgen05Copies.cpp
   Entry/Instructions/Tcgen05Descriptors.cpp
@@ -172,7 +171,7 @@ add_library(MGPURuntime STATIC
 )
 target_include_directories(MGPURuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(MGPURuntime
-  PRIVATE Boost::context hwy::hwy Threads::Threads)
+  PRIVATE MGPUPtx Boost::context hwy::hwy Threads::Threads)
 # Calls within the runtime need not go through a shared library's tables.
 set_target_properties(MGPURuntime PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(MGPURuntime PRIVATE -fno-semantic-interposition)

@@ -26,7 +26,7 @@ struct Demands::State {
   Site site = noSite;
   const void *kernel = nullptr;
   std::map<const void *, Pairing> pairings;
-  std::map<std::pair<std::string, size_t>, Opcode> opcodes;
+  std::map<std::pair<std::string, size_t>, MatchedOpcode> opcodes;
 };
 
 namespace {
@@ -311,10 +311,10 @@ void Demands::addBulkCopy(const RefForm &shared) {
 
 void Demands::addInstruction(std::string_view text, size_t inputs,
                              const std::function<Immediate(size_t)> &getInput) {
-  const Opcode &opcode =
+  const MatchedOpcode &opcode =
       state->opcodes.try_emplace({std::string(text), inputs}, text, inputs)
           .first->second;
-  if (opcode.is("tcgen05") &&
+  if (opcode.has(ptx::Tcgen05) &&
       (opcode.has("cta_group::1") || opcode.has("cta_group::2")))
     addPairing(opcode.has("cta_group::2"));
   for (Demand &demand : findDemands(opcode, getInput))

@@ -1,6 +1,6 @@
 """Compares mgpu with ptxas on which instructions compile.
 
-The sample has forms from lib/Runtime/Entry/Instructions/Syntax.def, mutants of them, and immediate
+The sample has forms from include/mgpu/Ptx/Instructions.def, mutants of them, and immediate
 operands around their limits. mgpu gets each as inline PTX in a branch that does not run.
 """
 
@@ -16,9 +16,10 @@ from pathlib import Path
 from ptx_operands import DECLARATIONS, IMMEDIATES, complete
 
 ROOT = Path(__file__).resolve().parents[2]
-TABLE = (ROOT / "lib/Runtime/Entry/Instructions/Syntax.def").read_text(encoding="utf-8")
-WORDS = dict(re.findall(r'^MGPU_WORDS\((\w+), "(.*)"', TABLE, re.MULTILINE))
-ENDS = re.findall(r'^MGPU_END\((\w+), \w+, "(.*)"', TABLE, re.MULTILINE)
+TABLE = (ROOT / "include/mgpu/Ptx/Instructions.def").read_text(encoding="utf-8")
+SHARED = (ROOT / "lib/Ptx/Modifiers.def").read_text(encoding="utf-8")
+WORDS = dict(re.findall(r'^MGPU_WORDS\((\w+), "(.*)"', SHARED, re.MULTILINE))
+ENDS = re.findall(r'^MGPU_END\((\w+), \w+, "(.*)"', SHARED, re.MULTILINE)
 FORMS = re.findall(r'^MGPU_FORM\(\w+, "(.*)"', TABLE.split("// PTX 9.1")[0], re.MULTILINE)
 ARCHS = ["sm_90a", "sm_100a", "sm_103a"]
 

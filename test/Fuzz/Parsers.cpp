@@ -7,10 +7,11 @@
 
 #include "DiskCache.h"
 #include "Explorer/Schedule.h"
-#include "NVVMToMGPU/Ptx/Syntax.h"
 #include "Settings.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Source.h"
+#include "mgpu/Ptx/Grammar.h"
+#include "mgpu/Ptx/Parser.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -149,7 +150,10 @@ static void requireResolved(const ptx::Operand &operand,
 }
 
 static void fuzzPtx(StringRef text) {
-  std::optional<ptx::Body> body = expectedToOptional(ptx::parseBody(text));
+  std::string error;
+  ptx::parseInline(text, {.operands = {"1", "%tid.x"}}, error);
+  std::optional<ptx::Body> body = ptx::parseBody(text, {}, error);
+  require(body.has_value() == error.empty(), "a refusal must have a reason");
   if (!body)
     return;
   for (const ptx::Instruction &instruction : body->instructions) {
@@ -157,6 +161,10 @@ static void fuzzPtx(StringRef text) {
             "a branch must stay in its body");
     for (const ptx::Operand &operand : instruction.operands)
       requireResolved(operand, *body);
+    ptx::FormMatch match =
+        matchForms(instruction.opcode, instruction.getSources().size());
+    require(match.archs.none() || match.flaw.empty(),
+            "a form that a target has must have no flaw");
   }
 }
 

@@ -37,12 +37,12 @@ def mutate(rng, text):
 
 def to_program(text):
     lines = []
-    for template, operands in ptx.translate(text):
-        names = [f"%v{len(lines)}_{n}" for n in range(len(operands))]
-        for name, operand in zip(names, operands, strict=True):
-            number = int(operand.removeprefix("$"))
+    for instruction in ptx.translate(text, 2):
+        names = [f"%v{len(lines)}_{n}" for n in range(len(instruction.operands))]
+        for name, operand in zip(names, instruction.operands, strict=True):
+            number = operand if isinstance(operand, int) else operand.position
             lines.append(f"{name} = arith.constant {number} : index")
-        lines.append(template.format(*names))
+        lines.append(instruction.op.format(*names))
     return "func.func @main() {\nmgpu.launch {\n" + "\n".join(lines) + "\n}\nreturn\n}"
 
 

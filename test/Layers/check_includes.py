@@ -13,7 +13,8 @@ SUFFIXES = {".cpp", ".h", ".def", ".td"}
 MAY_USE = {
     "LLVM": [],
     "MLIR": ["LLVM"],
-    "Runtime ABI": [],
+    "Ptx": [],
+    "Runtime ABI": ["Ptx"],
     "Runtime headers": ["Runtime ABI"],
     "Runtime/Support": ["Runtime headers"],
     "Runtime/Numerics": ["Runtime/Support"],

@@ -55,12 +55,13 @@ def test_proxy_fences(fence, rule):
     ("arrive", "wait"),
     [
         (ptx("bar.arrive 5, 256;"), ptx("bar.sync 5, 256;")),
+        (ptx("barrier.cta.arrive 010, 0x100; // octal"), ptx("{ /* ; */ bar.sync 8, 2 * 128; }")),
         (
             lambda: nvvm.barrier_arrive(barrier_id=i32(5), number_of_threads=i32(256)),
             lambda: nvvm.barrier(barrier_id=i32(5), number_of_threads=i32(256)),
         ),
     ],
-    ids=["ptx", "nvvm"],
+    ids=["ptx", "constants", "nvvm"],
 )
 def test_named_barriers(arrive, wait, buggy):
     def body(x, out, slot):
@@ -127,9 +128,19 @@ def test_body_that_loads_and_stores_a_scalar(buggy):
 
 
 @pytest.mark.parametrize(
-    "text", ["bar.sync 010;", f"bar.sync {10**30};", "bar.sync \u0663;", "bar.sync $1;"]
+    "text",
+    [
+        "bar.sync 08;",
+        "bar.sync -1;",
+        f"bar.sync {10**30};",
+        "bar.sync \u0663;",
+        "bar.sync $1;",
+        ".reg .b32 id; bar.sync id;",
+        "bar.arrive 1;",
+        "fence.proxy.async.aligned;",
+    ],
 )
-def test_an_operand_that_cannot_be_read_is_unsupported(text):
+def test_ptx_that_cannot_be_read_is_unsupported(text):
     def body(x, out):
         inline(ptx(text))
         out[...] = x[...]

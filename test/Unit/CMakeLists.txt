@@ -6,6 +6,7 @@ add_executable(mgpu-unit-tests
   HistoryTest.cpp
   MemoryTest.cpp
   NumericsTest.cpp
+  PtxTest.cpp
   SessionTest.cpp
   SupportTest.cpp
   TracerTest.cpp
@@ -15,7 +16,7 @@ target_include_directories(mgpu-unit-tests
 # LLVM is here only for APFloat, the reference for the float formats.
 target_include_directories(mgpu-unit-tests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(mgpu-unit-tests
-  PRIVATE MGPURuntime Boost::context hwy::hwy GTest::gtest_main LLVM)
+  PRIVATE MGPUPtx MGPURuntime Boost::context hwy::hwy GTest::gtest_main LLVM)
 # The tests compile in less time at -O1, and still run in about a second.
 target_compile_options(mgpu-unit-tests PRIVATE $<$<CONFIG:Release>:-O1>)
 mgpu_compile_in_batches(mgpu-unit-tests 16)

@@ -15,6 +15,9 @@ extern "C" {
 /// The host code or the agent that is running.
 struct MgpuiContext;
 
+/// See Signature.h.
+struct MgpuiInstruction;
+
 /// A view of memory or an array of mbarriers. It is a plain value that needs no
 /// freeing, and is valid where its allocation is.
 using MgpuiRef = int64_t;

@@ -3,51 +3,52 @@
 #ifndef MGPU_RUNTIME_SIGNATURE_H
 #define MGPU_RUNTIME_SIGNATURE_H
 
+#include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace mgpu::rt {
 
+/// What the conversion knows of an instruction from the code around it.
+/// Generated code holds this as an array of words.
+struct Usage {
+  static constexpr int64_t noPoll = -1;
+
+  int64_t isCall = false;
+  /// Whether anything depends on the outputs.
+  int64_t isUsed = true;
+  /// For a test of an mbarrier: its loop does nothing else until it passes.
+  int64_t isRetried = false;
+  /// For a load that is all that its loop does: the MgpuiUntil that ends the
+  /// loop. The bound is then one more input.
+  int64_t until = noPoll;
+  /// For a wgmma whose registers have tags: how many wgmmas it stands for, and
+  /// how many tags follow their inputs. RegisterWebs.cpp explains them.
+  int64_t steps = 0, accumulatorTags = 0, aTags = 0;
+};
+
 /// A PTX instruction or a call of a library function.
-struct Signature {
+struct Signature : Usage {
   /// An opcode with its modifiers, or the name of a function.
   std::string name;
   /// The bits of each operand.
   std::vector<int> inputs = {}, outputs = {};
-  bool isCall = false;
-  /// Whether anything depends on the outputs.
-  bool isUsed = true;
-  /// For a test of an mbarrier: its loop does nothing else until it passes.
-  bool isRetried = false;
+  /// A format or a label, for the functions that take one.
   std::string text = {};
-
-  /// The result has no null character.
-  std::string print() const;
-  static Signature parse(std::string_view printed);
 };
 
-/// What a program needs to know of an instruction before it runs.
-struct Traits {
-  /// Why it is not modelled. Empty if it is.
-  std::string obstacle;
-  /// It can order one cluster after another.
-  bool communicates = false;
-  bool steals = false;
-  /// It has no effect, and gives the same outputs whenever a lane runs it.
-  bool isConstant = false;
-  /// It is an atomic load of one element. As the only op of a polling loop it
-  /// takes a bound as one more input, and an MgpuiUntil as its text.
-  bool canPoll = false;
-  /// A warp runs it once, when all of its lanes have come.
-  bool isAligned = false;
-};
-
-Traits getTraits(const Signature &signature);
-
-/// Returns whether all targets have `opcode`, with this many inputs.
-bool isOnEveryTarget(std::string_view opcode, size_t inputs);
+/// Returns why the runtime does not model it, or nothing if it does.
+std::string whyNotModelled(const Signature &signature);
 
 } // namespace mgpu::rt
+
+/// A signature as a constant of generated code.
+struct MgpuiInstruction {
+  const char *name, *text;
+  /// A byte for each input, and then one for each output.
+  const uint8_t *bits;
+  int64_t inputs, outputs;
+  mgpu::rt::Usage usage;
+};
 
 #endif // MGPU_RUNTIME_SIGNATURE_H

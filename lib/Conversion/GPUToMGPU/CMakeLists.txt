@@ -24,5 +24,6 @@ add_library(MGPUGPUToMGPU STATIC
   Views.cpp
 )
 target_include_directories(MGPUGPUToMGPU PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(MGPUGPUToMGPU PUBLIC MGPUDialect PRIVATE MGPUNVVMToMGPU)
+target_link_libraries(MGPUGPUToMGPU
+  PUBLIC MGPUDialect PRIVATE MGPUNVVMToMGPU MGPUPtx)
 mgpu_compile_in_batches(MGPUGPUToMGPU 8)

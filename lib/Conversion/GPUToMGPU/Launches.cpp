@@ -2,6 +2,7 @@
 
 #include "GPUToMGPU/Memory.h"
 #include "LaunchAttributes.h"
+#include "Opcodes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -34,7 +35,7 @@ Value mgpu::countThreads(Flattener &f) {
 static void keepRegisterCount(Kernel &kernel) {
   auto count = kernel.source->getAttrOfType<IntegerAttr>("nvvm.maxnreg");
   kernel.launch.walk([&](PtxOp op) {
-    if (count && op.getOpcode().starts_with("setmaxnreg"))
+    if (count && getOpcode(op).is(ptx::Op::Setmaxnreg))
       kernel.launch->setAttr(registersAttrName, count);
   });
 }

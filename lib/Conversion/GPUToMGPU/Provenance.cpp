@@ -2,6 +2,8 @@
 
 #include "GPUToMGPU/Provenance.h"
 
+#include "Opcodes.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -101,21 +103,13 @@ Derivation Tracker::deriveMasked(arith::AndIOp op) const {
 }
 
 static bool keepsAddress(Operation *op) {
-  if (auto instruction = dyn_cast<PtxOp>(op)) {
-    StringRef opcode = instruction.getOpcode();
-    return opcode.starts_with("cvta.") || opcode.starts_with("mapa.") ||
-           opcode == "cvt.u32.u64" || opcode == "cvt.u64.u32";
-  }
+  ptx::Opcode opcode = getOpcode(op);
+  if (opcode.is(ptx::Op::Cvt))
+    return opcode.hasOnly({"u32", "u64"}) || opcode.hasOnly({"u64", "u32"});
   if (isa<arith::TruncIOp>(op))
     return op->getResult(0).getType().isInteger(32);
-  return isa<arith::ExtUIOp, arith::ExtSIOp, arith::IndexCastOp>(op);
-}
-
-static bool readsMemory(Operation *op) {
-  auto instruction = dyn_cast<PtxOp>(op);
-  return instruction &&
-         llvm::is_contained({"ld", "atom", "ldmatrix", "mbarrier"},
-                            instruction.getOpcode().split('.').first);
+  return isa<arith::ExtUIOp, arith::ExtSIOp, arith::IndexCastOp>(op) ||
+         opcode.has(ptx::MapsAddress);
 }
 
 Derivation Tracker::derive(Operation *op) const {
@@ -123,7 +117,8 @@ Derivation Tracker::derive(Operation *op) const {
   for (Value operand : op->getOperands())
     if (known.lookup(operand).kind != Derivation::Number)
       derived.push_back(operand);
-  if (derived.empty() || isa<arith::CmpIOp>(op) || readsMemory(op))
+  if (derived.empty() || isa<arith::CmpIOp>(op) ||
+      getOpcode(op).has(ptx::Loads))
     return {};
   if (auto choice = dyn_cast<arith::SelectOp>(op))
     return merge(known.lookup(choice.getTrueValue()),

@@ -10,7 +10,7 @@
 #include "GPUToMGPU/Memory.h"
 #include "GPUToMGPU/Provenance.h"
 #include "LaunchAttributes.h"
-#include "NVVMToMGPU/Ptx/Syntax.h"
+#include "Opcodes.h"
 
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
@@ -91,10 +91,11 @@ public:
   explicit UseFinder(Kernel &kernel) : derivations(findDerivations(kernel)) {
     kernel.launch.walk([&](Operation *user) {
       op = user;
-      if (auto instruction = dyn_cast<PtxOp>(op))
-        addInstruction(instruction.getOpcode());
-      else if (auto call = dyn_cast<ExternCallOp>(op))
+      opcode = getOpcode(op);
+      if (auto call = dyn_cast<ExternCallOp>(op))
         addCall(call.getCallee());
+      else
+        addInstruction();
     });
   }
 
@@ -114,27 +115,24 @@ private:
   }
   void addDescriptors();
   void addStoredValues();
-  void addBulkCopy(StringRef opcode);
-  void addInstruction(StringRef opcode);
+  void addBox();
+  void addInstruction();
   void addCall(StringRef callee);
 
   DenseMap<Value, Derivation> derivations;
   Operation *op = nullptr;
+  ptx::Opcode opcode;
 };
 } // namespace
 
-/// Returns whether an address of `op` is a shared one, or nothing if it is
-/// generic.
-static std::optional<bool> isInShared(Operation *op, unsigned operand) {
-  auto instruction = dyn_cast<PtxOp>(op);
-  StringRef opcode = instruction ? instruction.getOpcode() : "";
-  size_t shared = opcode.find(".shared"), global = opcode.find(".global");
-  if (shared == global)
-    return std::nullopt;
-  if (shared == StringRef::npos || global == StringRef::npos)
-    return shared < global;
-  // A copy names its target first.
-  return operand != (shared < global ? 1 : 0);
+/// Returns whether an address is a shared one, or nothing if it is generic.
+static std::optional<bool> isInShared(const ptx::Opcode &opcode,
+                                      unsigned operand) {
+  ArrayRef<ptx::Space> spaces = opcode.getSpaces();
+  bool isShared = llvm::is_contained(spaces, ptx::Space::Shared);
+  if (!llvm::is_contained(spaces, ptx::Space::Global))
+    return isShared ? std::optional(true) : std::nullopt;
+  return isShared && operand != (spaces.front() == ptx::Space::Shared ? 1 : 0);
 }
 
 void UseFinder::add(unsigned operand, OpFoldResult bytes, int64_t alignment,
@@ -143,7 +141,7 @@ void UseFinder::add(unsigned operand, OpFoldResult bytes, int64_t alignment,
     return;
   Value address = op->getOperand(operand);
   auto [kind, from] = derivations.lookup(address);
-  std::optional<bool> isShared = isInShared(op, operand);
+  std::optional<bool> isShared = isInShared(opcode, operand);
   if (kind == Derivation::Number || isShared == false)
     return;
   from.isRounded |= kind == Derivation::Unclear;
@@ -174,66 +172,65 @@ void UseFinder::addDescriptors() {
 
 void UseFinder::addStoredValues() {
   // The barrier of an asynchronous store comes last.
-  bool signals = cast<PtxOp>(op).getOpcode().contains(".mbarrier");
+  bool signals = opcode.has(ptx::Signals);
   for (size_t i = 1; i + signals < op->getNumOperands(); ++i)
     if (derivations.lookup(op->getOperand(i)).kind != Derivation::Number)
       untraced.insert(op);
 }
 
-static int64_t countAccessBytes(StringRef opcode) {
-  int64_t bits = 8, count = 1;
-  for (StringRef part : llvm::split(opcode, '.'))
-    if (std::optional<ptx::ScalarType> type = ptx::ScalarType::parse(part))
-      bits = std::max(type->bits, 8U);
-    else if (llvm::is_contained({"v2", "v4", "v8"}, part))
-      count = part[1] - '0';
-  return count * bits / 8;
+static int64_t countAccessBytes(const ptx::Opcode &opcode) {
+  std::optional<ptx::ScalarType> type = opcode.getType();
+  return int64_t{opcode.getVectorLength()} *
+         std::max(type ? type->bits / 8 : 1, 1U);
 }
 
-void UseFinder::addBulkCopy(StringRef opcode) {
-  bool signals = opcode.contains(".mbarrier");
-  if (!opcode.contains(".tensor")) {
-    addRange(0, 2, 16);
-    addRange(1, 2, 16);
-    if (signals)
-      addAligned(3, mbarrierBytes);
-    return;
-  }
+void UseFinder::addBox() {
   for (unsigned operand = 0; operand < op->getNumOperands(); ++operand)
-    if (signals && operand > 0)
+    if (opcode.has(ptx::Signals) && operand > 0)
       addAligned(operand, mbarrierBytes);
     else
       add(operand, nullptr, boxAlignment);
 }
 
-void UseFinder::addInstruction(StringRef opcode) {
-  auto isAny = [&](std::initializer_list<StringRef> starts) {
-    return llvm::any_of(
-        starts, [&](StringRef start) { return opcode.starts_with(start); });
-  };
-  if (isAny({"st.bulk"})) {
-    addRange(0, 1, 8);
-  } else if (isAny({"wgmma.mma_async", "tcgen05.mma", "tcgen05.cp"})) {
-    addDescriptors();
-  } else if (isAny({"ld.", "st.", "atom.", "red."})) {
-    addStoredValues();
+void UseFinder::addInstruction() {
+  using enum ptx::SharedAccess;
+  switch (opcode.getSharedAccess()) {
+  case None:
+    return;
+  case Element:
+    if (opcode.has(ptx::Stores))
+      addStoredValues();
     addAligned(0, countAccessBytes(opcode));
-    if (opcode.contains(".mbarrier"))
+    if (opcode.has(ptx::Signals))
       addAligned(op->getNumOperands() - 1, mbarrierBytes);
-  } else if (isAny({"ldmatrix.", "stmatrix."})) {
-    int64_t matrices = opcode.contains(".x4") ? 4 : 1 + opcode.contains(".x2");
-    addAligned(0, 16, matrices * (opcode.contains(".m16n16") ? 16 : 8));
-  } else if (isAny({"mbarrier.", "cp.async.mbarrier.", "tcgen05.commit."})) {
-    addAligned(0, mbarrierBytes);
-  } else if (isAny({"cp.async.bulk.", "cp.reduce.async.bulk."})) {
-    addBulkCopy(opcode);
-  } else if (isAny({"cp.async.c"}) && op->getNumOperands() > 2) {
-    addRange(0, 2, getConstantIntValue(op->getOperand(2)).value_or(1));
-  } else if (isAny({"clusterlaunchcontrol.try_cancel"})) {
+    return;
+  case Word:
+    return addAligned(0, 4);
+  case Rows: {
+    int64_t matrices = opcode.has("x4") ? 4 : 1 + opcode.has("x2");
+    return addAligned(0, 16, matrices * (opcode.has("m16n16") ? 16 : 8));
+  }
+  case Barrier:
+    return addAligned(0, mbarrierBytes);
+  case Range:
+    return addRange(0, 1, 8);
+  case Piece:
+    if (op->getNumOperands() > 2)
+      addRange(0, 2, getConstantIntValue(op->getOperand(2)).value_or(1));
+    return;
+  case Bulk:
+    addRange(0, 2, 16);
+    addRange(1, 2, 16);
+    if (opcode.has(ptx::Signals))
+      addAligned(3, mbarrierBytes);
+    return;
+  case Box:
+    return addBox();
+  case Response:
     addAligned(0, 16);
-    addAligned(1, mbarrierBytes);
-  } else if (isAny({"tcgen05.alloc.", "wmma.load.", "wmma.store."})) {
-    addAligned(0, 4);
+    return addAligned(1, mbarrierBytes);
+  case Descriptors:
+    return addDescriptors();
   }
 }
 

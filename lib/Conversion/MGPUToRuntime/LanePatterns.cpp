@@ -1,8 +1,10 @@
 //===- LanePatterns.cpp - A lane's instructions and addresses -------------===//
 
 #include "MGPUToRuntime/CallPatterns.h"
+#include "mgpu/Runtime/Signature.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -10,7 +12,8 @@ using namespace mlir;
 using namespace mgpu;
 
 static rt::Signature getSignature(Operation *op) {
-  rt::Signature signature{.isUsed = isUsed(op)};
+  rt::Signature signature;
+  signature.isUsed = isUsed(op);
   for (Type type : op->getOperandTypes())
     signature.inputs.push_back(static_cast<int>(type.getIntOrFloatBitWidth()));
   for (Type type : op->getResultTypes())
@@ -18,19 +21,28 @@ static rt::Signature getSignature(Operation *op) {
   if (auto call = dyn_cast<ExternCallOp>(op)) {
     signature.name = call.getCallee();
     signature.text = call.getText().value_or("");
+    // A null character would end it.
+    llvm::replace(signature.text, '\0', ' ');
     signature.isCall = true;
     return signature;
   }
   auto instruction = cast<PtxOp>(op);
   signature.name = instruction.getOpcode();
   signature.isRetried = instruction.getRetried();
-  if (auto text = op->getAttrOfType<StringAttr>(textAttrName))
-    signature.text = text.getValue();
+  if (auto until = op->getAttrOfType<IntegerAttr>(untilAttrName))
+    signature.until =
+        until.getValue().trySExtValue().value_or(rt::Usage::noPoll);
+  if (auto chain = op->getAttrOfType<DenseI64ArrayAttr>(chainAttrName);
+      chain && chain.size() == 3) {
+    signature.steps = chain[0];
+    signature.accumulatorTags = chain[1];
+    signature.aTags = chain[2];
+  }
   return signature;
 }
 
-rt::Traits mgpu::getTraits(Operation *instruction) {
-  return rt::getTraits(getSignature(instruction));
+std::string mgpu::whyNotModelled(Operation *instruction) {
+  return rt::whyNotModelled(getSignature(instruction));
 }
 
 bool mgpu::isAddressCheck(Operation &op) {
@@ -63,7 +75,7 @@ void mgpu::hoistSpecialRegisters(ModuleOp module) {
     SmallVector<PtxOp> reads;
     launch.walk([&](PtxOp op) {
       if (op.getInputs().empty() && op.getNumResults() == 1 &&
-          getTraits(op).isConstant)
+          getOpcode(op).has(ptx::Constant))
         reads.push_back(op);
     });
     DenseMap<std::pair<Attribute, Type>, Operation *> first;
@@ -101,7 +113,7 @@ static void findBatches(Block &block, std::vector<Batch> &batches) {
       continue;
     }
     constexpr size_t longest = 16;
-    bool isAligned = getTraits(&op).isAligned;
+    bool isAligned = getOpcode(&op).has(ptx::Aligned, isUsed(&op));
     if (!isOpen || !isAligned || batches.back().size() == longest ||
         usesBatch())
       batches.emplace_back();
@@ -117,23 +129,91 @@ static size_t countWords(const Batch &batch) {
   return words;
 }
 
-static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls) {
+static constexpr size_t usageWords = sizeof(rt::Usage) / sizeof(int64_t);
+static constexpr size_t instructionWords = 2 + usageWords;
+static_assert(sizeof(MgpuiInstruction) ==
+              (3 * sizeof(char *)) + (instructionWords * sizeof(int64_t)));
+
+/// Returns the fields of an MgpuiInstruction: three strings, and then its words
+/// as one array.
+static Attribute getFields(Operation *op) {
+  rt::Signature signature = getSignature(op);
+  std::string bits(signature.inputs.begin(), signature.inputs.end());
+  bits.append(signature.outputs.begin(), signature.outputs.end());
+  SmallVector<int64_t> words = {op->getNumOperands(), op->getNumResults()};
+  llvm::append_range(words, std::bit_cast<std::array<int64_t, usageWords>>(
+                                static_cast<const rt::Usage &>(signature)));
+  Builder builder(op);
+  return builder.getArrayAttr({builder.getStringAttr(signature.name),
+                               builder.getStringAttr(signature.text),
+                               builder.getStringAttr(bits),
+                               builder.getI64TensorAttr(words)});
+}
+
+namespace {
+/// A module's arrays of MgpuiInstruction. Batches that are alike share one.
+class InstructionArrays {
+public:
+  explicit InstructionArrays(ModuleCalls &calls) : calls(calls) {}
+
+  LLVM::GlobalOp get(const Batch &batch);
+
+private:
+  ModuleCalls &calls;
+  DenseMap<Attribute, LLVM::GlobalOp> globals;
+};
+} // namespace
+
+LLVM::GlobalOp InstructionArrays::get(const Batch &batch) {
+  auto builder = OpBuilder::atBlockBegin(calls.module.getBody());
+  ArrayAttr entries =
+      builder.getArrayAttr(llvm::map_to_vector(batch, getFields));
+  LLVM::GlobalOp &global = globals[entries];
+  if (global)
+    return global;
+  Location loc = batch.front()->getLoc();
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+  Type words = LLVM::LLVMArrayType::get(builder.getI64Type(), instructionWords);
+  Type type = LLVM::LLVMArrayType::get(
+      LLVM::LLVMStructType::getLiteral(builder.getContext(),
+                                       {pointer, pointer, pointer, words}),
+      entries.size());
+  global = LLVM::GlobalOp::create(
+      builder, loc, type, /*isConstant=*/true, LLVM::Linkage::Private,
+      "mgpui_instructions_" + std::to_string(globals.size()), Attribute());
+  builder.createBlock(&global.getInitializerRegion());
+  Value array = LLVM::ZeroOp::create(builder, loc, type);
+  for (auto [i, entry] : llvm::enumerate(entries.getAsRange<ArrayAttr>())) {
+    for (auto [j, field] : llvm::enumerate(entry)) {
+      auto text = dyn_cast<StringAttr>(field);
+      Value value = text ? CallBuilder(calls, builder, loc).string(text)
+                         : LLVM::ConstantOp::create(builder, loc, words, field);
+      array = LLVM::InsertValueOp::create(
+          builder, loc, array, value,
+          ArrayRef{static_cast<int64_t>(i), static_cast<int64_t>(j)});
+    }
+  }
+  LLVM::ReturnOp::create(builder, loc, array);
+  return global;
+}
+
+static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls,
+                       InstructionArrays &arrays) {
   IRRewriter rewriter(batch.back());
   CallBuilder emit(calls, rewriter, batch.front()->getLoc());
-  std::string signatures;
   int64_t next = 0;
   for (Operation *op : batch) {
     for (Value input : op->getOperands())
       emit.storeWord(input, words, next++);
     next += op->getNumResults();
-    signatures += getSignature(op).print() + '\0';
   }
-  signatures.pop_back();
+  Value instructions =
+      LLVM::AddressOfOp::create(rewriter, emit.loc, arrays.get(batch));
   if (batch.size() == 1)
-    emit.call(MGPUI(instruction), {emit.string(signatures), words});
+    emit.call(MGPUI(instruction), {instructions, words});
   else
-    emit.call(MGPUI(aligned_instructions), {static_cast<int64_t>(batch.size()),
-                                            emit.string(signatures), words});
+    emit.call(MGPUI(aligned_instructions),
+              {static_cast<int64_t>(batch.size()), instructions, words});
   for (Operation *op : llvm::drop_begin(batch))
     calls.sites.push_back(LocationAttr(op->getLoc()));
   next = 0;
@@ -152,7 +232,8 @@ static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls) {
 
 /// All instructions of a function pass their operands in the same words, since
 /// each lane has a stack of its own to keep in the cache.
-static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls) {
+static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls,
+                                InstructionArrays &arrays) {
   std::vector<Batch> batches;
   function.walk([&](Block *block) { findBatches(*block, batches); });
   if (batches.empty())
@@ -163,13 +244,14 @@ static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls) {
                     .reserve(*llvm::max_element(
                         llvm::map_to_vector(batches, countWords)));
   for (const Batch &batch : batches)
-    lowerBatch(batch, words, calls);
+    lowerBatch(batch, words, calls, arrays);
 }
 
 void mgpu::lowerInstructions(ModuleCalls &calls) {
+  InstructionArrays arrays(calls);
   for (func::FuncOp function :
        llvm::to_vector(calls.module.getOps<func::FuncOp>()))
-    lowerInstructionsOf(function, calls);
+    lowerInstructionsOf(function, calls, arrays);
 }
 
 void mgpu::populateAddressPatterns(const TypeConverter &types,

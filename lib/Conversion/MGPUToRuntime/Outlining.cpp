@@ -152,11 +152,11 @@ void Outliner::outline(LaunchLanesOp launch) {
   int64_t staticSmem = placeSharedMemory(*launch.getBody());
   int flags = hasDependents ? MgpuiLaunchCommunicates : 0;
   findReachable(launch, [&](Operation *op) {
-    if (isa<PtxOp>(op)) {
-      rt::Traits traits = getTraits(op);
-      flags |= (traits.steals ? MgpuiLaunchSteals : 0) |
-               (traits.communicates ? MgpuiLaunchCommunicates : 0);
-    }
+    ptx::Opcode opcode = getOpcode(op);
+    if (opcode.has(ptx::Steals))
+      flags |= MgpuiLaunchSteals;
+    if (opcode.has(ptx::Communicates, isUsed(op)))
+      flags |= MgpuiLaunchCommunicates;
     return false;
   });
   ValueRange sizes = launch.getOperands().drop_back();

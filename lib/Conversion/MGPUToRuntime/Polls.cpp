@@ -89,14 +89,21 @@ Value mgpu::getPollBound(Operation *load) {
                                                 : compare.getLhs();
 }
 
+/// The runtime compares one element, in a register of its own width.
+static bool canPoll(Operation *op) {
+  ptx::Opcode opcode = getOpcode(op);
+  std::optional<ptx::ScalarType> type = opcode.getType();
+  return opcode.is(ptx::Op::Ld) && opcode.has(ptx::Polls) && type &&
+         op->getNumResults() == 1 &&
+         op->getResult(0).getType().getIntOrFloatBitWidth() == type->bits;
+}
+
 /// Puts the load just before its comparison, where the bound is known. Only
 /// pure ops lie between the two.
 void mgpu::markPolls(ModuleOp module) {
   SmallVector<Operation *> loads;
   module.walk([&](Operation *op) {
-    if (isa<AtomicLoadOp>(op) ||
-        (isa<PtxOp>(op) && isa<scf::WhileOp>(op->getParentOp()) &&
-         getTraits(op).canPoll))
+    if (isa<AtomicLoadOp>(op) || canPoll(op))
       loads.push_back(op);
   });
   for (Operation *load : loads) {
@@ -105,12 +112,8 @@ void mgpu::markPolls(ModuleOp module) {
     if (!until)
       continue;
     load->moveBefore(getComparison(load));
-    Builder builder(load);
-    if (auto instruction = dyn_cast<PtxOp>(load)) {
+    load->setAttr(untilAttrName, Builder(load).getI64IntegerAttr(*until));
+    if (auto instruction = dyn_cast<PtxOp>(load))
       instruction.getInputsMutable().append(getPollBound(load));
-      load->setAttr(textAttrName, builder.getStringAttr(Twine(int{*until})));
-    } else {
-      load->setAttr(untilAttrName, builder.getI64IntegerAttr(*until));
-    }
   }
 }

@@ -162,9 +162,7 @@ static bool isRegisterMove(Operation *op) {
 static bool mayFenceRegisters(Operation *root) {
   return root
       ->walk([](Operation *op) {
-        auto ptx = dyn_cast<PtxOp>(op);
-        return isa<CallOpInterface>(op) ||
-                       (ptx && ptx.getOpcode().starts_with("wgmma.fence"))
+        return isa<CallOpInterface>(op) || getOpcode(op).is(ptx::Op::WgmmaFence)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -190,10 +188,10 @@ static bool leavesFunction(Operation *op) {
 
 /// Only an accumulator of f16 has several elements in a register.
 static bool shiftsWholeElement(Operation *op) {
-  auto wgmma = op->getOperand(0).getDefiningOp<PtxOp>();
-  return isa<arith::ShLIOp, arith::ShRUIOp>(op) && wgmma &&
-         wgmma.getOpcode().starts_with("wgmma.mma_async") &&
-         wgmma.getOpcode().contains(".s32.");
+  if (!isa<arith::ShLIOp, arith::ShRUIOp>(op))
+    return false;
+  ptx::Opcode source = getOpcode(op->getOperand(0).getDefiningOp());
+  return source.is(ptx::Op::WgmmaMma) && source.has("s32");
 }
 
 void RegisterTagger::addSlots(size_t op) {
@@ -357,7 +355,7 @@ Value RegisterTagger::getTag(TagSource source) {
     OpBuilder builder(ops[leader]);
     if (!tag)
       tag = PtxOp::create(builder, ops[source.index]->getLoc(), noTag.getType(),
-                          "registers.write", ValueRange())
+                          getName(ptx::Op::RegistersWrite), ValueRange())
                 .getResult(0);
     return tag;
   }
@@ -393,15 +391,16 @@ void RegisterTagger::run() {
          llvm::concat<const TagSource>(plan.accumulator, plan.a))
       wgmma->insertOperands(wgmma->getNumOperands(), getTag(source));
     wgmma->setDiscardableAttr(
-        textAttrName, builder.getStringAttr(Twine(plan.steps) + " " +
-                                            Twine(plan.accumulator.size()) +
-                                            " " + Twine(plan.a.size())));
+        chainAttrName, builder.getDenseI64ArrayAttr(
+                           {static_cast<int64_t>(plan.steps),
+                            std::ssize(plan.accumulator), std::ssize(plan.a)}));
   }
   for (auto [op, source] : reads) {
     Value tag = getTag(source);
     builder.setInsertionPoint(op);
     PtxOp::create(builder, op->getLoc(), TypeRange(),
-                  leavesFunction(op) ? "registers.move" : "registers.read",
+                  getName(leavesFunction(op) ? ptx::Op::RegistersMove
+                                             : ptx::Op::RegistersRead),
                   tag);
   }
 }
@@ -409,7 +408,7 @@ void RegisterTagger::run() {
 void mgpu::markRegisterWebs(ModuleOp module) {
   SetVector<Operation *> scopes;
   module.walk([&](PtxOp op) {
-    if (!op.getOpcode().starts_with("wgmma.mma_async"))
+    if (!getOpcode(op).is(ptx::Op::WgmmaMma))
       return;
     Operation *scope = op;
     while (scope && !isScope(scope))

@@ -4,8 +4,7 @@
 #define MGPU_LIB_CONVERSION_MGPUTORUNTIME_STAGES_H
 
 #include "MGPUToRuntime/CallBuilder.h"
-#include "mgpu/Dialect/Dialect.h"
-#include "mgpu/Runtime/Signature.h"
+#include "Opcodes.h"
 
 namespace mlir {
 class RewritePatternSet;
@@ -34,13 +33,13 @@ void addContextArguments(mlir::ModuleOp module);
 /// Replaces launches, warp regions and scopes by functions and runtime calls.
 void outlineRegions(ModuleCalls &calls);
 
-/// Reaches the decoder of an `mgpu.ptx` as the text of its signature.
-inline constexpr llvm::StringLiteral textAttrName = "mgpu.text";
+/// Returns why the runtime does not model an `mgpu.ptx` or an
+/// `mgpu.extern_call`, or nothing if it does.
+std::string whyNotModelled(mlir::Operation *instruction);
 
-/// Returns what the runtime says of an `mgpu.ptx` or an `mgpu.extern_call`.
-rt::Traits getTraits(mlir::Operation *instruction);
-
-/// Tells the runtime which values are the registers of a lane's wgmmas.
+/// Tells the runtime which values are the registers of a lane's wgmmas. The
+/// mark of a wgmma has the three counts that `rt::Usage` describes.
+inline constexpr llvm::StringLiteral chainAttrName = "mgpu.chain";
 void markRegisterWebs(mlir::ModuleOp module);
 
 /// Replaces each `mgpu.ptx` and `mgpu.extern_call` by a runtime call.
@@ -51,7 +50,7 @@ void hoistSpecialRegisters(mlir::ModuleOp module);
 
 /// Marks each atomic load that is all that its loop does. The mark is an
 /// MgpuiUntil, and `getPollBound` then returns what the load is compared with.
-/// An `mgpu.ptx` gets both as `Traits::canPoll` says.
+/// An `mgpu.ptx` gets that as one more input.
 inline constexpr llvm::StringLiteral untilAttrName = "mgpu.until";
 void markPolls(mlir::ModuleOp module);
 mlir::Value getPollBound(mlir::Operation *load);

@@ -167,7 +167,7 @@ static std::optional<std::string> findObstacle(Operation *op) {
     return name + " is outside any function";
   }
   if (isa<PtxOp, ExternCallOp>(op))
-    if (std::string obstacle = getTraits(op).obstacle; !obstacle.empty())
+    if (std::string obstacle = whyNotModelled(op); !obstacle.empty())
       return obstacle;
   if (auto launch = dyn_cast<LaunchLanesOp>(op))
     if (Operation *coarse = findReachable(launch, isForCoarserAgents))

@@ -17,18 +17,13 @@
 using namespace mlir;
 using namespace mgpu;
 
-static bool isInstruction(Operation *op, StringRef name) {
-  auto instruction = dyn_cast<PtxOp>(op);
-  return instruction && instruction.getOpcode().starts_with(name);
-}
-
 static bool isTmemLoad(Operation *op) {
   return isa<TmemLoadOp, TmemLoadReduceOp>(op) ||
-         isInstruction(op, "tcgen05.ld");
+         getOpcode(op).is(ptx::Op::Tcgen05Ld);
 }
 
 static bool isLoadWait(Operation *op) {
-  return isa<TmemWaitLoadOp>(op) || isInstruction(op, "tcgen05.wait::ld");
+  return isa<TmemWaitLoadOp>(op) || getOpcode(op).is(ptx::Op::Tcgen05WaitLd);
 }
 
 using Ops = SetVector<Operation *>;
@@ -36,14 +31,14 @@ using Ops = SetVector<Operation *>;
 /// Adds the ops that use an address which one of `ops` has given.
 static void followAddresses(Ops &ops) {
   for (size_t i = 0; i < ops.size(); ++i)
-    if (!isInstruction(ops[i], "ld."))
+    if (!getOpcode(ops[i]).is(ptx::Op::Ld))
       ops.insert_range(ops[i]->getUsers());
 }
 
 static bool needsItsOperands(Operation *op, const Ops &onLocalMemory) {
   return op->getNumResults() == 0 && op->getNumRegions() == 0 &&
          !op->hasTrait<OpTrait::IsTerminator>() && !isa<CallOpInterface>(op) &&
-         !onLocalMemory.contains(op) && !isInstruction(op, "registers.") &&
+         !onLocalMemory.contains(op) && !getOpcode(op).has(ptx::Internal) &&
          llvm::none_of(op->getOperandTypes(), llvm::IsaPred<RegsType>);
 }
 

@@ -43,7 +43,7 @@ SmallVector<WgmmaChain> mgpu::joinWgmmaChains(Block &block) {
   bool isOpen = false;
   for (Operation &op : block) {
     auto next = dyn_cast<PtxOp>(op);
-    if (!next || !next.getOpcode().starts_with("wgmma.mma_async") ||
+    if (!getOpcode(&op).is(ptx::Op::WgmmaMma) ||
         next.getNumOperands() <= next.getNumResults()) {
       isOpen = isOpen && (isAddressCheck(op) ||
                           (op.getNumRegions() == 0 && isMemoryEffectFree(&op)));

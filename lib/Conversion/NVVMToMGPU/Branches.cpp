@@ -99,7 +99,7 @@ BodyEmitter::BodyEmitter(const ptx::Body &body, Registers &registers,
         collectRegisters(*instruction.guard, named);
       for (const ptx::Operand &operand : instruction.operands)
         collectRegisters(operand, named);
-      for (const ptx::Operand &operand : getDestinations(instruction))
+      for (const ptx::Operand &operand : instruction.getDestinations())
         collectRegisters(operand, written);
     }
     for (unsigned number : DenseSet<unsigned>(llvm::from_range, named))
@@ -176,7 +176,7 @@ void BodyEmitter::promiseUniform(Value value) {
 }
 
 static bool isUniform(const ptx::Instruction &branch) {
-  return branch.opcode == "bra.uni";
+  return branch.opcode.has("uni");
 }
 
 Value BodyEmitter::emitBranchGuard(const BasicBlock &block) {
@@ -187,12 +187,7 @@ Value BodyEmitter::emitBranchGuard(const BasicBlock &block) {
 }
 
 static bool mayWait(const ptx::Instruction &instruction) {
-  StringRef opcode = instruction.opcode;
-  return opcode.starts_with("mbarrier.try_wait") ||
-         opcode.starts_with("mbarrier.test_wait") ||
-         (opcode.starts_with("ld.") &&
-          (opcode.contains(".volatile") || opcode.contains(".relaxed") ||
-           opcode.contains(".acquire")));
+  return instruction.opcode.has(ptx::Polls);
 }
 
 static bool isSpecial(const ptx::Operand &operand) {
@@ -202,9 +197,7 @@ static bool isSpecial(const ptx::Operand &operand) {
 
 /// Returns whether lanes with the same registers may get different results.
 static bool tellsLanesApart(const ptx::Instruction &instruction) {
-  StringRef opcode = instruction.opcode;
-  return opcode.starts_with("atom.") || opcode.starts_with("elect.") ||
-         opcode.contains(".local") ||
+  return instruction.opcode.has(ptx::TellsLanesApart) ||
          llvm::any_of(instruction.operands, isSpecial);
 }
 
@@ -227,11 +220,11 @@ static llvm::SetVector<unsigned> findInputs(const BasicBlock &block) {
         inputs.insert(number);
   };
   for (const ptx::Instruction &instruction : block.instructions) {
-    use(getSources(instruction));
+    use(instruction.getSources());
     if (instruction.guard)
       use(*instruction.guard);
     else
-      for (const ptx::Operand &operand : getDestinations(instruction))
+      for (const ptx::Operand &operand : instruction.getDestinations())
         collectRegisters(operand, replaced);
   }
   if (block.branch->guard)

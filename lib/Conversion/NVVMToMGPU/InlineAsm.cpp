@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Error.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -25,15 +26,13 @@ public:
 private:
   struct Binding {
     SmallVector<unsigned, 2> registers;
-    /// What stands for it in the text.
-    std::string spelling;
     /// None for an input.
     WordTypes output = {};
   };
 
   llvm::Error addRegisters(Type type, unsigned bits);
   llvm::Error initialize(size_t binding, Value value);
-  llvm::Expected<std::string> substitute(StringRef text) const;
+  void bind(Binding binding, std::string spelling);
 
   std::vector<Binding> bindings;
   SmallVector<std::pair<size_t, Value>> initials;
@@ -45,6 +44,12 @@ static llvm::Error refuseType(Type type) {
   std::string name;
   llvm::raw_string_ostream(name) << type;
   return llvm::createStringError(Twine("no register holds ") + name);
+}
+
+/// `spelling` stands for the operand in the text.
+void Assembly::bind(Binding binding, std::string spelling) {
+  bindings.push_back(std::move(binding));
+  surroundings.operands.push_back(std::move(spelling));
 }
 
 llvm::Error Assembly::addRegisters(Type type, unsigned bits) {
@@ -63,15 +68,16 @@ llvm::Error Assembly::addRegisters(Type type, unsigned bits) {
   if (bits == 1)
     scalar.kind = Scalar::Predicate;
 
-  Binding binding{{}, "$" + std::to_string(bindings.size())};
+  Binding binding;
   ptx::Operand halves{ptx::Operand::Vector};
   for (unsigned i = 0; i < bits / scalar.bits; ++i) {
     binding.registers.push_back(surroundings.registers.size());
     halves.parts.push_back({ptx::Operand::Register, binding.registers.back()});
     surroundings.registers.push_back(scalar);
   }
-  surroundings.names[binding.spelling] = bits > 64 ? halves : halves.parts[0];
-  bindings.push_back(std::move(binding));
+  std::string name = "$" + std::to_string(bindings.size());
+  surroundings.names[name] = bits > 64 ? halves : halves.parts[0];
+  bind(std::move(binding), name);
   return llvm::Error::success();
 }
 
@@ -98,7 +104,7 @@ llvm::Error Assembly::addInput(Value value, unsigned bits,
       matchPattern(value, m_ConstantInt(&number)) &&
       number.getBitWidth() <= 64) {
     bool isSigned = number.getBitWidth() > 1;
-    bindings.push_back({{}, llvm::toString(number, 10, isSigned)});
+    bind({}, llvm::toString(number, 10, isSigned));
     return llvm::Error::success();
   }
   if (llvm::Error error = addRegisters(value.getType(), bits))
@@ -109,44 +115,15 @@ llvm::Error Assembly::addInput(Value value, unsigned bits,
 llvm::Error Assembly::addTiedInput(Value value, size_t output) {
   if (output >= bindings.size() || bindings[output].output.empty())
     return llvm::createStringError("an input is tied to no output");
-  bindings.push_back({{}, bindings[output].spelling});
+  bind({}, surroundings.operands[output]);
   return initialize(output, value);
 }
 
-/// LLVM pastes operands in as text, so an immediate may stand anywhere.
-llvm::Expected<std::string> Assembly::substitute(StringRef text) const {
-  std::string result;
-  while (true) {
-    size_t dollar = text.find('$');
-    result += text.take_front(dollar);
-    if (dollar == StringRef::npos)
-      return result;
-    text = text.drop_front(dollar + 1);
-    if (text.consume_front("$")) {
-      result += '$';
-      continue;
-    }
-    // Each piece has its own labels here, so any number will do.
-    if (text.consume_front("{:uid}")) {
-      result += '0';
-      continue;
-    }
-    bool isBraced = text.consume_front("{");
-    size_t number = 0;
-    if (text.consumeInteger(10, number) || number >= bindings.size() ||
-        (isBraced && !text.consume_front("}")))
-      return llvm::createStringError("a `$` names no operand");
-    result += bindings[number].spelling;
-  }
-}
-
 llvm::Expected<Words> Assembly::emit(WordBuilder &builder, StringRef text) {
-  llvm::Expected<std::string> plain = substitute(text);
-  if (!plain)
-    return plain.takeError();
-  llvm::Expected<ptx::Body> body = ptx::parseBody(*plain, surroundings);
+  std::string error;
+  std::optional<ptx::Body> body = ptx::parseInline(text, surroundings, error);
   if (!body)
-    return body.takeError();
+    return llvm::createStringError(Twine(error));
 
   Registers registers(builder, body->registers);
   for (auto [index, value] : initials) {

@@ -3,8 +3,8 @@
 #ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_REGISTERS_H
 #define MGPU_LIB_CONVERSION_NVVMTOMGPU_REGISTERS_H
 
-#include "NVVMToMGPU/Ptx/Syntax.h"
 #include "NVVMToMGPU/Words.h"
+#include "mgpu/Ptx/Parser.h"
 
 namespace mgpu {
 
@@ -42,17 +42,8 @@ void collectRegisters(const ptx::Operand &operand,
 llvm::SmallVector<unsigned>
 listRegisters(llvm::ArrayRef<ptx::Operand> operands);
 
-/// Returns the leading operands that the instruction writes.
-llvm::ArrayRef<ptx::Operand>
-getDestinations(const ptx::Instruction &instruction);
-
-llvm::ArrayRef<ptx::Operand> getSources(const ptx::Instruction &instruction);
-
-/// This is not PTX. It gives its destination any value, and its text says why.
-inline constexpr llvm::StringLiteral unsetOpcode = "registers.unset";
-
-/// Adds such an instruction for each read of a register that is not set. Those
-/// below `outputs` are read at the end.
+/// Adds a `registers.unset`, whose text says why, for each read of a register
+/// that is not set. Those below `outputs` are read at the end.
 void watchUnsetRegisters(ptx::Body &body, Registers &registers,
                          unsigned outputs);
 

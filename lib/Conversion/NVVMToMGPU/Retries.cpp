@@ -1,6 +1,7 @@
 //===- Retries.cpp - Finds loops that only wait for an mbarrier -----------===//
 
 #include "NVVMToMGPU/Stages.h"
+#include "Opcodes.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -12,20 +13,13 @@ static bool isBarrierTest(Operation &op) {
   auto test = dyn_cast<PtxOp>(op);
   return test && !test.getRetried() && test.getNumResults() == 1 &&
          test.getResult(0).getType().isInteger(1) &&
-         (test.getOpcode().starts_with("mbarrier.try_wait") ||
-          test.getOpcode().starts_with("mbarrier.test_wait"));
+         getOpcode(test).has(ptx::TestsPhase);
 }
 
 /// Returns whether running it again could neither do nor give anything new.
 static bool isRepeatable(Operation &op) {
-  auto instruction = dyn_cast<PtxOp>(op);
-  if (!instruction)
-    return isMemoryEffectFree(&op) || isa<AddressOfOp>(op);
-  StringRef opcode = instruction.getOpcode();
-  if (opcode.starts_with("%"))
-    return !opcode.starts_with("%clock") && !opcode.starts_with("%globaltimer");
-  return llvm::is_contained({"cvta", "mapa", "nanosleep"},
-                            opcode.split('.').first);
+  return isMemoryEffectFree(&op) || isa<AddressOfOp>(op) ||
+         getOpcode(&op).has(ptx::Repeatable);
 }
 
 namespace {

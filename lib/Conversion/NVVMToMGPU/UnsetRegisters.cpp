@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "NVVMToMGPU/Ptx/Flow.h"
+#include "NVVMToMGPU/Flow.h"
 #include "NVVMToMGPU/Registers.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -29,7 +29,7 @@ static SmallVector<Operand, 2> getConditions(const Instruction &instruction,
   if (instruction.guard)
     conditions.push_back(*instruction.guard);
   ArrayRef<Operand> operands = instruction.operands;
-  if (StringRef(instruction.opcode).starts_with("wgmma.mma_async") &&
+  if (instruction.opcode.is(ptx::Op::WgmmaMma) &&
       operands.size() > accumulates && operands[accumulates].parts.empty() &&
       llvm::is_contained(listRegisters(operands.front()), number))
     conditions.push_back(operands[accumulates]);
@@ -67,10 +67,11 @@ void Watcher::addTest(unsigned number, ArrayRef<Operand> guards,
   lacks.isNegated = true;
   for (const Operand &guard : guards) {
     Operand both = addPredicate();
-    rewritten.push_back({"and.pred", {both, lacks, guard}, {}, {}, {}});
+    rewritten.push_back(
+        {ptx::Opcode("and.pred"), {both, lacks, guard}, {}, {}, {}});
     lacks = both;
   }
-  rewritten.push_back({unsetOpcode.str(),
+  rewritten.push_back({ptx::Opcode(getName(ptx::Op::RegistersUnset)),
                        {{Operand::Register, number}},
                        lacks,
                        {},
@@ -84,7 +85,7 @@ void Watcher::run(unsigned outputs) {
   std::vector<BitVector> unset = flowForward(
       body, atStart, [](const Instruction &instruction, BitVector &lacking) {
         if (!instruction.guard)
-          for (unsigned number : listRegisters(getDestinations(instruction)))
+          for (unsigned number : listRegisters(instruction.getDestinations()))
             lacking.reset(number);
       });
   auto keepUnset = [&](Numbers numbers, size_t position) {
@@ -102,7 +103,7 @@ void Watcher::run(unsigned outputs) {
   watch(results);
   for (auto [position, instruction] : llvm::enumerate(body.instructions)) {
     watch(keepUnset(getGuard(instruction), position));
-    watch(keepUnset(listRegisters(getSources(instruction)), position));
+    watch(keepUnset(listRegisters(instruction.getSources()), position));
   }
   if (isSet.empty())
     return;
@@ -115,12 +116,12 @@ void Watcher::run(unsigned outputs) {
     for (unsigned number : keepUnset(getGuard(instruction), position))
       addTest(number, {}, what);
     for (unsigned number :
-         keepUnset(listRegisters(getSources(instruction)), position))
+         keepUnset(listRegisters(instruction.getSources()), position))
       addTest(number, getConditions(instruction, number), what);
     // This comes first, since the instruction may change its own guard.
-    for (unsigned number : listRegisters(getDestinations(instruction)))
+    for (unsigned number : listRegisters(instruction.getDestinations()))
       if (isSet.contains(number))
-        rewritten.push_back({"mov.pred",
+        rewritten.push_back({ptx::Opcode("mov.pred"),
                              {isSet.lookup(number), {Operand::Integer, 1}},
                              instruction.guard,
                              {},

@@ -1,7 +1,7 @@
 //===- ValueInstructions.cpp - Conversions, arithmetic and registers ------===//
 
 #include "NVVMToMGPU/Patterns.h"
-#include "NVVMToMGPU/Ptx/Constants.h"
+#include "mgpu/Ptx/Opcode.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,24 +1,24 @@
 //===- WgmmaRegisters.cpp - What only the names of registers show ---------===//
 
-#include "NVVMToMGPU/Ptx/Flow.h"
+#include "NVVMToMGPU/Flow.h"
 #include "NVVMToMGPU/Registers.h"
 
 using namespace mlir;
 using namespace mgpu;
 using ptx::Instruction;
 
-static bool startsWith(const Instruction &instruction, StringRef start) {
-  return StringRef(instruction.opcode).starts_with(start);
+static bool isWgmma(const Instruction &instruction) {
+  return instruction.opcode.is(ptx::Op::WgmmaMma);
 }
 
-static bool alwaysRuns(const Instruction &instruction, StringRef start) {
-  return !instruction.guard && startsWith(instruction, start);
+static bool alwaysRuns(const Instruction &instruction, ptx::Op op) {
+  return !instruction.guard && instruction.opcode.is(op);
 }
 
 /// Returns a wgmma's accumulator and its A, if that is in registers.
 static SmallVector<ptx::Operand, 2> getFragments(const Instruction &wgmma) {
   SmallVector<ptx::Operand, 2> fragments;
-  if (startsWith(wgmma, "wgmma.mma_async"))
+  if (isWgmma(wgmma))
     llvm::copy_if(wgmma.operands, std::back_inserter(fragments),
                   [](const ptx::Operand &operand) {
                     return operand.kind == ptx::Operand::Vector;
@@ -60,7 +60,7 @@ Scan::Scan(const ptx::Body &body) : body(body), shared(body.registers.size()) {
 
 SmallVector<unsigned> Scan::getTouched(const Instruction &instruction) const {
   SmallVector<unsigned> numbers = listRegisters(instruction.operands);
-  if (startsWith(instruction, "wgmma."))
+  if (instruction.opcode.has(ptx::Wgmma))
     llvm::erase_if(numbers, [&](unsigned number) { return !shared[number]; });
   return numbers;
 }
@@ -81,8 +81,8 @@ bool Scan::touchesBeforeWait() const {
           llvm::any_of(listRegisters(fragments[1]), [&](unsigned number) {
             return llvm::is_contained(listRegisters(fragments[0]), number);
           });
-    bool commits = alwaysRuns(instruction, "wgmma.commit_group");
-    bool waits = alwaysRuns(instruction, "wgmma.wait_group") &&
+    bool commits = alwaysRuns(instruction, ptx::Op::WgmmaCommit);
+    bool waits = alwaysRuns(instruction, ptx::Op::WgmmaWait) &&
                  !instruction.operands.empty();
     if (!commits && !waits)
       return;
@@ -102,9 +102,9 @@ bool Scan::touchesAfterFence() const {
   auto apply = [&](const Instruction &instruction, BitVector &touched) {
     for (unsigned number : listRegisters(getFragments(instruction)))
       isFound |= touched[number];
-    if (alwaysRuns(instruction, "wgmma.fence"))
+    if (alwaysRuns(instruction, ptx::Op::WgmmaFence))
       touched.reset();
-    else if (!startsWith(instruction, "wgmma."))
+    else if (!instruction.opcode.has(ptx::Wgmma))
       for (unsigned number : getTouched(instruction))
         touched.set(number);
   };
@@ -113,9 +113,7 @@ bool Scan::touchesAfterFence() const {
 }
 
 bool mgpu::renamesWgmmaRegisters(const ptx::Body &body) {
-  if (llvm::none_of(body.instructions, [](const Instruction &instruction) {
-        return startsWith(instruction, "wgmma.mma_async");
-      }))
+  if (llvm::none_of(body.instructions, isWgmma))
     return false;
   Scan scan(body);
   return scan.touchesBeforeWait() || scan.touchesAfterFence();

@@ -34,7 +34,8 @@ struct Worker {
       aliases;
 
   /// Each instruction that has run, by its signature and by its site.
-  std::unordered_map<const char *, std::shared_ptr<const Instruction>>
+  std::unordered_map<const MgpuiInstruction *,
+                     std::shared_ptr<const Instruction>>
       instructions;
   std::vector<const Instruction *> instructionsBySite;
 };

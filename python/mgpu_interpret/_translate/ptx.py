@@ -1,85 +1,132 @@
 """The PTX instructions that only synchronise, and the op that each is."""
 
 import dataclasses
-import re
 from collections.abc import Iterator
 
+from mgpu_interpret import _native
 from mgpu_interpret._translate.ir import UnsupportedError
 
-_BARRIER = r"(?:bar|barrier)(?:\.cta)?"
-_ALIGNED = r"(?:\.sync)?(?:\.aligned)?"
-# A leading zero would mean octal, and no operand needs more digits.
-_NUMBER = r"(?:0|[1-9][0-9]{0,8})"
-_OPERAND = rf"(\$?{_NUMBER})"
-_ONE_WAY_FENCE = r"fence\.proxy\.async::generic"
 _SCOPES = {"cta": "block", "cluster": "cluster", "gpu": "device", "sys": "system"}
+_ORDERS = ("sc", "acq_rel", "acquire", "release")
+# No barrier, and no count of threads or groups, is as high.
+_NUMBERS = range(2**31)
 
-# In an op, {0} stands for the first operand as a value, and \1 for its text.
-_INSTRUCTIONS = {
-    rf"{_BARRIER}\.sync{_ALIGNED} {_OPERAND}": "mgpu.barrier.sync id {0}",
-    rf"{_BARRIER}\.sync{_ALIGNED} {_OPERAND}, ?{_OPERAND}": "mgpu.barrier.sync id {0} threads {1}",
-    rf"{_BARRIER}\.arrive{_ALIGNED} {_OPERAND}, ?{_OPERAND}": (
-        "mgpu.barrier.arrive id {0} threads {1}"
-    ),
-    rf"barrier\.cluster\.arrive(?:\.release)?{_ALIGNED}": "mgpu.cluster.arrive",
-    rf"barrier\.cluster\.arrive\.relaxed{_ALIGNED}": "mgpu.cluster.arrive relaxed",
-    rf"barrier\.cluster\.wait(?:\.acquire)?{_ALIGNED}": "mgpu.cluster.wait",
-    r"fence\.proxy\.async": "mgpu.fence.proxy_async",
-    r"fence\.proxy\.async\.global": "mgpu.fence.proxy_async gmem",
-    r"fence\.proxy\.async\.shared::cta": "mgpu.fence.proxy_async smem",
-    r"fence\.proxy\.async\.shared::cluster": "mgpu.fence.proxy_async cluster_smem",
-    # Of the two halves, the issuer's stands for the fence. Only a lowered run asks for both.
-    rf"{_ONE_WAY_FENCE}\.release\.sync_restrict::shared::cta\.cluster": "",
-    rf"{_ONE_WAY_FENCE}\.acquire\.sync_restrict::shared::cluster\.cluster": (
-        "mgpu.fence.proxy_async cluster_smem"
-    ),
-    r"fence\.proxy\.alias": "mgpu.fence.proxy_alias",
-    **{
-        rf"fence\.(sc|acq_rel|acquire|release)\.{ptx}": rf"mgpu.fence \1 scope {scope}"
-        for ptx, scope in _SCOPES.items()
-    },
-    **{rf"fence\.{ptx}": f"mgpu.fence acq_rel scope {scope}" for ptx, scope in _SCOPES.items()},
-    r"griddepcontrol\.wait": "mgpu.grid.wait",
-    r"fence\.mbarrier_init\.release\.cluster": "mgpu.fence.mbarrier_init",
-    r"tcgen05\.fence::(before|after)_thread_sync": r"mgpu.tcgen05.fence \1",
-    rf"tcgen05\.wait::ld{_ALIGNED}": "mgpu.tmem.wait_load",
-    rf"tcgen05\.wait::st{_ALIGNED}": "mgpu.tmem.wait_store",
-    rf"wgmma\.fence{_ALIGNED}": "mgpu.wgmma.fence",
-    rf"wgmma\.commit_group{_ALIGNED}": "mgpu.wgmma.commit",
-    rf"wgmma\.wait_group{_ALIGNED} ({_NUMBER})": r"mgpu.wgmma.wait \1",
-    r"cp\.async\.bulk\.commit_group": "mgpu.bulk.commit",
-    rf"cp\.async\.bulk\.wait_group ({_NUMBER})": r"mgpu.bulk.wait \1",
-    rf"cp\.async\.bulk\.wait_group\.read ({_NUMBER})": r"mgpu.bulk.wait \1 read",
-    r"cp\.async\.commit_group": "mgpu.cp_async.commit",
-    rf"cp\.async\.wait_group ({_NUMBER})": r"mgpu.cp_async.wait \1",
-    # An agent's lanes are always together, and no check depends on time.
-    r"(?:bar\.warp\.sync|nanosleep\.u32)\b.*": "",
+# By the instruction's name and its modifiers, less `.aligned`. There is an op for each count of
+# operands. In it, {0} stands for the first operand as a value, and {n} for it as a literal.
+_NAMED_BARRIERS = {
+    "sync": {1: "mgpu.barrier.sync id {0}", 2: "mgpu.barrier.sync id {0} threads {1}"},
+    "arrive": {2: "mgpu.barrier.arrive id {0} threads {1}"},
 }
+_OPS: dict[str, dict[str, dict[int, str]]] = {
+    **{
+        name: {block + verb: ops for verb, ops in _NAMED_BARRIERS.items() for block in ("", "cta ")}
+        for name in ("bar", "barrier")
+    },
+    "barrier.cluster": {
+        "arrive": {0: "mgpu.cluster.arrive"},
+        "arrive release": {0: "mgpu.cluster.arrive"},
+        "arrive relaxed": {0: "mgpu.cluster.arrive relaxed"},
+        "wait": {0: "mgpu.cluster.wait"},
+        "wait acquire": {0: "mgpu.cluster.wait"},
+    },
+    "fence": {
+        **{ptx: {0: f"mgpu.fence acq_rel scope {scope}"} for ptx, scope in _SCOPES.items()},
+        **{
+            f"{order} {ptx}": {0: f"mgpu.fence {order} scope {scope}"}
+            for order in _ORDERS
+            for ptx, scope in _SCOPES.items()
+        },
+    },
+    "fence.proxy.async": {
+        "": {0: "mgpu.fence.proxy_async"},
+        "global": {0: "mgpu.fence.proxy_async gmem"},
+        "shared::cta": {0: "mgpu.fence.proxy_async smem"},
+        "shared::cluster": {0: "mgpu.fence.proxy_async cluster_smem"},
+    },
+    # Of the two halves, the issuer's stands for the fence. Only a lowered run asks for both.
+    "fence.proxy.async::generic": {
+        "release sync_restrict::shared::cta cluster": {0: ""},
+        "acquire sync_restrict::shared::cluster cluster": {
+            0: "mgpu.fence.proxy_async cluster_smem"
+        },
+    },
+    "fence.proxy.alias": {"": {0: "mgpu.fence.proxy_alias"}},
+    "fence.mbarrier_init.release.cluster": {"": {0: "mgpu.fence.mbarrier_init"}},
+    "griddepcontrol.wait": {"": {0: "mgpu.grid.wait"}},
+    "tcgen05.fence::before_thread_sync": {"": {0: "mgpu.tcgen05.fence before"}},
+    "tcgen05.fence::after_thread_sync": {"": {0: "mgpu.tcgen05.fence after"}},
+    "tcgen05.wait::ld": {"sync": {0: "mgpu.tmem.wait_load"}},
+    "tcgen05.wait::st": {"sync": {0: "mgpu.tmem.wait_store"}},
+    "wgmma.fence": {"sync": {0: "mgpu.wgmma.fence"}},
+    "wgmma.commit_group": {"sync": {0: "mgpu.wgmma.commit"}},
+    "wgmma.wait_group": {"sync": {1: "mgpu.wgmma.wait {n}"}},
+    "cp.async.bulk.commit_group": {"": {0: "mgpu.bulk.commit"}},
+    "cp.async.bulk.wait_group": {
+        "": {1: "mgpu.bulk.wait {n}"},
+        "read": {1: "mgpu.bulk.wait {n} read"},
+    },
+    "cp.async.commit_group": {"": {0: "mgpu.cp_async.commit"}},
+    "cp.async.wait_group": {"": {1: "mgpu.cp_async.wait {n}"}},
+}
+# An agent's lanes are always together, and no check depends on time.
+_WITHOUT_EFFECT = ("bar.warp.sync", "nanosleep")
+
+
+@dataclasses.dataclass(frozen=True)
+class Argument:
+    """An operand of the inline assembly."""
+
+    position: int
 
 
 @dataclasses.dataclass(frozen=True)
 class Instruction:
     op: str
-    # For the op's format fields. Each is a number, or "$2" for an operand of the inline assembly.
-    operands: tuple[str, ...]
-    # The operand that it is predicated on, and the value that this must have.
-    guard: str | None
+    # For the op's format fields.
+    operands: tuple[int | Argument, ...]
+    # What it is predicated on, and the value that this must have.
+    guard: Argument | None
     runs_if: bool
 
 
-def translate(ptx: str) -> Iterator[Instruction]:
-    for statement in re.sub(r"//.*|[{}]", "", ptx).split(";"):
-        text = " ".join(statement.split())
-        if not text:
-            continue
-        negation, guard = None, None
-        if guarded := re.match(rf"@(!?)(\${_NUMBER}) ", text):
-            negation, guard = guarded.groups()
-        for pattern, op in _INSTRUCTIONS.items():
-            if match := re.fullmatch(pattern, text[guarded.end() :] if guarded else text):
-                if op:
-                    operands = match.groups() if "{" in op else ()
-                    yield Instruction(match.expand(op), operands, guard, not negation)
-                break
-        else:
-            raise UnsupportedError(f"the PTX instruction '{text}'")
+def _translate_one(parsed: _native.PtxInstruction, arguments: int) -> Instruction | None:
+    unsupported = UnsupportedError(f"the PTX instruction '{' '.join(parsed.text.split())}'")
+
+    def argument(operand: _native.PtxOperand) -> Argument:
+        if operand.register is None or operand.register >= arguments:
+            raise unsupported
+        return Argument(operand.register)
+
+    def read(operand: _native.PtxOperand) -> int | Argument:
+        if operand.is_negated:
+            raise unsupported
+        number = operand.integer
+        return number if number is not None and number in _NUMBERS else argument(operand)
+
+    opcode, count = parsed.opcode, len(parsed.operands)
+    if not opcode.exists(count):
+        raise unsupported
+    if opcode.name in _WITHOUT_EFFECT:
+        return None
+    modifiers = " ".join(word for word in opcode.modifiers if word != "aligned")
+    op = _OPS.get(opcode.name, {}).get(modifiers, {}).get(count)
+    if op is None:
+        raise unsupported
+    operands = tuple(map(read, parsed.operands))
+    if "{n}" in op:
+        if isinstance(operands[0], Argument):
+            raise unsupported
+        op, operands = op.format(n=operands[0]), ()
+    guard = parsed.guard
+    runs_if = not (guard and guard.is_negated)
+    return Instruction(op, operands, argument(guard) if guard else None, runs_if) if op else None
+
+
+def translate(ptx: str, arguments: int) -> Iterator[Instruction]:
+    """`arguments` counts the operands of the inline assembly."""
+    try:
+        # The last statement may lack its semicolon, or end in a comment.
+        instructions = _native.parse_ptx(f"{ptx}\n;", arguments)
+    except ValueError as error:
+        raise UnsupportedError(f"the PTX '{' '.join(ptx.split())}', since {error}") from None
+    return filter(None, (_translate_one(parsed, arguments) for parsed in instructions))

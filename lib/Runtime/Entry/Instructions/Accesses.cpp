@@ -16,12 +16,16 @@ int mgpu::rt::takeVectorLength(Form &form) {
 }
 
 void mgpu::rt::narrowToGlobal(const Form &form, Transfer &transfer) {
-  std::string_view name = form.signature.name;
-  bool updatesVector = !name.starts_with("ld") && !name.starts_with("st") &&
-                       name.find(".v") != std::string::npos;
+  const mgpu::ptx::Opcode &opcode = form.opcode;
+  bool updatesVector =
+      opcode.is(Op::Atom, Op::Red) && opcode.getVectorLength() > 1;
+  bool steersL2 =
+      std::ranges::any_of(opcode.getModifiers(), [](std::string_view modifier) {
+        return modifier.starts_with("L2::");
+      });
   if (transfer.space == StateSpace::Generic &&
       (updatesVector || transfer.getBytes() == maxTransferBytes ||
-       name.starts_with("ldu") || name.find(".L2::") != std::string::npos))
+       opcode.is(Op::Ldu) || steersL2))
     transfer.space = StateSpace::Global;
 }
 
@@ -63,8 +67,8 @@ static void checkConstant(Context &context, uint64_t address) {
 static Action decodeLoad(Form &form) {
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
   Transfer transfer = takeTransfer(form);
-  bool isUniform = form.signature.name.starts_with("ldu");
-  bool isConstant = form.signature.name.find(".const") != std::string::npos;
+  bool isUniform = form.opcode.is(Op::Ldu);
+  bool isConstant = form.opcode.has("const");
   Engine engine =
       form.take("nc") || isUniform ? Engine::ReadOnlyLoad : Engine::Plain;
   form.takeOneOf({"ca", "cg", "cs", "lu", "cv"});
@@ -216,11 +220,11 @@ static Action decodeIsInSpace(Form &form) {
 }
 
 void mgpu::rt::addAccesses(Decoders &instructions) {
-  instructions["ld"] = instructions["ldu"] = decodeLoad;
-  instructions["st"] = decodeStore;
-  instructions["st.bulk"] = decodeZeroFill;
-  instructions["cvta"] = decodeConvertAddress;
-  instructions["mapa"] = decodeMapAddress;
-  instructions["getctarank"] = decodeGetRank;
-  instructions["isspacep"] = decodeIsInSpace;
+  instructions[Op::Ld] = instructions[Op::Ldu] = decodeLoad;
+  instructions[Op::St] = decodeStore;
+  instructions[Op::StBulk] = decodeZeroFill;
+  instructions[Op::Cvta] = decodeConvertAddress;
+  instructions[Op::Mapa] = decodeMapAddress;
+  instructions[Op::Getctarank] = decodeGetRank;
+  instructions[Op::Isspacep] = decodeIsInSpace;
 }

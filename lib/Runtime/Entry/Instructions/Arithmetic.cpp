@@ -3,7 +3,6 @@
 #include "Entry/Instructions/Arithmetic.h"
 
 #include <cmath>
-#include <ranges>
 
 using namespace mgpu::rt;
 
@@ -85,8 +84,7 @@ PackedType mgpu::rt::getScalarType(ElementType element) {
 static std::optional<PackedType> parsePackedType(std::string_view name) {
   int lanes = name.ends_with("x2") ? 2 : name.ends_with("x4") ? 4 : 1;
   name.remove_suffix(lanes > 1 ? 2 : 0);
-  Signature scalar{std::string(name)};
-  std::optional<ElementType> element = Form(scalar, 0).takeType();
+  std::optional<ElementType> element = parseTypeModifier(name);
   if (!element)
     return std::nullopt;
   PackedType type = getScalarType(*element);
@@ -102,11 +100,9 @@ static std::optional<PackedType> parsePackedType(std::string_view name) {
 
 template <typename Use>
 static void forEachType(const Form &form, const Use &use) {
-  for (auto part : form.signature.name | std::views::split('.')) {
-    std::string_view name(part.begin(), part.end());
+  for (std::string_view name : form.opcode.getModifiers())
     if (std::optional<PackedType> type = parsePackedType(name))
       use(name, *type);
-  }
 }
 
 std::vector<PackedType> mgpu::rt::takePackedTypes(Form &form) {
@@ -163,8 +159,8 @@ void mgpu::rt::addArithmetic(Decoders &instructions) {
   // Many names serve both kinds of number.
   Decoders floats;
   addFloatArithmetic(floats);
-  for (auto &[name, forFloats] : floats) {
-    Decoder &decoder = instructions[name];
+  for (auto &[op, forFloats] : floats) {
+    Decoder &decoder = instructions[op];
     decoder = [forFloats, forIntegers = decoder](Form &form) {
       return forIntegers && !hasFloatType(form) ? forIntegers(form)
                                                 : forFloats(form);

@@ -162,40 +162,41 @@ static Action decodeExtend(Form &form) {
 
 void mgpu::rt::addBitOperations(Decoders &instructions) {
   using Type = const PackedType &;
-  instructions["and"] =
+  instructions[Op::And] =
       onBitsOrPredicates(2, [](Inputs in) { return in[0] & in[1]; });
-  instructions["or"] =
+  instructions[Op::Or] =
       onBitsOrPredicates(2, [](Inputs in) { return in[0] | in[1]; });
-  instructions["xor"] =
+  instructions[Op::Xor] =
       onBitsOrPredicates(2, [](Inputs in) { return in[0] ^ in[1]; });
-  instructions["not"] = onBitsOrPredicates(1, [](Inputs in) { return ~in[0]; });
-  instructions["cnot"] =
+  instructions[Op::Not] =
+      onBitsOrPredicates(1, [](Inputs in) { return ~in[0]; });
+  instructions[Op::Cnot] =
       onBits(1, [](Type type, Inputs in) { return !type.getBits(in[0], 0); });
-  instructions["shl"] = onBits(2, [](Type, Inputs in) {
+  instructions[Op::Shl] = onBits(2, [](Type, Inputs in) {
     return low32(in[1]) < 64 ? in[0] << low32(in[1]) : 0;
   });
-  instructions["shr"] = onBits(2, [](Type type, Inputs in) {
+  instructions[Op::Shr] = onBits(2, [](Type type, Inputs in) {
     return type.getInteger(in[0]) >> std::min(low32(in[1]), 64u);
   });
-  instructions["popc"] = onBits(1, [](Type type, Inputs in) {
+  instructions[Op::Popc] = onBits(1, [](Type type, Inputs in) {
     return std::popcount(type.getBits(in[0], 0));
   });
-  instructions["clz"] = onBits(1, [](Type type, Inputs in) {
+  instructions[Op::Clz] = onBits(1, [](Type type, Inputs in) {
     return type.bits - static_cast<int>(std::bit_width(type.getBits(in[0], 0)));
   });
-  instructions["brev"] = onBits(1, reverseBits);
-  instructions["bfe"] = onBits(3, extractField);
-  instructions["bfi"] = onBits(4, insertField);
-  instructions["bfind"] = decodeFindTop;
-  instructions["fns"] = decodeFindNth;
-  instructions["szext"] = decodeExtend;
-  instructions["bmsk"] = [](Form &form) {
+  instructions[Op::Brev] = onBits(1, reverseBits);
+  instructions[Op::Bfe] = onBits(3, extractField);
+  instructions[Op::Bfi] = onBits(4, insertField);
+  instructions[Op::Bfind] = decodeFindTop;
+  instructions[Op::Fns] = decodeFindNth;
+  instructions[Op::Szext] = decodeExtend;
+  instructions[Op::Bmsk] = [](Form &form) {
     takeB32(form);
     return computing(form, 2, [count = takeCountMode(form)](Inputs in) {
       return low32(lowBits(count(in[1])) << count(in[0]));
     });
   };
-  instructions["shf"] = decodeFunnelShift;
-  instructions["lop3"] = decodeLookUp;
-  instructions["prmt"] = decodePermute;
+  instructions[Op::Shf] = decodeFunnelShift;
+  instructions[Op::Lop3] = decodeLookUp;
+  instructions[Op::Prmt] = decodePermute;
 }

@@ -147,11 +147,11 @@ static Action decodeClassTest(Form &form) {
 }
 
 void mgpu::rt::addComparisons(Decoders &instructions) {
-  instructions["setp"] = decodeSetPredicate;
-  instructions["set"] = decodeSet;
-  instructions["slct"] = decodeSelectBySign;
-  instructions["testp"] = decodeClassTest;
-  instructions["selp"] = [](Form &form) {
+  instructions[Op::Setp] = decodeSetPredicate;
+  instructions[Op::Set] = decodeSet;
+  instructions[Op::Slct] = decodeSelectBySign;
+  instructions[Op::Testp] = decodeClassTest;
+  instructions[Op::Selp] = [](Form &form) {
     takeTypes(form, 1);
     return computing(form, 3,
                      [](const uint64_t *in) { return in[2] ? in[0] : in[1]; });

@@ -234,32 +234,35 @@ static Action decodeCopySign(Form &form) {
 
 void mgpu::rt::addFloatArithmetic(Decoders &instructions) {
   using In = const Floats &;
-  instructions["add"] = decodeSum(
+  instructions[Op::Add] = decodeSum(
       2, [](In x) { return x[0] + x[1]; },
       [](In x) { return std::pair(x[0], x[1]); });
-  instructions["sub"] = decodeSum(
+  instructions[Op::Sub] = decodeSum(
       2, [](In x) { return x[0] - x[1]; },
       [](In x) { return std::pair(x[0], -x[1]); });
-  instructions["fma"] = instructions["mad"] = decodeSum(
+  instructions[Op::Fma] = instructions[Op::Mad] = decodeSum(
       3, [](In x) { return std::fma(x[0], x[1], x[2]); },
       [](In x) { return std::pair(x[0] * x[1], x[2]); });
-  instructions["mul"] = decodeProduct;
-  instructions["div"] = decodeQuotient;
-  instructions["rcp"] = decodeEither(1, [](In x) { return 1 / x[0]; });
-  instructions["sqrt"] = decodeEither(1, [](In x) { return std::sqrt(x[0]); });
-  instructions["rsqrt"] =
+  instructions[Op::Mul] = decodeProduct;
+  instructions[Op::Div] = decodeQuotient;
+  instructions[Op::Rcp] = decodeEither(1, [](In x) { return 1 / x[0]; });
+  instructions[Op::Sqrt] =
+      decodeEither(1, [](In x) { return std::sqrt(x[0]); });
+  instructions[Op::Rsqrt] =
       decodeFunction([](In x) { return 1 / std::sqrt(x[0]); });
-  instructions["ex2"] = decodeFunction([](In x) { return std::exp2(x[0]); });
-  instructions["lg2"] = decodeFunction([](In x) { return std::log2(x[0]); });
-  instructions["sin"] =
+  instructions[Op::Ex2] = decodeFunction([](In x) { return std::exp2(x[0]); });
+  instructions[Op::Lg2] = decodeFunction([](In x) { return std::log2(x[0]); });
+  instructions[Op::Sin] =
       decodeFunction([](In x) { return std::sin(reduceAngle(x[0])); });
-  instructions["cos"] =
+  instructions[Op::Cos] =
       decodeFunction([](In x) { return std::cos(reduceAngle(x[0])); });
-  instructions["tanh"] = decodeFunction([](In x) { return std::tanh(x[0]); });
-  instructions["abs"] = decodeAbsolute;
-  instructions["neg"] =
+  instructions[Op::Tanh] = decodeFunction([](In x) { return std::tanh(x[0]); });
+  instructions[Op::Abs] = decodeAbsolute;
+  instructions[Op::Neg] =
       decodeFunction([](In x) { return -x[0]; }, /*isApproximate=*/false);
-  instructions["min"] = [](Form &form) { return decodeExtremum(form, false); };
-  instructions["max"] = [](Form &form) { return decodeExtremum(form, true); };
-  instructions["copysign"] = decodeCopySign;
+  instructions[Op::Min] = [](Form &form) {
+    return decodeExtremum(form, false);
+  };
+  instructions[Op::Max] = [](Form &form) { return decodeExtremum(form, true); };
+  instructions[Op::Copysign] = decodeCopySign;
 }

@@ -95,24 +95,24 @@ static Decoder decodeDotProduct(int terms) {
 
 void mgpu::rt::addIntegerArithmetic(Decoders &instructions) {
   using In = const Integers &;
-  instructions["add"] = mapIntegers(2, [](In x) { return x[0] + x[1]; });
-  instructions["sub"] = mapIntegers(2, [](In x) { return x[0] - x[1]; });
-  instructions["neg"] = mapIntegers(1, [](In x) { return -x[0]; });
-  instructions["abs"] =
+  instructions[Op::Add] = mapIntegers(2, [](In x) { return x[0] + x[1]; });
+  instructions[Op::Sub] = mapIntegers(2, [](In x) { return x[0] - x[1]; });
+  instructions[Op::Neg] = mapIntegers(1, [](In x) { return -x[0]; });
+  instructions[Op::Abs] =
       mapIntegers(1, [](In x) { return x[0] < 0 ? -x[0] : x[0]; });
-  instructions["min"] =
+  instructions[Op::Min] =
       mapIntegers(2, [](In x) { return std::min(x[0], x[1]); });
-  instructions["max"] =
+  instructions[Op::Max] =
       mapIntegers(2, [](In x) { return std::max(x[0], x[1]); });
-  instructions["sad"] = mapIntegers(3, [](In x) {
+  instructions[Op::Sad] = mapIntegers(3, [](In x) {
     return x[2] + std::max(x[0], x[1]) - std::min(x[0], x[1]);
   });
-  instructions["div"] = decodeDivision(/*givesRemainder=*/false);
-  instructions["rem"] = decodeDivision(/*givesRemainder=*/true);
-  instructions["mul"] = decodeMultiply(/*adds=*/false, /*is24=*/false);
-  instructions["mad"] = decodeMultiply(/*adds=*/true, /*is24=*/false);
-  instructions["mul24"] = decodeMultiply(/*adds=*/false, /*is24=*/true);
-  instructions["mad24"] = decodeMultiply(/*adds=*/true, /*is24=*/true);
-  instructions["dp2a"] = decodeDotProduct(2);
-  instructions["dp4a"] = decodeDotProduct(4);
+  instructions[Op::Div] = decodeDivision(/*givesRemainder=*/false);
+  instructions[Op::Rem] = decodeDivision(/*givesRemainder=*/true);
+  instructions[Op::Mul] = decodeMultiply(/*adds=*/false, /*is24=*/false);
+  instructions[Op::Mad] = decodeMultiply(/*adds=*/true, /*is24=*/false);
+  instructions[Op::Mul24] = decodeMultiply(/*adds=*/false, /*is24=*/true);
+  instructions[Op::Mad24] = decodeMultiply(/*adds=*/true, /*is24=*/true);
+  instructions[Op::Dp2a] = decodeDotProduct(2);
+  instructions[Op::Dp4a] = decodeDotProduct(4);
 }

@@ -44,14 +44,7 @@ static void reduceAt(Agent &lane, const View &whole, int64_t index,
                    semantics, reduction, &value);
 }
 
-static bool mayBeGlobal(const Transfer &transfer) {
-  return transfer.space == StateSpace::Generic ||
-         transfer.space == StateSpace::Global;
-}
-
-static bool isVolatile(const Form &form) {
-  return form.signature.name.find(".volatile") != std::string::npos;
-}
+static bool isVolatile(const Form &form) { return form.opcode.has("volatile"); }
 
 /// Returns whether a plain access will do, as in host code and local memory.
 /// Only a volatile access may be to local memory.
@@ -65,14 +58,10 @@ static bool isPrivate(Context &context, uint64_t address, bool isVolatile) {
 Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
                                   Semantics semantics, size_t extra) {
   std::optional<int> until;
-  const std::string &text = form.signature.text;
-  if (text.size() == 1 && text[0] >= '0' && text[0] <= '0' + MgpuiUntilBelow)
-    until = text[0] - '0';
+  if (form.signature.until >= 0 && form.signature.until <= MgpuiUntilBelow)
+    until = static_cast<int>(form.signature.until);
   form.expect(1 + extra + until.has_value(), transfer.count);
   const ElementInfo &info = getInfo(transfer.type);
-  form.traits.communicates = mayBeGlobal(transfer);
-  form.traits.canPoll =
-      transfer.count == 1 && form.signature.outputs[0] == info.bits;
   return [=, &info, mayBeLocal = isVolatile(form)](Context &context,
                                                    Operands operands) {
     std::fill_n(operands.out, transfer.count, 0);
@@ -103,7 +92,6 @@ Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
 Action mgpu::rt::decodeAtomicStore(Form &form, Transfer transfer,
                                    Semantics semantics, size_t extra) {
   form.expect(1 + transfer.count + extra, 0);
-  form.traits.communicates = mayBeGlobal(transfer);
   return [=, mayBeLocal = isVolatile(form)](Context &context,
                                             Operands operands) {
     const uint64_t *values = operands.in + 1;
@@ -173,9 +161,7 @@ static Action decodeAtom(Form &form) {
     form.refuse("it exchanges only one element");
   form.expect(1 + compares + update.registers + update.extra, update.registers);
   bool isUsed = form.signature.isUsed;
-  // Only what acquires or returns a value needs clusters to take turns.
   bool isPlainReduction = !swap && !isUsed && update.semantics.order == 0;
-  form.traits.communicates = mayBeGlobal(update.transfer) && !isPlainReduction;
   return inLane([=](Agent &lane, Operands operands) {
     std::fill_n(operands.out, update.registers, 0);
     forEachAtomicElement(
@@ -213,6 +199,6 @@ static Action decodeRed(Form &form) {
 }
 
 void mgpu::rt::addAtomics(Decoders &instructions) {
-  instructions["atom"] = decodeAtom;
-  instructions["red"] = decodeRed;
+  instructions[Op::Atom] = decodeAtom;
+  instructions[Op::Red] = decodeRed;
 }

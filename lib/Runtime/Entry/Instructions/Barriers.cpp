@@ -319,18 +319,18 @@ void mgpu::rt::addBarriers(Decoders &instructions) {
   auto with = [](auto decode, auto choice) {
     return [=](Form &form) { return decode(form, choice); };
   };
-  instructions["mbarrier.init"] = decodeInit;
-  instructions["mbarrier.inval"] = decodeInval;
-  instructions["mbarrier.expect_tx"] = with(decodeBytes, &MBarrier::expect);
-  instructions["mbarrier.complete_tx"] = with(decodeBytes, &MBarrier::complete);
-  instructions["mbarrier.arrive"] = with(decodeArrive, 0);
-  instructions["mbarrier.arrive_drop"] = with(decodeArrive, MgpuiSyncDrop);
-  instructions["mbarrier.test_wait"] = with(decodeTest, false);
-  instructions["mbarrier.try_wait"] = with(decodeTest, true);
-  instructions["bar"] = with(decodeNamedBarrier, true);
-  instructions["barrier"] = with(decodeNamedBarrier, false);
-  instructions["barrier.cluster"] = decodeClusterBarrier;
-  instructions["bar.warp.sync"] = [](Form &form) {
+  instructions[Op::MbarrierInit] = decodeInit;
+  instructions[Op::MbarrierInval] = decodeInval;
+  instructions[Op::MbarrierExpectTx] = with(decodeBytes, &MBarrier::expect);
+  instructions[Op::MbarrierCompleteTx] = with(decodeBytes, &MBarrier::complete);
+  instructions[Op::MbarrierArrive] = with(decodeArrive, 0);
+  instructions[Op::MbarrierArriveDrop] = with(decodeArrive, MgpuiSyncDrop);
+  instructions[Op::MbarrierTestWait] = with(decodeTest, false);
+  instructions[Op::MbarrierTryWait] = with(decodeTest, true);
+  instructions[Op::Bar] = with(decodeNamedBarrier, true);
+  instructions[Op::Barrier] = with(decodeNamedBarrier, false);
+  instructions[Op::BarrierCluster] = decodeClusterBarrier;
+  instructions[Op::BarWarpSync] = [](Form &form) {
     form.expect(1, 0);
     return inLane([](Agent &lane, Operands operands) {
       syncLanes(lane, static_cast<LaneMask>(operands.in[0]));

@@ -24,7 +24,6 @@ static Action decodeTryCancel(Form &form) {
   for (const char *modifier : {"async", "mbarrier::complete_tx::bytes", "b128"})
     form.take(modifier);
   form.expect(2, 0);
-  form.traits.steals = true;
   return inLane([=](Agent &lane, Operands operands) {
     Pointer response = resolve(lane, operands.in[0], space);
     if (response.buffer->space != Space::Shared)
@@ -68,29 +67,28 @@ static Action decodeQueryCancel(Form &form) {
 }
 
 void mgpu::rt::addControl(Decoders &instructions) {
-  instructions["setmaxnreg"] = decodeSetRegisters;
-  instructions["clusterlaunchcontrol.try_cancel"] = decodeTryCancel;
-  instructions["clusterlaunchcontrol.query_cancel"] = decodeQueryCancel;
-  auto addBare = [&](const char *name, void (*run)(Agent &)) {
-    instructions[name] = [run](Form &form) {
+  instructions[Op::Setmaxnreg] = decodeSetRegisters;
+  instructions[Op::TryCancel] = decodeTryCancel;
+  instructions[Op::QueryCancel] = decodeQueryCancel;
+  auto addBare = [&](Op op, void (*run)(Agent &)) {
+    instructions[op] = [run](Form &form) {
       form.expect(0, 0);
       return inLane([run](Agent &lane, Operands) { run(lane); });
     };
   };
-  addBare("exit", [](Agent &) { throw LaneExit(); });
-  addBare("trap", [](Agent &lane) {
+  addBare(Op::Exit, [](Agent &) { throw LaneExit(); });
+  addBare(Op::Trap, [](Agent &lane) {
     lane.halt(Check::Assertion, lane.id, " runs a trap");
   });
   // No launch of lanes is dependent, so each starts after the one before.
-  addBare("griddepcontrol.wait",
-          [](Agent &lane) { waitForLaunchBefore(lane.start()); });
-  instructions["griddepcontrol.launch_dependents"] = [](Form &form) {
+  addBare(Op::GridWait, [](Agent &lane) { waitForLaunchBefore(lane.start()); });
+  instructions[Op::GridLaunchDependents] = [](Form &form) {
     form.expect(0, 0);
-    form.traits.communicates = true;
     return inLane(
         [](Agent &lane, Operands) { launchDependents(lane.start()); });
   };
-  instructions["nanosleep.u32"] = [](Form &form) {
+  instructions[Op::Nanosleep] = [](Form &form) {
+    form.require(form.takeOneOf({"u32"}), ".u32");
     form.expect(1, 0);
     return inLane([](Agent &, Operands) {});
   };

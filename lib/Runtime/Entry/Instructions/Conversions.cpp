@@ -138,9 +138,14 @@ static Action decodeFixedPoint(Form &form, const PackedType &floats) {
   PackedType bytes = getScalarType(ElementType::I8);
   PackedType scales = getScalarType(ElementType::F8E8M0FNU);
   bytes.lanes = 2;
-  const std::string &name = form.signature.name;
+  // The type of the source follows that of the result.
+  const std::vector<std::string> &modifiers = form.opcode.getModifiers();
   bool isFromFixed =
-      name.rfind("s2f6x2") > name.rfind("f16x2") && floats.lanes == 2;
+      floats.lanes == 2 &&
+      std::ranges::find(modifiers, "s2f6x2") >
+          std::ranges::find_if(modifiers, [](std::string_view modifier) {
+            return modifier.ends_with("f16x2");
+          });
   FloatConversion conversion(form, isFromFixed ? floats : bytes,
                              isFromFixed ? bytes : floats);
   size_t sources = conversion.countSources();
@@ -204,6 +209,6 @@ static Action decodePack(Form &form) {
 }
 
 void mgpu::rt::addConversions(Decoders &instructions) {
-  instructions["cvt"] = decodeConversion;
-  instructions["cvt.pack"] = decodePack;
+  instructions[Op::Cvt] = decodeConversion;
+  instructions[Op::CvtPack] = decodePack;
 }

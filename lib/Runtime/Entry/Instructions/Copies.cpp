@@ -268,29 +268,29 @@ static int64_t getPending(Operands operands) {
 }
 
 static void addGroups(Decoders &instructions) {
-  instructions["cp.async.bulk.commit_group"] = [](Form &form) {
+  instructions[Op::BulkCommit] = [](Form &form) {
     form.expect(0, 0);
     return inLane(
         [](Agent &agent, Operands) { commitBulkCopies(agent.start()); });
   };
-  instructions["cp.async.bulk.wait_group"] = [](Form &form) {
+  instructions[Op::BulkWait] = [](Form &form) {
     bool readOnly = form.take("read");
     form.expect(1, 0);
     return inLane([=](Agent &agent, Operands operands) {
       waitForBulkCopies(agent.start(), getPending(operands), readOnly);
     });
   };
-  instructions["cp.async.commit_group"] = [](Form &form) {
+  instructions[Op::CpAsyncCommit] = [](Form &form) {
     form.expect(0, 0);
     return inLane([](Agent &agent, Operands) { commitChunks(agent.start()); });
   };
-  instructions["cp.async.wait_group"] = [](Form &form) {
+  instructions[Op::CpAsyncWait] = [](Form &form) {
     form.expect(1, 0);
     return inLane([](Agent &agent, Operands operands) {
       waitForChunks(agent.start(), getPending(operands));
     });
   };
-  instructions["cp.async.wait_all"] = [](Form &form) {
+  instructions[Op::CpAsyncWaitAll] = [](Form &form) {
     form.expect(0, 0);
     return inLane([](Agent &agent, Operands) {
       commitChunks(agent.start());
@@ -302,18 +302,18 @@ static void addGroups(Decoders &instructions) {
 void mgpu::rt::addCopies(Decoders &instructions) {
   addTensorCopies(instructions);
   addGroups(instructions);
-  instructions["cp.async"] = decodeCpAsync;
-  instructions["cp.async.mbarrier.arrive"] = decodeCpAsyncArrive;
-  instructions["cp.async.bulk"] = decodeBulkCopy;
-  instructions["cp.reduce.async.bulk"] = decodeBulkReduction;
-  instructions["cp.async.bulk.prefetch"] = decodeBulkPrefetch;
-  instructions["st.async"] = [](Form &form) {
+  instructions[Op::CpAsync] = decodeCpAsync;
+  instructions[Op::CpAsyncArrive] = decodeCpAsyncArrive;
+  instructions[Op::BulkCopy] = decodeBulkCopy;
+  instructions[Op::BulkReduce] = decodeBulkReduction;
+  instructions[Op::BulkPrefetch] = decodeBulkPrefetch;
+  instructions[Op::StAsync] = [](Form &form) {
     return decodeAsyncStore(form, MgpuiReduceNone);
   };
-  instructions["red.async"] = [](Form &form) {
+  instructions[Op::RedAsync] = [](Form &form) {
     return decodeAsyncStore(form,
                             form.require(form.takeReduction(), "a reduction"));
   };
-  instructions["prefetch"] = instructions["prefetchu"] = decodePrefetch;
-  instructions["createpolicy"] = decodeCreatePolicy;
+  instructions[Op::Prefetch] = instructions[Op::Prefetchu] = decodePrefetch;
+  instructions[Op::Createpolicy] = decodeCreatePolicy;
 }

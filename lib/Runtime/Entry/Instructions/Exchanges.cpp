@@ -207,17 +207,17 @@ static Action decodeRedux(Form &form) {
 }
 
 void mgpu::rt::addExchanges(Decoders &instructions) {
-  instructions["shfl.sync"] = decodeShuffle;
-  instructions["vote.sync"] = decodeVote;
-  instructions["elect.sync"] = decodeElect;
-  instructions["redux.sync"] = decodeRedux;
-  instructions["match.any.sync"] = [](Form &form) {
+  instructions[Op::Shfl] = decodeShuffle;
+  instructions[Op::Vote] = decodeVote;
+  instructions[Op::Elect] = decodeElect;
+  instructions[Op::Redux] = decodeRedux;
+  instructions[Op::MatchAny] = [](Form &form) {
     return decodeMatch(form, /*needsAll=*/false);
   };
-  instructions["match.all.sync"] = [](Form &form) {
+  instructions[Op::MatchAll] = [](Form &form) {
     return decodeMatch(form, /*needsAll=*/true);
   };
-  instructions["activemask"] = [](Form &form) -> Action {
+  instructions[Op::Activemask] = [](Form &form) -> Action {
     form.refuse("which lanes run together depends on the compiler");
   };
 }

@@ -89,18 +89,18 @@ static Action decodeTensorMapFence(Form &form) {
 }
 
 void mgpu::rt::addFences(Decoders &instructions) {
-  instructions["fence"] = decodeFence;
-  instructions["membar"] = decodeMembar;
-  instructions["fence.proxy.async"] = decodeAsyncFence;
-  instructions["fence.proxy.async::generic"] = decodeOneWayFence;
-  instructions["fence.proxy.tensormap::generic"] = decodeTensorMapFence;
-  instructions["fence.proxy.alias"] =
-      instructions["membar.proxy.alias"] = [](Form &form) {
+  instructions[Op::Fence] = decodeFence;
+  instructions[Op::Membar] = decodeMembar;
+  instructions[Op::FenceProxyAsync] = decodeAsyncFence;
+  instructions[Op::FenceProxyAsyncGeneric] = decodeOneWayFence;
+  instructions[Op::FenceProxyTensormap] = decodeTensorMapFence;
+  instructions[Op::FenceProxyAlias] =
+      instructions[Op::MembarProxyAlias] = [](Form &form) {
         form.expect(0, 0);
         return inLane(
             [](Agent &lane, Operands) { fenceAliases(lane.start()); });
       };
-  instructions["fence.mbarrier_init.release.cluster"] = [](Form &form) {
+  instructions[Op::FenceMbarrierInit] = [](Form &form) {
     form.expect(0, 0);
     return inLane(
         [](Agent &lane, Operands) { fenceBarrierInits(lane.start()); });

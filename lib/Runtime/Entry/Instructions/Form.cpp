@@ -3,23 +3,19 @@
 #include "Entry/Instructions/Form.h"
 
 #include <charconv>
-#include <ranges>
 
 using namespace mgpu::rt;
 
-Form::Form(const Signature &signature, size_t known) : signature(signature) {
-  if (signature.isCall)
-    return;
-  for (auto part :
-       signature.name | std::views::split('.') | std::views::drop(known))
-    modifiers.emplace_back(part.begin(), part.end());
-}
+Form::Form(const Signature &signature)
+    : signature(signature),
+      opcode(signature.isCall ? std::string_view() : signature.name),
+      modifiers(opcode.getModifiers()) {}
 
 /// Removes the first modifier that `parse` makes something of, and returns
 /// that.
 template <typename Parse>
-static auto takeFirst(std::vector<std::string_view> &modifiers,
-                      const Parse &parse) -> decltype(parse("")) {
+static auto takeFirst(std::vector<std::string> &modifiers, const Parse &parse)
+    -> decltype(parse("")) {
   for (auto modifier = modifiers.begin(); modifier != modifiers.end();
        ++modifier) {
     if (auto parsed = parse(*modifier)) {
@@ -31,14 +27,22 @@ static auto takeFirst(std::vector<std::string_view> &modifiers,
 }
 
 template <typename T>
-static std::optional<T>
-takeNamed(std::vector<std::string_view> &modifiers,
-          std::initializer_list<std::pair<std::string_view, T>> meanings) {
-  return takeFirst(modifiers, [&](std::string_view text) -> std::optional<T> {
-    for (const auto &[name, meaning] : meanings)
-      if (name == text)
-        return meaning;
-    return std::nullopt;
+using Meanings = std::initializer_list<std::pair<std::string_view, T>>;
+
+template <typename T>
+static std::optional<T> findMeaning(std::string_view text,
+                                    Meanings<T> meanings) {
+  for (const auto &[name, meaning] : meanings)
+    if (name == text)
+      return meaning;
+  return std::nullopt;
+}
+
+template <typename T>
+static std::optional<T> takeNamed(std::vector<std::string> &modifiers,
+                                  Meanings<T> meanings) {
+  return takeFirst(modifiers, [&](std::string_view text) {
+    return findMeaning(text, meanings);
   });
 }
 
@@ -92,18 +96,22 @@ std::optional<std::array<int, 3>> Form::takeShape() {
       });
 }
 
-std::optional<ElementType> Form::takeType() {
+std::optional<ElementType> mgpu::rt::parseTypeModifier(std::string_view name) {
   using enum ElementType;
-  return takeNamed<ElementType>(
-      modifiers, {{"b8", U8},          {"b16", U16},       {"b32", U32},
-                  {"b64", U64},        {"u4", U4},         {"u8", U8},
-                  {"u16", U16},        {"u32", U32},       {"u64", U64},
-                  {"s4", I4},          {"s8", I8},         {"s16", I16},
-                  {"s32", I32},        {"s64", I64},       {"f16", F16},
-                  {"bf16", BF16},      {"f32", F32},       {"tf32", F32},
-                  {"f64", F64},        {"e4m3", F8E4M3FN}, {"e5m2", F8E5M2},
-                  {"e2m1", F4E2M1FN},  {"e2m3", F6E2M3FN}, {"e3m2", F6E3M2FN},
-                  {"ue8m0", F8E8M0FNU}});
+  return findMeaning<ElementType>(
+      name, {{"b8", U8},          {"b16", U16},       {"b32", U32},
+             {"b64", U64},        {"u4", U4},         {"u8", U8},
+             {"u16", U16},        {"u32", U32},       {"u64", U64},
+             {"s4", I4},          {"s8", I8},         {"s16", I16},
+             {"s32", I32},        {"s64", I64},       {"f16", F16},
+             {"bf16", BF16},      {"f32", F32},       {"tf32", F32},
+             {"f64", F64},        {"e4m3", F8E4M3FN}, {"e5m2", F8E5M2},
+             {"e2m1", F4E2M1FN},  {"e2m3", F6E2M3FN}, {"e3m2", F6E3M2FN},
+             {"ue8m0", F8E8M0FNU}});
+}
+
+std::optional<ElementType> Form::takeType() {
+  return takeFirst(modifiers, &parseTypeModifier);
 }
 
 std::optional<StateSpace> Form::takeSpace() {

@@ -11,9 +11,15 @@
 
 #include "Model/Meetings.h"
 #include "Units/Accesses/Addresses.h"
+#include "mgpu/Ptx/Opcode.h"
 #include "mgpu/Runtime/Signature.h"
 
 namespace mgpu::rt {
+
+using ptx::Op;
+
+/// Takes a name without its dot. A `b` type is unsigned, and `tf32` is f32.
+std::optional<ElementType> parseTypeModifier(std::string_view name);
 
 /// It has one of two functions. When that runs, the op has been entered, so
 /// `context.site` is its site.
@@ -33,8 +39,7 @@ struct Action {
 /// that is left over makes the instruction unsupported.
 class Form {
 public:
-  /// `known` counts the leading parts of the name that chose the decoder.
-  Form(const Signature &signature, size_t known);
+  explicit Form(const Signature &signature);
 
   /// Modifiers are given without their dot. Each call takes the first match.
   bool take(std::string_view modifier);
@@ -45,7 +50,7 @@ public:
                                 std::string_view suffix = {});
   /// Takes one such as "m16n8k8".
   std::optional<std::array<int, 3>> takeShape();
-  /// Takes a scalar type. A `b` type is unsigned, and `tf32` is f32.
+  /// Takes a scalar type.
   std::optional<ElementType> takeType();
   std::optional<StateSpace> takeSpace();
   std::optional<MgpuiScope> takeScope();
@@ -80,10 +85,11 @@ public:
   };
 
   const Signature &signature;
-  Traits traits;
+  /// It keeps the modifiers that have been taken. That of a call is unknown.
+  const ptx::Opcode opcode;
 
 private:
-  std::vector<std::string_view> modifiers;
+  std::vector<std::string> modifiers;
   bool isCounted = false;
 };
 
@@ -103,9 +109,10 @@ inline Action inWarp(Exchange run, Quorum quorum = Quorum::AllLanes) {
 
 using Decoder = std::function<Action(Form &)>;
 
-/// Instructions by the start of their names, such as "cp.async.bulk". The
-/// longest match decodes. Functions are listed by their whole names.
-using Decoders = std::map<std::string, Decoder, std::less<>>;
+using Decoders = std::map<Op, Decoder>;
+using FunctionDecoders = std::map<std::string, Decoder>;
+
+const Decoders &getDecoders();
 
 void addAccesses(Decoders &instructions);
 void addArithmetic(Decoders &instructions);
@@ -119,8 +126,8 @@ void addSpecialRegisters(Decoders &instructions);
 void addTcgen05(Decoders &instructions);
 void addWarpMatrices(Decoders &instructions);
 void addWgmma(Decoders &instructions);
-void addLibrary(Decoders &functions);
-void addTensorMapFunctions(Decoders &functions);
+void addLibrary(FunctionDecoders &functions);
+void addTensorMapFunctions(FunctionDecoders &functions);
 
 } // namespace mgpu::rt
 

@@ -11,31 +11,31 @@
 using namespace mgpu::rt;
 
 /// An instruction that has a rule of its own for its forms is reported by that.
-static Check getCheckOfForm(const Opcode &opcode) {
-  static constexpr std::array<std::pair<const char *, Check>, 6> byStart = {
-      {{"red.async", Check::AsyncReductionType},
-       {"red", Check::AtomicType},
-       {"atom", Check::AtomicType},
-       {"cp.reduce", Check::ReductionType},
-       {"multimem", Check::MultimemType},
-       {"tcgen05.mma", Check::MmaLimit}}};
-  for (auto [start, check] : byStart)
-    if (opcode.is(start))
-      return check;
-  if (!opcode.is("wgmma.mma_async"))
+static Check getCheckOfForm(const MatchedOpcode &opcode) {
+  if (opcode.is(Op::RedAsync))
+    return Check::AsyncReductionType;
+  if (opcode.is(Op::Red, Op::Atom))
+    return Check::AtomicType;
+  if (opcode.is(Op::BulkReduce, Op::TensorReduce))
+    return Check::ReductionType;
+  if (opcode.has(mgpu::ptx::Multimem))
+    return Check::MultimemType;
+  if (opcode.is(Op::Tcgen05Mma))
+    return Check::MmaLimit;
+  if (!opcode.is(Op::WgmmaMma))
     return Check::MissingFeature;
   return opcode.flaw.find(".m64") != std::string::npos ? Check::WgmmaShape
                                                        : Check::WgmmaTypes;
 }
 
-static void checkOpcode(Context &context, const Opcode &opcode) {
+static void checkOpcode(Context &context, const MatchedOpcode &opcode) {
   if (opcode.archs[static_cast<size_t>(context.options.arch)])
     return;
-  std::string what = concat("the instruction '", opcode.text, "'");
+  std::string what = concat("the instruction '", opcode.getText(), "'");
   if (!opcode.flaw.empty())
     context.report(getCheckOfForm(opcode), "no target has ", what, ": ",
                    opcode.flaw);
-  else if (opcode.is("wgmma"))
+  else if (opcode.has(mgpu::ptx::Wgmma))
     requireWgmma(context);
   else if (opcode.archs.none())
     context.report(Check::MissingFeature, what, " does not exist on ",
@@ -49,7 +49,7 @@ namespace {
 /// Finds the limits on the inputs of an instruction whose opcode is right.
 class InputLimits {
 public:
-  InputLimits(const Opcode &opcode,
+  InputLimits(const MatchedOpcode &opcode,
               const std::function<Immediate(size_t)> &getInput)
       : opcode(opcode), getInput(getInput) {}
 
@@ -67,13 +67,13 @@ private:
   void needImmediate(size_t input, const char *what);
   void needOneOf(size_t input, const char *what, const Shape &allowed);
 
-  void addBarriers();
-  void addCopies();
+  void addNamedBarrier();
+  void addCpAsync();
   void addProduct();
   void addWgmma();
-  void addTcgen05();
+  void addTcgen05Mma();
 
-  const Opcode &opcode;
+  const MatchedOpcode &opcode;
   const std::function<Immediate(size_t)> &getInput;
   std::vector<Demand> demands;
 };
@@ -81,7 +81,7 @@ private:
 
 void InputLimits::needImmediate(size_t input, const char *what) {
   if (input < opcode.inputs && getInput(input).varies)
-    demands.emplace_back([what, &text = opcode.text](Context &context) {
+    demands.emplace_back([what, &text = opcode.getText()](Context &context) {
       context.report(Check::MissingFeature, "the ", what, " of '", text,
                      "' must be a constant");
     });
@@ -90,24 +90,15 @@ void InputLimits::needImmediate(size_t input, const char *what) {
 void InputLimits::needOneOf(size_t input, const char *what,
                             const Shape &allowed) {
   needImmediate(input, what);
-  ifConstant(input, [=, &text = opcode.text](Context &context, int64_t value) {
+  ifConstant(input, [=, &text = opcode.getText()](Context &context,
+                                                  int64_t value) {
     if (std::ranges::count(allowed, value) == 0)
       context.report(Check::MissingFeature, "the ", what, " of '", text,
                      "' must be ", join(allowed, " or "), ", found ", value);
   });
 }
 
-void InputLimits::addBarriers() {
-  if (opcode.is("mbarrier") && opcode.has("parity"))
-    ifConstant(1, &checkConstantParity);
-  if ((opcode.is("mbarrier.arrive") || opcode.is("mbarrier.arrive_drop")) &&
-      !opcode.has("expect_tx"))
-    ifConstant(1, [](Context &context, int64_t count) {
-      if (count == 0)
-        context.report(Check::BarrierRange, "an arrival cannot count for 0");
-    });
-  if ((!opcode.is("bar") && !opcode.is("barrier")) || opcode.has("warp"))
-    return;
+void InputLimits::addNamedBarrier() {
   ifConstant(0, &checkBarrierId);
   if (opcode.inputs > (opcode.has("red") ? 2 : 1))
     ifConstant(
@@ -118,14 +109,7 @@ void InputLimits::addBarriers() {
         });
 }
 
-void InputLimits::addCopies() {
-  if (opcode.has("bulk")) {
-    if (!opcode.has("tensor") && !opcode.has("wait_group"))
-      ifConstant(opcode.has("prefetch") ? 1 : 2, &checkBulkSize);
-    return;
-  }
-  if (!opcode.has("global"))
-    return;
+void InputLimits::addCpAsync() {
   needImmediate(2, "size");
   bool isPartial = opcode.inputs > (opcode.has("L2::cache_hint") ? 4 : 3);
   std::optional<int64_t> taken = isPartial ? getInput(3).value : std::nullopt;
@@ -136,9 +120,9 @@ void InputLimits::addCopies() {
 
 /// Returns the shape of an MMA, and the types of D, A and B. Single bits count
 /// as bytes, whose limits they have.
-static WgmmaForm readProduct(const Opcode &opcode) {
-  Signature signature{opcode.text};
-  Form form(signature, 1);
+static WgmmaForm readProduct(const MatchedOpcode &opcode) {
+  Signature signature{{}, opcode.getText()};
+  Form form(signature);
   auto [m, n, k] = form.takeShape().value_or(std::array{0, INT32_MAX, 0});
   std::array<ElementType, 3> types;
   for (ElementType &type : types)
@@ -185,14 +169,8 @@ void InputLimits::addWgmma() {
     needOneOf(input++, "transposition of an operand", {0, 1});
 }
 
-void InputLimits::addTcgen05() {
-  if (opcode.has("alloc"))
-    ifConstant(1, &checkTmemColumns);
-  if (opcode.has("dealloc"))
-    ifConstant(1, &checkFreedColumns);
-  if (opcode.has("16x32bx2"))
-    needImmediate(1, "offset of the second half");
-  if (!opcode.has("mma") || opcode.has("ws") || opcode.has("block_scale"))
+void InputLimits::addTcgen05Mma() {
+  if (opcode.has("ws") || opcode.has("block_scale"))
     return;
   // The masks of disabled lanes come in fours.
   size_t fixed = opcode.has("sp") ? 6 : 5;
@@ -203,42 +181,91 @@ void InputLimits::addTcgen05() {
 }
 
 std::vector<Demand> InputLimits::find() {
-  if (opcode.is("cp"))
-    addCopies();
-  else if (opcode.is("mma"))
+  switch (opcode.getOp()) {
+  case Op::Bar:
+  case Op::Barrier:
+    addNamedBarrier();
+    break;
+  case Op::MbarrierTestWait:
+  case Op::MbarrierTryWait:
+    if (opcode.has("parity"))
+      ifConstant(1, &checkConstantParity);
+    break;
+  case Op::MbarrierArrive:
+  case Op::MbarrierArriveDrop:
+    if (!opcode.has("expect_tx"))
+      ifConstant(1, [](Context &context, int64_t count) {
+        if (count == 0)
+          context.report(Check::BarrierRange, "an arrival cannot count for 0");
+      });
+    break;
+  case Op::CpAsync:
+    addCpAsync();
+    break;
+  case Op::BulkCopy:
+  case Op::BulkReduce:
+    ifConstant(2, &checkBulkSize);
+    break;
+  case Op::BulkPrefetch:
+    ifConstant(1, &checkBulkSize);
+    break;
+  case Op::CpAsyncWait:
+  case Op::BulkWait:
+  case Op::WgmmaWait:
+    if (opcode.inputs == 1)
+      needImmediate(0, "count");
+    break;
+  case Op::Mma:
     addProduct();
-  else if (opcode.is("wgmma.mma_async"))
+    break;
+  case Op::WgmmaMma:
     addWgmma();
-  else if (opcode.is("tcgen05"))
-    addTcgen05();
-  else if (opcode.is("fence.proxy.tensormap::generic") ||
-           opcode.is("applypriority") || opcode.is("discard"))
+    break;
+  case Op::Tcgen05Alloc:
+    ifConstant(1, &checkTmemColumns);
+    break;
+  case Op::Tcgen05Dealloc:
+    ifConstant(1, &checkFreedColumns);
+    break;
+  case Op::Tcgen05Ld:
+  case Op::Tcgen05St:
+    if (opcode.has("16x32bx2"))
+      needImmediate(1, "offset of the second half");
+    break;
+  case Op::Tcgen05Mma:
+    addTcgen05Mma();
+    break;
+  case Op::FenceProxyTensormap:
+  case Op::Applypriority:
+  case Op::Discard:
     needOneOf(1, "size", {128});
-  else if (opcode.is("tensormap.cp_fenceproxy"))
+    break;
+  case Op::TensormapPublish:
     needOneOf(2, "size", {128});
-  else if (opcode.is("lop3"))
+    break;
+  case Op::Lop3:
     needImmediate(3, "table");
-  else
-    addBarriers();
-
-  if (opcode.is("setmaxnreg")) {
+    break;
+  case Op::Setmaxnreg:
     needImmediate(0, "count");
     ifConstant(0, &checkRegisterCount);
-  } else if (opcode.is("st.bulk")) {
+    break;
+  case Op::StBulk:
     ifConstant(1, [](Context &context, int64_t bytes) {
       checkZeroFill(context, bytes, 0);
     });
     ifConstant(2, [](Context &context, int64_t value) {
       checkZeroFill(context, 0, value);
     });
-  } else if (opcode.inputs == 1 && opcode.has("wait_group")) {
-    needImmediate(0, "count");
+    break;
+  default:
+    break;
   }
   return std::move(demands);
 }
 
 std::vector<Demand>
-mgpu::rt::findDemands(const Opcode &opcode,
+mgpu::rt::findDemands(const MatchedOpcode &opcode,
                       const std::function<Immediate(size_t)> &getInput) {
   std::vector<Demand> demands;
   if (opcode.archs.any())

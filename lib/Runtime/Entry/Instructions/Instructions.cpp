@@ -2,88 +2,62 @@
 
 #include "Entry/Instructions/Form.h"
 
-#include <cstring>
-#include <sstream>
-
 using namespace mgpu::rt;
 
-std::string Signature::print() const {
-  auto list = [](const std::vector<int> &widths) {
-    std::string printed = std::to_string(widths.size());
-    for (int bits : widths)
-      printed += ' ' + std::to_string(bits);
-    return printed;
+template <typename Map>
+static Map collectDecoders(std::initializer_list<void (*)(Map &)> adders) {
+  Map decoders;
+  for (auto add : adders)
+    add(decoders);
+  return decoders;
+}
+
+const Decoders &mgpu::rt::getDecoders() {
+  static const auto decoders = collectDecoders<Decoders>(
+      {addAccesses, addArithmetic, addAtomics, addBarriers, addControl,
+       addCopies, addExchanges, addFences, addSpecialRegisters, addTcgen05,
+       addWarpMatrices, addWgmma});
+  return decoders;
+}
+
+static const Decoder *findDecoder(const Form &form) {
+  static const auto functions =
+      collectDecoders<FunctionDecoders>({addLibrary, addTensorMapFunctions});
+  auto find = [](const auto &decoders, const auto &key) {
+    auto found = decoders.find(key);
+    return found == decoders.end() ? nullptr : &found->second;
   };
-  std::string printed =
-      concat(isCall, ' ', isUsed, ' ', isRetried, ' ', list(inputs), ' ',
-             list(outputs), ' ', name.size(), ' ', name, text);
-  std::ranges::replace(printed, '\0', ' ');
-  return printed;
+  return form.signature.isCall ? find(functions, form.signature.name)
+                               : find(getDecoders(), form.opcode.getOp());
 }
 
-Signature Signature::parse(std::string_view printed) {
-  std::istringstream stream{std::string(printed)};
-  Signature signature;
-  stream >> signature.isCall >> signature.isUsed >> signature.isRetried;
-  size_t size = 0;
-  for (std::vector<int> *widths : {&signature.inputs, &signature.outputs}) {
-    stream >> size;
-    widths->resize(size);
-    for (int &bits : *widths)
-      stream >> bits;
-  }
-  stream >> size;
-  printed.remove_prefix(static_cast<size_t>(stream.tellg()) + 1);
-  signature.name = printed.substr(0, size);
-  signature.text = printed.substr(size);
-  return signature;
-}
-
-static const Decoders &getDecoders(bool ofCalls) {
-  auto collect = [](std::initializer_list<void (*)(Decoders &)> adders) {
-    Decoders decoders;
-    for (auto add : adders)
-      add(decoders);
-    return decoders;
-  };
-  static const Decoders functions =
-      collect({addLibrary, addTensorMapFunctions});
-  static const Decoders instructions =
-      collect({addAccesses, addArithmetic, addAtomics, addBarriers, addControl,
-               addCopies, addExchanges, addFences, addSpecialRegisters,
-               addTcgen05, addWarpMatrices, addWgmma});
-  return ofCalls ? functions : instructions;
-}
-
-/// The action is empty if the traits have an obstacle.
-static std::pair<Action, Traits> decodeSignature(const Signature &signature) {
-  const Decoders &decoders = getDecoders(signature.isCall);
-  std::string_view start = signature.name;
-  auto decoder = decoders.find(start);
-  while (decoder == decoders.end() && !signature.isCall &&
-         start.find('.') != std::string_view::npos) {
-    start = start.substr(0, start.rfind('.'));
-    decoder = decoders.find(start);
-  }
+/// Returns an action, or else why there is none.
+static std::pair<Action, std::string>
+decodeSignature(const Signature &signature) {
+  Form form(signature);
   std::string obstacle =
       concat(signature.isCall ? "the function '" : "the instruction '",
              signature.name, "' is not modelled");
-  if (decoder == decoders.end())
-    return {Action(), {std::move(obstacle)}};
-  Form form(signature, std::ranges::count(start, '.') + 1);
+  const Decoder *decode = findDecoder(form);
+  if (!decode)
+    return {Action(), obstacle};
   try {
-    if (signature.isRetried && !start.ends_with("_wait"))
+    if (signature.isRetried && !form.opcode.has(mgpu::ptx::TestsPhase))
       form.refuse("only a test of an mbarrier can be retried");
-    Action action = decoder->second(form);
+    Action action = (*decode)(form);
     form.finish();
-    form.traits.isAligned = action.inWarp != nullptr;
-    return {std::move(action), form.traits};
+    // The conversion goes by the table when it lets instructions share a
+    // meeting.
+    if (form.opcode.has(mgpu::ptx::Aligned, signature.isUsed) !=
+        (action.inWarp != nullptr))
+      form.refuse("its decoder and its row differ on whether it is aligned");
+    return {std::move(action), ""};
   } catch (const Form::Refusal &refusal) {
-    return {Action(), {concat(obstacle, ": ", refusal.reason)}};
+    return {Action(), concat(obstacle, ": ", refusal.reason)};
   }
 }
 
-Traits mgpu::rt::getTraits(const Signature &signature) {
+std::string mgpu::rt::whyNotModelled(const Signature &signature) {
   return decodeSignature(signature).second;
 }
 
@@ -92,24 +66,26 @@ struct mgpu::rt::Instruction {
   size_t inputs = 0, words = 0;
   /// The action may refer to it.
   Signature signature;
-  /// What follows its signature's text.
-  const char *next = nullptr;
 };
 
 [[gnu::noinline]] static const Instruction &
-prepareInstruction(Context &context, Site site, const char *printed) {
+prepareInstruction(Context &context, Site site, const MgpuiInstruction &given) {
   Worker &worker = context.worker;
-  std::shared_ptr<const Instruction> &known = worker.instructions[printed];
+  std::shared_ptr<const Instruction> &known = worker.instructions[&given];
   if (!known) {
     auto made = std::make_shared<Instruction>();
-    made->signature = Signature::parse(printed);
-    auto [action, traits] = decodeSignature(made->signature);
-    if (!traits.obstacle.empty())
-      context.halt(Check::NotModelled, traits.obstacle);
+    const uint8_t *outputs = given.bits + given.inputs;
+    made->signature = {given.usage,
+                       given.name,
+                       {given.bits, outputs},
+                       {outputs, outputs + given.outputs},
+                       given.text};
+    auto [action, obstacle] = decodeSignature(made->signature);
+    if (!obstacle.empty())
+      context.halt(Check::NotModelled, obstacle);
     made->action = std::move(action);
-    made->inputs = made->signature.inputs.size();
-    made->words = made->inputs + made->signature.outputs.size();
-    made->next = printed + std::strlen(printed) + 1;
+    made->inputs = given.inputs;
+    made->words = given.inputs + given.outputs;
     known = std::move(made);
   }
   if (worker.instructionsBySite.size() <= static_cast<size_t>(site))
@@ -118,11 +94,11 @@ prepareInstruction(Context &context, Site site, const char *printed) {
 }
 
 static const Instruction &findInstruction(Context &context, Site site,
-                                          const char *printed) {
+                                          const MgpuiInstruction &given) {
   const auto &bySite = context.worker.instructionsBySite;
   return site < std::ssize(bySite) && bySite[site]
              ? *bySite[site]
-             : prepareInstruction(context, site, printed);
+             : prepareInstruction(context, site, given);
 }
 
 static Context &enterInstruction(MgpuiContext *opaque, int64_t site) {
@@ -133,10 +109,10 @@ static Context &enterInstruction(MgpuiContext *opaque, int64_t site) {
 }
 
 void mgpui_instruction(MgpuiContext *opaque, int64_t site,
-                       const char *signature, uint64_t *words) {
+                       const MgpuiInstruction *given, uint64_t *words) {
   Context &context = enterInstruction(opaque, site);
   const Instruction &instruction =
-      findInstruction(context, context.site, signature);
+      findInstruction(context, context.site, *given);
   const Action &action = instruction.action;
   Operands operands{words, words + instruction.inputs};
   if (action.run)
@@ -146,13 +122,13 @@ void mgpui_instruction(MgpuiContext *opaque, int64_t site,
 }
 
 void mgpui_aligned_instructions(MgpuiContext *opaque, int64_t first,
-                                int64_t count, const char *signatures,
+                                int64_t count, const MgpuiInstruction *given,
                                 uint64_t *words) {
   auto runAll = [&](Agent &warp, const Meeting &meeting) {
     Meeting shifted = meeting;
-    const char *signature = signatures;
     for (auto site = static_cast<Site>(first); site < first + count; ++site) {
-      const Instruction &instruction = findInstruction(warp, site, signature);
+      const Instruction &instruction =
+          findInstruction(warp, site, given[site - first]);
       if (site != first)
         startNextOp(warp, site);
       checkQuorum(warp, meeting, instruction.action.quorum);
@@ -164,7 +140,6 @@ void mgpui_aligned_instructions(MgpuiContext *opaque, int64_t first,
       meeting.forEach([&](int lane, Operands) {
         shifted.operands[lane].out += instruction.words - instruction.inputs;
       });
-      signature = instruction.next;
     }
   };
   runInWarp(getLane(enterInstruction(opaque, first)), {words, words},

@@ -90,7 +90,7 @@ static Action decodeAssertFail(Form &form) {
   });
 }
 
-static void addStack(Decoders &functions) {
+static void addStack(FunctionDecoders &functions) {
   functions["mgpui_alloca"] = [](Form &form) {
     form.expect(2, 1);
     return inLane([&name = form.signature.text](Agent &lane, Operands words) {
@@ -114,7 +114,7 @@ static void addStack(Decoders &functions) {
   };
 }
 
-void mgpu::rt::addLibrary(Decoders &functions) {
+void mgpu::rt::addLibrary(FunctionDecoders &functions) {
   functions["malloc"] = decodeMalloc;
   functions["free"] = decodeFree;
   functions["memcpy"] = functions["memmove"] = writesRange(

@@ -11,9 +11,9 @@ std::string loadString(Context &context, uint64_t address,
                        size_t limit = SIZE_MAX);
 
 /// Adds `printf`, and the helpers of `mlir-runner`.
-void addPrinting(Decoders &functions);
-void addConversionChecks(Decoders &functions);
-void addStreams(Decoders &functions);
+void addPrinting(FunctionDecoders &functions);
+void addConversionChecks(FunctionDecoders &functions);
+void addStreams(FunctionDecoders &functions);
 
 } // namespace mgpu::rt
 

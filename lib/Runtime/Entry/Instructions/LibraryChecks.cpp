@@ -169,7 +169,7 @@ static Action decodeMark(Form &form) {
   };
 }
 
-void mgpu::rt::addConversionChecks(Decoders &functions) {
+void mgpu::rt::addConversionChecks(FunctionDecoders &functions) {
   functions["mgpui_leave_open"] = decodeLeaveOpen;
   functions["mgpui_undefined"] = decodeUndefined;
   functions["mgpui_promise_uniform"] = decodePromiseUniform;

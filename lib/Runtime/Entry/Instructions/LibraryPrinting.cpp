@@ -256,8 +256,8 @@ static Decoder prints(size_t inputs, Format format) {
   };
 }
 
-static void addTypedPrinting(Decoders &functions, const std::string &suffix,
-                             ElementType type) {
+static void addTypedPrinting(FunctionDecoders &functions,
+                             const std::string &suffix, ElementType type) {
   functions["printMemref" + suffix] =
       prints(2, [type](Context &context, Operands operands) {
         PrintedMemRef memref(context, type, operands);
@@ -277,7 +277,7 @@ static void addTypedPrinting(Decoders &functions, const std::string &suffix,
         });
 }
 
-void mgpu::rt::addPrinting(Decoders &functions) {
+void mgpu::rt::addPrinting(FunctionDecoders &functions) {
   using enum ElementType;
   functions["printf"] = decodePrintf;
   functions["vprintf"] = [](Form &form) -> Action {

@@ -54,7 +54,7 @@ static uint64_t endTask(Host &host, const uint64_t *) {
   return toWord(host.system.streams.endTask());
 }
 
-void mgpu::rt::addStreams(Decoders &functions) {
+void mgpu::rt::addStreams(FunctionDecoders &functions) {
   using In = const uint64_t *;
   functions["mgpui_stream_create"] = takes(0, [](Host &host, In) {
     return toWord({host.system.streams.addStream(), 0});

@@ -22,34 +22,33 @@ static GridPoint inClusters(GridPoint blocks, const Kernel &kernel) {
 }
 
 static void addVectorRegisters(Decoders &instructions) {
-  auto add = [&](const char *name, ReadVector read) {
-    instructions[name] = [read](Form &form) {
+  auto add = [&](Op op, ReadVector read) {
+    instructions[op] = [read](Form &form) {
       int axis = form.require(form.takeOneOf({"x", "y", "z"}), "an axis");
       form.expect(0, 1);
-      form.traits.isConstant = true;
       return inLane([=](Agent &lane, Operands operands) {
         operands.out[0] = read(lane, lane.cluster.kernel)[axis];
       });
     };
   };
-  add("%tid", [](const Agent &lane, const Kernel &kernel) {
+  add(Op::Tid, [](const Agent &lane, const Kernel &kernel) {
     return Kernel::locate(lane.id.getThread(), kernel.block);
   });
-  add("%ntid",
+  add(Op::Ntid,
       [](const Agent &, const Kernel &kernel) { return kernel.block; });
-  add("%ctaid", getBlockIndex);
-  add("%nctaid",
+  add(Op::Ctaid, getBlockIndex);
+  add(Op::Nctaid,
       [](const Agent &, const Kernel &kernel) { return kernel.grid; });
-  add("%clusterid", [](const Agent &lane, const Kernel &kernel) {
+  add(Op::Clusterid, [](const Agent &lane, const Kernel &kernel) {
     return inClusters(getBlockIndex(lane, kernel), kernel);
   });
-  add("%nclusterid", [](const Agent &, const Kernel &kernel) {
+  add(Op::Nclusterid, [](const Agent &, const Kernel &kernel) {
     return inClusters(kernel.grid, kernel);
   });
-  add("%cluster_ctaid", [](const Agent &lane, const Kernel &kernel) {
+  add(Op::ClusterCtaid, [](const Agent &lane, const Kernel &kernel) {
     return Kernel::locate(lane.block.rank, kernel.cluster);
   });
-  add("%cluster_nctaid",
+  add(Op::ClusterNctaid,
       [](const Agent &, const Kernel &kernel) { return kernel.cluster; });
 }
 
@@ -58,32 +57,31 @@ static int64_t getLanesBelow(int lane) {
 }
 
 static void addScalarRegisters(Decoders &instructions) {
-  auto add = [&](const char *name, ReadScalar read) {
-    instructions[name] = [read](Form &form) {
+  auto add = [&](Op op, ReadScalar read) {
+    instructions[op] = [read](Form &form) {
       form.expect(0, 1);
-      form.traits.isConstant = true;
       return inLane([read](Agent &lane, Operands operands) {
         operands.out[0] = read(lane);
       });
     };
   };
-  add("%laneid", [](Agent &lane) { return int64_t{lane.id.lane}; });
-  add("%nwarpid", [](Agent &lane) {
+  add(Op::Laneid, [](Agent &lane) { return int64_t{lane.id.lane}; });
+  add(Op::Nwarpid, [](Agent &lane) {
     return lane.getTarget().threadsPerSm / threadsPerWarp;
   });
-  add("WARP_SZ", [](Agent &) { return threadsPerWarp; });
-  add("%cluster_ctarank", [](Agent &lane) { return int64_t{lane.block.rank}; });
-  add("%cluster_nctarank",
+  add(Op::WarpSize, [](Agent &) { return threadsPerWarp; });
+  add(Op::ClusterCtarank, [](Agent &lane) { return int64_t{lane.block.rank}; });
+  add(Op::ClusterNctarank,
       [](Agent &lane) { return lane.cluster.kernel.getClusterSize(); });
-  add("%dynamic_smem_size", [](Agent &lane) {
+  add(Op::DynamicSmemSize, [](Agent &lane) {
     return lane.cluster.kernel.smemBytes - lane.cluster.kernel.dynamicSmemStart;
   });
-  add("%lanemask_eq", [](Agent &lane) { return int64_t{1} << lane.id.lane; });
-  add("%lanemask_lt", [](Agent &lane) { return getLanesBelow(lane.id.lane); });
-  add("%lanemask_le",
+  add(Op::LanemaskEq, [](Agent &lane) { return int64_t{1} << lane.id.lane; });
+  add(Op::LanemaskLt, [](Agent &lane) { return getLanesBelow(lane.id.lane); });
+  add(Op::LanemaskLe,
       [](Agent &lane) { return getLanesBelow(lane.id.lane + 1); });
-  add("%lanemask_ge", [](Agent &lane) { return ~getLanesBelow(lane.id.lane); });
-  add("%lanemask_gt",
+  add(Op::LanemaskGe, [](Agent &lane) { return ~getLanesBelow(lane.id.lane); });
+  add(Op::LanemaskGt,
       [](Agent &lane) { return ~getLanesBelow(lane.id.lane + 1); });
 }
 
@@ -97,32 +95,31 @@ static int64_t readTime(Agent &lane) {
 
 /// A GPU could give these other values, which no schedule here tries.
 static void addUnpredictableRegisters(Decoders &instructions) {
-  auto add = [&](const char *name, ReadScalar read) {
-    instructions[name] = [=](Form &form) {
+  auto add = [&](Op op, ReadScalar read) {
+    instructions[op] = [=](Form &form) {
       form.expect(0, 1);
       return inLane(
           [=, isUsed = form.signature.isUsed](Agent &lane, Operands operands) {
             operands.out[0] = read(lane);
             if (isUsed)
               lane.journal.choices.add(lane.site, Reach::None, [&] {
-                return concat("a GPU can give ", name, " any value");
+                return concat("a GPU can give ", getName(op), " any value");
               });
           });
     };
   };
-  for (const char *name :
-       {"%clock", "%clock64", "%globaltimer", "%globaltimer_lo"})
-    add(name, readTime);
-  for (const char *name : {"%clock_hi", "%globaltimer_hi"})
-    add(name, [](Agent &lane) { return readTime(lane) >> 32; });
+  for (Op op : {Op::Clock, Op::Clock64, Op::Globaltimer, Op::GlobaltimerLo})
+    add(op, readTime);
+  for (Op op : {Op::ClockHi, Op::GlobaltimerHi})
+    add(op, [](Agent &lane) { return readTime(lane) >> 32; });
   // This names a place in the SM, and may change while a warp runs.
-  add("%warpid",
+  add(Op::Warpid,
       [](Agent &lane) { return lane.id.getThread() / threadsPerWarp; });
   // A GPU may skip numbers of SMs, and rounds shared memory up.
-  add("%nsmid", [](Agent &lane) { return lane.system.device.sms; });
-  add("%total_smem_size",
+  add(Op::Nsmid, [](Agent &lane) { return lane.system.device.sms; });
+  add(Op::TotalSmemSize,
       [](Agent &lane) { return lane.cluster.kernel.smemBytes; });
-  add("%smid", [](Agent &lane) {
+  add(Op::Smid, [](Agent &lane) {
     int64_t block =
         (lane.cluster.number * lane.cluster.kernel.getClusterSize()) +
         lane.block.rank;

@@ -110,21 +110,20 @@ static Decoder refuseTcgen05(const char *reason) {
 }
 
 void mgpu::rt::addTcgen05(Decoders &instructions) {
-  auto add = [&](const char *name, const Decoder &decode) {
-    instructions[concat("tcgen05.", name)] = decode;
-  };
-  add("alloc", decodeAlloc);
-  add("dealloc", decodeDealloc);
-  add("relinquish_alloc_permit", decodeRelinquish);
-  add("ld", decodeTmemLoad);
-  add("st", decodeTmemStore);
-  add("wait::ld", decodeWait(Effect::Read));
-  add("wait::st", decodeWait(Effect::Write));
-  add("fence::before_thread_sync",
-      decodeThreadSyncFence(/*isAfterSync=*/false));
-  add("fence::after_thread_sync", decodeThreadSyncFence(/*isAfterSync=*/true));
-  add("commit", decodeCommit);
-  add("cp", decodeTcgen05Copy);
-  add("mma", decodeTcgen05Mma);
-  add("shift", refuseTcgen05("no rule orders a shift of rows"));
+  instructions[Op::Tcgen05Alloc] = decodeAlloc;
+  instructions[Op::Tcgen05Dealloc] = decodeDealloc;
+  instructions[Op::Tcgen05Relinquish] = decodeRelinquish;
+  instructions[Op::Tcgen05Ld] = decodeTmemLoad;
+  instructions[Op::Tcgen05St] = decodeTmemStore;
+  instructions[Op::Tcgen05WaitLd] = decodeWait(Effect::Read);
+  instructions[Op::Tcgen05WaitSt] = decodeWait(Effect::Write);
+  instructions[Op::Tcgen05FenceBefore] =
+      decodeThreadSyncFence(/*isAfterSync=*/false);
+  instructions[Op::Tcgen05FenceAfter] =
+      decodeThreadSyncFence(/*isAfterSync=*/true);
+  instructions[Op::Tcgen05Commit] = decodeCommit;
+  instructions[Op::Tcgen05Cp] = decodeTcgen05Copy;
+  instructions[Op::Tcgen05Mma] = decodeTcgen05Mma;
+  instructions[Op::Tcgen05Shift] =
+      refuseTcgen05("no rule orders a shift of rows");
 }

@@ -308,9 +308,9 @@ static Action decodePublish(Form &form) {
 }
 
 void mgpu::rt::addTensorCopies(Decoders &instructions) {
-  instructions["cp.async.bulk.tensor"] = decodeTensorCopy;
-  instructions["cp.reduce.async.bulk.tensor"] = decodeTensorReduction;
-  instructions["cp.async.bulk.prefetch.tensor"] = decodeTensorPrefetch;
-  instructions["tensormap.replace"] = decodeReplace;
-  instructions["tensormap.cp_fenceproxy"] = decodePublish;
+  instructions[Op::TensorCopy] = decodeTensorCopy;
+  instructions[Op::TensorReduce] = decodeTensorReduction;
+  instructions[Op::TensorPrefetch] = decodeTensorPrefetch;
+  instructions[Op::TensormapReplace] = decodeReplace;
+  instructions[Op::TensormapPublish] = decodePublish;
 }

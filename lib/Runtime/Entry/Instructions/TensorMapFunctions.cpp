@@ -193,7 +193,7 @@ static void encodeMosaicIm2col(Context &context, Operands operands) {
   finishMosaicMap(context, map, packing, in[0]);
 }
 
-void mgpu::rt::addTensorMapFunctions(Decoders &functions) {
+void mgpu::rt::addTensorMapFunctions(FunctionDecoders &functions) {
   using Encode = void (*)(Context &, Operands);
   auto add = [&](const char *name, Encode encode, int inputs, int outputs) {
     functions[name] = [=](Form &form) -> Action {

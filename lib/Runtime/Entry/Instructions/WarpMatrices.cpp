@@ -197,9 +197,9 @@ static Action decodeMoveMatrix(Form &form) {
 }
 
 void mgpu::rt::addWarpMatrices(Decoders &instructions) {
-  instructions["ldmatrix"] = decodeLoadMatrix;
-  instructions["stmatrix"] = decodeStoreMatrix;
-  instructions["movmatrix"] = decodeMoveMatrix;
+  instructions[Op::Ldmatrix] = decodeLoadMatrix;
+  instructions[Op::Stmatrix] = decodeStoreMatrix;
+  instructions[Op::Movmatrix] = decodeMoveMatrix;
   addWarpMma(instructions);
   addWmma(instructions);
 }

@@ -203,8 +203,7 @@ static Action decodeMma(Form &form) {
   bool isOrdered = form.take("sp::ordered_metadata");
   bool isSparse = isOrdered || form.take("sp");
   // PTX gives 8-bit floats only the ordered values, with either modifier.
-  isOrdered |= form.signature.name.find(".e4m3") != std::string::npos ||
-               form.signature.name.find(".e5m2") != std::string::npos;
+  isOrdered |= form.opcode.has("e4m3") || form.opcode.has("e5m2");
   WarpProduct product(form, MmaFamily::Mma);
   int storedK = isSparse ? product.k / 2 : product.k;
   if (!hasMmaShape(product, storedK) ||
@@ -242,5 +241,5 @@ static Action decodeMma(Form &form) {
 }
 
 void mgpu::rt::addWarpMma(Decoders &instructions) {
-  instructions["mma"] = decodeMma;
+  instructions[Op::Mma] = decodeMma;
 }

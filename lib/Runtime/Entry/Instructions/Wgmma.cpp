@@ -13,8 +13,6 @@
 #include "Units/TensorCores/Products.h"
 #include "Units/TensorCores/WgmmaLimits.h"
 
-#include <sstream>
-
 using namespace mgpu::rt;
 
 static constexpr int warpRows = wgmmaM / warpsPerWarpgroup;
@@ -93,12 +91,15 @@ WgmmaChain::WgmmaChain(Form &form) {
   accumulator = Fragment::ofAccumulator(warpRows, n, d);
 
   const Signature &signature = form.signature;
-  isTagged = !signature.text.empty();
+  isTagged = signature.steps != 0;
   if (isTagged) {
-    std::istringstream(signature.text) >> steps >> accumulatorTags >> aTags;
-    auto [least, most] = std::minmax({steps - 1, accumulatorTags, aTags});
+    auto [least, most] = std::minmax(
+        {signature.steps, signature.accumulatorTags, signature.aTags});
     if (least < 0 || most > std::ssize(signature.inputs))
-      form.refuse("it has a text that is not three counts");
+      form.refuse("it has fewer inputs than its chain and its tags need");
+    steps = static_cast<int>(signature.steps);
+    accumulatorTags = static_cast<int>(signature.accumulatorTags);
+    aTags = static_cast<int>(signature.aTags);
   }
   hasAInRegisters = std::ssize(signature.inputs) > accumulator.registers &&
                     signature.inputs[accumulator.registers] != 64;
@@ -297,26 +298,25 @@ static Decoder decodeOrdering(size_t inputs, Run run) {
 }
 
 void mgpu::rt::addWgmma(Decoders &instructions) {
-  instructions["wgmma.mma_async"] = [](Form &form) {
+  instructions[Op::WgmmaMma] = [](Form &form) {
     return inWarp(WgmmaChain(form));
   };
-  instructions["wgmma.fence"] =
+  instructions[Op::WgmmaFence] =
       decodeOrdering(0, [](Agent &warp, int64_t) { fenceWgmma(warp); });
-  instructions["wgmma.commit_group"] =
+  instructions[Op::WgmmaCommit] =
       decodeOrdering(0, [](Agent &warp, int64_t) { commitWgmmas(warp); });
-  instructions["wgmma.wait_group"] = decodeOrdering(1, waitForWgmmas);
+  instructions[Op::WgmmaWait] = decodeOrdering(1, waitForWgmmas);
 
-  // These are not PTX: the conversion adds them.
-  instructions["registers.write"] = [](Form &form) {
+  instructions[Op::RegistersWrite] = [](Form &form) {
     form.expect(0, 1);
     return inLane([](Agent &lane, Operands operands) {
       operands.out[0] =
           lane.warpgroup.registerChecker.write(lane.getTimeline().now());
     });
   };
-  for (auto [name, use] : {std::pair("registers.read", &RegisterChecker::read),
-                           {"registers.move", &RegisterChecker::move}})
-    instructions[name] = [use](Form &form) {
+  for (auto [op, use] : {std::pair(Op::RegistersRead, &RegisterChecker::read),
+                         {Op::RegistersMove, &RegisterChecker::move}})
+    instructions[op] = [use](Form &form) {
       form.expect(1, 0);
       return inLane([use](Agent &lane, Operands operands) {
         (lane.warpgroup.registerChecker.*

@@ -280,7 +280,7 @@ static Action decodeWmmaProduct(Form &form) {
 }
 
 void mgpu::rt::addWmma(Decoders &instructions) {
-  instructions["wmma.load"] = decodeWmmaLoad;
-  instructions["wmma.store.d"] = decodeWmmaStore;
-  instructions["wmma.mma"] = decodeWmmaProduct;
+  instructions[Op::WmmaLoad] = decodeWmmaLoad;
+  instructions[Op::WmmaStore] = decodeWmmaStore;
+  instructions[Op::WmmaMma] = decodeWmmaProduct;
 }

@@ -35,15 +35,15 @@ _NVVM_AS_PTX = {
     "gpu.barrier": "bar.sync 0",
     "nvvm.barrier0": "bar.sync 0",
     "nvvm.barrier.arrive": "bar.arrive $0, $1",
-    "nvvm.bar.warp.sync": "bar.warp.sync",
+    "nvvm.bar.warp.sync": "bar.warp.sync $0",
     "nvvm.cluster.arrive": "barrier.cluster.arrive",
     "nvvm.cluster.arrive.relaxed": "barrier.cluster.arrive.relaxed",
     "nvvm.cluster.wait": "barrier.cluster.wait",
     "nvvm.cp.async.bulk.commit.group": "cp.async.bulk.commit_group",
     "nvvm.cp.async.commit.group": "cp.async.commit_group",
     "nvvm.fence.mbarrier.init": "fence.mbarrier_init.release.cluster",
-    "nvvm.wgmma.commit.group.sync.aligned": "wgmma.commit_group",
-    "nvvm.wgmma.fence.aligned": "wgmma.fence",
+    "nvvm.wgmma.commit.group.sync.aligned": "wgmma.commit_group.sync.aligned",
+    "nvvm.wgmma.fence.aligned": "wgmma.fence.sync.aligned",
 }
 
 
@@ -70,9 +70,9 @@ def _as_ptx(op: Any) -> str:
         case "nvvm.tcgen05.fence":
             return f"tcgen05.fence::{keyword('kind')}_thread_sync"
         case "nvvm.tcgen05.wait":
-            return f"tcgen05.wait::{'ld' if keyword('kind') == 'load' else 'st'}"
+            return f"tcgen05.wait::{'ld' if keyword('kind') == 'load' else 'st'}.sync.aligned"
         case "nvvm.wgmma.wait.group.sync.aligned":
-            return f"wgmma.wait_group {op.attributes['group'].value}"
+            return f"wgmma.wait_group.sync.aligned {op.attributes['group'].value}"
         case "nvvm.cp.async.bulk.wait_group":
             read = ".read" if "read" in op.attributes else ""
             return f"cp.async.bulk.wait_group{read} {op.attributes['group'].value}"
@@ -100,14 +100,12 @@ def _element(t: KernelTranslator, lanes: Lanes, is_store: bool, memref: Any, *in
 def _translate_instruction(
     t: KernelTranslator, lanes: Lanes, instruction: ptx.Instruction, given: Sequence[Any]
 ) -> None:
-    def read(text: str) -> Tile:
-        if int(text[1:]) >= len(given):
-            raise UnsupportedError("PTX that names an operand which it is not given")
-        return lanes.uniform(given[int(text[1:])])
+    def read(argument: ptx.Argument) -> Tile:
+        return lanes.uniform(given[argument.position])
 
     b, guard = t.b, instruction.guard
     with b.when(arithmetic.compare(b, "eq", read(guard), instruction.runs_if) if guard else None):
-        values = [read(text) if text[0] == "$" else int(text) for text in instruction.operands]
+        values = [each if isinstance(each, int) else read(each) for each in instruction.operands]
         b.op(instruction.op.format(*(b.index(tiles.to_index(b, value)) for value in values)))
 
 
@@ -127,7 +125,7 @@ def _translate_block(t: KernelTranslator, lanes: Lanes, block: Any) -> None:
             stored, *place = op.operands
             accesses.store(t, _element(t, lanes, True, *place), lanes.uniform(stored))
         elif not _WITHOUT_EFFECT.fullmatch(op.name):
-            for instruction in ptx.translate(_as_ptx(op)):
+            for instruction in ptx.translate(_as_ptx(op), len(op.operands)):
                 _translate_instruction(t, lanes, instruction, op.operands)
 
 

@@ -5,14 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "NVVMToMGPU/Ptx/Constants.h"
+#include "Constants.h"
 
-#include "llvm/ADT/APSInt.h"
-#include "llvm/ADT/StringSwitch.h"
+#include "Strings.h"
 
 #include <bit>
 
-using namespace llvm;
 using namespace mgpu::ptx;
 
 namespace {
@@ -23,28 +21,37 @@ struct Literal {
 };
 } // namespace
 
-static std::optional<Literal> readLiteral(StringRef text) {
-  Literal literal;
-  bool isSingle = text.consume_front_insensitive("0f");
-  if (isSingle || text.consume_front_insensitive("0d")) {
-    if (text.size() != (isSingle ? 8 : 16) ||
-        text.getAsInteger(16, literal.bits))
+/// Removes a zero and either of `letters` from the start of `text`.
+static bool consumeBase(std::string_view &text, std::string_view letters) {
+  bool isThere = text.size() > 1 && text[0] == '0' &&
+                 letters.find(text[1]) != std::string_view::npos;
+  text.remove_prefix(isThere ? 2 : 0);
+  return isThere;
+}
+
+std::optional<uint64_t> mgpu::ptx::readInteger(std::string_view text) {
+  int base = consumeBase(text, "xX")   ? 16
+             : consumeBase(text, "bB") ? 2
+             : text.starts_with('0')   ? 8
+                                       : 10;
+  return readNumber(text, base);
+}
+
+static std::optional<Literal> readLiteral(std::string_view text) {
+  bool isSingle = consumeBase(text, "fF");
+  if (isSingle || consumeBase(text, "dD")) {
+    std::optional<uint64_t> bits = readNumber(text, 16);
+    if (!bits || text.size() != (isSingle ? 8 : 16))
       return std::nullopt;
-    literal.kind = isSingle ? Operand::Single : Operand::Double;
-    return literal;
+    return Literal{*bits, false, isSingle ? Operand::Single : Operand::Double};
   }
-  if (!text.starts_with_insensitive("0x") &&
-      text.find_first_of(".eE") != StringRef::npos) {
-    double value = 0;
-    if (text.getAsDouble(value))
-      return std::nullopt;
-    return Literal{std::bit_cast<uint64_t>(value), false, Operand::Double};
-  }
-  literal.isUnsigned = text.consume_back("U");
-  if (text.getAsInteger(0, literal.bits))
+  bool isUnsigned = text.ends_with('U');
+  if (auto bits = readInteger(text.substr(0, text.size() - isUnsigned)))
+    return Literal{*bits, isUnsigned || *bits >> 63};
+  std::optional<double> value = readNumber<double>(text);
+  if (!value || text.find_first_of(".eE") == std::string_view::npos)
     return std::nullopt;
-  literal.isUnsigned |= literal.bits >> 63;
-  return literal;
+  return Literal{std::bit_cast<uint64_t>(*value), false, Operand::Double};
 }
 
 static Literal requireInteger(Lexer &lexer, const Literal &literal) {
@@ -82,71 +89,71 @@ static Literal parseUnary(Lexer &lexer) {
     lexer.expect(")");
     return literal;
   }
-  if (lexer.takeIf(warpSizeName))
+  if (lexer.takeIf(getName(Op::WarpSize)))
     return {warpSize};
-  StringRef text = lexer.expect(Token::Number, "an operand");
+  std::string_view text = lexer.expect(Token::Number, "an operand");
   std::optional<Literal> literal = readLiteral(text);
   if (!literal)
-    lexer.fail("`" + text + "` is not a number");
+    lexer.fail(quote(text) + " is not a number");
   return literal.value_or(Literal());
 }
 
 /// Returns zero for what is no binary operator.
-static int getPrecedence(StringRef symbol) {
-  return StringSwitch<int>(symbol)
-      .Cases({"*", "/", "%"}, 10)
-      .Cases({"+", "-"}, 9)
-      .Cases({"<<", ">>"}, 8)
-      .Cases({"<", ">", "<=", ">="}, 7)
-      .Cases({"==", "!="}, 6)
-      .Case("&", 5)
-      .Case("^", 4)
-      .Case("|", 3)
-      .Case("&&", 2)
-      .Case("||", 1)
-      .Default(0);
+static int getPrecedence(std::string_view symbol) {
+  static const std::map<std::string_view, int> precedences = {
+      {"*", 10}, {"/", 10}, {"%", 10}, {"+", 9},  {"-", 9},  {"<<", 8},
+      {">>", 8}, {"<", 7},  {">", 7},  {"<=", 7}, {">=", 7}, {"==", 6},
+      {"!=", 6}, {"&", 5},  {"^", 4},  {"|", 3},  {"&&", 2}, {"||", 1}};
+  auto found = precedences.find(symbol);
+  return found == precedences.end() ? 0 : found->second;
 }
 
-static Literal applyOperator(Lexer &lexer, StringRef symbol,
+static Literal applyOperator(Lexer &lexer, std::string_view symbol,
                              const Literal &left, const Literal &right) {
   uint64_t a = left.bits, b = right.bits;
   bool isUnsigned = left.isUnsigned || right.isUnsigned;
-  APSInt x(APInt(64, a), isUnsigned), y(APInt(64, b), isUnsigned);
+  // No quotient or comparison overflows in that width.
+  auto widen = [](uint64_t bits, bool withZeros) {
+    return withZeros ? __int128_t{bits}
+                     : __int128_t{static_cast<int64_t>(bits)};
+  };
+  __int128_t x = widen(a, isUnsigned), y = widen(b, isUnsigned);
   if (symbol == "/" || symbol == "%") {
     if (b == 0) {
       lexer.fail("a constant is divided by zero");
       return {};
     }
     return symbol == "%" ? Literal{a % b, true}
-                         : Literal{(x / y).getZExtValue(), isUnsigned};
+                         : Literal{static_cast<uint64_t>(x / y), isUnsigned};
   }
-  APSInt shifted(APInt(64, a), left.isUnsigned);
   // The ISA leaves a longer shift open. This is what ptxas does.
   unsigned distance = b % 64;
-  return StringSwitch<Literal>(symbol)
-      .Case("*", {a * b, isUnsigned})
-      .Case("+", {a + b, isUnsigned})
-      .Case("-", {a - b, isUnsigned})
-      .Case("<<", {(shifted << distance).getZExtValue(), left.isUnsigned})
-      .Case(">>", {(shifted >> distance).getZExtValue(), left.isUnsigned})
-      .Case("<", {x < y})
-      .Case(">", {x > y})
-      .Case("<=", {x <= y})
-      .Case(">=", {x >= y})
-      .Case("==", {a == b})
-      .Case("!=", {a != b})
-      .Case("&", {a & b, isUnsigned})
-      .Case("^", {a ^ b, isUnsigned})
-      .Case("|", {a | b, isUnsigned})
-      .Case("&&", {a && b})
-      .Default({a || b});
+  auto lowered = static_cast<uint64_t>(widen(a, left.isUnsigned) >> distance);
+  const std::map<std::string_view, Literal> results = {
+      {"*", {a * b, isUnsigned}},
+      {"+", {a + b, isUnsigned}},
+      {"-", {a - b, isUnsigned}},
+      {"<<", {a << distance, left.isUnsigned}},
+      {">>", {lowered, left.isUnsigned}},
+      {"<", {x < y}},
+      {">", {x > y}},
+      {"<=", {x <= y}},
+      {">=", {x >= y}},
+      {"==", {a == b}},
+      {"!=", {a != b}},
+      {"&", {a & b, isUnsigned}},
+      {"^", {a ^ b, isUnsigned}},
+      {"|", {a | b, isUnsigned}},
+      {"&&", {a && b}},
+      {"||", {a || b}}};
+  return results.at(symbol);
 }
 
 /// Takes operators that bind more tightly than `floor`.
 static Literal parseBinary(Lexer &lexer, int floor) {
   Literal left = parseUnary(lexer);
   while (getPrecedence(lexer.peek().text) > floor) {
-    StringRef symbol = lexer.take().text;
+    std::string_view symbol = lexer.take().text;
     Literal right = parseBinary(lexer, getPrecedence(symbol));
     left = applyOperator(lexer, symbol, requireInteger(lexer, left),
                          requireInteger(lexer, right));

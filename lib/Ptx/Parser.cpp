@@ -1,43 +1,42 @@
 //===- Parser.cpp - Parses the statements of PTX --------------------------===//
 
-#include "NVVMToMGPU/Ptx/Constants.h"
+#include "mgpu/Ptx/Parser.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
+#include "Constants.h"
+#include "Strings.h"
 
-using namespace llvm;
+#include <unordered_map>
+
 using namespace mgpu::ptx;
 
 static constexpr size_t mostTextBytes = 1 << 22;
 
-std::optional<ScalarType> ScalarType::parse(StringRef name) {
-  if (name == "pred")
-    return ScalarType{Predicate, 1};
-  if (unsigned bits = StringSwitch<unsigned>(name)
-                          .Case("bf16", 16)
-                          .Cases({"f16x2", "bf16x2", "tf32"}, 32)
-                          .Case("f32x2", 64)
-                          .Case("b128", 128)
-                          .Default(0))
-    return ScalarType{Bits, bits};
-  size_t kind =
-      name.empty() ? StringRef::npos : StringRef("bsuf").find(name[0]);
-  unsigned bits = 0;
-  if (kind == StringRef::npos || name.drop_front().getAsInteger(10, bits) ||
-      !is_contained({8u, 16u, 32u, 64u}, bits) || name == "f8")
-    return std::nullopt;
-  return ScalarType{static_cast<Kind>(kind), bits};
+std::span<const Operand> Instruction::getDestinations() const {
+  if (operands.empty() || operands.front().kind == Operand::Address)
+    return {};
+  if (opcode.is(Op::Unknown) && operands.front().kind == Operand::Integer)
+    return {};
+  // An address that lacks its brackets counts, so that nothing will run it.
+  size_t count = opcode.getFirstOperand() == FirstOperand::Address
+                     ? 1
+                     : opcode.countDestinations();
+  return std::span(operands).first(std::min(count, operands.size()));
+}
+
+std::span<const Operand> Instruction::getSources() const {
+  bool readsAll = opcode.getFirstOperand() == FirstOperand::Accumulator;
+  return std::span(operands).subspan(readsAll ? 0 : getDestinations().size());
 }
 
 namespace {
 class BodyParser {
 public:
-  BodyParser(StringRef text, const Surroundings &surroundings)
+  BodyParser(std::string_view text, const Surroundings &surroundings)
       : lexer(text), surroundings(surroundings) {
     body.registers = surroundings.registers;
   }
 
-  Expected<Body> parse();
+  std::optional<Body> parse(std::string &error);
 
 private:
   struct Declaration {
@@ -49,28 +48,28 @@ private:
 
   struct Branch {
     size_t position;
-    StringRef label;
+    std::string_view label;
   };
 
   struct Scope {
-    StringMap<Operand> names;
+    std::unordered_map<std::string_view, Operand> names;
     /// Their registers are made when they are first named.
-    StringMap<Declaration> families;
-    StringMap<size_t> labels;
+    std::unordered_map<std::string_view, Declaration> families;
+    std::unordered_map<std::string_view, size_t> labels;
     std::vector<Branch> openBranches;
   };
 
   void parseScope();
   void parseStatement();
   void parseDeclaration();
-  void parseInstruction(StringRef name, std::optional<Operand> guard,
+  void parseInstruction(std::string_view name, std::optional<Operand> guard,
                         const char *start);
   Operand parseOperand();
   Operand parseList(Operand::Kind kind);
   Operand parseAddress();
   Operand parseName();
   Operand addRegisters(const Declaration &declaration);
-  const Operand *lookUp(StringRef name);
+  const Operand *lookUp(std::string_view name);
 
   Lexer lexer;
   const Surroundings &surroundings;
@@ -90,19 +89,18 @@ Operand BodyParser::addRegisters(const Declaration &declaration) {
   return vector.parts.size() == 1 ? vector.parts.front() : vector;
 }
 
-const Operand *BodyParser::lookUp(StringRef name) {
+const Operand *BodyParser::lookUp(std::string_view name) {
   constexpr size_t mostDigits = 19;
-  size_t digits =
-      std::min(name.size() - name.rtrim("0123456789").size(), mostDigits);
-  for (Scope &scope : reverse(scopes)) {
+  size_t digits = std::min(
+      name.size() - (name.find_last_not_of(decimalDigits) + 1), mostDigits);
+  for (Scope &scope : std::views::reverse(scopes)) {
     if (auto found = scope.names.find(name); found != scope.names.end())
       return &found->second;
     for (size_t size = 1; size <= digits; ++size) {
-      auto family = scope.families.find(name.drop_back(size));
-      StringRef suffix = name.take_back(size);
-      uint64_t number = 0;
+      auto family = scope.families.find(name.substr(0, name.size() - size));
+      std::string_view suffix = name.substr(name.size() - size);
       if (family != scope.families.end() && (size == 1 || suffix[0] != '0') &&
-          !suffix.getAsInteger(10, number) && number < family->second.count)
+          readNumber(suffix).value_or(UINT64_MAX) < family->second.count)
         return &(scope.names[name] = addRegisters(family->second));
     }
   }
@@ -111,20 +109,21 @@ const Operand *BodyParser::lookUp(StringRef name) {
 }
 
 Operand BodyParser::parseName() {
-  StringRef text = lexer.expect(Token::Name, "a register");
+  std::string_view text = lexer.expect(Token::Name, "a register");
   if (text == "_")
     return {Operand::Sink};
-  auto [name, field] = text.split('.');
+  std::string_view name = text.substr(0, text.find('.'));
+  std::string_view field = text.substr(std::min(name.size() + 1, text.size()));
   const Operand *found = lookUp(name);
   if (!found && name.starts_with("%"))
-    return {.kind = Operand::Special, .name = text.str()};
+    return {.kind = Operand::Special, .name = std::string(text)};
   if (found && field.empty())
     return *found;
-  size_t lane =
-      field.size() == 1 ? StringRef("xyzwrgba").find(field) : StringRef::npos;
-  if (found && lane != StringRef::npos && lane % 4 < found->parts.size())
+  size_t lane = field.size() == 1 ? std::string_view("xyzwrgba").find(field)
+                                  : std::string_view::npos;
+  if (found && lane != std::string_view::npos && lane % 4 < found->parts.size())
     return found->parts[lane % 4];
-  lexer.fail("`" + text + "` is not declared");
+  lexer.fail(quote(text) + " is not declared");
   return {Operand::Sink};
 }
 
@@ -162,7 +161,8 @@ Operand BodyParser::parseOperand() {
   }
   Lexer ahead = lexer;
   bool isNegated = ahead.takeIf("!");
-  if (ahead.peek().kind != Token::Name || ahead.peek().text == warpSizeName)
+  if (ahead.peek().kind != Token::Name ||
+      ahead.peek().text == getName(Op::WarpSize))
     return parseConstant(lexer);
   lexer.takeIf("!");
   Operand operand = parseName();
@@ -174,40 +174,45 @@ Operand BodyParser::parseOperand() {
 
 void BodyParser::parseDeclaration() {
   unsigned lanes = lexer.takeIf(".v2") ? 2 : lexer.takeIf(".v4") ? 4 : 1;
-  StringRef typeName = lexer.expect(Token::Directive, "a type");
-  std::optional<ScalarType> type = ScalarType::parse(typeName.substr(1));
+  std::string_view typeName = lexer.expect(Token::Directive, "a type");
+  std::optional<ScalarType> type =
+      ScalarType::parse(typeName.substr(typeName.starts_with('.')));
   if (!type)
-    return lexer.fail("`" + typeName + "` is not the type of a register");
+    return lexer.fail(quote(typeName) + " is not the type of a register");
   do {
-    StringRef name = lexer.expect(Token::Name, "the name of a register");
+    std::string_view name = lexer.expect(Token::Name, "the name of a register");
     Scope &scope = scopes.back();
     bool isNew = false;
     if (lexer.takeIf("<")) {
-      uint64_t count = 0;
-      if (lexer.expect(Token::Number, "a count").getAsInteger(0, count))
-        lexer.fail("the count of `" + name + "` is not an integer");
+      std::optional<uint64_t> count =
+          readInteger(lexer.expect(Token::Number, "a count"));
+      if (!count)
+        return lexer.fail("the count of " + quote(name) + " is not an integer");
       lexer.expect(">");
-      isNew = scope.families.insert({name, {*type, lanes, count}}).second;
+      isNew = scope.families.insert({name, {*type, lanes, *count}}).second;
     } else {
       isNew = scope.names.insert({name, addRegisters({*type, lanes})}).second;
     }
     if (!isNew)
-      lexer.fail("`" + name + "` is declared twice");
+      lexer.fail(quote(name) + " is declared twice");
   } while (lexer.takeIf(","));
   lexer.expect(";");
 }
 
-void BodyParser::parseInstruction(StringRef name, std::optional<Operand> guard,
+void BodyParser::parseInstruction(std::string_view name,
+                                  std::optional<Operand> guard,
                                   const char *start) {
-  Instruction instruction{.opcode = name.str(), .guard = std::move(guard)};
+  std::string words(name);
   while (lexer.peek().kind == Token::Directive)
-    instruction.opcode += lexer.take().text;
-  if (instruction.opcode == "bra" || instruction.opcode == "bra.uni")
+    words += lexer.take().text;
+  Instruction instruction{.opcode = Opcode(words), .guard = std::move(guard)};
+  const Opcode &opcode = instruction.opcode;
+  if (opcode.is(Op::Bra) && (opcode.hasOnly({}) || opcode.hasOnly({"uni"})))
     scopes.back().openBranches.push_back(
         {body.instructions.size(), lexer.expect(Token::Name, "a label")});
   else if (lexer.peek().text != ";" && lexer.peek().kind != Token::End)
     instruction.operands = parseList(Operand::Vector).parts;
-  instruction.text.assign(start, lexer.peek().text.begin());
+  instruction.text.assign(start, lexer.peek().text.data());
   lexer.expect(";");
   body.instructions.push_back(std::move(instruction));
 }
@@ -229,7 +234,7 @@ void BodyParser::parseStatement() {
     return lexer.expect(";");
   }
   if (lexer.peek().kind == Token::Directive)
-    return lexer.fail("it has the directive `" + lexer.peek().text + "`");
+    return lexer.fail("it has the directive " + quote(lexer.peek().text));
 
   std::optional<Operand> guard;
   if (lexer.takeIf("@")) {
@@ -243,11 +248,11 @@ void BodyParser::parseStatement() {
          body.registers[guard->value].kind != ScalarType::Predicate))
       lexer.fail("a guard is not a predicate");
   }
-  StringRef name = lexer.expect(Token::Name, "an instruction");
+  std::string_view name = lexer.expect(Token::Name, "an instruction");
   if (guard || !lexer.takeIf(":"))
     return parseInstruction(name, std::move(guard), start);
   if (!scopes.back().labels.insert({name, body.instructions.size()}).second)
-    lexer.fail("the label `" + name + "` is declared twice");
+    lexer.fail("the label " + quote(name) + " is declared twice");
 }
 
 void BodyParser::parseScope() {
@@ -262,25 +267,66 @@ void BodyParser::parseScope() {
         label != scope.labels.end())
       body.instructions[branch.position].target = label->second;
     else if (scopes.empty())
-      lexer.fail("the label `" + branch.label + "` is not declared");
+      lexer.fail("the label " + quote(branch.label) + " is not declared");
     else
       scopes.back().openBranches.push_back(branch);
   }
 }
 
-Expected<Body> BodyParser::parse() {
+std::optional<Body> BodyParser::parse(std::string &error) {
   parseScope();
   if (lexer.peek().kind != Token::End)
     lexer.failForLackOf("an instruction");
-  if (!lexer.getError().empty())
-    return createStringError(Twine(lexer.getError()));
-  return std::move(body);
+  error = lexer.getError();
+  return error.empty() ? std::optional(std::move(body)) : std::nullopt;
 }
 
-Expected<Body> mgpu::ptx::parseBody(StringRef text,
-                                    const Surroundings &surroundings) {
-  if (text.size() > mostTextBytes)
-    return createStringError("it has more than " + Twine(mostTextBytes) +
-                             " bytes");
-  return BodyParser(text, surroundings).parse();
+std::optional<Body> mgpu::ptx::parseBody(std::string_view text,
+                                         const Surroundings &surroundings,
+                                         std::string &error) {
+  if (text.size() <= mostTextBytes)
+    return BodyParser(text, surroundings).parse(error);
+  error = "it has more than " + std::to_string(mostTextBytes) + " bytes";
+  return std::nullopt;
+}
+
+/// LLVM pastes operands in as text, so an immediate may stand anywhere.
+static std::optional<std::string>
+substitute(std::string_view text, std::span<const std::string> operands) {
+  std::string result;
+  while (true) {
+    size_t dollar = text.find('$');
+    result += text.substr(0, dollar);
+    if (dollar == std::string_view::npos)
+      return result;
+    text.remove_prefix(dollar + 1);
+    if (consume(text, "$")) {
+      result += '$';
+      continue;
+    }
+    // Each piece has its own labels here, so any number will do.
+    if (consume(text, "{:uid}")) {
+      result += '0';
+      continue;
+    }
+    bool isBraced = consume(text, "{");
+    std::string_view digits =
+        text.substr(0, text.find_first_not_of(decimalDigits));
+    text.remove_prefix(digits.size());
+    std::optional<uint64_t> number = readNumber(digits);
+    if (!number || *number >= operands.size() ||
+        (isBraced && !consume(text, "}")))
+      return std::nullopt;
+    result += operands[*number];
+  }
+}
+
+std::optional<Body> mgpu::ptx::parseInline(std::string_view text,
+                                           const Surroundings &surroundings,
+                                           std::string &error) {
+  if (std::optional<std::string> plain =
+          substitute(text, surroundings.operands))
+    return parseBody(*plain, surroundings, error);
+  error = "a `$` names no operand";
+  return std::nullopt;
 }

@@ -1,4 +1,4 @@
-//===- Instructions.cpp - Emits one instruction of PTX --------------------===//
+//===- InstructionEmitter.cpp - Emits one instruction of PTX --------------===//
 //
 // Moves and simple integer arithmetic become arith, which LLVM can see through.
 // All else is left for the runtime to decode.
@@ -7,7 +7,7 @@
 
 #include "NVVMToMGPU/Registers.h"
 #include "UndefinedValues.h"
-#include "mgpu/Runtime/Signature.h"
+#include "mgpu/Ptx/Grammar.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -18,27 +18,6 @@ using namespace mgpu;
 using ptx::Operand;
 using ptx::ScalarType;
 
-ArrayRef<Operand> mgpu::getDestinations(const ptx::Instruction &instruction) {
-  ArrayRef<Operand> operands = instruction.operands;
-  StringRef opcode = instruction.opcode;
-  StringRef mnemonic = opcode.split('.').first;
-  bool isBarrier = mnemonic == "bar" || mnemonic == "barrier";
-  if (operands.empty() || operands.front().kind == Operand::Address ||
-      (isBarrier && !opcode.contains(".red")) ||
-      opcode.contains(".wait_group") || opcode.starts_with("tcgen05.dealloc") ||
-      llvm::is_contained({"nanosleep", "pmevent", "setmaxnreg", "stackrestore"},
-                         mnemonic))
-    return {};
-  return operands.take_front(opcode.starts_with("tcgen05.ld.red") ? 2 : 1);
-}
-
-ArrayRef<Operand> mgpu::getSources(const ptx::Instruction &instruction) {
-  ArrayRef<Operand> operands = instruction.operands;
-  return StringRef(instruction.opcode).starts_with("wgmma.mma_async")
-             ? operands
-             : operands.drop_front(getDestinations(instruction).size());
-}
-
 namespace {
 class InstructionEmitter {
 public:
@@ -46,7 +25,6 @@ public:
   void emit();
 
 private:
-  bool is(StringRef mnemonic) const { return parts.front() == mnemonic; }
   void addDestination(const Operand &operand, unsigned sinkBits);
   std::optional<ScalarType> findSourceType(const Operand &operand) const;
   void addSource(const Operand &operand);
@@ -64,10 +42,9 @@ private:
   const ptx::Instruction &instruction;
   Registers &registers;
   WordBuilder &builder;
-  /// The mnemonic and the modifiers.
-  SmallVector<StringRef> parts;
-  /// The last among the modifiers, which is that of the sources.
-  std::optional<ScalarType> type;
+  const ptx::Opcode &opcode = instruction.opcode;
+  ArrayRef<std::string> modifiers = opcode.getModifiers();
+  std::optional<ScalarType> type = opcode.getType();
   /// The type of the source that is being read, where that is another.
   std::optional<ScalarType> sourceType;
   SmallVector<const Operand *> destinations;
@@ -80,12 +57,7 @@ private:
 InstructionEmitter::InstructionEmitter(const ptx::Instruction &instruction,
                                        Registers &registers)
     : instruction(instruction), registers(registers),
-      builder(registers.builder) {
-  StringRef(instruction.opcode).split(parts, '.');
-  for (StringRef part : llvm::drop_begin(parts))
-    if (std::optional<ScalarType> parsed = ScalarType::parse(part))
-      type = parsed;
-}
+      builder(registers.builder) {}
 
 void InstructionEmitter::addDestination(const Operand &operand,
                                         unsigned sinkBits) {
@@ -111,17 +83,14 @@ Value InstructionEmitter::readImmediate(const Operand &operand) {
   bool isWide = wanted && wanted->bits >= 64;
   uint64_t bits = operand.value;
   if (operand.kind == Operand::Integer) {
-    static constexpr StringLiteral onlyFloats[] = {
-        "abs", "add", "div", "fma", "mad",  "max", "min",
-        "mov", "mul", "neg", "sub", "setp", "st"};
     if (bits && type && type->kind == ScalarType::Float &&
-        llvm::is_contained(onlyFloats, parts.front()))
+        opcode.has(ptx::StrictFloats))
       fault = "it has an integer for a float";
-    if (type && type->kind == ScalarType::Predicate && parts.size() == 2)
+    if (type && type->kind == ScalarType::Predicate && modifiers.size() == 1)
       return builder.getInteger(bits != 0, 1);
     // The runtime extends with zeros, so a negative number needs its full
     // width.
-    isWide |= llvm::is_contained(parts, "wide");
+    isWide |= opcode.has("wide");
     bool fits = llvm::isUInt<32>(bits) || (llvm::isInt<32>(bits) && !isWide);
     return builder.getInteger(bits, fits ? 32 : 64);
   }
@@ -141,13 +110,9 @@ Value InstructionEmitter::readScalar(const Operand &operand) {
   case Operand::Register:
     return registers.read(operand.value);
   case Operand::Special: {
-    StringRef name = operand.name;
-    unsigned bits = StringSwitch<unsigned>(name)
-                        .Cases({"%globaltimer", "%gridid"}, 64)
-                        .EndsWith("64", 64)
-                        .Case("%is_explicit_cluster", 1)
-                        .Default(32);
-    return builder.run(name, {}, builder.getIntegerType(bits)).getResult(0);
+    std::optional<ScalarType> held = ptx::Opcode(operand.name).getType();
+    Type result = builder.getIntegerType(held ? held->bits : 32);
+    return builder.run(operand.name, {}, result).getResult(0);
   }
   case Operand::Integer:
   case Operand::Single:
@@ -161,12 +126,13 @@ Value InstructionEmitter::readScalar(const Operand &operand) {
 
 std::optional<ScalarType>
 InstructionEmitter::findSourceType(const Operand &operand) const {
-  if (is("mov") && parts.size() == 2 && type && !operand.parts.empty())
+  if (opcode.is(ptx::Op::Mov) && modifiers.size() == 1 && type &&
+      !operand.parts.empty())
     return ScalarType{type->kind,
                       type->bits / static_cast<unsigned>(operand.parts.size())};
   // The last type of `slct` is only that of its selector.
-  if (is("slct") && parts.size() > 2 && sources.size() < 2)
-    return ScalarType::parse(parts[parts.size() - 2]);
+  if (opcode.is(ptx::Op::Slct) && modifiers.size() > 1 && sources.size() < 2)
+    return ScalarType::parse(modifiers.drop_back().back());
   return std::nullopt;
 }
 
@@ -197,10 +163,8 @@ void InstructionEmitter::addSource(const Operand &operand) {
 
 /// Each side has the same bits, in as many equal pieces as it has registers.
 Words InstructionEmitter::emitMove() {
-  unsigned lanes = 1;
-  if (parts.size() == 3 && (parts[1] == "v2" || parts[1] == "v4"))
-    lanes = parts[1] == "v2" ? 2 : 4;
-  else if (parts.size() != 2)
+  unsigned lanes = opcode.getVectorLength();
+  if (modifiers.size() != (lanes == 2 || lanes == 4 ? 2 : 1))
     return {};
   unsigned bits = type->bits * lanes;
   auto divides = [&](size_t count) {
@@ -224,14 +188,15 @@ Words InstructionEmitter::emitMove() {
 Value InstructionEmitter::emitComparison() {
   using enum arith::CmpIPredicate;
   bool isSigned = type->kind == ScalarType::Signed;
-  auto predicate = StringSwitch<std::optional<arith::CmpIPredicate>>(parts[1])
-                       .Case("eq", eq)
-                       .Case("ne", ne)
-                       .Case("lt", isSigned ? slt : ult)
-                       .Case("le", isSigned ? sle : ule)
-                       .Case("gt", isSigned ? sgt : ugt)
-                       .Case("ge", isSigned ? sge : uge)
-                       .Default(std::nullopt);
+  auto predicate =
+      StringSwitch<std::optional<arith::CmpIPredicate>>(modifiers[0])
+          .Case("eq", eq)
+          .Case("ne", ne)
+          .Case("lt", isSigned ? slt : ult)
+          .Case("le", isSigned ? sle : ule)
+          .Case("gt", isSigned ? sgt : ugt)
+          .Case("ge", isSigned ? sge : uge)
+          .Default(std::nullopt);
   if (!predicate)
     return nullptr;
   return builder.createOrFold<arith::CmpIOp>(
@@ -244,9 +209,9 @@ Value InstructionEmitter::emitShift(Value value, Value distance) {
   Value most = builder.getInteger(type->bits - 1);
   Value clamped = builder.convert(
       builder.createOrFold<arith::MinUIOp>(distance, most), type->bits);
-  if (is("shr") && type->kind == ScalarType::Signed)
+  if (opcode.is(ptx::Op::Shr) && type->kind == ScalarType::Signed)
     return builder.createOrFold<arith::ShRSIOp>(value, clamped);
-  Value shifted = is("shl")
+  Value shifted = opcode.is(ptx::Op::Shl)
                       ? builder.createOrFold<arith::ShLIOp>(value, clamped)
                       : builder.createOrFold<arith::ShRUIOp>(value, clamped);
   Value isNear = builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ule,
@@ -256,73 +221,80 @@ Value InstructionEmitter::emitShift(Value value, Value distance) {
 }
 
 Value InstructionEmitter::emitIntegerOp() {
-  StringRef name = StringRef(instruction.opcode).rsplit('.').first;
-  auto matches = [&](StringRef wanted, size_t count) {
-    return name == wanted && sources.size() == count;
+  using enum ptx::Op;
+  // A product is plain only in its low half.
+  bool isPlain = opcode.is(Mul, Mad)
+                     ? modifiers.size() == 2 && modifiers[0] == "lo"
+                     : modifiers.size() == 1;
+  auto matches = [&](ptx::Op op, size_t count) {
+    return isPlain && opcode.is(op) && sources.size() == count;
   };
   auto get = [&](size_t i) { return builder.convert(sources[i], type->bits); };
-  if (matches("selp", 3)) {
+  if (matches(Selp, 3)) {
     Value isFirst = builder.convert(sources[2], 1);
     Value first = get(0), second = get(1);
     return builder.createOrFold<arith::SelectOp>(isFirst, first, second);
   }
   // Packed floats count as bits.
-  if (parts.back().contains('f'))
+  if (llvm::is_contained(modifiers.back(), 'f'))
     return nullptr;
-  if (is("setp") && parts.size() == 3 && sources.size() == 2)
+  if (opcode.is(Setp) && modifiers.size() == 2 && sources.size() == 2)
     return emitComparison();
-  if (matches("not", 1))
+  if (matches(Not, 1))
     return arith::XOrIOp::create(builder, get(0),
                                  builder.getInteger(-1, type->bits));
-  if ((matches("shl", 2) || matches("shr", 2)) && type->bits > 1)
+  if ((matches(Shl, 2) || matches(Shr, 2)) && type->bits > 1)
     return emitShift(get(0), builder.convert(sources[1], 32));
-  if (matches("mad.lo", 3)) {
+  if (matches(Mad, 3)) {
     Value product = builder.createOrFold<arith::MulIOp>(get(0), get(1));
     return builder.createOrFold<arith::AddIOp>(product, get(2));
   }
-  StringRef binary = StringSwitch<StringRef>(name)
-                         .Case("add", arith::AddIOp::getOperationName())
-                         .Case("sub", arith::SubIOp::getOperationName())
-                         .Case("mul.lo", arith::MulIOp::getOperationName())
-                         .Case("and", arith::AndIOp::getOperationName())
-                         .Case("or", arith::OrIOp::getOperationName())
-                         .Case("xor", arith::XOrIOp::getOperationName())
-                         .Default({});
-  if (binary.empty() || sources.size() != 2)
-    return nullptr;
-  OperationState state(builder.getLoc(), binary, {get(0), get(1)},
-                       builder.getIntegerType(type->bits));
-  return builder.OpBuilder::create(state)->getResult(0);
+  for (auto [op, name] : {std::pair(Add, arith::AddIOp::getOperationName()),
+                          {Sub, arith::SubIOp::getOperationName()},
+                          {Mul, arith::MulIOp::getOperationName()},
+                          {And, arith::AndIOp::getOperationName()},
+                          {Or, arith::OrIOp::getOperationName()},
+                          {Xor, arith::XOrIOp::getOperationName()}}) {
+    if (!matches(op, 2))
+      continue;
+    OperationState state(builder.getLoc(), name, {get(0), get(1)},
+                         builder.getIntegerType(type->bits));
+    return builder.OpBuilder::create(state)->getResult(0);
+  }
+  return nullptr;
 }
 
 Words InstructionEmitter::emitForRuntime() {
   // A load may have a wider register than its type.
-  bool extendsSign = is("ld") && type && type->kind == ScalarType::Signed;
+  bool extendsSign =
+      opcode.is(ptx::Op::Ld) && type && type->kind == ScalarType::Signed;
   WordTypes types = results;
   if (extendsSign)
     llvm::fill(types, builder.getIntegerType(type->bits));
-  Words words = builder.run(instruction.opcode, sources, types).getResults();
+  Words words = builder.run(opcode.getText(), sources, types).getResults();
   for (auto [word, result] : llvm::zip_equal(words, results))
     word = builder.convert(word, result, extendsSign);
   return words;
 }
 
 void InstructionEmitter::emit() {
-  unsigned sinkBits = is("setp") ? 1 : type && type->bits == 64 ? 64 : 32;
-  for (const Operand &operand : getDestinations(instruction))
+  unsigned sinkBits = opcode.is(ptx::Op::Setp)   ? 1
+                      : type && type->bits == 64 ? 64
+                                                 : 32;
+  for (const Operand &operand : instruction.getDestinations())
     addDestination(operand, sinkBits);
-  SmallVector<unsigned> written = listRegisters(getDestinations(instruction));
+  SmallVector<unsigned> written = listRegisters(instruction.getDestinations());
   if (DenseSet<unsigned>(llvm::from_range, written).size() < written.size())
     builder.refuse(instruction.text, "it writes one register twice");
-  for (const Operand &operand : getSources(instruction)) {
+  for (const Operand &operand : instruction.getSources()) {
     sourceType = findSourceType(operand);
     addSource(operand);
   }
 
   Words words;
-  bool endsInType = parts.size() > 1 && ScalarType::parse(parts.back());
+  bool endsInType = !modifiers.empty() && ScalarType::parse(modifiers.back());
   if (fault.empty() && endsInType) {
-    if (is("mov"))
+    if (opcode.is(ptx::Op::Mov))
       words = emitMove();
     else if (results.size() == 1 && type->bits <= 64)
       if (Value word = emitIntegerOp())
@@ -331,10 +303,10 @@ void InstructionEmitter::emit() {
   if (!fault.empty())
     return builder.refuse(instruction.text, fault);
   // An illegal opcode must stay in sight.
-  if (instruction.opcode == unsetOpcode && results.size() == 1)
+  if (opcode.is(ptx::Op::RegistersUnset) && results.size() == 1)
     words = {createUndefined(builder, results[0], instruction.text)};
   else if (words.empty() ||
-           !rt::isOnEveryTarget(instruction.opcode, sources.size()))
+           !ptx::matchForms(opcode, sources.size()).archs.all())
     words = emitForRuntime();
   for (auto [destination, word] : llvm::zip_equal(destinations, words))
     if (destination->kind == Operand::Register)
@@ -359,7 +331,7 @@ void mgpu::emitInstruction(const ptx::Instruction &instruction,
   if (!instruction.guard)
     return emit();
   SmallVector<unsigned> written;
-  for (const Operand &operand : getDestinations(instruction))
+  for (const Operand &operand : instruction.getDestinations())
     collectRegisters(operand, written);
   registers.buildIf(emitGuard(instruction, registers), written, emit);
 }

@@ -1,29 +1,19 @@
-//===- Syntax.h - PTX as a list of instructions -----------------*- C++ -*-===//
+//===- Parser.h - PTX as a list of instructions -----------------*- C++ -*-===//
 //
-// The parser resolves names, so nothing is left of scopes and labels. It knows
-// no instruction but `bra`.
+// The parser resolves names, so nothing is left of scopes and labels. It takes
+// any opcode, with any operands.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_SYNTAX_H
-#define MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_SYNTAX_H
+#ifndef MGPU_PTX_PARSER_H
+#define MGPU_PTX_PARSER_H
 
-#include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Error.h"
+#include "mgpu/Ptx/Opcode.h"
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <map>
+#include <span>
 
 namespace mgpu::ptx {
-
-struct ScalarType {
-  /// Takes a name without its dot. A packed type has the kind `Bits`.
-  static std::optional<ScalarType> parse(llvm::StringRef name);
-
-  enum Kind : uint8_t { Bits, Signed, Unsigned, Float, Predicate } kind;
-  unsigned bits;
-};
 
 struct Operand {
   enum Kind : uint8_t {
@@ -53,8 +43,11 @@ struct Operand {
 };
 
 struct Instruction {
-  /// With its modifiers.
-  std::string opcode;
+  /// The leading operands that it writes.
+  std::span<const Operand> getDestinations() const;
+  std::span<const Operand> getSources() const;
+
+  Opcode opcode;
   std::vector<Operand> operands;
   std::optional<Operand> guard;
   /// For a branch, the position of the instruction after its label.
@@ -74,12 +67,22 @@ struct Body {
 struct Surroundings {
   /// These become the first of the body's own.
   std::vector<ScalarType> registers;
-  llvm::StringMap<Operand> names;
+  std::map<std::string, Operand, std::less<>> names;
+  /// For inline assembly: the text that stands for `$0`, for `$1`, and so on.
+  std::vector<std::string> operands;
 };
 
-llvm::Expected<Body> parseBody(llvm::StringRef text,
-                               const Surroundings &surroundings = {});
+/// Returns nothing if the text is malformed, and then sets `error` to a clause
+/// that says why.
+std::optional<Body> parseBody(std::string_view text,
+                              const Surroundings &surroundings,
+                              std::string &error);
+
+/// The same for the text of LLVM's inline assembly, in which `$` is special.
+std::optional<Body> parseInline(std::string_view text,
+                                const Surroundings &surroundings,
+                                std::string &error);
 
 } // namespace mgpu::ptx
 
-#endif // MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_SYNTAX_H
+#endif // MGPU_PTX_PARSER_H

@@ -1,22 +1,17 @@
-//===- Syntax.cpp - Which targets have an opcode --------------------------===//
+//===- Grammar.cpp - Which targets have an opcode -------------------------===//
 
-#include "Entry/Instructions/Syntax.h"
+#include "mgpu/Ptx/Grammar.h"
 
-#include "Support/Text.h"
-#include "mgpu/Runtime/Signature.h"
-
-#include <algorithm>
+#include "Strings.h"
 #include <map>
-#include <optional>
-#include <ranges>
 #include <set>
 
-using namespace mgpu::rt;
+using namespace mgpu::ptx;
 
 namespace {
 using WordList = std::vector<std::string_view>;
 
-/// Sets of `Arch`. The forms of `Others` are for GPUs that mgpu does not model.
+/// The forms of `Others` are for GPUs that mgpu does not model.
 enum ArchSet : uint8_t {
   Others = 0,
   Hopper = 1,
@@ -83,20 +78,14 @@ private:
 } // namespace
 
 static constexpr SyntaxLine syntaxLines[] = {
+#define MGPU_FORM(targets, pattern) {SyntaxLine::Whole, "", targets, pattern},
+#include "mgpu/Ptx/Instructions.def"
 #define MGPU_WORDS(name, alternatives)                                         \
   {SyntaxLine::Alternatives, #name, All, alternatives},
-#define MGPU_FORM(targets, pattern) {SyntaxLine::Whole, "", targets, pattern},
 #define MGPU_END(name, targets, pattern)                                       \
   {SyntaxLine::End, #name, targets, pattern},
-#include "Entry/Instructions/Syntax.def"
+#include "Modifiers.def"
 };
-
-static WordList splitAt(std::string_view text, char separator) {
-  WordList parts;
-  for (auto part : text | std::views::split(separator))
-    parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
 
 static void addAlternatives(std::string_view slot, WordList &words) {
   for (std::string_view word : splitAt(slot, '|')) {
@@ -115,7 +104,7 @@ static bool fitsPattern(std::string_view word, std::string_view pattern) {
   if (number == std::string_view::npos)
     return word == pattern;
   size_t end =
-      std::min(word.find_first_not_of("0123456789", number), word.size());
+      std::min(word.find_first_not_of(decimalDigits, number), word.size());
   return word.starts_with(pattern.substr(0, number)) && end > number &&
          fitsPattern(word.substr(end), pattern.substr(number + 1));
 }
@@ -211,64 +200,46 @@ Misfit Grammar::compare(const SyntaxRow &row, const WordList &modifiers) const {
 
 static std::string describeMisfit(const Misfit &misfit) {
   constexpr size_t mostListed = 6;
-  std::string flaw = "it has the wrong number of operands";
-  if (!misfit.surplus.empty())
-    flaw = concat("it cannot have .", misfit.surplus.front(), " here");
+  std::string surplus(misfit.surplus.empty() ? "" : misfit.surplus.front());
   if (misfit.missing.empty())
-    return flaw;
+    return surplus.empty() ? "it has the wrong number of operands"
+                           : "it cannot have ." + surplus + " here";
   const WordList &words = misfit.missing.front()->words;
   std::string wanted;
   for (size_t i = 0; i < std::min(words.size(), mostListed); ++i)
-    wanted += concat(i == 0                 ? "."
-                     : i + 1 < words.size() ? ", ."
-                                            : " or .",
-                     words[i]);
+    wanted.append(i == 0                 ? "."
+                  : i + 1 < words.size() ? ", ."
+                                         : " or .")
+        .append(words[i]);
   std::ranges::replace(wanted, '#', 'N');
-  return concat("it needs ", wanted, words.size() > mostListed ? ", ..." : "",
-                misfit.surplus.empty()
-                    ? ""
-                    : concat(" in place of .", misfit.surplus.front()));
+  return "it needs " + wanted + (words.size() > mostListed ? ", ..." : "") +
+         (surplus.empty() ? "" : " in place of ." + surplus);
 }
 
-Opcode::Opcode(std::string_view text, size_t inputs)
-    : text(text), inputs(inputs) {
+FormMatch mgpu::ptx::matchForms(const Opcode &opcode, size_t inputs) {
   static const Grammar grammar;
-  WordList words = splitAt(text, '.');
+  WordList words = splitAt(opcode.getText(), '.');
   auto rows = grammar.rows.find(words.empty() ? "" : words.front());
-  isKnown = rows != grammar.rows.end() &&
-            std::ranges::all_of(words, [](std::string_view word) {
-              return grammar.knows(word);
-            });
-  if (!isKnown)
-    return;
+  FormMatch match;
+  match.isKnown = rows != grammar.rows.end() &&
+                  std::ranges::all_of(words, [](std::string_view word) {
+                    return grammar.knows(word);
+                  });
+  if (!match.isKnown)
+    return match;
   words.erase(words.begin());
   std::optional<Misfit> nearest;
   bool isForm = false;
   for (const SyntaxRow &row : rows->second) {
     Misfit misfit = grammar.compare(row, words);
     if (misfit.isNone() && row.inputs.value_or(inputs) == inputs) {
-      archs |= row.archs;
+      match.archs |= row.archs;
       isForm = true;
     }
     if (!nearest || misfit.getDistance() < nearest->getDistance())
       nearest = std::move(misfit);
   }
   if (!isForm && nearest)
-    flaw = describeMisfit(*nearest);
-}
-
-bool Opcode::is(std::string_view start) const {
-  return text.starts_with(start) &&
-         (text.size() == start.size() || text[start.size()] == '.');
-}
-
-bool Opcode::has(std::string_view word) const {
-  for (auto part : text | std::views::split('.') | std::views::drop(1))
-    if (std::ranges::equal(part, word))
-      return true;
-  return false;
-}
-
-bool mgpu::rt::isOnEveryTarget(std::string_view opcode, size_t inputs) {
-  return Opcode(opcode, inputs).archs.all();
+    match.flaw = describeMisfit(*nearest);
+  return match;
 }

@@ -1,12 +1,18 @@
 //===- Lexer.h - The tokens of PTX ------------------------------*- C++ -*-===//
 
-#ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_LEXER_H
-#define MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_LEXER_H
+#ifndef MGPU_LIB_PTX_LEXER_H
+#define MGPU_LIB_PTX_LEXER_H
 
-#include "llvm/ADT/StringRef.h"
-#include "llvm/ADT/Twine.h"
+#include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace mgpu::ptx {
+
+/// Marks a piece of the source in a message.
+inline std::string quote(std::string_view text) {
+  return "`" + std::string(text) + "`";
+}
 
 struct Token {
   enum Kind : uint8_t {
@@ -21,23 +27,23 @@ struct Token {
   };
 
   Kind kind = End;
-  llvm::StringRef text;
+  std::string_view text;
 };
 
 /// Keeps the first error. After one there are no more tokens, so a parser needs
 /// no other way to stop.
 class Lexer {
 public:
-  explicit Lexer(llvm::StringRef text);
+  explicit Lexer(std::string_view text);
 
   const Token &peek() const { return next; }
   Token take();
-  bool takeIf(llvm::StringRef text);
-  void expect(llvm::StringRef text);
-  llvm::StringRef expect(Token::Kind kind, llvm::StringRef what);
+  bool takeIf(std::string_view text);
+  void expect(std::string_view text);
+  std::string_view expect(Token::Kind kind, std::string_view what);
 
-  void fail(const llvm::Twine &reason);
-  void failForLackOf(const llvm::Twine &what);
+  void fail(std::string_view reason);
+  void failForLackOf(std::string_view what);
   const std::string &getError() const { return error; }
 
   /// Bounds the recursion of a parser for as long as it lives.
@@ -54,7 +60,7 @@ private:
   void skipBlanks();
   void advance();
 
-  llvm::StringRef rest;
+  std::string_view rest;
   Token next;
   std::string error;
   int depth = 0;
@@ -62,4 +68,4 @@ private:
 
 } // namespace mgpu::ptx
 
-#endif // MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_LEXER_H
+#endif // MGPU_LIB_PTX_LEXER_H

@@ -1,9 +1,9 @@
 //===- Flow.h - Facts that follow the branches of PTX -----------*- C++ -*-===//
 
-#ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_FLOW_H
-#define MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_FLOW_H
+#ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_FLOW_H
+#define MGPU_LIB_CONVERSION_NVVMTOMGPU_FLOW_H
 
-#include "NVVMToMGPU/Ptx/Syntax.h"
+#include "mgpu/Ptx/Parser.h"
 
 #include "llvm/ADT/BitVector.h"
 
@@ -35,4 +35,4 @@ std::vector<llvm::BitVector> flowForward(const Body &body,
 
 } // namespace mgpu::ptx
 
-#endif // MGPU_LIB_CONVERSION_NVVMTOMGPU_PTX_FLOW_H
+#endif // MGPU_LIB_CONVERSION_NVVMTOMGPU_FLOW_H
