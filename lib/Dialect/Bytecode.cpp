@@ -1,11 +1,12 @@
 //===- Bytecode.cpp - The version of the dialect's bytecode ---------------===//
 //
-// Files without a version have version 0. Raise the version whenever an op that
-// has been released gains a property, and declare that with `MGPU_Since`.
+// Files without a version have version 0. Only the current one is read. When a
+// released op gains a property, raise the version, and let the reader of that
+// property skip it if `getBytecodeVersion` is lower.
 //
 //===----------------------------------------------------------------------===//
 
-#include "mgpu/Dialect/Dialect.h"
+#include "Bytecode.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 
@@ -13,6 +14,15 @@ using namespace mlir;
 using namespace mgpu;
 
 static constexpr uint64_t currentVersion = 2;
+
+LogicalResult mgpu::refuseBytecode(DialectBytecodeReader &reader,
+                                   uint64_t version) {
+  return reader.emitError()
+         << "this file has version " << version
+         << " of the mgpu dialect, but this build reads only version "
+         << currentVersion
+         << "; print it as text with the mgpu-opt that wrote it";
+}
 
 namespace {
 struct Version : DialectVersion {
@@ -31,13 +41,10 @@ struct Bytecode : BytecodeDialectInterface {
     auto version = std::make_unique<Version>();
     if (failed(reader.readVarInt(version->number)))
       return nullptr;
-    if (version->number <= currentVersion)
-      return version;
-    reader.emitError() << "this file has version " << version->number
-                       << " of the mgpu dialect, but this build reads only up "
-                          "to version "
-                       << currentVersion;
-    return nullptr;
+    if (version->number != currentVersion &&
+        failed(refuseBytecode(reader, version->number)))
+      return nullptr;
+    return version;
   }
 };
 } // namespace

@@ -2,6 +2,8 @@
 
 #include "mgpu/Dialect/Dialect.h"
 
+#include "Bytecode.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
 

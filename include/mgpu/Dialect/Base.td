@@ -223,14 +223,14 @@ def MGPU_RegisterAction : MGPU_Enum<"RegisterAction", "setmaxnreg action", [
 // Properties
 //===----------------------------------------------------------------------===//
 
-// A property that an op gained in `version` of the dialect's bytecode. Older
-// files do not hold it, so it keeps its default there. An attribute cannot be
-// added this way: the reader would look for it in every file.
-class MGPU_Since<int version, Property base>
+// A property that bytecode without a version of the dialect lacks. MLIR tells
+// the dialect nothing of such a file, so it is refused here.
+class MGPU_Versioned<Property base>
     : DefaultValuedProp<base, base.defaultValue, base.storageTypeValueOverride> {
   let readFromMlirBytecode =
-      "if (::mgpu::getBytecodeVersion($_reader) < " # version # ")\n" #
-      "  return ::mlir::success();\n" # base.readFromMlirBytecode;
+      "if (::mgpu::getBytecodeVersion($_reader) == 0)\n" #
+      "  return ::mgpu::refuseBytecode($_reader, 0);\n" #
+      base.readFromMlirBytecode;
 }
 
 //===----------------------------------------------------------------------===//

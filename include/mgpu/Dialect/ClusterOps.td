@@ -72,7 +72,7 @@ def MGPU_StoreAsyncOp : MGPU_Op<"store_async", [AttrSizedOperandSegments]> {
                             Arg<MGPU_Shared, "what is written", [MemRead, MemWrite]>:$target,
                             Variadic<Index>:$indices),
       MGPU_BarrierOperands,
-      (ins MGPU_Since<1, OptionalProp<EnumProp<MGPU_Reduction>>>:$reduction));
+      (ins MGPU_Versioned<OptionalProp<EnumProp<MGPU_Reduction>>>:$reduction));
   let assemblyFormat = !strconcat(
       "$value `to` $target (`[` $indices^ `]`)? `signal` ", MGPU_BarrierSyntax,
       "(`reduce` $reduction^)? attr-dict `:` type($value) `to` type($target)");

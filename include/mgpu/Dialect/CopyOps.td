@@ -179,14 +179,14 @@ def MGPU_BulkLoadOp : MGPU_CopyOp<"bulk.load"> {
   }];
   let arguments = !con(MGPU_InboundOperands, MGPU_BarrierOperands,
                        (ins Optional<Index>:$multicast,
-                            MGPU_Since<1, UnitProp>:$clipped));
+                            MGPU_Versioned<UnitProp>:$clipped));
   let assemblyFormat = !strconcat(MGPU_InboundSyntax, "`signal` ",
       MGPU_BarrierSyntax, "(`multicast` $multicast^)? (`clipped` $clipped^)?",
       MGPU_CopyTail);
 }
 
 def MGPU_BulkStoreOp : MGPU_OutboundOp<"bulk.store",
-    (ins MGPU_Since<1, UnitProp>:$clipped), "(`clipped` $clipped^)?"> {
+    (ins MGPU_Versioned<UnitProp>:$clipped), "(`clipped` $clipped^)?"> {
   let summary = "Starts a plain bulk copy out of shared memory";
   let description = [{
     The reverse of `mgpu.bulk.load`. It reduces and completes as

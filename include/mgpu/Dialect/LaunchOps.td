@@ -34,9 +34,9 @@ def MGPU_LaunchOp : MGPU_SyncOp<"launch", [MGPU_EndsInYield]> {
       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$warpgroups,
       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$registers,
       OptionalAttr<DenseI64ArrayAttr>:$cluster,
-      MGPU_Since<2, DefaultValuedProp<IntArrayProp<I64Prop>,
+      MGPU_Versioned<DefaultValuedProp<IntArrayProp<I64Prop>,
           "::llvm::ArrayRef<int64_t>{}", "::llvm::SmallVector<int64_t>{}">>:$devices,
-      MGPU_Since<2, UnitProp>:$staggered, MGPU_Since<2, UnitProp>:$dependent);
+      MGPU_Versioned<UnitProp>:$staggered, MGPU_Versioned<UnitProp>:$dependent);
   let regions = (region SizedRegion<1>:$kernel);
   let assemblyFormat = [{
     (`grid` `(` $grid^ `)`)? (`cluster` $cluster^)?

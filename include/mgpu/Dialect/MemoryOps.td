@@ -205,7 +205,7 @@ def MGPU_LoadOp
   }];
   let arguments = (ins Arg<MGPU_AnyRef, "what is read", [MemRead]>:$source,
                        Variadic<Index>:$indices, Optional<MGPU_Tile>:$mask,
-                       MGPU_Since<1, UnitProp>:$clipped);
+                       MGPU_Versioned<UnitProp>:$clipped);
   let results = (outs MGPU_Tile:$result);
   let assemblyFormat = [{
     $source (`[` $indices^ `]`)? (`mask` $mask^)? (`clipped` $clipped^)?
@@ -249,8 +249,8 @@ def MGPU_RedOp : MGPU_Op<"red"> {
   }];
   let arguments = (ins MGPU_Reduction:$reduction, MGPU_Tile:$value,
       Arg<MGPU_Viewable, "what is updated", [MemRead, MemWrite]>:$target,
-      Variadic<Index>:$indices, MGPU_Since<2, UnitProp>:$release,
-      MGPU_Since<2, DefaultValuedProp<EnumProp<MGPU_MemoryScope>,
+      Variadic<Index>:$indices, MGPU_Versioned<UnitProp>:$release,
+      MGPU_Versioned<DefaultValuedProp<EnumProp<MGPU_MemoryScope>,
                                       "::mgpu::MemoryScope::Device">>:$scope);
   let assemblyFormat = [{
     $reduction (`release` $release^)? $value `to` $target (`[` $indices^ `]`)?

@@ -230,7 +230,7 @@ def MGPU_Tcgen05MmaOp : MGPU_Op<"tcgen05.mma", [AttrSizedOperandSegments]> {
       Arg<Optional<MGPU_Tensor>, "B's scales", [MemRead]>:$bScales,
       Arg<Optional<MGPU_Tensor>, "A's metadata", [MemRead]>:$metadata,
       Optional<I1>:$predicate, UnitAttr:$paired, UnitAttr:$satfinite,
-      MGPU_Since<1, UnitProp>:$interleaved);
+      MGPU_Versioned<UnitProp>:$interleaved);
   let assemblyFormat = [{
     $a `,` $b `into` $acc (`accumulate` $accumulate^)? (`paired` $paired^)?
     (`satfinite` $satfinite^)?
