@@ -19,7 +19,7 @@ function(mgpu_install_libraries set)
 endfunction()
 mgpu_install_libraries(MGPUCTargets C)
 mgpu_install_libraries(MGPUTargets
-  Conversion Dialect GPUToMGPU Interpreter NVVMToMGPU Ptx Report Runtime
+  Advice Conversion Dialect GPUToMGPU Interpreter NVVMToMGPU Ptx Report Runtime
   Transforms UsesMLIR)
 target_compile_features(MGPURuntime INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 
@@ -38,6 +38,8 @@ foreach(header
     mgpu/Runtime/Options.h
     mgpu/Runtime/Recording.h
     mgpu/Runtime/Site.h
+    mgpu/Runtime/Terms.def
+    mgpu/Runtime/Vocabulary.h
     mgpu/Transforms/Passes.h)
   get_filename_component(folder ${header} DIRECTORY)
   install(FILES include/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})

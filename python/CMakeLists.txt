@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS
-  Native.cpp NativePtx.cpp)
+  Native.cpp NativePtx.cpp NativeReports.cpp)
 target_include_directories(_native PRIVATE
   ../lib/CAPI ../lib/Frontend ../lib/Report)
 if(SKBUILD)

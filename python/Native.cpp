@@ -1,13 +1,12 @@
 //===- Native.cpp - The C API, for Python ---------------------------------===//
 
 #include "Extensions.h"
-#include "Formats.h"
 #include "NativePtx.h"
+#include "NativeReports.h"
 #include "Progress.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -172,19 +171,6 @@ static std::vector<nb::bytes> readSuppressions(const nb::bytes &path) {
   return lines;
 }
 
-static nb::bytes render(mgpu::Format format, std::string report,
-                        std::string timeline,
-                        const std::map<std::string, nb::bytes> &programs) {
-  mgpu::Material material{std::move(report), std::move(timeline)};
-  std::map<std::string, std::string> texts;
-  for (const auto &[name, text] : programs)
-    texts[name] = toString(text);
-  std::optional<std::string> contents = mgpu::render(format, material, texts);
-  if (!contents)
-    throw nb::value_error("the report or its timeline is malformed");
-  return nb::bytes(contents->data(), contents->size());
-}
-
 // NOLINTNEXTLINE(performance-unnecessary-value-param): in the macro.
 NB_MODULE(_native, module) {
   // JAX's caches keep programs alive until the process ends.
@@ -194,20 +180,9 @@ NB_MODULE(_native, module) {
       .value("IN", MgpuiUseIn)
       .value("IN_OUT", MgpuiUseInOut)
       .value("OUT", MgpuiUseOut);
-  nb::enum_<mgpu::Format>(module, "Format")
-      .value("JSON", mgpu::Format::Json)
-      .value("SARIF", mgpu::Format::Sarif)
-      .value("HTML", mgpu::Format::Html)
-      .value("TRACE", mgpu::Format::Trace);
+  bindReports(module);
   module.def("interrupt_runs", &mgpu::Watch::interruptAll);
   module.def("read_suppressions", &readSuppressions);
-  module.def("get_report_format", [](const nb::bytes &path) {
-    return mgpu::getReportFormat(toString(path));
-  });
-  module.def("holds_report", [](const nb::bytes &path) {
-    return mgpu::holdsReport(toString(path));
-  });
-  module.def("render", &render);
   nb::class_<Run>(module, "Run")
       .def_ro("is_interrupted", &Run::isInterrupted)
       .def_prop_ro("timeline", &Run::getTimeline)

@@ -21,6 +21,7 @@ extern "C" {
 
 typedef struct MgpuiProgram MgpuiProgram;
 typedef struct MgpuiRun MgpuiRun;
+typedef struct MgpuiReport MgpuiReport;
 
 typedef enum MgpuiUse {
   /// The caller does not want what the program writes, but it may still write.
@@ -91,6 +92,19 @@ size_t mgpuiRunGetNumResults(const MgpuiRun *run);
 MgpuiArray mgpuiRunGetResult(const MgpuiRun *run, size_t index);
 
 void mgpuiRunDestroy(MgpuiRun *run);
+
+/// Starts one report for many runs. Only one thread may use it at a time, and
+/// each of its strings lives until the next call on it.
+MgpuiReport *mgpuiReportCreate(void);
+
+/// Merges a JSON report into it, so that each defect is one finding. Returns
+/// null, or else what is wrong with the text, and then changes nothing.
+const char *mgpuiReportAdd(MgpuiReport *report, const char *json, size_t size);
+
+/// Its verdict is the worst of those added, or "incomplete" if there are none.
+const char *mgpuiReportGetJson(MgpuiReport *report);
+
+void mgpuiReportDestroy(MgpuiReport *report);
 
 #ifdef __cplusplus
 }

@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_CAPI_EXTENSIONS_H
 #define MGPU_LIB_CAPI_EXTENSIONS_H
 
+#include "Merger.h"
 #include "mgpu-c/Interpreter.h"
 #include "mgpu/Runtime/Options.h"
 
@@ -17,6 +18,8 @@ MgpuiRun *createRun(const MgpuiProgram &program,
 
 /// Empty unless the run had the option "record=true".
 const std::string &getTimeline(const MgpuiRun &run);
+
+report::Merger &getMerger(MgpuiReport &report);
 
 /// Appends the settings in a suppressions file. Returns an error, or nothing.
 std::string appendSuppressions(const std::string &path,

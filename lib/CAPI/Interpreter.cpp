@@ -213,9 +213,11 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
   Run &done = *guarded;
   Locate locate = [&](rt::Site site) { return done.getPosition(site); };
   run.verdict = rt::getName(done.outcome.verdict);
-  run.report = formatJson(done.outcome, locate);
+  run.report = report::formatJson(
+      report::makeDocument(done.outcome, locate, options.vocabulary.caller));
   if (options.records)
-    run.timeline = formatTimeline(done.outcome.recording, locate);
+    run.timeline = report::formatTimeline(
+        report::makeTimeline(done.outcome.recording, locate));
   raw_string_ostream lines(run.log);
   log.print(lines, locate);
   run.results = std::move(done.results);

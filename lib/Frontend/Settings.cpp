@@ -88,6 +88,9 @@ Error Settings::set(StringRef setting) {
   if (name == "arch")
     return setChoice(options.arch, name, value,
                      {"sm_90a", "sm_100a", "sm_103a"});
+  if (name == "caller")
+    return setChoice(options.vocabulary.caller, name, value,
+                     {"command", "python", "python-block"});
   if (name == "fill")
     return setChoice(options.fill, name, value, {"nan", "zero"});
   if (name == "numerics")
@@ -115,11 +118,16 @@ Error Settings::set(StringRef setting) {
 }
 
 Error Settings::check() const {
+  auto spell = [&](rt::Term option) {
+    return rt::spell(option, rt::Language::Mgpu, options.vocabulary.caller);
+  };
   if (options.syncOnly && options.stopsAtNaN)
-    return createStringError(
-        "--stop-at-nan needs the values that --sync-only skips");
+    return createStringError(spell(rt::Term::StopAtNaN) +
+                             " needs the values that " +
+                             spell(rt::Term::SyncOnly) + " skips");
   if (options.advises && !options.checks)
-    return createStringError("--advise needs the checks, which are turned off");
+    return createStringError(spell(rt::Term::Advise) +
+                             " needs the checks, which are turned off");
   return Error::success();
 }
 

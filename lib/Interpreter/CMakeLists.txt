@@ -1,5 +1,5 @@
 add_library(MGPUInterpreter STATIC
-  Advisor.cpp
+  AdviceRuns.cpp
   ArraySpec.cpp
   BuildId.cpp
   CodeCache.cpp
@@ -9,17 +9,18 @@ add_library(MGPUInterpreter STATIC
   DiskCache.cpp
   Entry.cpp
   Environment.cpp
+  FrontEnds.cpp
   Interpreter.cpp
   Jit.cpp
-  Lanes.cpp
   Npy.cpp
   OpDemands.cpp
+  Repeats.cpp
   Run.cpp
   Severity.cpp
   Source.cpp
   Targets.cpp
 )
 target_link_libraries(MGPUInterpreter
-  PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUTransforms)
+  PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUAdvice)
 # The cache tells builds apart by this. Not every linker adds it unasked.
 target_link_options(MGPUInterpreter INTERFACE LINKER:--build-id=sha1)

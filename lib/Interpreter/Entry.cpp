@@ -4,6 +4,7 @@
 
 #include "Environment.h"
 #include "Errors.h"
+#include "FrontEnds.h"
 #include "Severity.h"
 #include "Targets.h"
 #include "mgpu/Dialect/Dialect.h"
@@ -103,6 +104,8 @@ llvm::Expected<Entry> Entry::find(ModuleOp module, StringRef name) {
       return makeError("'{0}' returns {1}, but only memrefs can be results",
                        function->getName(), debugString(type));
   if (llvm::Error error = readSeverities(module, entry.severities))
+    return error;
+  if (llvm::Error error = readFrontEnd(module, entry))
     return error;
   entry.arch = chooseArch(*function);
   return entry;

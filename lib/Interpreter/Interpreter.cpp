@@ -2,10 +2,11 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
-#include "Advisor.h"
+#include "AdviceRuns.h"
 #include "Compile.h"
 #include "Errors.h"
-#include "Lanes.h"
+#include "FrontEnds.h"
+#include "Repeats.h"
 #include "Severity.h"
 #include "Targets.h"
 #include "mgpu/Runtime/Session.h"
@@ -89,28 +90,32 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
       &compilations->get(entry, {options.syncOnly, options.stopsAtNaN});
   Run run{.sites = compilation->sites,
           .entryLocation = entry.function->getLoc()};
-  options.severities.bind(entry.severities,
-                          [&](rt::Site site, std::string_view place) {
-                            return isAt(compilation->sites[site], place);
-                          });
+  options.vocabulary =
+      makeVocabulary(entry, compilation->sites, options.vocabulary.caller);
+  options.severities.bind(entry.severities, options.vocabulary.isAt);
+  auto judge = [&](std::vector<rt::Finding> findings,
+                   std::optional<rt::Check> stoppedBy) {
+    rt::Outcome outcome =
+        rt::judge(std::move(findings), stoppedBy, options.severities);
+    rt::spell(outcome, options.vocabulary);
+    return outcome;
+  };
   for (auto [parameter, input] : llvm::zip(entry.arguments, inputs)) {
     if (!isOverruled || input.array.data || input.array.size() == 0)
       continue;
-    run.outcome = rt::judge(
+    run.outcome = judge(
         {{rt::Check::NotModelled, rt::noSite,
           "'" + parameter.name +
               "' has no values, but two other arguments share memory, and "
               "then a run needs the values of all"}},
-        rt::Check::NotModelled, options.severities);
+        rt::Check::NotModelled);
     return run;
   }
-  rt::Outcome unmet =
-      rt::judge(compilation->unmet[static_cast<size_t>(options.arch)],
-                std::nullopt, options.severities);
+  rt::Outcome unmet = judge(
+      compilation->unmet[static_cast<size_t>(options.arch)], std::nullopt);
   const std::optional<CompiledFunction> &function = compilation->function;
   if (!function) {
-    run.outcome = rt::judge(compilation->obstacles, rt::Check::NotModelled,
-                            options.severities);
+    run.outcome = judge(compilation->obstacles, rt::Check::NotModelled);
     addUnmet(run, std::move(unmet));
     return run;
   }
@@ -123,8 +128,8 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
       options,
       [&](MgpuiContext *host) { return call(*function, entry, inputs, host); },
       run.results);
-  if (run.outcome.findings.size() > 1 && hasLanes(entry))
-    mergeByLocation(run);
+  if (run.outcome.findings.size() > 1 && (entry.frontEnd || hasLanes(entry)))
+    mergeRepeats(run);
   addUnmet(run, std::move(unmet));
   if (run.outcome.stoppedBy)
     return run;

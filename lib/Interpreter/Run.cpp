@@ -2,79 +2,84 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
-#include "Escape.h"
+#include "Text.h"
 
 #include "mlir/IR/Diagnostics.h"
 
 using namespace mlir;
 using namespace mgpu;
+using Label = report::Line::Label;
 
 Location Run::getLocation(rt::Site site) const {
   return site == rt::noSite ? entryLocation : sites[site];
 }
 
-std::optional<SourcePosition> Run::getPosition(rt::Site site) const {
-  auto position = getLocation(site)->findInstanceOf<FileLineColRange>();
-  if (!position)
-    return std::nullopt;
-  return SourcePosition{position.getFilename().str(), position.getStartLine(),
-                        position.getStartColumn()};
-}
-
-/// One error must not hide under a warning.
-static bool isFolded(const rt::Finding &finding, const rt::Outcome &outcome) {
-  return finding.cause &&
-         outcome.findings[*finding.cause].severity >= finding.severity;
-}
-
-static InFlightDiagnostic
-emitFinding(const Run &run, const rt::Finding &finding, bool explains) {
-  Location last = run.getLocation(finding.site);
-  InFlightDiagnostic diagnostic = finding.severity == rt::Severity::Error
-                                      ? emitError(last)
-                                      : emitWarning(last);
-  diagnostic << formatHeadline(finding);
-  for (const rt::Note &note : finding.notes) {
-    last = run.getLocation(note.site);
-    diagnostic.attachNote(last) << escapeControls(note.message);
+/// Of a fused location, only the first part that has a position counts.
+static void addFrames(Location location, std::vector<SourcePosition> &frames) {
+  // Locations can share their parts, and so have far more frames than bytes.
+  constexpr size_t maxFrames = 100;
+  if (frames.size() == maxFrames)
+    return;
+  if (auto at = dyn_cast<FileLineColRange>(location)) {
+    frames.push_back(
+        {at.getFilename().str(), at.getStartLine(), at.getStartColumn()});
+    return;
   }
+  SmallVector<Location> parts;
+  location->walkImmediateSubElements(
+      [&](Attribute part) {
+        if (auto inner = dyn_cast<LocationAttr>(part);
+            inner && inner.findInstanceOf<FileLineColRange>())
+          parts.push_back(inner);
+      },
+      [](Type) {});
+  for (Location part :
+       ArrayRef(parts).take_front(isa<CallSiteLoc>(location) ? 2 : 1))
+    addFrames(part, frames);
+}
+
+std::optional<SourcePosition> Run::getPosition(rt::Site site) const {
+  std::vector<SourcePosition> frames;
+  addFrames(getLocation(site), frames);
+  if (frames.empty())
+    return std::nullopt;
+  SourcePosition position = frames.front();
+  position.callers.assign(frames.begin() + 1, frames.end());
+  return position;
+}
+
+static void emit(const Run &run, const report::Paragraph &lines) {
+  auto format = [](const report::Line &line) {
+    if (line.label == Label::Fix)
+      return "fix: " + line.text;
+    return line.label == Label::Advice ? "advice: " + line.text : line.text;
+  };
+  const report::Line &first = lines.front();
+  Location last = run.getLocation(first.at->site);
+  InFlightDiagnostic diagnostic = first.label == Label::Error ? emitError(last)
+                                  : first.label == Label::Warning
+                                      ? emitWarning(last)
+                                      : emitRemark(last);
+  diagnostic << format(first);
   // What has no op of its own goes at the place of the line before, so that no
   // source line is shown twice.
-  for (const rt::Note &note :
-       explains ? ArrayRef(finding.explanation) : ArrayRef<rt::Note>()) {
-    if (note.site != rt::noSite)
-      last = run.getLocation(note.site);
-    diagnostic.attachNote(last) << escapeControls(note.message);
+  for (const report::Line &line : llvm::drop_begin(lines)) {
+    if (line.at)
+      last = run.getLocation(line.at->site);
+    diagnostic.attachNote(last) << format(line);
   }
-  if (!finding.fix.empty())
-    diagnostic.attachNote(last) << "fix: " + escapeControls(finding.fix);
-  return diagnostic;
 }
 
-static void emitAdvice(const Run &run) {
-  if (run.outcome.advice)
-    for (const rt::Advice &advice : *run.outcome.advice)
-      emitRemark(run.getLocation(advice.site))
-          << "advice: " + escapeControls(advice.message);
+static void emitAll(const Run &run, bool explains) {
+  report::Document document = report::makeDocument(run.outcome, nullptr);
+  for (const report::Paragraph &lines :
+       report::layOut(document.findings, explains))
+    emit(run, lines);
+  if (document.advice)
+    for (const report::Location &advice : *document.advice)
+      emit(run, report::layOutAdvice(advice));
 }
 
-void Run::emitDiagnostics() const {
-  for (const rt::Finding &finding : outcome.findings)
-    emitFinding(*this, finding, /*explains=*/false).report();
-  emitAdvice(*this);
-}
+void Run::emitDiagnostics() const { emitAll(*this, /*explains=*/false); }
 
-void Run::emitExplained() const {
-  for (auto [index, finding] : llvm::enumerate(outcome.findings)) {
-    if (isFolded(finding, outcome))
-      continue;
-    InFlightDiagnostic diagnostic =
-        emitFinding(*this, finding, /*explains=*/true);
-    for (const rt::Finding &other : outcome.findings)
-      if (other.cause == index && isFolded(other, outcome))
-        diagnostic.attachNote(getLocation(other.site))
-            << "consequence: " + Twine(rt::getName(other.severity)) + ": " +
-                   formatHeadline(other);
-  }
-  emitAdvice(*this);
-}
+void Run::emitExplained() const { emitAll(*this, /*explains=*/true); }

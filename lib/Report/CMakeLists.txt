@@ -6,8 +6,11 @@ configure_file(Embedded.h.in Embedded.h @ONLY)
 add_library(MGPUReport STATIC
   Document.cpp
   Escape.cpp
+  Formats.cpp
   Html.cpp
   Json.cpp
+  Merger.cpp
+  Reading.cpp
   Sarif.cpp
   Sources.cpp
   Text.cpp

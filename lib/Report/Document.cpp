@@ -1,29 +1,25 @@
-//===- Document.cpp - A report and its timeline, read back ----------------===//
+//===- Document.cpp - A report, with its ops at their places --------------===//
 
 #include "Document.h"
 
-#include "Formats.h"
+#include "Text.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/Sequence.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Regex.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace mgpu;
 using namespace mgpu::report;
 
-json::Value report::toText(StringRef bytes) {
-  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
-}
-
-std::string Location::formatPosition() const {
+std::string Position::formatPosition() const {
   if (!file)
     return "";
   return formatv("{0}:{1}:{2}", *file, line.value_or(0), column.value_or(0));
 }
 
-std::vector<size_t> Timeline::assignLanes(ArrayRef<size_t> chosen) const {
+std::vector<size_t>
+Timeline::assignLanes(std::span<const size_t> chosen) const {
   SmallVector<size_t> order = to_vector(seq(chosen.size()));
   sort(order, [&](size_t first, size_t second) {
     return std::pair(slices[chosen[first]].start, first) <
@@ -44,144 +40,141 @@ std::vector<size_t> Timeline::assignLanes(ArrayRef<size_t> chosen) const {
   return lanes;
 }
 
-// llvm::json finds these by the namespace of their argument.
-namespace mgpu::report {
+static constexpr std::array<std::string_view, 3> subjectKinds = {
+    "buffer", "barrier", "text"};
 
-static bool fromJSON(const json::Value &value, Location &out, json::Path path) {
-  json::ObjectMapper fields(value, path);
-  return fields && fields.map("file", out.file) &&
-         fields.map("line", out.line) && fields.map("column", out.column) &&
-         fields.map("message", out.message) &&
-         fields.mapOptional("action", out.action) &&
-         fields.mapOptional("id", out.id);
+std::string_view report::getName(rt::Subject::Kind kind) {
+  return subjectKinds[static_cast<size_t>(kind)];
 }
 
-static bool fromJSON(const json::Value &value, Finding &out, json::Path path) {
-  json::ObjectMapper fields(value, path);
-  return fields && fields.map("kind", out.kind) &&
-         fields.map("severity", out.severity) && fields.map("rule", out.rule) &&
-         fields.map("message", out.message) && fields.map("fix", out.fix) &&
-         fields.map("count", out.count) &&
-         fields.map("locations", out.locations) && !out.locations.empty() &&
-         fields.mapOptional("explanation", out.explanation) &&
-         fields.map("cause", out.cause);
-}
-
-/// Reads an array that has one item for each field.
-template <typename... Fields>
-static bool readRow(const json::Value &value, json::Path path,
-                    Fields &...fields) {
-  const json::Array *row = value.getAsArray();
-  size_t next = 0;
-  return row && row->size() == sizeof...(fields) &&
-         (json::fromJSON((*row)[next++], fields, path) && ...);
-}
-
-static bool fromJSON(const json::Value &value, Timeline::Track &out,
-                     json::Path path) {
-  return readRow(value, path, out.block, out.name);
-}
-
-static bool fromJSON(const json::Value &value, Timeline::Slice &out,
-                     json::Path path) {
-  return readRow(value, path, out.track, out.site, out.start, out.end,
-                 out.activity, out.name);
-}
-
-static bool fromJSON(const json::Value &value, Timeline::Arrow &out,
-                     json::Path path) {
-  return readRow(value, path, out.from, out.to);
-}
-
-static bool fromJSON(const json::Value &value, Timeline::Mark &out,
-                     json::Path path) {
-  return readRow(value, path, out.finding, out.slice);
-}
-
-} // namespace mgpu::report
-
-static std::optional<json::Value> parse(StringRef text) {
-  return expectedToOptional(json::parse(text));
-}
-
-static bool readReport(Document &out) {
-  json::Path::Root root;
-  json::ObjectMapper fields(out.json, root);
-  return fields && fields.map("verdict", out.verdict) &&
-         fields.map("summary", out.summary) &&
-         fields.map("unverified", out.unverified) &&
-         fields.mapOptional("assumptions", out.assumptions) &&
-         fields.map("findings", out.findings) &&
-         fields.mapOptional("advice", out.advice);
-}
-
-static bool readTimeline(StringRef text, size_t findings, Timeline &out) {
-  json::Value value = parse(text).value_or(nullptr);
-  json::Path::Root root;
-  json::ObjectMapper fields(value, root);
-  return fields && fields.map("tracks", out.tracks) &&
-         fields.map("sites", out.sites) && fields.map("slices", out.slices) &&
-         fields.map("arrows", out.arrows) && fields.map("marks", out.marks) &&
-         fields.map("omissions", out.omissions) &&
-         all_of(out.slices,
-                [&](const Timeline::Slice &slice) {
-                  return slice.track < out.tracks.size() &&
-                         slice.site < out.sites.size();
-                }) &&
-         all_of(out.arrows,
-                [&](Timeline::Arrow arrow) {
-                  return std::max(arrow.from, arrow.to) < out.slices.size();
-                }) &&
-         all_of(out.marks, [&](Timeline::Mark mark) {
-           return mark.finding < findings && mark.slice < out.slices.size();
-         });
-}
-
-Format mgpu::getReportFormat(std::string_view path) {
-  StringRef name = path;
-  if (name.ends_with_insensitive(".sarif"))
-    return Format::Sarif;
-  if (name.ends_with_insensitive(".html"))
-    return Format::Html;
-  return Format::Json;
-}
-
-std::optional<std::string> mgpu::render(Format format, const Material &material,
-                                        Sources &sources) {
-  if (format == Format::Json)
-    return material.report;
-  Document document{parse(material.report).value_or(nullptr)};
-  if (!readReport(document) ||
-      (!material.timeline.empty() &&
-       !readTimeline(material.timeline, document.findings.size(),
-                     document.timeline)))
+std::optional<rt::Subject::Kind>
+report::findSubjectKind(std::string_view name) {
+  const auto *found = find(subjectKinds, name);
+  if (found == subjectKinds.end())
     return std::nullopt;
-  if (format == Format::Trace)
-    return formatTrace(document);
-  return (format == Format::Html ? formatHtml : formatSarif)(document, sources);
+  return static_cast<rt::Subject::Kind>(found - subjectKinds.begin());
 }
 
-std::optional<std::string>
-mgpu::render(Format format, const Material &material,
-             const std::map<std::string, std::string> &programs) {
-  Sources sources;
-  for (const auto &[name, text] : programs)
-    sources.addProgram(name, text);
-  return render(format, material, sources);
+static constexpr std::array bestToWorst = {
+    rt::Verdict::Verified, rt::Verdict::Passed, rt::Verdict::Incomplete,
+    rt::Verdict::Failed};
+
+std::optional<rt::Verdict> report::findVerdict(std::string_view name) {
+  for (rt::Verdict verdict : bestToWorst)
+    if (rt::getName(verdict) == name)
+      return verdict;
+  return std::nullopt;
 }
 
-bool mgpu::holdsReport(const std::string &path) {
-  if (!sys::fs::is_regular_file(path))
-    return false;
-  ErrorOr<std::unique_ptr<MemoryBuffer>> file = MemoryBuffer::getFile(path);
-  StringRef text = file ? (*file)->getBuffer() : "";
-  if (text.starts_with("<!DOCTYPE html>"))
-    return text.contains(pageTitle);
-  if (text.starts_with(R"({"otherData":)"))
-    return text.contains(timeLabel);
-  // SARIF has the verdict among its properties.
-  return text.starts_with("{") &&
-         Regex(R"-("verdict": ?"(verified|passed|failed|incomplete)")-")
-             .match(text) &&
-         text.contains(R"("summary":)");
+rt::Verdict report::getWorse(rt::Verdict first, rt::Verdict second) {
+  return *std::max(find(bestToWorst, first), find(bestToWorst, second));
+}
+
+void Document::conclude(rt::Caller caller) {
+  if (!unverified.empty())
+    verdict = getWorse(verdict, rt::Verdict::Passed);
+  if (launches == 0)
+    verdict = getWorse(verdict, rt::Verdict::Incomplete);
+  if (verdict != rt::Verdict::Passed)
+    unverified.clear();
+  summary = summarize(*this, caller);
+}
+
+static Location place(const Locate &locate, rt::Site site,
+                      std::string_view message) {
+  Location location;
+  location.site = site;
+  location.message = message;
+  std::optional<SourcePosition> at = locate ? locate(site) : std::nullopt;
+  if (!at)
+    return location;
+  static_cast<Position &>(location) = {at->file, at->line, at->column};
+  for (const SourcePosition &caller : at->callers)
+    location.callers.push_back({caller.file, caller.line, caller.column});
+  return location;
+}
+
+/// Elsewhere the entry function stands in for `noSite`, which would mislead
+/// here.
+static Location placeOnlyOp(const Locate &locate, rt::Site site,
+                            std::string_view message) {
+  return site == rt::noSite ? place(nullptr, site, message)
+                            : place(locate, site, message);
+}
+
+Finding report::makeFinding(const rt::Finding &found, const Locate &locate) {
+  const rt::CheckInfo &check = rt::getInfo(found.check);
+  Finding finding;
+  finding.kind = rt::getName(check.kind);
+  finding.severity = rt::getName(found.severity);
+  finding.rule = check.rule;
+  finding.check = rt::getName(found.check);
+  finding.message = found.message;
+  if (!found.fix.empty())
+    finding.fix = found.fix;
+  finding.count = found.count;
+  finding.locations = {place(locate, found.site, found.message)};
+  for (const rt::Note &note : found.notes)
+    finding.locations.push_back(place(locate, note.site, note.message));
+  finding.subjects = found.subjects;
+  for (const rt::Finding::Access &access : found.accesses)
+    finding.accesses.push_back({access, placeOnlyOp(locate, access.site, "")});
+  for (const rt::Note &note : found.explanation)
+    finding.explanation.push_back(placeOnlyOp(locate, note.site, note.message));
+  finding.cause = found.cause;
+  return finding;
+}
+
+Document report::makeDocument(const rt::Outcome &outcome, const Locate &locate,
+                              rt::Caller caller) {
+  Document document;
+  document.verdict = outcome.verdict;
+  document.isStopped = outcome.stoppedBy.has_value();
+  if (outcome.stoppedBy)
+    document.stoppedBy =
+        makeFinding({*outcome.stoppedBy, rt::noSite, ""}, nullptr)
+            .formatTitle();
+  document.schedules = outcome.schedules;
+  if (!outcome.replay.empty())
+    document.replay = outcome.replay;
+  for (const rt::Note &doubt : outcome.unverified)
+    document.unverified.push_back(place(locate, doubt.site, doubt.message));
+  for (auto [info, site] : outcome.assumptions)
+    document.assumptions.emplace_back(place(locate, site, info->claim)).id =
+        info->id;
+  for (const rt::Finding &finding : outcome.findings)
+    document.findings.push_back(makeFinding(finding, locate));
+  if (outcome.advice) {
+    constexpr std::array actions = {"remove", "loosen", "drop-auto-barriers",
+                                    "keep-auto-barriers"};
+    std::vector<Location> &all = document.advice.emplace();
+    for (const rt::Advice &advice : *outcome.advice)
+      all.emplace_back(place(locate, advice.site, advice.message)).action =
+          actions[advice.action];
+  }
+  document.summary = summarize(document, caller);
+  return document;
+}
+
+Timeline report::makeTimeline(const rt::Recording &recording,
+                              const Locate &locate) {
+  constexpr std::array activities = {"wait", "arrive", "access",
+                                     "copy", "mma",    "fence"};
+  Timeline timeline;
+  for (const rt::Recording::Track &track : recording.tracks)
+    timeline.tracks.push_back({track.block, track.name});
+  MapVector<rt::Site, size_t> sites;
+  for (const rt::Recording::Slice &slice : recording.slices)
+    timeline.slices.push_back(
+        {slice.track, sites.insert({slice.site, sites.size()}).first->second,
+         slice.start, slice.end,
+         activities[static_cast<size_t>(slice.activity)], slice.name});
+  for (rt::Site site : sites.keys())
+    timeline.sites.push_back(placeOnlyOp(locate, site, ""));
+  for (auto [from, to] : recording.arrows)
+    timeline.arrows.push_back({from, to});
+  for (auto [finding, slice] : recording.marks)
+    timeline.marks.push_back({finding, slice});
+  timeline.omissions = recording.omissions;
+  return timeline;
 }

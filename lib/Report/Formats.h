@@ -1,14 +1,14 @@
 //===- Formats.h - The files that describe a run ----------------*- C++ -*-===//
 //
-// Every format is made from two JSON texts, the report and the timeline. So
-// Python can reword and merge those of many launches, and use the same writers.
+// Every format is made from two JSON texts, the report and the timeline. So a
+// stored or a merged report uses the same writers as that of one run.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_REPORT_FORMATS_H
 #define MGPU_LIB_REPORT_FORMATS_H
 
-#include "mgpu/Report/Report.h"
+#include "Document.h"
 
 #include <map>
 
@@ -21,9 +21,18 @@ enum class Format : uint8_t { Json, Sarif, Html, Trace };
 /// Returns the format of a report with this name.
 Format getReportFormat(std::string_view path);
 
+namespace report {
+
+std::string formatJson(const Document &document);
+/// Returns what is wrong with `text`, or nothing.
+std::string readJson(std::string_view text, Document &document);
+
 /// Unlike the report's, this JSON is not for users, and may change.
-std::string formatTimeline(const rt::Recording &recording,
-                           const Locate &locate);
+std::string formatTimeline(const Timeline &timeline);
+/// Its report has that many `findings`. Returns false if it is malformed.
+bool readTimeline(std::string_view text, size_t findings, Timeline &out);
+
+} // namespace report
 
 struct Material {
   std::string report;

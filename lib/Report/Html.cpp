@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Document.h"
 #include "Embedded.h"
+#include "Writers.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -219,8 +219,9 @@ json::Value PageWriter::collect() {
   }
   want(document.unverified);
   want(document.assumptions, /*context=*/0);
-  want(document.advice);
-  json::Object page{{"report", document.json},
+  if (document.advice)
+    want(*document.advice);
+  json::Object page{{"report", cantFail(json::parse(formatJson(document)))},
                     {"excerpts", makeExcerpts()},
                     {"omissions", json::Array(timeline.omissions)}};
   if (timeline.marks.empty() && !timeline.slices.empty())

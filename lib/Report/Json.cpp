@@ -1,9 +1,6 @@
-//===- Json.cpp - Findings as JSON ----------------------------------------===//
+//===- Json.cpp - Reports and timelines as JSON ---------------------------===//
 
-#include "Document.h"
-#include "Formats.h"
-
-#include "llvm/ADT/MapVector.h"
+#include "Writers.h"
 
 using namespace mgpu;
 using report::toText;
@@ -12,97 +9,132 @@ namespace json = llvm::json;
 /// Goes up when a field changes its meaning or goes away.
 static constexpr int formatVersion = 1;
 
-/// `key` and `name` say what is at the location, where the list does not.
-static void writeLocation(json::OStream &out, const Locate &locate,
-                          rt::Site site, llvm::StringRef message,
-                          llvm::StringRef key = "", llvm::StringRef name = "") {
-  std::optional<SourcePosition> position = locate(site);
-  out.object([&] {
-    if (!key.empty())
-      out.attribute(key, name);
-    out.attribute("file", position ? toText(position->file) : nullptr);
-    out.attribute("line", position ? json::Value(position->line) : nullptr);
-    out.attribute("column", position ? json::Value(position->column) : nullptr);
-    out.attribute("message", toText(message));
-  });
+json::Value report::toText(llvm::StringRef bytes) {
+  return json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
 }
 
-/// Elsewhere the entry function stands in for `noSite`, which would mislead
-/// here.
-static Locate locateOnlyOps(const Locate &locate) {
-  return [&locate](rt::Site site) {
-    return site == rt::noSite ? std::nullopt : locate(site);
-  };
+static json::Value toTextOrNull(const std::optional<std::string> &bytes) {
+  return bytes ? toText(*bytes) : nullptr;
 }
 
-static void writeFinding(json::OStream &out, const Locate &locate,
-                         const rt::Finding &finding) {
-  const rt::CheckInfo &check = rt::getInfo(finding.check);
-  out.object([&] {
-    out.attribute("kind", toText(rt::getName(check.kind)));
-    out.attribute("severity", toText(rt::getName(finding.severity)));
-    out.attribute("rule", toText(check.rule));
-    out.attribute("message", toText(finding.message));
-    out.attribute("fix", finding.fix.empty() ? nullptr : toText(finding.fix));
-    out.attribute("count", finding.count);
-    out.attributeArray("locations", [&] {
-      writeLocation(out, locate, finding.site, finding.message);
-      for (const rt::Note &note : finding.notes)
-        writeLocation(out, locate, note.site, note.message);
+static void writePosition(json::OStream &out, const report::Position &at) {
+  out.attribute("file", toTextOrNull(at.file));
+  out.attribute("line", at.line);
+  out.attribute("column", at.column);
+}
+
+static void writeCallers(json::OStream &out, const report::Location &at) {
+  if (!at.callers.empty())
+    out.attributeArray("callers", [&] {
+      for (const report::Position &caller : at.callers)
+        out.object([&] { writePosition(out, caller); });
     });
-    if (!finding.explanation.empty())
-      out.attributeArray("explanation", [&] {
-        for (const rt::Note &note : finding.explanation)
-          writeLocation(out, locateOnlyOps(locate), note.site, note.message);
+}
+
+static void writeLocations(json::OStream &out, llvm::StringRef key,
+                           llvm::ArrayRef<report::Location> locations) {
+  out.attributeArray(key, [&] {
+    for (const report::Location &at : locations)
+      out.object([&] {
+        if (!at.action.empty())
+          out.attribute("action", toText(at.action));
+        if (!at.id.empty())
+          out.attribute("id", toText(at.id));
+        writePosition(out, at);
+        out.attribute("message", toText(at.message));
+        writeCallers(out, at);
       });
-    if (finding.cause)
-      out.attribute("cause", *finding.cause);
   });
 }
 
-std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
-  std::string report;
-  llvm::raw_string_ostream stream(report);
+static void writeAccess(json::OStream &out, const report::Access &access) {
+  const auto &[site, action, agent, subject, box] = access.what;
+  out.attribute("action", toText(action));
+  if (agent)
+    out.attributeObject("agent", [&] {
+      out.attribute("name", toText(agent->name));
+      out.attribute("device", agent->device);
+      out.attribute("block", json::Array(agent->block));
+      out.attribute("warpgroup", agent->warpgroup);
+      out.attribute("warp", agent->warp);
+      out.attribute("lane", agent->lane);
+    });
+  else
+    out.attribute("agent", nullptr);
+  out.attribute("subject", subject.empty() ? nullptr : toText(subject));
+  out.attributeArray("box", [&] {
+    for (std::array<int64_t, 2> range : box)
+      out.value(json::Array(range));
+  });
+  writePosition(out, access.at);
+  writeCallers(out, access.at);
+}
+
+static void writeFinding(json::OStream &out, const report::Finding &finding) {
+  out.attribute("kind", toText(finding.kind));
+  out.attribute("severity", toText(finding.severity));
+  out.attribute("rule", toText(finding.rule));
+  out.attribute("message", toText(finding.message));
+  out.attribute("fix", toTextOrNull(finding.fix));
+  out.attribute("count", finding.count);
+  writeLocations(out, "locations", finding.locations);
+  if (!finding.explanation.empty())
+    writeLocations(out, "explanation", finding.explanation);
+  if (finding.cause)
+    out.attribute("cause", *finding.cause);
+  if (!finding.check.empty())
+    out.attribute("check", toText(finding.check));
+  if (!finding.subjects.empty())
+    out.attributeArray("subjects", [&] {
+      for (const rt::Subject &subject : finding.subjects)
+        out.object([&] {
+          out.attribute("kind", toText(report::getName(subject.kind)));
+          out.attribute("name", toText(subject.name));
+        });
+    });
+  if (!finding.accesses.empty())
+    out.attributeArray("accesses", [&] {
+      for (const report::Access &access : finding.accesses)
+        out.object([&] { writeAccess(out, access); });
+    });
+}
+
+std::string report::formatJson(const Document &document) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
   json::OStream out(stream, /*IndentSize=*/2);
   out.object([&] {
     out.attribute("version", formatVersion);
-    out.attribute("verdict", toText(rt::getName(outcome.verdict)));
-    out.attribute("summary", toText(formatSummary(outcome, locate)));
-    out.attribute("stopped", outcome.stoppedBy.has_value());
-    out.attribute("schedules", outcome.schedules);
-    out.attribute("replay",
-                  outcome.replay.empty() ? nullptr : toText(outcome.replay));
-    out.attributeArray("unverified", [&] {
-      for (const rt::Note &doubt : outcome.unverified)
-        writeLocation(out, locate, doubt.site, doubt.message);
-    });
-    out.attributeArray("assumptions", [&] {
-      for (auto [info, site] : outcome.assumptions)
-        writeLocation(out, locate, site, info->claim, "id", info->id);
-    });
+    out.attribute("verdict", toText(rt::getName(document.verdict)));
+    out.attribute("summary", toText(document.summary));
+    out.attribute("stopped", document.isStopped);
+    out.attribute("schedules", document.schedules);
+    out.attribute("replay", toTextOrNull(document.replay));
+    writeLocations(out, "unverified", document.unverified);
+    writeLocations(out, "assumptions", document.assumptions);
     out.attributeArray("findings", [&] {
-      for (const rt::Finding &finding : outcome.findings)
-        writeFinding(out, locate, finding);
+      for (const Finding &finding : document.findings)
+        out.object([&] { writeFinding(out, finding); });
     });
-    if (!outcome.advice)
-      return;
-    constexpr std::array actions = {"remove", "loosen", "drop-auto-barriers",
-                                    "keep-auto-barriers"};
-    out.attributeArray("advice", [&] {
-      for (const rt::Advice &advice : *outcome.advice)
-        writeLocation(out, locate, advice.site, advice.message, "action",
-                      actions[advice.action]);
-    });
+    if (document.advice)
+      writeLocations(out, "advice", *document.advice);
+    if (document.stoppedBy)
+      out.attribute("stopped_by", toText(*document.stoppedBy));
+    if (document.launches)
+      out.attribute("launches", *document.launches);
+    if (document.isInterrupted)
+      out.attribute("interrupted", true);
   });
-  return report + "\n";
+  return text + "\n";
 }
 
-std::string mgpu::formatTimeline(const rt::Recording &recording,
-                                 const Locate &locate) {
-  constexpr std::array activities = {"wait", "arrive", "access",
-                                     "copy", "mma",    "fence"};
-  std::string timeline;
-  llvm::raw_string_ostream stream(timeline);
+std::string mgpu::formatJson(const rt::Outcome &outcome, const Locate &locate) {
+  return report::formatJson(report::makeDocument(outcome, locate));
+}
+
+std::string report::formatTimeline(const Timeline &timeline) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
   json::OStream out(stream);
   auto writeRows = [&](llvm::StringRef key, const auto &rows, auto convert) {
     out.attributeArray(key, [&] {
@@ -110,30 +142,22 @@ std::string mgpu::formatTimeline(const rt::Recording &recording,
         out.value(convert(row));
     });
   };
-  llvm::MapVector<rt::Site, size_t> sites;
   out.object([&] {
-    writeRows("tracks", recording.tracks, [](const rt::Recording::Track &row) {
+    writeRows("tracks", timeline.tracks, [](const Timeline::Track &row) {
       return json::Array{toText(row.block), toText(row.name)};
     });
-    writeRows("slices", recording.slices, [&](const rt::Recording::Slice &row) {
-      return json::Array{row.track,
-                         sites.insert({row.site, sites.size()}).first->second,
-                         row.start,
-                         row.end,
-                         activities[static_cast<size_t>(row.activity)],
-                         toText(row.name)};
+    writeRows("slices", timeline.slices, [](const Timeline::Slice &row) {
+      return json::Array{row.track, row.site,     row.start,
+                         row.end,   row.activity, toText(row.name)};
     });
-    out.attributeArray("sites", [&] {
-      for (rt::Site site : sites.keys())
-        writeLocation(out, locateOnlyOps(locate), site, "");
+    writeLocations(out, "sites", timeline.sites);
+    writeRows("arrows", timeline.arrows, [](Timeline::Arrow row) {
+      return json::Array{row.from, row.to};
     });
-    writeRows("arrows", recording.arrows, [](rt::Recording::Arrow row) {
-      return json::Array{row.fromSlice, row.toSlice};
-    });
-    writeRows("marks", recording.marks, [](rt::Recording::Mark row) {
+    writeRows("marks", timeline.marks, [](Timeline::Mark row) {
       return json::Array{row.finding, row.slice};
     });
-    writeRows("omissions", recording.omissions, toText);
+    writeRows("omissions", timeline.omissions, toText);
   });
-  return timeline;
+  return text;
 }

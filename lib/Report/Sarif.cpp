@@ -1,7 +1,7 @@
 //===- Sarif.cpp - Findings as SARIF 2.1.0 --------------------------------===//
 
-#include "Document.h"
 #include "Embedded.h"
+#include "Writers.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -218,7 +218,8 @@ json::Object SarifWriter::finish(const Document &document) {
                       {"version", toolVersion},
                       {"rules", std::move(descriptors)}};
   json::Object invocation{
-      {"executionSuccessful", document.verdict != "incomplete"},
+      {"executionSuccessful",
+       document.verdict != mgpu::rt::Verdict::Incomplete},
       {"toolExecutionNotifications", std::move(notifications)}};
   json::Object rootLocation{{"uri", "file://" + escapePath(root)}};
   return json::Object{
@@ -226,8 +227,9 @@ json::Object SarifWriter::finish(const Document &document) {
       {"invocations", json::Array{std::move(invocation)}},
       {"originalUriBaseIds", json::Object{{rootId, std::move(rootLocation)}}},
       {"columnKind", "unicodeCodePoints"},
-      {"properties", json::Object{{"verdict", document.verdict},
-                                  {"summary", document.summary}}},
+      {"properties",
+       json::Object{{"verdict", toText(mgpu::rt::getName(document.verdict))},
+                    {"summary", document.summary}}},
       {"results", std::move(results)}};
 }
 
@@ -236,8 +238,9 @@ std::string mgpu::report::formatSarif(const Document &document,
   SarifWriter writer(sources);
   for (const Finding &finding : document.findings)
     writer.addFinding(finding, document.findings);
-  for (const Location &advice : document.advice)
-    writer.addAdvice(advice);
+  if (document.advice)
+    for (const Location &advice : *document.advice)
+      writer.addAdvice(advice);
   json::Value log = json::Object{
       {"$schema", "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/"
                   "schemas/sarif-schema-2.1.0.json"},

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Document.h"
+#include "Writers.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringMap.h"

@@ -131,10 +131,13 @@ add_library(MGPURuntime STATIC
   Scheduler/Scheduler.cpp
   Support/Array.cpp
   Support/Backup.cpp
+  Support/Fields.cpp
   Support/Finding.cpp
   Support/FindingLog.cpp
   Support/HostLimits.cpp
   Support/Pool.cpp
+  Support/Spelling.cpp
+  Support/Terms.cpp
   System/Checkpoint.cpp
   System/Heap.cpp
   System/Outputs.cpp

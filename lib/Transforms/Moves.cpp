@@ -1,7 +1,7 @@
 //===- Moves.cpp - Moves a synchronisation op past its neighbour ----------===//
 
-#include "Mutators.h"
 #include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/CallInterfaces.h"

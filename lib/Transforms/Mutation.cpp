@@ -1,6 +1,6 @@
 //===- Mutation.cpp - Small changes to synchronisation --------------------===//
 
-#include "Mutators.h"
+#include "mgpu/Transforms/Mutators.h"
 
 using namespace mlir;
 using namespace mgpu;

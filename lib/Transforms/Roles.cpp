@@ -1,7 +1,7 @@
 //===- Roles.cpp - Which ops synchronise, and how -------------------------===//
 
-#include "Mutators.h"
 #include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"

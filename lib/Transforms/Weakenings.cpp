@@ -1,7 +1,7 @@
 //===- Weakenings.cpp - Changes to counts, orders and scopes --------------===//
 
-#include "Mutators.h"
 #include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -1,12 +1,23 @@
 """Runs Hopper and Blackwell GPU kernels on a CPU and checks their synchronisation."""
 
 from mgpu_interpret._api import Result, interpret, lower, run
-from mgpu_interpret._report import Advice, Assumption, Finding, KernelError, Location
+from mgpu_interpret._report import (
+    Access,
+    Advice,
+    Agent,
+    Assumption,
+    Finding,
+    KernelError,
+    Location,
+    Subject,
+)
 from mgpu_interpret._session import Session
 from mgpu_interpret._sweep import CaseResult, Sweep, sweep
 
 __all__ = [
+    "Access",
     "Advice",
+    "Agent",
     "Assumption",
     "CaseResult",
     "Finding",
@@ -14,6 +25,7 @@ __all__ = [
     "Location",
     "Result",
     "Session",
+    "Subject",
     "Sweep",
     "interpret",
     "lower",

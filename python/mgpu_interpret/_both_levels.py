@@ -11,7 +11,7 @@ from mgpu_interpret._elements import Array
 from mgpu_interpret._level_names import COARSE_ENTRY, LANE_STEPS, WARPGROUP_GRAIN
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import Execution, Placeholder, Use, compile_program, execute
-from mgpu_interpret._report import Finding, Location, Report, count_severities, worst
+from mgpu_interpret._report import Location, Merger, Report
 
 type Arguments = Sequence[tuple[Array | Placeholder, Use]]
 type Executor = Callable[[_native.Program, Arguments, Sequence[str]], Execution]
@@ -21,65 +21,21 @@ type LaneRun = Callable[[list[tuple[Array, Use]], list[str]], Execution]
 _COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=", "sync-only=")
 
 
-def _with_verdict(report: Report, *others: Report) -> Report:
-    """Brings the verdict and its summary in line with the rest of the report."""
-    verdict = worst(each.verdict for each in (report, *others)) or report.verdict
-    verdict = "passed" if verdict == "verified" and report.unverified else verdict
-    summary = next(
-        (each.summary for each in (report, *others) if each.verdict == verdict), report.summary
-    )
-    head = f"{verdict}: {count_severities(report.findings)}"
-    return dataclasses.replace(
-        report,
-        verdict=verdict,
-        summary=re.sub(r"^\w+: \d+ errors?, \d+ warnings?", head, summary),
-        unverified=report.unverified if verdict == "passed" else (),
-        advice=report.advice if verdict in ("verified", "passed") else None,
-    )
-
-
 def cap(done: Execution, doubts: Sequence[Location]) -> Execution:
     """Makes a run `passed` at best, if there is any doubt."""
     unverified = tuple(dict.fromkeys([*done.report.unverified, *doubts]))
-    report = _with_verdict(dataclasses.replace(done.report, unverified=unverified))
+    report = dataclasses.replace(done.report, unverified=unverified).concluded()
     return dataclasses.replace(done, report=report)
 
 
-def _is_repeat(finding: Finding, known: Finding) -> bool:
-    def lines(of: Finding) -> list[tuple[str | None, int | None]]:
-        return [(at.file, at.line) for at in of.locations]
-
-    if (finding.kind, finding.severity) != (known.kind, known.severity):
-        return False
-    has_same_start = finding.rule == known.rule and lines(finding)[0] == lines(known)[0]
-    return has_same_start or set(lines(finding)) <= set(lines(known))
-
-
 def _merge(coarse: Report, fine: Report) -> Report:
-    findings = list(coarse.findings)
-    positions: list[int] = []
-    for finding in fine.findings:
-        repeated = (i for i, known in enumerate(coarse.findings) if _is_repeat(finding, known))
-        positions.append(next(repeated, len(findings)))
-        if positions[-1] == len(findings):
-            cause = None if finding.cause is None else positions[finding.cause]
-            findings.append(dataclasses.replace(finding, cause=cause))
-    shows_lanes = fine.verdict == "failed" and coarse.verdict != "failed"
-    doubted = {(at.file, at.line) for at in coarse.unverified}
-    doubts = (at for at in fine.unverified if (at.file, at.line) not in doubted)
-    merged = dataclasses.replace(
-        coarse,
-        findings=tuple(findings),
-        ran_to_end=coarse.ran_to_end and fine.ran_to_end,
-        schedules=max(coarse.schedules, fine.schedules),
-        replay=coarse.replay or fine.replay,
-        unverified=(*coarse.unverified, *doubts),
-        timeline=fine.timeline.moved(positions)
-        if shows_lanes and fine.timeline
-        else coarse.timeline,
-        assumptions=tuple(dict.fromkeys([*coarse.assumptions, *fine.assumptions])),
-    )
-    return _with_verdict(merged, fine)
+    shows_lanes = fine.verdict == "failed" and coarse.verdict != "failed" and fine.timeline
+    shown, merger = fine if shows_lanes else coarse, Merger()
+    for report in (coarse, fine):
+        merger.add(report, is_finer_level=report is fine)
+        if report is shown and report.timeline:
+            merger.add_timeline(report.timeline)
+    return dataclasses.replace(merger.whole, timeline=shown.timeline and merger.format_timeline())
 
 
 def _as_warnings(report: Report) -> Report:
@@ -96,7 +52,13 @@ def _as_warnings(report: Report) -> Report:
     if not errors:
         return report
     return dataclasses.replace(
-        report, verdict="passed", findings=findings, ran_to_end=True, replay=None, unverified=doubts
+        report,
+        verdict="passed",
+        findings=findings,
+        ran_to_end=True,
+        stopped_by=None,
+        replay=None,
+        unverified=doubts,
     )
 
 
@@ -185,7 +147,9 @@ def prepare(
         # The user has not chosen this level, and lanes follow before anything is verified.
         done = run(program, arrays, [*given, f"severity={WARPGROUP_GRAIN}=ignore"])
         rest = tuple(each for each in done.report.assumptions if each.id != WARPGROUP_GRAIN)
-        return dataclasses.replace(done, report=dataclasses.replace(done.report, assumptions=rest))
+        return dataclasses.replace(
+            done, report=dataclasses.replace(done.report, assumptions=rest).concluded()
+        )
 
     both = BothLevels(options, run_lanes, run_coarse=run_coarse)
     return compile_program(source, name, COARSE_ENTRY), both

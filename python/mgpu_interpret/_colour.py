@@ -1,14 +1,8 @@
-"""Makes text fit for a terminal: colours for the parts of a finding, and no other controls."""
+"""Makes text fit for a terminal: with no controls but our own colours."""
 
 import os
 import re
 import sys
-from collections.abc import Callable
-
-# Takes the role of a text, and the text.
-type Paint = Callable[[str, str], str]
-
-_CODES = {"error": "1;31", "warning": "1;35", "note": "1;36", "fix": "1;32", "advice": "1;34"}
 
 # As in lib/Report/Escape.cpp. A surrogate stands for a byte of a path that is not UTF-8.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,14 +25,7 @@ def for_stdout(printed: str) -> str:
     return escape(printed, kept="\t\n") if printed and sys.stdout.isatty() else printed
 
 
-def plain(_: str, text: str) -> str:
-    return text
-
-
-def _coloured(role: str, text: str) -> str:
-    return f"\x1b[{_CODES.get(role, '1')}m{text}\x1b[0m"
-
-
-def for_stderr() -> Paint:
+def suits_stderr() -> bool:
+    """Whether to colour what goes there."""
     is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return _coloured if is_wanted and sys.stderr and sys.stderr.isatty() else plain
+    return bool(is_wanted and sys.stderr and sys.stderr.isatty())

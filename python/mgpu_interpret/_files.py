@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any, TextIO
 
-from mgpu_interpret import _native, _quotes, _timeline
+from mgpu_interpret import _native, _quotes
 from mgpu_interpret._report import Report
 
 type Name = str | os.PathLike[str]
@@ -98,7 +98,7 @@ def _write(path: str, contents: bytes) -> None:
             os.remove(temporary)
 
 
-def _quote_session(report: Report, timeline: str) -> bytes:
+def _quote_session(report: Report) -> bytes:
     """Returns a program that only quotes the lines which a page can show."""
     places = [
         (at.file, at.line + offset)
@@ -106,7 +106,8 @@ def _quote_session(report: Report, timeline: str) -> bytes:
         if at.file and at.line
         for offset in range(-_LINES_OF_CONTEXT, _LINES_OF_CONTEXT + 1)
     ]
-    places += [(at["file"], at["line"]) for at in json.loads(timeline)["sites"] if at["file"]]
+    sites = json.loads(report.timeline)["sites"] if report.timeline else []
+    places += [(at["file"], at["line"]) for at in sites if at["file"]]
     return _quotes.quote_python(places).encode()
 
 
@@ -152,7 +153,6 @@ class Files:
         if not self.formats:
             return
         text = report.to_json()
-        timeline = _timeline.join([report.timeline] if report.timeline else [])
-        programs = programs or {"": _quote_session(report, timeline)}
+        programs = programs or {"": _quote_session(report)}
         for path, kind in self.formats.items():
-            _write(path, _native.render(kind, text, timeline, programs))
+            _write(path, _native.render(kind, text, report.timeline, programs))

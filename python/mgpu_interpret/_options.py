@@ -3,7 +3,6 @@
 import dataclasses
 import numbers
 import os
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -113,7 +112,8 @@ class Options:
             raise TypeError(
                 f"severity takes a dict such as {{'MB5': 'ignore'}}, found {severity!r}"
             )
-        settings = [
+        settings = ["caller=python"]
+        settings += [
             f"severity={line.decode(errors='replace')}"
             for name in list_names("suppressions", given.pop("suppressions", None))
             for line in _native.read_suppressions(os.fsencode(name))
@@ -128,8 +128,7 @@ class Options:
         try:
             execute(compile_program(_EMPTY_PROGRAM), [], settings)
         except ValueError as error:
-            text = re.sub(r"(?<!\S)--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
-            flag, _, rest = text.partition(" takes ")
+            flag, _, rest = str(error).partition(" takes ")
             rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
         sms, fill = given.get("sms"), given.get("fill")

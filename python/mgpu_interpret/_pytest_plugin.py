@@ -188,7 +188,7 @@ class _Plugin:
         if self._options.files.formats and session.verdict:
             report = session._summarise()
             # A page shows timelines only round findings.
-            timeline = report.timeline.text if report.timeline and report.findings else ""
+            timeline = report.timeline if report.findings else ""
             record["report"] = [report.to_json(), timeline]
         return record
 

@@ -1,14 +1,16 @@
-"""What a run reports. The fields are those of the JSON report."""
+"""What a run reports, as objects with the fields of the JSON report.
+
+lib/Report merges them, and writes every format.
+"""
 
 import dataclasses
 import json
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from mgpu_interpret._colour import Paint, escape, plain
+from mgpu_interpret import _native
+from mgpu_interpret._colour import escape
 from mgpu_interpret._quotes import read_python_line
-from mgpu_interpret._timeline import Timeline
 
 type Verdict = Literal["verified", "passed", "incomplete", "failed"]
 
@@ -19,8 +21,8 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     return max(verdicts, key=_BEST_TO_WORST.index, default=None)
 
 
-def count_of(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+def count_of(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Location:
     line: int | None
     column: int | None
     message: str
+    # The calls through which it was reached, innermost first. They have no message.
+    callers: tuple["Location", ...] = ()
     # The line as it was when the run ended. Its file may change, or not exist.
     # None for a frame of this process that has not been looked up.
     _text: str | None = dataclasses.field(default=None, compare=False, repr=False)
@@ -41,11 +45,10 @@ class Location:
         )
 
 
-def _describe(at: Location, label: str, text: str, paint: Paint) -> str:
-    source = read_python_line(at.file or "", at.line or 0) if at._text is None else at._text
-    source = escape(source.strip())
-    line = f"{paint('place', f'{at}:')} {paint(label, f'{label}:')} {escape(text)}"
-    return f"{line}\n    {source}" if source else line
+def _with_text(at: Location) -> Location:
+    if at._text is not None:
+        return at
+    return dataclasses.replace(at, _text=read_python_line(at.file or "", at.line or 0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,8 +88,40 @@ class Advice:
         return show_advice(self)
 
 
-def show_advice(advice: Advice, paint: Paint = plain) -> str:
-    return _describe(advice.location, "advice", advice.message, paint)
+def show_advice(advice: Advice, is_coloured: bool = False) -> str:
+    return _native.format_advice(_with_text(advice.location), is_coloured)
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
+    """What a finding is about. A `text` is that of an assertion, or says what is not modelled."""
+
+    kind: Literal["buffer", "barrier", "text"]
+    name: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Agent:
+    """A warpgroup, a warp or a lane. A TPU core is warpgroup 0 of the block (core, 0, 0)."""
+
+    name: str
+    device: int | None
+    block: tuple[int, ...]
+    warpgroup: int
+    warp: int | None
+    lane: int | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Access:
+    """What one operation does to a subject of a finding."""
+
+    action: str
+    agent: Agent | None
+    subject: str | None
+    # The start and end of the elements in each dimension, if they are known.
+    box: tuple[tuple[int, int], ...]
+    location: Location
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,45 +139,30 @@ class Finding:
     explanation: tuple[Location, ...] = ()
     # The position, in the same list, of the finding of which this is a consequence.
     cause: int | None = None
+    # Tells apart the ways to break one rule. Its values may change with any release.
+    check: str = ""
+    subjects: tuple[Subject, ...] = ()
+    accesses: tuple[Access, ...] = ()
 
     def __str__(self) -> str:
-        return _show_finding(self, plain)
+        return show_findings([self], [0])[0]
 
 
-def _headline(finding: Finding) -> str:
-    times = f" ({finding.count} times)" if finding.count > 1 else ""
-    return f"{finding.kind} [{finding.rule}]: {finding.message}{times}"
-
-
-def _show_finding(finding: Finding, paint: Paint) -> str:
-    own, *others = finding.locations
-    lines = [_describe(own, finding.severity, _headline(finding), paint)]
-    lines += [_describe(other, "note", other.message, paint) for other in others]
-    lines += [
-        _describe(at, "note", at.message, paint)
-        if at.file
-        else f"{paint('note', 'note:')} {escape(at.message)}"
-        for at in finding.explanation
-    ]
-    if finding.fix:
-        lines.append(f"{paint('fix', 'fix:')} {escape(finding.fix)}")
-    return "\n".join(lines)
+def _with_locations(finding: Finding, change: Callable[[Location], Location]) -> Finding:
+    return dataclasses.replace(
+        finding,
+        locations=tuple(map(change, finding.locations)),
+        explanation=tuple(map(change, finding.explanation)),
+    )
 
 
 def show_findings(
-    findings: Sequence[Finding], chosen: Iterable[int], paint: Paint = plain
+    findings: Sequence[Finding], chosen: Iterable[int], is_coloured: bool = False
 ) -> list[str]:
     """Folds a consequence into one line under its cause, unless that would hide an error."""
-    shown: dict[int, str] = {}
-    for position in chosen:
-        finding = findings[position]
-        cause = finding.cause
-        if cause in shown and findings[cause].severity in ("error", finding.severity):
-            text = f"consequence: {finding.severity}: {_headline(finding)}"
-            shown[cause] += "\n" + _describe(finding.locations[0], "note", text, paint)
-        else:
-            shown[position] = _show_finding(finding, paint)
-    return list(shown.values())
+    wanted = set(chosen)
+    quoted = [_with_locations(f, _with_text) if i in wanted else f for i, f in enumerate(findings)]
+    return _native.format_findings(quoted, wanted, is_coloured)
 
 
 def concatenate(*lists: Sequence[Finding]) -> list[Finding]:
@@ -155,58 +175,30 @@ def concatenate(*lists: Sequence[Finding]) -> list[Finding]:
     return whole
 
 
-def merge_repeats(findings: Iterable[Finding]) -> tuple[tuple[Finding, ...], list[int]]:
-    """Makes one of the findings that have the same rule, places and buffers.
-
-    Also returns the new position of each finding.
-    """
-    known: dict[object, int] = {}
-    merged: list[Finding] = []
-    positions: list[int] = []
-    for finding in findings:
-        places = frozenset(map(str, finding.locations))
-        subject = frozenset(re.findall(r"'(\w[^']*)'", finding.message) or [finding.message])
-        key = (finding.kind, finding.rule, finding.severity, places, subject)
-        position = known.setdefault(key, len(merged))
-        cause = None if finding.cause is None else positions[finding.cause]
-        if cause is not None and merged[cause].cause is not None:
-            cause = merged[cause].cause
-        if position == len(merged):
-            merged.append(dataclasses.replace(finding, cause=cause))
-        else:
-            first = merged[position]
-            # What also occurs by itself would outlast the fix of its cause.
-            cause = None if cause is None else first.cause
-            merged[position] = dataclasses.replace(
-                first, count=first.count + finding.count, cause=cause
-            )
-        positions.append(position)
-    return tuple(merged), positions
+def _parse_location(fields: dict[str, Any]) -> Location:
+    callers = tuple(map(_parse_location, fields.get("callers", ())))
+    position = fields["file"], fields["line"], fields["column"]
+    return Location(*position, fields.get("message", ""), callers)
 
 
-def count_severities(findings: Sequence[Finding]) -> str:
-    severities = [finding.severity for finding in findings]
-    return ", ".join(count_of(severities.count(each), each) for each in ("error", "warning"))
+def _parse_access(fields: dict[str, Any]) -> Access:
+    agent = fields["agent"] and Agent(
+        **fields["agent"] | {"block": tuple(fields["agent"]["block"])}
+    )
+    box = tuple((start, end) for start, end in fields["box"])
+    return Access(fields["action"], agent, fields["subject"], box, _parse_location(fields))
 
 
 def _parse_finding(fields: dict[str, Any]) -> Finding:
     for key in ("locations", "explanation"):
-        fields[key] = tuple(Location(**at) for at in fields.get(key, ()))
+        fields[key] = tuple(map(_parse_location, fields.get(key, ())))
+    fields["subjects"] = tuple(Subject(**each) for each in fields.get("subjects", ()))
+    fields["accesses"] = tuple(map(_parse_access, fields.get("accesses", ())))
     return Finding(**fields)
 
 
-def _dump_location(at: Location) -> dict[str, Any]:
-    # A path need not be UTF-8, but JSON must.
-    file = at.file and at.file.encode(errors="replace").decode()
-    return {"file": file, "line": at.line, "column": at.column, "message": at.message}
-
-
-def _dump_finding(finding: Finding) -> dict[str, Any]:
-    fields = vars(finding) | {
-        key: list(map(_dump_location, getattr(finding, key)))
-        for key in ("locations", "explanation")
-    }
-    return {key: value for key, value in fields.items() if key == "fix" or value not in (None, [])}
+def _parse_assumption(fields: dict[str, Any]) -> Assumption:
+    return Assumption(*(fields[key] for key in ("id", "message", "file", "line", "column")))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -219,52 +211,50 @@ class Report:
     replay: str | None = None
     unverified: tuple[Location, ...] = ()
     advice: tuple[Advice, ...] | None = None
-    timeline: Timeline | None = None
+    # As lib/Report writes it, or empty. It marks findings by their positions.
+    timeline: str = ""
     assumptions: tuple[Assumption, ...] = ()
+    stopped_by: str | None = None
+    # Set for the report of a session.
+    launches: int | None = None
+    is_interrupted: bool = False
 
     @staticmethod
     def parse(text: str, timeline: str = "") -> "Report":
         fields = json.loads(text)
-        findings = tuple(map(_parse_finding, fields["findings"]))
-        summary = fields["summary"]
-        if replay := fields["replay"]:
-            summary = summary.replace(f"--replay={replay}", f'the option replay="{replay}"')
         advice = None
         if "advice" in fields:
-            advice = tuple(Advice(at.pop("action"), Location(**at)) for at in fields["advice"])
+            advice = tuple(Advice(at["action"], _parse_location(at)) for at in fields["advice"])
         return Report(
             fields["verdict"],
-            summary,
-            findings,
+            fields["summary"],
+            tuple(map(_parse_finding, fields["findings"])),
             not fields["stopped"],
             fields["schedules"],
-            replay,
-            tuple(Location(**at) for at in fields["unverified"]),
+            fields["replay"],
+            tuple(map(_parse_location, fields["unverified"])),
             advice,
-            Timeline(timeline, tuple(range(len(findings)))) if timeline else None,
+            timeline,
             # One line may be many ops.
-            tuple(dict.fromkeys(Assumption(**each) for each in fields.get("assumptions", ()))),
+            tuple(dict.fromkeys(map(_parse_assumption, fields.get("assumptions", ())))),
+            fields.get("stopped_by"),
+            fields.get("launches"),
+            fields.get("interrupted", False),
         )
 
+    @staticmethod
+    def stopped_at(finding: Finding) -> "Report":
+        verdict: Verdict = "failed" if finding.severity == "error" else "incomplete"
+        return Report(verdict, "", (finding,), ran_to_end=False).concluded()
+
     def to_json(self) -> str:
-        fields: dict[str, Any] = {
-            "version": 1,
-            "verdict": self.verdict,
-            "summary": self.summary,
-            "stopped": not self.ran_to_end,
-            "schedules": self.schedules,
-            "replay": self.replay,
-            "unverified": list(map(_dump_location, self.unverified)),
-            "assumptions": [
-                {"id": each.id, **_dump_location(each.location)} for each in self.assumptions
-            ],
-            "findings": list(map(_dump_finding, self.findings)),
-        }
-        if self.advice is not None:
-            fields["advice"] = [
-                {"action": item.action, **_dump_location(item.location)} for item in self.advice
-            ]
-        return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+        return _native.format_json(self)
+
+    def concluded(self) -> "Report":
+        """Brings the verdict and the summary in line with the other fields."""
+        verdict, summary = _native.conclude(self)
+        unverified = self.unverified if verdict == "passed" else ()
+        return dataclasses.replace(self, verdict=verdict, summary=summary, unverified=unverified)
 
     def list_locations(self) -> list[Location]:
         found = [at for each in self.findings for at in (*each.locations, *each.explanation)]
@@ -272,46 +262,46 @@ class Report:
         return [*found, *self.unverified, *(each.location for each in self.assumptions)]
 
     def with_locations(self, change: Callable[[Location], Location]) -> "Report":
-        findings = tuple(
-            dataclasses.replace(
-                finding,
-                locations=tuple(map(change, finding.locations)),
-                explanation=tuple(map(change, finding.explanation)),
-            )
-            for finding in self.findings
-        )
+        findings = tuple(_with_locations(finding, change) for finding in self.findings)
         advice = self.advice and tuple(Advice(a.action, change(a.location)) for a in self.advice)
         unverified = tuple(map(change, self.unverified))
         return dataclasses.replace(self, findings=findings, unverified=unverified, advice=advice)
 
-    def reworded(
-        self, reword: Callable[[str], str], find_fix: Callable[[Finding], str | None]
-    ) -> "Report":
-        """Merges the findings that then read alike. `find_fix` may give a finding another fix."""
-        if not (self.findings or self.unverified or self.advice or self.timeline):
-            return self
-        report = self.with_locations(lambda at: dataclasses.replace(at, message=reword(at.message)))
-        findings, positions = merge_repeats(
-            dataclasses.replace(
-                each,
-                message=reword(each.message),
-                fix=find_fix(each) or (each.fix and reword(each.fix)),
-            )
-            for each in report.findings
-        )
-        return dataclasses.replace(
-            report,
-            summary=re.sub(
-                r"\d+ errors?, \d+ warnings?", count_severities(findings), self.summary, count=1
-            ),
-            findings=findings,
-            advice=report.advice and tuple(dict.fromkeys(report.advice)),
-            timeline=self.timeline and self.timeline.moved(positions).reworded(reword),
-        )
-
     def __str__(self) -> str:
         texts = show_findings(self.findings, range(len(self.findings)))
-        return "\n".join([*texts, escape(self.summary)])
+        return "\n".join([*texts, self.summary])
+
+
+class Merger:
+    """The merger of lib/Report. JSON has no source lines, so this keeps them meanwhile."""
+
+    def __init__(self) -> None:
+        self._native = _native.Merger()
+        self._texts: dict[tuple[str | None, int | None], str] = {}
+        self._whole: Report | None = None
+
+    def add(self, report: Report, is_finer_level: bool = False) -> None:
+        (self._native.add_level if is_finer_level else self._native.add)(report)
+        for at in report.list_locations():
+            if at._text is not None:
+                self._texts.setdefault((at.file, at.line), at._text)
+        self._whole = None
+
+    def add_timeline(self, timeline: str, label: str = "") -> None:
+        """Takes that of the latest report. `label` goes before the name of each block."""
+        self._native.add_timeline(timeline, label)
+
+    def format_timeline(self, omissions: Sequence[str] = ()) -> str:
+        return self._native.format_timeline(omissions)
+
+    @property
+    def whole(self) -> Report:
+        """It has no timeline."""
+        if self._whole is None:
+            self._whole = Report.parse(self._native.format_json()).with_locations(
+                lambda at: dataclasses.replace(at, _text=self._texts.get((at.file, at.line)))
+            )
+        return self._whole
 
 
 class KernelError(RuntimeError):

@@ -5,24 +5,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 
-from mgpu_interpret import _colour, _timeline
+from mgpu_interpret import _colour
 from mgpu_interpret._report import (
     Advice,
     Assumption,
     Finding,
     Location,
+    Merger,
     Report,
     Verdict,
-    concatenate,
-    count_of,
-    count_severities,
     list_assumptions,
-    merge_repeats,
     show_advice,
     show_findings,
-    worst,
 )
-from mgpu_interpret._timeline import Timeline
 
 # The characters of JSON after which no more timelines are kept. A launch with a new finding has
 # the larger allowance, so that many clean ones cannot crowd it out.
@@ -41,21 +36,23 @@ class Session:
     """The findings of all launches in an `interpret` block, so far."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._findings: tuple[Finding, ...] = ()
-        self._verdict: Verdict | None = None
+        self._lock = threading.RLock()
+        self._merger = Merger()
+        self._merger.add(Report("verified", "", (), ran_to_end=True, launches=0))
+        self._is_empty = True
         self._launches = 0
-        self._schedules = 0
+        self._finding_count = 0
+        # A report has these only while its verdict is `passed`.
         self._unverified: dict[Location, None] = {}
         self._unchecked: dict[Location, None] = {}
-        self._assumptions: dict[Assumption, None] = {}
         self._advice: dict[tuple[Covers, frozenset[Advice]], tuple[Advice, ...] | None] = {}
-        self._timelines: list[Timeline] = []
         self._timeline_size = 0
         self._unrecorded = 0
-        self._ran_to_end = True
-        self._replay: str | None = None
-        self._is_interrupted = False
+
+    @property
+    def _whole(self) -> Report:
+        with self._lock:
+            return self._merger.whole
 
     @property
     def verdict(self) -> Verdict | None:
@@ -63,14 +60,12 @@ class Session:
 
         It is `incomplete` if kernels have run, but all of them unchecked.
         """
-        if self._verdict and not self._launches:
-            return worst([self._verdict, "incomplete"])
-        return self._verdict
+        return None if self._is_empty else self._whole.verdict
 
     @property
     def findings(self) -> list[Finding]:
         """Each defect once, with its count over all launches."""
-        return list(self._findings)
+        return list(self._whole.findings)
 
     @property
     def launches(self) -> int:
@@ -79,7 +74,7 @@ class Session:
     @property
     def schedules(self) -> int:
         """How many ran, over all launches."""
-        return self._schedules
+        return self._whole.schedules
 
     @property
     def unverified(self) -> list[Location]:
@@ -94,7 +89,7 @@ class Session:
     @property
     def assumptions(self) -> list[Assumption]:
         """What the verdict takes on trust, once for each operation that relies on it."""
-        return list(self._assumptions)
+        return list(self._whole.assumptions)
 
     @property
     def advice(self) -> list[Advice] | None:
@@ -119,8 +114,8 @@ class Session:
     def __repr__(self) -> str:
         if not self._launches:
             return "<Session: no kernel was checked>"
-        assumed = f"; {list_assumptions(self._assumptions)}" if self._assumptions else ""
-        return f"<Session: {self.verdict}, {len(self._findings)} findings{assumed}>"
+        assumed = f"; {list_assumptions(self.assumptions)}" if self.assumptions else ""
+        return f"<Session: {self.verdict}, {len(self.findings)} findings{assumed}>"
 
     def _record(
         self, report: Report, *, show: tuple[str, ...], label: str | None = None, launches: int = 1
@@ -129,31 +124,23 @@ class Session:
         with self._lock:
             label = f"launch {self._launches}, " if label is None else label
             self._launches += launches
-            self._schedules += report.schedules
+            self._is_empty = False
             self._unverified |= dict.fromkeys(report.unverified)
-            self._assumptions |= dict.fromkeys(report.assumptions)
-            self._verdict = worst([report.verdict, self._verdict or report.verdict])
-            self._ran_to_end &= report.ran_to_end
-            self._replay = self._replay or report.replay
-            known = len(self._findings)
-            self._findings, positions = merge_repeats(concatenate(self._findings, report.findings))
-            new = range(known, len(self._findings))
+            self._merger.add(dataclasses.replace(report, launches=launches, advice=None))
+            findings = self._whole.findings if report.findings else ()
+            new = range(self._finding_count, len(findings))
+            self._finding_count += len(new)
             if report.timeline:
-                timeline = dataclasses.replace(
-                    report.timeline.moved(positions[known:]), label=label
-                )
-                self._keep(timeline, _ROOM_FOR_FINDINGS if new else _ROOM_FOR_ANY)
-            if chosen := [i for i in new if self._findings[i].severity in show]:
-                texts = show_findings(self._findings, chosen, _colour.for_stderr())
-                summary = (
-                    [_colour.escape(report.summary)] if "error" in show and report.replay else []
-                )
+                self._keep(report.timeline, label, _ROOM_FOR_FINDINGS if new else _ROOM_FOR_ANY)
+            if chosen := [i for i in new if findings[i].severity in show]:
+                texts = show_findings(findings, chosen, _colour.suits_stderr())
+                summary = [report.summary] if "error" in show and report.replay else []
                 print(*texts, *summary, sep="\n", file=sys.stderr)
 
-    def _keep(self, timeline: Timeline, room: int) -> None:
+    def _keep(self, timeline: str, label: str, room: int) -> None:
         if self._timeline_size < room:
-            self._timelines.append(timeline)
-            self._timeline_size += len(timeline.text)
+            self._merger.add_timeline(timeline, label)
+            self._timeline_size += len(timeline)
         else:
             self._unrecorded += 1
 
@@ -168,9 +155,8 @@ class Session:
             self._unchecked |= dict.fromkeys(places)
 
     def _record_interruption(self) -> None:
-        with self._lock:
-            self._verdict = worst(["incomplete", self._verdict or "incomplete"])
-            self._is_interrupted = True
+        report = Report("incomplete", "", (), ran_to_end=False, is_interrupted=True)
+        self._record(report, show=(), launches=0)
 
     def _print_advice(self) -> None:
         if not self._advice:
@@ -178,7 +164,7 @@ class Session:
         if (advice := self.advice) is None:
             texts = ["advice: none, since no launch is verified at warpgroup grain"]
         else:
-            texts = [show_advice(item, _colour.for_stderr()) for item in advice]
+            texts = [show_advice(item, _colour.suits_stderr()) for item in advice]
             if len(advice) < len(self._all_advice):
                 texts.append(
                     "advice: some is left out, since launches that share lines disagree; "
@@ -189,37 +175,15 @@ class Session:
     def _summarise(self) -> Report:
         """Returns one report for all launches. With none, nothing was checked."""
         with self._lock:
-            verdict = self.verdict or "incomplete"
-            summary = (
-                f"{verdict}: {count_severities(self._findings)}; "
-                f"{count_of(self._launches, 'launch', 'launches')} ran, "
-                f"in {count_of(self._schedules, 'schedule')}"
-            )
-            if not self._launches:
-                summary += "; no kernel was checked"
-            if self._is_interrupted:
-                summary += "; interrupted"
-            if self._assumptions:
-                summary += f"; {list_assumptions(self._assumptions)}"
-            if self._replay:
-                summary += f'; repeat the first failure with the option replay="{self._replay}"'
             omissions = []
             if self._unrecorded:
                 omissions.append(
                     f"{self._unrecorded} of the {self._launches} launches are left out, "
                     "to keep the file small."
                 )
-            timeline = _timeline.join(self._timelines, omissions)
             advice = self.advice
-            return Report(
-                verdict,
-                summary,
-                self._findings,
-                self._ran_to_end and not self._is_interrupted,
-                self._schedules,
-                self._replay,
-                tuple(self._unverified) if verdict == "passed" else (),
-                None if advice is None else tuple(advice),
-                Timeline(timeline, tuple(range(len(self._findings)))),
-                tuple(self._assumptions),
+            return dataclasses.replace(
+                self._whole,
+                advice=None if advice is None else tuple(advice),
+                timeline=self._merger.format_timeline(omissions),
             )

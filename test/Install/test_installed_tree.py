@@ -128,6 +128,13 @@ def test_the_language_server_knows_the_dialect(prefix):
     assert "mgpu.bulk.commit" in hover["result"]["contents"]["value"]
 
 
+def test_c_merges_reports(c_program):
+    single, merged = json.loads(run(c_program, "merge"))
+    [finding] = single["findings"]
+    assert merged["findings"] == [finding | {"count": 2 * finding["count"]}]
+    assert (merged["verdict"], merged["schedules"]) == ("failed", 2 * single["schedules"])
+
+
 def test_c_gets_results_and_a_report(prefix, c_program):
     report = json.loads(run(c_program, "report"))
     jsonschema.validate(report, json.loads((prefix / "share/mgpu/report.schema.json").read_text()))

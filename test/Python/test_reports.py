@@ -10,7 +10,7 @@ import pytest
 from cases import read_programs
 from kernels import ROOT, X, handover, like, read_unwritten
 from mgpu_interpret import Finding, KernelError, Location, _session, interpret, run
-from mgpu_interpret._report import Advice, Report, merge_repeats, show_findings
+from mgpu_interpret._report import Advice, Merger, Report, show_findings
 from schemas import load_report, load_sarif
 
 RACE = ROOT / "test/Tool/race-report.mlir"
@@ -31,6 +31,12 @@ def finding(rule, severity="error", cause=None):
     return Finding(
         "data-race", severity, rule, "m", None, 1, (Location("f", 1, 1, "m"),), (), cause
     )
+
+
+def merge(findings):
+    merger = Merger()
+    merger.add(Report("failed", "", tuple(findings), ran_to_end=True))
+    return merger.whole.findings
 
 
 def load_events(path):
@@ -102,11 +108,11 @@ def test_a_consequence_is_folded_unless_that_hides_an_error():
 
 def test_causes_follow_their_findings_through_a_merge():
     findings = [finding("A1"), finding("A1"), finding("B1"), finding("C1", cause=2)]
-    merged, positions = merge_repeats(findings)
+    merged = merge(findings)
     assert [(each.rule, each.cause) for each in merged] == [("A1", None), ("B1", None), ("C1", 1)]
-    assert positions == [0, 0, 1, 2]
+    assert [each.count for each in merged] == [2, 1, 1]
     # It has now also occurred without that cause.
-    assert merge_repeats([*findings, finding("C1")])[0][2].cause is None
+    assert merge([*findings, finding("C1")])[2].cause is None
     report = Report("failed", "", merged, ran_to_end=True)
     assert [each.cause for each in KernelError.of(report, report).findings][2::3] == [1, 4]
 

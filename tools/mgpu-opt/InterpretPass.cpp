@@ -169,7 +169,8 @@ static Error writeFiles(const Entry &entry, Job &job, const Run &run) {
   if (documents.empty())
     return Error::success();
   Material material{formatJson(run.outcome, getLocate(run)),
-                    formatTimeline(run.outcome.recording, getLocate(run))};
+                    report::formatTimeline(report::makeTimeline(
+                        run.outcome.recording, getLocate(run)))};
   for (const auto &[path, format] : documents) {
     std::optional<std::string> contents = render(format, material, job.sources);
     if (!contents)

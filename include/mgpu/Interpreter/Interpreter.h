@@ -42,6 +42,9 @@ struct Entry {
   rt::Severities severities = {};
   /// The one that its kernels name, or else the oldest that has their ops.
   rt::Arch arch = rt::Arch::Sm90a;
+  /// What the module says that it was made from, and about its buffers.
+  std::optional<rt::Language> frontEnd = {};
+  rt::Vocabulary vocabulary = {};
 };
 
 struct Run {

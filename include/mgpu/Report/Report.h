@@ -3,7 +3,7 @@
 #ifndef MGPU_REPORT_REPORT_H
 #define MGPU_REPORT_REPORT_H
 
-#include "mgpu/Runtime/Finding.h"
+#include "mgpu/Runtime/Vocabulary.h"
 
 #include <functional>
 
@@ -13,6 +13,8 @@ struct SourcePosition {
   std::string file;
   unsigned line;
   unsigned column;
+  /// The calls through which it was reached, innermost first.
+  std::vector<SourcePosition> callers = {};
 };
 
 /// Returns where the op of a site is, if that is known.

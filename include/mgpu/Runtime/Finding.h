@@ -5,6 +5,7 @@
 
 #include "mgpu/Runtime/Recording.h"
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -54,6 +55,8 @@ struct AssumptionInfo {
 };
 
 const CheckInfo &getInfo(Check check);
+/// Returns the name that Checks.def gives it, such as "LappedWait".
+std::string_view getName(Check check);
 /// Returns the first check with this kind, rule or id of an assumption.
 std::optional<Check> findCheck(std::string_view name);
 /// Returns null unless `check` stands for an assumption.
@@ -67,8 +70,43 @@ struct Note {
   std::string message;
 };
 
-/// One defect, described by its first occurrence.
+/// What a finding is about, by the name that the user knows.
+struct Subject {
+  /// `Text` is that of an assertion, or says what is not modelled.
+  enum class Kind : uint8_t { Buffer, Barrier, Text };
+
+  Kind kind;
+  std::string name;
+
+  bool operator==(const Subject &) const = default;
+};
+
+/// One defect, described by its first occurrence. Its check, its subjects and
+/// the places of its ops identify it, whatever its message says.
 struct Finding {
+  struct Agent {
+    /// As messages spell it.
+    std::string name;
+    /// Set only in a launch on several devices.
+    std::optional<int64_t> device = {};
+    std::array<int64_t, 3> block = {};
+    int64_t warpgroup = 0;
+    /// Absent if the agent is made of several.
+    std::optional<int64_t> warp = {}, lane = {};
+  };
+
+  /// What one op does to a subject.
+  struct Access {
+    Site site = noSite;
+    /// A noun such as "TMA write" or "wait".
+    std::string action = {};
+    /// Absent for host code, and for a copy or a memset of the driver.
+    std::optional<Agent> agent = {};
+    /// May be empty.
+    std::string subject = {};
+    /// The start and end of the elements in each dimension, if they are known.
+    std::vector<std::array<int64_t, 2>> box = {};
+  };
   Check check;
   Site site;
   std::string message;
@@ -83,6 +121,8 @@ struct Finding {
   std::vector<Note> explanation = {};
   /// The position of an earlier finding of which this is a consequence.
   std::optional<size_t> cause = {};
+  std::vector<Subject> subjects = {};
+  std::vector<Access> accesses = {};
 };
 
 /// An op at which a run has relied on an assumption.

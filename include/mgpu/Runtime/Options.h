@@ -3,7 +3,7 @@
 #ifndef MGPU_RUNTIME_OPTIONS_H
 #define MGPU_RUNTIME_OPTIONS_H
 
-#include "mgpu/Runtime/Finding.h"
+#include "mgpu/Runtime/Vocabulary.h"
 
 #include <array>
 #include <atomic>
@@ -91,6 +91,8 @@ struct Options {
   /// recursion. It must be at least the default.
   int64_t maxStack = defaultMaxStack;
   Numerics numerics = Numerics::Fast;
+  /// `Program::run` fills it in from the program, except for its `caller`.
+  Vocabulary vocabulary = {};
 };
 
 /// Returns whether `Options::replay` can be `name`.

@@ -62,10 +62,9 @@ std::string mgpu::rt::describeAction(const Access &access) {
   case Engine::StagedCopy:
     return concat("memcpy", effect);
   case Engine::Plain:
-    return concat(access.isStrong()   ? "atomic"
-                  : access.isMultimem ? "multimem"
-                                      : "plain",
-                  effect);
+    if (!access.isStrong() && !access.isMultimem)
+      return concat(term(Term::PlainAccess, effect + 1));
+    return concat(access.isStrong() ? "atomic" : "multimem", effect);
   case Engine::ReadOnlyLoad:
     return "read-only load";
   case Engine::TensorMap:

@@ -98,9 +98,12 @@ static Diagnosis diagnoseByOrder(const Access &earlier, const Access &later,
   const AgentId &first = earlier.event.agent;
   if (first.isLane() && first.sharesWarpWith(later.event.agent) &&
       !isAsync(earlier.engine) && !isAsync(later.engine))
-    return {Check::Race,
+    return {
+        Check::Race,
+        concat(
             "the lanes of a warp need not run in step, and a shuffle or a vote "
-            "orders no accesses: put bar.warp.sync between the two"};
+            "orders no accesses: put ",
+            Term::WarpBarrier, " between the two")};
   if (timeline.isAfter(earlier.event.stamp, Executed)) {
     if (isAsync(earlier.engine) || components.ranRelaxedSince(earlier.start) ||
         components.ranRelaxedSince({later.start.component, 1, 1}))
@@ -199,18 +202,20 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
        timeline.isAfter(stamp, FencedCluster) ||
        components.hasOwnFenceBetween(stamp, timeline)))
     check = Check::WrongFenceSpace;
-  const char *space = "gmem";
+  Term fence = Term::GlobalProxyFence;
   if (later.buffer->space != Space::Global)
-    space = components.getRank(stamp.component) == later.rank ? "smem"
-                                                              : "cluster_smem";
+    fence = components.getRank(stamp.component) == later.rank
+                ? Term::SharedProxyFence
+                : Term::ClusterProxyFence;
   log.report(identify(check, later, conflict), [&](Incident &finding) {
-    std::string fix = concat("add 'mgpu.fence.proxy_async ", space,
-                             "' after the ", describeAction(earlier));
+    std::string fix =
+        concat("add ", fence, " after the ", describeAction(earlier));
     if (isAsync(earlier.engine))
       fix += " has been waited for";
     if (earlier.event.agent != later.event.agent)
-      fix += concat(" and before its agent arrives, or after this agent's wait",
-                    later.isRemote ? " as 'cluster_smem'" : "");
+      fix +=
+          concat(" and before its agent arrives, or after this agent's wait",
+                 later.isRemote ? concat(" as ", Term::ClusterProxySpace) : "");
     if (check == Check::WrongFenceSpace)
       fix += "; the fence that is there covers the other memory only";
     fillIn(finding, later, conflict,
@@ -221,18 +226,19 @@ static void reportUnfenced(const Access &later, const Conflict &conflict,
 }
 
 /// Returns what follows "<later> follows the <earlier>", and the fix.
-static std::pair<const char *, const char *> getWording(Check check) {
+static std::pair<const char *, std::string> getWording(Check check) {
   switch (check) {
   case Check::UnfencedAlias:
   case Check::AtomicsAcrossAliases:
     return {" through another address, with no alias fence between",
-            "add 'mgpu.fence.proxy_alias' before the signal that lies between "
-            "the two, or after the wait"};
+            concat("add ", Term::AliasFence,
+                   " before the signal that lies between "
+                   "the two, or after the wait")};
   case Check::UnfencedTensorMap:
     return {" without both tensormap fences between",
-            "the writer must run fence.proxy.tensormap::generic.release, and "
-            "then this block fence.proxy.tensormap::generic.acquire on the "
-            "map, each with a scope that contains the other"};
+            concat("the writer must run ", Term::TensorMapRelease,
+                   ", and then this block ", Term::TensorMapAcquire,
+                   " on the map, each with a scope that contains the other")};
   case Check::StaleReadOnlyLoad:
     return {", but its cache need not see any write of the same launch",
             "use an ordinary load: drop .nc, __ldg or the pointer's promise "
@@ -242,7 +248,7 @@ static std::pair<const char *, const char *> getWording(Check check) {
             "use an ordinary load for data that the launch updates in place"};
   case Check::AsyncAcrossBlocks:
     return {" in another block, with no proxy fence between",
-            "add 'mgpu.fence.proxy_async' after this agent's wait"};
+            concat("add ", Term::ProxyFence, " after this agent's wait")};
   case Check::FinishedRead:
     return {", which is over, but PTX does not order the two",
             "wait for all of it, hand that on with a release and an acquire, "
@@ -263,7 +269,7 @@ static std::pair<const char *, const char *> getWording(Check check) {
   case Check::OrderedByWarpOp:
     return {" only because a warp runs some op as one, which PTX does not make "
             "a barrier",
-            "put bar.warp.sync between the two"};
+            concat("put ", Term::WarpBarrier, " between the two")};
   default:
     return {" only in this schedule, but stores the same bytes",
             "let one lane do it"};
@@ -337,7 +343,7 @@ void Conflicts::report(const Access &later, const Timeline &timeline,
                  [&](Incident &finding) {
                    fillIn(finding, later, conflict,
                           "touches the bytes of a live mbarrier",
-                          "run mgpu.mbarrier.inval on it first");
+                          concat("run ", Term::BarrierInval, " on it first"));
                  });
     } else {
       reportPlainly(later, conflict, log);
@@ -416,8 +422,8 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
         return;
       if (earlier.cluster < firstOfLaunch)
         conclude(Check::EarlyDependent,
-                 "the earlier launch may still be running: run mgpu.grid.wait "
-                 "before this access");
+                 concat("the earlier launch may still be running: run ",
+                        Term::GridWait, " before this access"));
       else if (earlier.engine == Engine::Dma && later.engine == Engine::Dma &&
                earlier.effect == later.effect)
         conclude(

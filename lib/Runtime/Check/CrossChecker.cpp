@@ -79,9 +79,10 @@ void CrossChecker::checkExit(FindingLog &log) const {
                      finding.fix = "wait for the copy to finish, and not only "
                                    "to read its source, before the signal";
                    else
-                     finding.fix = "before it exits, that device must wait for "
-                                   "a signal, in scope 'system', that is this "
-                                   "access or follows it";
+                     finding.fix =
+                         concat("before it exits, that device must wait for ",
+                                term(Term::SignalToDevices, Term::SystemScope),
+                                " that is this access or follows it");
                  });
     }
   }

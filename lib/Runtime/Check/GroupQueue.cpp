@@ -74,32 +74,36 @@ void GroupQueue::wait(Timeline &timeline, int64_t pending) {
 
 Diagnosis GroupQueue::diagnose(const Event &work) const {
   if (kind == Tcgen05)
-    return {Check::UncommittedWork,
-            warps[work.stamp.component - first].committed < work.stamp.time
-                ? "its issuer must run mgpu.tcgen05.commit, and this agent "
+    return {
+        Check::UncommittedWork,
+        warps[work.stamp.component - first].committed < work.stamp.time
+            ? concat(
+                  "its issuer must run ", Term::Tcgen05Commit,
+                  ", and this agent "
                   "must wait on that barrier first; a commit covers only its "
-                  "own thread's work"
-                : "first wait on the barrier of the mgpu.tcgen05.commit that "
-                  "follows it"};
+                  "own thread's work")
+            : concat("first wait on the barrier of the ", Term::Tcgen05Commit,
+                     " that follows it")};
   if (kind == TmemLoads || kind == TmemStores)
     return {Check::UnawaitedTmemAccess,
             hasAwaited(static_cast<int>(work.stamp.component - first),
                        work.stamp.time)
                 ? "its agent waits for it, but must then arrive on a barrier "
                   "that this agent waits on"
-                : concat("its agent must run mgpu.tmem.wait_",
-                         kind == TmemLoads ? "load" : "store",
+                : concat("its agent must run ",
+                         kind == TmemLoads ? Term::TmemLoadWait
+                                           : Term::TmemStoreWait,
                          ", and only then hand the memory on or use it again")};
   struct Terms {
     Check check;
-    const char *work, *commit, *wait;
+    const char *work;
+    Term commit, wait;
   };
   static constexpr std::array<Terms, 4> allTerms = {{
-      {Check::UnawaitedCopy, "copy", "mgpu.bulk.commit", "mgpu.bulk.wait"},
-      {Check::UnawaitedCopy, "copy", "mgpu.bulk.commit", "mgpu.bulk.wait"},
-      {Check::UnawaitedCpAsync, "copy", "mgpu.cp_async.commit",
-       "mgpu.cp_async.wait"},
-      {Check::OperandInUse, "wgmma", "mgpu.wgmma.commit", "mgpu.wgmma.wait"},
+      {Check::UnawaitedCopy, "copy", Term::BulkCommit, Term::BulkWait},
+      {Check::UnawaitedCopy, "copy", Term::BulkCommit, Term::BulkWait},
+      {Check::UnawaitedCpAsync, "copy", Term::CpAsyncCommit, Term::CpAsyncWait},
+      {Check::OperandInUse, "wgmma", Term::WgmmaCommit, Term::WgmmaWait},
   }};
   const Terms &terms = allTerms[kind];
   Check groupCheck = kind <= BulkWrites ? Check::UncoveredGroup : terms.check;
@@ -115,7 +119,7 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
         std::ranges::any_of(
             warps,
             [&](const Warp &other) { return other.issuedAtWait >= time; });
-    std::string owner = concat("warpgroup ", work.agent.warpgroup);
+    std::string owner = concat(term(Term::Warpgroup, work.agent.warpgroup));
     if (isOfLane)
       owner = nameInBlock(work.agent);
     else if (othersWaited || !work.agent.isWarpgroup())
@@ -126,8 +130,9 @@ Diagnosis GroupQueue::diagnose(const Event &work) const {
                      " must run ", terms.commit, " and then ", terms.wait)};
     if (reads && reads->hasAwaited(w, time))
       return {Check::ReadOnlyWait,
-              "'mgpu.bulk.wait N read' frees only the source: wait without "
-              "'read' before the destination is used"};
+              concat(Term::BulkReadWait,
+                     " frees only the source: wait without ", Term::ReadClause,
+                     " before the destination is used")};
     return {othersWaited ? groupCheck : terms.check,
             concat("no wait of ", owner, " covers the ", terms.work,
                    " yet: run ", terms.wait,

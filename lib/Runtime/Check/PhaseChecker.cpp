@@ -16,6 +16,13 @@ PhaseChecker::PhaseChecker(
     : name(std::move(name)), init(init), components(components), log(log),
       origin(components.addBarrier(rank, *this, isSeenByAllUsers)) {}
 
+std::string PhaseChecker::getArrayName() const {
+  MessageField barrier = splitIntoFields(name).front();
+  if (barrier.type == MessageField::Type::BarrierAtByte)
+    return BufferName(barrier.texts.front(), barrier.numbers.front());
+  return barrier.texts.front();
+}
+
 Stamp PhaseChecker::getStamp(int64_t phase) const {
   return {origin.component, 1, static_cast<Time>(origin.time + phase + 1)};
 }
@@ -45,13 +52,13 @@ void PhaseChecker::use(const Timeline &timeline) {
                              ", but is not ordered after its init");
     finding.notes = {{init->site, concat("initialised by ", init->agent)}};
     finding.setPair(timeline.now().toSide("use"), init->toSide("init"));
-    finding.fix = concat("put ",
-                         timeline.agent.block == init->agent.block
-                             ? "mgpu.barrier.sync"
-                             : "a cluster barrier that releases, or that "
-                               "follows mgpu.fence.mbarrier_init in the thread "
-                               "of the init,",
-                         " between the init and every other agent's first use");
+    finding.fix =
+        concat("put ",
+               timeline.agent.block == init->agent.block
+                   ? concat(Term::BlockBarrier)
+                   : concat("a cluster barrier that releases, or that follows ",
+                            Term::InitFence, " in the thread of the init,"),
+               " between the init and every other agent's first use");
   });
 }
 
@@ -342,8 +349,9 @@ void PhaseChecker::checkCompanions(
       finding.message =
           concat("the wait by ", wait.agent, " for phase ", phase, " of ", name,
                  " can come too late, unless its warp waits as one");
-      finding.fix = "put bar.warp.sync between the wait and the op that lets "
-                    "the next phase start, or ends the barrier's life";
+      finding.fix = concat("put ", Term::WarpBarrier,
+                           " between the wait and the op that lets "
+                           "the next phase start, or ends the barrier's life");
       finding.sides = {wait.toSide("wait")};
     });
     return;
@@ -483,7 +491,7 @@ void PhaseChecker::observe(Timeline &timeline, bool relaxed,
                  " acquires within its block only, but a peer has arrived");
       finding.notes = {{phase.peerRelease->site,
                         concat("the arrival by ", phase.peerRelease->agent)}};
-      finding.fix = "add 'scope cluster' to the wait";
+      finding.fix = concat("add ", Term::ClusterScope, " to the wait");
     });
   phase.waits.add(timeline.now());
   if (relaxed)

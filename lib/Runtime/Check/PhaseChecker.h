@@ -131,9 +131,7 @@ public:
   int64_t getCurrentPhase() const { return current; }
   const std::string &getName() const { return name; }
   /// Returns it without quotes, slot or rank.
-  std::string_view getArrayName() const {
-    return std::string_view(name).substr(1, name.rfind('\'') - 1);
-  }
+  std::string getArrayName() const;
 
   Diagnosis diagnose(const Event &work) const override;
 

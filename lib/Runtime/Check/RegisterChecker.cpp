@@ -58,8 +58,7 @@ bool RegisterChecker::checkFenced(const Event &wgmma, const Buffer *matrix,
             concat("wgmma by ", wgmma.agent, " uses ", describe(matrix),
                    " with no fence since their last access");
         finding.notes = {{access.site, concat("access by ", access.agent)}};
-        finding.fix = concat("add ", matrix ? "mgpu." : "",
-                             "wgmma.fence between the two");
+        finding.fix = concat("add ", Term::WgmmaFence, " between the two");
         finding.setPair(wgmma.toSide("wgmma"), access.toSide("access"));
       });
   return false;
@@ -209,7 +208,7 @@ void RegisterChecker::useAsAccumulator(const Event &wgmma,
     log.report({Check::UnfencedRegisters, wgmma.site}, [&](Incident &finding) {
       finding.message =
           concat("wgmma by ", wgmma.agent, " runs before its first fence");
-      finding.fix = "add wgmma.fence before it";
+      finding.fix = concat("add ", Term::WgmmaFence, " before it");
     });
   // A compiler copies values that outlive a wgmma, and places constants itself.
   if (const auto &read = lastReads[warp];
@@ -222,7 +221,7 @@ void RegisterChecker::useAsAccumulator(const Event &wgmma,
           concat("wgmma by ", wgmma.agent,
                  " may use registers that were read since the last fence");
       finding.notes = {{read->first.event.site, "the read"}};
-      finding.fix = "add wgmma.fence before it";
+      finding.fix = concat("add ", Term::WgmmaFence, " before it");
     });
   addValues(warp, getTag(wgmma)) = {
       .plain = {}, .asA = {}, .asAccumulator = next.use, .chains = {next}};

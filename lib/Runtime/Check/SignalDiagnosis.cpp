@@ -6,12 +6,25 @@
 
 using namespace mgpu::rt;
 
+static std::string nameScope(MgpuiScope scope) {
+  switch (scope) {
+  case MgpuiScopeBlock:
+    return concat(Term::BlockScope);
+  case MgpuiScopeDevice:
+    return concat(Term::DeviceScope);
+  case MgpuiScopeSystem:
+    return concat(Term::SystemScope);
+  default:
+    return getName(scope);
+  }
+}
+
 static void explainWeakSignal(Finding &finding, const HandOver &handOver,
                               MgpuiScope needed) {
   auto describe = [&](const Event &event, const char *verb, MgpuiScope scope) {
     std::string what = scope == MgpuiScopeNone
                            ? "nothing"
-                           : concat("in scope '", getName(scope), "'");
+                           : concat("in scope '", nameScope(scope), "'");
     return Note{event.site, concat(event.agent, " ", verb, " ", what, " here")};
   };
   finding.check = Check::WeakSignal;
@@ -19,7 +32,7 @@ static void explainWeakSignal(Finding &finding, const HandOver &handOver,
       describe(handOver.write, "releases", handOver.releases));
   finding.notes.push_back(
       describe(handOver.read, "acquires", handOver.acquires));
-  std::string scope = concat("in scope '", getName(needed), "'");
+  std::string scope = concat("in scope '", nameScope(needed), "'");
   if (handOver.releases < needed)
     finding.fix = concat("the signal between the two must release ", scope,
                          ", or follow such a fence in its own thread");
@@ -41,9 +54,9 @@ bool mgpu::rt::explainBySignals(Finding &finding, const Access &earlier,
       std::min(earlier.scope, later.scope) < needed) {
     finding.check = Check::AtomicRace;
     finding.fix = concat("both are atomic, but scope '",
-                         getName(std::min(earlier.scope, later.scope)),
+                         nameScope(std::min(earlier.scope, later.scope)),
                          "' does not contain the other agent: use '",
-                         getName(needed), "' for both");
+                         nameScope(needed), "' for both");
     return true;
   }
   if (earlier.isStrong() && later.isStrong()) {

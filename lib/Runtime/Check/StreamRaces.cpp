@@ -13,17 +13,21 @@ static bool isOnHost(const Access &access) {
 static std::string findFix(Check check, const Access &earlier,
                            const Access &later) {
   if (check == Check::PageableCopy)
-    return "wait for the copy's token with gpu.wait first";
+    return concat(Term::WaitForCopy, " first");
   if (isOnHost(earlier) && isOnHost(later))
-    return "make one task depend on the other's token, or wait for it with "
-           "async.await";
+    return concat(Term::OrderTasks);
   if (isOnHost(later))
-    return "wait for that work first: gpu.wait on its token, or async.await on "
-           "its task";
+    return concat("wait for that work first: ", Term::WaitForWork);
   if (isOnHost(earlier))
     return "start this work after that access, or wait for the work before it";
-  return "put the two on one stream, or make one depend on the other's token "
-         "with gpu.wait async";
+  return concat("put the two on one stream, or ", Term::OrderStreams);
+}
+
+static Finding::Access toData(const Access &access) {
+  Finding::Access data{access.event.site, describeAction(access)};
+  if (isOfKernel(access.engine))
+    data.agent = {concat(access.event.agent)};
+  return data;
 }
 
 void mgpu::rt::reportStreamRaces(const Access &later,
@@ -42,6 +46,7 @@ void mgpu::rt::reportStreamRaces(const Access &later,
                                 : " on another stream");
                  finding.notes = {{earlier.event.site,
                                    describeAccess(earlier, conflict.bytes)}};
+                 finding.accesses = {toData(later), toData(earlier)};
                  finding.fix = findFix(conflict.check, earlier, later);
                });
   }

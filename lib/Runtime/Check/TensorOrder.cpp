@@ -181,13 +181,17 @@ Explanation mgpu::rt::explainTensorClash(Check check, const Access &earlier,
   std::string other =
       concat("the ", describeAction(earlier), " by ", earlier.event.agent);
   if (getInfo(check).kind == Kind::MissingFence)
-    return {concat("follows ", other, " without both tcgen05 fences between"),
+    return {
+        concat("follows ", other, " without both tcgen05 fences between"),
+        concat(term(
+            Term::AddTcgen05Fences,
             timeline.isAfter(stamp, Handed)
-                ? "add 'mgpu.tcgen05.fence after' between this agent's wait "
-                  "and this op"
-                : "the earlier agent needs 'mgpu.tcgen05.fence before' between "
-                  "its own wait and its arrival; this one needs "
-                  "'mgpu.tcgen05.fence after' once it has waited"};
+                ? concat("add ", Term::Tcgen05FenceAfter,
+                         " between this agent's wait and this op")
+                : concat("the earlier agent needs ", Term::Tcgen05FenceBefore,
+                         " between "
+                         "its own wait and its arrival; this one needs ",
+                         Term::Tcgen05FenceAfter, " once it has waited")))};
   if (!isAsync(earlier.engine))
     return {
         concat("races with ", other),

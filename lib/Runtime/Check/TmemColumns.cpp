@@ -78,7 +78,8 @@ void TmemColumns::checkExit(FindingLog &log) const {
       finding.message =
           concat("the ", leak.columns, " columns that ", leak.event.agent,
                  " allocates are still allocated when its block exits");
-      finding.fix = "run mgpu.tmem.dealloc once all work on them is over";
+      finding.fix =
+          concat("run ", Term::TmemDealloc, " once all work on them is over");
     });
   }
 }

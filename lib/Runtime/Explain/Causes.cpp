@@ -13,7 +13,7 @@ using namespace mgpu::rt;
 
 namespace {
 /// A finding, with its sides as the rerun saw them. These may be null.
-struct Subject {
+struct Suspect {
   Kind getKind() const { return getInfo(incident.check).kind; }
   bool isPair() const { return incident.isPair && second && first; }
 
@@ -28,7 +28,7 @@ static bool shareCluster(const Episode &left, const Episode &right) {
 
 /// A wait that takes a phase twice lets its agent run ahead of those that
 /// signal the barrier.
-static bool followsRepeatedWait(const Subject &effect, const Subject &cause) {
+static bool followsRepeatedWait(const Suspect &effect, const Suspect &cause) {
   if (cause.incident.check != Check::LappedWait || !cause.isPair() ||
       !cause.first->repeat || !cause.first->channel || !effect.isPair() ||
       (effect.getKind() != Kind::DataRace &&
@@ -54,7 +54,7 @@ static bool followsRepeatedWait(const Subject &effect, const Subject &cause) {
 
 /// Whatever makes the later op of `cause` follow its earlier one does the same
 /// for `effect`.
-static bool lacksSameOrder(const Subject &effect, const Subject &cause) {
+static bool lacksSameOrder(const Suspect &effect, const Suspect &cause) {
   Kind kind = cause.getKind();
   if (!cause.isPair() || !effect.isPair() || effect.getKind() != kind ||
       (kind != Kind::DataRace && kind != Kind::MissingFence) ||
@@ -96,7 +96,7 @@ static bool isNeverAwaited(const Watch &watch) {
 
 /// One barrier's phases are kept apart by another, whose protocol is broken or
 /// whose wait is missing.
-static bool restsOnBrokenBarrier(const Subject &effect, const Subject &cause) {
+static bool restsOnBrokenBarrier(const Suspect &effect, const Suspect &cause) {
   if (effect.getKind() != Kind::BarrierPhase || !effect.isPair() ||
       !cause.second ||
       !shareCluster(*effect.second->episode, *cause.second->episode))
@@ -115,7 +115,7 @@ static bool restsOnBrokenBarrier(const Subject &effect, const Subject &cause) {
 }
 
 /// Nothing ever waits for the work of some op.
-static bool racesWithSameWork(const Subject &effect, const Subject &cause) {
+static bool racesWithSameWork(const Suspect &effect, const Suspect &cause) {
   return effect.getKind() == Kind::DataRace && effect.isPair() &&
          cause.getKind() == Kind::DataRace && cause.isPair() &&
          isNeverAwaited(*effect.first) && isNeverAwaited(*cause.first) &&
@@ -123,7 +123,7 @@ static bool racesWithSameWork(const Subject &effect, const Subject &cause) {
 }
 
 /// The wait that a race lacks is also missed when the block ends.
-static bool lacksSameWait(const Subject &effect, const Subject &cause) {
+static bool lacksSameWait(const Suspect &effect, const Suspect &cause) {
   if (cause.getKind() != Kind::DataRace || !cause.isPair() || !effect.second ||
       !shareCluster(*effect.second->episode, *cause.first->episode))
     return false;
@@ -141,8 +141,8 @@ static bool lacksSameWait(const Subject &effect, const Subject &cause) {
 }
 
 /// Agents are blocked on a barrier whose protocol was already broken.
-static bool hangsOn(const Tracer &tracer, const Subject &effect,
-                    const Subject &cause) {
+static bool hangsOn(const Tracer &tracer, const Suspect &effect,
+                    const Suspect &cause) {
   if (effect.incident.check != Check::Deadlock || !cause.second ||
       cause.incident.launch != effect.incident.launch ||
       cause.incident.barriers.empty())
@@ -153,7 +153,7 @@ static bool hangsOn(const Tracer &tracer, const Subject &effect,
 
 std::vector<size_t> mgpu::rt::foldConsequences(const Tracer &tracer,
                                                std::vector<Finding> &findings) {
-  std::vector<Subject> subjects;
+  std::vector<Suspect> subjects;
   std::vector<size_t> watched;
   for (size_t i = 0; i < findings.size(); ++i) {
     const Incident &incident = tracer.incidents[i];
@@ -167,7 +167,7 @@ std::vector<size_t> mgpu::rt::foldConsequences(const Tracer &tracer,
   std::iota(roots.begin(), roots.end(), 0);
   for (size_t effect : watched) {
     auto isCause = [&](size_t cause) {
-      const Subject &own = subjects[effect], &other = subjects[cause];
+      const Suspect &own = subjects[effect], &other = subjects[cause];
       return roots[cause] != effect &&
              findings[cause].severity >= findings[effect].severity &&
              (followsRepeatedWait(own, other) || lacksSameWait(own, other) ||

@@ -50,9 +50,9 @@ void ClusterTrace::log(const Episode &episode, std::string_view object,
                        const std::function<std::string()> &describe) const {
   const AgentId &agent = episode.event.agent;
   if (tracer.logs(agent, object))
-    tracer.options.log(episode.event.site,
-                       concat("launch ", launch, ", ", agent, ": ", describe(),
-                              episode.describeIteration()));
+    tracer.log(episode.event.site,
+               concat(term(Term::Launch, launch), agent, ": ", describe(),
+                      episode.describeIteration()));
 }
 
 void ClusterTrace::start(const EpisodeRef &work) {

@@ -35,8 +35,9 @@ std::string Channel::describe(int64_t round) const {
     return name;
   if (kind == Rounds)
     return concat(name, " round ", round);
-  size_t rank = std::min(name.find(" in rank ", name.rfind('\'')), name.size());
-  return concat(name.substr(0, rank), " phase ", round, name.substr(rank));
+  // The phase goes between the barrier and its rank.
+  std::string barrier = splitIntoFields(name).front().encode();
+  return concat(barrier, " phase ", round, name.substr(barrier.size()));
 }
 
 const char *mgpu::rt::nameEngine(Engine engine) {

@@ -186,12 +186,20 @@ void PairExplainer::addNextArrival() {
       " has not waited for it by then");
 }
 
+static bool isSlotOfArray(const Channel &channel) {
+  return std::ranges::any_of(
+      splitIntoFields(channel.name), [](const MessageField &field) {
+        return field.type == MessageField::Type::Barrier &&
+               !field.numbers.empty();
+      });
+}
+
 /// A loop arrives on a lone barrier twice before its waiter is sure to look.
 bool PairExplainer::mayLackSlots() const {
   const ChannelRef &barrier = second.channel;
   return (finding.check == Check::LappedWait ||
           finding.check == Check::UnobservedPhase) &&
-         barrier && !barrier->name.starts_with("'" + barrier->array + "'[") &&
+         barrier && !isSlotOfArray(*barrier) &&
          !second.episode->loops.empty() &&
          std::ranges::none_of(barrier->signals, &Channel::Signal::isDelivery);
 }

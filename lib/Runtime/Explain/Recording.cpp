@@ -64,11 +64,7 @@ void Recorder::addTracks() {
     const AgentId &agent = episode->event.agent;
     tracks[key] = recording.tracks.size();
     recording.tracks.push_back(
-        {concat("launch ", episode->launch, ", ",
-                agent.device == noDevice ? ""
-                                         : concat("device ", agent.device, " "),
-                "block (", agent.block[0], ", ", agent.block[1], ", ",
-                agent.block[2], ")"),
+        {concat(term(Term::Launch, episode->launch), nameBlock(agent)),
          concat(nameInBlock(agent),
                 episode->engine ? concat(" ", nameEngine(*episode->engine))
                                 : "")});
@@ -135,11 +131,11 @@ void Recorder::addOmissions(int64_t launches) {
     const LaunchShape &shape = tracer.shapes[launch];
     int64_t all = shape.countClusters() * shape.devices;
     if (shown < all)
-      omissions.push_back(
-          concat("Launch ", launch, " shows ", shown, " of its ", all,
-                 shape.cluster == GridPoint{1, 1, 1} ? " blocks" : " clusters",
-                 ": the first to run, and those where a finding first "
-                 "occurs."));
+      omissions.push_back(concat(
+          term(Term::ThisLaunch, launch), " shows ", shown, " of its ", all,
+          shape.cluster == GridPoint{1, 1, 1} ? " blocks" : " clusters",
+          ": the first to run, and those where a finding first "
+          "occurs."));
   }
   if (shortened > 0)
     omissions.push_back(concat(

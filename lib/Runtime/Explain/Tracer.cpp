@@ -129,9 +129,9 @@ std::shared_ptr<ClusterTrace> Tracer::startCluster(int device, int64_t index,
   if (std::exchange(hasIndependentClusters, !isResident) && isResident) {
     traces.erase(traces.lower_bound({launch, 0, 0}), traces.end());
     if (options.log)
-      options.log(noSite, concat("launch ", launch,
-                                 " starts again, since a block polls memory "
-                                 "that another may write"));
+      log(noSite, concat("launch ", launch,
+                         " starts again, since a block polls memory "
+                         "that another may write"));
   }
   // Any cluster that communicates can be the one whose signal is missing.
   if (!isKept && !logsCluster(index) && (!isResident || incidents.empty()))

@@ -1,4 +1,10 @@
 //===- Tracer.h - Listens to one run ----------------------------*- C++ -*-===//
+//
+// Explain owns what is learnt by listening to a run: the event log, the
+// timeline, and how each finding came about. The model tells it what happens,
+// and it never changes that. It may use Check, Memory and Support.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_EXPLAIN_TRACER_H
 #define MGPU_LIB_RUNTIME_EXPLAIN_TRACER_H
@@ -67,6 +73,9 @@ public:
   // These serve the traces of clusters.
 
   bool logs(const AgentId &agent, std::string_view object) const;
+  void log(Site site, std::string_view event) const {
+    options.log(site, spell(event, site, options.vocabulary));
+  }
   void noteAgent(const AgentId &agent, const Moment &start);
   std::optional<Moment> findAgent(const AgentId &agent) const;
 

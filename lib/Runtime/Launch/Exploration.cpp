@@ -265,8 +265,10 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
   findings.addNew(rerun.journal.findings);
   if (rerun.stoppedBy == Check::RunLimit)
     choices.add(noSite, Reach::None, [] {
-      return "some schedule was cut short, since it ran far longer than the "
-             "first; --max-schedules lets it take all of --max-steps";
+      return concat(
+          "some schedule was cut short, since it ran far longer than the "
+          "first; ",
+          Term::MaxSchedules, " lets it take all of ", Term::MaxSteps);
     });
   if (rerun.stoppedBy)
     return false;
@@ -461,12 +463,16 @@ Outcome mgpu::rt::explore(const Options &options, Replayable &subject,
                           bool mayRunAgain, std::vector<Array> &results) {
   Exploration exploration(options, &subject, mayRunAgain);
   Outcome outcome = exploration.run();
+  spell(outcome, options.vocabulary);
   results = exploration.takeResults();
   return outcome;
 }
 
 Outcome mgpu::rt::exploreFrom(const Options &options, Replayable *subject,
                               Attempt first) {
-  return Exploration(options, subject, subject != nullptr)
-      .runFrom(std::move(first), {Schedule::Seeded, options.seed});
+  Outcome outcome =
+      Exploration(options, subject, subject != nullptr)
+          .runFrom(std::move(first), {Schedule::Seeded, options.seed});
+  spell(outcome, options.vocabulary);
+  return outcome;
 }

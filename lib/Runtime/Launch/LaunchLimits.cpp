@@ -99,7 +99,7 @@ void mgpu::rt::checkLaunch(Context &host, const Kernel &kernel) {
   int64_t limit = host.options.maxSteps / stepsPerBlock / kernel.countDevices();
   if (blocks > limit)
     host.halt(Check::RunLimit, "a grid of ", join(kernel.grid, "x"),
-              " blocks exceeds the limit of ", limit,
-              " blocks; raise it with --max-steps");
+              " blocks exceeds the limit of ", limit, " blocks; raise it with ",
+              Term::MaxSteps);
   host.charge(stepsPerLaunch);
 }

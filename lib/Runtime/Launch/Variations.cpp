@@ -71,7 +71,7 @@ struct PremiseInfo {
   Check untried, needed;
   /// Follows "the kernel may count on ".
   const char *subject;
-  const char *fix;
+  std::string fix;
   /// How many it takes to do without.
   int reruns = 1;
 };
@@ -101,7 +101,7 @@ static PremiseInfo describe(Premise premise) {
     return {
         Check::LanesWaitTogether, Check::LanesWaitTogether,
         "the lanes of a warp to run this or a later op on an mbarrier together",
-        "put bar.warp.sync before and after it"};
+        concat("put ", Term::WarpBarrier, " before and after it")};
   case Premise::LowestColumns:
     return {Check::OpaqueUntried, Check::OpaqueUsed,
             "which columns this or a later allocation gets",

@@ -49,14 +49,8 @@ public:
     }
   }
 
-  std::string describe() const {
-    std::string text;
-    for (size_t dim = 0; dim < first.size(); ++dim) {
-      text += concat(dim == 0 ? "[" : ", ", first[dim]);
-      if (last[dim] != first[dim])
-        text += concat(":", last[dim] + 1);
-    }
-    return text.empty() ? text : text + "]";
+  MessageField describe() const {
+    return buffer.name.nameElements(first, last);
   }
 
 private:
@@ -110,5 +104,5 @@ std::string mgpu::rt::describeElements(const Buffer &buffer,
   for (const Span &span : bytes)
     for (int64_t run = 0; run < span.count; ++run)
       box.addRun(span.address + (run * span.stride), span.bytes);
-  return concat("'", buffer.name, "'", box.describe());
+  return concat(box.describe());
 }

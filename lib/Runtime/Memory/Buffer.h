@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_MEMORY_BUFFER_H
 
 #include "Memory/RegionMap.h"
+#include "Support/Fields.h"
 #include "mgpu/Runtime/Array.h"
 #include "mgpu/Runtime/Finding.h"
 
@@ -25,7 +26,7 @@ constexpr int64_t swizzleAddress(int64_t address, int64_t width) {
 /// A buffer of global memory is an `Allocation`. Any other stands for one
 /// allocating op, and each block or warpgroup has bytes for it.
 struct Buffer {
-  std::string name;
+  BufferName name;
   /// The same in every block, and different for each buffer of a run.
   int64_t number;
   Space space;

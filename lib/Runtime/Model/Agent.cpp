@@ -49,7 +49,7 @@ Agent &Agent::enterQuery(MgpuiContext *opaque, int64_t site) {
   Context &context = Context::enter(opaque, site);
   if (!context.agent)
     context.halt(Check::NotModelled,
-                 "host code runs an op that belongs inside mgpu.launch");
+                 "host code runs an op that belongs inside ", Term::Kernel);
   Agent &agent = *context.agent;
   if (Scheduler &scheduler = agent.cluster.scheduler; scheduler.isSeeded())
     scheduler.perturb(/*mayPause=*/agent.policy.hasNeighbours());
@@ -67,7 +67,8 @@ Agent &Agent::enter(MgpuiContext *opaque, int64_t site) {
 Warpgroup &Agent::requireWarpgroup() {
   if (!id.isWarpgroup())
     halt(Check::NotModelled,
-         "this op is modelled only for a whole warpgroup, outside mgpu.warps");
+         "this op is modelled only for a whole warpgroup, outside ",
+         Term::WarpRegion);
   return warpgroup;
 }
 

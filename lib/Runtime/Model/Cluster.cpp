@@ -49,7 +49,7 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
   if (worker.stacks.isExhausted())
     agent.halt(Check::RunLimit, "cannot simulate more than ",
                StackPool::maxStacks,
-               " agents at once; use fewer devices or a lower --sms");
+               " agents at once; use fewer devices or a lower ", Term::Sms);
   // Mapping a stack costs about this much.
   constexpr int64_t stepsPerFiber = 150;
   journal.otherSteps += stepsPerFiber;

@@ -21,7 +21,7 @@ bool Context::run(const std::function<void()> &body) {
   } catch (const OutOfMemory &request) {
     report(Check::RunLimit, "cannot get ", plural(request.bytes, "byte"),
            " more within the memory limit of ", system.budget.getLimit() >> 20,
-           " MiB; raise it with --max-memory");
+           " MiB; raise it with ", Term::MaxMemory);
   } catch (const std::bad_alloc &) {
     report(Check::RunLimit, "the host has run out of memory");
   }
@@ -33,7 +33,8 @@ void Context::checkStack() {
   uintptr_t limit = options.maxStack / 4 * 3;
   if (stackStart - getStackPosition() > limit)
     halt(Check::RunLimit, "calls in ", who(), " are nested too deeply for ",
-         options.maxStack >> 20, " MiB of stack; raise it with --max-stack");
+         options.maxStack >> 20, " MiB of stack; raise it with ",
+         Term::MaxStack);
 }
 
 void Context::checkLimits() {
@@ -48,7 +49,8 @@ void Context::checkLimits() {
                              plural(options.maxSteps, "step"));
     if (agent)
       finding.notes = agent->cluster.describeBlockedAgents();
-    finding.fix = "if the loop does end, raise the limit with --max-steps";
+    finding.fix =
+        concat("if the loop does end, raise the limit with ", Term::MaxSteps);
   });
   throw Halt();
 }

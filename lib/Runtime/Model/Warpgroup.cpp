@@ -68,7 +68,9 @@ void Warpgroup::checkConvergence() {
               sameOp ? " gives it other operands" : " does not at that point");
           finding.fix = concat(
               "all four warps must run it alike: move it out of the branch",
-              cluster.kernel.hasLanes() ? "" : ", or out of mgpu.warps");
+              cluster.kernel.hasLanes()
+                  ? ""
+                  : concat(", or out of ", Term::WarpRegion));
         });
     return;
   }

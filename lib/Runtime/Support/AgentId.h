@@ -49,24 +49,14 @@ struct AgentId {
   bool operator==(const AgentId &) const = default;
 };
 
-inline std::ostream &operator<<(std::ostream &stream, const AgentId &agent) {
-  if (agent.device != noDevice)
-    stream << "device " << agent.device << " ";
-  stream << "block (" << agent.block[0] << ", " << agent.block[1] << ", "
-         << agent.block[2] << ") warpgroup " << agent.warpgroup;
-  if (agent.isWarpgroup())
-    return stream << " warps 0-3";
-  stream << " warp " << agent.warp;
-  return agent.isLane() ? stream << " lane " << int{agent.lane} : stream;
-}
+// These give fields of a message, which Fields.h explains.
 
-/// Returns "warpgroup 1" or "warpgroup 1 warp 0 lane 5".
-inline std::string nameInBlock(const AgentId &agent) {
-  std::string name = "warpgroup " + std::to_string(agent.warpgroup);
-  if (!agent.isWarpgroup())
-    name += " warp " + std::to_string(agent.warp);
-  return agent.isLane() ? name + " lane " + std::to_string(agent.lane) : name;
-}
+/// It reads "block (0, 0, 0) warpgroup 1 warps 0-3".
+std::ostream &operator<<(std::ostream &stream, const AgentId &agent);
+/// It reads "device 1 block (0, 0, 0)".
+std::string nameBlock(const AgentId &agent);
+/// It reads "warpgroup 1" or "warpgroup 1 warp 0 lane 5".
+std::string nameInBlock(const AgentId &agent);
 
 } // namespace mgpu::rt
 

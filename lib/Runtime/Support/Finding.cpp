@@ -19,6 +19,14 @@ const CheckInfo &mgpu::rt::getInfo(Check check) {
   return checks[static_cast<size_t>(check)];
 }
 
+std::string_view mgpu::rt::getName(Check check) {
+  static constexpr std::array names = {
+#define MGPU_CHECK(name, kind, rule, severity) #name,
+#include "mgpu/Runtime/Checks.def"
+  };
+  return names[static_cast<size_t>(check)];
+}
+
 static constexpr std::array assumptions = {
 #define MGPU_ASSUMPTION(check, id, claim, evidence)                            \
   AssumptionInfo{Check::check, id, claim},

@@ -29,6 +29,9 @@ Incident *FindingLog::count(const Defect &defect, int64_t occurrences) {
 }
 
 void FindingLog::addSides(Incident &incident) const {
+  for (const Side &side : incident.sides)
+    incident.accesses.push_back(
+        {side.site, side.what, Finding::Agent{concat(side.agent)}});
   if (!locate || !incident.sides.empty())
     return;
   incident.sides.push_back(locate(incident.site));

@@ -3,6 +3,8 @@
 #ifndef MGPU_LIB_RUNTIME_SUPPORT_TEXT_H
 #define MGPU_LIB_RUNTIME_SUPPORT_TEXT_H
 
+#include "Support/Fields.h"
+
 #include <cstdint>
 #include <span>
 #include <sstream>
@@ -16,6 +18,14 @@ template <typename... Parts>
   std::ostringstream stream;
   (stream << ... << parts);
   return stream.str();
+}
+
+/// For a row of Terms.def that has arguments. Any other can stand by itself.
+template <typename... Arguments>
+MessageField term(Term name, const Arguments &...arguments) {
+  return {MessageField::Type::Term,
+          {concat(arguments)...},
+          {static_cast<int64_t>(name)}};
 }
 
 /// Returns "1 byte" or "2 bytes".

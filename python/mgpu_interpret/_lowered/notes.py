@@ -12,6 +12,7 @@ from jax.extend.mlir import ir
 
 from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Frame
+from mgpu_interpret._translate.ir import quote, quote_all
 
 _ATTRIBUTE = "mgpu.notes"
 _PLACE = re.compile(r'"mgpu place (\d+)"')
@@ -117,6 +118,14 @@ class Notes:
                 self.shared.append(new)
             if frame:
                 self.shared[self.shared.index(new)].lines.append(f"{frame.file}:{frame.line}")
+
+    def list_parts(self) -> list[str]:
+        """Returns the entries of `mgpu.parts`. The runtime knows only one run of bytes."""
+        return [
+            f'{{of = "smem", name = {quote(each.name)}, offset = {each.offset}, '
+            f"bytes = {each.size}, places = {quote_all(dict.fromkeys(each.lines))}}}"
+            for each in self.shared
+        ]
 
     def attach(self, module: Any) -> None:
         """For a module that is built long before it is launched."""

@@ -22,7 +22,7 @@ from mgpu_interpret._both_levels import Executor, cap
 from mgpu_interpret._colour import escape, for_stdout
 from mgpu_interpret._elements import Array, DType, bits_of, is_float
 from mgpu_interpret._jax_internals import Aval, Frame
-from mgpu_interpret._pallas import meeting, state, tpu_wording, wording
+from mgpu_interpret._pallas import meeting, state
 from mgpu_interpret._pallas.meeting import AbsentError, Meeting
 from mgpu_interpret._pallas.patches import set_item
 from mgpu_interpret._program import Use, compile_program, execute
@@ -83,7 +83,7 @@ def _report_absence(error: AbsentError, frame: Frame | None) -> Report:
     )
     fix = "a kernel that reaches other devices must run on every device of the mesh"
     finding = Finding("deadlock", "error", "GL7", message, fix, 1, (locate(message, frame),))
-    return Report("failed", "failed: 1 error, 0 warnings", (finding,), ran_to_end=False)
+    return Report.stopped_at(finding)
 
 
 def _is_race(finding: Finding) -> bool:
@@ -107,7 +107,7 @@ def _report_poison(index: int, frame: Frame | None) -> Report:
     )
     place = locate(message, frame)
     finding = Finding("unsupported", "warning", "RUN3", message, NEEDS_FULL_RUN, 1, (place,))
-    return Report("incomplete", "incomplete: 0 errors, 1 warning", (finding,), ran_to_end=False)
+    return Report.stopped_at(finding)
 
 
 @dataclasses.dataclass(eq=False)
@@ -175,17 +175,16 @@ class Launch:
         for index in needed:
             if _is_poisoned(arrays[index][0]):
                 state.deliver(self.target, _report_poison(index, self.frame))
-        done = self.executor(program, arrays, self.settings)
+        done = self.executor(program, arrays, [*self.settings, "caller=python-block"])
         if needed:
             done = cap(done, [locate(_MAY_BE_SKIPPED.format(needed[0]), self.frame)])
         if self._has_failed():
             return
         if done.log:
-            log = wording.reword(done.log)
-            sys.stderr.write(tpu_wording.reword(log) if self.target.options.is_tpu else log)
+            sys.stderr.write(done.log)
         _show(done.printed)
         self._publish_races(done.report)
-        state.deliver(self.target, wording.for_pallas(done.report), self._has_op_at)
+        state.deliver(self.target, done.report, self._has_op_at)
 
     def _publish_races(self, report: Report) -> None:
         """Answers JAX's `get_races()`."""

@@ -1,6 +1,5 @@
 """Runs what JAX's lowering has made of a kernel, on the arrays of a launch."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,6 @@ from mgpu_interpret import _native
 from mgpu_interpret._both_levels import Arguments
 from mgpu_interpret._elements import Array
 from mgpu_interpret._jax_internals import Frame
-from mgpu_interpret._lowered import names
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.writer import explain_rejection
 from mgpu_interpret._pallas import device
@@ -21,7 +19,7 @@ class Lanes:
     def __init__(self, kernel: LoweredKernel, frame: Frame | None) -> None:
         """Raises `UnsupportedError` if the runtime's MLIR cannot take the kernel."""
         self.module = modules.for_lowered_launch(kernel, frame)
-        self._source, self._shared = self.module.text.encode(), kernel.notes.shared
+        self._source = self.module.text.encode()
         self._inputs = kernel.inputs
         try:
             compile_program(self._source)
@@ -36,9 +34,7 @@ class Lanes:
     ) -> Execution:
         # The runtime has no advice for lanes, and would refuse to run them.
         others = [each for each in settings if not each.startswith("advise=")]
-        done = execute(program, arrays, [*self._settings, *others])
-        report = names.name_report(self._shared, done.report) if self._shared else done.report
-        return dataclasses.replace(done, report=report, log=names.name_text(self._shared, done.log))
+        return execute(program, arrays, [*self._settings, *others])
 
     def follow(
         self,

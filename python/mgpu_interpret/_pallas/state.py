@@ -10,7 +10,6 @@ from typing import Any
 import jax
 
 from mgpu_interpret._options import Options
-from mgpu_interpret._pallas import tpu_wording
 from mgpu_interpret._report import KernelError, Report
 from mgpu_interpret._session import Covers, Session
 
@@ -114,7 +113,6 @@ def _list_shown(target: Target, report: Report) -> tuple[str, ...]:
 def deliver(target: Target, report: Report, covers: Covers | None = None) -> None:
     """Takes the report of a launch, on any thread. Raises if the launch is to fail."""
     block = find_block(target)
-    report = tpu_wording.for_tpu(report) if target.options.is_tpu else report
     block.session._record(report, show=_list_shown(target, report))
     if covers and target.options.advises:
         block.session._record_advice(report.advice, covers)
@@ -126,7 +124,7 @@ def deliver(target: Target, report: Report, covers: Covers | None = None) -> Non
 def deliver_remark(target: Target, report: Report, is_unchecked: bool) -> None:
     """The same for a report about a kernel, which is not that of a launch."""
     block = find_block(target)
-    report = dataclasses.replace(report, schedules=0, timeline=None)
+    report = dataclasses.replace(report, schedules=0, timeline="")
     block.session._record(report, show=_list_shown(target, report), launches=0)
     if is_unchecked:
         block.session._record_unchecked(finding.locations[0] for finding in report.findings)

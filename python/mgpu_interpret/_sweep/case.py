@@ -17,7 +17,7 @@ from mgpu_interpret._both_levels import has_both
 from mgpu_interpret._level_names import COARSE_ENTRY
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import compile_program
-from mgpu_interpret._report import KernelError, Report
+from mgpu_interpret._report import KernelError
 from mgpu_interpret._session import Session
 from mgpu_interpret._sweep.results import CaseResult
 from mgpu_interpret._versions import check_jax
@@ -96,7 +96,7 @@ class _Checker:
         """Needs no arrays. Returns None if the host code is more than `lower` can take."""
         import jax
 
-        from mgpu_interpret._pallas import lowering, tpu_wording, wording
+        from mgpu_interpret._pallas import lowering
 
         try:
             mlir = lowering.lower_function(function, args)
@@ -109,12 +109,7 @@ class _Checker:
             each if is_shape(each) else jax.numpy.asarray(each) for each in jax.tree.leaves(args)
         ]
         result = self.run_mlir(_quotes.add_quotes(mlir), leaves)
-        if result.verdict == "incomplete":
-            return None
-        report = Report("failed", "", result.findings, True, unverified=result.unverified)
-        report = wording.for_pallas(report)
-        report = tpu_wording.for_tpu(report) if self.arch == "tpu" else report
-        return dataclasses.replace(result, findings=report.findings, unverified=report.unverified)
+        return None if result.verdict == "incomplete" else result
 
     def run_function(self, function: Any, args: Sequence[Any]) -> CaseResult:
         import jax

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mgpu_interpret._elements import NAMES, Array, DType
 from mgpu_interpret._jax_internals import Frame
@@ -24,6 +24,10 @@ def quote(text: str) -> str:
     plain = bytes(range(32, 127)).translate(None, b'"\\')
     data = text.encode(errors="replace")
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:02X}" for byte in data) + '"'
+
+
+def quote_all(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(quote, texts))}]"
 
 
 def element_name(dtype: DType) -> str:
@@ -74,6 +78,8 @@ class Builder:
         self.tag: Frame | None = None
         # The functions and globals that go beside `main`, by their names.
         self.symbols: dict[str, Block] = {}
+        # The entries of `mgpu.aliases`.
+        self.aliases: list[Callable[[], str]] = []
         self._numbers = itertools.count()
         self._locations: dict[str, str] = {}
 

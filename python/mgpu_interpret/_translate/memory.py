@@ -79,8 +79,8 @@ class Allocation:
     layout: Layout | None = None
     has_user_name: bool = False
     is_written: bool = False
-    # Follows the name of global memory in findings.
-    suffix: str = ""
+    # On a TPU: what each leading dimension that the kernel does not see counts.
+    owners: tuple[str, ...] = ()
     # For global memory in a joint launch: the number of devices, each of which has `shape`.
     parts: int | None = None
     # For shared memory: whether an MMA reads it, and what divides every width that is taken of it.
@@ -120,7 +120,7 @@ def allocate_global(
 
     def attributes() -> str:
         # It stands for a buffer of XLA's, which the device can reach.
-        return f"{{mgpu.managed, mgpu.name = {quote(buffer.name + buffer.suffix)}}}"
+        return f"{{mgpu.managed, mgpu.name = {quote(buffer.name)}}}"
 
     b.op("memref.alloc() ", attributes, typed, results=[buffer.value])
     return buffer

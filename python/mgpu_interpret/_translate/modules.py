@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from mgpu_interpret._jax_internals import Aval, Frame
 from mgpu_interpret._translate import severities, tiles
-from mgpu_interpret._translate.ir import Block, Builder, quote
+from mgpu_interpret._translate.ir import Block, Builder, quote, quote_all
 from mgpu_interpret._translate.launch import Kernel
 from mgpu_interpret._translate.memory import Allocation
 from mgpu_interpret._translate.tpu.launch import TpuKernel
@@ -27,6 +27,8 @@ class Lowered(Protocol):
     def aliases(self) -> Mapping[int, int]: ...
     @property
     def interpreter_params(self) -> Any: ...
+    @property
+    def notes(self) -> Any: ...
     @property
     def overlaps_others(self) -> bool: ...
     def may_write(self, operand: int) -> bool: ...
@@ -48,7 +50,7 @@ class Function:
     def emit(self, b: Builder, name: str) -> None:
         def declare(a: Allocation) -> str:
             marks = ", mgpu.read_only" if a in self.read_only else ""
-            return f"{a.value}: {a.type} {{mgpu.name = {quote(a.name + a.suffix)}{marks}}}"
+            return f"{a.value}: {a.type} {{mgpu.name = {quote(a.name)}{marks}}}"
 
         listed = ", ".join(map(declare, self.arguments))
         returned = ", ".join(result.type for result in self.results)
@@ -60,16 +62,25 @@ class Function:
 
 
 def render(
-    b: Builder, functions: Mapping[str, Function], settings: Sequence[str], is_tpu: bool = False
+    b: Builder,
+    functions: Mapping[str, Function],
+    settings: Sequence[str],
+    is_tpu: bool = False,
+    parts: Sequence[str] = (),
 ) -> str:
     with b.inside() as module:
         module.extend(itertools.chain.from_iterable(b.symbols.values()))
         for name, function in functions.items():
             function.emit(b, name)
-    front_end = f"mgpu.front_end = {quote('pallas_tpu' if is_tpu else 'pallas')}"
     settings = [*settings, *(severities.FOR_STALE_MARKS if is_tpu else ())]
-    severity = f"mgpu.severity = [{', '.join(map(quote, settings))}]"
-    b.op(f"module attributes {{{front_end}, {severity}}} ", module)
+    attributes = [
+        f"mgpu.front_end = {quote('pallas_tpu' if is_tpu else 'pallas')}",
+        f"mgpu.severity = {quote_all(settings)}",
+    ]
+    aliases = list(dict.fromkeys(describe() for describe in b.aliases))
+    for name, entries in (("mgpu.parts", parts), ("mgpu.aliases", aliases)):
+        attributes += [f"{name} = [{', '.join(entries)}]"] if entries else []
+    b.op(f"module attributes {{{', '.join(attributes)}}} ", module)
     return b.render()
 
 
@@ -109,7 +120,7 @@ def for_lowered_launch(kernel: Lowered, frame: Frame | None) -> LaunchModule:
     settings = severities.for_kernel(kernel.interpreter_params)
     with b.at(*filter(None, [frame])):
         main = Function(list(dict.fromkeys([*given, *made])), body, read_only=read_only)
-        text = render(b, {"main": main}, settings)
+        text = render(b, {"main": main}, settings, parts=kernel.notes.list_parts())
     return LaunchModule(text, written)
 
 

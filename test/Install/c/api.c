@@ -92,6 +92,22 @@ static void printReport(void) {
   mgpuiRunDestroy(run);
 }
 
+static void printMerged(void) {
+  MgpuiProgram *program = compile(wrong, "wrong.mlir");
+  MgpuiRun *run = runChecked(program, 7, "seed=0");
+  const char *json = mgpuiRunGetReport(run);
+  MgpuiReport *merged = mgpuiReportCreate();
+  REQUIRE(contains(mgpuiReportGetJson(merged), "incomplete"));
+  REQUIRE(!mgpuiReportAdd(merged, json, strlen(json)));
+  REQUIRE(contains(mgpuiReportAdd(merged, json, 100), "no report"));
+  REQUIRE(contains(mgpuiReportAdd(merged, "{}", 2), "report.version"));
+  REQUIRE(!mgpuiReportAdd(merged, json, strlen(json)));
+  printf("[%s, %s]\n", json, mgpuiReportGetJson(merged));
+  mgpuiReportDestroy(merged);
+  mgpuiRunDestroy(run);
+  mgpuiProgramDestroy(program);
+}
+
 static void requireRefusal(const MgpuiProgram *program, MgpuiArray x,
                            const char *option, const char *reason) {
   int32_t id = 0;
@@ -223,6 +239,8 @@ int main(int argc, char **argv) {
   REQUIRE(argc == 2);
   if (strcmp(argv[1], "report") == 0) {
     printReport();
+  } else if (strcmp(argv[1], "merge") == 0) {
+    printMerged();
   } else if (strcmp(argv[1], "errors") == 0) {
     checkErrors();
   } else if (strcmp(argv[1], "arrays") == 0) {

@@ -96,7 +96,7 @@ TensorRequest::TensorRequest(Agent &agent, const Walk &walk, const uint64_t *in,
 }
 
 void TensorRequest::checkMode() const {
-  const std::string &name = map.start.buffer->name;
+  const BufferName &name = map.start.buffer->name;
   if (map.rank != walk.rank)
     agent.halt(Check::TensorMapLayout, "this copy has ",
                plural(walk.rank, "dimension"), ", but its tensor map of '",
@@ -121,7 +121,7 @@ void TensorRequest::checkMode() const {
 }
 
 void TensorRequest::checkStart() const {
-  const std::string &name = map.start.buffer->name;
+  const BufferName &name = map.start.buffer->name;
   int64_t column = first.starts[map.rank - 1];
   if (map.pads() && column % paddedRow != 0)
     agent.halt(Check::PaddedCopy, "a copy that pads starts at a multiple of ",
@@ -221,7 +221,7 @@ static Action decodeTensorStore(Form &form, MgpuiReduction reduction) {
   return inLane([=](Agent &agent, Operands operands) {
     TensorRequest request(agent, walk, operands.in);
     const TensorMap &map = request.map;
-    const std::string &name = map.start.buffer->name;
+    const BufferName &name = map.start.buffer->name;
     View rows = getSharedRows(
         agent, map, resolve(agent, operands.in[source], StateSpace::Shared),
         request.countRows());

@@ -83,11 +83,12 @@ void mgpui_fail(MgpuiContext *opaque, int64_t site, int64_t failure,
                 const char *message) {
   Context &context = Context::enter(opaque, site);
   if (failure == MgpuiFailureDivision)
-    context.report(Check::UndefinedDivision, message, " in ", context.who());
+    context.report(Check::UndefinedDivision, quoteProgram(message), " in ",
+                   context.who());
   else
     context.halt(failure == MgpuiFailureBounds ? Check::Bounds
                                                : Check::Assertion,
-                 message, " (in ", context.who(), ")");
+                 quoteProgram(message), " (in ", context.who(), ")");
 }
 
 void mgpui_unsupported(MgpuiContext *opaque, int64_t site, const char *message,
@@ -100,7 +101,7 @@ void mgpui_unsupported(MgpuiContext *opaque, int64_t site, const char *message,
                                    : findCheck(text.substr(1, end - 1));
   Context::enter(opaque, site)
       .report(named.value_or(Check::NotModelled),
-              named ? text.substr(end + 2) : text);
+              quoteProgram(named ? text.substr(end + 2) : text));
   if (!resume)
     throw Halt();
 }

@@ -87,8 +87,8 @@ int64_t mgpui_warpgroup_id(MgpuiContext *context, int64_t site) {
 int64_t mgpui_warp_id(MgpuiContext *context, int64_t site) {
   Agent &agent = Agent::enterQuery(context, site);
   if (agent.id.isWarpgroup())
-    agent.halt(Check::NotModelled,
-               "mgpu.warp_id has no single value outside mgpu.warps");
+    agent.halt(Check::NotModelled, Term::WarpIndex,
+               " has no single value outside ", Term::WarpRegion);
   return agent.id.warp;
 }
 

@@ -90,7 +90,8 @@ void mgpui_multimem_load_reduce(MgpuiContext *context, int64_t site,
   checkBounds(agent, view);
   if (view.device != everyDevice)
     agent.report(Check::MultimemMisuse,
-                 "a load that reduces takes a view from mgpu.multimem, but "
+                 "a load that reduces takes a view from ", Term::Multimem,
+                 ", but "
                  "this one of '",
                  view.buffer->name, "' is an ordinary view");
   ElementType type = view.buffer->type;

@@ -124,7 +124,7 @@ void mgpu::rt::declareAlignment(Context &context, uint64_t address,
 
 /// Here each variable is aligned for any access. On a GPU it may not be.
 [[gnu::cold]] static void doubtAlignment(Context &context,
-                                         std::string_view name,
+                                         const BufferName &name,
                                          int64_t declared, int64_t needed) {
   context.journal.choices.add(context.site, Reach::None, [&] {
     return concat("this needs an address that is a multiple of ", needed,
@@ -312,8 +312,8 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
         [&](Finding &finding) {
           finding.message = concat("host code uses '", buffer.name,
                                    "', which is in the device's memory");
-          finding.fix =
-              "copy it with gpu.memcpy, or allocate it with host_shared";
+          finding.fix = concat("copy it with ", Term::Memcpy,
+                               ", or allocate it with ", Term::ManagedMemory);
         });
   if (!isInside(start, bytes)) {
     reportOutside(context, start, bytes);

@@ -36,7 +36,7 @@ void mgpu::rt::expectFinite(Context &context, std::string_view op,
     double value = decodeItem(type, items, i);
     if (std::isfinite(value) || (std::isinf(value) && (operands & HasInfinity)))
       continue;
-    context.halt(Check::NotFinite, op, " in ", context.who(), " gives ",
+    context.halt(Check::NotFinite, nameOp(op), " in ", context.who(), " gives ",
                  std::isnan(value) ? "NaN" : concat(value),
                  shape.empty() ? "" : " at " + formatPosition(shape, i));
   }

@@ -35,7 +35,7 @@ static void checkNarrowWaits(Agent &agent) {
                 "a fence of ", agent.id,
                 " acquires from a peer through this wait, whose scope is its "
                 "own block");
-            finding.fix = "add 'scope cluster' to the wait";
+            finding.fix = concat("add ", Term::ClusterScope, " to the wait");
           });
 }
 
@@ -79,7 +79,8 @@ static void noteProxyFence(Agent &agent, FenceKind kind) {
   if (agent.id.isLane() && agent.getTimeline().noteProxyFence(kind))
     agent.report(Check::OrderedByWarpOp, agent.id,
                  " fences accesses that it follows only because its warp has "
-                 "run some op as one; put bar.warp.sync first");
+                 "run some op as one; put ",
+                 Term::WarpBarrier, " first");
 }
 
 static void fenceOwnShared(Agent &agent, Timeline &timeline) {

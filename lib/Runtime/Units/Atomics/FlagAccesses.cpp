@@ -166,7 +166,8 @@ void mgpu::rt::checkFellows(Agent &lane, Semantics semantics) {
        (semantics.scope > MgpuiScopeBlock && timeline.hasLooseFarAccess())))
     lane.report(Check::OrderedByWarpOp, lane.id,
                 " releases accesses that it follows only because "
-                "its warp has run some op as one; put bar.warp.sync first");
+                "its warp has run some op as one; put ",
+                Term::WarpBarrier, " first");
 }
 
 void mgpu::rt::writeParts(Agent &agent, const View &elements, Mover mover,

@@ -9,8 +9,8 @@ using namespace mgpu::rt;
 static constexpr int64_t barrierBytes = 8;
 
 std::string BarrierTable::nameSlot(const Buffer &array, int64_t slot) const {
-  return concat("'", array.name, "'",
-                array.shape[0] > 1 ? concat("[", slot, "]") : "",
+  return concat(array.name.nameBarrier(array.shape[0] > 1 ? std::optional(slot)
+                                                          : std::nullopt),
                 block.cluster.kernel.getClusterSize() > 1
                     ? concat(" in rank ", block.rank)
                     : "");
@@ -35,8 +35,8 @@ BarrierTable::findRaw(Agent &agent, const Buffer &array, int64_t slot) {
         {Check::UseBeforeInit, agent.site}, [&](Finding &finding) {
           finding.message = concat(agent.id, " uses ", nameSlot(array, slot),
                                    ", which has not been initialised");
-          finding.fix = "run mgpu.mbarrier.init and then mgpu.barrier.sync "
-                        "before any use";
+          finding.fix = concat("run ", Term::BarrierInit, " and then ",
+                               Term::BlockBarrier, " before any use");
         });
     throw Halt();
   }
@@ -95,7 +95,8 @@ void BarrierTable::init(Agent &agent, const Buffer &array, int64_t slot,
   if (barrier) {
     agent.report(Check::BarrierLifetime, agent.id, " initialises ",
                  nameSlot(array, slot), " while ", barrier->checker.getName(),
-                 " is live in the same bytes; run mgpu.mbarrier.inval first");
+                 " is live in the same bytes; run ", Term::BarrierInval,
+                 " first");
     // Had this one come first, the other would have left the same barrier.
     if (!barrier->checker.followsInit(agent.getTimeline(), Executed) &&
         barrier->getArrivalCount() == arrivals)

@@ -96,8 +96,8 @@ Arrival MBarrier::checkScope(Agent &agent, int64_t flags) {
   if (flags & MgpuiSyncClusterScope)
     return Arrival::ReleasingFromPeer;
   agent.report(Check::NarrowScope, "the arrival by ", agent.id, " on ",
-               checker.getName(),
-               " releases within its own block only; add 'scope cluster'");
+               checker.getName(), " releases within its own block only; add ",
+               Term::ClusterScope);
   // One finding is enough for a pair of ops that both lack the scope.
   return Arrival::NarrowFromPeer;
 }

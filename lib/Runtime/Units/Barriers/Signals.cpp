@@ -28,7 +28,7 @@ BarrierSlot mgpu::rt::findBarrier(Agent &agent, uint64_t address,
         isArray ? reinterpret(agent, origin, ElementType::I64)
                 : agent.worker.aliases[{&origin, ElementType::I64, 0, byte}];
     if (!array.origin)
-      array = {.name = concat(origin.name, "+", place.offset),
+      array = {.name = BufferName(origin.name, place.offset),
                .number = origin.number,
                .space = Space::Shared,
                .type = ElementType::I64,

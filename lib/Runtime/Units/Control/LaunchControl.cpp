@@ -80,9 +80,11 @@ static void addChoice(Agent &agent) {
       kernel.countClusters() <= getCapacity(agent.system.device, kernel);
   agent.journal.choices.add(
       agent.site, allFit ? Reach::None : Reach::Sampled, [&] {
-        return allFit ? "this try_cancel found nothing to steal, since all "
-                        "clusters start at once; lower --sms to check a success"
-                      : "this try_cancel competes with those of other clusters";
+        return allFit
+                   ? concat("this try_cancel found nothing to steal, since all "
+                            "clusters start at once; lower ",
+                            Term::Sms, " to check a success")
+                   : "this try_cancel competes with those of other clusters";
       });
 }
 

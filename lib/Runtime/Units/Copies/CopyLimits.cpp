@@ -263,7 +263,7 @@ void mgpu::rt::checkTensorCopyForm(Context &context, const View &global,
   TensorCopy(context, global, nullptr, shared).checkForm();
 }
 
-void mgpu::rt::checkStoreStart(Context &context, const std::string &name,
+void mgpu::rt::checkStoreStart(Context &context, const BufferName &name,
                                std::span<const int64_t> starts) {
   for (size_t d = 0; d < starts.size(); ++d)
     if (starts[d] < 0)
@@ -273,7 +273,7 @@ void mgpu::rt::checkStoreStart(Context &context, const std::string &name,
                      d, " of '", name, "'");
 }
 
-bool ScatteredRows::add(Context &context, const std::string &name, int64_t row,
+bool ScatteredRows::add(Context &context, const BufferName &name, int64_t row,
                         int64_t extent) {
   if (row < 0 || row >= extent || rows.insert(row).second)
     return true;

@@ -19,7 +19,7 @@ inline constexpr int64_t paddedRow = 128;
 /// finding.
 class MapLimits {
 public:
-  MapLimits(Context &context, const std::string &name, int bits)
+  MapLimits(Context &context, const BufferName &name, int bits)
       : context(context), name(name), bits(bits) {}
 
   /// A map takes a `tiled` dimension as two.
@@ -44,7 +44,7 @@ public:
 
 protected:
   Context &context;
-  const std::string &name;
+  BufferName name;
 
 private:
   /// Returns whether `elements` are whole `unit`s of bytes, a power of two.
@@ -69,14 +69,14 @@ void checkTensorCopyForm(Context &context, const View &global,
 void requirePadding(Context &context);
 
 /// Reports a tensor store that starts before its tensor (TMA7).
-void checkStoreStart(Context &context, const std::string &name,
+void checkStoreStart(Context &context, const BufferName &name,
                      std::span<const int64_t> starts);
 
 /// The rows that one scatter has written (TMA15).
 class ScatteredRows {
 public:
   /// Returns false after a finding, if the row is in the tensor and not new.
-  bool add(Context &context, const std::string &name, int64_t row,
+  bool add(Context &context, const BufferName &name, int64_t row,
            int64_t extent);
 
 private:

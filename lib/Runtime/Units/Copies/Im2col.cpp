@@ -74,7 +74,7 @@ bool Im2col::checkCorners(Context &context) const {
   return true;
 }
 
-bool Im2col::checkStart(Context &context, const std::string &name,
+bool Im2col::checkStart(Context &context, const BufferName &name,
                         const int64_t *starts, const int64_t *offsets) const {
   int64_t range = getRange(rank);
   for (int d = 1; d < rank - 1; ++d) {

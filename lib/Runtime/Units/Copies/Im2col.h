@@ -19,7 +19,7 @@ struct Im2col {
   // dimension, and `offsets` for each spatial one.
   bool checkSizes(Context &context) const;
   bool checkCorners(Context &context) const;
-  bool checkStart(Context &context, const std::string &name,
+  bool checkStart(Context &context, const BufferName &name,
                   const int64_t *starts, const int64_t *offsets) const;
 
   /// Reports the first limit that a copy between views breaks: those above, and

@@ -62,7 +62,7 @@ LoadedOperand mgpu::rt::loadOperand(Agent &agent, const View &view,
 bool mgpu::rt::checkOperandLayout(Agent &agent, const View &operand, int kDim,
                                   const char *op) {
   constexpr int64_t groupRows = 8;
-  const std::string &name = operand.buffer->name;
+  const BufferName &name = operand.buffer->name;
   int bits = operand.buffer->bits();
   int rowDim = operand[kDim].stride == 1 ? kDim : 1 - kDim;
   const Dim &row = operand[rowDim];
@@ -81,8 +81,8 @@ bool mgpu::rt::checkOperandLayout(Agent &agent, const View &operand, int kDim,
                  " bytes, to match ",
                  operand.swizzle != 0 ? "its swizzle" : "having no swizzle",
                  ", but its rows are ", column.stride * bits / 8,
-                 " bytes apart; allocate it with tiling [", groupRows, ", ",
-                 rowLength, "]");
+                 " bytes apart; allocate it with ",
+                 term(Term::Tiling, groupRows, rowLength));
     return false;
   }
   int64_t address = operand.addressOf(operand.firstOffset());

@@ -125,7 +125,7 @@ static void checkShape(Context &context, const Tcgen05Mma &mma) {
 
 static void checkTensorLayouts(Agent &agent, const Tcgen05Mma &mma) {
   const View &acc = mma.acc;
-  const std::string &name = acc.buffer->name;
+  const BufferName &name = acc.buffer->name;
   bool needsSplit = mma.paired && !mma.metadata && acc[0].extent == 64;
   bool isSplit = acc[1].hasWholeTiles() && acc[1].tile * 2 == acc[1].extent;
   bool isHalf = acc[0].hasWholeTiles() && !acc.buffer->isReplicated;

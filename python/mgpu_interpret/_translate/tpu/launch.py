@@ -94,7 +94,7 @@ class TpuKernel(Kernel):
         if self.refusal:
             raise UnsupportedError(self.refusal)
         for buffer in buffers:
-            mark_owners(buffer)
+            mark_owners(b, buffer)
         with b.at(*filter(None, [frame])):
             t = TpuTranslator(b, frame, self.geometry, self.interpreter_params)
             if self.is_probe:

@@ -8,13 +8,24 @@ from typing import Any, Literal
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval
 from mgpu_interpret._translate import tiles
-from mgpu_interpret._translate.ir import Builder, Shape, UnsupportedError, element_name
+from mgpu_interpret._translate.ir import (
+    Builder,
+    Shape,
+    UnsupportedError,
+    element_name,
+    quote,
+    quote_all,
+)
 from mgpu_interpret._translate.memory import Allocation, allocate_global
 
 type Space = Literal["HBM", "VMEM", "SMEM", "semaphores"]
 
 # Ends the name of an array that the kernel sees only in blocks.
 IN_HBM = " in HBM"
+# Only the grid's own copies touch such an array, and it does wait for them.
+_SHARED_BLOCK_FIX = (
+    "steps that use one block of an output must differ only along dimensions that are 'arbitrary'"
+)
 
 _SPACES: dict[str, Space] = {
     "any": "HBM",
@@ -38,9 +49,18 @@ def space_of(memory_space: Any, default: Space) -> Space:
     return _SPACES[name]
 
 
-def mark_owners(root: Allocation, is_per_core: bool = False) -> None:
-    """Names the leading dimensions that the kernel does not see, as in "x, by device, by core"."""
-    root.suffix = (", by device" if root.parts else "") + (", by core" if is_per_core else "")
+def mark_owners(b: Builder, root: Allocation, is_per_core: bool = False) -> None:
+    """Makes findings name the device and the core, in place of the leading dimensions."""
+    root.owners = (*(["device"] if root.parts else []), *(["core"] if is_per_core else []))
+
+    def describe() -> str:
+        rank = len(root.shape) + (root.parts is not None)
+        fix = f", race_fix = {quote(_SHARED_BLOCK_FIX)}" if root.name.endswith(IN_HBM) else ""
+        return (
+            f"{{name = {quote(root.name)}, rank = {rank}, owners = {quote_all(root.owners)}{fix}}}"
+        )
+
+    b.aliases.append(describe)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +99,7 @@ class Memory:
         shape = (self._cores, *shape) if is_per_core else tuple(shape)
         with self._b.inside(self._host):
             root = allocate_global(self._b, name, shape, dtype, self._parts)
-        mark_owners(root, is_per_core)
+        mark_owners(self._b, root, is_per_core)
         return Buffer(root, space, is_per_core)
 
     def counters(self, name: str, shape: Shape) -> Buffer:
@@ -92,7 +112,7 @@ class Memory:
         """Returns a buffer that has the shape and the owners of `root`, and goes by its name."""
         with self._b.inside(self._host):
             twin = allocate_global(self._b, root.name, root.shape, dtype, root.parts)
-        twin.suffix = root.suffix
+        mark_owners(self._b, twin, "core" in root.owners)
         return twin
 
     def common_counters(self, name: str, shape: Shape) -> Buffer:

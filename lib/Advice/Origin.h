@@ -1,27 +1,18 @@
 //===- Origin.h - What a front end says about its ops -----------*- C++ -*-===//
 //
-// A module from Pallas has `mgpu.front_end = "pallas"` or "pallas_tpu", and the
-// ops of a call that matters to advice have a location such as
+// In a module from Pallas, the ops of a call that matters to advice have a
+// location such as
 //
 //   fused<{call = "plgpu.commit_smem", editable, joins}>["kernel.py":12:5]
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef MGPU_TRANSFORMS_ORIGIN_H
-#define MGPU_TRANSFORMS_ORIGIN_H
+#ifndef MGPU_LIB_ADVICE_ORIGIN_H
+#define MGPU_LIB_ADVICE_ORIGIN_H
 
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mgpu {
-
-enum class FrontEnd : uint8_t { None, Pallas, PallasTpu };
-
-inline FrontEnd getFrontEnd(mlir::ModuleOp module) {
-  auto name = module->getAttrOfType<mlir::StringAttr>("mgpu.front_end");
-  if (name && name == "pallas")
-    return FrontEnd::Pallas;
-  return name && name == "pallas_tpu" ? FrontEnd::PallasTpu : FrontEnd::None;
-}
 
 struct Origin {
   explicit Origin(mlir::Operation *op) {
@@ -50,4 +41,4 @@ struct Origin {
 
 } // namespace mgpu
 
-#endif // MGPU_TRANSFORMS_ORIGIN_H
+#endif // MGPU_LIB_ADVICE_ORIGIN_H

@@ -1,7 +1,7 @@
-//===- Advisor.h - Confirms advice by reruns --------------------*- C++ -*-===//
+//===- AdviceRuns.h - Runs the programs that advice tries -------*- C++ -*-===//
 
-#ifndef MGPU_LIB_INTERPRETER_ADVISOR_H
-#define MGPU_LIB_INTERPRETER_ADVISOR_H
+#ifndef MGPU_LIB_INTERPRETER_ADVICERUNS_H
+#define MGPU_LIB_INTERPRETER_ADVICERUNS_H
 
 #include "mgpu/Interpreter/Interpreter.h"
 
@@ -17,4 +17,4 @@ Run runWithAdvice(const Program &program, const Entry &entry,
 
 } // namespace mgpu
 
-#endif // MGPU_LIB_INTERPRETER_ADVISOR_H
+#endif // MGPU_LIB_INTERPRETER_ADVICERUNS_H

@@ -1,4 +1,4 @@
-//===- Lanes.cpp - What an edit does within a warpgroup -------------------===//
+//===- LaneHazards.cpp - What an edit does within a warpgroup -------------===//
 //
 // On a GPU, all lanes share the work of a load, a store or a wgmma, but one
 // lane issues a copy or a signal. Only a join, a barrier of the warpgroup,
@@ -8,10 +8,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lanes.h"
+#include "LaneHazards.h"
 
-#include "Mutators.h"
 #include "Origin.h"
+#include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -126,9 +126,9 @@ static bool releasesByOneLane(Operation *op) {
              DmaOp, MBarrierInvalOp, TmemDeallocOp>(op);
 }
 
-static bool signalsByOneLane(Operation *op, FrontEnd frontEnd) {
+static bool signalsByOneLane(Operation *op, rt::Language frontEnd) {
   if (isa<MBarrierArriveOp>(op))
-    return frontEnd == FrontEnd::None || Origin(op).isByOneLane;
+    return frontEnd == rt::Language::Mgpu || Origin(op).isByOneLane;
   return loadsByTma(op) || isa<BulkCopyOp, StoreAsyncOp, TryCancelOp,
                                Tcgen05CommitOp, MBarrierExpectTxOp>(op);
 }
@@ -191,7 +191,7 @@ struct State {
 
 class Analysis {
 public:
-  Analysis(LaunchOp launch, const Losses &losses);
+  Analysis(LaunchOp launch, rt::Language frontEnd, const Losses &losses);
 
   void visit(Block &block, State &state);
 
@@ -207,7 +207,7 @@ private:
 
   LaunchOp launch;
   const Losses &losses;
-  FrontEnd frontEnd;
+  rt::Language frontEnd;
   /// No other agent can use its mbarriers.
   bool isAlone;
   /// Those of the launch and of what it calls.
@@ -224,9 +224,8 @@ static func::FuncOp getCallee(Operation *op) {
               : nullptr;
 }
 
-Analysis::Analysis(LaunchOp launch, const Losses &losses)
-    : launch(launch), losses(losses),
-      frontEnd(getFrontEnd(launch->getParentOfType<ModuleOp>())) {
+Analysis::Analysis(LaunchOp launch, rt::Language frontEnd, const Losses &losses)
+    : launch(launch), losses(losses), frontEnd(frontEnd) {
   auto add = [&](Operation *op) { ops.insert(op); };
   launch.walk(add);
   // NOLINTNEXTLINE(modernize-loop-convert): it grows.
@@ -333,7 +332,7 @@ void Analysis::visit(Operation *op, State &state) {
   // Where Mosaic GPU adds barriers. Of those that it may or may not add, as at
   // an atomic update or a `cp.async`, only the loss counts.
   Origin origin(op);
-  bool isPallas = frontEnd == FrontEnd::Pallas;
+  bool isPallas = frontEnd == rt::Language::Pallas;
   bool isStore = isPallas && isa<StoreOp>(op) && !getAccesses(op).empty();
   bool isEnclosed = isa<WarpsOp>(op) || (isStore && !origin.isBare) ||
                     (losses.autoBarriers && (isStore || isa<RedOp>(op)));
@@ -387,8 +386,9 @@ void Analysis::visit(Block &block, State &state) {
 }
 
 std::optional<LaneHazard> mgpu::findLaneHazard(LaunchOp launch,
+                                               rt::Language frontEnd,
                                                const Losses &losses) {
-  Analysis analysis(launch, losses);
+  Analysis analysis(launch, frontEnd, losses);
   State state;
   analysis.visit(*launch.getBody(), state);
   return analysis.hazard;

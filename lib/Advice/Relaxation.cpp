@@ -1,10 +1,10 @@
 //===- Relaxation.cpp - Finds synchronisation that can go -----------------===//
 
-#include "mgpu/Transforms/Relaxation.h"
+#include "Relaxation.h"
 
-#include "Lanes.h"
-#include "Mutators.h"
+#include "LaneHazards.h"
 #include "Origin.h"
+#include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -14,7 +14,6 @@
 
 using namespace mlir;
 using namespace mgpu;
-using Action = Relaxation::Action;
 
 /// A wait that can leave more groups in flight than this waits for nothing.
 static constexpr int maxLoosening = 16;
@@ -115,8 +114,8 @@ using Plan = std::vector<Change>;
 
 class Search {
 public:
-  Search(ModuleOp module, Trials trials)
-      : module(module), trials(trials), frontEnd(getFrontEnd(module)) {}
+  Search(ModuleOp module, rt::Language frontEnd, Trials trials)
+      : module(module), trials(trials), frontEnd(frontEnd) {}
 
   Relaxation run();
 
@@ -132,11 +131,11 @@ private:
   void removeArrival(size_t arrival);
   void loosen(size_t wait);
   std::string describe(size_t call) const;
-  Relaxation::Step judgeAutoBarriers(const Call &kernel);
+  AdviceStep judgeAutoBarriers(const Call &kernel);
 
   ModuleOp module;
   Trials trials;
-  FrontEnd frontEnd;
+  rt::Language frontEnd;
   /// An op that `meetsOtherPrograms`, if there is one.
   Operation *outsideLink = nullptr;
   std::vector<Call> calls;
@@ -158,8 +157,8 @@ void Search::findCalls() {
   llvm::MapVector<std::pair<Location, StringRef>, Call> found;
   module.walk([&](Operation *op) {
     Origin origin(op);
-    bool isPlain = frontEnd == FrontEnd::None;
-    if (isa<LaunchOp>(op) ? frontEnd != FrontEnd::Pallas
+    bool isPlain = frontEnd == rt::Language::Mgpu;
+    if (isa<LaunchOp>(op) ? frontEnd != rt::Language::Pallas
                           : outsideLink || !isRemovable(op) ||
                                 !(isPlain || origin.isEditable))
       return;
@@ -237,11 +236,12 @@ Losses Search::getLosses(const Plan &edits) const {
 bool Search::tryPlan(Plan edits) {
   Losses losses = getLosses(edits);
   auto check = [&](LaunchOp launch) {
-    return findLaneHazard(launch, losses) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
+    return findLaneHazard(launch, frontEnd, losses) ? WalkResult::interrupt()
+                                                    : WalkResult::advance();
   };
   // A TPU core has no lanes that run apart.
-  if (frontEnd != FrontEnd::PallasTpu && module.walk(check).wasInterrupted())
+  if (frontEnd != rt::Language::PallasTpu &&
+      module.walk(check).wasInterrupted())
     return false;
   if (!trials.isAsGood(*apply(edits)))
     return false;
@@ -332,8 +332,7 @@ std::string Search::describe(size_t index) const {
             : "raise its count by " + std::to_string(change.morePending));
   }
   if (change.isReadOnly)
-    parts.push_back(frontEnd == FrontEnd::None ? "add 'read'"
-                                               : "pass wait_read_only=True");
+    parts.push_back(rt::spell(rt::Term::AddReadClause, frontEnd));
   return "loosen this " + call.name + ": " + llvm::join(parts, ", and ");
 }
 
@@ -349,11 +348,11 @@ static std::string nameInPallas(Operation *op) {
   return ("the " + name + " at " + formatPosition(op)).str();
 }
 
-Relaxation::Step Search::judgeAutoBarriers(const Call &kernel) {
+AdviceStep Search::judgeAutoBarriers(const Call &kernel) {
   Location location = kernel.ops[0]->getLoc();
   auto keep = [&](const std::string &reason) {
-    return Relaxation::Step{Action::KeepAutoBarriers, location,
-                            "do not set unsafe_no_auto_barriers: " + reason};
+    return AdviceStep{rt::Advice::KeepAutoBarriers, location,
+                      "do not set unsafe_no_auto_barriers: " + reason};
   };
   if (outsideLink)
     return keep("another kernel may rely on those barriers, through the "
@@ -373,7 +372,7 @@ Relaxation::Step Search::judgeAutoBarriers(const Call &kernel) {
       return keep("mgpu cannot tell whether the warps at " +
                   formatPosition(perWarp) +
                   " can do without the barriers before and after them");
-    if (auto hazard = findLaneHazard(cast<LaunchOp>(launch), losses))
+    if (auto hazard = findLaneHazard(cast<LaunchOp>(launch), frontEnd, losses))
       return keep("only those barriers keep a warp from reaching " +
                   nameInPallas(hazard->later) + " before another is past " +
                   nameInPallas(hazard->earlier) +
@@ -383,7 +382,7 @@ Relaxation::Step Search::judgeAutoBarriers(const Call &kernel) {
       !trials.isAsGood(*apply(plan, dropped)))
     return keep("the kernel is not verified without those barriers");
   droppedAutoBarriers = std::move(dropped);
-  return {Action::DropAutoBarriers, location,
+  return {rt::Advice::DropAutoBarriers, location,
           "unsafe_no_auto_barriers=True is safe: on no path do those barriers "
           "alone order two ops that could conflict"};
 }
@@ -413,7 +412,7 @@ Relaxation Search::run() {
   for (auto [index, change] : llvm::enumerate(plan))
     if (change.isRemoved || change.morePending > 0 || change.isReadOnly)
       relaxation.steps.push_back(
-          {change.isRemoved ? Action::Remove : Action::Loosen,
+          {change.isRemoved ? rt::Advice::Remove : rt::Advice::Loosen,
            calls[index].ops[0]->getLoc(), describe(index)});
   bool isEdited = !relaxation.steps.empty();
   for (const Call &kernel : kernels)
@@ -423,6 +422,7 @@ Relaxation Search::run() {
   return relaxation;
 }
 
-Relaxation mgpu::relaxSync(ModuleOp module, Trials trials) {
-  return Search(module, trials).run();
+Relaxation mgpu::relaxSync(ModuleOp module, rt::Language frontEnd,
+                           Trials trials) {
+  return Search(module, frontEnd, trials).run();
 }

@@ -1,11 +1,9 @@
 //===- Relaxation.h - Finds synchronisation that can go ---------*- C++ -*-===//
 
-#ifndef MGPU_TRANSFORMS_RELAXATION_H
-#define MGPU_TRANSFORMS_RELAXATION_H
+#ifndef MGPU_LIB_ADVICE_RELAXATION_H
+#define MGPU_LIB_ADVICE_RELAXATION_H
 
-#include "mlir/IR/BuiltinOps.h"
-
-#include <vector>
+#include "mgpu/Advice/Advice.h"
 
 namespace mgpu {
 
@@ -19,28 +17,16 @@ struct Trials {
 
 /// Edits that the author of a program can make, all together.
 struct Relaxation {
-  enum class Action : uint8_t {
-    Remove,
-    Loosen,
-    DropAutoBarriers,
-    KeepAutoBarriers,
-  };
-
-  struct Step {
-    Action action;
-    mlir::Location location;
-    std::string message;
-  };
-
-  std::vector<Step> steps;
+  std::vector<AdviceStep> steps;
   /// The program after all the steps, or null if they leave it as it is.
   mlir::OwningOpRef<mlir::ModuleOp> result;
 };
 
 /// Tries one edit after another, each on top of those that held.
 /// docs/advice.md lists them. `module` is left as it is.
-Relaxation relaxSync(mlir::ModuleOp module, Trials trials);
+Relaxation relaxSync(mlir::ModuleOp module, rt::Language frontEnd,
+                     Trials trials);
 
 } // namespace mgpu
 
-#endif // MGPU_TRANSFORMS_RELAXATION_H
+#endif // MGPU_LIB_ADVICE_RELAXATION_H

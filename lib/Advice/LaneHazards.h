@@ -1,9 +1,10 @@
-//===- Lanes.h - What an edit does within a warpgroup -----------*- C++ -*-===//
+//===- LaneHazards.h - What an edit does within a warpgroup -----*- C++ -*-===//
 
-#ifndef MGPU_TRANSFORMS_LANES_H
-#define MGPU_TRANSFORMS_LANES_H
+#ifndef MGPU_LIB_ADVICE_LANEHAZARDS_H
+#define MGPU_LIB_ADVICE_LANEHAZARDS_H
 
 #include "mgpu/Dialect/Dialect.h"
+#include "mgpu/Runtime/Vocabulary.h"
 
 namespace mgpu {
 
@@ -21,11 +22,12 @@ struct LaneHazard {
 
 /// A run cannot see these, since it takes an agent's lanes as one. This looks
 /// at every path, and takes two accesses to one buffer to overlap.
-std::optional<LaneHazard> findLaneHazard(LaunchOp launch, const Losses &losses);
+std::optional<LaneHazard> findLaneHazard(LaunchOp launch, rt::Language frontEnd,
+                                         const Losses &losses);
 
 /// Returns the allocation or argument that `ref` is a view of.
 mlir::Value getRoot(mlir::Value ref);
 
 } // namespace mgpu
 
-#endif // MGPU_TRANSFORMS_LANES_H
+#endif // MGPU_LIB_ADVICE_LANEHAZARDS_H

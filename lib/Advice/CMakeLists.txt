@@ -1,0 +1,3 @@
+add_library(MGPUAdvice STATIC Advice.cpp LaneHazards.cpp Relaxation.cpp)
+target_link_libraries(MGPUAdvice PUBLIC MGPURuntime PRIVATE MGPUTransforms)
+mgpu_compile_in_batches(MGPUAdvice 16)
