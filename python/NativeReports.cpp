@@ -8,7 +8,7 @@
 
 #include "Extensions.h"
 #include "Formats.h"
-#include "Text.h"
+#include "Paragraphs.h"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>

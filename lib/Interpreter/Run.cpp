@@ -2,7 +2,7 @@
 
 #include "mgpu/Interpreter/Interpreter.h"
 
-#include "Text.h"
+#include "Paragraphs.h"
 
 #include "mlir/IR/Diagnostics.h"
 

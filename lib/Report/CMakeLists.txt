@@ -10,10 +10,10 @@ add_library(MGPUReport STATIC
   Html.cpp
   Json.cpp
   Merger.cpp
+  Paragraphs.cpp
   Reading.cpp
   Sarif.cpp
   Sources.cpp
-  Text.cpp
   Trace.cpp
 )
 target_include_directories(MGPUReport

@@ -2,7 +2,7 @@
 
 #include "Document.h"
 
-#include "Text.h"
+#include "Paragraphs.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/Sequence.h"

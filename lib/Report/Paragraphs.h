@@ -1,7 +1,7 @@
-//===- Text.h - Findings as text --------------------------------*- C++ -*-===//
+//===- Paragraphs.h - Findings as text --------------------------*- C++ -*-===//
 
-#ifndef MGPU_LIB_REPORT_TEXT_H
-#define MGPU_LIB_REPORT_TEXT_H
+#ifndef MGPU_LIB_REPORT_PARAGRAPHS_H
+#define MGPU_LIB_REPORT_PARAGRAPHS_H
 
 #include "Document.h"
 
@@ -36,4 +36,4 @@ std::string summarize(const Document &document, rt::Caller caller);
 
 } // namespace mgpu::report
 
-#endif // MGPU_LIB_REPORT_TEXT_H
+#endif // MGPU_LIB_REPORT_PARAGRAPHS_H

@@ -1,6 +1,6 @@
-//===- Text.cpp - Findings as text ----------------------------------------===//
+//===- Paragraphs.cpp - Findings as text ----------------------------------===//
 
-#include "Text.h"
+#include "Paragraphs.h"
 
 #include "Escape.h"
 
