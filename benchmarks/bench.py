@@ -30,6 +30,7 @@ def main() -> int:
         "first-call": lambda _: against_jax.first_calls(),
         "start-up": lambda args: processes.start_up(args.tool),
         "scaling": lambda _: scaling.tenfold(),
+        "launches": lambda _: scaling.small_launches(),
         "memory": lambda args: processes.memory(args.tool),
     }
     parser.add_argument("--only", action="append", choices=groups, help="run only this group")

@@ -1,4 +1,4 @@
-"""Ten times the work, in one process, so that no start-up hides the growth."""
+"""How time grows with the work, in one process, so that no start-up hides it."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -31,3 +31,15 @@ def tenfold() -> Iterator[Row]:
         with mgpu_interpret.interpret("sm_90a", level="warpgroup"):
             times = take_turns(8, {"few": build(few), "many": build(10 * few)})
         yield ratio(f"{10 * few:,} / {few:,} {name}", times["many"], times["few"], 11)
+
+
+def small_launches() -> Iterator[Row]:
+    def beside(megabytes: int) -> Measure:
+        def run() -> None:
+            sizes = np.asarray(np.int64(10_000)), np.asarray(np.int64(megabytes))
+            assert mgpu_interpret.run(HERE / "launches.mlir", *sizes).verdict == "verified"
+
+        return lambda: timed(run)
+
+    times = take_turns(8, {"beside": beside(4096), "alone": beside(0)})
+    yield ratio("10,000 launches beside 4 GB / alone", times["beside"], times["alone"], 1.2)

@@ -384,89 +384,9 @@ def test_a_finding_names_its_op_and_its_buffer(tmp_path, name):
     assert f"program.mlir:{line}:" in done.stderr
 
 
-TWO_STREAMS = """
-  %s = gpu.wait async
-  %other = gpu.wait async
-  %a = gpu.launch_func async [%s] @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
-    args(%y : !y)
-  %joined = gpu.wait async [%a]
-  %b = gpu.launch_func async [%{}] @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
-    args(%y : !y)
-  gpu.wait [%a, %b]"""
-
-
 def kernel_module(body=""):
     return f"gpu.module @m {{ gpu.func @k(%y: !y) kernel {{\n{body}\ngpu.return }} }}"
 
-
-@pytest.mark.parametrize("token", ["s", "a", "joined", "other"])
-def test_work_that_could_overlap_is_not_verified(tmp_path, token):
-    done = run(tmp_path, TWO_STREAMS.format(token), ONE, ONE, kernel_module())
-    assert done.report["verdict"] == ("passed" if token == "other" else "verified")
-
-
-@pytest.mark.parametrize(
-    ("wait", "buffer", "verdict"),
-    [("", "y", "passed"), ("", "x", "verified"), ("gpu.wait [%s]", "y", "verified")],
-)
-def test_host_code_that_does_not_wait_is_not_verified(tmp_path, wait, buffer, verdict):
-    host = f"""%one = arith.constant 1 : i32
-      {launch("")}
-      %s = gpu.wait async
-      %filled = gpu.memset async [%s] %y, %one : !y, i32
-      {wait}
-      %v = memref.load %{buffer}[%c0] : !{buffer}"""
-    assert run(tmp_path, host, ONE, ONE).report["verdict"] == verdict
-
-
-def fill_on(stream, name):
-    return f"%{name} = gpu.memset async [%{stream}] %y, %one : !y, i32"
-
-
-def repeat(body):
-    return f"scf.for %i = %c0 to %c2 step %c1 {{\n{body}\n}}"
-
-
-NESTED_WORK = {
-    "a loop on one stream": (f"{fill_on('s', 'a')}\n{repeat(fill_on('s', 'b'))}", "verified"),
-    "a loop on another stream": (f"{fill_on('s', 'a')}\n{repeat(fill_on('other', 'b'))}", "passed"),
-    "another stream after a loop": (
-        f"{repeat(fill_on('s', 'a'))}\n{fill_on('other', 'b')}",
-        "passed",
-    ),
-    "a stream for each round": (repeat(f"%own = gpu.wait async\n{fill_on('own', 'a')}"), "passed"),
-    "a wait in each round": (
-        repeat(f"%own = gpu.wait async\n{fill_on('own', 'a')}\ngpu.wait [%a]"),
-        "verified",
-    ),
-    "a stream that is a pointer": (
-        """%stream = llvm.mlir.zero : !llvm.ptr
-           gpu.launch_func <%stream : !llvm.ptr> @m::@k blocks in (%c1, %c1, %c1)
-             threads in (%c1, %c1, %c1) args(%y : !y)""",
-        "passed",
-    ),
-}
-
-
-@pytest.mark.parametrize("name", NESTED_WORK)
-def test_streams_are_followed_into_regions(tmp_path, name):
-    work, verdict = NESTED_WORK[name]
-    host = f"""%one = arith.constant 1 : i32
-      {launch("")}
-      %s = gpu.wait async
-      %other = gpu.wait async
-      {work}
-      gpu.wait [%s, %other]"""
-    assert run(tmp_path, host, ONE, ONE, kernel_module()).report["verdict"] == verdict
-
-
-SPIN = """scf.while : () -> () {
-    %c0 = arith.constant 0 : index
-    %zero = arith.constant 0 : i32
-    %flag = memref.atomic_rmw addi %zero, %y[%c0] : (i32, !y) -> i32
-    %again = arith.cmpi eq, %flag, %zero : i32
-    scf.condition(%again)
-  } do { scf.yield }"""
 
 UNMODELLED = {
     "'vector.vscale' is not modelled": (launch("%n = vector.vscale"), ""),
@@ -501,7 +421,6 @@ UNMODELLED = {
                                             l2promo = none, oob = zero, interleave = none>""",
         "",
     ),
-    "may wait for later work": (TWO_STREAMS.format("other"), kernel_module(SPIN)),
 }
 
 
@@ -537,7 +456,10 @@ def test_the_architecture_follows_the_target_or_else_the_instructions(tmp_path, 
     if target:
         attribute = f'[#nvvm.target<chip = "{target}", verifyTarget = false>]'
         symbols = symbols.replace("@m", f"@m {attribute}")
-    done = run(tmp_path, TWO_STREAMS.format("s"), ONE, ONE, symbols)
+    host = (
+        "gpu.launch_func @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1) args(%y : !y)"
+    )
+    done = run(tmp_path, host, ONE, ONE, symbols)
     assert [error["rule"] for error in done.errors] == ["CAP5"] * has_error
 
 

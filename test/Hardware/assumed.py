@@ -30,6 +30,7 @@ WITHOUT_PROBES = {
         blocks-spread commit-passes-on commits-land-together descriptor-bit-46 implied-tmem-lanes
         pair-allocates-together tcgen05-fences tcgen05-pipelines tmem-load-used
     """,
+    "it is about the driver, and probes have no host code": "free-waits pageable-copies",
     "it needs several GPUs": "multimem-atomics reductions-across-devices",
     "it is about a kernel or a compiler, not about a GPU": """
         discarded-values opaque-values shared-layout shared-neighbours warpgroup-grain

@@ -9,6 +9,7 @@ add_executable(mgpu-unit-tests
   PtxTest.cpp
   SessionTest.cpp
   SupportTest.cpp
+  SystemTest.cpp
   TracerTest.cpp
 )
 target_include_directories(mgpu-unit-tests

@@ -22,8 +22,22 @@ static void waitOnStream(Flattener &f, Value stream, Value token) {
   f.callExtern("mgpui_stream_wait", {stream, token});
 }
 
+/// Returns whether `token` only starts a stream. It says nothing of the work that
+/// later joins that stream, and MLIR's canonicalizer deletes a wait for it.
+static bool isBare(Value token) {
+  SetVector<Value> sources;
+  sources.insert(token);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    auto wait = sources[i].getDefiningOp<gpu::WaitOp>();
+    if (!wait)
+      return false;
+    sources.insert_range(wait.getAsyncDependencies());
+  }
+  return true;
+}
+
 static void waitOnHost(Flattener &f, ValueRange awaited) {
-  for (Value value : awaited)
+  for (Value value : llvm::make_filter_range(awaited, std::not_fn(isBare)))
     f.callExtern("mgpui_stream_synchronize", f.get(value).front());
 }
 

@@ -16,7 +16,8 @@ public:
   /// its own.
   LaunchRun(Host &host, Kernel kernel, std::shared_ptr<Fabric> &fabric)
       : host(host), system(host.system), steering(host.steering),
-        kernel(std::move(kernel)), fabric(fabric), journal(host.options) {}
+        module(*host.module), kernel(std::move(kernel)), fabric(fabric),
+        journal(host.options) {}
 
   Status resume(StreamTurn *turn) override;
   bool insist() override { return resident->insist(); }
@@ -35,6 +36,7 @@ private:
   Host &host;
   System &system;
   Steering &steering;
+  Module &module;
   const Kernel kernel;
   std::shared_ptr<Fabric> &fabric;
   Journal journal;
@@ -89,10 +91,17 @@ void LaunchRun::start(StreamTurn *turn) {
 /// threads, so a launch that has one is run again on a single thread. Returns
 /// false, with nothing done, if the clusters must take turns after all.
 bool LaunchRun::runInParallel(const WriteSet &writable, bool isOnStream) {
-  int64_t threads = std::min<int64_t>(system.threads, kernel.countClusters());
+  int64_t clusters = kernel.countClusters();
+  // Starting a thread takes longer than a launch of fewer steps.
+  constexpr int64_t leastStepsForThreads = 30'000;
+  int64_t &cost =
+      module.clusterCosts.try_emplace(kernel.site, leastStepsForThreads)
+          .first->second;
+  int64_t threads = std::min<int64_t>(
+      cost * clusters < leastStepsForThreads ? 1 : system.threads, clusters);
   Checkpoint before(Checkpoint::AllMemory);
   std::optional<Heap::Saving> saving;
-  if (kernel.countClusters() > 1)
+  if (clusters > 1)
     saving.emplace(system.heap, before);
   auto rewind = [&] {
     Heap::rewind(before);
@@ -109,6 +118,7 @@ bool LaunchRun::runInParallel(const WriteSet &writable, bool isOnStream) {
     rewind();
     return false;
   }
+  cost = run->journal.otherSteps / std::max<int64_t>(clusters, 1);
   run->checker.summarize([&](const Access &access, const Span &bytes) {
     if (access.effect != Effect::Read)
       Allocation::of(*access.buffer).written.add(bytes);

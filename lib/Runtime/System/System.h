@@ -18,9 +18,11 @@
 
 namespace mgpu::rt {
 
-/// The variables of one loaded program.
+/// One loaded program.
 struct Module {
   std::unordered_map<std::string, Allocation *> globals;
+  /// By the site of a launch: the steps of each cluster when it last ran.
+  std::unordered_map<Site, int64_t> clusterCosts;
 };
 
 /// Only host code changes it, and never while a kernel's threads run.
