@@ -1,4 +1,10 @@
 //===- Clock.h - All that precedes an agent ---------------------*- C++ -*-===//
+//
+// This folder owns what happens before what: clocks, the shadow of memory, and
+// the protocols of barriers and flags. It is told of events and judges them. It
+// may use memory and all below it, and knows no agent.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_CHECK_CLOCK_H
 #define MGPU_LIB_RUNTIME_CHECK_CLOCK_H

@@ -1,4 +1,9 @@
 //===- Schedule.h - Names one run of a program ------------------*- C++ -*-===//
+//
+// This folder owns schedules, and the search for those that differ. It may use
+// the checker, and runs nothing itself.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_EXPLORER_SCHEDULE_H
 #define MGPU_LIB_RUNTIME_EXPLORER_SCHEDULE_H

@@ -1,5 +1,4 @@
-//===- Variations.h - Whether a run depends on what PTX leaves open *- C++
-//-*-===//
+//===- Variations.h - Reruns with other open choices ------------*- C++ -*-===//
 //
 // Unwritten memory may hold anything, and each `Premise` may fail. To tell
 // whether that matters, a run is repeated with another choice.

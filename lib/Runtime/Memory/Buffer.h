@@ -1,4 +1,9 @@
 //===- Buffer.h - A named allocation ----------------------------*- C++ -*-===//
+//
+// This folder owns allocations, buffers and views, and moves their bytes. It
+// may use the numerics, and checks no order.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_MEMORY_BUFFER_H
 #define MGPU_LIB_RUNTIME_MEMORY_BUFFER_H

@@ -1,4 +1,9 @@
 //===- Mma.h - The arithmetic of a tensor core ------------------*- C++ -*-===//
+//
+// This folder owns arithmetic on plain bytes: element types, reductions and
+// MMAs. It may use only Support.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_NUMERICS_MMA_H
 #define MGPU_LIB_RUNTIME_NUMERICS_MMA_H

@@ -1,4 +1,9 @@
 //===- Scheduler.h - Runs fibers on one host thread -------------*- C++ -*-===//
+//
+// This folder owns fibers, and the order in which the ready ones run. It may
+// use only Support.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H
 #define MGPU_LIB_RUNTIME_SCHEDULER_SCHEDULER_H

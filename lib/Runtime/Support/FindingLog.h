@@ -1,4 +1,10 @@
 //===- FindingLog.h - One finding for each defect ---------------*- C++ -*-===//
+//
+// This folder owns what all the others share: the log of findings and their
+// text, pools, backups and the host's limits. It may use only the runtime's
+// public headers.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_RUNTIME_SUPPORT_FINDINGLOG_H
 #define MGPU_LIB_RUNTIME_SUPPORT_FINDINGLOG_H

@@ -1,5 +1,4 @@
-//===- FlagAccesses.h - What atomics and semaphores have in common *- C++
-//-*-===//
+//===- FlagAccesses.h - Common to atomics and semaphores --------*- C++ -*-===//
 
 #ifndef MGPU_LIB_RUNTIME_UNITS_ATOMICS_FLAGACCESSES_H
 #define MGPU_LIB_RUNTIME_UNITS_ATOMICS_FLAGACCESSES_H
