@@ -1,4 +1,4 @@
-add_library(MGPUCAPI STATIC Copies.cpp Interpreter.cpp Reports.cpp)
+add_library(MGPUCAPI STATIC SavedArrays.cpp Interpreter.cpp Reports.cpp)
 target_link_libraries(MGPUCAPI PRIVATE MGPUFrontend)
 
 # The same, for programs that know nothing of MLIR or C++.

@@ -2,12 +2,12 @@
 
 #include "mgpu-c/Interpreter.h"
 
-#include "Copies.h"
 #include "Diagnostics.h"
 #include "Escape.h"
 #include "EventLog.h"
 #include "Extensions.h"
 #include "Formats.h"
+#include "SavedArrays.h"
 #include "Settings.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Interpreter.h"

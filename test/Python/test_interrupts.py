@@ -13,7 +13,7 @@ import jax, mgpu_interpret, numpy as np, terminal
 from jax import lax
 from jax.experimental import pallas as pl
 from kernels import X, handover, kernel
-from mgpu_interpret._pallas import calls
+from mgpu_interpret._pallas import raising
 
 jax.config.update("jax_num_cpu_devices", 2)
 
@@ -45,7 +45,7 @@ sharded = jax.jit(jax.shard_map(
 ))
 
 endless("run", run)
-calls._BRIEF_SECONDS = 0
+raising._BRIEF_SECONDS = 0
 with mgpu_interpret.interpret(max_steps=10**9, on_error="warn", report="report.json") as session:
     endless("eager", lambda steps: copy(X, np.int32([steps])))
     endless("loop", lambda steps: scanned(X, np.int32([steps])))
@@ -58,7 +58,7 @@ def in_own_block(steps):
         return jitted(X, np.int32([steps]))
 
 # With JAX's fast dispatch, the interrupt is an error of XLA until it leaves the block.
-calls._BRIEF_SECONDS = float("inf")
+raising._BRIEF_SECONDS = float("inf")
 endless("fast", in_own_block)
 """
 

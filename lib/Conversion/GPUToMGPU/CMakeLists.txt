@@ -6,7 +6,7 @@ add_library(MGPUGPUToMGPU STATIC
   Atomics.cpp
   Bounds.cpp
   Collectives.cpp
-  Control.cpp
+  ControlFlow.cpp
   Flattener.cpp
   GPUToMGPU.cpp
   Invariance.cpp
@@ -19,7 +19,7 @@ add_library(MGPUGPUToMGPU STATIC
   Stack.cpp
   Streams.cpp
   Tiles.cpp
-  Types.cpp
+  Layout.cpp
   Undefined.cpp
   Views.cpp
 )

@@ -9,8 +9,8 @@
 #ifndef MGPU_LIB_CONVERSION_GPUTOMGPU_FLATTENER_H
 #define MGPU_LIB_CONVERSION_GPUTOMGPU_FLATTENER_H
 
+#include "GPUToMGPU/Layout.h"
 #include "GPUToMGPU/ScalarBuilder.h"
-#include "GPUToMGPU/Types.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"

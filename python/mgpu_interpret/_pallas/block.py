@@ -8,12 +8,12 @@ import jax
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._options import Options
-from mgpu_interpret._pallas import calls, device, ffi, lowering, mosaic, patches, state
+from mgpu_interpret._pallas import device, ffi, lowering, mosaic, patches, raising, state
 from mgpu_interpret._report import KernelError, Report
 from mgpu_interpret._session import Session
 
 _patches = patches.Shared(
-    lowering.install, mosaic.install, device.install, calls.install, ffi.install, state.install
+    lowering.install, mosaic.install, device.install, raising.install, ffi.install, state.install
 )
 _test_patches = patches.Shared(device.install_for_jax_tests)
 
@@ -38,7 +38,7 @@ def new_session(block: state.Block) -> Iterator[Session]:
         yield block.session
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         # The error has crossed XLA, and only its text is left.
-        if calls.is_interruption(error):
+        if raising.is_interruption(error):
             raise KeyboardInterrupt from None
         for report in reversed(block.rejected):
             if str(report) in str(error):

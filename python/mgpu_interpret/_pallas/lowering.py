@@ -16,7 +16,7 @@ from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.notes import Notes
 from mgpu_interpret._pallas import doubts, ffi, foreign, mosaic, other_threads, state
-from mgpu_interpret._pallas.lanes import Lanes
+from mgpu_interpret._pallas.lowered_run import Lanes
 from mgpu_interpret._pallas.patches import set_attribute, set_item
 from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._translate import grid_ids, host, levels, modules, pallas_call, severities

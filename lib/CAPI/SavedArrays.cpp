@@ -1,6 +1,6 @@
-//===- Copies.cpp - Keeps a run from spoiling its caller's arrays ---------===//
+//===- SavedArrays.cpp - Protects the caller's arrays ---------------------===//
 
-#include "Copies.h"
+#include "SavedArrays.h"
 
 #include <cstring>
 

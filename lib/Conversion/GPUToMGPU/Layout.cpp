@@ -1,6 +1,6 @@
-//===- Types.cpp - The scalars and the bytes of a type --------------------===//
+//===- Layout.cpp - The scalars and the bytes of a type -------------------===//
 
-#include "GPUToMGPU/Types.h"
+#include "GPUToMGPU/Layout.h"
 
 #include "mgpu/Dialect/Dialect.h"
 

@@ -1,7 +1,7 @@
-//===- Types.h - The scalars and the bytes of a type ------------*- C++ -*-===//
+//===- Layout.h - The scalars and the bytes of a type -----------*- C++ -*-===//
 
-#ifndef MGPU_LIB_CONVERSION_GPUTOMGPU_TYPES_H
-#define MGPU_LIB_CONVERSION_GPUTOMGPU_TYPES_H
+#ifndef MGPU_LIB_CONVERSION_GPUTOMGPU_LAYOUT_H
+#define MGPU_LIB_CONVERSION_GPUTOMGPU_LAYOUT_H
 
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -54,4 +54,4 @@ struct Layout {
 
 } // namespace mgpu
 
-#endif // MGPU_LIB_CONVERSION_GPUTOMGPU_TYPES_H
+#endif // MGPU_LIB_CONVERSION_GPUTOMGPU_LAYOUT_H

@@ -1,7 +1,7 @@
-//===- Copies.h - Keeps a run from spoiling its caller's arrays -*- C++ -*-===//
+//===- SavedArrays.h - Protects the caller's arrays -------------*- C++ -*-===//
 
-#ifndef MGPU_LIB_CAPI_COPIES_H
-#define MGPU_LIB_CAPI_COPIES_H
+#ifndef MGPU_LIB_CAPI_SAVEDARRAYS_H
+#define MGPU_LIB_CAPI_SAVEDARRAYS_H
 
 #include "mgpu/Runtime/Array.h"
 
@@ -19,4 +19,4 @@ llvm::Error moveToCopies(llvm::ArrayRef<rt::Array *> arrays);
 
 } // namespace mgpu
 
-#endif // MGPU_LIB_CAPI_COPIES_H
+#endif // MGPU_LIB_CAPI_SAVEDARRAYS_H

@@ -1,7 +1,7 @@
-//===- Pipeline.h - MLIR's driver, with mgpu's diagnostics ------*- C++ -*-===//
+//===- OptDriver.h - MLIR's driver, with mgpu's diagnostics -----*- C++ -*-===//
 
-#ifndef MGPU_TOOLS_MGPU_OPT_PIPELINE_H
-#define MGPU_TOOLS_MGPU_OPT_PIPELINE_H
+#ifndef MGPU_TOOLS_MGPU_OPT_OPTDRIVER_H
+#define MGPU_TOOLS_MGPU_OPT_OPTDRIVER_H
 
 #include "Sources.h"
 
@@ -19,4 +19,4 @@ mlir::LogicalResult runPipeline(llvm::raw_ostream &out,
 
 } // namespace mgpu
 
-#endif // MGPU_TOOLS_MGPU_OPT_PIPELINE_H
+#endif // MGPU_TOOLS_MGPU_OPT_OPTDRIVER_H

@@ -1,4 +1,4 @@
-//===- Pipeline.cpp - MLIR's driver, with mgpu's diagnostics --------------===//
+//===- OptDriver.cpp - MLIR's driver, with mgpu's diagnostics -------------===//
 //
 // MlirOptMain lends out its context only after parsing, which is too late to
 // handle the diagnostics of a bad input. So each part is parsed here first, and
@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Pipeline.h"
+#include "OptDriver.h"
 
 #include "Diagnostics.h"
 

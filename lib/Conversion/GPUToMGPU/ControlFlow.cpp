@@ -1,4 +1,4 @@
-//===- Control.cpp - Regions and calls ------------------------------------===//
+//===- ControlFlow.cpp - Regions and calls --------------------------------===//
 
 #include "GPUToMGPU/Memory.h"
 
