@@ -421,6 +421,9 @@ def test_report_fields(run, tmp_path, escaped, name):
         "fix",
         "count",
         "locations",
+        "check",
+        "subjects",
+        "accesses",
     }
     assert (finding["kind"], finding["severity"], finding["rule"]) == ("data-race", "error", "HB1")
     assert f"'{name}'" in finding["message"]

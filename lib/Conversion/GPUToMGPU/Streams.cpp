@@ -22,8 +22,9 @@ static void waitOnStream(Flattener &f, Value stream, Value token) {
   f.callExtern("mgpui_stream_wait", {stream, token});
 }
 
-/// Returns whether `token` only starts a stream. It says nothing of the work that
-/// later joins that stream, and MLIR's canonicalizer deletes a wait for it.
+/// Returns whether `token` only starts a stream. It says nothing of the work
+/// that later joins that stream, and MLIR's canonicalizer deletes a wait for
+/// it.
 static bool isBare(Value token) {
   SetVector<Value> sources;
   sources.insert(token);
