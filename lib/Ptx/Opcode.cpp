@@ -110,7 +110,9 @@ void Opcode::narrowTraits() {
   if (is(Op::Ld, Op::St) && !orders && !has("relaxed") && !has("volatile"))
     traits &= ~(Polls | Communicates);
   if (!spaces.empty() && spaces.front() != Space::Global)
-    traits &= ~Communicates;
+    traits &= ~(Communicates | Updates);
+  if (has("release") || has("acq_rel"))
+    traits |= Releases;
   // Without its result, that is a `red`.
   if (is(Op::Atom) && !orders && !has("exch") && !has("cas"))
     traitsOfResults = Communicates;

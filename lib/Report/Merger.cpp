@@ -26,7 +26,8 @@ static int64_t addCounts(int64_t first, int64_t second) {
 
 Merger::Identity::Identity(const Finding &finding)
     : kind(finding.kind), rule(finding.rule), check(finding.check),
-      severity(finding.severity) {
+      severity(finding.severity),
+      message(check.empty() ? finding.message : "") {
   for (const Location &location : finding.locations)
     places.insert(listFrames(location));
   for (const rt::Subject &subject : finding.subjects)

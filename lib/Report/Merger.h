@@ -43,6 +43,8 @@ private:
     auto operator<=>(const Identity &) const = default;
 
     std::string kind, rule, check, severity;
+    /// Only for a finding that names no check, and so no subjects either.
+    std::string message;
     std::set<Place> places;
     std::set<std::string> subjects;
   };

@@ -94,6 +94,44 @@ def test_tokens_are_followed_through_control_flow(tmp_path, name):
     assert list_rules(judge(tmp_path, work)) == rules
 
 
+def task(name, body, after=""):
+    return f"%{name} = async.execute {after} {{\n{body}\nasync.yield }}"
+
+
+def test_a_wait_for_a_stream_misses_what_an_unordered_task_puts_there(tmp_path):
+    start = [kernel(store(1), "s", "a"), task("t0", kernel(store(0), "s", "k"))]
+    end = ["gpu.wait [%a]", increment(1, 0)]
+    assert_one_error(judge(tmp_path, *start, *end), "ST1", "'y'[0]")
+    assert_verified(judge(tmp_path, *start, "async.await %t0 : !async.token", *end))
+
+
+@pytest.mark.parametrize(("after", "verdict"), [("", "passed"), ("[%t0]", "verified")])
+def test_two_tasks_can_reach_one_stream_in_either_order(tmp_path, after, verdict):
+    first = task("t0", kernel(store(0), "s", "k"))
+    second = task("t1", kernel(store(0, "%zero"), "s", "k"), after)
+    assert judge(tmp_path, first, second).report["verdict"] == verdict
+
+
+def gather(size):
+    """One member joins the group from a task that nothing waits for."""
+    join = "%rank{0} = async.add_to_group %t{0}, %group : !async.token"
+    return f"""{kernel("")}
+        %group = async.create_group %c{size} : !async.group
+        {task("outer", task("t0", store(0)) + join.format(0))}
+        {task("t1", store(1))}
+        {join.format(1)}
+        async.await_all %group
+        {increment(0, 1)}"""
+
+
+def test_a_wait_for_a_group_counts_its_members(tmp_path):
+    assert_verified(judge(tmp_path, gather(2)))
+    assert_one_error(judge(tmp_path, gather(3)), "GL7", "lacks 1 member")
+    done = judge(tmp_path, gather(1))
+    assert done.status == INCOMPLETE
+    assert "more members than its size" in done.report["findings"][0]["message"]
+
+
 def test_a_task_hands_on_its_value_and_its_order(tmp_path):
     done = judge(
         tmp_path,
@@ -155,6 +193,111 @@ def test_the_drivers_free_is_assumed_to_wait(tmp_path):
     assert_verified(copy(tmp_path, used, "%b = gpu.dealloc async [%a] %device : !y"))
 
 
+LOAD_FLAG = "%p = llvm.load %flag atomic acquire {alignment = 4} : !llvm.ptr<1> -> i32"
+USE_DEVICE = "memref.store %one, %device[%c0] : !y"
+# It may be polling, as far as mgpu can tell, so host code goes on meanwhile.
+LINGER = f"""{LOAD_FLAG}
+  %long = arith.constant 1500000 : index
+  scf.for %round = %c0 to %long step %c1 {{
+    %v = memref.load %x[%c1] : !x
+    %bad = arith.cmpi eq, %v, %one : i32
+    scf.if %bad {{ gpu.printf "" }}
+  }}"""
+
+
+@pytest.mark.parametrize("body", [USE_DEVICE, f"{LOAD_FLAG}\n{USE_DEVICE}"])
+def test_a_free_does_not_wait_for_what_a_task_has_yet_to_start(tmp_path, body):
+    free = "gpu.dealloc %device : !y"
+    assert_one_error(copy(tmp_path, task("t0", kernel(body)), free), "ST1", "free")
+    assert_verified(copy(tmp_path, kernel(body, "s"), free), "free-waits")
+
+
+def test_a_free_does_not_wait_for_a_task(tmp_path):
+    done = judge(
+        tmp_path,
+        "%device = gpu.alloc host_shared () : !y",
+        kernel(""),
+        task("t0", USE_DEVICE),
+        "gpu.dealloc %device : !y",
+    )
+    assert_one_error(done, "ST1", "free")
+
+
+def test_a_free_waits_for_a_long_kernel(tmp_path):
+    done = copy(tmp_path, kernel(f"{LINGER}\n{USE_DEVICE}", "s"), "gpu.dealloc %device : !y")
+    assert_verified(done, "free-waits")
+
+
+@pytest.mark.parametrize("reuse", [OVERWRITE, "memref.dealloc %host : !y"])
+def test_a_copy_behind_a_long_kernel_is_done_with_pageable_memory(tmp_path, reuse):
+    back = "%back = gpu.memcpy async [%s] %y, %device : !y, !y"
+    done = copy(tmp_path, kernel(LINGER, "s"), COPY_IN, reuse, back)
+    assert_verified(done, "pageable-copies")
+    assert done.clean_outputs()[0].tolist() == [0, 0, 0, 0]
+
+
+UNREGISTER = "gpu.host_unregister %any : memref<*xi32>"
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        ([REGISTER, kernel(OVERWRITE, "s", "a"), "gpu.wait [%a]", UNREGISTER], "verified"),
+        ([REGISTER, kernel(OVERWRITE, "s", "a"), UNREGISTER], "passed"),
+        ([task("t0", REGISTER), kernel(OVERWRITE)], "passed"),
+    ],
+)
+def test_memory_must_stay_registered_while_a_kernel_may_use_it(tmp_path, lines, verdict):
+    assert copy(tmp_path, *lines).report["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("stride", "first", "second", "overlaps"),
+    [(1, 0, 1, True), (1, 1, 0, True), (1, 0, 2, False)]
+    + [(2, 0, 2, True), (2, 2, 0, True), (2, 0, 1, False)],
+)
+def test_the_two_sides_of_a_copy_must_not_overlap(tmp_path, stride, first, second, overlaps):
+    source, target = (f"memref<2xi32, strided<[{stride}], offset: {n}>>" for n in (first, second))
+    done = judge(
+        tmp_path,
+        kernel(""),
+        "%m = gpu.alloc () : memref<8xi32>",
+        fill("s", "a", "%m", "memref<8xi32>"),
+        "gpu.wait [%a]",
+        f"%from = memref.subview %m[{first}] [2] [{stride}] : memref<8xi32> to {source}",
+        f"%to = memref.subview %m[{second}] [2] [{stride}] : memref<8xi32> to {target}",
+        f"gpu.memcpy %to, %from : {target}, {source}",
+        f"gpu.memcpy %from, %to : {source}, {target}",
+    )
+    assert list_rules(done) == ["HB1", "HB1"] * overlaps
+
+
+def test_a_copy_of_rows_is_one_piece_of_work_for_each_row(tmp_path):
+    whole, part = "memref<4x500000xi32>", "memref<2x400000xi32, strided<[500000, 1], offset: {}>>"
+    source, target = part.format(7), part.format(1000007)
+    done = judge(
+        tmp_path,
+        kernel(""),
+        f"%m = gpu.alloc host_shared () : {whole}",
+        f"%from = memref.subview %m[0, 7] [2, 400000] [1, 1] : {whole} to {source}",
+        f"%to = memref.subview %m[2, 7] [2, 400000] [1, 1] : {whole} to {target}",
+        fill("s", "a", "%from", source),
+        f"%b = gpu.memcpy async [%a] %to, %from : {target}, {source}",
+        "gpu.wait [%b]",
+        "%end = arith.constant 400006 : index",
+        f"%last = memref.load %m[%c3, %end] : {whole}",
+        store(0, "%last"),
+        flags=["--max-memory=64"],
+    )
+    assert_verified(done)
+    assert done.clean_outputs()[0].tolist() == [1, 0, 0, 0]
+
+
+def test_a_copy_is_blamed_for_what_it_does(tmp_path):
+    done = copy(tmp_path, "gpu.dealloc %device : !y", COPY_IN)
+    assert_one_error(done, "MEM5", "a memcpy uses")
+
+
 def test_copies_and_memsets_keep_to_a_strided_view(tmp_path):
     even, odd = (f"memref<2xi32, strided<[2], offset: {offset}>>" for offset in (0, 1))
     done = judge(
@@ -194,6 +337,18 @@ def test_atomics_of_two_streams_leave_a_choice_unless_they_commute(
     assert done.report["verdict"] == verdict
 
 
+def inline(instruction):
+    return f"""llvm.inline_asm has_side_effects "{instruction}", "l" %flag
+      : (!llvm.ptr<1>) -> ()"""
+
+
+def test_a_block_is_too_narrow_a_scope_for_two_streams(tmp_path):
+    narrow = inline("red.relaxed.cta.global.add.u32 [$0], 1;")
+    done = judge(tmp_path, kernel(narrow, "s", "a"), kernel(narrow, "other", "z"))
+    assert_one_error(done, "ST1", "races with the atomic reduction")
+    assert "scope" in done.errors[0]["fix"]
+
+
 PRODUCER = kernel(f"{increment(0, 1)}\n{SIGNAL}", "s", "producer")
 CONSUMER = kernel(f"{POLL}\n{increment(1, 2)}", "other", "consumer")
 
@@ -222,6 +377,36 @@ def test_a_flag_orders_only_what_it_releases(tmp_path, producer, swapped):
     launches = [kernel(producer, "s", "producer"), CONSUMER]
     done = judge(tmp_path, *(reversed(launches) if swapped else launches))
     assert_one_error(done, "ST1", "'y'[1]")
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize(
+    "signal",
+    [
+        "red.release.gpu.global.add.u32 [$0], 1;",
+        "fence.acq_rel.gpu; red.relaxed.gpu.global.add.u32 [$0], 1;",
+        "membar.gl; { .reg .u32 old; atom.global.add.u32 old, [$0], 1; }",
+    ],
+)
+def test_a_reduction_can_release_to_another_stream(tmp_path, signal, swapped):
+    launches = [kernel(f"{increment(0, 1)}\n{inline(signal)}", "s", "producer"), CONSUMER]
+    done = judge(tmp_path, *(reversed(launches) if swapped else launches))
+    assert list_rules(done) == ["ST2"]
+    assert load(done.paths[0]).tolist() == [0, 1, 2, 0]
+
+
+def test_a_blocked_kernel_is_heard_when_something_else_stops_the_run(tmp_path):
+    blocked = kernel(f'gpu.printf "started"\n{store(0)}\n{POLL}', "other", "blocked")
+    stop = "%m = memref.alloc() : !y\nmemref.dealloc %m : !y\nmemref.store %one, %m[%c0] : !y"
+    done = judge(tmp_path, fill("s", "a"), blocked, stop)
+    assert list_rules(done) == ["MEM5", "ST1"]
+    assert done.stdout.count("started") == 1
+
+
+def test_work_that_is_never_awaited_counts_towards_the_memory_limit(tmp_path):
+    done = judge(tmp_path, repeat(fill("s", "a"), 10**6), flags=["--max-memory=64"])
+    assert done.status == INCOMPLETE
+    assert "memory limit" in done.report["findings"][0]["message"]
 
 
 def test_a_poll_that_counts_its_rounds_lets_the_other_stream_run(tmp_path):
@@ -253,11 +438,7 @@ def test_host_code_that_signals_a_kernel_is_not_verified(tmp_path):
 
 
 def test_a_task_that_needs_a_later_one_is_not_modelled(tmp_path):
-    tasks = [
-        f"%t{i} = async.execute {{ {kernel(body)}\nasync.yield }}"
-        for i, body in enumerate([POLL, SIGNAL])
-    ]
-    done = judge(tmp_path, *tasks)
+    done = judge(tmp_path, task("t0", kernel(POLL)), task("t1", kernel(SIGNAL)))
     assert done.status == INCOMPLETE
     assert "waits for later work" in done.report["findings"][0]["message"]
 
@@ -297,8 +478,7 @@ class RandomHost:
     def launch(self, past):
         text, past = self.access(past | self.known)
         # An atomic load makes its clusters take turns, in the shadow of all streams.
-        polls = "%p = llvm.load %flag atomic acquire {alignment = 4} : !llvm.ptr<1> -> i32\n"
-        return polls * (self.random.random() < 0.5) + text, past
+        return f"{LOAD_FLAG}\n" * (self.random.random() < 0.5) + text, past
 
     def blocking_launch(self):
         body, self.known = self.launch(frozenset())

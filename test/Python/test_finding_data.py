@@ -97,3 +97,9 @@ def test_a_stored_report_opens_whole():
 def test_a_malformed_vocabulary_is_refused(attribute):
     with pytest.raises(ValueError, match=f"'{attribute.split()[0]}' must be an array of dict"):
         run(f"module attributes {{{attribute}}} {{ {RACE}\n}}")
+
+
+def test_stored_findings_that_name_no_check_merge_only_if_their_text_is_the_same():
+    stored = Report.parse(STORED.read_text()).findings[0]
+    other = dataclasses.replace(stored, message="about another buffer")
+    assert [each.count for each in merge(stored, other, stored)] == [2 * stored.count, other.count]

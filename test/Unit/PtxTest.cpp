@@ -61,6 +61,14 @@ TEST(PtxTable, EveryModelledRowHasADecoder) {
   EXPECT_EQ(lacking, expected);
 }
 
+TEST(PtxTable, ModifiersDecideWhetherAnUpdateCanRelease) {
+  EXPECT_TRUE(Opcode("red.global.add.u32").has(ptx::Updates));
+  EXPECT_FALSE(Opcode("red.shared.add.u32").has(ptx::Updates));
+  EXPECT_FALSE(Opcode("red.global.add.u32").has(ptx::Releases));
+  EXPECT_TRUE(Opcode("red.release.gpu.add.u32").has(ptx::Releases));
+  EXPECT_TRUE(Opcode("membar.gl").has(ptx::Releases));
+}
+
 TEST(PtxTable, ModifiersDecideWhetherAnAccessCommunicates) {
   auto communicates = [](const char *text, bool isUsed = true) {
     return Opcode(text).has(ptx::Communicates, isUsed);

@@ -77,37 +77,41 @@ enum Trait : uint32_t {
   Communicates = 1 << 3,
   /// It can take the work of a cluster that has not started.
   Steals = 1 << 4,
+  /// It updates an element atomically, in a state space that may be global.
+  Updates = 1 << 5,
+  /// It can start a release. `.release` and `.acq_rel` give it.
+  Releases = 1 << 6,
 
   // What the lanes of a warp, and the rounds of a loop, have in common.
 
   /// A warp runs it once, when all of its lanes have come. `.aligned` gives it.
-  Aligned = 1 << 5,
+  Aligned = 1 << 7,
   /// Lanes with the same inputs may get different results. `.local` gives it.
-  TellsLanesApart = 1 << 6,
+  TellsLanesApart = 1 << 8,
   /// A loop may repeat it to wait for another agent. A load must be strong, and
   /// not of local memory.
-  Polls = 1 << 7,
+  Polls = 1 << 9,
   /// It tests whether a phase of an mbarrier has completed.
-  TestsPhase = 1 << 8,
+  TestsPhase = 1 << 10,
   /// Running it again at once neither does nor gives anything new.
-  Repeatable = 1 << 9,
+  Repeatable = 1 << 11,
   /// It gives the same result whenever a lane runs it.
-  Constant = 1 << 10,
+  Constant = 1 << 12,
 
   // Operands.
 
   /// Its result is another address of the place that its first input names.
-  MapsAddress = 1 << 11,
+  MapsAddress = 1 << 13,
   /// If its type is a float, no input may be an integer other than zero.
-  StrictFloats = 1 << 12,
+  StrictFloats = 1 << 14,
 
   // Families.
 
-  Multimem = 1 << 13,
-  Wgmma = 1 << 14,
-  Tcgen05 = 1 << 15,
+  Multimem = 1 << 15,
+  Wgmma = 1 << 16,
+  Tcgen05 = 1 << 17,
   /// It is not PTX: the conversion adds it.
-  Internal = 1 << 16,
+  Internal = 1 << 18,
 };
 
 enum class Space : uint8_t { Global, Shared, Local, Const, Param };

@@ -100,6 +100,8 @@ enum MgpuiLaunchFlag : uint8_t {
   MgpuiLaunchCommunicates = 2,
   MgpuiLaunchStaggered = 4,
   MgpuiLaunchDependent = 8,
+  /// A reduction in it might release to a kernel on another stream.
+  MgpuiLaunchReleases = 16,
 };
 
 enum MgpuiScope : uint8_t {

@@ -184,16 +184,31 @@ static void copyMemRef(Flattener &f, const Descriptor &from,
   });
 }
 
+/// Returns the sizes of the outer dimensions, and the number of elements that
+/// lie side by side for each of their indices.
+static std::pair<Scalars, Value> splitRuns(Flattener &f, ArrayRef<Value> sizes,
+                                           int64_t numContiguous) {
+  Value count = f.integer(1);
+  for (Value size : sizes.take_back(numContiguous))
+    count = f.multiply(count, size);
+  return {Scalars(sizes.drop_back(numContiguous)), count};
+}
+
+static int64_t countContiguous(MemRefType type) {
+  return type.getNumContiguousTrailingDims();
+}
+
 void mgpu::copyByDriver(Flattener &f, const Descriptor &from,
                         const Descriptor &to) {
-  bool isDense =
-      from.type.getLayout().isIdentity() && to.type.getLayout().isIdentity();
-  f.forEachIndex(isDense ? Scalars() : from.sizes, [&](ValueRange indices) {
-    f.callExtern(
-        "mgpui_device_copy",
-        {to.locate(f, indices).address, from.locate(f, indices).address,
-         isDense ? from.countBytes(f) : f.integer(from.element.bytes)});
+  auto [outer, count] =
+      splitRuns(f, from.sizes,
+                std::min(countContiguous(from.type), countContiguous(to.type)));
+  Value bytes = f.multiply(count, f.integer(from.element.bytes));
+  f.forEachIndex(outer, [&](ValueRange indices) {
+    f.callExtern("mgpui_device_copy", {to.locate(f, indices).address,
+                                       from.locate(f, indices).address, bytes});
   });
+  f.callExtern("mgpui_device_copy_end", {});
 }
 
 static Outcome flattenMemset(Flattener &f, gpu::MemsetOp op) {
@@ -206,11 +221,9 @@ static Outcome flattenMemset(Flattener &f, gpu::MemsetOp op) {
   Value element = allocateOnHost(f, "memset value", bytes, nullptr);
   store(f, {element, GenericSpace, memref.element.alignment},
         op.getValue().getType(), f.get(op.getValue()));
-  bool isDense = memref.type.getLayout().isIdentity();
-  Value count = f.integer(1);
-  for (Value size : isDense ? memref.sizes : Scalars())
-    count = f.multiply(count, size);
-  f.forEachIndex(isDense ? Scalars() : memref.sizes, [&](ValueRange indices) {
+  auto [outer, count] =
+      splitRuns(f, memref.sizes, countContiguous(memref.type));
+  f.forEachIndex(outer, [&](ValueRange indices) {
     f.callExtern("mgpui_device_fill",
                  {memref.locate(f, indices).address, count, element, bytes});
   });

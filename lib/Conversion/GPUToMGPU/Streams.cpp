@@ -110,12 +110,15 @@ void mgpu::addStreamRules(Rules &rules) {
     waitOnHost(f, op->getOperands());
     return f.get(op->getOperand(0)).drop_front();
   });
-  rules.add<async::CreateGroupOp>(
-      [](Flattener &f, Operation *) { return createStream(f); });
+  rules.add<async::CreateGroupOp>([](Flattener &f, async::CreateGroupOp op) {
+    return f.callExtern("mgpui_group_create", f.getOne(op.getSize()),
+                        f.getI64Type());
+  });
   rules.add<async::AddToGroupOp>([](Flattener &f, async::AddToGroupOp op) {
     if (!op->use_empty())
       return Outcome::refuse("when its rank is used");
-    waitOnStream(f, f.getOne(op.getGroup()), f.getOne(op.getOperand()));
+    f.callExtern("mgpui_group_add",
+                 {f.getOne(op.getGroup()), f.get(op.getOperand()).front()});
     return Outcome(f.integer(0));
   });
 }

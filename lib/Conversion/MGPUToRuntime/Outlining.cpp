@@ -151,14 +151,19 @@ void Outliner::outline(LaunchLanesOp launch) {
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t staticSmem = placeSharedMemory(*launch.getBody());
   int flags = hasDependents ? MgpuiLaunchCommunicates : 0;
+  bool updates = false, releases = false;
   findReachable(launch, [&](Operation *op) {
     ptx::Opcode opcode = getOpcode(op);
     if (opcode.has(ptx::Steals))
       flags |= MgpuiLaunchSteals;
     if (opcode.has(ptx::Communicates, isUsed(op)))
       flags |= MgpuiLaunchCommunicates;
+    updates |= opcode.has(ptx::Updates);
+    releases |= opcode.has(ptx::Releases);
     return false;
   });
+  if (updates && releases)
+    flags |= MgpuiLaunchReleases;
   ValueRange sizes = launch.getOperands().drop_back();
   Closure kernel = makeClosure(launch, "lanes", emit);
   auto registers = launch->getAttrOfType<IntegerAttr>(registersAttrName);

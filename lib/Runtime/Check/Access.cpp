@@ -9,7 +9,7 @@ using namespace mgpu::rt;
 MgpuiScope mgpu::rt::getCommonScope(const Access &first, const Access &second) {
   if (first.event.agent.device != second.event.agent.device)
     return MgpuiScopeSystem;
-  if (first.cluster != second.cluster)
+  if (first.cluster != second.cluster || first.cluster == clusterOfStreams)
     return MgpuiScopeDevice;
   return first.event.agent.block == second.event.agent.block
              ? MgpuiScopeBlock
@@ -110,7 +110,7 @@ std::string mgpu::rt::describeAccess(const Access &access,
   if (!isOfKernel(access.engine))
     return concat(describeAction(access), " of ",
                   describeElements(*access.buffer, bytes),
-                  access.engine <= Engine::HostFree ? " by host code" : "");
+                  isOfHost(access.engine) ? " by host code" : "");
   return concat(describeAction(access), " of ",
                 describeElements(*access.buffer, bytes),
                 access.isRemote ? concat(" in rank ", access.rank) : "", " by ",

@@ -9,6 +9,10 @@
 
 namespace mgpu::rt {
 
+/// To a `History`, streams are one more cluster. Its components are chains of
+/// launches, copies and host code.
+inline constexpr ClusterNumber clusterOfStreams = INT32_MAX;
+
 /// What carries an access out.
 enum class Engine : uint8_t {
   // These are of host code and of its calls to the driver.
@@ -56,6 +60,7 @@ struct Tcgen05Use {
 
 enum class Effect : uint8_t { Read, Write, Reduce };
 
+constexpr bool isOfHost(Engine engine) { return engine <= Engine::HostFree; }
 constexpr bool isOfKernel(Engine engine) { return engine >= Engine::Plain; }
 constexpr bool isAsync(Engine engine) { return engine >= Engine::CpAsync; }
 constexpr bool usesAsyncProxy(Engine engine) { return engine >= Engine::Tma; }

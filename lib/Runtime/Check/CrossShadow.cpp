@@ -15,12 +15,17 @@ Clock StreamTurn::end() {
 }
 
 std::optional<LaunchSpan> CrossShadow::addLaunch(int64_t clusters,
-                                                 std::optional<Stamp> stamp) {
+                                                 const StreamTurn *turn) {
   ClusterNumber first = launches.empty() ? 0 : launches.back().end;
   if (clusters >= clusterOfStreams - first)
     return std::nullopt;
-  return launches.emplace_back(
-      first, static_cast<ClusterNumber>(first + clusters), stamp);
+  LaunchSpan &added = launches.emplace_back(
+      first, static_cast<ClusterNumber>(first + clusters));
+  if (turn && turn->stamp) {
+    added.stamp = lastLaunches[turn->stamp->component] = *turn->stamp;
+    added.submitted = turn->submitted;
+  }
+  return added;
 }
 
 /// Returns the launches that have a cluster from `first` on.
@@ -30,15 +35,30 @@ takeFrom(std::span<const LaunchSpan> launches, ClusterNumber first) {
           launches.end()};
 }
 
-std::vector<LaunchSpan> CrossShadow::findOverlapping(const LaunchSpan &own,
-                                                     const Clock &past) const {
-  std::vector<LaunchSpan> found;
-  for (const LaunchSpan &other :
-       takeFrom(launches, past.history.completedBelow))
-    if (other.stamp && other.stamp != own.stamp &&
-        !past.covers(*other.stamp, Visible))
-      found.push_back(other);
-  return found;
+const LaunchSpan &CrossShadow::getLaunch(ClusterNumber cluster) const {
+  return takeFrom(launches, cluster).front();
+}
+
+static bool isBeside(const std::optional<Stamp> &work, const StreamTurn &turn) {
+  return work && work != turn.stamp && !turn.past.covers(*work, Visible);
+}
+
+bool CrossShadow::hasLaunchBeside(const StreamTurn &turn) const {
+  return std::ranges::any_of(lastLaunches, [&](const auto &last) {
+    return isBeside(last.second, turn);
+  });
+}
+
+bool CrossShadow::isAnyBeside(const std::set<ClusterNumber> &clusters,
+                              const StreamTurn &turn) const {
+  auto next = clusters.lower_bound(turn.past.history.completedBelow);
+  while (next != clusters.end()) {
+    const LaunchSpan &launch = getLaunch(*next);
+    if (isBeside(launch.stamp, turn))
+      return true;
+    next = clusters.lower_bound(launch.end);
+  }
+  return false;
 }
 
 void CrossShadow::completeLaunches(Clock &past) const {
@@ -51,9 +71,8 @@ void CrossShadow::completeLaunches(Clock &past) const {
 }
 
 std::optional<Stamp> CrossShadow::findWork(const Access &access) const {
-  return access.cluster == clusterOfStreams
-             ? access.event.stamp
-             : takeFrom(launches, access.cluster).front().stamp;
+  return access.cluster == clusterOfStreams ? access.event.stamp
+                                            : getLaunch(access.cluster).stamp;
 }
 
 /// Adds the order of streams to that of clusters. `Ordering` has
@@ -77,12 +96,22 @@ struct CrossShadow::StreamVisit {
   /// Returns what a race with other work amounts to.
   Check classify(const Access &earlier) const {
     // The driver is done with pageable memory when the call returns.
-    bool isStaged = earlier.engine == Engine::StagedCopy &&
-                    self().isAfterWork(earlier.start, Visible);
-    if (isStaged || isOver(earlier, Executed))
+    if ((earlier.engine == Engine::StagedCopy && followsSubmission(earlier)) ||
+        isOver(earlier, Executed))
       return Check::PageableCopy;
-    return self().access.engine == Engine::DeviceFree ? Check::FreeWaits
-                                                      : Check::StreamRace;
+    return self().access.engine == Engine::DeviceFree &&
+                   followsSubmission(earlier)
+               ? Check::FreeWaits
+               : Check::StreamRace;
+  }
+
+  /// Whether `earlier` is of work that the driver is known to have been given.
+  bool followsSubmission(const Access &earlier) const {
+    return !isOfHost(earlier.engine) &&
+           self().isAfterWork(earlier.cluster == clusterOfStreams
+                                  ? earlier.start
+                                  : shadow.getLaunch(earlier.cluster).submitted,
+                              Visible);
   }
 
   /// Atomics without a flag leave a choice that no `Contention` sees.
@@ -238,9 +267,6 @@ void CrossShadow::access(const StreamTurn &turn, Access access,
   access.cluster = clusterOfStreams;
   access.event.stamp = turn.stamp.value_or(Stamp());
   access.start = turn.submitted;
-  // No narrower scope contains another launch.
-  if (access.scope < MgpuiScopeDevice)
-    access.scope = MgpuiScopeNone;
   TurnVisit visit(*this, turn, access);
   if (turn.stamp)
     shadows[access.buffer->number].update(bytes, std::ref(visit));

@@ -9,12 +9,9 @@
 #include "Support/OpenChoices.h"
 
 #include <map>
+#include <set>
 
 namespace mgpu::rt {
-
-/// To a `History`, streams are one more cluster. Its components are chains of
-/// launches, copies and host code.
-inline constexpr ClusterNumber clusterOfStreams = INT32_MAX;
 
 /// One piece of work on a stream, or a stretch of host code.
 struct StreamTurn {
@@ -27,6 +24,8 @@ struct StreamTurn {
   std::optional<Stamp> stamp = {};
   /// That of the host code which submitted it.
   Stamp submitted = {};
+  /// The first place to look for its stamp.
+  Component likelyChain = 0;
 };
 
 /// The numbers of one launch's clusters, and its place among the streams.
@@ -38,6 +37,8 @@ struct LaunchSpan {
   ClusterNumber first, end;
   /// Absent if no stream can overlap with it.
   std::optional<Stamp> stamp;
+  /// As in its turn.
+  Stamp submitted = {};
 };
 
 /// Where the checks of global memory send what they find.
@@ -50,13 +51,14 @@ struct Verdicts {
 /// happen. Those of any other work that overlaps count as one event each.
 class CrossShadow {
 public:
-  /// Returns nothing if the numbers have run out.
-  std::optional<LaunchSpan> addLaunch(int64_t clusters,
-                                      std::optional<Stamp> stamp);
+  /// Returns nothing if the numbers have run out. `turn` may be null.
+  std::optional<LaunchSpan> addLaunch(int64_t clusters, const StreamTurn *turn);
 
-  /// Returns the launches of other streams that `past` does not cover.
-  std::vector<LaunchSpan> findOverlapping(const LaunchSpan &own,
-                                          const Clock &past) const;
+  /// These two ask whether a launch that may run beside `turn` has started, and
+  /// whether one of `clusters` belongs to such a launch.
+  bool hasLaunchBeside(const StreamTurn &turn) const;
+  bool isAnyBeside(const std::set<ClusterNumber> &clusters,
+                   const StreamTurn &turn) const;
   /// Makes the clusters of the launches that `past` covers complete in it, as
   /// far as their numbers have no gap.
   void completeLaunches(Clock &past) const;
@@ -86,12 +88,15 @@ private:
   struct AgentVisit;
   struct TurnVisit;
 
+  const LaunchSpan &getLaunch(ClusterNumber cluster) const;
   /// Returns the stamp of the work that `access` belongs to, if it has one.
   std::optional<Stamp> findWork(const Access &access) const;
 
   std::map<int64_t, RegionMap<ShadowCell<ManyAccesses>>> shadows;
   /// In the order of their numbers.
   std::vector<LaunchSpan> launches;
+  /// The last of those in each chain.
+  std::map<Component, Stamp> lastLaunches;
   uint64_t accesses = 0;
 };
 

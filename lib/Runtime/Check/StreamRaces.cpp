@@ -6,9 +6,7 @@
 
 using namespace mgpu::rt;
 
-static bool isOnHost(const Access &access) {
-  return access.engine == Engine::Host || access.engine == Engine::HostFree;
-}
+static bool isOnHost(const Access &access) { return isOfHost(access.engine); }
 
 static std::string findFix(Check check, const Access &earlier,
                            const Access &later) {
@@ -20,6 +18,9 @@ static std::string findFix(Check check, const Access &earlier,
     return concat("wait for that work first: ", Term::WaitForWork);
   if (isOnHost(earlier))
     return "start this work after that access, or wait for the work before it";
+  if (earlier.isStrong() && later.isStrong() && earlier.bits == later.bits)
+    return concat("give both atomics the scope '", Term::DeviceScope,
+                  "', or put the two on one stream");
   return concat("put the two on one stream, or ", Term::OrderStreams);
 }
 

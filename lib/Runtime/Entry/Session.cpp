@@ -89,8 +89,10 @@ WholeProgram::run(const Options &options, const Variation &variation,
         for (const View &output : system.outputs.get())
           if (variation.fill)
             system.heap.refill(Allocation::of(*output.buffer), std::nullopt);
-      }))
+      })) {
     done.stoppedBy = done.journal.findings.getLatest();
+    system.streams.cutShort();
+  }
   done.finish(steering, system.heap.countBorrowedBytes());
   conclude(done);
   system.streams.abandon();
@@ -136,8 +138,11 @@ struct Session::State {
   bool call(const std::function<void()> &body) {
     // The limit on steps holds for each call, as it does for each block.
     own.journal.steps = own.journal.nextLook = 0;
-    if (!own.stoppedBy && !runOnFiber(host, stacks, body) && !own.stoppedBy)
-      own.stoppedBy = own.journal.findings.getLatest();
+    if (!own.stoppedBy && !runOnFiber(host, stacks, body)) {
+      if (!own.stoppedBy)
+        own.stoppedBy = own.journal.findings.getLatest();
+      system.streams.cutShort();
+    }
     return !own.stoppedBy;
   }
 

@@ -13,10 +13,25 @@ Host &Host::enter(MgpuiContext *opaque, int64_t site) {
   return static_cast<Host &>(context);
 }
 
+void Host::noteUse(StreamId used) {
+  if (!system.streams.followsLastUser(used))
+    journal.choices.add(site, Reach::None, [] {
+      return "this can reach its stream before or after the work that another "
+             "task puts there";
+    });
+}
+
+void Host::waitFor(StreamId waiting, Token token) {
+  noteUse(waiting);
+  system.streams.waitFor(waiting, token);
+}
+
 void Host::submit(std::unique_ptr<Work> work) {
   Streams &streams = system.streams;
-  if (stream)
+  if (stream) {
+    noteUse(*stream);
     return streams.submit(*stream, std::move(work));
+  }
   if (streams.isIdle()) {
     work->resume(nullptr);
     return;
@@ -32,7 +47,11 @@ void Host::submit(std::unique_ptr<Work> work) {
 }
 
 void Host::await(StreamId awaited, bool assumed) {
-  if (!system.streams.await(awaited, assumed))
+  int64_t missing = system.streams.countVacancies(awaited);
+  if (missing > 0 && !system.streams.isInTask())
+    halt(Check::Deadlock, "host code waits for a group that lacks ",
+         plural(missing, "member"), ", and nothing is left to add any");
+  if (missing > 0 || !system.streams.await(awaited, assumed))
     refuseWait(*this);
 }
 

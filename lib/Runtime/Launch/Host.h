@@ -11,6 +11,8 @@
 
 #include "Launch/Steering.h"
 
+#include <set>
+
 namespace mgpu::rt {
 
 /// A launch that is over, for whoever judges it apart from its program.
@@ -38,7 +40,8 @@ public:
   /// Puts `work` on the current stream. Without one, returns when it is over.
   void submit(std::unique_ptr<Work> work);
 
-  /// As for `Streams`.
+  /// These are as for `Streams`.
+  void waitFor(StreamId waiting, Token token);
   void await(StreamId awaited, bool assumed = false);
 
   /// Ends a loop iteration that has changed nothing since `version`.
@@ -48,8 +51,15 @@ public:
   /// Whose code is running.
   Module *module;
   std::optional<StreamId> stream;
+  /// Where the runs of the current copy start, if it stays in one allocation.
+  struct {
+    std::set<uint64_t> sources, targets;
+  } copiedRuns;
   /// If set, gets each launch, which then leaves nothing in the host's journal.
   std::function<void(EndedLaunch)> takeLaunch;
+
+private:
+  void noteUse(StreamId used);
 };
 
 } // namespace mgpu::rt

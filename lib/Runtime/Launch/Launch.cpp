@@ -25,12 +25,14 @@ public:
     resident->reportBlocked();
     endResident();
   }
+  void cutShort() override;
 
 private:
   void start(StreamTurn *turn);
   bool runInParallel(const WriteSet &writable, bool isOnStream);
   void startResident(const WriteSet &writable, StreamTurn *turn);
   void endResident();
+  void print(Journal &into);
   void end();
 
   Host &host;
@@ -81,6 +83,7 @@ void LaunchRun::start(StreamTurn *turn) {
     writable.add(*buffer);
 
   bool needsTurns = isDependent || (kernel.flags & MgpuiLaunchCommunicates) ||
+                    (turn && (kernel.flags & MgpuiLaunchReleases)) ||
                     kernel.countDevices() > 1 || steering.chooser ||
                     (steering.order.isReversed && kernel.countClusters() > 1);
   if (needsTurns || !runInParallel(writable, turn != nullptr))
@@ -134,9 +137,8 @@ void LaunchRun::startResident(const WriteSet &writable, StreamTurn *turn) {
   if (!fabric)
     fabric = std::make_shared<Fabric>(writable);
   fabric->writable = writable;
-  std::optional<LaunchSpan> span =
-      fabric->shadow.addLaunch(kernel.countClusters() * kernel.countDevices(),
-                               turn ? turn->stamp : std::nullopt);
+  std::optional<LaunchSpan> span = fabric->shadow.addLaunch(
+      kernel.countClusters() * kernel.countDevices(), turn);
   if (!span)
     host.halt(Check::RunLimit, "cannot follow more than ", clusterOfStreams,
               " clusters that host code has not waited for");
@@ -189,14 +191,28 @@ void LaunchRun::endResident() {
   end();
 }
 
-void LaunchRun::end() {
-  std::optional<Journal> own;
-  Journal &into = host.takeLaunch ? own.emplace(host.options) : host.journal;
+void LaunchRun::print(Journal &into) {
   if (host.options.print)
     host.options.print(journal.output);
   into.kernelOutput =
       (31 * into.kernelOutput) + std::hash<std::string>()(journal.output);
   journal.output.clear();
+}
+
+void LaunchRun::cutShort() {
+  if (!resident)
+    return;
+  resident->cutShort();
+  journal.append(std::move(resident->journal));
+  print(host.journal);
+  host.journal.findings.launch = number.value_or(0);
+  host.journal.append(std::move(journal));
+}
+
+void LaunchRun::end() {
+  std::optional<Journal> own;
+  Journal &into = host.takeLaunch ? own.emplace(host.options) : host.journal;
+  print(into);
   if (!isDependent)
     into.atomics = {};
   into.findings.launch = own ? 0 : number.value_or(0);

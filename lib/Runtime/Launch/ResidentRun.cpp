@@ -266,8 +266,7 @@ bool ResidentRun::insist() {
 }
 
 Work::Status ResidentRun::resume() {
-  if (turn)
-    overlapping = fabric->shadow.findOverlapping(checker.launch, turn->past);
+  hasOverlapped = turn && fabric->shadow.hasLaunchBeside(*turn);
   hasChanged = false;
   do {
     runUntilBlocked();
@@ -282,13 +281,23 @@ Work::Status ResidentRun::resume() {
   return Work::Finished;
 }
 
-void ResidentRun::finish() {
-  for (const auto &[cluster, output] : outputs)
+void ResidentRun::keepOutputs() {
+  for (const auto &[cluster, output] : std::exchange(outputs, {}))
     journal.output += output;
+}
+
+void ResidentRun::cutShort() {
+  for (auto &[number, resident] : residents)
+    keep(resident);
+  keepOutputs();
+}
+
+void ResidentRun::finish() {
+  keepOutputs();
   stopped |= host.steering.observer.isLastLaunch();
   fabric->legacy = legacy;
   // Later work follows what these clusters have acquired from other streams.
-  if (turn && !overlapping.empty())
+  if (hasOverlapped)
     turn->past.join(checker.getExits(), clusterOfStreams);
   if (!kernel.hasLanes() &&
       std::ranges::any_of(fabric->flags, [](const auto &table) {
@@ -413,9 +422,7 @@ void ResidentRun::noteWait(Agent &agent,
     auto writer = writers.lower_bound(first);
     return writer != writers.end() && *writer < end;
   };
-  if (std::ranges::any_of(overlapping, [&](const LaunchSpan &other) {
-        return hasWriter(other.first, other.end);
-      }))
+  if (hasOverlapped && fabric->shadow.isAnyBeside(writers, *turn))
     agent.journal.findings.report(
         {Check::StreamsWait, agent.site}, [&](Finding &finding) {
           finding.message =

@@ -35,11 +35,12 @@ public:
   virtual Work::Status resume();
   bool insist();
   void reportBlocked();
-  /// Comes last.
+  /// One of these two comes last.
   void finish();
+  void cutShort();
 
   /// Whether it shares flags with another launch.
-  bool hasCompany() const { return isDependent || !overlapping.empty(); }
+  bool hasCompany() const { return isDependent || hasOverlapped; }
 
   /// Returns the order least like this run's: the clusters that signalled come
   /// last, and in reverse.
@@ -110,6 +111,7 @@ private:
   /// Gives the place of a device in the order of turns, and the reverse.
   int getTurn(size_t device) const;
   void keep(Resident &resident);
+  void keepOutputs();
   std::optional<int64_t> takeCluster(int device);
   bool haveAllStarted() const;
   bool admit();
@@ -132,8 +134,8 @@ private:
   Fabric::Legacy legacy;
   /// What its agents start after.
   History past;
-  /// The launches of other streams that communicate, and may run beside it.
-  std::vector<LaunchSpan> overlapping;
+  /// Whether a launch of another stream that communicates may run beside it.
+  bool hasOverlapped = false;
   CrossChecker checker;
   System::WorkerLease worker;
   std::optional<Random> random;

@@ -12,18 +12,21 @@ namespace {
 /// Work that the host's thread carries out in one go.
 class Transfer final : public Work {
 public:
-  Transfer(Host &host, std::function<void()> body)
-      : host(host), site(host.site), body(std::move(body)) {}
+  Transfer(Host &host, const char *name, std::function<void()> body)
+      : host(host), name(name), site(host.site), body(std::move(body)) {}
 
   Status resume(StreamTurn *) override {
+    const char *caller = std::exchange(host.name, name);
     Site running = std::exchange(host.site, site);
     body();
+    host.name = caller;
     host.site = running;
     return Finished;
   }
 
 private:
   Host &host;
+  const char *name;
   Site site;
   std::function<void()> body;
 };
@@ -34,12 +37,31 @@ static bool isPageable(Host &host, uint64_t address) {
   return allocation && allocation->isUnregistered();
 }
 
+static void checkOverlap(Host &host, uint64_t target, uint64_t source,
+                         uint64_t bytes) {
+  const Allocation *allocation = findGlobal(host, source);
+  if (source == target || !allocation || allocation != findGlobal(host, target))
+    return;
+  auto &[sources, targets] = host.copiedRuns;
+  sources.insert(source);
+  targets.insert(target);
+  auto meets = [&](const std::set<uint64_t> &runs, uint64_t own) {
+    auto next = runs.lower_bound(own);
+    return (next != runs.end() && *next - own < bytes) ||
+           (next != runs.begin() && own - *std::prev(next) < bytes);
+  };
+  if (meets(sources, target) || meets(targets, source))
+    host.report(Check::Race, "the source and the target of this copy overlap, "
+                             "so its reads race with its writes");
+}
+
 void mgpu::rt::submitCopy(Host &host, uint64_t target, uint64_t source,
                           uint64_t bytes) {
   if (bytes == 0)
     return;
+  checkOverlap(host, target, source, bytes);
   Engine reader = isPageable(host, source) ? Engine::StagedCopy : Engine::Copy;
-  host.submit(std::make_unique<Transfer>(host, [=, &host] {
+  host.submit(std::make_unique<Transfer>(host, "a memcpy", [=, &host] {
     Pool::Lease room = leaseBytes(host, target, bytes);
     std::span staged(room.data(), bytes);
     loadBytes(host, source, StateSpace::Generic, staged, 1, reader);
@@ -47,6 +69,8 @@ void mgpu::rt::submitCopy(Host &host, uint64_t target, uint64_t source,
   }));
   if (host.stream && isPageable(host, target))
     host.await(*host.stream, /*assumed=*/true);
+  else if (host.stream && reader == Engine::StagedCopy)
+    host.system.streams.hasten(*host.stream);
 }
 
 void mgpu::rt::submitMemset(Host &host, uint64_t target, uint64_t count,
@@ -57,7 +81,7 @@ void mgpu::rt::submitMemset(Host &host, uint64_t target, uint64_t count,
   if (bytes == 0)
     return;
   host.submit(std::make_unique<Transfer>(
-      host, [=, &host, element = std::move(element)] {
+      host, "a memset", [=, &host, element = std::move(element)] {
         Pool::Lease room = leaseBytes(host, target, bytes);
         std::ranges::copy(element, room.data());
         for (uint64_t done = element.size(); done < bytes; done *= 2)
@@ -69,6 +93,9 @@ void mgpu::rt::submitMemset(Host &host, uint64_t target, uint64_t count,
 }
 
 void mgpu::rt::submitFree(Host &host, uint64_t address) {
-  host.submit(std::make_unique<Transfer>(
-      host, [=, &host] { freeBytes(host, address, Engine::DeviceFree); }));
+  // The driver waits for the work that it has been given.
+  host.system.streams.hastenAll();
+  host.submit(std::make_unique<Transfer>(host, host.name, [=, &host] {
+    freeBytes(host, address, Engine::DeviceFree);
+  }));
 }

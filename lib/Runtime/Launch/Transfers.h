@@ -9,6 +9,7 @@ namespace mgpu::rt {
 
 // Each goes on the host's current stream, and takes generic addresses.
 
+/// Until `host.copiedRuns` is cleared, calls are equal runs of one copy.
 void submitCopy(Host &host, uint64_t target, uint64_t source, uint64_t bytes);
 
 /// Writes `count` repeats of `element`.

@@ -92,9 +92,7 @@ uint64_t Context::getOpaqueKey() const {
   return setting.variation.dropped == Premise::OpaqueBits ? ~uint64_t{0} : 0;
 }
 
-std::string Context::who() const {
-  return agent ? concat(agent->id) : "host code";
-}
+std::string Context::who() const { return agent ? concat(agent->id) : name; }
 
 void Context::print(std::string_view text) {
   // A block's output is kept until its turn, so each byte costs a step.

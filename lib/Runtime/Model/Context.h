@@ -141,7 +141,7 @@ public:
 
   void print(std::string_view text);
 
-  /// Names the agent, or says "host code".
+  /// Names the agent, or else gives `name`.
   std::string who() const;
 
   const Setting &setting;
@@ -153,6 +153,8 @@ public:
   OpNumber op = 0;
   /// Null in host code.
   Agent *agent = nullptr;
+  /// What runs where there is no agent.
+  const char *name = "host code";
 
 private:
   void checkLimits();

@@ -31,6 +31,13 @@ Bytes Budget::allocate(int64_t size) {
   return bytes;
 }
 
+std::shared_ptr<void> Budget::reserve(int64_t size) {
+  Bytes share = charge(size, [] { return allocateBytes(1); });
+  if (!share)
+    throw OutOfMemory(size);
+  return share;
+}
+
 /// Maps `unit` again and again, copy on write.
 static Bytes mapRepeats(int64_t size, std::span<const std::byte> unit) {
 #ifdef MFD_CLOEXEC

@@ -34,6 +34,9 @@ public:
   allocateRepeating(int64_t size,
                     const std::function<void(std::span<std::byte>)> &fillUnit);
 
+  /// Counts memory that is held elsewhere, for as long as the result lives.
+  std::shared_ptr<void> reserve(int64_t size);
+
   int64_t getLimit() const { return limit; }
 
 private:

@@ -17,27 +17,72 @@ void Streams::startOverlap() {
 /// A component is a chain of work, and any work that follows its end can extend
 /// it. So clocks are as wide as what overlaps, however many streams come and
 /// go.
-Stamp Streams::stamp(StreamTurn &turn, bool isOfHost) {
+Component Streams::pickChain(const StreamTurn &turn, Chain::Kind kind) {
+  auto canExtend = [&](size_t chain) {
+    return chain < chains.size() && chains[chain].kind == kind &&
+           turn.past.covers(chains[chain].end, Visible);
+  };
+  if (canExtend(turn.likelyChain))
+    return turn.likelyChain;
   constexpr size_t mostTried = 16;
+  for (size_t tried = 0; tried < std::min(mostTried, chains.size()); ++tried) {
+    if (canExtend(lastTried))
+      return static_cast<Component>(lastTried);
+    lastTried = (lastTried + 1) % chains.size();
+  }
+  chains.push_back({{static_cast<Component>(chains.size())}, kind});
+  return chains.back().end.component;
+}
+
+Stamp Streams::stamp(StreamTurn &turn, Chain::Kind kind) {
   if (turn.stamp)
     return *turn.stamp;
-  auto recent = chains | std::views::reverse | std::views::take(mostTried);
-  auto ended = std::ranges::find_if(recent, [&](const Chain &chain) {
-    return chain.isOfHost == isOfHost && turn.past.covers(chain.end, Visible);
-  });
-  if (ended == recent.end())
-    chains.push_back({{static_cast<Component>(chains.size())}, isOfHost});
-  else
-    std::rotate(std::prev(ended.base()), ended.base(), chains.end());
-  ++chains.back().end.time;
-  return turn.stamp.emplace(chains.back().end);
+  turn.likelyChain = pickChain(turn, kind);
+  Stamp &end = chains[turn.likelyChain].end;
+  ++end.time;
+  return turn.stamp.emplace(end);
+}
+
+void Streams::Event::addTo(Clock &clock, bool assumed) const {
+  clock.join(past.value_or(Clock()), assumed);
+  if (!work)
+    return;
+  clock.raise(*work, Executed);
+  if (!assumed)
+    clock.raise(*work, Visible);
+}
+
+Streams::EventRef Streams::makeEvent() {
+  // A clock's own pages, and a pointer for each that it shares.
+  constexpr int64_t fixedBytes = 2048;
+  auto event = std::make_shared<Event>();
+  event->share = budget.reserve(fixedBytes + (std::ssize(chains) / 2));
+  return event;
+}
+
+bool Streams::knows(const Use &use) const {
+  return !use.submitted || threads.back().past.covers(*use.submitted, Visible);
+}
+
+bool Streams::followsLastUser(StreamId stream) const {
+  auto found = uses.find(stream);
+  return found == uses.end() || knows(found->second.back());
+}
+
+/// Returns null if the running host code knows of nothing on the stream.
+Streams::EventRef Streams::findKnownEnd(StreamId stream) const {
+  if (auto found = uses.find(stream); found != uses.end())
+    for (const Use &use : found->second | std::views::reverse)
+      if (knows(use))
+        return use.end;
+  return nullptr;
 }
 
 void Streams::noteAccess(const Access &access, const Span &bytes,
                          Verdicts verdicts) {
   // Otherwise all that has yet to run follows it, so it needs no record.
   if (!running && (isInTask() || !jobs.empty()))
-    stamp(threads.back(), /*isOfHost=*/true);
+    stamp(threads.back(), getHostKind());
   fabric->shadow.access(running ? *running : threads.back(), access, bytes,
                         verdicts);
   if (access.effect == Effect::Read)
@@ -51,11 +96,17 @@ void Streams::noteAccess(const Access &access, const Span &bytes,
 void Streams::add(StreamId stream, std::unique_ptr<Work> work,
                   EventRef awaited) {
   startOverlap();
-  EventRef end = std::make_shared<Event>();
-  std::vector<EventRef> before = {std::exchange(ends[stream], end),
-                                  std::move(awaited)};
+  EventRef end = makeEvent();
+  std::vector<Use> &own = uses[stream];
+  std::vector<EventRef> before = {std::move(awaited),
+                                  own.empty() ? nullptr : own.back().end};
   std::erase(before, nullptr);
-  Stamp submitted = stamp(threads.back(), /*isOfHost=*/true);
+  Stamp submitted = stamp(threads.back(), getHostKind());
+  // All later host code follows the main thread, and a full group.
+  if (!isInTask() || vacancies.contains(stream))
+    own = {{end, std::nullopt}};
+  else
+    own.push_back({end, submitted});
   jobs.push_back({std::move(work),
                   std::move(before),
                   end,
@@ -78,11 +129,29 @@ void Streams::waitFor(StreamId stream, Token token) {
 }
 
 Token Streams::record(StreamId stream) {
-  auto end = ends.find(stream);
-  if (end == ends.end())
+  EventRef end = findKnownEnd(stream);
+  if (!end)
     return {stream, 0};
-  events.push_back(end->second);
+  events.push_back(std::move(end));
   return {stream, firstEvent + static_cast<uint32_t>(events.size() - 1)};
+}
+
+StreamId Streams::addGroup(int64_t size) {
+  return vacancies.emplace(addStream(), size).first->first;
+}
+
+int64_t Streams::countVacancies(StreamId group) const {
+  auto found = vacancies.find(group);
+  return found == vacancies.end() ? 0 : found->second;
+}
+
+bool Streams::addToGroup(StreamId group, Token member) {
+  if (countVacancies(group) <= 0)
+    return false;
+  waitFor(group, member);
+  if (--vacancies[group] == 0)
+    vacancies.erase(group);
+  return true;
 }
 
 Work::Status Streams::resume(Job &job) {
@@ -91,17 +160,22 @@ Work::Status Streams::resume(Job &job) {
           return event->past.has_value();
         }))
       return Work::Stuck;
-    for (const EventRef &event : std::exchange(job.awaited, {}))
-      job.turn.past.join(event->past.value_or(Clock()));
+    // The stream's own comes last, and its chain is the one to extend.
+    for (const EventRef &event : std::exchange(job.awaited, {})) {
+      event->addTo(job.turn.past);
+      if (event->work)
+        job.end->work = event->work;
+    }
     job.hasStarted = true;
+    job.turn.likelyChain = job.end->work.value_or(Stamp()).component;
     if (job.work)
-      stamp(job.turn, /*isOfHost=*/false);
+      job.end->work = stamp(job.turn, Chain::OfWork);
   }
   running = &job.turn;
   Work::Status status = job.work ? job.work->resume(running) : Work::Finished;
   running = nullptr;
   if (status == Work::Finished)
-    job.end->past = job.turn.end();
+    job.end->past = job.turn.past;
   return status;
 }
 
@@ -148,14 +222,30 @@ bool Streams::complete(const EventRef &event) {
   return true;
 }
 
+void Streams::hasten(StreamId stream) {
+  EventRef end = findKnownEnd(stream);
+  while (end && !end->past && urge()) {
+  }
+}
+
+void Streams::hastenAll() {
+  while (urge()) {
+  }
+}
+
+void Streams::cutShort() {
+  for (Job &job : jobs)
+    if (job.hasStarted && job.work)
+      job.work->cutShort();
+}
+
 bool Streams::await(StreamId stream, bool assumed) {
-  auto found = ends.find(stream);
-  if (found == ends.end())
+  EventRef end = findKnownEnd(stream);
+  if (!end)
     return true;
-  EventRef end = found->second;
   if (!complete(end))
     return false;
-  threads.back().past.join(end->past.value_or(Clock()), assumed);
+  end->addTo(threads.back().past, assumed);
   forgetIfIdle();
   return true;
 }
@@ -163,7 +253,7 @@ bool Streams::await(StreamId stream, bool assumed) {
 void Streams::awaitAll() {
   while (!jobs.empty())
     complete(EventRef(jobs.front().end));
-  if (ends.empty())
+  if (uses.empty())
     return;
   chains.clear();
   forgetIfIdle();
@@ -172,14 +262,17 @@ void Streams::awaitAll() {
 /// All later work follows what host code knows, so none of that is needed.
 void Streams::forgetIfIdle() {
   Clock known = threads.back().end();
-  if (isInTask() || !jobs.empty() ||
-      !std::ranges::all_of(chains, [&](const Chain &chain) {
-        return known.covers(chain.end, Visible);
-      }))
+  if (isInTask() || !jobs.empty())
     return;
+  for (size_t tried = 0; tried < chains.size(); ++tried) {
+    lastUnknown %= chains.size();
+    if (!known.covers(chains[lastUnknown].end, Visible))
+      return;
+    ++lastUnknown;
+  }
   chains.clear();
   threads.back() = {};
-  ends.clear();
+  uses = {};
   firstEvent += static_cast<uint32_t>(std::exchange(events, {}).size());
   fabric = nullptr;
 }
@@ -191,7 +284,10 @@ void Streams::startTask() {
 
 Token Streams::endTask() {
   StreamId own = addStream();
-  ends[own] = std::make_shared<Event>(threads.back().end());
+  EventRef end = makeEvent();
+  end->past = threads.back().past;
+  end->work = threads.back().stamp;
+  uses[own] = {{end, std::nullopt}};
   threads.pop_back();
   return record(own);
 }

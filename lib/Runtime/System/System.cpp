@@ -26,7 +26,8 @@ System::System(const Options &options)
       monitor(options.monitor ? *options.monitor : unwatched),
       budget(options.maxMemory > 0 ? options.maxMemory
                                    : getHostMemory() / 4 * 3),
-      heap(options, budget, threads), host(budget, options), options(options) {
+      heap(options, budget, threads), streams(budget), host(budget, options),
+      options(options) {
   honourCpuSetting();
 }
 

@@ -162,10 +162,17 @@ static Action decodeMark(Form &form) {
     if (!allocation || context.agent)
       return;
     bool holds = operands.in[1] != 0;
-    if (home)
+    if (home) {
       allocation->home = holds ? *home : Home::Anywhere;
-    else
-      allocation->isRegistered = holds;
+      return;
+    }
+    allocation->isRegistered = holds;
+    const Streams &streams = context.system.streams;
+    if (holds ? streams.isInTask() : !streams.isIdle())
+      context.journal.choices.add(context.site, Reach::None, [] {
+        return "a change to what is registered is not checked against the work "
+               "and the tasks that may run beside it";
+      });
   };
 }
 

@@ -54,6 +54,13 @@ static uint64_t endTask(Host &host, const uint64_t *) {
   return toWord(host.system.streams.endTask());
 }
 
+static void addToGroup(Host &host, const uint64_t *in) {
+  if (!host.system.streams.addToGroup(toToken(in[0]).stream, toToken(in[1])))
+    host.halt(Check::NotModelled,
+              "a group with more members than its size is not modelled, since "
+              "a wait for it could end before any one of them");
+}
+
 void mgpu::rt::addStreams(FunctionDecoders &functions) {
   using In = const uint64_t *;
   functions["mgpui_stream_create"] = takes(0, [](Host &host, In) {
@@ -61,7 +68,7 @@ void mgpu::rt::addStreams(FunctionDecoders &functions) {
   });
   // Makes the stream of one token wait for the event of another.
   functions["mgpui_stream_wait"] = takes(2, [](Host &host, In in) {
-    host.system.streams.waitFor(toToken(in[0]).stream, toToken(in[1]));
+    host.waitFor(toToken(in[0]).stream, toToken(in[1]));
   });
   // The work between these two goes on the stream of a token.
   functions["mgpui_stream_enter"] =
@@ -74,8 +81,16 @@ void mgpu::rt::addStreams(FunctionDecoders &functions) {
   functions["mgpui_task_start"] =
       takes(0, [](Host &host, In) { host.system.streams.startTask(); });
   functions["mgpui_task_end"] = takes(0, endTask);
+  functions["mgpui_group_create"] = takes(1, [](Host &host, In in) {
+    return toWord(
+        {host.system.streams.addGroup(static_cast<int64_t>(in[0])), 0});
+  });
+  functions["mgpui_group_add"] = takes(2, addToGroup);
   functions["mgpui_device_copy"] = takes(
       3, [](Host &host, In in) { submitCopy(host, in[0], in[1], in[2]); });
+  // A strided copy is a call for each run of bytes, and then this.
+  functions["mgpui_device_copy_end"] =
+      takes(0, [](Host &host, In) { host.copiedRuns = {}; });
   functions["mgpui_device_fill"] = takes(4, fill);
   functions["mgpui_device_free"] =
       takes(1, [](Host &host, In in) { submitFree(host, in[0]); });

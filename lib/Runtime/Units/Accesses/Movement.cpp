@@ -66,7 +66,7 @@ static Footprint noteHostAccess(Context &host, Allocation &allocation,
   }
   Footprint unwritten = allocation.written.findUnwritten(bytes);
   if (!unwritten.empty())
-    reportUnwritten(host.journal.findings, host.site, "host code", allocation,
+    reportUnwritten(host.journal.findings, host.site, host.who(), allocation,
                     unwritten);
   return unwritten;
 }
