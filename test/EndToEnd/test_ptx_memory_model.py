@@ -244,3 +244,19 @@ def test_an_atomic_and_a_copy_that_reduces_are_not_verified(tmp_path):
 def test_a_guess_at_the_registers_gives_no_deadlock(tmp_path, threads, expected):
     barrier = thread(0, ADD, poll("lt", 3))
     assert judge(tmp_path, barrier, threads=threads, blocks=3, flags=["--sms=1"])[0] == expected
+
+
+LOAD = "ld.global.u32 x, [OUT];"
+REDUCE = "red.global.add.u32 [OUT], 1;"
+
+
+@pytest.mark.parametrize("rival", [LOAD, REDUCE])
+def test_a_read_and_a_reduction_of_one_block_each_race_with_another(tmp_path, rival):
+    lines = [block(0, LOAD, REDUCE), block(1, rival)]
+    assert judge(tmp_path, *lines, threads=1, blocks=2)[:2] == ("failed", ["HB2"])
+
+
+def test_a_read_does_not_stand_in_for_the_same_read_of_another_block(tmp_path):
+    lines = ["ld.acquire.gpu.global.u32 x, [OUT+4];", LOAD, block(1, "st.global.u32 [OUT], 1;")]
+    done = judge(tmp_path, *lines, threads=1, blocks=2, flags=["--replay=seed:0"])
+    assert done[:2] == ("failed", ["HB1"])

@@ -94,6 +94,27 @@ def test_tokens_are_followed_through_control_flow(tmp_path, name):
     assert list_rules(judge(tmp_path, work)) == rules
 
 
+def test_a_stream_that_waits_for_a_token_misses_later_work(tmp_path):
+    start = [kernel(store(0), "s", "a"), kernel(store(1), "a", "later")]
+    joined = ["%joined = gpu.wait async [%a]", kernel(increment(0, 1), "joined")]
+    assert_one_error(judge(tmp_path, *start, *joined), "ST1", "'y'[1]")
+
+
+def test_one_op_on_two_streams_leaves_two_reads_to_wait_for(tmp_path):
+    read = '%v = memref.load %y[%c0] : !y\ngpu.printf "", %v : i32'
+    done = judge(
+        tmp_path,
+        f"""%last = scf.for %i = %c0 to %c2 step %c1 iter_args(%before = %s) -> !gpu.async.token {{
+              %own = gpu.wait async
+              {kernel(read, "own", "a")}
+              scf.yield %a : !gpu.async.token
+            }}""",
+        "gpu.wait [%last]",
+        store(0),
+    )
+    assert_one_error(done, "ST1", "'y'[0]")
+
+
 def task(name, body, after=""):
     return f"%{name} = async.execute {after} {{\n{body}\nasync.yield }}"
 
@@ -221,6 +242,11 @@ def test_a_free_does_not_wait_for_a_task(tmp_path):
         "gpu.dealloc %device : !y",
     )
     assert_one_error(done, "ST1", "free")
+
+
+def test_host_code_races_with_what_a_long_kernel_has_yet_to_do(tmp_path):
+    done = judge(tmp_path, kernel(f"{LINGER}\n{store(0)}", "s"), store(0))
+    assert_one_error(done, "ST1", "'y'[0]")
 
 
 def test_a_free_waits_for_a_long_kernel(tmp_path):
@@ -393,6 +419,11 @@ def test_a_reduction_can_release_to_another_stream(tmp_path, signal, swapped):
     done = judge(tmp_path, *(reversed(launches) if swapped else launches))
     assert list_rules(done) == ["ST2"]
     assert load(done.paths[0]).tolist() == [0, 1, 2, 0]
+
+
+def test_a_memset_of_a_flag_releases_nothing(tmp_path):
+    done = judge(tmp_path, PRODUCER, fill("s", "set", "%x", "!x"), CONSUMER)
+    assert any("'y'[1]" in error["message"] for error in done.errors)
 
 
 def test_a_blocked_kernel_is_heard_when_something_else_stops_the_run(tmp_path):

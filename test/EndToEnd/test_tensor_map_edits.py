@@ -170,12 +170,16 @@ def test_publishing_one_map_releases_no_other(tmp_path):
     assert judge(tmp_path, *lines, threads=32)[:2] == ("failed", ["PX10"])
 
 
-@pytest.mark.parametrize(("scope", "rules"), [("gpu", []), ("cta", ["PX10"])])
-def test_the_release_must_reach_the_block_that_copies(tmp_path, scope, rules):
+@pytest.mark.parametrize(
+    ("release", "acquire", "rules"),
+    [("gpu", "gpu", []), ("cta", "gpu", ["PX10"]), ("gpu", "cta", ["PX10"])],
+)
+def test_both_fences_must_reach_the_other_block(tmp_path, release, acquire, rules):
     flag = "OUT+128"
+    fence = ACQUIRE.replace("gpu", acquire)
     lines = [
-        block(0, build(), RELEASE.format(scope), f"st.release.gpu.global.u32 [{flag}], 1;"),
-        block(1, SOURCE, poll("eq", 0, flag=flag), ACQUIRE, COPY, BULK_DRAIN),
+        block(0, build(), RELEASE.format(release), f"st.release.gpu.global.u32 [{flag}], 1;"),
+        block(1, SOURCE, poll("eq", 0, flag=flag), fence, COPY, BULK_DRAIN),
     ]
     assert judge(tmp_path, *lines, threads=1, blocks=2)[1] == rules
 

@@ -253,6 +253,17 @@ TEST_F(Pages, AreCopiedOnlyWhereTheyAreWritten) {
   EXPECT_TRUE(bytes.written.findUnwritten({{70 * page, 1}}).empty());
 }
 
+TEST_F(Pages, AreAllCopiedUnderRunsThatLieClose) {
+  Allocation &bytes = heap.allocate("a", ElementType::U8, {4 * page}, {});
+  set(bytes, {0, 4 * page}, 1);
+  Checkpoint checkpoint(Checkpoint::AllMemory);
+  Heap::Saving saving(heap, checkpoint);
+  set(bytes, {0, 1, 5, page / 2}, 2);
+  EXPECT_EQ(checkpoint.countBytes(), 3 * page);
+  Heap::rewind(checkpoint);
+  EXPECT_EQ(get(bytes, 2 * page), 1);
+}
+
 TEST_F(Pages, OfArraysThatOverlapGoBackToTheirFirstBytes) {
   Bytes storage = budget.allocate(16);
   std::fill_n(storage.get(), 16, std::byte{1});
