@@ -5,6 +5,7 @@
 #include "Constants.h"
 #include "Strings.h"
 
+#include <memory>
 #include <unordered_map>
 
 using namespace mgpu::ptx;
@@ -212,7 +213,7 @@ void BodyParser::parseInstruction(std::string_view name,
         {body.instructions.size(), lexer.expect(Token::Name, "a label")});
   else if (lexer.peek().text != ";" && lexer.peek().kind != Token::End)
     instruction.operands = parseList(Operand::Vector).parts;
-  instruction.text.assign(start, lexer.peek().text.data());
+  instruction.text.assign(start, std::to_address(lexer.peek().text.begin()));
   lexer.expect(";");
   body.instructions.push_back(std::move(instruction));
 }

@@ -34,8 +34,8 @@ inline bool consume(std::string_view &text, std::string_view start) {
 template <typename Number = uint64_t, typename... Base>
 std::optional<Number> readNumber(std::string_view text, Base... base) {
   Number number = 0;
-  const char *end = text.data() + text.size();
-  auto [stop, error] = std::from_chars(text.data(), end, number, base...);
+  const char *start = text.data(), *end = start + text.size();
+  auto [stop, error] = std::from_chars(start, end, number, base...);
   return error == std::errc() && stop == end ? std::optional(number)
                                              : std::nullopt;
 }

@@ -279,8 +279,14 @@ def test_memory_must_stay_registered_while_a_kernel_may_use_it(tmp_path, lines, 
 
 @pytest.mark.parametrize(
     ("stride", "first", "second", "overlaps"),
-    [(1, 0, 1, True), (1, 1, 0, True), (1, 0, 2, False)]
-    + [(2, 0, 2, True), (2, 2, 0, True), (2, 0, 1, False)],
+    [
+        (1, 0, 1, True),
+        (1, 1, 0, True),
+        (1, 0, 2, False),
+        (2, 0, 2, True),
+        (2, 2, 0, True),
+        (2, 0, 1, False),
+    ],
 )
 def test_the_two_sides_of_a_copy_must_not_overlap(tmp_path, stride, first, second, overlaps):
     source, target = (f"memref<2xi32, strided<[{stride}], offset: {n}>>" for n in (first, second))

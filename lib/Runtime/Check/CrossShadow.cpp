@@ -140,15 +140,19 @@ struct CrossShadow::StreamVisit {
   const Ordering &self() const { return static_cast<const Ordering &>(*this); }
 
   const CrossShadow &shadow;
-  Conflicts withStreams = {};
+  Conflicts withStreams;
   bool isOrderOpen = false;
+
+private:
+  friend Ordering;
+  explicit StreamVisit(const CrossShadow &shadow) : shadow(shadow) {}
 };
 
 struct CrossShadow::AgentVisit : Visit<AgentVisit, ManyAccesses>,
                                  StreamVisit<AgentVisit> {
   AgentVisit(const CrossShadow &shadow, const Timeline &timeline,
              const LaunchSpan &launch, std::shared_ptr<const Access> shared)
-      : Visit(*shared), StreamVisit{shadow}, timeline(timeline), launch(launch),
+      : Visit(*shared), StreamVisit(shadow), timeline(timeline), launch(launch),
         shared(std::move(shared)) {}
 
   bool isOwn(const Access &earlier) const {
@@ -221,7 +225,7 @@ struct CrossShadow::TurnVisit : Visit<TurnVisit, ManyAccesses>,
                                 StreamVisit<TurnVisit> {
   TurnVisit(const CrossShadow &shadow, const StreamTurn &turn,
             const Access &access)
-      : Visit(access), StreamVisit{shadow}, turn(turn) {}
+      : Visit(access), StreamVisit(shadow), turn(turn) {}
 
   bool isOwn(const Access &earlier) const {
     return earlier.cluster == clusterOfStreams &&

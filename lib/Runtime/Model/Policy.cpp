@@ -6,6 +6,7 @@
 
 using namespace mgpu::rt;
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides keep it.
 void Policy::awaitCondition(Agent &agent, Step, const Condition &) {
   agent.halt(Check::NotModelled,
              "the launch did not declare that its clusters communicate");

@@ -38,8 +38,8 @@ private:
   std::string spellElements(const MessageField &field);
   std::string spellAtByte(const MessageField &field);
 
-  const std::string &mention(Subject::Kind kind, const std::string &name,
-                             std::span<const int64_t> box = {});
+  std::string mention(Subject::Kind kind, const std::string &name,
+                      std::span<const int64_t> box = {});
   const Vocabulary::Part *findPart(const std::string &whole,
                                    int64_t byte) const;
   const Vocabulary::Alias *findAlias(const std::string &name,
@@ -65,8 +65,8 @@ std::string Speller::spellAll(std::string_view message) {
   return text;
 }
 
-const std::string &Speller::mention(Subject::Kind kind, const std::string &name,
-                                    std::span<const int64_t> box) {
+std::string Speller::mention(Subject::Kind kind, const std::string &name,
+                             std::span<const int64_t> box) {
   mentions.subjects.push_back({kind, name});
   if (mentions.access.subject.empty() && kind != Subject::Kind::Text) {
     mentions.access.subject = name;

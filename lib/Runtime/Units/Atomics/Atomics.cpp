@@ -1,6 +1,7 @@
 //===- Atomics.cpp - Atomic accesses and fences ---------------------------===//
 
 #include "Units/Atomics/Atomics.h"
+
 #include "Memory/Footprint.h"
 #include "Memory/Transfer.h"
 #include "Numerics/Items.h"
