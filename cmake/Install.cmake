@@ -31,12 +31,15 @@ foreach(header
     mgpu/Interpreter/Arrays.h
     mgpu/Interpreter/Interpreter.h
     mgpu/Report/Report.h
+    mgpu/Runtime/ABI.def
+    mgpu/Runtime/ABI.h
     mgpu/Runtime/Array.h
     mgpu/Runtime/Checks.def
     mgpu/Runtime/ElementType.h
     mgpu/Runtime/Finding.h
     mgpu/Runtime/Options.h
     mgpu/Runtime/Recording.h
+    mgpu/Runtime/Session.h
     mgpu/Runtime/Site.h
     mgpu/Runtime/Terms.def
     mgpu/Runtime/Vocabulary.h
