@@ -92,6 +92,8 @@ bool Machine::canRun(int agent) const {
 void Machine::run(int agent) {
   state.blocks[program.blockOf(agent)].hasStarted = true;
   Opcode code = nextOp(agent).code;
+  if (hasMixedOrders(agent))
+    return arriveApart(agent);
   meetInWarp(agent);
   if (code == Sync || code == SyncArrive)
     return arriveNamed(agent);

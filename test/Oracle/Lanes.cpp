@@ -65,13 +65,35 @@ void Machine::meetInWarp(int agent) {
   AgentSet present = withoutExited(group);
   if (hasMask && present != group && !op.has(Modifier::Assumed))
     state.skippers |= group & ~present;
-  bool orders = hasMask ? op.code == WarpSync : op.has(Modifier::Assumed);
+  shareNews(group, hasMask ? op.code == WarpSync : op.has(Modifier::Assumed));
+}
+
+void Machine::shareNews(AgentSet group, bool orders) {
+  AgentSet present = withoutExited(group);
   News news;
   forEach(group, [&](int lane) {
     const News &known = state.agents[lane].view.news;
     news |= orders && (present >> lane & 1) ? known : known.relaxed();
   });
   forEach(present, [&](int lane) { state.agents[lane].view.news |= news; });
+}
+
+bool Machine::hasMixedOrders(int agent) const {
+  bool differs = false;
+  forEach(withoutExited(groupOf(agent)), [&](int lane) {
+    differs |= nextOp(lane).has(Modifier::Relaxed) !=
+               nextOp(agent).has(Modifier::Relaxed);
+  });
+  return differs;
+}
+
+/// The lanes run different instructions, so each releases before they meet.
+void Machine::arriveApart(int agent) {
+  AgentSet group = groupOf(agent);
+  bool orders = nextOp(agent).has(Modifier::Assumed);
+  shareNews(group, /*orders=*/false);
+  forEach(withoutExited(group), [&](int lane) { runOwnPart(lane); });
+  shareNews(group, orders);
 }
 
 } // namespace oracle

@@ -67,6 +67,9 @@ private:
   AgentSet withoutExited(AgentSet agents) const;
   bool leadsGroup(int agent) const;
   void meetInWarp(int agent);
+  void shareNews(AgentSet group, bool orders);
+  bool hasMixedOrders(int agent) const;
+  void arriveApart(int agent);
 
   // Launches.cpp
   bool haveEnded(int launches) const;

@@ -69,7 +69,10 @@ static bool includesFirstThread(const AgentId &agent, AgentId other) {
          (!agent.isLane() || agent.lane == other.lane);
 }
 
-void PhaseChecker::publishInit(const Timeline &timeline, bool isImplied) {
+void PhaseChecker::publishInit(const Timeline &timeline, bool isImplied,
+                               uint32_t skipping) {
+  if (init && init->agent.isLane() && (skipping >> init->agent.lane & 1))
+    return;
   // The first fence is the one that others are soonest after.
   std::optional<Event> &fence = isImplied ? impliedInitFence : initFence;
   if (init && !fence && includesFirstThread(timeline.agent, init->agent))

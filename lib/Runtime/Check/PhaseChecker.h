@@ -41,8 +41,9 @@ public:
   void use(const Timeline &timeline);
 
   /// Runs a fence that lets relaxed operations publish the init (MB12). One
-  /// that `isImplied` is not in the program, but ptxas adds it.
-  void publishInit(const Timeline &timeline, bool isImplied);
+  /// that `isImplied` is not in the program, but ptxas adds it. The lanes with
+  /// a bit in `skipping` do not run it.
+  void publishInit(const Timeline &timeline, bool isImplied, uint32_t skipping);
 
   /// Says that some op could be harmed if an arrival fell in another phase.
   void requireFixedPhases();

@@ -248,8 +248,9 @@ void BarrierTable::checkExit() {
   }
 }
 
-void BarrierTable::publishInits(Agent &agent, bool isImplied) {
+void BarrierTable::publishInits(Agent &agent, bool isImplied,
+                                LaneMask skipping) {
   for (auto &[address, barrier] : raw)
     if (barrier)
-      barrier->checker.publishInit(agent.getTimeline(), isImplied);
+      barrier->checker.publishInit(agent.getTimeline(), isImplied, skipping);
 }

@@ -15,7 +15,7 @@ public:
   MBarrier &use(Agent &agent, const Buffer &array, int64_t slot);
 
   /// See `PhaseChecker::publishInit`.
-  void publishInits(Agent &agent, bool isImplied);
+  void publishInits(Agent &agent, bool isImplied, LaneMask skipping = 0);
 
   void init(Agent &agent, const Buffer &array, int64_t slot, int64_t arrivals);
   void inval(Agent &agent, const Buffer &array, int64_t slot);

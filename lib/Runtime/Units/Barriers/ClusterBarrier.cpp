@@ -63,7 +63,10 @@ void ClusterBarrier::carryFences(Agent &agent) {
     for (Lane &lane : Warp::of(agent).lanes)
       if (lane.warp.live & lane.getBit())
         carry(lane);
-  agent.block.get<BarrierTable>().publishInits(agent, /*isImplied=*/true);
+  // ptxas adds the fence only to the instruction that is relaxed.
+  agent.block.get<BarrierTable>().publishInits(
+      agent, /*isImplied=*/true,
+      agent.id.isWarpgroup() ? 0 : Warp::of(agent).releasersToCluster);
 }
 
 void ClusterBarrier::arrive(Agent &agent, bool relaxed) {
