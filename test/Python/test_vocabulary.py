@@ -5,7 +5,7 @@ import re
 import mgpu_interpret
 import pytest
 from jax.experimental.pallas import mosaic_gpu as plgpu
-from kernels import ROOT, X, kernel, run_failing, smem
+from kernels import ROOT, X, kernel, newest_jax, run_failing, smem
 from mgpu_interpret import KernelError, run
 
 DIALECT_OP = re.compile(r"\bmgpu\.\w")
@@ -155,9 +155,14 @@ def test_the_runtime_names_ops_and_flags_only_by_terms():
     assert [file.name for file in files if literal.search(file.read_text())] == []
 
 
+@newest_jax
+def test_every_function_of_pallas_in_the_table_exists():
+    names = re.findall(r"\bplgpu\.(\w+)", TERMS)
+    assert names
+    assert [name for name in names if not hasattr(plgpu, name)] == []
+
+
 def test_every_op_in_the_table_exists():
-    for name in re.findall(r"\bplgpu\.(\w+)", TERMS):
-        assert hasattr(plgpu, name)
     ops = set(re.findall(r"[\"']((?:mgpu|nvgpu|nvvm|gpu|async)\.[\w.]+)", TERMS))
     assert {"mgpu.bulk.wait", "nvgpu.device_async_wait", "nvvm.fence.proxy"} <= ops
     for name in [*ops, "nvvm.no_such_op"]:
