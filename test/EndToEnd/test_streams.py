@@ -325,6 +325,18 @@ def test_a_copy_of_rows_is_one_piece_of_work_for_each_row(tmp_path):
     assert done.clean_outputs()[0].tolist() == [1, 0, 0, 0]
 
 
+def test_a_copy_of_packed_elements_takes_half_a_byte_for_each(tmp_path):
+    packed = "memref<8xi4>"
+    done = judge(
+        tmp_path,
+        kernel(""),
+        f"%from = gpu.alloc () : {packed}",
+        f"%to = gpu.alloc () : {packed}",
+        f"gpu.memcpy %to, %from : {packed}, {packed}",
+    )
+    assert_verified(done, "discarded-values")
+
+
 def test_a_copy_is_blamed_for_what_it_does(tmp_path):
     done = copy(tmp_path, "gpu.dealloc %device : !y", COPY_IN)
     assert_one_error(done, "MEM5", "a memcpy uses")

@@ -184,26 +184,22 @@ static void copyMemRef(Flattener &f, const Descriptor &from,
   });
 }
 
-/// Returns the sizes of the outer dimensions, and the number of elements that
-/// lie side by side for each of their indices.
-static std::pair<Scalars, Value> splitRuns(Flattener &f, ArrayRef<Value> sizes,
-                                           int64_t numContiguous) {
-  Value count = f.integer(1);
-  for (Value size : sizes.take_back(numContiguous))
-    count = f.multiply(count, size);
-  return {Scalars(sizes.drop_back(numContiguous)), count};
-}
-
+/// Returns how many of the last dimensions make one run of bytes.
 static int64_t countContiguous(MemRefType type) {
+  // A part of a packed memref need not start at a byte.
+  if (isPacked(type) && !type.getLayout().isIdentity())
+    return 0;
   return type.getNumContiguousTrailingDims();
 }
 
 void mgpu::copyByDriver(Flattener &f, const Descriptor &from,
                         const Descriptor &to) {
-  auto [outer, count] =
-      splitRuns(f, from.sizes,
-                std::min(countContiguous(from.type), countContiguous(to.type)));
-  Value bytes = f.multiply(count, f.integer(from.element.bytes));
+  int64_t inner =
+      std::min(countContiguous(from.type), countContiguous(to.type));
+  ArrayRef<Value> outer = ArrayRef(from.sizes).drop_back(inner);
+  Descriptor run = from;
+  run.sizes = Scalars(ArrayRef(from.sizes).take_back(inner));
+  Value bytes = run.countBytes(f);
   f.forEachIndex(outer, [&](ValueRange indices) {
     f.callExtern("mgpui_device_copy", {to.locate(f, indices).address,
                                        from.locate(f, indices).address, bytes});
@@ -221,9 +217,12 @@ static Outcome flattenMemset(Flattener &f, gpu::MemsetOp op) {
   Value element = allocateOnHost(f, "memset value", bytes, nullptr);
   store(f, {element, GenericSpace, memref.element.alignment},
         op.getValue().getType(), f.get(op.getValue()));
-  auto [outer, count] =
-      splitRuns(f, memref.sizes, countContiguous(memref.type));
-  f.forEachIndex(outer, [&](ValueRange indices) {
+  int64_t inner = countContiguous(memref.type);
+  ArrayRef<Value> sizes = memref.sizes;
+  Value count = f.integer(1);
+  for (Value size : sizes.take_back(inner))
+    count = f.multiply(count, size);
+  f.forEachIndex(sizes.drop_back(inner), [&](ValueRange indices) {
     f.callExtern("mgpui_device_fill",
                  {memref.locate(f, indices).address, count, element, bytes});
   });
