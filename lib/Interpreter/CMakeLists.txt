@@ -19,6 +19,9 @@ add_library(MGPUInterpreter STATIC
   Severity.cpp
   Source.cpp
   Targets.cpp
+  WarpArithmetic.cpp
+  WarpAssembler.cpp
+  WarpCompiler.cpp
 )
 target_link_libraries(MGPUInterpreter
   PUBLIC MGPUConversion MGPUReport MGPURuntime PRIVATE MGPUAdvice)

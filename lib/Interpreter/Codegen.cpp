@@ -3,6 +3,8 @@
 #include "Codegen.h"
 
 #include "Jit.h"
+#include "WarpCompiler.h"
+#include "mgpu/Conversion/Passes.h"
 
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -61,10 +63,6 @@ static void exportOnly(Function &entry) {
 }
 
 static Error optimize(Module &module, TargetMachine &machine) {
-  // Intel's tuning keeps to 256 bits, for programs that seldom use vectors.
-  for (Function &function : module)
-    if (!function.isDeclaration())
-      function.addFnAttr("prefer-vector-width", "512");
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager callGraph;
@@ -77,9 +75,26 @@ static Error optimize(Module &module, TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  // Each of these takes linear time, and leaves the blocks in their order.
+  FunctionPassManager forLanes;
+  cantFail(builder.parsePassPipeline(
+      forLanes, "sroa<preserve-cfg>,early-cse,loop-mssa(licm),dce"));
+  for (Function &kernel : module)
+    if (kernel.getName().starts_with(laneKernelPrefix))
+      if (Error error = compileForWarps(kernel, [&](Function &function) {
+            forLanes.run(function, functions);
+          }))
+        return error;
+  lowerHostInstructions(module);
+  loops.clear();
+  functions.clear();
+
+  // Intel's tuning keeps to 256 bits, for programs that seldom use vectors.
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      function.addFnAttr("prefer-vector-width", "512");
   ModulePassManager passes;
-  if (Error error = builder.parsePassPipeline(passes, "default<O2>"))
-    return error;
+  cantFail(builder.parsePassPipeline(passes, "globaldce,default<O2>"));
   passes.run(module, modules);
   return Error::success();
 }

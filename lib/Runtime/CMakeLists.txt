@@ -75,6 +75,9 @@ add_library(MGPURuntime STATIC
   Entry/Tiles/SignalOps.cpp
   Entry/Tiles/Tcgen05Ops.cpp
   Entry/Tiles/WgmmaOps.cpp
+  Entry/Warps/Gatherings.cpp
+  Entry/Warps/HostCalls.cpp
+  Entry/Warps/WarpEngine.cpp
   Explain/AgentTrace.cpp
   Explain/Causes.cpp
   Explain/ClusterTrace.cpp
@@ -110,6 +113,7 @@ add_library(MGPURuntime STATIC
   Memory/View.cpp
   Memory/ViewTable.cpp
   Model/Agent.cpp
+  Model/Alu.cpp
   Model/Block.cpp
   Model/Cluster.cpp
   Model/Context.cpp
@@ -179,8 +183,12 @@ target_link_libraries(MGPURuntime
 set_target_properties(MGPURuntime PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(MGPURuntime PRIVATE -fno-semantic-interposition)
 # Highway includes these once for each instruction set.
-set_source_files_properties(Memory/RowCopy.cpp Numerics/FusedSums.cpp Numerics/Simd.cpp
+set_source_files_properties(
+  Memory/RowCopy.cpp Model/Alu.cpp Numerics/FusedSums.cpp Numerics/Simd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A lane must round each product, as LLVM does for host code.
+set_source_files_properties(Model/Alu.cpp
+  PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
 # Register tiles are arrays of vectors, which scalable vectors cannot form.
 target_compile_definitions(MGPURuntime PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")

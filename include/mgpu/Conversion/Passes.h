@@ -20,6 +20,14 @@ inline constexpr llvm::StringLiteral sitesAttrName = "mgpu.sites";
 /// values do not matter.
 inline constexpr llvm::StringLiteral skippedAttrName = "mgpu.skipped";
 
+/// Starts the name of each kernel of lanes.
+inline constexpr llvm::StringLiteral laneKernelPrefix = "mgpui_lanes_";
+
+/// Starts the names of the declarations that an instruction becomes a call of.
+/// Each takes the context, the site, an `MgpuiInstruction` and the inputs, and
+/// returns a struct of the outputs. All operands are integers.
+inline constexpr llvm::StringLiteral instructionPrefix = "mgpui_instruction.";
+
 /// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
 bool usesGPUDialects(mlir::ModuleOp module);
 

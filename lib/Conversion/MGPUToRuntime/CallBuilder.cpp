@@ -36,13 +36,17 @@ Block &CallBuilder::getEntryBlock() const {
       .front();
 }
 
-Value CallBuilder::call(const RuntimeFunction &function,
-                        ArrayRef<Argument> arguments) {
+SmallVector<Value> CallBuilder::startArguments() {
   if (!site) {
     site = calls.sites.size();
     calls.sites.push_back(LocationAttr(loc));
   }
-  SmallVector<Value> values = {getEntryBlock().getArgument(0), toWord(*site)};
+  return {getEntryBlock().getArgument(0), toWord(*site)};
+}
+
+Value CallBuilder::call(const RuntimeFunction &function,
+                        ArrayRef<Argument> arguments) {
+  SmallVector<Value> values = startArguments();
   for (const Argument &argument : arguments) {
     const auto *value = std::get_if<Value>(&argument.value);
     bool isReady =

@@ -58,6 +58,9 @@ public:
   mlir::Value call(const RuntimeFunction &function,
                    llvm::ArrayRef<Argument> arguments = {});
 
+  /// Returns the first two arguments of such a call.
+  llvm::SmallVector<mlir::Value> startArguments();
+
   /// Emits what `body` builds, to run only if `condition` holds or is null.
   void when(mlir::Value condition, llvm::function_ref<void()> body);
 
@@ -70,8 +73,6 @@ public:
   /// Returns the address of words on the function's stack.
   mlir::Value array(llvm::ArrayRef<Argument> words);
   mlir::Value array(llvm::ArrayRef<int64_t> words);
-  /// The same for words that have no values yet.
-  mlir::Value reserve(size_t count);
   mlir::Value loadWord(mlir::Value array, int64_t index);
   void storeWord(const Argument &word, mlir::Value array, int64_t index);
 
@@ -93,6 +94,7 @@ public:
 
 private:
   mlir::Block &getEntryBlock() const;
+  mlir::Value reserve(size_t count);
   mlir::Value getAddress(mlir::Value array, int64_t index);
   mlir::Value getAddressWord(mlir::Value memref);
   mlir::Value toPointer(mlir::Value word);

@@ -1,8 +1,10 @@
 //===- LanePatterns.cpp - A lane's instructions and addresses -------------===//
 
 #include "MGPUToRuntime/CallPatterns.h"
+#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Runtime/Signature.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -93,42 +95,6 @@ void mgpu::hoistSpecialRegisters(ModuleOp module) {
   });
 }
 
-/// Instructions that take one call.
-using Batch = SmallVector<Operation *, 1>;
-
-/// Lanes take turns wherever they meet, which is most of what a warp's
-/// instruction costs. So aligned ones that follow each other share a meeting.
-static void findBatches(Block &block, std::vector<Batch> &batches) {
-  bool isOpen = false;
-  for (Operation &op : block) {
-    auto usesBatch = [&] {
-      return llvm::any_of(op.getOperands(), [&](Value input) {
-        return llvm::is_contained(batches.back(), input.getDefiningOp());
-      });
-    };
-    if (!isa<PtxOp, ExternCallOp>(op)) {
-      bool mayRunFirst =
-          op.getNumRegions() == 0 ? isPure(&op) : isAddressCheck(op);
-      isOpen = isOpen && mayRunFirst && !usesBatch();
-      continue;
-    }
-    constexpr size_t longest = 16;
-    bool isAligned = getOpcode(&op).has(ptx::Aligned, isUsed(&op));
-    if (!isOpen || !isAligned || batches.back().size() == longest ||
-        usesBatch())
-      batches.emplace_back();
-    batches.back().push_back(&op);
-    isOpen = isAligned;
-  }
-}
-
-static size_t countWords(const Batch &batch) {
-  size_t words = 0;
-  for (Operation *op : batch)
-    words += op->getNumOperands() + op->getNumResults();
-  return words;
-}
-
 static constexpr size_t usageWords = sizeof(rt::Usage) / sizeof(int64_t);
 static constexpr size_t instructionWords = 2 + usageWords;
 static_assert(sizeof(MgpuiInstruction) ==
@@ -136,7 +102,7 @@ static_assert(sizeof(MgpuiInstruction) ==
 
 /// Returns the fields of an MgpuiInstruction: three strings, and then its words
 /// as one array.
-static Attribute getFields(Operation *op) {
+static ArrayAttr getFields(Operation *op) {
   rt::Signature signature = getSignature(op);
   std::string bits(signature.inputs.begin(), signature.inputs.end());
   bits.append(signature.outputs.begin(), signature.outputs.end());
@@ -151,107 +117,96 @@ static Attribute getFields(Operation *op) {
 }
 
 namespace {
-/// A module's arrays of MgpuiInstruction. Batches that are alike share one.
-class InstructionArrays {
+/// Instructions that are alike share a constant, and a declaration.
+class InstructionLowering {
 public:
-  explicit InstructionArrays(ModuleCalls &calls) : calls(calls) {}
+  explicit InstructionLowering(ModuleCalls &calls) : calls(calls) {}
 
-  LLVM::GlobalOp get(const Batch &batch);
+  void lower(Operation *op);
 
 private:
+  LLVM::GlobalOp getConstant(Operation *op);
+  LLVM::LLVMFuncOp getCallee(LLVM::LLVMFunctionType type);
+
   ModuleCalls &calls;
-  DenseMap<Attribute, LLVM::GlobalOp> globals;
+  DenseMap<Attribute, LLVM::GlobalOp> constants;
+  DenseMap<Type, LLVM::LLVMFuncOp> callees;
 };
 } // namespace
 
-LLVM::GlobalOp InstructionArrays::get(const Batch &batch) {
-  auto builder = OpBuilder::atBlockBegin(calls.module.getBody());
-  ArrayAttr entries =
-      builder.getArrayAttr(llvm::map_to_vector(batch, getFields));
-  LLVM::GlobalOp &global = globals[entries];
+LLVM::GlobalOp InstructionLowering::getConstant(Operation *op) {
+  ArrayAttr fields = getFields(op);
+  LLVM::GlobalOp &global = constants[fields];
   if (global)
     return global;
-  Location loc = batch.front()->getLoc();
+  auto builder = OpBuilder::atBlockBegin(calls.module.getBody());
+  Location loc = op->getLoc();
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
   Type words = LLVM::LLVMArrayType::get(builder.getI64Type(), instructionWords);
-  Type type = LLVM::LLVMArrayType::get(
-      LLVM::LLVMStructType::getLiteral(builder.getContext(),
-                                       {pointer, pointer, pointer, words}),
-      entries.size());
+  Type type = LLVM::LLVMStructType::getLiteral(
+      builder.getContext(), {pointer, pointer, pointer, words});
   global = LLVM::GlobalOp::create(
       builder, loc, type, /*isConstant=*/true, LLVM::Linkage::Private,
-      "mgpui_instructions_" + std::to_string(globals.size()), Attribute());
+      "mgpui_signature_" + std::to_string(constants.size()), Attribute());
   builder.createBlock(&global.getInitializerRegion());
-  Value array = LLVM::ZeroOp::create(builder, loc, type);
-  for (auto [i, entry] : llvm::enumerate(entries.getAsRange<ArrayAttr>())) {
-    for (auto [j, field] : llvm::enumerate(entry)) {
-      auto text = dyn_cast<StringAttr>(field);
-      Value value = text ? CallBuilder(calls, builder, loc).string(text)
-                         : LLVM::ConstantOp::create(builder, loc, words, field);
-      array = LLVM::InsertValueOp::create(
-          builder, loc, array, value,
-          ArrayRef{static_cast<int64_t>(i), static_cast<int64_t>(j)});
-    }
+  Value whole = LLVM::ZeroOp::create(builder, loc, type);
+  for (auto [i, field] : llvm::enumerate(fields)) {
+    auto text = dyn_cast<StringAttr>(field);
+    Value value = text ? CallBuilder(calls, builder, loc).string(text)
+                       : LLVM::ConstantOp::create(builder, loc, words, field);
+    whole = LLVM::InsertValueOp::create(builder, loc, whole, value,
+                                        static_cast<int64_t>(i));
   }
-  LLVM::ReturnOp::create(builder, loc, array);
+  LLVM::ReturnOp::create(builder, loc, whole);
   return global;
 }
 
-static void lowerBatch(const Batch &batch, Value words, ModuleCalls &calls,
-                       InstructionArrays &arrays) {
-  IRRewriter rewriter(batch.back());
-  CallBuilder emit(calls, rewriter, batch.front()->getLoc());
-  int64_t next = 0;
-  for (Operation *op : batch) {
-    for (Value input : op->getOperands())
-      emit.storeWord(input, words, next++);
-    next += op->getNumResults();
+LLVM::LLVMFuncOp InstructionLowering::getCallee(LLVM::LLVMFunctionType type) {
+  LLVM::LLVMFuncOp &callee = callees[type];
+  if (!callee) {
+    auto builder = OpBuilder::atBlockBegin(calls.module.getBody());
+    callee = LLVM::LLVMFuncOp::create(
+        builder, calls.module.getLoc(),
+        (instructionPrefix + Twine(callees.size())).str(), type);
   }
-  Value instructions =
-      LLVM::AddressOfOp::create(rewriter, emit.loc, arrays.get(batch));
-  if (batch.size() == 1)
-    emit.call(MGPUI(instruction), {instructions, words});
-  else
-    emit.call(MGPUI(aligned_instructions),
-              {static_cast<int64_t>(batch.size()), instructions, words});
-  for (Operation *op : llvm::drop_begin(batch))
-    calls.sites.push_back(LocationAttr(op->getLoc()));
-  next = 0;
-  for (Operation *op : batch) {
-    next += op->getNumOperands();
-    for (Value output : op->getResults()) {
-      if (!output.use_empty())
-        output.replaceAllUsesWith(
-            emit.fromWord(emit.loadWord(words, next), output.getType()));
-      ++next;
-    }
-  }
-  for (Operation *op : batch)
-    op->erase();
+  return callee;
 }
 
-/// All instructions of a function pass their operands in the same words, since
-/// each lane has a stack of its own to keep in the cache.
-static void lowerInstructionsOf(func::FuncOp function, ModuleCalls &calls,
-                                InstructionArrays &arrays) {
-  std::vector<Batch> batches;
-  function.walk([&](Block *block) { findBatches(*block, batches); });
-  if (batches.empty())
-    return;
-  IRRewriter rewriter(function.getContext());
-  rewriter.setInsertionPointToStart(&function.front());
-  Value words = CallBuilder(calls, rewriter, function.getLoc())
-                    .reserve(*llvm::max_element(
-                        llvm::map_to_vector(batches, countWords)));
-  for (const Batch &batch : batches)
-    lowerBatch(batch, words, calls, arrays);
+void InstructionLowering::lower(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto toInteger = [&](Type type) -> Type {
+    return b.getIntegerType(type.getIntOrFloatBitWidth());
+  };
+  auto cast = [&](Value value, Type type) -> Value {
+    return value.getType() == type ? value
+                                   : arith::BitcastOp::create(b, type, value);
+  };
+  SmallVector<Value> arguments =
+      CallBuilder(calls, b, op->getLoc()).startArguments();
+  arguments.push_back(LLVM::AddressOfOp::create(b, getConstant(op)));
+  for (Value input : op->getOperands())
+    arguments.push_back(cast(input, toInteger(input.getType())));
+  auto type = LLVM::LLVMFunctionType::get(
+      LLVM::LLVMStructType::getLiteral(
+          b.getContext(), llvm::map_to_vector(op->getResultTypes(), toInteger)),
+      llvm::to_vector(ValueRange(arguments).getTypes()));
+  Value outputs =
+      LLVM::CallOp::create(b, getCallee(type), arguments).getResult();
+  for (OpResult output : op->getResults())
+    if (!output.use_empty())
+      output.replaceAllUsesWith(
+          cast(LLVM::ExtractValueOp::create(b, outputs,
+                                            int64_t{output.getResultNumber()}),
+               output.getType()));
+  op->erase();
 }
 
 void mgpu::lowerInstructions(ModuleCalls &calls) {
-  InstructionArrays arrays(calls);
-  for (func::FuncOp function :
-       llvm::to_vector(calls.module.getOps<func::FuncOp>()))
-    lowerInstructionsOf(function, calls, arrays);
+  InstructionLowering lowering(calls);
+  calls.module.walk([&](Operation *op) {
+    if (isa<PtxOp, ExternCallOp>(op))
+      lowering.lower(op);
+  });
 }
 
 void mgpu::populateAddressPatterns(const TypeConverter &types,

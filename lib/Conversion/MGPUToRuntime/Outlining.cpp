@@ -42,7 +42,7 @@ private:
     Value function, captures;
     size_t numCaptures;
   };
-  Closure makeClosure(Operation *op, StringRef kind, CallBuilder &caller);
+  Closure makeClosure(Operation *op, StringRef prefix, CallBuilder &caller);
 
   ModuleCalls &calls;
   /// If so, any launch may overlap with the next, whether or not it triggers
@@ -58,7 +58,7 @@ static SetVector<Value> getCaptures(Operation *op) {
   return captures;
 }
 
-Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
+Outliner::Closure Outliner::makeClosure(Operation *op, StringRef prefix,
                                         CallBuilder &caller) {
   Location loc = op->getLoc();
   auto parent = op->getParentOfType<func::FuncOp>();
@@ -66,9 +66,9 @@ Outliner::Closure Outliner::makeClosure(Operation *op, StringRef kind,
   Type pointer = parentContext.getType();
 
   OpBuilder builder(parent);
-  auto function = func::FuncOp::create(
-      builder, loc, ("mgpui_" + kind + "_" + Twine(count++)).str(),
-      builder.getFunctionType({pointer, pointer}, {}));
+  auto function =
+      func::FuncOp::create(builder, loc, (prefix + Twine(count++)).str(),
+                           builder.getFunctionType({pointer, pointer}, {}));
   function.setPrivate();
   Block *body = function.addEntryBlock();
   builder.setInsertionPointToStart(body);
@@ -135,7 +135,7 @@ void Outliner::outline(LaunchOp launch) {
   Arguments cluster(given.begin(), given.end());
   cluster.resize(3, 1);
   int flags = getFlags(launch) | (hasDependents ? MgpuiLaunchCommunicates : 0);
-  Closure kernel = makeClosure(launch, "kernel", emit);
+  Closure kernel = makeClosure(launch, "mgpui_kernel_", emit);
   ArrayRef<int64_t> mesh = launch.getDevices();
   emit.call(MGPUI(launch),
             {kernel.function, kernel.captures, kernel.numCaptures,
@@ -165,7 +165,7 @@ void Outliner::outline(LaunchLanesOp launch) {
   if (updates && releases)
     flags |= MgpuiLaunchReleases;
   ValueRange sizes = launch.getOperands().drop_back();
-  Closure kernel = makeClosure(launch, "lanes", emit);
+  Closure kernel = makeClosure(launch, laneKernelPrefix, emit);
   auto registers = launch->getAttrOfType<IntegerAttr>(registersAttrName);
   emit.call(MGPUI(launch_lanes),
             {kernel.function, kernel.captures, kernel.numCaptures,
@@ -178,7 +178,7 @@ void Outliner::outline(LaunchLanesOp launch) {
 void Outliner::outline(WarpsOp warps) {
   OpBuilder builder(warps);
   CallBuilder emit(calls, builder, warps.getLoc());
-  Closure body = makeClosure(warps, "warp", emit);
+  Closure body = makeClosure(warps, "mgpui_warp_", emit);
   emit.call(MGPUI(warps), {body.function, body.captures});
   warps.erase();
 }

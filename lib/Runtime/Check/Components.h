@@ -65,8 +65,9 @@ public:
 
   size_t size() const { return owners.size(); }
 
-  /// Names the owner of the last component that was added.
-  void setAgent(const Timeline &timeline) { owners.back().agent = &timeline; }
+  void setAgent(const Timeline &timeline) {
+    owners[timeline.peek().component].agent = &timeline;
+  }
   /// Returns null for a completion mechanism.
   const Timeline *getAgent(Component component) const {
     return owners[component].agent;

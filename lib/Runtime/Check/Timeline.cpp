@@ -2,6 +2,8 @@
 
 #include "Check/Timeline.h"
 
+#include "Support/Lanes.h"
+
 #include <algorithm>
 #include <bit>
 #include <ranges>
@@ -109,12 +111,6 @@ void Timeline::announce(Clock &target, bool relaxed) {
     add({self, 1, ownFences[order]}, order);
 }
 
-template <typename Use>
-static void forEachBit(uint32_t bits, const Use &use) {
-  for (; bits != 0; bits &= bits - 1)
-    use(std::countr_zero(bits));
-}
-
 void Timeline::loosen(const Stamp &op, bool isShared) {
   constexpr size_t mostRuns = 8;
   Time from = std::max(std::exchange(loosenedUpTo, stamped),
@@ -165,7 +161,7 @@ bool Timeline::noteProxyFence(FenceKind kind) {
 bool Timeline::isKnownTo(uint32_t lanes) const {
   Stamp released = {self, 1, std::min(confirmedUpTo, stamped)};
   bool isKnown = true;
-  forEachBit(released.time > loosenedUpTo ? lanes : 0, [&](int index) {
+  forEachLane(released.time > loosenedUpTo ? lanes : 0, [&](int index) {
     isKnown = isKnown && whole->parts[index]->isAfter(released, Visible);
   });
   return isKnown;
@@ -174,14 +170,14 @@ bool Timeline::isKnownTo(uint32_t lanes) const {
 void Timeline::noteBorrowers(uint32_t lanes) {
   Clock all;
   const Clock *previous = &all;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     if (const Clock &own = parts[index]->clock;
         !own.isCopyOf(*std::exchange(previous, &own)))
       all.join(own);
   });
   previous = nullptr;
   bool lacks = false;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     if (!previous || !lane.clock.isCopyOf(*previous)) {
       lacks = !all.history.empty() && !lane.clock.history.isCopyOf(all.history);
@@ -209,7 +205,7 @@ void Timeline::confirmArrival(uint32_t lanes) {
   confirmedUpTo = time;
   if (hasOpenRun())
     looseRuns.back().confirmed = now().stamp;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(parts.empty() ? 0 : lanes, [&](int index) {
     Timeline &lane = *parts[index];
     lane.confirmedUpTo = lane.stamped;
     if (lane.hasOpenRun())
@@ -219,7 +215,7 @@ void Timeline::confirmArrival(uint32_t lanes) {
 
 void Timeline::confirmWait(uint32_t lanes) {
   sharedUpTo = confirmedUpTo;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(parts.empty() ? 0 : lanes, [&](int index) {
     Timeline &lane = *parts[index];
     lane.sharedUpTo = lane.confirmedUpTo;
     lane.firm.reset();
@@ -278,7 +274,7 @@ Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
   bool relaxed = occasion < Occasion::WarpOp;
   const Clock *previous = &parts[std::countr_zero(lanes)]->clock;
   Clock all = *previous;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     if (occasion != Occasion::Wait)
       lane.stamped = std::max(lane.stamped, lane.lastWait);
@@ -308,16 +304,16 @@ Clock Timeline::gather(uint32_t lanes, Occasion occasion) {
 void Timeline::shareFirmClocks(uint32_t lanes) {
   bool isWhole = std::cmp_equal(std::popcount(lanes), parts.size());
   bool allBorrow = !isWhole;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     isWhole |= !parts[index]->firm;
     allBorrow &= parts[index]->isBorrowing;
   });
   std::optional<Clock> joined;
   if (!isWhole) {
     joined.emplace();
-    forEachBit(lanes, [&](int index) { joined->join(*parts[index]->firm); });
+    forEachLane(lanes, [&](int index) { joined->join(*parts[index]->firm); });
   }
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     parts[index]->firm = joined;
     parts[index]->isBorrowing = allBorrow;
   });
@@ -333,7 +329,7 @@ void Timeline::meet(uint32_t lanes, Occasion occasion) {
     confirmedUpTo = sharedUpTo = time - 1;
   const Clock first = parts[std::countr_zero(lanes)]->clock;
   Clock all = gather(lanes, occasion);
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     Timeline &lane = *parts[index];
     if (lane.clock.isCopyOf(all))
       return;
@@ -348,7 +344,7 @@ void Timeline::meet(uint32_t lanes, Occasion occasion) {
 void Timeline::takeOver(uint32_t lanes) {
   const Clock &first = parts[std::countr_zero(lanes)]->clock;
   bool areAlike = true;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     areAlike &= parts[index]->clock.isCopyOf(first);
   });
   if (!areAlike) {
@@ -359,8 +355,7 @@ void Timeline::takeOver(uint32_t lanes) {
 }
 
 void Timeline::handBack(uint32_t lanes) {
-  ++time;
-  forEachBit(lanes, [&](int index) {
+  forEachLane(lanes, [&](int index) {
     if (Clock &own = parts[index]->clock; !own.isCopyOf(clock))
       own = clock;
   });

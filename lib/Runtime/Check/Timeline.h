@@ -173,8 +173,9 @@ public:
 
   /// Makes each of the lanes follow what all of them have done.
   void meet(uint32_t lanes, Occasion occasion);
-  /// These enclose an op that the warp runs for its lanes.
+  /// These enclose ops that the warp runs for its lanes, and `endOp` ends each.
   void takeOver(uint32_t lanes);
+  void endOp() { ++time; }
   void handBack(uint32_t lanes);
   /// These say that the op releases to a barrier, and that it waits on one.
   void confirmArrival(uint32_t lanes);

@@ -22,7 +22,8 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole)
               block.cluster.journal),
       cluster(block.cluster), block(block), warpgroup(warpgroup),
       policy(cluster.policy), id(id),
-      timeline(id, cluster.components.add(block.rank, nullptr)) {
+      timeline(id, id.isLane() ? block.firstLane + id.getThread()
+                               : cluster.components.add(block.rank, nullptr)) {
   agent = this;
   site = cluster.kernel.site;
   cluster.components.setAgent(timeline);
@@ -101,7 +102,7 @@ void Agent::wake() {
   cluster.scheduler.wake(*fiber);
 }
 
-void Agent::wakeFirst() { cluster.scheduler.wakeFirst(*fiber); }
+void Agent::takeFiber() { fiber = &cluster.scheduler.getRunning(); }
 
 void Agent::passTurn() {
   if (policy.isCancelled())

@@ -82,8 +82,8 @@ public:
   /// deadlock.
   void await(DescribeWait describe = nullptr);
   void wake();
-  /// Lets it run before all others that are ready.
-  void wakeFirst();
+  /// Makes the running fiber the one that `wake` wakes.
+  void takeFiber();
   /// Whether it is in a wait that has a description.
   bool isBlocked() const { return wait != nullptr; }
   std::string describeWait() const { return wait(); }
@@ -111,9 +111,6 @@ public:
 protected:
   /// `whole` is the warpgroup of a warp, or the warp of a lane.
   Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole);
-
-  /// Lets it run and wait on the fiber of `other`, which does not meanwhile.
-  void borrowFiber(const Agent &other) { fiber = other.fiber; }
 
 private:
   friend class Cluster;

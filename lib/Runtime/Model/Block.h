@@ -46,6 +46,8 @@ public:
   /// Set if it lets dependents start early: which clusters are over by then.
   std::optional<ClusterNumber> completedAtTrigger;
   std::deque<Warpgroup> warpgroups;
+  /// The component of its first thread. The others follow.
+  Component firstLane = 0;
 
 private:
   void addDynamicSmem();

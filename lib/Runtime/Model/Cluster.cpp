@@ -24,6 +24,15 @@ Cluster::Cluster(const Context &host, const Kernel &kernel, ClusterId id,
     std::ranges::transform(position, first, position.begin(), std::plus());
     blocks.emplace_back(*this, rank, position);
   }
+  if (kernel.hasLanes()) {
+    // The lanes come last, so that clocks stay short if none is ever unfolded.
+    for (Block &block : blocks)
+      for (Warpgroup &warpgroup : block.warpgroups)
+        warpgroup.makeWarps();
+    for (Block &block : blocks)
+      block.firstLane =
+          components.add(block.rank, nullptr, kernel.getThreads());
+  }
   journal.findings.locate = [this](Site site) { return locate(site); };
 }
 
@@ -45,7 +54,8 @@ Side Cluster::locate(Site site) {
           Side::Latest};
 }
 
-void Cluster::spawn(Agent &agent, std::function<void()> body) {
+Scheduler::Fiber &Cluster::spawnBeside(Agent &agent,
+                                       std::function<void()> body) {
   if (worker.stacks.isExhausted())
     agent.halt(Check::RunLimit, "cannot simulate more than ",
                StackPool::maxStacks,
@@ -53,14 +63,13 @@ void Cluster::spawn(Agent &agent, std::function<void()> body) {
   // Mapping a stack costs about this much.
   constexpr int64_t stepsPerFiber = 150;
   journal.otherSteps += stepsPerFiber;
-  agent.fiber = &scheduler.spawn(
+  return scheduler.spawn(
       [this, &agent, body = std::move(body)] {
         if (!agent.run(body))
           scheduler.stop();
         agent.spins.finish(agent);
       },
       /*goesFirst=*/policy.order.isReversed);
-  agent.fiber->workingSet = std::as_bytes(std::span(&agent, 1));
 }
 
 void Cluster::start(const History &past) {

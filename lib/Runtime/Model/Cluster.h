@@ -43,7 +43,16 @@ public:
   bool hasSpinner() const;
 
   /// Starts `body` on a new fiber for `agent`.
-  void spawn(Agent &agent, std::function<void()> body);
+  void spawn(Agent &agent, std::function<void()> body) {
+    agent.fiber = &spawnBeside(agent, std::move(body));
+  }
+  /// Does so, but leaves it the fiber that it has.
+  Scheduler::Fiber &spawnBeside(Agent &agent, std::function<void()> body);
+  /// Has the running fiber call `prepare` whenever it is about to let others
+  /// run.
+  void callBeforeSleep(std::function<void()> prepare) {
+    scheduler.getRunning().beforeSleep = std::move(prepare);
+  }
 
   /// Ticks order loop iterations and changes. The version is the tick of the
   /// last change that an agent could observe.
@@ -71,7 +80,8 @@ public:
         for (const std::unique_ptr<Warp> &warp : warpgroup.warps)
           use(*warp);
         for (const std::unique_ptr<Warp> &warp : warpgroup.warps)
-          std::ranges::for_each(warp->lanes, std::cref(use));
+          for (const std::unique_ptr<Lane> &lane : warp->getLanes())
+            use(*lane);
       }
     }
   }

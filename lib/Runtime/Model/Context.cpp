@@ -29,12 +29,13 @@ bool Context::run(const std::function<void()> &body) {
 }
 
 void Context::checkStack() {
-  // The rest is for the next frame and the runtime's own.
-  uintptr_t limit = options.maxStack / 4 * 3;
-  if (stackStart - getStackPosition() > limit)
-    halt(Check::RunLimit, "calls in ", who(), " are nested too deeply for ",
-         options.maxStack >> 20, " MiB of stack; raise it with ",
-         Term::MaxStack);
+  if (isTooDeep(static_cast<int64_t>(stackStart - getStackPosition())))
+    haltTooDeep();
+}
+
+void Context::haltTooDeep() {
+  halt(Check::RunLimit, "calls in ", who(), " are nested too deeply for ",
+       options.maxStack >> 20, " MiB of stack; raise it with ", Term::MaxStack);
 }
 
 void Context::checkLimits() {

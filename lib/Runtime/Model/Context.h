@@ -96,6 +96,11 @@ public:
   }
   void chargeBytes(int64_t bytes) { charge(bytes / 1024); }
   void checkStack();
+  /// The rest of the stack is for the next frame and the runtime's own.
+  bool isTooDeep(int64_t bytes) const {
+    return bytes > options.maxStack / 4 * 3;
+  }
+  [[noreturn]] void haltTooDeep();
 
   /// Reports a defect of the running op.
   template <typename... Parts>

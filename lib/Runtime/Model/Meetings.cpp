@@ -4,17 +4,10 @@
 
 #include "Model/Cluster.h"
 
-#include <bit>
-#include <set>
-
 using namespace mgpu::rt;
 
 static bool isComplete(const Meeting &meeting, LaneMask live) {
   return (meeting.wanted & live & ~meeting.arrived) == 0;
-}
-
-static Lane &getFirstLane(Warp &warp, const Meeting &meeting) {
-  return warp.lanes[std::countr_zero(meeting.arrived)];
 }
 
 /// Stops the run if each live lane waits for one that waits elsewhere (LN1).
@@ -24,10 +17,14 @@ static void checkDivergence(Warp &warp) {
     waiting |= isComplete(meeting, warp.live) ? 0 : meeting.arrived;
   if (waiting != warp.live || warp.meetings.empty())
     return;
+  auto getFirst = [](const Meeting &meeting) {
+    return getFirstLane(meeting.arrived);
+  };
+  std::ranges::sort(warp.meetings, {}, getFirst);
   const Meeting &stuck = warp.meetings.front();
   LaneMask missing = stuck.wanted & warp.live & ~stuck.arrived;
   warp.journal.findings.report(
-      {Check::LaneDivergence, getFirstLane(warp, stuck).site},
+      {Check::LaneDivergence, stuck.parties.front().site},
       [&](Finding &finding) {
         finding.message =
             concat("in ", warp.id, ", this op has ",
@@ -36,7 +33,7 @@ static void checkDivergence(Warp &warp) {
         for (const Meeting &other : warp.meetings)
           if (other.arrived & missing)
             finding.notes.push_back(
-                {getFirstLane(warp, other).site,
+                {other.parties.front().site,
                  concat("the op that holds ", describeLanes(other.arrived),
                         ", with the mask ", describeLanes(other.wanted))});
         finding.fix = "every lane in a collective op's mask must run it: move "
@@ -52,238 +49,172 @@ enum class Absence : uint8_t { Allowed, IfExited, Never };
 
 /// Tells lanes that have returned early from ones that went round the op of a
 /// meeting (LN1). The latter have done work that the others do after the op.
-static void checkAbsentees(Lane &leader, const Meeting &meeting,
+static void checkAbsentees(Warp &warp, const Meeting &meeting,
                            Absence absence) {
-  Warp &warp = leader.warp;
+  if (warp.exited == 0) {
+    if (meeting.arrived == warp.live)
+      warp.work.clear();
+    return;
+  }
   LaneMask absent =
       absence == Absence::Allowed ? 0 : meeting.wanted & warp.exited;
   bool hasDetour = false;
-  if (warp.exitedAfterWork != 0) {
-    std::set<Site> common;
-    meeting.forEach([&](int lane, Operands) {
-      common.insert(warp.lanes[lane].work.begin(), warp.lanes[lane].work.end());
-    });
-    for (Lane &lane : warp.lanes) {
-      LaneMask bit = LaneMask{1} << lane.id.lane;
-      if (!(warp.exitedAfterWork & bit))
-        continue;
-      std::erase_if(lane.work,
-                    [&](Site site) { return common.contains(site); });
-      for (Site site :
-           absent &bit ? std::exchange(lane.work, {}) : std::vector<Site>()) {
-        warp.detours.try_emplace(site, leader.site, 0).first->second.second |=
-            bit;
-        hasDetour = true;
-      }
-      if (lane.work.empty())
-        warp.exitedAfterWork &= ~bit;
+  warp.sortWork();
+  for (auto &[site, workers] : warp.work) {
+    if (workers & meeting.arrived)
+      workers &= ~warp.exited;
+    if (workers & absent) {
+      warp.detours.try_emplace(site, warp.site, 0).first->second.second |=
+          workers & absent;
+      hasDetour = true;
     }
+    workers &= ~absent & (meeting.arrived == warp.live ? ~warp.live : allLanes);
   }
   if (absent != 0 && (absence == Absence::Never || hasDetour))
-    leader.report(Check::EarlyReturn, "in ", warp.id, ", this op lacks ",
-                  describeLanes(absent), ", which exit without running it");
+    warp.report(Check::EarlyReturn, "in ", warp.id, ", this op lacks ",
+                describeLanes(absent), ", which exit without running it");
   // The op has waited for these exits, which publish nothing.
   if (meeting.wanted & warp.exited)
-    meeting.forEach([&](int lane, Operands) {
-      warp.lanes[lane].getTimeline().acquire(warp.exits, /*relaxed=*/true);
+    forEachLane(meeting.arrived, [&](int lane) {
+      warp.getLane(lane).getTimeline().acquire(warp.exits, /*relaxed=*/true);
     });
-  if (meeting.arrived == warp.live)
-    meeting.forEach([&](int lane, Operands) { warp.lanes[lane].work.clear(); });
 }
 
-using MeetingRef = std::list<Meeting>::iterator;
-
-/// Joins the first of the `open` meetings that `fits`, or else a new one.
-template <typename Fits>
-static MeetingRef enterMeeting(Lane &lane, std::list<Meeting> &open,
-                               LaneMask mask, MeetingKey key, Operands operands,
-                               const Fits &fits) {
-  Warp &warp = lane.warp;
-  auto meeting = std::ranges::find_if(open, [&](const Meeting &other) {
-    return other.key == key && other.mask == mask && fits(other);
-  });
-  if (meeting == open.end()) {
-    if (warp.spare.empty())
-      warp.spare.emplace_back();
-    meeting = warp.spare.begin();
-    open.splice(open.end(), warp.spare, meeting);
-    meeting->key = key;
-    meeting->mask = meeting->wanted = mask;
-    meeting->arrived = 0;
-    meeting->iteration = lane.loops.getIteration();
-    meeting->isStaggered = false;
+void mgpu::rt::join(Meeting &meeting, const Meeting::Party &party) {
+  meeting.arrived |= party.lanes;
+  for (Meeting::Party &known : meeting.parties) {
+    if (known.site == party.site &&
+        known.operands.in.registers == party.operands.in.registers) {
+      known.lanes |= party.lanes;
+      return;
+    }
   }
-  meeting->isStaggered |= lane.loops.getIteration() != meeting->iteration;
-  meeting->arrived |= lane.getBit();
-  meeting->operands[lane.id.lane] = operands;
-  warp.parked |= lane.getBit();
-  return meeting;
+  meeting.parties.push_back(party);
 }
 
-/// Calls `conclude` on a meeting that no lane may join any more, and then lets
-/// its lanes go on.
-template <typename Conclude>
-static void leadMeeting(Lane &leader, std::list<Meeting> &open,
-                        MeetingRef meeting, const Conclude &conclude) {
-  Warp &warp = leader.warp;
-  std::list<Meeting> held;
-  held.splice(held.end(), open, meeting);
-  conclude(warp, *meeting);
-  warp.parked &= ~meeting->arrived;
-  // A warp runs until it blocks, which keeps its stacks in the cache.
-  for (LaneMask left = meeting->arrived; left != 0;) {
-    int lane = std::bit_width(left) - 1;
-    left ^= LaneMask{1} << lane;
-    warp.lanes[lane].wakeFirst();
-  }
-  warp.spare.splice(warp.spare.begin(), held);
-  // It waits its turn, so that lanes touch memory in order.
-  leader.await();
+static std::optional<Meeting> take(Warp &warp,
+                                   std::vector<Meeting>::iterator meeting) {
+  std::optional<Meeting> taken = std::move(*meeting);
+  warp.meetings.erase(meeting);
+  return taken;
 }
 
-/// The lane that completes the meeting leads it.
-template <typename Conclude>
-static void meet(Agent &agent, LaneMask mask, MeetingKey key, Operands operands,
-                 const Conclude &conclude) {
-  auto &lane = Lane::of(agent);
-  Warp &warp = lane.warp;
-  auto meeting = enterMeeting(lane, warp.meetings, mask, key, operands,
-                              [](const Meeting &) { return true; });
+std::optional<Meeting> mgpu::rt::arrive(Warp &warp, const Gathering &gathering,
+                                        const Meeting::Party &party,
+                                        LaneMask mask) {
   // Its fellows can tell that it has come, so no loop round this is idle.
-  lane.spins.noteEffect(lane.cluster.getTick());
-  if (!(mask & lane.getBit())) {
-    lane.report(Check::LaneDivergence, lane.id, " runs this op with a mask of ",
+  warp.noteEffectOf(party.lanes);
+  MeetingKey key = gathering.key.value_or(party.site);
+  auto open = std::ranges::find_if(warp.meetings, [&](const Meeting &other) {
+    return other.key == key && other.mask == mask;
+  });
+  LaneMask strays = party.lanes & ~mask;
+  if (open == warp.meetings.end()) {
+    Meeting fresh{key, mask, mask, party.lanes, {party}};
+    if (strays == 0 && isComplete(fresh, warp.live))
+      return fresh;
+    open = warp.meetings.insert(open, std::move(fresh));
+  }
+  join(*open, party);
+  forEachLane(strays, [&](int lane) {
+    warp.report(Check::LaneDivergence, warp.getIdOf(lane),
+                " runs this op with a mask of ",
                 mask == 0 ? "no lanes" : describeLanes(mask),
                 ", which leaves itself out");
     // The likeliest meaning, and what a converged warp does.
-    meeting->wanted = allLanes;
-  }
-  lane.observer().park();
-
-  bool leads = isComplete(*meeting, warp.live);
-  if (!leads) {
-    if (warp.meetings.size() > 1)
-      checkDivergence(warp);
-    lane.await();
-    leads = warp.leaders & lane.getBit();
-    warp.leaders &= ~lane.getBit();
-  }
-  if (leads)
-    leadMeeting(lane, warp.meetings, meeting,
-                [&](Warp &, const Meeting &complete) {
-                  conclude(warp, complete);
-                  // A loop that stands still may yet get news from a fellow.
-                  lane.cluster.noteChange();
-                });
-  lane.observer().unpark();
-}
-
-static bool canAnyLaneRun(const Warp &warp) {
-  for (LaneMask left = warp.live & ~warp.parked; left != 0; left &= left - 1)
-    if (!warp.lanes[std::countr_zero(left)].isBlocked())
-      return true;
-  return warp.leaders != 0;
-}
-
-void mgpu::rt::runTogether(Agent &agent, Operands operands, size_t inputs,
-                           const Exchange &run) {
-  // A lane that is busy for longer may be waiting for this one.
-  constexpr int mostTurns = 64;
-  auto &lane = Lane::of(agent);
-  Warp &warp = lane.warp;
-  auto convoy = enterMeeting(
-      lane, warp.convoys, 0, lane.site, operands, [&](const Meeting &open) {
-        return std::equal(operands.in, operands.in + inputs,
-                          open.operands[std::countr_zero(open.arrived)].in) &&
-               (!std::has_single_bit(open.arrived) ||
-                lane.assumes(Premise::LanesRunTogether));
-      });
-  if (convoy->arrived != lane.getBit()) {
-    lane.observer().park();
-    lane.await();
-    lane.observer().unpark();
-    return;
-  }
-  for (int turn = 0; turn < mostTurns && canAnyLaneRun(warp); ++turn)
-    lane.yield();
-  leadMeeting(lane, warp.convoys, convoy, [&](Warp &, const Meeting &meeting) {
-    lane.companions = std::popcount(meeting.arrived) - 1;
-    run(lane, meeting);
-    lane.companions = 0;
+    open->wanted = allLanes;
   });
+  if (isComplete(*open, warp.live))
+    return take(warp, open);
+  checkDivergence(warp);
+  return std::nullopt;
+}
+
+std::optional<Meeting> mgpu::rt::takeAbandonedMeeting(Warp &warp) {
+  auto found = std::ranges::find_if(warp.meetings, [&](const Meeting &meeting) {
+    return isComplete(meeting, warp.live);
+  });
+  return found == warp.meetings.end() ? std::nullopt : take(warp, found);
 }
 
 void mgpu::rt::closeRanks(Agent &leader, const Meeting &meeting) {
   Lane::of(leader).warp.getTimeline().meet(meeting.arrived, Occasion::Wait);
 }
 
-void mgpu::rt::exchange(Agent &lane, LaneMask mask, MeetingKey key,
-                        Operands operands, const Exchange &run) {
-  meet(lane, mask, key, operands, [&](Warp &warp, const Meeting &meeting) {
-    checkAbsentees(Lane::of(lane), meeting, Absence::IfExited);
-    warp.getTimeline().meet(meeting.arrived, Occasion::Exchange);
-    run(lane, meeting);
-  });
+static bool isStaggered(const Warp &warp, LaneMask lanes) {
+  uint64_t first = warp.iterations[getFirstLane(lanes)], differences = 0;
+  forEachLane(lanes,
+              [&](int lane) { differences |= warp.iterations[lane] ^ first; });
+  return differences != 0;
 }
 
-void mgpu::rt::syncLanes(Agent &lane, LaneMask mask) {
-  constexpr MeetingKey syncKey = -1;
-  lane.observer().fence("warp barrier");
-  meet(lane, mask, syncKey, {}, [&](Warp &warp, const Meeting &meeting) {
-    checkAbsentees(Lane::of(lane), meeting, Absence::IfExited);
-    warp.getTimeline().meet(meeting.arrived, Occasion::Barrier);
-  });
-}
-
-void mgpu::rt::checkQuorum(Agent &warp, const Meeting &meeting, Quorum quorum) {
-  if (quorum == Quorum::AllLanes && meeting.arrived != allLanes)
+static void runAsWarp(Warp &warp, const Gathering &gathering,
+                      const Meeting &meeting) {
+  if (gathering.quorum == Quorum::AllLanes && meeting.arrived != allLanes)
     warp.halt(Check::LaneDivergence, "this op needs all 32 lanes, but ",
               warp.id, " runs it without ", describeLanes(~meeting.arrived),
               ", which exited or never started");
+  checkAbsentees(warp, meeting,
+                 gathering.key ? Absence::Allowed : Absence::Never);
+  // Loops that were made from branches may count differently.
+  if (!gathering.key && isStaggered(warp, meeting.arrived))
+    warp.journal.choices.add(warp.site, Reach::None, [&] {
+      return concat("the lanes of ", warp.id,
+                    " come to this .aligned op in different iterations, "
+                    "which is undefined unless they have reconverged");
+    });
+  if (!gathering.needsNoLanes)
+    warp.makeLanes();
+  if (!std::exchange(warp.isFolded, true))
+    warp.getTimeline().takeOver(meeting.arrived);
+  if (warp.cluster.trace)
+    warp.observer().follow(
+        warp.getLanes()[getFirstLane(meeting.arrived)]->observer());
+  gathering.run(warp, meeting);
+  warp.getTimeline().endOp();
 }
 
-void mgpu::rt::startNextOp(Agent &warp, Site site) {
-  Agent::enter(&warp, site).getTimeline().handBack(/*lanes=*/0);
-}
-
-void mgpu::rt::runInWarp(Agent &lane, Operands operands, Quorum quorum,
-                         const Exchange &run, std::optional<MeetingKey> key) {
-  meet(lane, allLanes, key.value_or(lane.site), operands,
-       [&](Warp &lanes, const Meeting &meeting) {
-         Agent &warp = Agent::enter(&lanes, lane.site);
-         checkQuorum(warp, meeting, quorum);
-         checkAbsentees(Lane::of(lane), meeting,
-                        key ? Absence::Allowed : Absence::Never);
-         // Loops that were made from branches may count differently.
-         if (!key && meeting.isStaggered)
-           warp.journal.choices.add(lane.site, Reach::None, [&] {
-             return concat("the lanes of ", warp.id,
-                           " come to this .aligned op in different iterations, "
-                           "which is undefined unless they have reconverged");
-           });
-         lanes.runOn(Lane::of(lane));
-         warp.getTimeline().takeOver(meeting.arrived);
-         warp.observer().follow(lane.observer());
-         run(warp, meeting);
-         warp.getTimeline().handBack(meeting.arrived);
-       });
-}
-
-bool mgpu::rt::leaveWarp(Lane &lane) {
-  Warp &warp = lane.warp;
-  lane.observer().endWarp();
-  lane.locals.clear();
-  lane.getTimeline().release(warp.exits);
-  warp.live &= ~lane.getBit();
-  warp.exited |= lane.getBit();
-  warp.exitedAfterWork |= lane.work.empty() ? 0 : lane.getBit();
-  for (const Meeting &meeting : warp.meetings) {
-    if (!isComplete(meeting, warp.live) || (warp.leaders & meeting.arrived))
-      continue;
-    Lane &leader = getFirstLane(warp, meeting);
-    warp.leaders |= leader.getBit();
-    leader.wake();
+void mgpu::rt::conclude(Warp &warp, Site site, const Gathering &gathering,
+                        const Meeting &meeting) {
+  if (gathering.kind == Gathering::Convoy) {
+    Lane &leader = warp.getLane(getFirstLane(meeting.arrived));
+    leader.takeFiber();
+    leader.companions = std::popcount(meeting.arrived) - 1;
+    gathering.run(leader, meeting);
+    leader.companions = 0;
+    return;
   }
+  warp.site = site;
+  if (gathering.kind == Gathering::WholeWarp) {
+    warp.takeFiber();
+    runAsWarp(Warp::of(warp.start()), gathering, meeting);
+  } else {
+    checkAbsentees(warp, meeting, Absence::IfExited);
+    bool orders = gathering.kind == Gathering::WarpBarrier;
+    if (orders && !warp.getLanes().empty())
+      warp.unfold();
+    if (!warp.isFolded)
+      warp.getTimeline().meet(meeting.arrived,
+                              orders ? Occasion::Barrier : Occasion::Exchange);
+    if (gathering.run)
+      gathering.run(warp, meeting);
+  }
+  // A loop that stands still may yet get news from a fellow.
+  warp.cluster.noteChange();
+}
+
+void mgpu::rt::leaveWarp(Warp &warp, LaneMask lanes) {
+  if (lanes != warp.live || !warp.getLanes().empty())
+    forEachLane(lanes, [&](int index) {
+      Lane &lane = warp.getLane(index);
+      lane.observer().endWarp();
+      lane.locals.clear();
+      lane.getTimeline().release(warp.exits);
+      lane.spins.finish(lane);
+    });
+  warp.live &= ~lanes;
+  warp.exited |= lanes;
   checkDivergence(warp);
-  return warp.live == 0;
+  if (warp.live == 0)
+    warp.finish();
 }

@@ -16,39 +16,58 @@ inline MeetingKey getMeetingKey(const std::string &meaning) {
 /// were.
 enum class Quorum : uint8_t { AllLanes, LiveLanes };
 
-/// Waits for the live lanes of `mask` to come to an op with this `key`. One of
-/// them then calls `run` for all. That orders no memory accesses.
 using Exchange = std::function<void(Agent &, const Meeting &)>;
-void exchange(Agent &lane, LaneMask mask, MeetingKey key, Operands operands,
-              const Exchange &run);
 
-/// Like `exchange`, but orders the lanes' accesses.
-void syncLanes(Agent &lane, LaneMask mask);
+/// How the lanes that come to an op wait for each other, and what they then do.
+struct Gathering {
+  enum Kind : uint8_t {
+    None,
+    /// For the live lanes of a mask, which is the last of its `inputs`. The
+    /// warp then runs it. That orders no memory accesses.
+    Masked,
+    /// The same, but it orders the lanes' accesses and runs nothing.
+    WarpBarrier,
+    /// For all lanes, after which the warp runs it. What the warp does follows
+    /// all that its lanes have done, and precedes all that they do next.
+    WholeWarp,
+    /// The other lanes catch up as far as they can. The first of those that
+    /// have the same first `inputs` runs it for them. That orders nothing.
+    Convoy,
+  };
 
-/// Lets the other lanes of the warp catch up as far as they can. Those that
-/// come to this op with the same first `inputs` then run it as one: the first
-/// calls `run` for all, which may block. That orders nothing.
-void runTogether(Agent &lane, Operands operands, size_t inputs,
-                 const Exchange &run);
+  Kind kind = None;
+  /// It may block, unless it is `Masked`.
+  Exchange run = nullptr;
+  int inputs = 0;
+  /// If given, any op that has it will do, and not only this very one.
+  std::optional<MeetingKey> key = {};
+  Quorum quorum = Quorum::AllLanes;
+  /// Whether a `WholeWarp` op can do without lanes that were never unfolded.
+  bool needsNoLanes = false;
+  /// If given, lanes gather only where this holds.
+  std::function<bool(const Warp &)> applies = nullptr;
+};
 
-/// For such a `run`: orders the execution of its lanes, but no accesses.
+/// Adds a party to a meeting.
+void join(Meeting &meeting, const Meeting::Party &party);
+
+/// Brings lanes that have given one `mask` to an op that is no convoy. Returns
+/// their meeting if it needs no more lanes.
+std::optional<Meeting> arrive(Warp &warp, const Gathering &gathering,
+                              const Meeting::Party &party, LaneMask mask);
+
+/// Returns a meeting whose missing lanes have all exited.
+std::optional<Meeting> takeAbandonedMeeting(Warp &warp);
+
+/// Runs the op at `site` for lanes that have gathered.
+void conclude(Warp &warp, Site site, const Gathering &gathering,
+              const Meeting &meeting);
+
+/// For a convoy: orders the execution of its lanes, but no accesses.
 void closeRanks(Agent &leader, const Meeting &meeting);
 
-/// Waits for all lanes of the warp to come to this very op, and then calls
-/// `run` with the warp as the agent. What the warp does follows all that its
-/// lanes have done, and precedes all that they do next. `run` may block. With a
-/// `key`, any op that has it will do.
-void runInWarp(Agent &lane, Operands operands, Quorum quorum,
-               const Exchange &run, std::optional<MeetingKey> key = {});
-
-/// For a warp that runs several ops in one meeting: starts the next.
-void startNextOp(Agent &warp, Site site);
-
-/// Stops the run if the op needs lanes that the meeting lacks (LN1).
-void checkQuorum(Agent &warp, const Meeting &meeting, Quorum quorum);
-
-/// Says that `lane` exits. Returns whether it was the last of its warp.
-bool leaveWarp(Lane &lane);
+/// Says that some lanes exit.
+void leaveWarp(Warp &warp, LaneMask lanes);
 
 } // namespace mgpu::rt
 

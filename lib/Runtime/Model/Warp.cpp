@@ -21,12 +21,12 @@ std::string mgpu::rt::describeLanes(LaneMask lanes) {
 }
 
 uint64_t Meeting::getUniform(Agent &agent, int index) const {
-  int first = std::countr_zero(arrived);
-  uint64_t value = operands[first].in[index];
-  LaneMask differing = 0;
-  forEach([&](int lane, Operands own) {
-    differing |= LaneMask{own.in[index] != value} << lane;
-  });
+  int first = getFirstLane(arrived);
+  uint64_t value = getOperands(first).in[index];
+  LaneMask differing = arrived;
+  for (const auto &[lanes, site, operands] : parties)
+    differing ^= operands.in.registers->findEqual(operands.in.getName(index),
+                                                  lanes, value);
   if (differing != 0)
     agent.report(Check::LaneDivergence,
                  "all lanes must give this op the same operands, but in ",
@@ -38,11 +38,15 @@ uint64_t Meeting::getUniform(Agent &agent, int index) const {
 Lane::Lane(Warp &warp, AgentId id)
     : Agent(warp.block, warp.warpgroup, id, &warp), warp(warp) {}
 
+void mgpu::rt::haltOutsideLanes(Context &context) {
+  context.halt(
+      Check::NotModelled, context.who(),
+      " runs an instruction that is modelled only in the lanes of a kernel");
+}
+
 Lane &mgpu::rt::getLane(Context &context) {
   if (!context.agent || !context.agent->id.isLane())
-    context.halt(
-        Check::NotModelled, context.who(),
-        " runs an instruction that is modelled only in the lanes of a kernel");
+    haltOutsideLanes(context);
   return Lane::of(*context.agent);
 }
 
@@ -59,31 +63,45 @@ std::span<FenceState> Lane::getFences() {
 }
 
 void Lane::promiseUniform(uint64_t value) {
-  warp.uniformity.note(site, id.lane, loops.getIteration(), value);
+  warp.uniformity.note(site, id.lane, warp.iterations[id.lane], value);
 }
 
-void Lane::noteWork() {
-  if (!work.empty() && work.back() == site)
-    return;
-  constexpr size_t few = 64;
-  if (work.size() >= few && work.size() == work.capacity()) {
-    std::ranges::sort(work);
-    work.erase(std::ranges::unique(work).begin(), work.end());
-    work.reserve(2 * work.size());
+void Lane::noteWork() { warp.noteWorkOf(getBit(), site); }
+
+void Warp::sortWork() {
+  std::ranges::sort(work);
+  size_t kept = 0;
+  for (auto [at, workers] : work) {
+    if (kept > 0 && work[kept - 1].first == at)
+      work[kept - 1].second |= workers;
+    else if (workers != 0)
+      work[kept++] = {at, workers};
   }
-  work.push_back(site);
-  auto detour = warp.detours.find(site);
-  if (detour == warp.detours.end())
+  work.resize(kept);
+}
+
+void Warp::noteWorkOf(LaneMask some, Site at) {
+  if (!work.empty() && work.back().first == at) {
+    work.back().second |= some;
+  } else {
+    if (work.size() == work.capacity()) {
+      sortWork();
+      work.reserve(std::max<size_t>(8 * work.size(), 64));
+    }
+    work.emplace_back(at, some);
+  }
+  auto detour = detours.find(at);
+  if (detour == detours.end())
     return;
-  auto [skipped, lanes] = detour->second;
-  warp.detours.clear();
+  auto [skipped, skippers] = detour->second;
+  detours.clear();
   journal.findings.report(
       {Check::LaneDivergence, skipped}, [&](Finding &finding) {
         finding.message =
-            concat("in ", warp.id, ", this op needs ", describeLanes(lanes),
+            concat("in ", id, ", this op needs ", describeLanes(skippers),
                    ", which skip it and go on");
-        finding.notes = {{site, "they run this without it, and the other "
-                                "lanes after it"}};
+        finding.notes = {{at, "they run this without it, and the other "
+                              "lanes after it"}};
         finding.fix =
             "every lane in a collective op's mask must run it or have "
             "exited: move it out of the branch, or narrow the mask";
@@ -97,17 +115,55 @@ Warp &Warp::of(const Agent &agent) {
   return *agent.warpgroup.warps[agent.id.warp];
 }
 
-void Warp::addLanes(const Clock &start) {
-  observer().startWarp();
+void Warp::noteEffectOf(LaneMask some) {
+  if (isFolded)
+    foldedEffect = cluster.getTick();
+  else
+    forEachLane(some, [&](int lane) {
+      lanes[lane]->spins.noteEffect(cluster.getTick());
+    });
+}
+
+void Warp::checkLimitsFor(LaneMask some) {
+  Agent *speaker = this;
+  if (journal.steps > options.maxSteps)
+    speaker = &getLane(getFirstLane(some));
+  speaker->site = site;
+  speaker->charge(0);
+}
+
+AgentId Warp::getIdOf(int lane) const {
   AgentId own = id;
-  for (own.lane = 0; own.lane < threadsPerWarp &&
-                     own.getThread() < cluster.kernel.countLanes();
-       ++own.lane) {
-    Lane &lane = lanes.emplace_back(*this, own);
-    live |= lane.getBit();
-    lane.getTimeline().acquire(start);
-    lane.observer().startWarp();
-  }
+  own.lane = static_cast<int8_t>(lane);
+  return own;
+}
+
+void Warp::startLanes(const Clock &start) {
+  observer().startWarp();
+  getTimeline().acquire(start);
+  int64_t count = std::min(cluster.kernel.countLanes() - getIdOf(0).getThread(),
+                           threadsPerWarp);
+  live = allLanes >> (threadsPerWarp - count);
+  if (cluster.trace)
+    unfold();
+}
+
+void Warp::makeLanes() {
+  if (!lanes.empty())
+    return;
+  forEachLane(live, [&](int lane) {
+    lanes.push_back(std::make_unique<Lane>(*this, getIdOf(lane)));
+    lanes.back()->observer().startWarp();
+  });
+}
+
+void Warp::unfold() {
+  if (!std::exchange(isFolded, false))
+    return;
+  makeLanes();
+  getTimeline().handBack(live);
+  if (std::optional<int64_t> tick = std::exchange(foldedEffect, std::nullopt))
+    forEachLane(live, [&](int lane) { lanes[lane]->spins.noteEffect(*tick); });
 }
 
 void Warp::finish() {
@@ -115,4 +171,5 @@ void Warp::finish() {
   uniformity.conclude(id, journal.choices);
   if (observer().endWarp())
     block.noteExit(*this);
+  warpgroup.noteWarpEnd();
 }

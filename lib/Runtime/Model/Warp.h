@@ -4,24 +4,15 @@
 #define MGPU_LIB_RUNTIME_MODEL_WARP_H
 
 #include "Model/Agent.h"
-#include "Model/LoopNest.h"
+#include "Model/Operands.h"
 #include "Model/Uniformity.h"
 
-#include <list>
+#include <boost/container/small_vector.hpp>
 
 namespace mgpu::rt {
 
-using LaneMask = uint32_t;
-inline constexpr LaneMask allLanes = ~LaneMask{0};
-
 /// Returns "lane 3" or "lanes 0-7, 16".
 std::string describeLanes(LaneMask lanes);
-
-/// One lane's registers for an instruction. Inputs are extended with zeros.
-struct Operands {
-  const uint64_t *in;
-  uint64_t *out;
-};
 
 /// Equal for the ops that may meet: a site, or a negative number.
 using MeetingKey = int64_t;
@@ -30,27 +21,35 @@ using MeetingKey = int64_t;
 struct Meeting {
   bool has(int64_t lane) const { return arrived >> lane & 1; }
 
+  /// Takes a lane that it has.
+  Operands getOperands(int lane) const {
+    const Party *party = parties.data();
+    while (!(party->lanes >> lane & 1))
+      ++party;
+    return party->operands.ofLane(lane);
+  }
+
   /// Returns the input `index`, and reports lanes that disagree on it (LN1).
   uint64_t getUniform(Agent &agent, int index) const;
 
   template <typename Use>
   void forEach(const Use &use) const {
-    for (int lane = 0; lane < threadsPerWarp; ++lane)
-      if (has(lane))
-        use(lane, operands[lane]);
+    for (LaneMask left = arrived; left != 0; left &= left - 1)
+      use(getFirstLane(left), getOperands(getFirstLane(left)));
   }
+
+  /// Lanes that have their operands in the same registers.
+  struct Party {
+    LaneMask lanes;
+    Site site;
+    Operands operands;
+  };
 
   MeetingKey key = 0;
   /// The mask that its lanes gave, the lanes that it needs, and those it has.
   LaneMask mask = 0, wanted = 0, arrived = 0;
-  /// That of the loops of its first lane, and whether another's differs.
-  uint64_t iteration = 0;
-  bool isStaggered = false;
-  std::array<Operands, threadsPerWarp> operands;
+  boost::container::small_vector<Party, 1> parties = {};
 };
-
-/// Thrown to end the running lane.
-struct LaneExit {};
 
 class Warp;
 
@@ -61,7 +60,7 @@ public:
   /// Takes an agent that is a lane.
   static Lane &of(Agent &lane) { return static_cast<Lane &>(lane); }
 
-  LaneMask getBit() const { return LaneMask{1} << id.lane; }
+  LaneMask getBit() const { return getLaneBit(id.lane); }
 
   void noteWork() override;
   Queues &getQueues() override;
@@ -85,14 +84,11 @@ public:
   };
 
   Warp &warp;
-  LoopNest loops;
   std::vector<LocalMemory> locals;
   /// The shared memory that a copy which starts in it may not leave.
   Span reach = {};
   /// How many lanes it is running an op for, besides itself.
   int companions = 0;
-  /// The sites of its work since its whole warp last met.
-  std::vector<Site> work;
 
 private:
   /// Made when it needs them.
@@ -100,11 +96,15 @@ private:
   std::unique_ptr<FenceState> fences;
 };
 
+[[noreturn]] void haltOutsideLanes(Context &context);
 /// Stops the run unless a lane is running.
 Lane &getLane(Context &context);
 
-/// In tile code it has a fiber. In thread code it has none: the lane that
-/// completes a collective op runs that as the warp, while the others wait.
+/// In thread code it is the agent of the ops that all its lanes run as one.
+///
+/// Its lanes are *folded* into it at the start and after each such op: they
+/// have its clock, and nothing of their own to tell. Whatever needs a lane as
+/// an agent unfolds them. Those of many warps never are, and so cost nothing.
 class Warp final : public Agent {
 public:
   Warp(Warpgroup &warpgroup, AgentId id);
@@ -116,31 +116,57 @@ public:
     collectives.emplace_back(site, operands);
   }
 
-  /// Makes its lanes, which follow `start`.
-  void addLanes(const Clock &start);
-  /// Lets it act while `lane` does not.
-  void runOn(const Lane &lane) { borrowFiber(lane); }
+  /// Starts its lanes after `start`.
+  void startLanes(const Clock &start);
   /// Says that its last lane has exited.
   void finish();
+
+  /// Starts an op for some lanes. Each counts for one, as if it ran alone.
+  void enterFor(LaneMask some, Site at) {
+    site = at;
+    op = journal.ops += std::popcount(some);
+    journal.steps += std::popcount(some);
+    if (journal.steps > journal.nextLook) [[unlikely]]
+      checkLimitsFor(some);
+  }
+  /// These say that the running op is work, and has an effect, in some lanes.
+  void noteWorkOf(LaneMask some, Site at);
+  void noteEffectOf(LaneMask some);
+
+  AgentId getIdOf(int lane) const;
+  Lane &getLane(int lane) {
+    if (isFolded)
+      unfold();
+    return *lanes[lane];
+  }
+  /// Returns none if they have never been unfolded.
+  std::span<const std::unique_ptr<Lane>> getLanes() const { return lanes; }
+  void makeLanes();
+  void unfold();
 
   /// The collective ops that it has run since it last started.
   std::vector<std::pair<Site, uint64_t>> collectives;
 
-  std::deque<Lane> lanes;
-  LaneMask live = 0;
-  /// The lanes that have exited, and those of them whose `work` is not empty.
-  LaneMask exited = 0, exitedAfterWork = 0;
+  /// Runs its code.
+  struct Engine {
+    Engine() = default;
+    Engine(const Engine &) = delete;
+    Engine &operator=(const Engine &) = delete;
+    virtual ~Engine() = default;
+  };
+  std::unique_ptr<Engine> engine;
+
+  bool isFolded = true;
+  LaneMask live = 0, exited = 0;
+  /// The register of `Register::Iterations`.
+  std::array<uint64_t, threadsPerWarp> iterations = {};
+  /// The sites of its lanes' work since they all last met, and who did each.
+  boost::container::small_vector<std::pair<Site, LaneMask>, 8> work;
   /// By the site of work that only lanes did which then missed a collective op:
   /// that op, and those lanes.
   std::map<Site, std::pair<Site, LaneMask>> detours;
-  /// Those that still lack a lane, and those that are kept for reuse.
-  std::list<Meeting> meetings, spare;
-  /// Those of `runTogether` that are still open.
-  std::list<Meeting> convoys;
-  /// The lanes that are in a meeting of any kind.
-  LaneMask parked = 0;
-  /// The lanes that an exit has woken to conclude their meetings.
-  LaneMask leaders = 0;
+  /// Those that still lack a lane.
+  std::vector<Meeting> meetings;
   /// The lanes whose last arrival on the cluster barrier releases.
   LaneMask releasersToCluster = 0;
   /// Joins the clocks of the lanes that have exited.
@@ -148,6 +174,16 @@ public:
   Uniformity uniformity;
   /// By a digest of their registers: the kinds of its latest wmma loads.
   std::set<std::pair<size_t, int64_t>> loadedFragments;
+
+  /// Merges the entries of `work` that have one site.
+  void sortWork();
+
+private:
+  void checkLimitsFor(LaneMask some);
+
+  std::vector<std::unique_ptr<Lane>> lanes;
+  /// The tick of the last effect of a folded lane.
+  std::optional<int64_t> foldedEffect;
 };
 
 } // namespace mgpu::rt

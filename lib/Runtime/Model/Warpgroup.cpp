@@ -3,7 +3,6 @@
 #include "Model/Warpgroup.h"
 
 #include "Model/Cluster.h"
-#include "Model/Meetings.h"
 
 using namespace mgpu::rt;
 
@@ -89,7 +88,7 @@ void Warpgroup::forkWarps(MgpuiRegion body, void *captures) {
   Clock start;
   getTimeline().release(start);
   budgetJustChanged = false;
-  int running = warpsPerWarpgroup;
+  runningWarps = warpsPerWarpgroup;
   for (const std::unique_ptr<Warp> &warp : warps) {
     warp->collectives.clear();
     warp->getTimeline().acquire(start);
@@ -98,8 +97,7 @@ void Warpgroup::forkWarps(MgpuiRegion body, void *captures) {
       body(warp, captures);
       warp->observer().endWarp();
       warp->getTimeline().handOver(getTimeline());
-      if (--running == 0)
-        wake();
+      noteWarpEnd();
     });
   }
   await();
@@ -110,30 +108,17 @@ void Warpgroup::forkWarps(MgpuiRegion body, void *captures) {
 
 void Warpgroup::runLanes() {
   const Kernel &kernel = cluster.kernel;
-  makeWarps();
   Clock start;
   getTimeline().release(start);
-  int running = 0;
   for (const std::unique_ptr<Warp> &warp : warps) {
     if (goneWarps[warp->id.warp])
       continue;
-    warp->addLanes(start);
-    ++running;
+    warp->startLanes(start);
+    ++runningWarps;
+    cluster.spawn(*warp, [&kernel, warp = warp.get()] {
+      kernel.body(warp, kernel.getParameters());
+    });
   }
-  for (const std::unique_ptr<Warp> &warp : warps)
-    for (Lane &lane : warp->lanes)
-      cluster.spawn(lane, [&] {
-        try {
-          kernel.body(&lane, kernel.getParameters());
-        } catch (const LaneExit &) { // NOLINT(bugprone-empty-catch)
-          // It has nothing more to do.
-        }
-        if (!leaveWarp(lane))
-          return;
-        lane.warp.finish();
-        if (--running == 0)
-          wake();
-      });
   await();
   if (observer().hasEffect())
     checkConvergence();

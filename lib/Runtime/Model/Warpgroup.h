@@ -23,6 +23,12 @@ public:
   /// Runs `body` in each warp, and returns when all have finished.
   void forkWarps(MgpuiRegion body, void *captures);
 
+  /// Says that one of its warps has finished.
+  void noteWarpEnd() {
+    if (--runningWarps == 0)
+      wake();
+  }
+
   /// Starts one more life of a shared allocation, and returns its generation.
   uint32_t startAllocation(const Buffer &buffer);
   /// Returns which run of its op made the shared allocation that the warpgroup
@@ -51,17 +57,18 @@ public:
   /// The warps that have exited, or that the block lacks.
   std::bitset<warpsPerWarpgroup> goneWarps;
 
-  /// Made when they first run.
+  /// Tile code has none until they first run.
   std::vector<std::unique_ptr<Warp>> warps;
+  void makeWarps();
 
 private:
-  void makeWarps();
   void runLanes();
   /// Reports warps that have run different collective ops (WG1).
   void checkConvergence();
   /// Ends all but the oldest `kept` live allocations.
   void endAllocations(size_t kept);
 
+  int runningWarps = 0;
   LiveAllocations live;
   /// How many allocations were live at the start of each open scope.
   std::vector<size_t> scopes;

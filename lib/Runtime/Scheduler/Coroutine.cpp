@@ -4,7 +4,6 @@
 
 #include <boost/context/protected_fixedsize_stack.hpp>
 
-#include <array>
 #include <utility>
 
 using namespace mgpu::rt;
@@ -35,85 +34,18 @@ void StackPool::give(const context::stack_context &stack) {
   stacks.push_back(stack);
 }
 
-using context::detail::fcontext_t;
+using context::detail::jump_fcontext;
 using context::detail::transfer_t;
-
-#if defined(__x86_64__) && defined(__ELF__) && !(__CET__ & 2)
-// Lanes switch every few dozen instructions. Boost's switch also swaps the
-// floating-point modes, which all fibers of a thread share, and ends in a jump,
-// after which the CPU mispredicts every return.
-extern "C" transfer_t mgpuSwitchStacks(fcontext_t to, void *data);
-extern "C" void mgpuStartStack();
-asm(R"(
-  .pushsection .text
-  .type mgpuSwitchStacks, @function
-mgpuSwitchStacks:
-  .irp saved, rbp, rbx, r12, r13, r14, r15
-  pushq %\saved
-  .endr
-  movq %rsp, %rax
-  movq %rdi, %rsp
-  .irp saved, r15, r14, r13, r12, rbx, rbp
-  popq %\saved
-  .endr
-  movq %rsi, %rdx
-  ret
-  .size mgpuSwitchStacks, . - mgpuSwitchStacks
-  .type mgpuStartStack, @function
-mgpuStartStack:
-  .cfi_startproc
-  .cfi_undefined rip
-  movq %rax, %rdi
-  call *%rbx
-  ud2
-  .cfi_endproc
-  .size mgpuStartStack, . - mgpuStartStack
-  .popsection
-)");
-
-/// Lays out what `mgpuSwitchStacks` pops. `top` is a multiple of 16.
-static fcontext_t prepareStack(void *top, size_t, void (*start)(transfer_t)) {
-  struct Frame {
-    std::array<void *, 4> r15ToR12;
-    void (*rbx)(transfer_t);
-    void *rbp;
-    void (*returnAddress)();
-  };
-  return new (static_cast<Frame *>(top) - 1)
-      Frame{{}, start, nullptr, mgpuStartStack};
-}
-#else
-static constexpr auto mgpuSwitchStacks = context::detail::jump_fcontext;
-static constexpr auto prepareStack = context::detail::make_fcontext;
-#endif
-
-namespace {
-struct Switch {
-  /// Where to keep the place that it leaves.
-  fcontext_t *left;
-  Coroutine *target;
-};
-} // namespace
-
-static Coroutine *land(transfer_t from) {
-  auto &arrival = *static_cast<Switch *>(from.data);
-  *arrival.left = from.fctx;
-  return arrival.target;
-}
-
-static void jump(fcontext_t to, Switch departure) {
-  land(mgpuSwitchStacks(to, &departure));
-}
 
 Coroutine::Coroutine(StackPool &stacks, std::function<void()> body)
     : stacks(stacks), stack(stacks.take()), body(std::move(body)) {
-  // The frames of hundreds of lanes must not all fall into the same few sets of
+  // The frames of dozens of warps must not all fall into the same few sets of
   // the cache.
   constexpr size_t step = 1280, colours = 25, prime = 1021, page = 4096;
   size_t gap =
       reinterpret_cast<uintptr_t>(stack.sp) / page % prime % colours * step;
-  own = prepareStack(static_cast<char *>(stack.sp) - gap, stack.size - gap,
-                     start);
+  own = context::detail::make_fcontext(static_cast<char *>(stack.sp) - gap,
+                                       stack.size - gap, start);
 }
 
 Coroutine::~Coroutine() {
@@ -124,7 +56,8 @@ Coroutine::~Coroutine() {
 }
 
 void Coroutine::start(transfer_t from) noexcept {
-  Coroutine &self = *land(from);
+  auto &self = *static_cast<Coroutine *>(from.data);
+  self.caller = from.fctx;
   sanitizers::finishSwitch(self.callerStack);
   try {
     self.body();
@@ -133,17 +66,18 @@ void Coroutine::start(transfer_t from) noexcept {
   }
   self.hasEnded = true;
   sanitizers::startSwitch(self.callerStack);
-  jump(self.caller, {&self.own, nullptr});
+  jump_fcontext(self.caller, nullptr);
 }
 
 void Coroutine::enter() {
   sanitizers::Stack bounds = getBounds(stack);
   sanitizers::startSwitch(bounds);
-  calls.during([&] { jump(own, {&caller, this}); });
+  calls.during([&] { own = jump_fcontext(own, this).fctx; });
   sanitizers::finishSwitch(bounds);
 }
 
-bool Coroutine::collect() {
+bool Coroutine::resume() {
+  enter();
   if (thrown)
     std::rethrow_exception(std::exchange(thrown, nullptr));
   return hasEnded;
@@ -151,15 +85,8 @@ bool Coroutine::collect() {
 
 void Coroutine::suspend() {
   sanitizers::startSwitch(callerStack);
-  jump(caller, {&own, nullptr});
+  caller = jump_fcontext(caller, nullptr).fctx;
   sanitizers::finishSwitch(callerStack);
-  if (isCancelled)
-    throw Cancellation();
-}
-
-void Coroutine::handOver(Coroutine &next) {
-  next.caller = caller;
-  jump(next.own, {&own, &next});
   if (isCancelled)
     throw Cancellation();
 }

@@ -38,8 +38,6 @@ private:
   std::vector<boost::context::stack_context> stacks;
 };
 
-inline constexpr size_t cacheLine = 64;
-
 class Coroutine {
 public:
   Coroutine(StackPool &stacks, std::function<void()> body);
@@ -50,36 +48,17 @@ public:
 
   /// Runs the body until it suspends or ends, and throws what it throws.
   /// Returns whether it has ended.
-  bool resume() {
-    enter();
-    return collect();
-  }
+  bool resume();
 
-  /// These are the halves of `resume`. After a `handOver`, the second is for
-  /// the coroutine that ran last.
-  void enter();
-  bool collect();
-
-  /// Fetches the innermost frames into the cache.
-  void prefetch() const {
-    for (size_t line = 0; line < 6; ++line)
-      __builtin_prefetch(static_cast<const char *>(own) + (line * cacheLine));
-  }
-
-  // Only the body calls these.
-
-  /// Makes `enter` return.
+  /// Makes `resume` return. Only the body calls it.
   void suspend();
-  /// Suspends, and runs `next` in its place. That saves a switch.
-  void handOver(Coroutine &next);
-  /// A sanitizer has to follow each switch there and back.
-  static constexpr bool canHandOver = !sanitizers::areOn;
 
 private:
   using Place = boost::context::detail::fcontext_t;
   struct Cancellation {};
 
   static void start(boost::context::detail::transfer_t from) noexcept;
+  void enter();
 
   Place own, caller = nullptr;
   bool isCancelled = false, hasEnded = false;

@@ -11,7 +11,7 @@ Scheduler::Fiber &Scheduler::spawn(std::function<void()> body, bool goesFirst) {
   fiber.position = std::prev(fibers.end());
   fiber.priority = random ? static_cast<int64_t>(random->next()) : 0;
   if (goesFirst)
-    wakeFirst(fiber);
+    makeRoom().push_front(&fiber);
   else
     wake(fiber);
   return fiber;
@@ -33,41 +33,32 @@ bool Scheduler::run() {
   paused = false;
   while (goesOn()) {
     running = takeNext();
-    running->coroutine.enter();
-    if (running->coroutine.collect())
+    if (running->coroutine.resume())
       fibers.erase(running->position);
   }
   return fibers.empty() && !stopped;
 }
 
 void Scheduler::suspend() {
-  Coroutine &own = running->coroutine;
-  if (!Coroutine::canHandOver || !goesOn())
-    return own.suspend();
-  running = takeNext();
-  // Hundreds of lanes do not fit into the nearest cache.
-  if (ready.size() > 1) {
-    ready[0]->coroutine.prefetch();
-    for (size_t at = 0; at < ready[0]->workingSet.size(); at += cacheLine)
-      __builtin_prefetch(&ready[0]->workingSet[at]);
-    __builtin_prefetch(&ready[1]->workingSet);
-  }
-  if (&running->coroutine != &own)
-    own.handOver(running->coroutine);
+  prepareSleep();
+  running->coroutine.suspend();
 }
 
 void Scheduler::requeue(int64_t priority) {
+  prepareSleep();
   running->priority = priority;
   wake(*running);
   suspend();
 }
 
 void Scheduler::yield() {
+  prepareSleep();
   if (!ready.empty())
     requeue(--lowest);
 }
 
 void Scheduler::dawdle(int turns) {
+  prepareSleep();
   ++dawdlers;
   for (int64_t before = lulls; lulls == before && turns > 0; --turns) {
     if (ready.size() < dawdlers)

@@ -16,7 +16,6 @@
 #include <functional>
 #include <list>
 #include <optional>
-#include <span>
 
 namespace mgpu::rt {
 
@@ -29,8 +28,8 @@ public:
     Fiber(StackPool &stacks, std::function<void()> body)
         : coroutine(stacks, std::move(body)) {}
 
-    /// What it will touch first when it runs, to be fetched ahead.
-    std::span<const std::byte> workingSet;
+    /// If given, it calls this before it lets others run.
+    std::function<void()> beforeSleep;
 
   private:
     friend class Scheduler;
@@ -50,9 +49,9 @@ public:
 
   /// Makes a suspended fiber ready.
   void wake(Fiber &fiber) { makeRoom().push_back(&fiber); }
-  void wakeFirst(Fiber &fiber) { makeRoom().push_front(&fiber); }
 
   // These act on the running fiber.
+  Fiber &getRunning() const { return *running; }
   void suspend();
   void yield();
   /// Yields until all others are blocked or do the same, up to `turns` times.
@@ -75,6 +74,10 @@ private:
     return ready;
   }
   Fiber *takeNext();
+  void prepareSleep() const {
+    if (running->beforeSleep)
+      running->beforeSleep();
+  }
   void requeue(int64_t priority);
 
   StackPool &stacks;

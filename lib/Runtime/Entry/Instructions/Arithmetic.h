@@ -83,9 +83,9 @@ struct Clamps {
 template <typename Compute>
 Action computing(Form &form, size_t inputs, Compute compute) {
   form.expect(inputs, 1);
-  return [compute](Context &, Operands operands) {
+  return onOperands([compute](Operands operands) {
     operands.out[0] = static_cast<uint64_t>(compute(operands.in));
-  };
+  });
 }
 
 /// Returns whether any of its types is a float.

@@ -4,8 +4,6 @@
 
 using namespace mgpu::rt;
 
-using Inputs = const uint64_t *;
-
 static uint32_t low32(uint64_t word) { return static_cast<uint32_t>(word); }
 
 /// `compute(type, inputs)` may leave bits set above the result.
@@ -76,12 +74,12 @@ static Action decodeLookUp(Form &form) {
   if (!isAnd)
     return computing(form, 4, lookUpBits);
   form.expect(5, 2);
-  return [isAnd = *isAnd](Context &, Operands operands) {
+  return onOperands([isAnd = *isAnd](Operands operands) {
     uint32_t result = lookUpBits(operands.in);
     bool other = operands.in[4];
     operands.out[0] = result;
     operands.out[1] = isAnd ? result && other : result || other;
-  };
+  });
 }
 
 static Action decodeFunnelShift(Form &form) {

@@ -13,8 +13,8 @@ public:
   Comparison(Form &form, const PackedType &type);
 
   size_t countInputs() const { return logic ? 3 : 2; }
-  bool holds(const uint64_t *in, int lane) const;
-  bool combine(bool holds, const uint64_t *in) const;
+  bool holds(Inputs in, int lane) const;
+  bool combine(bool holds, Inputs in) const;
 
 private:
   enum Outcome : uint8_t { Less = 1, Equal = 2, Greater = 4, Unordered = 8 };
@@ -45,7 +45,7 @@ Comparison::Comparison(Form &form, const PackedType &type)
   wanted = first + form.require(found, "a comparison that fits its type");
 }
 
-bool Comparison::holds(const uint64_t *in, int lane) const {
+bool Comparison::holds(Inputs in, int lane) const {
   auto compare = [&](auto a, auto b) -> bool {
     return wanted & (a < b    ? Less
                      : a == b ? Equal
@@ -58,7 +58,7 @@ bool Comparison::holds(const uint64_t *in, int lane) const {
   return flushes ? compare(type.flush(a), type.flush(b)) : compare(a, b);
 }
 
-bool Comparison::combine(bool holds, const uint64_t *in) const {
+bool Comparison::combine(bool holds, Inputs in) const {
   if (!logic)
     return holds;
   bool other = in[2];
@@ -84,15 +84,15 @@ static Action decodeSetPredicate(Form &form) {
   bool isPacked = type.lanes == 2;
   bool hasSecond = isPacked || form.signature.outputs.size() == 2;
   form.expect(comparison.countInputs(), hasSecond ? 2 : 1);
-  return [=](Context &, Operands operands) {
-    const uint64_t *in = operands.in;
+  return onOperands([=](Operands operands) {
+    Inputs in = operands.in;
     bool holds = comparison.holds(in, 0);
     bool second =
         comparison.combine(isPacked ? comparison.holds(in, 1) : !holds, in);
     operands.out[0] = comparison.combine(holds, in);
     if (hasSecond)
       operands.out[1] = second;
-  };
+  });
 }
 
 static Action decodeSet(Form &form) {
@@ -106,7 +106,7 @@ static Action decodeSet(Form &form) {
   if (result.lanes != source.lanes)
     form.refuse("its types must be packed alike");
   uint64_t truth = result.isFloat() ? result.encode(1) : ~uint64_t{0};
-  return computing(form, comparison.countInputs(), [=](const uint64_t *in) {
+  return computing(form, comparison.countInputs(), [=](Inputs in) {
     uint64_t word = 0;
     for (int lane = 0; lane < result.lanes; ++lane)
       if (comparison.combine(comparison.holds(in, lane), in))
@@ -118,7 +118,7 @@ static Action decodeSet(Form &form) {
 static Action decodeSelectBySign(Form &form) {
   PackedType type = takeTypes(form, 2)[1];
   bool flushes = type.isFloat() && form.take("ftz");
-  return computing(form, 3, [=](const uint64_t *in) {
+  return computing(form, 3, [=](Inputs in) {
     double sign = type.getFloat(in[2]);
     return (flushes ? type.flush(sign) : sign) >= 0 ? in[0] : in[1];
   });
@@ -133,7 +133,7 @@ static Action decodeClassTest(Form &form) {
   bool isDouble = form.require(form.takeOneOf({"f32", "f64"}), "a float type");
   PackedType type =
       getScalarType(isDouble ? ElementType::F64 : ElementType::F32);
-  return computing(form, 1, [=](const uint64_t *in) {
+  return computing(form, 1, [=](Inputs in) {
     double value = type.getFloat(in[0]);
     if (wanted == Number || wanted == NaN)
       return std::isnan(value) == (wanted == NaN);
@@ -153,7 +153,6 @@ void mgpu::rt::addComparisons(Decoders &instructions) {
   instructions[Op::Testp] = decodeClassTest;
   instructions[Op::Selp] = [](Form &form) {
     takeTypes(form, 1);
-    return computing(form, 3,
-                     [](const uint64_t *in) { return in[2] ? in[0] : in[1]; });
+    return computing(form, 3, [](Inputs in) { return in[2] ? in[0] : in[1]; });
   };
 }

@@ -61,7 +61,7 @@ static uint64_t propagateNaN(std::span<const uint64_t> inputs,
 
 template <typename Compute>
 static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
-  return computing(form, floats.count, [floats, compute](const uint64_t *in) {
+  return computing(form, floats.count, [floats, compute](Inputs in) {
     const PackedType &result = floats.result;
     // The gross approximations, which are those that flush a double, take and
     // give only its upper half.
@@ -85,7 +85,7 @@ static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
       word |= result.place(bits, lane);
     }
     return floats.isDouble() && !floats.flushes
-               ? propagateNaN({in, floats.count}, word)
+               ? propagateNaN(in.take<Floats().size()>(floats.count), word)
                : word & kept;
   });
 }
@@ -217,7 +217,7 @@ static Action decodeAbsolute(Form &form) {
   if (!floats.isDouble())
     return mapFloats(form, floats,
                      [](const Floats &x) { return std::fabs(x[0]); });
-  return computing(form, 1, [](const uint64_t *in) {
+  return computing(form, 1, [](Inputs in) {
     return isDoubleNaN(in[0]) ? in[0] : in[0] & lowBits(63);
   });
 }
@@ -227,7 +227,7 @@ static Action decodeCopySign(Form &form) {
   PackedType type = FloatForm(form, 2).result;
   if (type.lanes > 1)
     form.refuse("it takes no packed type");
-  return computing(form, 2, [bits = type.bits - 1](const uint64_t *in) {
+  return computing(form, 2, [bits = type.bits - 1](Inputs in) {
     return (in[0] & uint64_t{1} << bits) | (in[1] & lowBits(bits));
   });
 }

@@ -12,7 +12,7 @@ static Decoder mapIntegers(size_t count, Compute compute) {
   return [=](Form &form) {
     PackedType type = takeIntegerType(form, /*mayBePacked=*/true);
     bool saturates = form.take("sat"), hasRelu = form.take("relu");
-    return computing(form, count, [=](const uint64_t *in) {
+    return computing(form, count, [=](Inputs in) {
       uint64_t word = 0;
       for (int lane = 0; lane < type.lanes; ++lane) {
         Integers values = {};
@@ -41,7 +41,7 @@ static Decoder decodeMultiply(bool adds, bool is24) {
     sum.bits *= part == Whole ? 2 : 1;
     int shift = part != High ? 0 : is24 ? 16 : type.bits;
     bool saturates = adds && part == High && form.take("sat");
-    return computing(form, adds ? 3 : 2, [=](const uint64_t *in) {
+    return computing(form, adds ? 3 : 2, [=](Inputs in) {
       // The product of two u64 fills all 128 bits.
       using Bits = unsigned __int128;
       Bits product = static_cast<Bits>(factor.getInteger(in[0])) *
@@ -84,7 +84,7 @@ static Decoder decodeDotProduct(int terms) {
       return type;
     };
     PackedType a = takeType(32 / terms), b = takeType(8);
-    return computing(form, 3, [=](const uint64_t *in) {
+    return computing(form, 3, [=](Inputs in) {
       WideInteger sum = in[2];
       for (int i = 0; i < terms; ++i)
         sum += a.getInteger(in[0], i) * b.getInteger(in[1], first + i);

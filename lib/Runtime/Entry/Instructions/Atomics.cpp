@@ -8,6 +8,13 @@
 
 using namespace mgpu::rt;
 
+/// The registers of the longest vector.
+using Words = std::array<uint64_t, 8>;
+
+static Words takeWords(Inputs inputs, int count) {
+  return inputs.take<Words().size()>(count);
+}
+
 /// Calls `use(whole, index, i)` for each element of an access. A vector is
 /// atomic only element by element.
 template <typename Use>
@@ -64,28 +71,28 @@ Action mgpu::rt::decodeAtomicLoad(Form &form, Transfer transfer,
   const ElementInfo &info = getInfo(transfer.type);
   return [=, &info, mayBeLocal = isVolatile(form)](Context &context,
                                                    Operands operands) {
-    std::fill_n(operands.out, transfer.count, 0);
+    Words values = {};
     if (isPrivate(context, operands.in[0], mayBeLocal)) {
       for (int64_t i = 0, size = info.itemBytes(); i < transfer.count; ++i)
-        loadBytes(
-            context, operands.in[0] + (i * size), transfer.space,
-            std::as_writable_bytes(std::span(operands.out + i, 1)).first(size),
-            size);
+        loadBytes(context, operands.in[0] + (i * size), transfer.space,
+                  std::as_writable_bytes(std::span(&values[i], 1)).first(size),
+                  size);
     } else {
       forEachAtomicElement(
           getLane(context), operands.in[0], transfer, semantics,
           [&](const View &whole, int64_t index, int i) {
             Atomic op = startAtomic(*context.agent, whole, index, semantics);
             if (until)
-              op.poll(operands.out, static_cast<MgpuiUntil>(*until),
+              op.poll(values.data(), static_cast<MgpuiUntil>(*until),
                       static_cast<int64_t>(operands.in[1 + extra]));
             else
-              op.load(operands.out + i);
+              op.load(&values[i]);
           });
     }
-    if (info.kind == NumberKind::Signed)
-      for (uint64_t &bits : std::span(operands.out, transfer.count))
-        bits = signExtend(bits, info.bits);
+    for (int i = 0; i < transfer.count; ++i)
+      operands.out[i] = info.kind == NumberKind::Signed
+                            ? signExtend(values[i], info.bits)
+                            : values[i];
   };
 }
 
@@ -94,18 +101,18 @@ Action mgpu::rt::decodeAtomicStore(Form &form, Transfer transfer,
   form.expect(1 + transfer.count + extra, 0);
   return [=, mayBeLocal = isVolatile(form)](Context &context,
                                             Operands operands) {
-    const uint64_t *values = operands.in + 1;
+    const Words values = takeWords(operands.in + 1, transfer.count);
     if (isPrivate(context, operands.in[0], mayBeLocal)) {
       for (int64_t i = 0, size = transfer.getItemBytes(); i < transfer.count;
            ++i)
         storeBytes(context, operands.in[0] + (i * size), transfer.space,
-                   std::as_bytes(std::span(values + i, 1)).first(size), size);
+                   std::as_bytes(std::span(&values[i], 1)).first(size), size);
       return;
     }
     forEachAtomicElement(getLane(context), operands.in[0], transfer, semantics,
                          [&](const View &whole, int64_t index, int i) {
                            startAtomic(*context.agent, whole, index, semantics)
-                               .store(values + i);
+                               .store(&values[i]);
                          });
   };
 }
@@ -116,7 +123,7 @@ struct Update {
   explicit Update(Form &form);
 
   /// Returns the bits of the element `i` from a list of registers.
-  uint64_t getElement(const uint64_t *values, int i) const {
+  uint64_t getElement(Inputs values, int i) const {
     return values[i / perRegister] >> getShift(i);
   }
   int getShift(int i) const {
@@ -163,7 +170,7 @@ static Action decodeAtom(Form &form) {
   bool isUsed = form.signature.isUsed;
   bool isPlainReduction = !swap && !isUsed && update.semantics.order == 0;
   return inLane([=](Agent &lane, Operands operands) {
-    std::fill_n(operands.out, update.registers, 0);
+    Words results = {};
     forEachAtomicElement(
         lane, operands.in[0], update.transfer, update.semantics,
         [&](const View &whole, int64_t index, int i) {
@@ -172,13 +179,15 @@ static Action decodeAtom(Form &form) {
             return reduceAt(lane, whole, index, update.semantics, reduction,
                             value);
           Atomic op = startAtomic(lane, whole, index, update.semantics);
-          uint64_t old = 0;
+          uint64_t old = 0, expected = operands.in[1];
           if (swap)
-            op.exchange(&value, compares ? operands.in + 1 : nullptr, &old);
+            op.exchange(&value, compares ? &expected : nullptr, &old);
           else
             op.update(&value, reduction, isUsed ? &old : nullptr);
-          operands.out[i / update.perRegister] |= old << update.getShift(i);
+          results[i / update.perRegister] |= old << update.getShift(i);
         });
+    for (int i = 0; i < update.registers; ++i)
+      operands.out[i] = results[i];
   });
 }
 

@@ -79,12 +79,12 @@ static Action decodeBytes(Form &form,
 /// in a lane for each. Whoever has seen one of these takes the others to have
 /// landed (MB7).
 static void landTogether(Lane &leader, const Meeting &meeting) {
-  uint64_t address = meeting.operands[leader.id.lane].in[0];
+  uint64_t address = meeting.getOperands(leader.id.lane).in[0];
   bool differ = false;
   Clock arrivals;
   meeting.forEach([&](int index, Operands own) {
     differ |= own.in[0] != address;
-    arrivals.raise(leader.warp.lanes[index].getTimeline().peek(), Executed);
+    arrivals.raise(leader.warp.getLane(index).getTimeline().peek(), Executed);
   });
   if (!differ)
     return;
@@ -92,8 +92,8 @@ static void landTogether(Lane &leader, const Meeting &meeting) {
                 " and other lanes arrive on several barriers, and are taken to "
                 "do so at once");
   meeting.forEach([&](int index, Operands) {
-    leader.warp.lanes[index].getTimeline().acquire(arrivals,
-                                                   /*relaxed=*/true);
+    leader.warp.getLane(index).getTimeline().acquire(arrivals,
+                                                     /*relaxed=*/true);
   });
 }
 
@@ -144,33 +144,36 @@ static Action decodeArrive(Form &form, int flags) {
     target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
   };
   auto arriveAll = [arrive](Agent &agent, const Meeting &meeting) {
-    auto &leader = static_cast<Lane &>(agent);
+    Lane &leader = Lane::of(agent);
     landTogether(leader, meeting);
     meeting.forEach([&](int index, Operands own) {
-      arrive(leader.warp.lanes[index], own);
+      arrive(leader.warp.getLane(index), own);
     });
   };
-  return inLane([=](Agent &lane, Operands operands) {
-    lane.start();
-    if (barrier.space == StateSpace::Cluster && lane.cluster.blocks.size() > 1)
-      runTogether(lane, operands, 0, std::cref(arriveAll));
-    else
+  auto mayBeRemote = [space = barrier.space](const Agent &agent) {
+    return space == StateSpace::Cluster && agent.cluster.blocks.size() > 1;
+  };
+  Action action = inLane([=](Agent &lane, Operands operands) {
+    if (!mayBeRemote(lane.start()))
       arrive(lane, operands);
   });
+  action.gathering = {
+      .kind = Gathering::Convoy, .run = arriveAll, .applies = mayBeRemote};
+  return action;
 }
 
 /// A GPU keeps the lanes of a warp together where it can, and kernels count on
 /// that: if only one of them goes on to signal, no other is lapped (MB7).
 static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
   auto wait = [=](Agent &leader, const Meeting &meeting) {
-    Operands operands = meeting.operands[leader.id.lane];
+    Operands operands = meeting.getOperands(leader.id.lane);
     BarrierSlot slot = barrier.find(leader.start(), operands);
     MBarrier &target = useOwnBarrier(leader, slot);
     PhaseName phase{naming, takePhase(leader, naming, operands, slot),
                     barrier.flags};
     bool canAnyPassEarly = false;
     meeting.forEach([&](int index, Operands) {
-      Agent &lane = Lane::of(leader).warp.lanes[index];
+      Agent &lane = Lane::of(leader).warp.getLane(index);
       if (&lane != &leader && !target.checker.followsInit(lane.getTimeline()))
         target.checker.use(lane.getTimeline());
       canAnyPassEarly |= target.canPassEarly(lane, phase);
@@ -184,7 +187,7 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     size_t count = 0;
     meeting.forEach([&](int index, Operands own) {
       own.out[0] = 1;
-      Agent &lane = Lane::of(leader).warp.lanes[index];
+      Agent &lane = Lane::of(leader).warp.getLane(index);
       if (&lane == &leader)
         return;
       lane.spins.noteEffect(lane.cluster.getTick());
@@ -197,9 +200,7 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     if (leader.options.lockstep)
       leader.dawdle(latency);
   };
-  return inLane([wait](Agent &lane, Operands operands) {
-    runTogether(lane, operands, 2, std::cref(wait));
-  });
+  return Gathering{.kind = Gathering::Convoy, .run = wait, .inputs = 2};
 }
 
 static Action decodeTest(Form &form, bool mayTimeOut) {
@@ -221,12 +222,10 @@ static Action decodeTest(Form &form, bool mayTimeOut) {
 /// ops with the same `meaning`.
 static Action inWarpFrom(const std::string &meaning, bool isAligned,
                          Exchange run) {
-  if (isAligned)
-    return inWarp(std::move(run), Quorum::LiveLanes);
-  return inLane([key = getMeetingKey(meaning),
-                 run = std::move(run)](Agent &lane, Operands operands) {
-    runInWarp(lane, operands, Quorum::LiveLanes, run, key);
-  });
+  Action action = inWarp(std::move(run), Quorum::LiveLanes);
+  if (!isAligned)
+    action.gathering.key = getMeetingKey(meaning);
+  return action;
 }
 
 /// `bar` is `barrier.aligned`.
@@ -267,9 +266,11 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
       result = vote == All ? votes.ayes == votes.cast : votes.ayes > 0;
     meeting.forEach([&](int, Operands own) { own.out[0] = result; });
   };
-  return inWarpFrom(
+  Action action = inWarpFrom(
       concat("barrier ", verb, ' ', vote, hasCount ? " counted" : ""),
       isAligned, run);
+  action.gathering.needsNoLanes = true;
+  return action;
 }
 
 static Action decodeClusterBarrier(Form &form) {
@@ -298,7 +299,7 @@ static Action decodeClusterBarrier(Form &form) {
     else
       meeting.forEach([&](int lane, Operands) {
         if (releasers >> lane & 1)
-          barrier.release(lanes.lanes[lane]);
+          barrier.release(*lanes.getLanes()[lane]);
       });
     barrier.arrive(warp, /*relaxed=*/!allRelease);
   };
@@ -307,12 +308,12 @@ static Action decodeClusterBarrier(Form &form) {
   if (isAligned || waits)
     return action;
   // The lanes of a warp may arrive with different orders.
-  return inLane([order, meet = action.run](Agent &lane, Operands operands) {
-    LaneMask &releasers = Lane::of(lane).warp.releasersToCluster;
-    LaneMask own = LaneMask{1} << lane.id.lane;
-    releasers = order == 0 ? releasers & ~own : releasers | own;
-    meet(lane, operands);
-  });
+  action.runAtOnce = [order](Warp &warp, LaneMask lanes, Operands) {
+    LaneMask &releasers = warp.releasersToCluster;
+    releasers = order == 0 ? releasers & ~lanes : releasers | lanes;
+    return LaneMask{0};
+  };
+  return action;
 }
 
 void mgpu::rt::addBarriers(Decoders &instructions) {
@@ -332,8 +333,7 @@ void mgpu::rt::addBarriers(Decoders &instructions) {
   instructions[Op::BarrierCluster] = decodeClusterBarrier;
   instructions[Op::BarWarpSync] = [](Form &form) {
     form.expect(1, 0);
-    return inLane([](Agent &lane, Operands operands) {
-      syncLanes(lane, static_cast<LaneMask>(operands.in[0]));
-    });
+    return Gathering{
+        .kind = Gathering::WarpBarrier, .inputs = 1, .key = form.getKey()};
   };
 }

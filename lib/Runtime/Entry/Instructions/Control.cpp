@@ -41,7 +41,7 @@ static Action decodeQueryCancel(Form &form) {
     form.take("pred");
     form.expect(2, 1);
     return inLane([](Agent &lane, Operands operands) {
-      operands.out[0] = isCanceled(lane.start(), operands.in);
+      operands.out[0] = isCanceled(lane.start(), operands.in.take<2>().data());
     });
   }
   constexpr int allAxes = 3;
@@ -55,7 +55,7 @@ static Action decodeQueryCancel(Form &form) {
   form.expect(2, axis == allAxes ? 4 : 1);
   return inLane([axis](Agent &lane, Operands operands) {
     auto read = [&](int along) {
-      return getFirstBlockId(lane.start(), operands.in, along);
+      return getFirstBlockId(lane.start(), operands.in.take<2>().data(), along);
     };
     if (axis != allAxes) {
       operands.out[0] = read(axis);
@@ -76,7 +76,12 @@ void mgpu::rt::addControl(Decoders &instructions) {
       return inLane([run](Agent &lane, Operands) { run(lane); });
     };
   };
-  addBare(Op::Exit, [](Agent &) { throw LaneExit(); });
+  instructions[Op::Exit] = [](Form &form) {
+    form.expect(0, 0);
+    Action action;
+    action.exits = true;
+    return action;
+  };
   addBare(Op::Trap, [](Agent &lane) {
     lane.halt(Check::Assertion, lane.id, " runs a trap");
   });
@@ -90,6 +95,6 @@ void mgpu::rt::addControl(Decoders &instructions) {
   instructions[Op::Nanosleep] = [](Form &form) {
     form.require(form.takeOneOf({"u32"}), ".u32");
     form.expect(1, 0);
-    return inLane([](Agent &, Operands) {});
+    return onOperands([](Operands) {});
   };
 }

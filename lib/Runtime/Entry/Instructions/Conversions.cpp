@@ -15,7 +15,7 @@ struct FloatConversion {
   FloatConversion(Form &form, const PackedType &to, const PackedType &from);
 
   /// Scalars come highest lane first.
-  double read(const uint64_t *in, int lane) const {
+  double read(Inputs in, int lane) const {
     double value = from.lanes == 1 ? from.getFloat(in[to.lanes - 1 - lane])
                                    : from.getFloat(in[0], lane);
     return flushes && from.element == ElementType::F32 ? from.flush(value)
@@ -60,7 +60,7 @@ static Action decodeStochastic(Form &form, const FloatConversion &conversion) {
   if (to.bits != 16 || to.lanes != 2 || !from.isScalar(ElementType::F32))
     form.refuse("the ISA says how .rs uses its bits only for f16x2 and bf16x2");
   int dropped = from.mantissaBits - to.mantissaBits;
-  return computing(form, 3, [=](const uint64_t *in) {
+  return computing(form, 3, [=](Inputs in) {
     uint64_t word = 0;
     for (int lane = 0; lane < 2; ++lane) {
       double value = conversion.read(in, lane);
@@ -89,7 +89,7 @@ static Action decodeFloatToFloat(Form &form, const PackedType &to,
   if (to.mantissaBits < from.mantissaBits && to.bits != from.bits)
     form.require(rounding, "a rounding mode");
   conversion.rounding = rounding.value_or(Rounding::Nearest);
-  return computing(form, conversion.countSources(), [=](const uint64_t *in) {
+  return computing(form, conversion.countSources(), [=](Inputs in) {
     uint64_t word = 0;
     for (int lane = 0; lane < to.lanes; ++lane) {
       double value = conversion.read(in, lane);
@@ -105,7 +105,7 @@ static Action decodeIntegerToFloat(Form &form, const PackedType &to,
                                    const PackedType &from) {
   FloatConversion conversion(form, to, from);
   Rounding rounding = form.require(takeRounding(form), "a rounding mode");
-  return computing(form, 1, [=](const uint64_t *in) {
+  return computing(form, 1, [=](Inputs in) {
     auto exact = static_cast<long double>(from.getInteger(in[0]));
     return conversion.write(to.round(exact, rounding), 0);
   });
@@ -118,7 +118,7 @@ static Action decodeFloatToInteger(Form &form, const PackedType &to,
   bool flushes = form.take("ftz") && from.element == ElementType::F32;
   // It saturates anyway.
   form.take("sat");
-  return computing(form, 1, [=](const uint64_t *in) {
+  return computing(form, 1, [=](Inputs in) {
     double value = from.getFloat(in[0]);
     if (std::isnan(value)) {
       bool isWide = from.bits == 64 || to.bits == 64;
@@ -149,7 +149,7 @@ static Action decodeFixedPoint(Form &form, const PackedType &floats) {
   FloatConversion conversion(form, isFromFixed ? floats : bytes,
                              isFromFixed ? bytes : floats);
   size_t sources = conversion.countSources();
-  return computing(form, sources + isScaled, [=](const uint64_t *in) {
+  return computing(form, sources + isScaled, [=](Inputs in) {
     uint64_t word = 0;
     for (int lane = 0; lane < 2; ++lane) {
       double value = conversion.read(in, lane);
@@ -184,11 +184,10 @@ static Action decodeConversion(Form &form) {
     return decodeIntegerToFloat(form, to, from);
   if (from.isFloat())
     return decodeFloatToInteger(form, to, from);
-  return computing(
-      form, 1, [=, saturates = form.take("sat")](const uint64_t *in) {
-        WideInteger value = from.getInteger(in[0]);
-        return saturates ? to.saturate(value) : to.getInteger(value);
-      });
+  return computing(form, 1, [=, saturates = form.take("sat")](Inputs in) {
+    WideInteger value = from.getInteger(in[0]);
+    return saturates ? to.saturate(value) : to.getInteger(value);
+  });
 }
 
 static Action decodePack(Form &form) {
@@ -201,7 +200,7 @@ static Action decodePack(Form &form) {
   bool hasRest = to.bits < 16;
   if (!form.take("sat") || !form.take("s32") || (hasRest && !form.take("b32")))
     form.refuse("it needs .sat, .s32 and, for less than 16 bits, .b32");
-  return computing(form, hasRest ? 3 : 2, [=](const uint64_t *in) {
+  return computing(form, hasRest ? 3 : 2, [=](Inputs in) {
     return to.place(to.saturate(signExtend(in[0], 32)), 1) |
            to.place(to.saturate(signExtend(in[1], 32)), 0) |
            (hasRest ? in[2] << (2 * to.bits) : 0);

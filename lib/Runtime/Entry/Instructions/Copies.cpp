@@ -29,10 +29,9 @@ Route::Route(Form &form)
     flags |= MgpuiSignalMulticast;
 }
 
-Signal Route::getSignal(Agent &agent, uint64_t barrier,
-                        const uint64_t *mask) const {
+Signal Route::getSignal(Agent &agent, uint64_t barrier, Inputs mask) const {
   BarrierSlot slot = findBarrier(agent, barrier, StateSpace::Cluster);
-  return {slot, isMulticast() ? static_cast<uint16_t>(*mask) : 0, flags};
+  return {slot, isMulticast() ? static_cast<uint16_t>(mask[0]) : 0, flags};
 }
 
 /// Returns one side of a bulk copy. Only a global one can overhang, so the
@@ -73,7 +72,7 @@ static Action decodeBulk(Form &form, const Route &route,
               form.takeCacheHints() + isMasked;
   form.expect(count, 0);
   return inLane([=](Agent &agent, Operands operands) {
-    const uint64_t *in = operands.in;
+    Inputs in = operands.in;
     int64_t bytes = static_cast<uint32_t>(in[2]);
     // Compilers clip a copy to nothing, and leave its addresses out of bounds.
     if (bytes == 0) {
@@ -84,8 +83,7 @@ static Action decodeBulk(Form &form, const Route &route,
                      bulkUnit, " bytes");
       if (route.isStore())
         return;
-      Signal signal =
-          route.getSignal(agent, in[3], route.isLoad() ? in + 4 : nullptr);
+      Signal signal = route.getSignal(agent, in[3], in + 4);
       for (int peer : getRecipients(agent, signal, signal.barrier.peer))
         useBarrierNow(agent, signal.barrier.in(peer));
       return;
@@ -100,7 +98,7 @@ static Action decodeBulk(Form &form, const Route &route,
       copyIn(agent, source, target, Engine::Bulk, std::nullopt,
              route.getSignal(agent, in[3], in + 4));
     else
-      copyToPeer(agent, source, target, route.getSignal(agent, in[3], nullptr),
+      copyToPeer(agent, source, target, route.getSignal(agent, in[3], in + 4),
                  reduction);
   });
 }
@@ -173,7 +171,7 @@ static Action decodeCpAsync(Form &form) {
   form.expect(count + isPartial, 0);
   bool hasPredicate = isPartial && inputs[3] == 1;
   return inLane([=](Agent &agent, Operands operands) {
-    const uint64_t *in = operands.in;
+    Inputs in = operands.in;
     int64_t bytes = static_cast<uint32_t>(in[2]), taken = bytes;
     if (hasPredicate)
       taken = in[3] ? 0 : bytes;

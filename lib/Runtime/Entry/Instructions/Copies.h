@@ -18,7 +18,7 @@ struct Route {
   bool isMulticast() const { return flags & MgpuiSignalMulticast; }
 
   /// `mask` is read only for a multicast.
-  Signal getSignal(Agent &agent, uint64_t barrier, const uint64_t *mask) const;
+  Signal getSignal(Agent &agent, uint64_t barrier, Inputs mask) const;
 
   StateSpace target, source;
   /// MgpuiSignalFlag values.

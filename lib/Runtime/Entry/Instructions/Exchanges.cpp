@@ -21,15 +21,15 @@ struct Elections : UnitState {
 static Action amongLanes(Form &form, size_t inputs, size_t outputs,
                          Exchange run) {
   form.expect(inputs, outputs);
-  return inLane([inputs, key = form.getKey(),
-                 run = std::move(run)](Agent &lane, Operands operands) {
-    exchange(lane, static_cast<LaneMask>(operands.in[inputs - 1]), key,
-             operands, run);
-  });
+  return Gathering{.kind = Gathering::Masked,
+                   .run = std::move(run),
+                   .inputs = static_cast<int>(inputs),
+                   .key = form.getKey()};
 }
 
 static void giveAll(const Meeting &meeting, uint64_t value) {
-  meeting.forEach([&](int, Operands own) { own.out[0] = value; });
+  for (const Meeting::Party &party : meeting.parties)
+    party.operands.out.setAll(0, party.lanes, [&](int) { return value; });
 }
 
 /// Returns the lanes whose first input `holds` for.
@@ -73,6 +73,30 @@ static std::optional<int> findSource(ShuffleMode mode, int lane,
   return source <= bound ? std::optional(source) : std::nullopt;
 }
 
+/// Does the usual shuffle, of a whole warp by one amount. Returns false for any
+/// other.
+static bool shuffleAtOnce(ShuffleMode mode, const Meeting &meeting,
+                          bool tellsRange) {
+  const auto &[lanes, site, operands] = meeting.parties.front();
+  if (lanes != allLanes || operands.in.getName(0).isWide() ||
+      operands.findAlike(2, operands.findAlike(1, lanes)) != lanes)
+    return false;
+  std::array<int, threadsPerWarp> sources;
+  uint64_t amount = operands.in[1], control = operands.in[2];
+  forEachLane(allLanes, [&](int lane) {
+    sources[lane] = findSource(mode, lane, amount, control).value_or(-1);
+  });
+  const auto *values =
+      operands.in.registers->get<const uint32_t>(operands.in.getName(0));
+  operands.out.setAll(0, allLanes, [&](int lane) {
+    return values[sources[lane] < 0 ? lane : sources[lane]];
+  });
+  if (tellsRange)
+    operands.out.setAll(1, allLanes,
+                        [&](int lane) { return uint32_t{sources[lane] >= 0}; });
+  return true;
+}
+
 static Action decodeShuffle(Form &form) {
   auto mode = static_cast<ShuffleMode>(
       form.require(form.takeOneOf({"up", "down", "bfly", "idx"}), "a mode"));
@@ -80,6 +104,8 @@ static Action decodeShuffle(Form &form) {
   bool tellsRange = form.signature.outputs.size() > 1;
   return amongLanes(
       form, 4, 1 + tellsRange, [=](Agent &agent, const Meeting &meeting) {
+        if (shuffleAtOnce(mode, meeting, tellsRange))
+          return;
         meeting.forEach([&](int lane, Operands own) {
           std::optional<int> found =
               findSource(mode, lane, own.in[1], own.in[2]);
@@ -87,13 +113,12 @@ static Action decodeShuffle(Form &form) {
           if (tellsRange)
             own.out[1] = found.has_value();
           if (meeting.has(source)) {
-            own.out[0] = meeting.operands[source].in[0];
+            own.out[0] = meeting.getOperands(source).in[0];
             return;
           }
-          AgentId reader = agent.id;
-          reader.lane = static_cast<int8_t>(lane);
-          agent.report(Check::AbsentLane, reader, " takes a value from lane ",
-                       source, ", which is outside the mask or has exited");
+          agent.report(Check::AbsentLane, Warp::of(agent).getIdOf(lane),
+                       " takes a value from lane ", source,
+                       ", which is outside the mask or has exited");
           own.out[0] = agent.getUnwrittenBits(ElementType::F32);
         });
       });
@@ -152,7 +177,7 @@ static Action decodeElect(Form &form) {
         for (int skipped = (count - shift) % count; skipped > 0; --skipped)
           rest &= rest - 1;
         int leader = std::countr_zero(rest);
-        if (LaneMask gone = meeting.wanted & Lane::of(agent).warp.exited)
+        if (LaneMask gone = meeting.wanted & Warp::of(agent).exited)
           agent.report(Check::EarlyReturn, "this election lacks ",
                        describeLanes(gone), ", which exit without running it");
         meeting.forEach([&](int lane, Operands own) {
@@ -197,8 +222,9 @@ static Action decodeRedux(Form &form) {
     std::optional<uint64_t> total;
     meeting.forEach([&](int, Operands own) {
       if (total)
-        reduceItems(reduction, type, reinterpret_cast<std::byte *>(&*total),
-                    reinterpret_cast<const std::byte *>(own.in), 1);
+        reduceItems(
+            reduction, type, reinterpret_cast<std::byte *>(&*total),
+            reinterpret_cast<const std::byte *>(own.in.take<1>().data()), 1);
       else
         total = own.in[0];
     });

@@ -21,18 +21,21 @@ using ptx::Op;
 /// Takes a name without its dot. A `b` type is unsigned, and `tf32` is f32.
 std::optional<ElementType> parseTypeModifier(std::string_view name);
 
-/// It has one of two functions. When that runs, the op has been entered, so
-/// `context.site` is its site.
+/// What an instruction does, in up to three stages. When one runs, the op has
+/// been entered, so `context.site` is its site.
 struct Action {
   Action() = default;
   template <std::invocable<Context &, Operands> Run>
   Action(Run run) : run(std::move(run)) {}
-  Action(Exchange inWarp, Quorum quorum)
-      : inWarp(std::move(inWarp)), quorum(quorum) {}
+  Action(Gathering gathering) : gathering(std::move(gathering)) {}
 
+  /// Runs it for many lanes of a warp, without making agents of them. Returns
+  /// those that it leaves to `run`.
+  std::function<LaneMask(Warp &, LaneMask lanes, Operands)> runAtOnce;
+  /// Runs it for one lane, or for host code.
   std::function<void(Context &context, Operands operands)> run;
-  Exchange inWarp;
-  Quorum quorum = Quorum::AllLanes;
+  Gathering gathering;
+  bool exits = false, polls = false;
 };
 
 /// A signature, of which a decoder takes each modifier that it understands. One
@@ -104,7 +107,20 @@ Action inLane(Run run) {
 /// Returns an action for an `.aligned` instruction, which its warp runs once:
 /// `run(Agent &warp, const Meeting &)`.
 inline Action inWarp(Exchange run, Quorum quorum = Quorum::AllLanes) {
-  return {std::move(run), quorum};
+  return Gathering{
+      .kind = Gathering::WholeWarp, .run = std::move(run), .quorum = quorum};
+}
+
+/// Returns an action that needs nothing but its operands: `run(Operands)`.
+template <typename Run>
+Action onOperands(Run run) {
+  Action action = [run](Context &, Operands operands) { run(operands); };
+  action.runAtOnce = [run](Warp &, LaneMask lanes, Operands operands) {
+    for (; lanes != 0; lanes &= lanes - 1)
+      run(operands.ofLane(getFirstLane(lanes)));
+    return LaneMask{0};
+  };
+  return action;
 }
 
 using Decoder = std::function<Action(Form &)>;

@@ -56,26 +56,26 @@ Fragment Fragment::ofAccumulator(int rows, int n, const MmaType &type) {
   return fragment;
 }
 
-/// Calls `move(operands, register, word)` on each register of each lane, where
-/// `word` is its place in the matrix.
+/// Calls `move(party, register, getWord)` on each register, where
+/// `getWord(lane)` is that lane's place in the matrix.
 template <int Run, typename Word, typename Move>
 static void forEachRegister(const Fragment &fragment, const Meeting &warp,
                             Word *matrix, const Move &move) {
   const int blocks = fragment.rows / blockRows;
   const int64_t runs = fragment.registers / Run / blocks;
   const int64_t rowWords = runs * lanesPerRow * Run;
-  for (int lane = 0; lane < threadsPerWarp; ++lane) {
-    const Operands operands = warp.operands[lane];
-    for (int64_t block = 0; block < blocks; ++block) {
-      Word *row = matrix +
-                  (((block * blockRows) + (lane / lanesPerRow)) * rowWords) +
-                  (lane % lanesPerRow * Run);
+  for (const Meeting::Party &party : warp.parties)
+    for (int64_t block = 0; block < blocks; ++block)
       for (int64_t run = 0; run < runs; ++run)
-        for (int i = 0; i < Run; ++i)
-          move(operands, (((run * blocks) + block) * Run) + i,
-               row[(run * lanesPerRow * Run) + i]);
-    }
-  }
+        for (int i = 0; i < Run; ++i) {
+          Word *corner = matrix + (block * blockRows * rowWords) +
+                         (run * lanesPerRow * Run) + i;
+          move(party, (((run * blocks) + block) * Run) + i,
+               [=](int lane) -> Word & {
+                 return corner[(lane / lanesPerRow * rowWords) +
+                               (lane % lanesPerRow * Run)];
+               });
+        }
 }
 
 template <typename Move>
@@ -94,20 +94,29 @@ static void moveRegisters(const Fragment &fragment, const Meeting &warp,
 }
 
 void Fragment::gather(const Meeting &warp, int first, std::byte *matrix) const {
-  moveRegisters(*this, warp, matrix,
-                [first](Operands lane, int64_t index, auto &word) {
-                  std::memcpy(&word, &lane.in[first + index], sizeof(word));
-                });
+  moveRegisters(
+      *this, warp, matrix,
+      [first](const Meeting::Party &party, int64_t index, auto getWord) {
+        const Inputs &in = party.operands.in;
+        in.registers->readAll(in.getName(first + index), party.lanes,
+                              [=](int lane, uint64_t value) {
+                                std::memcpy(&getWord(lane), &value,
+                                            sizeof(getWord(lane)));
+                              });
+      });
 }
 
 void Fragment::scatter(const Meeting &warp, int first,
                        const std::byte *matrix) const {
-  moveRegisters(*this, warp, const_cast<std::byte *>(matrix),
-                [first](Operands lane, int64_t index, const auto &word) {
-                  uint64_t bits = 0;
-                  std::memcpy(&bits, &word, sizeof(word));
-                  lane.out[first + index] = bits;
-                });
+  moveRegisters(
+      *this, warp, const_cast<std::byte *>(matrix),
+      [first](const Meeting::Party &party, int64_t index, auto getWord) {
+        party.operands.out.setAll(first + index, party.lanes, [=](int lane) {
+          uint64_t bits = 0;
+          std::memcpy(&bits, &getWord(lane), sizeof(getWord(lane)));
+          return bits;
+        });
+      });
 }
 
 Pool::Lease mgpu::rt::spreadBits(Pool &pool, const std::byte *packed,

@@ -1,6 +1,6 @@
 //===- Instructions.cpp - Finds, decodes and runs instructions ------------===//
 
-#include "Entry/Instructions/Form.h"
+#include "Entry/Instructions/Instructions.h"
 
 using namespace mgpu::rt;
 
@@ -46,11 +46,12 @@ decodeSignature(const Signature &signature) {
       form.refuse("only a test of an mbarrier can be retried");
     Action action = (*decode)(form);
     form.finish();
-    // The conversion goes by the table when it lets instructions share a
-    // meeting.
+    // The conversions go by the table.
     if (form.opcode.has(mgpu::ptx::Aligned, signature.isUsed) !=
-        (action.inWarp != nullptr))
+        (action.gathering.kind == Gathering::WholeWarp &&
+         !action.gathering.key))
       form.refuse("its decoder and its row differ on whether it is aligned");
+    action.polls = form.opcode.has(mgpu::ptx::Polls);
     return {std::move(action), ""};
   } catch (const Form::Refusal &refusal) {
     return {Action(), concat(obstacle, ": ", refusal.reason)};
@@ -61,15 +62,9 @@ std::string mgpu::rt::whyNotModelled(const Signature &signature) {
   return decodeSignature(signature).second;
 }
 
-struct mgpu::rt::Instruction {
-  Action action;
-  size_t inputs = 0, words = 0;
-  /// The action may refer to it.
-  Signature signature;
-};
-
-[[gnu::noinline]] static const Instruction &
-prepareInstruction(Context &context, Site site, const MgpuiInstruction &given) {
+const Instruction &mgpu::rt::prepareInstruction(Context &context, Site site,
+                                                const MgpuiInstruction &given) {
+  context.site = site;
   Worker &worker = context.worker;
   std::shared_ptr<const Instruction> &known = worker.instructions[&given];
   if (!known) {
@@ -84,8 +79,8 @@ prepareInstruction(Context &context, Site site, const MgpuiInstruction &given) {
     if (!obstacle.empty())
       context.halt(Check::NotModelled, obstacle);
     made->action = std::move(action);
-    made->inputs = given.inputs;
-    made->words = given.inputs + given.outputs;
+    for (int64_t i = 0; i < given.inputs + given.outputs; ++i)
+      made->words.push_back(Register(Register::Frame, 8 * i, 64).word);
     known = std::move(made);
   }
   if (worker.instructionsBySite.size() <= static_cast<size_t>(site))
@@ -93,55 +88,15 @@ prepareInstruction(Context &context, Site site, const MgpuiInstruction &given) {
   return *(worker.instructionsBySite[site] = known.get());
 }
 
-static const Instruction &findInstruction(Context &context, Site site,
-                                          const MgpuiInstruction &given) {
-  const auto &bySite = context.worker.instructionsBySite;
-  return site < std::ssize(bySite) && bySite[site]
-             ? *bySite[site]
-             : prepareInstruction(context, site, given);
-}
-
-static Context &enterInstruction(MgpuiContext *opaque, int64_t site) {
-  Context &context = Context::enter(opaque, site);
-  if (context.options.lockstep && context.agent) [[unlikely]]
-    context.agent->yield();
-  return context;
-}
-
 void mgpui_instruction(MgpuiContext *opaque, int64_t site,
                        const MgpuiInstruction *given, uint64_t *words) {
-  Context &context = enterInstruction(opaque, site);
+  Context &context = Context::enter(opaque, site);
   const Instruction &instruction =
       findInstruction(context, context.site, *given);
-  const Action &action = instruction.action;
-  Operands operands{words, words + instruction.inputs};
-  if (action.run)
-    action.run(context, operands);
-  else
-    runInWarp(getLane(context), operands, action.quorum, action.inWarp);
-}
-
-void mgpui_aligned_instructions(MgpuiContext *opaque, int64_t first,
-                                int64_t count, const MgpuiInstruction *given,
-                                uint64_t *words) {
-  auto runAll = [&](Agent &warp, const Meeting &meeting) {
-    Meeting shifted = meeting;
-    for (auto site = static_cast<Site>(first); site < first + count; ++site) {
-      const Instruction &instruction =
-          findInstruction(warp, site, given[site - first]);
-      if (site != first)
-        startNextOp(warp, site);
-      checkQuorum(warp, meeting, instruction.action.quorum);
-      meeting.forEach([&](int lane, Operands) {
-        Operands &own = shifted.operands[lane];
-        own = {own.out, own.out + instruction.inputs};
-      });
-      instruction.action.inWarp(warp, shifted);
-      meeting.forEach([&](int lane, Operands) {
-        shifted.operands[lane].out += instruction.words - instruction.inputs;
-      });
-    }
-  };
-  runInWarp(getLane(enterInstruction(opaque, first)), {words, words},
-            Quorum::LiveLanes, std::cref(runAll));
+  if (!instruction.action.run)
+    haltOutsideLanes(context);
+  Registers registers{{reinterpret_cast<std::byte *>(words)}};
+  const uint32_t *names = instruction.words.data();
+  instruction.action.run(context, {{&registers, names, 0},
+                                   {&registers, names + given->inputs, 0}});
 }

@@ -59,7 +59,7 @@ static Action decodeReportIndex(Form &form) {
     std::optional<std::string> victim = describeVictim(
         context, operands.in[0], static_cast<int64_t>(operands.in[1]));
     for (size_t i = 0; victim && i < count; ++i) {
-      const uint64_t *limit = operands.in + 2 + (3 * i);
+      Inputs limit = operands.in + 2 + (3 * i);
       if (limit[1] >= limit[2])
         return context.report(Check::Bounds, context.who(),
                               " reaches outside a memref: it takes ", "index ",
@@ -75,7 +75,7 @@ static Action decodeReportIndex(Form &form) {
 static Action decodeReportOverrun(Form &form) {
   form.expect(4, 0);
   return [name = form.signature.text](Context &context, Operands operands) {
-    const uint64_t *in = operands.in;
+    Inputs in = operands.in;
     auto bytes = static_cast<int64_t>(in[3]);
     if (std::optional<std::string> victim =
             describeVictim(context, mgpuiSharedWindow + in[0] + in[2], bytes))

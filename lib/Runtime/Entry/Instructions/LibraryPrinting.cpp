@@ -167,7 +167,10 @@ static Action decodePrintf(Form &form) {
   form.expect(count, returns ? 1 : 0);
   bool isInMemory = signature.text.empty() && count > 0;
   return [=, format = signature.text](Context &context, Operands operands) {
-    std::span arguments(operands.in, count);
+    std::vector<uint64_t> words(count);
+    for (int64_t i = 0; uint64_t &word : words)
+      word = operands.in[i++];
+    std::span<const uint64_t> arguments = words;
     std::string text =
         isInMemory ? Formatter(context, loadString(context, arguments[0]),
                                arguments.subspan(1))

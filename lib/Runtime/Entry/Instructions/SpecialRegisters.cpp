@@ -21,19 +21,50 @@ static GridPoint inClusters(GridPoint blocks, const Kernel &kernel) {
   return blocks;
 }
 
+/// Returns an action that needs no lane as an agent. `read(warp)` returns a
+/// function that gives each lane's value.
+template <typename Read>
+static Action readInWarp(Form &form, Read read) {
+  form.expect(0, 1);
+  Action action;
+  action.runAtOnce = [read](Warp &warp, LaneMask lanes, Operands operands) {
+    operands.out.setAll(0, lanes, read(warp));
+    return LaneMask{0};
+  };
+  return action;
+}
+
+static auto inEveryLane(int64_t value) {
+  return [value](int) { return value; };
+}
+
+static int takeAxis(Form &form) {
+  return form.require(form.takeOneOf({"x", "y", "z"}), "an axis");
+}
+
+static Action decodeThreadIndex(Form &form) {
+  return readInWarp(form, [axis = takeAxis(form)](Warp &warp) {
+    const GridPoint &sizes = warp.cluster.kernel.block;
+    GridPoint index = Kernel::locate(warp.getIdOf(0).getThread(), sizes);
+    std::array<int64_t, threadsPerWarp> values;
+    for (int64_t &value : values) {
+      value = index[axis];
+      for (int carry = 0; ++index[carry] == sizes[carry] && carry < 2;)
+        index[carry++] = 0;
+    }
+    return [values](int lane) { return values[lane]; };
+  });
+}
+
 static void addVectorRegisters(Decoders &instructions) {
   auto add = [&](Op op, ReadVector read) {
     instructions[op] = [read](Form &form) {
-      int axis = form.require(form.takeOneOf({"x", "y", "z"}), "an axis");
-      form.expect(0, 1);
-      return inLane([=](Agent &lane, Operands operands) {
-        operands.out[0] = read(lane, lane.cluster.kernel)[axis];
+      return readInWarp(form, [read, axis = takeAxis(form)](Warp &warp) {
+        return inEveryLane(read(warp, warp.cluster.kernel)[axis]);
       });
     };
   };
-  add(Op::Tid, [](const Agent &lane, const Kernel &kernel) {
-    return Kernel::locate(lane.id.getThread(), kernel.block);
-  });
+  instructions[Op::Tid] = decodeThreadIndex;
   add(Op::Ntid,
       [](const Agent &, const Kernel &kernel) { return kernel.block; });
   add(Op::Ctaid, getBlockIndex);
@@ -56,16 +87,27 @@ static int64_t getLanesBelow(int lane) {
   return static_cast<int64_t>(lowBits(lane));
 }
 
+static void addLaneRegisters(Decoders &instructions) {
+  auto add = [&](Op op, auto read) {
+    instructions[op] = [read](Form &form) {
+      return readInWarp(form, [read](Warp &) { return read; });
+    };
+  };
+  add(Op::Laneid, [](int lane) { return lane; });
+  add(Op::LanemaskEq, [](int lane) { return getLaneBit(lane); });
+  add(Op::LanemaskLt, [](int lane) { return getLanesBelow(lane); });
+  add(Op::LanemaskLe, [](int lane) { return getLanesBelow(lane + 1); });
+  add(Op::LanemaskGe, [](int lane) { return ~getLanesBelow(lane); });
+  add(Op::LanemaskGt, [](int lane) { return ~getLanesBelow(lane + 1); });
+}
+
 static void addScalarRegisters(Decoders &instructions) {
   auto add = [&](Op op, ReadScalar read) {
     instructions[op] = [read](Form &form) {
-      form.expect(0, 1);
-      return inLane([read](Agent &lane, Operands operands) {
-        operands.out[0] = read(lane);
-      });
+      return readInWarp(form,
+                        [read](Warp &warp) { return inEveryLane(read(warp)); });
     };
   };
-  add(Op::Laneid, [](Agent &lane) { return int64_t{lane.id.lane}; });
   add(Op::Nwarpid, [](Agent &lane) {
     return lane.getTarget().threadsPerSm / threadsPerWarp;
   });
@@ -76,13 +118,6 @@ static void addScalarRegisters(Decoders &instructions) {
   add(Op::DynamicSmemSize, [](Agent &lane) {
     return lane.cluster.kernel.smemBytes - lane.cluster.kernel.dynamicSmemStart;
   });
-  add(Op::LanemaskEq, [](Agent &lane) { return int64_t{1} << lane.id.lane; });
-  add(Op::LanemaskLt, [](Agent &lane) { return getLanesBelow(lane.id.lane); });
-  add(Op::LanemaskLe,
-      [](Agent &lane) { return getLanesBelow(lane.id.lane + 1); });
-  add(Op::LanemaskGe, [](Agent &lane) { return ~getLanesBelow(lane.id.lane); });
-  add(Op::LanemaskGt,
-      [](Agent &lane) { return ~getLanesBelow(lane.id.lane + 1); });
 }
 
 /// Each reading is later than the last in its cluster.
@@ -129,6 +164,7 @@ static void addUnpredictableRegisters(Decoders &instructions) {
 
 void mgpu::rt::addSpecialRegisters(Decoders &instructions) {
   addVectorRegisters(instructions);
+  addLaneRegisters(instructions);
   addScalarRegisters(instructions);
   addUnpredictableRegisters(instructions);
 }

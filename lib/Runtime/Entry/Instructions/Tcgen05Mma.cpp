@@ -243,7 +243,7 @@ static void useCollector(Agent &lane, Collector use, uint64_t operand,
 }
 
 static void runInstruction(Agent &lane, const MmaOpcode &opcode,
-                           Collector collector, const uint64_t *in) {
+                           Collector collector, Inputs in) {
   auto word = [&](size_t index) { return static_cast<uint32_t>(in[index]); };
   InstructionDescriptor fields(lane, opcode, word(opcode.descriptor));
   int bits = opcode.kind->storageBits;

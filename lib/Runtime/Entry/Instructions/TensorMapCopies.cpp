@@ -32,8 +32,8 @@ struct Walk {
 class TensorRequest {
 public:
   /// `in` points at the map, which the coordinates follow.
-  TensorRequest(Agent &agent, const Walk &walk, const uint64_t *in,
-                const uint64_t *offsetInputs = nullptr);
+  TensorRequest(Agent &agent, const Walk &walk, Inputs in,
+                Inputs offsetInputs = {});
 
   int64_t countRows() const;
 
@@ -50,7 +50,7 @@ private:
 
   Agent &agent;
   const Walk &walk;
-  const uint64_t *coordinates;
+  Inputs coordinates;
   /// For chosen rows, that of the first.
   MapBox first = {};
   Indices offsets = {};
@@ -77,8 +77,8 @@ Walk::Walk(Form &form, bool isStore)
   }
 }
 
-TensorRequest::TensorRequest(Agent &agent, const Walk &walk, const uint64_t *in,
-                             const uint64_t *offsetInputs)
+TensorRequest::TensorRequest(Agent &agent, const Walk &walk, Inputs in,
+                             Inputs offsetInputs)
     : map(TensorMap::load(agent, in[0])), agent(agent), walk(walk),
       coordinates(in + 1) {
   checkMode();
@@ -194,7 +194,7 @@ static Action decodeTensorLoad(Form &form, Route route) {
   int mask = barrier + 1 + walk.countOffsets();
   form.expect(mask + route.isMulticast() + form.takeCacheHints(), 0);
   return inLane([=](Agent &agent, Operands operands) {
-    const uint64_t *in = operands.in;
+    Inputs in = operands.in;
     TensorRequest request(agent, walk, in + 1, in + barrier + 1);
     View rows =
         getSharedRows(agent, request.map, resolve(agent, in[0], route.target),

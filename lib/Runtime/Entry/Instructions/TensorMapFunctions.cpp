@@ -50,7 +50,7 @@ static TensorMap startMap(Context &context, uint64_t rank) {
 }
 
 /// Takes the driver's last four arguments.
-static void setModes(Context &context, TensorMap &map, const uint64_t *in) {
+static void setModes(Context &context, TensorMap &map, Inputs in) {
   if (getEnumerator(context, in[0], 2, "interleave") != 0)
     context.halt(Check::NotModelled,
                  "an interleaved tensor map is not modelled");
@@ -61,7 +61,7 @@ static void setModes(Context &context, TensorMap &map, const uint64_t *in) {
 }
 
 /// Takes the arguments that both of the driver's functions start with.
-static TensorMap startDriverMap(Context &context, const uint64_t *in) {
+static TensorMap startDriverMap(Context &context, Inputs in) {
   TensorMap map = startMap(context, static_cast<uint32_t>(in[2]));
   map.type = getDriverType(context, in[1]);
   map.base = in[3];
@@ -71,7 +71,7 @@ static TensorMap startDriverMap(Context &context, const uint64_t *in) {
 }
 
 static void encodeTiled(Context &context, Operands operands) {
-  const uint64_t *in = operands.in;
+  Inputs in = operands.in;
   TensorMap map = startDriverMap(context, in);
   loadReversed<uint32_t>(context, in[6], map.rank, map.box.data());
   loadReversed<uint32_t>(context, in[7], map.rank, map.steps.data());
@@ -80,7 +80,7 @@ static void encodeTiled(Context &context, Operands operands) {
 }
 
 static void encodeIm2col(Context &context, Operands operands) {
-  const uint64_t *in = operands.in;
+  Inputs in = operands.in;
   TensorMap map = startDriverMap(context, in);
   map.isIm2col = true;
   loadReversed<int32_t>(context, in[6], map.rank - 2, &map.lower[1]);
@@ -110,7 +110,7 @@ static void scaleStrides(Context &context, TensorMap &map, int bits) {
 
 /// MLIR's runner takes the descriptor of a memref, and returns a new map.
 static void encodeMemref(Context &context, Operands operands) {
-  const uint64_t *in = operands.in;
+  Inputs in = operands.in;
   TensorMap map = startMap(context, in[0]);
   map.type = getDriverType(context, in[2]);
   setModes(context, map, in + 3);
@@ -125,14 +125,14 @@ static void encodeMemref(Context &context, Operands operands) {
                      map.strides.data());
   loadArray<int64_t>(context, in[7], map.rank, map.box.data());
   scaleStrides(context, map, map.getBits());
-  operands.out[0] = allocateBytes(context, "tensor map", tensorMapBytes);
-  map.store(context, operands.out[0]);
+  uint64_t address = allocateBytes(context, "tensor map", tensorMapBytes);
+  map.store(context, address);
+  operands.out[0] = address;
 }
 
 /// Takes the arguments that both of Mosaic's functions start with. Returns the
 /// map, and how many elements of the tensor make one of the map.
-static std::pair<TensorMap, int> startMosaicMap(Context &context,
-                                                const uint64_t *in) {
+static std::pair<TensorMap, int> startMosaicMap(Context &context, Inputs in) {
   using enum MapType;
   static constexpr std::array<std::pair<MapType, int>, 11> types = {{
       {U8, 2},
@@ -182,7 +182,7 @@ static void encodeMosaicTiled(Context &context, Operands operands) {
 }
 
 static void encodeMosaicIm2col(Context &context, Operands operands) {
-  const uint64_t *in = operands.in;
+  Inputs in = operands.in;
   auto [map, packing] = startMosaicMap(context, in);
   map.isIm2col = true;
   loadArray<int32_t>(context, in[7], map.rank - 2, &map.lower[1]);

@@ -17,8 +17,8 @@ struct MatrixTransfer {
 
   /// Returns the address that `lane` gives for a row.
   uint64_t getAddress(Agent &warp, const Meeting &lanes, int lane) const {
-    checkSpace(warp, lanes.operands[lane].in[0], lane);
-    return lanes.operands[lane].in[0];
+    checkSpace(warp, lanes.getOperands(lane).in[0], lane);
+    return lanes.getOperands(lane).in[0];
   }
   void checkSpace(Agent &warp, uint64_t address, int lane) const;
 

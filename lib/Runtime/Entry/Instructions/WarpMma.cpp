@@ -186,7 +186,7 @@ static Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
       uint64_t lane =
           (int64_t{row} % 8 * 4) + (selector * givers) + (position / 8);
       uint64_t nibble =
-          lanes.operands[lane].in[index] >> (position % 8 * 4) & 15;
+          lanes.getOperands(lane).in[index] >> (position % 8 * 4) & 15;
       uint64_t first = nibble % 4, second = nibble / 4;
       if (product.getChunk() == 2
               ? nibble != 4 && nibble != 14

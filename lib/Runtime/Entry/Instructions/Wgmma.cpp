@@ -113,25 +113,16 @@ WgmmaChain::WgmmaChain(Form &form) {
 
 /// Reports lanes that disagree on more than their registers (LN1).
 void WgmmaChain::checkUniform(Agent &warp, const Meeting &lanes) const {
-  auto forEachInput = [&](const auto &use) {
-    for (int step = 0; step < steps; ++step)
-      for (int i = hasAInRegisters ? registersOfA : 0; i < inputsPerStep; ++i)
-        use(accumulator.registers + (step * inputsPerStep) + i);
-  };
-  // Going lane by lane is faster, since their stacks lie far apart.
-  uint64_t differences = 0;
-  for (Operands own : lanes.operands)
-    forEachInput([&](int input) {
-      differences |= own.in[input] ^ lanes.operands[0].in[input];
-    });
-  if (differences != 0)
-    forEachInput([&](int input) { lanes.getUniform(warp, input); });
+  for (int step = 0; step < steps; ++step)
+    for (int i = hasAInRegisters ? registersOfA : 0; i < inputsPerStep; ++i)
+      lanes.getUniform(warp,
+                       accumulator.registers + (step * inputsPerStep) + i);
 }
 
 Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   Steps step{accumulator.registers + (index * inputsPerStep)};
   int next = step.first;
-  auto take = [&] { return lanes.operands[0].in[next++]; };
+  auto take = [&] { return lanes.getOperands(0).in[next++]; };
   if (hasAInRegisters)
     next += registersOfA;
   else
@@ -241,18 +232,24 @@ void WgmmaChain::checkRegisters(Agent &warp, const Meeting &lanes,
   int first = accumulator.registers + (steps * inputsPerStep);
   int count = accumulatorTags + aTags;
   // Lanes that have taken different branches bring different tags.
-  std::span<const uint64_t> last;
-  lanes.forEach([&](int lane, Operands operands) {
-    operands.out[accumulator.registers] = RegisterChecker::getTag(wgmma);
-    std::span tags(operands.in + first, count);
-    if (lane != 0 && std::ranges::equal(tags, last))
-      return;
-    last = tags;
-    for (uint64_t tag : tags.last(aTags))
-      checker.useAsA(wgmma, static_cast<RegisterChecker::Tag>(tag));
-    checker.useAsAccumulator(wgmma, tags.first(accumulatorTags), {wgmmaM, n},
-                             k);
-  });
+  for (auto [left, site, operands] : lanes.parties) {
+    operands.out.setAll(accumulator.registers, left,
+                        [&](int) { return RegisterChecker::getTag(wgmma); });
+    while (left != 0) {
+      LaneMask alike = left;
+      boost::container::small_vector<uint64_t, 8> values;
+      for (int i = first; i < first + count; ++i) {
+        values.push_back(operands.ofLane(getFirstLane(left)).in[i]);
+        alike = operands.findAlike(i, alike);
+      }
+      left ^= alike;
+      std::span<const uint64_t> tags(values.data(), values.size());
+      for (uint64_t tag : tags.last(aTags))
+        checker.useAsA(wgmma, static_cast<RegisterChecker::Tag>(tag));
+      checker.useAsAccumulator(wgmma, tags.first(accumulatorTags), {wgmmaM, n},
+                               k);
+    }
+  }
 }
 
 void WgmmaChain::operator()(Agent &warp, const Meeting &lanes) const {

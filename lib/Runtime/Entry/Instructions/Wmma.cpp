@@ -138,14 +138,15 @@ Pool::Lease OpaqueFragment::gather(Agent &warp, const Meeting &lanes,
   Pool::Lease matrix = warp.worker.pool.lease(getBytes());
   lanes.forEach([&](int lane, Operands operands) {
     for (int i = 0; i < registers; ++i)
-      copyItem(matrix.data() + getOffset(lane, i), &operands.in[first + i],
-               registerBytes);
+      copyItem(matrix.data() + getOffset(lane, i),
+               (operands.in + first + i).take<1>().data(), registerBytes);
   });
   bool copiesDiffer = false;
   lanes.forEach([&](int lane, Operands operands) {
     for (int i = 0; i < registers; ++i)
       copiesDiffer |= std::memcmp(matrix.data() + getOffset(lane, i),
-                                  &operands.in[first + i], registerBytes) != 0;
+                                  (operands.in + first + i).take<1>().data(),
+                                  registerBytes) != 0;
   });
   if (copiesDiffer)
     warp.report(Check::OpaqueUsed, "the lanes of ", warp.id,
@@ -169,8 +170,9 @@ void OpaqueFragment::scatter(Agent &warp, const Meeting &lanes,
     loaded.insert(identify(matrix));
   lanes.forEach([&](int lane, Operands operands) {
     for (int i = 0; i < registers; ++i) {
-      operands.out[i] = 0;
-      copyItem(&operands.out[i], matrix + getOffset(lane, i), registerBytes);
+      uint64_t word = 0;
+      copyItem(&word, matrix + getOffset(lane, i), registerBytes);
+      operands.out[i] = word;
     }
   });
 }

@@ -26,8 +26,8 @@ static MgpuiRef getWhole(Agent &agent, Buffer &buffer) {
 }
 
 static MgpuiRef startAllocation(Agent &agent, Buffer &buffer) {
-  // Its allocations last as long as the block, and each lane runs their ops.
-  if (agent.id.isLane()) {
+  // Its allocations last as long as the block, and each warp runs their ops.
+  if (agent.cluster.kernel.hasLanes()) {
     std::vector<Buffer *> &known = agent.block.addressable;
     if (std::ranges::count(known, &buffer) == 0)
       known.push_back(&buffer);
@@ -85,7 +85,7 @@ MgpuiRef mgpui_smem_alloc(MgpuiContext *context, int64_t site, const char *name,
                           int64_t swizzle, int64_t address,
                           int64_t storageBits) {
   Agent &agent = Agent::enter(context, site);
-  if (!agent.id.isLane())
+  if (!agent.cluster.kernel.hasLanes())
     agent.requireWarpgroup();
   return startAllocation(agent, getBufferOfOp(agent, [&] {
                            return Buffer{
@@ -156,6 +156,13 @@ void mgpui_scope_exit(MgpuiContext *context, int64_t site) {
   Agent::enter(context, site).requireWarpgroup().exitScope();
 }
 
+/// Stops the run unless a warp is running an op for its lanes.
+static Agent &getWarp(Context &context) {
+  if (!context.agent || !context.agent->cluster.kernel.hasLanes())
+    haltOutsideLanes(context);
+  return *context.agent;
+}
+
 int64_t mgpui_address_of(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
                          int64_t readOnly) {
   Context &context = Context::enter(opaque, site);
@@ -163,7 +170,7 @@ int64_t mgpui_address_of(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
   int64_t byte = view.addressOf(view.firstOffset());
   if (view.buffer->space == Space::Shared)
     return static_cast<int64_t>(
-        getSharedAddress(getLane(context).getOwner(view.peer).rank, byte));
+        getSharedAddress(getWarp(context).getOwner(view.peer).rank, byte));
   if (view.buffer->space != Space::Global || context.agent)
     context.halt(Check::NotModelled,
                  "a kernel can take only the address of shared memory");
@@ -172,9 +179,9 @@ int64_t mgpui_address_of(MgpuiContext *opaque, int64_t site, MgpuiRef ref,
 }
 
 int64_t mgpui_dynamic_smem(MgpuiContext *context, int64_t site) {
-  Agent &lane = getLane(Context::enter(context, site));
+  Agent &warp = getWarp(Context::enter(context, site));
   return static_cast<int64_t>(
-      getSharedAddress(lane.block.rank, lane.cluster.kernel.dynamicSmemStart));
+      getSharedAddress(warp.block.rank, warp.cluster.kernel.dynamicSmemStart));
 }
 
 int64_t mgpui_local_alloc(MgpuiContext *context, int64_t site, const char *name,

@@ -12,8 +12,6 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
     return context.system.hostVersion;
   if (!agent->observer().step(agent->journal.steps))
     agent->await();
-  if (agent->id.isLane())
-    Lane::of(*agent).loops.step(context.site);
   if (agent->spins.endsTurn())
     agent->passTurn();
   return agent->cluster.tick();
@@ -21,21 +19,13 @@ int64_t mgpui_step(MgpuiContext *opaque, int64_t site) {
 
 void mgpui_loop_enter(MgpuiContext *opaque, int64_t site, int64_t first,
                       int64_t stride) {
-  Agent *agent = static_cast<Context *>(opaque)->agent;
-  if (!agent)
-    return;
-  if (agent->id.isLane())
-    Lane::of(*agent).loops.enter(static_cast<Site>(site));
-  agent->observer().enterLoop(static_cast<Site>(site), first, stride);
+  if (Agent *agent = static_cast<Context *>(opaque)->agent)
+    agent->observer().enterLoop(static_cast<Site>(site), first, stride);
 }
 
 void mgpui_loop_exit(MgpuiContext *opaque, int64_t) {
-  Agent *agent = static_cast<Context *>(opaque)->agent;
-  if (!agent)
-    return;
-  if (agent->id.isLane())
-    Lane::of(*agent).loops.leave();
-  agent->observer().exitLoop();
+  if (Agent *agent = static_cast<Context *>(opaque)->agent)
+    agent->observer().exitLoop();
 }
 
 void mgpui_work(MgpuiContext *opaque, int64_t site, int64_t steps) {

@@ -60,9 +60,9 @@ void ClusterBarrier::carryFences(Agent &agent) {
   };
   carry(agent);
   if (!agent.id.isWarpgroup())
-    for (Lane &lane : Warp::of(agent).lanes)
-      if (lane.warp.live & lane.getBit())
-        carry(lane);
+    for (const std::unique_ptr<Lane> &lane : Warp::of(agent).getLanes())
+      if (lane->warp.live & lane->getBit())
+        carry(*lane);
   // ptxas adds the fence only to the instruction that is relaxed.
   agent.block.get<BarrierTable>().publishInits(
       agent, /*isImplied=*/true,

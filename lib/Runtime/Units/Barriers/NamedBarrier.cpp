@@ -26,8 +26,7 @@ void NamedBarrier::complete() {
 
 void NamedBarrier::checkSameSite(Agent &warp, uint32_t lanes, bool isAligned) {
   Site other = std::exchange(lastSite, warp.site);
-  uint64_t iteration =
-      Warp::of(warp).lanes[std::countr_zero(lanes)].loops.getIteration();
+  uint64_t iteration = Warp::of(warp).iterations[getFirstLane(lanes)];
   bool isSame = std::exchange(lastIteration, iteration) == iteration &&
                 other == warp.site;
   bool mustBeSame = std::exchange(wasAligned, isAligned) || isAligned;
