@@ -67,12 +67,13 @@ static Error addBuffer(rt::LogFilter &filter, StringRef value) {
 
 Error Settings::set(StringRef setting) {
   auto [name, value] = setting.split('=');
-  const std::array<std::pair<StringRef, bool *>, 8> switches = {{
+  const std::array<std::pair<StringRef, bool *>, 9> switches = {{
       {"advise", &options.advises},
       {"checks", &options.checks},
       {"lockstep", &options.lockstep},
       {"log", &logs},
       {"record", &options.records},
+      {"screen", &options.screen},
       {"stop-at-nan", &options.stopsAtNaN},
       {"strict", &options.severities.isStrict},
       {"sync-only", &options.syncOnly},

@@ -2,6 +2,7 @@ add_library(MGPURuntime STATIC
   Check/Access.cpp
   Check/AccessList.cpp
   Check/AtomicRanges.cpp
+  Check/BlockScreen.cpp
   Check/ClusterClock.cpp
   Check/Components.cpp
   Check/Conflict.cpp
@@ -12,6 +13,7 @@ add_library(MGPURuntime STATIC
   Check/GridChecker.cpp
   Check/GroupQueue.cpp
   Check/History.cpp
+  Check/LaunchScreen.cpp
   Check/MemoryChecker.cpp
   Check/Moment.cpp
   Check/PhaseChecker.cpp
@@ -151,6 +153,7 @@ add_library(MGPURuntime STATIC
   Units/Accesses/FiniteValues.cpp
   Units/Accesses/GlobalMemory.cpp
   Units/Accesses/Movement.cpp
+  Units/Accesses/WarpAccesses.cpp
   Units/Atomics/Atomics.cpp
   Units/Atomics/Fences.cpp
   Units/Atomics/FlagAccesses.cpp

@@ -81,6 +81,9 @@ Flags::Flags()
              cl::desc("Make each assumption that the run relies on an error")),
       checks("checks", cl::cat(category), cl::init(true),
              cl::desc("With =false, compare no accesses and only compute")),
+      screen("screen", cl::cat(category), cl::init(true),
+             cl::desc("With =false, judge each lane's accesses one by one, to "
+                      "count every race of a large launch")),
       syncOnly("sync-only", cl::cat(category),
                cl::desc("Skip the values that no address, predicate or loop "
                         "bound depends on")),
@@ -126,8 +129,8 @@ Expected<Settings> Flags::getSettings() const {
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
   }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
-    numerics, strict, checks, syncOnly, stopAtNaN, lockstep, advise, log,
-    logBlocks, logBuffers);
+    numerics, strict, checks, screen, syncOnly, stopAtNaN, lockstep, advise,
+    log, logBlocks, logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)

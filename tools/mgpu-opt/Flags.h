@@ -38,8 +38,8 @@ struct Flags {
   llvm::cl::opt<uint32_t> seed;
   llvm::cl::opt<std::string> replay;
   llvm::cl::list<std::string> suppressions, sources;
-  llvm::cl::opt<bool> strict, checks, syncOnly, stopAtNaN, lockstep, advise,
-      log;
+  llvm::cl::opt<bool> strict, checks, screen, syncOnly, stopAtNaN, lockstep,
+      advise, log;
   llvm::cl::list<std::string> logBlocks, logBuffers;
 };
 

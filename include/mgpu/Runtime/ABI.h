@@ -102,6 +102,8 @@ enum MgpuiLaunchFlag : uint8_t {
   MgpuiLaunchDependent = 8,
   /// A reduction in it might release to a kernel on another stream.
   MgpuiLaunchReleases = 16,
+  /// The next launch may be dependent.
+  MgpuiLaunchMayOverlap = 32,
 };
 
 enum MgpuiScope : uint8_t {

@@ -68,6 +68,9 @@ struct Options {
   /// Without checks, accesses are not compared, and the verdict is at best
   /// `Passed`.
   bool checks = true;
+  /// Without the screen, the shadow judges each access of each lane. That is
+  /// far slower, and gives the same verdict.
+  bool screen = true;
   /// Skips the values that no address, predicate or loop bound depends on.
   bool syncOnly = false;
   /// Stops at the first op that makes a NaN or an infinity.

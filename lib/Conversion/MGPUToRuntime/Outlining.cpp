@@ -150,7 +150,8 @@ void Outliner::outline(LaunchLanesOp launch) {
   OpBuilder builder(launch);
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t staticSmem = placeSharedMemory(*launch.getBody());
-  int flags = hasDependents ? MgpuiLaunchCommunicates : 0;
+  int flags =
+      hasDependents ? MgpuiLaunchCommunicates | MgpuiLaunchMayOverlap : 0;
   bool updates = false, releases = false;
   findReachable(launch, [&](Operation *op) {
     ptx::Opcode opcode = getOpcode(op);

@@ -216,6 +216,7 @@ void CrossShadow::access(const Timeline &timeline, const Components &components,
   auto &shadow = shadows[access.buffer->number];
   for (const Span &span : bytes)
     shadow.update(span, std::ref(visit));
+  ledger.noteUpdate(visit.cells, shadows);
   visit.conflicts.reportAcross(access, timeline, components, launch.first,
                                verdicts.findings);
   visit.conclude(verdicts);
@@ -272,13 +273,15 @@ void CrossShadow::access(const StreamTurn &turn, Access access,
   access.event.stamp = turn.stamp.value_or(Stamp());
   access.start = turn.submitted;
   TurnVisit visit(*this, turn, access);
-  if (turn.stamp)
+  if (turn.stamp) {
     shadows[access.buffer->number].update(bytes, std::ref(visit));
-  else if (auto found = shadows.find(access.buffer->number);
-           found != shadows.end())
+    ledger.noteUpdate(visit.cells, shadows);
+  } else if (auto found = shadows.find(access.buffer->number);
+             found != shadows.end()) {
     found->second.visit(bytes, [&](const Span &part, const auto &cell) {
       visit.check(part, cell);
     });
+  }
   visit.conflicts.reportBetweenBlocks(access, verdicts.findings);
   visit.conclude(verdicts);
 }

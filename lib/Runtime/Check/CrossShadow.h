@@ -6,6 +6,7 @@
 #include "Check/AccessSets.h"
 #include "Check/Moment.h"
 #include "Check/Shadow.h"
+#include "Check/ShadowLedger.h"
 #include "Support/OpenChoices.h"
 
 #include <map>
@@ -51,6 +52,8 @@ struct Verdicts {
 /// happen. Those of any other work that overlaps count as one event each.
 class CrossShadow {
 public:
+  explicit CrossShadow(Budget &budget) : ledger(budget) {}
+
   /// Returns nothing if the numbers have run out. `turn` may be null.
   std::optional<LaunchSpan> addLaunch(int64_t clusters, const StreamTurn *turn);
 
@@ -93,6 +96,7 @@ private:
   std::optional<Stamp> findWork(const Access &access) const;
 
   std::map<int64_t, RegionMap<ShadowCell<ManyAccesses>>> shadows;
+  ShadowLedger ledger;
   /// In the order of their numbers.
   std::vector<LaunchSpan> launches;
   /// The last of those in each chain.

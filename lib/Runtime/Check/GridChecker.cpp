@@ -58,6 +58,7 @@ bool GridChecker::addCluster(const GlobalShadows &cluster, FindingLog &log) {
     Access access = withoutTime(timed);
     GridVisit visit(access, races, hasRace);
     shadows[access.buffer->number].update(bytes, std::ref(visit));
+    ledger.noteUpdate(visit.cells, shadows);
   });
   for (const auto &[key, race] : races)
     race.second.reportBetweenBlocks(race.first, log);

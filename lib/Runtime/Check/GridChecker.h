@@ -11,6 +11,8 @@ namespace mgpu::rt {
 /// clusters, so any two conflicting accesses of theirs race.
 class GridChecker {
 public:
+  explicit GridChecker(Budget &budget) : ledger(budget) {}
+
   /// Checks a finished cluster against those added before. Returns whether it
   /// races with any.
   bool addCluster(const GlobalShadows &cluster, FindingLog &log);
@@ -35,6 +37,7 @@ private:
   }
 
   GlobalShadows shadows;
+  ShadowLedger ledger;
 };
 
 } // namespace mgpu::rt

@@ -349,6 +349,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
     for (const Span &span : bytes)
       shadow.update(span, enter, isGlobal ? 0 : usualParts);
     visit.conflicts.report(access, timeline, components, log);
+    ledger.noteUpdate(visit.cells, shared, tensor, global);
     unwritten = std::move(visit.unwritten);
     access.changesNothing = visit.isReplica;
   }

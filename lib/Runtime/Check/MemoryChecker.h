@@ -27,9 +27,10 @@ class MemoryChecker {
 public:
   /// `others` is null unless the launch's clusters communicate.
   MemoryChecker(Components &components, Verdicts verdicts,
-                const WriteSet &writable, CrossChecker *others)
+                const WriteSet &writable, CrossChecker *others, Budget &budget)
       : components(components), log(verdicts.findings),
-        choices(verdicts.choices), writable(writable), others(others) {}
+        choices(verdicts.choices), writable(writable), others(others),
+        ledger(budget) {}
 
   bool seesOtherClusters() const { return others != nullptr; }
 
@@ -57,6 +58,7 @@ private:
   CrossChecker *others;
   std::map<int, Shadow> shared, tensor;
   GlobalShadows global;
+  ShadowLedger ledger;
   uint64_t accesses = 0;
 };
 

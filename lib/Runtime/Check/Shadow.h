@@ -50,6 +50,7 @@ public:
   using Cell = ShadowCell<Others>;
 
   void operator()(const Span &bytes, Cell &cell) {
+    ++cells;
     if (access.changesNothing && self().replicates(cell)) {
       // Whoever follows one of the stores sees the same, wherever the others
       // fall.
@@ -117,7 +118,9 @@ public:
 
   const Access &access;
   Conflicts conflicts;
-  /// Whether it has been one in every cell.
+  /// How many it has entered.
+  int64_t cells = 0;
+  /// Whether it has been a replica in every cell.
   bool isReplica = true;
 
   /// Returns what is wrong with the order of two accesses that conflict.

@@ -26,6 +26,7 @@ static constexpr int64_t maxBytesForWarnings = 16 << 20;
 
 void Attempt::finish(Steering &steering, int64_t bytesToPutBack) {
   mirrors = std::move(steering.mirrors);
+  plans = std::move(steering.plans);
   reachesAll = steering.reachesAll;
   bytes = bytesToPutBack;
   work = workPerRun + journal.steps + journal.otherSteps + (bytes / 1024);
@@ -91,7 +92,7 @@ private:
   int64_t maxSteps = options.maxSteps;
   /// Of the schedule whose findings are reported.
   int64_t launches = 0;
-  bool hasResidents = false;
+  bool hasResidents = false, isFirstReported = true;
   /// Of the runs after the first.
   int64_t work = 0;
   FindingLog findings;
@@ -135,6 +136,8 @@ Attempt Exploration::attempt(const Schedule &schedule, Chooser *chooser,
     steering.isMirrored = true;
     steering.mirrors = mirrors;
   }
+  if (listener && schedules > 0 && isFirstReported)
+    steering.plans = first.plans;
   return subject->run(own, variation, steering, [&](const Attempt &done) {
     if (listener)
       listener->conclude(done);
@@ -258,6 +261,7 @@ bool Exploration::record(const Attempt &rerun, const Schedule &schedule) {
     // A replay must give the same findings.
     findings = rerun.journal.findings;
     failure = schedule;
+    isFirstReported = false;
     launches = rerun.launches;
     hasResidents = true;
     return false;

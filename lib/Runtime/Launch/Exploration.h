@@ -17,6 +17,7 @@ struct Attempt {
   std::optional<Check> stoppedBy = {};
   std::vector<Array> results = {};
   std::deque<StartOrder> mirrors = {};
+  std::map<int64_t, Plan> plans = {};
   bool reachesAll = true;
   int64_t bytes = 0;
   int64_t work = 0;

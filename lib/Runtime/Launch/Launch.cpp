@@ -29,7 +29,11 @@ public:
 
 private:
   void start(StreamTurn *turn);
-  bool runInParallel(const WriteSet &writable, bool isOnStream);
+  void runUntilSettled(const WriteSet &writable, bool needsTurns,
+                       StreamTurn *turn);
+  bool mayBeScreened(bool needsTurns, StreamTurn *turn) const;
+  int64_t countThreads();
+  void keep(ParallelRun &run, bool isOnStream);
   void startResident(const WriteSet &writable, StreamTurn *turn);
   void endResident();
   void print(Journal &into);
@@ -50,7 +54,11 @@ private:
   /// These two are for a launch that is judged alone.
   std::deque<StartOrder> mirrors;
   std::optional<Checkpoint> checkpoint;
-  /// Null unless its clusters take turns.
+  /// What a mirrored run takes.
+  std::optional<StartOrder> startOrder;
+  Plan plan;
+  std::optional<LaunchScreen> screen;
+  /// Null unless its clusters take turns. With a screen, it has run to its end.
   std::unique_ptr<ResidentRun> resident;
 };
 } // namespace
@@ -86,70 +94,131 @@ void LaunchRun::start(StreamTurn *turn) {
                     (turn && (kernel.flags & MgpuiLaunchReleases)) ||
                     kernel.countDevices() > 1 || steering.chooser ||
                     (steering.order.isReversed && kernel.countClusters() > 1);
-  if (needsTurns || !runInParallel(writable, turn != nullptr))
+  if (needsTurns && !mayBeScreened(needsTurns, turn))
     startResident(writable, turn);
+  else
+    runUntilSettled(writable, needsTurns, turn);
 }
 
-/// Only a race between clusters could make results depend on the number of host
-/// threads, so a launch that has one is run again on a single thread. Returns
-/// false, with nothing done, if the clusters must take turns after all.
-bool LaunchRun::runInParallel(const WriteSet &writable, bool isOnStream) {
-  int64_t clusters = kernel.countClusters();
+/// A screen needs a launch that can be run again by itself, in the same way.
+bool LaunchRun::mayBeScreened(bool needsTurns, StreamTurn *turn) const {
+  return kernel.hasLanes() && host.options.screen &&
+         kernel.countLanes() <= BlockScreen::maxThreads &&
+         kernel.countDevices() == 1 && !steering.chooser &&
+         steering.order.seed == 0 && !isDependent &&
+         !(kernel.flags & MgpuiLaunchMayOverlap) && !(needsTurns && turn);
+}
+
+int64_t LaunchRun::countThreads() {
   // Starting a thread takes longer than a launch of fewer steps.
   constexpr int64_t leastStepsForThreads = 30'000;
-  int64_t &cost =
+  int64_t clusters = kernel.countClusters();
+  int64_t cost =
       module.clusterCosts.try_emplace(kernel.site, leastStepsForThreads)
           .first->second;
-  int64_t threads = std::min<int64_t>(
+  return std::min<int64_t>(
       cost * clusters < leastStepsForThreads ? 1 : system.threads, clusters);
+}
+
+/// Runs the launch again from its start for as long as a run shows that it
+/// needs another way. It may leave a resident run that has yet to start.
+void LaunchRun::runUntilSettled(const WriteSet &writable, bool needsTurns,
+                                StreamTurn *turn) {
+  int64_t clusters = kernel.countClusters(), threads = countThreads();
+  bool isScreened = mayBeScreened(needsTurns, turn);
   Checkpoint before(Checkpoint::AllMemory);
   std::optional<Heap::Saving> saving;
-  if (clusters > 1)
+  if (clusters > 1 || isScreened)
     saving.emplace(system.heap, before);
-  auto rewind = [&] {
-    Heap::rewind(before);
+
+  // A listener must hear only the run that counts.
+  auto known = steering.plans.extract(*number);
+  if (known)
+    plan = std::move(known.mapped());
+  const LaunchObserver observer = steering.observer;
+  bool rehearses = isScreened && observer.isListening() && !known;
+  for (;; Heap::rewind(before)) {
     system.monitor.finishedBlocks = 0;
-  };
-  std::optional<ParallelRun> run;
-  run.emplace(host, kernel, writable).run(threads);
-  if (run->raced && threads > 1) {
-    rewind();
-    run.emplace(host, kernel, writable).run(1);
+    steering.observer = rehearses ? LaunchObserver(nullptr) : observer;
+    screen.reset();
+    if (mayBeScreened(needsTurns, turn))
+      screen.emplace(plan, system.budget,
+                     clusters * kernel.getClusterSize() * kernel.countLanes(),
+                     /*takesGlobalMemory=*/!turn);
+    auto isSettled = [&](const Journal &done) {
+      if (screen &&
+          (steering.observer.isListening() ? screen->isVoid()
+                                           : !screen->settle(done.findings)))
+        return false;
+      return !std::exchange(rehearses, false);
+    };
+    if (needsTurns) {
+      if (!screen)
+        steering.observer = observer;
+      startResident(writable, turn);
+      if (!screen || (resident->resume(), isSettled(resident->journal)))
+        break;
+      resident = nullptr;
+      fabric = nullptr;
+      continue;
+    }
+    // Only a race between clusters could make results depend on the threads.
+    if (plan.stage != Plan::Trusting)
+      threads = 1;
+    ParallelRun run(host, kernel, writable, screen ? &*screen : nullptr);
+    run.run(threads);
+    // It may be polling, with plain loads, for a cluster that has yet to start.
+    needsTurns = run.spun && clusters > 1;
+    if ((run.raced && std::exchange(threads, 1) > 1) || needsTurns ||
+        !isSettled(run.journal))
+      continue;
+    keep(run, turn != nullptr);
+    break;
   }
-  // It may be polling, with plain loads, for a cluster that has yet to start.
-  if (run->spun && saving) {
-    rewind();
-    return false;
-  }
-  cost = run->journal.otherSteps / std::max<int64_t>(clusters, 1);
-  run->checker.summarize([&](const Access &access, const Span &bytes) {
+  if (!screen)
+    return;
+  screen->keepWrites();
+  // Only the launches that a rerun may explain need theirs.
+  constexpr size_t mostPlans = 64;
+  if (steering.plans.size() < mostPlans || plan.stage != Plan::Trusting)
+    steering.plans.emplace(*number, plan);
+}
+
+void LaunchRun::keep(ParallelRun &run, bool isOnStream) {
+  module.clusterCosts[kernel.site] =
+      run.journal.otherSteps / std::max<int64_t>(kernel.countClusters(), 1);
+  run.checker.summarize([&](const Access &access, const Span &bytes) {
     if (access.effect != Effect::Read)
       Allocation::of(*access.buffer).written.add(bytes);
     if (isOnStream)
       system.streams.noteAccess(access, bytes, journal.getVerdicts());
   });
-  journal.append(std::move(run->journal));
-  isStopped = run->stopped;
-  return true;
+  journal.append(std::move(run.journal));
+  isStopped = run.stopped;
 }
 
 void LaunchRun::startResident(const WriteSet &writable, StreamTurn *turn) {
   if (!fabric)
-    fabric = std::make_shared<Fabric>(writable);
+    fabric = std::make_shared<Fabric>(writable, system.budget);
   fabric->writable = writable;
   std::optional<LaunchSpan> span = fabric->shadow.addLaunch(
       kernel.countClusters() * kernel.countDevices(), turn);
   if (!span)
     host.halt(Check::RunLimit, "cannot follow more than ", clusterOfStreams,
               " clusters that host code has not waited for");
-  ResidentRun::Start start{fabric, *span, turn, isDependent};
-  if (steering.isMirrored && !steering.mirrors.empty()) {
-    start.mirror = std::move(steering.mirrors.front());
-    steering.mirrors.pop_front();
+  if (!startOrder) {
+    startOrder.emplace();
+    if (steering.isMirrored && !steering.mirrors.empty()) {
+      startOrder = std::move(steering.mirrors.front());
+      steering.mirrors.pop_front();
+    }
+    // Launches may end in another order than they start in.
+    if (!steering.isMirrored)
+      mirror = &(host.takeLaunch ? mirrors : steering.mirrors).emplace_back();
   }
-  // Launches may end in another order than they start in.
-  if (!steering.isMirrored)
-    mirror = &(host.takeLaunch ? mirrors : steering.mirrors).emplace_back();
+  ResidentRun::Start start{fabric,      *span,
+                           turn,        isDependent,
+                           *startOrder, screen ? &*screen : nullptr};
   if (steering.chooser)
     resident = std::make_unique<ExploredRun>(host, kernel, std::move(start));
   else
@@ -163,7 +232,7 @@ Work::Status LaunchRun::resume(StreamTurn *turn) {
       saving.emplace(system.heap, checkpoint.emplace(Checkpoint::AllMemory));
     start(turn);
   }
-  Status status = resident ? resident->resume() : Finished;
+  Status status = resident && !screen ? resident->resume() : Finished;
   saving.reset();
   if (status != Stuck) {
     system.heap.endWrites();

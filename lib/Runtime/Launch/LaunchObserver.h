@@ -15,6 +15,8 @@ public:
   /// The `tracer` may be null.
   explicit LaunchObserver(Tracer *tracer) : tracer(tracer) {}
 
+  bool isListening() const { return tracer != nullptr; }
+
   /// Returns false if nothing from here on is needed.
   [[nodiscard]] bool startLaunch(const Device &device,
                                  const Kernel &kernel) const;

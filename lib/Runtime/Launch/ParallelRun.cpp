@@ -17,8 +17,9 @@ static int64_t countQueues(const Device &device, const Kernel &kernel) {
 class ParallelRun::Queue final : public Policy {
 public:
   Queue(ParallelRun &run, Batch &batch, ReductionQueue &reductions)
-      : Policy(run.writable, run.host.steering.order), run(run), batch(batch),
-        reductions(reductions), first(batch.getNext()), next(first) {}
+      : Policy(run.writable, run.host.steering.order, run.screen), run(run),
+        batch(batch), reductions(reductions), first(batch.getNext()),
+        next(first) {}
 
   std::optional<int64_t> pop() {
     if (next >= run.kernel.countClusters())
@@ -56,8 +57,9 @@ private:
 };
 
 ParallelRun::ParallelRun(const Host &host, const Kernel &kernel,
-                         const WriteSet &writable)
-    : journal(host.options), host(host), kernel(kernel), writable(writable),
+                         const WriteSet &writable, LaunchScreen *screen)
+    : journal(host.options), checker(host.system.budget), host(host),
+      kernel(kernel), writable(writable), screen(screen),
       queues(countQueues(host.system.device, kernel)) {}
 
 /// Returns whether the run is to go on.
@@ -170,7 +172,7 @@ void ParallelRun::work(Worker &worker) try {
   }
 } catch (const std::bad_alloc &) {
   std::scoped_lock lock(mutex);
-  outOfMemory = true;
+  outOfMemory = std::current_exception();
   firstStopped = -1;
   taken.notify_all();
 }
@@ -193,5 +195,5 @@ void ParallelRun::run(int64_t threads) {
     work(*workers.back());
   }
   if (outOfMemory)
-    throw std::bad_alloc();
+    std::rethrow_exception(outOfMemory);
 }

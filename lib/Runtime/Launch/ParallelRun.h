@@ -21,7 +21,9 @@ namespace mgpu::rt {
 /// device holds at once, and any other has one for each cluster.
 class ParallelRun {
 public:
-  ParallelRun(const Host &host, const Kernel &kernel, const WriteSet &writable);
+  /// The `screen` may be null.
+  ParallelRun(const Host &host, const Kernel &kernel, const WriteSet &writable,
+              LaunchScreen *screen);
 
   void run(int64_t threads);
 
@@ -63,6 +65,7 @@ private:
   const Host &host;
   const Kernel &kernel;
   const WriteSet &writable;
+  LaunchScreen *const screen;
   const int64_t queues;
   std::atomic<int64_t> nextToStart = 0;
   std::atomic<int64_t> firstStopped = INT64_MAX;
@@ -70,7 +73,7 @@ private:
   /// Guards what follows, and the public results.
   std::mutex mutex;
   std::condition_variable taken;
-  bool outOfMemory = false;
+  std::exception_ptr outOfMemory;
   int64_t nextToTake = 0;
   std::map<int64_t, std::vector<Result>> early;
 };

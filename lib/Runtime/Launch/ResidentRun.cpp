@@ -20,7 +20,8 @@ static bool fits(const StartOrder &mirror, const Kernel &kernel) {
 ResidentRun::ResidentRun(Host &host, const Kernel &kernel, Start start)
     : Policy(start.fabric->writable,
              {host.steering.order.seed,
-              host.steering.order.isReversed || fits(start.mirror, kernel)}),
+              host.steering.order.isReversed || fits(start.mirror, kernel)},
+             start.screen),
       journal(host.options), host(host), kernel(kernel),
       leastRoom(getCapacity(host.system.device, kernel)),
       mostRoom(getCapacity(host.system.device, kernel, /*atBest=*/true)),

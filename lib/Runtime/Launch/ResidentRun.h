@@ -23,6 +23,7 @@ public:
     /// If given, clusters start in this order, and the last device, warpgroup
     /// and warp go first.
     StartOrder mirror = {};
+    LaunchScreen *screen = nullptr;
   };
 
   ResidentRun(Host &host, const Kernel &kernel, Start start);

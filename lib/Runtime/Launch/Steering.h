@@ -26,6 +26,9 @@ struct Steering {
   /// Cleared by a launch of which the chooser cannot reach every schedule.
   bool reachesAll = true;
   LaunchObserver observer{nullptr};
+  /// By the number of a launch: the plan that its screen has settled on. A run
+  /// that repeats another exactly is given that one's.
+  std::map<int64_t, Plan> plans = {};
   /// How many have started.
   int64_t launches = 0;
 };

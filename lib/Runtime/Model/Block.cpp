@@ -19,6 +19,9 @@ Block::Block(Cluster &cluster, int rank, GridPoint position)
         warpgroups.emplace_back(*this, id).getTimeline().now().stamp);
   if (cluster.kernel.hasLanes())
     addDynamicSmem();
+  if (LaunchScreen *launch = cluster.policy.screen)
+    screen.emplace(*launch, cluster.worker.pool, cluster.number,
+                   cluster.kernel.smemBytes);
 }
 
 void Block::addDynamicSmem() {

@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_MODEL_BLOCK_H
 #define MGPU_LIB_RUNTIME_MODEL_BLOCK_H
 
+#include "Check/BlockScreen.h"
 #include "Check/TmemColumns.h"
 #include "Check/VisitChecker.h"
 #include "Memory/OperandCache.h"
@@ -38,6 +39,7 @@ public:
   const int rank;
   VisitChecker visits;
   TmemColumns columns;
+  std::optional<BlockScreen> screen;
   /// These two are of its shared memory.
   FlagTable flags;
   OperandCache operands;

@@ -14,7 +14,7 @@ Cluster::Cluster(const Context &host, const Kernel &kernel, ClusterId id,
       kernel(kernel), policy(policy), number(id.number), device(id.device),
       trace(std::move(trace)),
       memoryChecker(components, journal.getVerdicts(), policy.writable,
-                    policy.findCrossChecker()),
+                    policy.findCrossChecker(), setting.system.budget),
       scheduler(worker.stacks,
                 policy.order.getRandom(static_cast<uint32_t>(number))) {
   journal.otherSteps += kernel.getClusterSize() * kernel.smemBytes / 1024;

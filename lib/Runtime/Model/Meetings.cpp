@@ -191,6 +191,9 @@ void mgpu::rt::conclude(Warp &warp, Site site, const Gathering &gathering,
   } else {
     checkAbsentees(warp, meeting, Absence::IfExited);
     bool orders = gathering.kind == Gathering::WarpBarrier;
+    if (orders && warp.block.screen && warp.exited == 0 &&
+        meeting.arrived == warp.live)
+      warp.block.screen->noteWarpBarrier(warp.getIndexInBlock());
     if (orders && !warp.getLanes().empty())
       warp.unfold();
     if (!warp.isFolded)
@@ -212,6 +215,8 @@ void mgpu::rt::leaveWarp(Warp &warp, LaneMask lanes) {
       lane.getTimeline().release(warp.exits);
       lane.spins.finish(lane);
     });
+  if (warp.block.screen)
+    warp.block.screen->noteExit(warp.getIndexInBlock(), lanes);
   warp.live &= ~lanes;
   warp.exited |= lanes;
   checkDivergence(warp);

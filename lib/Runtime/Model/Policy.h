@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_MODEL_POLICY_H
 
 #include "Check/CrossChecker.h"
+#include "Check/LaunchScreen.h"
 #include "Explorer/Chooser.h"
 #include "Memory/View.h"
 #include "Scheduler/Scheduler.h"
@@ -35,8 +36,8 @@ struct TurnOrder {
 /// The defaults are those of clusters that cannot see each other.
 class Policy {
 public:
-  Policy(const WriteSet &writable, TurnOrder order)
-      : writable(writable), order(order) {}
+  Policy(const WriteSet &writable, TurnOrder order, LaunchScreen *screen)
+      : writable(writable), order(order), screen(screen) {}
   Policy(const Policy &) = delete;
   Policy &operator=(const Policy &) = delete;
   virtual ~Policy() = default;
@@ -105,6 +106,8 @@ public:
 
   const WriteSet &writable;
   const TurnOrder order;
+  /// Null if the shadow judges every access.
+  LaunchScreen *const screen;
 };
 
 } // namespace mgpu::rt

@@ -124,16 +124,27 @@ public:
   /// Starts an op for some lanes. Each counts for one, as if it ran alone.
   void enterFor(LaneMask some, Site at) {
     site = at;
+    entered = some;
     op = journal.ops += std::popcount(some);
     journal.steps += std::popcount(some);
     if (journal.steps > journal.nextLook) [[unlikely]]
       checkLimitsFor(some);
+  }
+  /// Returns one of those lanes, as the agent of its own part.
+  Lane &enterLane(int index) {
+    Lane &lane = getLane(index);
+    lane.site = site;
+    lane.op = op + 1 - std::popcount(entered >> index);
+    return lane;
   }
   /// These say that the running op is work, and has an effect, in some lanes.
   void noteWorkOf(LaneMask some, Site at);
   void noteEffectOf(LaneMask some);
 
   AgentId getIdOf(int lane) const;
+  int getIndexInBlock() const {
+    return (id.warpgroup * warpsPerWarpgroup) + id.warp;
+  }
   Lane &getLane(int lane) {
     if (isFolded)
       unfold();
@@ -182,6 +193,7 @@ private:
   void checkLimitsFor(LaneMask some);
 
   std::vector<std::unique_ptr<Lane>> lanes;
+  LaneMask entered = 0;
   /// The tick of the last effect of a folded lane.
   std::optional<int64_t> foldedEffect;
 };

@@ -41,6 +41,14 @@ void FindingLog::addSides(Incident &incident) const {
     side.what = concat("op of the ", getInfo(incident.check).rule, " finding");
 }
 
+bool FindingLog::hasErrorAt(Site site, Kind kind) const {
+  return std::ranges::any_of(entries, [&](const Entry &entry) {
+    const auto &[check, first, second, buffer] = entry.defect;
+    return (first == site || second == site) && getInfo(check).kind == kind &&
+           severities->get(check, std::array{first, second}) == Severity::Error;
+  });
+}
+
 bool FindingLog::followsFromFault(const Defect &defect) const {
   if (faults.empty())
     return false;

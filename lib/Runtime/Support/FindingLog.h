@@ -93,6 +93,9 @@ public:
     });
   }
 
+  /// Returns whether an op has a part in an error of one kind.
+  bool hasErrorAt(Site site, Kind kind) const;
+
   /// Returns what was reported last, which in a stopped run is the reason.
   std::optional<Check> getLatest() const { return latest; }
 

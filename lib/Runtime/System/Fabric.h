@@ -6,6 +6,7 @@
 #include "Check/CrossShadow.h"
 #include "Check/FlagChecker.h"
 #include "Check/OneWayFences.h"
+#include "Memory/Allocation.h"
 
 namespace mgpu::rt {
 
@@ -35,7 +36,8 @@ public:
 /// launches (HB5), or for as long as streams have work that host code has not
 /// waited for.
 struct Fabric {
-  explicit Fabric(WriteSet writable) : writable(writable) {}
+  Fabric(WriteSet writable, Budget &budget)
+      : writable(writable), shadow(budget) {}
 
   void noteChange(const Buffer &allocation) const {
     for (Tenant *tenant : tenants)

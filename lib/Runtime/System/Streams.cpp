@@ -11,7 +11,8 @@ using namespace mgpu::rt;
 void Streams::startOverlap() {
   hasOverlapped = true;
   if (isIdle())
-    fabric = std::make_shared<Fabric>(WriteSet{.number = -1, .hasAll = true});
+    fabric = std::make_shared<Fabric>(WriteSet{.number = -1, .hasAll = true},
+                                      budget);
 }
 
 /// A component is a chain of work, and any work that follows its end can extend

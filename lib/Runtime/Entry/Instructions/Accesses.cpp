@@ -4,6 +4,7 @@
 
 #include "Model/Cluster.h"
 #include "Numerics/Items.h"
+#include "Units/Accesses/WarpAccesses.h"
 #include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
@@ -64,6 +65,79 @@ static void checkConstant(Context &context, uint64_t address) {
                    "' for constant memory, which it is not");
 }
 
+/// Calls `use` with a value of the integer type that holds an element.
+template <typename Use>
+static auto withItemType(const ElementInfo &info, const Use &use) {
+  bool isSigned = info.kind == NumberKind::Signed;
+  switch (info.bits) {
+  case 8:
+    return isSigned ? use(int8_t{}) : use(uint8_t{});
+  case 16:
+    return isSigned ? use(int16_t{}) : use(uint16_t{});
+  case 32:
+    return isSigned ? use(int32_t{}) : use(uint32_t{});
+  default:
+    return use(uint64_t{});
+  }
+}
+
+template <typename Item>
+static void loadItems(const ClearedLanes &cleared, const Results &out,
+                      int count) {
+  auto load = [](const std::byte *bytes) {
+    Item item;
+    std::memcpy(&item, bytes, sizeof item);
+    return static_cast<uint64_t>(item);
+  };
+  if (count == 1 && cleared.isDense())
+    return out.setAll(0, allLanes, [load, first = cleared.at(0)](int lane) {
+      return load(first + (lane * sizeof(Item)));
+    });
+  for (int i = 0; i < count; ++i)
+    out.setAll(i, cleared.lanes, [&, skipped = i * sizeof(Item)](int lane) {
+      return load(cleared.at(lane) + skipped);
+    });
+}
+
+template <typename Item>
+static void storeItems(const ClearedLanes &cleared, Inputs in, int count) {
+  auto store = [](std::byte *bytes, uint64_t value) {
+    auto item = static_cast<Item>(value);
+    std::memcpy(bytes, &item, sizeof item);
+  };
+  if (count == 1 && cleared.isDense())
+    return in.registers->readAll(
+        in.getName(0), allLanes,
+        [store, first = cleared.at(0)](int lane, uint64_t value) {
+          store(first + (lane * sizeof(Item)), value);
+        });
+  for (int i = 0; i < count; ++i)
+    in.registers->readAll(
+        in.getName(i), cleared.lanes,
+        [&, skipped = i * sizeof(Item)](int lane, uint64_t value) {
+          store(cleared.at(lane) + skipped, value);
+        });
+}
+
+static RunAtOnce moveAtOnce(const Transfer &transfer, Effect effect,
+                            Engine engine) {
+  WarpAccess access{transfer.space, transfer.getBytes(), effect, engine};
+  return withItemType(
+      getInfo(transfer.type), [&]<typename Item>(Item) -> RunAtOnce {
+        return [access, count = transfer.count](Warp &warp, LaneMask lanes,
+                                                Operands operands) {
+          auto move = [&](const ClearedLanes &cleared) {
+            if (access.effect == Effect::Read)
+              loadItems<Item>(cleared, operands.out, count);
+            else
+              storeItems<Item>(cleared, operands.in + 1, count);
+          };
+          return accessAtOnce(warp, lanes, operands.in, access,
+                              std::cref(move));
+        };
+      });
+}
+
 static Action decodeLoad(Form &form) {
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
   Transfer transfer = takeTransfer(form);
@@ -77,7 +151,7 @@ static Action decodeLoad(Form &form) {
     return decodeAtomicLoad(form, transfer, *semantics, extra);
   form.expect(1 + extra, transfer.count);
   const ElementInfo &info = getInfo(transfer.type);
-  return [=, &info](Context &context, Operands operands) {
+  Action action = [=, &info](Context &context, Operands operands) {
     std::array<std::byte, maxTransferBytes> bytes;
     if (isConstant)
       checkConstant(context, operands.in[0]);
@@ -92,6 +166,9 @@ static Action decodeLoad(Form &form) {
           info.kind == NumberKind::Signed ? signExtend(bits, info.bits) : bits;
     }
   };
+  if (!isConstant && !isUniform)
+    action.runAtOnce = moveAtOnce(transfer, Effect::Read, engine);
+  return action;
 }
 
 static Action decodeStore(Form &form) {
@@ -103,7 +180,7 @@ static Action decodeStore(Form &form) {
     return decodeAtomicStore(form, transfer, *semantics, extra);
   form.expect(1 + transfer.count + extra, 0);
   const ElementInfo &info = getInfo(transfer.type);
-  return [transfer, &info](Context &context, Operands operands) {
+  Action action = [transfer, &info](Context &context, Operands operands) {
     std::array<std::byte, maxTransferBytes> bytes;
     for (int i = 0; i < transfer.count; ++i)
       writeItem(info, bytes.data(), i, operands.in[1 + i]);
@@ -111,6 +188,8 @@ static Action decodeStore(Form &form) {
     storeBytes(context, operands.in[0], transfer.space,
                std::span(bytes).first(size), size);
   };
+  action.runAtOnce = moveAtOnce(transfer, Effect::Write, Engine::Plain);
+  return action;
 }
 
 static Action decodeZeroFill(Form &form) {
@@ -168,13 +247,24 @@ static Action decodeConvertAddress(Form &form) {
   form.expect(1, 1);
   uint64_t window = isSharedSpace(space) ? mgpuiSharedWindow : 0;
   bool isUsed = form.signature.isUsed;
-  return [=](Context &context, Operands operands) {
+  auto convert = [=](Context &context, Operands operands) {
     uint64_t generic = operands.in[0] + (fromGeneric ? 0 : window);
-    operands.out[0] = isUsed && !isInSpace(context, generic, space)
-                          ? takeStrayAddress(context)
-                      : fromGeneric ? generic - window
-                                    : generic;
+    bool isValid = !isUsed || isInSpace(context, generic, space);
+    operands.out[0] = fromGeneric ? generic - window : generic;
+    return isValid;
   };
+  Action action = [convert](Context &context, Operands operands) {
+    if (!convert(context, operands))
+      operands.out[0] = takeStrayAddress(context);
+  };
+  action.runAtOnce = [convert](Warp &warp, LaneMask lanes, Operands operands) {
+    LaneMask strays = 0;
+    forEachLane(lanes, [&](int lane) {
+      strays |= convert(warp, operands.ofLane(lane)) ? 0 : getLaneBit(lane);
+    });
+    return strays;
+  };
+  return action;
 }
 
 static Action decodeMapAddress(Form &form) {

@@ -3,8 +3,11 @@
 #include "Entry/Instructions/Accesses.h"
 
 #include "Numerics/Items.h"
+#include "Numerics/Reduce.h"
+#include "Units/Accesses/WarpAccesses.h"
 #include "Units/Atomics/Atomics.h"
 #include "Units/Atomics/FlagAccesses.h"
+#include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
@@ -157,6 +160,64 @@ Update::Update(Form &form)
     form.refuse("no atomic has that type, space or order");
 }
 
+/// Other host threads may update the same global element.
+template <typename Item>
+static void reduceItemsOf(const ClearedLanes &cleared, Inputs values,
+                          MgpuiReduction reduction, ElementType type) {
+  auto combine = [&](Item old, Item operand) {
+    if (reduction == MgpuiReduceAdd)
+      return static_cast<Item>(old + operand);
+    reduceItems(reduction, type, reinterpret_cast<std::byte *>(&old),
+                reinterpret_cast<const std::byte *>(&operand), 1);
+    return old;
+  };
+  bool isGlobal = cleared.accesses.buffer->space == Space::Global;
+  values.registers->readAll(
+      values.getName(0), cleared.lanes, [&](int lane, uint64_t value) {
+        auto &item = *reinterpret_cast<Item *>(cleared.at(lane));
+        auto operand = static_cast<Item>(value);
+        if (!isGlobal) {
+          item = combine(item, operand);
+          return;
+        }
+        std::atomic_ref shared(item);
+        Item old = shared.load(std::memory_order_relaxed);
+        while (!shared.compare_exchange_weak(old, combine(old, operand),
+                                             std::memory_order_relaxed)) {
+        }
+      });
+}
+
+/// Takes an update whose old value nobody learns. Returns null unless it is one
+/// whose order cannot matter.
+static RunAtOnce reduceAtOnce(const Update &update, MgpuiReduction reduction) {
+  const Transfer &transfer = update.transfer;
+  const ElementInfo &info = getInfo(transfer.type);
+  if (update.semantics.order != 0 || !commutes(reduction) ||
+      transfer.count > 1 || info.kind == NumberKind::Float || info.bits < 32)
+    return nullptr;
+  bool isLong = info.bits == 64;
+  WarpAccess access{
+      transfer.space,
+      transfer.getBytes(),
+      Effect::Reduce,
+      Engine::Plain,
+      static_cast<uint16_t>((2 * getFamily(reduction, transfer.type)) + isLong),
+      update.semantics.scope};
+  return [=, type = transfer.type](Warp &warp, LaneMask lanes,
+                                   Operands operands) {
+    auto move = [&](const ClearedLanes &cleared) {
+      bool isGlobal = cleared.accesses.buffer->space == Space::Global;
+      checkReduction(warp, isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
+                     reduction, type);
+      (isLong ? reduceItemsOf<uint64_t>
+              : reduceItemsOf<uint32_t>)(cleared, operands.in + 1, reduction,
+                                         type);
+    };
+    return accessAtOnce(warp, lanes, operands.in, access, std::cref(move));
+  };
+}
+
 static Action decodeAtom(Form &form) {
   Update update(form);
   std::optional<int> swap = form.takeOneOf({"exch", "cas"});
@@ -169,7 +230,7 @@ static Action decodeAtom(Form &form) {
   form.expect(1 + compares + update.registers + update.extra, update.registers);
   bool isUsed = form.signature.isUsed;
   bool isPlainReduction = !swap && !isUsed && update.semantics.order == 0;
-  return inLane([=](Agent &lane, Operands operands) {
+  Action action = inLane([=](Agent &lane, Operands operands) {
     Words results = {};
     forEachAtomicElement(
         lane, operands.in[0], update.transfer, update.semantics,
@@ -189,6 +250,9 @@ static Action decodeAtom(Form &form) {
     for (int i = 0; i < update.registers; ++i)
       operands.out[i] = results[i];
   });
+  if (isPlainReduction)
+    action.runAtOnce = reduceAtOnce(update, reduction);
+  return action;
 }
 
 static Action decodeRed(Form &form) {
@@ -197,7 +261,7 @@ static Action decodeRed(Form &form) {
   if (update.semantics.order & MgpuiOrderAcquire)
     form.refuse("it cannot acquire");
   form.expect(1 + update.registers + update.extra, 0);
-  return inLane([=](Agent &lane, Operands operands) {
+  Action action = inLane([=](Agent &lane, Operands operands) {
     forEachAtomicElement(
         lane, operands.in[0], update.transfer, update.semantics,
         [&](const View &whole, int64_t index, int i) {
@@ -205,6 +269,8 @@ static Action decodeRed(Form &form) {
                    update.getElement(operands.in + 1, i));
         });
   });
+  action.runAtOnce = reduceAtOnce(update, reduction);
+  return action;
 }
 
 void mgpu::rt::addAtomics(Decoders &instructions) {

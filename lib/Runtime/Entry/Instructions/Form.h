@@ -21,6 +21,10 @@ using ptx::Op;
 /// Takes a name without its dot. A `b` type is unsigned, and `tf32` is f32.
 std::optional<ElementType> parseTypeModifier(std::string_view name);
 
+/// Runs an instruction for many lanes of a warp, without making agents of them.
+/// Returns those that it leaves to run one by one.
+using RunAtOnce = std::function<LaneMask(Warp &, LaneMask lanes, Operands)>;
+
 /// What an instruction does, in up to three stages. When one runs, the op has
 /// been entered, so `context.site` is its site.
 struct Action {
@@ -29,9 +33,7 @@ struct Action {
   Action(Run run) : run(std::move(run)) {}
   Action(Gathering gathering) : gathering(std::move(gathering)) {}
 
-  /// Runs it for many lanes of a warp, without making agents of them. Returns
-  /// those that it leaves to `run`.
-  std::function<LaneMask(Warp &, LaneMask lanes, Operands)> runAtOnce;
+  RunAtOnce runAtOnce;
   /// Runs it for one lane, or for host code.
   std::function<void(Context &context, Operands operands)> run;
   Gathering gathering;

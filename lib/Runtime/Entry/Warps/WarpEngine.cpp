@@ -125,9 +125,9 @@ void WarpEngine::runInTurns(Group &group, Place next, bool gathers,
   Queue own{group, {0, next, group.frame, gathers}};
   LaneMask &waiting = own.waiting.lanes;
   while (waiting != 0) {
-    Lane &lane =
-        warp.getLane(warp.policy.order.isReversed ? std::bit_width(waiting) - 1
-                                                  : getFirstLane(waiting));
+    Lane &lane = warp.enterLane(warp.policy.order.isReversed
+                                    ? std::bit_width(waiting) - 1
+                                    : getFirstLane(waiting));
     waiting ^= lane.getBit();
     queue = &own;
     lane.takeFiber();
@@ -268,10 +268,8 @@ void WarpEngine::step(Group &group) {
   enter(lanes, static_cast<Site>(fields[0]));
   if (warp.cluster.trace) {
     bool goesOn = true;
-    forEachLane(lanes, [&](int index) {
-      Lane &lane = warp.getLane(index);
-      lane.site = warp.site;
-      goesOn &= lane.observer().step(warp.journal.steps);
+    forEachLane(lanes, [&](int lane) {
+      goesOn &= warp.enterLane(lane).observer().step(warp.journal.steps);
     });
     if (!goesOn)
       warp.await();
@@ -323,9 +321,7 @@ void WarpEngine::spin(Group &group) {
   if (since < warp.cluster.getVersion() && warp.getLanes().empty())
     return;
   forEachLane(lanes, [&](int index) {
-    Lane &lane = warp.getLane(index);
-    lane.site = warp.site;
-    lane.op = warp.op;
+    Lane &lane = warp.enterLane(index);
     lane.spins.noteRepeat(lane, since);
   });
   Lane &leader = warp.getLane(first);
@@ -365,13 +361,9 @@ void WarpEngine::runInstruction(Group &group) {
     pollers |= action.polls ? left : 0;
     makeReady({all ^ left, next, group.frame});
     group.lanes = left;
-    OpNumber last = warp.op;
-    return runInTurns(group, gathers ? group.next : next, gathers,
-                      [&](Lane &lane) {
-                        lane.site = site;
-                        lane.op = last - std::popcount(all >> lane.id.lane) + 1;
-                        action.run(lane, operands.ofLane(lane.id.lane));
-                      });
+    return runInTurns(
+        group, gathers ? group.next : next, gathers,
+        [&](Lane &lane) { action.run(lane, operands.ofLane(lane.id.lane)); });
   }
   if (gathers)
     return gather(group, gathering, {all, site, operands}, next);

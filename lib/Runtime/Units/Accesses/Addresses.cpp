@@ -47,6 +47,24 @@ StateSpace mgpu::rt::getSpaceOf(uint64_t generic) {
                                                : StateSpace::Global;
 }
 
+/// Takes the last buffer that starts at or before `byte`, unless it is empty.
+static Pointer locateShared(const Block &block, int64_t byte, int peer) {
+  Buffer *nearest = nullptr;
+  for (Buffer *buffer : block.addressable)
+    if (buffer->address <= byte &&
+        (buffer->shape.empty() || buffer->shape.front() > 0) &&
+        (!nearest || buffer->address > nearest->address))
+      nearest = buffer;
+  if (!nearest)
+    nearest = block.addressable.front();
+  return {nearest, byte - nearest->address, peer};
+}
+
+static Pointer locateGlobal(Allocation &allocation, uint64_t address) {
+  return {&allocation,
+          static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
+}
+
 static Pointer resolveShared(Context &context, uint64_t address,
                              bool mayBeRemote) {
   Agent *agent = context.agent;
@@ -65,16 +83,30 @@ static Pointer resolveShared(Context &context, uint64_t address,
     context.halt(Check::Bounds, agent->id, " uses an address in rank ", rank,
                  " with an instruction that reaches only its own block; use "
                  ".shared::cluster");
-  // The last that starts at or before it, unless that is empty.
-  Buffer *nearest = nullptr;
-  for (Buffer *buffer : agent->block.addressable)
-    if (buffer->address <= byte &&
-        (buffer->shape.empty() || buffer->shape.front() > 0) &&
-        (!nearest || buffer->address > nearest->address))
-      nearest = buffer;
-  if (!nearest)
-    nearest = agent->block.addressable.front();
-  return {nearest, byte - nearest->address, agent->toPeer(rank)};
+  return locateShared(agent->block, byte, agent->toPeer(rank));
+}
+
+std::optional<Pointer> mgpu::rt::findOwnMemory(Agent &agent, uint64_t address,
+                                               StateSpace space) {
+  if (space == StateSpace::Generic && getSpaceOf(address) == StateSpace::Shared)
+    address -= mgpuiSharedWindow;
+  else if (space != StateSpace::Shared && space != StateSpace::Cluster) {
+    Allocation *allocation = findGlobal(agent, address);
+    if (!allocation || space == StateSpace::Local)
+      return std::nullopt;
+    return locateGlobal(*allocation, address);
+  }
+  if (std::cmp_not_equal(address >> rankShift, agent.block.rank))
+    return std::nullopt;
+  return locateShared(
+      agent.block, static_cast<int64_t>(address & lowBits(rankShift)), noPeer);
+}
+
+void mgpu::rt::checkRegistered(Context &context, const AgentId &user,
+                               const Allocation &allocation) {
+  if (allocation.isUnregistered())
+    context.report(Check::UnmanagedMemory, user, " uses '", allocation.name,
+                   "', which is host memory that is not registered");
 }
 
 Allocation *mgpu::rt::findGlobal(Context &context, uint64_t address) {
@@ -98,12 +130,9 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
                  : found == StateSpace::Shared ? ", which is of shared memory"
                  : buffer                      ? ", which is of global memory"
                                                : ", which is in no allocation");
-  if (buffer->isUnregistered() && context.agent)
-    context.report(Check::UnmanagedMemory, context.who(), " uses '",
-                   buffer->name,
-                   "', which is host memory that is not registered");
-  return {buffer,
-          static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
+  if (context.agent)
+    checkRegistered(context, context.agent->id, *buffer);
+  return locateGlobal(*buffer, address);
 }
 
 static size_t getLocalIndex(uint64_t address) {

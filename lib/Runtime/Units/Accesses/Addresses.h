@@ -53,6 +53,15 @@ StateSpace getSpaceOf(uint64_t generic);
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
+/// Returns the same for a global address or one of the agent's own block, but
+/// reports nothing.
+std::optional<Pointer> findOwnMemory(Agent &agent, uint64_t address,
+                                     StateSpace space);
+
+/// Reports a kernel's use of host memory that is not registered (MEM8).
+void checkRegistered(Context &context, const AgentId &user,
+                     const Allocation &allocation);
+
 /// Returns the global allocation that a generic address names, or null.
 Allocation *findGlobal(Context &context, uint64_t address);
 

@@ -97,6 +97,13 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                                Effect effect, int device) {
   const Buffer &buffer = typed.getOrigin();
   bool isGlobal = buffer.space == Space::Global;
+  if (std::optional<BlockScreen> &screen = agent.block.screen;
+      screen && (isGlobal || buffer.space == Space::Shared)) {
+    screen->noteJudged(buffer, bytes,
+                       effect == Effect::Read && mover.scope == MgpuiScopeNone);
+    if (screen->isVoid())
+      throw Halt();
+  }
   bool isWritable = isGlobal && agent.policy.writable.contains(buffer);
   if (isGlobal && effect != Effect::Read) {
     if (!isWritable)

@@ -6,7 +6,17 @@
 
 using namespace mgpu::rt;
 
-void NamedBarrier::complete() {
+static int64_t countLiveWarps(const Block &block) {
+  int64_t count = 0;
+  for (const Warpgroup &warpgroup : block.warpgroups)
+    count +=
+        warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
+  return count;
+}
+
+void NamedBarrier::complete(Block &block) {
+  if (block.screen && std::ssize(waiters) == countLiveWarps(block))
+    block.screen->noteBlockBarrier();
   Clock clock = checker.complete();
   for (Agent *waiter : waiters) {
     waiter->getTimeline().resumeFrom(clock);
@@ -55,10 +65,7 @@ const ChannelRef &NamedBarrier::getChannel() {
 void NamedBarrier::releaseIfAbandoned(Block &block) {
   if (waiters.empty())
     return;
-  int64_t missingWarps = 0;
-  for (const Warpgroup &warpgroup : block.warpgroups)
-    missingWarps +=
-        warpsPerWarpgroup - static_cast<int64_t>(warpgroup.goneWarps.count());
+  int64_t missingWarps = countLiveWarps(block);
   for (const Event &arrival : checker.getArrivals())
     if (!block.warpgroups[arrival.agent.warpgroup]
              .goneWarps[arrival.agent.firstWarp()])
@@ -72,7 +79,7 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
                           threads, " threads, and lets ", waiters.front()->id,
                           " go only because all others have exited");
   std::vector<Agent *> released = waiters;
-  complete();
+  complete(block);
   for (Agent *waiter : released)
     waiter->observeExits(block.getExitClock());
 }
@@ -111,7 +118,7 @@ void NamedBarrier::arrive(Agent &agent, int64_t roundThreads, bool waits,
     agent.cluster.noteChange();
   int64_t ownRound = round;
   if (arrived == threads)
-    complete();
+    complete(agent.block);
   else
     releaseIfAbandoned(agent.block);
   if (!waits)

@@ -33,7 +33,7 @@ public:
   int64_t id = 0;
 
 private:
-  void complete();
+  void complete(Block &block);
 
   RoundChecker checker;
   /// The size of the current round, and how much of it has arrived.

@@ -1,0 +1,127 @@
+//===- BlockScreen.h - One block's part of a launch's screen ----*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_CHECK_BLOCKSCREEN_H
+#define MGPU_LIB_RUNTIME_CHECK_BLOCKSCREEN_H
+
+#include "Check/LaunchScreen.h"
+#include "Support/Lanes.h"
+
+#include <boost/container/small_vector.hpp>
+
+#include <set>
+
+namespace mgpu::rt {
+
+/// What some lanes of a warp do to one buffer with one instruction.
+struct LaneAccesses {
+  const Buffer *buffer;
+  Site site;
+  /// The block's number for lane 0.
+  int firstThread;
+  LaneMask lanes;
+  /// Each is inside the buffer, and a multiple of the size.
+  std::array<int64_t, threadsPerWarp> addresses;
+  /// The logarithm of that size.
+  uint8_t shift;
+  Effect effect;
+  Engine engine;
+  /// As in a `Treatment`.
+  uint16_t family = 0;
+  /// Whether all 32 lanes take part, each right after the one before.
+  bool isDense = false;
+};
+
+/// Keeps two tags for each granule: its last writer, and its readers since.
+class BlockScreen {
+public:
+  static constexpr int maxThreads = 1024;
+
+  BlockScreen(LaunchScreen &launch, Pool &pool, ClusterNumber cluster,
+              int64_t smemBytes)
+      : launch(launch), pool(pool), cluster(cluster), smemBytes(smemBytes) {}
+
+  struct Result {
+    /// The lanes that the shadow need not hear of.
+    LaneMask taken = 0;
+    /// Those of them that read bytes which nothing has written.
+    LaneMask unwritten = 0;
+    /// Those that may be the block's first to write in their page.
+    LaneMask pioneers = 0;
+  };
+  Result take(const LaneAccesses &accesses);
+
+  /// Says that the shadow is about to judge an access.
+  void noteJudged(const Buffer &buffer, const Footprint &bytes,
+                  bool isPlainRead);
+
+  /// These say that all threads that are left, or all 32 of a warp, wait at one
+  /// barrier.
+  void noteBlockBarrier();
+  void noteWarpBarrier(int warp);
+  void noteExit(int warp, LaneMask lanes) {
+    hasLostAccess |= (active[warp] & lanes) != 0;
+  }
+
+  bool isVoid() const { return launch.isVoid(); }
+
+private:
+  using Memory = LaunchScreen::Memory;
+  /// A time, whether it is of atomics, and who. Zero is for nobody.
+  using Tag = uint32_t;
+  struct Tags {
+    Tag *writers, *readers;
+  };
+  /// The block's own record of a line of global memory.
+  struct Line {
+    uint32_t read = 0, written = 0;
+    std::array<Tag, 1 << LaunchScreen::lineShift> writers = {}, readers = {};
+  };
+  struct Slot {
+    uint64_t key;
+    Line *line;
+  };
+  class Visit;
+
+  std::pair<Memory *, size_t> findMemory(const Buffer &buffer,
+                                         const Treatment &needed);
+  bool admits(const Memory &memory, const Treatment &needed);
+  Tags getSharedTags(const Memory &memory);
+  Slot &findSlot(uint64_t key) const;
+  Line &getLine(size_t memoryIndex, int64_t line);
+  void growSlots();
+  void visitShared(const Memory &memory, Visit &visit);
+  void visitGlobal(Memory &memory, size_t index, Visit &visit, Result &result);
+  void doubt(const Memory &memory, const LaneAccesses &accesses, LaneMask lanes,
+             bool isBetweenBlocks);
+  std::optional<Tag> advance();
+
+  static constexpr int maxWarps = maxThreads / threadsPerWarp;
+  static constexpr Tag timeUnit = 1 << 12;
+
+  LaunchScreen &launch;
+  Pool &pool;
+  const ClusterNumber cluster;
+  const int64_t smemBytes;
+  boost::container::small_vector<Memory *, 8> memories;
+  std::set<Plan::Doubt> doubts;
+
+  Tag now = timeUnit;
+  /// Lower tags precede the whole block, or if they are of a warp, that warp.
+  Tag blockFloor = timeUnit;
+  std::array<Tag, maxWarps> warpFloors = {};
+  /// The lanes that have accesses above the block's floor. If one exits, no
+  /// barrier ever covers those.
+  std::array<LaneMask, maxWarps> active = {};
+  bool hasLostAccess = false;
+
+  Pool::Lease sharedTags;
+  /// A hash table of lines, and their storage.
+  Pool::Lease slots;
+  int slotBits = 0;
+  int64_t lines = 0;
+  std::vector<Pool::Lease> chunks;
+};
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_CHECK_BLOCKSCREEN_H

@@ -1,0 +1,42 @@
+//===- WarpAccesses.h - The accesses of many lanes at once ------*- C++ -*-===//
+
+#ifndef MGPU_LIB_RUNTIME_UNITS_ACCESSES_WARPACCESSES_H
+#define MGPU_LIB_RUNTIME_UNITS_ACCESSES_WARPACCESSES_H
+
+#include "Units/Accesses/Addresses.h"
+
+namespace mgpu::rt {
+
+/// A load, a store or a relaxed update, as each lane makes it.
+struct WarpAccess {
+  StateSpace space;
+  /// A power of two.
+  int bytes;
+  Effect effect;
+  Engine engine = Engine::Plain;
+  /// For an update, as in a `Treatment`.
+  uint16_t family = 0;
+  MgpuiScope scope = MgpuiScopeNone;
+};
+
+/// Lanes whose accesses need no more checking.
+struct ClearedLanes {
+  std::byte *at(int lane) const { return memory + accesses.addresses[lane]; }
+
+  bool isDense() const { return accesses.isDense && lanes == allLanes; }
+
+  const LaneAccesses &accesses;
+  LaneMask lanes;
+  std::byte *memory;
+};
+
+/// Calls `move` for the lanes that give no finding and need not go through the
+/// shadow. Returns the others, whose accesses have not been made. `addresses`
+/// is the first of the inputs.
+LaneMask accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
+                      const WarpAccess &access,
+                      const std::function<void(const ClearedLanes &)> &move);
+
+} // namespace mgpu::rt
+
+#endif // MGPU_LIB_RUNTIME_UNITS_ACCESSES_WARPACCESSES_H
