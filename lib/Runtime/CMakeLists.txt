@@ -22,6 +22,7 @@ add_library(MGPURuntime STATIC
   Check/RoundChecker.cpp
   Check/SignalDiagnosis.cpp
   Check/StreamRaces.cpp
+  Check/Tags.cpp
   Check/TensorOrder.cpp
   Check/Timeline.cpp
   Check/TmemColumns.cpp
@@ -153,6 +154,7 @@ add_library(MGPURuntime STATIC
   Units/Accesses/FiniteValues.cpp
   Units/Accesses/GlobalMemory.cpp
   Units/Accesses/Movement.cpp
+  Units/Accesses/Survey.cpp
   Units/Accesses/WarpAccesses.cpp
   Units/Atomics/Atomics.cpp
   Units/Atomics/Fences.cpp
@@ -187,7 +189,8 @@ set_target_properties(MGPURuntime PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(MGPURuntime PRIVATE -fno-semantic-interposition)
 # Highway includes these once for each instruction set.
 set_source_files_properties(
-  Memory/RowCopy.cpp Model/Alu.cpp Numerics/FusedSums.cpp Numerics/Simd.cpp
+  Check/Tags.cpp Memory/RowCopy.cpp Model/Alu.cpp Numerics/FusedSums.cpp
+  Numerics/Simd.cpp Units/Accesses/Survey.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A lane must round each product, as LLVM does for host code.
 set_source_files_properties(Model/Alu.cpp

@@ -10,124 +10,31 @@ static constexpr int lineShift = LaunchScreen::lineShift;
 static constexpr int64_t granulesPerLine = 1 << lineShift;
 static constexpr int64_t linesPerChunk = 120;
 
-/// Enters one instruction's lanes in the tags.
-class BlockScreen::Visit {
-public:
-  Visit(const BlockScreen &block, const LaneAccesses &accesses, LaneMask lanes,
-        const Memory &memory)
-      : accesses(accesses), lanes(lanes), shift(memory.treatment.leastShift),
-        granules(1 << (accesses.shift - shift)),
-        isDense(accesses.isDense && lanes == allLanes),
-        writes(accesses.effect == Effect::Write),
-        seeksFresh(!writes && !(memory.allocation &&
-                                memory.allocation->written.isWhole())),
-        first(block.now | (accesses.family ? atomic : 0) |
-              accesses.firstThread),
-        blockFloor(block.blockFloor),
-        warpFloor(block.warpFloors[accesses.firstThread / threadsPerWarp]) {}
-
-  /// Calls `use(granule, count, getLane)` on runs of granules.
-  template <typename Use>
-  void forEachRun(const Use &use) const {
-    const auto &addresses = accesses.addresses;
-    int perLane = accesses.shift - shift;
-    if (isDense)
-      return use(addresses[0] >> shift, threadsPerWarp << perLane,
-                 [perLane](int i) { return i >> perLane; });
-    for (LaneMask left = lanes; left != 0; left &= left - 1) {
-      int lane = getFirstLane(left);
-      auto getLane = [lane](int) { return lane; };
-      if (perLane == 0)
-        use(addresses[lane] >> shift, 1, getLane);
-      else
-        use(addresses[lane] >> shift, granules, getLane);
-    }
+/// Calls `use(granule, count, skipped, shift)` on the rows of granules that
+/// `lanes` take, as a `TagVisit` has them.
+template <typename Use>
+static void forEachRow(const LaneAccesses &accesses, LaneMask lanes,
+                       int granuleShift, const Use &use) {
+  int shift = accesses.shift - granuleShift;
+  if (accesses.isDense && lanes == allLanes)
+    return use(accesses.addresses[0] >> granuleShift, threadsPerWarp << shift,
+               0, shift);
+  // A third lane at one address tells nothing new.
+  if (accesses.isUniform && lanes != 0)
+    lanes = getLaneBit(getFirstLane(lanes)) | std::bit_floor(lanes);
+  for (; lanes != 0; lanes &= lanes - 1) {
+    int lane = getFirstLane(lanes);
+    use(accesses.addresses[lane] >> granuleShift, 1 << shift, lane << shift,
+        shift);
   }
+}
 
-  /// Takes `count` granules in a row, of which `getLane(i)` has the i-th.
-  template <typename GetLane>
-  void enter(Tags tags, int count, const GetLane &getLane) {
-    Tag *__restrict writers = tags.writers, *__restrict readers = tags.readers;
-    bool isDoubtful = false, isFresh = false;
-    for (int i = 0; i < count; ++i) {
-      isDoubtful |= needsCare(writers[i], readers[i], first + getLane(i));
-      isFresh |= writers[i] == 0;
-    }
-    if (isDoubtful || (isFresh && seeksFresh)) [[unlikely]]
-      for (int i = 0; i < count; ++i)
-        inspect(writers[i], readers[i], getLane(i));
-    if (writes)
-      for (int i = 0; i < count; ++i) {
-        writers[i] = first + getLane(i);
-        readers[i] = 0;
-      }
-    else
-      for (int i = 0; i < count; ++i)
-        readers[i] = addReader(readers[i], first + getLane(i));
-  }
-
-  const LaneAccesses &accesses;
-  const LaneMask lanes;
-  /// The logarithm of a granule's size, and how many each lane takes.
-  const int shift, granules;
-  const bool isDense, writes, seeksFresh;
-  /// The lanes that may race in the block, and those that read granules which
-  /// it has not written.
-  LaneMask doubted = 0, fresh = 0;
-
-private:
-  // Who is a thread. With `several`, it is some of the warp of that thread, or
-  // with the lowest bit too, some of the block.
-  static constexpr Tag several = 1 << 10, atomic = 1 << 11;
-  static constexpr Tag who = atomic - 1, inBlock = several | 1;
-  static constexpr Tag warpBits = several - threadsPerWarp;
-
-  // These have no branches, so that their loops can be vectorised.
-
-  static bool isOfWarp(Tag old, Tag own) {
-    return static_cast<int>(((old ^ own) & warpBits) == 0) &
-           static_cast<int>((old & inBlock) != inBlock);
-  }
-  bool precedes(Tag old, Tag own) const {
-    return static_cast<int>(old < blockFloor) |
-           static_cast<int>(((old ^ own) & who) == 0) |
-           (static_cast<int>(old < warpFloor) &
-            static_cast<int>(isOfWarp(old, own)));
-  }
-  /// Reads may share a granule, and so may atomics, but not with each other.
-  bool isOfOtherKind(Tag reader, Tag own) const {
-    return static_cast<int>(reader >= blockFloor) &
-           static_cast<int>(((reader ^ own) & atomic) != 0);
-  }
-  bool needsCare(Tag writer, Tag reader, Tag own) const {
-    return static_cast<int>(!precedes(writer, own)) |
-           static_cast<int>(writes ? !precedes(reader, own)
-                                   : isOfOtherKind(reader, own));
-  }
-  Tag addReader(Tag reader, Tag own) const {
-    Tag together = (own & ~(threadsPerWarp - 1U)) | several |
-                   static_cast<Tag>(!isOfWarp(reader, own));
-    return precedes(reader, own) ? own : together;
-  }
-
-  [[gnu::noinline]] void inspect(Tag &writer, Tag reader, int lane) {
-    Tag own = first + lane;
-    bool isRival = writes || isOfOtherKind(reader, own);
-    if (!precedes(writer, own) || (isRival && !precedes(reader, own)))
-      doubted |= getLaneBit(lane);
-    if (writes)
-      return;
-    if (writer == 0)
-      fresh |= getLaneBit(lane);
-    // Whoever shares the granule with this lane must still follow that one.
-    if (isRival)
-      writer = reader;
-  }
-
-  /// The tag of lane 0.
-  const Tag first;
-  const Tag blockFloor, warpFloor;
-};
+static void enter(TagVisit &visit, Tags at, int count, int skipped, int shift) {
+  if (count == 1)
+    visit.enter(at, skipped >> shift);
+  else
+    visit.enterRow(at, count, skipped, shift);
+}
 
 std::pair<BlockScreen::Memory *, size_t>
 BlockScreen::findMemory(const Buffer &buffer, const Treatment &needed) {
@@ -166,7 +73,7 @@ void BlockScreen::noteJudged(const Buffer &buffer, const Footprint &bytes,
     launch.require(memory, {Treatment::Exact});
 }
 
-BlockScreen::Tags BlockScreen::getSharedTags(const Memory &memory) {
+Tags BlockScreen::getSharedTags(const Memory &memory) {
   int64_t count = (smemBytes >> memory.treatment.leastShift) + 1;
   if (!sharedTags.data()) {
     sharedTags = pool.lease(2 * count * int64_t{sizeof(Tag)});
@@ -208,14 +115,6 @@ BlockScreen::Line &BlockScreen::getLine(size_t memoryIndex, int64_t line) {
   return *slot.line;
 }
 
-void BlockScreen::visitShared(const Memory &memory, Visit &visit) {
-  Tags tags = getSharedTags(memory);
-  visit.forEachRun([&](int64_t granule, int count, const auto &getLane) {
-    visit.enter({tags.writers + granule, tags.readers + granule}, count,
-                getLane);
-  });
-}
-
 /// Tells other blocks of the `granules` that a block takes. Returns those for
 /// which it may race with them.
 static uint32_t claim(LaunchScreen::LineUse &use, uint32_t granules,
@@ -229,44 +128,76 @@ static uint32_t claim(LaunchScreen::LineUse &use, uint32_t granules,
   return granules & use.written;
 }
 
-void BlockScreen::visitGlobal(Memory &memory, size_t index, Visit &visit,
+void BlockScreen::visitGlobal(Memory &memory, size_t index,
+                              const LaneAccesses &accesses, TagVisit &visit,
                               Result &result) {
   LaneMask contested = 0;
   int64_t number = -1;
   Line *line = nullptr;
-  auto enterLine = [&](int64_t granule, int count, const auto &getLane) {
+  auto enterLine = [&](int64_t granule, int count, int skipped, int shift) {
     if (std::exchange(number, granule >> lineShift) != granule >> lineShift)
       line = &getLine(index, number);
     auto offset = static_cast<int>(granule % granulesPerLine);
-    visit.enter({&line->writers[offset], &line->readers[offset]}, count,
-                getLane);
+    enter(visit, Tags{line->writers.data(), line->readers.data()} + offset,
+          count, skipped, shift);
     uint32_t unclaimed = ~uint32_t{0} >> (granulesPerLine - count) << offset &
                          ~(line->written | (visit.writes ? 0 : line->read));
     if (unclaimed == 0)
       return;
     if (visit.writes && line->written == 0)
-      result.pioneers |= getLaneBit(getLane(0));
+      result.pioneers |= getLaneBit(skipped >> shift);
     if (uint32_t rivals = claim(launch.getLine(memory, number), unclaimed,
                                 line->read, visit.writes))
-      contested |= getLaneBit(getLane(std::countr_zero(rivals) - offset));
+      contested |=
+          getLaneBit((skipped + std::countr_zero(rivals) - offset) >> shift);
     (visit.writes ? line->written : line->read) |= unclaimed;
   };
-  visit.forEachRun([&](int64_t granule, int count, const auto &getLane) {
-    for (int done = 0; done < count;) {
-      int part = static_cast<int>(std::min<int64_t>(
-          count - done,
-          granulesPerLine - ((granule + done) % granulesPerLine)));
-      enterLine(granule + done, part, [&](int i) { return getLane(done + i); });
-      done += part;
-    }
-  });
-  doubt(memory, visit.accesses, contested, /*isBetweenBlocks=*/true);
+  forEachRow(accesses, result.taken, memory.treatment.leastShift,
+             [&](int64_t granule, int count, int skipped, int shift) {
+               for (int done = 0, part = 0; done < count; done += part) {
+                 int64_t next = granule + done;
+                 part = static_cast<int>(std::min<int64_t>(
+                     count - done, granulesPerLine - (next % granulesPerLine)));
+                 enterLine(next, part, skipped + done, shift);
+               }
+             });
+  doubt(memory, accesses, contested, /*isBetweenBlocks=*/true);
+}
+
+void BlockScreen::screen(Memory &memory, size_t index,
+                         const LaneAccesses &accesses, Result &result) {
+  if (!memory.witnesses.empty())
+    forEachLane(accesses.lanes, [&](int lane) {
+      if (memory.isWitness(accesses.addresses[lane], cluster))
+        result.taken ^= getLaneBit(lane);
+    });
+  int warp = accesses.firstThread / threadsPerWarp;
+  active[warp] |= result.taken;
+  TagVisit visit{
+      .first = now | (accesses.family ? tags::atomic : 0) | accesses.firstThread,
+      .blockFloor = blockFloor,
+      .warpFloor = warpFloors[warp],
+      .writes = accesses.effect == Effect::Write,
+      .ignoresFresh = memory.allocation && memory.allocation->written.isWhole()};
+  result.pioneers = 0;
+  if (memory.allocation)
+    visitGlobal(memory, index, accesses, visit, result);
+  else
+    forEachRow(accesses, result.taken, memory.treatment.leastShift,
+               [&, all = getSharedTags(memory)](int64_t granule, auto... rest) {
+                 enter(visit, all + granule, rest...);
+               });
+  doubt(memory, accesses, visit.doubted, /*isBetweenBlocks=*/false);
+  result.unwritten =
+      accesses.isUniform && visit.fresh != 0 ? result.taken : visit.fresh;
 }
 
 void BlockScreen::doubt(const Memory &memory, const LaneAccesses &accesses,
                         LaneMask lanes, bool isBetweenBlocks) {
+  if (lanes == 0) [[likely]]
+    return;
   Plan::Doubt kind{memory.number, accesses.site, isBetweenBlocks};
-  if (lanes != 0 && doubts.insert(kind).second)
+  if (doubts.insert(kind).second)
     launch.doubt(memory, kind,
                  {accesses.addresses[getFirstLane(lanes)], cluster});
 }
@@ -306,22 +237,8 @@ BlockScreen::Result BlockScreen::take(const LaneAccesses &accesses) {
   if (treatment.kind == Treatment::Exact || !admits(*memory, needed))
     return {};
   Result result{accesses.lanes, accesses.lanes, accesses.lanes};
-  if (treatment.kind == Treatment::Screened) {
-    if (!memory->witnesses.empty())
-      forEachLane(accesses.lanes, [&, memory = memory](int lane) {
-        if (memory->isWitness(accesses.addresses[lane], cluster))
-          result.taken ^= getLaneBit(lane);
-      });
-    result.pioneers = 0;
-    active[accesses.firstThread / threadsPerWarp] |= result.taken;
-    Visit visit(*this, accesses, result.taken, *memory);
-    if (memory->allocation)
-      visitGlobal(*memory, index, visit, result);
-    else
-      visitShared(*memory, visit);
-    doubt(*memory, accesses, visit.doubted, /*isBetweenBlocks=*/false);
-    result.unwritten = visit.fresh;
-  }
+  if (treatment.kind == Treatment::Screened)
+    screen(*memory, index, accesses, result);
   if (memory->allocation)
     result.unwritten =
         findUnwritten(*memory->allocation, accesses, result.unwritten);
@@ -330,9 +247,9 @@ BlockScreen::Result BlockScreen::take(const LaneAccesses &accesses) {
 }
 
 /// Once time has run out, barriers order nothing here.
-std::optional<BlockScreen::Tag> BlockScreen::advance() {
-  return now > ~Tag{0} - timeUnit ? std::nullopt
-                                  : std::optional(now += timeUnit);
+std::optional<Tag> BlockScreen::advance() {
+  return now > ~Tag{0} - tags::timeUnit ? std::nullopt
+                                  : std::optional(now += tags::timeUnit);
 }
 
 void BlockScreen::noteBlockBarrier() {

@@ -4,7 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECK_BLOCKSCREEN_H
 
 #include "Check/LaunchScreen.h"
-#include "Support/Lanes.h"
+#include "Check/Tags.h"
 
 #include <boost/container/small_vector.hpp>
 
@@ -29,6 +29,8 @@ struct LaneAccesses {
   uint16_t family = 0;
   /// Whether all 32 lanes take part, each right after the one before.
   bool isDense = false;
+  /// Whether they all have one address.
+  bool isUniform = false;
 };
 
 /// Keeps two tags for each granule: its last writer, and its readers since.
@@ -66,11 +68,6 @@ public:
 
 private:
   using Memory = LaunchScreen::Memory;
-  /// A time, whether it is of atomics, and who. Zero is for nobody.
-  using Tag = uint32_t;
-  struct Tags {
-    Tag *writers, *readers;
-  };
   /// The block's own record of a line of global memory.
   struct Line {
     uint32_t read = 0, written = 0;
@@ -80,7 +77,6 @@ private:
     uint64_t key;
     Line *line;
   };
-  class Visit;
 
   std::pair<Memory *, size_t> findMemory(const Buffer &buffer,
                                          const Treatment &needed);
@@ -89,14 +85,15 @@ private:
   Slot &findSlot(uint64_t key) const;
   Line &getLine(size_t memoryIndex, int64_t line);
   void growSlots();
-  void visitShared(const Memory &memory, Visit &visit);
-  void visitGlobal(Memory &memory, size_t index, Visit &visit, Result &result);
+  void screen(Memory &memory, size_t index, const LaneAccesses &accesses,
+              Result &result);
+  void visitGlobal(Memory &memory, size_t index, const LaneAccesses &accesses,
+                   TagVisit &visit, Result &result);
   void doubt(const Memory &memory, const LaneAccesses &accesses, LaneMask lanes,
              bool isBetweenBlocks);
   std::optional<Tag> advance();
 
   static constexpr int maxWarps = maxThreads / threadsPerWarp;
-  static constexpr Tag timeUnit = 1 << 12;
 
   LaunchScreen &launch;
   Pool &pool;
@@ -105,9 +102,9 @@ private:
   boost::container::small_vector<Memory *, 8> memories;
   std::set<Plan::Doubt> doubts;
 
-  Tag now = timeUnit;
+  Tag now = tags::timeUnit;
   /// Lower tags precede the whole block, or if they are of a warp, that warp.
-  Tag blockFloor = timeUnit;
+  Tag blockFloor = tags::timeUnit;
   std::array<Tag, maxWarps> warpFloors = {};
   /// The lanes that have accesses above the block's floor. If one exits, no
   /// barrier ever covers those.

@@ -5,11 +5,13 @@
 #include "Support/Text.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 using namespace mgpu::rt;
 
-void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
+void RoundChecker::checkRound(const Timeline &timeline, int64_t id,
+                              FindingLog &log) const {
   auto own = std::ranges::find_if(arrivals, [&](const Event &arrival) {
     return arrival.agent.sharesWarpWith(timeline.agent);
   });
@@ -41,6 +43,17 @@ void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
                  "barrier ",
                  id, ", which it follows with no release and acquire");
     });
+}
+
+void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
+  const AgentId &agent = timeline.agent;
+  uint64_t own =
+      std::rotl((uint64_t{1} << agent.numWarps()) - 1,
+                (agent.warpgroup * warpsPerWarpgroup) + agent.firstWarp());
+  if ((warps & own) != 0 ||
+      !(previousArrivals.empty() || timeline.plainlyKnows(previousClock)))
+    checkRound(timeline, id, log);
+  warps |= own;
   arrivals.push_back(timeline.now());
   timeline.release(clock);
 }
@@ -48,5 +61,6 @@ void RoundChecker::arrive(Timeline &timeline, int64_t id, FindingLog &log) {
 Clock RoundChecker::complete() {
   previousArrivals.swap(arrivals);
   arrivals.clear();
-  return std::exchange(clock, {});
+  warps = 0;
+  return previousClock = std::exchange(clock, {});
 }

@@ -19,7 +19,11 @@ public:
   const std::vector<Event> &getArrivals() const { return arrivals; }
 
 private:
-  Clock clock;
+  void checkRound(const Timeline &timeline, int64_t id, FindingLog &log) const;
+
+  Clock clock, previousClock;
+  /// Has a bit for each warp that has arrived. Those of a large block share.
+  uint64_t warps = 0;
   std::vector<Event> arrivals, previousArrivals;
 };
 

@@ -78,6 +78,9 @@ public:
            (stamp.component == self && ownFences[order] >= stamp.time);
   }
 
+  /// Returns true only if it has all of `past`, and that is cheap to tell.
+  bool plainlyKnows(const Clock &past) const { return clock.isCopyOf(past); }
+
   /// Returns the first of `events` that might not have run yet, or null.
   const Event *findUnordered(const std::vector<Event> &events) const;
 
@@ -99,7 +102,7 @@ public:
 
   /// Acquires a clock that the agent has released to, and has not run since.
   void resumeFrom(const Clock &source) {
-    if (memos)
+    if (!agent.isWarpgroup())
       clock = source;
     else
       acquire(source);

@@ -140,7 +140,7 @@ AgentId Warp::getIdOf(int lane) const {
 
 void Warp::startLanes(const Clock &start) {
   observer().startWarp();
-  getTimeline().acquire(start);
+  getTimeline().resumeFrom(start);
   int64_t count = std::min(cluster.kernel.countLanes() - getIdOf(0).getThread(),
                            threadsPerWarp);
   live = allLanes >> (threadsPerWarp - count);

@@ -89,7 +89,7 @@ static void loadItems(const ClearedLanes &cleared, const Results &out,
     std::memcpy(&item, bytes, sizeof item);
     return static_cast<uint64_t>(item);
   };
-  if (count == 1 && cleared.isDense())
+  if (count == 1 && cleared.isDense)
     return out.setAll(0, allLanes, [load, first = cleared.at(0)](int lane) {
       return load(first + (lane * sizeof(Item)));
     });
@@ -105,7 +105,7 @@ static void storeItems(const ClearedLanes &cleared, Inputs in, int count) {
     auto item = static_cast<Item>(value);
     std::memcpy(bytes, &item, sizeof item);
   };
-  if (count == 1 && cleared.isDense())
+  if (count == 1 && cleared.isDense)
     return in.registers->readAll(
         in.getName(0), allLanes,
         [store, first = cleared.at(0)](int lane, uint64_t value) {

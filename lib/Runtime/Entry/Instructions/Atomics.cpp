@@ -171,12 +171,11 @@ static void reduceItemsOf(const ClearedLanes &cleared, Inputs values,
                 reinterpret_cast<const std::byte *>(&operand), 1);
     return old;
   };
-  bool isGlobal = cleared.accesses.buffer->space == Space::Global;
   values.registers->readAll(
       values.getName(0), cleared.lanes, [&](int lane, uint64_t value) {
         auto &item = *reinterpret_cast<Item *>(cleared.at(lane));
         auto operand = static_cast<Item>(value);
-        if (!isGlobal) {
+        if (!cleared.isGlobal) {
           item = combine(item, operand);
           return;
         }
@@ -207,8 +206,7 @@ static RunAtOnce reduceAtOnce(const Update &update, MgpuiReduction reduction) {
   return [=, type = transfer.type](Warp &warp, LaneMask lanes,
                                    Operands operands) {
     auto move = [&](const ClearedLanes &cleared) {
-      bool isGlobal = cleared.accesses.buffer->space == Space::Global;
-      checkReduction(warp, isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
+      checkReduction(warp, cleared.isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
                      reduction, type);
       (isLong ? reduceItemsOf<uint64_t>
               : reduceItemsOf<uint32_t>)(cleared, operands.in + 1, reduction,

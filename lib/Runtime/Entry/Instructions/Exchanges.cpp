@@ -83,9 +83,17 @@ static bool shuffleAtOnce(ShuffleMode mode, const Meeting &meeting,
     return false;
   std::array<int, threadsPerWarp> sources;
   uint64_t amount = operands.in[1], control = operands.in[2];
-  forEachLane(allLanes, [&](int lane) {
-    sources[lane] = findSource(mode, lane, amount, control).value_or(-1);
-  });
+  // Each mode gets a loop of its own, which can then be vectorised.
+  auto findAll = [&]<ShuffleMode... Modes>() {
+    (forEachLane(mode == Modes ? allLanes : 0,
+                 [&](int lane) {
+                   sources[lane] =
+                       findSource(Modes, lane, amount, control).value_or(-1);
+                 }),
+     ...);
+  };
+  using enum ShuffleMode;
+  findAll.operator()<Up, Down, Butterfly, Index>();
   const auto *values =
       operands.in.registers->get<const uint32_t>(operands.in.getName(0));
   operands.out.setAll(0, allLanes, [&](int lane) {

@@ -113,15 +113,26 @@ inline Action inWarp(Exchange run, Quorum quorum = Quorum::AllLanes) {
       .kind = Gathering::WholeWarp, .run = std::move(run), .quorum = quorum};
 }
 
+/// Returns an action that needs no lane as an agent:
+/// `run(Warp &, LaneMask, Operands)`.
+template <typename Run>
+Action atOnce(Run run) {
+  Action action;
+  action.runAtOnce = [run](Warp &warp, LaneMask lanes, Operands operands) {
+    run(warp, lanes, operands);
+    return LaneMask{0};
+  };
+  return action;
+}
+
 /// Returns an action that needs nothing but its operands: `run(Operands)`.
 template <typename Run>
 Action onOperands(Run run) {
-  Action action = [run](Context &, Operands operands) { run(operands); };
-  action.runAtOnce = [run](Warp &, LaneMask lanes, Operands operands) {
+  Action action = atOnce([run](Warp &, LaneMask lanes, Operands operands) {
     for (; lanes != 0; lanes &= lanes - 1)
       run(operands.ofLane(getFirstLane(lanes)));
-    return LaneMask{0};
-  };
+  });
+  action.run = [run](Context &, Operands operands) { run(operands); };
   return action;
 }
 

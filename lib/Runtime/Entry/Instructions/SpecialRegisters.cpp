@@ -26,12 +26,9 @@ static GridPoint inClusters(GridPoint blocks, const Kernel &kernel) {
 template <typename Read>
 static Action readInWarp(Form &form, Read read) {
   form.expect(0, 1);
-  Action action;
-  action.runAtOnce = [read](Warp &warp, LaneMask lanes, Operands operands) {
+  return atOnce([read](Warp &warp, LaneMask lanes, Operands operands) {
     operands.out.setAll(0, lanes, read(warp));
-    return LaneMask{0};
-  };
-  return action;
+  });
 }
 
 static auto inEveryLane(int64_t value) {
@@ -43,16 +40,25 @@ static int takeAxis(Form &form) {
 }
 
 static Action decodeThreadIndex(Form &form) {
+  struct Values : std::array<int64_t, threadsPerWarp> {
+    int64_t operator()(int lane) const { return (*this)[lane]; }
+  };
   return readInWarp(form, [axis = takeAxis(form)](Warp &warp) {
     const GridPoint &sizes = warp.cluster.kernel.block;
     GridPoint index = Kernel::locate(warp.getIdOf(0).getThread(), sizes);
     std::array<int64_t, threadsPerWarp> values;
+    if (index[0] + threadsPerWarp <= sizes[0]) {
+      forEachLane(allLanes, [&](int lane) {
+        values[lane] = index[axis] + (axis == 0 ? lane : 0);
+      });
+      return Values{values};
+    }
     for (int64_t &value : values) {
       value = index[axis];
       for (int carry = 0; ++index[carry] == sizes[carry] && carry < 2;)
         index[carry++] = 0;
     }
-    return [values](int lane) { return values[lane]; };
+    return Values{values};
   });
 }
 

@@ -294,6 +294,16 @@ static Decoder decodeOrdering(size_t inputs, Run run) {
   };
 }
 
+/// The rules for registers go by warp and need no clocks, so the first of some
+/// lanes stands for all.
+static Event getFirstUse(const Warp &warp, LaneMask lanes) {
+  AgentId first = warp.getIdOf(getFirstLane(lanes));
+  return {{static_cast<Component>(warp.block.firstLane + first.getThread())},
+          first,
+          warp.site,
+          warp.op + 1 - std::popcount(lanes)};
+}
+
 void mgpu::rt::addWgmma(Decoders &instructions) {
   instructions[Op::WgmmaMma] = [](Form &form) {
     return inWarp(WgmmaChain(form));
@@ -306,19 +316,23 @@ void mgpu::rt::addWgmma(Decoders &instructions) {
 
   instructions[Op::RegistersWrite] = [](Form &form) {
     form.expect(0, 1);
-    return inLane([](Agent &lane, Operands operands) {
-      operands.out[0] =
-          lane.warpgroup.registerChecker.write(lane.getTimeline().now());
+    return atOnce([](Warp &warp, LaneMask lanes, Operands operands) {
+      RegisterChecker::Tag tag =
+          warp.warpgroup.registerChecker.write(getFirstUse(warp, lanes));
+      operands.out.setAll(0, lanes, [tag](int) { return tag; });
     });
   };
   for (auto [op, use] : {std::pair(Op::RegistersRead, &RegisterChecker::read),
                          {Op::RegistersMove, &RegisterChecker::move}})
     instructions[op] = [use](Form &form) {
       form.expect(1, 0);
-      return inLane([use](Agent &lane, Operands operands) {
-        (lane.warpgroup.registerChecker.*
-         use)(lane.getTimeline().now(),
-              static_cast<RegisterChecker::Tag>(operands.in[0]));
+      return atOnce([use](Warp &warp, LaneMask lanes, Operands operands) {
+        for (LaneMask left = lanes; left != 0;
+             left ^= operands.findAlike(0, left))
+          (warp.warpgroup.registerChecker.*use)(
+              getFirstUse(warp, lanes),
+              static_cast<RegisterChecker::Tag>(
+                  operands.ofLane(getFirstLane(left)).in[0]));
       });
     };
 }

@@ -162,6 +162,27 @@ void mgpu::rt::declareAlignment(Context &context, uint64_t address,
   });
 }
 
+static int64_t getLocalOffset(uint64_t address) {
+  return static_cast<int64_t>(address & lowBits(localShift)) - localBias;
+}
+
+static LocalBytes getBytes(const Lane::LocalMemory &local, int64_t offset) {
+  return {local.storage.data() + offset,
+          local.storage.as<bool>() + local.bytes + offset, local.name};
+}
+
+LocalBytes mgpu::rt::findOwnLocal(const Lane &lane, uint64_t address,
+                                  int64_t bytes) {
+  size_t index = getLocalIndex(address);
+  if (getSpaceOf(address) != StateSpace::Local || index >= lane.locals.size())
+    return {};
+  const Lane::LocalMemory &local = lane.locals[index];
+  int64_t offset = getLocalOffset(address);
+  bool fits = offset >= 0 && bytes <= local.bytes - offset &&
+              (offset & (bytes - 1)) == 0 && bytes <= local.alignment;
+  return fits ? getBytes(local, offset) : LocalBytes();
+}
+
 LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
                                StateSpace space, int64_t bytes,
                                int64_t alignment) {
@@ -174,8 +195,7 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
     context.halt(Check::Bounds, context.who(), " uses the local address ",
                  formatAddress(address), ", which is in no live allocation");
   const Lane::LocalMemory &local = locals[index];
-  int64_t offset =
-      static_cast<int64_t>(address & lowBits(localShift)) - localBias;
+  int64_t offset = getLocalOffset(address);
   if (offset < 0 || bytes > local.bytes - offset)
     context.halt(Check::Bounds, context.who(), " reaches outside '", local.name,
                  "': it takes ", plural(bytes, "byte"), " at byte ", offset,
@@ -186,8 +206,7 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
                  "' as an address that must be a multiple of ", alignment);
   if (alignment > local.alignment)
     doubtAlignment(context, local.name, local.alignment, alignment);
-  return {local.storage.data() + offset,
-          local.storage.as<bool>() + local.bytes + offset, local.name};
+  return getBytes(local, offset);
 }
 
 Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,

@@ -91,6 +91,10 @@ struct LocalBytes {
 LocalBytes findLocal(Context &context, uint64_t address, StateSpace space,
                      int64_t bytes, int64_t alignment = 1);
 
+/// Returns them only if an access aligned to its size has nothing to report,
+/// but for whether they are written.
+LocalBytes findOwnLocal(const Lane &lane, uint64_t address, int64_t bytes);
+
 /// Returns a buffer for the same bytes as `buffer`: one row of `type`. Accesses
 /// through it count as accesses to `buffer`. `storageBits` is as in a `Buffer`.
 Buffer &reinterpret(Context &context, Buffer &buffer, ElementType type,

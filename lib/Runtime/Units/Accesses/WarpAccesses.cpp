@@ -2,11 +2,11 @@
 
 #include "Units/Accesses/WarpAccesses.h"
 
+#include "Units/Accesses/Survey.h"
+
 using namespace mgpu::rt;
 
 namespace {
-using Addresses = std::array<uint64_t, threadsPerWarp>;
-
 /// One instruction of a warp, taken buffer by buffer.
 class WarpVisit {
 public:
@@ -22,7 +22,7 @@ public:
 
   /// Keeps those of `lanes` that stay in the buffer of the first, if that is
   /// one that they may use.
-  bool gather(const Addresses &given, LaneMask lanes);
+  bool gather(Inputs given, LaneMask lanes);
   /// Returns those that the shadow need not judge.
   LaneMask clear();
   void noteEffects(LaneMask lanes) const;
@@ -40,6 +40,7 @@ private:
   const WarpAccess &access;
   const bool isWrite;
   Buffer *buffer = nullptr;
+  uint64_t digest = 0;
 };
 } // namespace
 
@@ -54,8 +55,12 @@ bool WarpVisit::isUsable() const {
          (access.family == 0 || access.scope >= MgpuiScopeDevice);
 }
 
-bool WarpVisit::gather(const Addresses &given, LaneMask lanes) {
-  uint64_t leading = given[getFirstLane(lanes)];
+bool WarpVisit::gather(Inputs given, LaneMask lanes) {
+  bool isShort =
+      access.space == StateSpace::Shared || access.space == StateSpace::Cluster;
+  uint64_t mask = isShort ? UINT32_MAX : UINT64_MAX;
+  given.lane = getFirstLane(lanes);
+  uint64_t leading = given[0] & mask;
   std::optional<Pointer> start = findOwnMemory(warp, leading, access.space);
   if (!start)
     return false;
@@ -63,28 +68,9 @@ bool WarpVisit::gather(const Addresses &given, LaneMask lanes) {
   int64_t room = buffer->byteSize() - access.bytes;
   if (room < 0 || !isUsable())
     return false;
-  uint64_t origin = leading - start->offset, misfit = 0, gaps = 0;
-  const uint64_t base = buffer->address, unit = access.bytes;
-  // The top bit says that a lane is outside, and the low ones that it is not
-  // aligned. This loop has no comparison, so any CPU can vectorise it.
-  const uint64_t telling = uint64_t{1} << 63 | (unit - 1);
-  auto getFlaws = [=](uint64_t offset) {
-    return ((offset | (room - offset)) & uint64_t{1} << 63) |
-           ((base + offset) & telling);
-  };
-  for (int lane = 0; lane < threadsPerWarp; ++lane) {
-    uint64_t offset = given[lane] - origin;
-    own.addresses[lane] = static_cast<int64_t>(base + offset);
-    misfit |= getFlaws(offset);
-    gaps |= (given[lane] - given[0]) ^ uint64_t { 1 } * lane << own.shift;
-  }
   own.lanes = lanes;
-  if (misfit != 0)
-    forEachLane(lanes, [&](int lane) {
-      if (getFlaws(given[lane] - origin) != 0)
-        own.lanes ^= getLaneBit(lane);
-    });
-  own.isDense = gaps == 0 && own.lanes == allLanes;
+  digest =
+      survey(given, {mask, leading - start->offset, buffer->address, room}, own);
   return own.lanes != 0;
 }
 
@@ -126,12 +112,7 @@ LaneMask WarpVisit::clear() {
 }
 
 void WarpVisit::noteEffects(LaneMask lanes) const {
-  uint64_t digest = buffer->number;
-  forEachLane(lanes, [&](int lane) {
-    auto address = static_cast<uint32_t>(own.addresses[lane]);
-    digest += uint64_t{address} * (0x9E3779B1U * ((2 * lane) + 1));
-  });
-  warp.journal.notePath(digest);
+  warp.journal.notePath(digest + buffer->number);
   if (buffer->space == Space::Global)
     checkRegistered(warp, warp.getIdOf(getFirstLane(lanes)),
                     Allocation::of(*buffer));
@@ -146,31 +127,71 @@ void WarpVisit::noteEffects(LaneMask lanes) const {
   });
 }
 
+/// Returns the lanes that it has served.
+static LaneMask
+accessLocals(Warp &warp, LaneMask lanes, Inputs given, const WarpAccess &access,
+             const std::function<void(const ClearedLanes &)> &move) {
+  constexpr size_t longest = 32;
+  std::array<int64_t, threadsPerWarp> addresses;
+  std::array<std::array<std::byte, longest>, threadsPerWarp> old;
+  ClearedLanes cleared{0, 0, addresses.data()};
+  bool writes = access.effect == Effect::Write;
+  std::span<const std::unique_ptr<Lane>> owners = warp.getLanes();
+  given.registers->readAll(
+      given.getName(0), owners.empty() ? 0 : lanes,
+      [&](int lane, uint64_t address) {
+        LocalBytes local = findOwnLocal(*owners[lane], address, access.bytes);
+        if (!local)
+          return;
+        for (int i = 0; i < access.bytes; ++i) {
+          if (!writes && !local.isWritten[i])
+            return;
+          local.isWritten[i] = true;
+          old[lane][i] = local.data[i];
+        }
+        addresses[lane] = reinterpret_cast<intptr_t>(local.data);
+        cleared.lanes |= getLaneBit(lane);
+      });
+  move(cleared);
+  // A loop may keep all of its state here.
+  LaneMask changed = 0;
+  forEachLane(writes ? cleared.lanes : 0, [&](int lane) {
+    for (int i = 0; i < access.bytes; ++i)
+      changed |= old[lane][i] == cleared.at(lane)[i] ? 0 : getLaneBit(lane);
+  });
+  if (changed != 0) {
+    warp.noteEffectOf(changed);
+    warp.cluster.noteChange();
+  }
+  return cleared.lanes;
+}
+
 LaneMask
 mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
                        const WarpAccess &access,
                        const std::function<void(const ClearedLanes &)> &move) {
-  if (warp.cluster.kernel.countDevices() > 1)
+  addresses.lane = getFirstLane(lanes);
+  if (access.effect != Effect::Reduce &&
+      (access.space == StateSpace::Local ||
+       (access.space == StateSpace::Generic &&
+        getSpaceOf(addresses[0]) == StateSpace::Local)))
+    return lanes ^ accessLocals(warp, lanes, addresses, access, move);
+  if (!warp.cluster.kernel.devices.empty())
     return lanes;
-  bool isShort =
-      access.space == StateSpace::Shared || access.space == StateSpace::Cluster;
-  Addresses given;
-  addresses.registers->readAll(
-      addresses.getName(0), allLanes,
-      [&, kept = isShort ? UINT32_MAX : UINT64_MAX](int lane, uint64_t value) {
-        given[lane] = value & kept;
-      });
   WarpVisit visit(warp, access);
   LaneMask left = lanes;
   for (LaneMask untried = lanes; untried != 0;) {
-    if (!visit.gather(given, untried)) {
+    if (!visit.gather(addresses, untried)) {
       untried &= untried - 1;
       continue;
     }
     untried &= ~visit.own.lanes;
     if (LaneMask cleared = visit.clear()) {
       visit.noteEffects(cleared);
-      move({visit.own, cleared, visit.getBytes()});
+      const LaneAccesses &own = visit.own;
+      move({cleared, reinterpret_cast<uintptr_t>(visit.getBytes()),
+            own.addresses.data(), own.isDense && cleared == allLanes,
+            own.buffer->space == Space::Global});
       left ^= cleared;
     }
   }

@@ -21,13 +21,18 @@ struct WarpAccess {
 
 /// Lanes whose accesses need no more checking.
 struct ClearedLanes {
-  std::byte *at(int lane) const { return memory + accesses.addresses[lane]; }
+  std::byte *at(int lane) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte *>(memory + addresses[lane]);
+  }
 
-  bool isDense() const { return accesses.isDense && lanes == allLanes; }
-
-  const LaneAccesses &accesses;
   LaneMask lanes;
-  std::byte *memory;
+  /// Their bytes lie at the sum of these, on the host.
+  uintptr_t memory;
+  const int64_t *addresses;
+  /// As in `LaneAccesses`.
+  bool isDense = false;
+  bool isGlobal = false;
 };
 
 /// Calls `move` for the lanes that give no finding and need not go through the

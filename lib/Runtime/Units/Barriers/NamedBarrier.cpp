@@ -66,6 +66,8 @@ void NamedBarrier::releaseIfAbandoned(Block &block) {
   if (waiters.empty())
     return;
   int64_t missingWarps = countLiveWarps(block);
+  if (missingWarps * threadsPerWarp > arrived)
+    return;
   for (const Event &arrival : checker.getArrivals())
     if (!block.warpgroups[arrival.agent.warpgroup]
              .goneWarps[arrival.agent.firstWarp()])
