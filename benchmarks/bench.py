@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable
 
 import against_jax
 import jax
+import long_kernels
 import lowered
 import numerics
 import numpy as np
 import processes
 import production
 import scaling
+import simt
 import threadpoolctl  # type: ignore[import-untyped]
 from measure import THREADS, Row
 
@@ -24,7 +26,9 @@ def main() -> int:
         "matmul": lambda _: production.matmuls(),
         "attention": lambda _: production.attention_forward(),
         "numerics": lambda _: numerics.matmuls(),
-        "lowered": lambda _: lowered.matmul(),
+        "lowered": lambda _: lowered.kernels(),
+        "simt": lambda args: simt.kernels(args.tool),
+        "long-kernels": lambda args: long_kernels.compiling(args.tool),
         "threads": lambda _: production.threads(),
         "workloads": lambda _: against_jax.warm(),
         "first-call": lambda _: against_jax.first_calls(),

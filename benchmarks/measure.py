@@ -94,7 +94,7 @@ _LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -102,7 +102,9 @@ sys.exit(os.waitstatus_to_exitcode(status))
 @dataclasses.dataclass(frozen=True)
 class Process:
     seconds: float
+    cpu_seconds: float
     peak_bytes: float
+    has_failed: bool
 
 
 def run_tool(tool: str, program: Path, *flags: str, is_cached: bool = True) -> Process:
@@ -116,4 +118,5 @@ def run_tool(tool: str, program: Path, *flags: str, is_cached: bool = True) -> P
     )
     if done.returncode not in (0, 2):
         sys.exit(f"{' '.join(command)} did not run to its end:\n{done.stderr}")
-    return Process(*map(float, done.stdout.split()))
+    seconds, cpu_seconds, peak_bytes = map(float, done.stdout.split())
+    return Process(seconds, cpu_seconds, peak_bytes, done.returncode == 2)

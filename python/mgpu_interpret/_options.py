@@ -32,6 +32,7 @@ class Settings(TypedDict, total=False):
     replay: str
     strict: bool
     checks: bool
+    screen: bool
     sync_only: bool
     stop_at_nan: bool
     lockstep: bool
@@ -45,7 +46,7 @@ class Settings(TypedDict, total=False):
 
 
 _COUNTS = ("sms", "host_threads", "max_steps", "max_memory", "max_stack", "max_schedules", "seed")
-_SWITCHES = ("strict", "checks", "sync_only", "stop_at_nan", "lockstep", "advise", "log")
+_SWITCHES = ("strict", "checks", "screen", "sync_only", "stop_at_nan", "lockstep", "advise", "log")
 _EMPTY_PROGRAM = b"func.func @main() { return }"
 
 

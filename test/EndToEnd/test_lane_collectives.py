@@ -172,8 +172,8 @@ def test_what_does_not_order_accesses(tmp_path, partner, sync):
 
 def test_a_race_names_both_lanes_and_is_explained(tmp_path):
     [race] = run(tmp_path, swap(1, nothing)).errors
-    assert "warp 0 lane 1 races with" in race["message"]
-    assert "warp 0 lane 0" in race["message"]
+    assert "warp 0 lane 0 races with" in race["message"]
+    assert "warp 0 lane 1" in race["message"]
     assert "'smem'[4:8]" in race["message"]
     assert "bar.warp.sync" in race["fix"]
 

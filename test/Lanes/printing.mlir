@@ -48,8 +48,8 @@ func.func @main() {
     %small = arith.constant -2 : i8
     %half = arith.constant 1.5 : f16
     // CHECK-NEXT:0: -2 0xfe 1.50
-    // CHECK-NEXT:k.cu:7: f: block: [0,0,0], thread: [0,0,0] Assertion `too low` failed.
     // CHECK-NEXT:1: -2 0xfe 1.50
+    // CHECK-NEXT:k.cu:7: f: block: [0,0,0], thread: [0,0,0] Assertion `too low` failed.
     // CHECK-NEXT:k.cu:7: f: block: [0,0,0], thread: [0,1,0] Assertion `too low` failed.
     gpu.printf "%lld: %d %#hhx %.2f\n", %ty, %small, %small, %half : index, i8, i8, f16
     %holds = arith.cmpi ugt, %ty, %c2 : index

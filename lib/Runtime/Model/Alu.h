@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_MODEL_ALU_H
 
 #include "Model/Operands.h"
+#include "mgpu/Runtime/WarpCode.h"
 
 namespace mgpu::rt {
 

@@ -4,7 +4,7 @@
 #define MGPU_LIB_RUNTIME_MODEL_OPERANDS_H
 
 #include "Support/Lanes.h"
-#include "mgpu/Runtime/WarpCode.h"
+#include "mgpu/Runtime/Register.h"
 
 #include <algorithm>
 #include <array>

@@ -5,6 +5,7 @@
 
 #include "Model/Operands.h"
 #include "mgpu/Runtime/ABI.h"
+#include "mgpu/Runtime/WarpCode.h"
 
 namespace mgpu::rt {
 
