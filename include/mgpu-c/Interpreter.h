@@ -61,8 +61,8 @@ void mgpuiProgramDestroy(MgpuiProgram *program);
 /// after the flag of mgpu-opt: arch, sms, fill, numerics, severity,
 /// host-threads, max-steps, max-memory, max-stack, max-schedules, seed, replay,
 /// log-block or log-buffer; or, with "true" or "false", checks, sync-only,
-/// stop-at-nan, strict, lockstep, advise or log. A sync-only run changes no
-/// array.
+/// stop-at-nan, strict, lockstep, screen, advise or log. A sync-only run
+/// changes no array.
 MgpuiRun *mgpuiRunCreate(const MgpuiProgram *program, const MgpuiArray *inputs,
                          size_t numInputs, const char *const *options,
                          size_t numOptions);

@@ -151,6 +151,7 @@ add_library(MGPURuntime STATIC
   System/Streams.cpp
   System/System.cpp
   Units/Accesses/Addresses.cpp
+  Units/Accesses/Bundles.cpp
   Units/Accesses/FiniteValues.cpp
   Units/Accesses/GlobalMemory.cpp
   Units/Accesses/Movement.cpp

@@ -6,6 +6,17 @@
 
 using namespace mgpu::rt;
 
+Access Access::ofLane(int index) const {
+  Access own = *this;
+  own.laneBytes = 0;
+  own.firstByte = 0;
+  own.start =
+      own.event.stamp = {event.stamp.component + index, 1, event.stamp.time};
+  own.event.agent.lane = static_cast<int8_t>(event.agent.lane + index);
+  own.event.op += index;
+  return own;
+}
+
 MgpuiScope mgpu::rt::getCommonScope(const Access &first, const Access &second) {
   if (first.event.agent.device != second.event.agent.device)
     return MgpuiScopeSystem;

@@ -110,6 +110,26 @@ struct Access {
   /// That of its agent.
   ClusterNumber cluster = 0;
 
+  /// A *bundle* stands for plain accesses to shared memory by lanes in a row,
+  /// each right after the one before. Its event is that of the first, and the
+  /// width of its stamp counts them. Each takes `laneBytes`.
+  uint8_t laneBytes = 0;
+  int32_t firstByte = 0;
+
+  bool isBundle() const { return laneBytes != 0; }
+  /// These count a bundle's lanes from its first.
+  int findLane(int64_t address) const {
+    return static_cast<int>((address - firstByte) / laneBytes);
+  }
+  Access ofLane(int index) const;
+  /// Returns whether both are bundles that give each byte to the same lane.
+  bool hasLanesOf(const Access &other) const {
+    return isBundle() && laneBytes == other.laneBytes &&
+           event.agent.sharesWarpWith(other.event.agent) &&
+           firstByte - (event.agent.lane * laneBytes) ==
+               other.firstByte - (other.event.agent.lane * laneBytes);
+  }
+
   bool isStrong() const { return scope != MgpuiScopeNone; }
   bool isLaneStore() const {
     return (engine == Engine::Plain || isBulkCopy(engine)) &&

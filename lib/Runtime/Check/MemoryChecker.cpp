@@ -5,6 +5,8 @@
 #include "Check/TensorOrder.h"
 #include "Support/Text.h"
 
+#include <boost/container/small_vector.hpp>
+
 #include <utility>
 
 using namespace mgpu::rt;
@@ -19,6 +21,10 @@ void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
                           ", which nothing has written");
              });
 }
+
+/// The readers of a ring's slot would split it again in the next round, so this
+/// many parts of shared memory are not merged.
+static constexpr int64_t usualParts = 16;
 
 /// Such a store reads nothing, but its flag must know what it replaces.
 static bool isAtomicStore(const Access &access) {
@@ -47,6 +53,16 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
   /// some of these cells. That MMA lies between the two, and is judged against
   /// each.
   std::vector<uint64_t> spentCopies = {};
+  /// If a lane is judged for a whole bundle, that.
+  const Access *bundle = nullptr;
+  /// The stamps and effects of some bundles that it follows with no finding.
+  boost::container::small_vector<std::pair<Stamp, Effect>, 8> cleared = {};
+  int64_t findings = 0;
+
+  void add(Check check, const Access &earlier, const Span &bytes) {
+    ++findings;
+    conflicts.add(check, earlier, bytes);
+  }
 
   void findSpentCopy(const ClusterCell &cell) {
     if (cell.write.engine == Engine::Tcgen05Cp &&
@@ -125,6 +141,7 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
 
   bool ignores(const Access &earlier) const {
     return earlier.serial == access.serial || earlier.isEcho ||
+           (bundle && bundle->hasLanesOf(earlier)) ||
            (access.buffer->space != Space::Tensor && isPlainlyAfter(earlier));
   }
 
@@ -160,8 +177,35 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
            timeline.isAfter(earlier.event.stamp, Visible);
   }
 
+  /// Judges each lane that has some of `bytes`.
+  void judgeBundle(const Access &earlier, const Span &bytes, const Cell &cell) {
+    std::pair kind(earlier.event.stamp, earlier.effect);
+    if (std::ranges::count(cleared, kind) > 0)
+      return;
+    int64_t before = findings;
+    uint32_t judged = 0;
+    for (int64_t run = 0; run < bytes.count; ++run) {
+      int64_t next = bytes.address + (run * bytes.stride);
+      for (int64_t end = next + bytes.bytes; next < end; ++judged) {
+        int lane = earlier.findLane(next);
+        int64_t stop = std::min<int64_t>(
+            end, earlier.firstByte + ((lane + 1) * earlier.laneBytes));
+        judgeConflict(earlier.ofLane(lane), {next, stop - next}, cell);
+        next = stop;
+      }
+    }
+    constexpr size_t mostCleared = 64;
+    if (findings == before && bytes.count == 1 &&
+        judged == earlier.event.stamp.width && cleared.size() < mostCleared)
+      cleared.push_back(kind);
+  }
+
   bool judgeConflict(const Access &earlier, const Span &bytes,
                      const Cell &cell) {
+    if (earlier.isBundle()) {
+      judgeBundle(earlier, bytes, cell);
+      return false;
+    }
     auto note = [&](Check broken) { add(broken, earlier, bytes); };
     if (access.buffer->space == Space::Tensor) {
       judgeTensorAccess(earlier, access, timeline, components, note);
@@ -279,6 +323,8 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
   /// Returns whether whatever follows `access` also follows `earlier`. An async
   /// read would hide a plain one that is unfenced (PX3) or unpublished (MB9).
   bool vouchesFor(const Access &earlier) const {
+    if (earlier.isBundle())
+      return false;
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
     // Atomics of different blocks may be exempt from different races.
@@ -302,6 +348,61 @@ Shadow &MemoryChecker::getShadow(const Access &access) {
   if (access.buffer->space == Space::Tensor)
     return tensor.try_emplace(access.rank, tmemLaneBytes).first->second;
   return shared[access.rank];
+}
+
+static Span getBytes(const Access &bundle) {
+  return {bundle.firstByte,
+          int64_t{bundle.event.stamp.width} * bundle.laneBytes};
+}
+
+bool MemoryChecker::admits(const Access &bundle, bool unchanged) {
+  const LiveAllocations none;
+  const Stamp &stamp = bundle.event.stamp;
+  auto getTimeline = [&](uint32_t index) -> const Timeline & {
+    return *components.getAgent(stamp.component + index);
+  };
+  // Of lanes that are alike, one may have made an earlier access itself. So
+  // two stand for them, and each is held to the bytes of all.
+  for (uint32_t index = 0, alike = 0; index < stamp.width; ++index) {
+    alike = index > 0 && getTimeline(index).isLike(getTimeline(index - 1))
+                ? alike + 1
+                : 0;
+    if (alike > 1)
+      continue;
+    Access own = bundle.ofLane(static_cast<int>(index));
+    own.serial = accesses + 1;
+    ClusterVisit visit(getTimeline(index), own, none, components);
+    visit.bundle = &bundle;
+    bool isUsual = true;
+    getShadow(bundle).visit(
+        getBytes(bundle), [&](const Span &part, const ClusterCell &cell) {
+          const Access &write = cell.write;
+          visit.check(part, cell);
+          isUsual &= bundle.effect == Effect::Write
+                         ? !unchanged || write.event.site != own.event.site
+                         : write.buffer == own.buffer &&
+                               write.engine != Engine::BarrierInval;
+        });
+    if (!isUsual || !visit.conflicts.get().empty())
+      return false;
+  }
+  return true;
+}
+
+void MemoryChecker::enter(Access bundle) {
+  bundle.serial = ++accesses;
+  int64_t cells = 0;
+  auto enterCell = [&](const Span &, ClusterCell &cell) {
+    ++cells;
+    if (bundle.effect == Effect::Write)
+      return cell.overwrite(bundle, /*mayGetReplicas=*/true);
+    std::erase_if(cell.others, [&](const Access &earlier) {
+      return bundle.hasLanesOf(earlier);
+    });
+    cell.others.push_back(bundle);
+  };
+  getShadow(bundle).update(getBytes(bundle), enterCell, usualParts);
+  ledger.noteUpdate(cells, shared, tensor, global);
 }
 
 void MemoryChecker::probe(const Timeline &timeline, Access access,
@@ -334,6 +435,11 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
     Shadow &shadow = getShadow(access);
     ClusterVisit visit(timeline, access, live, components);
     auto enter = [&](const Span &part, ClusterCell &cell) {
+      // A replica takes the same bytes as one lane of the first store.
+      if (Access &write = cell.write; access.changesNothing &&
+                                      write.isBundle() &&
+                                      write.event.site == access.event.site)
+        write = write.ofLane(write.findLane(part.address));
       if (access.isEcho)
         visit.addEcho(cell);
       else
@@ -344,8 +450,6 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
         shadow.visit(span, [&](const Span &, const ClusterCell &cell) {
           visit.findSpentCopy(cell);
         });
-    // The readers of a ring's slot would split it again in the next round.
-    constexpr int64_t usualParts = 16;
     for (const Span &span : bytes)
       shadow.update(span, enter, isGlobal ? 0 : usualParts);
     visit.conflicts.report(access, timeline, components, log);

@@ -39,6 +39,11 @@ public:
   Footprint access(const Timeline &timeline, Access access,
                    const Footprint &bytes, const LiveAllocations &live);
 
+  /// Returns whether no lane of a bundle would get a finding, or be a replica
+  /// if some have `unchanged` bytes. Only then may it be entered.
+  bool admits(const Access &bundle, bool unchanged);
+  void enter(Access bundle);
+
   /// Checks a write to tensor memory, but does not record it.
   void probe(const Timeline &timeline, Access access, const Footprint &bytes);
 

@@ -26,6 +26,14 @@ struct ShadowCell {
   /// If a lane made `write`: what that had to come after, as a replica must.
   std::shared_ptr<const ShadowCell> displaced = {};
 
+  void overwrite(const Access &access, bool mayGetReplicas) {
+    displaced = nullptr;
+    if (mayGetReplicas && !empty())
+      displaced = std::make_shared<const ShadowCell>(std::exchange(*this, {}));
+    write = access;
+    others.clear();
+  }
+
   bool empty() const { return !write && others.empty(); }
   bool operator==(const ShadowCell &) const = default;
 };
@@ -67,11 +75,7 @@ public:
     if (access.effect != Effect::Write || access.isStrong())
       return self().keep(bytes, cell);
     self().noteOverwrite(bytes, cell);
-    cell.displaced = nullptr;
-    if (self().mayGetReplicas() && !cell.empty())
-      cell.displaced = std::make_shared<const Cell>(std::exchange(cell, {}));
-    cell.write = access;
-    cell.others.clear();
+    cell.overwrite(access, self().mayGetReplicas());
   }
 
   /// Only judges.

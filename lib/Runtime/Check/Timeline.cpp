@@ -341,6 +341,15 @@ void Timeline::meet(uint32_t lanes, Occasion occasion) {
   });
 }
 
+void Timeline::stampLanes(uint32_t lanes) {
+  Time latest = 0;
+  forEachLane(
+      lanes, [&](int index) { latest = std::max(latest, parts[index]->time); });
+  forEachLane(lanes, [&](int index) {
+    parts[index]->time = parts[index]->stamped = latest;
+  });
+}
+
 void Timeline::takeOver(uint32_t lanes) {
   const Clock &first = parts[std::countr_zero(lanes)]->clock;
   bool areAlike = true;

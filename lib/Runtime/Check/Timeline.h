@@ -81,6 +81,13 @@ public:
   /// Returns true only if it has all of `past`, and that is cheap to tell.
   bool plainlyKnows(const Clock &past) const { return clock.isCopyOf(past); }
 
+  /// For two lanes of a warp: returns true only if they follow the same events,
+  /// apart from their own.
+  bool isLike(const Timeline &other) const {
+    return clock.isCopyOf(other.clock) &&
+           (firm ? other.firm && firm->isCopyOf(*other.firm) : !other.firm);
+  }
+
   /// Returns the first of `events` that might not have run yet, or null.
   const Event *findUnordered(const std::vector<Event> &events) const;
 
@@ -176,6 +183,8 @@ public:
 
   /// Makes each of the lanes follow what all of them have done.
   void meet(uint32_t lanes, Occasion occasion);
+  /// Gives the lanes an event each, all at one time.
+  void stampLanes(uint32_t lanes);
   /// These enclose ops that the warp runs for its lanes, and `endOp` ends each.
   void takeOver(uint32_t lanes);
   void endOp() { ++time; }

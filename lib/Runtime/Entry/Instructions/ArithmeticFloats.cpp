@@ -59,9 +59,34 @@ static uint64_t propagateNaN(std::span<const uint64_t> inputs,
   return first != inputs.end() && isDoubleNaN(result) ? *first | quiet : result;
 }
 
+/// Does for a whole warp what `mapFloats` does in its usual case.
+template <typename Compute>
+static RunAtOnce mapSingles(size_t count, bool flushes, Compute compute) {
+  constexpr uint32_t sign = 1U << 31, exponent = 0xFFU << 23;
+  auto flush = [flushes](uint32_t bits) {
+    return flushes && (bits & exponent) == 0 ? bits & sign : bits;
+  };
+  return [=](Warp &, LaneMask lanes, Operands operands) {
+    std::array<Floats, threadsPerWarp> values = {};
+    for (size_t i = 0; i < count; ++i)
+      operands.in.registers->readAll(
+          operands.in.getName(static_cast<int64_t>(i)), lanes,
+          [&](int lane, uint64_t word) {
+            values[lane][i] =
+                std::bit_cast<float>(flush(static_cast<uint32_t>(word)));
+          });
+    operands.out.setAll(0, lanes, [&](int lane) {
+      auto result = static_cast<float>(compute(values[lane]));
+      return std::isnan(result) ? ~sign
+                                : flush(std::bit_cast<uint32_t>(result));
+    });
+    return LaneMask{0};
+  };
+}
+
 template <typename Compute>
 static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
-  return computing(form, floats.count, [floats, compute](Inputs in) {
+  Action action = computing(form, floats.count, [floats, compute](Inputs in) {
     const PackedType &result = floats.result;
     // The gross approximations, which are those that flush a double, take and
     // give only its upper half.
@@ -88,6 +113,14 @@ static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
                ? propagateNaN(in.take<Floats().size()>(floats.count), word)
                : word & kept;
   });
+  auto isSingle = [](const PackedType &type) {
+    return type.isScalar(ElementType::F32) && type.mantissaBits == 23;
+  };
+  if (isSingle(floats.result) && std::ranges::all_of(floats.inputs, isSingle) &&
+      floats.rounding == Rounding::Nearest && !floats.clamps.toUnit &&
+      !floats.clamps.toPositive)
+    action.runAtOnce = mapSingles(floats.count, floats.flushes, compute);
+  return action;
 }
 
 /// Returns a sum that rounds to any narrower type as the exact one would: if it

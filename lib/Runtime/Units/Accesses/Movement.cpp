@@ -208,7 +208,7 @@ static bool startAccess(Context &context, const Buffer &buffer, Effect effect) {
 Footprint mgpu::rt::noteRun(Context &context, Buffer &buffer, int peer,
                             const Span &bytes, Mover mover, Effect effect) {
   context.chargeBytes(bytes.bytes);
-  context.journal.notePath(bytes.address + (buffer.number << 32) + peer);
+  notePlace(context, buffer, bytes.address, peer);
   if (startAccess(context, buffer, effect))
     return {};
   return context.agent
@@ -221,8 +221,7 @@ Footprint mgpu::rt::noteView(Context &context, const View &view, Mover mover,
                              Effect effect, const std::byte *mask) {
   context.chargeBytes(view.size() * view.element().itemBytes());
   checkNotMultimem(context, view);
-  context.journal.notePath(view.offset + (view.buffer->number << 32) +
-                           view.peer);
+  notePlace(context, *view.buffer, view.offset, view.peer);
   if (mask)
     context.journal.notePath(
         std::hash<std::string_view>()({reinterpret_cast<const char *>(mask),

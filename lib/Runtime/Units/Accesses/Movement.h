@@ -132,6 +132,12 @@ private:
   int64_t rowStride = 0;
 };
 
+/// Takes the place of an access into the run's path.
+inline void notePlace(Context &context, const Buffer &buffer, int64_t place,
+                      int peer) {
+  context.journal.notePath(place + (buffer.number << 32) + peer);
+}
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_UNITS_ACCESSES_MOVEMENT_H

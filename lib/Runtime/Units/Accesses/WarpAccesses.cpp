@@ -2,9 +2,13 @@
 
 #include "Units/Accesses/WarpAccesses.h"
 
+#include "Units/Accesses/Bundles.h"
 #include "Units/Accesses/Survey.h"
 
 using namespace mgpu::rt;
+
+/// The bytes of the widest access.
+static constexpr size_t longest = 32;
 
 namespace {
 /// One instruction of a warp, taken buffer by buffer.
@@ -25,7 +29,9 @@ public:
   bool gather(Inputs given, LaneMask lanes);
   /// Returns those that the shadow need not judge.
   LaneMask clear();
-  void noteEffects(LaneMask lanes) const;
+  /// Returns whether the shadow has taken all of them, as bundles.
+  bool bundle(const MoveLanes &move) const;
+  void noteCleared(LaneMask lanes) const;
   std::byte *getBytes() const {
     return getMemory(warp, View{.buffer = buffer});
   }
@@ -35,6 +41,8 @@ public:
 private:
   bool isUsable() const;
   void fillUnwritten(LaneMask lanes) const;
+  bool leavesAnyUnchanged(const MoveLanes &move) const;
+  void noteWork(LaneMask lanes) const;
 
   Warp &warp;
   const WarpAccess &access;
@@ -69,8 +77,8 @@ bool WarpVisit::gather(Inputs given, LaneMask lanes) {
   if (room < 0 || !isUsable())
     return false;
   own.lanes = lanes;
-  digest =
-      survey(given, {mask, leading - start->offset, buffer->address, room}, own);
+  digest = survey(given, {mask, leading - start->offset, buffer->address, room},
+                  own);
   return own.lanes != 0;
 }
 
@@ -85,8 +93,10 @@ void WarpVisit::fillUnwritten(LaneMask lanes) const {
 LaneMask WarpVisit::clear() {
   bool isGlobal = buffer->space == Space::Global;
   if (isGlobal && !warp.policy.writable.contains(*buffer) &&
-      Allocation::of(*buffer).written.isWhole())
+      Allocation::of(*buffer).written.isWhole()) {
+    warp.journal.notePath(digest + buffer->number);
     return own.lanes;
+  }
   std::optional<BlockScreen> &screen = warp.block.screen;
   if (!screen)
     return 0;
@@ -95,6 +105,7 @@ LaneMask WarpVisit::clear() {
     throw Halt();
   if (result.taken == 0)
     return 0;
+  warp.journal.notePath(digest + buffer->number);
   if (!isGlobal)
     fillUnwritten(result.unwritten);
   else if (isWrite)
@@ -102,17 +113,52 @@ LaneMask WarpVisit::clear() {
       Span bytes{own.addresses[lane], access.bytes};
       warp.system.heap.noteWrite(Allocation::of(*buffer), {&bytes, 1});
     });
-  warp.noteWorkOf(result.taken, warp.site);
-  warp.policy.noteAccess(warp, *buffer, access.effect, access.family != 0);
-  if (isWrite) {
-    warp.noteEffectOf(result.taken);
-    noteChange(warp, *buffer);
-  }
+  noteWork(result.taken);
   return result.taken;
 }
 
-void WarpVisit::noteEffects(LaneMask lanes) const {
-  warp.journal.notePath(digest + buffer->number);
+void WarpVisit::noteWork(LaneMask lanes) const {
+  warp.noteWorkOf(lanes, warp.site);
+  warp.policy.noteAccess(warp, *buffer, access.effect, access.family != 0);
+  if (isWrite) {
+    warp.noteEffectOf(lanes);
+    noteChange(warp, *buffer);
+  }
+}
+
+bool WarpVisit::leavesAnyUnchanged(const MoveLanes &move) const {
+  std::array<std::byte, threadsPerWarp * longest> stored;
+  std::array<int64_t, threadsPerWarp> offsets;
+  forEachLane(allLanes, [&](int lane) { offsets[lane] = lane << own.shift; });
+  move({own.lanes, reinterpret_cast<uintptr_t>(stored.data()), offsets.data(),
+        own.lanes == allLanes});
+  const std::byte *memory = getBytes();
+  bool leavesAny = false;
+  forEachLane(own.lanes, [&](int lane) {
+    const std::byte *bytes = &stored[offsets[lane]];
+    leavesAny |=
+        std::mismatch(bytes, bytes + access.bytes, memory + own.addresses[lane])
+            .first == bytes + access.bytes;
+  });
+  return leavesAny;
+}
+
+bool WarpVisit::bundle(const MoveLanes &move) const {
+  if (buffer->space != Space::Shared || access.family != 0 ||
+      !warp.options.screen || !warp.options.checks ||
+      !enterBundles(warp, own, isWrite && leavesAnyUnchanged(move)))
+    return false;
+  noteWork(own.lanes);
+  // Values can decide whether lanes are bundled, but must not change the path.
+  for (int turn = 0; turn < threadsPerWarp; ++turn)
+    if (int lane =
+            warp.policy.order.isReversed ? threadsPerWarp - 1 - turn : turn;
+        own.lanes >> lane & 1)
+      notePlace(warp, *buffer, own.addresses[lane], noPeer);
+  return true;
+}
+
+void WarpVisit::noteCleared(LaneMask lanes) const {
   if (buffer->space == Space::Global)
     checkRegistered(warp, warp.getIdOf(getFirstLane(lanes)),
                     Allocation::of(*buffer));
@@ -128,10 +174,8 @@ void WarpVisit::noteEffects(LaneMask lanes) const {
 }
 
 /// Returns the lanes that it has served.
-static LaneMask
-accessLocals(Warp &warp, LaneMask lanes, Inputs given, const WarpAccess &access,
-             const std::function<void(const ClearedLanes &)> &move) {
-  constexpr size_t longest = 32;
+static LaneMask accessLocals(Warp &warp, LaneMask lanes, Inputs given,
+                             const WarpAccess &access, const MoveLanes &move) {
   std::array<int64_t, threadsPerWarp> addresses;
   std::array<std::array<std::byte, longest>, threadsPerWarp> old;
   ClearedLanes cleared{0, 0, addresses.data()};
@@ -166,10 +210,9 @@ accessLocals(Warp &warp, LaneMask lanes, Inputs given, const WarpAccess &access,
   return cleared.lanes;
 }
 
-LaneMask
-mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
-                       const WarpAccess &access,
-                       const std::function<void(const ClearedLanes &)> &move) {
+LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
+                                const WarpAccess &access,
+                                const MoveLanes &move) {
   addresses.lane = getFirstLane(lanes);
   if (access.effect != Effect::Reduce &&
       (access.space == StateSpace::Local ||
@@ -186,8 +229,11 @@ mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
       continue;
     }
     untried &= ~visit.own.lanes;
-    if (LaneMask cleared = visit.clear()) {
-      visit.noteEffects(cleared);
+    LaneMask cleared = visit.clear();
+    if (cleared == 0 && visit.own.lanes == lanes && visit.bundle(move))
+      cleared = lanes;
+    if (cleared != 0) {
+      visit.noteCleared(cleared);
       const LaneAccesses &own = visit.own;
       move({cleared, reinterpret_cast<uintptr_t>(visit.getBytes()),
             own.addresses.data(), own.isDense && cleared == allLanes,

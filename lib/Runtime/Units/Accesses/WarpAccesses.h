@@ -35,12 +35,13 @@ struct ClearedLanes {
   bool isGlobal = false;
 };
 
-/// Calls `move` for the lanes that give no finding and need not go through the
-/// shadow. Returns the others, whose accesses have not been made. `addresses`
+using MoveLanes = std::function<void(const ClearedLanes &)>;
+
+/// Calls `move` for the lanes that give no finding and need not be judged one
+/// by one. Returns the others, whose accesses have not been made. `addresses`
 /// is the first of the inputs.
 LaneMask accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
-                      const WarpAccess &access,
-                      const std::function<void(const ClearedLanes &)> &move);
+                      const WarpAccess &access, const MoveLanes &move);
 
 } // namespace mgpu::rt
 
