@@ -5,6 +5,8 @@
 //
 //   fused<{call = "plgpu.commit_smem", editable, joins}>["kernel.py":12:5]
 //
+// `markOrigins` gives the same to thread code that the user wrote.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MGPU_LIB_ADVICE_ORIGIN_H
@@ -15,19 +17,7 @@
 namespace mgpu {
 
 struct Origin {
-  explicit Origin(mlir::Operation *op) {
-    auto fused = llvm::dyn_cast<mlir::FusedLocWith<mlir::DictionaryAttr>>(
-        mlir::LocationAttr(op->getLoc()));
-    if (!fused)
-      return;
-    mlir::DictionaryAttr facts = fused.getMetadata();
-    if (auto name = facts.getAs<mlir::StringAttr>("call"))
-      call = name;
-    isEditable = facts.contains("editable");
-    joinsLanes = facts.contains("joins");
-    isByOneLane = facts.contains("one_lane");
-    isBare = facts.contains("bare");
-  }
+  explicit Origin(mlir::Operation *op);
 
   llvm::StringRef call;
   /// The user wrote the call, and not a library on their behalf.
@@ -37,6 +27,8 @@ struct Origin {
   bool isByOneLane = false;
   /// Its stores may lack the barriers that Pallas puts around others.
   bool isBare = false;
+  /// It launches a lowered kernel that leaves `unsafe_no_auto_barriers` unset.
+  bool hasAutoBarriers = false;
 };
 
 } // namespace mgpu

@@ -4,6 +4,7 @@
 
 #include "LaneHazards.h"
 #include "Origin.h"
+#include "Sync.h"
 #include "mgpu/Transforms/Mutators.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -17,56 +18,6 @@ using namespace mgpu;
 
 /// A wait that can leave more groups in flight than this waits for nothing.
 static constexpr int maxLoosening = 16;
-
-static bool isWait(Operation *op) {
-  return isa<MBarrierWaitOp, SemaphoreWaitOp, ClusterWaitOp, BarrierSyncOp>(op);
-}
-
-static bool isArrival(Operation *op) {
-  if (auto arrive = dyn_cast<MBarrierArriveOp>(op))
-    return !arrive.getBytes();
-  return isa<SemaphoreSignalOp, ClusterArriveOp, BarrierArriveOp,
-             Tcgen05CommitOp>(op);
-}
-
-static bool isGroupWait(Operation *op) {
-  return isa<BulkWaitOp, CpAsyncWaitOp, WgmmaWaitOp>(op);
-}
-
-/// `grid.wait` is left out: it is for a launch that the program may not have.
-static bool isRemovable(Operation *op) {
-  return isWait(op) || isArrival(op) || isGroupWait(op) ||
-         isa<TmemWaitLoadOp, TmemWaitStoreOp>(op) ||
-         (getRole(op) == Role::Separates && op->use_empty() &&
-          op->getNumOperands() == 0);
-}
-
-/// Whether what comes before or after the program may rely on `op`.
-static bool reachesOutside(Operation *op, bool spansDevices) {
-  return spansDevices &&
-         isa<SemaphoreWaitOp, SemaphoreSignalOp, FenceOp, FenceProxyAliasOp>(
-             op);
-}
-
-/// A semaphore that is an argument may order accesses of another program. Any
-/// op on the way to or from it may be part of that, and no rerun would show it.
-static bool meetsOtherPrograms(Operation *op) {
-  return isa<SemaphoreWaitOp, SemaphoreSignalOp>(op) &&
-         isa<BlockArgument>(getRoot(op->getOperand(0)));
-}
-
-/// Waits and arrivals can meet only if this is the same, and not null.
-static const void *getChannel(Operation *op) {
-  if (isa<MBarrierWaitOp, MBarrierArriveOp, Tcgen05CommitOp, SemaphoreWaitOp,
-          SemaphoreSignalOp>(op))
-    return getRoot(op->getOperand(0)).getAsOpaquePointer();
-  if (isa<ClusterArriveOp, ClusterWaitOp>(op))
-    return TypeID::get<ClusterWaitOp>().getAsOpaquePointer();
-  if (isa<BarrierArriveOp, BarrierSyncOp>(op) &&
-      getRole(op) != Role::JoinsLanes)
-    return TypeID::get<BarrierSyncOp>().getAsOpaquePointer();
-  return nullptr;
-}
 
 static Location getPosition(Operation *op) {
   auto position = op->getLoc()->findInstanceOf<FileLineColRange>();
@@ -86,19 +37,23 @@ static std::string formatPosition(Operation *op) {
 namespace {
 /// The ops that stand for one piece of source, and so change together.
 struct Call {
-  bool has(bool (*isSought)(Operation *)) const {
-    return llvm::any_of(ops, isSought);
+  bool has(Sync::Kind kind) const {
+    return llvm::is_contained(llvm::map_range(syncs, std::mem_fn(&Sync::kind)),
+                              kind);
   }
+  bool waits() const { return has(Sync::Wait) || has(Sync::Barrier); }
   bool meets(const Call &other) const {
-    return llvm::any_of(ops, [&](Operation *own) {
-      return getChannel(own) && llvm::any_of(other.ops, [&](Operation *op) {
-               return getChannel(op) == getChannel(own);
-             });
+    return llvm::any_of(syncs, [&](const Sync &own) {
+      return llvm::any_of(other.syncs, [&](const Sync &sync) {
+        return own.channel.meets(sync.channel);
+      });
     });
   }
 
   std::string name;
+  /// All that go if it is removed.
   SmallVector<Operation *> ops;
+  SmallVector<Sync, 1> syncs = {};
 };
 
 struct Change {
@@ -121,7 +76,7 @@ public:
 
 private:
   void findCalls();
-  void keepOnlyWhatRuns(std::vector<Call> &list);
+  void keepOnlyWhatRuns(std::vector<Call> &list) const;
   OwningOpRef<ModuleOp> apply(const Plan &edits,
                               ArrayRef<Operation *> alsoRemoved = {}) const;
   Losses getLosses(const Plan &edits) const;
@@ -131,12 +86,13 @@ private:
   void removeArrival(size_t arrival);
   void loosen(size_t wait);
   std::string describe(size_t call) const;
+  std::optional<std::string> findNeedForAutoBarriers(Operation *launch) const;
   AdviceStep judgeAutoBarriers(const Call &kernel);
 
   ModuleOp module;
   Trials trials;
   rt::Language frontEnd;
-  /// An op that `meetsOtherPrograms`, if there is one.
+  /// An op through which another program may rely on this one, if there is one.
   Operation *outsideLink = nullptr;
   std::vector<Call> calls;
   Plan plan;
@@ -146,41 +102,66 @@ private:
 };
 } // namespace
 
+static bool isLaunch(Operation *op) { return isa<LaunchOp, LaunchLanesOp>(op); }
+
+/// Whether deleting its piece of source takes away only synchronisation that a
+/// rerun can judge.
+static bool canBeJudged(const Call &call, bool spansDevices) {
+  auto isSeen = [](const Sync &sync) {
+    if (auto instruction = dyn_cast<PtxOp>(sync.op))
+      return !hasSilentStandIn(instruction);
+    // No run of warpgroups can show that a barrier among lanes is needless.
+    return !sync.joinsLanes;
+  };
+  return llvm::any_of(call.syncs, isSeen) &&
+         llvm::all_of(call.ops, [&](Operation *op) {
+           auto instruction = dyn_cast<PtxOp>(op);
+           if (!instruction)
+             return !spansDevices || !reachesOtherDevices(op);
+           return Origin(op).isEditable &&
+                  (findSync(op) || isIncidental(instruction));
+         });
+}
+
 void Search::findCalls() {
-  bool spansDevices = false;
+  bool isPlain = frontEnd == rt::Language::Mgpu, spansDevices = false;
   module.walk([&](Operation *op) {
     if (auto launch = dyn_cast<LaunchOp>(op))
       spansDevices |= !launch.getDevices().empty();
-    if (meetsOtherPrograms(op))
+    // Only a front end hands over one launch of a larger program.
+    auto instruction = dyn_cast<PtxOp>(op);
+    if (instruction ? !isPlain && meetsOtherLaunches(instruction)
+                    : meetsOtherPrograms(op))
       outsideLink = op;
   });
+  auto isPartOfCall = [&](Operation *op, const Origin &origin) {
+    if (isLaunch(op))
+      return frontEnd == rt::Language::Pallas &&
+             (isa<LaunchOp>(op) || origin.hasAutoBarriers);
+    if (isa<PtxOp>(op))
+      return !outsideLink && (isPlain || origin.isEditable);
+    return !outsideLink && findSync(op) && (isPlain || origin.isEditable);
+  };
   llvm::MapVector<std::pair<Location, StringRef>, Call> found;
   module.walk([&](Operation *op) {
     Origin origin(op);
-    bool isPlain = frontEnd == rt::Language::Mgpu;
-    if (isa<LaunchOp>(op) ? frontEnd != rt::Language::Pallas
-                          : outsideLink || !isRemovable(op) ||
-                                !(isPlain || origin.isEditable))
+    if (!isPartOfCall(op, origin))
       return;
-    StringRef name = isPlain ? op->getName().getStringRef() : origin.call;
+    bool isOwnName = isPlain && !isa<PtxOp>(op);
+    StringRef name = isOwnName ? op->getName().getStringRef() : origin.call;
     Call &call = found[{getPosition(op), name}];
-    call.name = isPlain ? ("'" + name + "'").str() : name.str();
+    call.name = isOwnName ? ("'" + name + "'").str() : name.str();
     call.ops.push_back(op);
+    if (std::optional<Sync> sync = findSync(op))
+      call.syncs.push_back(*sync);
   });
-  for (Call &call : llvm::make_second_range(found)) {
-    // No run can show that a barrier among lanes is needless.
-    bool isForLanes = llvm::all_of(call.ops, [](Operation *op) {
-      return getRole(op) == Role::JoinsLanes;
-    });
-    if (!isForLanes && llvm::none_of(call.ops, [&](Operation *op) {
-          return reachesOutside(op, spansDevices);
-        }))
+  for (Call &call : llvm::make_second_range(found))
+    if (isLaunch(call.ops[0]) || canBeJudged(call, spansDevices))
       calls.push_back(std::move(call));
-  }
 }
 
 /// A call that these inputs never reach is there for other inputs.
-void Search::keepOnlyWhatRuns(std::vector<Call> &list) {
+void Search::keepOnlyWhatRuns(std::vector<Call> &list) const {
   IRMapping copies;
   OwningOpRef<ModuleOp> probe = cast<ModuleOp>(module->clone(copies));
   for (auto [index, call] : llvm::enumerate(list)) {
@@ -202,19 +183,23 @@ OwningOpRef<ModuleOp> Search::apply(const Plan &edits,
   IRMapping copies;
   OwningOpRef<ModuleOp> edited = cast<ModuleOp>(module->clone(copies));
   auto weaken = [](Operation *op, Mutation::Kind kind) {
-    if (Edit edit = findWeakening(op, kind))
+    if (auto instruction = dyn_cast<PtxOp>(op))
+      weakenInstruction(instruction, kind);
+    else if (Edit edit = findWeakening(op, kind))
       edit();
   };
   for (auto [call, change] : llvm::zip(calls, edits)) {
-    for (Operation *op : call.ops) {
-      Operation *copy = copies.lookup(op);
-      for (int step = 0; step < change.morePending; ++step)
+    for (const Sync &sync : call.syncs) {
+      Operation *copy = copies.lookup(sync.op);
+      for (int step = 0; sync.pending && step < change.morePending; ++step)
         weaken(copy, Mutation::Kind::PendingUp);
-      if (change.isReadOnly)
+      if (sync.mayBeReadOnly && change.isReadOnly)
         weaken(copy, Mutation::Kind::ReadOnly);
-      if (change.isRemoved)
-        copy->erase();
     }
+    // What only gives a value may be shared with other calls.
+    for (Operation *op : llvm::reverse(call.ops))
+      if (change.isRemoved && copies.lookup(op)->use_empty())
+        copies.lookup(op)->erase();
   }
   for (Operation *op : alsoRemoved)
     copies.lookup(op)->erase();
@@ -269,12 +254,12 @@ void Search::removeWithPartners(size_t wait) {
     if (other == wait || plan[other].isRemoved || !call.meets(calls[wait]))
       continue;
     all.push_back(other);
-    if ((call.has(isArrival) || isa<BarrierSyncOp>(call.ops[0])) &&
+    if ((call.has(Sync::Arrival) || call.has(Sync::Barrier)) &&
         tryRemoving({wait, other}))
       return;
   }
   if (llvm::any_of(all,
-                   [&](size_t call) { return calls[call].has(isArrival); }))
+                   [&](size_t call) { return calls[call].has(Sync::Arrival); }))
     tryRemoving(all);
 }
 
@@ -283,7 +268,7 @@ void Search::removeArrival(size_t arrival) {
     return;
   // Nobody should remove it and leave a wait that it ends.
   for (auto [wait, call] : llvm::enumerate(calls))
-    if (wait != arrival && plan[wait].isRemoved && call.has(isWait) &&
+    if (wait != arrival && plan[wait].isRemoved && call.waits() &&
         call.meets(calls[arrival]))
       plan[arrival].partners.push_back(wait);
 }
@@ -300,9 +285,7 @@ void Search::loosen(size_t wait) {
   }
   if (plan[wait].morePending > maxLoosening)
     plan = std::move(before);
-  if (calls[wait].has([](Operation *op) {
-        return isa<BulkWaitOp>(op) && !cast<BulkWaitOp>(op).getReadOnly();
-      }))
+  if (llvm::any_of(calls[wait].syncs, std::mem_fn(&Sync::mayBeReadOnly)))
     tryChange([](Change &change) { change.isReadOnly = true; });
 }
 
@@ -320,10 +303,9 @@ std::string Search::describe(size_t index) const {
   }
   if (change.morePending > 0) {
     SetVector<int64_t> counts;
-    for (Operation *op : call.ops)
-      if (isGroupWait(op))
-        counts.insert(
-            cast<IntegerAttr>(*op->getInherentAttr("pending")).getInt());
+    for (const Sync &sync : call.syncs)
+      if (sync.pending)
+        counts.insert(*sync.pending);
     parts.push_back(
         counts.size() == 1
             ? llvm::formatv("raise its count from {0} to {1}", counts[0],
@@ -348,43 +330,74 @@ static std::string nameInPallas(Operation *op) {
   return ("the " + name + " at " + formatPosition(op)).str();
 }
 
+/// Returns a reason to keep them that a rerun would not find.
+std::optional<std::string>
+Search::findNeedForAutoBarriers(Operation *launch) const {
+  if (outsideLink)
+    return "another kernel may rely on those barriers, through the " +
+           std::string(isa<PtxOp>(outsideLink) ? "synchronisation"
+                                               : "semaphore") +
+           " at " + formatPosition(outsideLink);
+  auto ofWarpgroups = dyn_cast<LaunchOp>(launch);
+  if (!ofWarpgroups)
+    return std::nullopt;
+  Operation *perWarp = nullptr;
+  launch->walk([&](WarpsOp op) { perWarp = op; });
+  if (perWarp)
+    return "mgpu cannot tell whether the warps at " + formatPosition(perWarp) +
+           " can do without the barriers before and after them";
+  Losses losses = getLosses(plan);
+  losses.autoBarriers = true;
+  if (auto hazard = findLaneHazard(ofWarpgroups, frontEnd, losses))
+    return "only those barriers keep a warp from reaching " +
+           nameInPallas(hazard->later) + " before another is past " +
+           nameInPallas(hazard->earlier) +
+           ", and mgpu cannot rule out that this matters";
+  return std::nullopt;
+}
+
+/// Drops each barrier that is not known to stay, which may be more than the
+/// flag does.
 AdviceStep Search::judgeAutoBarriers(const Call &kernel) {
   Location location = kernel.ops[0]->getLoc();
   auto keep = [&](const std::string &reason) {
     return AdviceStep{rt::Advice::KeepAutoBarriers, location,
                       "do not set unsafe_no_auto_barriers: " + reason};
   };
-  if (outsideLink)
-    return keep("another kernel may rely on those barriers, through the "
-                "semaphore at " +
-                formatPosition(outsideLink));
-  Losses losses = getLosses(plan);
-  losses.autoBarriers = true;
   SmallVector<Operation *> dropped = droppedAutoBarriers;
+  llvm::MapVector<Location, Call> places;
   for (Operation *launch : kernel.ops) {
-    Operation *perWarp = nullptr;
+    if (std::optional<std::string> need = findNeedForAutoBarriers(launch))
+      return keep(*need);
     launch->walk([&](Operation *op) {
-      perWarp = isa<WarpsOp>(op) ? op : perWarp;
-      if (getRole(op) == Role::JoinsLanes && !Origin(op).joinsLanes)
-        dropped.push_back(op);
+      std::optional<Sync> sync = findSync(op);
+      if (!sync || !sync->joinsLanes || Origin(op).joinsLanes)
+        return;
+      dropped.push_back(op);
+      places[getPosition(op)].ops.push_back(op);
     });
-    if (perWarp)
-      return keep("mgpu cannot tell whether the warps at " +
-                  formatPosition(perWarp) +
-                  " can do without the barriers before and after them");
-    if (auto hazard = findLaneHazard(cast<LaunchOp>(launch), frontEnd, losses))
-      return keep("only those barriers keep a warp from reaching " +
-                  nameInPallas(hazard->later) + " before another is past " +
-                  nameInPallas(hazard->earlier) +
-                  ", and mgpu cannot rule out that this matters");
   }
-  if (dropped.size() > droppedAutoBarriers.size() &&
-      !trials.isAsGood(*apply(plan, dropped)))
+  if (!places.empty() && !trials.isAsGood(*apply(plan, dropped)))
     return keep("the kernel is not verified without those barriers");
+  bool isOfLanes = isa<LaunchLanesOp>(kernel.ops[0]);
+  if (isOfLanes && !places.empty()) {
+    // No static check has looked at the paths that did not run.
+    auto all = llvm::make_second_range(places);
+    std::vector<Call> reached(all.begin(), all.end());
+    keepOnlyWhatRuns(reached);
+    for (const Call &place : reached)
+      places.erase(getPosition(place.ops[0]));
+    if (!places.empty())
+      return keep("these inputs do not reach the one at " +
+                  formatPosition(places.front().second.ops[0]));
+  }
   droppedAutoBarriers = std::move(dropped);
   return {rt::Advice::DropAutoBarriers, location,
-          "unsafe_no_auto_barriers=True is safe: on no path do those barriers "
-          "alone order two ops that could conflict"};
+          std::string("unsafe_no_auto_barriers=True is safe: ") +
+              (isOfLanes ? "on these inputs, the kernel is verified without "
+                           "those barriers"
+                         : "on no path do those barriers alone order two ops "
+                           "that could conflict")};
 }
 
 Relaxation Search::run() {
@@ -392,20 +405,22 @@ Relaxation Search::run() {
   if (calls.empty())
     return {};
   keepOnlyWhatRuns(calls);
-  auto isKernel = [](const Call &call) { return isa<LaunchOp>(call.ops[0]); };
+  auto isKernel = [](const Call &call) { return isLaunch(call.ops[0]); };
   SmallVector<Call> kernels(llvm::make_filter_range(calls, isKernel));
   llvm::erase_if(calls, isKernel);
   plan.resize(calls.size());
 
   for (auto [index, call] : llvm::enumerate(calls))
-    if (!plan[index].isRemoved && (call.has(isWait) || !call.has(isArrival)) &&
-        !tryRemoving(index) && call.has(isWait))
+    if (!plan[index].isRemoved && (call.waits() || !call.has(Sync::Arrival)) &&
+        !tryRemoving(index) && call.waits())
       removeWithPartners(index);
   for (auto [index, call] : llvm::enumerate(calls))
-    if (!plan[index].isRemoved && call.has(isArrival))
+    if (!plan[index].isRemoved && call.has(Sync::Arrival))
       removeArrival(index);
   for (auto [index, call] : llvm::enumerate(calls))
-    if (!plan[index].isRemoved && call.has(isGroupWait))
+    if (!plan[index].isRemoved &&
+        llvm::any_of(call.syncs,
+                     [](const Sync &sync) { return sync.pending.has_value(); }))
       loosen(index);
 
   Relaxation relaxation;

@@ -3,8 +3,13 @@
 #include "AdviceRuns.h"
 
 #include "Errors.h"
-#include "FrontEnds.h"
 #include "mgpu/Advice/Advice.h"
+#include "mgpu/Conversion/Passes.h"
+#include "mgpu/Interpreter/Source.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
 
 #include <cstring>
 
@@ -84,6 +89,32 @@ static Run rerun(const Entry &entry, ModuleOp module, ArrayRef<Input> inputs,
   return program.run(needed, own);
 }
 
+/// Returns a copy of what `entry` can reach, with its thread code as
+/// `mgpu.ptx`. Edits then need to know only that form. Returns null if it
+/// cannot be made.
+static OwningOpRef<ModuleOp> copyAsInstructions(const Entry &entry) {
+  OwningOpRef<ModuleOp> module =
+      entry.function->getParentOfType<ModuleOp>().clone();
+  for (auto function : module->getOps<func::FuncOp>())
+    function.setVisibility(function.getName() ==
+                                   SymbolTable::getSymbolName(entry.function)
+                               ? SymbolTable::Visibility::Public
+                               : SymbolTable::Visibility::Private);
+  auto runPass = [&](std::unique_ptr<Pass> pass) {
+    PassManager passes(module->getContext());
+    passes.addPass(std::move(pass));
+    return succeeded(passes.run(*module));
+  };
+  if (!entry.frontEnd)
+    markOrigins(*module);
+  bool isMade = false;
+  runOnDeepStack([&] {
+    isMade = runPass(createSymbolDCEPass()) &&
+             (!usesGPUDialects(*module) || runPass(createConvertGPUToMGPU()));
+  });
+  return isMade ? std::move(module) : nullptr;
+}
+
 static Run giveUp(Run run, std::string reason) {
   run.outcome.findings.push_back(
       {rt::Check::RunLimit, rt::noSite, std::move(reason)});
@@ -98,12 +129,17 @@ Run mgpu::runWithAdvice(const Program &program, const Entry &entry,
                         std::mutex &irMutex) {
   options.advises = false;
   std::optional<Snapshot> before = Snapshot::take(inputs);
-  Run run = program.run(inputs, options);
+  // Many programs give their results only as text.
+  std::string printed;
+  rt::Options first = options;
+  first.print = [&](std::string_view text) {
+    printed += text;
+    if (options.print)
+      options.print(text);
+  };
+  Run run = program.run(inputs, first);
   if (run.outcome.verdict != rt::Verdict::Verified)
     return run;
-  if (hasLanes(entry))
-    return giveUp(std::move(run),
-                  "advice is not modelled for kernels that run lane by lane");
   std::optional<Snapshot> after =
       before ? Snapshot::take(inputs, &*before) : std::nullopt;
   if (!after)
@@ -111,17 +147,23 @@ Run mgpu::runWithAdvice(const Program &program, const Entry &entry,
                                   "there is not enough memory");
 
   std::scoped_lock lock(irMutex);
-  auto runTrial = [&](ModuleOp module, const rt::Options &own) {
+  OwningOpRef<ModuleOp> original = copyAsInstructions(entry);
+  if (!original)
+    return giveUp(std::move(run), "advice cannot convert this program");
+  auto runTrial = [&](ModuleOp module, rt::Options own) {
+    std::string printedAgain;
+    own.print = [&](std::string_view text) { printedAgain += text; };
     auto trial =
         std::make_shared<Run>(rerun(entry, module, inputs, *before, own));
     return TrialRun{std::move(trial->outcome),
                     [trial](rt::Site site) { return trial->getLocation(site); },
-                    !own.syncOnly && after->matches(inputs) &&
+                    !own.syncOnly && printedAgain == printed &&
+                        after->matches(inputs) &&
                         llvm::equal(trial->results, run.results, haveSameBits)};
   };
-  std::vector<AdviceStep> steps = findAdvice(
-      entry.function->getParentOfType<ModuleOp>(),
-      entry.frontEnd.value_or(rt::Language::Mgpu), options, runTrial);
+  std::vector<AdviceStep> steps =
+      findAdvice(*original, entry.frontEnd.value_or(rt::Language::Mgpu),
+                 options, runTrial);
   after->restore(inputs);
   if (options.monitor && options.monitor->isInterrupted)
     return giveUp(std::move(run), "the search for advice was interrupted");

@@ -463,13 +463,11 @@ def test_the_architecture_follows_the_target_or_else_the_instructions(tmp_path, 
     assert [error["rule"] for error in done.errors] == ["CAP5"] * has_error
 
 
-def test_a_sync_only_run_finds_a_race_and_advice_says_that_it_has_none(tmp_path):
+def test_a_sync_only_run_finds_a_race(tmp_path):
     store = launch("%v = memref.load %x[%t] : !x\nmemref.store %v, %y[%c0] : !y", threads=2)
     for x, kinds in [([1, 2], ["data-race"]), ([2, 2], [])]:
         done = run(tmp_path, store, np.int32(x), ONE, flags=["--sync-only"])
         assert [error["kind"] for error in done.errors] == kinds
-    done = run(tmp_path, launch("gpu.barrier"), ONE, ONE, flags=["--advise"])
-    assert "advice is not modelled for kernels that run lane by lane" in done.stderr
 
 
 LAUNCH_K = (

@@ -19,7 +19,7 @@ namespace mgpu {
 struct TrialRun {
   rt::Outcome outcome;
   std::function<mlir::Location(rt::Site)> getLocation;
-  /// Whether it leaves the values that the unedited program does.
+  /// Whether it leaves and prints the values that the unedited program does.
   bool hasSameValues;
 };
 
@@ -33,7 +33,12 @@ struct AdviceStep {
   std::string message;
 };
 
-/// Takes a module that is verified under `options`, and leaves it as it is.
+/// Notes in the location of each op of thread code what its author calls it, so
+/// that advice on the instructions that it is converted to can name it.
+void markOrigins(mlir::ModuleOp module);
+
+/// Takes a module that is verified under `options`, and leaves it as it is. Its
+/// thread code must be `mgpu.ptx`, with the origins that its front end marked.
 /// `frontEnd` is what its author wrote. The steps hold all together.
 std::vector<AdviceStep> findAdvice(mlir::ModuleOp module, rt::Language frontEnd,
                                    rt::Options options, RunTrial run);
