@@ -414,6 +414,12 @@ def frames_of(traceback: Any) -> Iterator[Frame]:
         yield Frame(code.co_filename, line, column + 1)
 
 
+def is_inside(traceback: Any, function: str) -> bool:
+    """Whether a call of JAX's function of that name led to an equation."""
+    codes, _ = traceback.raw_frames()
+    return any(c.co_name == function and c.co_filename.startswith(JAX_FOLDER) for c in codes)
+
+
 def definitions(jaxpr: Jaxpr) -> Iterator[Frame]:
     """Yields where each function in a jaxpr is defined, from the outermost."""
     inner = (j for equation in all_equations(jaxpr) for j in core.jaxprs_in_params(equation.params))

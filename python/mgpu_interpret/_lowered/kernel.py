@@ -62,7 +62,9 @@ class LoweredKernel:
         for position, name in self.notes.arguments.items():
             buffers[position].rename(name)
         launch = [*filter(None, [frame]), MOSAIC_LAUNCH]
-        writer = Writer(b, lambda location: self.notes.locate(location, launch))
+        writer = Writer(
+            b, lambda location: self.notes.locate(location, launch), self.notes.find_origin
+        )
         with internals.simplified(self.module) as module, b.at(*launch):
             symbols = {op.attributes["sym_name"].value: op.operation for op in module.body}
             [host] = (op for op in symbols.values() if "llvm.emit_c_interface" in op.attributes)

@@ -12,6 +12,7 @@ from jax.extend.mlir import ir
 
 from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Frame
+from mgpu_interpret._lowered import origins
 from mgpu_interpret._translate.ir import quote, quote_all
 
 _ATTRIBUTE = "mgpu.notes"
@@ -78,15 +79,19 @@ class Notes:
     shared: list[SharedBuffer] = dataclasses.field(default_factory=list)
     # Where the body of an `as_gpu_kernel` is defined.
     definition: Frame | None = None
+    # What `origins` says of the launch, and of each place.
+    launch_origin: str = ""
+    place_origins: list[str] = dataclasses.field(default_factory=list)
 
     @staticmethod
     def mark_launch() -> Any:
         """Returns the location for the ops that JAX adds around the body."""
         return ir.Location.name(_LAUNCH, childLoc=ir.Location.current)
 
-    def mark(self, location: Any, traceback: Any) -> Any:
+    def mark(self, location: Any, primitive: Any, traceback: Any) -> Any:
         """Returns the location for an equation's ops. That of the equation around it is current."""
         frame, helper = _sources.locate(traceback)
+        self.place_origins.append(origins.of_equation(primitive, traceback, frame))
         if frame is None and (outer := _PLACE.search(str(ir.Location.current))):
             frame, outer_helper = self.places[int(outer[1])]
             helper = helper or outer_helper
@@ -103,6 +108,10 @@ class Notes:
             if _sources.is_user_code(own.file):
                 return [dataclasses.replace(own, column=own.column + 1)]
         return launch
+
+    def find_origin(self, location: Any) -> str:
+        place = _PLACE.search(str(location))
+        return self.place_origins[int(place[1])] if place else self.launch_origin
 
     def name(self, ref: Any, name: str, frame: Frame | None = None) -> None:
         if (op := _find_allocation(ref)) is None:

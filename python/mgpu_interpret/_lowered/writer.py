@@ -42,9 +42,15 @@ def _is_parameter_block(type_: str) -> bool:
 
 
 class Writer:
-    def __init__(self, b: Builder, locate: Callable[[Any], Sequence[Frame]]) -> None:
+    def __init__(
+        self,
+        b: Builder,
+        locate: Callable[[Any], Sequence[Frame]],
+        find_origin: Callable[[Any], str],
+    ) -> None:
         self._b = b
         self._locate = locate
+        self._find_origin = find_origin
         self._names: dict[Any, str] = {}
         self._texts: dict[Any, str] = {}
         self._locations: dict[Any, str] = {}
@@ -132,7 +138,7 @@ class Writer:
         between += [")"] if len(source.regions) else []
 
         if (location := self._locations.get(source.location)) is None:
-            with b.at(*self._locate(source.location)):
+            with b.at(*self._locate(source.location), metadata=self._find_origin(source.location)):
                 location = self._locations[source.location] = b.location
         outer, b.location = b.location, location
         for each in leading:

@@ -32,9 +32,7 @@ class Lanes:
     def execute(
         self, program: _native.Program, arrays: Arguments, settings: Sequence[str]
     ) -> Execution:
-        # The runtime has no advice for lanes, and would refuse to run them.
-        others = [each for each in settings if not each.startswith("advise=")]
-        return execute(program, arrays, [*self._settings, *others])
+        return execute(program, arrays, [*self._settings, *settings])
 
     def follow(
         self,

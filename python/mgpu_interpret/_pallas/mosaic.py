@@ -15,7 +15,7 @@ from jax.extend.mlir import ir
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Frame, Jaxpr
-from mgpu_interpret._lowered import bounds
+from mgpu_interpret._lowered import bounds, origins
 from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.notes import Notes
 from mgpu_interpret._options import Arch
@@ -91,7 +91,7 @@ def _on_location(
     if compilation is None or not isinstance(ctx, internals.KernelContext):
         return location
     compilation.name_stack, compilation.predicate = name_stack, None
-    return compilation.notes.mark(location, traceback)
+    return compilation.notes.mark(location, primitive, traceback)
 
 
 def _with_lines(body: Callable[..., Any]) -> Callable[..., Any]:
@@ -223,6 +223,7 @@ def compile_kernel(
     for candidate in [arch] if arch else _list_candidates(jaxpr):
         gpu_ctx, leave_gpu = internals.on_gpu(ctx)
         compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu)
+        compilation.notes.launch_origin = origins.of_launch(params["compiler_params"])
         token = _compilation.set(compilation)
         try:
             with device.assuming(candidate), Notes.mark_launch():

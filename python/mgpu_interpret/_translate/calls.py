@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from typing import Any
 
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Equation, Frame
@@ -30,19 +31,24 @@ _BARE = ("inline_mgpu", "masked_swap", "multimem_store", "store")
 _HELPERS = ("helpers.py", "pipeline.py")
 
 
+def list_facts(name: str, traceback: Any, user: Frame | None) -> list[str]:
+    """Returns what the user calls a primitive that synchronises, and whether they wrote it."""
+    if name not in _NAMES:
+        return []
+    in_jax = itertools.takewhile(lambda frame: frame != user, internals.frames_of(traceback))
+    is_own = user and not any(os.path.basename(frame.file) in _HELPERS for frame in in_jax)
+    return [f'call = "{_NAMES[name]}"', *(["editable"] if is_own else [])]
+
+
 def describe(equation: Equation, user: Frame | None) -> str:
     """Returns the metadata of the location of an equation's ops, or nothing.
 
-    lib/Transforms/Origin.h reads it. `user` is the user's innermost frame, if there is one.
+    lib/Advice/Origin.h reads it. `user` is the user's innermost frame, if there is one.
     """
     name = internals.primitive_name(equation.primitive)
     if name not in _NAMES:
         return "{bare}" if name in _BARE else ""
-    facts = [f'call = "{_NAMES[name]}"']
-    frames = internals.frames_of(equation.source_info.traceback)
-    in_jax = itertools.takewhile(lambda frame: frame != user, frames)
-    if user and not any(os.path.basename(frame.file) in _HELPERS for frame in in_jax):
-        facts.append("editable")
+    facts = list_facts(name, equation.source_info.traceback, user)
     joins = name in _JOINING
     if name.startswith("barrier_arrive"):
         barrier = equation.invars[0].aval.dtype
