@@ -111,7 +111,9 @@ class BothLevels:
         is_settled = self.is_for_interpreter or (self.options.is_sync_only and not needs_lanes)
         if is_settled and report.verdict != "verified":
             return coarse
-        fine = self.run_lanes(before, for_second_run(settings))
+        # Only the lanes can advise on a kernel that warpgroup grain cannot run.
+        advises = [each for each in settings if needs_lanes and each.startswith("advise=")]
+        fine = self.run_lanes(before, [*for_second_run(settings), *advises])
         if fine.report.verdict == "incomplete":
             return cap(coarse, [_explain_stop(fine.report)])
         if self.is_for_interpreter:

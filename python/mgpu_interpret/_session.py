@@ -162,7 +162,7 @@ class Session:
         if not self._advice:
             return
         if (advice := self.advice) is None:
-            texts = ["advice: none, since no launch is verified at warpgroup grain"]
+            texts = ["advice: none, since no launch is verified"]
         else:
             texts = [show_advice(item, _colour.suits_stderr()) for item in advice]
             if len(advice) < len(self._all_advice):

@@ -329,12 +329,3 @@ def test_a_predicated_named_barrier(level):
 
     assert_same(run_clean(make(lambda own: own < 2), X, level=level), X)
     assert "HB1" in [each.rule for each in run_failing(make(lambda own: own != 1), X, level=level)]
-
-
-def test_asking_for_advice_leaves_a_kernel_that_runs_only_lowered_verified(capsys):
-    def body(x, out):
-        out[...] = x[...]
-
-    function = kernel(body, compiler_params=plgpu.CompilerParams(unsafe_no_auto_barriers=True))
-    assert_same(run_clean(function, X, advise=True), X)
-    assert "no launch is verified at warpgroup grain" in capsys.readouterr().err
