@@ -12,6 +12,7 @@ add_library(MGPUInterpreter STATIC
   FrontEnds.cpp
   Interpreter.cpp
   Jit.cpp
+  LoggedParts.cpp
   Npy.cpp
   OpDemands.cpp
   Repeats.cpp

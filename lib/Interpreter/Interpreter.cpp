@@ -6,6 +6,7 @@
 #include "Compile.h"
 #include "Errors.h"
 #include "FrontEnds.h"
+#include "LoggedParts.h"
 #include "Repeats.h"
 #include "Severity.h"
 #include "Targets.h"
@@ -92,6 +93,7 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
           .entryLocation = entry.function->getLoc()};
   options.vocabulary =
       makeVocabulary(entry, compilation->sites, options.vocabulary.caller);
+  filterLogByParts(options);
   options.severities.bind(entry.severities, options.vocabulary.isAt);
   auto judge = [&](std::vector<rt::Finding> findings,
                    std::optional<rt::Check> stoppedBy) {

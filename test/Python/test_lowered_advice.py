@@ -1,6 +1,7 @@
 """Advice and logs for kernels that run lane by lane."""
 
 import linecache
+import re
 
 import jax
 import mgpu_interpret
@@ -35,6 +36,23 @@ def add_one(x, out, tile):
 def test_a_kernel_that_runs_only_lowered_gets_advice():
     advice = advise(kernel(add_one, X, [smem()], compiler_params=UNSAFE), X, level=None)
     assert advice == {"drain": "loosen this plgpu.wait_smem_to_gmem: pass wait_read_only=True"}
+
+
+def test_the_log_of_a_lowered_kernel_takes_the_names_of_refs_and_barriers(capsys):
+    def body(x, out, tile, other, loaded):
+        plgpu.copy_gmem_to_smem(x, tile, loaded)
+        plgpu.barrier_wait(loaded)
+        other[...] = tile[...]
+        out[...] = other[...]
+
+    def list_logged(*names):
+        function = kernel(body, X, [smem(), smem(), plgpu.Barrier()])
+        run_clean(function, X, level="lowered", log_buffer=list(names))
+        lines = capsys.readouterr().err.splitlines()
+        return {re.search(r"'\w+'|barrier \d", line)[0] for line in lines}
+
+    assert list_logged("tile") == {"'tile'"}
+    assert list_logged("loaded", "out", "barrier 0") == {"'loaded'", "'out'", "barrier 0"}
 
 
 @both_semantics
