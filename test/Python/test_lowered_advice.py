@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import pallas as pl
+from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import arith, llvm
 from kernels import TWO_WARPGROUPS, X, assert_same, kernel, newest_jax, run_clean, smem
 
 UNSAFE = plgpu.CompilerParams(unsafe_no_auto_barriers=True)
@@ -36,6 +39,21 @@ def add_one(x, out, tile):
 def test_a_kernel_that_runs_only_lowered_gets_advice():
     advice = advise(kernel(add_one, X, [smem()], compiler_params=UNSAFE), X, level=None)
     assert advice == {"drain": "loosen this plgpu.wait_smem_to_gmem: pass wait_read_only=True"}
+
+
+def test_so_does_one_that_warpgroup_grain_cannot_run():
+    @plgpu.inline_mgpu()
+    def meet_in_halves(_):
+        i32 = ir.IntegerType.get_signless(32)
+        number = arith.addi(arith.divui(mosaic.thread_idx(), mosaic.c(64, i32)), mosaic.c(5, i32))
+        void = ir.Type.parse("!llvm.void")
+        llvm.inline_asm(void, [number], "bar.sync $0, 64;", "r", has_side_effects=True)
+
+    def body(x, out, tile):
+        meet_in_halves()
+        add_one(x, out, tile)
+
+    assert advise(kernel(body, X, [smem()]), X, level=None).keys() == {"drain", ""}
 
 
 def test_the_log_of_a_lowered_kernel_takes_the_names_of_refs_and_barriers(capsys):
@@ -113,6 +131,22 @@ def test_a_fence_stays_where_only_its_barrier_is_needed():
         out[...] = tile[pl.ds(128, 128)]
 
     assert advise(kernel(body, X, [smem(x)], compiler_params=UNSAFE), x).keys() == {"spare"}
+
+
+def test_the_waits_of_tensor_memory():
+    x = np.arange(128 * 32, dtype=np.float32).reshape(128, 32)
+
+    def body(x, out, cells):
+        plgpu.wait_load_tmem()  # idle
+        plgpu.async_store_tmem(cells, plgpu.load(x, layout=plgpu.Layout.TCGEN05, optimized=False))
+        plgpu.commit_tmem()
+        value = plgpu.async_load_tmem(cells)
+        plgpu.wait_load_tmem()
+        out[...] = value
+
+    advice = advise(kernel(body, x, [plgpu.TMEM(x.shape, x.dtype)]), x)
+    assert advice.keys() == {"idle", ""}
+    assert advice["idle"] == "remove this plgpu.wait_load_tmem"
 
 
 def test_automatic_barriers_that_did_not_run_stay():
