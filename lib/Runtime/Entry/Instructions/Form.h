@@ -122,6 +122,7 @@ void addControl(Decoders &instructions);
 void addCopies(Decoders &instructions);
 void addExchanges(Decoders &instructions);
 void addFences(Decoders &instructions);
+void addMultimem(Decoders &instructions);
 void addSpecialRegisters(Decoders &instructions);
 void addTcgen05(Decoders &instructions);
 void addWarpMatrices(Decoders &instructions);
