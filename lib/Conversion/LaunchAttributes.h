@@ -20,6 +20,15 @@ inline constexpr llvm::StringLiteral smemAlignmentAttrName =
 /// On an `mgpu.launch_lanes`: the registers that each thread starts with.
 inline constexpr llvm::StringLiteral registersAttrName = "mgpu.registers";
 
+/// On an `mgpu.launch_lanes`, or on a launch of the `gpu` dialect. They are the
+/// clauses of `mgpu.launch` with the same names, and the first is a count.
+inline constexpr llvm::StringLiteral devicesAttrName = "mgpu.devices";
+inline constexpr llvm::StringLiteral staggeredAttrName = "mgpu.staggered";
+inline constexpr llvm::StringLiteral dependentAttrName = "mgpu.dependent";
+
+/// The function that stands for a loop which takes from a counter.
+inline constexpr llvm::StringLiteral takeCountName = "mgpui_take_count";
+
 } // namespace mgpu
 
 #endif // MGPU_LIB_CONVERSION_LAUNCHATTRIBUTES_H

@@ -46,9 +46,12 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/Instructions.cpp
   Entry/Instructions/Library.cpp
   Entry/Instructions/LibraryChecks.cpp
+  Entry/Instructions/LibraryCounters.cpp
+  Entry/Instructions/LibraryDevices.cpp
   Entry/Instructions/LibraryPrinting.cpp
   Entry/Instructions/LibraryStreams.cpp
   Entry/Instructions/MatrixDescriptor.cpp
+  Entry/Instructions/Multimem.cpp
   Entry/Instructions/SpecialRegisters.cpp
   Entry/Instructions/Tcgen05.cpp
   Entry/Instructions/Tcgen05Copies.cpp

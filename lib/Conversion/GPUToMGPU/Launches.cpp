@@ -41,9 +41,9 @@ static void keepRegisterCount(Kernel &kernel) {
 }
 
 /// `sizes` are those of the grid, the block, the cluster and the dynamic shared
-/// memory.
-static Outcome emitLaunch(Flattener &f, Operation *source, ValueRange sizes,
-                          function_ref<Outcome()> body) {
+/// memory. `source` has the body, and may be `launch` itself.
+static Outcome emitLaunch(Flattener &f, Operation *launch, Operation *source,
+                          ValueRange sizes, function_ref<Outcome()> body) {
   if (f.kernel)
     return Outcome::refuse("in a kernel");
   Scalars indices;
@@ -52,6 +52,9 @@ static Outcome emitLaunch(Flattener &f, Operation *source, ValueRange sizes,
   OperationState state(f.getLoc(), LaunchLanesOp::getOperationName(), indices,
                        {});
   state.addRegion();
+  for (StringRef name : {devicesAttrName, staggeredAttrName, dependentAttrName})
+    if (Attribute value = launch->getAttr(name))
+      state.addAttribute(name, value);
   Kernel kernel{cast<LaunchLanesOp>(f.OpBuilder::create(state)), source};
   findInvariantLoads(kernel);
   OpBuilder::InsertionGuard guard(f);
@@ -112,7 +115,7 @@ static Outcome inlineKernel(Flattener &f, OpT op, Scalars arguments) {
 
 static Outcome flattenLaunch(Flattener &f, gpu::LaunchOp op) {
   Scalars sizes = getLaunchSizes(f, op);
-  return emitLaunch(f, op, sizes, [&] {
+  return emitLaunch(f, op, op, sizes, [&] {
     Scalars arguments;
     auto addIds = [&](StringRef name) {
       for (unsigned axis : {0, 1, 2})
@@ -195,7 +198,7 @@ static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
     return Outcome::refuse("with other arguments than its kernel takes");
   Scalars sizes = getLaunchSizes(f, op);
   applyBounds(f, kernel, sizes, op.hasClusterSize());
-  return emitLaunch(f, kernel, sizes, [&] {
+  return emitLaunch(f, op, kernel, sizes, [&] {
     auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
     return function ? inlineKernel(f, function, arguments)
                     : f.inlineRegion(kernel.getFunctionBody(), arguments);
@@ -236,7 +239,7 @@ void mgpu::addLaunchRules(Rules &rules) {
   rules.add<gpu::LaunchOp>(flattenLaunch);
   rules.add<gpu::LaunchFuncOp>(flattenLaunchFunc);
   rules.add<LaunchLanesOp>([](Flattener &f, LaunchLanesOp op) {
-    return emitLaunch(f, op, f.getAll(op->getOperands()),
+    return emitLaunch(f, op, op, f.getAll(op->getOperands()),
                       [&] { return f.inlineRegion(op.getKernel(), {}); });
   });
 

@@ -146,17 +146,36 @@ void Outliner::outline(LaunchOp launch) {
   launch.erase();
 }
 
+static bool isMarked(LaunchLanesOp launch, StringRef name) {
+  Attribute mark = launch->getAttr(name);
+  return mark && mark != BoolAttr::get(launch.getContext(), false);
+}
+
+/// Returns zero, which the runtime refuses, for what is no count.
+static int64_t countDevices(LaunchLanesOp launch) {
+  Attribute given = launch->getAttr(devicesAttrName);
+  if (!given)
+    return 1;
+  auto count = dyn_cast<IntegerAttr>(given);
+  return count ? count.getValue().trySExtValue().value_or(0) : 0;
+}
+
 void Outliner::outline(LaunchLanesOp launch) {
   OpBuilder builder(launch);
   CallBuilder emit(calls, builder, launch.getLoc());
   int64_t staticSmem = placeSharedMemory(*launch.getBody());
-  int flags = hasDependents ? MgpuiLaunchCommunicates : 0;
+  int flags = (hasDependents ? MgpuiLaunchCommunicates : 0) |
+              (isMarked(launch, staggeredAttrName) ? MgpuiLaunchStaggered : 0) |
+              (isMarked(launch, dependentAttrName) ? MgpuiLaunchDependent : 0);
   bool updates = false, releases = false;
   findReachable(launch, [&](Operation *op) {
     ptx::Opcode opcode = getOpcode(op);
     if (opcode.has(ptx::Steals))
       flags |= MgpuiLaunchSteals;
-    if (opcode.has(ptx::Communicates, isUsed(op)))
+    auto call = dyn_cast<ExternCallOp>(op);
+    if (opcode.has(ptx::Communicates, isUsed(op)) ||
+        opcode.has(ptx::Multimem) ||
+        (call && call.getCallee() == takeCountName))
       flags |= MgpuiLaunchCommunicates;
     updates |= opcode.has(ptx::Updates);
     releases |= opcode.has(ptx::Releases);
@@ -164,13 +183,13 @@ void Outliner::outline(LaunchLanesOp launch) {
   });
   if (updates && releases)
     flags |= MgpuiLaunchReleases;
-  ValueRange sizes = launch.getOperands().drop_back();
+  Arguments sizes(launch->operand_begin(), std::prev(launch->operand_end()));
+  sizes.push_back(countDevices(launch));
   Closure kernel = makeClosure(launch, "lanes", emit);
   auto registers = launch->getAttrOfType<IntegerAttr>(registersAttrName);
   emit.call(MGPUI(launch_lanes),
             {kernel.function, kernel.captures, kernel.numCaptures,
-             emit.array(Arguments(sizes.begin(), sizes.end())), staticSmem,
-             launch.getDynamicSmem(), flags,
+             emit.array(sizes), staticSmem, launch.getDynamicSmem(), flags,
              registers ? registers.getValue().getLimitedValue(INT32_MAX) : 0});
   launch.erase();
 }
@@ -209,12 +228,19 @@ static SmallVector<OpT> collect(ModuleOp module) {
 void mgpu::outlineRegions(ModuleCalls &calls) {
   // Outer regions go first: a call is built in the function where it stays.
   SmallVector<LaunchOp> launches = collect<LaunchOp>(calls.module);
-  Outliner outliner(calls, llvm::any_of(launches, [](LaunchOp launch) {
-                      return launch.getDependent();
-                    }));
+  SmallVector<LaunchLanesOp> ofLanes = collect<LaunchLanesOp>(calls.module);
+  bool hasDependents =
+      llvm::any_of(launches, [](LaunchOp op) { return op.getDependent(); }) ||
+      llvm::any_of(ofLanes, [](LaunchLanesOp op) {
+        return isMarked(op, dependentAttrName);
+      });
+  // The next launch may write what one only reads.
+  if (hasDependents)
+    calls.module.walk([](AddressOfOp op) { op.setReadOnly(false); });
+  Outliner outliner(calls, hasDependents);
   for (LaunchOp launch : launches)
     outliner.outline(launch);
-  for (LaunchLanesOp launch : collect<LaunchLanesOp>(calls.module))
+  for (LaunchLanesOp launch : ofLanes)
     outliner.outline(launch);
   for (WarpsOp warps : collect<WarpsOp>(calls.module))
     outliner.outline(warps);

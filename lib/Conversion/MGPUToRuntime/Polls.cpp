@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "LaunchAttributes.h"
 #include "MGPUToRuntime/Stages.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -57,17 +58,17 @@ static bool isUsedAfter(scf::WhileOp loop, Operation *load) {
       });
 }
 
-static bool doesNothingBut(scf::WhileOp loop, Operation *load) {
+static bool isIdleBut(scf::WhileOp loop, Operation *load) {
   auto isIdle = [&](Operation &op) { return &op == load || isPure(&op); };
-  return loop->getNumOperands() == 0 &&
-         llvm::all_of(loop.getBeforeBody()->without_terminator(), isIdle) &&
+  return llvm::all_of(loop.getBeforeBody()->without_terminator(), isIdle) &&
          llvm::all_of(loop.getAfterBody()->without_terminator(), isIdle);
 }
 
 static std::optional<MgpuiUntil> matchPoll(Operation *load) {
   auto loop = dyn_cast<scf::WhileOp>(load->getParentOp());
   auto compare = getComparison(load);
-  if (!loop || !compare || !doesNothingBut(loop, load))
+  if (!loop || !compare || loop->getNumOperands() != 0 ||
+      !isIdleBut(loop, load))
     return std::nullopt;
   Predicate ends = arith::invertPredicate(compare.getPredicate());
   Operation *goesOn = compare;
@@ -98,9 +99,84 @@ static bool canPoll(Operation *op) {
          op->getResult(0).getType().getIntOrFloatBitWidth() == type->bits;
 }
 
+static bool areEqual(Value first, Value second) {
+  APInt left, right;
+  return first == second || (matchPattern(first, m_ConstantInt(&left)) &&
+                             matchPattern(second, m_ConstantInt(&right)) &&
+                             APInt::isSameValue(left, right));
+}
+
+/// Returns the operand of a commutative `OpT` that goes with `known`, or null.
+template <typename OpT>
+static Value getOtherOperand(Value result, Value known) {
+  auto op = result.getDefiningOp<OpT>();
+  if (!op || (op.getLhs() != known && op.getRhs() != known))
+    return nullptr;
+  return op.getLhs() == known ? op.getRhs() : op.getLhs();
+}
+
+static bool isDifference(Value result, Value minuend, Value subtrahend) {
+  if (auto op = result.getDefiningOp<arith::SubIOp>())
+    return op.getLhs() == minuend && areEqual(op.getRhs(), subtrahend);
+  APInt added, taken;
+  Value addend = getOtherOperand<arith::AddIOp>(result, minuend);
+  return addend && matchPattern(addend, m_ConstantInt(&added)) &&
+         matchPattern(subtrahend, m_ConstantInt(&taken)) && added == -taken;
+}
+
+/// Returns the loop around a compare-and-swap, if that is the wait of a
+/// counting semaphore:
+///
+///   guess = amount
+///   while (found = cas(counter, guess, guess - amount)) != guess
+///     guess = max(found, amount)
+static scf::WhileOp matchTake(PtxOp swap) {
+  auto loop = dyn_cast<scf::WhileOp>(swap->getParentOp());
+  ptx::Opcode opcode = getOpcode(swap);
+  if (!loop || !opcode.is(ptx::Op::Atom) || !opcode.has("cas") ||
+      !opcode.has("global") || !opcode.has("b32") ||
+      opcode.has(ptx::Releases) || swap->getNumOperands() != 3 ||
+      swap->getNumResults() != 1 || loop->getNumOperands() != 1 ||
+      loop->getNumResults() != 1 || !loop->use_empty())
+    return nullptr;
+  Value amount = loop->getOperand(0), guess = loop.getBeforeArguments()[0];
+  Value found = swap.getResult(0), address = swap.getOperand(0);
+  scf::ConditionOp end = loop.getConditionOp();
+  auto test = end.getCondition().getDefiningOp<arith::CmpIOp>();
+  Value least = getOtherOperand<arith::MaxUIOp>(end.getArgs()[0], found);
+  bool matches = guess.getType().isInteger(32) && isIdleBut(loop, swap) &&
+                 loop.isDefinedOutsideOfLoop(address) &&
+                 swap.getOperand(1) == guess &&
+                 isDifference(swap.getOperand(2), guess, amount) && test &&
+                 test.getPredicate() == Predicate::ne &&
+                 getOtherOperand<arith::CmpIOp>(test, found) == guess &&
+                 least && areEqual(least, amount) &&
+                 loop.getYieldOp().getOperand(0) == loop.getAfterArguments()[0];
+  return matches ? loop : nullptr;
+}
+
+/// How often such a loop fails depends on timing, and changes nothing. As one
+/// op that blocks, it leaves no choice to explore.
+static void replaceTakes(ModuleOp module) {
+  SmallVector<std::pair<scf::WhileOp, PtxOp>> takes;
+  module.walk([&](PtxOp swap) {
+    if (scf::WhileOp loop = matchTake(swap))
+      takes.emplace_back(loop, swap);
+  });
+  for (auto [loop, swap] : takes) {
+    OpBuilder builder(loop);
+    ExternCallOp::create(builder, swap.getLoc(), TypeRange(),
+                         builder.getStringAttr(takeCountName),
+                         swap.getOpcodeAttr(),
+                         ValueRange{swap.getOperand(0), loop->getOperand(0)});
+    loop.erase();
+  }
+}
+
 /// Puts the load just before its comparison, where the bound is known. Only
 /// pure ops lie between the two.
 void mgpu::markPolls(ModuleOp module) {
+  replaceTakes(module);
   SmallVector<Operation *> loads;
   module.walk([&](Operation *op) {
     if (isa<AtomicLoadOp>(op) || canPoll(op))

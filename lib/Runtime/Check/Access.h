@@ -91,6 +91,8 @@ struct Access {
   /// Whether it read bytes that its block had not written.
   bool foundNothing = false;
   MgpuiScope scope = MgpuiScopeNone;
+  /// For a relaxed atomic that is recorded as a plain access: its real scope.
+  MgpuiScope waivedScope = MgpuiScopeNone;
   /// For an atomic: the width of its elements.
   uint8_t bits = 0;
   /// For a reduction that commutes with those like it: see `getFamily`.

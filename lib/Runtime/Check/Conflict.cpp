@@ -319,9 +319,33 @@ static void reportForeignAlias(const Access &later, const Conflict &conflict,
   });
 }
 
+/// Returns whether the two conflict only because an atomic was recorded as a
+/// plain access. That is no error, but nothing has tried their other order.
+static bool reportWaived(Access later, Access earlier, FindingLog &log) {
+  if (later.waivedScope == MgpuiScopeNone &&
+      earlier.waivedScope == MgpuiScopeNone)
+    return false;
+  for (Access *access : {&later, &earlier})
+    access->scope = std::max(access->scope, access->waivedScope);
+  if (conflict(earlier, later))
+    return false;
+  log.report({Check::NotModelled, later.event.site, earlier.event.site},
+             [&](Finding &finding) {
+               finding.message = concat(
+                   "a relaxed multimem access to '", later.buffer->name,
+                   "' that lacks an order with another atomic is not modelled");
+               finding.notes = {{earlier.event.site, "the other access"}};
+               finding.fix = "order the two, or give the multimem access "
+                             ".acquire or .release";
+             });
+  return true;
+}
+
 void Conflicts::report(const Access &later, const Timeline &timeline,
                        const Components &components, FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
+    if (reportWaived(later, conflict.earlier, log))
+      continue;
     if (conflict.check == Check::ForeignAlias) {
       reportForeignAlias(later, conflict, log);
     } else if (later.buffer->space == Space::Tensor) {
@@ -395,6 +419,8 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
                              FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
     const Access &earlier = conflict.earlier;
+    if (reportWaived(later, earlier, log))
+      continue;
     if (conflict.check == Check::UnfencedWrite) {
       reportUnfenced(later, conflict, timeline, components, log);
       continue;

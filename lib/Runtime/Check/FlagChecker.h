@@ -214,6 +214,11 @@ class FlagTable {
 public:
   Flag &operator[](int64_t address) { return flags[address]; }
 
+  bool hasAnyIn(int64_t address, int64_t bytes) const {
+    auto first = flags.lower_bound(address);
+    return first != flags.end() && first->first < address + bytes;
+  }
+
   /// A write ends the release sequences in its bytes, but an atomic one not
   /// those of its own size.
   void erase(const Footprint &bytes, int atomicBytes);

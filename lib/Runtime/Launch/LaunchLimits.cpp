@@ -69,6 +69,7 @@ static void checkClusters(Context &host, const Kernel &kernel) {
 void mgpu::rt::checkLaneLaunch(Context &host, const Kernel &kernel,
                                int64_t staticSmem, int64_t dynamicSmem) {
   constexpr GridPoint maxBlock = {1024, 1024, 64};
+  constexpr int64_t maxDevices = 1024;
   const Target &target = host.getTarget();
   for (int axis = 0; axis < 3; ++axis) {
     if (kernel.block[axis] < 1 || kernel.block[axis] > maxBlock[axis])
@@ -79,6 +80,10 @@ void mgpu::rt::checkLaneLaunch(Context &host, const Kernel &kernel,
                 " blocks along ", "xyz"[axis], ", found ",
                 kernel.cluster[axis]);
   }
+  for (int64_t count : kernel.devices)
+    if (count < 1 || count > maxDevices)
+      host.halt(Check::LaunchCapacity, "a launch takes a count of 1 to ",
+                maxDevices, " devices, found ", count);
   // A shared address has room for no more, with the padding.
   constexpr int64_t maxSmem = (int64_t{1} << (rankShift - 1)) - 1024;
   for (int64_t bytes : {staticSmem, dynamicSmem})

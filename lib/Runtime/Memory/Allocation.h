@@ -60,6 +60,9 @@ struct Allocation : Buffer {
   bool isHollow = false;
   WrittenBytes written;
 
+  /// What a multimem address of its `copies` names, if they have one.
+  Allocation *multimem = nullptr;
+
   Home home = Home::Anywhere;
   bool isRegistered = false;
   bool isConstant = false;

@@ -50,7 +50,13 @@ public:
   }
 
   MessageField describe() const {
-    return buffer.name.nameElements(first, last);
+    // As in a buffer with parts, the device is the first index.
+    Shape from = first, to = last;
+    if (buffer.device >= 0) {
+      from.insert(from.begin(), buffer.device);
+      to.insert(to.begin(), buffer.device);
+    }
+    return buffer.name.nameElements(from, to);
   }
 
 private:

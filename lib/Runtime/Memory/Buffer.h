@@ -9,6 +9,7 @@
 #define MGPU_LIB_RUNTIME_MEMORY_BUFFER_H
 
 #include "Memory/RegionMap.h"
+#include "Support/AgentId.h"
 #include "Support/Fields.h"
 #include "mgpu/Runtime/Array.h"
 #include "mgpu/Runtime/Finding.h"
@@ -16,6 +17,9 @@
 namespace mgpu::rt {
 
 enum class Space : uint8_t { Shared, Global, Registers, Tensor };
+
+/// The `device` of a multimem view or address.
+inline constexpr int everyDevice = -2;
 
 inline constexpr int64_t tmemLanes = 128;
 inline constexpr int64_t tmemColumns = 512;
@@ -46,6 +50,11 @@ struct Buffer {
   int storageBits = 0;
   /// For global memory: among how many devices it is divided.
   int parts = 1;
+  /// For global memory that lanes reach across devices: each device's buffer,
+  /// and which of them this is. A multimem address has `everyDevice`, and no
+  /// bytes of its own.
+  std::vector<Buffer *> copies = {};
+  int device = noDevice;
   /// For tensor memory: whether each quarter of the lanes holds a copy.
   bool isReplicated = false;
   /// Set for `split_scales`, to their first column. No strides can express that
@@ -68,6 +77,7 @@ struct Buffer {
   Buffer &getOrigin() { return origin ? *origin : *this; }
   const Buffer &getOrigin() const { return origin ? *origin : *this; }
 
+  bool isMultimem() const { return device == everyDevice; }
   int bits() const { return storageBits ? storageBits : getInfo(type).bits; }
   bool isPadded() const { return bits() != getInfo(type).bits; }
   int64_t byteSize() const {

@@ -25,7 +25,8 @@ static int64_t simplify(Dim &dim) {
 View View::whole(Buffer &buffer) {
   View view{.buffer = &buffer,
             .swizzle = buffer.swizzle,
-            .rank = static_cast<int>(buffer.shape.size())};
+            .rank = static_cast<int>(buffer.shape.size()),
+            .device = buffer.isMultimem() ? everyDevice : noDevice};
   int untiled = view.rank - static_cast<int>(buffer.tiling.size());
   int64_t stride = 1;
   for (int d = view.rank - 1; d >= 0; --d) {
@@ -246,6 +247,11 @@ int64_t View::endOfBuffer() const {
 
 View View::on(int owner) const {
   View part = *this;
+  if (buffer->isMultimem()) {
+    part.buffer = buffer->copies[owner];
+    part.device = noDevice;
+    return part;
+  }
   // With one device there is no owner to tell.
   part.device = buffer->parts > 1 ? owner : noDevice;
   part.offset += owner * endOfBuffer();

@@ -11,8 +11,6 @@
 namespace mgpu::rt {
 
 inline constexpr int noPeer = -1;
-/// The `device` of a multimem view.
-inline constexpr int everyDevice = -2;
 inline constexpr int maxRank = 8;
 using Indices = std::array<int64_t, maxRank>;
 

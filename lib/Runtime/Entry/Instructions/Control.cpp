@@ -80,7 +80,6 @@ void mgpu::rt::addControl(Decoders &instructions) {
   addBare(Op::Trap, [](Agent &lane) {
     lane.halt(Check::Assertion, lane.id, " runs a trap");
   });
-  // No launch of lanes is dependent, so each starts after the one before.
   addBare(Op::GridWait, [](Agent &lane) { waitForLaunchBefore(lane.start()); });
   instructions[Op::GridLaunchDependents] = [](Form &form) {
     form.expect(0, 0);

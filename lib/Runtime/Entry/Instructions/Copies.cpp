@@ -39,7 +39,7 @@ Signal Route::getSignal(Agent &agent, uint64_t barrier,
 /// other bounds the size.
 static View getBulkSide(Agent &agent, uint64_t address, StateSpace space,
                         ElementType type, int64_t bytes) {
-  Pointer start = resolve(agent, address, space);
+  Pointer start = resolveAny(agent, address, space);
   View side = viewAt(agent, start, ElementType::U8, bytes);
   if (!checkBounds(agent, side, Check::BulkBounds) &&
       space != StateSpace::Global)

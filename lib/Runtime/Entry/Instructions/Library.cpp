@@ -127,6 +127,8 @@ void mgpu::rt::addLibrary(FunctionDecoders &functions) {
       });
   functions["__assertfail"] = decodeAssertFail;
   addConversionChecks(functions);
+  addCounters(functions);
+  addDevices(functions);
   addStack(functions);
   addStreams(functions);
   addPrinting(functions);

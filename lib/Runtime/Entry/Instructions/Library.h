@@ -13,6 +13,8 @@ std::string loadString(Context &context, uint64_t address,
 /// Adds `printf`, and the helpers of `mlir-runner`.
 void addPrinting(FunctionDecoders &functions);
 void addConversionChecks(FunctionDecoders &functions);
+void addDevices(FunctionDecoders &functions);
+void addCounters(FunctionDecoders &functions);
 void addStreams(FunctionDecoders &functions);
 
 } // namespace mgpu::rt

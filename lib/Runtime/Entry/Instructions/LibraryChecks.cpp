@@ -176,6 +176,21 @@ static Action decodeMark(Form &form) {
   };
 }
 
+/// Takes the address of a table that the host has filled for later launches.
+/// They get it as their parameters, and their reads of it need no check.
+static Action decodeSeal(Form &form) {
+  form.expect(1, 0);
+  return [](Context &context, Operands operands) {
+    if (context.agent)
+      context.halt(Check::NotModelled, "only host code can seal a table");
+    Allocation &table = Allocation::of(
+        *resolve(context, operands.in[0], StateSpace::Global).buffer);
+    table.home = Home::Parameters;
+    table.isConstant = true;
+    table.isAddressed = false;
+  };
+}
+
 void mgpu::rt::addConversionChecks(FunctionDecoders &functions) {
   functions["mgpui_leave_open"] = decodeLeaveOpen;
   functions["mgpui_undefined"] = decodeUndefined;
@@ -188,4 +203,5 @@ void mgpu::rt::addConversionChecks(FunctionDecoders &functions) {
   functions["mgpui_rely_on_layout"] = decodeRelyOnLayout;
   functions["mgpui_declare_alignment"] = decodeDeclareAlignment;
   functions["mgpui_mark"] = decodeMark;
+  functions["mgpui_seal"] = decodeSeal;
 }

@@ -103,7 +103,7 @@ static const char *findObstacle(const TensorMap &map) {
 }
 
 void TensorMap::check(Context &context) {
-  start = resolve(context, base, StateSpace::Global);
+  start = resolveAny(context, base, StateSpace::Global);
   MapLimits elements(context, start.buffer->name, getBits());
   MapLimits bytes(context, start.buffer->name, 8);
   if (!checkTensor(*this, elements, bytes) ||

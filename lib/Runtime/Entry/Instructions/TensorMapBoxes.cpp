@@ -64,7 +64,8 @@ static View getGlobalSide(Agent &agent, const TensorMap &map,
                           const MapBox &box) {
   Buffer &buffer = *map.start.buffer;
   View view{.buffer = &reinterpret(agent, buffer, map.getViewType()),
-            .rank = map.rank};
+            .rank = map.rank,
+            .device = buffer.isMultimem() ? everyDevice : noDevice};
   int shift = std::countr_zero<unsigned>(view.element().itemBytes());
   // Doubles cannot overflow, and are exact inside any buffer.
   auto first = static_cast<double>(map.start.offset >> shift);

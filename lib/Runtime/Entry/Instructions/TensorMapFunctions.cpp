@@ -100,7 +100,7 @@ static void scaleStrides(Context &context, TensorMap &map, int bits) {
                  "a tensor map's last dimension must have stride 1, found ",
                  map.strides[last]);
   const BufferName &name =
-      resolve(context, map.base, StateSpace::Global).buffer->name;
+      resolveAny(context, map.base, StateSpace::Global).buffer->name;
   for (int d = 0; d < last; ++d) {
     if (!MapLimits(context, name, bits).checkStride(d, map.strides[d]))
       throw Halt();

@@ -45,6 +45,8 @@ void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
                 .cluster = {sizes[6], sizes[7], sizes[8]},
                 .flags = flags,
                 .block = {sizes[3], sizes[4], sizes[5]}};
+  if (sizes[9] != 1)
+    kernel.devices = {sizes[9]};
   checkLaneLaunch(host, kernel, staticSmem, dynamicSmem);
   kernel.warpgroups =
       (kernel.countWarps() + warpsPerWarpgroup - 1) / warpsPerWarpgroup;

@@ -83,9 +83,9 @@ void mgpui_semaphore_wait(MgpuiContext *context, int64_t site, MgpuiRef ref,
                           const int64_t *starts, int64_t amount, int64_t scope,
                           int64_t keep) {
   Agent &agent = Agent::enter(context, site);
-  waitOnSemaphore(agent, takeElement(agent, ref, starts),
-                  static_cast<int32_t>(amount), static_cast<MgpuiScope>(scope),
-                  keep != 0);
+  waitOnSemaphore(
+      agent, takeElement(agent, ref, starts), static_cast<int32_t>(amount),
+      {MgpuiOrderAcquire, static_cast<MgpuiScope>(scope)}, keep != 0);
 }
 
 void mgpui_semaphore_expect_zero(MgpuiContext *context, int64_t site,

@@ -82,8 +82,8 @@ Allocation *mgpu::rt::findGlobal(Context &context, uint64_t address) {
       static_cast<int64_t>((address >> windowShift) - firstGlobalWindow));
 }
 
-Pointer mgpu::rt::resolve(Context &context, uint64_t address,
-                          StateSpace space) {
+Pointer mgpu::rt::resolveAny(Context &context, uint64_t address,
+                             StateSpace space) {
   if (space == StateSpace::Shared || space == StateSpace::Cluster)
     return resolveShared(context, address & lowBits(32),
                          space == StateSpace::Cluster);
@@ -104,6 +104,17 @@ Pointer mgpu::rt::resolve(Context &context, uint64_t address,
                    "', which is host memory that is not registered");
   return {buffer,
           static_cast<int64_t>(address & lowBits(windowShift)) - globalBias};
+}
+
+Pointer mgpu::rt::resolve(Context &context, uint64_t address,
+                          StateSpace space) {
+  Pointer pointer = resolveAny(context, address, space);
+  if (pointer.buffer->isMultimem())
+    context.halt(Check::MultimemMisuse, context.who(),
+                 " uses a multimem address of '", pointer.buffer->name,
+                 "', which only a multimem instruction or a copy out of shared "
+                 "memory can");
+  return pointer;
 }
 
 static size_t getLocalIndex(uint64_t address) {
@@ -176,6 +187,11 @@ Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
              .storageBits = storageBits,
              .origin = &origin};
     alias.shape = {origin.byteSize() * 8 / alias.bits()};
+    if (origin.isMultimem()) {
+      alias.device = everyDevice;
+      for (Buffer *copy : origin.copies)
+        alias.copies.push_back(&reinterpret(context, *copy, type, storageBits));
+    }
   }
   return alias;
 }

@@ -53,6 +53,9 @@ StateSpace getSpaceOf(uint64_t generic);
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
+/// The same for an op that can also take a multimem address (GL5).
+Pointer resolveAny(Context &context, uint64_t address, StateSpace space);
+
 /// Returns the global allocation that a generic address names, or null.
 Allocation *findGlobal(Context &context, uint64_t address);
 

@@ -98,6 +98,14 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   const Buffer &buffer = typed.getOrigin();
   bool isGlobal = buffer.space == Space::Global;
   bool isWritable = isGlobal && agent.policy.writable.contains(buffer);
+  if (buffer.device >= 0) {
+    int devices = agent.cluster.kernel.countDevices();
+    if (devices != std::ssize(buffer.copies))
+      agent.halt(Check::BadView, "'", buffer.name, "' is spread over ",
+                 buffer.copies.size(), " devices, but the launch has ",
+                 devices);
+    device = buffer.device;
+  }
   if (isGlobal && effect != Effect::Read) {
     if (!isWritable)
       agent.halt(Check::NotModelled,
@@ -133,7 +141,9 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
   access.isRemote = peer != noPeer;
   access.use = mover.use;
   access.scope = mover.scope;
-  access.bits = access.isStrong() ? static_cast<uint8_t>(typed.bits()) : 0;
+  access.waivedScope = mover.waivedScope;
+  if (access.isStrong() || access.waivedScope != MgpuiScopeNone)
+    access.bits = static_cast<uint8_t>(typed.bits());
   if (commutes(mover.reduction))
     access.family =
         static_cast<uint8_t>(getFamily(mover.reduction, typed.type));
@@ -188,11 +198,16 @@ static bool startAccess(Context &context, const Buffer &buffer, Effect effect) {
     mayChange = agent->policy.writable.contains(buffer);
     if (mayChange && effect != Effect::Reduce)
       agent->policy.finishReductions(buffer);
+    // Another device's kernel may end too early for any access (GL8).
+    if (allocation.device != noDevice && allocation.device != agent->id.device)
+      return false;
   } else {
     Streams &streams = context.system.streams;
     mayChange = !streams.isIdle();
-    // No dependent launch can overlap with those before host code's access.
-    if (!mayChange)
+    // No dependent launch can overlap with those before host code's access,
+    // unless that only prepares the launch in the host's own memory.
+    if (!mayChange && allocation.home != Home::Parameters &&
+        !allocation.isUnregistered())
       streams.fabric = nullptr;
   }
   return effect == Effect::Read && !mayChange && allocation.written.isWhole();
@@ -277,8 +292,8 @@ void mgpu::rt::fetch(Context &context, const View &view,
 
 void mgpu::rt::writeView(Context &context, const View &view, Mover mover,
                          const std::byte *tile, const std::byte *mask) {
-  std::byte *memory = getMemory(context, view);
   forEachPart(view, mover, [&](const View &part, Mover writer) {
+    std::byte *memory = getMemory(context, part);
     noteView(context, part, writer, Effect::Write, mask);
     if (!view.buffer->isSkipped)
       scatter(part, memory, tile, mask);

@@ -27,8 +27,9 @@ struct Mover {
   /// When an asynchronous engine is done.
   Stamp completion = {};
   Tcgen05Use use = {};
-  /// These three are as in an `Access`.
+  /// These four are as in an `Access`.
   MgpuiScope scope = MgpuiScopeNone;
+  MgpuiScope waivedScope = MgpuiScopeNone;
   bool observes = false;
   bool isMultimem = false;
   /// Set if the caller calls `noteChange` itself, should the value change. In
@@ -57,7 +58,10 @@ void forEachPart(const View &view, Mover mover, const Use &use) {
   if (view.device != everyDevice)
     return use(view, mover);
   mover.isMultimem = true;
-  for (int device = 0; device < view.buffer->parts; ++device)
+  const Buffer &buffer = *view.buffer;
+  int64_t count =
+      buffer.isMultimem() ? std::ssize(buffer.copies) : buffer.parts;
+  for (int device = 0; device < count; ++device)
     use(view.on(device), mover);
 }
 

@@ -47,7 +47,10 @@ void Atomic::noteRead(Effect effect, uint32_t turn) const {
   checkNotMultimem(agent, element);
   agent.spins.noteAcquire(agent.cluster.getTick());
   noteAtomic(agent, element,
-             {.scope = semantics.scope, .observes = true, .turn = turn},
+             {.scope = semantics.scope,
+              .observes = true,
+              .isMultimem = isMultimem,
+              .turn = turn},
              effect);
 }
 

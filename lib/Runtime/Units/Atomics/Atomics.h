@@ -22,6 +22,8 @@ struct Atomic {
   Agent &agent;
   View element;
   Semantics semantics;
+  /// Whether `element` is one part of what a multimem address names.
+  bool isMultimem = false;
 
 private:
   void checkWidth(AtomicVerb verb) const;

@@ -185,8 +185,9 @@ void mgpu::rt::writeParts(Agent &agent, const View &elements, Mover mover,
     update(part);
     getFlag(agent, part).hasMultimemWriter = true;
   });
+  auto turn = turns.begin();
   forEachPart(elements, mover, [&](const View &part, Mover writer) {
-    writer.turn = turns[part.device];
+    writer.turn = *turn++;
     noteAtomic(agent, part, writer, effect);
   });
 }

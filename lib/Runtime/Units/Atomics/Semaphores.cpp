@@ -51,18 +51,25 @@ void mgpu::rt::signalSemaphore(Agent &agent, const View &semaphores,
 }
 
 void mgpu::rt::waitOnSemaphore(Agent &agent, const View &semaphore,
-                               int32_t amount, MgpuiScope scope, bool keep) {
+                               int32_t amount, Semantics semantics, bool keep,
+                               bool isUnsigned) {
+  MgpuiScope scope = semantics.scope;
   checkNotMultimem(agent, semaphore);
   // Each stops the run if there is nothing to wait on.
   getFlag(agent, semaphore);
   getCount(agent, semaphore);
+  auto isThere = [&] {
+    int32_t count = getCount(agent, semaphore);
+    return isUnsigned
+               ? static_cast<uint32_t>(count) >= static_cast<uint32_t>(amount)
+               : count >= amount;
+  };
   startWait(agent, semaphore);
   agent.policy.awaitCondition(
       agent,
       getStep(agent, {semaphore}, keep ? Step::reads : Step::alone,
               /*canBlock=*/true),
-      {[&] { return getCount(agent, semaphore) >= amount; },
-       [&] {
+      {isThere, [&] {
          return concat("for ", describe(semaphore), " to reach ", amount,
                        ", but it is ", getCount(agent, semaphore));
        }});
@@ -71,8 +78,18 @@ void mgpu::rt::waitOnSemaphore(Agent &agent, const View &semaphore,
   noteAtomic(agent, semaphore, {.engine = Engine::Semaphore, .scope = scope},
              keep ? Effect::Read : Effect::Reduce);
   Flag &flag = getFlag(agent, semaphore);
-  flag.awaitCount(getParty(agent), {MgpuiOrderAcquire, scope},
-                  getCount(agent, semaphore), amount, keep ? 0 : amount);
+  int32_t count = getCount(agent, semaphore);
+  bool wraps = isUnsigned && (amount < 0 || count < 0);
+  if (wraps || (isUnsigned && !flag.getContention().staysAtLeast(0)))
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "this wait takes a negative count for a large one, so it may pass "
+             "before the signals that it seems to need";
+    });
+  if (wraps)
+    flag.exchange(getParty(agent), semantics, count);
+  else
+    flag.awaitCount(getParty(agent), semantics, count, amount,
+                    keep ? 0 : amount);
   if (flag.hasMultimemWriter)
     noteAtomic(agent, semaphore,
                {.engine = Engine::Semaphore,

@@ -12,7 +12,7 @@ void signalSemaphore(Agent &agent, const View &semaphores, int32_t amount,
 
 /// Subtracts `amount` once it is there, unless it is to `keep` it.
 void waitOnSemaphore(Agent &agent, const View &semaphore, int32_t amount,
-                     MgpuiScope scope, bool keep);
+                     Semantics semantics, bool keep, bool isUnsigned = false);
 
 /// Reports those of `all` that are not zero (DMA2).
 void expectZeroSemaphores(Context &host, const View &all);
