@@ -15,8 +15,8 @@ static Map collectDecoders(std::initializer_list<void (*)(Map &)> adders) {
 const Decoders &mgpu::rt::getDecoders() {
   static const auto decoders = collectDecoders<Decoders>(
       {addAccesses, addArithmetic, addAtomics, addBarriers, addControl,
-       addCopies, addExchanges, addFences, addSpecialRegisters, addTcgen05,
-       addWarpMatrices, addWgmma});
+       addCopies, addExchanges, addFences, addMultimem, addSpecialRegisters,
+       addTcgen05, addWarpMatrices, addWgmma});
   return decoders;
 }
 
