@@ -166,7 +166,7 @@ class Threads(Program):
         self.lines = self.body
 
     @contextmanager
-    def kernel(self, threads=WARP, blocks=1, cluster=1, smem=0):
+    def kernel(self, threads=WARP, blocks=1, cluster=1, smem=0, attributes=""):
         """A launch of lanes. `threads` may be a triple.
 
         It sets `thread` and `block` to the indices along x, and `smem` and `generic_smem` to the
@@ -183,7 +183,7 @@ class Threads(Program):
             for sizes in (blocks, threads, cluster)
         )
         sizes = f"grid({grid}) block({block}) cluster({cluster}) smem({self.index(smem)})"
-        self.body += [f"mgpu.launch_lanes {sizes} {{", *lines, "}"]
+        self.body += [f"mgpu.launch_lanes {sizes} {{", *lines, f"}} {{{attributes}}}"]
 
     @contextmanager
     def gpu_kernel(self, **sizes):

@@ -36,24 +36,12 @@ TEST(PtxTable, TheLongestNameWinsByWholeWords) {
 TEST(PtxTable, EveryModelledRowHasADecoder) {
   // The conversion leaves nothing of the first three. docs/lanes.md lists what
   // is not modelled.
-  const std::set<std::string_view> expected = {"bra",
-                                               "mov",
-                                               "registers.unset",
-                                               "addc",
-                                               "applypriority",
-                                               "brkpt",
-                                               "discard",
-                                               "madc",
-                                               "mbarrier.pending_count",
-                                               "multimem.cp",
-                                               "multimem.ld_reduce",
-                                               "multimem.red",
-                                               "multimem.st",
-                                               "pmevent",
-                                               "stackrestore",
-                                               "subc",
-                                               "%gridid",
-                                               "%is_explicit_cluster"};
+  const std::set<std::string_view> expected = {
+      "bra",         "mov",           "registers.unset",
+      "addc",        "applypriority", "brkpt",
+      "discard",     "madc",          "mbarrier.pending_count",
+      "multimem.cp", "pmevent",       "stackrestore",
+      "subc",        "%gridid",       "%is_explicit_cluster"};
   std::set<std::string_view> lacking;
   for (Op op : allOps)
     if (!mgpu::rt::getDecoders().contains(op))
