@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import importlib.util
+import math
 import os
 import sys
 import types
@@ -43,7 +44,7 @@ from jax._src.state import discharge
 from jax._src.state import primitives as state_primitives
 from jax._src.state import types as state_types
 from jax.experimental.mosaic.gpu import core as mosaic_core
-from jax.experimental.mosaic.gpu import tcgen05
+from jax.experimental.mosaic.gpu import launch_context, tcgen05
 from jax.extend.mlir import passmanager
 
 type Aval = Any
@@ -78,6 +79,9 @@ PROFILED_SCOPES: tuple[Any, str] = (gpu_lowering, "_compute_name_stack_updates")
 COPY_TRANSFORMS: tuple[Any, str] = (gpu_primitives, "_extract_gmem_copy_params")
 BARRIER_TRANSFORMS: tuple[Any, str] = (gpu_primitives, "_get_barrier_base_index")
 REF_TRANSFORMS: tuple[Any, str] = (gpu_lowering, "_handle_transforms")
+# The same for those that take the id of another device: for an address, and for a tensor map.
+PEER_ADDRESSES: tuple[Any, str] = (launch_context.LaunchContext, "to_remote")
+PEER_MAPS: tuple[Any, str] = (launch_context.LaunchContext, "_get_tma_desc")
 # The owner and name of a context manager that JAX enters to trace any kernel.
 KERNEL_TRACING: tuple[Any, str] = (pallas_core, "tracing_grid_env")
 # The module that asks which TPU there is. It has moved since JAX 0.11.
@@ -365,6 +369,15 @@ def manual_axes(ctx: Any) -> dict[Any, int]:
         if manual
         else {}
     )
+
+
+def has_plain_mesh(ctx: Any) -> bool:
+    """Whether any mesh around the equation is all manual, with its devices in their own order."""
+    mesh = getattr(ctx.module_context.axis_context, "mesh", None)
+    if mesh is None:
+        return True
+    ids = list(mesh.device_ids.flat) if isinstance(mesh, jax.sharding.Mesh) else range(mesh.size)
+    return math.prod(manual_axes(ctx).values()) == mesh.size and list(ids) == list(range(mesh.size))
 
 
 def is_accumulator(aval: Aval) -> bool:

@@ -36,8 +36,8 @@ def compile_to_ptx(text, major, minor):
 def install(undo):
     translate = modules.for_lowered_launch
 
-    def translate_and_dump(kernel, frame):
-        module = translate(kernel, frame)
+    def translate_and_dump(kernel, frame, devices):
+        module = translate(kernel, frame, devices)
         if os.environ.get("MOSAIC_GPU_DUMP_PTX"):
             os.write(1, compile_to_ptx(module.text, *kernel.compute_capability).encode())
         return module

@@ -15,3 +15,9 @@ def one_core(monkeypatch):
 @pytest.fixture
 def warpgroup_grain(monkeypatch):
     monkeypatch.setattr("kernels.DEFAULTS", {"level": "warpgroup"})
+
+
+@pytest.fixture(params=[None, "warpgroup", "lowered"])
+def level(request, monkeypatch):
+    monkeypatch.setattr("kernels.DEFAULTS", {"level": request.param})
+    return request.param

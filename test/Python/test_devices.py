@@ -12,10 +12,10 @@ from jax.extend.mlir import ir
 from jax.sharding import PartitionSpec as P
 from jaxlib.mlir.dialects import llvm
 from kernels import (
+    SWIZZLED,
     X,
     assert_finding,
     assert_same,
-    at_warpgroup_grain,
     check_twin,
     integers,
     kernel,
@@ -28,7 +28,7 @@ from kernels import (
 )
 from mgpu_interpret._pallas import meeting
 
-pytestmark = at_warpgroup_grain
+pytestmark = pytest.mark.usefixtures("level")
 
 SEMAPHORE = plgpu.SemaphoreType.REGULAR
 ROWS = integers((4, 128))
@@ -61,12 +61,13 @@ def test_remote_store():
     assert_same(run_clean(on_mesh(shift()), ALL), np.roll(ROWS, 1, 0).ravel())
 
 
-def test_device_must_wait_for_what_it_is_sent():
+def test_device_must_wait_for_what_it_is_sent(level):
     findings = run_failing(on_mesh(shift(waits=False)), ALL)
-    assert [(f.rule, marks(f), f.count) for f in findings] == [
-        ("GL8", {"sends"}, 4),
-        ("GL8", {"signals"}, 4),
-    ]
+    senders = 4 * 128 if level == "lowered" else 4
+    assert {(f.rule, *marks(f), f.count) for f in findings} == {
+        ("GL8", "sends", senders),
+        ("GL8", "signals", 4),
+    }
 
 
 @pytest.mark.parametrize(
@@ -84,10 +85,17 @@ def test_mesh_coordinates(target):
 
 
 @pytest.mark.parametrize(("shape", "rule"), [((4,), "MEM1"), ((2, 2), "RUN1")])
-def test_device_that_does_not_exist(shape, rule):
+def test_device_that_does_not_exist(shape, rule, level):
     target = lambda: (jnp.int32(0), jnp.int32(2)) if shape == (2, 2) else jnp.int32(4)  # noqa: E731
-    [finding] = run_failing(on_mesh(shift(target=target), shape, ("x", "y")[: len(shape)]), ALL)
-    assert (finding.rule, marks(finding)) == (rule, {"sends"})
+    findings = run_failing(on_mesh(shift(target=target), shape, ("x", "y")[: len(shape)]), ALL)
+    if level != "lowered":
+        assert [(finding.rule, marks(finding)) for finding in findings] == [(rule, {"sends"})]
+    elif shape == (4,):
+        assert "outside the mesh" in findings[0].message
+        assert (findings[0].rule, marks(findings[0])) == (rule, {"sends"})
+    else:
+        # As on a GPU, all send to the device whose index that makes.
+        assert (findings[0].kind, marks(findings[0])) == ("data-race", {"sends"})
 
 
 @twins
@@ -117,7 +125,7 @@ def test_multimem(op, combine):
         plgpu.semaphore_signal_multicast(done, collective_axes="x")
         pl.semaphore_wait(done, 4)
 
-    rows = ROWS.astype(np.float16)
+    rows = integers((4, 256), np.float16)
     result = run_clean(on_mesh(kernel(body, (rows[0], rows), [SEMAPHORE])), rows.ravel())
     assert_same(result, (np.tile(combine(rows, 0), 4), np.tile(rows, (4, 1))))
 
@@ -126,7 +134,9 @@ def test_multimem(op, combine):
 def test_multimem_needs_an_alias_fence(buggy):
     @plgpu.inline_mgpu()
     def alias_fence(_):
-        llvm.inline_asm(ir.Type.parse("!llvm.void"), [], "fence.proxy.alias;", "")
+        llvm.inline_asm(
+            ir.Type.parse("!llvm.void"), [], "fence.proxy.alias;", "", has_side_effects=True
+        )
 
     def body(x, out, gathered, done):
         plgpu.multimem_store(x[...], gathered.at[lax.axis_index("x")], "x")  # writes
@@ -157,22 +167,23 @@ def add_index(fails_on=None):
     return kernel(body)
 
 
-def test_devices_that_do_not_communicate_launch_apart():
+def test_devices_that_do_not_communicate_launch_apart(level):
     def some(x):
         return lax.cond(lax.axis_index("x") < 3, add_index(), lambda x: x, x)
 
-    with mgpu_interpret.interpret() as session:
+    with mgpu_interpret.interpret(level=level) as session:
         assert_same(on_mesh(some)(ALL), (ROWS + np.float32([[0], [1], [2], [0]])).ravel())
-    assert session.launches == 3
+    assert (session.verdict, session.launches) == ("verified", 3)
 
 
 @pytest.mark.parametrize("after", [shift(), lambda x: lax.psum(x, "x")], ids=["kernel", "psum"])
-def test_failure_on_one_device_ends_the_others(after):
-    with mgpu_interpret.interpret() as session:
+def test_failure_on_one_device_ends_the_others(after, level):
+    with mgpu_interpret.interpret(level=level) as session:
         with pytest.raises(jax.errors.JaxRuntimeError, match="out-of-bounds"):
             on_mesh(lambda x: after(add_index(fails_on=2)(x)))(ALL)
         assert_same(on_mesh(shift())(ALL), np.roll(ROWS, 1, 0).ravel())
-    assert [(finding.rule, finding.count) for finding in session.findings] == [("MEM1", 1)]
+    counts = [128, 1] if level == "lowered" else [1]
+    assert [(each.rule, each.count) for each in session.findings] == [("MEM1", n) for n in counts]
 
 
 def test_device_that_never_launches(monkeypatch):
@@ -189,3 +200,61 @@ def test_independent_kernels_in_a_loop():
 
     result = run_clean(on_mesh(lambda x: lax.fori_loop(0, 5, step, x)), ALL)
     assert_same(result, np.roll(ROWS, 5, 0).ravel() * 6**5)
+
+
+@twins
+def test_tensor_maps_are_each_devices_own(buggy):
+    """Host code encodes them, for the device's own buffers and for its neighbour's."""
+    x = integers((4 * 64, 64), np.float16)
+
+    def body(x, out, tile, loaded, arrived):
+        plgpu.copy_gmem_to_smem(x, tile, loaded)
+        plgpu.barrier_wait(loaded)
+        plgpu.copy_smem_to_gmem(tile, plgpu.remote_ref(out, right()))  # sends
+        plgpu.wait_smem_to_gmem(0, wait_read_only=buggy)
+        pl.semaphore_signal(arrived, device_id=right())
+        pl.semaphore_wait(arrived)
+
+    scratch = [smem(x[:64], transforms=SWIZZLED), plgpu.Barrier(), SEMAPHORE]
+    function = on_mesh(kernel(body, x[:64], scratch))
+    check_twin(buggy, function, [x], np.roll(x, 64, 0), ("GL8", "out", "sends"))
+
+
+def test_copy_to_every_device():
+    x = integers((4 * 64, 64), np.float16)
+
+    def body(x, out, tile, loaded, done):
+        plgpu.copy_gmem_to_smem(x, tile, loaded)
+        plgpu.barrier_wait(loaded)
+        plgpu.copy_smem_to_gmem(tile, plgpu.multicast_ref(out, "x").at[lax.axis_index("x")])
+        plgpu.wait_smem_to_gmem(0)
+        plgpu.semaphore_signal_multicast(done, collective_axes="x")
+        pl.semaphore_wait(done, 4)
+
+    tiles = x.reshape(4, 64, 64)
+    scratch = [smem(tiles[0], transforms=SWIZZLED), plgpu.Barrier(), SEMAPHORE]
+    assert_same(run_clean(on_mesh(kernel(body, tiles, scratch)), x), np.tile(tiles, (4, 1, 1)))
+
+
+def greeting(increment):
+    def body(x, out, arrived):
+        started = plgpu.get_barrier_semaphore().at[0]
+        pl.semaphore_signal(started, device_id=lax.rem(lax.axis_index("x") + 3, 4))
+        pl.semaphore_wait(started)
+        plgpu.remote_ref(out, right())[...] = x[...] + increment
+        pl.semaphore_signal(arrived, device_id=right())
+        pl.semaphore_wait(arrived)
+
+    params = plgpu.CompilerParams(skip_device_barrier=True, collective_id=3)
+    return kernel(body, X, [SEMAPHORE], compiler_params=params)
+
+
+@newest_jax
+def test_barrier_semaphore_stands_in_for_the_device_barrier():
+    assert_same(run_clean(on_mesh(greeting(1)), ALL), np.roll(ROWS, 1, 0).ravel() + 1)
+    run_clean(on_mesh(lambda x: greeting(2)(greeting(1)(x))), ALL, verdict="passed")
+
+
+def test_a_mesh_of_one_device():
+    function = on_mesh(shift(target=lambda: lax.axis_index("x")), (1,))
+    assert_same(run_clean(function, X), X)

@@ -279,8 +279,8 @@ def test_so_is_an_instruction_that_the_gpu_lacks():
     assert (error.kind, marks(error)) == ("resource-limit", {"waits"})
 
 
-def on_mesh(function):
-    mesh = jax.sharding.Mesh(jax.devices(), ["x"])
+def on_mesh(function, devices=None):
+    mesh = jax.sharding.Mesh(devices or jax.devices(), ["x"])
     return jax.shard_map(function, mesh=mesh, in_specs=P("x"), out_specs=P("x"), check_vma=False)
 
 
@@ -290,14 +290,51 @@ def test_a_kernel_that_keeps_to_its_device_has_its_lanes_checked():
     assert race.rule == "HB2"
 
 
-def test_one_that_reaches_others_is_not_verified():
+@pytest.mark.parametrize("level", [None, "lowered"])
+def test_so_has_one_that_names_an_axis_and_runs_only_lowered(level):
+    """JAX then loads the device's index, and drops it."""
+
+    @plgpu.inline_mgpu(arg_types=(plgpu.Layout.WG_SPLAT,))
+    def meet_if(_, flag):
+        void, text = ir.Type.parse("!llvm.void"), "@$0 bar.sync 5, 128;"
+        llvm.inline_asm(void, [flag.registers[()]], text, "b", has_side_effects=True)
+
     def body(x, out):
+        meet_if(lax.axis_index("i") == 0)
+        out[...] = 2 * x[...]
+
+    function, x = on_mesh(kernel(body, grid=(1,), grid_names=("i",))), np.tile(X, 4)
+    assert_same(run_clean(function, x, level=level), 2 * x)
+
+
+def test_so_has_one_that_reaches_others():
+    @plgpu.inline_mgpu()
+    def meet_one_lane(_):
+        void, text = ir.Type.parse("!llvm.void"), "bar.sync 5, 128;"
+        with mosaic.single_thread(scope=mosaic.ThreadSubset.WARP):
+            llvm.inline_asm(void, [], text, "", has_side_effects=True)
+
+    def body(extra, x, out):
         copy(x, plgpu.remote_ref(out, (lax.axis_index("x") + 1) % 4))
+        extra()
         arrived = pl.get_global(plgpu.SemaphoreType.REGULAR)
         pl.semaphore_signal(arrived, device_id=(lax.axis_index("x") + 1) % 4)
         pl.semaphore_wait(arrived)
 
-    assert_passed(on_mesh(kernel(body)), np.tile(X, 4), reason="reaches other devices")
+    def make(extra):
+        return on_mesh(kernel(functools.partial(body, extra), compiler_params=LANE))
+
+    x = np.arange(512, dtype=np.float32)
+    assert_same(run_clean(make(lambda: None), x), np.roll(x, 128))
+    assert {finding.rule for finding in run_failing(make(meet_one_lane), x)} == {"LN1"}
+
+
+def test_a_mesh_that_jax_refuses_is_not_verified():
+    def body(x, out):
+        out[...] = x[...] + lax.axis_index("x")
+
+    function = on_mesh(kernel(body), jax.devices()[::-1])
+    assert_passed(function, np.tile(X, 4), reason="devices are out of order")
 
 
 @each_level

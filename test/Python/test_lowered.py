@@ -250,7 +250,7 @@ def test_pallas_call():
     assert session.verdict == ("verified" if jax.__version__ == "0.11.0" else "passed")
 
 
-def test_a_kernel_that_asks_for_its_device_stays_at_warpgroup_grain():
+def test_a_kernel_that_asks_for_its_device_runs_lowered():
     def body(x, out):
         out[...] = x[...] + jax.lax.axis_index("x")
 
@@ -264,9 +264,7 @@ def test_a_kernel_that_asks_for_its_device_stays_at_warpgroup_grain():
     )
     with interpret() as session:
         assert_same(function(x), np.arange(4, dtype=np.float32).repeat(128))
-    assert session.verdict == "passed"
-    [finding] = run_failing(function, x, verdict="incomplete", level="lowered")
-    assert (finding.kind, "other devices" in finding.message) == ("unsupported", True)
+    assert (session.verdict, session.launches, session.findings) == ("verified", 4, [])
 
 
 def test_an_unknown_instruction_is_unsupported_at_its_line():

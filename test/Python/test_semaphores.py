@@ -9,12 +9,12 @@ from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from kernels import (
+    SWIZZLED,
     X,
-    assert_finding,
     assert_same,
-    at_warpgroup_grain,
     check,
     check_twin,
+    integers,
     kernel,
     marks,
     newest_jax,
@@ -23,6 +23,9 @@ from kernels import (
     smem,
     twins,
 )
+
+pytestmark = pytest.mark.usefixtures("level")
+only_warpgroups = pytest.mark.parametrize("level", ["warpgroup"], indirect=True)
 
 SEMAPHORE = plgpu.SemaphoreType.REGULAR
 
@@ -96,7 +99,7 @@ def test_wait_cannot_tell_its_senders_apart(buggy):
     check_twin(buggy, kernel(body, expected, **blocks(3)), [X], expected, finding)
 
 
-@at_warpgroup_grain
+@only_warpgroups
 def test_scoped_semaphores_belong_to_their_block():
     def body(out, counts):
         block = lax.axis_index("block")
@@ -109,13 +112,19 @@ def test_scoped_semaphores_belong_to_their_block():
     check(body, [], np.int32([[0, 2], [0, 3]]), [SEMAPHORE((2,))], **blocks(2))
 
 
-@at_warpgroup_grain
+@only_warpgroups
 def test_later_scope_finds_what_an_earlier_one_left():
     def body(out):
         pl.run_scoped(lambda first: pl.semaphore_signal(first, 5), SEMAPHORE)
         out[0] = pl.run_scoped(pl.semaphore_read, SEMAPHORE)
 
     check(body, [], np.int32([5]))
+
+
+def assert_waits(finding, rule, ref, level):
+    assert (finding.rule, marks(finding)) == (rule, {"waits"})
+    # Only one lane waits on the semaphore, and the others for that lane.
+    assert (f"'{ref}'" if level != "lowered" else "waits on barrier") in finding.message
 
 
 def grid_barrier(count):
@@ -128,22 +137,22 @@ def grid_barrier(count):
     return kernel(body, np.ones(count, np.int32), **blocks(count))
 
 
-def test_grid_barrier_needs_every_block_resident():
+def test_grid_barrier_needs_every_block_resident(level):
     assert_same(run_clean(grid_barrier(4), sms=2), np.ones(4, np.int32))
     # How many more fit depends on the kernel's registers, up to the limit of an SM's threads.
     run_clean(grid_barrier(5), sms=2, verdict="passed")
     [finding] = run_failing(grid_barrier(33), sms=2)
-    assert_finding(finding, "GL6", "arrived", "waits")
+    assert_waits(finding, "GL6", "arrived", level)
     assert "holds 32 of the 33 clusters" in finding.message
 
 
-def test_wait_that_nobody_signals():
+def test_wait_that_nobody_signals(level):
     def body(out, never):
         pl.semaphore_wait(never)  # waits
         out[...] = jnp.zeros_like(out)
 
     [finding] = run_failing(kernel(body, X, [SEMAPHORE]))
-    assert_finding(finding, "GL7", "never", "waits")
+    assert_waits(finding, "GL7", "never", level)
 
 
 @newest_jax
@@ -165,7 +174,7 @@ def test_semaphore_that_outlives_its_kernel():
 
 
 @twins
-def test_lower_checks_a_dependent_launch(buggy):
+def test_lower_checks_a_dependent_launch(buggy, level):
     def first(x, out):
         plgpu.griddepcontrol_launch_dependents()
         out[...] = x[...] + 1  # writes
@@ -176,10 +185,35 @@ def test_lower_checks_a_dependent_launch(buggy):
         out[...] = x[...] * 2  # reads
         plgpu.griddepcontrol_wait()
 
-    text = mgpu_interpret.lower(lambda x: kernel(second)(kernel(first)(x)), X)
+    text = mgpu_interpret.lower(lambda x: kernel(second)(kernel(first)(x)), X, level=level)
     result = mgpu_interpret.run(text, X, on_error="warn")
     assert_same(result.outputs, [(X + 1) * 2])
-    found = [
-        (finding.rule, marks(finding)) for finding in result.findings if finding.rule != "RUN3"
-    ]
+    assert result.verdict == ("failed" if buggy else "verified")
+    found = [(finding.rule, marks(finding)) for finding in result.findings]
+    assert found == ([("HB5", {"writes", "reads"})] if buggy else [])
+
+
+@twins
+def test_dependent_launch_with_tensor_maps(buggy, level):
+    """Host code encodes the maps between the two launches, and waits for neither."""
+    x = integers((64, 64), np.float16)
+
+    def first(x, out):
+        out[...] = x[...] + 1  # writes
+
+    def second(x, out, tile, loaded):
+        if not buggy:
+            plgpu.griddepcontrol_wait()
+        plgpu.copy_gmem_to_smem(x, tile, loaded)  # reads
+        plgpu.barrier_wait(loaded)
+        plgpu.griddepcontrol_wait()
+        plgpu.copy_smem_to_gmem(tile, out)
+        plgpu.wait_smem_to_gmem(0)
+
+    then = kernel(second, x, [smem(x, transforms=SWIZZLED), plgpu.Barrier()])
+    text = mgpu_interpret.lower(lambda x: then(kernel(first, x)(x)), x, level=level)
+    result = mgpu_interpret.run(text, x, on_error="warn")
+    assert_same(result.outputs, [x + 1])
+    assert result.verdict == ("failed" if buggy else "verified")
+    found = [(finding.rule, marks(finding)) for finding in result.findings]
     assert found == ([("HB5", {"writes", "reads"})] if buggy else [])

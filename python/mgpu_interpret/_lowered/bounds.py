@@ -66,10 +66,20 @@ def _when(condition: Any) -> Iterator[None]:
         scf.yield_([])
 
 
-def _report(conditions: Sequence[Any], size: int) -> None:
-    with _when(functools.reduce(arith.andi, conditions)):
-        text = MARKER + describe(size)
+def _mark(condition: Any, message: str) -> None:
+    with _when(condition):
+        text = MARKER + message
         llvm.inline_asm(ir.Type.parse("!llvm.void"), [], text, "", has_side_effects=True)
+
+
+def _report(conditions: Sequence[Any], size: int) -> None:
+    _mark(functools.reduce(arith.andi, conditions), describe(size))
+
+
+def check_device(device: Any, count: int) -> None:
+    """JAX indexes one table for all buffers, so a wrong id would give the address of another."""
+    is_outside = arith.ori(_is_less(device, 0), _is_less(count - 1, device))
+    _mark(is_outside, f"this device id lies outside the mesh, which has {count} devices")
 
 
 def _list_conditions(predicate: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """Writes the ops of one of jaxlib's modules in generic form."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mgpu_interpret._jax_internals import Frame
@@ -41,10 +41,20 @@ def _is_parameter_block(type_: str) -> bool:
     return type_.startswith("!llvm.array<") and type_.endswith(" x i8>")
 
 
+def allocates_parameters(op: Any) -> bool:
+    return bool(op.name == "llvm.alloca") and _is_parameter_block(str(op.attributes["elem_type"]))
+
+
 class Writer:
-    def __init__(self, b: Builder, locate: Callable[[Any], Sequence[Frame]]) -> None:
+    def __init__(
+        self,
+        b: Builder,
+        locate: Callable[[Any], Sequence[Frame]],
+        launch_attributes: Mapping[str, str],
+    ) -> None:
         self._b = b
         self._locate = locate
+        self._launch_attributes = launch_attributes
         self._names: dict[Any, str] = {}
         self._texts: dict[Any, str] = {}
         self._locations: dict[Any, str] = {}
@@ -54,7 +64,15 @@ class Writer:
     def bind(self, value: Any, name: str) -> None:
         self._names[value] = name
 
-    def _name(self, value: Any) -> str:
+    def forget(self, op: Any) -> None:
+        """Makes the results of an op get new names when it is written again."""
+        for value in op.results:
+            self._names.pop(value, None)
+
+    def start_kernel(self) -> None:
+        """Writes what comes first in the body of a launch."""
+
+    def name(self, value: Any) -> str:
         if (name := self._names.get(value)) is None:
             name = self._names[value] = self._b.new_name()
         return name
@@ -71,8 +89,8 @@ class Writer:
         named = (attributes[i] for i in range(len(attributes)))
         return Op(
             op.name,
-            [self._name(value) for value in op.results],
-            [self._name(value) for value in operands],
+            [self.name(value) for value in op.results],
+            [self.name(value) for value in operands],
             [self._spell(value.type) for value in operands],
             [self._spell(value.type) for value in op.results],
             {each.name: self._spell(each.attr) for each in named},
@@ -82,9 +100,11 @@ class Writer:
         with self._b.inside() as written:
             for block in region.blocks:
                 listed = ", ".join(
-                    f"{self._name(a)}: {self._spell(a.type)}" for a in block.arguments
+                    f"{self.name(a)}: {self._spell(a.type)}" for a in block.arguments
                 )
-                written.append([f"^bb{self._name(block)[1:]}({listed}):"])
+                written.append([f"^bb{self.name(block)[1:]}({listed}):"])
+                if region.owner.name == "gpu.launch" and block == region.blocks[0]:
+                    self.start_kernel()
                 for inner in block.operations:
                     self.write(inner.operation)
         return written
@@ -118,14 +138,16 @@ class Writer:
         if self._is_elided(source, op):
             return
         # The kernel gets a copy of it, and so reaches no memory of the host.
-        if op.name == "llvm.alloca" and _is_parameter_block(op.attributes["elem_type"]):
+        if allocates_parameters(source):
             op.attributes["mgpu.parameter"] = "unit"
+        if op.name == "gpu.launch":
+            op.attributes.update(self._launch_attributes)
         try:
             *leading, last = dialects.downgrade(op, b.new_name)
         except UnsupportedError as error:
             raise UnsupportedOpError(str(error), *self._locate(source.location)[:1]) from None
         between: list[Text | Block] = []
-        if successors := [f"^bb{self._name(block)[1:]}" for block in source.successors]:
+        if successors := [f"^bb{self.name(block)[1:]}" for block in source.successors]:
             between.append(f"[{', '.join(successors)}]")
         for index, region in enumerate(source.regions):
             between += [", " if index else " (", self._write_region(region)]

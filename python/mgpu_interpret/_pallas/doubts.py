@@ -9,6 +9,7 @@ from typing import Any
 from mgpu_interpret import _native
 from mgpu_interpret._both_levels import Arguments, Executor, cap, copy_arguments, for_second_run
 from mgpu_interpret._jax_internals import Frame
+from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._pallas import ffi, state
 from mgpu_interpret._program import Execution, compile_program
 from mgpu_interpret._session import Session
@@ -16,7 +17,7 @@ from mgpu_interpret._translate import modules
 from mgpu_interpret._translate.launch import Kernel
 from mgpu_interpret._translate.tpu.launch import TpuKernel
 
-OVERLAPS = (
+_OVERLAPS = (
     "this kernel may overlap with another, but a block runs each by itself; "
     "mgpu_interpret.run(mgpu_interpret.lower(...)) checks their overlap"
 )
@@ -51,11 +52,28 @@ def attach(executor: Executor, frame: Frame | None, find: Callable[[], Sequence[
 
 def about(target: state.Target, kernel: Kernel, inputs: int) -> Callable[[], Sequence[str]]:
     is_joint = kernel.geometry.devices.are_joint
-    reasons = [OVERLAPS] if kernel.uses("griddepcontrol_wait") else []
+    reasons = [_OVERLAPS] if kernel.uses("griddepcontrol_wait") else []
     reasons += [_TAKES_SEMAPHORE] if is_joint and kernel.takes_semaphores(inputs) else []
     if not (is_joint and kernel.uses("get_barrier_semaphore")):
         return lambda: reasons
-    number, own = getattr(kernel.compiler_params, "collective_id", 0), str(kernel.jaxpr)
+    number = getattr(kernel.compiler_params, "collective_id", 0)
+    return _watch_id(target, number, str(kernel.jaxpr), reasons)
+
+
+def about_lowered(
+    target: state.Target, kernel: LoweredKernel, is_joint: bool
+) -> Callable[[], Sequence[str]]:
+    reasons = [_OVERLAPS] if kernel.overlaps_others else []
+    reasons += [_TAKES_SEMAPHORE] if is_joint and kernel.takes_semaphores else []
+    if kernel.collective_id is None:
+        return lambda: reasons
+    return _watch_id(target, kernel.collective_id, kernel.host_text, reasons)
+
+
+def _watch_id(
+    target: state.Target, number: int, own: str, reasons: Sequence[str]
+) -> Callable[[], Sequence[str]]:
+    """`own` tells the kernel from others."""
 
     def find() -> Sequence[str]:
         owners = _owners.setdefault(state.find_block(target).session, {})

@@ -1,6 +1,7 @@
 """Runs what JAX's lowering has made of a kernel, on the arrays of a launch."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from mgpu_interpret._lowered.writer import explain_rejection
 from mgpu_interpret._pallas import device
 from mgpu_interpret._program import Execution, Use, compile_program, execute
 from mgpu_interpret._translate import modules
+from mgpu_interpret._translate.devices import Devices
 
 
 class Lanes:
-    def __init__(self, kernel: LoweredKernel, frame: Frame | None) -> None:
+    def __init__(self, kernel: LoweredKernel, frame: Frame | None, devices: Devices) -> None:
         """Raises `UnsupportedError` if the runtime's MLIR cannot take the kernel."""
-        self.module = modules.for_lowered_launch(kernel, frame)
+        self.module = modules.for_lowered_launch(kernel, frame, devices)
+        self._devices = devices
         self._source = self.module.text.encode()
         self._inputs = kernel.inputs
         try:
@@ -34,6 +37,12 @@ class Lanes:
     ) -> Execution:
         # The runtime has no advice for lanes, and would refuse to run them.
         others = [each for each in settings if not each.startswith("advise=")]
+        if self._devices.are_joint:
+            arrays = [
+                (cast(Array, array)[device, ...], use)
+                for device in range(self._devices.count)
+                for array, use in arrays
+            ]
         return execute(program, arrays, [*self._settings, *others])
 
     def follow(
@@ -50,9 +59,11 @@ class Lanes:
             else (array, use)
             for position, (array, use) in enumerate(arrays[:inputs])
         ]
-        semaphores = [(np.zeros(x.shape, x.dtype), Use.IN_OUT) for x in self._inputs[inputs:]]
-        outputs = [(array, use) for array, use in arrays[inputs:] if use == Use.OUT]
+        leading = [self._devices.count] if self._devices.are_joint else []
+        semaphores = [
+            (np.zeros([*leading, *x.shape], x.dtype), Use.IN_OUT) for x in self._inputs[inputs:]
+        ]
         program = compile_program(self._source)
         return self.execute(
-            program, [*given, *semaphores, *outputs], [f"max-steps={max_steps}", *settings]
+            program, [*given, *semaphores, *arrays[inputs:]], [f"max-steps={max_steps}", *settings]
         )

@@ -57,10 +57,11 @@ def _locate(ctx: Any, jaxpr: Jaxpr) -> Frame | None:
 def _follow_with_lanes(
     target: state.Target, kernel: Kernel, frame: Frame | None, inputs: int, plan: _Plan
 ) -> Executor:
-    reason = levels.SPANS_DEVICES if kernel.geometry.devices.are_joint else plan.reason
-    if plan.lowered and not reason:
+    reason = plan.reason
+    if plan.lowered:
         try:
-            follow = functools.partial(Lanes(plan.lowered, frame).follow, inputs, plan.max_steps)
+            lanes = Lanes(plan.lowered, frame, kernel.geometry.devices)
+            follow = functools.partial(lanes.follow, inputs, plan.max_steps)
             return BothLevels(target.options, follow, kernel.interpreter_params is not None)
         except UnsupportedError as error:
             reason = f"{error} is not modelled"
@@ -74,6 +75,9 @@ def _prepare(
 ) -> Callable[..., Sequence[Any]]:
     inputs, outputs = list(map(_shape_of, ctx.avals_in)), list(map(_shape_of, ctx.avals_out))
     frame, devices = _locate(ctx, kernel.jaxpr), kernel.geometry.devices
+    # Both levels take the same arrays.
+    if plan and plan.lowered:
+        plan.lowered.claim(devices)
     try:
         try:
             module = modules.for_launch(kernel, frame, inputs, outputs)
@@ -143,12 +147,13 @@ def _emit_lowered(
     if (collected := _collected.get()) is not None:
         collected.append(kernel)
         return _emit_refusal(target, ctx, args, frame, "a kernel that is only being lowered")
-    lanes = Lanes(kernel, frame)
+    kernel.claim(devices := _find_devices(ctx))
+    lanes = Lanes(kernel, frame, devices)
     launch = _make_launch(
-        target, lanes.module, kernel, kernel.inputs, kernel.outputs, _find_devices(ctx), frame
+        target, lanes.module, kernel, kernel.inputs, kernel.outputs, devices, frame
     )
-    reasons = [doubts.OVERLAPS] if kernel.overlaps_others else []
-    launch.executor = doubts.attach(lanes.execute, frame, lambda: reasons)
+    find = doubts.about_lowered(target, kernel, devices.are_joint)
+    launch.executor = doubts.attach(lanes.execute, frame, find)
     return _emit(ctx, args, lambda *arrays: launch(*arrays)[: len(kernel.outputs)])
 
 

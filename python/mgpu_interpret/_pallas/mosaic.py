@@ -39,6 +39,7 @@ class _Compilation:
     sink: Sink
     read_only: frozenset[int]
     interpreter_params: Any
+    takes_semaphores: bool
     # Puts the CPU back as the platform, for what JAX emits after the kernel.
     leave_gpu: Callable[[], None]
     notes: Notes = dataclasses.field(default_factory=Notes)
@@ -56,8 +57,8 @@ _compilation: contextvars.ContextVar[_Compilation | None] = contextvars.ContextV
 
 def take_module(ctx: Any, params: Mapping[str, Any]) -> LoweredKernel:
     """Takes the parameters of `mosaic_gpu_p`. Nothing says which inputs such a kernel writes."""
-    if internals.has_communication(params["module"]):
-        raise UnsupportedError("a lowered kernel that reaches other devices")
+    if internals.has_communication(params["module"]) and not internals.has_plain_mesh(ctx):
+        raise UnsupportedError("a mesh whose devices are out of order, or with automatic axes")
     inputs, outputs = (
         [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in avals]
         for avals in (ctx.avals_in, ctx.avals_out)
@@ -66,7 +67,17 @@ def take_module(ctx: Any, params: Mapping[str, Any]) -> LoweredKernel:
     for back in range(1, len(params["inout_types"]) + 1):
         aliases[len(inputs) - back] = len(outputs) - back
     notes = Notes.of(params["module"])
-    return LoweredKernel(params["module"], notes, inputs, outputs, aliases, frozenset(), None)
+    return LoweredKernel(
+        params["module"],
+        notes,
+        inputs,
+        outputs,
+        aliases,
+        read_only=frozenset(),
+        interpreter_params=None,
+        collective_id=params.get("collective_id"),
+        is_staggered=params.get("skip_device_barrier", False),
+    )
 
 
 def _on_module(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any) -> Any:
@@ -80,6 +91,7 @@ def _on_module(original: Callable[..., Any], ctx: Any, *args: Any, **params: Any
         notes=compilation.notes,
         read_only=compilation.read_only,
         interpreter_params=compilation.interpreter_params,
+        takes_semaphores=compilation.takes_semaphores,
     )
     return compilation.sink(ctx, args, kernel)
 
@@ -140,6 +152,23 @@ def _on_barrier(original: Callable[..., Any], aval: Any, transforms: Sequence[An
     return original(aval, transforms)
 
 
+def _with_peer_check(original: Callable[..., Any], parameter: str) -> Callable[..., Any]:
+    """Takes a method of the launch's context, and its parameter that may name a device."""
+    signature = inspect.signature(original)
+
+    @functools.wraps(original)
+    def checked(launch: Any, *args: Any, **named: Any) -> Any:
+        given = signature.bind(launch, *args, **named).arguments
+        # The method for a ref calls itself for the ref's address.
+        is_outer = not given.get("on_host") and given.get("_kernel_arg_idx") is None
+        is_peer = isinstance(given[parameter], int | ir.Value)
+        if is_outer and is_peer and launch.num_peers and state.current() is not None:
+            bounds.check_device(given[parameter], launch.num_peers)
+        return original(launch, *args, **named)
+
+    return checked
+
+
 def _without_labels(original: Callable[..., Any], *stacks: Sequence[str]) -> Any:
     """The profiler would record a range for each label."""
     return original(*([name for name in each if not _sources.is_label(name)] for each in stacks))
@@ -183,6 +212,8 @@ def install(undo: contextlib.ExitStack) -> None:
     wrap(internals.COPY_TRANSFORMS, _on_copied_ref)
     wrap(internals.BARRIER_TRANSFORMS, _on_barrier)
     wrap(internals.PROFILED_SCOPES, _without_labels)
+    for place, peer in ((internals.PEER_ADDRESSES, "peer"), (internals.PEER_MAPS, "gmem_peer_id")):
+        set_attribute(undo, *place, _with_peer_check(getattr(*place), peer))
     build = getattr(*internals.MODULE_BUILDER)
     set_attribute(
         undo,
@@ -219,10 +250,11 @@ def compile_kernel(
         if variable not in written and not internals.is_semaphore(variable.aval)
     )
     interpreter_params = internals.interpreter_params(params["interpret"])
+    takes_semaphores = any(internals.is_semaphore(v.aval) for v in jaxpr.invars[: len(args)])
     errors: list[Exception] = []
     for candidate in [arch] if arch else _list_candidates(jaxpr):
         gpu_ctx, leave_gpu = internals.on_gpu(ctx)
-        compilation = _Compilation(sink, read_only, interpreter_params, leave_gpu)
+        compilation = _Compilation(sink, read_only, interpreter_params, takes_semaphores, leave_gpu)
         token = _compilation.set(compilation)
         try:
             with device.assuming(candidate), Notes.mark_launch():

@@ -20,7 +20,6 @@ from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
 from mgpu_interpret._translate.translator import Translator, Value
 
 _FOR_INTERPRETER = "it has `interpret`, which `lower` runs at warpgroup grain"
-_OVERLAPS = "only warpgroup grain models launches that overlap"
 
 
 class _HostTranslator(Translator):
@@ -33,17 +32,12 @@ class _HostTranslator(Translator):
         self._is_tpu, self.level, self._lower = is_tpu, level, lower
         self.settings: dict[str, None] = {}
         self._kernel_numbers = itertools.count()
-        self._has_dependents = False
         # For each kernel, what a function at warpgroup grain would have to say about it.
         self.remarks: list[str] = []
         self.needs_lanes = False
         self.lane_steps = 0
 
     def translate(self, jaxpr: Jaxpr) -> Function:
-        self._has_dependents = any(
-            internals.primitive_name(equation.primitive) == "griddepcontrol_wait"
-            for equation in internals.all_equations(jaxpr)
-        )
         described = zip(scopes.argument_names(jaxpr), jaxpr.invars, strict=True)
         arguments = [modules.new_buffer(self.b, name, v.aval) for name, v in described]
         is_ref = [isinstance(variable.aval, internals.AbstractRef) for variable in jaxpr.invars]
@@ -109,8 +103,6 @@ class _HostTranslator(Translator):
     def _launch_lowered(
         self, kernel: Lowered, equation: Equation, args: Sequence[Value]
     ) -> list[Allocation]:
-        if kernel.overlaps_others and self._has_dependents:
-            self.b.op(f"mgpu.unsupported {quote(_OVERLAPS)} resume")
         zeros = [tiles.constant(self.b, 0, x.dtype, x.shape) for x in kernel.inputs[len(args) :]]
         return self._launch(kernel, [*args, *zeros], kernel.outputs)[: len(equation.outvars)]
 
@@ -142,8 +134,6 @@ class _HostTranslator(Translator):
     def _plan(self, name: str, equation: Equation) -> levels.Plan[Lowered]:
         if equation.params["interpret"]:
             return levels.Plan(reason=_FOR_INTERPRETER)
-        if self._has_dependents:
-            return levels.Plan(reason=_OVERLAPS)
         return levels.plan(name, equation.params, Devices(), lambda: self._lower(equation))
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:

@@ -23,7 +23,6 @@ type Params = Mapping[str, Any]
 
 CHOSEN = f"[{WARPGROUP_GRAIN}] the lanes of each warpgroup run as one, under level='warpgroup'"
 TOO_LARGE = "it is too large for the default; level='lowered' checks them"
-SPANS_DEVICES = "it reaches other devices, which only warpgroup grain models"
 _NO_PALLAS_CALL = "this JAX cannot compile a pallas_call with Mosaic GPU; use plgpu.kernel"
 
 
@@ -64,14 +63,17 @@ def is_for_lanes_only(
         return False
     if name == "pallas_call" and not internals.compiles_pallas_call():
         return False
-    own = Devices(devices.names, devices.shape)
+    own = Devices(devices.names, devices.shape, are_joint=bool(devices.names))
     b, kernel = Builder(), Kernel.of(as_mesh_kernel(name, params, inputs)[0], own)
-    buffers = [Allocation("gmem", "", "", tuple(x.shape), x.dtype) for x in (*inputs, *outputs)]
+    buffers = [
+        Allocation("gmem", "", "", tuple(x.shape), x.dtype, parts=own.parts)
+        for x in (*inputs, *outputs)
+    ]
     try:
         translator, _ = translate_body(b, kernel, None, buffers, {})
     except (NeedsJointLaunchError, UnsupportedError):
         return False
-    return own.index_argument is None and (is_asked or bool(translator.computing_bodies))
+    return is_asked or bool(translator.computing_bodies)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from mgpu_interpret._jax_internals import Aval, Frame
 from mgpu_interpret._translate import severities, tiles
+from mgpu_interpret._translate.devices import Devices
 from mgpu_interpret._translate.ir import Block, Builder, quote, quote_all
 from mgpu_interpret._translate.launch import Kernel
 from mgpu_interpret._translate.memory import Allocation
@@ -14,6 +15,8 @@ from mgpu_interpret._translate.tpu.launch import TpuKernel
 from mgpu_interpret._translate.translator import Translator
 
 UNLOWERED_MODULE = "a kernel from as_gpu_kernel, at the level 'warpgroup'"
+# For a kernel that takes a semaphore. A later one may wait for what it sends.
+_LATER_WAIT = "GL8=warning"
 
 
 class Lowered(Protocol):
@@ -30,9 +33,18 @@ class Lowered(Protocol):
     @property
     def notes(self) -> Any: ...
     @property
-    def overlaps_others(self) -> bool: ...
+    def takes_semaphores(self) -> bool: ...
     def may_write(self, operand: int) -> bool: ...
-    def emit(self, b: Builder, frame: Frame | None, buffers: Sequence[Allocation]) -> None: ...
+    def emit(
+        self,
+        b: Builder,
+        frame: Frame | None,
+        buffers: Sequence[Allocation],
+        index: Allocation | None = None,
+    ) -> None: ...
+    def emit_jointly(
+        self, b: Builder, frame: Frame | None, shares: Sequence[Sequence[Allocation]]
+    ) -> None: ...
 
 
 def new_buffer(b: Builder, name: str, aval: Aval, parts: int | None = None) -> Allocation:
@@ -88,7 +100,8 @@ def render(
 class LaunchModule:
     """Its `main` takes each input, and then each output that no input becomes.
 
-    The last argument is the device's index, if `Devices.index_argument` is set.
+    The last argument is the device's index, if `Devices.index_argument` is set. A lowered kernel in
+    a joint launch takes those of one device after another.
     """
 
     text: str
@@ -110,16 +123,27 @@ def _list_buffers(
     ]
 
 
-def for_lowered_launch(kernel: Lowered, frame: Frame | None) -> LaunchModule:
-    b = Builder()
-    given, made = _list_buffers(b, kernel.inputs, kernel.outputs, kernel.aliases)
+def for_lowered_launch(kernel: Lowered, frame: Frame | None, devices: Devices) -> LaunchModule:
+    b, inputs = Builder(), range(len(kernel.inputs))
+    shares = [
+        list(itertools.chain(*_list_buffers(b, kernel.inputs, kernel.outputs, kernel.aliases)))
+        for _ in range(devices.parts or 1)
+    ]
+    arguments = list(dict.fromkeys(itertools.chain(*shares)))
     with b.inside() as body:
-        kernel.emit(b, frame, [*given, *made])
-    written = tuple(i for i in range(len(given)) if kernel.may_write(i) or i in kernel.aliases)
-    read_only = [buffer for i, buffer in enumerate(given) if i not in written]
+        if devices.are_joint:
+            kernel.emit_jointly(b, frame, shares)
+        elif devices.index_argument:
+            arguments.append(Allocation("gmem", b.new_name(), "device", (), tiles.I32))
+            kernel.emit(b, frame, shares[0], arguments[-1])
+        else:
+            kernel.emit(b, frame, shares[0])
+    written = tuple(i for i in inputs if kernel.may_write(i) or i in kernel.aliases)
+    read_only = [buffers[i] for buffers in shares for i in inputs if i not in written]
     settings = severities.for_kernel(kernel.interpreter_params)
+    settings += [_LATER_WAIT] if kernel.takes_semaphores else []
     with b.at(*filter(None, [frame])):
-        main = Function(list(dict.fromkeys([*given, *made])), body, read_only=read_only)
+        main = Function(arguments, body, read_only=read_only)
         text = render(b, {"main": main}, settings, parts=kernel.notes.list_parts())
     return LaunchModule(text, written)
 
@@ -137,8 +161,7 @@ def for_launch(
         arguments.append(Allocation("gmem", devices.index_argument, "device", (), tiles.I32))
     settings = severities.for_kernel(kernel.interpreter_params)
     if kernel.takes_semaphores(len(inputs)):
-        # A later kernel may wait for what this one sends.
-        settings.append("GL8=warning")
+        settings.append(_LATER_WAIT)
     with b.at(*filter(None, [frame])):
         text = render(
             b, {"main": Function(arguments, body)}, settings, isinstance(kernel, TpuKernel)
