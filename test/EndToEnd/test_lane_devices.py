@@ -117,6 +117,15 @@ def test_a_broken_ring(p, change, rule):
     assert rule in rules(p)
 
 
+def test_a_relaxed_signal_is_over_once_a_wait_has_taken_it(p):
+    arrived = counters(p)
+    with p.kernel(1, attributes=MESH):
+        own, right = own_and_right(p)
+        p.ptx("red.relaxed.sys.global.add.u32", on(p, arrived, right), 1)
+        take(p, on(p, arrived, own), 1, order="relaxed")
+    verify(p)
+
+
 def test_a_launch_needs_as_many_devices_as_its_buffers(p):
     shift(p, attributes="mgpu.devices = 2")
     [error] = p.run().errors
@@ -168,6 +177,21 @@ def test_a_wait_takes_a_negative_count_for_a_large_one(p):
         take(p, counter, 3)
     p.check()
     assert p.run().report["verdict"] == "passed"
+
+
+def test_a_count_that_is_negative_in_another_schedule(p):
+    """The wait may come between the two signals, and then passes before the store."""
+    counter, mail = (p.address(p.input(np.int32([0]))) for _ in range(2))
+    out = p.address(p.output(np.int32([0])))
+    with p.kernel(1, blocks=2):
+        with p.where(p.block, 0):
+            p.ptx("red.release.gpu.global.add.u32", counter, -1)
+            p.ptx("st.global.u32", mail, 7)
+            p.ptx("red.release.gpu.global.add.u32", counter, 2)
+        with p.otherwise():
+            take(p, counter, 1)
+            p.ptx("st.global.u32", out, p.ptx("ld.global.u32", mail, result="i32"))
+    assert [error["kind"] for error in p.run().errors] == ["data-race"]
 
 
 def meet_everywhere(p, done, own):
@@ -236,6 +260,16 @@ def test_unordered_multimem_stores(p, order, found):
     report = p.run().report
     assert report["verdict"] == ("passed" if found == "RUN3" else "failed")
     assert {finding["rule"] for finding in report["findings"]} == {found}
+
+
+def test_all_lanes_may_store_one_value(p):
+    out, done = results(p, np.int32([[7]] * DEVICES), "multimem"), counters(p, "multimem")
+    with p.kernel(attributes=MESH):
+        own, _ = own_and_right(p)
+        with p.where(own, 0):
+            p.ptx("multimem.st.relaxed.sys.global.b32", everywhere(p, out), 7)
+        meet_everywhere(p, done, own)
+    verify(p)
 
 
 @pytest.mark.parametrize("way", ["release", "fence", "neither"])

@@ -255,6 +255,20 @@ def test_barrier_semaphore_stands_in_for_the_device_barrier():
     run_clean(on_mesh(lambda x: greeting(2)(greeting(1)(x))), ALL, verdict="passed")
 
 
+def test_semaphores_that_are_used_again():
+    def body(x, out, arrived, freed):
+        @pl.loop(0, 3)
+        def _(step):
+            plgpu.remote_ref(out, right())[...] = x[...] + step
+            pl.semaphore_signal(arrived, device_id=right())
+            pl.semaphore_wait(arrived)
+            pl.semaphore_signal(freed, device_id=lax.rem(lax.axis_index("x") + 3, 4))
+            pl.semaphore_wait(freed)
+
+    function = on_mesh(kernel(body, X, [SEMAPHORE, SEMAPHORE]))
+    assert_same(run_clean(function, ALL), np.roll(ROWS, 1, 0).ravel() + 2)
+
+
 def test_a_mesh_of_one_device():
     function = on_mesh(shift(target=lambda: lax.axis_index("x")), (1,))
     assert_same(run_clean(function, X), X)

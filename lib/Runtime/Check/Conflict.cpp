@@ -321,9 +321,10 @@ static void reportForeignAlias(const Access &later, const Conflict &conflict,
 
 /// Returns whether the two conflict only because an atomic was recorded as a
 /// plain access. That is no error, but nothing has tried their other order.
-static bool reportWaived(Access later, Access earlier, FindingLog &log) {
-  if (later.waivedScope == MgpuiScopeNone &&
-      earlier.waivedScope == MgpuiScopeNone)
+static bool reportWaived(Access later, const Conflict &found, FindingLog &log) {
+  Access earlier = found.earlier;
+  if (std::max(later.waivedScope, earlier.waivedScope) == MgpuiScopeNone ||
+      getInfo(found.check).severity != Severity::Error)
     return false;
   for (Access *access : {&later, &earlier})
     access->scope = std::max(access->scope, access->waivedScope);
@@ -344,7 +345,7 @@ static bool reportWaived(Access later, Access earlier, FindingLog &log) {
 void Conflicts::report(const Access &later, const Timeline &timeline,
                        const Components &components, FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
-    if (reportWaived(later, conflict.earlier, log))
+    if (reportWaived(later, conflict, log))
       continue;
     if (conflict.check == Check::ForeignAlias) {
       reportForeignAlias(later, conflict, log);
@@ -419,7 +420,7 @@ void Conflicts::reportAcross(const Access &later, const Timeline &timeline,
                              FindingLog &log) const {
   for (const Conflict &conflict : conflicts) {
     const Access &earlier = conflict.earlier;
-    if (reportWaived(later, earlier, log))
+    if (reportWaived(later, conflict, log))
       continue;
     if (conflict.check == Check::UnfencedWrite) {
       reportUnfenced(later, conflict, timeline, components, log);

@@ -138,6 +138,17 @@ static Action decodeMultimemLoad(Form &form) {
   });
 }
 
+static void storePlainly(Agent &lane, const View &all, Mover mover,
+                         const MultimemTile &tile) {
+  forEachPart(all, mover, [&](const View &part, Mover writer) {
+    // All lanes store a scalar (LN3).
+    writer.changesNothing = std::equal(
+        tile.data(), tile.data() + (part.size() * part.element().itemBytes()),
+        getMemory(lane, part) + part.addressOf(part.offset));
+    writeView(lane, part, writer, tile.data());
+  });
+}
+
 static Action decodeMultimemStore(Form &form) {
   MultimemAccess access(form, MgpuiOrderRelease);
   form.expect(1 + access.registers, 0);
@@ -153,7 +164,7 @@ static Action decodeMultimemStore(Form &form) {
         access.semantics && !fences.empty() && !fences.front().released.empty();
     if (std::optional<Mover> plain = access.findPlainMover(lane, all);
         plain && !releases)
-      return writeView(lane.start(), all, *plain, tile.data());
+      return storePlainly(lane.start(), all, *plain, tile);
     for (int64_t i = 0; i < all.size(); ++i)
       Atomic{lane, takeElement(lane.startQuery(), all, &i), *access.semantics}
           .store(tile.data() + (i * info.itemBytes()));

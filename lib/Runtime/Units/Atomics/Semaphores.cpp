@@ -79,18 +79,18 @@ void mgpu::rt::waitOnSemaphore(Agent &agent, const View &semaphore,
              keep ? Effect::Read : Effect::Reduce);
   Flag &flag = getFlag(agent, semaphore);
   int32_t count = getCount(agent, semaphore);
-  bool wraps = isUnsigned && (amount < 0 || count < 0);
-  if (wraps || (isUnsigned && !flag.getContention().staysAtLeast(0)))
+  if (isUnsigned && (amount < 0 || count < 0)) {
     agent.journal.choices.add(agent.site, Reach::None, [] {
       return "this wait takes a negative count for a large one, so it may pass "
              "before the signals that it seems to need";
     });
-  if (wraps)
     flag.exchange(getParty(agent), semantics, count);
-  else
+  } else {
     flag.awaitCount(getParty(agent), semantics, count, amount,
                     keep ? 0 : amount);
-  if (flag.hasMultimemWriter)
+  }
+  // Other signals release, and so need no record of having been seen.
+  if (flag.hasMultimemWriter || agent.id.isLane())
     noteAtomic(agent, semaphore,
                {.engine = Engine::Semaphore,
                 .scope = scope,
