@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental import pallas as pl
+from jax.experimental.mosaic import gpu as mosaic
 from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.extend.mlir import ir
+from jax.interpreters import mlir
 from jax.sharding import PartitionSpec as P
-from jaxlib.mlir.dialects import llvm
+from jaxlib.mlir.dialects import arith, llvm
 from kernels import (
     SWIZZLED,
     X,
@@ -19,6 +21,7 @@ from kernels import (
     check_twin,
     integers,
     kernel,
+    like,
     marks,
     newest_jax,
     run_clean,
@@ -272,3 +275,36 @@ def test_semaphores_that_are_used_again():
 def test_a_mesh_of_one_device():
     function = on_mesh(shift(target=lambda: lax.axis_index("x")), (1,))
     assert_same(run_clean(function, X), X)
+
+
+@twins
+@pytest.mark.parametrize("level", [None], indirect=True)
+def test_a_kernel_in_mosaic_gpu_itself(buggy):
+    """It finds its peers through NVSHMEM's functions, in host code and in the kernel."""
+    x = integers((4 * 64, 32))
+
+    def body(ctx, source, arrived, target, scratch):
+        tile, loaded = scratch
+        other = arith.xori(ctx.device_id(), mosaic.c(1, ir.IntegerType.get_signless(32)))
+        ctx.async_copy(src_ref=source, dst_ref=tile, barrier=loaded, swizzle=128)
+        loaded.wait()
+        ctx.async_copy(src_ref=tile, dst_ref=target, gmem_peer_id=other, swizzle=128)
+        ctx.await_async_copy(0, await_read_only=buggy)
+        mosaic.SemaphoreRef(mosaic.utils.memref_ptr(ctx.to_remote(arrived, other))).signal(1)
+        mosaic.SemaphoreRef(mosaic.utils.memref_ptr(arrived)).wait(1)
+
+    def swap(own):
+        zero, shape = jnp.zeros(1, jnp.int32), like(own)
+        scratch = (shape, mosaic.Barrier(arrival_count=1))
+        sizes = (1, 1, 1), (128, 1, 1)
+        swapping = mosaic.as_gpu_kernel(body, *sizes, shape, shape, scratch, inout_shape=like(zero))
+        return swapping(own, zero)[0]
+
+    context = mlir.make_ir_context()
+    mosaic.dialect.register_dialect(context)
+    with context, ir.Location.unknown():
+        if buggy:
+            assert {finding.rule for finding in run_failing(on_mesh(swap), x)} == {"GL8"}
+        else:
+            swapped = x.reshape(4, 64, 32)[[1, 0, 3, 2]].reshape(x.shape)
+            assert_same(run_clean(on_mesh(swap), x), swapped)

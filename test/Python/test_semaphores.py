@@ -217,3 +217,19 @@ def test_dependent_launch_with_tensor_maps(buggy, level):
     assert result.verdict == ("failed" if buggy else "verified")
     found = [(finding.rule, marks(finding)) for finding in result.findings]
     assert found == ([("HB5", {"writes", "reads"})] if buggy else [])
+
+
+@pytest.mark.parametrize("level", [None, "lowered"], indirect=True)
+def test_zeroing_its_semaphore_hides_the_overlap_of_a_dependent_launch(level):
+    def first(x, out):
+        out[...] = x[...] + 1
+
+    def second(x, out, unused):
+        out[...] = x[...]
+        plgpu.griddepcontrol_wait()
+        pl.semaphore_signal(unused)
+
+    both = lambda x: kernel(second, X, [SEMAPHORE])(kernel(first)(x))  # noqa: E731
+    result = mgpu_interpret.run(mgpu_interpret.lower(both, X, level=level), X)
+    [warning] = result.findings
+    assert (result.verdict, "the overlap is not checked" in warning.message) == ("passed", True)

@@ -48,6 +48,10 @@ class LoweredKernel:
         return tuple(attributes[f"mosaic_gpu.arch_{part}"].value for part in ("major", "minor"))
 
     @property
+    def is_dependent(self) -> bool:
+        return self._has("uses_pdl")
+
+    @property
     def overlaps_others(self) -> bool:
         """Whether it is a dependent launch, or lets one start."""
         return "griddepcontrol" in self.module.operation.get_asm(assume_verified=True)
@@ -84,7 +88,7 @@ class LoweredKernel:
     ) -> Iterator[tuple[MeshWriter, Any]]:
         """Yields a writer and the host function's block, and then writes what that refers to."""
         launch = [*filter(None, [frame]), MOSAIC_LAUNCH]
-        if self._has("uses_pdl"):
+        if self.is_dependent:
             attributes = {**attributes, "mgpu.dependent": "unit"}
         writer = MeshWriter(b, lambda location: self.notes.locate(location, launch), attributes)
         with internals.simplified(self.module) as module, b.at(*launch):

@@ -20,6 +20,14 @@ from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
 from mgpu_interpret._translate.translator import Translator, Value
 
 _FOR_INTERPRETER = "it has `interpret`, which `lower` runs at warpgroup grain"
+_PREPARED = (
+    "host code copies or fills an input of this dependent launch, and so waits for the launch "
+    "before; XLA may do that earlier, and the overlap is not checked"
+)
+
+
+def _needs_copy(kernel: Kernel | Lowered, position: int, arg: Value) -> bool:
+    return isinstance(arg, Tile) or position in kernel.aliases or kernel.may_write(position)
 
 
 class _HostTranslator(Translator):
@@ -82,9 +90,7 @@ class _HostTranslator(Translator):
         tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
         self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
         given = [
-            self.copy(f"input {i}", arg)
-            if isinstance(arg, Tile) or i in kernel.aliases or kernel.may_write(i)
-            else arg
+            self.copy(f"input {i}", arg) if _needs_copy(kernel, i, arg) else arg
             for i, arg in enumerate(args)
         ]
         aliased = {output: given[i] for i, output in kernel.aliases.items()}
@@ -104,7 +110,10 @@ class _HostTranslator(Translator):
         self, kernel: Lowered, equation: Equation, args: Sequence[Value]
     ) -> list[Allocation]:
         zeros = [tiles.constant(self.b, 0, x.dtype, x.shape) for x in kernel.inputs[len(args) :]]
-        return self._launch(kernel, [*args, *zeros], kernel.outputs)[: len(equation.outvars)]
+        given = [*args, *zeros]
+        if kernel.is_dependent and any(_needs_copy(kernel, i, arg) for i, arg in enumerate(given)):
+            self.b.op(f"mgpu.unsupported {quote(_PREPARED)} resume")
+        return self._launch(kernel, given, kernel.outputs)[: len(equation.outvars)]
 
     def _launch_on_gpu(self, name: str, equation: Equation, args: list[Value]) -> list[Allocation]:
         params = equation.params
