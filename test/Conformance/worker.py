@@ -8,7 +8,9 @@ import contextlib
 import faulthandler
 import json
 import os
+import resource
 import sys
+import threading
 import time
 
 import mgpu_interpret
@@ -17,12 +19,22 @@ import mgpu_interpret
 MAX_SECONDS = 1200
 
 
+def limit_memory(gibibytes):
+    """Ends the process before the system has to pick one. `max_memory` leaves out the checker."""
+    while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < gibibytes << 20:
+        time.sleep(0.2)
+    print(f"The runner has taken more than {gibibytes} GiB", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
 def serve(methods):
     """Takes a dict from names to functions that yield records."""
     # Tests print, and some capture what is written to the descriptor.
     with os.fdopen(os.dup(1), "w", buffering=1) as replies:
         os.dup2(2, 1)
         faulthandler.enable()
+        if limit := os.environ.get("CONFORMANCE_MAX_GIB"):
+            threading.Thread(target=limit_memory, args=[int(limit)], daemon=True).start()
         print(json.dumps(list(methods)), file=replies)
         for line in sys.stdin:
             faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
