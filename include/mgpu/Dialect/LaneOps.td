@@ -17,6 +17,10 @@ def MGPU_LaunchLanesOp : MGPU_SyncOp<"launch_lanes", [MGPU_EndsInYield]> {
     address, `mgpu.smem.alloc`, `mgpu.extern_call` and the debugging ops.
     `smem` gives the bytes of dynamic shared memory.
 
+    The attributes `mgpu.devices`, `mgpu.staggered` and `mgpu.dependent` stand
+    for those clauses of `mgpu.launch`. The first is a
+    [number of devices](lanes.md#several-devices).
+
     ```mlir
     mgpu.launch_lanes grid(%n, %c1, %c1) block(%c128, %c1, %c1) cluster(%c1, %c1, %c1) smem(%c0) { ... }
     ```
