@@ -111,7 +111,12 @@ def compare(name, ops):
     mgpu_interpret.run(program, pairs, host, lanes, severity={"RUN2": "ignore"})
     for column, (op, _) in enumerate(ops):
         wrong = np.flatnonzero(host[:, column] != lanes[:, column])
-        assert not wrong.size, (op, pairs[wrong[0]], host[wrong[0], column], lanes[wrong[0], column])
+        assert not wrong.size, (
+            op,
+            pairs[wrong[0]],
+            host[wrong[0], column],
+            lanes[wrong[0], column],
+        )
 
 
 def apply(names, operands, name):

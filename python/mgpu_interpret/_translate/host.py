@@ -20,7 +20,14 @@ from mgpu_interpret._translate.tpu.launch import TpuKernel, is_tpu_kernel
 from mgpu_interpret._translate.translator import Translator, Value
 
 _FOR_INTERPRETER = "it has `interpret`, which `lower` runs at warpgroup grain"
-_OVERLAPS = "only warpgroup grain models launches that overlap"
+_PREPARED = (
+    "host code copies or fills an input of this dependent launch, and so waits for the launch "
+    "before; XLA may do that earlier, and the overlap is not checked"
+)
+
+
+def _needs_copy(kernel: Kernel | Lowered, position: int, arg: Value) -> bool:
+    return isinstance(arg, Tile) or position in kernel.aliases or kernel.may_write(position)
 
 
 class _HostTranslator(Translator):
@@ -33,17 +40,12 @@ class _HostTranslator(Translator):
         self._is_tpu, self.level, self._lower = is_tpu, level, lower
         self.settings: dict[str, None] = {}
         self._kernel_numbers = itertools.count()
-        self._has_dependents = False
         # For each kernel, what a function at warpgroup grain would have to say about it.
         self.remarks: list[str] = []
         self.needs_lanes = False
         self.lane_steps = 0
 
     def translate(self, jaxpr: Jaxpr) -> Function:
-        self._has_dependents = any(
-            internals.primitive_name(equation.primitive) == "griddepcontrol_wait"
-            for equation in internals.all_equations(jaxpr)
-        )
         described = zip(scopes.argument_names(jaxpr), jaxpr.invars, strict=True)
         arguments = [modules.new_buffer(self.b, name, v.aval) for name, v in described]
         is_ref = [isinstance(variable.aval, internals.AbstractRef) for variable in jaxpr.invars]
@@ -88,9 +90,7 @@ class _HostTranslator(Translator):
         tag = Frame(f"<kernel {next(self._kernel_numbers)}>", 1, 1)
         self.settings |= dict.fromkeys(severities.for_kernel(kernel.interpreter_params, tag.file))
         given = [
-            self.copy(f"input {i}", arg)
-            if isinstance(arg, Tile) or i in kernel.aliases or kernel.may_write(i)
-            else arg
+            self.copy(f"input {i}", arg) if _needs_copy(kernel, i, arg) else arg
             for i, arg in enumerate(args)
         ]
         aliased = {output: given[i] for i, output in kernel.aliases.items()}
@@ -109,10 +109,11 @@ class _HostTranslator(Translator):
     def _launch_lowered(
         self, kernel: Lowered, equation: Equation, args: Sequence[Value]
     ) -> list[Allocation]:
-        if kernel.overlaps_others and self._has_dependents:
-            self.b.op(f"mgpu.unsupported {quote(_OVERLAPS)} resume")
         zeros = [tiles.constant(self.b, 0, x.dtype, x.shape) for x in kernel.inputs[len(args) :]]
-        return self._launch(kernel, [*args, *zeros], kernel.outputs)[: len(equation.outvars)]
+        given = [*args, *zeros]
+        if kernel.is_dependent and any(_needs_copy(kernel, i, arg) for i, arg in enumerate(given)):
+            self.b.op(f"mgpu.unsupported {quote(_PREPARED)} resume")
+        return self._launch(kernel, given, kernel.outputs)[: len(equation.outvars)]
 
     def _launch_on_gpu(self, name: str, equation: Equation, args: list[Value]) -> list[Allocation]:
         params = equation.params
@@ -142,8 +143,6 @@ class _HostTranslator(Translator):
     def _plan(self, name: str, equation: Equation) -> levels.Plan[Lowered]:
         if equation.params["interpret"]:
             return levels.Plan(reason=_FOR_INTERPRETER)
-        if self._has_dependents:
-            return levels.Plan(reason=_OVERLAPS)
         return levels.plan(name, equation.params, Devices(), lambda: self._lower(equation))
 
     def apply(self, name: str, equation: Equation, args: list[Value]) -> Any:

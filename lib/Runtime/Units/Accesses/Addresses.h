@@ -53,7 +53,10 @@ StateSpace getSpaceOf(uint64_t generic);
 /// Stops the run unless `address` is in or near an allocation of `space`.
 Pointer resolve(Context &context, uint64_t address, StateSpace space);
 
-/// Returns the same for a global address or one of the agent's own block, but
+/// The same for an op that can also take a multimem address (GL5).
+Pointer resolveAny(Context &context, uint64_t address, StateSpace space);
+
+/// Like `resolve`, for a global address or one of the agent's own block, but it
 /// reports nothing.
 std::optional<Pointer> findOwnMemory(Agent &agent, uint64_t address,
                                      StateSpace space);

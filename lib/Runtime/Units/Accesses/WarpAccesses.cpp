@@ -57,7 +57,7 @@ bool WarpVisit::isUsable() const {
     return access.engine == Engine::Plain;
   const Allocation &allocation = Allocation::of(*buffer);
   return allocation.data && !allocation.isSkipped &&
-         access.bytes <= allocation.alignment &&
+         allocation.copies.empty() && access.bytes <= allocation.alignment &&
          (!isWrite || (!allocation.isConstant &&
                        warp.policy.writable.contains(allocation))) &&
          (access.family == 0 || access.scope >= MgpuiScopeDevice);
@@ -219,8 +219,6 @@ LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
        (access.space == StateSpace::Generic &&
         getSpaceOf(addresses[0]) == StateSpace::Local)))
     return lanes ^ accessLocals(warp, lanes, addresses, access, move);
-  if (!warp.cluster.kernel.devices.empty())
-    return lanes;
   WarpVisit visit(warp, access);
   LaneMask left = lanes;
   for (LaneMask untried = lanes; untried != 0;) {
