@@ -4,46 +4,118 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import production
-from measure import Row, ratio, take_turns
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
+from measure import Row, quietly, ratio, speed_up, take_turns
 
-N = 1024
-NAME = f"JAX's Hopper matmul at {N}^3"
+ROUNDS = 3
+# Of the elementwise kernel and the row norm: 16M elements, in tiles of 64 rows.
+SHAPE, TILE_ROWS, TILES_PER_BLOCK = (1 << 17, 128), 64, 4
 
 
-def make_matmul() -> production.Kernel:
-    a, b = (production.random((N, N), seed) for seed in range(2))
-    return production.of_pallas(NAME, "sm_90a", production.hopper_matmul, a, b)
+def map_tiles(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Returns a kernel that pipelines tiles through shared memory."""
+    rows = TILE_ROWS * TILES_PER_BLOCK
+    spec = plgpu.BlockSpec((TILE_ROWS, SHAPE[1]), lambda i: (i, 0))
+
+    def step(_: Any, tile: Any, result: Any) -> None:
+        result[...] = function(tile)
+
+    def body(x: Any, out: Any) -> None:
+        part = pl.ds(jax.lax.axis_index("block") * rows, rows)
+        plgpu.emit_pipeline(
+            step, grid=(TILES_PER_BLOCK,), in_specs=[spec], out_specs=[spec], max_concurrent_steps=2
+        )(x.at[part], out.at[part])
+
+    out_type = jax.ShapeDtypeStruct(SHAPE, np.float32)
+    kernel: Callable[[Any], Any] = plgpu.kernel(
+        body, out_type=out_type, grid=(SHAPE[0] // rows,), grid_names=("block",)
+    )
+    return kernel
+
+
+def normalise(tile: Any) -> Any:
+    x = plgpu.load(tile, layout=plgpu.Layout.WGMMA, optimized=False)
+    scale = jax.lax.rsqrt((x * x).sum(axis=1))
+    return x * jax.lax.broadcast_in_dim(scale, x.shape, [0])
+
+
+def make_matmul(name: str, arch: str, function: Callable[..., Any], n: int) -> production.Kernel:
+    a, b = (production.random((n, n), seed) for seed in range(2))
+    return production.of_pallas(f"JAX's {name} matmul at {n}^3", arch, function, a, b)
+
+
+def compare_levels(kernel: production.Kernel, at_most: float) -> Row:
+    levels = ("lowered", "warpgroup")
+    fine, coarse = (np.float32(kernel.run(level=level)[1]) for level in levels)
+    np.testing.assert_allclose(fine, coarse, rtol=0, atol=4e-3 * float(np.abs(coarse).max()))
+    times = take_turns(ROUNDS, {level: kernel.measure(level=level) for level in levels})
+    return ratio(f"{kernel.name}, lowered / warpgroup", *times.values(), at_most)
+
+
+def at_real_size() -> Iterator[Row]:
+    n = production.N
+    yield compare_levels(make_matmul("Hopper", "sm_90a", production.hopper_matmul, n), 2)
+    yield compare_levels(make_matmul("Blackwell", "sm_100a", production.blackwell_matmul, n), 2)
+    q = production.random(production.ATTENTION_SHAPE, 0) / 4
+    attention = production.of_pallas("JAX's attention", "sm_90a", production.attention, q, q, q)
+    yield compare_levels(attention, 3)
+    times = take_turns(
+        1, {str(flag): attention.measure(level="lowered", sync_only=flag) for flag in (True, False)}
+    )
+    yield speed_up(f"{attention.name}, lowered, full / sync-only", *times.values(), 3)
+    x = np.float32(production.random(SHAPE, 0))
+    for name, function in (("elementwise", lambda tile: tile[...] * 2 + 1), ("row norm", normalise)):
+        yield compare_levels(production.of_pallas(name, "sm_90a", map_tiles(function), x), 3)
 
 
 def time_compiling() -> float:
     """All that a first call takes more than a second: tracing, JAX's lowering, and mgpu's."""
-    jax.block_until_ready(jax.jit(jax.numpy.negative)(1))
-    call = make_matmul().measure(level="lowered")
+    call = make_matmul("Hopper", "sm_90a", production.hopper_matmul, 1024).measure(level="lowered")
     return call() - call()
 
 
-def matmul() -> Iterator[Row]:
-    kernel = make_matmul()
-    levels = {"lowered": "lowered", "warpgroup": "warpgroup", "default": None}
-    for level in ("warpgroup", None):
-        np.testing.assert_array_equal(kernel.run(level=level)[1], kernel.run(level="lowered")[1])
-    measures = {name: kernel.measure(level=level) for name, level in levels.items()}
-    times = take_turns(production.REPEATS, measures)
-    yield ratio(f"{NAME}, lowered / warpgroup", times["lowered"], times["warpgroup"], 10)
-    yield ratio(f"{NAME}, default / lowered", times["default"], times["lowered"], 1.5)
+def time_unrolled(steps: int) -> float:
+    """Returns the CPU seconds of a first call, after tracing and JAX's lowering."""
 
+    def body(x: Any, out: Any, tile: Any) -> None:
+        for step in range(steps):
+            tile[...] = x[...] + step
+            plgpu.commit_smem()
+            plgpu.copy_smem_to_gmem(tile, out.at[step])
+            plgpu.wait_smem_to_gmem(0)
+
+    out_type = jax.ShapeDtypeStruct((steps, 128), np.float32)
+    kernel = plgpu.kernel(body, out_type=out_type, scratch_types=[plgpu.SMEM((128,), np.float32)])
+    x = np.arange(128, dtype=np.float32)
+    with quietly("sm_90a", level="lowered"):
+        compiled = jax.jit(kernel).lower(x).compile()
+        start = time.process_time()
+        jax.block_until_ready(compiled(x))
+        return time.process_time() - start
+
+
+def time_in_new_process(*arguments: str) -> float:
     environment = os.environ | {"MGPU_CACHE_SIZE": "0"}
-    seconds = [
-        float(subprocess.check_output([sys.executable, __file__], env=environment))
-        for _ in range(3)
-    ]
-    yield Row(f"compiling {NAME}, lowered", statistics.median(seconds), " s", 5, "")
+    return float(subprocess.check_output([sys.executable, __file__, *arguments], env=environment))
+
+
+def kernels() -> Iterator[Row]:
+    yield from at_real_size()
+    seconds = statistics.median(time_in_new_process() for _ in range(ROUNDS))
+    yield Row("compiling JAX's Hopper matmul, lowered", seconds, " s", 5, "")
+    long, short = ([time_in_new_process(steps)] for steps in ("2000", "200"))
+    yield ratio("an unrolled kernel, 2,000 steps / 200", long, short, 11)
 
 
 if __name__ == "__main__":
-    print(time_compiling())
+    jax.block_until_ready(jax.jit(jnp.negative)(1))
+    print(time_unrolled(int(sys.argv[1])) if sys.argv[1:] else time_compiling())
