@@ -6,6 +6,7 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/ClusterPatterns.cpp
   MGPUToRuntime/FiniteChecks.cpp
   MGPUToRuntime/Guards.cpp
+  MGPUToRuntime/JoinedAccesses.cpp
   MGPUToRuntime/KernelPatterns.cpp
   MGPUToRuntime/LanePatterns.cpp
   MGPUToRuntime/MGPUToRuntime.cpp

@@ -201,7 +201,8 @@ WarpValue WarpArithmetic::classify(WarpValue value, unsigned classes) {
                  constantLike(value, infinity.bitcastToAPInt().getZExtValue()));
 }
 
-/// Only the upper half of a product of 64 bits is computed in 128.
+/// Only the upper half of a product is computed in more than 64 bits. The bits
+/// above the type's are never used, and so may hold anything.
 WarpValues WarpArithmetic::computeLong(const Instruction &instruction,
                                        ArrayRef<WarpValues> inputs) {
   const WarpValues &a = inputs.front(), &b = inputs.back();
@@ -222,8 +223,16 @@ WarpValues WarpArithmetic::computeLong(const Instruction &instruction,
                   {make(WarpOp::MultiplyHigh, 64, {a[0], b[0]}), crossed})};
   }
   case Instruction::LShr:
-    if (b[0].isSameAs(code.getConstant(64, 64)))
-      return {a[1], zero};
+    if (const auto *amount = dyn_cast<ConstantInt>(instruction.getOperand(1));
+        amount && amount->getLimitedValue() - 1 < 64) {
+      uint64_t shift = amount->getZExtValue();
+      WarpValue high =
+          apply(WarpOp::ShiftLeft, {a[1], constantLike(zero, 64 - shift)});
+      return {shift == 64 ? high
+                          : apply(WarpOp::Or, {high, apply(WarpOp::ShiftRight,
+                                                           {a[0], b[0]})}),
+              zero};
+    }
     [[fallthrough]];
   default:
     return {};
@@ -332,7 +341,7 @@ WarpValues WarpArithmetic::compute(const Instruction &instruction,
       return apply(WarpOp::Select,
                    {std::get<0>(sides), std::get<1>(sides), inputs[0][0]});
     });
-  if (instruction.getType()->isIntegerTy(128))
+  if (instruction.getType()->getScalarSizeInBits() > 64)
     return computeLong(instruction, inputs);
   SmallVector<WarpValue> scalars;
   for (const WarpValues &input : inputs)

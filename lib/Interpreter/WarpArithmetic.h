@@ -10,7 +10,7 @@
 namespace mgpu {
 
 /// The registers of one value of LLVM. An aggregate has one for each scalar in
-/// it, and an i128 has two, low half first.
+/// it, and an integer of over 64 bits has two, low half first.
 using WarpValues = llvm::SmallVector<WarpValue, 2>;
 
 /// A warp computes in 32 or 64 bits, so this widens and narrows all the rest.

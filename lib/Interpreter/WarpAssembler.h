@@ -20,9 +20,6 @@ struct WarpValue {
   int bits = 64;
 
   bool isWide() const { return bits > 32; }
-  bool isSameAs(const WarpValue &other) const {
-    return bank == other.bank && index == other.index;
-  }
 };
 
 /// Takes functions whose values each have a register of their own, and lets

@@ -35,9 +35,9 @@ static void forEachScalar(Type *type, function_ref<void(int)> use) {
   } else if (type->isPointerTy()) {
     use(64);
   } else if (!type->isVoidTy()) {
-    for (auto left = static_cast<int>(type->getScalarSizeInBits()); left > 0;
-         left -= 64)
-      use(std::min(left, 64));
+    auto bits = static_cast<int>(type->getScalarSizeInBits());
+    for (int done = 0; done < bits; done += 64)
+      use(std::min(bits, 64));
   }
 }
 
@@ -122,7 +122,7 @@ WarpValues FunctionCompiler::getConstant(Constant *constant) {
   if (auto *real = dyn_cast<ConstantFP>(constant))
     number = real->getValue().bitcastToAPInt();
   else if (auto *integer = dyn_cast<ConstantInt>(constant))
-    number = integer->getValue();
+    number = integer->getValue().zext(128);
   forEachScalar(constant->getType(), [&](int bits) {
     parts.push_back(code.getConstant(
         number ? number->extractBitsAsZExtValue(bits, 64 * parts.size()) : 0,

@@ -7,7 +7,7 @@ import mgpu_interpret
 import numpy as np
 import pytest
 
-BLOCKS, THREADS, STEPS, BYTES = 2, 64, 8, 2048
+BLOCKS, THREADS, STEPS, BYTES = 2, 64, 10, 2048
 IDLE = -1
 
 ACCESSES = {
@@ -15,6 +15,9 @@ ACCESSES = {
     **{f"st{size}": (f"st.{{}}.{form}", size) for size, form in ((1, "u8"), (4, "u32"))},
     "ld8": ("ld.{}.v2.u32", 8),
     "st8": ("st.{}.v2.u32", 8),
+    # Two instructions for one vector, which the conversion joins.
+    "ld2x4": ("ld.{}.b32", 4),
+    "st2x4": ("st.{}.b32", 4),
     "add": ("red.relaxed.gpu.{}.add.u32", 4),
     "max": ("red.relaxed.gpu.{}.max.u32", 4),
     "near": ("red.relaxed.cta.{}.add.u32", 4),
@@ -23,6 +26,9 @@ SPACES = ("shared", "global", "fresh")
 KINDS = [
     *((name, space) for space in SPACES for name in ACCESSES),
     ("nc", "global"),
+    ("copy", None),
+    ("fence", None),
+    ("vote", None),
     ("exit", None),
     ("block", None),
     ("warp", None),
@@ -30,11 +36,34 @@ KINDS = [
 ]
 
 
+def write_elements(opcode):
+    place = f'loc("{opcode}":1:1)'
+    if opcode.startswith("st"):
+        return f"""%second = arith.addi %at, %l4 : i64
+          mgpu.ptx "{opcode}"(%at, %value) : (i64, i32) -> () {place}
+          mgpu.ptx "{opcode}"(%second, %sum) : (i64, i32) -> () {place}
+          scf.yield %sum : i32"""
+    return f"""%second = arith.addi %at, %l4 : i64
+      %low = mgpu.ptx "{opcode}"(%at) : (i64) -> i32 {place}
+      %high = mgpu.ptx "{opcode}"(%second) : (i64) -> i32 {place}
+      %both = arith.subi %high, %low : i32
+      %more = arith.addi %sum, %both : i32
+      scf.yield %more : i32"""
+
+
 def write_step(name, space):
     """Returns ops that yield the thread's new sum."""
     keep = "scf.yield %sum : i32"
     if space is None:
         ops = {
+            "copy": """%from = arith.addi %shared, %offset : i64
+              %to = arith.addi %fresh, %first : i64
+              mgpu.ptx "cp.async.bulk.global.shared::cta.bulk_group"(%to, %from, %i64)
+                  : (i64, i64, i32) -> ()
+              mgpu.ptx "cp.async.bulk.commit_group"() : () -> ()
+              mgpu.ptx "cp.async.bulk.wait_group"(%i0) : (i32) -> ()""",
+            "fence": 'mgpu.ptx "fence.proxy.async"() : () -> ()',
+            "vote": '%aye = mgpu.ptx "vote.sync.any.pred"(%true, %all) : (i1, i32) -> i1',
             "exit": 'mgpu.ptx "exit"() : () -> ()',
             "block": 'mgpu.ptx "barrier.sync"(%i0) : (i32) -> ()',
             "warp": 'mgpu.ptx "bar.warp.sync"(%all) : (i32) -> ()',
@@ -44,6 +73,8 @@ def write_step(name, space):
     form, size = ACCESSES.get(name, ("ld.{}.nc.u32", 4))
     opcode = form.format("shared" if space == "shared" else "global")
     start = f"%at = arith.addi %{space}, %offset : i64\n"
+    if name.endswith("2x4"):
+        return start + write_elements(opcode)
     types = ", ".join(["i32"] * (2 if size == 8 else 1))
     if opcode.startswith("ld"):
         return f"""{start}%got:{types.count("i32")} = mgpu.ptx "{opcode}"(%at) : (i64) -> ({types})
@@ -70,6 +101,8 @@ func.func @main(%table: {table}, %data: {data}, %sums: memref<?xi32>, %blocks: i
   mgpu.launch_lanes grid(%blocks, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1)
       smem(%bytes) {{
     %i0 = arith.constant 0 : i32
+    %i64 = arith.constant 64 : i32
+    %true = arith.constant true
     %all = arith.constant -1 : i32
     %half = arith.constant 65535 : i32
     %l0 = arith.constant 0 : i64
@@ -129,32 +162,41 @@ def pick_access(rng, names, space):
     if space == "shared":
         element = element % THREADS
     offset = element * rng.choice([size, 4, 8], p=[0.1, 0.8, 0.1]) // size * size
+    if name.endswith("2x4"):
+        offset = 8 * element + rng.choice([0, 0, 4])
     return np.where(is_active, KINDS.index((name, space)), IDLE), offset
 
 
-def pick_sync(rng):
+def pick_sync(rng, copies):
     thread = np.arange(BLOCKS * THREADS)
-    name = rng.choice(["block", "warp", "half", "exit"], p=[0.5, 0.3, 0.1, 0.1])
-    takes_part = {"half": thread % 32 < 16, "exit": thread % THREADS == rng.choice([0, 1, 33])}
-    return np.where(takes_part.get(name, True), KINDS.index((name, None)), IDLE), 0
+    names = ["block"] * 4 + ["warp"] * 2 + ["half", "exit", "vote"]
+    name = rng.choice(names + ["copy", "fence"] * 4 * copies)
+    one = thread % THREADS == rng.choice([0, 1, 33])
+    takes_part = {"half": thread % 32 < 16, "exit": one, "copy": one}
+    takes_part["fence"] = one if rng.random() < 0.3 else True
+    kinds = np.where(takes_part.get(name, True), KINDS.index((name, None)), IDLE)
+    return kinds, 64 * rng.integers(3)
 
 
 def make_table(seed):
     rng = np.random.default_rng(seed)
-    space = rng.choice(SPACES)
+    space = rng.choice(SPACES, p=[0.6, 0.25, 0.15])
     names = [
         ["ld4", "st4"],
+        ["ld2x4", "st2x4"],
         ["ld4", "st4", "add"],
         [*ACCESSES, "nc"],
         ["add", "add", "max", "near", "nc"],
-    ][rng.choice(4, p=[0.35, 0.3, 0.25, 0.1])]
+    ][rng.choice(5, p=[0.25, 0.2, 0.25, 0.2, 0.1])]
     table = np.full((BLOCKS * THREADS, STEPS, 2), IDLE, np.int32)
     first = 0
     if space == "shared" and rng.random() < 0.8:
         table[:, 0, 0], table[:, 0, 1] = KINDS.index(("st8", space)), np.arange(len(table)) % 64 * 8
         table[:, 1, 0], first = KINDS.index(("block", None)), 2
+    copies = space == "shared" and rng.random() < 0.5
     for step in range(first, rng.integers(first + 2, STEPS + 1)):
-        pair = pick_sync(rng) if rng.random() < 0.4 else pick_access(rng, names, space)
+        is_sync = rng.random() < (0.7 if copies else 0.4)
+        pair = pick_sync(rng, copies) if is_sync else pick_access(rng, names, space)
         table[:, step, 0], table[:, step, 1] = pair
     return table
 
@@ -164,14 +206,15 @@ def judge(table, **options):
     blocks = np.int64(len(table) // THREADS)
     options = {"on_error": "warn", "max_schedules": 1, **options}
     try:
-        report = mgpu_interpret.run(PROGRAM, table, data, sums, blocks, **options).report
+        report = mgpu_interpret.run(PROGRAM, table, data, sums, blocks, **options)
     except mgpu_interpret.KernelError as error:
-        report = error.report
+        report = error
     return report, data.tolist(), sums.tolist()
 
 
 def summarise(report, *values):
-    findings = sorted((each.rule, each.message, each.count) for each in report.findings)
+    """Which lanes stand for a finding, and so how many, can depend on the shadow's records."""
+    findings = {(each.rule, each.locations[0].line) for each in report.findings}
     assumptions = sorted({each.id for each in report.assumptions})
     return report.verdict, findings, assumptions, values if report.verdict == "verified" else None
 

@@ -174,6 +174,9 @@ static LogicalResult convert(ModuleOp module,
   SmallVector<Value> skipped;
   if (options.syncOnly)
     skipped = skipUnneededValues(module);
+  // A load that gives a NaN is named with its element.
+  if (!options.stopsAtNaN)
+    joinAccesses(module);
   ModuleCalls calls(module);
   addContextArguments(module);
   announceSkipped(calls, skipped);

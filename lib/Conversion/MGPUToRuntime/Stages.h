@@ -42,6 +42,10 @@ std::string whyNotModelled(mlir::Operation *instruction);
 inline constexpr llvm::StringLiteral chainAttrName = "mgpu.chain";
 void markRegisterWebs(mlir::ModuleOp module);
 
+/// Makes one instruction of the loads or the stores of one vector's elements.
+/// It has the modifier `.<joined>`.
+void joinAccesses(mlir::ModuleOp module);
+
 /// Replaces each `mgpu.ptx` and `mgpu.extern_call` by a runtime call.
 void lowerInstructions(ModuleCalls &calls);
 

@@ -138,7 +138,64 @@ static RunAtOnce moveAtOnce(const Transfer &transfer, Effect effect,
       });
 }
 
+/// Decodes the accesses that JoinedAccesses.cpp has made one op of.
+template <typename Item>
+static Action accessElements(StateSpace space, int count, Effect effect) {
+  constexpr int size = sizeof(Item);
+  Action action = [=](Context &context, Operands operands) {
+    for (int i = 0; i < count; ++i) {
+      uint64_t address = operands.in[0] + (uint64_t{size} * i);
+      Item item = effect == Effect::Write ? operands.in[1 + i] : 0;
+      std::span bytes = std::as_writable_bytes(std::span(&item, 1));
+      if (effect == Effect::Write) {
+        storeBytes(context, address, space, bytes, size);
+        continue;
+      }
+      loadBytes(context, address, space, bytes, size);
+      operands.out[i] = item;
+    }
+  };
+  action.runAtOnce = [=](Warp &warp, LaneMask lanes, Operands operands) {
+    auto take = [&](const WarpAccess &access, LaneMask some, int first) {
+      auto move = [&](const ClearedLanes &cleared) {
+        if (effect == Effect::Write)
+          return storeItems<Item>(cleared, operands.in + 1 + first,
+                                  access.parts);
+        Results out = operands.out;
+        out.names += first;
+        loadItems<Item>(cleared, out, access.parts);
+      };
+      return accessAtOnce(warp, some, operands.in, access, std::cref(move));
+    };
+    WarpAccess access{space, count * size, effect};
+    access.parts = count;
+    LaneMask apart = take(access, lanes, 0), left = 0;
+    for (int i = 0; i < count && apart != 0; ++i) {
+      access = {space, size, effect};
+      access.offset = i * size;
+      left |= take(access, apart, i);
+    }
+    return left;
+  };
+  return action;
+}
+
+static Action decodeJoined(Form &form, Effect effect) {
+  StateSpace space = form.takeSpace().value_or(StateSpace::Generic);
+  int count = takeVectorLength(form);
+  const ElementInfo &info = getInfo(form.require(form.takeType(), "a type"));
+  if (count * info.bits > 8 * maxTransferBytes || info.bits < 8)
+    form.refuse("no access has that width");
+  bool writes = effect == Effect::Write;
+  form.expect(writes ? 1 + count : 1, writes ? 0 : count);
+  return withItemType(info, [&]<typename Item>(Item) {
+    return accessElements<std::make_unsigned_t<Item>>(space, count, effect);
+  });
+}
+
 static Action decodeLoad(Form &form) {
+  if (form.take("<joined>"))
+    return decodeJoined(form, Effect::Read);
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderAcquire);
   Transfer transfer = takeTransfer(form);
   bool isUniform = form.opcode.is(Op::Ldu);
@@ -172,6 +229,8 @@ static Action decodeLoad(Form &form) {
 }
 
 static Action decodeStore(Form &form) {
+  if (form.take("<joined>"))
+    return decodeJoined(form, Effect::Write);
   std::optional<Semantics> semantics = takeSemantics(form, MgpuiOrderRelease);
   Transfer transfer = takeTransfer(form);
   form.takeOneOf({"wb", "cg", "cs", "wt"});

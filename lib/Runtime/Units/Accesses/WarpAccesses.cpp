@@ -69,7 +69,8 @@ bool WarpVisit::gather(Inputs given, LaneMask lanes) {
   uint64_t mask = isShort ? UINT32_MAX : UINT64_MAX;
   given.lane = getFirstLane(lanes);
   uint64_t leading = given[0] & mask;
-  std::optional<Pointer> start = findOwnMemory(warp, leading, access.space);
+  std::optional<Pointer> start =
+      findOwnMemory(warp, leading + access.offset.value_or(0), access.space);
   if (!start)
     return false;
   own.buffer = buffer = start->buffer;
@@ -134,17 +135,19 @@ bool WarpVisit::leavesAnyUnchanged(const MoveLanes &move) const {
         own.lanes == allLanes});
   const std::byte *memory = getBytes();
   bool leavesAny = false;
+  const int size = access.bytes / access.parts;
   forEachLane(own.lanes, [&](int lane) {
+    const std::byte *old = memory + own.addresses[lane];
     const std::byte *bytes = &stored[offsets[lane]];
-    leavesAny |=
-        std::mismatch(bytes, bytes + access.bytes, memory + own.addresses[lane])
-            .first == bytes + access.bytes;
+    for (const std::byte *end = old + access.bytes; old < end;
+         old += size, bytes += size)
+      leavesAny |= std::mismatch(old, old + size, bytes).first == old + size;
   });
   return leavesAny;
 }
 
 bool WarpVisit::bundle(const MoveLanes &move) const {
-  if (buffer->space != Space::Shared || access.family != 0 ||
+  if (buffer->space != Space::Shared || access.family != 0 || access.offset ||
       !warp.options.screen || !warp.options.checks ||
       !enterBundles(warp, own, isWrite && leavesAnyUnchanged(move)))
     return false;
@@ -154,7 +157,9 @@ bool WarpVisit::bundle(const MoveLanes &move) const {
     if (int lane =
             warp.policy.order.isReversed ? threadsPerWarp - 1 - turn : turn;
         own.lanes >> lane & 1)
-      notePlace(warp, *buffer, own.addresses[lane], noPeer);
+      for (int part = 0; part < access.bytes;
+           part += access.bytes / access.parts)
+        notePlace(warp, *buffer, own.addresses[lane] + part, noPeer);
   return true;
 }
 
@@ -184,7 +189,8 @@ static LaneMask accessLocals(Warp &warp, LaneMask lanes, Inputs given,
   given.registers->readAll(
       given.getName(0), owners.empty() ? 0 : lanes,
       [&](int lane, uint64_t address) {
-        LocalBytes local = findOwnLocal(*owners[lane], address, access.bytes);
+        LocalBytes local = findOwnLocal(
+            *owners[lane], address + access.offset.value_or(0), access.bytes);
         if (!local)
           return;
         for (int i = 0; i < access.bytes; ++i) {

@@ -17,6 +17,10 @@ struct WarpAccess {
   /// For an update, as in a `Treatment`.
   uint16_t family = 0;
   MgpuiScope scope = MgpuiScopeNone;
+  /// A lane that goes alone makes this many accesses of it, in a row.
+  int parts = 1;
+  /// For one such part: where it starts.
+  std::optional<int> offset = {};
 };
 
 /// Lanes whose accesses need no more checking.
