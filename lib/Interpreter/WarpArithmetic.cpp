@@ -122,6 +122,12 @@ WarpValues WarpArithmetic::computeBinary(const Instruction &instruction,
   case Instruction::Sub:
     return wrapped(WarpOp::Subtract, a);
   case Instruction::Mul:
+    // Most CPUs lack a quick product of 64 bits, which every address needs.
+    if (const APInt *factor = nullptr; PatternMatch::match(
+            instruction.getOperand(1), PatternMatch::m_Power2(factor))) {
+      b = constantLike(a, factor->logBase2());
+      return wrapped(WarpOp::ShiftLeft, a);
+    }
     return wrapped(WarpOp::Multiply, a);
   case Instruction::Shl:
     return wrapped(WarpOp::ShiftLeft, a);

@@ -140,7 +140,7 @@ def test_integers(name):
     ops += [(f"%sum, %r = arith.addui_extended %a, %b : {name}, i1", "i1")]
     ops += [
         (f"%k = arith.constant {divisor} : {name}\n%r = arith.{op} %a, %k : {name}", name)
-        for op in divisions[:4]
+        for op in ["muli", *divisions[:4]]
         for divisor in (1, 2, 8, -(1 << bits - 1))
         if bits > 4
     ]

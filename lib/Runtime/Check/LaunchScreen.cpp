@@ -3,6 +3,7 @@
 #include "Check/LaunchScreen.h"
 
 #include <bit>
+#include <set>
 
 using namespace mgpu::rt;
 
@@ -104,11 +105,17 @@ bool LaunchScreen::settle(const FindingLog &findings) {
     plan.stage = Plan::Confirming;
     return false;
   }
+  // The shadow may put an element's race down to another op, as when a store
+  // follows the load.
+  std::set<std::tuple<int64_t, int64_t, ClusterNumber>> racy;
+  for (const auto &[doubt, witness] : plan.witnesses)
+    if (findings.hasErrorAt(doubt.site, Kind::DataRace))
+      racy.emplace(doubt.memory, witness.address, witness.cluster);
   bool isSettled = true;
   for (const auto &[doubt, witness] : plan.witnesses) {
     Treatment &planned = plan.treatments.at(doubt.memory);
     if (planned.kind != Treatment::Exact &&
-        !findings.hasErrorAt(doubt.site, Kind::DataRace)) {
+        !racy.contains({doubt.memory, witness.address, witness.cluster})) {
       planned = {Treatment::Exact};
       isSettled = false;
     }

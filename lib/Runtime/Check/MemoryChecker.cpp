@@ -3,6 +3,7 @@
 #include "Check/MemoryChecker.h"
 
 #include "Check/TensorOrder.h"
+#include "Memory/Footprint.h"
 #include "Support/Text.h"
 
 #include <boost/container/small_vector.hpp>
@@ -347,6 +348,9 @@ Shadow &MemoryChecker::getShadow(const Access &access) {
     return global[access.buffer->number];
   if (access.buffer->space == Space::Tensor)
     return tensor.try_emplace(access.rank, tmemLaneBytes).first->second;
+  // One MMA of thread code takes only 32 bytes of each swizzled row.
+  if (access.event.agent.isLane())
+    return shared.try_emplace(access.rank, swizzlePeriod).first->second;
   return shared[access.rank];
 }
 

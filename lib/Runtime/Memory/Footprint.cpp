@@ -4,6 +4,8 @@
 
 #include "Memory/Transfer.h"
 
+#include <utility>
+
 using namespace mgpu::rt;
 
 namespace {
@@ -102,9 +104,32 @@ private:
                        outer.size, strideBits / 8});
       return;
     }
+    if (repeats.size() == 1 && addSwizzledParts(offset, length, outer))
+      return;
     for (int64_t i = 0; i < outer.size; ++i)
       addRuns(offset + (i * outer.stride), length,
               repeats.first(repeats.size() - 1));
+  }
+
+  /// Takes runs that are each a part of a swizzled row. Returns false unless
+  /// they fill several periods of the swizzle, which then need one span for
+  /// all.
+  bool addSwizzledParts(int64_t offset, int64_t length, Factor rows) {
+    int64_t bits = view.buffer->bits(), pitch = rows.stride * bits / 8;
+    if (length * bits >= view.swizzle * 8 || pitch != view.swizzle ||
+        rows.stride * bits % 8 != 0)
+      return false;
+    int64_t perPeriod = swizzlePeriod / pitch;
+    if (rows.size % perPeriod != 0 || rows.size == perPeriod)
+      return false;
+    Footprint earlier = std::exchange(spans, {});
+    for (int64_t row = 0; row < perPeriod; ++row)
+      addRun(offset + (row * rows.stride), length);
+    for (const Span &span : spans)
+      earlier.push_back(
+          {span.address, span.bytes, rows.size / perPeriod, swizzlePeriod});
+    spans = std::move(earlier);
+    return true;
   }
 
   const View &view;

@@ -7,6 +7,9 @@
 
 namespace mgpu::rt {
 
+/// Every swizzle repeats after this many bytes.
+inline constexpr int64_t swizzlePeriod = 1024;
+
 /// Returns the physical bytes of the elements inside the buffer. A `mask` is a
 /// tile of i1 in the view's shape that selects among them.
 Footprint getFootprint(const View &view, const std::byte *mask = nullptr);

@@ -429,10 +429,11 @@ void mgpu::rt::loadBytes(Context &context, uint64_t address, StateSpace space,
   std::copy_n(memory, bytes.size(), bytes.data());
   if (start.buffer->space != Space::Shared)
     return;
+  int64_t first = start.buffer->address + start.offset;
   for (const Span &span : unwritten)
-    std::fill_n(bytes.data() +
-                    (span.address - start.buffer->address - start.offset),
-                span.bytes, fresh);
+    for (int64_t run = 0; run < span.count; ++run)
+      std::fill_n(&bytes[span.address + (run * span.stride) - first],
+                  span.bytes, fresh);
 }
 
 void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,

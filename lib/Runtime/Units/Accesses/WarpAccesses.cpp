@@ -33,7 +33,9 @@ public:
   bool bundle(const MoveLanes &move) const;
   void noteCleared(LaneMask lanes) const;
   std::byte *getBytes() const {
-    return getMemory(warp, View{.buffer = buffer});
+    return buffer->space == Space::Shared
+               ? warp.block.getSmem()
+               : warp.system.heap.getData(Allocation::of(*buffer));
   }
 
   LaneAccesses own;
