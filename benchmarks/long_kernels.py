@@ -21,7 +21,8 @@ def write_kernel(instructions: int) -> str:
       %c1 = arith.constant 1 : index
       %c32 = arith.constant 32 : index
       %start = mgpu.address_of %x : memref<32xf32>
-      mgpu.launch_lanes grid(%c1, %c1, %c1) block(%c32, %c1, %c1) cluster(%c1, %c1, %c1) smem(%c0) {{
+      mgpu.launch_lanes grid(%c1, %c1, %c1) block(%c32, %c1, %c1) cluster(%c1, %c1, %c1)
+          smem(%c0) {{
         %four = arith.constant 4 : i64
         %v0 = arith.constant 0.5 : f32
         %thread = mgpu.ptx "%tid.x"() : () -> i64

@@ -58,7 +58,8 @@ def compare_levels(kernel: production.Kernel, at_most: float) -> Row:
     fine, coarse = (np.float32(kernel.run(level=level)[1]) for level in levels)
     np.testing.assert_allclose(fine, coarse, rtol=0, atol=4e-3 * float(np.abs(coarse).max()))
     times = take_turns(ROUNDS, {level: kernel.measure(level=level) for level in levels})
-    return ratio(f"{kernel.name}, lowered / warpgroup", *times.values(), at_most)
+    name = f"{kernel.name}, lowered / warpgroup"
+    return ratio(name, times["lowered"], times["warpgroup"], at_most)
 
 
 def at_real_size() -> Iterator[Row]:
@@ -68,12 +69,15 @@ def at_real_size() -> Iterator[Row]:
     q = production.random(production.ATTENTION_SHAPE, 0) / 4
     attention = production.of_pallas("JAX's attention", "sm_90a", production.attention, q, q, q)
     yield compare_levels(attention, 3)
-    times = take_turns(
-        1, {str(flag): attention.measure(level="lowered", sync_only=flag) for flag in (True, False)}
-    )
-    yield speed_up(f"{attention.name}, lowered, full / sync-only", *times.values(), 3)
+    full, sync = (attention.measure(level="lowered", sync_only=flag) for flag in (False, True))
+    times = take_turns(1, {"full": full, "sync": sync})
+    name = f"{attention.name}, lowered, full / sync-only"
+    yield speed_up(name, times["sync"], times["full"], 3)
     x = np.float32(production.random(SHAPE, 0))
-    for name, function in (("elementwise", lambda tile: tile[...] * 2 + 1), ("row norm", normalise)):
+    for name, function in (
+        ("elementwise", lambda tile: tile[...] * 2 + 1),
+        ("row norm", normalise),
+    ):
         yield compare_levels(production.of_pallas(name, "sm_90a", map_tiles(function), x), 3)
 
 

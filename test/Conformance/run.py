@@ -171,7 +171,7 @@ SUITES = [
         source="jax-checkout",
         file="tests/pallas/gpu_pallas_distributed_test.py",
         written_for="gpu",
-        environment={"JAX_NUM_CPU_DEVICES": "4", "CONFORMANCE_MAX_GIB": "7"},
+        environment={"JAX_NUM_CPU_DEVICES": "4"},
         target=0.9,
     ),
     Suite(
@@ -181,7 +181,7 @@ SUITES = [
         source="jax-checkout",
         file="tests/pallas/gpu_pallas_distributed_test.py",
         written_for="gpu",
-        environment={"JAX_NUM_CPU_DEVICES": "4", "CONFORMANCE_MAX_GIB": "7"},
+        environment={"JAX_NUM_CPU_DEVICES": "4"},
         target=0.9,
         level="lowered",
         table="distributed",

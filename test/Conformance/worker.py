@@ -8,23 +8,15 @@ import contextlib
 import faulthandler
 import json
 import os
-import resource
 import sys
-import threading
 import time
 
 import mgpu_interpret
 
 # A method that takes longer ends its process, with a traceback.
 MAX_SECONDS = 1200
-
-
-def limit_memory(gibibytes):
-    """Ends the process before the system has to pick one. `max_memory` leaves out the checker."""
-    while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < gibibytes << 20:
-        time.sleep(0.2)
-    print(f"The runner has taken more than {gibibytes} GiB", file=sys.stderr, flush=True)
-    os._exit(1)
+# Several runners share the machine, and the results must not depend on its size.
+MAX_MIB = 4096
 
 
 def serve(methods):
@@ -33,8 +25,6 @@ def serve(methods):
     with os.fdopen(os.dup(1), "w", buffering=1) as replies:
         os.dup2(2, 1)
         faulthandler.enable()
-        if limit := os.environ.get("CONFORMANCE_MAX_GIB"):
-            threading.Thread(target=limit_memory, args=[int(limit)], daemon=True).start()
         print(json.dumps(list(methods)), file=replies)
         for line in sys.stdin:
             faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
@@ -51,7 +41,7 @@ def run_case(name, arch, watch=contextlib.nullcontext, allows_caps=False, **opti
     """
     record = {"case": name, "arch": arch, "problem": "", "skipped": False}
     start = time.monotonic()
-    block = mgpu_interpret.interpret(arch, **options)
+    block = mgpu_interpret.interpret(arch, max_memory=MAX_MIB, **options)
     try:
         with block as session, watch(session):
             yield record

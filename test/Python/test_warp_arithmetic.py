@@ -29,7 +29,8 @@ def make_operands(name):
 
 def from_word(target, word, name):
     narrow = f"i{count_bits(name)}"
-    return f"""{target}n = arith.{"bitcast" if narrow == "i64" else "trunci"} {word} : i64 to {narrow}
+    cast = "bitcast" if narrow == "i64" else "trunci"
+    return f"""{target}n = arith.{cast} {word} : i64 to {narrow}
       {target} = arith.bitcast {target}n : {narrow} to {name}"""
 
 
@@ -131,8 +132,22 @@ def convert(op, source, targets):
 def test_integers(name):
     bits = count_bits(name)
     divisions = ["divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi"]
-    binary = "addi subi muli andi ori xori shli shrsi shrui minsi minui maxsi maxui".split()
-    predicates = "eq ne slt sle sgt sge ult ule ugt uge".split()
+    binary = [
+        "addi",
+        "subi",
+        "muli",
+        "andi",
+        "ori",
+        "xori",
+        "shli",
+        "shrsi",
+        "shrui",
+        "minsi",
+        "minui",
+        "maxsi",
+        "maxui",
+    ]
+    predicates = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
     ops = apply([f"arith.{op}" for op in binary + divisions], "%a, %b", name)
     ops += apply(["math.absi", "math.ctlz", "math.cttz", "math.ctpop"], "%a", name)
     ops += [(f"%r = arith.cmpi {each}, %a, %b : {name}", "i1") for each in predicates]
@@ -153,10 +168,57 @@ def test_integers(name):
 @pytest.mark.parametrize("name", FLOATS)
 def test_floats(name):
     bits = count_bits(name)
-    binary = [f"arith.{op}f" for op in "add sub mul div rem minimum maximum".split()]
-    unary = """absf acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1
-        floor log log10 log1p log2 round roundeven rsqrt sin sinh sqrt tan tanh trunc""".split()
-    predicates = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
+    binary = [f"arith.{op}f" for op in ["add", "sub", "mul", "div", "rem", "minimum", "maximum"]]
+    unary = [
+        "absf",
+        "acos",
+        "acosh",
+        "asin",
+        "asinh",
+        "atan",
+        "atanh",
+        "cbrt",
+        "ceil",
+        "cos",
+        "cosh",
+        "erf",
+        "erfc",
+        "exp",
+        "exp2",
+        "expm1",
+        "floor",
+        "log",
+        "log10",
+        "log1p",
+        "log2",
+        "round",
+        "roundeven",
+        "rsqrt",
+        "sin",
+        "sinh",
+        "sqrt",
+        "tan",
+        "tanh",
+        "trunc",
+    ]
+    predicates = [
+        "false",
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+        "true",
+    ]
     ops = apply([*binary, "math.atan2", "math.copysign", "math.powf"], "%a, %b", name)
     ops += apply(["arith.negf", *(f"math.{op}" for op in unary)], "%a", name)
     ops += apply(["math.fma"], "%a, %b, %a", name)

@@ -95,12 +95,12 @@ def remark_on(plan: Plan[Any] | None) -> str:
     return describe_doubt(plan.reason) if plan.is_rejected else ""
 
 
-def _estimate(params: Params) -> work.Work:
+def _estimate(params: Params, devices: int) -> work.Work:
     if "meshes" not in params:
         sizes = (size for size in params["grid_mapping"].grid if isinstance(size, int))
-        return work.estimate(body_of(params), math.prod(sizes), 1, 1)
+        return work.estimate(body_of(params), devices * math.prod(sizes), 1, 1)
     [mesh] = params["meshes"]
-    counts = (math.prod(mesh.grid), math.prod(mesh.cluster), mesh.num_threads or 1)
+    counts = (devices * math.prod(mesh.grid), math.prod(mesh.cluster), mesh.num_threads or 1)
     return work.estimate(body_of(params), *map(int, counts))
 
 
@@ -121,5 +121,5 @@ def plan[Lowered](
         said = ": ".join(filter(None, [type(error).__name__, first_line]))
         reason = f"JAX cannot compile it ({said}); level='lowered' raises that error"
         return Plan(reason=reason, is_rejected=is_rejected)
-    cost = _estimate(params)
+    cost = _estimate(params, devices.count if devices.are_joint else 1)
     return Plan(lowered, cost.max_steps) if cost.is_affordable else Plan(reason=TOO_LARGE)
