@@ -88,7 +88,7 @@ def time_compiling() -> float:
 
 
 def time_unrolled(steps: int) -> float:
-    """Returns the CPU seconds of a first call, after tracing and JAX's lowering."""
+    """Returns the CPU seconds of a first call, with JAX's tracing and lowering."""
 
     def body(x: Any, out: Any, tile: Any) -> None:
         for step in range(steps):
@@ -98,12 +98,16 @@ def time_unrolled(steps: int) -> float:
             plgpu.wait_smem_to_gmem(0)
 
     out_type = jax.ShapeDtypeStruct((steps, 128), np.float32)
-    kernel = plgpu.kernel(body, out_type=out_type, scratch_types=[plgpu.SMEM((128,), np.float32)])
-    x = np.arange(128, dtype=np.float32)
+    kernel = plgpu.kernel(
+        body,
+        out_type=out_type,
+        scratch_types=[plgpu.SMEM((128,), np.float32)],
+        # With the other semantics, JAX's own inference of layouts is quadratic in the steps.
+        compiler_params=plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Lane),
+    )
     with quietly("sm_90a", level="lowered"):
-        compiled = jax.jit(kernel).lower(x).compile()
         start = time.process_time()
-        jax.block_until_ready(compiled(x))
+        jax.block_until_ready(kernel(np.arange(128, dtype=np.float32)))
         return time.process_time() - start
 
 

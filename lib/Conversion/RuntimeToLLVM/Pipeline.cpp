@@ -22,13 +22,17 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -66,6 +70,28 @@ static LogicalResult expandStridedCopies(ModuleOp module) {
   return success();
 }
 
+/// Lowering a branch or a loop moves the rest of its block, so upstream's order
+/// takes quadratic time and memory on unrolled code.
+static LogicalResult lowerControlFromTheEnd(ModuleOp module) {
+  SmallVector<Operation *> ops;
+  module.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+      ops.push_back(op);
+    else if (!isa<ModuleOp, FunctionOpInterface>(op))
+      return WalkResult::skip();
+    return WalkResult::advance();
+  });
+  RewritePatternSet patterns(module.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(module.getContext());
+  return success(llvm::all_of(ops, [&](Operation *op) {
+    return succeeded(applicator.matchAndRewrite(op, rewriter));
+  }));
+}
+
 /// Takes tile buffers from the runtime, which bounds their memory and frees
 /// them when it stops a kernel half way.
 static LogicalResult poolTiles(ModuleOp module) {
@@ -95,6 +121,10 @@ public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RewritePass)
 
   explicit RewritePass(LogicalResult (*rewrite)(ModuleOp)) : rewrite(rewrite) {}
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<cf::ControlFlowDialect>();
+  }
 
 protected:
   void runOnOperation() override {
@@ -135,6 +165,7 @@ void mgpu::buildRuntimeToLLVMPipeline(OpPassManager &passes) {
   passes.addPass(memref::createExpandStridedMetadataPass());
   passes.addPass(createLowerAffinePass());
   passes.addPass(createConvertMathToFuncs());
+  passes.addPass(std::make_unique<RewritePass>(lowerControlFromTheEnd));
   passes.addPass(createSCFToControlFlowPass());
   passes.addPass(createConvertMathToLLVMPass());
   FinalizeMemRefToLLVMConversionPassOptions memrefOptions;

@@ -173,12 +173,13 @@ void BlockScreen::screen(Memory &memory, size_t index,
     });
   int warp = accesses.firstThread / threadsPerWarp;
   active[warp] |= result.taken;
-  TagVisit visit{
-      .first = now | (accesses.family ? tags::atomic : 0) | accesses.firstThread,
-      .blockFloor = blockFloor,
-      .warpFloor = warpFloors[warp],
-      .writes = accesses.effect == Effect::Write,
-      .ignoresFresh = memory.allocation && memory.allocation->written.isWhole()};
+  TagVisit visit{.first = now | (accesses.family ? tags::atomic : 0) |
+                          accesses.firstThread,
+                 .blockFloor = blockFloor,
+                 .warpFloor = warpFloors[warp],
+                 .writes = accesses.effect == Effect::Write,
+                 .ignoresFresh =
+                     memory.allocation && memory.allocation->written.isWhole()};
   result.pioneers = 0;
   if (memory.allocation)
     visitGlobal(memory, index, accesses, visit, result);
@@ -249,7 +250,7 @@ BlockScreen::Result BlockScreen::take(const LaneAccesses &accesses) {
 /// Once time has run out, barriers order nothing here.
 std::optional<Tag> BlockScreen::advance() {
   return now > ~Tag{0} - tags::timeUnit ? std::nullopt
-                                  : std::optional(now += tags::timeUnit);
+                                        : std::optional(now += tags::timeUnit);
 }
 
 void BlockScreen::noteBlockBarrier() {

@@ -23,9 +23,10 @@ static HWY_INLINE bool enterAll(const TagVisit visit, Tags at, int count,
   Tag needsCare = 0, isFresh = 0;
   for (int i = 0; i < count; ++i) {
     Tag own = visit.first + ((skipped + i) >> shift);
-    needsCare |= static_cast<Tag>(!visit.precedes(writers[i], own)) |
-                 static_cast<Tag>(Writes ? !visit.precedes(readers[i], own)
-                                         : visit.isOfOtherKind(readers[i], own));
+    needsCare |=
+        static_cast<Tag>(!visit.precedes(writers[i], own)) |
+        static_cast<Tag>(Writes ? !visit.precedes(readers[i], own)
+                                : visit.isOfOtherKind(readers[i], own));
     isFresh |= static_cast<Tag>(writers[i] == 0);
   }
   if (needsCare || (isFresh && !Writes && !visit.ignoresFresh))

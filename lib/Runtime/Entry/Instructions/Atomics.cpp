@@ -206,7 +206,8 @@ static RunAtOnce reduceAtOnce(const Update &update, MgpuiReduction reduction) {
   return [=, type = transfer.type](Warp &warp, LaneMask lanes,
                                    Operands operands) {
     auto move = [&](const ClearedLanes &cleared) {
-      checkReduction(warp, cleared.isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
+      checkReduction(warp,
+                     cleared.isGlobal ? Reducer::GlobalRed : Reducer::SharedRed,
                      reduction, type);
       (isLong ? reduceItemsOf<uint64_t>
               : reduceItemsOf<uint32_t>)(cleared, operands.in + 1, reduction,

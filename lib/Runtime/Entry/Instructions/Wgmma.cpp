@@ -329,10 +329,10 @@ void mgpu::rt::addWgmma(Decoders &instructions) {
       return atOnce([use](Warp &warp, LaneMask lanes, Operands operands) {
         for (LaneMask left = lanes; left != 0;
              left ^= operands.findAlike(0, left))
-          (warp.warpgroup.registerChecker.*use)(
-              getFirstUse(warp, lanes),
-              static_cast<RegisterChecker::Tag>(
-                  operands.ofLane(getFirstLane(left)).in[0]));
+          (warp.warpgroup.registerChecker.*
+           use)(getFirstUse(warp, lanes),
+                static_cast<RegisterChecker::Tag>(
+                    operands.ofLane(getFirstLane(left)).in[0]));
       });
     };
 }

@@ -32,10 +32,12 @@ static LaneRows findRows(const LaneAccesses &accesses) {
 }
 
 static bool shareBytes(LaneRows rows) {
-  std::ranges::sort(rows, {}, [](const LaneRow &row) { return row.bytes.address; });
-  return std::ranges::adjacent_find(rows, [](const LaneRow &low, const LaneRow &high) {
-           return low.bytes.address + low.bytes.bytes > high.bytes.address;
-         }) != rows.end();
+  std::ranges::sort(rows, {},
+                    [](const LaneRow &row) { return row.bytes.address; });
+  return std::ranges::adjacent_find(
+             rows, [](const LaneRow &low, const LaneRow &high) {
+               return low.bytes.address + low.bytes.bytes > high.bytes.address;
+             }) != rows.end();
 }
 
 bool mgpu::rt::enterBundles(Warp &warp, const LaneAccesses &accesses,

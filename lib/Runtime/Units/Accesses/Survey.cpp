@@ -26,9 +26,10 @@ static HWY_INLINE uint64_t surveyAs(const Address *HWY_RESTRICT given,
   for (uint64_t lane = 0; lane < threadsPerWarp; ++lane) {
     uint64_t offset = (given[lane] & window.mask) - window.origin;
     uint64_t address = window.base + offset;
-    uint64_t fits = static_cast<uint64_t>(offset <= uint64_t(window.room)) &
-                    static_cast<uint64_t>(address >> shift << shift == address) &
-                    lanes >> lane;
+    uint64_t fits =
+        static_cast<uint64_t>(offset <= uint64_t(window.room)) &
+        static_cast<uint64_t>(address >> shift << shift == address) &
+        lanes >> lane;
     addresses[lane] = static_cast<int64_t>(address);
     fitting |= fits << lane;
     gaps |= (given[lane] - first) ^ lane << shift;
@@ -47,7 +48,8 @@ static uint64_t surveyAll(const Inputs &inputs, const Window &window,
   Register name = inputs.getName(0);
   return name.isWide()
              ? surveyAs(inputs.registers->get<uint64_t>(name), window, accesses)
-             : surveyAs(inputs.registers->get<uint32_t>(name), window, accesses);
+             : surveyAs(inputs.registers->get<uint32_t>(name), window,
+                        accesses);
 }
 
 } // namespace mgpu::rt::HWY_NAMESPACE
