@@ -19,7 +19,8 @@ public:
   /// Throws `OutOfMemory`.
   template <typename... Shadows>
   void noteUpdate(int64_t cells, const Shadows &...all) {
-    if ((untilWeighing -= cells) > 0) [[likely]]
+    untilWeighing -= cells;
+    if (untilWeighing > 0) [[likely]]
       return;
     int64_t count = 0, bytes = 0;
     auto add = [&](const auto &shadows) {

@@ -44,7 +44,8 @@ static HWY_INLINE U divideSigned(U a, U b) {
 template <typename Integer, typename Float>
 static HWY_INLINE Integer toInteger(Float value) {
   using Limits = std::numeric_limits<Integer>;
-  constexpr Float end = Float{2} * static_cast<Float>((Limits::max() / 2) + 1);
+  constexpr Integer half = (Limits::max() / 2) + 1;
+  constexpr Float end = Float{2} * static_cast<Float>(half);
   return static_cast<Integer>(
       value >= static_cast<Float>(Limits::min()) && value < end ? value : 0);
 }

@@ -73,7 +73,7 @@ static void forEachRegister(const Fragment &fragment, const Meeting &warp,
           move(party, (((run * blocks) + block) * Run) + i,
                [=](int lane) -> Word & {
                  return corner[(lane / lanesPerRow * rowWords) +
-                               (lane % lanesPerRow * Run)];
+                               (lane % lanesPerRow * int64_t{Run})];
                });
         }
 }
