@@ -65,8 +65,9 @@ static Decoder writesRange(Fill fill) {
                     join(thread, ","), "] Assertion `", message,
                     "` failed.\n"));
   lane.report(Check::Assertion, message, " (in ", lane.who(), ")");
-  // As on a GPU, the lanes beside it get to say that they fail too.
-  lane.yield();
+  // As on a GPU, the lanes beside it get to say that they fail too. Each takes
+  // a turn to get here, or two in lockstep.
+  lane.dawdle(2 * threadsPerWarp);
   throw Halt();
 }
 
