@@ -121,5 +121,5 @@ def plan[Lowered](
         said = ": ".join(filter(None, [type(error).__name__, first_line]))
         reason = f"JAX cannot compile it ({said}); level='lowered' raises that error"
         return Plan(reason=reason, is_rejected=is_rejected)
-    cost = _estimate(params, devices.count if devices.are_joint else 1)
+    cost = _estimate(params, devices.parts or 1)
     return Plan(lowered, cost.max_steps) if cost.is_affordable else Plan(reason=TOO_LARGE)
