@@ -3,16 +3,19 @@ add_library(MGPURuntime STATIC
   Check/AccessList.cpp
   Check/AtomicRanges.cpp
   Check/BlockScreen.cpp
+  Check/Bundle.cpp
   Check/ClusterClock.cpp
   Check/Components.cpp
   Check/Conflict.cpp
   Check/Contention.cpp
   Check/CrossChecker.cpp
   Check/CrossShadow.cpp
+  Check/Event.cpp
   Check/FlagChecker.cpp
   Check/GridChecker.cpp
   Check/GroupQueue.cpp
   Check/History.cpp
+  Check/LaneTimelines.cpp
   Check/LaunchScreen.cpp
   Check/MemoryChecker.cpp
   Check/Moment.cpp
@@ -22,6 +25,7 @@ add_library(MGPURuntime STATIC
   Check/RoundChecker.cpp
   Check/SignalDiagnosis.cpp
   Check/StreamRaces.cpp
+  Check/Sweep.cpp
   Check/Tags.cpp
   Check/TensorOrder.cpp
   Check/Timeline.cpp

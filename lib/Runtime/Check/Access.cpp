@@ -6,14 +6,11 @@
 
 using namespace mgpu::rt;
 
-Access Access::ofLane(int index) const {
+Access Access::ofPart(const Event &part) const {
   Access own = *this;
-  own.laneBytes = 0;
-  own.firstByte = 0;
-  own.start =
-      own.event.stamp = {event.stamp.component + index, 1, event.stamp.time};
-  own.event.agent.lane = static_cast<int8_t>(event.agent.lane + index);
-  own.event.op += index;
+  own.bundle = nullptr;
+  own.event = part;
+  own.start = part.stamp;
   return own;
 }
 

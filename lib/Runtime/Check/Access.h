@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_CHECK_ACCESS_H
 #define MGPU_LIB_RUNTIME_CHECK_ACCESS_H
 
+#include "Check/Bundle.h"
 #include "Check/Timeline.h"
 #include "Memory/Buffer.h"
 #include "mgpu/Runtime/ABI.h"
@@ -112,25 +113,11 @@ struct Access {
   /// That of its agent.
   ClusterNumber cluster = 0;
 
-  /// A *bundle* stands for plain accesses to shared memory by lanes in a row,
-  /// each right after the one before. Its event is that of the first, and the
-  /// width of its stamp counts them. Each takes `laneBytes`.
-  uint8_t laneBytes = 0;
-  int32_t firstByte = 0;
+  /// If given, it stands for all of these, and has the stamp of the last.
+  boost::intrusive_ptr<const Bundle> bundle = nullptr;
 
-  bool isBundle() const { return laneBytes != 0; }
-  /// These count a bundle's lanes from its first.
-  int findLane(int64_t address) const {
-    return static_cast<int>((address - firstByte) / laneBytes);
-  }
-  Access ofLane(int index) const;
-  /// Returns whether both are bundles that give each byte to the same lane.
-  bool hasLanesOf(const Access &other) const {
-    return isBundle() && laneBytes == other.laneBytes &&
-           event.agent.sharesWarpWith(other.event.agent) &&
-           firstByte - (event.agent.lane * laneBytes) ==
-               other.firstByte - (other.event.agent.lane * laneBytes);
-  }
+  /// Returns the record that a part of its bundle would have alone.
+  Access ofPart(const Event &part) const;
 
   bool isStrong() const { return scope != MgpuiScopeNone; }
   bool isLaneStore() const {

@@ -42,6 +42,11 @@ public:
     own.forEach(order, use);
   }
 
+  template <typename Use>
+  void forEachAhead(const Clock &other, Order order, const Use &use) const {
+    own.forEachAhead(other.own, order, use);
+  }
+
   void join(const Clock &other, bool relaxed = false) {
     own.join(other.own, relaxed);
     if (!relaxed && !other.history.empty())

@@ -26,6 +26,17 @@ ClusterClock::Page &ClusterClock::copyPage(size_t index) {
   return *page;
 }
 
+bool ClusterClock::coversAll(const Stamp &stamp, Order order) const {
+  bool covers = true;
+  forEachPage(stamp, [&](size_t index, uint32_t begin, uint32_t end) {
+    const Page *page = findPage(index);
+    covers &= page != nullptr;
+    for (uint32_t i = begin; i < end && covers; ++i)
+      covers = page->entries[i][order] >= stamp.time;
+  });
+  return covers;
+}
+
 void ClusterClock::clear() {
   if (countPages() > fewPages || (table && table->use_count() != 1))
     table = nullptr;

@@ -61,13 +61,11 @@ enum Order : uint8_t {
 class ClusterClock {
 public:
   bool covers(const Stamp &stamp, Order order) const {
-    for (uint32_t i = 0; i < stamp.width; ++i) {
-      const Page *page = findPage((stamp.component + i) / pageSize);
-      if (!page ||
-          page->entries[(stamp.component + i) % pageSize][order] < stamp.time)
-        return false;
-    }
-    return true;
+    if (stamp.width != 1)
+      return coversAll(stamp, order);
+    const Page *page = findPage(stamp.component / pageSize);
+    return page &&
+           page->entries[stamp.component % pageSize][order] >= stamp.time;
   }
 
   /// Takes in everything of `other`, or only the orders below `Visible`.
@@ -75,13 +73,12 @@ public:
 
   /// Makes `stamp` past in one order.
   void raise(const Stamp &stamp, Order order) {
-    for (Component i = stamp.component; i < stamp.component + stamp.width;
-         ++i) {
-      Page &page = mutatePage(i / pageSize);
-      page.used = std::max(page.used, (i % pageSize | 1) + 1);
-      Time &time = page.entries[i % pageSize][order];
-      time = std::max(time, stamp.time);
-    }
+    forEachPage(stamp, [&](size_t index, uint32_t begin, uint32_t end) {
+      Page &page = mutatePage(index);
+      page.used = std::max(page.used, (end + 1) & ~1U);
+      for (uint32_t i = begin; i < end; ++i)
+        page.entries[i][order] = std::max(page.entries[i][order], stamp.time);
+    });
   }
 
   /// Forgets the accesses of a component after `time`, but not that they ran.
@@ -127,10 +124,18 @@ public:
   /// Calls `use(stamp)` on the latest of each component in one order.
   template <typename Use>
   void forEach(Order order, const Use &use) const {
+    forEachAhead({}, order, use);
+  }
+
+  /// The same for those that `other` does not cover.
+  template <typename Use>
+  void forEachAhead(const ClusterClock &other, Order order,
+                    const Use &use) const {
     for (uint32_t index = 0; index < countPages(); ++index) {
-      const Page *page = findPage(index);
-      for (uint32_t i = 0; page && i < page->used; ++i)
-        if (Time time = page->entries[i][order])
+      const Page *page = findPage(index), *theirs = other.findPage(index);
+      for (uint32_t i = 0; page && page != theirs && i < page->used; ++i)
+        if (Time time = page->entries[i][order];
+            time > (theirs ? theirs->entries[i][order] : 0))
           use(Stamp{(index * pageSize) + i, 1, time});
     }
   }
@@ -145,10 +150,11 @@ public:
   bool isWithin(const ClusterClock &other) const;
   bool empty() const { return !table; }
 
+  static constexpr uint32_t pageSize = 16;
+
 private:
   using Entry = std::array<Time, timesPerGroup>;
   static_assert(SharedVisible < timesPerGroup);
-  static constexpr uint32_t pageSize = 16;
 
   template <typename Self>
   using Counted =
@@ -165,6 +171,19 @@ private:
     boost::container::small_vector<PageRef, 32> pages;
   };
 
+  /// Calls `use(page, begin, end)` on the entries of a stamp.
+  template <typename Use>
+  static void forEachPage(const Stamp &stamp, const Use &use) {
+    for (uint32_t next = stamp.component, left = stamp.width; left > 0;) {
+      uint32_t begin = next % pageSize;
+      uint32_t count = std::min(left, pageSize - begin);
+      use(next / pageSize, begin, begin + count);
+      next += count;
+      left -= count;
+    }
+  }
+
+  bool coversAll(const Stamp &stamp, Order order) const;
   size_t countPages() const { return table ? table->pages.size() : 0; }
   const Page *findPage(size_t index) const {
     return index < countPages() ? table->pages[index].get() : nullptr;

@@ -13,6 +13,12 @@ Component Components::add(int rank, const Completion *owner, uint32_t count) {
   return first;
 }
 
+Component Components::addLanes(int rank, uint32_t count) {
+  gaveLanes = true;
+  add(rank, nullptr, -static_cast<uint32_t>(size()) % ClusterClock::pageSize);
+  return add(rank, nullptr, count);
+}
+
 Stamp Components::addBarrier(
     int rank, const Completion &owner,
     const std::function<bool(const Stamp &)> &isSeenByAllUsers) {

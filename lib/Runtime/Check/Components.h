@@ -51,6 +51,10 @@ public:
   /// `owner` is null for an agent.
   Component add(int rank, const Completion *owner, uint32_t count = 1);
 
+  /// The same for lanes, of which each warp gets whole pages of a clock.
+  Component addLanes(int rank, uint32_t count);
+  bool hasLanes() const { return gaveLanes; }
+
   /// Returns a component for a new barrier, with the time it counts on from.
   /// It reuses a retired one if `isSeenByAllUsers` holds for that one's last
   /// copy: only then can a wait on the new barrier not vouch for an old copy.
@@ -66,9 +70,10 @@ public:
   size_t size() const { return owners.size(); }
 
   void setAgent(const Timeline &timeline) {
-    owners[timeline.peek().component].agent = &timeline;
+    for (Owner &owner : getOwners(timeline.peek()))
+      owner.agent = &timeline;
   }
-  /// Returns null for a completion mechanism.
+  /// Returns null for a completion mechanism, and for a lane its cohort.
   const Timeline *getAgent(Component component) const {
     return owners[component].agent;
   }
@@ -103,7 +108,8 @@ public:
 
   /// Remembers an agent's relaxed barrier operation, to explain races with.
   void noteRelaxed(const Stamp &stamp) {
-    owners[stamp.component].lastRelaxed = stamp.time;
+    for (Owner &owner : getOwners(stamp))
+      owner.lastRelaxed = stamp.time;
   }
   /// Says that a barrier has let this agent go because another had exited.
   void noteReleasedByExit(Component agent) { owners[agent].sawExit = true; }
@@ -137,7 +143,13 @@ private:
     Stamp end;
     Time lastCopy;
   };
+
+  std::span<Owner> getOwners(const Stamp &stamp) {
+    return std::span(owners).subspan(stamp.component, stamp.width);
+  }
+
   std::vector<Owner> owners;
+  bool gaveLanes = false;
   std::map<int, std::deque<Retired>> retiredByRank;
   std::map<Site, HandOver> handOvers;
   /// By agent and rank.

@@ -35,6 +35,8 @@ public:
   /// No further fence changes anything up to this time.
   Time getSettled() const { return std::max(ownFence, pending.to); }
 
+  bool operator==(const FellowFences &) const = default;
+
 private:
   struct Range {
     bool has(Time time) const { return time > from && time <= to; }
@@ -44,6 +46,8 @@ private:
                     ? other
                     : Range{std::min(from, other.from), std::max(to, other.to)};
     }
+
+    bool operator==(const Range &) const = default;
 
     Time from = 0, to = 0;
   };

@@ -214,6 +214,7 @@ class FlagTable {
 public:
   Flag &operator[](int64_t address) { return flags[address]; }
 
+  bool empty() const { return flags.empty(); }
   bool hasAnyIn(int64_t address, int64_t bytes) const {
     auto first = flags.lower_bound(address);
     return first != flags.end() && first->first < address + bytes;

@@ -2,11 +2,9 @@
 
 #include "Check/MemoryChecker.h"
 
-#include "Check/TensorOrder.h"
+#include "Check/ClusterVisit.h"
 #include "Memory/Footprint.h"
 #include "Support/Text.h"
-
-#include <boost/container/small_vector.hpp>
 
 #include <utility>
 
@@ -27,385 +25,132 @@ void mgpu::rt::reportUnwritten(FindingLog &log, Site site,
 /// many parts of shared memory are not merged.
 static constexpr int64_t usualParts = 16;
 
-/// Such a store reads nothing, but its flag must know what it replaces.
-static bool isAtomicStore(const Access &access) {
-  return access.effect == Effect::Write && access.isStrong();
-}
-
-static FenceKind getFenceKind(const Access &async) {
-  if (async.engine == Engine::TensorMap)
-    return FenceKind::TensorMap;
-  return async.buffer->space == Space::Global ? FenceKind::Global
-                                              : FenceKind::Shared;
-}
-
-namespace {
-/// The order within a cluster, and the rules that hold only there.
-struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
-  ClusterVisit(const Timeline &timeline, const Access &access,
-               const LiveAllocations &live, Components &components)
-      : Visit(access), timeline(timeline), live(live), components(components) {}
-
-  const Timeline &timeline;
-  const LiveAllocations &live;
-  Components &components;
-  Footprint unwritten;
-  /// For a copy to tensor memory: the earlier ones of which an MMA has read
-  /// some of these cells. That MMA lies between the two, and is judged against
-  /// each.
-  std::vector<uint64_t> spentCopies = {};
-  /// If a lane is judged for a whole bundle, that.
-  const Access *bundle = nullptr;
-  /// The stamps and effects of some bundles that it follows with no finding.
-  boost::container::small_vector<std::pair<Stamp, Effect>, 8> cleared = {};
-  int64_t findings = 0;
-
-  void add(Check check, const Access &earlier, const Span &bytes) {
-    ++findings;
-    conflicts.add(check, earlier, bytes);
-  }
-
-  void findSpentCopy(const ClusterCell &cell) {
-    if (cell.write.engine == Engine::Tcgen05Cp &&
-        std::ranges::count(cell.others, Engine::Tcgen05Mma, &Access::engine) >
-            0)
-      spentCopies.push_back(cell.write.serial);
-  }
-
-  void noteOverwrite(const Span &bytes, const Cell &cell) {
-    if (access.use.dependsOnContents)
-      checkContents(bytes, cell);
-  }
-
-  void keep(const Span &bytes, Cell &cell) {
-    size_t before = unwritten.size();
-    checkContents(bytes, cell);
-    std::erase_if(cell.others,
-                  [&](const Access &earlier) { return vouchesFor(earlier); });
-    cell.others.push_back(access);
-    cell.others.back().foundNothing =
-        access.effect != Effect::Write && unwritten.size() > before;
-  }
-
-  bool replicates(const ClusterCell &cell) const {
-    const AgentId &first = cell.write.event.agent, &own = access.event.agent;
-    return cell.write.isLaneStore() &&
-           cell.write.event.site == access.event.site &&
-           first.block == own.block && first.warpgroup == own.warpgroup &&
-           (access.engine == Engine::Plain ||
-            (first.warp == own.warp && first.lane != own.lane)) &&
-           std::ranges::all_of(cell.others, [](const Access &other) {
-             return other.effect == Effect::Read || other.isLaneStore();
-           });
-  }
-
-  void keepReplica(const Span &bytes, Cell &cell) {
-    auto isUnordered = [&](const Access &earlier) {
-      return !timeline.isAfter(earlier.event.stamp, Visible);
-    };
-    if (isUnordered(cell.write) ||
-        std::ranges::any_of(cell.others, isUnordered))
-      conflicts.add(getReplicaCheck(access), cell.write, bytes);
-    // A read may follow only a lane's first, and a write must follow its last.
-    bool hasFirst = cell.write.event.agent == access.event.agent;
-    std::erase_if(cell.others, [&](const Access &other) {
-      return other.isLaneStore() && other.event.agent == access.event.agent &&
-             std::exchange(hasFirst, true) &&
-             timeline.isAfter(other.event.stamp, Visible);
-    });
-    cell.others.push_back(access);
-  }
-
-  /// Also drops the echoes of reads that have been dropped.
-  void addEcho(ClusterCell &cell) const {
-    std::vector<Access> all = cell.others;
-    std::erase_if(cell.others, [&](const Access &echo) {
-      return echo.isEcho && std::ranges::none_of(all, [&](const Access &read) {
-               return !read.isEcho && isSameCopy(read, echo);
-             });
-    });
-    cell.others.push_back(access);
-  }
-
-  /// An asynchronous read that is over has taken the write before it, so that
-  /// write cannot land on top of a new one.
-  bool isSpent(const Cell &cell) const {
-    if (access.buffer->space == Space::Tensor)
-      return std::ranges::count(spentCopies, cell.write.serial) > 0;
-    return access.effect == Effect::Write &&
-           cell.write.engine != Engine::BarrierInit &&
-           std::ranges::any_of(cell.others, [&](const Access &other) {
-             return isAsync(other.engine) && other.effect == Effect::Read &&
-                    timeline.isAfter(other.event.stamp, Executed);
-           });
-  }
-
-  bool ignores(const Access &earlier) const {
-    return earlier.serial == access.serial || earlier.isEcho ||
-           (bundle && bundle->hasLanesOf(earlier)) ||
-           (access.buffer->space != Space::Tensor && isPlainlyAfter(earlier));
-  }
-
-  /// Had any replica before the last been unordered, that would have been
-  /// reported.
-  void checkReplicas(const Span &bytes, const Cell &cell) {
-    if (access.effect != Effect::Read || !cell.write.isLaneStore())
-      return;
-    auto last = std::find_if(cell.others.rbegin(), cell.others.rend(),
-                             std::mem_fn(&Access::isLaneStore));
-    if (last != cell.others.rend() && judge(*last, cell))
-      conflicts.add(getReplicaCheck(*last), *last, bytes);
-  }
-
-  static Check getReplicaCheck(const Access &store) {
-    return store.engine == Engine::Plain ? Check::ReplicatedStore
-                                         : Check::RepeatedStore;
-  }
-
-  /// The usual case: asynchronous work has finished, and so needs no fence.
-  bool isPlainlyAfter(const Access &earlier) const {
-    return usesAsyncProxy(earlier.engine) &&
-           access.engine != Engine::ReadOnlyLoad &&
-           access.engine != Engine::TensorMap && !timeline.agent.isLane() &&
-           !earlier.event.agent.isLane() &&
-           (!usesAsyncProxy(access.engine) ||
-            earlier.event.agent.block == access.event.agent.block) &&
-           earlier.isMultimem == access.isMultimem &&
-           (earlier.effect != Effect::Read ||
-            (access.buffer->space != Space::Global &&
-             (usesAsyncProxy(access.engine) ||
-              !isTensorCoreWork(earlier.engine)))) &&
-           timeline.isAfter(earlier.event.stamp, Visible);
-  }
-
-  /// Judges each lane that has some of `bytes`.
-  void judgeBundle(const Access &earlier, const Span &bytes, const Cell &cell) {
-    std::pair kind(earlier.event.stamp, earlier.effect);
-    if (std::ranges::count(cleared, kind) > 0)
-      return;
-    int64_t before = findings;
-    uint32_t judged = 0;
-    for (int64_t run = 0; run < bytes.count; ++run) {
-      int64_t next = bytes.address + (run * bytes.stride);
-      for (int64_t end = next + bytes.bytes; next < end; ++judged) {
-        int lane = earlier.findLane(next);
-        int64_t stop = std::min<int64_t>(
-            end, earlier.firstByte + ((lane + 1) * earlier.laneBytes));
-        judgeConflict(earlier.ofLane(lane), {next, stop - next}, cell);
-        next = stop;
-      }
-    }
-    constexpr size_t mostCleared = 64;
-    if (findings == before && bytes.count == 1 &&
-        judged == earlier.event.stamp.width && cleared.size() < mostCleared)
-      cleared.push_back(kind);
-  }
-
-  bool judgeConflict(const Access &earlier, const Span &bytes,
-                     const Cell &cell) {
-    if (earlier.isBundle()) {
-      judgeBundle(earlier, bytes, cell);
-      return false;
-    }
-    auto note = [&](Check broken) { add(broken, earlier, bytes); };
-    if (access.buffer->space == Space::Tensor) {
-      judgeTensorAccess(earlier, access, timeline, components, note);
-    } else if (earlier.engine == Engine::BarrierInit &&
-               access.engine != Engine::BarrierInit &&
-               access.engine != Engine::BarrierInval) {
-      note(Check::BarrierLifetime);
-    } else if (std::optional<Check> broken =
-                   // The barrier itself checks an init or inval after its init.
-               earlier.engine == Engine::BarrierInit ? std::nullopt
-                                                     : judge(earlier, cell)) {
-      note(*broken);
-    } else if (isFencedOnlyByWarpOp(earlier)) {
-      note(Check::OrderedByWarpOp);
-    } else if (std::optional<Check> assumed = findAssumption(earlier)) {
-      note(*assumed);
-    } else if (followsOnlySomeTargets(earlier, cell)) {
-      note(Check::FinishedRead);
-    }
-    return false;
-  }
-
-  bool isFencedForMap(const Access &earlier) const {
-    return timeline.fencedForMap.covers(earlier.cluster, earlier.event.stamp,
-                                        Visible);
-  }
-
-  bool followsOnlySomeTargets(const Access &multicast,
-                              const ClusterCell &cell) const {
-    return multicast.effect == Effect::Read &&
-           std::ranges::any_of(cell.others, [&](const Access &read) {
-             return isSameCopy(read, multicast) && !isAfter(read, Visible);
-           });
-  }
-
-  bool followsOnlyByWarpOp(const Access &earlier) const {
-    const Stamp &stamp = earlier.event.stamp;
-    // Such reads need no more than to be over.
-    if (usesAsyncProxy(earlier.engine) && earlier.effect == Effect::Read)
-      return false;
-    // Its own warp learns the address from the op itself.
-    if (earlier.engine == Engine::TmemAlloc &&
-        earlier.event.agent.sharesWarpWith(timeline.agent))
-      return false;
-    return timeline.isAfter(stamp, Visible) &&
-           timeline.followsOnlyByWarpOp(stamp,
-                                        components.getAgent(stamp.component));
-  }
-
-  bool isFencedOnlyByWarpOp(const Access &earlier) const {
-    if (!usesAsyncProxy(access.engine) || isAsync(earlier.engine))
-      return false;
-    const Stamp &stamp = earlier.event.stamp;
-    const Timeline *author = components.getAgent(stamp.component);
-    return author &&
-           author->isFencedOnlyByFellow(stamp.time, getFenceKind(access));
-  }
-
-  bool isAfter(const Access &earlier, Order order) const {
-    const Stamp &stamp = earlier.event.stamp;
-    if (order == FencedShared)
-      return timeline.isAfter(stamp, FencedCluster) ||
-             components.isPastInShared(timeline, stamp, access.rank, order);
-    if (isTensorCoreWork(earlier.engine))
-      return timeline.isAfter(getEnd(earlier, timeline, components), order);
-    return timeline.isAfter(stamp, order) ||
-           (order == Visible && access.buffer->space == Space::Shared &&
-            components.isPastInShared(timeline, stamp, access.rank,
-                                      SharedVisible));
-  }
-
-  void checkContents(const Span &bytes, const ClusterCell &cell) {
-    const Access &write = cell.write;
-    // What an mbarrier leaves behind is opaque.
-    bool isData = write.engine != Engine::BarrierInval;
-    if (isData && write.buffer == access.buffer &&
-        write.generation == access.generation)
-      return;
-    if (write.engine == Engine::BarrierInit)
-      return;
-    bool isLive =
-        access.buffer->space == Space::Tensor
-            ? isAsync(write.engine)
-            : std::ranges::count(live,
-                                 std::pair(write.buffer, write.generation)) > 0;
-    auto isOwnAtomic = [&](const Access &other) {
-      return other.effect != Effect::Read && other.buffer == access.buffer &&
-             other.generation == access.generation;
-    };
-    if (std::ranges::any_of(cell.others, isOwnAtomic))
-      return;
-    if (write && isData && isLive) {
-      if (timeline.isAfter(write.event.stamp, Executed) &&
-          !isAtomicStore(access))
-        conflicts.add(Check::ForeignAlias, write, bytes);
-      return;
-    }
-    unwritten.push_back(bytes);
-  }
-
-  /// Returns whether what follows `access` needs each assumption that it would
-  /// need to follow `earlier`.
-  bool leansOnAsMuch(const Access &earlier) const {
-    const AgentId &other = earlier.event.agent;
-    if (access.buffer->space == Space::Tensor)
-      return isTensorCoreWork(earlier.engine) ||
-             other.sharesWarpWith(timeline.agent) ||
-             timeline.isHandedHere(earlier.event.stamp);
-    return !usesAsyncProxy(earlier.engine) ||
-           (other.block == timeline.agent.block &&
-            isTensorCoreWork(earlier.engine) ==
-                isTensorCoreWork(access.engine));
-  }
-
-  /// Returns whether whatever follows `access` also follows `earlier`. An async
-  /// read would hide a plain one that is unfenced (PX3) or unpublished (MB9).
-  bool vouchesFor(const Access &earlier) const {
-    if (earlier.isBundle())
-      return false;
-    const Stamp &old = earlier.event.stamp;
-    const Stamp &stamp = access.event.stamp;
-    // Atomics of different blocks may be exempt from different races.
-    return areOfOneKind(earlier, access) && leansOnAsMuch(earlier) &&
-           earlier.observes == access.observes &&
-           (!access.isStrong() ||
-            getCommonScope(earlier, access) == MgpuiScopeBlock) &&
-           ((timeline.isAfter(old, Visible) &&
-             !(earlier.event.agent.sharesWarpWith(timeline.agent) &&
-               followsOnlyByWarpOp(earlier))) ||
-            (old.component == stamp.component && old.width == stamp.width &&
-             earlier.event.site == access.event.site &&
-             earlier.use.shape == access.use.shape));
-  }
-};
-} // namespace
-
 Shadow &MemoryChecker::getShadow(const Access &access) {
   if (access.buffer->space == Space::Global)
     return global[access.buffer->number];
   if (access.buffer->space == Space::Tensor)
     return tensor.try_emplace(access.rank, tmemLaneBytes).first->second;
   // One MMA of thread code takes only 32 bytes of each swizzled row.
-  if (access.event.agent.isLane())
-    return shared.try_emplace(access.rank, swizzlePeriod).first->second;
+  if (components.hasLanes())
+    return shared.try_emplace(access.rank, Sweep::pitch).first->second;
   return shared[access.rank];
 }
 
-static Span getBytes(const Access &bundle) {
-  return {bundle.firstByte,
-          int64_t{bundle.event.stamp.width} * bundle.laneBytes};
+/// Calls `use` on enough of the makers' timelines to stand for all.
+template <typename Use>
+static void forEachMaker(const MemoryChecker::Makers &makers, const Use &use) {
+  if (makers.lanes == 0)
+    return use(makers.warp);
+  // Of lanes that are alike, one may have made an earlier access itself. So two
+  // stand for them.
+  const Timeline *previous = nullptr;
+  int alike = 0;
+  makers.warp.forEachPart(makers.lanes, [&](const Timeline &part) {
+    alike = previous && part.isLike(*previous) ? alike + 1 : 0;
+    previous = &part;
+    if (alike < 2)
+      use(part);
+  });
 }
 
-bool MemoryChecker::admits(const Access &bundle, bool unchanged) {
+bool MemoryChecker::admits(const Access &whole, const ClusterCell &cell,
+                           Makers makers, const Bundle::Step *step) {
+  const Access &write = cell.write;
+  bool reads = whole.effect == Effect::Read;
+  if (reads &&
+      (write.buffer != whole.buffer || write.engine == Engine::BarrierInval))
+    return false;
   const LiveAllocations none;
-  const Stamp &stamp = bundle.event.stamp;
-  auto getTimeline = [&](uint32_t index) -> const Timeline & {
-    return *components.getAgent(stamp.component + index);
-  };
-  // Of lanes that are alike, one may have made an earlier access itself. So
-  // two stand for them, and each is held to the bytes of all.
-  for (uint32_t index = 0, alike = 0; index < stamp.width; ++index) {
-    alike = index > 0 && getTimeline(index).isLike(getTimeline(index - 1))
-                ? alike + 1
-                : 0;
-    if (alike > 1)
-      continue;
-    Access own = bundle.ofLane(static_cast<int>(index));
-    own.serial = accesses + 1;
-    ClusterVisit visit(getTimeline(index), own, none, components);
-    visit.bundle = &bundle;
-    bool isUsual = true;
-    getShadow(bundle).visit(
-        getBytes(bundle), [&](const Span &part, const ClusterCell &cell) {
-          const Access &write = cell.write;
-          visit.check(part, cell);
-          isUsual &= bundle.effect == Effect::Write
-                         ? !unchanged || write.event.site != own.event.site
-                         : write.buffer == own.buffer &&
-                               write.engine != Engine::BarrierInval;
-        });
-    if (!isUsual || !visit.conflicts.get().empty())
-      return false;
-  }
-  return true;
+  Access own = whole;
+  own.serial = accesses + 1;
+  bool isClear = true, mayBeReplica = false;
+  // The bundles of reads that its own warp has left here.
+  boost::container::small_vector<const Access *, 8> followed;
+  for (const Access &other : cell.others)
+    if (reads && other.bundle &&
+        other.event.agent.sharesWarpWith(own.event.agent))
+      followed.push_back(&other);
+  size_t ownBundles = followed.size();
+  forEachMaker(makers, [&](const Timeline &maker) {
+    ClusterVisit visit(maker, own, none, components);
+    visit.isTrial = true;
+    visit.step = step;
+    visit.check({}, cell);
+    isClear &= visit.findings == 0;
+    mayBeReplica |= !reads && makers.lanes != 0 && visit.takesReplicas(cell);
+    followed.erase(std::remove_if(followed.begin(), followed.end(),
+                                  [&](const Access *other) {
+                                    return !visit.followsAll(*other);
+                                  }),
+                   followed.end());
+  });
+  // Lanes that go one by one keep only a read each.
+  constexpr size_t mostOwnBundles = 8;
+  if (!isClear || ownBundles - followed.size() >= mostOwnBundles)
+    return false;
+  for (const Access *other : followed)
+    if (std::ranges::count(openSweep.vouched, other->serial) == 0)
+      openSweep.vouched.push_back(other->serial);
+  if (!mayBeReplica || !step)
+    return !mayBeReplica;
+  bool hasSite = write.bundle
+                     ? std::ranges::count(write.bundle->steps, step->site,
+                                          &Bundle::Step::site) > 0
+                     : write.event.site == step->site;
+  return !hasSite || !(*makers.leavesAnyUnchanged)();
 }
 
-void MemoryChecker::enter(Access bundle) {
-  bundle.serial = ++accesses;
+bool MemoryChecker::sweep(const Access &whole, const Bundle::Step &step,
+                          Makers makers) {
+  StepBytes bytes(step);
+  if (!openSweep.continues(whole, step, bytes))
+    enterSweep();
+  const ClusterCell *&cleared = clearedCells[whole.effect == Effect::Write];
+  bool isAdmitted = true;
+  while (std::optional<int64_t> address =
+             openSweep.findUncleared(bytes, whole.effect)) {
+    auto [cell, area] = getShadow(whole).find(*address);
+    if (&cell == cleared || admits(whole, cell, makers, nullptr)) {
+      cleared = &cell;
+      openSweep.clearNear(*address, area, whole.effect);
+    } else if (isAdmitted = admits(whole, cell, makers, &step); isAdmitted) {
+      openSweep.clearOnly(bytes, area, whole.effect);
+    } else {
+      break;
+    }
+  }
+  if (isAdmitted && openSweep.add(whole, step, bytes))
+    return true;
+  enterSweep();
+  return false;
+}
+
+void MemoryChecker::enterSweep() {
   int64_t cells = 0;
-  auto enterCell = [&](const Span &, ClusterCell &cell) {
-    ++cells;
-    if (bundle.effect == Effect::Write)
-      return cell.overwrite(bundle, /*mayGetReplicas=*/true);
-    std::erase_if(cell.others, [&](const Access &earlier) {
-      return bundle.hasLanesOf(earlier);
-    });
-    cell.others.push_back(bundle);
-  };
-  getShadow(bundle).update(getBytes(bundle), enterCell, usualParts);
+  for (Effect effect : {Effect::Read, Effect::Write}) {
+    Access record = openSweep.getRecord(effect);
+    if (!record)
+      continue;
+    record.serial = ++accesses;
+    record.start = record.event.stamp;
+    auto isSuperseded = [&](const Access &earlier) {
+      return earlier.bundle &&
+             (std::ranges::count(openSweep.vouched, earlier.serial) > 0 ||
+              (earlier.event.stamp.component == record.event.stamp.component &&
+               earlier.bundle->isLike(*record.bundle)));
+    };
+    auto enter = [&](const Span &, ClusterCell &cell) {
+      ++cells;
+      if (effect == Effect::Write)
+        return cell.overwrite(record, /*mayGetReplicas=*/record.isLaneStore());
+      std::erase_if(cell.others, isSuperseded);
+      cell.others.push_back(record);
+    };
+    for (const Span &span : openSweep.getFootprint(effect))
+      getShadow(record).update(span, enter, usualParts);
+  }
+  openSweep.reset();
+  clearedCells = {};
   ledger.noteUpdate(cells, shared, tensor, global);
 }
 
@@ -425,6 +170,8 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
                                 const Footprint &bytes,
                                 const LiveAllocations &live) {
   const Buffer &buffer = *access.buffer;
+  if (buffer.space == Space::Shared)
+    endSweep();
   access.serial = ++accesses;
   access.start = timeline.now().stamp;
   if (access.isRemote && buffer.space == Space::Shared &&
@@ -440,10 +187,11 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
     ClusterVisit visit(timeline, access, live, components);
     auto enter = [&](const Span &part, ClusterCell &cell) {
       // A replica takes the same bytes as one lane of the first store.
-      if (Access &write = cell.write; access.changesNothing &&
-                                      write.isBundle() &&
-                                      write.event.site == access.event.site)
-        write = write.ofLane(write.findLane(part.address));
+      if (Access &write = cell.write; access.changesNothing && write.bundle) {
+        std::vector parts = write.bundle->findParts(write.event, part);
+        if (parts.size() == 1 && parts.front().event.site == access.event.site)
+          write = write.ofPart(parts.front().event);
+      }
       if (access.isEcho)
         visit.addEcho(cell);
       else
@@ -484,6 +232,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
 
 void MemoryChecker::checkExit(int rank, const Clock &allAgents) {
   std::map<uint64_t, std::pair<Access, Footprint>> unfinished;
+  endSweep();
   shared[rank].visitAll([&](const Span &bytes, const ClusterCell &cell) {
     forEachAccess(cell, [&](const Access &access) {
       auto isOver = [&](const Stamp &stamp) {

@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECK_MEMORYCHECKER_H
 
 #include "Check/CrossChecker.h"
+#include "Check/Sweep.h"
 #include "Memory/Allocation.h"
 
 #include <map>
@@ -39,10 +40,22 @@ public:
   Footprint access(const Timeline &timeline, Access access,
                    const Footprint &bytes, const LiveAllocations &live);
 
-  /// Returns whether no lane of a bundle would get a finding, or be a replica
-  /// if some have `unchanged` bytes. Only then may it be entered.
-  bool admits(const Access &bundle, bool unchanged);
-  void enter(Access bundle);
+  /// Who makes the accesses of a step.
+  struct Makers {
+    const Timeline &warp;
+    /// None if the warp itself does.
+    LaneMask lanes = 0;
+    /// Returns whether one of them stores bytes that are there already.
+    const std::function<bool()> *leavesAnyUnchanged = nullptr;
+  };
+  /// Takes a step into a bundle, unless some lane could get a finding or be a
+  /// replica. `whole` is the record that the step would have alone.
+  bool sweep(const Access &whole, const Bundle::Step &step, Makers makers);
+  /// Makes the next step start a new bundle.
+  void endSweep() {
+    if (openSweep.isOpen())
+      enterSweep();
+  }
 
   /// Checks a write to tensor memory, but does not record it.
   void probe(const Timeline &timeline, Access access, const Footprint &bytes);
@@ -55,6 +68,11 @@ public:
 
 private:
   Shadow &getShadow(const Access &access);
+  /// Returns whether the makers may take all of a cell, or else if `step` is
+  /// given, their bytes of that.
+  bool admits(const Access &whole, const ClusterCell &cell, Makers makers,
+              const Bundle::Step *step);
+  void enterSweep();
 
   Components &components;
   FindingLog &log;
@@ -63,6 +81,9 @@ private:
   CrossChecker *others;
   std::map<int, Shadow> shared, tensor;
   GlobalShadows global;
+  Sweep openSweep;
+  /// For reads and for writes: the last cell that it was cleared for.
+  std::array<const ClusterCell *, 2> clearedCells = {};
   ShadowLedger ledger;
   uint64_t accesses = 0;
 };

@@ -62,11 +62,12 @@ void PhaseChecker::use(const Timeline &timeline) {
   });
 }
 
-/// Returns whether `agent` includes the first thread of `other`.
-static bool includesFirstThread(const AgentId &agent, AgentId other) {
+/// Returns whether the agent of `timeline` has the first thread of `event`.
+static bool includesFirstThread(const Timeline &timeline, const Event &event) {
+  AgentId other = event.agent;
   other.warp = static_cast<int16_t>(other.firstWarp());
-  return agent.sharesWarpWith(other) &&
-         (!agent.isLane() || agent.lane == other.lane);
+  return timeline.agent.isLane() ? timeline.has(event.stamp.component)
+                                 : timeline.agent.sharesWarpWith(other);
 }
 
 void PhaseChecker::publishInit(const Timeline &timeline, bool isImplied,
@@ -75,8 +76,10 @@ void PhaseChecker::publishInit(const Timeline &timeline, bool isImplied,
     return;
   // The first fence is the one that others are soonest after.
   std::optional<Event> &fence = isImplied ? impliedInitFence : initFence;
-  if (init && !fence && includesFirstThread(timeline.agent, init->agent))
-    fence = timeline.now();
+  if (init && !fence && includesFirstThread(timeline, *init))
+    fence = timeline.now().findLane([&](const Stamp &lane) {
+      return lane.component == init->stamp.component;
+    });
 }
 
 template <typename Describe>
@@ -106,13 +109,13 @@ void PhaseChecker::noteWait() {
     awaken(unobserved);
 }
 
-const Event *PhaseChecker::findPending(const Timeline &timeline,
-                                       int64_t phase) const {
+std::optional<Event> PhaseChecker::findPending(const Timeline &timeline,
+                                               int64_t phase) const {
   if (phase < 0 || timeline.isAfter(getStamp(phase), Executed))
-    return nullptr;
+    return std::nullopt;
   // Without a wait, only a phase made of arrivals is known to be over.
   const Phase &past = get(phase);
-  return past.copy ? &*past.copy : timeline.findUnordered(past.arrivals.get());
+  return past.copy ? past.copy : timeline.findUnordered(past.arrivals.get());
 }
 
 bool PhaseChecker::isSurelyComplete(const Timeline &timeline,
@@ -136,7 +139,7 @@ bool PhaseChecker::checkIsSeen(const Timeline &timeline,
                                const Event &op) const {
   if (timeline.isAfter(op.stamp, Visible))
     return false;
-  reportRelaxed(timeline.now(), op);
+  reportRelaxed(timeline.now(), timeline.findMissedLane(op, Visible));
   return true;
 }
 
@@ -152,7 +155,7 @@ void PhaseChecker::reportRelaxed(const Event &later, const Event &op) const {
 
 void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
                                      const char *what) {
-  const Event *pending = findPending(timeline, current - 1);
+  std::optional<Event> pending = findPending(timeline, current - 1);
   if (!pending)
     return checkArrivalsAreSeen(timeline, current - 1);
   faultIf(needsFixedPhases, unfixed,
@@ -177,6 +180,8 @@ void PhaseChecker::checkPhaseIsFixed(const Timeline &timeline,
 
 void PhaseChecker::noteSuccessor(const Timeline &timeline) {
   std::erase_if(open().mayBeLast, [&](const Event &arrival) {
+    if (timeline.has(arrival.stamp.component))
+      return true;
     bool follows = timeline.isAfter(arrival.stamp, Executed);
     if (follows)
       checkIsSeen(timeline, arrival);
@@ -200,7 +205,7 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
   checkPhaseIsFixed(timeline, "arrival");
   Phase &phase = open();
   if (current > 0 && !timeline.isAfter(getStamp(current - 1), Executed))
-    phase.hastyArrival = timeline.now();
+    phase.hastyArrival = timeline.now().ofLastLane();
   for (Announcement &announcement : phase.announcements) {
     announcement.covered |=
         timeline.isAfter(announcement.event.stamp, Executed);
@@ -208,8 +213,8 @@ void PhaseChecker::arrive(Timeline &timeline, Arrival arrival,
   }
   phase.arrivals.add(timeline.now());
   noteSuccessor(timeline);
-  if (mustNotComplete)
-    phase.mayBeLast.push_back(timeline.now());
+  for (uint32_t lane = 0; mustNotComplete && lane < timeline.getWidth(); ++lane)
+    phase.mayBeLast.push_back(timeline.now().ofLane(lane));
   if (arrival == Arrival::Relaxed)
     components.noteRelaxed(timeline.now().stamp);
   if (arrival == Arrival::AfterCommit)
@@ -345,9 +350,10 @@ void PhaseChecker::checkObservers() {
 
 void PhaseChecker::checkCompanions(
     int64_t phase, const std::function<bool(const Stamp &)> &isPast) {
-  for (const Event &wait : get(phase).companions.get()) {
-    if (isPast(wait.stamp))
+  for (const Event &waits : get(phase).companions.get()) {
+    if (isPast(waits.stamp))
       continue;
+    Event wait = waits.findLane(std::not_fn(isPast));
     log.report({Check::LanesWaitTogether, wait.site}, [&](Incident &finding) {
       finding.message =
           concat("the wait by ", wait.agent, " for phase ", phase, " of ", name,
@@ -426,7 +432,7 @@ void PhaseChecker::complete() {
 void PhaseChecker::checkNotEarly(const Timeline &timeline, int64_t phase,
                                  bool byParity) {
   noteWait();
-  const Event *pending = findPending(timeline, phase - 1);
+  std::optional<Event> pending = findPending(timeline, phase - 1);
   if (!pending)
     return checkArrivalsAreSeen(timeline, phase - 1);
   fault({Check::EarlyWait, timeline.site}, [&](Incident &finding) {
@@ -519,9 +525,9 @@ void PhaseChecker::offer(Clock &inBlock, Clock &inCluster) const {
 }
 
 void PhaseChecker::checkInval(const Timeline &timeline) {
-  const Event *use = timeline.findUnordered(uses.get());
+  std::optional<Event> use = timeline.findUnordered(uses.get());
   if (!use && lastCopy && !timeline.isAfter(lastCopy->stamp, Executed))
-    use = &*lastCopy;
+    use = lastCopy;
   if (!use) {
     checkCompanions(current - 1, [&](const Stamp &wait) {
       return timeline.isAfter(wait, Executed);

@@ -94,7 +94,7 @@ public:
   }
 
   bool canPassEarly(const Timeline &timeline, int64_t phase) const {
-    return findPending(timeline, phase - 1) != nullptr;
+    return findPending(timeline, phase - 1).has_value();
   }
 
   bool followsInit(const Timeline &timeline, Order order = Visible) const {
@@ -184,8 +184,9 @@ private:
   Phase &open() { return get(current); }
 
   Stamp getStamp(int64_t phase) const;
-  /// Returns an event of `phase` that may still be to come, or null.
-  const Event *findPending(const Timeline &timeline, int64_t phase) const;
+  /// Returns an event of `phase` that may still be to come.
+  std::optional<Event> findPending(const Timeline &timeline,
+                                   int64_t phase) const;
   /// For an op that counts on the arrivals of `phase` having happened.
   void checkArrivalsAreSeen(const Timeline &timeline, int64_t phase) const;
   /// Returns whether `timeline` follows `op` only by relaxed means, and reports

@@ -16,8 +16,8 @@ void RoundChecker::checkRound(const Timeline &timeline, int64_t id,
     return arrival.agent.sharesWarpWith(timeline.agent);
   });
   bool repeats = own != arrivals.end();
-  if (const Event *other =
-          repeats ? &*own : timeline.findUnordered(previousArrivals))
+  if (std::optional<Event> other =
+          repeats ? *own : timeline.findUnordered(previousArrivals))
     log.reportFault(
         concat("barrier ", id),
         {Check::NamedBarrierRound, timeline.site, other->site},

@@ -4,47 +4,13 @@
 #define MGPU_LIB_RUNTIME_CHECK_TIMELINE_H
 
 #include "Check/Clock.h"
+#include "Check/Event.h"
 #include "Check/FellowFences.h"
-#include "Support/Incident.h"
+#include "Support/Lanes.h"
 
 #include <functional>
 
 namespace mgpu::rt {
-
-/// Something that an agent did.
-struct Event {
-  Stamp stamp;
-  AgentId agent;
-  Site site = noSite;
-  /// It only serves explanations, and so must not keep shadow cells apart.
-  OpNumber op = 0;
-
-  Side toSide(std::string what) const {
-    return {std::move(what), agent, site, op, Side::Exact, stamp.component};
-  }
-
-  bool operator==(const Event &other) const {
-    return stamp == other.stamp && agent == other.agent && site == other.site;
-  }
-};
-
-/// Keeps only the latest event of each agent, which vouches for its others.
-void keepLatest(std::vector<Event> &events, const Event &event);
-
-/// Does what `keepLatest` does, in constant time even for a thousand lanes.
-class LatestEvents {
-public:
-  void add(const Event &event);
-  void clear() { events.clear(); }
-  const std::vector<Event> &get() const { return events; }
-  bool empty() const { return events.empty(); }
-  const Event &back() const { return events.back(); }
-
-private:
-  std::vector<Event> events;
-  /// By component. One that points at another's event is out of date.
-  std::vector<uint32_t> positions;
-};
 
 /// Why some lanes of a warp come together.
 enum class Occasion : uint8_t {
@@ -58,6 +24,8 @@ enum class Occasion : uint8_t {
   Barrier,
 };
 
+/// That of a cohort stands for one in each of its lanes, which differ only in
+/// their components. It is after an event only if each of them is.
 class Timeline {
 public:
   Timeline(AgentId agent, Component self)
@@ -66,16 +34,32 @@ public:
   /// The op that the agent is running.
   Event now() const {
     stamped = time;
-    return {{self, 1, time}, agent, site, op};
+    return {peek(), agent, site, op};
   }
 
   bool isAfter(const Stamp &stamp, Order order) const {
     // The agent's own time stays out of its clock, so that it can share one.
     // So does that of a lane's warp, which runs only while its lanes wait.
-    return ((stamp.component == self || stamp.component == ownWarp) &&
-            (order == Executed || order == Visible)) ||
-           clock.covers(stamp, order) ||
-           (stamp.component == self && ownFences[order] >= stamp.time);
+    bool isProgramOrder = order == Executed || order == Visible;
+    if ((stamp.component == ownWarp && isProgramOrder) ||
+        clock.covers(stamp, order))
+      return true;
+    return self - stamp.component < stamp.width && width == 1 &&
+           (isProgramOrder || ownFences[order] >= stamp.time) &&
+           (stamp.width == 1 || isAfterOthersIn(stamp, order));
+  }
+
+  /// Counts the lanes of a cohort, and is otherwise one.
+  uint32_t getWidth() const { return width; }
+  /// Returns the component after its own.
+  Component getEnd() const { return self + width; }
+  bool has(Component component) const { return component - self < width; }
+  LaneMask getLanes() const {
+    return allLanes >> (threadsPerWarp - width) << agent.lane;
+  }
+  /// Returns whether each of its lanes knows that the others have got as far.
+  bool knowsOwnLanes() const {
+    return isAfter({self, width, stamped}, Executed);
   }
 
   /// Returns true only if it has all of `past`, and that is cheap to tell.
@@ -88,12 +72,14 @@ public:
            (firm ? other.firm && firm->isCopyOf(*other.firm) : !other.firm);
   }
 
-  /// Returns the first of `events` that might not have run yet, or null.
-  const Event *findUnordered(const std::vector<Event> &events) const;
+  /// Returns the first of `events` that might not have run yet.
+  std::optional<Event> findUnordered(const std::vector<Event> &events) const;
+  /// Narrows an event that it is not after to one lane.
+  Event findMissedLane(const Event &event, Order order) const;
 
   void release(Clock &target, bool relaxed = false);
   void acquire(const Clock &source, bool relaxed = false) {
-    if (agent.isLane())
+    if (agent.isLane() && whole->parts.size() > 1)
       clock.join(source, relaxed, whole->memos->join);
     else
       clock.join(source, relaxed);
@@ -106,6 +92,8 @@ public:
   void passOn(Clock &target) const;
   /// Returns all that it would release.
   Clock takeSnapshot();
+  /// For a lane: the same without its own events.
+  Clock getPastOfOthers() const;
 
   /// Acquires a clock that the agent has released to, and has not run since.
   void resumeFrom(const Clock &source) {
@@ -146,6 +134,9 @@ public:
     if (Order order = choose(self); agent.isLane() && order != Handed) {
       clock.change(whole->memos->fences[order], whole->time, promote);
       ownFences[order] = stamped = time;
+    } else if (width > 1) {
+      promote();
+      ownFences[order] = stamped = time;
     } else {
       observe(now().stamp);
       promote();
@@ -176,25 +167,42 @@ public:
            (whole && whole->hasAcquiredSince(fence));
   }
 
-  /// Makes this the timeline of a warp of a warpgroup, or a lane of a warp.
-  void setWhole(Timeline &coarser);
+  /// For a warpgroup.
+  void addWarp(Timeline &warp);
 
-  // These are for a warp. Bit i of `lanes` stands for its lane i.
+  // These are for a cohort.
 
+  /// Gives its lanes from that of `rest` on to that timeline.
+  void splitOff(Timeline &rest);
+  /// These join it with the next, while both wait at a barrier.
+  bool canTakeIn(Timeline &next);
+  void takeIn(Timeline &next);
+
+  // These are for a warp. A cohort is either all in `lanes`, or all outside.
+
+  /// Takes the cohort that it starts with.
+  void addLanes(Timeline &all, LaneMask lanes);
+  /// Calls `use` on the timeline of each of those cohorts.
+  template <typename Use>
+  void forEachPart(LaneMask lanes, const Use &use) const {
+    for (Timeline *part : parts)
+      if (lanes >> part->agent.lane & 1)
+        use(*part);
+  }
   /// Makes each of the lanes follow what all of them have done.
-  void meet(uint32_t lanes, Occasion occasion);
+  void meet(LaneMask lanes, Occasion occasion);
   /// Gives the lanes an event each, all at one time.
-  void stampLanes(uint32_t lanes);
+  Time stampLanes(LaneMask lanes);
   /// These enclose ops that the warp runs for its lanes, and `endOp` ends each.
-  void takeOver(uint32_t lanes);
+  void takeOver(LaneMask lanes);
   void endOp() { ++time; }
-  void handBack(uint32_t lanes);
+  void handBack(LaneMask lanes);
   /// These say that the op releases to a barrier, and that it waits on one.
-  void confirmArrival(uint32_t lanes);
-  void confirmWait(uint32_t lanes);
+  void confirmArrival(LaneMask lanes);
+  void confirmWait(LaneMask lanes);
 
   /// Returns the stamp that its next event will have.
-  Stamp peek() const { return {self, 1, time}; }
+  Stamp peek() const { return {self, width, time}; }
   /// For a lane that waits together with others: returns an event that only
   /// what the lane does next can make past.
   Event passWait();
@@ -238,39 +246,63 @@ private:
     Stamp op;
     /// The first barrier or release that has.
     std::optional<Stamp> confirmed = {};
+
+    bool operator==(const LooseRun &) const = default;
   };
+  /// In `LooseRun::confirmed`, it stands for the component of each lane.
+  static constexpr Component sameLane = UINT32_MAX;
 
   struct Memos {
+    /// Those that the warp has started with.
+    LaneMask lanes = 0;
     Clock::Memo join, firmJoin;
     /// The last release by a lane. Whoever has its stamp has its clock.
     Clock released;
     Stamp release;
     /// The lanes that have released since the warp's last access.
-    uint32_t releasers = 0;
+    LaneMask releasers = 0;
     /// By kind: the lanes that have run a proxy fence since then, and whether
     /// one that has borrowed nothing has since the warp's last op.
-    std::array<uint32_t, numFenceKinds> fencers = {};
+    std::array<LaneMask, numFenceKinds> fencers = {};
     std::array<bool, numFenceKinds> hasLenderFenced = {};
     std::array<Clock::Memo, FencedAlias + 1> fences;
   };
 
+  /// All that the lanes of a cohort have in common, but for clocks.
+  auto getTimes() {
+    return std::tie(time, stamped, confirmedUpTo, sharedUpTo, loosenedUpTo,
+                    lastWait, lastFarAccess, lastCompany, gathered, isBorrowing,
+                    ownFences, fellowFences, looseRuns);
+  }
+  /// Takes a stamp that has its own component.
+  bool isAfterOthersIn(const Stamp &stamp, Order order) const;
+  /// Returns whether `other` is this agent, and that has no fellows in it.
+  bool isOnly(const Timeline *other) const {
+    return other == this && width == 1;
+  }
+  bool hasPart(Component component) const {
+    return !parts.empty() && component >= parts.front()->self &&
+           component < parts.back()->getEnd();
+  }
+  const Timeline &getFirstOf(LaneMask lanes) const;
   void releaseLane(Clock &target, bool relaxed);
   /// Returns the stamp of the last op that is over.
   Stamp getPast() const { return {self, 1, time - 1}; }
   /// Adds what the clock leaves out, as far as `target` lacks it.
   void announce(Clock &target, bool relaxed);
-  Clock gather(uint32_t lanes, Occasion occasion);
+  Clock gather(LaneMask lanes, Occasion occasion);
   bool hasOpenRun() const {
     return !looseRuns.empty() && !looseRuns.back().confirmed;
   }
   /// `isShared` says that all lanes have acquired what this one has released.
   void loosen(const Stamp &op, bool isShared);
-  bool isKnownTo(uint32_t lanes) const;
-  void noteBorrowers(uint32_t lanes);
+  bool isKnownTo(LaneMask lanes) const;
+  void noteBorrowers(LaneMask lanes);
   void confirmOwnEvents();
-  void shareFirmClocks(uint32_t lanes);
+  void shareFirmClocks(LaneMask lanes);
 
   Component self;
+  uint32_t width = 1;
   /// That of a lane's warp, and otherwise `self`.
   Component ownWarp;
   Time time = 1;
@@ -291,7 +323,7 @@ private:
   Time loosenedUpTo = 0, lastWait = 0, lastFarAccess = 0;
   /// For a lane: those that it last met, and up to when they know its events
   /// in full, and as far as a relaxed meeting tells.
-  uint32_t lastCompany = 0;
+  LaneMask lastCompany = 0;
   std::array<Time, 2> gathered = {};
   /// For a warp that has lanes.
   std::unique_ptr<Memos> memos;
@@ -299,7 +331,7 @@ private:
   /// Unlike `clock`, these are never passed on.
   Clock atLastAfterFence, atLastClusterAcquire;
   Timeline *whole = nullptr;
-  /// The warps of a warpgroup, or the lanes of a warp.
+  /// The warps of a warpgroup, or the cohorts of a warp, in their order.
   std::vector<Timeline *> parts;
 };
 

@@ -34,8 +34,12 @@ void OperandCache::add(const View &view, const Footprint &bytes,
 }
 
 void OperandCache::dropOverlapping(const Footprint &bytes) {
-  std::pair written = getAddressRange(bytes);
+  auto [begin, end] = getAddressRange(bytes);
+  dropOverlapping(begin, end);
+}
+
+void OperandCache::dropOverlapping(int64_t begin, int64_t end) {
   std::erase_if(entries, [&](const Entry &entry) {
-    return entry.begin < written.second && written.first < entry.end;
+    return entry.begin < end && begin < entry.end;
   });
 }

@@ -20,9 +20,12 @@ public:
 
   /// Must come with every write to the block's shared memory.
   void noteWrite(const Footprint &bytes) {
-    if (!entries.empty())
+    if (!empty())
       dropOverlapping(bytes);
   }
+  /// Does so for one that lies between these.
+  void dropOverlapping(int64_t begin, int64_t end);
+  bool empty() const { return entries.empty(); }
 
 private:
   struct Entry {

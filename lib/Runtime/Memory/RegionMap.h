@@ -25,6 +25,11 @@ struct Span {
 /// The bytes of one access.
 using Footprint = std::vector<Span>;
 
+/// Rows and columns of bytes, each up to and without its end.
+struct Rectangle {
+  int64_t top, bottom, left, right;
+};
+
 /// Maps every natural number to a value, by intervals.
 template <typename Value>
 class IntervalMap {
@@ -65,6 +70,13 @@ public:
            next == pieces.end() ? end : std::min(next->first, end),
            piece->second);
     }
+  }
+
+  /// Returns the begin, the end and the value of the piece that has `number`.
+  std::tuple<int64_t, int64_t, const Value &> find(int64_t number) const {
+    auto next = pieces.upper_bound(number), piece = std::prev(next);
+    return {piece->first, next == pieces.end() ? unbounded : next->first,
+            piece->second};
   }
 
   size_t size() const { return pieces.size(); }
@@ -132,6 +144,13 @@ public:
     forEachRectangle(span, [&](const Rectangle &area) { visitIn(area, look); });
   }
 
+  /// For a memory with rows: returns the cell of a byte, and its whole area.
+  std::pair<const Cell &, Rectangle> find(int64_t address) const {
+    auto [top, bottom, row] = rows.find(address / pitch);
+    auto [left, right, cell] = row.find(address % pitch);
+    return {cell, {top, bottom, left, std::min(right, pitch)}};
+  }
+
   /// Visits at least every cell that was ever updated.
   template <typename Visit>
   void visitAll(const Visit &look) const {
@@ -148,9 +167,6 @@ public:
 
 private:
   using Row = IntervalMap<Cell>;
-  struct Rectangle {
-    int64_t top, bottom, left, right;
-  };
   static constexpr int64_t wholeMemory = int64_t{1} << 60;
 
   Span toSpan(const Rectangle &area) const {

@@ -27,8 +27,8 @@ Agent::Agent(Block &block, Warpgroup &warpgroup, AgentId id, Agent *whole)
   agent = this;
   site = cluster.kernel.site;
   cluster.components.setAgent(timeline);
-  if (whole)
-    timeline.setWhole(whole->timeline);
+  if (whole && !id.isLane())
+    whole->timeline.addWarp(timeline);
   if (cluster.trace)
     trace = &cluster.trace->addAgent(timeline, whole ? whole->trace : nullptr);
 }

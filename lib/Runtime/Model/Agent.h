@@ -66,6 +66,7 @@ public:
     timeline.op = op;
     return timeline;
   }
+  const Timeline &peekTimeline() const { return timeline; }
   Viewpoint getViewpoint() const;
 
   /// Learns that the agents in `exits` have run, but nothing that they wrote.
@@ -107,6 +108,16 @@ public:
   Policy &policy;
   const AgentId id;
   SpinWatch spins;
+
+  /// Its loads from tensor memory that are neither awaited nor used.
+  struct UnusedLoads {
+    /// How much its warp had awaited when these were issued.
+    Time awaited = 0;
+    std::vector<int64_t> ops;
+
+    bool operator==(const UnusedLoads &) const = default;
+  };
+  UnusedLoads unusedLoads;
 
 protected:
   /// `whole` is the warpgroup of a warp, or the warp of a lane.

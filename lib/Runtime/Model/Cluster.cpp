@@ -30,8 +30,7 @@ Cluster::Cluster(const Context &host, const Kernel &kernel, ClusterId id,
       for (Warpgroup &warpgroup : block.warpgroups)
         warpgroup.makeWarps();
     for (Block &block : blocks)
-      block.firstLane =
-          components.add(block.rank, nullptr, kernel.getThreads());
+      block.firstLane = components.addLanes(block.rank, kernel.getThreads());
   }
   journal.findings.locate = [this](Site site) { return locate(site); };
 }

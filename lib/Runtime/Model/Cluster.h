@@ -39,6 +39,12 @@ public:
   enum Status : uint8_t { Finished, Stopped, Blocked, Yielded };
   Status resume();
 
+  /// Whether lanes must each be an agent, to be watched or to take their turns.
+  bool keepsLanesApart() const {
+    return trace || !setting.options.screen || scheduler.isSeeded() ||
+           policy.order.isReversed;
+  }
+
   /// Whether an agent is blocked in a loop that polls memory.
   bool hasSpinner() const;
 
@@ -80,8 +86,7 @@ public:
         for (const std::unique_ptr<Warp> &warp : warpgroup.warps)
           use(*warp);
         for (const std::unique_ptr<Warp> &warp : warpgroup.warps)
-          for (const std::unique_ptr<Lane> &lane : warp->getLanes())
-            use(*lane);
+          warp->forEachCohort(allLanes, use);
       }
     }
   }

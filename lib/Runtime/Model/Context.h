@@ -80,7 +80,8 @@ public:
     auto &context = *static_cast<Context *>(opaque);
     context.site = static_cast<Site>(site);
     context.op = ++context.journal.ops;
-    context.journal.notePath(site);
+    if (context.notesPath)
+      context.journal.notePath(site);
     context.charge(1);
     return context;
   }
@@ -160,6 +161,9 @@ public:
   Agent *agent = nullptr;
   /// What runs where there is no agent.
   const char *name = "host code";
+  /// Values can decide which lanes run as one, but must not change the path. So
+  /// a warp notes the ops of its lanes, and may have noted their addresses.
+  bool notesPath = true, notesPlaces = true;
 
 private:
   void checkLimits();

@@ -74,10 +74,12 @@ static void checkAbsentees(Warp &warp, const Meeting &meeting,
     warp.report(Check::EarlyReturn, "in ", warp.id, ", this op lacks ",
                 describeLanes(absent), ", which exit without running it");
   // The op has waited for these exits, which publish nothing.
-  if (meeting.wanted & warp.exited)
-    forEachLane(meeting.arrived, [&](int lane) {
-      warp.getLane(lane).getTimeline().acquire(warp.exits, /*relaxed=*/true);
-    });
+  if ((meeting.wanted & warp.exited) == 0)
+    return;
+  warp.single(meeting.arrived);
+  warp.forEachCohort(meeting.arrived, [&](Lane &lanes) {
+    lanes.getTimeline().acquire(warp.exits, /*relaxed=*/true);
+  });
 }
 
 void mgpu::rt::join(Meeting &meeting, const Meeting::Party &party) {
@@ -169,7 +171,7 @@ static void runAsWarp(Warp &warp, const Gathering &gathering,
     warp.getTimeline().takeOver(meeting.arrived);
   if (warp.cluster.trace)
     warp.observer().follow(
-        warp.getLanes()[getFirstLane(meeting.arrived)]->observer());
+        warp.getCohort(getFirstLane(meeting.arrived)).observer());
   gathering.run(warp, meeting);
   warp.getTimeline().endOp();
 }
@@ -177,7 +179,8 @@ static void runAsWarp(Warp &warp, const Gathering &gathering,
 void mgpu::rt::conclude(Warp &warp, Site site, const Gathering &gathering,
                         const Meeting &meeting) {
   if (gathering.kind == Gathering::Convoy) {
-    Lane &leader = warp.getLane(getFirstLane(meeting.arrived));
+    warp.single(meeting.arrived);
+    Lane &leader = warp.getCohort(getFirstLane(meeting.arrived));
     leader.takeFiber();
     leader.companions = std::popcount(meeting.arrived) - 1;
     gathering.run(leader, meeting);
@@ -194,11 +197,11 @@ void mgpu::rt::conclude(Warp &warp, Site site, const Gathering &gathering,
     if (orders && warp.block.screen && warp.exited == 0 &&
         meeting.arrived == warp.live)
       warp.block.screen->noteWarpBarrier(warp.getIndexInBlock());
-    if (orders && !warp.getLanes().empty())
-      warp.unfold();
-    if (!warp.isFolded)
+    if (orders ? warp.hasLanes() : !warp.isFolded) {
+      warp.single(meeting.arrived);
       warp.getTimeline().meet(meeting.arrived,
                               orders ? Occasion::Barrier : Occasion::Exchange);
+    }
     if (gathering.run)
       gathering.run(warp, meeting);
   }
@@ -207,14 +210,14 @@ void mgpu::rt::conclude(Warp &warp, Site site, const Gathering &gathering,
 }
 
 void mgpu::rt::leaveWarp(Warp &warp, LaneMask lanes) {
-  if (lanes != warp.live || !warp.getLanes().empty())
-    forEachLane(lanes, [&](int index) {
-      Lane &lane = warp.getLane(index);
-      lane.observer().endWarp();
-      lane.locals.clear();
-      lane.getTimeline().release(warp.exits);
-      lane.spins.finish(lane);
-    });
+  if (lanes != warp.live || warp.hasLanes())
+    warp.single(lanes);
+  warp.forEachCohort(lanes, [&](Lane &cohort) {
+    cohort.observer().endWarp();
+    cohort.locals.clear();
+    cohort.getTimeline().release(warp.exits);
+    cohort.spins.finish(cohort);
+  });
   if (warp.block.screen)
     warp.block.screen->noteExit(warp.getIndexInBlock(), lanes);
   warp.live &= ~lanes;

@@ -54,6 +54,12 @@ public:
   /// Makes choices of the failures that nothing has explained.
   void finish(Agent &agent);
 
+  /// Returns whether it has never tested or polled anything.
+  bool isBlank() const {
+    return !failed && !retried && !failedTest && lastShortcuts.empty() &&
+           flagsRead.empty() && answers < 0;
+  }
+
   /// Counts a loop iteration. Returns whether it is time to let others run.
   bool endsTurn() { return ++iterations % iterationsPerTurn == 0; }
 

@@ -36,7 +36,36 @@ uint64_t Meeting::getUniform(Agent &agent, int index) const {
 }
 
 Lane::Lane(Warp &warp, AgentId id)
-    : Agent(warp.block, warp.warpgroup, id, &warp), warp(warp) {}
+    : Agent(warp.block, warp.warpgroup, id, &warp), warp(warp) {
+  notesPath = false;
+}
+
+void Lane::splitOff(Lane &rest) {
+  getTimeline().splitOff(rest.getTimeline());
+  cluster.components.setAgent(rest.getTimeline());
+  rest.site = site;
+  rest.op = op + rest.id.lane - id.lane;
+  rest.spins = spins;
+  rest.unusedLoads = unusedLoads;
+  rest.locals = locals;
+  rest.reach = reach;
+  if (fences)
+    rest.fences = std::make_unique<FenceState>(*fences);
+}
+
+bool Lane::takeIn(Lane &next) {
+  auto isOrdinary = [](const Lane &lane) {
+    return !lane.queues && !lane.fences && lane.spins.isBlank();
+  };
+  if (!isOrdinary(*this) || !isOrdinary(next) || reach != next.reach ||
+      locals != next.locals || unusedLoads != next.unusedLoads ||
+      !getTimeline().canTakeIn(next.getTimeline()))
+    return false;
+  getTimeline().takeIn(next.getTimeline());
+  cluster.components.setAgent(getTimeline());
+  next.locals.clear();
+  return true;
+}
 
 void mgpu::rt::haltOutsideLanes(Context &context) {
   context.halt(
@@ -66,7 +95,7 @@ void Lane::promiseUniform(uint64_t value) {
   warp.uniformity.note(site, id.lane, warp.iterations[id.lane], value);
 }
 
-void Lane::noteWork() { warp.noteWorkOf(getBit(), site); }
+void Lane::noteWork() { warp.noteWorkOf(getLanes(), site); }
 
 void Warp::sortWork() {
   std::ranges::sort(work);
@@ -119,9 +148,8 @@ void Warp::noteEffectOf(LaneMask some) {
   if (isFolded)
     foldedEffect = cluster.getTick();
   else
-    forEachLane(some, [&](int lane) {
-      lanes[lane]->spins.noteEffect(cluster.getTick());
-    });
+    forEachCohort(
+        some, [&](Lane &lanes) { lanes.spins.noteEffect(cluster.getTick()); });
 }
 
 void Warp::checkLimitsFor(LaneMask some) {
@@ -143,17 +171,40 @@ void Warp::startLanes(const Clock &start) {
   getTimeline().resumeFrom(start);
   int64_t count = std::min(cluster.kernel.countLanes() - getIdOf(0).getThread(),
                            threadsPerWarp);
-  live = allLanes >> (threadsPerWarp - count);
+  started = live = allLanes >> (threadsPerWarp - count);
   if (cluster.trace)
     unfold();
 }
 
 void Warp::makeLanes() {
-  if (!lanes.empty())
+  if (hasLanes())
     return;
-  forEachLane(live, [&](int lane) {
-    lanes.push_back(std::make_unique<Lane>(*this, getIdOf(lane)));
-    lanes.back()->observer().startWarp();
+  lanes.resize(threadsPerWarp);
+  lanes[0] = std::make_unique<Lane>(*this, getIdOf(0));
+  getTimeline().addLanes(lanes[0]->getTimeline(), started);
+  cluster.components.setAgent(lanes[0]->getTimeline());
+  cohorts = 1;
+  if (cluster.keepsLanesApart())
+    splitAt(started ^ cohorts);
+  forEachCohort(started, [](Lane &lane) { lane.observer().startWarp(); });
+}
+
+void Warp::splitAt(LaneMask edges) {
+  forEachLane(edges, [&](int first) {
+    std::unique_ptr<Lane> &rest = lanes[first];
+    if (!rest)
+      rest = std::make_unique<Lane>(*this, getIdOf(first));
+    getCohort(first).splitOff(*rest);
+    cohorts |= getLaneBit(first);
+  });
+}
+
+void Warp::regroup() {
+  if (cluster.keepsLanesApart())
+    return;
+  forEachLane(cohorts & live & live << 1, [&](int first) {
+    if (getCohort(first - 1).takeIn(*lanes[first]))
+      cohorts ^= getLaneBit(first);
   });
 }
 
@@ -161,9 +212,10 @@ void Warp::unfold() {
   if (!std::exchange(isFolded, false))
     return;
   makeLanes();
+  cluster.memoryChecker.endSweep();
   getTimeline().handBack(live);
   if (std::optional<int64_t> tick = std::exchange(foldedEffect, std::nullopt))
-    forEachLane(live, [&](int lane) { lanes[lane]->spins.noteEffect(*tick); });
+    forEachCohort(live, [&](Lane &lanes) { lanes.spins.noteEffect(*tick); });
 }
 
 void Warp::finish() {

@@ -53,6 +53,9 @@ struct Meeting {
 
 class Warp;
 
+/// One lane, or a *cohort*: lanes in a row that have done the same so far, and
+/// so need only one agent. It has the id of the first. Most ops take one lane,
+/// and split it off. Running an op for a cohort gives its lanes no order.
 class Lane final : public Agent {
 public:
   Lane(Warp &warp, AgentId id);
@@ -60,7 +63,13 @@ public:
   /// Takes an agent that is a lane.
   static Lane &of(Agent &lane) { return static_cast<Lane &>(lane); }
 
-  LaneMask getBit() const { return getLaneBit(id.lane); }
+  LaneMask getLanes() const { return peekTimeline().getLanes(); }
+  int countLanes() const { return static_cast<int>(peekTimeline().getWidth()); }
+
+  /// Gives its lanes from that of `rest` on to that agent.
+  void splitOff(Lane &rest);
+  /// Takes in the lanes of the next cohort, if nothing tells them apart.
+  bool takeIn(Lane &next);
 
   void noteWork() override;
   Queues &getQueues() override;
@@ -77,10 +86,14 @@ public:
     Site site;
     const char *name;
     int64_t bytes;
-    /// Its bytes, and then whether each has been written.
-    Pool::Lease storage;
+    /// For each lane from `firstLane` on: its bytes, and then whether each has
+    /// been written.
+    std::shared_ptr<Pool::Lease> storage;
+    int firstLane;
     /// As in an `Allocation`.
     int64_t alignment = INT64_MAX;
+
+    bool operator==(const LocalMemory &) const = default;
   };
 
   Warp &warp;
@@ -125,18 +138,20 @@ public:
   void enterFor(LaneMask some, Site at) {
     site = at;
     entered = some;
+    placed = 0;
     op = journal.ops += std::popcount(some);
     journal.steps += std::popcount(some);
     if (journal.steps > journal.nextLook) [[unlikely]]
       checkLimitsFor(some);
   }
-  /// Returns one of those lanes, as the agent of its own part.
-  Lane &enterLane(int index) {
-    Lane &lane = getLane(index);
-    lane.site = site;
-    lane.op = op + 1 - std::popcount(entered >> index);
-    return lane;
+  /// Makes some of those lanes the agent of their own part.
+  Lane &enterCohort(Lane &cohort) const {
+    cohort.site = site;
+    cohort.op = op + 1 - std::popcount(entered >> cohort.id.lane);
+    cohort.notesPlaces = (placed & cohort.getLanes()) == 0;
+    return cohort;
   }
+  Lane &enterLane(int index) { return enterCohort(getLane(index)); }
   /// These say that the running op is work, and has an effect, in some lanes.
   void noteWorkOf(LaneMask some, Site at);
   void noteEffectOf(LaneMask some);
@@ -145,15 +160,40 @@ public:
   int getIndexInBlock() const {
     return (id.warpgroup * warpsPerWarpgroup) + id.warp;
   }
-  Lane &getLane(int lane) {
-    if (isFolded)
-      unfold();
-    return *lanes[lane];
-  }
-  /// Returns none if they have never been unfolded.
-  std::span<const std::unique_ptr<Lane>> getLanes() const { return lanes; }
+
+  /// Whether its lanes have ever been agents.
+  bool hasLanes() const { return cohorts != 0; }
   void makeLanes();
   void unfold();
+  /// Unfolds its lanes, and leaves no cohort partly in `some`.
+  void single(LaneMask some) {
+    if (isFolded)
+      unfold();
+    splitAround(some);
+  }
+  /// Does the latter alone, if it has lanes.
+  void splitAround(LaneMask some) {
+    if (LaneMask edges = (some ^ some << 1) & started & ~cohorts;
+        edges != 0 && hasLanes())
+      splitAt(edges);
+  }
+  /// Returns a lane as an agent of its own.
+  Lane &getLane(int lane) {
+    single(getLaneBit(lane));
+    return *lanes[lane];
+  }
+  /// These split none. The second takes those that have any of `some`.
+  Lane &getCohort(int lane) const { return *lanes[getFirstInCohort(lane)]; }
+  template <typename Use>
+  void forEachCohort(LaneMask some, const Use &use) const {
+    for (some &= hasLanes() ? started : 0; some != 0;) {
+      Lane &cohort = getCohort(getFirstLane(some));
+      some &= ~cohort.getLanes();
+      use(cohort);
+    }
+  }
+  /// Joins the cohorts that a barrier has made alike again.
+  void regroup();
 
   /// The collective ops that it has run since it last started.
   std::vector<std::pair<Site, uint64_t>> collectives;
@@ -169,6 +209,8 @@ public:
 
   bool isFolded = true;
   LaneMask live = 0, exited = 0;
+  /// The lanes of the running op whose addresses are in the path.
+  LaneMask placed = 0;
   /// The register of `Register::Iterations`.
   std::array<uint64_t, threadsPerWarp> iterations = {};
   /// The sites of its lanes' work since they all last met, and who did each.
@@ -192,8 +234,14 @@ public:
 private:
   void checkLimitsFor(LaneMask some);
 
+  int getFirstInCohort(int lane) const {
+    return std::bit_width(cohorts & ((LaneMask{2} << lane) - 1)) - 1;
+  }
+  void splitAt(LaneMask edges);
+
+  /// Only the first of each cohort is in use.
   std::vector<std::unique_ptr<Lane>> lanes;
-  LaneMask entered = 0;
+  LaneMask started = 0, cohorts = 0, entered = 0;
   /// The tick of the last effect of a folded lane.
   std::optional<int64_t> foldedEffect;
 };

@@ -331,7 +331,7 @@ static Action decodeMapAddress(Form &form) {
   form.require(form.takeOneOf({"u32", "u64"}), "a type");
   form.expect(2, 1);
   uint64_t window = isGeneric ? mgpuiSharedWindow : 0;
-  return [=](Context &context, Operands operands) {
+  return forCohorts([=](Context &context, Operands operands) {
     uint64_t address = operands.in[0] - window;
     uint64_t rank = std::min(operands.in[1] & lowBits(32), lowBits(7));
     bool isShared = context.agent &&
@@ -339,7 +339,7 @@ static Action decodeMapAddress(Form &form) {
     operands.out[0] =
         isShared ? window + (rank << rankShift | (address & lowBits(rankShift)))
                  : takeStrayAddress(context);
-  };
+  });
 }
 
 static Action decodeGetRank(Form &form) {

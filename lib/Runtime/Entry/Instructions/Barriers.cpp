@@ -1,6 +1,7 @@
 //===- Barriers.cpp - mbarriers, and block and cluster barriers -----------===//
 
 #include "Entry/Instructions/Form.h"
+#include "Units/Barriers/BarrierTable.h"
 #include "Units/Barriers/ClusterBarrier.h"
 #include "Units/Barriers/NamedBarrier.h"
 #include "Units/Barriers/Signals.h"
@@ -136,12 +137,16 @@ static Action decodeArrive(Form &form, int flags) {
   bool hasState = !form.signature.outputs.empty();
   form.expect(1 + hasOperand, hasState);
   bool needsState = hasState && form.signature.isUsed;
+  auto getCountAndBytes = [=](Operands operands) {
+    int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
+    return std::pair(expects ? 1 : operand, expects ? operand : 0);
+  };
   auto arrive = [=](Agent &lane, Operands operands) {
     MBarrier &target = barrier.use(lane, operands);
-    int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
     if (needsState)
       operands.out[0] = takeState(lane, target);
-    target.arrive(lane, expects ? 1 : operand, expects ? operand : 0, flags);
+    auto [count, bytes] = getCountAndBytes(operands);
+    target.arrive(lane, count, bytes, flags);
   };
   auto arriveAll = [arrive](Agent &agent, const Meeting &meeting) {
     Lane &leader = Lane::of(agent);
@@ -157,6 +162,16 @@ static Action decodeArrive(Form &form, int flags) {
     if (!mayBeRemote(lane.start()))
       arrive(lane, operands);
   });
+  action.servesCohort = [=](Lane &cohort, Operands operands) {
+    if (mayBeRemote(cohort))
+      return true;
+    BarrierSlot slot = barrier.find(cohort, operands);
+    const MBarrier *target =
+        cohort.block.get<BarrierTable>().find(*slot.array, slot.index);
+    auto [count, bytes] = getCountAndBytes(operands);
+    return slot.peer == noPeer && target && !(flags & MgpuiSyncDrop) &&
+           target->hasRoomFor(cohort.countLanes(), count, bytes);
+  };
   action.gathering = {
       .kind = Gathering::Convoy, .run = arriveAll, .applies = mayBeRemote};
   return action;
@@ -171,9 +186,9 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
     MBarrier &target = useOwnBarrier(leader, slot);
     PhaseName phase{naming, takePhase(leader, naming, operands, slot),
                     barrier.flags};
+    Warp &warp = Lane::of(leader).warp;
     bool canAnyPassEarly = false;
-    meeting.forEach([&](int index, Operands) {
-      Agent &lane = Lane::of(leader).warp.getLane(index);
+    warp.forEachCohort(meeting.arrived, [&](Agent &lane) {
       if (&lane != &leader && !target.checker.followsInit(lane.getTimeline()))
         target.checker.use(lane.getTimeline());
       canAnyPassEarly |= target.canPassEarly(lane, phase);
@@ -185,9 +200,9 @@ static Action makeWait(BarrierForm barrier, MgpuiPhaseForm naming) {
                     " can pass early, unless its warp waits as one");
     std::array<Agent *, threadsPerWarp> company;
     size_t count = 0;
-    meeting.forEach([&](int index, Operands own) {
-      own.out[0] = 1;
-      Agent &lane = Lane::of(leader).warp.getLane(index);
+    for (const Meeting::Party &party : meeting.parties)
+      party.operands.out.setAll(0, party.lanes, [](int) { return 1; });
+    warp.forEachCohort(meeting.arrived, [&](Agent &lane) {
       if (&lane == &leader)
         return;
       lane.spins.noteEffect(lane.cluster.getTick());
@@ -228,6 +243,11 @@ static Action inWarpFrom(const std::string &meaning, bool isAligned,
   return action;
 }
 
+static void confirmWait(Agent &warp, const Meeting &meeting) {
+  warp.getTimeline().confirmWait(meeting.arrived);
+  Warp::of(warp).regroup();
+}
+
 /// `bar` is `barrier.aligned`.
 static Action decodeNamedBarrier(Form &form, bool isAligned) {
   form.take("cta");
@@ -250,7 +270,7 @@ static Action decodeNamedBarrier(Form &form, bool isAligned) {
                                : warp.cluster.kernel.getThreads();
     warp.getTimeline().confirmArrival(meeting.arrived);
     if (verb != Arrive)
-      warp.getTimeline().confirmWait(meeting.arrived);
+      confirmWait(warp, meeting);
     if (verb != Arrive && threads == warp.cluster.kernel.getThreads() &&
         id < namedBarriers)
       getNamedBarrier(warp.block, id)
@@ -291,16 +311,16 @@ static Action decodeClusterBarrier(Form &form) {
     ClusterBarrier &barrier = warp.cluster.get<ClusterBarrier>();
     if (waits) {
       if (allRelease)
-        warp.getTimeline().confirmWait(meeting.arrived);
+        confirmWait(warp, meeting);
       return barrier.wait(warp);
     }
-    if (allRelease)
+    if (allRelease) {
       warp.getTimeline().confirmArrival(meeting.arrived);
-    else
-      meeting.forEach([&](int lane, Operands) {
-        if (releasers >> lane & 1)
-          barrier.release(*lanes.getLanes()[lane]);
-      });
+    } else {
+      lanes.splitAround(releasers);
+      lanes.forEachCohort(releasers & meeting.arrived,
+                          [&](Lane &cohort) { barrier.release(cohort); });
+    }
     barrier.arrive(warp, /*relaxed=*/!allRelease);
   };
   Action action =
@@ -309,6 +329,7 @@ static Action decodeClusterBarrier(Form &form) {
     return action;
   // The lanes of a warp may arrive with different orders.
   action.runAtOnce = [order](Warp &warp, LaneMask lanes, Operands) {
+    warp.unfold();
     LaneMask &releasers = warp.releasersToCluster;
     releasers = order == 0 ? releasers & ~lanes : releasers | lanes;
     return LaneMask{0};

@@ -40,7 +40,7 @@ static Action decodeQueryCancel(Form &form) {
   if (form.take("is_canceled")) {
     form.take("pred");
     form.expect(2, 1);
-    return inLane([](Agent &lane, Operands operands) {
+    return inCohort([](Agent &lane, Operands operands) {
       operands.out[0] = isCanceled(lane.start(), operands.in.take<2>().data());
     });
   }
@@ -53,7 +53,7 @@ static Action decodeQueryCancel(Form &form) {
   if (axis == allAxes)
     form.take("v4");
   form.expect(2, axis == allAxes ? 4 : 1);
-  return inLane([axis](Agent &lane, Operands operands) {
+  return inCohort([axis](Agent &lane, Operands operands) {
     auto read = [&](int along) {
       return getFirstBlockId(lane.start(), operands.in.take<2>().data(), along);
     };
@@ -88,7 +88,7 @@ void mgpu::rt::addControl(Decoders &instructions) {
   addBare(Op::GridWait, [](Agent &lane) { waitForLaunchBefore(lane.start()); });
   instructions[Op::GridLaunchDependents] = [](Form &form) {
     form.expect(0, 0);
-    return inLane(
+    return inCohort(
         [](Agent &lane, Operands) { launchDependents(lane.start()); });
   };
   instructions[Op::Nanosleep] = [](Form &form) {

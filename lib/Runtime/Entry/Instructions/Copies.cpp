@@ -268,29 +268,30 @@ static int64_t getPending(Operands operands) {
 static void addGroups(Decoders &instructions) {
   instructions[Op::BulkCommit] = [](Form &form) {
     form.expect(0, 0);
-    return inLane(
+    return inCohort(
         [](Agent &agent, Operands) { commitBulkCopies(agent.start()); });
   };
   instructions[Op::BulkWait] = [](Form &form) {
     bool readOnly = form.take("read");
     form.expect(1, 0);
-    return inLane([=](Agent &agent, Operands operands) {
+    return inCohort([=](Agent &agent, Operands operands) {
       waitForBulkCopies(agent.start(), getPending(operands), readOnly);
     });
   };
   instructions[Op::CpAsyncCommit] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &agent, Operands) { commitChunks(agent.start()); });
+    return inCohort(
+        [](Agent &agent, Operands) { commitChunks(agent.start()); });
   };
   instructions[Op::CpAsyncWait] = [](Form &form) {
     form.expect(1, 0);
-    return inLane([](Agent &agent, Operands operands) {
+    return inCohort([](Agent &agent, Operands operands) {
       waitForChunks(agent.start(), getPending(operands));
     });
   };
   instructions[Op::CpAsyncWaitAll] = [](Form &form) {
     form.expect(0, 0);
-    return inLane([](Agent &agent, Operands) {
+    return inCohort([](Agent &agent, Operands) {
       commitChunks(agent.start());
       waitForChunks(agent.start(), 0);
     });

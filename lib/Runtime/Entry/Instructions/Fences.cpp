@@ -14,9 +14,10 @@ static Action makeMemoryFence(int order, MgpuiScope scope) {
 }
 
 static Action makeProxyFence(int spaces) {
-  return inLane([spaces](Agent &lane, Operands) {
-    fenceAsyncProxy(lane.start(), spaces);
-  });
+  return forCohorts(inLane([spaces](Agent &lane, Operands) {
+                      fenceAsyncProxy(lane.start(), spaces);
+                    }),
+                    canFenceAsOne);
 }
 
 /// Takes the modifiers of one half of a fence with `.sync_restrict`, if it is
@@ -66,9 +67,12 @@ static Action decodeAsyncFence(Form &form) {
 
 static Action decodeOneWayFence(Form &form) {
   form.expect(0, 0);
-  return makeHalf(form.require(takeRestriction(form), ".sync_restrict")
-                      ? acquireForAsyncProxy
-                      : releaseToAsyncProxy);
+  if (!form.require(takeRestriction(form), ".sync_restrict"))
+    return forCohorts(makeHalf(releaseToAsyncProxy));
+  // Otherwise each lane would follow only its own release.
+  return forCohorts(makeHalf(acquireForAsyncProxy), [](Lane &cohort) {
+    return cohort.getTimeline().knowsOwnLanes();
+  });
 }
 
 static Action decodeTensorMapFence(Form &form) {
@@ -97,12 +101,10 @@ void mgpu::rt::addFences(Decoders &instructions) {
   instructions[Op::FenceProxyAlias] =
       instructions[Op::MembarProxyAlias] = [](Form &form) {
         form.expect(0, 0);
-        return inLane(
-            [](Agent &lane, Operands) { fenceAliases(lane.start()); });
+        return forCohorts(makeHalf(fenceAliases));
       };
   instructions[Op::FenceMbarrierInit] = [](Form &form) {
     form.expect(0, 0);
-    return inLane(
-        [](Agent &lane, Operands) { fenceBarrierInits(lane.start()); });
+    return forCohorts(makeHalf(fenceBarrierInits));
   };
 }

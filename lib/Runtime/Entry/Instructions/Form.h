@@ -36,6 +36,9 @@ struct Action {
   RunAtOnce runAtOnce;
   /// Runs it for one lane, or for host code.
   std::function<void(Context &context, Operands operands)> run;
+  /// Returns whether `run` can stand for all lanes of a cohort that give the
+  /// same inputs. It must not sleep then.
+  std::function<bool(Lane &cohort, Operands operands)> servesCohort;
   Gathering gathering;
   bool exits = false, polls = false;
 };
@@ -104,6 +107,24 @@ Action inLane(Run run) {
   return [run = std::move(run)](Context &context, Operands operands) {
     run(getLane(context), operands);
   };
+}
+
+/// Lets an action serve the cohorts for which `holds(Lane &)`, by default all.
+template <typename Holds>
+Action forCohorts(Action action, Holds holds) {
+  action.servesCohort = [holds](Lane &cohort, Operands) {
+    return holds(cohort);
+  };
+  return action;
+}
+inline Action forCohorts(Action action) {
+  return forCohorts(std::move(action), [](Lane &) { return true; });
+}
+
+/// Returns an action that one lane or a whole cohort runs.
+template <typename Run>
+Action inCohort(Run run) {
+  return forCohorts(inLane(std::move(run)));
 }
 
 /// Returns an action for an `.aligned` instruction, which its warp runs once:

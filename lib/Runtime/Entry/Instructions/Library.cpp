@@ -94,20 +94,20 @@ static Action decodeAssertFail(Form &form) {
 static void addStack(FunctionDecoders &functions) {
   functions["mgpui_alloca"] = [](Form &form) {
     form.expect(2, 1);
-    return inLane([&name = form.signature.text](Agent &lane, Operands words) {
+    return inCohort([&name = form.signature.text](Agent &lane, Operands words) {
       words.out[0] = allocateLocal(
           lane, name.c_str(), static_cast<int64_t>(words.in[0]), words.in[1]);
     });
   };
   functions["mgpui_stack_save"] = [](Form &form) {
     form.expect(0, 1);
-    return inLane([](Agent &lane, Operands operands) {
+    return inCohort([](Agent &lane, Operands operands) {
       operands.out[0] = Lane::of(lane).locals.size();
     });
   };
   functions["mgpui_stack_restore"] = [](Form &form) {
     form.expect(1, 0);
-    return inLane([](Agent &lane, Operands operands) {
+    return inCohort([](Agent &lane, Operands operands) {
       auto &locals = Lane::of(lane).locals;
       while (locals.size() > operands.in[0])
         locals.pop_back();

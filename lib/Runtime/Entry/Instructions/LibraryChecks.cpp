@@ -15,18 +15,19 @@ using namespace mgpu::rt;
 /// Keeps a run from being verified. The text says what no schedule tries.
 static Action decodeLeaveOpen(Form &form) {
   form.expect(0, 0);
-  return [reason = form.signature.text](Context &context, Operands) {
+  return forCohorts([reason = form.signature.text](Context &context, Operands) {
     context.journal.choices.add(context.site, Reach::None,
                                 [&] { return reason; });
-  };
+  });
 }
 
 /// Gives a value that may hold anything. The text says what it is.
 static Action decodeUndefined(Form &form) {
   form.expect(0, 1);
-  return [what = form.signature.text](Context &context, Operands operands) {
-    operands.out[0] = context.takeUndefined(what);
-  };
+  return forCohorts(
+      [what = form.signature.text](Context &context, Operands operands) {
+        operands.out[0] = context.takeUndefined(what);
+      });
 }
 
 static Action decodePromiseUniform(Form &form) {
@@ -100,7 +101,7 @@ static Action decodeReportMisaligned(Form &form) {
 /// Takes the start and the size of the view that the next copy must stay in.
 static Action decodeConfine(Form &form) {
   form.expect(2, 0);
-  return inLane([](Agent &lane, Operands operands) {
+  return inCohort([](Agent &lane, Operands operands) {
     Lane::of(lane).reach = {
         static_cast<int64_t>(operands.in[0] & lowBits(rankShift)),
         static_cast<int64_t>(operands.in[1] & lowBits(rankShift))};
@@ -111,7 +112,8 @@ static Action decodeConfine(Form &form) {
 /// names, the declared one, and whether ptxas is known to give too little.
 static Action decodeRelyOnLayout(Form &form) {
   form.expect(3, 0);
-  return [name = form.signature.text](Context &context, Operands operands) {
+  auto rely = [name = form.signature.text](Context &context,
+                                           Operands operands) {
     bool isMisplaced = operands.in[2] != 0;
     context.journal.findings.report(
         {isMisplaced ? Check::BoxAlignment : Check::UndeclaredAlignment,
@@ -125,25 +127,26 @@ static Action decodeRelyOnLayout(Form &form) {
           finding.fix = "declare the alignment, or round the address up";
         });
   };
+  return forCohorts(rely);
 }
 
 static Action decodeReportUntraced(Form &form) {
   form.expect(0, 0);
-  return [](Context &context, Operands) {
+  return forCohorts([](Context &context, Operands) {
     context.report(Check::UntracedAddress,
                    "this op uses or stores a shared address that cannot be "
                    "traced to one variable, so an overrun into the next would "
                    "go unnoticed");
-  };
+  });
 }
 
 /// Takes the address of a local or global variable, and its alignment.
 static Action decodeDeclareAlignment(Form &form) {
   form.expect(2, 0);
-  return [](Context &context, Operands operands) {
+  return forCohorts([](Context &context, Operands operands) {
     declareAlignment(context, operands.in[0],
                      static_cast<int64_t>(operands.in[1]));
-  };
+  });
 }
 
 /// Takes an address, and whether its allocation has the property in the text.

@@ -83,7 +83,7 @@ static Decoder decodeWait(Effect effect) {
 static Decoder decodeThreadSyncFence(bool isAfterSync) {
   return [=](Form &form) {
     form.expect(0, 0);
-    return inLane(
+    return inCohort(
         [=](Agent &lane, Operands) { fenceTcgen05(lane, isAfterSync); });
   };
 }

@@ -2,6 +2,7 @@
 
 #include "Entry/Instructions/Fragments.h"
 #include "Entry/Instructions/WarpMma.h"
+#include "Units/Accesses/WarpAccesses.h"
 
 using namespace mgpu::rt;
 
@@ -10,6 +11,8 @@ static constexpr int64_t rowBytes = 16;
 namespace {
 /// One of the matrices of an instruction, row by row.
 using SmallMatrix = std::array<std::byte, 16 * rowBytes>;
+/// The rows of all, by the lane that gives their address.
+using Rows = std::array<std::array<std::byte, rowBytes>, threadsPerWarp>;
 
 /// What ldmatrix and stmatrix have in common.
 struct MatrixTransfer {
@@ -21,6 +24,9 @@ struct MatrixTransfer {
     return lanes.getOperands(lane).in[0];
   }
   void checkSpace(Agent &warp, uint64_t address, int lane) const;
+  /// Moves all rows in one step, unless that could give a finding.
+  bool moveAtOnce(Agent &warp, const Meeting &lanes, Effect effect,
+                  Rows &all) const;
 
   int matrices;
   bool transposes;
@@ -56,6 +62,39 @@ void MatrixTransfer::checkSpace(Agent &warp, uint64_t address, int lane) const {
               lane, " of ", warp.id, " gives it '", row.buffer->name, "'");
 }
 
+bool MatrixTransfer::moveAtOnce(Agent &warp, const Meeting &lanes,
+                                Effect effect, Rows &all) const {
+  auto move = [&](const ClearedLanes &cleared) {
+    forEachLane(cleared.lanes, [&](int lane) {
+      if (effect == Effect::Read)
+        std::memcpy(&all[lane], cleared.at(lane), rowBytes);
+      else
+        std::memcpy(cleared.at(lane), &all[lane], rowBytes);
+    });
+  };
+  return lanes.parties.size() == 1 &&
+         accessRows(Warp::of(warp), allLanes >> (32 - (matrices * rows)),
+                    lanes.parties.front().operands.in,
+                    {space, rowBytes, effect}, std::cref(move));
+}
+
+static Action checkUnusedRows(const MatrixTransfer &load) {
+  Action action = inLane([load](Agent &lane, Operands operands) {
+    load.checkSpace(lane, operands.in[0], lane.id.lane);
+    Pointer row = resolve(lane, operands.in[0], load.space);
+    checkAlignment(lane, row, rowBytes);
+    if (!isInside(row, rowBytes))
+      lane.report(Check::Bounds, lane.id, " reaches outside '",
+                  row.buffer->name, "': it takes a row at byte ", row.offset);
+  });
+  action.runAtOnce = [load](Warp &warp, LaneMask lanes, Operands operands) {
+    lanes &= allLanes >> (32 - (load.matrices * load.rows));
+    return lanes ^ findInSharedMemory(warp, lanes, operands.in,
+                                      {load.space, rowBytes, Effect::Read});
+  };
+  return action;
+}
+
 static Action decodeLoadMatrix(Form &form) {
   MatrixTransfer load(form);
   enum Shape : uint8_t { M8N8, M8N16, M16N16 };
@@ -82,24 +121,19 @@ static Action decodeLoadMatrix(Form &form) {
   // Compilers remove such a load, and Pallas leaves one before each of its
   // stores. One that stayed could only fault.
   if (!form.signature.isUsed)
-    return inLane([load](Agent &lane, Operands operands) {
-      if (lane.id.lane >= load.matrices * load.rows)
-        return;
-      load.checkSpace(lane, operands.in[0], lane.id.lane);
-      Pointer row = resolve(lane, operands.in[0], load.space);
-      checkAlignment(lane, row, rowBytes);
-      if (!isInside(row, rowBytes))
-        lane.report(Check::Bounds, lane.id, " reaches outside '",
-                    row.buffer->name, "': it takes a row at byte ", row.offset);
-    });
+    return checkUnusedRows(load);
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
+    Rows all;
+    if (!load.moveAtOnce(warp, lanes, Effect::Read, all))
+      for (int lane = 0; lane < load.matrices * load.rows; ++lane)
+        loadBytes(warp, load.getAddress(warp, lanes, lane), load.space,
+                  all[lane], rowBytes);
     for (int index = 0; index < load.matrices; ++index) {
       SmallMatrix matrix;
       for (int row = 0; row < load.rows; ++row) {
         std::span bytes(&matrix[row * rowBytes], rowBytes);
-        loadBytes(warp, load.getAddress(warp, lanes, (index * load.rows) + row),
-                  load.space, bytes, rowBytes);
+        std::ranges::copy(all[(index * load.rows) + row], bytes.begin());
         if (packedBits != 0)
           std::copy_n(
               spreadBits(warp.worker.pool, bytes.data(), rowBytes, packedBits)
@@ -161,7 +195,7 @@ static Action decodeStoreMatrix(Form &form) {
   form.expect(1 + store.matrices, 0);
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
-    std::array<Row, threadsPerWarp> rows;
+    Rows all;
     for (int index = 0; index < store.matrices; ++index) {
       SmallMatrix matrix;
       Fragment{8, 1}.gather(lanes, 1 + index, matrix.data());
@@ -170,15 +204,14 @@ static Action decodeStoreMatrix(Form &form) {
       if (store.transposes)
         transposeItems(warp.worker.pool, matrix.data(),
                        rowBytes / store.itemBytes, store.rows, store.itemBytes);
-      for (int row = 0; row < store.rows; ++row) {
-        Row &made = rows[(index * store.rows) + row];
-        made.address =
-            store.getAddress(warp, lanes, (index * store.rows) + row);
-        std::copy_n(&matrix[row * rowBytes], rowBytes, made.bytes.data());
-      }
+      std::memcpy(&all[size_t{8} * index], matrix.data(), 8 * rowBytes);
     }
-    storeRows(warp, store.space,
-              std::span(rows).first(size_t{8} * store.matrices));
+    if (store.moveAtOnce(warp, lanes, Effect::Write, all))
+      return;
+    std::vector<Row> rows;
+    for (int lane = 0; lane < 8 * store.matrices; ++lane)
+      rows.push_back({store.getAddress(warp, lanes, lane), all[lane]});
+    storeRows(warp, store.space, rows);
   });
 }
 

@@ -10,10 +10,10 @@ void WarpEngine::noteParked(LaneMask lanes, Site site,
   bool isConvoy = gathering.kind == Gathering::Convoy;
   if (!isConvoy && !warp.cluster.trace)
     return;
-  forEachLane(lanes, [&](int index) {
-    Lane &lane = warp.getLane(index);
+  warp.single(lanes);
+  warp.forEachCohort(lanes, [&](Lane &lane) {
     lane.site = site;
-    lane.op = warp.op - std::popcount(lanes >> index) + 1;
+    lane.op = warp.op - std::popcount(lanes >> lane.id.lane) + 1;
     if (gathering.kind == Gathering::WarpBarrier)
       lane.observer().fence("warp barrier");
     if (!isConvoy)
@@ -70,8 +70,8 @@ void WarpEngine::runConvoy() {
     for (const Parked &other : parked)
       others &= ~other.group.lanes;
     bool isBusy = false;
-    forEachLane(others & ~spinners,
-                [&](int lane) { isBusy |= !warp.getLane(lane).isBlocked(); });
+    warp.forEachCohort(others & ~spinners,
+                       [&](Lane &lanes) { isBusy |= !lanes.isBlocked(); });
     return isBusy;
   };
   if (++convoyTurns <= mostTurns && isAnyBusy())

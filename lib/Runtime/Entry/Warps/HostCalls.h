@@ -10,7 +10,7 @@
 namespace mgpu::rt {
 
 struct HostCall {
-  enum Caller : uint8_t { Warp, Anyone, Lane };
+  enum Caller : uint8_t { Warp, Anyone, Cohort, Lane };
 
   static const HostCall &get(WarpCall call);
 

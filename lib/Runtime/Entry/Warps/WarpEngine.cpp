@@ -118,22 +118,32 @@ void WarpEngine::beforeSleep() {
   });
 }
 
-/// Calls `run` on each lane. If one sleeps, the others go on without it.
-template <typename Run>
+/// Calls `run` on each cohort that it `serves`, and on each other lane. If one
+/// sleeps, the others go on without it.
+template <typename Serves, typename Run>
 void WarpEngine::runInTurns(Group &group, Place next, bool gathers,
-                            const Run &run) {
+                            const Serves &serves, const Run &run) {
   Queue own{group, {0, next, group.frame, gathers}};
   LaneMask &waiting = own.waiting.lanes;
   while (waiting != 0) {
-    Lane &lane = warp.enterLane(warp.policy.order.isReversed
-                                    ? std::bit_width(waiting) - 1
-                                    : getFirstLane(waiting));
-    waiting ^= lane.getBit();
+    int index = warp.policy.order.isReversed ? std::bit_width(waiting) - 1
+                                             : getFirstLane(waiting);
+    warp.single(waiting);
+    Lane &lane = warp.enterCohort(warp.getCohort(index));
+    if (lane.countLanes() > 1 && !serves(lane))
+      warp.enterLane(index);
+    LaneMask served = lane.getLanes();
+    waiting ^= served;
     queue = &own;
     lane.takeFiber();
+    OpNumber before = warp.journal.ops;
     run(lane);
+    // Each lane counts as if it had run alone. A cohort never sleeps.
+    int64_t spared = (warp.journal.ops - before) * (std::popcount(served) - 1);
+    warp.journal.ops += spared;
+    warp.journal.steps += spared;
     queue = nullptr;
-    own.done.lanes |= lane.getBit();
+    own.done.lanes |= served;
   }
   group = std::move(own.done);
 }
@@ -247,10 +257,18 @@ void WarpEngine::invoke(Group &group) {
   auto runAs = [&](Agent &agent, int lane) {
     return callee.run(&agent, {&registers, fields + 3, lane});
   };
-  if (callee.caller == HostCall::Lane)
-    return runInTurns(group, next, /*gathers=*/false, [&](Lane &lane) {
-      registers.write(result, lane.id.lane, runAs(lane, lane.id.lane));
-    });
+  if (callee.caller >= HostCall::Cohort) {
+    warp.journal.notePath(uint64_t{group.lanes} << 32 | (fields - code));
+    warp.placed = 0;
+    return runInTurns(
+        group, next, /*gathers=*/false,
+        [&](Lane &) { return callee.caller == HostCall::Cohort; },
+        [&](Lane &lane) {
+          registers.writeAll(
+              result, lane.getLanes(),
+              [value = runAs(lane, lane.id.lane)](int) { return value; });
+        });
+  }
   if (callee.caller == HostCall::Warp)
     registers.writeAll(result, group.lanes,
                        [value = runAs(warp, getFirstLane(group.lanes))](int) {
@@ -318,16 +336,16 @@ void WarpEngine::spin(Group &group) {
   group.lanes = lanes;
   group.next = fields + 2;
   enter(lanes, static_cast<Site>(fields[0]));
-  if (since < warp.cluster.getVersion() && warp.getLanes().empty())
+  if (since < warp.cluster.getVersion() && !warp.hasLanes())
     return;
-  forEachLane(lanes, [&](int index) {
-    Lane &lane = warp.enterLane(index);
-    lane.spins.noteRepeat(lane, since);
+  warp.single(lanes);
+  warp.forEachCohort(lanes, [&](Lane &cohort) {
+    cohort.spins.noteRepeat(warp.enterCohort(cohort), since);
   });
-  Lane &leader = warp.getLane(first);
+  Lane &leader = warp.getCohort(first);
   leader.takeFiber();
   leader.companions = std::popcount(lanes) - 1;
-  spinners |= lanes ^ leader.getBit();
+  spinners |= lanes ^ leader.getLanes();
   warp.cluster.awaitChange(leader, since);
   spinners &= ~lanes;
   leader.companions = 0;
@@ -361,9 +379,22 @@ void WarpEngine::runInstruction(Group &group) {
     pollers |= action.polls ? left : 0;
     makeReady({all ^ left, next, group.frame});
     group.lanes = left;
-    return runInTurns(
-        group, gathers ? group.next : next, gathers,
-        [&](Lane &lane) { action.run(lane, operands.ofLane(lane.id.lane)); });
+    auto serves = [&](Lane &cohort) {
+      LaneMask alike = action.servesCohort ? cohort.getLanes() : 0;
+      for (uint32_t i = 0; i < fields[2] && alike != 0; ++i)
+        alike = operands.findAlike(i, alike);
+      return alike == cohort.getLanes() &&
+             action.servesCohort(cohort, operands.ofLane(cohort.id.lane));
+    };
+    auto run = [&](Lane &lane) {
+      action.run(lane, operands.ofLane(lane.id.lane));
+      for (uint32_t i = 0; i < fields[3] && lane.countLanes() > 1; ++i)
+        operands.out.setAll(
+            i, lane.getLanes(),
+            [value = registers.read(operands.out.getName(i), lane.id.lane)](
+                int) { return value; });
+    };
+    return runInTurns(group, gathers ? group.next : next, gathers, serves, run);
   }
   if (gathers)
     return gather(group, gathering, {all, site, operands}, next);

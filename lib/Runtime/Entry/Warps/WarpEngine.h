@@ -57,8 +57,9 @@ private:
   Group takeNext();
   bool hasWork() const { return !ready.empty() || !convoys.empty(); }
   void beforeSleep();
-  template <typename Run>
-  void runInTurns(Group &group, Place next, bool gathers, const Run &run);
+  template <typename Serves, typename Run>
+  void runInTurns(Group &group, Place next, bool gathers, const Serves &serves,
+                  const Run &run);
 
   // The ops. Each leaves `group` at its next op, or without lanes.
 

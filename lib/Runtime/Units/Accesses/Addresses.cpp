@@ -177,21 +177,24 @@ static int64_t getLocalOffset(uint64_t address) {
   return static_cast<int64_t>(address & lowBits(localShift)) - localBias;
 }
 
-static LocalBytes getBytes(const Lane::LocalMemory &local, int64_t offset) {
-  return {local.storage.data() + offset,
-          local.storage.as<bool>() + local.bytes + offset, local.name};
+static LocalBytes getBytes(const Lane::LocalMemory &local, int lane,
+                           int64_t offset) {
+  int64_t stride = 2 * local.bytes;
+  offset += (lane - local.firstLane) * stride;
+  return {local.storage->data() + offset,
+          local.storage->as<bool>() + local.bytes + offset, local.name, stride};
 }
 
-LocalBytes mgpu::rt::findOwnLocal(const Lane &lane, uint64_t address,
-                                  int64_t bytes) {
+LocalBytes mgpu::rt::findOwnLocal(const Lane &cohort, int lane,
+                                  uint64_t address, int64_t bytes) {
   size_t index = getLocalIndex(address);
-  if (getSpaceOf(address) != StateSpace::Local || index >= lane.locals.size())
+  if (getSpaceOf(address) != StateSpace::Local || index >= cohort.locals.size())
     return {};
-  const Lane::LocalMemory &local = lane.locals[index];
+  const Lane::LocalMemory &local = cohort.locals[index];
   int64_t offset = getLocalOffset(address);
   bool fits = offset >= 0 && bytes <= local.bytes - offset &&
               (offset & (bytes - 1)) == 0 && bytes <= local.alignment;
-  return fits ? getBytes(local, offset) : LocalBytes();
+  return fits ? getBytes(local, lane, offset) : LocalBytes();
 }
 
 LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
@@ -217,7 +220,7 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
                  "' as an address that must be a multiple of ", alignment);
   if (alignment > local.alignment)
     doubtAlignment(context, local.name, local.alignment, alignment);
-  return getBytes(local, offset);
+  return getBytes(local, context.agent->id.lane, offset);
 }
 
 Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
@@ -483,13 +486,17 @@ uint64_t mgpu::rt::allocateLocal(Agent &agent, const char *name, int64_t bytes,
     if (index > lowBits(windowShift - localShift))
       lane.halt(Check::RunLimit, "cannot keep more than ", index,
                 " allocations on the stack of ", lane.id);
+    int64_t size = 2 * bytes * lane.countLanes();
     lane.locals.push_back(
-        {lane.site, name, bytes, lane.worker.pool.lease(2 * bytes)});
-    std::fill_n(lane.locals.back().storage.data(), bytes,
+        {lane.site, name, bytes,
+         std::make_shared<Pool::Lease>(lane.worker.pool, size), lane.id.lane});
+    std::fill_n(lane.locals.back().storage->data(), size,
                 lane.getUnwrittenByte());
   }
-  std::fill_n(lane.locals[index].storage.as<bool>() + bytes, bytes, false);
-  lane.chargeBytes(bytes);
+  forEachLane(lane.getLanes(), [&](int own) {
+    std::fill_n(getBytes(lane.locals[index], own, 0).isWritten, bytes, false);
+    lane.chargeBytes(bytes);
+  });
   return getLocalAddress(index);
 }
 

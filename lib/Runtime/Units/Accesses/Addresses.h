@@ -88,6 +88,8 @@ struct LocalBytes {
   std::byte *data = nullptr;
   bool *isWritten = nullptr;
   const char *name = nullptr;
+  /// How much further on both lie for the cohort's next lane.
+  int64_t stride = 0;
 };
 
 /// Returns the `bytes` at `address`, if it is one of local memory.
@@ -95,8 +97,9 @@ LocalBytes findLocal(Context &context, uint64_t address, StateSpace space,
                      int64_t bytes, int64_t alignment = 1);
 
 /// Returns them only if an access aligned to its size has nothing to report,
-/// but for whether they are written.
-LocalBytes findOwnLocal(const Lane &lane, uint64_t address, int64_t bytes);
+/// but for whether they are written. `lane` is one of the cohort.
+LocalBytes findOwnLocal(const Lane &cohort, int lane, uint64_t address,
+                        int64_t bytes);
 
 /// Returns a buffer for the same bytes as `buffer`: one row of `type`. Accesses
 /// through it count as accesses to `buffer`. `storageBits` is as in a `Buffer`.

@@ -7,11 +7,16 @@
 
 namespace mgpu::rt {
 
-/// Enters plain accesses to the block's shared memory in the shadow, with one
-/// record for each row of lanes whose bytes adjoin. `unchanged` says that some
-/// lane stores what is there already. Returns false, with nothing
-/// entered, if they must be judged one by one.
-bool enterBundles(Warp &warp, const LaneAccesses &accesses, bool unchanged);
+// These take plain accesses to the warp's own shared memory. They return false,
+// with nothing entered, unless none of those could give a finding.
+
+/// For the accesses of lanes. `leavesAnyUnchanged` says whether a lane stores
+/// bytes that are there already.
+bool bundleLanes(Warp &warp, const LaneAccesses &accesses,
+                 const std::function<bool()> &leavesAnyUnchanged);
+
+/// For an op that the warp runs as one, with a row from each lane.
+bool bundleRows(Warp &warp, const LaneAccesses &accesses);
 
 } // namespace mgpu::rt
 

@@ -139,7 +139,8 @@ private:
 /// Takes the place of an access into the run's path.
 inline void notePlace(Context &context, const Buffer &buffer, int64_t place,
                       int peer) {
-  context.journal.notePath(place + (buffer.number << 32) + peer);
+  if (context.notesPlaces)
+    context.journal.notePath(place + (buffer.number << 32) + peer);
 }
 
 } // namespace mgpu::rt

@@ -29,8 +29,10 @@ public:
   bool gather(Inputs given, LaneMask lanes);
   /// Returns those that the shadow need not judge.
   LaneMask clear();
-  /// Returns whether the shadow has taken all of them, as bundles.
+  /// These return whether the shadow has taken all of them in a bundle, of the
+  /// lanes or of their warp.
   bool bundle(const MoveLanes &move) const;
+  bool bundleAsWarp() const;
   void noteCleared(LaneMask lanes) const;
   std::byte *getBytes() const {
     return buffer->space == Space::Shared
@@ -42,6 +44,10 @@ public:
 
 private:
   bool isUsable() const;
+  bool mayBundle() const {
+    return buffer->space == Space::Shared && access.family == 0 &&
+           !access.offset && warp.options.screen;
+  }
   void fillUnwritten(LaneMask lanes) const;
   bool leavesAnyUnchanged(const MoveLanes &move) const;
   void noteWork(LaneMask lanes) const;
@@ -149,19 +155,32 @@ bool WarpVisit::leavesAnyUnchanged(const MoveLanes &move) const {
 }
 
 bool WarpVisit::bundle(const MoveLanes &move) const {
-  if (buffer->space != Space::Shared || access.family != 0 || access.offset ||
-      !warp.options.screen || !warp.options.checks ||
-      !enterBundles(warp, own, isWrite && leavesAnyUnchanged(move)))
+  if (!mayBundle())
+    return false;
+  warp.journal.notePath(digest + buffer->number);
+  warp.placed |= own.lanes;
+  auto isAnyUnchanged = [&] { return leavesAnyUnchanged(move); };
+  if (warp.options.checks && !bundleLanes(warp, own, std::cref(isAnyUnchanged)))
     return false;
   noteWork(own.lanes);
-  // Values can decide whether lanes are bundled, but must not change the path.
-  for (int turn = 0; turn < threadsPerWarp; ++turn)
-    if (int lane =
-            warp.policy.order.isReversed ? threadsPerWarp - 1 - turn : turn;
-        own.lanes >> lane & 1)
-      for (int part = 0; part < access.bytes;
-           part += access.bytes / access.parts)
-        notePlace(warp, *buffer, own.addresses[lane] + part, noPeer);
+  return true;
+}
+
+bool WarpVisit::bundleAsWarp() const {
+  if (!mayBundle() || !warp.options.checks || warp.cluster.trace)
+    return false;
+  if (std::optional<BlockScreen> &screen = warp.block.screen) {
+    screen->noteJudged(*buffer, {{0, warp.cluster.kernel.smemBytes}},
+                       /*isPlainRead=*/false);
+    if (screen->isVoid())
+      throw Halt();
+  }
+  if (!bundleRows(warp, own))
+    return false;
+  warp.journal.notePath(digest + buffer->number);
+  warp.policy.noteAccess(warp, *buffer, access.effect, /*isStrong=*/false);
+  if (isWrite)
+    noteChange(warp, *buffer);
   return true;
 }
 
@@ -181,35 +200,47 @@ void WarpVisit::noteCleared(LaneMask lanes) const {
 }
 
 /// Returns the lanes that it has served.
+template <size_t Size>
 static LaneMask accessLocals(Warp &warp, LaneMask lanes, Inputs given,
                              const WarpAccess &access, const MoveLanes &move) {
+  using Bytes = std::array<std::byte, Size>;
+  Bytes allWritten;
+  allWritten.fill(std::byte{true});
   std::array<int64_t, threadsPerWarp> addresses;
-  std::array<std::array<std::byte, longest>, threadsPerWarp> old;
+  std::array<Bytes, threadsPerWarp> old;
   ClearedLanes cleared{0, 0, addresses.data()};
   bool writes = access.effect == Effect::Write;
-  std::span<const std::unique_ptr<Lane>> owners = warp.getLanes();
-  given.registers->readAll(
-      given.getName(0), owners.empty() ? 0 : lanes,
-      [&](int lane, uint64_t address) {
-        LocalBytes local = findOwnLocal(
-            *owners[lane], address + access.offset.value_or(0), access.bytes);
-        if (!local)
-          return;
-        for (int i = 0; i < access.bytes; ++i) {
-          if (!writes && !local.isWritten[i])
-            return;
-          local.isWritten[i] = true;
-          old[lane][i] = local.data[i];
-        }
-        addresses[lane] = reinterpret_cast<intptr_t>(local.data);
-        cleared.lanes |= getLaneBit(lane);
-      });
+  // Takes lanes of one cohort that give the same address.
+  auto serve = [&](const Lane &cohort, LaneMask alike) {
+    int first = given.lane = getFirstLane(alike);
+    const LocalBytes local =
+        findOwnLocal(cohort, first, given[0] + access.offset.value_or(0), Size);
+    forEachLane(local ? alike : 0, [&](int lane) {
+      int64_t skipped = (lane - first) * local.stride;
+      addresses[lane] = reinterpret_cast<intptr_t>(local.data + skipped);
+      if (writes) {
+        std::memcpy(local.isWritten + skipped, &allWritten, Size);
+        std::memcpy(&old[lane], local.data + skipped, Size);
+      } else if (std::memcmp(local.isWritten + skipped, &allWritten, Size) !=
+                 0) {
+        alike ^= getLaneBit(lane);
+      }
+    });
+    cleared.lanes |= local ? alike : 0;
+  };
+  warp.forEachCohort(lanes, [&](const Lane &cohort) {
+    for (LaneMask left = cohort.getLanes() & lanes; left != 0;) {
+      LaneMask alike = Operands{given, {}}.findAlike(0, left);
+      left ^= alike;
+      serve(cohort, alike);
+    }
+  });
   move(cleared);
   // A loop may keep all of its state here.
   LaneMask changed = 0;
   forEachLane(writes ? cleared.lanes : 0, [&](int lane) {
-    for (int i = 0; i < access.bytes; ++i)
-      changed |= old[lane][i] == cleared.at(lane)[i] ? 0 : getLaneBit(lane);
+    changed |= LaneMask{std::memcmp(&old[lane], cleared.at(lane), Size) != 0}
+               << lane;
   });
   if (changed != 0) {
     warp.noteEffectOf(changed);
@@ -217,6 +248,11 @@ static LaneMask accessLocals(Warp &warp, LaneMask lanes, Inputs given,
   }
   return cleared.lanes;
 }
+
+/// By the logarithm of the size.
+static constexpr std::array localAccessors = {
+    accessLocals<1>, accessLocals<2>,  accessLocals<4>,
+    accessLocals<8>, accessLocals<16>, accessLocals<longest>};
 
 LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
                                 const WarpAccess &access,
@@ -226,7 +262,8 @@ LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
       (access.space == StateSpace::Local ||
        (access.space == StateSpace::Generic &&
         getSpaceOf(addresses[0]) == StateSpace::Local)))
-    return lanes ^ accessLocals(warp, lanes, addresses, access, move);
+    return lanes ^ localAccessors[std::countr_zero(unsigned(access.bytes))](
+                       warp, lanes, addresses, access, move);
   WarpVisit visit(warp, access);
   LaneMask left = lanes;
   for (LaneMask untried = lanes; untried != 0;) {
@@ -248,4 +285,25 @@ LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
     }
   }
   return left;
+}
+
+LaneMask mgpu::rt::findInSharedMemory(Warp &warp, LaneMask lanes,
+                                      Inputs addresses,
+                                      const WarpAccess &access) {
+  WarpVisit visit(warp, access);
+  return lanes != 0 && visit.gather(addresses, lanes) &&
+                 visit.own.buffer->space == Space::Shared
+             ? visit.own.lanes
+             : 0;
+}
+
+bool mgpu::rt::accessRows(Warp &warp, LaneMask lanes, Inputs addresses,
+                          const WarpAccess &access, const MoveLanes &move) {
+  WarpVisit visit(warp, access);
+  if (!visit.gather(addresses, lanes) || visit.own.lanes != lanes ||
+      !visit.bundleAsWarp())
+    return false;
+  move({lanes, reinterpret_cast<uintptr_t>(visit.getBytes()),
+        visit.own.addresses.data()});
+  return true;
 }

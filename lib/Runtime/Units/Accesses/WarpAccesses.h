@@ -47,6 +47,16 @@ using MoveLanes = std::function<void(const ClearedLanes &)>;
 LaneMask accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
                       const WarpAccess &access, const MoveLanes &move);
 
+/// The same for an op of the whole warp that takes a row from each of `lanes`.
+/// It makes either all of these accesses, or none.
+bool accessRows(Warp &warp, LaneMask lanes, Inputs addresses,
+                const WarpAccess &access, const MoveLanes &move);
+
+/// Returns some lanes whose accesses would be aligned, and inside a buffer of
+/// the warp's own shared memory.
+LaneMask findInSharedMemory(Warp &warp, LaneMask lanes, Inputs addresses,
+                            const WarpAccess &access);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_UNITS_ACCESSES_WARPACCESSES_H

@@ -7,11 +7,17 @@
 using namespace mgpu::rt;
 
 namespace {
+/// What precedes a release to the async proxy. Lanes share the clock.
+struct ProxyRelease {
+  int rank;
+  Clock past;
+  Stamp own;
+};
+
 /// The first halves of a cluster's fences.
 struct OpenFences : UnitState {
   MapReleases mapReleases;
-  /// Of one-way proxy fences: a block, and what preceded them.
-  OneWayFences<std::pair<int, Clock>> proxyReleases;
+  OneWayFences<ProxyRelease> proxyReleases;
   bool hasRestricted = false;
 };
 
@@ -83,6 +89,17 @@ static void noteProxyFence(Agent &agent, FenceKind kind) {
                  Term::WarpBarrier, " first");
 }
 
+/// Returns whether any access is past in some memories only. A fence then
+/// acquires from itself.
+static bool hasPartialOrders(Cluster &cluster) {
+  return cluster.components.hasMirrors() ||
+         cluster.get<OpenFences>().hasRestricted;
+}
+
+bool mgpu::rt::canFenceAsOne(Agent &cohort) {
+  return !hasPartialOrders(cohort.cluster);
+}
+
 static void fenceOwnShared(Agent &agent, Timeline &timeline) {
   Cluster &cluster = agent.cluster;
   Components &components = cluster.components;
@@ -92,7 +109,7 @@ static void fenceOwnShared(Agent &agent, Timeline &timeline) {
   timeline.fence(Visible, [&](Component component) {
     return components.getRank(component) == rank ? FencedShared : Visible;
   });
-  if (components.hasMirrors() || cluster.get<OpenFences>().hasRestricted)
+  if (hasPartialOrders(cluster))
     timeline.acquire(components.restrictToShared(timeline.takeSnapshot(), rank,
                                                  FencedShared));
 }
@@ -121,17 +138,28 @@ void mgpu::rt::fenceAsyncProxy(Agent &agent, int64_t spaces) {
 void mgpu::rt::releaseToAsyncProxy(Agent &agent) {
   Timeline &timeline = startFence(agent, "proxy release");
   noteProxyFence(agent, FenceKind::Shared);
-  Moment now = agent.getViewpoint().now();
-  agent.cluster.get<OpenFences>().proxyReleases.add(
-      now, {agent.block.rank, timeline.takeSnapshot()});
+  Event release = timeline.now();
+  Clock past = timeline.takeSnapshot();
+  if (timeline.getWidth() > 1)
+    past = timeline.getPastOfOthers();
+  for (uint32_t lane = 0; lane < release.countLanes(); ++lane) {
+    Stamp own = release.ofLane(lane).stamp;
+    agent.cluster.get<OpenFences>().proxyReleases.add(
+        {agent.cluster.number, own}, {agent.block.rank, past, own});
+  }
 }
 
 void mgpu::rt::acquireForAsyncProxy(Agent &agent) {
   Timeline &timeline = startFence(agent, "proxy acquire");
   std::map<int, Clock> byRank;
+  const Clock *joined = nullptr;
   agent.cluster.get<OpenFences>().proxyReleases.forEachPast(
-      agent.getViewpoint(), Executed, [&](const std::pair<int, Clock> &half) {
-        byRank[half.first].join(half.second);
+      agent.getViewpoint(), Executed, [&](const ProxyRelease &release) {
+        bool isNew = !byRank.contains(release.rank);
+        Clock &past = byRank[release.rank];
+        if (isNew || !release.past.isCopyOf(*joined))
+          past.join(*(joined = &release.past));
+        past.raise(release.own, Visible);
       });
   for (const auto &[rank, past] : byRank)
     timeline.acquire(

@@ -10,6 +10,8 @@ namespace mgpu::rt {
 void fenceMemory(Agent &agent, Semantics semantics);
 /// `spaces` combines MgpuiFenceFlag values.
 void fenceAsyncProxy(Agent &agent, int64_t spaces);
+/// Returns whether a cohort can run that fence and get no order from it.
+bool canFenceAsOne(Agent &cohort);
 void fenceAliases(Agent &agent);
 
 /// The two halves of a memory fence with `.sync_restrict`. The first covers the

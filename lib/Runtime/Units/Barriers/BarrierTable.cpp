@@ -46,6 +46,11 @@ BarrierTable::findRaw(Agent &agent, const Buffer &array, int64_t slot) {
   return found->second;
 }
 
+const MBarrier *BarrierTable::find(const Buffer &array, int64_t slot) const {
+  auto found = raw.find(getByteOfSlot(array, slot));
+  return found == raw.end() ? nullptr : found->second.get();
+}
+
 MBarrier &BarrierTable::use(Agent &agent, const Buffer &array, int64_t slot) {
   if (!array.managedArrivals) {
     MBarrier &barrier = *findRaw(agent, array, slot);

@@ -14,6 +14,9 @@ public:
   /// Returns a live barrier of this table's block, or stops the run.
   MBarrier &use(Agent &agent, const Buffer &array, int64_t slot);
 
+  /// Returns a live one that an init has made, or null.
+  const MBarrier *find(const Buffer &array, int64_t slot) const;
+
   /// See `PhaseChecker::publishInit`.
   void publishInits(Agent &agent, bool isImplied, LaneMask skipping = 0);
 

@@ -60,9 +60,7 @@ void ClusterBarrier::carryFences(Agent &agent) {
   };
   carry(agent);
   if (!agent.id.isWarpgroup())
-    for (const std::unique_ptr<Lane> &lane : Warp::of(agent).getLanes())
-      if (lane->warp.live & lane->getBit())
-        carry(*lane);
+    Warp::of(agent).forEachCohort(Warp::of(agent).live, carry);
   // ptxas adds the fence only to the instruction that is relaxed.
   agent.block.get<BarrierTable>().publishInits(
       agent, /*isImplied=*/true,

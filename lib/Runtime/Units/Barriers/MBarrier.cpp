@@ -122,6 +122,12 @@ void MBarrier::offerToFences(Agent &agent, int64_t flags) const {
   }
 }
 
+bool MBarrier::hasRoomFor(int64_t arrivals, int64_t count,
+                          int64_t bytes) const {
+  return count >= 1 && arrivals * count <= pending &&
+         arrivals * bytes <= maxCount - announced;
+}
+
 void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
                       int64_t flags) {
   if (!agent.observer().arrive(*this, checker.getCurrentPhase(), bytes))
@@ -129,6 +135,8 @@ void MBarrier::arrive(Agent &agent, int64_t count, int64_t bytes,
   if (count != 1 || bytes != 0 ||
       (flags & (MgpuiSyncDrop | MgpuiSyncNoComplete)))
     checker.requireFixedPhases();
+  count *= agent.getTimeline().getWidth();
+  bytes *= agent.getTimeline().getWidth();
   takeArrivals(agent, count);
   if (addExpectedBytes(agent, bytes))
     checker.announceOnArrival(bytes);
@@ -297,7 +305,7 @@ void MBarrier::observe(Agent &agent, int64_t flags,
   checker.observe(agent.getTimeline(), flags & MgpuiSyncRelaxed,
                   flags & MgpuiSyncClusterScope);
   agent.observer().endWait();
-  if (!company.empty())
+  if (!company.empty() || agent.getTimeline().getWidth() > 1)
     checker.noteCompany(agent.getTimeline());
   int64_t completed = checker.getCurrentPhase();
   agent.spins.noteObserved(&checker, completed - 1);

@@ -23,7 +23,10 @@ public:
   MBarrier(Agent &agent, Block &block, std::string name, int64_t arrivals,
            bool managed, uint32_t serial);
 
+  /// Each lane of a cohort brings `count` and `bytes`.
   void arrive(Agent &agent, int64_t count, int64_t bytes, int64_t flags);
+  /// Returns whether so many such arrivals all fit in the current phase.
+  bool hasRoomFor(int64_t arrivals, int64_t count, int64_t bytes) const;
   void expect(Agent &agent, int64_t bytes);
   /// Completes a copy whose accesses have the stamp `checker.getCopyStamp()`.
   void deliver(Agent &agent, int64_t bytes);

@@ -67,8 +67,9 @@ void LaunchControl::noteRequest(Agent &agent) {
 }
 
 void LaunchControl::noteFailureSeen(Agent &agent) {
-  failureSeen = agent.getTimeline().now();
-  if (const Event *request = agent.getTimeline().findUnordered(requests))
+  failureSeen = agent.getTimeline().now().ofLastLane();
+  if (std::optional<Event> request =
+          agent.getTimeline().findUnordered(requests))
     reportLateRequest(agent, *request, *failureSeen);
 }
 

@@ -210,10 +210,12 @@ void mgpu::rt::waitForBulkCopies(Agent &agent, int64_t pending, bool readOnly) {
 }
 
 void mgpu::rt::commitChunks(Agent &agent) {
-  agent.getQueues().cpAsyncs.commit(agent.id);
+  if (Queues *queues = agent.findQueues())
+    queues->cpAsyncs.commit(agent.id);
 }
 
 void mgpu::rt::waitForChunks(Agent &agent, int64_t pending) {
-  agent.getQueues().cpAsyncs.wait(agent.getTimeline(), pending);
+  if (Queues *queues = agent.findQueues())
+    queues->cpAsyncs.wait(agent.getTimeline(), pending);
   agent.observer().waitForGroups(Engine::CpAsync, "cp.async", pending);
 }

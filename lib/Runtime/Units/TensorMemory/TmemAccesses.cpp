@@ -179,33 +179,18 @@ View mgpu::rt::viewTmem(Agent &agent, const char *name, int64_t address,
   return viewMatrix(agent, name, address, format, nullptr);
 }
 
-namespace {
-/// The loads of each agent that are neither awaited nor used.
-class UnusedLoads : public UnitState {
-public:
-  std::vector<int64_t> &of(Agent &agent) {
-    Loads &own = byAgent[&agent];
-    Time awaited = agent.warpgroup.tmemLoads.getAwaited(agent.id.firstWarp());
-    if (std::exchange(own.awaited, awaited) != awaited)
-      own.ops.clear();
-    return own.ops;
-  }
-
-private:
-  struct Loads {
-    /// How much its warp had awaited when these were issued.
-    Time awaited = 0;
-    std::vector<int64_t> ops;
-  };
-  std::unordered_map<const Agent *, Loads> byAgent;
-};
-} // namespace
+static std::vector<int64_t> &getUnusedLoads(Agent &agent) {
+  Agent::UnusedLoads &own = agent.unusedLoads;
+  Time awaited = agent.warpgroup.tmemLoads.getAwaited(agent.id.firstWarp());
+  if (std::exchange(own.awaited, awaited) != awaited)
+    own.ops.clear();
+  return own.ops;
+}
 
 void mgpu::rt::trackTmemLoad(Agent &agent, int64_t load, bool isUsed) {
   // It stands for the loads whose values can no longer be told apart.
   constexpr int64_t lost = -1;
-  auto &loads = agent.block.get<UnusedLoads>();
-  std::vector<int64_t> &unused = loads.of(agent);
+  std::vector<int64_t> &unused = getUnusedLoads(agent);
   bool wasUnused = std::erase(unused, load) > 0;
   if (!isUsed) {
     if (wasUnused && !std::ranges::count(unused, lost))
@@ -213,7 +198,7 @@ void mgpu::rt::trackTmemLoad(Agent &agent, int64_t load, bool isUsed) {
     return unused.push_back(load);
   }
   auto hasNone = [&](Agent &other) {
-    return !other.id.sharesWarpWith(agent.id) || loads.of(other).empty();
+    return !other.id.sharesWarpWith(agent.id) || getUnusedLoads(other).empty();
   };
   Warpgroup &warpgroup = agent.warpgroup;
   if (hasNone(agent) && hasNone(warpgroup) &&
