@@ -11,14 +11,17 @@ add_library(MGPUConversion STATIC
   MGPUToRuntime/LanePatterns.cpp
   MGPUToRuntime/MGPUToRuntime.cpp
   MGPUToRuntime/MemoryPatterns.cpp
+  MGPUToRuntime/NeedAnalysis.cpp
   MGPUToRuntime/Outlining.cpp
   MGPUToRuntime/Polls.cpp
   MGPUToRuntime/RegisterWebs.cpp
   MGPUToRuntime/SharedMemoryLayout.cpp
   MGPUToRuntime/Shortcuts.cpp
   MGPUToRuntime/SignalPatterns.cpp
+  MGPUToRuntime/SkippableInstructions.cpp
   MGPUToRuntime/Support.cpp
   MGPUToRuntime/SyncOnly.cpp
+  MGPUToRuntime/Tcgen05Chains.cpp
   MGPUToRuntime/Tcgen05Patterns.cpp
   MGPUToRuntime/UsedLoads.cpp
   MGPUToRuntime/ValuePatterns.cpp

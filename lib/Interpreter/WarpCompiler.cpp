@@ -7,6 +7,8 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -85,6 +87,8 @@ private:
   bool compileTerminator(Instruction &terminator);
   WarpValue compileOffset(GetElementPtrInst &offset);
   bool compileLoopCall(CallInst &call, StringRef name);
+  bool isLastUse(Value *value, CallInst &call);
+  void accumulateInPlace(CallInst &call);
   bool compileCall(CallInst &call);
   bool compileMemory(Instruction &instruction);
   bool compile(Instruction &instruction);
@@ -98,6 +102,7 @@ private:
   DenseMap<BasicBlock *, Label> labels;
   /// By the site of a loop: the digest of those around it.
   DenseMap<uint32_t, WarpValue> outerIterations;
+  std::optional<LoopInfo> loops;
   int64_t stackBytes = 0;
 };
 } // namespace
@@ -170,7 +175,8 @@ void FunctionCompiler::jump(BasicBlock *from, BasicBlock *to) {
     overwritten.insert(target.index);
   }
   for (auto [target, source] : zip(targets, sources))
-    arithmetic.assign(target, WarpOp::Move, source);
+    if (source.bank != target.bank || source.index != target.index)
+      arithmetic.assign(target, WarpOp::Move, source);
   code.add(WarpOp::Jump).target(getLabel(to));
 }
 
@@ -285,9 +291,43 @@ static std::optional<WarpCall> findWarpCall(const CallInst &call) {
       .Default(std::nullopt);
 }
 
+/// Returns whether `value` is carried round the loop of `call`, which alone
+/// uses it there.
+bool FunctionCompiler::isLastUse(Value *value, CallInst &call) {
+  if (!loops)
+    loops.emplace(DominatorTree(function));
+  Loop *loop = loops->getLoopFor(call.getParent());
+  auto hasOneUseInLoop = [&](Value *own) {
+    return count_if(own->users(), [&](User *user) {
+             return loop->contains(cast<Instruction>(user));
+           }) == 1;
+  };
+  if (!loop || !isa<Instruction>(value) || !hasOneUseInLoop(value))
+    return false;
+  if (auto *cast = dyn_cast<BitCastInst>(value))
+    return isLastUse(cast->getOperand(0), call);
+  // Code after the loop sees the value of the round that does not run.
+  auto *phi = dyn_cast<PHINode>(value);
+  return phi && phi->getParent() == loop->getHeader() &&
+         phi->getParent() == loop->getExitingBlock() &&
+         phi->getParent() != call.getParent();
+}
+
+/// That spares the loop a copy of each register, and the cache half its load.
+void FunctionCompiler::accumulateInPlace(CallInst &call) {
+  WarpValues outputs = makeValues(call.getType());
+  for (auto [output, input] : zip(outputs, drop_begin(call.args(), firstInput)))
+    if (output.bits == 32 && isLastUse(input, call) &&
+        getScalar(input).bits == 32)
+      output = getScalar(input);
+  values[&call] = outputs;
+}
+
 bool FunctionCompiler::compileCall(CallInst &call) {
   Function *callee = call.getCalledFunction();
   if (isInstruction(*callee)) {
+    if (callee->getName().ends_with(accumulatingSuffix))
+      accumulateInPlace(call);
     WarpValue signature = getScalar(call.getArgOperand(firstInput - 1));
     WarpValues inputs = getArguments(call, firstInput), outputs = get(&call);
     code.add(WarpOp::Instruction).number(getSite(call)).use(signature);

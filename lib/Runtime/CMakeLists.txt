@@ -150,8 +150,10 @@ add_library(MGPURuntime STATIC
   Support/FindingLog.cpp
   Support/HostLimits.cpp
   Support/Pool.cpp
+  Support/Recycler.cpp
   Support/Spelling.cpp
   Support/Terms.cpp
+  Support/Text.cpp
   System/Checkpoint.cpp
   System/Heap.cpp
   System/Outputs.cpp

@@ -1,14 +1,13 @@
 """Runs a launch at warpgroup grain and then lane by lane, and makes one report of the two."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mgpu_interpret import _native
 from mgpu_interpret._elements import Array
-from mgpu_interpret._level_names import COARSE_ENTRY, LANE_STEPS, WARPGROUP_GRAIN
+from mgpu_interpret._level_names import COARSE_ENTRY, WARPGROUP_GRAIN
 from mgpu_interpret._options import Options
 from mgpu_interpret._program import Execution, Placeholder, Use, compile_program, execute
 from mgpu_interpret._report import Location, Merger, Report
@@ -18,7 +17,7 @@ type Executor = Callable[[_native.Program, Arguments, Sequence[str]], Execution]
 type LaneRun = Callable[[list[tuple[Array, Use]], list[str]], Execution]
 
 # Warpgroup grain answers these, in the user's own terms.
-_COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=", "sync-only=")
+_COARSE_ONLY = ("advise=", "log=", "log-block=", "log-buffer=", "stop-at-nan=")
 
 
 def cap(done: Execution, doubts: Sequence[Location]) -> Execution:
@@ -82,7 +81,7 @@ def _explain_stop(report: Report) -> Location:
     stops = (each for each in reversed(report.findings) if each.rule in ("RUN3", "RUN4"))
     stop = next(stops, report.findings[-1])
     message = f"the run of this kernel's lanes stopped here: {stop.message}"
-    hint = "; level='lowered' has higher limits" if stop.rule == "RUN4" else ""
+    hint = f"; {stop.fix}" if stop.fix else ""
     return dataclasses.replace(stop.locations[0], message=message + hint)
 
 
@@ -107,9 +106,8 @@ class BothLevels:
         needs_lanes = is_unsupported and not self.is_for_interpreter
         if self.options.rejects(report) and not needs_lanes:
             return coarse
-        # Lanes could then add no error, or would compute all values of a kernel that is too large.
-        is_settled = self.is_for_interpreter or (self.options.is_sync_only and not needs_lanes)
-        if is_settled and report.verdict != "verified":
+        # Lanes could then add no error.
+        if self.is_for_interpreter and report.verdict != "verified":
             return coarse
         # Only the lanes can advise on a kernel that warpgroup grain cannot run.
         advises = [each for each in settings if needs_lanes and each.startswith("advise=")]
@@ -141,9 +139,7 @@ def prepare(
         return compile_program(source, name, entry), run
 
     def run_lanes(arrays: list[tuple[Array, Use]], settings: list[str]) -> Execution:
-        limits = re.findall(rf"attributes {{{LANE_STEPS} = (\d+)".encode(), source)
-        own = [f"max-steps={int(limit)}" for limit in limits]
-        return run(compile_program(source, name, entry), arrays, [*own, *settings])
+        return run(compile_program(source, name, entry), arrays, settings)
 
     def run_coarse(program: _native.Program, arrays: Arguments, given: Sequence[str]) -> Execution:
         # The user has not chosen this level, and lanes follow before anything is verified.

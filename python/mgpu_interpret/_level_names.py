@@ -4,5 +4,3 @@
 WARPGROUP_GRAIN = "warpgroup-grain"
 # The function that `lower` adds to a `main` whose kernels are lowered.
 COARSE_ENTRY = "at_warpgroup_grain"
-# Its attribute for the steps that a cluster of `main` may take before `run` gives up on lanes.
-LANE_STEPS = "lane_steps"

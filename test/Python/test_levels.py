@@ -29,7 +29,6 @@ from kernels import (
     run_failing,
 )
 from mgpu_interpret import KernelError, interpret, lower, run
-from mgpu_interpret._translate import work
 
 LANE, WARPGROUP = (
     plgpu.CompilerParams(lowering_semantics=semantics)
@@ -202,28 +201,25 @@ def assert_passed(function, *args, reason, **options):
     return outputs, session.findings
 
 
-def test_a_large_launch_says_that_its_lanes_are_not_checked():
+def test_the_lanes_of_a_large_launch_are_checked_too():
     def body(x, out):
         pl.when(lax.axis_index("block") == 0)(lambda: copy(x, out))
 
     function = kernel(body, grid=(20_000,), grid_names=("block",))
-    outputs, findings = assert_passed(function, X, reason="level='lowered' checks them")
-    assert_same(outputs, X)
-    assert findings == []
+    assert_same(run_clean(function, X), X)
     result = run(lower(function, X), X)
-    assert (result.verdict, "too large" in result.findings[0].message) == ("passed", True)
+    assert (result.verdict, result.assumptions) == ("verified", ())
 
 
-def test_so_does_a_loop_that_turns_out_to_be_long(monkeypatch):
+def test_lanes_that_reach_the_limit_of_steps_say_how_to_raise_it():
     def body(count, x, out):
         pl.loop(0, count[0])(lambda _: copy(x, out))
 
-    monkeypatch.setattr(work, "_MAX_STEPS", 100_000)
-    assert_same(run_clean(kernel(body), np.int32([3]), X), X)
-    outputs, _ = assert_passed(kernel(body), np.int32([3000]), X, reason="higher limits")
+    count, reason = np.int32([3000]), "max_steps="
+    outputs, _ = assert_passed(kernel(body), count, X, reason=reason, max_steps=100_000)
     assert_same(outputs, X)
-    result = run(lower(kernel(body), np.int32([3000]), X), np.int32([3000]), X)
-    assert (result.verdict, "higher limits" in result.unverified[0].message) == ("passed", True)
+    result = run(lower(kernel(body), count, X), count, X, max_steps=100_000)
+    assert (result.verdict, reason in result.unverified[0].message) == ("passed", True)
 
 
 def test_lanes_run_what_warpgroup_grain_does_not_model():

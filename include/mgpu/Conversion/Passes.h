@@ -27,6 +27,9 @@ inline constexpr llvm::StringLiteral laneKernelPrefix = "mgpui_lanes_";
 /// Each takes the context, the site, an `MgpuiInstruction` and the inputs, and
 /// returns a struct of the outputs. All operands are integers.
 inline constexpr llvm::StringLiteral instructionPrefix = "mgpui_instruction.";
+/// Ends the name if each 32-bit output may take the register of the input in
+/// the same position.
+inline constexpr llvm::StringLiteral accumulatingSuffix = ".accumulating";
 
 /// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
 bool usesGPUDialects(mlir::ModuleOp module);

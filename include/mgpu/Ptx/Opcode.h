@@ -133,6 +133,10 @@ public:
 
   const std::string &getText() const { return text; }
   Op getOp() const { return op; }
+  /// Whether its results depend on its inputs alone, and it does nothing else.
+  bool isArithmetic() const {
+    return op >= Op::Abs && op <= Op::CvtPack && op != Op::Activemask;
+  }
   template <typename... Ops>
   bool is(Ops... ops) const {
     return ((op == ops) || ...);

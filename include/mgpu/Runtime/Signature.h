@@ -19,11 +19,14 @@ struct Usage {
   int64_t isUsed = true;
   /// For a test of an mbarrier: its loop does nothing else until it passes.
   int64_t isRetried = false;
+  /// Whether no finding depends on the values that it computes or moves, unless
+  /// through memory.
+  int64_t isSkippable = false;
   /// For a load that is all that its loop does: the MgpuiUntil that ends the
   /// loop. The bound is then one more input.
   int64_t until = noPoll;
-  /// For a wgmma whose registers have tags: how many wgmmas it stands for, and
-  /// how many tags follow their inputs. RegisterWebs.cpp explains them.
+  /// For a chain of MMAs: how many it stands for. For wgmmas, also how many
+  /// tags follow their inputs. RegisterWebs.cpp explains them.
   int64_t steps = 0, accumulatorTags = 0, aTags = 0;
 };
 

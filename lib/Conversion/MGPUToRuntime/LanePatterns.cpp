@@ -31,6 +31,7 @@ static rt::Signature getSignature(Operation *op) {
   auto instruction = cast<PtxOp>(op);
   signature.name = instruction.getOpcode();
   signature.isRetried = instruction.getRetried();
+  signature.isSkippable = op->hasAttr(skippableAttrName);
   if (auto until = op->getAttrOfType<IntegerAttr>(untilAttrName))
     signature.until =
         until.getValue().trySExtValue().value_or(rt::Usage::noPoll);
@@ -54,6 +55,11 @@ bool mgpu::isAddressCheck(Operation &op) {
   auto call = dyn_cast<ExternCallOp>(op);
   return call && (call.getCallee().starts_with("mgpui_report_") ||
                   call.getCallee() == "mgpui_rely_on_layout");
+}
+
+bool mgpu::canMovePast(Operation &op) {
+  return isAddressCheck(op) ||
+         (op.getNumRegions() == 0 && isMemoryEffectFree(&op));
 }
 
 /// A loop that waits for a flag is recognised by having no other effect.
@@ -126,11 +132,11 @@ public:
 
 private:
   LLVM::GlobalOp getConstant(Operation *op);
-  LLVM::LLVMFuncOp getCallee(LLVM::LLVMFunctionType type);
+  LLVM::LLVMFuncOp getCallee(LLVM::LLVMFunctionType type, bool accumulates);
 
   ModuleCalls &calls;
   DenseMap<Attribute, LLVM::GlobalOp> constants;
-  DenseMap<Type, LLVM::LLVMFuncOp> callees;
+  DenseMap<std::pair<Type, int>, LLVM::LLVMFuncOp> callees;
 };
 } // namespace
 
@@ -161,13 +167,17 @@ LLVM::GlobalOp InstructionLowering::getConstant(Operation *op) {
   return global;
 }
 
-LLVM::LLVMFuncOp InstructionLowering::getCallee(LLVM::LLVMFunctionType type) {
-  LLVM::LLVMFuncOp &callee = callees[type];
+LLVM::LLVMFuncOp InstructionLowering::getCallee(LLVM::LLVMFunctionType type,
+                                                bool accumulates) {
+  LLVM::LLVMFuncOp &callee = callees[{type, accumulates}];
   if (!callee) {
     auto builder = OpBuilder::atBlockBegin(calls.module.getBody());
-    callee = LLVM::LLVMFuncOp::create(
-        builder, calls.module.getLoc(),
-        (instructionPrefix + Twine(callees.size())).str(), type);
+    callee =
+        LLVM::LLVMFuncOp::create(builder, calls.module.getLoc(),
+                                 (instructionPrefix + Twine(callees.size()) +
+                                  (accumulates ? accumulatingSuffix : ""))
+                                     .str(),
+                                 type);
   }
   return callee;
 }
@@ -190,8 +200,9 @@ void InstructionLowering::lower(Operation *op) {
       LLVM::LLVMStructType::getLiteral(
           b.getContext(), llvm::map_to_vector(op->getResultTypes(), toInteger)),
       llvm::to_vector(ValueRange(arguments).getTypes()));
-  Value outputs =
-      LLVM::CallOp::create(b, getCallee(type), arguments).getResult();
+  LLVM::LLVMFuncOp callee =
+      getCallee(type, getOpcode(op).is(ptx::Op::WgmmaMma));
+  Value outputs = LLVM::CallOp::create(b, callee, arguments).getResult();
   for (OpResult output : op->getResults())
     if (!output.use_empty())
       output.replaceAllUsesWith(

@@ -177,6 +177,9 @@ static LogicalResult convert(ModuleOp module,
   // A load that gives a NaN is named with its element.
   if (!options.stopsAtNaN)
     joinAccesses(module);
+  joinTcgen05Chains(module);
+  if (options.syncOnly)
+    markSkippableInstructions(module);
   ModuleCalls calls(module);
   addContextArguments(module);
   announceSkipped(calls, skipped);

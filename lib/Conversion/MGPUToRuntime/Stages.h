@@ -42,6 +42,10 @@ std::string whyNotModelled(mlir::Operation *instruction);
 inline constexpr llvm::StringLiteral chainAttrName = "mgpu.chain";
 void markRegisterWebs(mlir::ModuleOp module);
 
+/// Makes one instruction of each run of tcgen05 MMAs from one place. It has the
+/// inputs of all, and the same mark.
+void joinTcgen05Chains(mlir::ModuleOp module);
+
 /// Makes one instruction of the loads or the stores of one vector's elements.
 /// It has the modifier `.<joined>`.
 void joinAccesses(mlir::ModuleOp module);
@@ -76,6 +80,10 @@ void markUsedLoads(mlir::ModuleOp module);
 llvm::SmallVector<mlir::Value> skipUnneededValues(mlir::ModuleOp module);
 void announceSkipped(ModuleCalls &calls, llvm::ArrayRef<mlir::Value> refs);
 
+/// Marks the instructions whose values a sync-only run may try to do without.
+inline constexpr llvm::StringLiteral skippableAttrName = "mgpu.skippable";
+void markSkippableInstructions(mlir::ModuleOp module);
+
 /// Marks an op whose result had a use before `skipUnneededValues`.
 inline constexpr llvm::StringLiteral usedAttrName = "mgpu.used";
 inline bool isUsed(mlir::Operation *op) {
@@ -85,6 +93,8 @@ inline bool isUsed(mlir::Operation *op) {
 /// Returns whether `op` only checks an address or an alignment, and so need not
 /// run in its exact place.
 bool isAddressCheck(mlir::Operation &op);
+/// Returns whether an instruction before `op` could as well run after it.
+bool canMovePast(mlir::Operation &op);
 
 /// Checks each float that is computed or loaded for NaN and infinity.
 void insertFiniteChecks(ModuleCalls &calls);

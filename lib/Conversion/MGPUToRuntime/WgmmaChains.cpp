@@ -4,8 +4,6 @@
 
 #include "MGPUToRuntime/Stages.h"
 
-#include "mlir/Interfaces/SideEffectInterfaces.h"
-
 using namespace mgpu;
 using namespace mlir;
 
@@ -45,8 +43,7 @@ SmallVector<WgmmaChain> mgpu::joinWgmmaChains(Block &block) {
     auto next = dyn_cast<PtxOp>(op);
     if (!getOpcode(&op).is(ptx::Op::WgmmaMma) ||
         next.getNumOperands() <= next.getNumResults()) {
-      isOpen = isOpen && (isAddressCheck(op) ||
-                          (op.getNumRegions() == 0 && isMemoryEffectFree(&op)));
+      isOpen = isOpen && canMovePast(op);
       continue;
     }
     if (isOpen && continuesChain(chains.back(), next)) {

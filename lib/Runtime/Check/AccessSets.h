@@ -15,7 +15,7 @@
 namespace mgpu::rt {
 
 /// For the few of one cluster, which take no allocation each.
-struct FewAccesses : std::vector<Access> {
+struct FewAccesses : std::vector<Access, Recycler<Access>> {
   template <typename Use>
   void forEachRival(const Access &, const Use &use) const {
     for (const Access &other : *this)

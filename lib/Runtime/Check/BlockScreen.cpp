@@ -73,6 +73,21 @@ void BlockScreen::noteJudged(const Buffer &buffer, const Footprint &bytes,
     launch.require(memory, {Treatment::Exact});
 }
 
+void BlockScreen::noteValues(const Buffer &buffer, int64_t begin, int64_t end,
+                             bool isSkipped) {
+  if (buffer.space == Space::Global) {
+    if (valueUses.emplace(&buffer, isSkipped).second)
+      launch.noteValues(Allocation::of(buffer), isSkipped);
+    return;
+  }
+  StandIns &standIns =
+      buffer.space == Space::Shared ? inShared : inTensorMemory;
+  if (isSkipped)
+    standIns.add(begin, end);
+  else if (standIns.hasAnyIn(begin, end))
+    launch.needValues();
+}
+
 Tags BlockScreen::getSharedTags(const Memory &memory) {
   int64_t count = (smemBytes >> memory.treatment.leastShift) + 1;
   if (!sharedTags.data()) {

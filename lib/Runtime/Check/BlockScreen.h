@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECK_BLOCKSCREEN_H
 
 #include "Check/LaunchScreen.h"
+#include "Check/StandIns.h"
 #include "Check/Tags.h"
 
 #include <boost/container/small_vector.hpp>
@@ -14,6 +15,16 @@ namespace mgpu::rt {
 
 /// What some lanes of a warp do to one buffer with one instruction.
 struct LaneAccesses {
+  /// Returns the first byte of `some` of them, and the one after the last.
+  std::pair<int64_t, int64_t> getRange(LaneMask some) const {
+    int64_t low = INT64_MAX, high = 0;
+    forEachLane(some, [&](int lane) {
+      low = std::min(low, addresses[lane]);
+      high = std::max(high, addresses[lane]);
+    });
+    return {low, high + (1 << shift)};
+  }
+
   const Buffer *buffer;
   Site site;
   /// The block's number for lane 0.
@@ -55,6 +66,11 @@ public:
   /// Says that the shadow is about to judge an access.
   void noteJudged(const Buffer &buffer, const Footprint &bytes,
                   bool isPlainRead);
+
+  /// In a run that skips values: takes a write that does, or a read that needs
+  /// them, somewhere in the bytes [begin, end).
+  void noteValues(const Buffer &buffer, int64_t begin, int64_t end,
+                  bool isSkipped);
 
   /// These say that all threads that are left, or all 32 of a warp, wait at one
   /// barrier.
@@ -101,6 +117,9 @@ private:
   const int64_t smemBytes;
   boost::container::small_vector<Memory *, 8> memories;
   std::set<Plan::Doubt> doubts;
+  StandIns inShared, inTensorMemory;
+  /// What it has told the launch of the values of allocations.
+  std::set<std::pair<const Buffer *, bool>> valueUses;
 
   Tag now = tags::timeUnit;
   /// Lower tags precede the whole block, or if they are of a warp, that warp.

@@ -13,7 +13,8 @@ namespace mgpu::rt {
 /// made in a row. No two steps share a byte. The shadow needs only the bytes
 /// and the stamp of the whole, until some later access does not follow it all.
 struct Bundle
-    : boost::intrusive_ref_counter<Bundle, boost::thread_unsafe_counter> {
+    : boost::intrusive_ref_counter<Bundle, boost::thread_unsafe_counter>,
+      Recycled {
   /// One instruction.
   struct Step {
     /// Returns whether both give each byte to the same lanes.
@@ -50,7 +51,7 @@ struct Bundle
     return std::ranges::equal(steps, other.steps, &Step::isLike);
   }
 
-  std::vector<Step> steps;
+  std::vector<Step, Recycler<Step>> steps;
 };
 
 } // namespace mgpu::rt

@@ -4,6 +4,7 @@
 #define MGPU_LIB_RUNTIME_CHECK_CLUSTERCLOCK_H
 
 #include "Numerics/Simd.h"
+#include "Support/Recycler.h"
 
 #include <boost/container/small_vector.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
@@ -159,16 +160,16 @@ private:
   template <typename Self>
   using Counted =
       boost::intrusive_ref_counter<Self, boost::thread_unsafe_counter>;
-  struct Page : Counted<Page> {
+  struct Page : Counted<Page>, Recycled {
     const Time *data() const { return entries.front().data(); }
     /// An even number, from which on all entries are zero.
     uint32_t used = 0;
     alignas(16) std::array<Entry, pageSize> entries = {};
   };
   using PageRef = boost::intrusive_ptr<Page>;
-  struct Table : Counted<Table> {
+  struct Table : Counted<Table>, Recycled {
     /// A page that is null or missing has only zeros.
-    boost::container::small_vector<PageRef, 32> pages;
+    boost::container::small_vector<PageRef, 40> pages;
   };
 
   /// Calls `use(page, begin, end)` on the entries of a stamp.

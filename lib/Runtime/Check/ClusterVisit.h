@@ -112,7 +112,7 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
 
   /// Also drops the echoes of reads that have been dropped.
   void addEcho(ClusterCell &cell) const {
-    std::vector<Access> all = cell.others;
+    FewAccesses all = cell.others;
     std::erase_if(cell.others, [&](const Access &echo) {
       return echo.isEcho && std::ranges::none_of(all, [&](const Access &read) {
                return !read.isEcho && isSameCopy(read, echo);
@@ -168,8 +168,7 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
   bool isPlainlyAfter(const Access &earlier) const {
     return usesAsyncProxy(earlier.engine) &&
            access.engine != Engine::ReadOnlyLoad &&
-           access.engine != Engine::TensorMap && !timeline.agent.isLane() &&
-           !earlier.event.agent.isLane() &&
+           access.engine != Engine::TensorMap && !timeline.mayHaveBorrowed() &&
            (!usesAsyncProxy(access.engine) ||
             earlier.event.agent.block == access.event.agent.block) &&
            earlier.isMultimem == access.isMultimem &&
@@ -354,17 +353,18 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
       return false;
     const Stamp &old = earlier.event.stamp;
     const Stamp &stamp = access.event.stamp;
+    bool isRepeated = old.component == stamp.component &&
+                      old.width == stamp.width &&
+                      earlier.event.site == access.event.site &&
+                      earlier.use.shape == access.use.shape;
     // Atomics of different blocks may be exempt from different races.
-    return areOfOneKind(earlier, access) && leansOnAsMuch(earlier) &&
+    return (isRepeated || timeline.isAfter(old, Visible)) &&
+           areOfOneKind(earlier, access) && leansOnAsMuch(earlier) &&
            earlier.observes == access.observes &&
            (!access.isStrong() ||
             getCommonScope(earlier, access) == MgpuiScopeBlock) &&
-           ((timeline.isAfter(old, Visible) &&
-             !(earlier.event.agent.sharesWarpWith(timeline.agent) &&
-               followsOnlyByWarpOp(earlier))) ||
-            (old.component == stamp.component && old.width == stamp.width &&
-             earlier.event.site == access.event.site &&
-             earlier.use.shape == access.use.shape));
+           (isRepeated || !earlier.event.agent.sharesWarpWith(timeline.agent) ||
+            !followsOnlyByWarpOp(earlier));
   }
 };
 

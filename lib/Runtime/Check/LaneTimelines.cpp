@@ -39,7 +39,7 @@ bool Timeline::canTakeIn(Timeline &next) {
 void Timeline::takeIn(Timeline &next) {
   width += next.width;
   next.clock = {};
-  std::erase(whole->parts, &next);
+  whole->parts.erase(std::ranges::find(whole->parts, &next));
 }
 
 const Timeline &Timeline::getFirstOf(LaneMask lanes) const {

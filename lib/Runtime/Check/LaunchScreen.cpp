@@ -35,7 +35,7 @@ bool LaunchScreen::Memory::isWitness(int64_t address,
 
 LaunchScreen::LaunchScreen(Plan &plan, Budget &budget, int64_t threads,
                            bool takesGlobalMemory)
-    : plan(plan), budget(budget),
+    : skipsValues(plan.skipsValues), plan(plan), budget(budget),
       takesWitnesses(threads > mostThreadsJudgedInFull),
       takesGlobalMemory(takesGlobalMemory) {}
 
@@ -96,6 +96,29 @@ void LaunchScreen::doubt(const Memory &memory, const Plan::Doubt &doubt,
     return;
   }
   plan.witnesses.try_emplace(doubt, witness);
+}
+
+void LaunchScreen::needValues() {
+  std::scoped_lock lock(mutex);
+  plan.skipsValues = false;
+  hasChanged = true;
+}
+
+void LaunchScreen::noteValues(Allocation &allocation, bool isSkipped) {
+  std::unique_lock lock(mutex);
+  // Which of the two comes first depends on the host's threads.
+  if (valueUses.try_emplace(&allocation, isSkipped).first->second == isSkipped)
+    return;
+  lock.unlock();
+  needValues();
+}
+
+std::vector<Allocation *> LaunchScreen::listSkipped() const {
+  std::vector<Allocation *> skipped;
+  for (auto [allocation, isSkipped] : valueUses)
+    if (isSkipped)
+      skipped.push_back(allocation);
+  return skipped;
 }
 
 bool LaunchScreen::settle(const FindingLog &findings) {

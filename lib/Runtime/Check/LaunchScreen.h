@@ -74,6 +74,8 @@ struct Plan {
   std::map<int64_t, Treatment> treatments;
   enum Stage : uint8_t { Trusting, Searching, Confirming } stage = Trusting;
   std::map<Doubt, Witness> witnesses;
+  /// Whether a sync-only run can do without the values of its instructions.
+  bool skipsValues = false;
 };
 
 /// The screen of one run. Its threads may call all but `settle` at once.
@@ -112,6 +114,13 @@ public:
   void doubt(const Memory &memory, const Plan::Doubt &doubt,
              const Plan::Witness &witness);
 
+  /// Says that a finding may depend on a value that the run has skipped.
+  void needValues();
+  /// Takes a write that skips its values, or a read that needs them.
+  void noteValues(Allocation &allocation, bool isSkipped);
+  /// Returns the allocations that the former have written.
+  std::vector<Allocation *> listSkipped() const;
+
   LineUse &getLine(Memory &memory, int64_t line) {
     LineUse *page =
         memory.pages[line / linesPerPage].load(std::memory_order_acquire);
@@ -126,6 +135,8 @@ public:
   /// Marks what the screened accesses have written as written.
   void keepWrites() const;
 
+  const bool skipsValues;
+
 private:
   static constexpr int64_t linesPerPage = 1024;
 
@@ -138,6 +149,8 @@ private:
   /// Guards the plan, and what follows.
   std::mutex mutex;
   std::map<int64_t, Memory> memories;
+  /// Whether the values of each are skipped, or else needed.
+  std::map<Allocation *, bool> valueUses;
   std::vector<Bytes> storage;
 };
 

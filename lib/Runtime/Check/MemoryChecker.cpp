@@ -100,26 +100,32 @@ bool MemoryChecker::admits(const Access &whole, const ClusterCell &cell,
   return !hasSite || !(*makers.leavesAnyUnchanged)();
 }
 
-bool MemoryChecker::sweep(const Access &whole, const Bundle::Step &step,
-                          Makers makers) {
-  StepBytes bytes(step);
-  if (!openSweep.continues(whole, step, bytes))
-    enterSweep();
+bool MemoryChecker::clear(const Access &whole, const Bundle::Step &step,
+                          const StepBytes &bytes, Makers makers) {
   const ClusterCell *&cleared = clearedCells[whole.effect == Effect::Write];
-  bool isAdmitted = true;
   while (std::optional<int64_t> address =
              openSweep.findUncleared(bytes, whole.effect)) {
     auto [cell, area] = getShadow(whole).find(*address);
     if (&cell == cleared || admits(whole, cell, makers, nullptr)) {
       cleared = &cell;
       openSweep.clearNear(*address, area, whole.effect);
-    } else if (isAdmitted = admits(whole, cell, makers, &step); isAdmitted) {
+    } else if (admits(whole, cell, makers, &step)) {
       openSweep.clearOnly(bytes, area, whole.effect);
     } else {
-      break;
+      return false;
     }
   }
-  if (isAdmitted && openSweep.add(whole, step, bytes))
+  return true;
+}
+
+bool MemoryChecker::sweep(const Access &whole, const Bundle::Step &step,
+                          Makers makers) {
+  StepBytes bytes(step);
+  Sweep::Fit fit = openSweep.findFit(whole, step, bytes);
+  if (fit == Sweep::NeedsNewSweep)
+    enterSweep();
+  if ((fit == Sweep::Fits || clear(whole, step, bytes, makers)) &&
+      openSweep.add(whole, step, bytes))
     return true;
   enterSweep();
   return false;

@@ -72,6 +72,9 @@ private:
   /// given, their bytes of that.
   bool admits(const Access &whole, const ClusterCell &cell, Makers makers,
               const Bundle::Step *step);
+  /// Returns whether they may take all of a step's bytes, and marks that.
+  bool clear(const Access &whole, const Bundle::Step &step,
+             const StepBytes &bytes, Makers makers);
   void enterSweep();
 
   Components &components;

@@ -70,7 +70,7 @@ private:
   struct Share {
     std::optional<Use> plain, asA, asAccumulator;
     /// Those since the last fence.
-    std::vector<Chain> chains;
+    std::vector<Chain, Recycler<Chain>> chains;
   };
 
   /// These return whether all is well. `matrix` is null for a lane's values.
@@ -93,7 +93,9 @@ private:
   std::array<std::optional<std::pair<Use, Tag>>, warpsPerWarpgroup> lastReads;
   std::map<const Buffer *, std::array<Share, warpsPerWarpgroup>> matrices;
   /// Only those that can still take part in a finding.
-  std::array<std::map<Tag, Share>, warpsPerWarpgroup> values;
+  using SharesByTag =
+      std::map<Tag, Share, std::less<>, Recycler<std::pair<const Tag, Share>>>;
+  std::array<SharesByTag, warpsPerWarpgroup> values;
 };
 
 } // namespace mgpu::rt

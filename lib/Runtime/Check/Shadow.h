@@ -29,7 +29,8 @@ struct ShadowCell {
   void overwrite(const Access &access, bool mayGetReplicas) {
     displaced = nullptr;
     if (mayGetReplicas && !empty())
-      displaced = std::make_shared<const ShadowCell>(std::exchange(*this, {}));
+      displaced = std::allocate_shared<ShadowCell>(Recycler<ShadowCell>(),
+                                                   std::exchange(*this, {}));
     write = access;
     others.clear();
   }

@@ -25,17 +25,21 @@ static uint64_t getBitsIn(const Rectangle &area, int64_t line) {
 
 StepBytes::StepBytes(const Bundle::Step &step) {
   const uint64_t item = getBits(0, step.bytes);
-  Line open{step.addresses[getFirstLane(step.lanes)] / lineBytes, 0};
-  uint64_t twice = 0;
+  uint32_t number = step.addresses[getFirstLane(step.lanes)] / lineBytes;
+  uint64_t open = 0, twice = 0;
+  size_t last = 0;
+  // It has no branch, since no pattern of lanes is the usual one.
   forEachLane(step.lanes, [&](int lane) {
     auto address = static_cast<uint32_t>(step.addresses[lane]);
-    if (address / lineBytes != open.number)
-      lines.push_back(std::exchange(open, {address / lineBytes, 0}));
+    uint64_t isNew =
+        std::exchange(number, address / lineBytes) != address / lineBytes;
     uint64_t bits = item << address % lineBytes;
-    twice |= open.bits & bits;
-    open.bits |= bits;
+    last += isNew;
+    open &= isNew - 1;
+    twice |= open & bits;
+    lines[last] = {number, open |= bits};
   });
-  lines.push_back(open);
+  count = last + 1;
   repeats = twice != 0;
 }
 
@@ -45,79 +49,81 @@ Sweep::Window &Sweep::addWindow(size_t number) {
   return windows.emplace_back(static_cast<int64_t>(number));
 }
 
-bool Sweep::continues(const Access &whole, const Bundle::Step &step,
-                      const StepBytes &bytes) {
+Sweep::Fit Sweep::findFit(const Access &whole, const Bundle::Step &step,
+                          const StepBytes &bytes) {
   if (!isOpen())
-    return true;
+    return NeedsClearing;
+  bool writes = whole.effect == Effect::Write;
   // Each op of a warp has a time of its own.
   Stamp next = stamp;
   next.time += !whole.event.agent.isLane();
-  const Side &side = sides[whole.effect == Effect::Write];
+  const Side &side = sides[writes];
   if (whole.event.stamp != next || step.lanes != lanes ||
       (side.record && (side.record.buffer != whole.buffer ||
                        side.bundle->steps.size() == mostSteps)))
-    return false;
-  uint64_t shared = 0;
-  for (auto [line, bits] : bytes.lines)
-    for (const Window::Bitmap &taken : getWindow(line).taken)
-      shared |= taken[line % linesPerWindow] & bits;
-  return shared == 0;
+    return NeedsNewSweep;
+  uint64_t shared = 0, uncleared = 0;
+  for (auto [line, bits] : bytes.getLines()) {
+    const Marks &marks = getMarks(line);
+    shared |= bits & (marks.taken[0] | marks.taken[1]);
+    uncleared |= bits & ~marks.cleared[writes];
+  }
+  if (shared != 0)
+    return NeedsNewSweep;
+  return uncleared != 0 ? NeedsClearing : Fits;
 }
 
 std::optional<int64_t> Sweep::findUncleared(const StepBytes &bytes,
                                             Effect effect) {
-  for (auto [line, bits] : bytes.lines)
-    if (uint64_t left = bits & ~getWindow(line).cleared[effect == Effect::Write]
-                                                       [line % linesPerWindow])
+  for (auto [line, bits] : bytes.getLines())
+    if (uint64_t left = bits & ~getMarks(line).cleared[effect == Effect::Write])
       return (line * lineBytes) + std::countr_zero(left);
   return std::nullopt;
 }
 
 void Sweep::clearNear(int64_t address, const Rectangle &area, Effect effect) {
-  Window &window = getWindow(address / lineBytes);
-  int64_t top = window.number * rowsPerWindow;
+  int64_t top = address / pitch / rowsPerWindow * rowsPerWindow;
+  Marks *window = &getMarks(top * linesPerRow);
   for (int64_t column = area.left / lineBytes; column * lineBytes < area.right;
        ++column) {
     uint64_t bits = getBits(area.left - (column * lineBytes),
                             area.right - (column * lineBytes));
     for (int64_t row = std::max(top, area.top);
          row < std::min(top + rowsPerWindow, area.bottom); ++row)
-      window.cleared[effect == Effect::Write]
-                    [((row - top) * linesPerRow) + column] |= bits;
+      window[((row - top) * linesPerRow) + column]
+          .cleared[effect == Effect::Write] |= bits;
   }
 }
 
 void Sweep::clearOnly(const StepBytes &bytes, const Rectangle &area,
                       Effect effect) {
-  for (auto [line, bits] : bytes.lines)
-    getWindow(line).cleared[effect == Effect::Write][line % linesPerWindow] |=
+  for (auto [line, bits] : bytes.getLines())
+    getMarks(line).cleared[effect == Effect::Write] |=
         bits & getBitsIn(area, line);
 }
 
 bool Sweep::add(const Access &whole, const Bundle::Step &step,
                 const StepBytes &bytes) {
   bool writes = whole.effect == Effect::Write;
-  auto getTaken = [&](int64_t line) -> uint64_t & {
-    return getWindow(line).taken[writes][line % linesPerWindow];
-  };
   bool repeats = bytes.repeats;
-  for (auto [line, bits] : bytes.lines) {
-    uint64_t &taken = getTaken(line);
+  for (auto [line, bits] : bytes.getLines()) {
+    uint64_t &taken = getMarks(line).taken[writes];
     repeats |= (taken & bits) != 0;
     taken |= bits;
   }
   if (repeats && writes) {
-    for (auto [line, bits] : bytes.lines)
-      getTaken(line) &= ~bits;
+    for (auto [line, bits] : bytes.getLines())
+      getMarks(line).taken[writes] &= ~bits;
     return false;
   }
   Side &side = sides[writes];
   if (!side.record) {
     side = {whole, new Bundle};
     side.record.bundle = side.bundle;
-    constexpr size_t usualSteps = 8;
-    side.bundle->steps.reserve(usualSteps);
   }
+  constexpr size_t growth = 6;
+  if (auto &steps = side.bundle->steps; steps.size() == steps.capacity())
+    steps.reserve(growth * steps.size());
   side.bundle->steps.push_back(step);
   side.record.event.stamp = stamp = whole.event.stamp;
   lanes = step.lanes;
@@ -145,15 +151,16 @@ static void addRuns(std::span<const uint64_t> row, int64_t top, int64_t height,
 
 Footprint Sweep::getFootprint(Effect effect) {
   Footprint bytes;
-  std::span<const uint64_t> open;
+  std::array<uint64_t, linesPerRow> open = {}, row;
   int64_t top = 0, height = 0;
   for (uint32_t position : positions) {
     for (int64_t i = 0; position != 0 && i < rowsPerWindow; ++i) {
       const Window &window = windows[position - 1];
-      std::span row = std::span(window.taken[effect == Effect::Write])
-                          .subspan(i * linesPerRow, linesPerRow);
+      for (int64_t j = 0; j < linesPerRow; ++j)
+        row[j] =
+            window.lines[(i * linesPerRow) + j].taken[effect == Effect::Write];
       int64_t number = (window.number * rowsPerWindow) + i;
-      if (number == top + height && std::ranges::equal(row, open)) {
+      if (number == top + height && row == open) {
         ++height;
         continue;
       }

@@ -12,8 +12,6 @@
 #include "Check/Access.h"
 #include "Memory/Footprint.h"
 
-#include <boost/container/static_vector.hpp>
-
 namespace mgpu::rt {
 
 /// The bytes of one step, with a bit for each.
@@ -27,7 +25,10 @@ struct StepBytes {
   explicit StepBytes(const Bundle::Step &step);
 
   /// One number may come several times.
-  boost::container::static_vector<Line, threadsPerWarp> lines;
+  std::span<const Line> getLines() const { return {lines.data(), count}; }
+
+  std::array<Line, threadsPerWarp> lines;
+  size_t count = 0;
   /// Whether two lanes have the same bits in one entry.
   bool repeats = false;
 };
@@ -37,10 +38,11 @@ public:
   /// The length of the rows of its rectangles.
   static constexpr int64_t pitch = swizzlePeriod;
 
+  enum Fit : uint8_t { NeedsNewSweep, NeedsClearing, Fits };
   /// Returns whether a step can join those that it has. `whole` is the record
   /// that the step would have alone.
-  bool continues(const Access &whole, const Bundle::Step &step,
-                 const StepBytes &bytes);
+  Fit findFit(const Access &whole, const Bundle::Step &step,
+              const StepBytes &bytes);
 
   /// Returns one of `bytes` that has not been cleared for this `effect`.
   std::optional<int64_t> findUncleared(const StepBytes &bytes, Effect effect);
@@ -48,7 +50,7 @@ public:
   void clearNear(int64_t address, const Rectangle &area, Effect effect);
   void clearOnly(const StepBytes &bytes, const Rectangle &area, Effect effect);
 
-  /// Takes a step that it continues with. Refuses stores that share a byte.
+  /// Takes a step that fits. Refuses stores that share a byte.
   bool add(const Access &whole, const Bundle::Step &step,
            const StepBytes &bytes);
 
@@ -71,26 +73,28 @@ private:
   static constexpr size_t mostSteps = 128;
 
   /// Each pair has reads and then writes.
+  struct Marks {
+    std::array<uint64_t, 2> cleared, taken;
+  };
   struct Window {
-    using Bitmap = std::array<uint64_t, linesPerWindow>;
-
     int64_t number;
-    std::array<Bitmap, 2> cleared = {}, taken = {};
+    std::array<Marks, linesPerWindow> lines = {};
   };
   struct Side {
     Access record;
     boost::intrusive_ptr<Bundle> bundle;
   };
 
-  Window &getWindow(int64_t line) {
-    auto number = static_cast<size_t>(line) / linesPerWindow;
-    return number < positions.size() && positions[number] != 0
-               ? windows[positions[number] - 1]
-               : addWindow(number);
+  Marks &getMarks(uint64_t line) {
+    size_t number = line / linesPerWindow;
+    Window &window = number < positions.size() && positions[number] != 0
+                         ? windows[positions[number] - 1]
+                         : addWindow(number);
+    return window.lines[line % linesPerWindow];
   }
   Window &addWindow(size_t number);
 
-  std::vector<Window> windows;
+  std::vector<Window, Recycler<Window>> windows;
   /// By number: one more than a window's position, or zero.
   std::vector<uint32_t> positions;
   std::array<Side, 2> sides;

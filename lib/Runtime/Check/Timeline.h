@@ -215,6 +215,10 @@ public:
   /// For a lane: whether it follows only so what other lanes have acquired, and
   /// an access by its warp to memory that other blocks reach.
   bool hasBorrowed() const { return isBorrowing; }
+  /// Returns false only if it follows no asynchronous work in that way.
+  bool mayHaveBorrowed() const {
+    return (memos ? parts.back() : this)->firm.has_value();
+  }
   bool hasLooseFarAccess() const;
   void noteFarAccess() { lastFarAccess = time; }
   /// For a warp: says that its op accesses memory for some of its lanes.
@@ -332,7 +336,7 @@ private:
   Clock atLastAfterFence, atLastClusterAcquire;
   Timeline *whole = nullptr;
   /// The warps of a warpgroup, or the cohorts of a warp, in their order.
-  std::vector<Timeline *> parts;
+  boost::container::small_vector<Timeline *, warpsPerWarpgroup> parts;
 };
 
 } // namespace mgpu::rt

@@ -135,6 +135,8 @@ void LaunchRun::runUntilSettled(const WriteSet &writable, bool needsTurns,
   auto known = steering.plans.extract(*number);
   if (known)
     plan = std::move(known.mapped());
+  else
+    plan.skipsValues = host.options.syncOnly && !host.takeLaunch;
   const LaunchObserver observer = steering.observer;
   bool rehearses = isScreened && observer.isListening() && !known;
   for (;; Heap::rewind(before)) {
@@ -178,6 +180,12 @@ void LaunchRun::runUntilSettled(const WriteSet &writable, bool needsTurns,
   if (!screen)
     return;
   screen->keepWrites();
+  for (Allocation *allocation : screen->listSkipped()) {
+    // It is about to be poisoned as a whole.
+    Span all{0, allocation->byteSize()};
+    system.heap.noteWrite(*allocation, {&all, 1});
+    allocation->isSkipped = true;
+  }
   // Only the launches that a rerun may explain need theirs.
   constexpr size_t mostPlans = 64;
   if (steering.plans.size() < mostPlans || plan.stage != Plan::Trusting)

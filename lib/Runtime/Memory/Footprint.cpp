@@ -149,6 +149,16 @@ Footprint mgpu::rt::getFootprint(const View &view, const std::byte *mask) {
   return std::move(builder.spans);
 }
 
+std::pair<int64_t, int64_t> mgpu::rt::getAddressRange(const Footprint &bytes) {
+  int64_t begin = INT64_MAX, end = 0;
+  for (const Span &span : bytes) {
+    begin = std::min(begin, span.address);
+    end = std::max(end, span.address + ((span.count - 1) * span.stride) +
+                            span.bytes);
+  }
+  return {begin, end};
+}
+
 const Footprint &FootprintCache::get(const View &view) {
   std::unique_ptr<Entry> &entry = entries[view.hash() % entries.size()];
   if (!entry || entry->view != view)

@@ -14,6 +14,9 @@ inline constexpr int64_t swizzlePeriod = 1024;
 /// tile of i1 in the view's shape that selects among them.
 Footprint getFootprint(const View &view, const std::byte *mask = nullptr);
 
+/// Returns the first of some bytes, and the one after the last.
+std::pair<int64_t, int64_t> getAddressRange(const Footprint &bytes);
+
 /// Keeps the footprints of recent views, since a pipeline takes the same few in
 /// every round.
 class FootprintCache {

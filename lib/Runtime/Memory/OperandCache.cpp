@@ -2,20 +2,12 @@
 
 #include "Memory/OperandCache.h"
 
+#include "Memory/Footprint.h"
+
 using namespace mgpu::rt;
 
 /// More would crowd the second-level cache.
 static constexpr size_t mostOperands = 4;
-
-static std::pair<int64_t, int64_t> getAddressRange(const Footprint &bytes) {
-  int64_t begin = INT64_MAX, end = 0;
-  for (const Span &span : bytes) {
-    begin = std::min(begin, span.address);
-    end = std::max(end, span.address + ((span.count - 1) * span.stride) +
-                            span.bytes);
-  }
-  return {begin, end};
-}
 
 OperandCache::Floats OperandCache::find(const View &view) {
   auto found = std::ranges::find(entries, view, &Entry::view);

@@ -3,6 +3,8 @@
 #ifndef MGPU_LIB_RUNTIME_MEMORY_REGIONMAP_H
 #define MGPU_LIB_RUNTIME_MEMORY_REGIONMAP_H
 
+#include "Support/Recycler.h"
+
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
@@ -82,7 +84,8 @@ public:
   size_t size() const { return pieces.size(); }
 
 private:
-  using Pieces = std::map<int64_t, Value>;
+  using Pieces = std::map<int64_t, Value, std::less<>,
+                          Recycler<std::pair<const int64_t, Value>>>;
 
   void coalesce(typename Pieces::iterator kept, int64_t through) {
     for (auto next = std::next(kept);

@@ -27,7 +27,7 @@ struct Queues {
 using DescribeWait = std::function<std::string()>;
 
 /// A `Warpgroup`, a `Warp` or a `Lane`, as a unit sees it.
-class Agent : public Context {
+class Agent : public Context, public Recycled {
 public:
   Agent(const Agent &) = delete;
   Agent &operator=(const Agent &) = delete;

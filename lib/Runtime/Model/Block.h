@@ -47,7 +47,7 @@ public:
   std::vector<Buffer *> addressable;
   /// Set if it lets dependents start early: which clusters are over by then.
   std::optional<ClusterNumber> completedAtTrigger;
-  std::deque<Warpgroup> warpgroups;
+  std::deque<Warpgroup, Recycler<Warpgroup>> warpgroups;
   /// The component of its first thread. The others follow.
   Component firstLane = 0;
 

@@ -81,13 +81,26 @@ void Cluster::start(const History &past) {
   }
 }
 
+/// Values decide whether two stores race or are replicas, and whether unwritten
+/// bytes matter. An error may come from one that stands in.
+void Cluster::checkSkippedRun(bool wasStopped) {
+  const FindingLog &log = journal.findings;
+  if (skipsValues() && !policy.screen->isVoid() &&
+      (wasStopped || log.hasErrorsOrRaces() ||
+       log.has(Check::ReplicatedStore) || !log.listUnwrittenReads().empty()))
+    policy.screen->needValues();
+}
+
 Cluster::Status Cluster::resume() {
   if (scheduler.run()) {
     for (Block &block : blocks)
       block.checkExit();
     setting.system.monitor.finishedBlocks += std::ssize(blocks);
+    checkSkippedRun(/*wasStopped=*/false);
     return Finished;
   }
+  if (scheduler.wasStopped() || scheduler.isIdle())
+    checkSkippedRun(scheduler.wasStopped());
   if (scheduler.wasStopped())
     return Stopped;
   return scheduler.isIdle() ? Blocked : Yielded;

@@ -45,6 +45,11 @@ public:
            policy.order.isReversed;
   }
 
+  /// Whether this run tries to do without the values of skippable instructions.
+  bool skipsValues() const {
+    return policy.screen && policy.screen->skipsValues;
+  }
+
   /// Whether an agent is blocked in a loop that polls memory.
   bool hasSpinner() const;
 
@@ -107,7 +112,7 @@ public:
   const std::shared_ptr<ClusterTrace> trace;
   Components components;
   MemoryChecker memoryChecker;
-  std::deque<Block> blocks;
+  std::deque<Block, Recycler<Block>> blocks;
   /// The first tcgen05 op that could be paired, and whether it was (TC12).
   std::optional<std::pair<Site, bool>> pairing;
 
@@ -115,6 +120,7 @@ private:
   friend class Agent;
 
   Side locate(Site site);
+  void checkSkippedRun(bool wasStopped);
 
   int64_t ticks = 0;
   int64_t version = 0;

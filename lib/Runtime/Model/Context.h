@@ -164,6 +164,8 @@ public:
   /// Values can decide which lanes run as one, but must not change the path. So
   /// a warp notes the ops of its lanes, and may have noted their addresses.
   bool notesPath = true, notesPlaces = true;
+  /// Whether the running instruction checks its accesses, but moves no data.
+  bool skipsValues = false;
 
 private:
   void checkLimits();

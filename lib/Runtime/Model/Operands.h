@@ -116,7 +116,7 @@ struct Results {
   int lane;
 };
 
-/// No output shares its register with an input.
+/// No output shares its register with an input, but for a wgmma's accumulator.
 struct Operands {
   Operands ofLane(int lane) const {
     return {{in.registers, in.names, lane}, {out.registers, out.names, lane}};

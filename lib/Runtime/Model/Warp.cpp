@@ -25,8 +25,10 @@ uint64_t Meeting::getUniform(Agent &agent, int index) const {
   uint64_t value = getOperands(first).in[index];
   LaneMask differing = arrived;
   for (const auto &[lanes, site, operands] : parties)
-    differing ^= operands.in.registers->findEqual(operands.in.getName(index),
-                                                  lanes, value);
+    differing ^= parties.size() == 1
+                     ? operands.findAlike(index, lanes)
+                     : operands.in.registers->findEqual(
+                           operands.in.getName(index), lanes, value);
   if (differing != 0)
     agent.report(Check::LaneDivergence,
                  "all lanes must give this op the same operands, but in ",

@@ -139,6 +139,7 @@ public:
     site = at;
     entered = some;
     placed = 0;
+    skipsValues = false;
     op = journal.ops += std::popcount(some);
     journal.steps += std::popcount(some);
     if (journal.steps > journal.nextLook) [[unlikely]]
@@ -149,6 +150,7 @@ public:
     cohort.site = site;
     cohort.op = op + 1 - std::popcount(entered >> cohort.id.lane);
     cohort.notesPlaces = (placed & cohort.getLanes()) == 0;
+    cohort.skipsValues = skipsValues;
     return cohort;
   }
   Lane &enterLane(int index) { return enterCohort(getLane(index)); }
@@ -199,7 +201,7 @@ public:
   std::vector<std::pair<Site, uint64_t>> collectives;
 
   /// Runs its code.
-  struct Engine {
+  struct Engine : Recycled {
     Engine() = default;
     Engine(const Engine &) = delete;
     Engine &operator=(const Engine &) = delete;

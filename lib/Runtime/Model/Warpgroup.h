@@ -8,6 +8,8 @@
 #include "Check/WgmmaJoinChecker.h"
 #include "Model/Warp.h"
 
+#include <boost/container/static_vector.hpp>
+
 #include <bitset>
 
 namespace mgpu::rt {
@@ -58,7 +60,8 @@ public:
   std::bitset<warpsPerWarpgroup> goneWarps;
 
   /// Tile code has none until they first run.
-  std::vector<std::unique_ptr<Warp>> warps;
+  boost::container::static_vector<std::unique_ptr<Warp>, warpsPerWarpgroup>
+      warps;
   void makeWarps();
 
 private:

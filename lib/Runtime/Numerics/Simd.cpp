@@ -8,8 +8,11 @@
 
 #include "Numerics/Items.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Numerics/Simd.cpp"
@@ -191,6 +194,40 @@ static void transposeAll(const float *source, int64_t rows, int64_t columns,
       target[(column * targetStride) + row] = source[(row * columns) + column];
 }
 
+static void raiseTwoTo(const float *HWY_RESTRICT powers,
+                       float *HWY_RESTRICT results, int64_t count) {
+  // Taylor's series, highest term first. It errs by less than 2^-46.
+  static constexpr auto terms = [] {
+    std::array<double, 12> all = {1};
+    for (size_t i = 1; i < all.size(); ++i)
+      all[i] = all[i - 1] * std::numbers::ln2 / static_cast<double>(i);
+    std::ranges::reverse(all);
+    return all;
+  }();
+  // The bits that a normal f32 drops, and the least that the error can't reach.
+  constexpr uint32_t dropped = (1U << 29) - 1, margin = 1U << 9;
+  uint32_t isDoubtful = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    float given = powers[i];
+    double power = std::min(std::max(given, -200.0F), 200.0F);
+    double shifted = power + 0x1.8p52, rest = power - (shifted - 0x1.8p52);
+    double sum = 0;
+    for (double term : terms)
+      sum = (sum * rest) + term;
+    uint64_t bits =
+        std::bit_cast<uint64_t>(sum) + (std::bit_cast<uint64_t>(shifted) << 52);
+    results[i] = std::isnan(given)
+                     ? given
+                     : static_cast<float>(std::bit_cast<double>(bits));
+    uint32_t pastTie = static_cast<uint32_t>(bits) + (dropped / 2) + margin;
+    isDoubtful |= static_cast<uint32_t>((pastTie & dropped) < 2 * margin) |
+                  (static_cast<uint32_t>(given < -126) &
+                   static_cast<uint32_t>(given > -151));
+  }
+  for (int64_t i = 0; isDoubtful != 0 && i < count; ++i)
+    results[i] = static_cast<float>(std::exp2(double{powers[i]}));
+}
+
 static void raiseAll(uint32_t *target, const uint32_t *source, size_t groups,
                      int count) {
   const hn::Rebind<uint32_t, Floats> d;
@@ -231,6 +268,7 @@ namespace mgpu::rt {
 HWY_EXPORT(multiplyAll);
 HWY_EXPORT(decodeAll);
 HWY_EXPORT(transposeAll);
+HWY_EXPORT(raiseTwoTo);
 HWY_EXPORT(raiseAll);
 HWY_EXPORT(compareAll);
 
@@ -258,6 +296,10 @@ void transposeFloats(const float *source, int64_t rows, int64_t columns,
                      float *target, int64_t targetStride) {
   HWY_DYNAMIC_DISPATCH(transposeAll)(source, rows, columns, target,
                                      targetStride);
+}
+
+void raiseTwo(const float *powers, float *results, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(raiseTwoTo)(powers, results, count);
 }
 
 void raiseGroups(uint32_t *target, const uint32_t *source, size_t groups,

@@ -34,6 +34,9 @@ void decodeOperands(ElementType type, const std::byte *items, float *values,
 void transposeFloats(const float *source, int64_t rows, int64_t columns,
                      float *target, int64_t targetStride);
 
+/// Gives two to each power, rounded to the nearest f32.
+void raiseTwo(const float *powers, float *results, int64_t count);
+
 /// Makes the kernels here, and those that copy, take the path of the x86-64
 /// level that `MGPU_CPU` names, if it names one. It acts on the whole process.
 void honourCpuSetting();

@@ -10,6 +10,7 @@
 
 #include "Scheduler/Coroutine.h"
 #include "Support/Random.h"
+#include "Support/Recycler.h"
 
 #include <boost/circular_buffer.hpp>
 
@@ -34,7 +35,7 @@ public:
   private:
     friend class Scheduler;
     Coroutine coroutine;
-    std::list<Fiber>::iterator position;
+    std::list<Fiber, Recycler<Fiber>>::iterator position;
     int64_t priority = 0;
   };
 
@@ -91,7 +92,7 @@ private:
   int64_t lulls = 0;
   bool stopped = false;
   bool paused = false;
-  std::list<Fiber> fibers;
+  std::list<Fiber, Recycler<Fiber>> fibers;
 };
 
 } // namespace mgpu::rt

@@ -41,6 +41,15 @@ void FindingLog::addSides(Incident &incident) const {
     side.what = concat("op of the ", getInfo(incident.check).rule, " finding");
 }
 
+bool FindingLog::hasErrorsOrRaces() const {
+  return std::ranges::any_of(entries, [&](const Entry &entry) {
+    const auto &[check, first, second, buffer] = entry.defect;
+    const auto &info = getInfo(check);
+    return (info.kind == Kind::DataRace && info.severity == Severity::Error) ||
+           severities->get(check, std::array{first, second}) == Severity::Error;
+  });
+}
+
 bool FindingLog::hasErrorAt(Site site, Kind kind) const {
   return std::ranges::any_of(entries, [&](const Entry &entry) {
     const auto &[check, first, second, buffer] = entry.defect;

@@ -93,6 +93,8 @@ public:
     });
   }
 
+  /// Races count even if the user has made them less than errors.
+  bool hasErrorsOrRaces() const;
   /// Returns whether an op has a part in an error of one kind.
   bool hasErrorAt(Site site, Kind kind) const;
 

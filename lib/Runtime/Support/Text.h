@@ -6,6 +6,7 @@
 #include "Support/Fields.h"
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <sstream>
 #include <string>
@@ -13,11 +14,24 @@
 
 namespace mgpu::rt {
 
+/// Making a stream takes longer than most messages, of which every block has
+/// some for its assumptions. So each host thread keeps one.
+class BorrowedStream {
+public:
+  BorrowedStream();
+
+  std::ostream &get() const { return *stream; }
+  std::string finish();
+
+private:
+  std::unique_ptr<std::ostringstream> stream;
+};
+
 template <typename... Parts>
 [[gnu::cold]] std::string concat(const Parts &...parts) {
-  std::ostringstream stream;
-  (stream << ... << parts);
-  return stream.str();
+  BorrowedStream stream;
+  (stream.get() << ... << parts);
+  return stream.finish();
 }
 
 /// For a row of Terms.def that has arguments. Any other can stand by itself.

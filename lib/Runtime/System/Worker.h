@@ -24,13 +24,13 @@ struct Worker {
   /// The buffer of each op that allocates shared memory or registers.
   std::unordered_map<Site, Buffer> allocations;
   /// The buffer of each distinct view of tensor memory, by its description.
-  std::map<std::pair<std::string, std::array<int64_t, 6>>, Buffer> matrices;
+  std::map<std::pair<std::string, std::array<int64_t, 7>>, Buffer> matrices;
 
   /// The buffer of dynamic shared memory, by its launch and its size.
   std::map<std::pair<Site, int64_t>, Buffer> dynamicSmem;
   /// Buffers with an `origin`: by that, their type, their bits and their
   /// address.
-  std::map<std::tuple<const Buffer *, ElementType, int, int64_t>, Buffer>
+  std::map<std::tuple<const Buffer *, ElementType, int, int64_t, bool>, Buffer>
       aliases;
 
   /// Each instruction that has run, by its signature and by its site.

@@ -44,11 +44,7 @@ class Lanes:
         return execute(program, arrays, [*self._settings, *settings])
 
     def follow(
-        self,
-        inputs: int,
-        max_steps: int,
-        arrays: list[tuple[Array, Use]],
-        settings: list[str],
+        self, inputs: int, arrays: list[tuple[Array, Use]], settings: list[str]
     ) -> Execution:
         """Takes the arrays of the same launch at warpgroup grain, the first `inputs` its inputs."""
         given = [
@@ -62,6 +58,4 @@ class Lanes:
             (np.zeros([*leading, *x.shape], x.dtype), Use.IN_OUT) for x in self._inputs[inputs:]
         ]
         program = compile_program(self._source)
-        return self.execute(
-            program, [*given, *semaphores, *arrays[inputs:]], [f"max-steps={max_steps}", *settings]
-        )
+        return self.execute(program, [*given, *semaphores, *arrays[inputs:]], settings)

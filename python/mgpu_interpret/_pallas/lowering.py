@@ -61,7 +61,7 @@ def _follow_with_lanes(
     if plan.lowered:
         try:
             lanes = Lanes(plan.lowered, frame, kernel.geometry.devices)
-            follow = functools.partial(lanes.follow, inputs, plan.max_steps)
+            follow = functools.partial(lanes.follow, inputs)
             return BothLevels(target.options, follow, kernel.interpreter_params is not None)
         except UnsupportedError as error:
             reason = f"{error} is not modelled"

@@ -8,7 +8,7 @@ from typing import Any
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret import _sources
 from mgpu_interpret._jax_internals import Aval, Equation, Frame, Jaxpr
-from mgpu_interpret._level_names import COARSE_ENTRY, LANE_STEPS
+from mgpu_interpret._level_names import COARSE_ENTRY
 from mgpu_interpret._translate import grid_ids, levels, modules, pallas_call, severities, tiles
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Builder, Tile, UnsupportedError, quote, tile_type
@@ -43,7 +43,6 @@ class _HostTranslator(Translator):
         # For each kernel, what a function at warpgroup grain would have to say about it.
         self.remarks: list[str] = []
         self.needs_lanes = False
-        self.lane_steps = 0
 
     def translate(self, jaxpr: Jaxpr) -> Function:
         described = zip(scopes.argument_names(jaxpr), jaxpr.invars, strict=True)
@@ -134,7 +133,6 @@ class _HostTranslator(Translator):
             plan = self._plan(name, equation)
             remark = levels.CHOSEN if plan.lowered else levels.describe_doubt(plan.reason)
             self.remarks.append(remark)
-            self.lane_steps = max(self.lane_steps, plan.max_steps)
             if plan.lowered:
                 return self._launch_lowered(plan.lowered, equation, args)
         own, count = levels.as_mesh_kernel(name, params, inputs)
@@ -173,6 +171,5 @@ def for_function(
     functions = {"main": t.translate(jaxpr)}
     if levels.CHOSEN in t.remarks and not t.needs_lanes:
         t.level = "warpgroup"
-        limit = f"{LANE_STEPS} = {t.lane_steps}"
-        functions[COARSE_ENTRY] = dataclasses.replace(t.translate(jaxpr), attributes=limit)
+        functions[COARSE_ENTRY] = t.translate(jaxpr)
     return modules.render(b, functions, list(t.settings), is_tpu)

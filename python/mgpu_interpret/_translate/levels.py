@@ -4,7 +4,6 @@ It is `verified` only if it has run lowered. Warpgroup grain comes first, for wh
 """
 
 import dataclasses
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ import jax
 from mgpu_interpret import _jax_internals as internals
 from mgpu_interpret._jax_internals import Aval, Jaxpr
 from mgpu_interpret._level_names import WARPGROUP_GRAIN
-from mgpu_interpret._translate import pallas_call, work
+from mgpu_interpret._translate import pallas_call
 from mgpu_interpret._translate.devices import Devices, NeedsJointLaunchError
 from mgpu_interpret._translate.ir import Builder, UnsupportedError
 from mgpu_interpret._translate.launch import Kernel, translate_body
@@ -22,7 +21,6 @@ from mgpu_interpret._translate.memory import Allocation
 type Params = Mapping[str, Any]
 
 CHOSEN = f"[{WARPGROUP_GRAIN}] the lanes of each warpgroup run as one, under level='warpgroup'"
-TOO_LARGE = "it is too large for the default; level='lowered' checks them"
 _NO_PALLAS_CALL = "this JAX cannot compile a pallas_call with Mosaic GPU; use plgpu.kernel"
 
 
@@ -81,7 +79,6 @@ class Plan[Lowered]:
     """What follows the run at warpgroup grain."""
 
     lowered: Lowered | None = None
-    max_steps: int = 0
     # Why nothing does.
     reason: str = ""
     # Whether that is a defect of the kernel's.
@@ -95,23 +92,14 @@ def remark_on(plan: Plan[Any] | None) -> str:
     return describe_doubt(plan.reason) if plan.is_rejected else ""
 
 
-def _estimate(params: Params, devices: int) -> work.Work:
-    if "meshes" not in params:
-        sizes = (size for size in params["grid_mapping"].grid if isinstance(size, int))
-        return work.estimate(body_of(params), devices * math.prod(sizes), 1, 1)
-    [mesh] = params["meshes"]
-    counts = (devices * math.prod(mesh.grid), math.prod(mesh.cluster), mesh.num_threads or 1)
-    return work.estimate(body_of(params), *map(int, counts))
-
-
 def plan[Lowered](
     name: str, params: Params, devices: Devices, lower: Callable[[], Lowered]
 ) -> Plan[Lowered]:
-    """`lower` runs JAX's lowering. Even a large kernel goes through it, for its errors."""
+    """`lower` runs JAX's lowering."""
     if name == "pallas_call" and not internals.compiles_pallas_call():
         return Plan(reason=_NO_PALLAS_CALL)
     try:
-        lowered = lower()
+        return Plan(lower())
     except UnsupportedError as error:
         return Plan(reason=f"{error} is not modelled")
     except Exception as error:
@@ -121,5 +109,3 @@ def plan[Lowered](
         said = ": ".join(filter(None, [type(error).__name__, first_line]))
         reason = f"JAX cannot compile it ({said}); level='lowered' raises that error"
         return Plan(reason=reason, is_rejected=is_rejected)
-    cost = _estimate(params, devices.parts or 1)
-    return Plan(lowered, cost.max_steps) if cost.is_affordable else Plan(reason=TOO_LARGE)

@@ -59,7 +59,6 @@ class Function:
     body: Block
     results: Sequence[Allocation] = ()
     read_only: Sequence[Allocation] = ()
-    attributes: str = ""
 
     def emit(self, b: Builder, name: str) -> None:
         def declare(a: Allocation) -> str:
@@ -71,8 +70,7 @@ class Function:
         with b.inside(self.body):
             values = ", ".join(result.value for result in self.results)
             b.op(f"return {values} : {returned}" if self.results else "return")
-        attributes = f"attributes {{{self.attributes}}} " if self.attributes else ""
-        b.op(f"func.func @{name}({listed}) -> ({returned}) {attributes}", self.body)
+        b.op(f"func.func @{name}({listed}) -> ({returned}) ", self.body)
 
 
 def render(

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Entry/Instructions/Arithmetic.h"
+#include "Numerics/Simd.h"
 
 #include <cfenv>
 #include <cmath>
@@ -23,6 +24,15 @@ struct FloatForm {
   FloatForm(Form &form, size_t count, bool mayMixTypes = false);
 
   bool isDouble() const { return result.element == ElementType::F64; }
+  /// Whether it takes and gives one f32, rounded to the nearest.
+  bool isPlainSingle() const {
+    auto isSingle = [](const PackedType &type) {
+      return type.isScalar(ElementType::F32) && type.mantissaBits == 23;
+    };
+    return isSingle(result) && std::ranges::all_of(inputs, isSingle) &&
+           rounding == Rounding::Nearest && !clamps.toUnit &&
+           !clamps.toPositive;
+  }
 
   size_t count;
   PackedType result;
@@ -59,26 +69,31 @@ static uint64_t propagateNaN(std::span<const uint64_t> inputs,
   return first != inputs.end() && isDoubleNaN(result) ? *first | quiet : result;
 }
 
-/// Does for a whole warp what `mapFloats` does in its usual case.
-template <typename Compute>
-static RunAtOnce mapSingles(size_t count, bool flushes, Compute compute) {
+using Singles = std::array<float, threadsPerWarp>;
+
+/// Does for a whole warp what `mapFloats` does in its usual case. `compute`
+/// takes the operands of all lanes, even of idle ones, and has no branches if
+/// it is to be quick.
+template <size_t Count, typename Compute>
+static RunAtOnce mapSingles(const FloatForm &floats, Compute compute) {
   constexpr uint32_t sign = 1U << 31, exponent = 0xFFU << 23;
-  auto flush = [flushes](uint32_t bits) {
-    return flushes && (bits & exponent) == 0 ? bits & sign : bits;
+  auto flush = [kept = floats.flushes ? sign : ~0U](uint32_t bits) {
+    return (bits & exponent) == 0 ? bits & kept : bits;
   };
-  return [=](Warp &, LaneMask lanes, Operands operands) {
-    std::array<Floats, threadsPerWarp> values = {};
-    for (size_t i = 0; i < count; ++i)
+  return [=, count = floats.count](Warp &, LaneMask lanes, Operands operands) {
+    std::array<Singles, Count> values;
+    for (size_t i = 0; i < Count; ++i)
       operands.in.registers->readAll(
-          operands.in.getName(static_cast<int64_t>(i)), lanes,
-          [&](int lane, uint64_t word) {
-            values[lane][i] =
+          operands.in.getName(static_cast<int64_t>(i < count ? i : 0)),
+          allLanes, [&own = values[i], flush](int lane, uint64_t word) {
+            own[lane] =
                 std::bit_cast<float>(flush(static_cast<uint32_t>(word)));
           });
-    operands.out.setAll(0, lanes, [&](int lane) {
-      auto result = static_cast<float>(compute(values[lane]));
-      return std::isnan(result) ? ~sign
-                                : flush(std::bit_cast<uint32_t>(result));
+    Singles results = compute(values, lanes);
+    operands.out.setAll(0, lanes, [&results, flush](int lane) {
+      return std::isnan(results[lane])
+                 ? ~sign
+                 : flush(std::bit_cast<uint32_t>(results[lane]));
     });
     return LaneMask{0};
   };
@@ -113,13 +128,16 @@ static Action mapFloats(Form &form, const FloatForm &floats, Compute compute) {
                ? propagateNaN(in.take<Floats().size()>(floats.count), word)
                : word & kept;
   });
-  auto isSingle = [](const PackedType &type) {
-    return type.isScalar(ElementType::F32) && type.mantissaBits == 23;
-  };
-  if (isSingle(floats.result) && std::ranges::all_of(floats.inputs, isSingle) &&
-      floats.rounding == Rounding::Nearest && !floats.clamps.toUnit &&
-      !floats.clamps.toPositive)
-    action.runAtOnce = mapSingles(floats.count, floats.flushes, compute);
+  if (floats.isPlainSingle())
+    action.runAtOnce =
+        mapSingles<3>(floats, [compute](const auto &x, LaneMask lanes) {
+          Singles results = {};
+          forEachLane(lanes, [&](int i) {
+            results[i] =
+                static_cast<float>(compute(Floats{x[0][i], x[1][i], x[2][i]}));
+          });
+          return results;
+        });
   return action;
 }
 
@@ -225,11 +243,46 @@ static Action decodeQuotient(Form &form) {
   });
 }
 
+/// Softmax spends most of its time in this and the next.
+static Singles pickExtrema(const Singles &a, const Singles &b, bool isMax,
+                           bool keepsNaN) {
+  // Integers order the zeros too.
+  auto getRank = [flip = isMax ? 0 : -1](float value) {
+    auto bits = std::bit_cast<int32_t>(value);
+    return bits ^ (bits >> 31 & INT32_MAX) ^ flip;
+  };
+  auto rankOrNaN = [=, ofNaN = keepsNaN ? INT32_MAX : INT32_MIN](float value) {
+    return std::isnan(value) ? ofNaN : getRank(value);
+  };
+  Singles results;
+  for (int i = 0; i < threadsPerWarp; ++i) {
+    float first = a[i], second = b[i];
+    results[i] = rankOrNaN(second) > rankOrNaN(first) ? second : first;
+  }
+  return results;
+}
+
+static Action decodePower(Form &form) {
+  if (!form.take("approx"))
+    form.refuse("it needs .approx");
+  FloatForm floats(form, 1);
+  Action action =
+      mapFloats(form, floats, [](const Floats &x) { return std::exp2(x[0]); });
+  if (floats.isPlainSingle())
+    action.runAtOnce = mapSingles<1>(floats, [](const auto &x, LaneMask) {
+      Singles results;
+      raiseTwo(x[0].data(), results.data(), threadsPerWarp);
+      return results;
+    });
+  return action;
+}
+
 static Action decodeExtremum(Form &form, bool isMax) {
   size_t count = form.signature.inputs.size() == 3 ? 3 : 2;
   bool keepsNaN = form.take("NaN"), dropsSigns = form.take("abs");
   bool combinesSigns = count == 2 && dropsSigns && form.take("xorsign");
-  return mapFloats(form, FloatForm(form, count), [=](const Floats &x) {
+  FloatForm floats(form, count);
+  Action action = mapFloats(form, floats, [=](const Floats &x) {
     double best = dropsSigns ? std::fabs(x[0]) : x[0];
     for (size_t i = 1; i < count; ++i) {
       double other = dropsSigns ? std::fabs(x[i]) : x[i];
@@ -243,6 +296,11 @@ static Action decodeExtremum(Form &form, bool isMax) {
     bool isNegative = std::signbit(x[0]) != std::signbit(x[1]);
     return combinesSigns && isNegative ? -best : best;
   });
+  if (floats.isPlainSingle() && count == 2 && !dropsSigns)
+    action.runAtOnce = mapSingles<2>(floats, [=](const auto &x, LaneMask) {
+      return pickExtrema(x[0], x[1], isMax, keepsNaN);
+    });
+  return action;
 }
 
 static Action decodeAbsolute(Form &form) {
@@ -283,7 +341,7 @@ void mgpu::rt::addFloatArithmetic(Decoders &instructions) {
       decodeEither(1, [](In x) { return std::sqrt(x[0]); });
   instructions[Op::Rsqrt] =
       decodeFunction([](In x) { return 1 / std::sqrt(x[0]); });
-  instructions[Op::Ex2] = decodeFunction([](In x) { return std::exp2(x[0]); });
+  instructions[Op::Ex2] = decodePower;
   instructions[Op::Lg2] = decodeFunction([](In x) { return std::log2(x[0]); });
   instructions[Op::Sin] =
       decodeFunction([](In x) { return std::sin(reduceAngle(x[0])); });

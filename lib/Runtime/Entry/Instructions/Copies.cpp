@@ -34,6 +34,16 @@ Signal Route::getSignal(Agent &agent, uint64_t barrier, Inputs mask) const {
   return {slot, isMulticast() ? static_cast<uint16_t>(mask[0]) : 0, flags};
 }
 
+void mgpu::rt::keepIntegers(Agent &agent, const Buffer &source) {
+  const ElementInfo &info = getInfo(source.type);
+  agent.skipsValues &= info.kind == NumberKind::Float || info.bits <= 8;
+}
+
+static void keepIntegersAt(Agent &agent, uint64_t source) {
+  if (const Allocation *allocation = findGlobal(agent, source))
+    keepIntegers(agent, *allocation);
+}
+
 /// Returns one side of a bulk copy. Only a global one can overhang, so the
 /// other bounds the size.
 static View getBulkSide(Agent &agent, uint64_t address, StateSpace space,
@@ -88,6 +98,8 @@ static Action decodeBulk(Form &form, const Route &route,
         useBarrierNow(agent, signal.barrier.in(peer));
       return;
     }
+    if (route.isLoad())
+      keepIntegersAt(agent, in[1]);
     View target = getBulkSide(agent, in[0], route.target, type, bytes);
     View source = getBulkSide(agent, in[1], route.source, type, bytes);
     if (isMasked)
@@ -178,6 +190,7 @@ static Action decodeCpAsync(Form &form) {
     else if (isPartial)
       taken = static_cast<uint32_t>(in[3]);
     checkCpAsyncSizes(agent, bytes, taken, needsSixteen);
+    keepIntegersAt(agent, in[1]);
     Pointer start = resolve(agent, in[0], StateSpace::Shared);
     checkAlignment(agent, start, bytes, Check::CpAsyncAlignment);
     View target = viewAt(agent, start, ElementType::U8, bytes);

@@ -27,6 +27,10 @@ struct Route {
 
 void addTensorCopies(Decoders &instructions);
 
+/// Must precede the views of a copy from global memory. Wide integers mostly
+/// steer the kernel, so the copy does not skip them.
+void keepIntegers(Agent &agent, const Buffer &source);
+
 } // namespace mgpu::rt
 
 #endif // MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_COPIES_H

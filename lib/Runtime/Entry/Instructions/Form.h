@@ -41,6 +41,8 @@ struct Action {
   std::function<bool(Lane &cohort, Operands operands)> servesCohort;
   Gathering gathering;
   bool exits = false, polls = false;
+  /// What a run that skips values leaves out of it.
+  enum Skips : uint8_t { Nothing, Values, All } skips = Nothing;
 };
 
 /// A signature, of which a decoder takes each modifier that it understands. One

@@ -93,7 +93,45 @@ static void moveRegisters(const Fragment &fragment, const Meeting &warp,
     withWords(reinterpret_cast<std::array<std::byte, 8> *>(matrix));
 }
 
+/// Moves the usual accumulator: pairs of 32-bit registers of a whole warp, each
+/// of which holds 8 x 8 elements. Returns false for any other fragment.
+template <bool ToMatrix, typename Registers>
+static bool movePairs(const Fragment &fragment, const Meeting &warp,
+                      const Registers &list, int first, std::byte *matrix) {
+  using Quad = uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+  if (fragment.run != 2 || fragment.registerBytes != 4 ||
+      warp.parties.front().lanes != allLanes ||
+      std::any_of(list.names + first, list.names + first + fragment.registers,
+                  [](uint32_t name) { return Register(name).getBits() != 32; }))
+    return false;
+  const int blocks = fragment.rows / blockRows;
+  const int64_t rowQuads = fragment.registers / blocks;
+  for (int pair = 0; pair < fragment.registers / 2; ++pair) {
+    auto getQuads = [&](int index) {
+      return reinterpret_cast<Quad *>(list.registers->template get<std::byte>(
+          list.getName(first + (2 * pair) + index)));
+    };
+    Quad *even = getQuads(0), *odd = getQuads(1);
+    Quad *row = reinterpret_cast<Quad *>(matrix) +
+                (pair % blocks * blockRows * rowQuads) + (pair / blocks * 2L);
+    for (int i = 0; i < blockRows; ++i, row += rowQuads) {
+      Quad a = ToMatrix ? even[i] : row[0], b = ToMatrix ? odd[i] : row[1];
+      if constexpr (ToMatrix) {
+        row[0] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+        row[1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+      } else {
+        even[i] = __builtin_shufflevector(a, b, 0, 2, 4, 6);
+        odd[i] = __builtin_shufflevector(a, b, 1, 3, 5, 7);
+      }
+    }
+  }
+  return true;
+}
+
 void Fragment::gather(const Meeting &warp, int first, std::byte *matrix) const {
+  if (movePairs<true>(*this, warp, warp.parties.front().operands.in, first,
+                      matrix))
+    return;
   moveRegisters(
       *this, warp, matrix,
       [first](const Meeting::Party &party, int64_t index, auto getWord) {
@@ -108,6 +146,9 @@ void Fragment::gather(const Meeting &warp, int first, std::byte *matrix) const {
 
 void Fragment::scatter(const Meeting &warp, int first,
                        const std::byte *matrix) const {
+  if (movePairs<false>(*this, warp, warp.parties.front().operands.out, first,
+                       const_cast<std::byte *>(matrix)))
+    return;
   moveRegisters(
       *this, warp, const_cast<std::byte *>(matrix),
       [first](const Meeting::Party &party, int64_t index, auto getWord) {

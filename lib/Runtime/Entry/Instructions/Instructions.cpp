@@ -52,6 +52,8 @@ decodeSignature(const Signature &signature) {
          !action.gathering.key))
       form.refuse("its decoder and its row differ on whether it is aligned");
     action.polls = form.opcode.has(mgpu::ptx::Polls);
+    if (signature.isSkippable)
+      action.skips = form.opcode.isArithmetic() ? Action::All : Action::Values;
     return {std::move(action), ""};
   } catch (const Form::Refusal &refusal) {
     return {Action(), concat(obstacle, ": ", refusal.reason)};

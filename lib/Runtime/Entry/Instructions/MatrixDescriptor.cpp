@@ -28,20 +28,32 @@ static int getBits(const MatrixFormat &format) {
   return format.storageBits ? format.storageBits : getInfo(format.type).bits;
 }
 
-std::optional<MatrixDescriptor>
-MatrixDescriptor::advance(const MatrixFormat &format, int64_t bytes) const {
-  MatrixDescriptor next = *this;
+bool MatrixDescriptor::isContinuedBy(Agent &agent, const MatrixDescriptor &next,
+                                     MatrixFormat &format) const {
+  constexpr int64_t stepBytes = 32;
+  auto findBuffer = [&, block = uint64_t{1} * agent.block.rank](int64_t byte) {
+    return resolve(agent, block << rankShift | byte, StateSpace::Shared).buffer;
+  };
+  if (findBuffer(start) != findBuffer(next.start))
+    return false;
+  MatrixDescriptor expected = *this;
   int64_t taken = format.k * getBits(format) / 8;
-  if (!format.isKMajor)
-    next.start +=
+  if (!format.isKMajor) {
+    expected.start +=
         format.k / atomRows * (swizzle != 0 ? strideOffset : leadingOffset);
-  else if (swizzle == 0)
-    next.start += taken / descriptorUnit * leadingOffset;
-  else if ((start % swizzle) + taken + bytes <= swizzle)
-    next.start += taken;
-  else
-    return std::nullopt;
-  return next;
+  } else if (swizzle == 0) {
+    expected.start += taken / descriptorUnit * leadingOffset;
+  } else if ((start % swizzle) + taken + stepBytes <= swizzle) {
+    expected.start += taken;
+  } else {
+    int64_t stride = taken == swizzle ? next.start - start : format.rowStride;
+    expected.start += (taken / swizzle * stride) + (taken % swizzle);
+    if (start % swizzle != 0 || stride <= 0 ||
+        stride % (atomRows * swizzle) != 0 || expected != next)
+      return false;
+    format.rowStride = stride;
+  }
+  return expected == next;
 }
 
 /// Takes the strides within an atom and between two.
@@ -62,7 +74,8 @@ static std::array<Dim, 2> layOutMatrix(const MatrixDescriptor &descriptor,
   bool isSwizzled = descriptor.swizzle != 0;
   if (format.isKMajor)
     return {spanAtoms(format.rows, width, atomRows, stride),
-            spanAtoms(format.k, 1, width, isSwizzled ? width : leading)};
+            spanAtoms(format.k, 1, width,
+                      isSwizzled ? format.rowStride * 8 / bits : leading)};
   return {spanAtoms(format.rows, 1, width, isSwizzled ? leading : stride),
           spanAtoms(format.k, width, atomRows, isSwizzled ? stride : leading)};
 }
@@ -78,7 +91,7 @@ static View viewAtoms(Agent &agent, const MatrixDescriptor &descriptor,
     agent.halt(Check::NotModelled, "a matrix descriptor with a base offset of ",
                descriptor.baseOffset, " is not modelled");
   int64_t width = descriptor.swizzle, rowBytes = format.k * getBits(format) / 8;
-  if (width != 0 && format.isKMajor &&
+  if (width != 0 && format.isKMajor && format.rowStride == 0 &&
       (descriptor.start % width) + rowBytes > width)
     agent.halt(Check::NotModelled, "an operand that takes ", rowBytes,
                " bytes along K from byte ", descriptor.start % width,

@@ -17,6 +17,8 @@ struct MatrixFormat {
   bool isKMajor = true;
   /// As in a `Buffer`. An element must take 4, 8, 16 or 32 bits.
   int storageBits = 0;
+  /// For a chain whose K goes on past a swizzled row: the bytes to the next.
+  int64_t rowStride = 0;
 };
 
 /// The fields of a descriptor. All but `baseOffset` count bytes.
@@ -25,10 +27,11 @@ struct MatrixDescriptor {
   /// are all but the swizzle.
   MatrixDescriptor(uint64_t bits, int64_t swizzle);
 
-  /// Returns the descriptor of the next `bytes` along K, after an operand of
-  /// this `format`, if one view can take in both.
-  std::optional<MatrixDescriptor> advance(const MatrixFormat &format,
-                                          int64_t bytes) const;
+  /// Returns whether `next` gives the 32 bytes along K that follow an operand
+  /// of this `format`, and one view can take in both. It may set the
+  /// `rowStride`.
+  bool isContinuedBy(Agent &agent, const MatrixDescriptor &next,
+                     MatrixFormat &format) const;
 
   bool operator==(const MatrixDescriptor &) const = default;
 

@@ -18,6 +18,10 @@ constexpr uint64_t hasAbsoluteAddress = uint64_t{1} << 52;
 /// Stops the run if its fields have no meaning (SW4).
 View viewDescribed(Agent &agent, uint64_t bits, const MatrixFormat &format);
 
+/// Does for two such descriptors what `MatrixDescriptor::isContinuedBy` does.
+bool continuesMatrix(Agent &agent, uint64_t bits, MatrixFormat &format,
+                     uint64_t next);
+
 /// Like `inLane`, for an instruction with an effect: another agent may run
 /// before it, and a loop that holds it is no spin.
 template <typename Run>

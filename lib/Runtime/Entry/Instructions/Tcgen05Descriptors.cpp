@@ -70,6 +70,16 @@ static View viewInTwoChunks(Agent &agent, const MatrixDescriptor &descriptor,
   return view;
 }
 
+bool mgpu::rt::continuesMatrix(Agent &agent, uint64_t bits,
+                               MatrixFormat &format, uint64_t next) {
+  constexpr int firstModeBit = 46;
+  if ((bits ^ next) >> firstModeBit != 0 || (bits & hasAbsoluteAddress))
+    return false;
+  int64_t swizzle = decodeSwizzle(agent, bits >> 61);
+  return MatrixDescriptor(bits, swizzle)
+      .isContinuedBy(agent, MatrixDescriptor(next, swizzle), format);
+}
+
 View mgpu::rt::viewDescribed(Agent &agent, uint64_t bits,
                              const MatrixFormat &format) {
   if ((bits >> 46 & 1) == 0)

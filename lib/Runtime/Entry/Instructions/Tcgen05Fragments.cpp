@@ -55,16 +55,9 @@ public:
                                   cellsPerRegister * tmemCellBytes);
   }
 
-  uint32_t get(const uint32_t *tile, int thread, int index) const {
-    const uint32_t *cell = tile + findCell(thread, index);
-    return cellsPerRegister == 1 ? *cell : (cell[0] & 0xFFFF) | cell[1] << 16;
-  }
-  void set(uint32_t *tile, int thread, int index, uint32_t value) const {
-    uint32_t *cell = tile + findCell(thread, index);
-    cell[0] = cellsPerRegister == 1 ? value : value & 0xFFFF;
-    if (cellsPerRegister == 2)
-      cell[1] = value >> 16;
-  }
+  /// These move between a tile and the registers from the `first` input on.
+  void toRegisters(const uint32_t *tile, const Meeting &warp) const;
+  void fromRegisters(uint32_t *tile, const Meeting &warp, size_t first) const;
 
   int registers;
   int cellsPerRegister;
@@ -78,6 +71,8 @@ private:
 
   const FragmentShape *shape;
   int columns;
+  /// A register's cell is the sum of its thread's and that of its index.
+  std::array<int, threadsPerWarp> threadCells;
 };
 } // namespace
 
@@ -116,6 +111,43 @@ TmemFragment::TmemFragment(Form &form, const char *packing)
   registers = repeats * shape->registers;
   columns = static_cast<int>(threadsPerWarp) * registers * cellsPerRegister /
             (shape->boxes * shape->lanesPerBox);
+  forEachLane(allLanes,
+              [&](int thread) { threadCells[thread] = findCell(thread, 0); });
+}
+
+void TmemFragment::toRegisters(const uint32_t *tile,
+                               const Meeting &warp) const {
+  for (const auto &[lanes, site, operands] : warp.parties) {
+    for (int i = 0; i < registers; ++i) {
+      const uint32_t *cells = tile + findCell(0, i);
+      if (cellsPerRegister == 1)
+        operands.out.setAll(
+            i, lanes, [&](int thread) { return cells[threadCells[thread]]; });
+      else
+        operands.out.setAll(i, lanes, [&](int thread) {
+          const uint32_t *pair = cells + threadCells[thread];
+          return (pair[0] & 0xFFFF) | pair[1] << 16;
+        });
+    }
+  }
+}
+
+void TmemFragment::fromRegisters(uint32_t *tile, const Meeting &warp,
+                                 size_t first) const {
+  for (const auto &[lanes, site, operands] : warp.parties) {
+    for (int i = 0; i < registers; ++i) {
+      auto store = [&, cells = tile + findCell(0, i)](int thread,
+                                                      uint64_t word) {
+        auto value = static_cast<uint32_t>(word);
+        uint32_t *cell = cells + threadCells[thread];
+        cell[0] = cellsPerRegister == 1 ? value : value & 0xFFFF;
+        if (cellsPerRegister == 2)
+          cell[1] = value >> 16;
+      };
+      operands.in.registers->readAll(
+          operands.in.getName(static_cast<int64_t>(first) + i), lanes, store);
+    }
+  }
 }
 
 View TmemFragment::findBox(Agent &warp, int64_t address) const {
@@ -176,10 +208,9 @@ Action mgpu::rt::decodeTmemLoad(Form &form) {
     fragment.forEachBox(
         warp, meeting, tile,
         [&](const View &box, std::byte *cells) { loadTmem(warp, box, cells); });
-    meeting.forEach([&](int thread, Operands operands) {
-      for (int i = 0; i < fragment.registers; ++i)
-        operands.out[i] = fragment.get(tile, thread, i);
-    });
+    if (warp.skipsValues)
+      return;
+    fragment.toRegisters(tile, meeting);
     if (!reduction)
       return;
     std::array<uint32_t, threadsPerWarp> reduced;
@@ -200,11 +231,7 @@ Action mgpu::rt::decodeTmemStore(Form &form) {
   return inWarp([=](Agent &warp, const Meeting &meeting) {
     Pool::Lease lease = fragment.leaseTile(warp);
     auto *tile = lease.as<uint32_t>();
-    meeting.forEach([&](int thread, Operands operands) {
-      for (int i = 0; i < fragment.registers; ++i)
-        fragment.set(tile, thread, i,
-                     static_cast<uint32_t>(operands.in[first + i]));
-    });
+    fragment.fromRegisters(tile, meeting, first);
     fragment.forEachBox(warp, meeting, tile,
                         [&](const View &box, const std::byte *cells) {
                           storeTmem(warp, box, cells);

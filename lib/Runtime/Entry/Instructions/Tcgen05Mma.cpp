@@ -44,6 +44,8 @@ struct MmaOpcode {
   size_t extras = 0, extraCount = 0;
   size_t accumulates = 0;
   std::optional<size_t> inputShift = {};
+  /// Those of one instruction in a chain.
+  int64_t inputs = 0;
 };
 
 /// The fields of an instruction descriptor.
@@ -242,14 +244,53 @@ static void useCollector(Agent &lane, Collector use, uint64_t operand,
     owner.get<CollectorBuffer>().contents = digest;
 }
 
-static void runInstruction(Agent &lane, const MmaOpcode &opcode,
-                           Collector collector, Inputs in) {
+/// Returns how many of the `most` instructions at `in` make up one product, and
+/// extends the formats of the first to all of them.
+static int64_t joinSteps(Agent &lane, const MmaOpcode &opcode, Inputs in,
+                         int64_t most, MatrixFormat &a, MatrixFormat &b) {
+  constexpr int cellsPerStep = 8;
+  if (opcode.inputShift || opcode.isSparse || opcode.kind->isScaled() ||
+      getInfo(a.type).bits != a.storageBits ||
+      getInfo(b.type).bits != b.storageBits)
+    return 1;
+  int64_t steps = 1;
+  for (const int64_t k = b.k; steps < most; ++steps) {
+    Inputs next = in + (steps * opcode.inputs);
+    bool isAlike = next[opcode.accumulates] != 0 &&
+                   next[MmaOpcode::acc] == in[MmaOpcode::acc];
+    for (size_t i = opcode.descriptor; i < opcode.accumulates; ++i)
+      isAlike &= next[i] == in[i];
+    MatrixFormat longerA = a, longerB = b;
+    auto continues = [&](size_t index, MatrixFormat &format) {
+      return continuesMatrix(lane, in[index], format, next[index]);
+    };
+    if (!isAlike || !continues(MmaOpcode::b, longerB) ||
+        !(opcode.readsTmemA
+              ? next[MmaOpcode::a] == in[MmaOpcode::a] + (steps * cellsPerStep)
+              : continues(MmaOpcode::a, longerA)))
+      break;
+    a = longerA;
+    b = longerB;
+    a.k = b.k += k;
+  }
+  return steps;
+}
+
+/// Runs up to `most` instructions as one, and returns how many.
+static int64_t runSteps(Agent &lane, const MmaOpcode &opcode,
+                        Collector collector, Inputs in, int64_t most) {
   auto word = [&](size_t index) { return static_cast<uint32_t>(in[index]); };
   InstructionDescriptor fields(lane, opcode, word(opcode.descriptor));
   int bits = opcode.kind->storageBits;
-  int64_t storedK = opcode.isSparse ? fields.k / 2 : fields.k;
+  MatrixFormat a{fields.aType, fields.rows,
+                 opcode.isSparse ? fields.k / 2 : fields.k, !fields.transposesA,
+                 bits};
+  MatrixFormat b{fields.bType, opcode.paired ? fields.n / 2 : fields.n,
+                 fields.k, !fields.transposesB, bits};
+  int64_t steps = joinSteps(lane, opcode, in,
+                            collector == Collector::Discard ? most : 1, a, b);
+  int64_t storedK = a.k;
   bool isSplit = opcode.paired && fields.rows == 64 && !opcode.isSparse;
-  int64_t columnsOfB = opcode.paired ? fields.n / 2 : fields.n;
   static constexpr std::array<int64_t, 2> swap = {1, 0};
   uint64_t both = in[MmaOpcode::b] | (opcode.readsTmemA ? 0 : in[MmaOpcode::a]);
   if ((both & hasAbsoluteAddress) && (fields.transposesA || fields.transposesB))
@@ -258,10 +299,7 @@ static void runInstruction(Agent &lane, const MmaOpcode &opcode,
               "each is not transposed");
 
   Tcgen05Mma mma{
-      .b = viewDescribed(
-               lane, in[MmaOpcode::b],
-               {fields.bType, columnsOfB, fields.k, !fields.transposesB, bits})
-               .transpose(swap.data()),
+      .b = viewDescribed(lane, in[MmaOpcode::b], b).transpose(swap.data()),
       .acc = viewTmemOperand(lane, "D", word(MmaOpcode::acc),
                              {fields.accType, fields.rows, fields.n, 32,
                               isSplit ? MgpuiTmemSplit : MgpuiTmemRows}),
@@ -270,11 +308,10 @@ static void runInstruction(Agent &lane, const MmaOpcode &opcode,
       .saturates = fields.saturates,
       .accumulates = in[opcode.accumulates] != 0,
       .isInstruction = true,
+      .steps = steps,
       .negates = fields.negates};
   if (!opcode.readsTmemA) {
-    mma.a = viewDescribed(
-        lane, in[MmaOpcode::a],
-        {fields.aType, fields.rows, storedK, !fields.transposesA, bits});
+    mma.a = viewDescribed(lane, in[MmaOpcode::a], a);
   } else {
     View all = viewTmemOperand(
         lane, "A", word(MmaOpcode::a),
@@ -312,6 +349,7 @@ static void runInstruction(Agent &lane, const MmaOpcode &opcode,
   }
   issueTcgen05Mma(lane, mma);
   useCollector(lane, collector, in[MmaOpcode::a], mma);
+  return steps;
 }
 
 /// Returns how many elements of A one scale covers.
@@ -333,8 +371,8 @@ static int takeScaleBlock(Form &form, const InstructionKind &kind) {
 }
 
 /// Finds the optional inputs by their count.
-static void placeInputs(Form &form, MmaOpcode &opcode) {
-  size_t given = form.signature.inputs.size();
+static void placeInputs(Form &form, MmaOpcode &opcode, int64_t steps) {
+  size_t given = form.signature.inputs.size() / steps;
   size_t masks = opcode.paired ? 8 : 4;
   opcode.descriptor = opcode.isSparse ? 4 : 3;
   opcode.extras = opcode.descriptor + 1;
@@ -346,7 +384,8 @@ static void placeInputs(Form &form, MmaOpcode &opcode) {
   size_t count = opcode.accumulates + 1;
   if (given > count && opcode.kind->storageBits >= 16)
     opcode.inputShift = count++;
-  form.expect(count, 0);
+  opcode.inputs = static_cast<int64_t>(count);
+  form.expect(count * steps, 0);
   // Nothing else tells an address from a descriptor.
   opcode.readsTmemA = form.signature.inputs[MmaOpcode::a] <= 32;
 }
@@ -369,8 +408,12 @@ Action mgpu::rt::decodeTcgen05Mma(Form &form) {
       form.takeOneOf({"collector::a::fill", "collector::a::use",
                       "collector::a::lastuse", "collector::a::discard"})
           .value_or(static_cast<int>(Collector::Discard)));
-  placeInputs(form, opcode);
-  return issuedByLane([opcode, collector](Agent &lane, Operands operands) {
-    runInstruction(lane, opcode, collector, operands.in);
+  int64_t steps = std::max<int64_t>(
+      std::min(form.signature.steps, std::ssize(form.signature.inputs)), 1);
+  placeInputs(form, opcode, steps);
+  return inLane([=](Agent &lane, Operands operands) {
+    for (int64_t done = 0; done < steps;)
+      done += runSteps(lane.start(), opcode, collector,
+                       operands.in + (done * opcode.inputs), steps - done);
   });
 }

@@ -196,6 +196,7 @@ static Action decodeTensorLoad(Form &form, Route route) {
   return inLane([=](Agent &agent, Operands operands) {
     Inputs in = operands.in;
     TensorRequest request(agent, walk, in + 1, in + barrier + 1);
+    keepIntegers(agent, *request.map.start.buffer);
     View rows =
         getSharedRows(agent, request.map, resolve(agent, in[0], route.target),
                       request.countRows());

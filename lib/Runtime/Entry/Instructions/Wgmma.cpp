@@ -29,7 +29,8 @@ struct Steps {
   /// The descriptors. That of an A in registers is zero.
   uint64_t a = 0, b = 0;
   bool accumulates = false, negates = false;
-  bool transposesA = false, transposesB = false;
+  /// Their K is that of all.
+  MatrixFormat formatOfA = {}, formatOfB = {};
 };
 
 class WgmmaChain {
@@ -40,7 +41,7 @@ public:
 private:
   void checkUniform(Agent &warp, const Meeting &lanes) const;
   Steps readStep(const Meeting &lanes, int index) const;
-  bool continues(const Steps &step, const Steps &next) const;
+  bool append(Agent &warp, Steps &step, const Steps &next) const;
   LoadedOperand loadA(Agent &warp, const Meeting &lanes, const Steps &step,
                       Mover reader) const;
   LoadedOperand load(Agent &warp, const View &view, Mover reader,
@@ -122,7 +123,7 @@ void WgmmaChain::checkUniform(Agent &warp, const Meeting &lanes) const {
 Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   Steps step{accumulator.registers + (index * inputsPerStep)};
   int next = step.first;
-  auto take = [&] { return lanes.getOperands(0).in[next++]; };
+  auto take = [&, in = lanes.getOperands(0).in] { return in[next++]; };
   if (hasAInRegisters)
     next += registersOfA;
   else
@@ -131,32 +132,34 @@ Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   step.accumulates = take() != 0;
   for (int side = 0; side < 2 && !d.is("s32"); ++side)
     step.negates ^= take() != 1;
-  if (a.bits == 16) {
-    step.transposesA = !hasAInRegisters && take() != 0;
-    step.transposesB = take() != 0;
-  }
+  bool transposesA = a.bits == 16 && !hasAInRegisters && take() != 0;
+  bool transposesB = a.bits == 16 && take() != 0;
+  step.formatOfA = {a.element, wgmmaM, getInstructionK(a.element),
+                    !transposesA};
+  step.formatOfB = {b.element, n, getInstructionK(b.element), !transposesB};
   return step;
-}
-
-static MatrixFormat getFormat(const MmaType &type, int64_t rows, int steps,
-                              bool isTransposed) {
-  return {type.element, rows, steps * getInstructionK(type.element),
-          !isTransposed};
 }
 
 /// Whole rows of a swizzle take far less time to check and to read than the
 /// slices that single instructions take.
-bool WgmmaChain::continues(const Steps &step, const Steps &next) const {
-  auto follows = [&](uint64_t first, uint64_t second, bool isTransposed) {
-    return decodeDescriptor(first).advance(
-               getFormat(a, 0, step.count, isTransposed), stepBytes) ==
-           decodeDescriptor(second);
+bool WgmmaChain::append(Agent &warp, Steps &step, const Steps &next) const {
+  auto extend = [&](uint64_t first, MatrixFormat &format, uint64_t second,
+                    const MatrixFormat &more) {
+    bool follows = format.isKMajor == more.isKMajor &&
+                   decodeDescriptor(first).isContinuedBy(
+                       warp, decodeDescriptor(second), format);
+    format.k += more.k;
+    return follows;
   };
-  return next.accumulates && next.negates == step.negates &&
-         next.transposesA == step.transposesA &&
-         next.transposesB == step.transposesB &&
-         (hasAInRegisters || follows(step.a, next.a, step.transposesA)) &&
-         follows(step.b, next.b, step.transposesB);
+  Steps both = step;
+  ++both.count;
+  if (!next.accumulates || next.negates != step.negates ||
+      !(hasAInRegisters ||
+        extend(step.a, both.formatOfA, next.a, next.formatOfA)) ||
+      !extend(step.b, both.formatOfB, next.b, next.formatOfB))
+    return false;
+  step = both;
+  return true;
 }
 
 /// `isShared` says that other warps take the same elements.
@@ -168,9 +171,7 @@ LoadedOperand WgmmaChain::load(Agent &warp, const View &view, Mover reader,
 LoadedOperand WgmmaChain::loadA(Agent &warp, const Meeting &lanes,
                                 const Steps &step, Mover reader) const {
   if (!hasAInRegisters) {
-    View whole =
-        viewMatrixA(warp, decodeDescriptor(step.a),
-                    getFormat(a, wgmmaM, step.count, step.transposesA));
+    View whole = viewMatrixA(warp, decodeDescriptor(step.a), step.formatOfA);
     checkWgmmaOperand(warp, whole, 1);
     noteOtherRows(warp, whole, reader);
     std::array<int64_t, 2> starts = {int64_t{warp.id.firstWarp()} * warpRows,
@@ -179,6 +180,8 @@ LoadedOperand WgmmaChain::loadA(Agent &warp, const Meeting &lanes,
     return load(warp, whole.slice({starts.data(), sizes.data()}, warp.site),
                 reader, /*isShared=*/false);
   }
+  if (warp.skipsValues)
+    return {};
   Pool::Lease items =
       warp.worker.pool.lease(int64_t{warpRows} * stepBytes * step.count);
   for (int64_t i = 0; i < step.count; ++i) {
@@ -196,8 +199,7 @@ void WgmmaChain::multiply(Agent &warp, const Meeting &lanes, const Steps &step,
                           Mover reader, std::byte *sums) const {
   int64_t depth = int64_t{k} * step.count;
   chargeProduct(warp, warpRows, n, depth);
-  View view = viewMatrixB(warp, decodeDescriptor(step.b),
-                          getFormat(b, n, step.count, step.transposesB));
+  View view = viewMatrixB(warp, decodeDescriptor(step.b), step.formatOfB);
   checkWgmmaOperand(warp, view, 0);
   LoadedOperand right = load(warp, view, reader, /*isShared=*/true);
   LoadedOperand left = loadA(warp, lanes, step, reader);
@@ -258,26 +260,26 @@ void WgmmaChain::operator()(Agent &warp, const Meeting &lanes) const {
   Event wgmma = issueWgmma(warp);
   Mover reader{Engine::Wgmma, wgmma.stamp};
   Pool::Lease sums = warp.worker.pool.lease(accumulator.getBytes());
-  accumulator.gather(lanes, 0, sums.data());
+  if (!warp.skipsValues)
+    accumulator.gather(lanes, 0, sums.data());
   checkUniform(warp, lanes);
   if (isTagged)
     checkRegisters(warp, lanes, wgmma);
 
-  std::vector<Steps> joined;
+  boost::container::small_vector<Steps, 4> joined;
   uint64_t digest = 0;
   for (int index = 0; index < steps; ++index) {
     Steps next = readStep(lanes, index);
     for (uint64_t operand : {next.a, next.b, uint64_t{next.accumulates}})
       digest = (digest ^ operand) * 0x9E3779B97F4A7C15;
-    if (!joined.empty() && continues(joined.back(), next))
-      ++joined.back().count;
-    else
+    if (joined.empty() || !append(warp, joined.back(), next))
       joined.push_back(next);
   }
   warp.noteCollective(digest);
   for (const Steps &step : joined)
     multiply(warp, lanes, step, reader, sums.data());
-  accumulator.scatter(lanes, 0, sums.data());
+  if (!warp.skipsValues)
+    accumulator.scatter(lanes, 0, sums.data());
 }
 
 /// Decodes a fence, a commit or a wait.

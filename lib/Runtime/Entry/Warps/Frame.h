@@ -5,6 +5,7 @@
 
 #include "Model/Operands.h"
 #include "Support/Pool.h"
+#include "Support/Recycler.h"
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
@@ -17,7 +18,8 @@ struct Frame;
 using FrameRef = boost::intrusive_ptr<Frame>;
 
 struct Frame
-    : boost::intrusive_ref_counter<Frame, boost::thread_unsafe_counter> {
+    : boost::intrusive_ref_counter<Frame, boost::thread_unsafe_counter>,
+      Recycled {
   Frame() = default;
   Frame(const Frame &) = delete;
   Frame &operator=(const Frame &) = delete;

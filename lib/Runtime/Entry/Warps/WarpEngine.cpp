@@ -260,6 +260,7 @@ void WarpEngine::invoke(Group &group) {
   if (callee.caller >= HostCall::Cohort) {
     warp.journal.notePath(uint64_t{group.lanes} << 32 | (fields - code));
     warp.placed = 0;
+    warp.skipsValues = false;
     return runInTurns(
         group, next, /*gathers=*/false,
         [&](Lane &) { return callee.caller == HostCall::Cohort; },
@@ -367,6 +368,13 @@ void WarpEngine::runInstruction(Group &group) {
   if (warp.options.lockstep) [[unlikely]]
     warp.yield();
   enter(group.lanes, site);
+  if (action.skips != Action::Nothing && warp.cluster.skipsValues()) {
+    warp.skipsValues = true;
+    if (action.skips == Action::All) {
+      group.next = next;
+      return;
+    }
+  }
   if (action.exits)
     return exit(std::exchange(group.lanes, 0));
   const Gathering &gathering = action.gathering;

@@ -95,7 +95,7 @@ private:
   const Place code;
   const void *const constants;
   boost::container::small_vector<Group, 2> ready;
-  std::vector<Parked> parked;
+  std::vector<Parked, Recycler<Parked>> parked;
   /// Those that have yet to run, and how long the first has waited for lanes.
   std::vector<Meeting> convoys;
   int convoyTurns = 0;

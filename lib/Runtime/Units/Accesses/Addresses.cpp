@@ -226,8 +226,8 @@ LocalBytes mgpu::rt::findLocal(Context &context, uint64_t address,
 Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
                               ElementType type, int storageBits) {
   Buffer &origin = buffer.getOrigin();
-  auto [entry, isNew] =
-      context.worker.aliases.try_emplace({&origin, type, storageBits, -1});
+  auto [entry, isNew] = context.worker.aliases.try_emplace(
+      {&origin, type, storageBits, -1, context.skipsValues});
   Buffer &alias = entry->second;
   if (isNew) {
     alias = {.name = origin.name,
@@ -237,6 +237,7 @@ Buffer &mgpu::rt::reinterpret(Context &context, Buffer &buffer,
              .address = origin.address,
              .storageBits = storageBits,
              .origin = &origin};
+    alias.isSkipped = context.skipsValues;
     alias.shape = {origin.byteSize() * 8 / alias.bits()};
     if (origin.isMultimem()) {
       alias.device = everyDevice;
@@ -394,6 +395,7 @@ static std::byte *startPlainAccess(Context &context, const Pointer &start,
   Mover mover{.engine = engine,
               .changesNothing =
                   stored && context.agent && context.agent->id.isLane() &&
+                  !context.skipsValues &&
                   std::equal(stored, stored + bytes, memory + run.address)};
   if (context.agent)
     context.agent->observer().access(
@@ -446,6 +448,10 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
     return;
   if (LocalBytes local =
           findLocal(context, address, space, std::ssize(bytes), alignment)) {
+    if (context.skipsValues) {
+      context.agent->policy.screen->needValues();
+      throw Halt();
+    }
     // A loop may keep all of its state here.
     if (!std::ranges::equal(bytes, std::span(local.data, bytes.size()))) {
       context.agent->spins.noteEffect(context.agent->cluster.getTick());
@@ -459,7 +465,8 @@ void mgpu::rt::storeBytes(Context &context, uint64_t address, StateSpace space,
   checkAlignment(context, start, alignment);
   Footprint unwritten;
   if (std::byte *memory = startPlainAccess(context, start, std::ssize(bytes),
-                                           bytes.data(), unwritten, engine))
+                                           bytes.data(), unwritten, engine);
+      memory && !context.skipsValues)
     std::ranges::copy(bytes, memory);
 }
 

@@ -103,6 +103,7 @@ LocalBytes findOwnLocal(const Lane &cohort, int lane, uint64_t address,
 
 /// Returns a buffer for the same bytes as `buffer`: one row of `type`. Accesses
 /// through it count as accesses to `buffer`. `storageBits` is as in a `Buffer`.
+/// It is skipped if the running instruction skips values.
 Buffer &reinterpret(Context &context, Buffer &buffer, ElementType type,
                     int storageBits = 0);
 

@@ -22,12 +22,8 @@ static bool enterStep(Warp &warp, const LaneAccesses &accesses,
       block.flags.erase({{step.addresses[lane], step.bytes}}, 0);
     });
   if (accesses.effect == Effect::Write && !block.operands.empty()) {
-    int32_t low = INT32_MAX, high = 0;
-    forEachLane(step.lanes, [&](int lane) {
-      low = std::min(low, step.addresses[lane]);
-      high = std::max(high, step.addresses[lane] + step.bytes);
-    });
-    block.operands.dropOverlapping(low, high);
+    auto [begin, end] = accesses.getRange(accesses.lanes);
+    block.operands.dropOverlapping(begin, end);
   }
   return true;
 }

@@ -92,6 +92,17 @@ FlagTable *mgpu::rt::findFlags(Agent &agent, const Buffer &buffer, int peer) {
                                        : nullptr;
 }
 
+void mgpu::rt::noteValues(Agent &agent, const Buffer &buffer, int peer,
+                          int64_t begin, int64_t end, bool reads,
+                          bool isSkipped) {
+  if (reads == isSkipped || begin >= end)
+    return;
+  BlockScreen &screen = *agent.getOwner(peer).screen;
+  screen.noteValues(buffer, begin, end, isSkipped);
+  if (screen.isVoid())
+    throw Halt();
+}
+
 Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                                const Footprint &bytes, Mover mover,
                                Effect effect, int device) {
@@ -103,6 +114,14 @@ Footprint mgpu::rt::noteAccess(Agent &agent, const Buffer &typed, int peer,
                        effect == Effect::Read && mover.scope == MgpuiScopeNone);
     if (screen->isVoid())
       throw Halt();
+  }
+  if (agent.cluster.skipsValues()) {
+    auto [begin, end] = getAddressRange(bytes);
+    bool isSkipped = agent.skipsValues && mover.engine != Engine::TensorMap;
+    bool reads = isSkipped
+                     ? effect == Effect::Read
+                     : effect != Effect::Write || mover.use.dependsOnContents;
+    noteValues(agent, buffer, peer, begin, end, reads, isSkipped);
   }
   bool isWritable = isGlobal && agent.policy.writable.contains(buffer);
   if (buffer.device >= 0) {

@@ -136,6 +136,11 @@ private:
   int64_t rowStride = 0;
 };
 
+/// In a run that skips values, follows where they are missing. It takes an
+/// access somewhere in the bytes [begin, end), and stops a run that needs them.
+void noteValues(Agent &agent, const Buffer &buffer, int peer, int64_t begin,
+                int64_t end, bool reads, bool isSkipped);
+
 /// Takes the place of an access into the run's path.
 inline void notePlace(Context &context, const Buffer &buffer, int64_t place,
                       int peer) {

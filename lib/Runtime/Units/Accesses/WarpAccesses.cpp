@@ -33,7 +33,8 @@ public:
   /// lanes or of their warp.
   bool bundle(const MoveLanes &move) const;
   bool bundleAsWarp() const;
-  void noteCleared(LaneMask lanes) const;
+  /// Makes the accesses of those, unless the instruction skips its values.
+  void finish(LaneMask lanes, const MoveLanes &move) const;
   std::byte *getBytes() const {
     return buffer->space == Space::Shared
                ? warp.block.getSmem()
@@ -51,6 +52,7 @@ private:
   void fillUnwritten(LaneMask lanes) const;
   bool leavesAnyUnchanged(const MoveLanes &move) const;
   void noteWork(LaneMask lanes) const;
+  void tellObservers(LaneMask lanes) const;
 
   Warp &warp;
   const WarpAccess &access;
@@ -159,7 +161,9 @@ bool WarpVisit::bundle(const MoveLanes &move) const {
     return false;
   warp.journal.notePath(digest + buffer->number);
   warp.placed |= own.lanes;
-  auto isAnyUnchanged = [&] { return leavesAnyUnchanged(move); };
+  auto isAnyUnchanged = [&] {
+    return !warp.skipsValues && leavesAnyUnchanged(move);
+  };
   if (warp.options.checks && !bundleLanes(warp, own, std::cref(isAnyUnchanged)))
     return false;
   noteWork(own.lanes);
@@ -184,12 +188,24 @@ bool WarpVisit::bundleAsWarp() const {
   return true;
 }
 
-void WarpVisit::noteCleared(LaneMask lanes) const {
-  if (buffer->space == Space::Global)
+void WarpVisit::finish(LaneMask lanes, const MoveLanes &move) const {
+  bool isGlobal = buffer->space == Space::Global;
+  if (isGlobal)
     checkRegistered(warp, warp.getIdOf(getFirstLane(lanes)),
                     Allocation::of(*buffer));
-  if (!warp.cluster.trace)
-    return;
+  if (warp.cluster.trace)
+    tellObservers(lanes);
+  if (warp.cluster.skipsValues()) {
+    auto [begin, end] = own.getRange(lanes);
+    noteValues(warp, *buffer, noPeer, begin, end,
+               access.effect != Effect::Write, warp.skipsValues);
+  }
+  if (!warp.skipsValues)
+    move({lanes, reinterpret_cast<uintptr_t>(getBytes()), own.addresses.data(),
+          own.isDense && lanes == allLanes, isGlobal});
+}
+
+void WarpVisit::tellObservers(LaneMask lanes) const {
   forEachLane(lanes, [&](int index) {
     Lane &lane = warp.enterLane(index);
     Pointer start{buffer, own.addresses[index] - buffer->address};
@@ -261,9 +277,12 @@ LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
   if (access.effect != Effect::Reduce &&
       (access.space == StateSpace::Local ||
        (access.space == StateSpace::Generic &&
-        getSpaceOf(addresses[0]) == StateSpace::Local)))
+        getSpaceOf(addresses[0]) == StateSpace::Local))) {
+    if (warp.skipsValues && access.effect == Effect::Write)
+      return lanes;
     return lanes ^ localAccessors[std::countr_zero(unsigned(access.bytes))](
                        warp, lanes, addresses, access, move);
+  }
   WarpVisit visit(warp, access);
   LaneMask left = lanes;
   for (LaneMask untried = lanes; untried != 0;) {
@@ -276,11 +295,7 @@ LaneMask mgpu::rt::accessAtOnce(Warp &warp, LaneMask lanes, Inputs addresses,
     if (cleared == 0 && visit.own.lanes == lanes && visit.bundle(move))
       cleared = lanes;
     if (cleared != 0) {
-      visit.noteCleared(cleared);
-      const LaneAccesses &own = visit.own;
-      move({cleared, reinterpret_cast<uintptr_t>(visit.getBytes()),
-            own.addresses.data(), own.isDense && cleared == allLanes,
-            own.buffer->space == Space::Global});
+      visit.finish(cleared, move);
       left ^= cleared;
     }
   }
@@ -303,7 +318,6 @@ bool mgpu::rt::accessRows(Warp &warp, LaneMask lanes, Inputs addresses,
   if (!visit.gather(addresses, lanes) || visit.own.lanes != lanes ||
       !visit.bundleAsWarp())
     return false;
-  move({lanes, reinterpret_cast<uintptr_t>(visit.getBytes()),
-        visit.own.addresses.data()});
+  visit.finish(lanes, move);
   return true;
 }

@@ -25,8 +25,9 @@ BarrierSlot mgpu::rt::findBarrier(Agent &agent, uint64_t address,
       throw Halt();
     }
     Buffer &array =
-        isArray ? reinterpret(agent, origin, ElementType::I64)
-                : agent.worker.aliases[{&origin, ElementType::I64, 0, byte}];
+        isArray
+            ? reinterpret(agent, origin, ElementType::I64)
+            : agent.worker.aliases[{&origin, ElementType::I64, 0, byte, false}];
     if (!array.origin)
       array = {.name = BufferName(origin.name, place.offset),
                .number = origin.number,

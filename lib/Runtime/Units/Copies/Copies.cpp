@@ -83,7 +83,7 @@ Pool::Lease mgpu::rt::readForStore(Agent &agent, const View &source,
 }
 
 static bool holds(Agent &agent, const View &box, const std::byte *tile) {
-  if (box.overhangs())
+  if (box.overhangs() || box.buffer->isSkipped)
     return false;
   Pool::Lease present = agent.leaseTile(box);
   gather(box, getMemory(agent, box), present.data());

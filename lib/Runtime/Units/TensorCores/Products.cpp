@@ -42,6 +42,8 @@ static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,
 void mgpu::rt::runMma(Context &context, MmaFamily family, const Mma &mma) {
   Pool &pool = context.worker.pool;
   std::optional<MmaModel> model = chooseModel(context, family, mma);
+  if (context.skipsValues)
+    return;
   if (!context.options.stopsAtNaN)
     return compute(mma, model, pool);
   int operands = ::findNotFinite(mma.a, mma.m * mma.k) |

@@ -99,7 +99,8 @@ static uint32_t digestStart(const View &view) {
 
 /// Equal exactly for MMAs on the same accumulator address and shape (TC9).
 static uint32_t digestShape(const Tcgen05Mma &mma) {
-  int64_t k = mma.isInstruction ? mma.getK() : mma.getInstructionK();
+  int64_t k =
+      mma.isInstruction ? mma.getK() / mma.steps : mma.getInstructionK();
   return static_cast<uint32_t>(digestStart(mma.acc) | mma.acc[1].extent << 10 |
                                mma.acc[0].extent / 64 << 20 | k << 22);
 }

@@ -30,6 +30,8 @@ struct Tcgen05Mma {
   /// With a split accumulator, an A in tensor memory is there twice. This copy
   /// is for the right half of the columns.
   std::optional<View> upperA = {};
+  /// How many instructions it stands for, which follow each other along K.
+  int64_t steps = 1;
   bool negates = false;
   /// The accumulator is first divided by two to this power.
   int inputShift = 0;

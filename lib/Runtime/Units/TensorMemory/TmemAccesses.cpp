@@ -93,10 +93,11 @@ static View viewMatrix(Agent &agent, const char *name, int64_t address,
                ":", end);
 
   // No named matrix has a negative address.
+  bool isSkipped = origin && agent.skipsValues;
   std::pair key(std::string(name),
-                std::array<int64_t, 6>{origin ? ~address : address,
-                                       static_cast<int64_t>(type), rows,
-                                       columns, layout, storageBits});
+                std::array<int64_t, 7>{
+                    origin ? ~address : address, static_cast<int64_t>(type),
+                    rows, columns, layout, storageBits, isSkipped});
   auto [entry, isNew] = agent.worker.matrices.try_emplace(key);
   Buffer &matrix = entry->second;
   bool isSplitScales = layout == MgpuiTmemSplitScales;
@@ -111,6 +112,7 @@ static View viewMatrix(Agent &agent, const char *name, int64_t address,
               .splitScalesColumn =
                   isSplitScales ? std::optional(column) : std::nullopt};
     matrix.origin = origin;
+    matrix.isSkipped = isSkipped;
   }
   if (isSplitScales)
     return View::whole(matrix);
@@ -122,13 +124,17 @@ static View viewMatrix(Agent &agent, const char *name, int64_t address,
 }
 
 View mgpu::rt::viewCells(Agent &agent) {
-  return viewMatrix(agent, "tensor memory", 0,
-                    {ElementType::I32, tmemLanes, tmemColumns, 32}, nullptr);
+  auto view = [&](Buffer *origin) {
+    return viewMatrix(agent, "tensor memory", 0,
+                      {ElementType::I32, tmemLanes, tmemColumns, 32}, origin);
+  };
+  return view(agent.skipsValues ? view(nullptr).buffer : nullptr);
 }
 
 View mgpu::rt::viewTmemOperand(Agent &agent, const char *name, int64_t address,
                                const TmemFormat &format) {
-  return viewMatrix(agent, name, address, format, viewCells(agent).buffer);
+  return viewMatrix(agent, name, address, format,
+                    &viewCells(agent).buffer->getOrigin());
 }
 
 void mgpu::rt::checkOwnLanes(Agent &warp, const View &view) {
