@@ -198,3 +198,19 @@ def test_a_deadlock_names_each_op_once(tmp_path):
     [deadlock] = run(tmp_path, body, block=128).errors
     assert "lane 0, like 127 more lanes, waits for phase 0 of 'bar'[0]" in deadlock["message"]
     assert "owed 1 arrival" in deadlock["message"]
+
+
+@pytest.mark.parametrize("syncs", [True, False])
+def test_one_lane_releases_to_the_cluster_what_its_block_barrier_has_told_it(tmp_path, syncs):
+    def body(k):
+        k.store(k.place)
+        if syncs:
+            k.sync()
+        with k.only(0):
+            k.ptx("barrier.cluster.arrive.release")
+        with k.otherwise():
+            k.ptx("barrier.cluster.arrive.relaxed")
+        k.ptx("barrier.cluster.wait")
+        k.ptx("st.shared.b32", k.slot, k.load(k.element(k.x, k.arith("xori", k.place, 64))))
+
+    assert rules(tmp_path, body, block=64, grid=2, cluster=2) == ([] if syncs else ["MB8"])

@@ -350,3 +350,40 @@ def test_k_of_96_goes_on_at_an_absolute_address(tmp_path):
 def test_a_wrong_stride_gives_wrong_values(tmp_path):
     wrong = [Case(stride_error=1024), Case(stride_error=-1024), Case(swizzle=0, stride_error=-128)]
     assert find_wrong(tmp_path, [Case(), *wrong]) == wrong
+
+
+@pytest.mark.parametrize("swizzle", [32, 128])
+@pytest.mark.parametrize(
+    ("order", "restart"),
+    [(range(8), 0), (range(8), 5), (range(1, 7), 0), ((0, 1, 4, 5, 2, 3), 0), ((0, 0, 1), 0)],
+)
+def test_a_chain_gives_the_sum_of_its_steps(tmp_path, swizzle, order, restart):
+    """Steps at one location run as one product, as far as their operands lie as one matrix."""
+    rng, case = np.random.default_rng(0), Case(swizzle=swizzle)
+    smem, expected = np.zeros(SMEM, np.uint8), np.zeros((THREADS, case.n), np.float32)
+    a, b = (sample(rng, (rows, 128), "f16") for rows in (THREADS, case.n))
+    steps = []
+    for step in order:
+        (row, within), descriptors = divmod(32 * step, swizzle), []
+        for start, matrix in ((A_START, a), (B_START, b)):
+            part = np.split(matrix, 256 // swizzle, axis=1)[row]
+            bits = put_in_smem(smem, start + row * part.nbytes, case, part, "f16", False)
+            descriptors.append(bits + within // 16)
+        left, right = (np.split(each, 8, axis=1)[step].astype(np.float32) for each in (a, b))
+        keeps = len(steps) not in (0, restart)
+        expected = keeps * expected + left @ right.T
+        steps.append((descriptors, keeps))
+
+    kernel = TensorMemory(tmp_path)
+    source, target = kernel.source(smem), kernel.target(np.zeros_like(expected))
+    with kernel.tmem(case.n, smem=SMEM) as tmem:
+        kernel.fill_smem(SMEM, source)
+        kernel.sync()
+        with kernel.only(0):
+            for descriptors, keeps in steps:
+                inputs = [tmem, *map(kernel.descriptor, descriptors), case.instruction_descriptor()]
+                kernel.ptx("tcgen05.mma.cta_group::1.kind::f16", *inputs, keeps, loc='loc("chain")')
+            kernel.commit()
+        kernel.await_commit()
+        kernel.dump_tmem(tmem, case.n, target)
+    assert np.array_equal(kernel.compute().view(np.float32), expected)

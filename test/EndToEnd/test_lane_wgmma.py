@@ -133,6 +133,16 @@ def test_layouts(program):
     program.check()
 
 
+def test_a_chain_crosses_swizzled_rows(program):
+    for swizzle in (32, 64, 128):
+        a, b = operands(swizzle, steps=8)
+        add_product(program, "f32.f16.f16", a, b)
+        # These do not lie as one matrix does.
+        add_product(program, "f32.f16.f16", a[1:], b[:-1])
+        add_product(program, "f32.f16.f16", a[4:] + a[:4], b)
+    program.check()
+
+
 def test_types(program):
     for types, in_registers in itertools.product(
         ("f32.bf16.bf16", "f32.tf32.tf32", "f16.e4m3.e5m2", "s32.s8.u8", "s32.b1.b1.and.popc"),
@@ -172,8 +182,9 @@ class Script(Fragments):
     """A warpgroup whose wgmmas have four registers for the accumulator."""
 
     @contextmanager
-    def warpgroup(self):
-        with self.staged(np.zeros(IMAGE_BYTES, np.uint8), 128) as self.base:
+    def warpgroup(self, image=None):
+        image = np.zeros(IMAGE_BYTES, np.uint8) if image is None else image
+        with self.staged(image, 128) as self.base:
             self.a, self.b = (side.encode(self, self.base) for [side] in operands(steps=1))
             self.zeros = [self.value(0)] * 4
             self.out = self.element(self.address(self.input(np.zeros(128, np.int32))), self.thread)
@@ -236,6 +247,24 @@ class Script(Fragments):
         self.end_region("scf.yield", then(), "else {")
         self.end_region("scf.yield", otherwise())
         return results
+
+
+@pytest.mark.parametrize("kind", ["for", "while"])
+def test_a_loop_may_keep_its_old_sums(tmp_path, kind):
+    """Its other registers are updated in place."""
+    script = Script(tmp_path)
+    with script.warpgroup(np.ones(IMAGE_BYTES // 2, np.float16).view(np.uint8)):
+
+        def add_and_keep(carried):
+            script.fence()
+            sums = script.mma(carried[:4])
+            script.finish()
+            return [*sums, carried[0]]
+
+        results = script.repeat([script.value(0)] * 5, add_and_keep, kind)
+        expected = np.tile(np.float32([48, 48, 48, 48, 32]).view(np.int32), (128, 1))
+        script.expect_rows("sums", results, expected)
+    script.check()
 
 
 def one_warp_skips(s, broken):

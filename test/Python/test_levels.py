@@ -208,7 +208,7 @@ def test_the_lanes_of_a_large_launch_are_checked_too():
     function = kernel(body, grid=(20_000,), grid_names=("block",))
     assert_same(run_clean(function, X), X)
     result = run(lower(function, X), X)
-    assert (result.verdict, result.assumptions) == ("verified", ())
+    assert (result.verdict, result.findings) == ("verified", [])
 
 
 def test_lanes_that_reach_the_limit_of_steps_say_how_to_raise_it():

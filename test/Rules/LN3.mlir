@@ -112,3 +112,43 @@ func.func @main() {
   }
   return
 }
+
+// -----
+
+// Accepted: each round's stores are fenced before a copy reads them.
+// [second-unfenced] The first round's do not stand in for the second's, though the bytes are the same.
+func.func @main() {
+  %bytes = arith.constant 16 : index
+  %c1 = arith.constant 1 : index
+  %threads = arith.constant 128 : index
+  %buffer = memref.alloc() {alignment = 16} : memref<4xi32>
+  %target = mgpu.address_of %buffer : memref<4xi32>
+  mgpu.launch_lanes grid(%c1, %c1, %c1) block(%threads, %c1, %c1) cluster(%c1, %c1, %c1) smem(%bytes) {
+    %generic = mgpu.dynamic_smem
+    %smem = mgpu.ptx "cvta.to.shared.u64"(%generic) : (i64) -> i64
+    %thread = mgpu.ptx "%tid.x"() : () -> i32
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %two = arith.constant 2 : i32
+    %size = arith.constant 16 : i32
+    %copies = arith.cmpi eq, %thread, %zero : i32
+    scf.for %round = %zero to %two step %one : i32 {
+      [second-unfenced] // expected-note @below {{plain write of}}
+      [second-unfenced] // expected-note @below {{fix: }}
+      mgpu.ptx "st.shared.v4.b32"(%smem, %zero, %zero, %zero, %zero) : (i64, i32, i32, i32, i32) -> ()
+      [second-unfenced] %is_first = arith.cmpi eq, %round, %zero : i32
+      [second-unfenced] scf.if %is_first {
+      mgpu.ptx "fence.proxy.async"() : () -> ()
+      [second-unfenced] }
+      mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+      scf.if %copies {
+        [second-unfenced] // expected-error @below {{missing-fence [PX2]}}
+        mgpu.ptx "cp.async.bulk.global.shared::cta.bulk_group"(%target, %smem, %size) : (i64, i64, i32) -> ()
+        mgpu.ptx "cp.async.bulk.commit_group"() : () -> ()
+        mgpu.ptx "cp.async.bulk.wait_group"(%zero) : (i32) -> ()
+      }
+      mgpu.ptx "bar.sync"(%zero) : (i32) -> ()
+    }
+  }
+  return
+}

@@ -211,6 +211,21 @@ TEST_P(Simd, TruncatesF32ToTf32) {
   EXPECT_EQ(values, std::vector<float>(items.size(), -0x1.004p3F));
 }
 
+TEST_P(Simd, RaisesTwoAsADoubleWould) {
+  // A prime step reaches every exponent, the subnormals and the NaNs.
+  constexpr uint64_t step = 4099;
+  std::array<float, 33> powers = {}, results = {};
+  for (uint64_t bits = 0; bits >> 32 == 0;) {
+    for (float &power : powers)
+      power = std::bit_cast<float>(static_cast<uint32_t>(bits += step));
+    raiseTwo(powers.data(), results.data(), powers.size());
+    for (size_t i = 0; i < powers.size(); ++i)
+      ASSERT_TRUE(
+          isSame(results[i], static_cast<float>(std::exp2(double{powers[i]}))))
+          << powers[i];
+  }
+}
+
 TEST_P(Simd, RaisesTheFirstOfEachGroup) {
   constexpr size_t groups = 6;
   std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
