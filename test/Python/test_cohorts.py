@@ -198,7 +198,7 @@ def mutate(rng, steps):
     elif change == 1:
         steps.insert(max(place - 1, 3), steps.pop(place))
     elif change == 2 and kind not in BY_WARPS:
-        lanes = [THREAD % 32 != rng.choice([0, 5, 31]), THREAD % 32 == 0, THREAD % 32 < 16]
+        lanes = [rng.choice([0, 5, 31]) != THREAD % 32, THREAD % 32 == 0, THREAD % 32 < 16]
         steps[place] = kind, who & lanes[rng.integers(3)], at, number
     elif change == 3:
         extra = rng.choice(["shuffle", "as_one", "warp", "fence", "block", "membar"])

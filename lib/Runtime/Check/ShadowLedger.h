@@ -31,9 +31,13 @@ public:
         });
     };
     (add(all), ...);
-    untilWeighing = std::max(count / 2, leastInterval);
     share = nullptr;
     share = budget.reserve(bytes);
+    // Until they are next weighed, all ledgers together grow by less than what
+    // is left, or else by a sixteenth.
+    int64_t eighthsLeft = 8 * budget.getLeft() / budget.getLimit();
+    untilWeighing =
+        std::max(count * std::max<int64_t>(eighthsLeft, 1) / 16, leastInterval);
   }
 
 private:

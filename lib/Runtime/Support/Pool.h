@@ -38,6 +38,7 @@ public:
   std::shared_ptr<void> reserve(int64_t size);
 
   int64_t getLimit() const { return limit; }
+  int64_t getLeft() const { return *left; }
 
 private:
   /// Counts the bytes that `make` returns.
