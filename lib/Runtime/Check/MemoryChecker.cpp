@@ -160,7 +160,7 @@ void MemoryChecker::enterSweep() {
   ledger.noteUpdate(cells, shared, tensor, global);
 }
 
-void MemoryChecker::probe(const Timeline &timeline, Access access,
+void MemoryChecker::probe(const Timeline &timeline, const Access &access,
                           const Footprint &bytes) {
   const LiveAllocations none;
   ClusterVisit visit(timeline, access, none, components);

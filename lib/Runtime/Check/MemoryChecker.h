@@ -58,7 +58,8 @@ public:
   }
 
   /// Checks a write to tensor memory, but does not record it.
-  void probe(const Timeline &timeline, Access access, const Footprint &bytes);
+  void probe(const Timeline &timeline, const Access &access,
+             const Footprint &bytes);
 
   /// Reports a block's work on its own memory that none of its agents has
   /// waited for (CL4). `allAgents` joins their final clocks.

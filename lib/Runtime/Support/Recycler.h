@@ -38,7 +38,7 @@ struct Recycler {
     return static_cast<T *>(takeBlock(count * sizeof(T)));
   }
   void deallocate(T *first, size_t count) {
-    giveBlock(first, count * sizeof(T));
+    giveBlock(static_cast<void *>(first), count * sizeof(T));
   }
 
   bool operator==(const Recycler &) const = default;

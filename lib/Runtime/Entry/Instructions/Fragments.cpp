@@ -113,7 +113,7 @@ static bool movePairs(const Fragment &fragment, const Meeting &warp,
     };
     Quad *even = getQuads(0), *odd = getQuads(1);
     Quad *row = reinterpret_cast<Quad *>(matrix) +
-                (pair % blocks * blockRows * rowQuads) + (pair / blocks * 2L);
+                (rowQuads * blockRows * (pair % blocks)) + (pair / blocks * 2L);
     for (int i = 0; i < blockRows; ++i, row += rowQuads) {
       Quad a = ToMatrix ? even[i] : row[0], b = ToMatrix ? odd[i] : row[1];
       if constexpr (ToMatrix) {

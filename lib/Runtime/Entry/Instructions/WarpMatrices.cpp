@@ -209,6 +209,7 @@ static Action decodeStoreMatrix(Form &form) {
     if (store.moveAtOnce(warp, lanes, Effect::Write, all))
       return;
     std::vector<Row> rows;
+    rows.reserve(threadsPerWarp);
     for (int lane = 0; lane < 8 * store.matrices; ++lane)
       rows.push_back({store.getAddress(warp, lanes, lane), all[lane]});
     storeRows(warp, store.space, rows);

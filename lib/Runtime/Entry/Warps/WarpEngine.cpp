@@ -139,7 +139,7 @@ void WarpEngine::runInTurns(Group &group, Place next, bool gathers,
     OpNumber before = warp.journal.ops;
     run(lane);
     // Each lane counts as if it had run alone. A cohort never sleeps.
-    int64_t spared = (warp.journal.ops - before) * (std::popcount(served) - 1);
+    OpNumber spared = (warp.journal.ops - before) * (std::popcount(served) - 1);
     warp.journal.ops += spared;
     warp.journal.steps += spared;
     queue = nullptr;
