@@ -66,7 +66,8 @@ static HWY_INLINE IntVector cutToIntegers(FloatVector value) {
 #elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
   return {_mm256_cvttps_epi32(value.raw)};
 #else
-  return hn::ConvertTo(Ints(), value);
+  // A sum that has a NaN is done again, but C++ cannot convert one.
+  return hn::ConvertTo(Ints(), hn::IfThenZeroElse(hn::IsNaN(value), value));
 #endif
 }
 
