@@ -27,20 +27,29 @@ struct Shelves {
   size_t room;
 };
 thread_local Shelves shelves;
+} // namespace
 
+static void emptyShelves() {
+  for (size_t units = 0; units < shelves.bySize.size(); ++units)
+    for (FreeBlock *&first = shelves.bySize[units]; first;
+         shelves.room += units * unit)
+      operator delete(std::exchange(first, first->next));
+}
+
+namespace {
 /// Blocks are kept only while this lives.
 struct Keeper {
   Keeper() { shelves.room = mostHeld; }
   Keeper(const Keeper &) = delete;
   Keeper &operator=(const Keeper &) = delete;
   ~Keeper() {
+    emptyShelves();
     shelves.room = 0;
-    for (FreeBlock *&first : shelves.bySize)
-      while (first)
-        operator delete(std::exchange(first, first->next));
   }
 };
 } // namespace
+
+RecyclingScope::~RecyclingScope() { emptyShelves(); }
 
 void *mgpu::rt::takeBlock(size_t bytes) {
   if (bytes > largest)

@@ -17,6 +17,14 @@ namespace mgpu::rt {
 void *takeBlock(size_t bytes);
 void giveBlock(void *block, size_t bytes) noexcept;
 
+/// Frees what its thread keeps when it dies, so that a run leaves nothing.
+struct RecyclingScope {
+  RecyclingScope() = default;
+  RecyclingScope(const RecyclingScope &) = delete;
+  RecyclingScope &operator=(const RecyclingScope &) = delete;
+  ~RecyclingScope();
+};
+
 /// A base for classes that are allocated so.
 struct Recycled {
   static void *operator new(size_t bytes) { return takeBlock(bytes); }

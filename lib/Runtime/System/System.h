@@ -8,6 +8,7 @@
 #ifndef MGPU_LIB_RUNTIME_SYSTEM_SYSTEM_H
 #define MGPU_LIB_RUNTIME_SYSTEM_SYSTEM_H
 
+#include "Support/Recycler.h"
 #include "System/Device.h"
 #include "System/Heap.h"
 #include "System/Outputs.h"
@@ -38,6 +39,8 @@ public:
 
   WriteSet makeWriteSet() { return {++writeSets}; }
 
+  /// It comes first, to outlive all that gives blocks back.
+  RecyclingScope recycling;
   /// All devices of a mesh are like this one.
   const Device device;
   const int threads;
