@@ -130,6 +130,7 @@ static report::Document toDocument(nb::handle object) {
   take(object.attr("schedules"), document.schedules);
   take(object.attr("launches"), document.launches);
   take(object.attr("replay"), document.replay);
+  take(object.attr("archs"), document.archs);
   take(object.attr("unverified"), document.unverified);
   take(object.attr("assumptions"), document.assumptions);
   take(object.attr("findings"), document.findings);

@@ -36,6 +36,15 @@ static Error setNumber(Number &field, StringRef name, StringRef value,
   return Error::success();
 }
 
+static Error setArch(rt::Options &options, StringRef value) {
+  std::optional<rt::Arch> arch = rt::parseArch(value);
+  if (!arch)
+    return createStringError("arch takes one of " + join(rt::archNames, ", ") +
+                             ", found '" + value + "'");
+  options.arch = *arch;
+  return Error::success();
+}
+
 static Error setReplay(rt::Options &options, StringRef value) {
   if (!rt::isScheduleName(value))
     return createStringError("replay takes a schedule that a failure has "
@@ -87,8 +96,7 @@ Error Settings::set(StringRef setting) {
                                                         value);
   }
   if (name == "arch")
-    return setChoice(options.arch, name, value,
-                     {"sm_90a", "sm_100a", "sm_103a"});
+    return setArch(options, value);
   if (name == "caller")
     return setChoice(options.vocabulary.caller, name, value,
                      {"command", "python", "python-block"});

@@ -173,6 +173,7 @@ rt::Vocabulary mgpu::makeVocabulary(const Entry &entry,
                                     rt::Caller caller) {
   rt::Vocabulary vocabulary = entry.vocabulary;
   vocabulary.caller = caller;
+  vocabulary.namesGpu = entry.frontEnd != rt::Language::PallasTpu;
   vocabulary.isAt = [sites](rt::Site site, std::string_view place) {
     return isAt(sites[site], place);
   };

@@ -37,6 +37,9 @@ private:
   void needBlackwell(const char *what) {
     demands.addFeature(rt::Demands::Feature::Blackwell, what);
   }
+  void needTcgen05(const char *what) {
+    demands.addFeature(rt::Demands::Feature::Tcgen05, what);
+  }
 
   Frame &frame;
   rt::Demands &demands;
@@ -134,24 +137,56 @@ void DemandsOfOp::addFeatures(Operation *op) {
           [&](auto) { demands.addFeature(rt::Demands::Feature::Wgmma); })
       .Case<TmemAllocOp, TmemDeallocOp, TmemRelinquishOp, Tcgen05CpOp,
             Tcgen05MmaOp, Tcgen05CommitOp>([&](auto op) {
-        needBlackwell("tcgen05");
+        needTcgen05("tcgen05");
         demands.addPairing(op.getPaired());
       })
-      .Case([&](Tcgen05FenceOp) { needBlackwell("tcgen05"); })
+      .Case([&](Tcgen05FenceOp) { needTcgen05("tcgen05"); })
       .Case<TmemLoadOp, TmemStoreOp, TmemWaitLoadOp, TmemWaitStoreOp>(
-          [&](auto) { needBlackwell("tensor memory"); })
+          [&](auto) { needTcgen05("tensor memory"); })
       .Case([&](TmemLoadReduceOp) {
         demands.addFeature(rt::Demands::Feature::LoadReduce,
                            "a load with a reduction");
       })
-      .Case<TmaGatherOp, TmaScatterOp>(
-          [&](auto) { needBlackwell("a gather or a scatter"); })
+      .Case([&](TmaGatherOp) { needBlackwell("a gather or a scatter"); })
+      .Case([&](TmaScatterOp) { needTcgen05("a gather or a scatter"); })
       .Case([&](TmaLoadOp op) {
         if (op.getPaired())
-          needBlackwell("a paired copy");
+          needTcgen05("a paired copy");
       })
       .Case<TryCancelOp, IsCanceledOp, FirstBlockIdOp>(
           [&](auto) { needBlackwell("cluster launch control"); });
+}
+
+/// Returns what `op` needs that came with sm_90, or null.
+static const char *findClusterFeature(Operation *op) {
+  Attribute scope = op->getAttr("scope");
+  if (scope == ScopeAttr::get(op->getContext(), Scope::Cluster) ||
+      scope == MemoryScopeAttr::get(op->getContext(), MemoryScope::Cluster))
+    return "the scope of a cluster";
+  return TypeSwitch<Operation *, const char *>(op)
+      .Case<ClusterRankOp, ClusterBlockIdOp, ClusterArriveOp, ClusterWaitOp,
+            FenceMBarrierInitOp, PeerOp, StoreAsyncOp>(
+          [](auto) { return "an op on a cluster"; })
+      .Case<TmaLoadOp, TmaStoreOp, TmaIm2colOp, TmaPrefetchOp, BulkLoadOp,
+            BulkStoreOp, BulkCopyOp, BulkCommitOp, BulkWaitOp>(
+          [](auto) { return "a bulk or tensor copy"; })
+      .Case([](FenceProxyAsyncOp) { return "the async proxy"; })
+      .Case([](MBarrierExpectTxOp) { return "a barrier that counts bytes"; })
+      .Case([](MBarrierArriveOp arrive) -> const char * {
+        if (arrive.getBytes())
+          return "a barrier that counts bytes";
+        if (arrive.getCount() && !arrive.getNoComplete())
+          return "an arrival with a count that may complete the phase";
+        return arrive.getRelaxed() ? "a relaxed arrival" : nullptr;
+      })
+      .Case<MBarrierWaitOp, MBarrierTestOp>([](auto wait) -> const char * {
+        return wait.getRelaxed() ? "a relaxed wait" : nullptr;
+      })
+      .Case<MultimemOp, LoadReduceOp>([](auto) { return "multimem"; })
+      .Case<LaunchDependentsOp, GridWaitOp>(
+          [](auto) { return "a dependent launch"; })
+      .Case([](SetMaxNRegOp) { return "setmaxnreg"; })
+      .Default([](auto) { return nullptr; });
 }
 
 void DemandsOfOp::addNumbers(Operation *op) {
@@ -270,6 +305,11 @@ void mgpu::addDemands(Operation *op, Frame &frame, rt::Demands &demands) {
   DemandsOfOp adder(frame, demands);
   if (auto instruction = dyn_cast<PtxOp>(op))
     return adder.addInstruction(instruction);
+  // A paired copy is reported for what it needs beyond sm_90.
+  auto load = dyn_cast<TmaLoadOp>(op);
+  if (const char *what = findClusterFeature(op);
+      what && !(load && load.getPaired()))
+    demands.addFeature(rt::Demands::Feature::Clusters, what);
   adder.addFeatures(op);
   adder.addNumbers(op);
   adder.addProducts(op);

@@ -62,15 +62,37 @@ static unsigned findNamedCapability(Operation *entry) {
   return newest;
 }
 
+/// Returns the architectures that may stand for a compute capability, the best
+/// first. Chips before sm_80 say little, since MLIR's default is one of them.
+static SmallVector<rt::Arch> listCandidates(unsigned capability) {
+  using enum rt::Arch;
+  if (capability >= 120)
+    return {Sm120a};
+  if (capability >= 100)
+    return {capability == 103 ? Sm103a : Sm100a};
+  if (capability >= 90)
+    return {Sm90a};
+  if (capability == 80 || capability == 89)
+    return {capability == 80 ? Sm80 : Sm89};
+  SmallVector<rt::Arch> candidates;
+  // The shared memory of sm_87 is that of sm_80, and sm_86 has that of sm_89.
+  if (capability == 87)
+    candidates.push_back(Sm80);
+  else if (capability > 80)
+    candidates.push_back(Sm89);
+  candidates.append({Sm90a, Sm100a, Sm103a, Sm120a});
+  return candidates;
+}
+
 rt::Arch mgpu::chooseArch(Operation *entry) {
   auto module = entry->getParentOfType<ModuleOp>();
+  bool isUpstream = usesGPUDialects(module);
+  SmallVector<rt::Arch> candidates =
+      listCandidates(isUpstream ? findNamedCapability(entry) : 0);
+  if (candidates.size() == 1)
+    return candidates.front();
   OwningOpRef<ModuleOp> lowered;
-  if (usesGPUDialects(module)) {
-    unsigned named = findNamedCapability(entry);
-    if (named >= 100)
-      return named == 103 ? rt::Arch::Sm103a : rt::Arch::Sm100a;
-    if (named >= 90)
-      return rt::Arch::Sm90a;
+  if (isUpstream) {
     lowered = cloneWithInstructions(module);
     entry = lowered->lookupSymbol(SymbolTable::getSymbolName(entry));
   }
@@ -80,13 +102,17 @@ rt::Arch mgpu::chooseArch(Operation *entry) {
     demands.setSite(next++);
     addDemands(op, frame, demands);
   });
-  // WG9 does not count: beside tcgen05, wgmma is the op that is out of place.
   rt::FindingsByArch unmet = demands.findUnmet();
-  auto *best = std::ranges::min_element(unmet, {}, [](const auto &findings) {
-    return std::ranges::count(findings, rt::Check::MissingFeature,
-                              &rt::Finding::check);
+  return std::ranges::min(candidates, {}, [&](rt::Arch arch) {
+    return llvm::count_if(unmet[static_cast<size_t>(arch)],
+                          [&](const rt::Finding &finding) {
+                            // Beside tcgen05, wgmma is the op that is out of
+                            // place.
+                            return finding.check == rt::Check::MissingFeature ||
+                                   (finding.check == rt::Check::WgmmaTarget &&
+                                    arch < rt::Arch::Sm90a);
+                          });
   });
-  return static_cast<rt::Arch>(best - unmet.begin());
 }
 
 /// An op that cannot compile needs no word on whether it is modelled.

@@ -21,7 +21,7 @@ struct Unmet {
 Unmet findUnmet(mlir::Operation *entry);
 
 /// Returns the architecture that the kernels of `entry` name, or else the
-/// oldest that lacks the fewest of their ops.
+/// oldest from sm_90a on that lacks the fewest of their ops.
 rt::Arch chooseArch(mlir::Operation *entry);
 
 /// Adds to a run the findings of `unmet` that it has not made itself.

@@ -11,14 +11,18 @@ using namespace mgpu::ptx;
 namespace {
 using WordList = std::vector<std::string_view>;
 
-/// The forms of `Others` are for GPUs that mgpu does not model.
 enum ArchSet : uint8_t {
-  Others = 0,
-  Hopper = 1,
-  Sm100 = 2,
-  Sm103 = 4,
-  Blackwell = Sm100 | Sm103,
-  All = Hopper | Blackwell,
+  Sm80 = 1,
+  Sm89 = 2,
+  Hopper = 4,
+  Sm100 = 8,
+  Sm103 = 16,
+  Sm120 = 32,
+  Sm10x = Sm100 | Sm103,
+  Blackwell = Sm10x | Sm120,
+  FromSm90 = Hopper | Blackwell,
+  FromSm89 = Sm89 | FromSm90,
+  All = Sm80 | FromSm89,
 };
 
 struct SyntaxLine {
@@ -219,6 +223,11 @@ static std::string describeMisfit(const Misfit &misfit) {
 FormMatch mgpu::ptx::matchForms(const Opcode &opcode, size_t inputs) {
   static const Grammar grammar;
   WordList words = splitAt(opcode.getText(), '.');
+  // These stand for parts of operands, which their decoder checks.
+  if (opcode.has(Video))
+    std::erase_if(words, [](std::string_view word) {
+      return word.starts_with("sel") || fitsPattern(word, "neg#");
+    });
   auto rows = grammar.rows.find(words.empty() ? "" : words.front());
   FormMatch match;
   match.isKnown = rows != grammar.rows.end() &&
@@ -239,6 +248,9 @@ FormMatch mgpu::ptx::matchForms(const Opcode &opcode, size_t inputs) {
     if (!nearest || misfit.getDistance() < nearest->getDistance())
       nearest = std::move(misfit);
   }
+  // Clusters came with sm_90, in whichever instruction names them.
+  if (opcode.has("cluster") || opcode.has("shared::cluster"))
+    match.archs &= FromSm90;
   if (!isForm && nearest)
     match.flaw = describeMisfit(*nearest);
   return match;

@@ -4,6 +4,8 @@
 
 #include "Strings.h"
 
+#include <charconv>
+#include <tuple>
 #include <unordered_map>
 
 using namespace mgpu::ptx;
@@ -70,9 +72,26 @@ std::optional<ScalarType> ScalarType::parse(std::string_view name) {
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
-Opcode::Opcode(std::string_view text)
-    : text(text), op(findOp(text)), traits(getRow(op).traits) {
+/// Finds a special register whose row has a `#` for the first number in `text`.
+static std::pair<Op, std::optional<int>> findNumbered(std::string_view text) {
+  size_t start = text.find_first_of(decimalDigits);
+  if (!text.starts_with('%') || start == std::string_view::npos)
+    return {};
+  int number = 0;
+  const char *end = text.data() + text.size();
+  auto [rest, error] = std::from_chars(text.data() + start, end, number);
+  if (error != std::errc())
+    return {};
+  return {
+      findOp(std::string(text.substr(0, start)).append("#").append(rest, end)),
+      number};
+}
+
+Opcode::Opcode(std::string_view text) : text(text), op(findOp(text)) {
+  if (op == Op::Unknown)
+    std::tie(op, number) = findNumbered(text);
   const Row &row = getRow(op);
+  traits = row.traits;
   if (row.bits)
     type = {row.bits == 1 ? ScalarType::Predicate : ScalarType::Unsigned,
             row.bits};

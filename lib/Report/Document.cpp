@@ -135,6 +135,8 @@ Document report::makeDocument(const rt::Outcome &outcome, const Locate &locate,
         makeFinding({*outcome.stoppedBy, rt::noSite, ""}, nullptr)
             .formatTitle();
   document.schedules = outcome.schedules;
+  if (outcome.arch)
+    document.archs.emplace_back(rt::getName(*outcome.arch));
   if (!outcome.replay.empty())
     document.replay = outcome.replay;
   for (const rt::Note &doubt : outcome.unverified)

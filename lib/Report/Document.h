@@ -103,6 +103,8 @@ struct Document {
   /// Set if it is of launches that ran one by one.
   std::optional<int64_t> launches;
   std::optional<std::string> replay;
+  /// The GPUs that were simulated, in the order of their first runs.
+  std::vector<std::string> archs;
   std::vector<Location> unverified, assumptions;
   std::vector<Finding> findings;
   std::optional<std::vector<Location>> advice;

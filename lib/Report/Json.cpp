@@ -116,6 +116,11 @@ std::string report::formatJson(const Document &document) {
       for (const Finding &finding : document.findings)
         out.object([&] { writeFinding(out, finding); });
     });
+    if (!document.archs.empty())
+      out.attributeArray("archs", [&] {
+        for (const std::string &arch : document.archs)
+          out.value(toText(arch));
+      });
     if (document.advice)
       writeLocations(out, "advice", *document.advice);
     if (document.stoppedBy)

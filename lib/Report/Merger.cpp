@@ -68,6 +68,9 @@ void Merger::addOutcome(const Document &document) {
     whole.replay = document.replay;
   for (const Location &assumption : document.assumptions)
     addNew(whole.assumptions, assumption);
+  for (const std::string &arch : document.archs)
+    if (!llvm::is_contained(whole.archs, arch))
+      whole.archs.push_back(arch);
 }
 
 void Merger::add(const Document &document) {

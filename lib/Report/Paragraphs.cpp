@@ -161,6 +161,8 @@ std::string report::summarize(const Document &document, rt::Caller caller) {
                               {&*document.replay, 1}));
   if (!document.unverified.empty())
     parts.push_back(describeDoubts(document.unverified));
+  if (!document.archs.empty())
+    parts.back() += " (GPU: " + llvm::join(document.archs, ", ") + ")";
   return escapeControls(llvm::join(parts, "; "));
 }
 

@@ -114,6 +114,7 @@ static bool fromJSON(const json::Value &value, Document &out, json::Path path) {
          fields.map("replay", out.replay) &&
          fields.map("unverified", out.unverified) &&
          fields.mapOptional("assumptions", out.assumptions) &&
+         fields.mapOptional("archs", out.archs) &&
          fields.map("advice", out.advice) &&
          fields.map("stopped_by", out.stoppedBy) &&
          fields.map("launches", out.launches) &&

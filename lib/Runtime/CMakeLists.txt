@@ -40,6 +40,7 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/ArithmeticComparisons.cpp
   Entry/Instructions/ArithmeticFloats.cpp
   Entry/Instructions/ArithmeticIntegers.cpp
+  Entry/Instructions/ArithmeticVideo.cpp
   Entry/Instructions/Atomics.cpp
   Entry/Instructions/Barriers.cpp
   Entry/Instructions/Control.cpp
@@ -51,6 +52,7 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/Fragments.cpp
   Entry/Instructions/Immediates.cpp
   Entry/Instructions/Instructions.cpp
+  Entry/Instructions/Libdevice.cpp
   Entry/Instructions/Library.cpp
   Entry/Instructions/LibraryChecks.cpp
   Entry/Instructions/LibraryCounters.cpp
@@ -140,9 +142,11 @@ add_library(MGPURuntime STATIC
   Numerics/Mma.cpp
   Numerics/Reduce.cpp
   Numerics/Simd.cpp
+  Numerics/SpecialFunctions.cpp
   Numerics/TensorCores.cpp
   Scheduler/Coroutine.cpp
   Scheduler/Scheduler.cpp
+  Support/Arch.cpp
   Support/Array.cpp
   Support/Backup.cpp
   Support/Fields.cpp

@@ -114,12 +114,18 @@ void Demands::setKernel(const void *identity) { state->kernel = identity; }
 
 void Demands::addFeature(Feature feature, const char *what) {
   state->add([=](Context &context) {
-    if (feature == Feature::Wgmma)
+    switch (feature) {
+    case Feature::Wgmma:
       return requireWgmma(context);
-    requireFeature(context,
-                   feature == Feature::Blackwell ? &Target::isBlackwell
-                                                 : &Target::hasLoadReduce,
-                   what);
+    case Feature::Clusters:
+      return requireFeature(context, &Target::hasClusters, what);
+    case Feature::Blackwell:
+      return requireFeature(context, &Target::isBlackwell, what);
+    case Feature::Tcgen05:
+      return requireFeature(context, &Target::hasTcgen05, what);
+    case Feature::LoadReduce:
+      return requireFeature(context, &Target::hasLoadReduce, what);
+    }
   });
 }
 
@@ -239,6 +245,11 @@ static Reducer getReducer(Demands::Via via, RefForm::Place place) {
 
 void Demands::addReduction(Via via, MgpuiReduction reduction,
                            const RefForm &ref) {
+  if (via == Via::Atomic && ref.type == ElementType::BF16)
+    addFeature(Feature::Clusters, "an atomic on bf16");
+  else if (via == Via::Atomic && ref.type == ElementType::F16 &&
+           reduction != MgpuiReduceAdd)
+    addFeature(Feature::Clusters, "an atomic minimum or maximum of f16");
   state->add([reducer = getReducer(via, ref.place), reduction,
               type = ref.type](Context &context) {
     checkReduction(context, reducer, reduction, type);

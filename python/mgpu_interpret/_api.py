@@ -40,6 +40,8 @@ class Result:
     advice: list[Advice] | None = None
     # What the verdict takes on trust.
     assumptions: list[Assumption] = dataclasses.field(default_factory=list)
+    # The GPU that was simulated, or None for a TPU.
+    arch: str | None = None
 
 
 class _Shaped(Protocol):
@@ -153,6 +155,7 @@ def run(
         report.replay,
         None if report.advice is None else list(report.advice),
         list(report.assumptions),
+        next(iter(report.archs), None),
     )
 
 
@@ -165,7 +168,7 @@ def interpret(
 ) -> contextlib.AbstractContextManager[Session]:
     """Runs the Pallas Mosaic GPU kernels that this thread calls in the block on the CPU.
 
-    Without `arch`, each kernel runs on the oldest GPU that has its operations.
+    Without `arch`, each kernel runs on the oldest GPU from sm_90a on that has its operations.
     With `arch="tpu"`, the block runs Pallas TPU kernels instead.
     Under `level="lowered"`, it runs what JAX's own lowering makes of a kernel, lane by lane.
     Without `level`, it runs both levels, and a kernel that cannot run lowered is not `verified`.

@@ -11,7 +11,8 @@ from mgpu_interpret._files import Files, Name, list_names
 from mgpu_interpret._program import compile_program, execute
 from mgpu_interpret._report import Report
 
-type Arch = Literal["sm_90a", "sm_100a", "sm_103a", "tpu"]
+# "tpu", or a GPU such as "sm_90a". The runtime knows the names, and their other spellings.
+type Arch = str
 type Level = Literal["warpgroup", "lowered"]
 type OnError = Literal["raise", "warn"]
 
@@ -98,6 +99,8 @@ class Options:
         files = Files.check(
             given.pop("report", None), given.pop("trace", None), given.get("suppressions")
         )
+        if isinstance(arch, str) and arch.lower() == "tpu":
+            arch = "tpu"
         if level not in (None, "warpgroup", "lowered"):
             raise ValueError(f"level takes 'warpgroup', 'lowered' or None, found {level!r}")
         if level == "lowered" and arch == "tpu":
@@ -127,11 +130,13 @@ class Options:
                 settings += [f"{name.replace('_', '-')}={text}" for text in _spell(name, value)]
         # The runtime knows the legal values. Ask it now, not at the first launch.
         try:
-            execute(compile_program(_EMPTY_PROGRAM), [], settings)
+            report = execute(compile_program(_EMPTY_PROGRAM), [], settings).report
         except ValueError as error:
             flag, _, rest = str(error).partition(" takes ")
             rest = rest.replace("sm_", "tpu, sm_", 1) if flag == "arch" else rest
             raise ValueError(f"{flag.replace('-', '_')} takes {rest}" if rest else flag) from None
+        if arch not in (None, "tpu"):
+            [arch] = report.archs
         sms, fill = given.get("sms"), given.get("fill")
         return Options(arch, on_error, level, sms, fill, tuple(settings), files)
 

@@ -218,6 +218,8 @@ class Report:
     # Set for the report of a session.
     launches: int | None = None
     is_interrupted: bool = False
+    # The GPUs that were simulated.
+    archs: tuple[str, ...] = ()
 
     @staticmethod
     def parse(text: str, timeline: str = "") -> "Report":
@@ -240,6 +242,7 @@ class Report:
             fields.get("stopped_by"),
             fields.get("launches"),
             fields.get("interrupted", False),
+            tuple(fields.get("archs", ())),
         )
 
     @staticmethod

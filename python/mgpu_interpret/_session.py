@@ -72,6 +72,11 @@ class Session:
         return self._launches
 
     @property
+    def archs(self) -> list[str]:
+        """The GPUs that were simulated."""
+        return list(self._whole.archs)
+
+    @property
     def schedules(self) -> int:
         """How many ran, over all launches."""
         return self._whole.schedules

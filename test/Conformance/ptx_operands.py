@@ -222,6 +222,12 @@ def for_comparison(op):
 RULES = {
     "add sub mul mad fma": for_arithmetic,
     "cvt": for_conversion,
+    "vadd vsub vabsdiff vmin vmax vshl vshr vset": lambda op: op.spell(
+        "rrr" + "r" * op.has("add", "min", "max")
+    ),
+    "vmad vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2": lambda op: op.spell("rrrr"),
+    "vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4": lambda op: op.spell("rrrr"),
+    "pmevent": lambda _: ["1"],
     "ld ldu st atom red multimem": for_access,
     "mbarrier": for_mbarrier,
     "bar barrier": for_barrier,

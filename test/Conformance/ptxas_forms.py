@@ -21,7 +21,7 @@ SHARED = (ROOT / "lib/Ptx/Modifiers.def").read_text(encoding="utf-8")
 WORDS = dict(re.findall(r'^MGPU_WORDS\((\w+), "(.*)"', SHARED, re.MULTILINE))
 ENDS = re.findall(r'^MGPU_END\((\w+), \w+, "(.*)"', SHARED, re.MULTILINE)
 FORMS = re.findall(r'^MGPU_FORM\(\w+, "(.*)"', TABLE.split("// PTX 9.1")[0], re.MULTILINE)
-ARCHS = ["sm_90a", "sm_100a", "sm_103a"]
+ARCHS = ["sm_80", "sm_89", "sm_90a", "sm_100a", "sm_103a", "sm_120a"]
 
 
 def expand(slot):

@@ -13,7 +13,7 @@ from mma_kernels import INSTRUCTIONS, Product
 from operands import DTYPES
 from worker import serve
 
-ARCHS = {"h100": "sm_90a", "b200": "sm_100a"}
+ARCHS = {"a100": "sm_80", "ada": "sm_89", "l40s": "sm_89", "h100": "sm_90a", "b200": "sm_100a"}
 
 
 def name_type(name):
@@ -32,7 +32,7 @@ def read_recordings(folder):
         with np.load(path) as arrays:
             yield gpu, name_type(operand), "f32", [arrays[key] for key in "abcd"]
     for gpu in ARCHS:
-        for path in sorted(folder.glob(f"{gpu.upper()}/*/d_*.txt")):
+        for path in sorted(folder.glob(f"{gpu}/*/d_*.txt", case_sensitive=False)):
             a, b, c = (next(path.parent.glob(f"{key}_*.txt")) for key in "abc")
             arrays = [
                 read_text(a, 16),
@@ -86,5 +86,5 @@ if __name__ == "__main__":
         for gpu, operand, result, arrays in read_recordings(Path(sys.argv[1]))
     }
     if not methods:
-        sys.exit(f"error: {sys.argv[1]} has no recordings of an H100 or a B200")
+        sys.exit(f"error: {sys.argv[1]} has no recordings of a GPU that mgpu simulates")
     serve(methods)

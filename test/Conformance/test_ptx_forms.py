@@ -7,12 +7,12 @@ from mgpu_interpret import _native
 from ptxas_forms import TABLE, draw_form
 
 # The parser takes a branch by itself, and no form of the others has been compared with ptxas.
-WITHOUT_FORMS = {"bra", "pmevent", "stackrestore"}
+WITHOUT_FORMS = {"bra", "stackrestore"}
 
 
 def test_each_form_has_a_row_and_each_row_a_form():
     rng, named = random.Random(0), set()
-    for pattern in re.findall(r'^MGPU_FORM\(\w+, "(.*)"', TABLE, re.MULTILINE):
+    for pattern in re.findall(r'^MGPU_FORM\(\w+, "([^%].*)"', TABLE, re.MULTILINE):
         for text in {".".join(draw_form(rng, pattern)[0]) for _ in range(60)}:
             [instruction] = _native.parse_ptx(f"{text};", 0)
             assert instruction.opcode.name, f"{text} has no row"

@@ -588,7 +588,7 @@ def test_a_kernel_of_the_rule_book_lists_it(tmp_path, name, rule, title):
 def test_the_summary_and_the_report_name_it(tmp_path):
     done = run(tmp_path, *peer_message("cta"), **PAIR)
     assert done.stderr.splitlines() == [done.report["summary"]]
-    assert done.report["summary"].endswith("; assumes cluster-scope")
+    assert done.report["summary"].endswith("; assumes cluster-scope (GPU: sm_90a)")
     [used] = done.report["assumptions"]
     assert (used["id"], used["file"]) == ("cluster-scope", "program.mlir")
     assert "inline_asm" in (tmp_path / "program.mlir").read_text().split("\n")[used["line"] - 1]

@@ -266,7 +266,7 @@ def test_bad_inputs(folder, inputs, cause):
         ("--host-threads=0", "--host-threads"),
         ("--severity=races=error", "'races'"),
         ("--severity=data-race=off", "=ignore"),
-        ("--arch=sm_80", "sm_80"),
+        ("--arch=sm_75", "sm_75"),
         ("--split-input-file", "--split-input-file"),
     ],
 )
@@ -409,6 +409,7 @@ def test_report_fields(run, tmp_path, escaped, name):
         "unverified",
         "assumptions",
         "findings",
+        "archs",
     }
     assert report["stopped"] is False
     assert report["version"] == 1

@@ -262,6 +262,31 @@ def test_unordered_multimem_stores(p, order, found):
     assert {finding["rule"] for finding in report["findings"]} == {found}
 
 
+@pytest.mark.parametrize("is_multimem", [False, True])
+@pytest.mark.parametrize("reduces", [False, True])
+def test_multimem_bulk_copy(p, reduces, is_multimem):
+    expected = ROWS.sum(0, dtype=np.int32) if reduces else ROWS.ravel()
+    out, done = results(p, [expected] * DEVICES, "multimem"), counters(p, "multimem")
+    name, form = ("cp.reduce", ".add.u32") if reduces else ("cp", "")
+    with p.kernel(smem=4 * WARP, attributes=MESH):
+        own, _ = own_and_right(p)
+        first = p.arith("muli", own, WARP)
+        p.ptx("st.shared.u32", p.element(p.smem, p.thread), p.add(first, p.thread))
+        p.ptx("fence.proxy.async")
+        sync(p)
+        with p.only(0):
+            start = everywhere(p, out) if is_multimem else on(p, out, own)
+            opcode = f"multimem.{name}.async.bulk.global.shared::cta.bulk_group{form}"
+            p.ptx(opcode, start if reduces else p.element(start, first), p.smem, 4 * WARP)
+            p.ptx("cp.async.bulk.commit_group")
+            p.ptx("cp.async.bulk.wait_group", 0)
+        meet_everywhere(p, done, own)
+    if is_multimem:
+        verify(p)
+    else:
+        assert rules(p) == ["GL5"]
+
+
 def test_all_lanes_may_store_one_value(p):
     out, done = results(p, np.int32([[7]] * DEVICES), "multimem"), counters(p, "multimem")
     with p.kernel(attributes=MESH):

@@ -206,7 +206,7 @@ class Instruction:
     run: Callable
 
     def takes(self, arch, operand):
-        lacks = {"wgmma": arch != "sm_90a", "tcgen05": arch == "sm_90a"}
+        lacks = {"wgmma": arch != "sm_90a", "tcgen05": arch not in ("sm_100a", "sm_103a")}
         return not (lacks | {"wmma": operand in ("e4m3", "e5m2")}).get(self.family)
 
 

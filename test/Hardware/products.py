@@ -218,8 +218,7 @@ def probe_wgmma(form, seed, steps=1, variant="", **flags):
         operands = f"{registers('c', sums)}, left{i}, right{i}, {'e0, 0, ' * is_sparse}"
         instructions.append(f"{opcode} {operands}{list_flags(d, a, **flags)}")
     code += run_wgmmas(*instructions) + store("c", sums)
-    options = {"smem": staged, "is_modelled": not is_sparse}
-    return make_probe(name, code, kinds, blocks, d, 128, words[2], **options)
+    return make_probe(name, code, kinds, blocks, d, 128, words[2], smem=staged)
 
 
 def list_warpgroup_products(seed):

@@ -40,6 +40,13 @@ def test_an_eager_kernel(buggy):
     check_twin(buggy, handover(buggy), [X], X + 1, HANDOVER_RACE)
 
 
+@pytest.mark.parametrize(("name", "arch"), [(None, "sm_90a"), ("SM_100", "sm_100a")])
+def test_a_session_names_its_gpu(name, arch):
+    with interpret(name) as session:
+        CORRECT(X)
+    assert session.archs == [arch]
+
+
 def test_a_block_without_kernels_has_no_verdict_and_says_so(capsys):
     with interpret() as session:
         pass
@@ -144,7 +151,7 @@ def test_a_step_limit_names_the_option():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"arch": "sm_80"}, ValueError, "arch.*sm_90a.*sm_80"),
+        ({"arch": "sm_75"}, ValueError, "arch.*sm_90a.*sm_75"),
         ({"on_error": "ignore"}, ValueError, "on_error takes 'raise' or 'warn'"),
         ({"fill": "ones"}, ValueError, "fill.*nan.*ones"),
         ({"sms": 0}, ValueError, "sms takes 1 to"),

@@ -203,7 +203,7 @@ def test_the_level_applies_to_every_test(run_suite):
     ("flags", "message"),
     [
         (["--mgpu", "--mgpu-level=lane"], "--mgpu: level takes .*lane"),
-        (["--mgpu=sm_80"], "--mgpu: .*sm_80"),
+        (["--mgpu=sm_75"], "--mgpu: .*sm_75"),
         (["--mgpu", "--mgpu-severity=HB1"], "--mgpu-severity takes NAME=LEVEL, found 'HB1'"),
         (["--mgpu-severity=HB1=ignore"], "--mgpu-severity needs --mgpu"),
         (["--mgpu", "--mgpu-numerics=true"], "numerics takes one of fast, exact, found 'true'"),

@@ -65,7 +65,8 @@ def test_a_session_and_its_report_list_each_assumption_once(tmp_path, capsys):
     assert capsys.readouterr().err == ""
     report = load_report(tmp_path / "r.json")
     assert report["assumptions"] == [vars(each) for each in first]
-    assert set(report["summary"].partition("; assumes ")[2].split(", ")) == _ids(session)
+    listed = report["summary"].partition("; assumes ")[2].partition(" (GPU: ")[0]
+    assert set(listed.split(", ")) == _ids(session)
 
 
 @pytest.mark.parametrize("options", [{"strict": True}, {"severity": {SCOPE: "error"}}])

@@ -27,6 +27,8 @@ def _find_devices():
     ("options", "kind", "capability", "cores"),
     [
         ({}, "NVIDIA H100 80GB HBM3", "9.0", 132),
+        ({"arch": "sm_80"}, "NVIDIA A100-SXM4-80GB", "8.0", 108),
+        ({"arch": "SM_120"}, "NVIDIA GeForce RTX 5090", "12.0", 170),
         ({"arch": "sm_100a"}, "NVIDIA B200", "10.0", 148),
         ({"arch": "sm_103a", "sms": 6}, "NVIDIA B300", "10.3", 6),
     ],

@@ -6,6 +6,7 @@ import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 from kernels import assert_same, like, marks, run_clean, run_failing
+from mgpu_interpret import interpret
 
 X = np.arange(8 * 128, dtype=np.int32).reshape(8, 128)
 
@@ -19,6 +20,15 @@ def compute(function, out, *inputs):
 
 def check(function, expected, *inputs):
     assert_same(compute(function, expected, *inputs), expected)
+
+
+def test_a_session_names_no_gpu():
+    def copy(x, out):
+        out[...] = x[...]
+
+    with interpret("TPU") as session:
+        pl.pallas_call(copy, like(X))(X)
+    assert (session.verdict, session.archs) == ("verified", [])
 
 
 def test_roll():

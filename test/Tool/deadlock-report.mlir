@@ -28,4 +28,4 @@ func.func @main() {
 // CHECK-NEXT: mgpu.barrier.sync
 // CHECK-NEXT: ^
 // CHECK: {{.*}}: note: {{.*}}arriv{{.*}}'full'[1]{{.*}}
-// CHECK: failed: 1 error, 0 warnings; stopped early by deadlock [GL7]; repeat the failure with --replay=seed:0
+// CHECK: failed: 1 error, 0 warnings; stopped early by deadlock [GL7]; repeat the failure with --replay=seed:0 (GPU: sm_90a)

@@ -27,4 +27,4 @@ func.func @main() {
 // CHECK-NEXT: ^
 // CHECK-NEXT: {{.*}}: note: {{.*}}warpgroup 0{{.*}}
 // CHECK: {{.*}}race-report.mlir:{{.*}}: note: fix: no barrier orders the two: the agent that goes first must arrive after its access, and the other must wait before its own
-// CHECK-NEXT: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0
+// CHECK-NEXT: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0 (GPU: sm_90a)

@@ -22,7 +22,7 @@ func.func @idle() {
 // RUN: %exits 2 %{run} --entry=racy | FileCheck %s --check-prefix=RACE
 // RUN: %exits 2 %{run} --entry=racy --severity=data-race=ignore,HB1=error | FileCheck %s --check-prefix=RACE
 // RACE: error: data-race [HB1]
-// RACE: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0{{$}}
+// RACE: failed: 1 error, 0 warnings; 1 schedule ran; repeat the failure with --replay=seed:0 (GPU: sm_90a){{$}}
 // RUN: %exits 0 %{run} --entry=racy --severity=HB1=warning | FileCheck %s --check-prefix=DEMOTED
 // DEMOTED: warning: data-race [HB1]
 // DEMOTED: passed: 0 errors, 1 warning;

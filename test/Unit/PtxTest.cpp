@@ -29,7 +29,16 @@ TEST(PtxTable, TheLongestNameWinsByWholeWords) {
   EXPECT_EQ(copy.getSpaces(),
             (std::vector{ptx::Space::Shared, ptx::Space::Global}));
   EXPECT_EQ(Opcode("cp.async.bulky").getOp(), Op::CpAsync);
-  for (const char *text : {"", ".", ".ld", "ldx.u32", "wgmma", "%pm0"})
+  for (const char *text : {"", ".", ".ld", "ldx.u32", "wgmma", "%pn0"})
+    EXPECT_EQ(Opcode(text).getOp(), Op::Unknown) << text;
+}
+
+TEST(PtxTable, ARegisterMayHaveANumber) {
+  EXPECT_EQ(Opcode("%envreg31").getOp(), Op::Envreg);
+  EXPECT_EQ(Opcode("%envreg31").getNumber(), 31);
+  EXPECT_EQ(Opcode("%pm2_64").getOp(), Op::Pm64);
+  EXPECT_EQ(Opcode("%clock64").getNumber(), std::nullopt);
+  for (const char *text : {"%envreg", "%pm1_32", "%pm99999999999"})
     EXPECT_EQ(Opcode(text).getOp(), Op::Unknown) << text;
 }
 
@@ -37,11 +46,8 @@ TEST(PtxTable, EveryModelledRowHasADecoder) {
   // The conversion leaves nothing of the first three. docs/lanes.md lists what
   // is not modelled.
   const std::set<std::string_view> expected = {
-      "bra",         "mov",           "registers.unset",
-      "addc",        "applypriority", "brkpt",
-      "discard",     "madc",          "mbarrier.pending_count",
-      "multimem.cp", "pmevent",       "stackrestore",
-      "subc",        "%gridid",       "%is_explicit_cluster"};
+      "bra",     "mov",  "registers.unset", "addc", "applypriority",
+      "discard", "madc", "stackrestore",    "subc"};
   std::set<std::string_view> lacking;
   for (Op op : allOps)
     if (!mgpu::rt::getDecoders().contains(op))

@@ -13,8 +13,9 @@ namespace mgpu::ptx {
 struct FormMatch {
   /// False if it has a word that no form has, which a later PTX may have added.
   bool isKnown = false;
-  /// Those of sm_90a, sm_100a and sm_103a that have it, from the lowest bit.
-  std::bitset<3> archs;
+  /// Those of sm_80, sm_89, sm_90a, sm_100a, sm_103a and sm_120a that have it,
+  /// from the lowest bit.
+  std::bitset<6> archs;
   /// For one that is known, but is no form of PTX: how it differs from the
   /// nearest, such as "it needs .sync".
   std::string flaw;

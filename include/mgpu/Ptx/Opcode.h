@@ -112,6 +112,9 @@ enum Trait : uint32_t {
   Tcgen05 = 1 << 17,
   /// It is not PTX: the conversion adds it.
   Internal = 1 << 18,
+  /// A modifier `selN::*` gives the selector of its operand N, where 0 is the
+  /// destination, and `negN` negates that operand.
+  Video = 1 << 19,
 };
 
 enum class Space : uint8_t { Global, Shared, Local, Const, Param };
@@ -134,9 +137,7 @@ public:
   const std::string &getText() const { return text; }
   Op getOp() const { return op; }
   /// Whether its results depend on its inputs alone, and it does nothing else.
-  bool isArithmetic() const {
-    return op >= Op::Abs && op <= Op::CvtPack && op != Op::Activemask;
-  }
+  bool isArithmetic() const { return op >= Op::Abs && op <= Op::CvtPack; }
   template <typename... Ops>
   bool is(Ops... ops) const {
     return ((op == ops) || ...);
@@ -156,6 +157,8 @@ public:
   /// The last of its types, which is that of the sources, or that of a special
   /// register.
   std::optional<ScalarType> getType() const { return type; }
+  /// The number in the name of a special register such as `%envreg1`.
+  std::optional<int> getNumber() const { return number; }
   /// The N of `.vN`, or 1.
   unsigned getVectorLength() const { return vectorLength; }
   /// None for a generic address. A copy names its target first.
@@ -178,6 +181,7 @@ private:
   Op op = Op::Unknown;
   std::vector<std::string> modifiers;
   std::optional<ScalarType> type;
+  std::optional<int> number;
   unsigned vectorLength = 1;
   std::vector<Space> spaces;
   uint32_t traits = 0;

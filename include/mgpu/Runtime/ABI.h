@@ -104,6 +104,10 @@ enum MgpuiLaunchFlag : uint8_t {
   MgpuiLaunchReleases = 16,
   /// The next launch may be dependent.
   MgpuiLaunchMayOverlap = 32,
+  /// It reads the address of the workspace for a barrier of its whole grid.
+  MgpuiLaunchCooperative = 64,
+  /// It reads an offset of the shared memory that the driver reserves.
+  MgpuiLaunchUsesReserved = 128,
 };
 
 enum MgpuiScope : uint8_t {

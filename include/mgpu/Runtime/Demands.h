@@ -12,8 +12,7 @@
 namespace mgpu::rt {
 
 /// In the order of `Arch`.
-using FindingsByArch =
-    std::array<std::vector<Finding>, static_cast<size_t>(Arch::Sm103a) + 1>;
+using FindingsByArch = std::array<std::vector<Finding>, archNames.size()>;
 
 /// A ref as a compiler knows it: an allocation, and the views taken of it, but
 /// not where their slices start.
@@ -62,7 +61,13 @@ public:
   /// Names the op of the demands that follow.
   void setSite(Site site);
 
-  enum class Feature : uint8_t { Wgmma, Blackwell, LoadReduce };
+  enum class Feature : uint8_t {
+    Wgmma,
+    Clusters,
+    Blackwell,
+    Tcgen05,
+    LoadReduce
+  };
   /// `what` is the subject of "... needs sm_100a".
   void addFeature(Feature feature, const char *what = "");
 

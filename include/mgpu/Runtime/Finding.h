@@ -3,6 +3,7 @@
 #ifndef MGPU_RUNTIME_FINDING_H
 #define MGPU_RUNTIME_FINDING_H
 
+#include "mgpu/Runtime/Arch.h"
 #include "mgpu/Runtime/Recording.h"
 
 #include <array>
@@ -193,6 +194,8 @@ struct Outcome {
   Recording recording = {};
   /// Absent unless `Options::advises` is set and the verdict is `Verified`.
   std::optional<std::vector<Advice>> advice = {};
+  /// The GPU that was simulated. Absent for a TPU, and if nothing could run.
+  std::optional<Arch> arch = {};
 };
 
 /// Gives each finding its severity, drops the ignored ones, and decides the

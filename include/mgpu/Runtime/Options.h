@@ -11,8 +11,6 @@
 
 namespace mgpu::rt {
 
-enum class Arch : uint8_t { Sm90a, Sm100a, Sm103a };
-
 /// What unwritten memory reads as. `NaN` gives integers their largest value.
 enum class Fill : uint8_t { NaN, Zero };
 

@@ -53,6 +53,8 @@ struct Vocabulary {
   Caller caller = Caller::Command;
   std::vector<Part> parts = {};
   std::vector<Alias> aliases = {};
+  /// False for a TPU's program, whose report must name no GPU.
+  bool namesGpu = true;
 };
 
 /// Turns every text of `outcome` into plain words, and gives each finding its

@@ -190,31 +190,6 @@ static void addEqual(Rules &rules, StringRef name, StringRef equal) {
   });
 }
 
-Value mgpu::callMathFunction(Flattener &f, StringRef name, ValueRange arguments,
-                             TypeRange types) {
-  // By the number of their arguments. A bare name is also that of a `math` op.
-  static constexpr std::array<StringLiteral, 3> functions = {
-      "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 "
-      "expm1 floor log log10 log1p log2 round rsqrt sin sinh sqrt tan tanh "
-      "trunc fabs=math.absf rint=math.roundeven",
-      "atan2 copysign pow=math.powf fmax=arith.maxnumf fmin=arith.minnumf "
-      "fmod=arith.remf",
-      "fma"};
-  if (types.size() != 1 || !(types[0].isF32() || types[0].isF64()) ||
-      arguments.empty() || arguments.size() > functions.size() ||
-      llvm::count(arguments.getTypes(), types[0]) != std::ssize(arguments) ||
-      (types[0].isF32() && !name.consume_back("f")))
-    return nullptr;
-  if (name.consume_front("__nv_"))
-    name.consume_front("fast_");
-  for (StringRef entry : llvm::split(functions[arguments.size() - 1], ' '))
-    if (auto [function, op] = entry.split('='); function == name)
-      return buildByName(f, op.empty() ? "math." + name : Twine(op), arguments,
-                         types)
-          .front();
-  return nullptr;
-}
-
 void mgpu::addArithmeticRules(Rules &rules) {
   rules.add("math", flattenElementwise);
   rules.add("arith", [](Flattener &f, Operation *op) {

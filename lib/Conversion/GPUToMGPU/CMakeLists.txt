@@ -11,6 +11,7 @@ add_library(MGPUGPUToMGPU STATIC
   GPUToMGPU.cpp
   Invariance.cpp
   Launches.cpp
+  Libdevice.cpp
   Preparation.cpp
   Printing.cpp
   Provenance.cpp
@@ -25,5 +26,5 @@ add_library(MGPUGPUToMGPU STATIC
 )
 target_include_directories(MGPUGPUToMGPU PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(MGPUGPUToMGPU
-  PUBLIC MGPUDialect PRIVATE MGPUNVVMToMGPU MGPUPtx)
+  PUBLIC MGPUDialect PRIVATE MGPUNVVMToMGPU MGPUPtx MGPURuntime)
 mgpu_compile_in_batches(MGPUGPUToMGPU 8)

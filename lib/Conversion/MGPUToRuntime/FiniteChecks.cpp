@@ -21,6 +21,9 @@ static bool holdsFloats(Value value) {
 
 /// A constant is meant as it is, and a bitcast computes nothing.
 static bool computes(Operation *op) {
+  // An instruction that takes an integer may take it as the bits of a float.
+  if (getOpcode(op).isArithmetic())
+    return llvm::all_of(op->getOperands(), holdsFloats);
   return llvm::is_contained({"arith", "linalg", "math"},
                             op->getName().getDialectNamespace()) &&
          !op->hasTrait<OpTrait::ConstantLike>() &&
@@ -67,7 +70,8 @@ static void checkResults(ModuleCalls &calls, Operation *op) {
     emit.call(MGPUI(expect_finite),
               {emit.readTile(result), CallBuilder::typeCode(result.getType()),
                emit.array(shape), shape.size(), inherited,
-               emit.string(op->getName().getStringRef())});
+               emit.string(isa<PtxOp>(op) ? cast<PtxOp>(op).getOpcode()
+                                          : op->getName().getStringRef())});
   }
 }
 

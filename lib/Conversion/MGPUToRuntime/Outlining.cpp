@@ -173,6 +173,12 @@ void Outliner::outline(LaunchLanesOp launch) {
     ptx::Opcode opcode = getOpcode(op);
     if (opcode.has(ptx::Steals))
       flags |= MgpuiLaunchSteals;
+    if (opcode.is(ptx::Op::Envreg) && isUsed(op) &&
+        (opcode.getNumber() == 1 || opcode.getNumber() == 2))
+      flags |= MgpuiLaunchCooperative;
+    if (opcode.is(ptx::Op::ReservedSmemBegin, ptx::Op::ReservedSmemEnd,
+                  ptx::Op::ReservedSmemOffset))
+      flags |= MgpuiLaunchUsesReserved;
     auto call = dyn_cast<ExternCallOp>(op);
     if (opcode.has(ptx::Communicates, isUsed(op)) ||
         opcode.has(ptx::Multimem) ||

@@ -435,6 +435,8 @@ Outcome Exploration::judgeAndExplain() {
 Outcome Exploration::conclude() {
   Outcome outcome = judgeAndExplain();
   outcome.schedules = schedules;
+  if (options.vocabulary.namesGpu)
+    outcome.arch = options.arch;
   if (failure)
     outcome.replay = failure->getName();
   if (outcome.verdict != Verdict::Passed)

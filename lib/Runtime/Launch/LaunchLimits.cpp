@@ -5,6 +5,7 @@
 #include "Model/Cluster.h"
 #include "Model/Occupancy.h"
 #include "Units/Accesses/Addresses.h"
+#include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
@@ -44,7 +45,8 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
     exceeds(2, Check::LaunchCapacity,
             roundUpRegisters(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");
-  exceeds(3, Check::SmemCapacity, kernel.smemBytes - kernel.smemPadding,
+  exceeds(3, Check::SmemCapacity,
+          kernel.smemBytes - kernel.smemPadding - kernel.reservedSmemBytes,
           target.smemBytesPerBlock, "bytes of shared memory in a block");
 }
 
@@ -55,7 +57,10 @@ static void checkClusters(Context &host, const Kernel &kernel) {
       host.halt(Check::ClusterSize, "a cluster of ", join(kernel.cluster, "x"),
                 " blocks does not divide a grid of ", join(kernel.grid, "x"));
   int64_t size = kernel.getClusterSize();
-  if (size > target.clusterSize)
+  if (size > 1 && !target.hasClusters)
+    host.report(Check::ClusterSize, "a cluster has ", size, " blocks, but ",
+                target.name, " has no clusters");
+  else if (size > target.clusterSize)
     host.report(Check::ClusterSize, "a cluster has ", size, " blocks, but ",
                 target.name, " allows ", target.clusterSize);
   else if (size > target.portableClusterSize)
@@ -64,6 +69,18 @@ static void checkClusters(Context &host, const Kernel &kernel) {
                 target.portableClusterSize);
   if (size > Cluster::maxBlocks)
     throw Halt();
+}
+
+/// The driver refuses such a launch, even if no block would wait for another.
+static void checkResidency(Context &host, const Kernel &kernel) {
+  const Device &device = host.system.device;
+  int64_t size = kernel.getClusterSize();
+  int64_t room = getCapacity(device, kernel, /*atBest=*/true) * size;
+  if (kernel.countClusters() * size > room)
+    host.halt(Check::LaunchCapacity, "a cooperative launch needs all its ",
+              kernel.countClusters() * size, " blocks to be resident, but ",
+              device.target.name, " holds at most ", room, " of them on ",
+              plural(device.sms, "SM"));
 }
 
 void mgpu::rt::checkLaneLaunch(Context &host, const Kernel &kernel,
@@ -106,5 +123,9 @@ void mgpu::rt::checkLaunch(Context &host, const Kernel &kernel) {
     host.halt(Check::RunLimit, "a grid of ", join(kernel.grid, "x"),
               " blocks exceeds the limit of ", limit, " blocks; raise it with ",
               Term::MaxSteps);
+  if (kernel.flags & MgpuiLaunchCooperative)
+    checkResidency(host, kernel);
+  if (kernel.flags & MgpuiLaunchDependent)
+    requireFeature(host, &Target::hasClusters, "a dependent launch");
   host.charge(stepsPerLaunch);
 }

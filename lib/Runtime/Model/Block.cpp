@@ -17,25 +17,29 @@ Block::Block(Cluster &cluster, int rank, GridPoint position)
   for (; std::ssize(warpgroups) < cluster.kernel.warpgroups; ++id.warpgroup)
     visits.addStart(
         warpgroups.emplace_back(*this, id).getTimeline().now().stamp);
-  if (cluster.kernel.hasLanes())
-    addDynamicSmem();
+  const Kernel &kernel = cluster.kernel;
+  if (kernel.hasLanes())
+    addSmem("smem", kernel.site, kernel.dynamicSmemStart,
+            kernel.smemBytes - kernel.dynamicSmemStart);
+  // Its number must be neither a site nor that of a global allocation.
+  if (int64_t bytes = kernel.reservedSmemBytes)
+    addSmem("reserved smem", kernel.site + (int64_t{1} << 31),
+            kernel.dynamicSmemStart - bytes, bytes);
   if (LaunchScreen *launch = cluster.policy.screen)
     screen.emplace(*launch, cluster.worker.pool, cluster.number,
                    cluster.kernel.smemBytes);
 }
 
-void Block::addDynamicSmem() {
-  const Kernel &kernel = cluster.kernel;
-  int64_t bytes = kernel.smemBytes - kernel.dynamicSmemStart;
-  auto [entry, isNew] =
-      cluster.worker.dynamicSmem.try_emplace({kernel.site, bytes});
+void Block::addSmem(const char *name, int64_t number, int64_t address,
+                    int64_t bytes) {
+  auto [entry, isNew] = cluster.worker.dynamicSmem.try_emplace({number, bytes});
   if (isNew)
-    entry->second = {.name = "smem",
-                     .number = kernel.site,
+    entry->second = {.name = name,
+                     .number = number,
                      .space = Space::Shared,
                      .type = ElementType::I8,
                      .shape = {bytes},
-                     .address = kernel.dynamicSmemStart};
+                     .address = address};
   addressable.push_back(&entry->second);
 }
 

@@ -52,7 +52,8 @@ public:
   Component firstLane = 0;
 
 private:
-  void addDynamicSmem();
+  void addSmem(const char *name, int64_t number, int64_t address,
+               int64_t bytes);
 
   Pool::Lease smem, tmem;
   /// Joins the clocks of the agents that have exited.

@@ -34,6 +34,13 @@ struct Kernel {
   int64_t dynamicSmemStart = 0;
   /// The bytes that only align the dynamic shared memory.
   int64_t smemPadding = 0;
+  /// The driver's bytes, for a kernel that uses them. They lie just before the
+  /// dynamic shared memory, and count among the `smemBytes`.
+  int64_t reservedSmemBytes = 0;
+  /// Tells it from the other launches of lanes in its program.
+  int64_t id = 0;
+  /// For a cooperative launch: the address of each device's workspace.
+  std::vector<uint64_t> workspaces = {};
 
   /// For tile code: all the global memory that it might write.
   std::vector<const Buffer *> written = {};

@@ -8,16 +8,17 @@ using namespace mgpu::rt;
 
 int64_t mgpu::rt::countBlocksPerSm(const Device &device, const Kernel &kernel,
                                    bool atBest) {
-  constexpr int64_t blocksPerSm = 32, fewestRegisters = 16;
+  constexpr int64_t fewestRegisters = 16;
   const Target &target = device.target;
   int64_t threads = kernel.getThreads();
   int64_t guess = atBest ? fewestRegisters : target.registersPerThread;
   int64_t registers =
       roundUpRegisters(kernel.registers > 0 ? kernel.registers : guess);
   int64_t perSm = std::min(
-      {blocksPerSm, target.threadsPerSm / threads,
+      {target.blocksPerSm, target.threadsPerSm / threads,
        target.registersPerBlock / (registers * threads),
-       target.smemBytesPerSm / (kernel.smemBytes + target.reservedSmemBytes)});
+       target.smemBytesPerSm / (kernel.smemBytes - kernel.reservedSmemBytes +
+                                target.reservedSmemBytes)});
   // As in a ParallelRun, which cluster steals what does not depend on
   // occupancy.
   return (kernel.maySteal() && !atBest) || perSm < 1 ? 1 : perSm;

@@ -16,7 +16,8 @@ static bool takesFp8(const Mma &mma) {
   return getInfo(mma.a.type).bits == 8 && getInfo(mma.b.type).bits == 8;
 }
 
-std::optional<MmaModel> mgpu::rt::findModel(MmaFamily family, const Mma &mma) {
+std::optional<MmaModel> mgpu::rt::findModel(Arch arch, MmaFamily family,
+                                            const Mma &mma) {
   if (!isFloatType(mma.a.type) || !isFloatType(mma.b.type) ||
       !isFloatType(mma.resultType) || mma.a.scales ||
       mma.instructionK > Summation::largestGroup)
@@ -27,9 +28,15 @@ std::optional<MmaModel> mgpu::rt::findModel(MmaFamily family, const Mma &mma) {
                   .b = mma.b.type,
                   .result = mma.resultType}};
   Summation &summation = model.summation;
-  if (family == MmaFamily::Wgmma && takesFp8(mma)) {
+  if (arch < Arch::Sm90a) {
+    // A step takes 16 bytes of K.
+    summation.group =
+        std::min<int64_t>(mma.instructionK, 128 / getInfo(mma.a.type).bits);
+    summation.alignedBits = takesFp8(mma) ? 13 : 24;
+  } else if (family == MmaFamily::Wgmma && takesFp8(mma)) {
     summation.alignedBits = 13;
-  } else if (family == MmaFamily::Mma && takesFp8(mma)) {
+  } else if (family == MmaFamily::Mma && takesFp8(mma) &&
+             arch != Arch::Sm120a) {
     summation.group /= 2;
     summation.a = summation.b = ElementType::F16;
     model.isEmulated = true;
@@ -39,7 +46,8 @@ std::optional<MmaModel> mgpu::rt::findModel(MmaFamily family, const Mma &mma) {
   return model;
 }
 
-const char *mgpu::rt::findUnknownBits(MmaFamily family, const Mma &mma) {
+const char *mgpu::rt::findUnknownBits(Arch arch, MmaFamily family,
+                                      const Mma &mma) {
   if (!isFloatType(mma.resultType))
     return nullptr;
   if (mma.a.scales)
@@ -48,5 +56,7 @@ const char *mgpu::rt::findUnknownBits(MmaFamily family, const Mma &mma) {
     return "a sparse MMA";
   if (std::min(getInfo(mma.a.type).bits, getInfo(mma.b.type).bits) < 8)
     return "an MMA on floats of 4 or 6 bits";
-  return findModel(family, mma) ? nullptr : "an MMA on these types";
+  if (arch == Arch::Sm120a)
+    return "an MMA on sm_120a";
+  return findModel(arch, family, mma) ? nullptr : "an MMA on these types";
 }

@@ -4,18 +4,18 @@
 #define MGPU_LIB_RUNTIME_NUMERICS_TENSORCORES_H
 
 #include "Numerics/Mma.h"
+#include "mgpu/Runtime/Arch.h"
 
 namespace mgpu::rt {
 
-/// Hopper and Blackwell do not differ where they have the same instruction.
 enum class MmaFamily : uint8_t { Mma, Wmma, Wgmma, Tcgen05 };
 
 /// Returns the best model of a product of floats, if there is any.
-std::optional<MmaModel> findModel(MmaFamily family, const Mma &mma);
+std::optional<MmaModel> findModel(Arch arch, MmaFamily family, const Mma &mma);
 
 /// Returns what keeps the bits of a product from being known to be the
 /// hardware's, or null if its model rests on recordings or on a published one.
-const char *findUnknownBits(MmaFamily family, const Mma &mma);
+const char *findUnknownBits(Arch arch, MmaFamily family, const Mma &mma);
 
 } // namespace mgpu::rt
 

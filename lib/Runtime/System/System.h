@@ -53,6 +53,8 @@ public:
   Worker host;
   /// Changes with everything that host code could observe.
   int64_t hostVersion = 0;
+  /// How many launches of lanes host code has made.
+  int64_t grids = 0;
 
 private:
   const Options &options;

@@ -26,8 +26,8 @@ struct Worker {
   /// The buffer of each distinct view of tensor memory, by its description.
   std::map<std::pair<std::string, std::array<int64_t, 7>>, Buffer> matrices;
 
-  /// The buffer of dynamic shared memory, by its launch and its size.
-  std::map<std::pair<Site, int64_t>, Buffer> dynamicSmem;
+  /// The buffers of dynamic and reserved shared memory, by number and size.
+  std::map<std::pair<int64_t, int64_t>, Buffer> dynamicSmem;
   /// Buffers with an `origin`: by that, their type, their bits and their
   /// address.
   std::map<std::tuple<const Buffer *, ElementType, int, int64_t, bool>, Buffer>

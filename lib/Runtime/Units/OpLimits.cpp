@@ -93,6 +93,19 @@ void mgpu::rt::checkSparsitySelector(Context &context, uint64_t selector,
                  ", found ", selector);
 }
 
+void mgpu::rt::checkScaleSelectors(Context &context, bool isA, int count,
+                                   int64_t byte, int64_t lane) {
+  const char *operand = isA ? "A" : "B";
+  if (byte < 0 || byte >= 4 || byte % count != 0)
+    context.halt(Check::ScaleLimit, "with .scale_vec::", count,
+                 "X, the scales of ", operand,
+                 " start at a byte below 4 that is a multiple of ", count,
+                 ", found ", byte);
+  if (int64_t choices = isA ? 2 : 4; lane < 0 || lane >= choices)
+    context.halt(Check::ScaleLimit, "the scales of ", operand,
+                 " need a thread selector below ", choices, ", found ", lane);
+}
+
 static std::pair<Check, const char *> describeReducer(Reducer reducer) {
   switch (reducer) {
   case Reducer::TensorCopy:

@@ -46,6 +46,10 @@ void reportMixedPairing(Context &context, bool paired, Site other);
 void checkInputShift(Context &context, uint64_t shift);
 /// The selector of a sparse `mma` whose rows have `nibbles` of metadata.
 void checkSparsitySelector(Context &context, uint64_t selector, int nibbles);
+/// The selectors of A's or B's scales in an `mma` that has `count` of them in a
+/// row (TC15).
+void checkScaleSelectors(Context &context, bool isA, int count, int64_t byte,
+                         int64_t lane);
 
 /// Reports a type that hardware cannot reduce this way (HB2, TMA14, CL3, GL5).
 void checkReduction(Context &context, Reducer reducer, MgpuiReduction reduction,

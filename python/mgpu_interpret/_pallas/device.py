@@ -28,12 +28,16 @@ class _Gpu:
     compute_capability: str
     core_count: int
     gigabytes: int
+    shared_bytes: int = 232448
 
 
 _GPUS = {
+    "sm_80": _Gpu("NVIDIA A100-SXM4-80GB", "8.0", 108, 80, 166912),
+    "sm_89": _Gpu("NVIDIA GeForce RTX 4090", "8.9", 128, 24, 101376),
     "sm_90a": _Gpu("NVIDIA H100 80GB HBM3", "9.0", 132, 80),
     "sm_100a": _Gpu("NVIDIA B200", "10.0", 148, 180),
     "sm_103a": _Gpu("NVIDIA B300", "10.3", 148, 288),
+    "sm_120a": _Gpu("NVIDIA GeForce RTX 5090", "12.0", 170, 32, 101376),
 }
 _CUDA_VERSION = 13000
 _TPU_KIND = "TPU v6 lite"
@@ -205,7 +209,7 @@ def _install_gpu(undo: contextlib.ExitStack) -> None:
         "device_vendor": lambda _: "NVIDIA Corporation",
         "compute_capability": lambda _: _gpu().compute_capability,
         "core_count": lambda _: _gpu().core_count,
-        "shared_memory_per_block_optin": lambda _: 232448,
+        "shared_memory_per_block_optin": lambda _: _gpu().shared_bytes,
     }
     for name, rule in answers.items():
         _answer(undo, jax.Device, name, rule)

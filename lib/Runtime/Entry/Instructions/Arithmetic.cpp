@@ -155,6 +155,8 @@ void mgpu::rt::addArithmetic(Decoders &instructions) {
   addComparisons(instructions);
   addConversions(instructions);
   addIntegerArithmetic(instructions);
+  addPureLibdevice(instructions);
+  addVideoInstructions(instructions);
 
   // Many names serve both kinds of number.
   Decoders floats;

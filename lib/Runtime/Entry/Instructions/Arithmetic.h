@@ -70,6 +70,10 @@ PackedType getScalarType(ElementType element);
 std::optional<Rounding> takeRounding(Form &form, bool toInteger = false);
 long double roundToInteger(long double value, Rounding rounding);
 
+/// A GPU turns an angle into revolutions with one multiplication in f32. So the
+/// error of a sine grows with its angle, as the ISA's bounds do.
+double reduceAngle(double angle);
+
 /// What an instruction does to a float before it writes it.
 struct Clamps {
   /// Takes `sat` and `relu`.
@@ -96,6 +100,8 @@ void addComparisons(Decoders &instructions);
 void addConversions(Decoders &instructions);
 void addFloatArithmetic(Decoders &instructions);
 void addIntegerArithmetic(Decoders &instructions);
+void addPureLibdevice(Decoders &instructions);
+void addVideoInstructions(Decoders &instructions);
 
 } // namespace mgpu::rt
 

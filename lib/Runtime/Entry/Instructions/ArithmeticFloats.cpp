@@ -220,9 +220,7 @@ static Decoder decodeFunction(Operation operation, bool isApproximate = true) {
   };
 }
 
-/// A GPU turns an angle into revolutions with one multiplication in f32. So the
-/// error of a sine grows with its angle, as the ISA's bounds do.
-static double reduceAngle(double angle) {
+double mgpu::rt::reduceAngle(double angle) {
   constexpr double revolution = 2 * std::numbers::pi;
   double exact = angle * static_cast<float>(1 / revolution);
   double cut =

@@ -105,26 +105,54 @@ static uint64_t getStateTag(const MBarrier &barrier) {
   return uint64_t{marker ^ barrier.getSerial()} << 32;
 }
 
+namespace {
+/// The state that an arrival with `.noComplete` gives. It makes room for the
+/// pending count by keeping only the low bits of the barrier and the phase.
+struct CountedState {
+  static constexpr uint64_t knownMarker = 0xA5, serials = 1 << 16,
+                            phases = 1 << 20;
+
+  uint64_t phase : 20, serial : 16, pending : 20, marker : 8;
+};
+} // namespace
+
 /// Returns the parity or the phase that a wait on `barrier` names.
 static int64_t takePhase(Agent &lane, MgpuiPhaseForm naming, Operands operands,
                          const BarrierSlot &barrier) {
   if (naming == MgpuiPhaseParity)
     return toUnsigned32(operands.in[1]);
   uint64_t state = operands.in[1] ^ lane.getOpaqueKey();
-  if (state >> 32 != getStateTag(useOwnBarrier(lane, barrier)) >> 32)
+  const MBarrier &own = useOwnBarrier(lane, barrier);
+  if (auto counted = std::bit_cast<CountedState>(state);
+      counted.marker == CountedState::knownMarker &&
+      counted.serial == own.getSerial() % CountedState::serials) {
+    uint64_t current = own.checker.getCurrentPhase();
+    uint64_t age = (current - counted.phase) % CountedState::phases;
+    if (age <= current)
+      return static_cast<int64_t>(current - age);
+  }
+  if (state >> 32 != getStateTag(own) >> 32)
     lane.halt(Check::BadParity, lane.id, " waits with ", operands.in[1],
               ", which no arrival by its block on this barrier has returned; "
               "for a parity, add .parity");
   return toUnsigned32(state) >> 1;
 }
 
-static uint64_t takeState(Agent &lane, const MBarrier &barrier) {
+static uint64_t takeState(Agent &lane, const MBarrier &barrier,
+                          bool isCounted) {
   if (&barrier.block != &lane.block)
     lane.report(
         Check::RemoteBarrierUse, lane.id, " takes a state from its arrival on ",
         barrier.checker.getName(), ", but only its own block's give one");
   lane.assumes(Premise::OpaqueBits);
   int64_t phase = barrier.checker.getCurrentPhase();
+  if (isCounted)
+    return std::bit_cast<uint64_t>(
+               CountedState{static_cast<uint64_t>(phase) % CountedState::phases,
+                            barrier.getSerial() % CountedState::serials,
+                            static_cast<uint64_t>(barrier.getPendingCount()),
+                            CountedState::knownMarker}) ^
+           lane.getOpaqueKey();
   return (getStateTag(barrier) | toUnsigned32((phase << 1) | (~phase & 1))) ^
          lane.getOpaqueKey();
 }
@@ -137,6 +165,7 @@ static Action decodeArrive(Form &form, int flags) {
   bool hasState = !form.signature.outputs.empty();
   form.expect(1 + hasOperand, hasState);
   bool needsState = hasState && form.signature.isUsed;
+  bool isCounted = needsState && (flags & MgpuiSyncNoComplete);
   auto getCountAndBytes = [=](Operands operands) {
     int64_t operand = hasOperand ? toUnsigned32(operands.in[1]) : 1;
     return std::pair(expects ? 1 : operand, expects ? operand : 0);
@@ -144,7 +173,7 @@ static Action decodeArrive(Form &form, int flags) {
   auto arrive = [=](Agent &lane, Operands operands) {
     MBarrier &target = barrier.use(lane, operands);
     if (needsState)
-      operands.out[0] = takeState(lane, target);
+      operands.out[0] = takeState(lane, target, isCounted);
     auto [count, bytes] = getCountAndBytes(operands);
     target.arrive(lane, count, bytes, flags);
   };
@@ -165,6 +194,9 @@ static Action decodeArrive(Form &form, int flags) {
   action.servesCohort = [=](Lane &cohort, Operands operands) {
     if (mayBeRemote(cohort))
       return true;
+    // Each lane finds another count.
+    if (isCounted)
+      return false;
     BarrierSlot slot = barrier.find(cohort, operands);
     const MBarrier *target =
         cohort.block.get<BarrierTable>().find(*slot.array, slot.index);
@@ -175,6 +207,27 @@ static Action decodeArrive(Form &form, int flags) {
   action.gathering = {
       .kind = Gathering::Convoy, .run = arriveAll, .applies = mayBeRemote};
   return action;
+}
+
+static Action decodePendingCount(Form &form) {
+  form.require(form.takeOneOf({"b64"}), ".b64");
+  form.expect(1, 1);
+  return inLane(
+      [isUsed = form.signature.isUsed](Agent &lane, Operands operands) {
+        auto state =
+            std::bit_cast<CountedState>(operands.in[0] ^ lane.getOpaqueKey());
+        if (state.marker != CountedState::knownMarker)
+          lane.halt(Check::BadParity, lane.id,
+                    " asks for the pending count of ", operands.in[0],
+                    ", which no arrival with .noComplete has returned");
+        operands.out[0] = state.pending;
+        if (isUsed && lane.cluster.kernel.countLanes() *
+                              lane.cluster.kernel.getClusterSize() >
+                          1)
+          lane.journal.choices.add(lane.site, Reach::None, [] {
+            return "a pending count can depend on the order of the arrivals";
+          });
+      });
 }
 
 /// A GPU keeps the lanes of a warp together where it can, and kernels count on
@@ -349,6 +402,7 @@ void mgpu::rt::addBarriers(Decoders &instructions) {
   instructions[Op::MbarrierArriveDrop] = with(decodeArrive, MgpuiSyncDrop);
   instructions[Op::MbarrierTestWait] = with(decodeTest, false);
   instructions[Op::MbarrierTryWait] = with(decodeTest, true);
+  instructions[Op::MbarrierPendingCount] = decodePendingCount;
   instructions[Op::Bar] = with(decodeNamedBarrier, true);
   instructions[Op::Barrier] = with(decodeNamedBarrier, false);
   instructions[Op::BarrierCluster] = decodeClusterBarrier;

@@ -85,6 +85,16 @@ void mgpu::rt::addControl(Decoders &instructions) {
   addBare(Op::Trap, [](Agent &lane) {
     lane.halt(Check::Assertion, lane.id, " runs a trap");
   });
+  addBare(Op::Brkpt, [](Agent &lane) {
+    lane.halt(Check::Assertion, lane.id,
+              " runs a brkpt, and no debugger can resume it");
+  });
+  // Only a profiler sees an event.
+  instructions[Op::Pmevent] = [](Form &form) {
+    form.take("mask");
+    form.expect(1, 0);
+    return onOperands([](Operands) {});
+  };
   addBare(Op::GridWait, [](Agent &lane) { waitForLaunchBefore(lane.start()); });
   instructions[Op::GridLaunchDependents] = [](Form &form) {
     form.expect(0, 0);

@@ -81,6 +81,9 @@ static Action decodeBulk(Form &form, const Route &route,
   int count = 3 + !route.isStore() + route.isMulticast() +
               form.takeCacheHints() + isMasked;
   form.expect(count, 0);
+  bool needsMultimem = form.opcode.has(mgpu::ptx::Multimem);
+  if (needsMultimem && !route.isStore())
+    form.refuse("it needs .global.shared::cta");
   return inLane([=](Agent &agent, Operands operands) {
     Inputs in = operands.in;
     int64_t bytes = static_cast<uint32_t>(in[2]);
@@ -101,11 +104,16 @@ static Action decodeBulk(Form &form, const Route &route,
     if (route.isLoad())
       keepIntegersAt(agent, in[1]);
     View target = getBulkSide(agent, in[0], route.target, type, bytes);
+    if (needsMultimem && !target.buffer->isMultimem())
+      agent.halt(Check::MultimemMisuse, agent.id,
+                 " gives a multimem instruction an ordinary address of '",
+                 target.buffer->name, "'");
     View source = getBulkSide(agent, in[1], route.source, type, bytes);
     if (isMasked)
       storeMasked(agent, source, target, in[count - 1]);
     else if (route.isStore())
-      copyOut(agent, source, target, Engine::Bulk, reduction);
+      copyOut(agent, source, target, Engine::Bulk, reduction,
+              needsMultimem ? MgpuiScopeSystem : MgpuiScopeDevice);
     else if (route.isLoad())
       copyIn(agent, source, target, Engine::Bulk, std::nullopt,
              route.getSignal(agent, in[3], in + 4));
@@ -316,8 +324,9 @@ void mgpu::rt::addCopies(Decoders &instructions) {
   addGroups(instructions);
   instructions[Op::CpAsync] = decodeCpAsync;
   instructions[Op::CpAsyncArrive] = decodeCpAsyncArrive;
-  instructions[Op::BulkCopy] = decodeBulkCopy;
-  instructions[Op::BulkReduce] = decodeBulkReduction;
+  instructions[Op::BulkCopy] = instructions[Op::MultimemCopy] = decodeBulkCopy;
+  instructions[Op::BulkReduce] = instructions[Op::MultimemReduce] =
+      decodeBulkReduction;
   instructions[Op::BulkPrefetch] = decodeBulkPrefetch;
   instructions[Op::StAsync] = [](Form &form) {
     return decodeAsyncStore(form, MgpuiReduceNone);

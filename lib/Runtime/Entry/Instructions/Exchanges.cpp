@@ -240,6 +240,22 @@ static Action decodeRedux(Form &form) {
   });
 }
 
+/// Gives the lanes that have come here together, as a GPU mostly does. PTX lets
+/// any of them come apart, and no schedule here tries that.
+static Action decodeActiveMask(Form &form) {
+  form.require(form.takeOneOf({"b32"}), ".b32");
+  form.expect(0, 1);
+  return atOnce([isUsed = form.signature.isUsed](Warp &warp, LaneMask lanes,
+                                                 Operands operands) {
+    operands.out.setAll(0, lanes, [lanes](int) { return lanes; });
+    if (isUsed && !std::has_single_bit(warp.live | warp.exited))
+      warp.journal.choices.add(warp.site, Reach::None, [] {
+        return "the compiler and the scheduler decide which lanes activemask "
+               "finds together";
+      });
+  });
+}
+
 void mgpu::rt::addExchanges(Decoders &instructions) {
   instructions[Op::Shfl] = decodeShuffle;
   instructions[Op::Vote] = decodeVote;
@@ -251,7 +267,5 @@ void mgpu::rt::addExchanges(Decoders &instructions) {
   instructions[Op::MatchAll] = [](Form &form) {
     return decodeMatch(form, /*needsAll=*/true);
   };
-  instructions[Op::Activemask] = [](Form &form) -> Action {
-    form.refuse("which lanes run together depends on the compiler");
-  };
+  instructions[Op::Activemask] = decodeActiveMask;
 }

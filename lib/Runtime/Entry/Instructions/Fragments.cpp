@@ -3,13 +3,14 @@
 #include "Entry/Instructions/Fragments.h"
 
 #include "Numerics/Items.h"
+#include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
 static constexpr int blockRows = 8;
 static constexpr int lanesPerRow = 4;
 
-static constexpr std::array<MmaType, 13> mmaTypes = {{
+static constexpr std::array<MmaType, 16> mmaTypes = {{
     {"f16", ElementType::F16, 16},
     {"bf16", ElementType::BF16, 16},
     {"tf32", ElementType::F32, 32},
@@ -17,6 +18,10 @@ static constexpr std::array<MmaType, 13> mmaTypes = {{
     {"f64", ElementType::F64, 64},
     {"e4m3", ElementType::F8E4M3FN, 8},
     {"e5m2", ElementType::F8E5M2, 8},
+    // These take a byte each, unless the instruction's kind packs them.
+    {"e3m2", ElementType::F6E3M2FN, 8},
+    {"e2m3", ElementType::F6E2M3FN, 8},
+    {"e2m1", ElementType::F4E2M1FN, 8},
     {"s32", ElementType::I32, 32},
     {"s8", ElementType::I8, 8},
     {"u8", ElementType::U8, 8},
@@ -158,6 +163,35 @@ void Fragment::scatter(const Meeting &warp, int first,
           return bits;
         });
       });
+}
+
+Nibbles mgpu::rt::gatherMetadata(Agent &warp, const Meeting &lanes, int index,
+                                 const MmaType &type, int k, bool isOrdered) {
+  constexpr int rows = 16;
+  int perRow = k / type.getChunk();
+  int givers = perRow / 4;
+  uint64_t selector = lanes.getUniform(warp, index + 1);
+  checkSparsitySelector(warp, selector, perRow);
+  // A register is split between the two rows, unless the elements are narrow.
+  int run = type.bits >= 16 ? 4 : 8;
+  Nibbles nibbles;
+  for (int row = 0; row < rows; ++row)
+    for (int chunk = 0; chunk < perRow; ++chunk) {
+      int position = ((((chunk / run) * 2) + (row / 8)) * run) + (chunk % run);
+      uint64_t lane =
+          (int64_t{row} % 8 * 4) + (selector * givers) + (position / 8);
+      uint64_t nibble =
+          lanes.getOperands(lane).in[index] >> (position % 8 * 4) & 15;
+      uint64_t first = nibble % 4, second = nibble / 4;
+      if (type.getChunk() == 2
+              ? nibble != 4 && nibble != 14
+              : first == second || (isOrdered && first > second))
+        warp.report(Check::BadMetadata, "lane ", lane, " of ", warp.id,
+                    " gives the metadata ", nibble, " for chunk ", chunk,
+                    " of row ", row, ", which this instruction does not take");
+      nibbles[(row * perRow) + chunk] = static_cast<std::byte>(nibble);
+    }
+  return nibbles;
 }
 
 Pool::Lease mgpu::rt::spreadBits(Pool &pool, const std::byte *packed,

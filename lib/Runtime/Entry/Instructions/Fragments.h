@@ -17,6 +17,8 @@ struct MmaType {
   int bits;
 
   bool is(std::string_view other) const { return name == other; }
+  /// Returns how many elements of a sparse A share a nibble of metadata.
+  int getChunk() const { return bits == 32 ? 2 : bits == 4 ? 8 : 4; }
 };
 
 MmaType getMmaType(std::string_view name);
@@ -49,6 +51,14 @@ struct Fragment {
   /// How many consecutive registers lie side by side.
   int run = 1;
 };
+
+/// The metadata of 16 rows of a sparse A. A row has at most 16 nibbles.
+using Nibbles = std::array<std::byte, size_t{16} * 16>;
+
+/// Reads the input `index` of the lanes that the selector after it picks. Each
+/// four lanes describe two rows, and each of them gives eight nibbles.
+Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
+                       const MmaType &type, int k, bool isOrdered);
 
 /// Returns `count` elements of fewer than eight `bits` with a byte for each.
 Pool::Lease spreadBits(Pool &pool, const std::byte *packed, int64_t count,

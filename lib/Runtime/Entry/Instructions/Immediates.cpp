@@ -31,7 +31,9 @@ static Check getCheckOfForm(const MatchedOpcode &opcode) {
 static void checkOpcode(Context &context, const MatchedOpcode &opcode) {
   if (opcode.archs[static_cast<size_t>(context.options.arch)])
     return;
-  std::string what = concat("the instruction '", opcode.getText(), "'");
+  bool isRegister = opcode.getText().starts_with('%');
+  std::string what = concat(isRegister ? "the register '" : "the instruction '",
+                            opcode.getText(), "'");
   if (!opcode.flaw.empty())
     context.report(getCheckOfForm(opcode), "no target has ", what, ": ",
                    opcode.flaw);
@@ -70,6 +72,7 @@ private:
   void addNamedBarrier();
   void addCpAsync();
   void addProduct();
+  void addSparsitySelector(size_t input);
   void addWgmma();
   void addTcgen05Mma();
 
@@ -133,12 +136,33 @@ static WgmmaForm readProduct(const MatchedOpcode &opcode) {
 }
 
 void InputLimits::addProduct() {
-  if (!opcode.has("sp") && !opcode.has("sp::ordered_metadata"))
+  // Each operand's scales have a register and two selectors.
+  constexpr size_t scaleInputs = 6;
+  size_t end = opcode.inputs - (opcode.has("block_scale") ? scaleInputs : 0);
+  if (opcode.has("sp") || opcode.has("sp::ordered_metadata"))
+    addSparsitySelector(end - 1);
+  if (end >= opcode.inputs)
     return;
+  int count = opcode.has("scale_vec::4X")    ? 4
+              : opcode.has("kind::mxf8f6f4") ? 1
+                                             : 2;
+  for (bool isA : {true, false}) {
+    size_t first = end + (isA ? 0 : scaleInputs / 2);
+    ifConstant(first + 1, [=](Context &context, int64_t byte) {
+      checkScaleSelectors(context, isA, count, byte, 0);
+    });
+    ifConstant(first + 2, [=](Context &context, int64_t lane) {
+      checkScaleSelectors(context, isA, count, 0, lane);
+    });
+  }
+}
+
+void InputLimits::addSparsitySelector(size_t input) {
   WgmmaForm form = readProduct(opcode);
-  int chunk = getSparseChunk(form.a, getInfo(form.a).bits);
-  needImmediate(opcode.inputs - 1, "sparsity selector");
-  ifConstant(opcode.inputs - 1, [=](Context &context, int64_t selector) {
+  bool isPadded = opcode.has("kind::f8f6f4") || opcode.has("kind::mxf8f6f4");
+  int chunk = getSparseChunk(form.a, isPadded ? 8 : getInfo(form.a).bits);
+  needImmediate(input, "sparsity selector");
+  ifConstant(input, [=](Context &context, int64_t selector) {
     checkSparsitySelector(context, selector, static_cast<int>(form.k) / chunk);
   });
 }
@@ -161,6 +185,8 @@ void InputLimits::addWgmma() {
       return;
   }
   size_t input = opcode.inputs - signs - transposes;
+  if (opcode.has("sp"))
+    addSparsitySelector(input - 2);
   if (getInput(input - 1).value)
     needOneOf(input - 1, "scale-d", {0, 1});
   for (; signs > 0; --signs)
@@ -204,6 +230,8 @@ std::vector<Demand> InputLimits::find() {
     break;
   case Op::BulkCopy:
   case Op::BulkReduce:
+  case Op::MultimemCopy:
+  case Op::MultimemReduce:
     ifConstant(2, &checkBulkSize);
     break;
   case Op::BulkPrefetch:
@@ -242,6 +270,15 @@ std::vector<Demand> InputLimits::find() {
     break;
   case Op::TensormapPublish:
     needOneOf(2, "size", {128});
+    break;
+  case Op::Pmevent:
+    needImmediate(0, "event");
+    ifConstant(0, [limit = opcode.has("mask") ? 1 << 16 : 16](Context &context,
+                                                              int64_t event) {
+      if (event < 0 || event >= limit)
+        context.report(Check::MissingFeature, "this pmevent takes 0 to ",
+                       limit - 1, ", found ", event);
+    });
     break;
   case Op::Lop3:
     needImmediate(3, "table");

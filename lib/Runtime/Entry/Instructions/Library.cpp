@@ -130,6 +130,7 @@ void mgpu::rt::addLibrary(FunctionDecoders &functions) {
   addConversionChecks(functions);
   addCounters(functions);
   addDevices(functions);
+  addLibdevice(functions);
   addStack(functions);
   addStreams(functions);
   addPrinting(functions);

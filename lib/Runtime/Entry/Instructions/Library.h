@@ -15,6 +15,8 @@ void addPrinting(FunctionDecoders &functions);
 void addConversionChecks(FunctionDecoders &functions);
 void addDevices(FunctionDecoders &functions);
 void addCounters(FunctionDecoders &functions);
+/// Adds those functions of libdevice that take a pointer.
+void addLibdevice(FunctionDecoders &functions);
 void addStreams(FunctionDecoders &functions);
 
 } // namespace mgpu::rt

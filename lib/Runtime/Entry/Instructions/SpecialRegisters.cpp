@@ -134,19 +134,35 @@ static int64_t readTime(Agent &lane) {
   return lane.cluster.getTick() * cyclesPerTick;
 }
 
-/// A GPU could give these other values, which no schedule here tries.
+/// A GPU could give it another value, which no schedule here tries.
+template <typename Read>
+static Action readUnpredictably(Form &form, Read read) {
+  form.expect(0, 1);
+  return inLane(
+      [read, &signature = form.signature](Agent &lane, Operands operands) {
+        operands.out[0] = read(lane);
+        if (signature.isUsed)
+          lane.journal.choices.add(lane.site, Reach::None, [&] {
+            return concat("a GPU can give ", signature.name, " any value");
+          });
+      });
+}
+
+static int64_t countUserSmem(Agent &lane) {
+  return lane.cluster.kernel.smemBytes - lane.cluster.kernel.reservedSmemBytes;
+}
+
+/// Returns a shared address.
+static int64_t findReservedSmem(Agent &lane) {
+  const Kernel &kernel = lane.cluster.kernel;
+  return (int64_t{lane.block.rank} << rankShift) + kernel.dynamicSmemStart -
+         kernel.reservedSmemBytes;
+}
+
 static void addUnpredictableRegisters(Decoders &instructions) {
   auto add = [&](Op op, ReadScalar read) {
-    instructions[op] = [=](Form &form) {
-      form.expect(0, 1);
-      return inLane(
-          [=, isUsed = form.signature.isUsed](Agent &lane, Operands operands) {
-            operands.out[0] = read(lane);
-            if (isUsed)
-              lane.journal.choices.add(lane.site, Reach::None, [&] {
-                return concat("a GPU can give ", getName(op), " any value");
-              });
-          });
+    instructions[op] = [read](Form &form) {
+      return readUnpredictably(form, read);
     };
   };
   for (Op op : {Op::Clock, Op::Clock64, Op::Globaltimer, Op::GlobaltimerLo})
@@ -158,8 +174,18 @@ static void addUnpredictableRegisters(Decoders &instructions) {
       [](Agent &lane) { return lane.id.getThread() / threadsPerWarp; });
   // A GPU may skip numbers of SMs, and rounds shared memory up.
   add(Op::Nsmid, [](Agent &lane) { return lane.system.device.sms; });
-  add(Op::TotalSmemSize,
-      [](Agent &lane) { return lane.cluster.kernel.smemBytes; });
+  add(Op::TotalSmemSize, countUserSmem);
+  add(Op::AggrSmemSize, [](Agent &lane) {
+    return countUserSmem(lane) + lane.getTarget().reservedSmemBytes;
+  });
+  add(Op::Gridid, [](Agent &lane) { return lane.cluster.kernel.id; });
+  // Its place is mgpu's own, and so only good as an address.
+  add(Op::ReservedSmemBegin, findReservedSmem);
+  add(Op::ReservedSmemEnd, [](Agent &lane) {
+    return findReservedSmem(lane) + lane.cluster.kernel.reservedSmemBytes;
+  });
+  add(Op::ReservedSmemCap,
+      [](Agent &lane) { return lane.getTarget().reservedSmemBytes; });
   add(Op::Smid, [](Agent &lane) {
     int64_t block =
         (lane.cluster.number * lane.cluster.kernel.getClusterSize()) +
@@ -168,9 +194,65 @@ static void addUnpredictableRegisters(Decoders &instructions) {
   });
 }
 
+static int takeRegisterNumber(Form &form, int count) {
+  int number = form.require(form.opcode.getNumber(), "a number");
+  if (number >= count)
+    form.refuse(concat("its number must be below ", count));
+  return number;
+}
+
+/// The driver sets these. In a cooperative launch, 1 and 2 have the high and
+/// the low half of the address of its workspace.
+static Action decodeEnvironment(Form &form) {
+  int number = takeRegisterNumber(form, 32);
+  if (number != 1 && number != 2)
+    return readUnpredictably(form, [](Agent &) { return 0; });
+  return readInWarp(form, [shift = number == 1 ? 32 : 0](Warp &warp) {
+    const std::vector<uint64_t> &all = warp.cluster.kernel.workspaces;
+    uint64_t address = all.empty() ? 0 : all[warp.cluster.device];
+    return inEveryLane(static_cast<uint32_t>(address >> shift));
+  });
+}
+
+static Action decodeIsExplicitCluster(Form &form) {
+  form.expect(0, 1);
+  return inLane([isUsed = form.signature.isUsed](Agent &lane,
+                                                 Operands operands) {
+    bool hasPeers = lane.cluster.kernel.getClusterSize() > 1;
+    operands.out[0] = hasPeers;
+    if (isUsed && !hasPeers)
+      lane.journal.choices.add(lane.site, Reach::None, [] {
+        return "a launch does not record whether it has asked for clusters of "
+               "one block";
+      });
+  });
+}
+
+static void addDriverRegisters(Decoders &instructions) {
+  instructions[Op::Envreg] = decodeEnvironment;
+  instructions[Op::IsExplicitCluster] = decodeIsExplicitCluster;
+  // No launch is part of a graph.
+  instructions[Op::CurrentGraphExec] = [](Form &form) {
+    return readInWarp(form, [](Warp &) { return inEveryLane(0); });
+  };
+  instructions[Op::Pm] = instructions[Op::Pm64] = [](Form &form) {
+    takeRegisterNumber(form, 8);
+    return readUnpredictably(form, [](Agent &) { return 0; });
+  };
+  // Cooperative groups keep the barriers of their large tiles at the second.
+  instructions[Op::ReservedSmemOffset] = [](Form &form) {
+    int half = takeRegisterNumber(form, 2);
+    return readUnpredictably(form, [half](Agent &lane) {
+      return findReservedSmem(lane) +
+             (half * lane.cluster.kernel.reservedSmemBytes / 2);
+    });
+  };
+}
+
 void mgpu::rt::addSpecialRegisters(Decoders &instructions) {
   addVectorRegisters(instructions);
   addLaneRegisters(instructions);
   addScalarRegisters(instructions);
   addUnpredictableRegisters(instructions);
+  addDriverRegisters(instructions);
 }

@@ -196,6 +196,11 @@ static Action decodeTensorLoad(Form &form, Route route) {
   return inLane([=](Agent &agent, Operands operands) {
     Inputs in = operands.in;
     TensorRequest request(agent, walk, in + 1, in + barrier + 1);
+    if (route.target == StateSpace::Cluster && agent.getTarget().isBlackwell &&
+        (request.map.type >= MapType::U4 || request.map.hasWideAtoms()))
+      requireFeature(agent, &Target::hasTcgen05,
+                     "a copy into .shared::cluster with elements of 4 or 6 "
+                     "bits, or with a swizzle of wide atoms,");
     keepIntegers(agent, *request.map.start.buffer);
     View rows =
         getSharedRows(agent, request.map, resolve(agent, in[0], route.target),

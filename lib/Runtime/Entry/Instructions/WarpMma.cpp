@@ -18,6 +18,16 @@ struct WarpTyping {
 } // namespace
 
 static bool hasWarpTyping(const WarpProduct &product) {
+  if (product.kind != WarpProduct::Plain) {
+    auto fits = [&](const MmaType &type) {
+      const ElementInfo &info = getInfo(type.element);
+      return info.kind == NumberKind::Float && info.bits <= type.bits &&
+             type.bits <= 8;
+    };
+    return fits(product.a) && fits(product.b) && product.c.is(product.d.name) &&
+           (product.d.is("f32") ||
+            (product.d.is("f16") && product.kind == WarpProduct::F8F6F4));
+  }
   static constexpr std::array<WarpTyping, 8> typings = {{
       {{"f16"}, {"f16", "f32"}},
       {{"bf16"}, {"f32"}},
@@ -51,6 +61,12 @@ WarpProduct::WarpProduct(Form &form, MmaFamily family) : family(family) {
     c = a;
     a = b = getMmaType("f16");
   }
+  if (family == MmaFamily::Mma)
+    kind = static_cast<Kind>(form.takeOneOf({"kind::f8f6f4", "kind::mxf8f6f4",
+                                             "kind::mxf4", "kind::mxf4nvf4"})
+                                 .value_or(Plain));
+  if (kind == MxF4 || kind == MxF4NvF4)
+    a.bits = b.bits = 4;
   if (!hasWarpTyping(*this))
     form.refuse("it has no such types");
   saturates = d.is("s32") && form.take("satfinite");
@@ -107,9 +123,27 @@ static void countDifferences(Agent &warp, const Mma &mma, Pool::Lease &left,
   runMma(warp, MmaFamily::Mma, mma);
 }
 
+/// Returns the elements with a byte for each, in its low bits. It is empty if
+/// they lie so already. A byte holds six bits at its bottom, and four in its
+/// middle.
+static Pool::Lease spreadOperand(Pool &pool, const MmaType &type,
+                                 const std::byte *items, int64_t count) {
+  if (type.bits < 8)
+    return spreadBits(pool, items, count, type.bits);
+  int bits = getInfo(type.element).bits;
+  if (bits >= 8)
+    return {};
+  Pool::Lease bare = pool.lease(count);
+  std::transform(items, items + count, bare.data(), [bits](std::byte item) {
+    return item >> (6 - bits) & static_cast<std::byte>(lowBits(bits));
+  });
+  return bare;
+}
+
 Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
                              const std::byte *right, const std::byte *addend,
-                             const std::byte *metadata) const {
+                             const std::byte *metadata,
+                             const BlockScales *scales) const {
   Pool &pool = warp.worker.pool;
   chargeProduct(warp, m, n, k);
   int64_t count = int64_t{m} * n;
@@ -119,14 +153,11 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
     multiplyDoubles(*this, left, right, sums.data());
     return sums;
   }
-  Pool::Lease leftItems, rightItems;
-  if (a.bits < 8) {
-    leftItems =
-        spreadBits(pool, left, int64_t{m} * (metadata ? k / 2 : k), a.bits);
-    rightItems = spreadBits(pool, right, int64_t{n} * k, b.bits);
-    left = leftItems.data();
-    right = rightItems.data();
-  }
+  Pool::Lease leftItems =
+      spreadOperand(pool, a, left, int64_t{m} * (metadata ? k / 2 : k));
+  Pool::Lease rightItems = spreadOperand(pool, b, right, int64_t{n} * k);
+  left = leftItems.data() ? leftItems.data() : left;
+  right = rightItems.data() ? rightItems.data() : right;
   Mma mma{.m = m,
           .n = n,
           .k = k,
@@ -134,7 +165,7 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
                 .items = left,
                 .transposed = false,
                 .metadata = metadata,
-                .chunk = getChunk()},
+                .chunk = a.getChunk()},
           .b = {b.element, right, true},
           .resultType = wider,
           .result = sums.data(),
@@ -142,6 +173,11 @@ Pool::Lease WarpProduct::run(Agent &warp, const std::byte *left,
           .instructionK = k,
           .accumulate = true,
           .saturate = saturates};
+  if (scales) {
+    mma.a.scales = scales->ofA.data();
+    mma.b.scales = scales->ofB.data();
+    mma.a.scaleRun = mma.b.scaleRun = k / scales->count;
+  }
   if (isXor)
     countDifferences(warp, mma, leftItems, rightItems);
   else
@@ -166,37 +202,55 @@ static bool hasMmaShape(const WarpProduct &product, int k) {
                          : product.m == 8 && bits == 128 && product.d.is("s32");
 }
 
-/// A row has at most 16 nibbles.
-using Nibbles = std::array<std::byte, size_t{16} * 16>;
+namespace {
+/// What the modifiers of a block-scaled mma say of its scales.
+struct ScaleFormat {
+  ScaleFormat(Form &form, WarpProduct::Kind kind);
 
-/// Reads the input `index` of the lanes that the selector after it picks. Each
-/// four lanes describe two rows, and each of them gives eight nibbles.
-static Nibbles gatherMetadata(Agent &warp, const Meeting &lanes, int index,
-                              const WarpProduct &product, bool isOrdered) {
-  int perRow = product.k / product.getChunk();
-  int givers = perRow / 4;
-  uint64_t selector = lanes.getUniform(warp, index + 1);
-  checkSparsitySelector(warp, selector, perRow);
-  // A register is split between the two rows, unless the elements are narrow.
-  int run = product.a.bits >= 16 ? 4 : 8;
-  Nibbles nibbles;
-  for (int row = 0; row < product.m; ++row)
-    for (int chunk = 0; chunk < perRow; ++chunk) {
-      int position = ((((chunk / run) * 2) + (row / 8)) * run) + (chunk % run);
-      uint64_t lane =
-          (int64_t{row} % 8 * 4) + (selector * givers) + (position / 8);
-      uint64_t nibble =
-          lanes.getOperands(lane).in[index] >> (position % 8 * 4) & 15;
-      uint64_t first = nibble % 4, second = nibble / 4;
-      if (product.getChunk() == 2
-              ? nibble != 4 && nibble != 14
-              : first == second || (isOrdered && first > second))
-        warp.report(Check::BadMetadata, "lane ", lane, " of ", warp.id,
-                    " gives the metadata ", nibble, " for chunk ", chunk,
-                    " of row ", row, ", which this instruction does not take");
-      nibbles[(row * perRow) + chunk] = static_cast<std::byte>(nibble);
+  /// Takes a register, a byte and a lane in each four for A, from the input
+  /// `first` on, and then the same for B.
+  BlockScales gather(Agent &warp, const Meeting &lanes, int first) const;
+
+  static constexpr int inputs = 6;
+  int count;
+  bool isE4M3;
+};
+} // namespace
+
+ScaleFormat::ScaleFormat(Form &form, WarpProduct::Kind kind) {
+  form.require(form.takeOneOf({"block_scale"}), ".block_scale");
+  isE4M3 = form.require(form.takeOneOf({"ue8m0", "ue4m3"}), "a type of scale");
+  std::optional<int> given = form.takeNumber("scale_vec::", "X");
+  bool isFree = kind == WarpProduct::MxF4NvF4;
+  int usual = kind == WarpProduct::MxF8F6F4 ? 1 : 2;
+  count = isFree ? form.require(given, "a .scale_vec") : given.value_or(usual);
+  if ((!isFree || count != 4) && (count != usual || isE4M3))
+    form.refuse("its kind has no such scales");
+}
+
+BlockScales ScaleFormat::gather(Agent &warp, const Meeting &lanes,
+                                int first) const {
+  BlockScales scales{count};
+  for (bool isA : {true, false}) {
+    int input = first + (isA ? 0 : inputs / 2);
+    auto byte = static_cast<uint16_t>(lanes.getUniform(warp, input + 1));
+    auto giver = static_cast<uint16_t>(lanes.getUniform(warp, input + 2));
+    checkScaleSelectors(warp, isA, count, byte, giver);
+    // Rows r and r + 8 of A come from a pair of lanes.
+    for (int row = 0; row < (isA ? 16 : 8); ++row) {
+      int lane = (row % 8 * 4) + (isA ? (2 * giver) + (row / 8) : giver);
+      uint64_t bits = lanes.getOperands(lane).in[input] >> (8 * byte);
+      for (int i = 0; i < count; ++i, bits >>= 8) {
+        if (isE4M3 && (bits & 0x80))
+          warp.report(Check::NotModelled,
+                      "a negative scale is not modelled: ue4m3 has no sign");
+        (isA ? scales.ofA : scales.ofB)[(row * count) + i] = static_cast<float>(
+            decode(isE4M3 ? ElementType::F8E4M3FN : ElementType::F8E8M0FNU,
+                   bits & 0xFF));
+      }
     }
-  return nibbles;
+  }
+  return scales;
 }
 
 static Action decodeMma(Form &form) {
@@ -206,7 +260,11 @@ static Action decodeMma(Form &form) {
   isOrdered |= form.opcode.has("e4m3") || form.opcode.has("e5m2");
   WarpProduct product(form, MmaFamily::Mma);
   int storedK = isSparse ? product.k / 2 : product.k;
+  std::optional<ScaleFormat> scaling;
+  if (product.kind != WarpProduct::Plain && product.kind != WarpProduct::F8F6F4)
+    scaling.emplace(form, product.kind);
   if (!hasMmaShape(product, storedK) ||
+      (scaling && storedK * product.a.bits != 256) ||
       (isSparse && (product.m != 16 || product.k % 2 != 0 ||
                     product.a.is("f64") || product.a.is("b1"))))
     form.refuse("its shape does not fit its types");
@@ -216,7 +274,8 @@ static Action decodeMma(Form &form) {
   auto b = Fragment::ofOperand(product.n, product.k, product.b);
   auto c = Fragment::ofAccumulator(product.m, product.n, product.c);
   auto d = Fragment::ofAccumulator(product.m, product.n, product.d);
-  form.expect(a.registers + b.registers + c.registers + (isSparse ? 2 : 0),
+  form.expect(a.registers + b.registers + c.registers + (isSparse ? 2 : 0) +
+                  (scaling ? ScaleFormat::inputs : 0),
               d.registers);
 
   return inWarp([=](Agent &warp, const Meeting &lanes) {
@@ -232,10 +291,14 @@ static Action decodeMma(Form &form) {
     Pool::Lease addend = gather(c);
     Nibbles metadata;
     if (isSparse)
-      metadata = gatherMetadata(warp, lanes, next, product, isOrdered);
-    Pool::Lease sums =
-        product.run(warp, left.data(), right.data(), addend.data(),
-                    isSparse ? metadata.data() : nullptr);
+      metadata =
+          gatherMetadata(warp, lanes, next, product.a, product.k, isOrdered);
+    std::optional<BlockScales> scales;
+    if (scaling)
+      scales = scaling->gather(warp, lanes, next + (isSparse ? 2 : 0));
+    Pool::Lease sums = product.run(
+        warp, left.data(), right.data(), addend.data(),
+        isSparse ? metadata.data() : nullptr, scales ? &*scales : nullptr);
     d.scatter(lanes, 0, sums.data());
   });
 }

@@ -8,6 +8,13 @@
 
 namespace mgpu::rt {
 
+/// The factors of a block-scaled product, as in an `MmaOperand`.
+struct BlockScales {
+  /// How many each row of A, and each column of B, has.
+  int count;
+  std::array<float, size_t{16} * 4> ofA = {}, ofB = {};
+};
+
 /// D = A x B + C, as both mma and wmma have it.
 struct WarpProduct {
   /// Takes the shape, the types and what modifies the arithmetic. Refuses types
@@ -17,13 +24,14 @@ struct WarpProduct {
   /// The matrices are dense and packed. B is N x K, and the others row-major.
   /// `metadata` is as in an `MmaOperand`. Returns D.
   Pool::Lease run(Agent &warp, const std::byte *left, const std::byte *right,
-                  const std::byte *addend,
-                  const std::byte *metadata = nullptr) const;
+                  const std::byte *addend, const std::byte *metadata = nullptr,
+                  const BlockScales *scales = nullptr) const;
 
-  /// Returns how many elements of a sparse A share a nibble of metadata.
-  int getChunk() const { return a.bits == 32 ? 2 : a.bits == 4 ? 8 : 4; }
+  /// The `.kind` of an mma on narrow floats. The last three are block-scaled.
+  enum Kind : uint8_t { F8F6F4, MxF8F6F4, MxF4, MxF4NvF4, Plain };
 
   MmaFamily family;
+  Kind kind = Plain;
   int m, n, k;
   MmaType a, b, c, d;
   bool saturates = false;

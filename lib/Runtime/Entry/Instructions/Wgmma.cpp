@@ -16,7 +16,8 @@
 using namespace mgpu::rt;
 
 static constexpr int warpRows = wgmmaM / warpsPerWarpgroup;
-/// What one instruction takes of each row.
+/// What one instruction takes of each row. That of B is twice as much if A is
+/// sparse.
 static constexpr int stepBytes = 32;
 static constexpr int registersOfA = 4;
 
@@ -39,6 +40,8 @@ public:
   void operator()(Agent &warp, const Meeting &lanes) const;
 
 private:
+  /// Returns how many inputs of a step give A and B. The metadata follows them.
+  int countFactors() const { return (hasAInRegisters ? registersOfA : 1) + 1; }
   void checkUniform(Agent &warp, const Meeting &lanes) const;
   Steps readStep(const Meeting &lanes, int index) const;
   bool append(Agent &warp, Steps &step, const Steps &next) const;
@@ -53,7 +56,7 @@ private:
 
   MmaType a, b, d;
   int n, k;
-  bool saturates;
+  bool isSparse, saturates;
   Fragment accumulator;
   bool hasAInRegisters;
   int inputsPerStep;
@@ -69,8 +72,7 @@ static MatrixDescriptor decodeDescriptor(uint64_t bits) {
 }
 
 WgmmaChain::WgmmaChain(Form &form) {
-  if (form.take("sp"))
-    form.refuse("its A is sparse");
+  isSparse = form.take("sp");
   takeSyncAligned(form);
   auto shape = form.require(form.takeShape(), "a shape");
   saturates = form.take("satfinite");
@@ -82,12 +84,13 @@ WgmmaChain::WgmmaChain(Form &form) {
   // The machine reports the other limits, since it can compute in spite of
   // them.
   if (!(d.is("f16") || d.is("f32") || d.is("s32")) || a.bits != b.bits ||
-      a.bits == 4 || a.bits == 64 || a.is("f32") || b.is("f32"))
+      std::min(getInfo(a.element).bits, getInfo(b.element).bits) < 8 ||
+      a.bits == 64 || a.is("f32") || b.is("f32") || (isSparse && a.is("b1")))
     form.refuse("it has no such types");
   if (a.is("b1") && !(form.take("and") && form.take("popc")))
     form.refuse("it needs .and.popc");
   if (shape[0] != wgmmaM || n < 8 || n > 1024 || n % 8 != 0 ||
-      k != stepBytes * 8 / a.bits)
+      k != (isSparse ? 2 : 1) * stepBytes * 8 / a.bits)
     form.refuse("it has no such shape");
   accumulator = Fragment::ofAccumulator(warpRows, n, d);
 
@@ -106,7 +109,7 @@ WgmmaChain::WgmmaChain(Form &form) {
                     signature.inputs[accumulator.registers] != 64;
   int signs = d.is("s32") ? 0 : 2;
   int transposes = a.bits == 16 ? 2 - hasAInRegisters : 0;
-  inputsPerStep = (hasAInRegisters ? registersOfA : 1) + 2 + signs + transposes;
+  inputsPerStep = countFactors() + (isSparse ? 2 : 0) + 1 + signs + transposes;
   form.expect(accumulator.registers + (steps * inputsPerStep) +
                   accumulatorTags + aTags,
               accumulator.registers + isTagged);
@@ -116,8 +119,9 @@ WgmmaChain::WgmmaChain(Form &form) {
 void WgmmaChain::checkUniform(Agent &warp, const Meeting &lanes) const {
   for (int step = 0; step < steps; ++step)
     for (int i = hasAInRegisters ? registersOfA : 0; i < inputsPerStep; ++i)
-      lanes.getUniform(warp,
-                       accumulator.registers + (step * inputsPerStep) + i);
+      if (!isSparse || i != countFactors())
+        lanes.getUniform(warp,
+                         accumulator.registers + (step * inputsPerStep) + i);
 }
 
 Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
@@ -129,6 +133,7 @@ Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   else
     step.a = take();
   step.b = take();
+  next += isSparse ? 2 : 0;
   step.accumulates = take() != 0;
   for (int side = 0; side < 2 && !d.is("s32"); ++side)
     step.negates ^= take() != 1;
@@ -136,7 +141,9 @@ Steps WgmmaChain::readStep(const Meeting &lanes, int index) const {
   bool transposesB = a.bits == 16 && take() != 0;
   step.formatOfA = {a.element, wgmmaM, getInstructionK(a.element),
                     !transposesA};
-  step.formatOfB = {b.element, n, getInstructionK(b.element), !transposesB};
+  step.formatOfB = {b.element, n,
+                    (isSparse ? 2 : 1) * getInstructionK(b.element),
+                    !transposesB};
   return step;
 }
 
@@ -153,7 +160,7 @@ bool WgmmaChain::append(Agent &warp, Steps &step, const Steps &next) const {
   };
   Steps both = step;
   ++both.count;
-  if (!next.accumulates || next.negates != step.negates ||
+  if (isSparse || !next.accumulates || next.negates != step.negates ||
       !(hasAInRegisters ||
         extend(step.a, both.formatOfA, next.a, next.formatOfA)) ||
       !extend(step.b, both.formatOfB, next.b, next.formatOfB))
@@ -203,6 +210,13 @@ void WgmmaChain::multiply(Agent &warp, const Meeting &lanes, const Steps &step,
   checkWgmmaOperand(warp, view, 0);
   LoadedOperand right = load(warp, view, reader, /*isShared=*/true);
   LoadedOperand left = loadA(warp, lanes, step, reader);
+  Nibbles metadata;
+  if (isSparse) {
+    metadata = gatherMetadata(warp, lanes, step.first + countFactors(), a, k,
+                              /*isOrdered=*/false);
+    left.matrix.metadata = metadata.data();
+    left.matrix.chunk = a.getChunk();
+  }
   for (auto [operand, rows] : {std::pair(&left, warpRows), {&right, n}}) {
     // An operand whose values are skipped has none.
     if (!operand->matrix.items && !operand->matrix.unpacked)

@@ -3,8 +3,11 @@
 #include "Entry/Tiles/Refs.h"
 #include "Launch/Launch.h"
 #include "Launch/LaunchLimits.h"
+#include "Units/Accesses/Addresses.h"
 #include "Units/Control/LaunchControl.h"
 #include "Units/Control/RegisterPool.h"
+
+#include <cstring>
 
 using namespace mgpu::rt;
 
@@ -30,6 +33,18 @@ void mgpui_launch(MgpuiContext *context, int64_t site, MgpuiRegion body,
   submitLaunch(host, std::move(kernel));
 }
 
+/// Returns the address of what the driver gives a cooperative launch: a word
+/// with its size, and one for the barrier of the grid. The driver fills it in
+/// before the launch, which is no access of host code.
+static uint64_t makeGridWorkspace(Host &host) {
+  static constexpr std::array<uint32_t, 2> words = {2 * sizeof(uint32_t), 0};
+  Allocation &workspace = allocateGlobal(host, "grid workspace",
+                                         ElementType::U32, {std::ssize(words)});
+  std::memcpy(host.system.heap.getData(workspace), words.data(), sizeof(words));
+  workspace.written.add({0, sizeof(words)});
+  return getAddress(host, workspace);
+}
+
 void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
                         const int64_t *captures, int64_t numCaptures,
                         const int64_t *sizes, int64_t staticSmem,
@@ -50,9 +65,17 @@ void mgpui_launch_lanes(MgpuiContext *context, int64_t site, MgpuiRegion body,
   checkLaneLaunch(host, kernel, staticSmem, dynamicSmem);
   kernel.warpgroups =
       (kernel.countWarps() + warpsPerWarpgroup - 1) / warpsPerWarpgroup;
-  kernel.smemPadding = dynamicSmem > 0 ? -staticSmem & (alignment - 1) : 0;
-  kernel.dynamicSmemStart = staticSmem + kernel.smemPadding;
+  if (flags & MgpuiLaunchUsesReserved)
+    kernel.reservedSmemBytes = host.getTarget().reservedSmemBytes;
+  if (kernel.reservedSmemBytes + dynamicSmem > 0)
+    kernel.smemPadding = -staticSmem & (alignment - 1);
+  kernel.dynamicSmemStart =
+      staticSmem + kernel.smemPadding + kernel.reservedSmemBytes;
   kernel.smemBytes = kernel.dynamicSmemStart + dynamicSmem;
+  kernel.id = host.system.grids++;
+  if (flags & MgpuiLaunchCooperative)
+    for (int device = 0; device < kernel.countDevices(); ++device)
+      kernel.workspaces.push_back(makeGridWorkspace(host));
   submitLaunch(host, std::move(kernel));
 }
 

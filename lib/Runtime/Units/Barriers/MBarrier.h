@@ -50,6 +50,7 @@ public:
   /// Differs between all barriers that the cluster has had.
   uint32_t getSerial() const { return serial; }
   int64_t getArrivalCount() const { return expected; }
+  int64_t getPendingCount() const { return pending; }
   bool hasWaiters() const { return !waiters.empty(); }
   /// Returns whether nothing has happened in the current phase.
   bool isAtRest() const { return pending == expected && txCount == 0; }

@@ -93,7 +93,7 @@ static bool holds(Agent &agent, const View &box, const std::byte *tile) {
 
 void mgpu::rt::writeForStore(Agent &agent, const View &box, Engine engine,
                              MgpuiReduction reduction, const std::byte *tile,
-                             const std::byte *mask) {
+                             const std::byte *mask, MgpuiScope scope) {
   Mover writer{engine,
                agent.getQueues().bulkWrites.issue(agent.id.firstWarp(), 1)};
   if (reduction == MgpuiReduceNone) {
@@ -104,13 +104,14 @@ void mgpu::rt::writeForStore(Agent &agent, const View &box, Engine engine,
   checkReduction(
       agent, engine == Engine::Tma ? Reducer::TensorCopy : Reducer::BulkCopy,
       reduction, box.buffer->type);
-  reduceView(agent, box, writer.atomicIn(MgpuiScopeDevice), reduction, tile);
+  reduceView(agent, box, writer.atomicIn(scope), reduction, tile);
 }
 
 void mgpu::rt::copyOut(Agent &agent, const View &source, const View &box,
-                       Engine engine, MgpuiReduction reduction) {
+                       Engine engine, MgpuiReduction reduction,
+                       MgpuiScope scope) {
   Pool::Lease tile = readForStore(agent, source, engine);
-  writeForStore(agent, box, engine, reduction, tile.data());
+  writeForStore(agent, box, engine, reduction, tile.data(), nullptr, scope);
 }
 
 void mgpu::rt::storeInside(Agent &agent, const View &shared, const View &box,

@@ -27,14 +27,15 @@ void copyInArranged(Agent &agent, const View &box, const View &target,
 
 /// `source` and `box` have equally many elements.
 void copyOut(Agent &agent, const View &source, const View &box, Engine engine,
-             MgpuiReduction reduction);
+             MgpuiReduction reduction, MgpuiScope scope = MgpuiScopeDevice);
 
 /// The two halves of `copyOut`. Each read must be followed by one write.
 Pool::Lease readForStore(Agent &agent, const View &source, Engine engine,
                          const std::byte *mask = nullptr);
 void writeForStore(Agent &agent, const View &box, Engine engine,
                    MgpuiReduction reduction, const std::byte *tile,
-                   const std::byte *mask = nullptr);
+                   const std::byte *mask = nullptr,
+                   MgpuiScope scope = MgpuiScopeDevice);
 
 /// A tensor store of the part of `shared` for which `box` does not overhang.
 void storeInside(Agent &agent, const View &shared, const View &box,

@@ -30,11 +30,11 @@ void mgpu::rt::noteUnknownBits(Context &context, std::string_view what) {
 
 static std::optional<MmaModel> chooseModel(Context &context, MmaFamily family,
                                            const Mma &mma) {
-  std::optional<MmaModel> model = findModel(family, mma);
+  std::optional<MmaModel> model = findModel(context.options.arch, family, mma);
   if (context.options.numerics == Numerics::Fast)
     // Sums in f32 would hide what narrower ones lose.
     return model && model->summation.alignedBits < 23 ? model : std::nullopt;
-  if (const char *unknown = findUnknownBits(family, mma))
+  if (const char *unknown = findUnknownBits(context.options.arch, family, mma))
     noteUnknownBits(context, unknown);
   return model;
 }
