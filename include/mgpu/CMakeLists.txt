@@ -21,3 +21,9 @@ set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
 mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name MGPUTransforms)
 
 add_public_tablegen_target(MGPUGenerated)
+
+# For docs/list_ops.py. Only LLVM's TableGen writes JSON, and no other target needs that tool.
+set(LLVM_TABLEGEN_EXE ${LLVM_TOOLS_BINARY_DIR}/llvm-tblgen)
+set(LLVM_TARGET_DEFINITIONS Dialect/MGPU.td)
+tablegen(LLVM Dialect/Records.json --dump-json)
+add_custom_target(MGPURecords DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/Dialect/Records.json)
