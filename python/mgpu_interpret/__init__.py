@@ -11,6 +11,7 @@ from mgpu_interpret._report import (
     Location,
     Subject,
 )
+from mgpu_interpret._run_mosaic import run_mosaic
 from mgpu_interpret._session import Session
 from mgpu_interpret._sweep import CaseResult, Sweep, sweep
 
@@ -30,5 +31,6 @@ __all__ = [
     "interpret",
     "lower",
     "run",
+    "run_mosaic",
     "sweep",
 ]

@@ -44,8 +44,8 @@ from jax._src.state import discharge
 from jax._src.state import primitives as state_primitives
 from jax._src.state import types as state_types
 from jax.experimental.mosaic.gpu import core as mosaic_core
-from jax.experimental.mosaic.gpu import launch_context, tcgen05
-from jax.extend.mlir import passmanager
+from jax.experimental.mosaic.gpu import dialect_lowering, launch_context, layout_inference, tcgen05
+from jax.extend.mlir import ir, passmanager
 
 type Aval = Any
 type Equation = Any
@@ -193,6 +193,42 @@ def simplified(module: Any) -> Iterator[Any]:
         copy = module.operation.clone(ip=False)
         passmanager.PassManager.parse("builtin.module(canonicalize,cse)").run(copy.operation)
         yield copy
+
+
+def parse_mosaic(source: bytes) -> Any:
+    """Takes the text or the bytecode of a Mosaic GPU module, which may be serialised."""
+    with make_ir_context() as context:
+        mosaic_core.dialect.register_dialect(context)
+        # The serialised form has the ops of a dialect that does not exist.
+        allowed = context.allow_unregistered_dialects
+        context.allow_unregistered_dialects = b"stable_mosaic_gpu" in source
+        try:
+            module = ir.Module.parse(source)
+            if "stable_mosaic_gpu.version" in module.operation.attributes:
+                return mosaic_core._run_serde_pass(module, serialize=False)
+            return module
+        finally:
+            context.allow_unregistered_dialects = allowed
+
+
+def infer_layouts(module: Any) -> None:
+    with module.context, module.operation.location, ir.InsertionPoint(module.body):
+        # Under the module's own name, JAX would write over the files of its dump.
+        module.operation.attributes["mosaic_gpu.dump_basename"] = ir.StringAttr.get("run_mosaic")
+        arch = mosaic_core.utils.get_arch()
+        takes_pair = hasattr(mosaic_core, "_infer_arch")
+        layout_inference.infer_layout(module, arch=(arch.major, arch.minor) if takes_pair else arch)
+
+
+def lower_dialect(module: Any, launch: Any, cluster: tuple[int, ...], auto_barriers: bool) -> None:
+    """Takes a module with layouts. Without a mesh, JAX reaches other devices through NVSHMEM."""
+    with module.context, module.operation.location:
+        scratch = launch_context.Scratch(launch.opview)
+        buffers = launch.parent.regions[0].blocks[0].arguments[1]
+        context = launch_context.LaunchContext(module, scratch, cluster, buffers)
+        dialect_lowering.lower_mgpu_dialect(module, context, auto_barriers=auto_barriers)
+        scratch.finalize_size()
+        module.operation.verify()
 
 
 def interpreter_params(interpret: Any) -> Any:

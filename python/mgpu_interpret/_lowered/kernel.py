@@ -18,7 +18,7 @@ from mgpu_interpret._translate.launch import MOSAIC_LAUNCH
 from mgpu_interpret._translate.memory import Allocation
 
 
-def _find_host(module: Any) -> Any:
+def find_host(module: Any) -> Any:
     [host] = (op.operation for op in module.body if "llvm.emit_c_interface" in op.attributes)
     return host
 
@@ -41,6 +41,8 @@ class LoweredKernel:
     collective_id: int | None = None
     # Whether the devices start without a barrier.
     is_staggered: bool = False
+    # For an input that is the same buffer as an earlier one, the first such.
+    repeated: Mapping[int, int] = dataclasses.field(default_factory=dict)
 
     @property
     def compute_capability(self) -> tuple[int, ...]:
@@ -59,7 +61,7 @@ class LoweredKernel:
     @property
     def host_text(self) -> str:
         """The same each time that a kernel is lowered, which the module's attributes are not."""
-        return str(_find_host(self.module).get_asm(assume_verified=True))
+        return str(find_host(self.module).get_asm(assume_verified=True))
 
     def may_write(self, operand: int) -> bool:
         return operand not in self.read_only
@@ -70,7 +72,7 @@ class LoweredKernel:
             return Reach.NOTHING
         # JAX loads the device's index for any named axis, whether or not it needs that.
         with internals.simplified(self.module) as module:
-            return reach.find(_find_host(module), len(self.inputs) + len(self.outputs))
+            return reach.find(find_host(module), len(self.inputs) + len(self.outputs))
 
     def claim(self, devices: Devices) -> None:
         """Makes `devices` give the launch what it needs of them."""
@@ -98,7 +100,7 @@ class LoweredKernel:
         )
         with internals.simplified(self.module) as module, b.at(*launch):
             symbols = {op.attributes["sym_name"].value: op.operation for op in module.body}
-            yield writer, _find_host(module).regions[0].blocks[0]
+            yield writer, find_host(module).regions[0].blocks[0]
             while missing := (writer.symbols & symbols.keys()) - b.symbols.keys():
                 with b.inside() as b.symbols[min(missing)]:
                     writer.write(symbols[min(missing)])

@@ -31,8 +31,13 @@ def callee_of(op: Any) -> str | None:
     return str(op.attributes["callee"].value) if is_direct else None
 
 
-def _list_users(value: Any) -> list[Any]:
+def list_users(value: Any) -> list[Any]:
     return [use.owner.operation for use in value.uses]
+
+
+def slot_of(op: Any) -> int:
+    """Takes a user of the host function's table of buffers."""
+    return int(op.attributes["rawConstantIndices"][0]) if op.name == "llvm.getelementptr" else 0
 
 
 def _is_zero(value: Any) -> bool:
@@ -45,7 +50,7 @@ def _gives_only_index(op: Any) -> bool:
     if op.name == "memref.load":
         return _is_zero(op.operands[1])
     steps = ("llvm.load", "llvm.insertvalue", "builtin.unrealized_conversion_cast")
-    return op.name in steps and all(map(_gives_only_index, _list_users(op.result)))
+    return op.name in steps and all(map(_gives_only_index, list_users(op.result)))
 
 
 def find(host: Any, buffers: int) -> Reach:
@@ -54,11 +59,10 @@ def find(host: Any, buffers: int) -> Reach:
     if callees & {PEER_ADDRESS, MULTIMEM_ADDRESS}:
         return Reach.PEERS
     reach = Reach.OWN_INDEX if OWN_INDEX in callees else Reach.NOTHING
-    for op in _list_users(host.regions[0].blocks[0].arguments[1]):
-        slot = op.attributes["rawConstantIndices"][0] if op.name == "llvm.getelementptr" else 0
-        if slot < buffers:
+    for op in list_users(host.regions[0].blocks[0].arguments[1]):
+        if (slot := slot_of(op)) < buffers:
             continue
-        if slot >= buffers + MESH_TABLES or not all(map(_gives_only_index, _list_users(op.result))):
+        if slot >= buffers + MESH_TABLES or not all(map(_gives_only_index, list_users(op.result))):
             return Reach.PEERS
         reach = Reach.OWN_INDEX
     return reach

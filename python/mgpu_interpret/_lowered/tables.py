@@ -89,6 +89,11 @@ def new_barrier_semaphore(b: Builder) -> Allocation:
     return buffer
 
 
+def count_devices(words: int, buffers: int) -> int:
+    """Takes the size of a table like those of `for_mesh`."""
+    return (words - _HEADER_WORDS) // buffers - 1
+
+
 def for_mesh(b: Builder, addresses: Sequence[Sequence[str]], has_multimem: bool) -> list[str]:
     """Takes each buffer's address on each device. Returns the address of each device's table."""
     # Host code encodes a tensor map for a peer even where no copy goes there, as at the end of a

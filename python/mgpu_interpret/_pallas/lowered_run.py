@@ -1,6 +1,6 @@
 """Runs what JAX's lowering has made of a kernel, on the arrays of a launch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
@@ -13,15 +13,23 @@ from mgpu_interpret._lowered.kernel import LoweredKernel
 from mgpu_interpret._lowered.writer import explain_rejection
 from mgpu_interpret._pallas import device
 from mgpu_interpret._program import Execution, Use, compile_program, execute
+from mgpu_interpret._quotes import read_python_line
 from mgpu_interpret._translate import modules
 from mgpu_interpret._translate.devices import Devices
 
 
 class Lanes:
-    def __init__(self, kernel: LoweredKernel, frame: Frame | None, devices: Devices) -> None:
+    def __init__(
+        self,
+        kernel: LoweredKernel,
+        frame: Frame | None,
+        devices: Devices,
+        read_line: Callable[[str, int], str] = read_python_line,
+    ) -> None:
         """Raises `UnsupportedError` if the runtime's MLIR cannot take the kernel."""
         self.module = modules.for_lowered_launch(kernel, frame, devices)
         self._devices = devices
+        self._read_line = read_line
         self._source = self.module.text.encode()
         self._inputs = kernel.inputs
         try:
@@ -41,7 +49,7 @@ class Lanes:
                 for device in range(self._devices.count)
                 for array, use in arrays
             ]
-        return execute(program, arrays, [*self._settings, *settings])
+        return execute(program, arrays, [*self._settings, *settings], self._read_line)
 
     def follow(
         self, inputs: int, arrays: list[tuple[Array, Use]], settings: list[str]

@@ -29,6 +29,8 @@ class Lowered(Protocol):
     @property
     def aliases(self) -> Mapping[int, int]: ...
     @property
+    def repeated(self) -> Mapping[int, int]: ...
+    @property
     def interpreter_params(self) -> Any: ...
     @property
     def notes(self) -> Any: ...
@@ -129,6 +131,7 @@ def for_lowered_launch(kernel: Lowered, frame: Frame | None, devices: Devices) -
         list(itertools.chain(*_list_buffers(b, kernel.inputs, kernel.outputs, kernel.aliases)))
         for _ in range(devices.parts or 1)
     ]
+    shares = [[own[kernel.repeated.get(i, i)] for i in range(len(own))] for own in shares]
     arguments = list(dict.fromkeys(itertools.chain(*shares)))
     with b.inside() as body:
         if devices.are_joint:

@@ -17,14 +17,14 @@ FOR_STALE_MARKS = tuple(
 )
 
 
-def _for_jax_helpers() -> list[str]:
+def for_jax_helpers() -> list[str]:
     text = importlib.resources.files("mgpu_interpret").joinpath("jax_helpers.txt").read_text()
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
 def for_kernel(interpreter_params: Any, file: str = "") -> list[str]:
     """With `file`, what the params ask for holds only for ops that are located there."""
-    settings = _for_jax_helpers()
+    settings = for_jax_helpers()
     if interpreter_params is None:
         return settings
     levels = dict.fromkeys(_HARDWARE_LIMITS, "warning")

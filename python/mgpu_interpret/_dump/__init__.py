@@ -1,0 +1,1 @@
+"""Takes a kernel that JAX has dumped to where `_lowered` takes a live one."""
