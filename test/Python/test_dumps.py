@@ -268,6 +268,23 @@ def test_one_array_for_two_arguments_is_one_buffer(dump, form):
         run_mosaic(source, x, x[::-1])
 
 
+@main_forms
+def test_kernel_that_works_in_place(dump, form):
+    def function(x):
+        ref = jax.new_ref(x)
+
+        def body():
+            ref[...] += 1
+
+        params = plgpu.CompilerParams(lowering_semantics=WARPGROUP)
+        pl.kernel(body, (), mesh=plgpu.Mesh(), compiler_params=params)()
+        return jax.freeze(ref)
+
+    x = X.copy()
+    assert_verified(run_mosaic(dump(function, X)[form], x, x))
+    assert_same(x, X + 1)
+
+
 @pytest.mark.parametrize("form", ["stablehlo", "hlo"])
 def test_call_says_what_is_aliased(dump, form):
     def function(x):
@@ -279,6 +296,8 @@ def test_call_says_what_is_aliased(dump, form):
     x = np.arange(256, dtype=np.float32)
     source = dump(function, x)[form]
     assert fail(source, x, like(x))[0].kind == "data-race"
+    with pytest.raises(ValueError, match="takes 2 arrays, found 1"):
+        run_mosaic(source, x)
     with pytest.raises(ValueError, match="argument 1 is aliased to argument 0"):
         run_mosaic(source, x, OUT)
 
@@ -317,7 +336,7 @@ def on_mesh(function):
 
 
 @twins
-@main_forms
+@pytest.mark.parametrize("form", ["debug", "stablehlo", "hlo", *EARLY])
 def test_kernel_that_reaches_other_devices(dump, form, buggy):
     def body(x, out, mail, staged, arrived):
         right = lax.rem(lax.axis_index("x") + 1, 4)
@@ -341,7 +360,7 @@ def test_kernel_that_reaches_other_devices(dump, form, buggy):
         return
     result = run_mosaic(source, *arrays, unsafe_no_auto_barriers=False)
     assert (result.verdict, result.findings) == (
-        "verified" if form == "stablehlo" else "passed",
+        "verified" if "hlo" in form else "passed",
         [],
     )
     assert_same(result.outputs, [np.roll(rows, 1, 0)] * 2)

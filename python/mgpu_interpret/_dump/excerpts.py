@@ -123,7 +123,7 @@ def _pick_stages(lines: list[str]) -> list[Excerpt]:
 
 
 def find(dump: bytes, name: str) -> list[Excerpt]:
-    """Takes what `normalise` gives. A kernel that is there several times is listed once."""
+    """Takes what `normalise` gives. A kernel that HLO calls several times is listed once."""
     if dump.startswith(_BYTECODE):
         return [Excerpt(dump, 1)]
     lines = dump.decode().split("\n")

@@ -80,9 +80,9 @@ class Launch:
         self._arguments, self._options = arguments, options
         self._module = stages.parse(self._excerpt, name)
         call = self._excerpt.call
-        self._signature = Signature.of(self._module, stages.name_of(self._module), call)
-        self._signature.check_count(len(arguments))
         self._buffers = Buffers(arguments, call.aliases if call else {})
+        signature = Signature.of(self._module, stages.name_of(self._module), call)
+        self._signature = signature.fit(len(arguments), self._buffers.repeated)
 
     def _describe(self, module: Any, leading: int) -> LoweredKernel:
         """The first `leading` dimensions of each array count devices."""

@@ -1,7 +1,7 @@
 """Reads a kernel's arguments off its host function, and holds the caller's arrays to them."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -97,11 +97,16 @@ class Signature:
     def _refuse(self, problem: str) -> ValueError:
         return ValueError(f"{problem}. Inputs come first, and then outputs: {self}")
 
-    def check_count(self, count: int) -> None:
-        if count == len(self.buffers):
-            return
-        problem = f"the kernel takes {len(self.buffers)} arrays, found {count}"
-        if count < len(self.buffers):
+    def fit(self, count: int, repeated: Container[int]) -> "Signature":
+        """A kernel uses only one of two aliased arguments, so the dump may lack the later."""
+        known = len(self.buffers)
+        if count == known:
+            return self
+        extra = range(known, count)
+        if extra and not self.is_complete and all(position in repeated for position in extra):
+            return dataclasses.replace(self, buffers=[*self.buffers, *(None for _ in extra)])
+        problem = f"the kernel takes {known} array{'' if known == 1 else 's'}, found {count}"
+        if count < known:
             problem += ". For an output, give a jax.ShapeDtypeStruct"
         elif not self.is_complete:
             problem += ". A dump may lack the last ones if the kernel does not use them"

@@ -36,9 +36,13 @@ def parse(excerpt: Excerpt, name: str) -> Any:
     except ir.MLIRError as error:
         raise ValueError(_explain(error, excerpt, name)) from None
     hosts = [op.operation for op in module.body if "llvm.emit_c_interface" in op.attributes]
-    if not hosts or "mosaic_gpu.arch_major" not in module.operation.attributes:
+    has_arch = all(
+        f"mosaic_gpu.arch_{x}" in module.operation.attributes for x in ("major", "minor")
+    )
+    if not (hosts and has_arch):
         raise ValueError(
-            f"{name}:{excerpt.line}: this module is not a kernel of Mosaic GPU. For other MLIR, "
+            f"{name}:{excerpt.line}: this module is not a kernel of Mosaic GPU, which has a host "
+            "function and the attributes mosaic_gpu.arch_major and arch_minor. For other MLIR, "
             "use run. For an exported function, pass the text of its mlir_module()"
         )
     if len(hosts) != 1 or sum(op.name == "gpu.launch" for op in walk(hosts[0])) != 1:
