@@ -19,17 +19,20 @@ function(mgpu_install_libraries set)
 endfunction()
 mgpu_install_libraries(MGPUCTargets C)
 mgpu_install_libraries(MGPUTargets
-  Advice Conversion Dialect GPUToMGPU Interpreter NVVMToMGPU Ptx Report Runtime
-  Transforms UsesMLIR)
+  Advice Conversion Dialect Frontend GPUToMGPU Interpreter NVVMToMGPU Pipeline Ptx
+  Report Runtime Transforms UsesMLIR)
 target_compile_features(MGPURuntime INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 
 # The other headers under include/ only join the project's own libraries.
 foreach(header
     mgpu-c/Interpreter.h
+    mgpu-c/Mlir.h
     mgpu/Conversion/Passes.h
     mgpu/Dialect/Dialect.h
     mgpu/Interpreter/Arrays.h
+    mgpu/Interpreter/Call.h
     mgpu/Interpreter/Interpreter.h
+    mgpu/Pipeline/Checks.h
     mgpu/Report/Report.h
     mgpu/Runtime/ABI.def
     mgpu/Runtime/ABI.h

@@ -2,44 +2,20 @@
 
 #include "mgpu-c/Interpreter.h"
 
-#include "Diagnostics.h"
 #include "Escape.h"
 #include "EventLog.h"
 #include "Extensions.h"
 #include "Formats.h"
+#include "Programs.h"
 #include "SavedArrays.h"
 #include "Settings.h"
-#include "mgpu/Conversion/Passes.h"
-#include "mgpu/Interpreter/Interpreter.h"
-#include "mgpu/Interpreter/Source.h"
 
-#include "mlir/IR/Diagnostics.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/SourceMgr.h"
 
 #include <cstring>
 
 using namespace llvm;
 using namespace mgpu;
-
-static const mlir::DialectRegistry &getRegistry() {
-  static const mlir::DialectRegistry registry = [] {
-    mlir::DialectRegistry dialects;
-    registerDialects(dialects);
-    return dialects;
-  }();
-  return registry;
-}
-
-struct MgpuiProgram {
-  mlir::MLIRContext context{getRegistry(),
-                            mlir::MLIRContext::Threading::DISABLED};
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-  std::unique_ptr<Entry> entry;
-  std::unique_ptr<Program> compiled;
-  std::string error;
-};
 
 struct MgpuiRun {
   std::string error;
@@ -51,55 +27,7 @@ struct MgpuiRun {
   std::vector<rt::Array> results;
 };
 
-static void parse(MgpuiProgram &program, StringRef source, StringRef name) {
-  Expected<std::unique_ptr<MemoryBuffer>> text =
-      prepareSource(MemoryBuffer::getMemBufferCopy(source, name));
-  if (!text) {
-    program.error = escapeControls(toString(text.takeError()));
-    return;
-  }
-  Sources sources;
-  sources.addProgram(name.str(), (*text)->getBuffer());
-  auto files = std::make_shared<SourceMgr>();
-  files->AddNewSourceBuffer(std::move(*text), {});
-  raw_string_ostream messages(program.error);
-  mlir::ScopedDiagnosticHandler handler(
-      &program.context, [&](mlir::Diagnostic &diagnostic) {
-        printDiagnostic(diagnostic, sources, messages);
-      });
-  program.module =
-      mlir::parseSourceFile<mlir::ModuleOp>(files, &program.context);
-}
-
-MgpuiProgram *mgpuiProgramCreate(const char *source, size_t size,
-                                 const char *name, const char *entry) {
-  auto *program = new MgpuiProgram;
-  runOnDeepStack([&] { parse(*program, {source, size}, name); });
-  if (!program->module)
-    return program;
-  Expected<Entry> found = Entry::find(*program->module, entry);
-  if (!found) {
-    program->error = escapeControls(toString(found.takeError()));
-    return program;
-  }
-  program->entry = std::make_unique<Entry>(std::move(*found));
-  program->compiled = std::make_unique<Program>(*program->entry);
-  return program;
-}
-
-const char *mgpuiProgramGetError(const MgpuiProgram *program) {
-  return program->compiled ? nullptr : program->error.c_str();
-}
-
-bool mgpuiProgramNeedsValues(const MgpuiProgram *program, size_t index) {
-  return !program->compiled || index >= program->entry->arguments.size() ||
-         program->compiled->needsValues(index);
-}
-
-void mgpuiProgramDestroy(MgpuiProgram *program) { delete program; }
-
-static Expected<Input> borrow(const MgpuiArray &given,
-                              const Parameter &parameter) {
+static Expected<rt::Array> borrow(const MgpuiArray &given) {
   if (!given.elementType)
     return createStringError("its element type is null");
   if (!given.shape && given.rank > 0)
@@ -114,9 +42,7 @@ static Expected<Input> borrow(const MgpuiArray &given,
                   {rt::Bytes(), static_cast<std::byte *>(given.data)}};
   if (!rt::countElements(array.shape))
     return createStringError("its shape is negative or too large");
-  if (Error error = parameter.check(array))
-    return error;
-  return Input{array, static_cast<Input::Use>(given.use)};
+  return array;
 }
 
 /// Takes `inputs` off their caller's memory, which a sync-only run would fill
@@ -169,14 +95,32 @@ static Expected<Run> runGuarded(const Program &program,
 static Error execute(MgpuiRun &run, const MgpuiProgram &program,
                      ArrayRef<MgpuiArray> arrays, ArrayRef<const char *> given,
                      rt::Monitor *monitor, bool guardsOutputs) {
-  const Entry &entry = *program.entry;
-  Settings settings{{.arch = entry.inferArch()}};
+  auto blame = [](size_t index, Error error) {
+    return createStringError("argument " + Twine(index) + ": " +
+                             toString(std::move(error)));
+  };
+  Settings settings;
   for (const char *setting : given)
     if (Error error = settings.set(setting))
       return error;
   if (Error error = settings.check())
     return error;
+  std::vector<rt::Array> &borrowed = settings.call.inputs;
+  std::string key = settings.callText;
+  for (auto [index, array] : enumerate(arrays)) {
+    if (Error error = borrow(array).moveInto(borrowed.emplace_back()))
+      return blame(index, std::move(error));
+    key += formatv("{0:$[x]}x{1};", iterator_range(borrowed.back().shape),
+                   array.elementType);
+  }
+  Expected<MgpuiProgram::Loaded> loaded = program.load(settings.call, key);
+  if (!loaded)
+    return loaded.takeError();
+  const Entry &entry = *(*loaded)->entry;
+  const Program &compiled = *(*loaded)->compiled;
   rt::Options &options = settings.options;
+  if (!settings.hasArch)
+    options.arch = entry.inferArch();
   options.print = [&](std::string_view text) { run.output += text; };
   options.monitor = monitor;
   EventLog log;
@@ -191,23 +135,20 @@ static Error execute(MgpuiRun &run, const MgpuiProgram &program,
             .str());
   std::vector<Input> inputs;
   for (auto [index, array] : enumerate(arrays)) {
-    Expected<Input> input = borrow(array, entry.arguments[index]);
-    if (!input)
-      return createStringError("argument " + Twine(index) + ": " +
-                               toString(input.takeError()));
-    if (!array.data && input->array.size() > 0 &&
-        (!options.syncOnly || program.compiled->needsValues(index)))
+    if (Error error = entry.arguments[index].check(borrowed[index]))
+      return blame(index, std::move(error));
+    if (!array.data && borrowed[index].size() > 0 &&
+        (!options.syncOnly || compiled.needsValues(index)))
       return createStringError(
           "argument " + Twine(index) + ": it has no values, but " +
           (options.syncOnly
                ? "an address, a predicate or a loop bound depends on"
                : "only a sync-only run can do without") +
           " those of '" + entry.arguments[index].name + "'");
-    inputs.push_back(std::move(*input));
+    inputs.push_back({borrowed[index], static_cast<Input::Use>(array.use)});
   }
 
-  Expected<Run> guarded =
-      runGuarded(*program.compiled, inputs, options, guardsOutputs);
+  Expected<Run> guarded = runGuarded(compiled, inputs, options, guardsOutputs);
   if (!guarded)
     return guarded.takeError();
   Run &done = *guarded;
@@ -230,9 +171,10 @@ static MgpuiRun *makeRun(const MgpuiProgram &program,
                          bool guardsOutputs) {
   auto *run = new MgpuiRun;
   run->error =
-      program.compiled
+      program.error.empty()
           ? escapeControls(toString(execute(*run, program, inputs, options,
-                                            monitor, guardsOutputs)))
+                                            monitor, guardsOutputs)),
+                           "\n")
           : program.error;
   return run;
 }

@@ -26,6 +26,9 @@ inline constexpr llvm::StringLiteral devicesAttrName = "mgpu.devices";
 inline constexpr llvm::StringLiteral staggeredAttrName = "mgpu.staggered";
 inline constexpr llvm::StringLiteral dependentAttrName = "mgpu.dependent";
 
+/// On an `llvm.mlir.global`: a function that completes its initial value.
+inline constexpr llvm::StringLiteral initializerAttrName = "mgpu.initializer";
+
 /// The function that stands for a loop which takes from a counter.
 inline constexpr llvm::StringLiteral takeCountName = "mgpui_take_count";
 

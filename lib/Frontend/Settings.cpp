@@ -75,7 +75,12 @@ static Error addBuffer(rt::LogFilter &filter, StringRef value) {
 }
 
 Error Settings::set(StringRef setting) {
+  if (Expected<bool> isOfCall = call.set(setting); !isOfCall || *isOfCall) {
+    callText += setting.str() + "\n";
+    return isOfCall.takeError();
+  }
   auto [name, value] = setting.split('=');
+  hasArch |= name == "arch";
   const std::array<std::pair<StringRef, bool *>, 9> switches = {{
       {"advise", &options.advises},
       {"checks", &options.checks},

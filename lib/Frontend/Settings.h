@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_FRONTEND_SETTINGS_H
 #define MGPU_LIB_FRONTEND_SETTINGS_H
 
+#include "mgpu/Interpreter/Call.h"
 #include "mgpu/Runtime/Options.h"
 
 #include "llvm/ADT/StringRef.h"
@@ -20,6 +21,11 @@ struct Settings {
   rt::Options options;
   /// The front end then gives `options` a place to log to.
   bool logs = false;
+  /// Without one, the front end takes that of the program.
+  bool hasArch = false;
+  Call call = {};
+  /// The settings that have gone into `call`.
+  std::string callText = {};
 };
 
 /// Returns the settings of severities that a suppressions file holds.

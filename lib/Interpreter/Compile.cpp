@@ -100,7 +100,7 @@ LogicalResult Compiler::keepOnlyWhatRuns() {
 LogicalResult Compiler::lower() {
   if (failed(keepOnlyWhatRuns()))
     return failure();
-  if (usesGPUDialects(*module) && failed(runPasses([](PassManager &passes) {
+  if (needsScalars(*module) && failed(runPasses([](PassManager &passes) {
         passes.addPass(createConvertGPUToMGPU());
       })))
     return failure();

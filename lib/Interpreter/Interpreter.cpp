@@ -99,6 +99,8 @@ Run Program::run(ArrayRef<Input> inputs, rt::Options options) const {
                    std::optional<rt::Check> stoppedBy) {
     rt::Outcome outcome =
         rt::judge(std::move(findings), stoppedBy, options.severities);
+    if (options.vocabulary.namesGpu)
+      outcome.arch = options.arch;
     rt::spell(outcome, options.vocabulary);
     return outcome;
   };

@@ -188,7 +188,17 @@ static Expected<rt::Array> readData(std::istream &stream, rt::ElementType type,
   return array;
 }
 
-Expected<rt::Array> mgpu::readNpy(std::istream &stream, rt::ElementType type,
+static std::optional<rt::ElementType> findElementType(StringRef dtype) {
+  using enum rt::ElementType;
+  for (rt::ElementType type : {I1, I8, I16, I32, I64, U8, U16, U32, U64,
+                               F8E4M3FN, F16, BF16, F32, F64})
+    if (getDtype(type) == dtype)
+      return type;
+  return dtype == "f1" ? std::optional(F8E5M2) : std::nullopt;
+}
+
+Expected<rt::Array> mgpu::readNpy(std::istream &stream,
+                                  std::optional<rt::ElementType> wanted,
                                   bool withValues) {
   Expected<std::string> text = readHeaderText(stream);
   if (!text)
@@ -198,6 +208,10 @@ Expected<rt::Array> mgpu::readNpy(std::istream &stream, rt::ElementType type,
     return makeError("the header does not describe a plain array");
 
   StringRef dtype = header->descr->ltrim("<>|=");
+  if (!wanted && !(wanted = findElementType(dtype)))
+    return makeError("the file holds {0}, which a program cannot take",
+                     describeDtype(dtype));
+  rt::ElementType type = *wanted;
   // ml_dtypes saves this one type as a float of one byte.
   bool isTyped8BitFloat = type == rt::ElementType::F8E5M2 && dtype == "f1";
   if (dtype != getDtype(type) && !isTyped8BitFloat)

@@ -134,6 +134,10 @@ mgpu::prepareSource(std::unique_ptr<MemoryBuffer> source) {
   if (text.starts_with(utf8Mark) || isUtf16(text))
     source = MemoryBuffer::getMemBufferCopy(decodeText(text),
                                             source->getBufferIdentifier());
+  // The parser of PTX has a limit of its own.
+  if (SourceFormat format = getFormat(*source);
+      format == SourceFormat::Ptx || format == SourceFormat::LlvmBitcode)
+    return source;
   Expected<int64_t> limit = readNestingLimit();
   if (!limit)
     return limit.takeError();

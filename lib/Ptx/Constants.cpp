@@ -182,3 +182,11 @@ Operand mgpu::ptx::parseConstant(Lexer &lexer) {
 uint64_t mgpu::ptx::parseInteger(Lexer &lexer) {
   return requireInteger(lexer, parseChoice(lexer)).bits;
 }
+
+uint64_t mgpu::ptx::parseCount(Lexer &lexer, std::string_view what) {
+  std::string_view text = lexer.expect(Token::Number, what);
+  std::optional<uint64_t> count = readInteger(text);
+  if (!count)
+    lexer.fail(quote(text) + " is not an integer");
+  return count.value_or(0);
+}

@@ -16,6 +16,9 @@ Operand parseConstant(Lexer &lexer);
 
 uint64_t parseInteger(Lexer &lexer);
 
+/// Takes one literal, for a directive whose numbers have no commas between.
+uint64_t parseCount(Lexer &lexer, std::string_view what);
+
 } // namespace mgpu::ptx
 
 #endif // MGPU_LIB_PTX_CONSTANTS_H

@@ -45,21 +45,43 @@ static size_t skipNumber(std::string_view text) {
   return end;
 }
 
-Lexer::Lexer(std::string_view text) : rest(text) { advance(); }
+/// Returns the position of the closing quote.
+static size_t skipString(std::string_view text) {
+  size_t end = 1;
+  while (end < text.size() && text[end] != '"')
+    end += text[end] == '\\' ? 2 : 1;
+  return end;
+}
+
+Lexer::Lexer(std::string_view text) : rest(text), lineStart(rest.data()) {
+  advance();
+}
+
+Position Lexer::locateRest() const {
+  return {line, static_cast<uint32_t>(rest.data() - lineStart + 1)};
+}
+
+void Lexer::skip(size_t bytes) {
+  std::string_view skipped = rest.substr(0, bytes);
+  for (const char &c : skipped) {
+    if (c == '\n') {
+      ++line;
+      lineStart = &c + 1;
+    }
+  }
+  rest.remove_prefix(skipped.size());
+}
 
 void Lexer::skipBlanks() {
-  auto skipTo = [&](size_t end) {
-    rest.remove_prefix(std::min(end, rest.size()));
-  };
   while (true) {
-    skipTo(rest.find_first_not_of(" \t\n\v\f\r"));
-    if (consume(rest, "//")) {
-      skipTo(rest.find('\n'));
-    } else if (consume(rest, "/*")) {
-      size_t end = rest.find("*/");
+    skip(rest.find_first_not_of(" \t\n\v\f\r"));
+    if (rest.starts_with("//") || rest.starts_with("@@DWARF")) {
+      skip(rest.find('\n'));
+    } else if (rest.starts_with("/*")) {
+      size_t end = rest.find("*/", 2);
       if (end == std::string_view::npos)
-        return fail("a comment has no end");
-      skipTo(end + 2);
+        return fail("a comment has no end", locateRest());
+      skip(end + 2);
     } else {
       return;
     }
@@ -67,10 +89,11 @@ void Lexer::skipBlanks() {
 }
 
 void Lexer::advance() {
+  taken = next.position;
   skipBlanks();
   auto cut = [&](Token::Kind kind, size_t size) {
-    next = {kind, rest.substr(0, size)};
-    rest.remove_prefix(size);
+    next = {kind, rest.substr(0, size), locateRest()};
+    skip(size);
   };
   if (rest.empty())
     return cut(Token::End, 0);
@@ -82,22 +105,22 @@ void Lexer::advance() {
   if (first == '.' && isInWord(second))
     return cut(Token::Directive, skipWord(rest, 1, /*withDots=*/false));
   if (first == '"') {
-    size_t end = rest.find('"', 1);
-    return end == std::string_view::npos ? fail("a string has no end")
-                                         : cut(Token::String, end + 1);
+    size_t end = skipString(rest);
+    return end >= rest.size() ? fail("a string has no end", locateRest())
+                              : cut(Token::String, end + 1);
   }
   for (std::string_view pair : {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"})
     if (rest.starts_with(pair))
       return cut(Token::Symbol, 2);
   if (first < '!' || first > '~')
-    return fail("it has the stray byte " + spellByte(first));
+    return fail("it has the stray byte " + spellByte(first), locateRest());
   cut(Token::Symbol, 1);
 }
 
 Token Lexer::take() {
-  Token taken = next;
+  Token token = next;
   advance();
-  return taken;
+  return token;
 }
 
 bool Lexer::takeIf(std::string_view text) {
@@ -118,17 +141,20 @@ std::string_view Lexer::expect(Token::Kind kind, std::string_view what) {
   return take().text;
 }
 
-void Lexer::fail(std::string_view reason) {
-  if (error.empty())
+void Lexer::fail(std::string_view reason, Position position) {
+  if (error.empty()) {
     error = reason;
+    errorPosition = position;
+  }
   rest.remove_prefix(rest.size());
-  next = {Token::End, rest};
+  next = {Token::End, rest, position};
 }
 
 void Lexer::failForLackOf(std::string_view what) {
   fail("expected " + std::string(what) +
-       (next.kind == Token::End ? " at the end"
-                                : " before " + quote(next.text)));
+           (next.kind == Token::End ? " at the end"
+                                    : " before " + quote(next.text)),
+       next.position);
 }
 
 Lexer::Nesting::Nesting(Lexer &lexer) : lexer(lexer) {

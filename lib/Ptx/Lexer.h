@@ -3,15 +3,15 @@
 #ifndef MGPU_LIB_PTX_LEXER_H
 #define MGPU_LIB_PTX_LEXER_H
 
-#include <cstdint>
-#include <string>
-#include <string_view>
+#include "mgpu/Ptx/Parser.h"
 
 namespace mgpu::ptx {
 
 /// Marks a piece of the source in a message.
 inline std::string quote(std::string_view text) {
-  return "`" + std::string(text) + "`";
+  constexpr size_t mostBytes = 200;
+  return "`" + std::string(text.substr(0, mostBytes)) +
+         (text.size() > mostBytes ? "...`" : "`");
 }
 
 struct Token {
@@ -28,6 +28,7 @@ struct Token {
 
   Kind kind = End;
   std::string_view text;
+  Position position;
 };
 
 /// Keeps the first error. After one there are no more tokens, so a parser needs
@@ -42,9 +43,12 @@ public:
   void expect(std::string_view text);
   std::string_view expect(Token::Kind kind, std::string_view what);
 
-  void fail(std::string_view reason);
+  /// Blames the token that was taken last.
+  void fail(std::string_view reason) { fail(reason, taken); }
+  void fail(std::string_view reason, Position position);
   void failForLackOf(std::string_view what);
   const std::string &getError() const { return error; }
+  Position getErrorPosition() const { return errorPosition; }
 
   /// Bounds the recursion of a parser for as long as it lives.
   class Nesting {
@@ -57,11 +61,16 @@ public:
   };
 
 private:
+  Position locateRest() const;
+  void skip(size_t bytes);
   void skipBlanks();
   void advance();
 
   std::string_view rest;
+  uint32_t line = 1;
+  const char *lineStart;
   Token next;
+  Position taken, errorPosition;
   std::string error;
   int depth = 0;
 };

@@ -15,6 +15,7 @@ add_library(MGPURuntime STATIC
   Check/GridChecker.cpp
   Check/GroupQueue.cpp
   Check/History.cpp
+  Check/IterationChecker.cpp
   Check/LaneTimelines.cpp
   Check/LaunchScreen.cpp
   Check/MemoryChecker.cpp
@@ -57,6 +58,7 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/LibraryChecks.cpp
   Entry/Instructions/LibraryCounters.cpp
   Entry/Instructions/LibraryDevices.cpp
+  Entry/Instructions/LibraryLoops.cpp
   Entry/Instructions/LibraryPrinting.cpp
   Entry/Instructions/LibraryStreams.cpp
   Entry/Instructions/MatrixDescriptor.cpp

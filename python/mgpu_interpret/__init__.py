@@ -1,6 +1,7 @@
 """Runs Hopper and Blackwell GPU kernels on a CPU and checks their synchronisation."""
 
 from mgpu_interpret._api import Result, interpret, lower, run
+from mgpu_interpret._arguments import Struct, TensorMap
 from mgpu_interpret._report import (
     Access,
     Advice,
@@ -26,8 +27,10 @@ __all__ = [
     "Location",
     "Result",
     "Session",
+    "Struct",
     "Subject",
     "Sweep",
+    "TensorMap",
     "interpret",
     "lower",
     "run",

@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from mgpu_interpret import _both_levels, _colour, _quotes
+from mgpu_interpret._arguments import Extents, Struct, TensorMap, describe_call
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, Level, OnError, Options, Settings
 from mgpu_interpret._program import Placeholder, Use, execute
@@ -75,14 +76,14 @@ def read_source(mlir: str | bytes | os.PathLike[str]) -> tuple[bytes, str]:
     """Returns the source, and its name in findings."""
     if isinstance(mlir, os.PathLike):
         return Path(mlir).read_bytes(), os.fsencode(mlir).decode(errors="replace")
-    if isinstance(mlir, str) and re.fullmatch(r"[^\n{]*\.mlir(bc)?", mlir):
+    if isinstance(mlir, str) and re.fullmatch(r"[^\n{]*\.(mlir|mlirbc|ptx|ll|bc)", mlir):
         raise ValueError(f"a string is taken as MLIR text; for a file, pass Path({mlir!r})")
     if not isinstance(mlir, str | bytes):
         raise TypeError(f"run takes MLIR text, bytecode or a Path, found {type(mlir).__name__}")
     return mlir.encode() if isinstance(mlir, str) else mlir, _TEXT_NAME
 
 
-def _find_mapped_file(array: object) -> str | None:
+def find_mapped_file(array: object) -> str | None:
     while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
         array = array.base
     return array.filename if isinstance(array, np.memmap) else None
@@ -110,22 +111,32 @@ def _committed_on_success(pairs: Sequence[tuple[object, object]]) -> Iterator[No
 
 def run(
     mlir: str | bytes | os.PathLike[str],
-    *arrays: npt.ArrayLike | _Shaped,
+    *arguments: npt.ArrayLike | _Shaped | Struct | TensorMap,
     entry: str = "",
+    grid: Extents | None = None,
+    block: Extents | None = None,
+    cluster: Extents | None = None,
+    smem: int | None = None,
+    results: Sequence[npt.DTypeLike] = (),
     arch: Arch | None = None,
     on_error: OnError = "raise",
     **settings: Unpack[Settings],
 ) -> Result:
-    """Runs MLIR text, bytecode, or the file at a `Path`. It needs no JAX.
+    """Runs MLIR, PTX or LLVM IR, given as text, as bytes or by a `Path`. It needs no JAX.
 
+    A kernel without host code is launched with `grid`, `block`, `cluster` and `smem`.
+    `results` has the element types of the memrefs that an `llvm.func` returns.
     What the program writes to an argument lands in that array, if it is writable. A run that
     raises, or is `sync_only`, leaves every argument as it was.
     Under `sync_only`, a `shape` and a `dtype` are enough where the values are not needed.
     """
     options = Options.check(arch, on_error, **settings)
+    arrays, call = describe_call(
+        arguments, results, grid=grid, block=block, cluster=cluster, smem=smem
+    )
     if isinstance(mlir, os.PathLike):
         options.files.protect(mlir, "the program")
-    for file in filter(None, map(_find_mapped_file, arrays)):
+    for file in filter(None, map(find_mapped_file, arrays)):
         options.files.protect(file, "an input")
     source, name = read_source(mlir)
     run_one = functools.partial(execute, read_line=_quotes.ProgramLines(source, name).read)
@@ -139,7 +150,7 @@ def run(
     use = Use.IN if options.is_sync_only else Use.IN_OUT
     updated = [] if options.is_sync_only else list(zip(given, usable, strict=True))
     with _committed_on_success(updated):
-        done = run_all(program, [(array, use) for array in usable], options.settings)
+        done = run_all(program, [(array, use) for array in usable], [*options.settings, *call])
         sys.stdout.write(_colour.for_stdout(done.printed))
         sys.stderr.write(done.log)
         report = done.report

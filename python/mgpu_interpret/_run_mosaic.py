@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from mgpu_interpret import _colour
-from mgpu_interpret._api import Result, _find_mapped_file, is_shape
+from mgpu_interpret._api import Result, find_mapped_file, is_shape
 from mgpu_interpret._dump import excerpts
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, OnError, Options, Settings
@@ -63,7 +63,7 @@ def run_mosaic(
         raise TypeError(
             f"unsafe_no_auto_barriers takes True or False, found {unsafe_no_auto_barriers!r}"
         )
-    for file in filter(None, map(_find_mapped_file, arrays)):
+    for file in filter(None, map(find_mapped_file, arrays)):
         options.files.protect(file, "an input")
     data, name = _read(source, options)
     check_jax()

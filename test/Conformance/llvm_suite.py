@@ -1,12 +1,14 @@
 """Runs the tests in llvm-project's mlir/test/Integration/GPU/CUDA that launch a kernel.
 
 A test runs unedited. It passes if its output matches its CHECK lines and all of it is modelled.
+With MGPU_LOWERS_TO_PTX set, it first goes through the passes of its own RUN line.
 """
 
 import functools
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -33,12 +35,40 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
 
+def stop_at_ptx(flag):
+    """Makes a flag that would call ptxas keep the PTX."""
+    flag = flag.replace("%gpu_compilation_format", "isa")
+    name, _, options = flag.partition("=")
+    for compiler, key in (("nvvm-pipeline", "cubin-format"), ("module-to-binary", "format")):
+        if name.endswith(compiler) and "format=" not in options:
+            return f"{name}={options} {key}=isa"
+    return flag
+
+
+def lower(path, command):
+    """Returns what a test gives mlir-runner."""
+    text = path.read_text()
+    for stage in re.split(r"\|\s*mlir-runner", command)[0].split("|"):
+        _, *flags = shlex.split(stage.replace("%s", ""))
+        # Only LLVM's own test build has that pass, and what it erases is never run.
+        kept = [stop_at_ptx(flag) for flag in flags if "erase-schedule" not in flag]
+        done = run(find_tool("mlir-opt"), *kept, input=text)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        text = done.stdout
+    assert "assembly = " in text
+    return text
+
+
 def check(path, command):
     start = time.monotonic()
     script = ["--transform-interpreter"] if "-transform-interpreter" in command else []
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "report.json")
-        done = run(TOOL, path, *script, *FLAGS, f"--report={file}")
+        file, program = Path(folder, "report.json"), path
+        if os.environ.get("MGPU_LOWERS_TO_PTX"):
+            program, script = Path(folder, path.name), []
+            program.write_text(lower(path, command))
+        done = run(TOOL, program, *script, *FLAGS, f"--report={file}")
         report = json.loads(file.read_bytes()) if file.exists() else None
     findings = [
         {key: finding[key] for key in ("rule", "kind", "severity")} | {"text": finding["message"]}

@@ -26,6 +26,7 @@ SOURCES = {
     "interpreter-tests": "gpu_pallas_interpret_test.py, as written for the newest JAX",
     "llvm-checkout": "a checkout of llvm/llvm-project at a tag of release 22",
     "dat3m-checkout": "a checkout of hernanponcedeleon/Dat3M at the commit 30640123b",
+    "zluda-checkout": "a checkout of vosen/ZLUDA at the commit 8a7931be87",
     "tensor-cores": "a folder of dot products recorded on GPUs; see tensor_core_suite.py",
     "bug-twins": "a file of kernels with and without a bug; see bug_twins.py",
 }
@@ -203,6 +204,22 @@ SUITES = [
         jax=("newest",),
         source="llvm-checkout",
         file="mlir/test/Integration/GPU/CUDA",
+    ),
+    Suite(
+        "llvm-ptx",
+        "llvm_suite.py",
+        jax=("newest",),
+        source="llvm-checkout",
+        file="mlir/test/Integration/GPU/CUDA",
+        environment={"MGPU_LOWERS_TO_PTX": "1"},
+    ),
+    Suite(
+        "zluda",
+        "zluda_suite.py",
+        jax=("newest",),
+        source="zluda-checkout",
+        file="ptx/src/test/spirv_run",
+        target=0.98,
     ),
     Suite("dat3m", "dat3m_suite.py", jax=("newest",), source="dat3m-checkout"),
     Suite(

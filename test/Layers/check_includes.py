@@ -43,8 +43,9 @@ MAY_USE = {
     "Advice": ["Runtime headers", "Transforms"],
     "Interpreter": ["Advice", "Conversion", "Report"],
     "Frontend": ["Interpreter"],
-    "CAPI": ["Frontend"],
-    "tools": ["Frontend"],
+    "Pipeline": ["Frontend"],
+    "CAPI": ["Pipeline"],
+    "tools": ["Pipeline"],
     "python": ["CAPI"],
 }
 ABI_CALL = re.compile(r"\bmgpui_\w+\(")

@@ -43,11 +43,12 @@ TEST(PtxTable, ARegisterMayHaveANumber) {
 }
 
 TEST(PtxTable, EveryModelledRowHasADecoder) {
-  // The conversion leaves nothing of the first three. docs/lanes.md lists what
-  // is not modelled.
+  // The conversion leaves nothing of those after the first two. docs/lanes.md
+  // lists what is not modelled.
   const std::set<std::string_view> expected = {
-      "bra",     "mov",  "registers.unset", "addc", "applypriority",
-      "discard", "madc", "stackrestore",    "subc"};
+      "applypriority", "discard",      "addc",      "alloca", "bra",
+      "brx.idx",       "call",         "madc",      "mov",    "registers.unset",
+      "ret",           "stackrestore", "stacksave", "subc"};
   std::set<std::string_view> lacking;
   for (Op op : allOps)
     if (!mgpu::rt::getDecoders().contains(op))

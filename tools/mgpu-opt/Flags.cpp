@@ -16,27 +16,44 @@ Flags::Flags()
       category("Running a program"),
       interpret("interpret", cl::cat(category),
                 cl::desc("Run and check the program, after any other passes")),
+      afterEachPass(
+          "interpret-after-each-pass", cl::cat(category),
+          cl::desc("Run it before and after each pass, and name the "
+                   "first that changes the outputs or brings in an error")),
+      tolerance("tolerance", cl::cat(category),
+                cl::desc("How far a pass may move a float, as a share of the "
+                         "largest in its array (default: 1e-4 for f32)")),
       entry("entry", cl::cat(category), cl::value_desc("function"),
             cl::desc(
-                "Where to start (default: main, or the only public function)")),
+                "Where to start (default: main, or the only public function, "
+                "or the only kernel)")),
+      grid("grid", cl::cat(category), cl::value_desc("x,y,z"),
+           cl::desc(
+               "The blocks of a kernel that has no host code (default: 1)")),
+      block("block", cl::cat(category), cl::value_desc("x,y,z"),
+            cl::desc("The threads of each of its blocks (default: 1)")),
+      cluster("cluster", cl::cat(category), cl::value_desc("x,y,z"),
+              cl::desc("The blocks of each of its clusters")),
+      smem("smem", cl::cat(category), cl::value_desc("bytes"),
+           cl::desc("Its dynamic shared memory")),
       inputs("input", cl::cat(category), cl::value_desc("array"),
-             cl::desc("The next argument: a.npy, 64x8xf16=random, 4xi32=0 or "
-                      "2xf32=1,2")),
+             cl::desc(
+                 "The next argument: a.npy, 64x8xf16=random, 2xf32=1,2, i32=4, "
+                 "'struct(A; B)' or 'tensormap(A; box=8x64)'")),
       outputs("output", cl::cat(category), cl::value_desc("file.npy"),
-              cl::desc("Where to write the next result")),
+              cl::desc("Where to write the next result, or with N:file.npy "
+                       "argument N, counted from 0")),
+      results("result", cl::cat(category), cl::value_desc("type"),
+              cl::desc("The element type of the next result of an llvm.func")),
       reports("report", cl::cat(category), cl::value_desc("file"),
               cl::desc("Where to write the verdict and the findings: as "
                        ".sarif, as .html, or else as JSON; may be repeated")),
       trace("trace", cl::cat(category), cl::value_desc("file.json"),
             cl::desc("Where to write a timeline that Perfetto opens")),
-      arch("arch", cl::cat(category),
-           cl::desc("The GPU to simulate (default: the oldest with the "
-                    "program's ops)"),
-           cl::init(rt::Options().arch),
-           cl::values(
-               clEnumValN(rt::Arch::Sm90a, "sm_90a", "Hopper"),
-               clEnumValN(rt::Arch::Sm100a, "sm_100a", "Blackwell"),
-               clEnumValN(rt::Arch::Sm103a, "sm_103a", "Blackwell Ultra"))),
+      arch("arch", cl::cat(category), cl::value_desc("sm_90a"),
+           cl::desc(
+               "The GPU to simulate: sm_80, sm_89, sm_90a, sm_100a, sm_103a or "
+               "sm_120a (default: the program's target)")),
       sms("sms", cl::cat(category),
           cl::desc("SMs of the GPU, which decide how much work is stolen "
                    "(default: 132 or 148)")),
@@ -104,8 +121,15 @@ Flags::Flags()
                           "be repeated")) {}
 
 Error Flags::checkUnused() const {
+  if (!afterEachPass && tolerance.getNumOccurrences() > 0)
+    return createStringError("--tolerance needs --interpret-after-each-pass");
+  if (afterEachPass && !interpret &&
+      (!outputs.empty() || !listDocuments().empty()))
+    return createStringError(
+        "--output, --report and --trace describe one run, so "
+        "they need --interpret");
   for (const auto &[name, option] : cl::getRegisteredOptions())
-    if (!interpret && option != &interpret && option->getNumOccurrences() > 0 &&
+    if (!runs() && option != &interpret && option->getNumOccurrences() > 0 &&
         is_contained(option->Categories, &category))
       return createStringError("--" + name + " needs --interpret");
   return Error::success();
@@ -124,13 +148,13 @@ static void addIfGiven(std::vector<std::string> &settings,
     settings.push_back(formatv("{0}={1}", flag.ArgStr, value));
 }
 
-Expected<Settings> Flags::getSettings() const {
+Expected<std::vector<std::string>> Flags::listSettings() const {
   std::vector<std::string> given;
   [&](const auto &...flags) {
     (addIfGiven(given, flags), ...);
-  }(threads, maxMemory, maxSteps, maxStack, sms, maxSchedules, seed, replay,
-    numerics, strict, checks, screen, syncOnly, stopAtNaN, lockstep, advise,
-    log, logBlocks, logBuffers);
+  }(arch, grid, block, cluster, smem, results, threads, maxMemory, maxSteps,
+    maxStack, sms, maxSchedules, seed, replay, numerics, strict, checks, screen,
+    syncOnly, stopAtNaN, lockstep, advise, log, logBlocks, logBuffers);
   for (const std::string &path : suppressions) {
     Expected<std::vector<std::string>> lines = readSuppressions(path);
     if (!lines)
@@ -138,13 +162,28 @@ Expected<Settings> Flags::getSettings() const {
     for (const std::string &line : *lines)
       given.push_back("severity=" + line);
   }
-  Settings settings{{.arch = arch, .fill = fill}};
-  for (const std::string &setting : given)
+  if (fill == rt::Fill::Zero)
+    given.emplace_back("fill=zero");
+  for (const std::string &setting : severities) {
+    rt::Severities unused;
+    if (Error error = setSeverity(unused, setting))
+      return createStringError("--severity: " + toString(std::move(error)));
+    given.push_back("severity=" + setting);
+  }
+  return given;
+}
+
+Expected<Settings> Flags::getSettings() const {
+  Expected<std::vector<std::string>> given = listSettings();
+  if (!given)
+    return given.takeError();
+  Settings settings;
+  for (const std::string &setting : *given)
     if (Error error = settings.set(setting))
       return createStringError("--" + toString(std::move(error)));
-  for (const std::string &setting : severities)
-    if (Error error = setSeverity(settings.options.severities, setting))
-      return createStringError("--severity: " + toString(std::move(error)));
+  for (const std::string &input : inputs)
+    if (Error error = settings.call.addArgument(input))
+      return createStringError("--input: " + toString(std::move(error)));
   if (Error error = settings.check())
     return error;
   for (const auto &[path, format] : listDocuments())

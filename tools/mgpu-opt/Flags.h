@@ -17,18 +17,23 @@ struct Flags {
 
   /// Fails if a flag is given that means nothing without --interpret.
   llvm::Error checkUnused() const;
+  /// Returns them as `Settings::set` takes them.
+  llvm::Expected<std::vector<std::string>> listSettings() const;
   llvm::Expected<Settings> getSettings() const;
+  bool runs() const { return interpret || afterEachPass; }
   /// Returns the paths of the reports and the trace, with their formats.
   std::vector<std::pair<std::string, Format>> listDocuments() const;
 
   llvm::cl::opt<std::string> program, irOutput;
   llvm::cl::OptionCategory category;
-  llvm::cl::opt<bool> interpret;
+  llvm::cl::opt<bool> interpret, afterEachPass;
+  llvm::cl::opt<double> tolerance;
   llvm::cl::opt<std::string> entry;
-  llvm::cl::list<std::string> inputs, outputs;
+  llvm::cl::opt<std::string> grid, block, cluster, smem;
+  llvm::cl::list<std::string> inputs, outputs, results;
   llvm::cl::list<std::string> reports;
   llvm::cl::opt<std::string> trace;
-  llvm::cl::opt<rt::Arch> arch;
+  llvm::cl::opt<std::string> arch;
   llvm::cl::opt<int> sms;
   llvm::cl::opt<rt::Fill> fill;
   llvm::cl::opt<std::string> numerics;

@@ -4,106 +4,104 @@
 
 #include "Escape.h"
 #include "EventLog.h"
+#include "Inputs.h"
 #include "Interruption.h"
 #include "Progress.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Interpreter.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/ThreadPool.h"
 #include "llvm/Support/WithColor.h"
-
-#include <fstream>
 
 using namespace llvm;
 using namespace mgpu;
 
-static Expected<rt::Array> loadArray(const std::string &input,
-                                     const Parameter &parameter, uint64_t seed,
-                                     bool withValues) {
-  if (isArraySpec(input) && !sys::fs::exists(input)) {
-    // A size that is far too large is refused before it is filled.
-    Expected<rt::Array> outline =
-        parseArraySpec(input, seed, /*withValues=*/false);
-    if (Error error = outline ? parameter.check(*outline) : outline.takeError())
-      return error;
-    return parseArraySpec(input, seed, withValues);
+namespace {
+/// What one `--output` saves.
+struct Output {
+  std::string path;
+  /// That of a result, or of an input after the run.
+  size_t index;
+  bool isResult;
+};
+
+/// The files of one run.
+struct Plan {
+  Entry entry;
+  Call call;
+  std::vector<Output> outputs;
+};
+} // namespace
+
+/// Takes "N" or "N.FIELD", and returns the input that it names.
+static Expected<size_t> findSavedInput(StringRef position, const Plan &plan) {
+  ArrayRef<Argument> choices = plan.call.arguments;
+  const Argument *chosen = nullptr;
+  for (StringRef part : split(position, '.')) {
+    size_t index = 0;
+    if (part.getAsInteger(10, index) || index >= choices.size())
+      return createStringError("there is no argument " + position);
+    chosen = &choices[index];
+    choices = chosen->fields;
   }
-  if (sys::fs::is_directory(input))
-    return createStringError("it is a directory");
-  std::ifstream stream(input, std::ios::binary);
-  if (!stream)
-    return errorCodeToError(errnoAsErrorCode());
-  return readNpy(stream, parameter.elementType, withValues);
+  if (!choices.empty())
+    return createStringError("argument " + position +
+                             " is a struct; name a field, as in " + position +
+                             ".0");
+  if (!isa<mlir::MemRefType>(plan.entry.arguments[chosen->input].type))
+    return createStringError("argument " + position + " is a scalar");
+  return chosen->input;
 }
 
-static Expected<std::vector<Input>>
-loadArguments(const Entry &entry, const Program &program, const Flags &flags) {
-  std::vector<std::optional<Expected<rt::Array>>> loaded(flags.inputs.size());
-  {
-    DefaultThreadPool readers(hardware_concurrency(flags.threads));
-    for (size_t i = 0; i < loaded.size(); ++i)
-      readers.async(
-          [&, i, withValues = !flags.syncOnly || program.needsValues(i)] {
-            loaded[i].emplace(
-                loadArray(flags.inputs[i], entry.arguments[i], i, withValues));
-          });
+static Error planOutputs(Plan &plan, const Flags &flags) {
+  size_t results = 0, count = plan.entry.numResults;
+  for (StringRef text : flags.outputs) {
+    auto [position, path] = text.split(':');
+    if (path.empty() || position.empty() || !isDigit(position.front()) ||
+        position.find_first_not_of("0123456789.") != StringRef::npos) {
+      plan.outputs.push_back({text.str(), results++, true});
+      continue;
+    }
+    Expected<size_t> input = findSavedInput(position, plan);
+    if (!input)
+      return createStringError("--output=" + text + ": " +
+                               toString(input.takeError()));
+    plan.outputs.push_back({path.str(), *input, false});
   }
-  std::vector<Input> arrays;
-  Error errors = Error::success();
-  for (auto [parameter, input, array] :
-       zip(entry.arguments, flags.inputs, loaded)) {
-    if (Error error = *array ? parameter.check(**array) : array->takeError())
-      errors = joinErrors(std::move(errors),
-                          createStringError("--input=" + input + ": " +
-                                            toString(std::move(error))));
-    else
-      arrays.push_back({std::move(**array)});
-  }
-  if (errors)
-    return errors;
-  return arrays;
-}
-
-static Error checkCounts(const Entry &entry, const Flags &flags) {
-  auto mismatch = [](const char *has, size_t count, const char *noun,
-                     size_t given, const char *flag) {
-    return createStringError(
-        formatv("the function {0} {1} {2}{3}, but {4} is given {5} time{6}",
-                has, count, noun, count == 1 ? "" : "s", flag, given,
-                given == 1 ? "" : "s")
-            .str());
-  };
-  if (flags.inputs.size() != entry.arguments.size())
-    return mismatch("takes", entry.arguments.size(), "argument",
-                    flags.inputs.size(), "--input");
-  if (!flags.outputs.empty() && flags.outputs.size() != entry.numResults)
-    return mismatch("returns", entry.numResults, "result", flags.outputs.size(),
-                    "--output");
-  return Error::success();
+  if (results == 0 || results == count)
+    return Error::success();
+  return createStringError(
+      formatv("the function returns {0} result{1}, but --output is given {2} "
+              "time{3}{4}",
+              count, count == 1 ? "" : "s", results, results == 1 ? "" : "s",
+              count == 0 ? "; --output=N:FILE saves argument N" : "")
+          .str());
 }
 
 /// Returns an output that is also an input, or null.
-static const std::string *findUpdatedInput(const Flags &flags) {
-  for (const std::string &output : flags.outputs)
-    for (const std::string &input : flags.inputs)
-      if (sys::fs::is_regular_file(input) && sys::fs::equivalent(input, output))
-        return &output;
+static const std::string *findUpdatedInput(const Plan &plan) {
+  for (const Output &output : plan.outputs)
+    for (StringRef input : map_range(plan.call.inputNames, getInputPath))
+      if (sys::fs::is_regular_file(input) &&
+          sys::fs::equivalent(input, output.path))
+        return &output.path;
   return nullptr;
 }
 
-static Error reserveFiles(OutputFiles &files, const Flags &flags) {
-  const std::string *updated = findUpdatedInput(flags);
+static Error reserveFiles(OutputFiles &files, const Flags &flags,
+                          const Plan &plan) {
+  const std::string *updated = findUpdatedInput(plan);
   if (updated && flags.syncOnly)
     return createStringError("cannot write '" + *updated +
                              "': it is an input, and --sync-only computes no "
                              "results to replace it with");
-  for (const std::string &path : flags.outputs)
-    if (Error error = files.reserve(path))
+  for (const Output &output : plan.outputs)
+    if (Error error = files.reserve(output.path))
       return error;
-  for (const std::string &path : flags.inputs)
-    files.protect(path, "an input");
+  for (const std::string &input : plan.call.inputNames)
+    files.protect(getInputPath(input), "an input");
   for (const auto &[path, format] : flags.listDocuments())
     if (Error error = files.reserve(path))
       return error;
@@ -135,17 +133,21 @@ static bool holdsData(StringRef path) {
          !sys::fs::file_size(path, size) && size > 0;
 }
 
-static Error writeResults(const Entry &entry, Job &job, const Run &run) {
-  const std::string *updated = findUpdatedInput(job.flags);
-  if (const char *flaw = findFlaw(entry, job, run.outcome);
-      flaw && updated && !run.results.empty()) {
+static Error writeResults(const Plan &plan, Job &job, const Run &run) {
+  if (run.outcome.stoppedBy)
+    return Error::success();
+  const std::string *updated = findUpdatedInput(plan);
+  if (const char *flaw = findFlaw(plan.entry, job, run.outcome);
+      flaw && updated) {
     WithColor::error() << "no result is written, since '"
                        << escapeControls(*updated) << "' is an input and "
                        << flaw << "\n";
     job.withheldResults = true;
     return Error::success();
   }
-  for (auto [path, result] : zip(job.flags.outputs, run.results)) {
+  for (const auto &[path, index, isResult] : plan.outputs) {
+    const rt::Array &result =
+        (isResult ? run.results : plan.call.inputs)[index];
     if (job.flags.syncOnly && holdsData(path))
       WithColor::warning()
           << "'" << escapeControls(path)
@@ -161,8 +163,8 @@ static Locate getLocate(const Run &run) {
   return [&run](rt::Site site) { return run.getPosition(site); };
 }
 
-static Error writeFiles(const Entry &entry, Job &job, const Run &run) {
-  if (Error error = writeResults(entry, job, run))
+static Error writeFiles(const Plan &plan, Job &job, const Run &run) {
+  if (Error error = writeResults(plan, job, run))
     return error;
   std::vector<std::pair<std::string, Format>> documents =
       job.flags.listDocuments();
@@ -183,19 +185,30 @@ static Error writeFiles(const Entry &entry, Job &job, const Run &run) {
   return Error::success();
 }
 
-static Expected<Run> runWatched(const Entry &entry, const Program &program,
+static Expected<Run> runWatched(Plan &plan, const Program &program,
                                 const Job &job, Interruption &interruption,
                                 EventLog &log) {
   Watch watch;
   interruption.follow(&watch.getMonitor());
   scope_exit unfollow([&] { interruption.follow(nullptr); });
-  Expected<std::vector<Input>> inputs =
-      loadArguments(entry, program, job.flags);
-  if (!inputs)
-    return inputs.takeError();
+  auto isSaved = [&](size_t index) {
+    return any_of(plan.outputs, [&](const Output &output) {
+      return !output.isResult && output.index == index;
+    });
+  };
+  if (Error error = loadInputs(plan.entry, plan.call, job.flags.threads,
+                               [&](size_t index) {
+                                 return !job.flags.syncOnly || isSaved(index) ||
+                                        program.needsValues(index);
+                               }))
+    return error;
+  std::vector<Input> inputs;
+  for (auto [index, array] : enumerate(plan.call.inputs))
+    inputs.push_back(
+        {array, isSaved(index) ? Input::Use::InOut : Input::Use::In});
   rt::Options options = job.settings.options;
-  if (job.flags.arch.getNumOccurrences() == 0)
-    options.arch = entry.inferArch();
+  if (!job.settings.hasArch)
+    options.arch = plan.entry.inferArch();
   options.monitor = &watch.getMonitor();
   options.explains = job.explains || !job.flags.listDocuments().empty();
   options.print = [](std::string_view text) {
@@ -207,7 +220,7 @@ static Expected<Run> runWatched(const Entry &entry, const Program &program,
   };
   if (job.settings.logs)
     log.listenTo(options);
-  return program.run(*inputs, options);
+  return program.run(inputs, options);
 }
 
 static void show(const Job &job, const Run &run, const EventLog &log) {
@@ -226,18 +239,20 @@ static void show(const Job &job, const Run &run, const EventLog &log) {
 }
 
 static Expected<rt::Verdict> runModule(mlir::ModuleOp module, Job &job) {
-  Expected<Entry> entry = Entry::find(module, job.flags.entry);
-  if (!entry)
-    return entry.takeError();
-  if (Error error = checkCounts(*entry, job.flags))
+  Plan plan{.call = job.settings.call};
+  if (Error error =
+          findEntry(module, job.flags.entry, plan.call, job.flags.threads)
+              .moveInto(plan.entry))
     return error;
-  if (Error error = reserveFiles(job.files, job.flags))
+  if (Error error = planOutputs(plan, job.flags))
+    return error;
+  if (Error error = reserveFiles(job.files, job.flags, plan))
     return error;
 
-  Program program(*entry);
+  Program program(plan.entry);
   Interruption interruption;
   EventLog log;
-  Expected<Run> run = runWatched(*entry, program, job, interruption, log);
+  Expected<Run> run = runWatched(plan, program, job, interruption, log);
   if (!run)
     return run.takeError();
   show(job, *run, log);
@@ -247,7 +262,7 @@ static Expected<rt::Verdict> runModule(mlir::ModuleOp module, Job &job) {
                              error.message());
   }
   if (!interruption.isPending())
-    if (Error error = writeFiles(*entry, job, *run))
+    if (Error error = writeFiles(plan, job, *run))
       return error;
   if (!interruption.isPending())
     if (Error error = job.files.commit())
@@ -278,7 +293,13 @@ protected:
       return;
     }
     handleAllErrors(verdict.takeError(), [&](const ErrorInfoBase &error) {
-      mlir::emitError(mlir::UnknownLoc::get(&getContext()), error.message());
+      // A second line has a signature.
+      std::string text = error.message();
+      auto [reason, signature] = StringRef(text).split("\n  ");
+      mlir::InFlightDiagnostic diagnostic =
+          mlir::emitError(mlir::UnknownLoc::get(&getContext()), reason);
+      if (!signature.empty())
+        diagnostic.attachNote() << signature.str();
     });
     signalPassFailure();
   }

@@ -1,5 +1,6 @@
 //===- mgpu-opt.cpp - An opt tool that can also run its input -------------===//
 
+#include "Diagnostics.h"
 #include "Escape.h"
 #include "Flags.h"
 #include "InterpretPass.h"
@@ -8,7 +9,7 @@
 #include "OutputFiles.h"
 #include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Source.h"
-#include "mgpu/Transforms/Passes.h"
+#include "mgpu/Pipeline/Checks.h"
 
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
@@ -32,6 +33,18 @@ enum ExitStatus : uint8_t {
 static ExitStatus refuse(const Twine &reason) {
   llvm::WithColor::error() << escapeControls(reason.str()) << "\n";
   return CannotRun;
+}
+
+static llvm::Expected<std::shared_ptr<const Stages>>
+checkStages(PassManager &passes, const Flags &flags) {
+  if (passes.empty())
+    return llvm::createStringError("--interpret-after-each-pass needs passes");
+  CheckOptions options{flags.entry, {flags.inputs.begin(), flags.inputs.end()}};
+  if (llvm::Error error = flags.listSettings().moveInto(options.settings))
+    return error;
+  if (flags.tolerance.getNumOccurrences() > 0)
+    options.tolerance = flags.tolerance;
+  return interpretAfterEachPass(passes, options);
 }
 
 static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
@@ -58,17 +71,38 @@ static ExitStatus interpretFile(std::unique_ptr<llvm::MemoryBuffer> input,
   Job job{flags, std::move(*settings), !given.shouldVerifyDiagnostics(),
           sources, files};
   MlirOptMainConfig config = given;
+  std::vector<std::shared_ptr<const Stages>> pipelines;
   config.setPassPipelineSetupFn([&](PassManager &passes) {
     if (failed(given.setupPassPipeline(passes)))
       return failure();
-    passes.addPass(createInterpretPass(job));
+    if (flags.afterEachPass) {
+      auto stages = checkStages(passes, flags);
+      if (!stages) {
+        refuse(llvm::toString(stages.takeError()));
+        return failure();
+      }
+      pipelines.push_back(*stages);
+    }
+    if (flags.interpret)
+      passes.addPass(createInterpretPass(job));
     return success();
   });
-  if (failed(runPipeline(llvm::nulls(), std::move(input), registry, config,
-                         sources)))
-    return CannotRun;
+  bool isDone = succeeded(
+      runPipeline(llvm::nulls(), std::move(input), registry, config, sources));
   if (config.shouldVerifyDiagnostics())
-    return Clean;
+    return isDone ? Clean : CannotRun;
+  if (llvm::any_of(pipelines, [](auto &stages) { return stages->hasFailed; }))
+    return Failed;
+  if (!isDone)
+    return CannotRun;
+  for (const auto &stages : pipelines) {
+    llvm::errs() << "stages: " << stages->checked << " ran"
+                 << (stages->checked > 1 ? " with the same outputs, " : ", ")
+                 << stages->skipped << " skipped\n";
+    // One alone has been compared with nothing.
+    if (stages->checked < 2 && stages->skipped > 0)
+      job.verdicts.push_back(rt::Verdict::Incomplete);
+  }
   if (llvm::is_contained(job.verdicts, rt::Verdict::Failed))
     return Failed;
   if (job.withheldResults)
@@ -105,6 +139,8 @@ readProgram(const Flags &flags, Sources &sources, OutputFiles &files) {
     return llvm::createStringError(reason);
   if (llvm::Error error = prepareSource(std::move(text)).moveInto(text))
     return error;
+  if (llvm::Error error = checkDialects(flags.runs() ? text->getBuffer() : ""))
+    return error;
   sources.addProgram(text->getBufferIdentifier().str(), text->getBuffer());
   files.protect(flags.program, "the program");
   for (const std::string &path : sources.listFiles())
@@ -124,8 +160,7 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   registerDialects(registry);
   registerAllPasses();
-  registerMGPUPasses();
-  registerMGPUTransformsPasses();
+  registerAllMGPUPasses();
   Flags flags;
   std::string overview = registerCLIOptions(
       "Runs GPU kernels on a CPU and checks their synchronisation\n", registry);
@@ -156,7 +191,7 @@ int main(int argc, char **argv) {
     llvm::errs().enable_colors(false);
   if (llvm::Error error = flags.checkUnused())
     return refuse(llvm::toString(std::move(error)));
-  if (flags.interpret && flags.irOutput != "-")
+  if (flags.runs() && flags.irOutput != "-")
     return refuse("--interpret prints no IR for -o; results go to --output");
   Sources sources;
   std::unique_ptr<llvm::MemoryBuffer> source;
@@ -164,10 +199,15 @@ int main(int argc, char **argv) {
     return refuse(llvm::toString(std::move(error)));
   ExitStatus status = CannotRun;
   runOnDeepStack([&] {
-    status = flags.interpret ? interpretFile(std::move(source), flags, registry,
-                                             sources, files)
-                             : transformFile(std::move(source), flags.irOutput,
-                                             registry, sources, files);
+    source = translateToMlir(std::move(source), [&](Diagnostic &diagnostic) {
+      printDiagnostic(diagnostic, sources, llvm::errs());
+    });
+    if (!source)
+      return;
+    status = flags.runs() ? interpretFile(std::move(source), flags, registry,
+                                          sources, files)
+                          : transformFile(std::move(source), flags.irOutput,
+                                          registry, sources, files);
   });
   return status;
 }

@@ -1,8 +1,7 @@
 //===- Plugin.cpp - The dialect and its passes, for mlir-opt --------------===//
 
-#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Dialect/Dialect.h"
-#include "mgpu/Transforms/Passes.h"
+#include "mgpu/Pipeline/Checks.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
@@ -16,8 +15,6 @@ extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
 }
 
 extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
-  return {MLIR_PLUGIN_API_VERSION, "mgpu", MGPU_VERSION, [] {
-            mgpu::registerMGPUPasses();
-            mgpu::registerMGPUTransformsPasses();
-          }};
+  return {MLIR_PLUGIN_API_VERSION, "mgpu", MGPU_VERSION,
+          mgpu::registerAllMGPUPasses};
 }

@@ -31,8 +31,33 @@ inline constexpr llvm::StringLiteral instructionPrefix = "mgpui_instruction.";
 /// the same position.
 inline constexpr llvm::StringLiteral accumulatingSuffix = ".accumulating";
 
-/// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
 bool usesGPUDialects(mlir::ModuleOp module);
+
+/// Returns whether `module` must first go through `convert-gpu-to-mgpu`.
+bool needsScalars(mlir::ModuleOp module);
+
+/// Calls `work`, in which LLVM may end the process on an input that it cannot
+/// handle. Returns its reason instead, and leaves what `work` had allocated.
+llvm::Error runRecovering(llvm::function_ref<void()> work);
+
+/// On a `gpu.binary` that stands for a file of PTX, whose name its location
+/// has.
+inline constexpr llvm::StringLiteral ptxFileAttrName = "mgpu.ptx_file";
+
+/// On a parameter of a kernel, whose integer type stands for any of its size.
+inline constexpr llvm::StringLiteral untypedAttrName = "mgpu.untyped";
+
+/// Returns zero for a type without a size.
+int64_t countBytesOnGpu(mlir::Type type);
+
+/// Replaces each `gpu.binary` that holds PTX by a `gpu.module` of `llvm.func`s.
+/// Only the kernels that are launched get a body, and the one called `also`.
+mlir::LogicalResult importBinaries(mlir::ModuleOp module,
+                                   llvm::StringRef also = {});
+
+/// Returns the kernels of `op`, if it is a `gpu.binary` that holds PTX.
+mlir::FailureOr<llvm::SmallVector<std::string>>
+listPtxKernels(mlir::Operation *op);
 
 /// Returns a copy of `module` in which NVVM's ops and inline PTX are
 /// `mgpu.ptx`.

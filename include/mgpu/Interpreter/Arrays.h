@@ -13,9 +13,11 @@
 namespace mgpu {
 
 /// Reads a `.npy` file that holds elements of `type`. NumPy stores the types
-/// that it does not know as untyped bytes, so the file alone cannot tell.
+/// that it does not know as untyped bytes, so the file alone cannot tell. With
+/// no `type`, those count as bf16 or as f8E4M3FN.
 /// Without `withValues` it reads only the header, and the array has no data.
-llvm::Expected<rt::Array> readNpy(std::istream &stream, rt::ElementType type,
+llvm::Expected<rt::Array> readNpy(std::istream &stream,
+                                  std::optional<rt::ElementType> type,
                                   bool withValues = true);
 
 void writeNpy(const rt::Array &array, llvm::raw_ostream &stream);

@@ -3,6 +3,7 @@
 #ifndef MGPU_INTERPRETER_INTERPRETER_H
 #define MGPU_INTERPRETER_INTERPRETER_H
 
+#include "mgpu/Interpreter/Call.h"
 #include "mgpu/Report/Report.h"
 #include "mgpu/Runtime/Array.h"
 #include "mgpu/Runtime/Options.h"
@@ -29,9 +30,16 @@ struct Parameter {
 
 /// The function that a run starts in.
 struct Entry {
-  /// With no name, takes `main`, or else the only public function.
-  static llvm::Expected<Entry> find(mlir::ModuleOp module,
-                                    llvm::StringRef name);
+  /// With no name, takes `main`, or else the only public function, or else the
+  /// only kernel. Its arguments are the inputs of `call`, if it has needed
+  /// them.
+  static llvm::Expected<Entry> find(mlir::ModuleOp module, llvm::StringRef name,
+                                    const Call &call = {});
+  /// Returns whether that needs `call.inputs`, as for a kernel or an
+  /// `llvm.func`.
+  static llvm::Expected<bool> needsInputs(mlir::ModuleOp module,
+                                          llvm::StringRef name,
+                                          const Call &call = {});
 
   rt::Arch inferArch() const { return arch; }
 
@@ -45,6 +53,8 @@ struct Entry {
   /// What the module says that it was made from, and about its buffers.
   std::optional<rt::Language> frontEnd = {};
   rt::Vocabulary vocabulary = {};
+  /// The module of `function`, if that is a copy with additions.
+  std::shared_ptr<mlir::OwningOpRef<mlir::ModuleOp>> copy = {};
 };
 
 struct Run {

@@ -7,7 +7,16 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+namespace mlir {
+class Diagnostic;
+} // namespace mlir
+
 namespace mgpu {
+
+enum class SourceFormat : uint8_t { Mlir, Ptx, LlvmText, LlvmBitcode };
+
+/// Goes by the extension of its name, or by how it starts.
+SourceFormat getFormat(llvm::MemoryBufferRef source);
 
 /// Returns `bytes` as UTF-8 without a byte-order mark. PowerShell writes
 /// UTF-16, and some editors start UTF-8 with a mark.
@@ -17,6 +26,15 @@ std::string decodeText(llvm::StringRef bytes);
 /// the text nests beyond the limit, since the parser would recurse without one.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 prepareSource(std::unique_ptr<llvm::MemoryBuffer> source);
+
+/// Returns MLIR as it is, PTX as a `gpu.binary`, and LLVM IR in the `llvm`
+/// dialect. Returns null after it has called `complain`.
+std::unique_ptr<llvm::MemoryBuffer>
+translateToMlir(std::unique_ptr<llvm::MemoryBuffer> source,
+                llvm::function_ref<void(mlir::Diagnostic &)> complain);
+
+/// Fails on a module that only the Python package can run.
+llvm::Error checkDialects(llvm::StringRef text);
 
 /// Calls `work` on a thread with enough stack for MLIR and LLVM to handle the
 /// deepest nesting that is allowed, and waits for it.

@@ -32,6 +32,11 @@ struct Operand {
     Pair,
     /// `[a + value, ...]`.
     Address,
+    /// `a + value`.
+    Sum,
+    /// `value` is the position of these in their module's lists.
+    Variable,
+    Function,
   };
 
   Kind kind;
@@ -42,6 +47,13 @@ struct Operand {
   std::vector<Operand> parts = {};
 };
 
+/// Both count from 1.
+struct Position {
+  uint32_t line = 0, column = 0;
+};
+
+/// A `call` has three operands: a vector of results, the callee, and a vector
+/// of arguments.
 struct Instruction {
   /// The leading operands that it writes.
   std::span<const Operand> getDestinations() const;
@@ -50,10 +62,15 @@ struct Instruction {
   Opcode opcode;
   std::vector<Operand> operands;
   std::optional<Operand> guard;
-  /// For a branch, the position of the instruction after its label.
-  std::optional<size_t> target;
+  /// For a branch or a return: the index of the instruction after each label.
+  std::vector<size_t> targets;
   /// As it was written, for messages.
   std::string text;
+  Position position;
+  /// The index of its `.loc` in the module's list.
+  std::optional<uint32_t> origin;
+  /// Why it cannot run, if that is known.
+  std::string flaw;
 };
 
 /// The body of a function, or a piece of inline assembly.

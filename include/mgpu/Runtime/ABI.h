@@ -28,6 +28,8 @@ using MgpuiRegion = void (*)(MgpuiContext *, void *captures);
 /// The generic address of shared memory is this plus its 32-bit address, whose
 /// top byte is the rank of its block.
 inline constexpr uint64_t mgpuiSharedWindow = (uint64_t{1} << 40) + (1 << 30);
+/// The bits that each address of local memory has set.
+inline constexpr uint64_t mgpuiLocalWindow = uint64_t{2} << 40;
 
 enum MgpuiSyncFlag : uint8_t {
   MgpuiSyncRelaxed = 1,

@@ -1,6 +1,7 @@
 //===- Accesses.cpp - Plain loads and stores ------------------------------===//
 
 #include "GPUToMGPU/Bounds.h"
+#include "mgpu/Ptx/Opcode.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
@@ -95,6 +96,17 @@ struct Plan {
 
 Scalars mgpu::access(Flattener &f, const Place &place, const Twine &opcode,
                      ValueRange inputs, TypeRange outputs) {
+  if (f.parallelDepth > 0) {
+    ptx::Opcode parsed(opcode.str());
+    std::optional<ptx::ScalarType> type = parsed.getType();
+    bool isStrong =
+        !place.order.empty() || !parsed.is(ptx::Op::Ld, ptx::Op::St);
+    Touch plain = parsed.is(ptx::Op::St) ? Touch::Write : Touch::Read;
+    if (type)
+      noteForIterations(f, isStrong ? Touch::Update : plain,
+                        castAddress(f, inputs[0], place.space, GenericSpace),
+                        f.integer(parsed.getVectorLength() * type->bits / 8));
+  }
   Scalars results = f.ptx(opcode, inputs, outputs);
   if (f.kernel && place.isBounded)
     f.kernel->bounded.insert(&*std::prev(f.getInsertionPoint()));
@@ -166,10 +178,8 @@ void mgpu::store(Flattener &f, const Place &place, Type type, ValueRange rest) {
 
 static void copyBytes(Flattener &f, const Descriptor &from,
                       const Descriptor &to) {
-  f.callExtern(
-      "memcpy",
-      {to.locate(f).address, from.locate(f).address, from.countBytes(f)},
-      f.getI64Type());
+  callOnBytes(f, "memcpy", to.locate(f).address, from.locate(f).address,
+              from.countBytes(f));
 }
 
 static void copyMemRef(Flattener &f, const Descriptor &from,
@@ -453,12 +463,9 @@ static Outcome flattenLoad(Flattener &f, memref::LoadOp op) {
     f.when(f.compare(arith::CmpIPredicate::ne, place.address,
                      Descriptor(f, op.getMemref()).aligned),
            [&] {
-             UnsupportedOp::create(
-                 f,
-                 f.getStringAttr("a 'memref.load' of a later 4-bit element is "
-                                 "not modelled: MLIR takes a byte for each, "
-                                 "but they are packed"),
-                 UnitAttr());
+             f.refuse(
+                 "a 'memref.load' of a later 4-bit element is not modelled: "
+                 "MLIR takes a byte for each, but they are packed");
              return Scalars();
            });
   return load(f, place, op.getType());

@@ -2,6 +2,7 @@
 
 #include "GPUToMGPU/Flattener.h"
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -142,7 +143,49 @@ static Scalars makeMask(Flattener &f, VectorType type, ValueRange bounds) {
   });
 }
 
+/// `mask` may be empty.
+static Value flattenReduction(Flattener &f, vector::ReductionOp op,
+                              ArrayRef<Value> mask) {
+  Value total = op.getAcc() ? f.getOne(op.getAcc()) : nullptr;
+  Value isStarted = f.integer(total != nullptr, 1);
+  for (auto [i, element] : llvm::enumerate(f.get(op.getVector()))) {
+    Value next = total ? vector::makeArithReduction(f, f.getLoc(), op.getKind(),
+                                                    element, total)
+                       : element;
+    if (mask.empty()) {
+      total = next;
+      continue;
+    }
+    total = f.select(mask[i], f.select(isStarted, next, element),
+                     total ? total : f.zeros(element.getType()).front());
+    isStarted = f.createOrFold<arith::OrIOp>(mask[i], isStarted);
+  }
+  return total;
+}
+
+/// Upstream has moved the mask of an access into its op.
+static Outcome flattenMask(Flattener &f, vector::MaskOp op) {
+  auto reduction = dyn_cast_if_present<vector::ReductionOp>(op.getMaskableOp());
+  if (!op.getMaskableOp())
+    return f.inlineRegion(op.getMaskRegion(), {});
+  if (!reduction || op.getPassthru() ||
+      (!reduction.getAcc() &&
+       reduction.getKind() != vector::CombiningKind::ADD))
+    return Outcome::refuse("around this op");
+  return flattenReduction(f, reduction, f.get(op.getMask()));
+}
+
 static void addStructRules(Rules &rules) {
+  rules.add<complex::CreateOp, complex::BitcastOp>(
+      [](Flattener &f, Operation *op) { return f.getAll(op->getOperands()); });
+  rules.add<complex::ReOp, complex::ImOp>([](Flattener &f, Operation *op) {
+    return f.get(op->getOperand(0))[isa<complex::ImOp>(op)];
+  });
+  rules.add<complex::ConstantOp>([](Flattener &f, complex::ConstantOp op) {
+    return llvm::map_to_vector(op.getValue(), [&](Attribute part) {
+      return f.constant(cast<TypedAttr>(part));
+    });
+  });
   rules.add<LLVM::ExtractValueOp>([](Flattener &f, LLVM::ExtractValueOp op) {
     Value whole = op.getContainer();
     return f.get(whole).slice(findField(f, whole.getType(), op.getPosition()),
@@ -237,11 +280,7 @@ void mgpu::addAggregateRules(Rules &rules) {
     return makeMask(f, op.getType(), f.getMixed(op.getMaskDimSizes(), {}));
   });
   rules.add<vector::ReductionOp>([](Flattener &f, vector::ReductionOp op) {
-    Value total = op.getAcc() ? f.getOne(op.getAcc()) : nullptr;
-    for (Value element : f.get(op.getVector()))
-      total = total ? vector::makeArithReduction(f, f.getLoc(), op.getKind(),
-                                                 element, total)
-                    : element;
-    return total;
+    return flattenReduction(f, op, {});
   });
+  rules.add<vector::MaskOp>(flattenMask);
 }

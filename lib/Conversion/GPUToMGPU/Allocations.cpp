@@ -1,4 +1,4 @@
-//===- Allocations.cpp - Allocations and globals --------------------------===//
+//===- Allocations.cpp - Allocations --------------------------------------===//
 //
 // The host's allocations stay memrefs where they can, so that findings give
 // their names and shapes.
@@ -118,6 +118,7 @@ static Value allocateBytes(Flattener &f, StringRef name, Value bytes) {
 Value mgpu::allocateOnHost(Flattener &f, StringRef name, Value bytes,
                            Operation *op) {
   Value address = allocateBytes(f, name, bytes);
+  noteForIterations(f, Touch::Allocate, address, bytes);
   if (op && op->hasAttr(parameterAttrName))
     markMemory(f, address, "parameter");
   else if (!op || !op->hasAttr(managedAttrName))
@@ -155,8 +156,15 @@ static Outcome allocate(Flattener &f, Operation *op, ValueRange dynamicSizes,
   auto type = cast<MemRefType>(op->getResult(0).getType());
   std::string name = getGivenName(op);
   bool isShared = getAddressSpace(type) == SharedSpace;
-  if (f.kernel && (isShared || isa<memref::AllocaOp>(op)))
-    return allocateInKernel(f, name, type, alignment, op);
+  if (f.kernel && (isShared || isa<memref::AllocaOp>(op))) {
+    Outcome fresh = allocateInKernel(f, name, type, alignment, op);
+    if (isShared && !fresh.refusal)
+      noteForIterations(
+          f, Touch::Allocate,
+          castAddress(f, fresh.scalars[0], SharedSpace, GenericSpace),
+          f.integer(countStaticBytes(type).value_or(0)));
+    return fresh;
+  }
   if (f.kernel || isShared)
     return Outcome::refuse(f.kernel ? "in a kernel"
                                     : "for shared memory in host code");
@@ -169,6 +177,7 @@ static Outcome allocate(Flattener &f, Operation *op, ValueRange dynamicSizes,
   else
     fresh.allocated = fresh.aligned =
         allocateBytes(f, name, fresh.countBytes(f));
+  noteForIterations(f, Touch::Allocate, fresh.aligned, fresh.countBytes(f));
   auto onDevice = dyn_cast<gpu::AllocOp>(op);
   if (onDevice ? !onDevice.getHostShared() : !op->hasAttr(managedAttrName))
     markMemory(f, fresh.aligned, onDevice ? "device" : "pageable");
@@ -181,137 +190,6 @@ static Outcome deallocate(Flattener &f, Value memref, StringRef function) {
   if (getAddressSpace(memref.getType()) != SharedSpace)
     f.callExtern(function, f.getOne(memref));
   return {};
-}
-
-namespace {
-/// A global of either dialect.
-struct Global {
-  Operation *op;
-  MemRefType type;
-  /// Dense elements, a unit for none, or null if it is external.
-  Attribute initial;
-  bool isConstant;
-  int64_t alignment;
-};
-} // namespace
-
-static Outcome getGlobalAddress(Flattener &f, const Global &global) {
-  StringRef name = SymbolTable::getSymbolName(global.op);
-  if (getAddressSpace(global.type) == SharedSpace) {
-    if (!f.kernel)
-      return Outcome::refuse("for shared memory in host code");
-    if (countStaticBytes(global.type) == 0)
-      return getDynamicShared(f, global.alignment, !global.initial);
-    Value &address = f.kernel->globals[global.op];
-    if (!address)
-      address =
-          allocateShared(f, name, global.type, global.alignment, global.op);
-    return address ? Outcome(address) : Outcome::refuse("for one this large");
-  }
-  if (!global.initial)
-    return Outcome::refuse("for '" + name + "', which has no definition");
-  MemRefType type = getHostType(global.type);
-  if (!type) {
-    std::optional<int64_t> bytes = countStaticBytes(global.type);
-    if (!bytes || !isa<UnitAttr>(global.initial))
-      return Outcome::refuse("for an initial value of this type");
-    type = MemRefType::get({*bytes}, f.getI8Type());
-  }
-  constexpr unsigned constantSpace = 4;
-  bool isConstant =
-      global.isConstant || getAddressSpace(global.type) == constantSpace;
-  bool isOfHost = !global.op->getParentOfType<gpu::GPUModuleOp>();
-  Operation *&copy =
-      isOfHost && f.kernel && isa<gpu::LaunchOp>(f.kernel->source)
-          ? f.outlinedCopies[{global.op, f.kernel->source}]
-          : f.copies[global.op];
-  if (!copy) {
-    OpBuilder detached(f.getContext());
-    copy = memref::GlobalOp::create(detached, global.op->getLoc(), name,
-                                    f.getStringAttr("private"), type,
-                                    global.initial, isConstant, nullptr);
-    f.target.insert(copy);
-  }
-  OpBuilder::InsertionGuard guard(f);
-  if (f.kernel)
-    f.setInsertionPoint(f.kernel->launch);
-  Value memref =
-      memref::GetGlobalOp::create(f, cast<memref::GlobalOp>(copy).getType(),
-                                  SymbolTable::getSymbolName(copy));
-  Value address = importMemRef(f, memref, isConstant).aligned;
-  markMemory(f, address, "pageable");
-  declareAlignment(f, address, global.alignment, global.type.getElementType());
-  return address;
-}
-
-static Outcome flattenGetGlobal(Flattener &f, memref::GetGlobalOp op) {
-  auto global =
-      f.symbols.lookupNearestSymbolFrom<memref::GlobalOp>(op, op.getNameAttr());
-  MemRefType type = op.getType();
-  Attribute initial = global.getInitialValueAttr();
-  // MLIR defines a private one in any case.
-  if (!initial && global.isPrivate() && getAddressSpace(type) == SharedSpace)
-    initial = f.getUnitAttr();
-  Outcome address = getGlobalAddress(
-      f, {global, type, initial, global.getConstant(),
-          static_cast<int64_t>(global.getAlignment().value_or(0))});
-  if (address.refusal)
-    return address;
-  return Descriptor::at(f, type, address.scalars[0],
-                        f.getMixed(type.getShape(), {}))
-      .flatten();
-}
-
-/// Returns null if `value` is not plain elements that fill `bytes`.
-static DenseElementsAttr getElements(Attribute value, int64_t bytes) {
-  Builder b(value.getContext());
-  auto elements = dyn_cast<DenseElementsAttr>(value);
-  if (auto text = dyn_cast<StringAttr>(value))
-    elements = DenseElementsAttr::get(
-        RankedTensorType::get({std::ssize(text.getValue())}, b.getI8Type()),
-        ArrayRef(text.data(), text.size()));
-  else if (isa<IntegerAttr, FloatAttr>(value))
-    elements = DenseElementsAttr::get(
-        RankedTensorType::get({}, cast<TypedAttr>(value).getType()), value);
-  if (!elements)
-    return nullptr;
-  ArrayRef<int64_t> shape = elements.getType().getShape();
-  Type element = elements.getElementType();
-  if (getStorageBits(element) * elements.size() != 8 * bytes)
-    return nullptr;
-  return elements.reshape(RankedTensorType::get(shape, element));
-}
-
-static Outcome flattenAddressOf(Flattener &f, LLVM::AddressOfOp op) {
-  LLVM::GlobalOp global = op.getGlobal(f.symbols);
-  if (!global)
-    return Outcome::refuse("for a function or an alias");
-  std::optional<Layout> layout = Layout::get(global.getType());
-  if (!layout)
-    return Outcome::refuse("on a type without a size");
-  ShapedType shape = RankedTensorType::get({layout->bytes}, f.getI8Type());
-  Attribute initial = global.getValueOrNull();
-  Block *initializer = global.getInitializerBlock();
-  if (initializer && isa<LLVM::ZeroOp>(initializer->front()) &&
-      llvm::hasNItems(*initializer, 2)) {
-    initial = f.getZeroAttr(shape);
-  } else if (initial || initializer) {
-    DenseElementsAttr elements =
-        initial ? getElements(initial, layout->bytes) : nullptr;
-    if (!elements)
-      return Outcome::refuse("for an initial value of this form");
-    shape = elements.getType();
-    initial = elements;
-  } else if (global.getLinkage() != LLVM::Linkage::External) {
-    initial = f.getUnitAttr();
-  }
-  auto type = MemRefType::get(shape.getShape(), shape.getElementType(),
-                              MemRefLayoutAttrInterface(),
-                              f.getI64IntegerAttr(global.getAddrSpace()));
-  return getGlobalAddress(
-      f, {global, type, initial, global.getConstant(),
-          static_cast<int64_t>(
-              global.getAlignment().value_or(layout->alignment))});
 }
 
 void mgpu::addAllocationRules(Rules &rules) {
@@ -334,8 +212,6 @@ void mgpu::addAllocationRules(Rules &rules) {
                    isa<gpu::HostRegisterOp>(op));
         return Outcome();
       });
-  rules.add<memref::GetGlobalOp>(flattenGetGlobal);
-  rules.add<LLVM::AddressOfOp>(flattenAddressOf);
   rules.add<gpu::DynamicSharedMemoryOp>([](Flattener &f, auto op) -> Outcome {
     if (!f.kernel)
       return Outcome::refuse("in host code");

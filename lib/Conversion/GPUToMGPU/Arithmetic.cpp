@@ -31,6 +31,12 @@ static bool addConstants(Flattener &f, Attribute value, Type type,
       return addConstants(f, one, types[0], all);
     });
   }
+  if (auto fields = dyn_cast<ArrayAttr>(value))
+    return fields.size() == types.size() &&
+           llvm::all_of(llvm::zip(fields, types), [&](auto field) {
+             return addConstants(f, std::get<0>(field), std::get<1>(field),
+                                 all);
+           });
   APInt bits;
   if (auto integer = dyn_cast<IntegerAttr>(value))
     bits = integer.getValue();
@@ -178,7 +184,10 @@ static constexpr StringLiteral llvmEquals =
     "intr.ceil=math.ceil intr.trunc=math.trunc intr.round=math.round "
     "intr.roundeven=math.roundeven intr.rint=math.roundeven "
     "intr.copysign=math.copysign intr.ctpop=math.ctpop intr.ctlz=math.ctlz "
-    "intr.cttz=math.cttz";
+    "intr.cttz=math.cttz intr.nearbyint=math.roundeven intr.tan=math.tan "
+    "intr.asin=math.asin intr.acos=math.acos intr.atan=math.atan "
+    "intr.atan2=math.atan2 intr.sinh=math.sinh intr.cosh=math.cosh "
+    "intr.powi=math.fpowi";
 
 static void addEqual(Rules &rules, StringRef name, StringRef equal) {
   rules.add(name, [equal](Flattener &f, Operation *op) {
@@ -244,6 +253,7 @@ void mgpu::addArithmeticRules(Rules &rules) {
     f.require(f.getOne(op.getCond()), "what 'llvm.intr.assume' says is false");
     return Outcome();
   });
-  rules.add<LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
+  rules.add<LLVM::LifetimeStartOp, LLVM::LifetimeEndOp, LLVM::DbgValueOp,
+            LLVM::DbgDeclareOp, LLVM::DbgLabelOp, LLVM::NoAliasScopeDeclOp>(
       [](Flattener &, Operation *) { return Outcome(); });
 }

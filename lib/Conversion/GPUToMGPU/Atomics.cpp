@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "GPUToMGPU/Bounds.h"
+#include "mgpu/Conversion/Passes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -166,6 +167,12 @@ static Value emitUpdate(Flattener &f, Place place, const Order &order,
   return f.repack(loop.getResults(), type).front();
 }
 
+static bool hasAtomicSum(Flattener &f, Type type) {
+  unsigned chip =
+      f.kernel ? getNamedCapability(f.kernel->source->getParentOp()) : 0;
+  return countBits(type) >= 16 && !(type.isBF16() && chip >= 80 && chip < 90);
+}
+
 /// `keepsOrder` is set for a sum of floats that LLVM makes a loop of.
 static Outcome emitModify(Flattener &f, Place place, const Order &order,
                           arith::AtomicRMWKind kind, ArrayRef<Value> scalars,
@@ -177,7 +184,7 @@ static Outcome emitModify(Flattener &f, Place place, const Order &order,
       {ori, "or.b"},   {xori, "xor.b"}};
   place.order = order.getDropped();
   if (kind == addf && !scalars.empty() &&
-      countBits(scalars[0].getType()) >= 16) {
+      hasAtomicSum(f, scalars[0].getType())) {
     Type type = scalars[0].getType();
     StringRef name = type.isBF16()  ? "add.noftz.bf"
                      : type.isF16() ? "add.noftz.f"

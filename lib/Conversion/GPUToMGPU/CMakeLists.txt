@@ -5,20 +5,26 @@ add_library(MGPUGPUToMGPU STATIC
   Arithmetic.cpp
   Atomics.cpp
   Bounds.cpp
+  Calls.cpp
   Collectives.cpp
   ControlFlow.cpp
   Flattener.cpp
   GPUToMGPU.cpp
+  Globals.cpp
   Invariance.cpp
   Launches.cpp
   Libdevice.cpp
+  ParallelLoops.cpp
+  Parameters.cpp
   Preparation.cpp
   Printing.cpp
   Provenance.cpp
+  Runner.cpp
   ScalarBuilder.cpp
   SharedMemory.cpp
   Stack.cpp
   Streams.cpp
+  Tensors.cpp
   Tiles.cpp
   Layout.cpp
   Undefined.cpp

@@ -208,8 +208,14 @@ void mgpu::addCollectiveRules(Rules &rules) {
   addCollective(rules, flattenSubgroupReduce);
   addCollective(rules, flattenAllReduce);
   addCollective(rules, flattenLaneShuffle);
-  addCollective<gpu::BarrierOp>(rules, [](Flattener &f, gpu::BarrierOp) {
-    syncBlock(f);
+  rules.add<gpu::BarrierOp>([](Flattener &f, gpu::BarrierOp op) {
+    if (isInUnmappedThreads(op))
+      return Outcome::refuse("in a loop whose iterations are not yet threads");
+    // The end of a loop of threads orders as much.
+    if (!f.kernel && !op->getParentOfType<scf::ParallelOp>())
+      return Outcome::refuse("in host code");
+    if (f.kernel)
+      syncBlock(f);
     return Outcome();
   });
   addCollective<gpu::SubgroupBroadcastOp>(

@@ -1,9 +1,8 @@
-//===- ControlFlow.cpp - Regions and calls --------------------------------===//
+//===- ControlFlow.cpp - Regions and effects ------------------------------===//
 
 #include "GPUToMGPU/Memory.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -56,54 +55,6 @@ static Outcome flattenStructured(Flattener &f, Operation *op) {
   return Scalars(flat->getResults());
 }
 
-static Outcome callUndefined(Flattener &f, StringRef name, ValueRange arguments,
-                             TypeRange types) {
-  if (Value result = callMathFunction(f, name, arguments, types))
-    return result;
-  if (!llvm::all_of(arguments.getTypes(), isWordType) ||
-      !llvm::all_of(types, isWordType))
-    return Outcome::refuse("for these types of '" + name + "'");
-  Scalars results = f.callExtern(name, arguments, types);
-  if (name == "malloc" && results.size() == 1)
-    markMemory(f, results[0], "pageable");
-  return results;
-}
-
-/// A kernel's calls are inlined, since shared memory belongs to its launch.
-static Outcome flattenCall(Flattener &f, CallOpInterface call) {
-  constexpr size_t maxDepth = 100;
-  auto symbol = dyn_cast<SymbolRefAttr>(call.getCallableForCallee());
-  auto callee =
-      symbol
-          ? f.symbols.lookupNearestSymbolFrom<FunctionOpInterface>(call, symbol)
-          : nullptr;
-  if (!callee)
-    return Outcome::refuse("through a pointer");
-  Scalars arguments = f.getAll(call.getArgOperands());
-  if (callee.isExternal())
-    return callUndefined(f, callee.getName(), arguments,
-                         f.getAllTypes(call->getResultTypes()));
-  if (call.getArgOperands().size() != callee.getNumArguments())
-    return Outcome::refuse("with a variable number of arguments");
-  for (unsigned index = 0; index < callee.getNumArguments(); ++index)
-    if (callee.getArgAttr(index, "llvm.byval"))
-      return Outcome::refuse("with an argument that is 'llvm.byval'");
-  if (!f.kernel) {
-    auto flat = cast<func::FuncOp>(*f.getCallee(callee));
-    return Scalars(func::CallOp::create(f, flat, arguments).getResults());
-  }
-  SmallVector<Operation *> &callers = f.kernel->callers;
-  if (llvm::is_contained(callers, callee.getOperation()) ||
-      callers.size() == maxDepth)
-    return Outcome::refuse("in a kernel that recurses, or nests more than " +
-                           Twine(maxDepth) + " calls");
-  callers.push_back(callee);
-  Outcome results = inStackFrame(
-      f, [&] { return f.inlineRegion(callee.getFunctionBody(), arguments); });
-  callers.pop_back();
-  return results;
-}
-
 template <typename OpT>
 static Outcome flattenByteOp(Flattener &f, OpT op, StringRef function,
                              Value source) {
@@ -113,10 +64,8 @@ static Outcome flattenByteOp(Flattener &f, OpT op, StringRef function,
                                  GenericSpace)
                    : f.getOne(value);
   };
-  f.callExtern(
-      function,
-      {toGeneric(op.getDst()), toGeneric(source), f.getOne(op.getLen())},
-      f.getI64Type());
+  callOnBytes(f, function, toGeneric(op.getDst()), toGeneric(source),
+              f.getOne(op.getLen()));
   return {};
 }
 
@@ -161,7 +110,6 @@ void mgpu::addControlRules(Rules &rules) {
   rules.add<scf::ExecuteRegionOp>([](Flattener &f, Operation *op) {
     return f.inlineRegion(op->getRegion(0), {});
   });
-  rules.add<func::CallOp, LLVM::CallOp>(flattenCall);
   rules.add<cf::AssertOp>(flattenAssert);
   rules.add<LLVM::Trap>([](Flattener &f, auto) { return f.ptx("trap", {}); });
   rules.add<LLVM::MemcpyOp, LLVM::MemmoveOp>([](Flattener &f, auto op) {

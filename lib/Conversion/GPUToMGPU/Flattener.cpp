@@ -8,6 +8,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -27,16 +28,30 @@ Operation *mgpu::rebuild(Flattener &f, Operation *op, ValueRange operands,
                                     BlockRange(), op->getNumRegions()));
 }
 
-Flattener::Flattener(ModuleOp source, ModuleOp target)
+Rules::Rules() {
+  for (auto addAll :
+       {addAccessRules, addAggregateRules, addAllocationRules,
+        addArithmeticRules, addAtomicRules, addBoundsRules, addCallRules,
+        addCollectiveRules, addControlRules, addGlobalRules, addLaunchRules,
+        addParallelLoopRules, addPrintRules, addStackRules, addStreamRules,
+        addViewRules})
+    addAll(*this);
+}
+
+Flattener::Flattener(ModuleOp source, ModuleOp target, const Rules &rules)
     : ScalarBuilder(source.getLoc(), source.getContext()), target(target),
-      source(source) {
-  for (auto add : {addAccessRules, addAggregateRules, addAllocationRules,
-                   addArithmeticRules, addAtomicRules, addBoundsRules,
-                   addCollectiveRules, addControlRules, addLaunchRules,
-                   addPrintRules, addStackRules, addStreamRules, addViewRules})
-    add(rules);
+      source(source), rules(rules) {
   source.walk([&](Operation *op) {
     hasHostMemory |= isa<gpu::LaunchOp, gpu::LaunchFuncOp>(op);
+    hasParallelCalls |=
+        isa<CallOpInterface>(op) && op->getParentOfType<scf::ParallelOp>();
+    Operation *named = nullptr;
+    if (auto address = dyn_cast<LLVM::AddressOfOp>(op))
+      named = address.getFunction(symbols);
+    else if (auto constant = dyn_cast<func::ConstantOp>(op))
+      named = symbols.lookupNearestSymbolFrom(op, constant.getValueAttr());
+    if (named)
+      addressedFunctions.insert(named);
   });
 }
 
@@ -102,11 +117,8 @@ void Flattener::flatten(Operation *op) {
   checkEscapes(*this, op);
   Outcome outcome = apply(op);
   if (outcome.refusal) {
-    UnsupportedOp::create(*this,
-                          getStringAttr("'" + op->getName().getStringRef() +
-                                        "' is not modelled " +
-                                        *outcome.refusal),
-                          UnitAttr());
+    refuse("'" + op->getName().getStringRef() + "' is not modelled " +
+           *outcome.refusal);
     outcome.scalars = zeros(getAllTypes(op->getResultTypes()));
   }
   bind(op->getResults(), outcome.scalars);
@@ -154,26 +166,28 @@ Value Flattener::readRegister(const Twine &name) {
   return known;
 }
 
+FunctionOpInterface Flattener::declare(FunctionOpInterface callee) {
+  auto flat = func::FuncOp::create(
+      callee.getLoc(), (callee.getName() + ".scalar").str(),
+      getFunctionType(getAllTypes(callee.getArgumentTypes()),
+                      getAllTypes(callee.getResultTypes())));
+  flat.setPrivate();
+  target.insert(flat);
+  return flat;
+}
+
 FunctionOpInterface Flattener::getCallee(FunctionOpInterface callee) {
   FunctionOpInterface &flat = callees[callee];
-  if (!flat) {
-    flat = func::FuncOp::create(
-        callee.getLoc(), (callee.getName() + ".scalar").str(),
-        getFunctionType(getAllTypes(callee.getArgumentTypes()),
-                        getAllTypes(callee.getResultTypes())));
-    flat.setVisibility(SymbolTable::Visibility::Private);
-    target.insert(flat);
-  }
+  if (!flat)
+    flat = declare(callee);
   return flat;
 }
 
 Scalars Flattener::writeBody(FunctionOpInterface function,
                              ValueRange arguments) {
-  Outcome outcome = inlineRegion(function.getFunctionBody(), arguments);
+  Outcome outcome = inlineFunction(*this, function, arguments);
   if (outcome.refusal)
-    UnsupportedOp::create(
-        *this, getStringAttr("a function is not modelled " + *outcome.refusal),
-        UnitAttr());
+    refuse("a function is not modelled " + *outcome.refusal);
   return repack(outcome.scalars, getAllTypes(function.getResultTypes()));
 }
 
@@ -205,6 +219,7 @@ void Flattener::writeEntry(FunctionOpInterface function) {
   for (Operation &op : source.getOps())
     if (isa<LLVM::GlobalCtorsOp, LLVM::GlobalDtorsOp>(op))
       flatten(&op);
+  initializeGlobals(*this, source);
 
   Scalars arguments;
   ValueRange given = entry.getArguments();
@@ -243,6 +258,7 @@ LogicalResult Flattener::run() {
                << "the type " << type << " is not modelled";
     writeEntry(function);
   }
+  parallelDepth = hasParallelCalls;
   // Writing one may add others.
   for (size_t i = 0; i < callees.size(); ++i) {
     auto [callee, flat] = callees.begin()[i];

@@ -42,6 +42,8 @@ class Rules {
 public:
   using Rule = std::function<Outcome(Flattener &, mlir::Operation *)>;
 
+  Rules();
+
   /// `rule` takes the flattener and an op of any of these types.
   template <typename... Ops, typename Callable>
   void add(Callable rule) {
@@ -101,11 +103,15 @@ struct Kernel {
   int64_t stackGrowths = 0;
   /// The functions that are being inlined.
   llvm::SmallVector<mlir::Operation *> callers;
+  /// The target's functions for those that it does not inline, and the ops that
+  /// hold their bodies meanwhile.
+  llvm::MapVector<mlir::Operation *, mlir::FunctionOpInterface> callees;
+  llvm::SmallVector<mlir::Operation *> calleeHolders;
 };
 
 class Flattener : public ScalarBuilder {
 public:
-  Flattener(mlir::ModuleOp source, mlir::ModuleOp target);
+  Flattener(mlir::ModuleOp source, mlir::ModuleOp target, const Rules &rules);
 
   /// Writes each public function, and all that it reaches.
   mlir::LogicalResult run();
@@ -132,6 +138,8 @@ public:
   /// Writes all but the terminator.
   void flattenBody(mlir::Block &block);
 
+  /// Adds a function like `callee` to the target, on scalars and with no body.
+  mlir::FunctionOpInterface declare(mlir::FunctionOpInterface callee);
   /// Returns the function that host code calls in place of `callee`.
   mlir::FunctionOpInterface getCallee(mlir::FunctionOpInterface callee);
 
@@ -153,6 +161,10 @@ public:
   /// Whether the program tells the host's memory from the device's, as one with
   /// a launch of the `gpu` dialect does.
   bool hasHostMemory = false;
+  /// The source's functions whose addresses are taken.
+  llvm::SetVector<mlir::Operation *> addressedFunctions;
+  /// Counts the parallel loops that the code being written may run in.
+  int parallelDepth = 0;
   /// The host's memrefs and their sizes, by their addresses.
   llvm::DenseMap<mlir::Value, std::pair<mlir::Value, Scalars>> memrefs;
 
@@ -164,7 +176,8 @@ private:
                     mlir::ValueRange arguments);
 
   mlir::ModuleOp source;
-  Rules rules;
+  const Rules &rules;
+  bool hasParallelCalls = false;
   ScalarTypes types;
   llvm::BumpPtrAllocator storage;
   llvm::DenseMap<mlir::Value, llvm::ArrayRef<mlir::Value>> scalars;
@@ -191,13 +204,39 @@ void addAllocationRules(Rules &rules);
 void addArithmeticRules(Rules &rules);
 void addAtomicRules(Rules &rules);
 void addBoundsRules(Rules &rules);
+void addCallRules(Rules &rules);
 void addCollectiveRules(Rules &rules);
 void addControlRules(Rules &rules);
+void addGlobalRules(Rules &rules);
 void addLaunchRules(Rules &rules);
+void addParallelLoopRules(Rules &rules);
 void addPrintRules(Rules &rules);
 void addStackRules(Rules &rules);
 void addStreamRules(Rules &rules);
 void addViewRules(Rules &rules);
+
+Outcome inlineFunction(Flattener &f, mlir::FunctionOpInterface callee,
+                       mlir::ValueRange arguments);
+mlir::Value getFunctionAddress(Flattener &f, mlir::Operation *function);
+/// The first follows the body of a kernel, and the second its last change.
+void writeKernelCallees(Flattener &f);
+void moveKernelCallees(Kernel &kernel);
+
+/// Returns nothing unless `name` is a function that MLIR's lowerings call.
+std::optional<Outcome> callRunner(Flattener &f, llvm::StringRef name,
+                                  mlir::ValueRange arguments,
+                                  mlir::TypeRange types);
+
+/// Returns the arguments of a `gpu.launch_func`, as its kernel takes them. Adds
+/// the memory that holds some to `copies`.
+Outcome passParameters(Flattener &f, mlir::Operation *launch,
+                       mlir::FunctionOpInterface kernel, Scalars &copies);
+
+/// Computes the initial values that are more than a constant.
+void initializeGlobals(Flattener &f, mlir::ModuleOp source);
+
+/// Returns whether `op` is in a loop whose iterations are to become threads.
+bool isInUnmappedThreads(mlir::Operation *op);
 
 /// Leaves an undefined value only where a run may need it.
 void sinkUndefinedValues(mlir::ModuleOp module);

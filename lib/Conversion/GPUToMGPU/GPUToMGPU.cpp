@@ -2,6 +2,7 @@
 
 #include "GPUToMGPU/Flattener.h"
 #include "GPUToMGPU/Preparation.h"
+#include "NVVMToMGPU/NVVMToMGPU.h"
 #include "mgpu/Conversion/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -37,6 +38,29 @@ bool mgpu::usesGPUDialects(ModuleOp module) {
   return isUsed;
 }
 
+bool mgpu::needsScalars(ModuleOp module) {
+  bool isNeeded = usesGPUDialects(module);
+  auto isOnHost = [](Operation *op) {
+    return !op->getParentOfType<LaunchOp>();
+  };
+  module.walk([&](Operation *op) {
+    isNeeded |= isa<scf::ParallelOp, scf::ForallOp>(op) && isOnHost(op);
+  });
+  if (isNeeded || needsBufferization(module))
+    return true;
+  // Beside tiles, only host code can gain.
+  bool keepsTiles = hasTiles(module);
+  findUnsupportedOps(module, [&](Operation *op, const std::string &) {
+    StringRef dialect = op->getName().getDialectNamespace();
+    isNeeded |= keepsTiles
+                    ? isOnHost(op) &&
+                          llvm::is_contained(
+                              {"affine", "complex", "llvm", "vector"}, dialect)
+                    : op->isRegistered() && dialect != "mgpu";
+  });
+  return isNeeded;
+}
+
 /// Taking values apart leaves many scalars that nothing uses.
 /// Other code is left alone, since the runtime must see its unused accesses.
 static void simplifyKernel(LaunchLanesOp launch) {
@@ -61,18 +85,30 @@ static void simplifyKernel(LaunchLanesOp launch) {
 namespace {
 struct ConvertGPUToMGPUPass
     : mgpu::impl::ConvertGPUToMGPUBase<ConvertGPUToMGPUPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    getLoweringDialects(registry);
+    OpPassManager upstream;
+    addUpstreamLowerings(nullptr, upstream);
+    upstream.getDependentDialects(registry);
+  }
+
 protected:
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(importBinaries(module)))
+      return signalPassFailure();
+    decomposeStructuredOps(module);
     probeIndexedAccesses(module);
+    Rules rules;
     OpPassManager upstream(ModuleOp::getOperationName());
     addUpstreamLowerings(module, upstream);
     OwningOpRef<ModuleOp> flat = ModuleOp::create(module.getLoc());
     if (failed(checkForUpstream(module)) ||
         (!upstream.empty() && failed(runPipeline(upstream, module))) ||
-        failed(prepare(module)))
+        failed(prepare(module, [&](Operation *op) { return rules.find(op); })))
       return signalPassFailure();
-    if (failed(Flattener(module, *flat).run()))
+    if (failed(Flattener(module, *flat, rules).run()))
       return signalPassFailure();
     module.getBodyRegion().takeBody(flat->getBodyRegion());
     module->removeAttr("gpu.container_module");

@@ -35,6 +35,13 @@ static bool findLoads(Value parameter, SmallVectorImpl<Operation *> &loads) {
   return isOnlyRead;
 }
 
+bool mgpu::needsOwnCopy(FunctionOpInterface function, unsigned index) {
+  SmallVector<Operation *> loads;
+  bool isKernel = function->hasAttr("gpu.kernel");
+  return !isKernel || (!function.getArgAttr(index, "nvvm.grid_constant") &&
+                       !findLoads(function.getArgument(index), loads));
+}
+
 void mgpu::findInvariantLoads(Kernel &kernel) {
   auto function = dyn_cast<FunctionOpInterface>(kernel.source);
   for (unsigned i = 0; function && i < function.getNumArguments(); ++i) {

@@ -5,7 +5,6 @@
 #include "Opcodes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -60,10 +59,14 @@ static Outcome emitLaunch(Flattener &f, Operation *launch, Operation *source,
   OpBuilder::InsertionGuard guard(f);
   f.createBlock(&kernel.launch.getKernel());
   f.kernel = &kernel;
+  int hostLoops = std::exchange(f.parallelDepth, 0);
   Outcome outcome = body();
+  writeKernelCallees(f);
   YieldOp::create(f, ValueRange());
   finishSharedMemory(f);
   keepRegisterCount(kernel);
+  moveKernelCallees(kernel);
+  f.parallelDepth = hostLoops;
   f.kernel = nullptr;
   return outcome;
 }
@@ -166,43 +169,42 @@ static void applyBounds(Flattener &f, Operation *kernel,
               "the launch has more threads than its kernel's 'nvvm.maxntid'");
   }
   if (hasClusters)
-    return requireEqual("nvvm.cluster_dim", cluster);
-  for (auto [axis, size] : llvm::enumerate(read("nvvm.cluster_dim")))
-    sizes[cluster + axis] = f.integer(size);
-}
-
-/// A kernel is compiled for any arguments, so a constant one removes no branch.
-static Value hideConstant(Flattener &f, Value argument) {
-  if (!argument.getDefiningOp<arith::ConstantOp>())
-    return argument;
-  auto region = scf::ExecuteRegionOp::create(f, argument.getType());
-  OpBuilder::InsertionGuard guard(f);
-  f.createBlock(&region.getRegion());
-  scf::YieldOp::create(f, argument);
-  return region.getResult(0);
+    requireEqual("nvvm.cluster_dim", cluster);
+  else
+    for (auto [axis, size] : llvm::enumerate(read("nvvm.cluster_dim")))
+      sizes[cluster + axis] = f.integer(size);
+  if (auto most = kernel->getAttrOfType<IntegerAttr>("nvvm.cluster_max_blocks"))
+    f.require(
+        f.compare(arith::CmpIPredicate::sle,
+                  f.multiply(f.multiply(sizes[cluster], sizes[cluster + 1]),
+                             sizes[cluster + 2]),
+                  f.integer(most.getInt())),
+        "the launch exceeds its kernel's 'nvvm.cluster_max_blocks'");
+  if (kernel->hasAttr("nvvm.blocksareclusters"))
+    for (size_t axis : {0, 1, 2})
+      sizes[axis] = f.multiply(sizes[axis], sizes[cluster + axis]);
 }
 
 static Outcome flattenLaunchFunc(Flattener &f, gpu::LaunchFuncOp op) {
   auto kernel = f.symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
       op, op.getKernel());
   if (!kernel || kernel.isExternal())
-    return Outcome::refuse("for a kernel that has no body, such as a binary");
-  Scalars arguments;
-  for (Value operand : op.getKernelOperands())
-    for (Value scalar : f.get(operand))
-      arguments.push_back(isa<MemRefType>(operand.getType())
-                              ? scalar
-                              : hideConstant(f, scalar));
-  if (!llvm::equal(ValueRange(arguments).getTypes(),
-                   f.getAllTypes(kernel.getArgumentTypes())))
-    return Outcome::refuse("with other arguments than its kernel takes");
+    return Outcome::refuse("for a kernel that is neither MLIR nor PTX text; "
+                           "serialize it with the format 'isa'");
+  Scalars copies;
+  Outcome arguments = passParameters(f, op, kernel, copies);
+  if (arguments.refusal)
+    return arguments;
   Scalars sizes = getLaunchSizes(f, op);
   applyBounds(f, kernel, sizes, op.hasClusterSize());
-  return emitLaunch(f, op, kernel, sizes, [&] {
+  Outcome outcome = emitLaunch(f, op, kernel, sizes, [&] {
     auto function = dyn_cast<gpu::GPUFuncOp>(*kernel);
-    return function ? inlineKernel(f, function, arguments)
-                    : f.inlineRegion(kernel.getFunctionBody(), arguments);
+    return function ? inlineKernel(f, function, arguments.scalars)
+                    : inlineFunction(f, kernel, arguments.scalars);
   });
+  for (Value copy : copies)
+    f.callExtern("mgpui_device_free", copy);
+  return outcome;
 }
 
 /// Holds an id below its `upper_bound`, and a size to at most that.

@@ -2,6 +2,7 @@
 
 #include "GPUToMGPU/Layout.h"
 
+#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
@@ -69,8 +70,11 @@ ScalarTypes::List ScalarTypes::expand(Type type) {
         return parts.empty() ? List() : parts;
       })
       .Case([&](FloatType) { return isWordType(type) ? only(type) : List(); })
-      .Case<IndexType, LLVM::LLVMPointerType, nvgpu::MBarrierTokenType,
-            nvgpu::TensorMapDescriptorType,
+      .Case([&](ComplexType complex) {
+        return repeat(complex.getElementType(), 2);
+      })
+      .Case<IndexType, FunctionType, LLVM::LLVMPointerType,
+            nvgpu::MBarrierTokenType, nvgpu::TensorMapDescriptorType,
             nvgpu::WarpgroupMatrixDescriptorType>(
           [&](Type) { return only(word); })
       .Case<gpu::AsyncTokenType, async::TokenType, async::GroupType>(
@@ -150,6 +154,8 @@ static std::optional<Layout> getLayout(Type type, int depth) {
     return std::nullopt;
   if (isa<IntegerType, FloatType, IndexType, LLVM::LLVMPointerType>(type))
     return ofBits(getBits(type));
+  if (auto complex = dyn_cast<ComplexType>(type))
+    return ofArray(complex.getElementType(), 2);
   if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
     return ofArray(array.getElementType(), array.getNumElements());
   if (auto vector = dyn_cast<VectorType>(type)) {
@@ -178,3 +184,7 @@ static std::optional<Layout> getLayout(Type type, int depth) {
 }
 
 std::optional<Layout> Layout::get(Type type) { return getLayout(type, 0); }
+
+int64_t mgpu::countBytesOnGpu(Type type) {
+  return Layout::get(type).value_or(Layout()).bytes;
+}

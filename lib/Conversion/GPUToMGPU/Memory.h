@@ -32,6 +32,18 @@ void store(Flattener &f, const Place &place, mlir::Type type,
 Scalars access(Flattener &f, const Place &place, const llvm::Twine &opcode,
                mlir::ValueRange inputs, mlir::TypeRange outputs = {});
 
+/// Calls `memcpy`, `memmove` or `memset`, on generic addresses.
+void callOnBytes(Flattener &f, llvm::StringRef function, mlir::Value target,
+                 mlir::Value source, mlir::Value bytes);
+
+enum class Touch : uint8_t { Read, Write, Update, Allocate };
+/// In a parallel loop, tells the runtime what happens at a generic address.
+void noteForIterations(Flattener &f, Touch touch, mlir::Value address,
+                       mlir::Value bytes);
+
+/// Returns whether a function may change an argument that is `byval`.
+bool needsOwnCopy(mlir::FunctionOpInterface function, unsigned index);
+
 /// Fills in `kernel.invariantLoads`.
 void findInvariantLoads(Kernel &kernel);
 

@@ -3,8 +3,11 @@
 #include "GPUToMGPU/Preparation.h"
 
 #include "NVVMToMGPU/NVVMToMGPU.h"
+#include "mgpu/Dialect/Dialect.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
@@ -17,11 +20,14 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -62,9 +68,23 @@ LogicalResult mgpu::checkForUpstream(ModuleOp module) {
 }
 
 void mgpu::addUpstreamLowerings(ModuleOp module, OpPassManager &passes) {
-  if (hasOps(module, "nvgpu."))
+  auto has = [&](StringRef prefix) {
+    return !module || hasOps(module, prefix);
+  };
+  bool bufferizes = !module || needsBufferization(module);
+  if (bufferizes)
+    addBufferization(passes);
+  if (bufferizes || has("bufferization.clone") || has("bufferization.dealloc"))
+    passes.addPass(createConvertBufferizationToMemRefPass());
+  if (has("memref.realloc"))
+    passes.addPass(memref::createExpandReallocPass());
+  if (bufferizes || has("memref.reshape"))
+    passes.addPass(memref::createExpandOpsPass());
+  if (has("complex."))
+    passes.addPass(createConvertComplexToStandardPass());
+  if (has("nvgpu."))
     passes.addPass(createConvertNVGPUToNVVMPass());
-  if (hasOps(module, "index."))
+  if (has("index."))
     passes.addPass(createConvertIndexToLLVMPass());
 }
 
@@ -131,33 +151,51 @@ static LogicalResult lowerSubgroupMma(ModuleOp module) {
   return convertWhatCanBe(module, std::move(patterns), {"gpu.subgroup_mma"});
 }
 
-/// An agent runs the iterations of a parallel loop in order.
-static void serializeLoops(ModuleOp module) {
+/// Before its loops are mapped, host code may have the memory and the barriers
+/// of a block. The one is like any other, and the end of a loop does the work
+/// of the other.
+static void dropBlockNotions(func::FuncOp function) {
+  if (hasOps(function, "gpu.launch") || !hasOps(function, "scf.forall") ||
+      function->getParentOfType<gpu::GPUModuleOp>())
+    return;
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](MemRefType type) -> Type {
+    return MemRefType::Builder(type).setMemorySpace({});
+  });
+  for (Operation &op : function.getOps())
+    if (llvm::all_of(function.getArgumentTypes(),
+                     [&](Type type) { return replacer.replace(type) == type; }))
+      replacer.recursivelyReplaceElementsIn(&op, /*replaceAttrs=*/false,
+                                            /*replaceLocs=*/false,
+                                            /*replaceTypes=*/true);
+}
+
+static void unifyParallelLoops(ModuleOp module) {
+  for (auto function : module.getOps<func::FuncOp>())
+    dropBlockNotions(function);
   IRRewriter rewriter(module.getContext());
-  for (Operation *op :
-       collectOps(module, llvm::IsaPred<scf::ParallelOp, scf::ForallOp>)) {
+  for (Operation *op : collectOps(module, llvm::IsaPred<scf::ForallOp>)) {
     rewriter.setInsertionPoint(op);
-    // A mapping asks for other threads.
-    if (op->getNumResults() > 0 || op->hasAttr("mapping"))
-      continue;
-    if (auto parallel = dyn_cast<scf::ParallelOp>(op))
-      std::ignore = scf::parallelForToNestedFors(rewriter, parallel);
-    else
-      std::ignore = scf::forallToForLoop(rewriter, cast<scf::ForallOp>(op));
+    if (op->getNumResults() == 0)
+      std::ignore =
+          scf::forallToParallelLoop(rewriter, cast<scf::ForallOp>(op));
   }
 }
 
 static void expandVectorArithmetic(ModuleOp module) {
   SmallVector<Operation *> ops = collectOps(module, [](Operation *op) {
     return isa<vector::ContractionOp, vector::OuterProductOp,
-               vector::MultiDimReductionOp, vector::ScanOp>(op) &&
-           !isa<vector::MaskOp>(op->getParentOp());
+               vector::MultiDimReductionOp, vector::ScanOp, vector::MaskOp>(op);
   });
   if (ops.empty())
     return;
   RewritePatternSet patterns(module.getContext());
+  // Only the outer product takes a mask.
   vector::populateVectorContractLoweringPatterns(
-      patterns, vector::VectorContractLowering::Dot);
+      patterns, hasOps(module, "vector.mask")
+                    ? vector::VectorContractLowering::OuterProduct
+                    : vector::VectorContractLowering::Dot);
+  vector::populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
   vector::populateVectorMultiReductionLoweringPatterns(
       patterns, vector::VectorMultiReductionLowering::InnerReduction);
   vector::populateVectorScanLoweringPatterns(patterns);
@@ -290,13 +328,39 @@ static void passArraysByAddress(Operation *root) {
   }
 }
 
-LogicalResult mgpu::prepare(ModuleOp module) {
+/// The flattener takes integers of over 64 bits only to pack narrower ones.
+static bool computesOnWideIntegers(Operation *op) {
+  if (op->getNumOperands() == 0 || op->getNumResults() != 1)
+    return false;
+  auto isWide = [](Type type) {
+    return type.isInteger() && type.getIntOrFloatBitWidth() > 64;
+  };
+  if (!isWide(op->getOperand(0).getType()) &&
+      !isWide(op->getResult(0).getType()))
+    return false;
+  if (isa<LLVM::ShlOp, LLVM::LShrOp>(op))
+    return !matchPattern(op->getOperand(1), m_Constant());
+  return isa<LLVM::AddOp, LLVM::SubOp, LLVM::MulOp, LLVM::UDivOp, LLVM::SDivOp,
+             LLVM::URemOp, LLVM::SRemOp, LLVM::AShrOp, LLVM::ICmpOp,
+             LLVM::SIToFPOp, LLVM::UIToFPOp, LLVM::FPToSIOp, LLVM::FPToUIOp>(
+             op) ||
+         op->getName().getStringRef().starts_with("llvm.intr.");
+}
+
+LogicalResult mgpu::prepare(ModuleOp module,
+                            function_ref<bool(Operation *)> hasRule) {
   expandLinalg(module);
   if (failed(lowerAffine(module)) || failed(lowerSubgroupMma(module)))
     return failure();
-  serializeLoops(module);
+  unifyParallelLoops(module);
   expandVectorArithmetic(module);
   passArraysByAddress(module);
-  return success(succeeded(liftBranches(module)) &&
-                 succeeded(lowerNVVMToPTX(module)));
+  if (failed(liftBranches(module)))
+    return failure();
+  lowerNVVMToPTX(module, [&](Operation *op) {
+    return computesOnWideIntegers(op) ||
+           (op->getName().getStringRef().starts_with("llvm.intr.") &&
+            !hasRule(op));
+  });
+  return success();
 }

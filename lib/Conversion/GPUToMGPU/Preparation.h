@@ -18,12 +18,23 @@ mlir::LogicalResult checkForUpstream(mlir::ModuleOp module);
 /// that they can still be checked.
 void probeIndexedAccesses(mlir::ModuleOp module);
 
-/// Adds the passes that `prepare` must follow, if `module` needs any.
+/// Returns whether its tensors are the tiles of mgpu's ops, which stay tensors.
+bool hasTiles(mlir::ModuleOp module);
+
+/// Rewrites the ops of `linalg` that are not one nest of loops.
+void decomposeStructuredOps(mlir::ModuleOp module);
+bool needsBufferization(mlir::ModuleOp module);
+void addBufferization(mlir::OpPassManager &passes);
+
+/// Adds the passes that `prepare` must follow. With a null `module` it adds all
+/// that any may need.
 void addUpstreamLowerings(mlir::ModuleOp module, mlir::OpPassManager &passes);
 
 /// Leaves only ops that the flattener has rules for, and those that are not
 /// modelled. Erases no access of the program's own.
-mlir::LogicalResult prepare(mlir::ModuleOp module);
+mlir::LogicalResult
+prepare(mlir::ModuleOp module,
+        llvm::function_ref<bool(mlir::Operation *)> hasRule);
 
 } // namespace mgpu
 

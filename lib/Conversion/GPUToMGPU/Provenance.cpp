@@ -79,6 +79,10 @@ void Tracker::learn(Value value, Derivation derivation) {
 
 void Tracker::pass(Operation *sender, ValueRange from, ValueRange to) {
   for (auto [source, target] : llvm::zip(from, to)) {
+    // A branch gives a zero for a register that it leaves unset.
+    if (isa<scf::IfOp>(sender->getParentOp()) && isa<scf::YieldOp>(sender) &&
+        matchPattern(source, m_Zero()))
+      continue;
     Derivation derivation = known.lookup(source);
     Provenance &address = derivation.from;
     // The start of a view is out of reach once its block has ended.

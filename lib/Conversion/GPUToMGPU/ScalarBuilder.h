@@ -48,6 +48,11 @@ public:
   /// Stops a run with `message` unless `condition` holds.
   void require(mlir::Value condition, const llvm::Twine &message);
 
+  /// Stops a run that gets here, as `incomplete`.
+  void refuse(const llvm::Twine &reason) {
+    UnsupportedOp::create(*this, getStringAttr(reason), mlir::UnitAttr());
+  }
+
   /// Keeps a run that gets here from being verified.
   void leaveOpen(const llvm::Twine &reason);
 

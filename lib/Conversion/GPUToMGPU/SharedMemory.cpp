@@ -12,6 +12,7 @@
 #include "LaunchAttributes.h"
 #include "Opcodes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -94,6 +95,8 @@ public:
       opcode = getOpcode(op);
       if (auto call = dyn_cast<ExternCallOp>(op))
         addCall(call.getCallee());
+      else if (isa<func::CallOp, func::ReturnOp>(op))
+        addHandedValues(op->getOperands());
       else
         addInstruction();
     });
@@ -114,7 +117,7 @@ private:
       add(operand, op->getOperand(size), alignment);
   }
   void addDescriptors();
-  void addStoredValues();
+  void addHandedValues(ValueRange values);
   void addBox();
   void addInstruction();
   void addCall(StringRef callee);
@@ -170,11 +173,9 @@ void UseFinder::addDescriptors() {
   }
 }
 
-void UseFinder::addStoredValues() {
-  // The barrier of an asynchronous store comes last.
-  bool signals = opcode.has(ptx::Signals);
-  for (size_t i = 1; i + signals < op->getNumOperands(); ++i)
-    if (derivations.lookup(op->getOperand(i)).kind != Derivation::Number)
+void UseFinder::addHandedValues(ValueRange values) {
+  for (Value value : values)
+    if (derivations.lookup(value).kind != Derivation::Number)
       untraced.insert(op);
 }
 
@@ -198,8 +199,10 @@ void UseFinder::addInstruction() {
   case None:
     return;
   case Element:
-    if (opcode.has(ptx::Stores))
-      addStoredValues();
+    // The barrier of an asynchronous store comes last.
+    if (opcode.has(ptx::Stores) && op->getNumOperands() > 1)
+      addHandedValues(
+          op->getOperands().drop_front().drop_back(opcode.has(ptx::Signals)));
     addAligned(0, countAccessBytes(opcode));
     if (opcode.has(ptx::Signals))
       addAligned(op->getNumOperands() - 1, mbarrierBytes);

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
@@ -12,6 +13,9 @@ using namespace mgpu;
 /// Returns whether the address that `allocation` gives could still be used
 /// after its block has ended.
 static bool mayOutliveBlock(Operation *allocation) {
+  // That stands for the copy of an argument.
+  if (isa<FunctionOpInterface>(allocation))
+    return true;
   SetVector<Operation *> holders;
   holders.insert(allocation);
   for (size_t i = 0; i < holders.size(); ++i) {
@@ -31,10 +35,11 @@ static bool mayOutliveBlock(Operation *allocation) {
   return false;
 }
 
-static bool isInLoop(Flattener &f) {
+static bool mayRunAgain(Flattener &f) {
   for (Operation *op = f.getInsertionBlock()->getParentOp();
        op != f.kernel->launch; op = op->getParentOp())
-    if (isa<LoopLikeOpInterface>(op))
+    if (isa<LoopLikeOpInterface>(op) ||
+        llvm::is_contained(f.kernel->calleeHolders, op))
       return true;
   return false;
 }
@@ -44,16 +49,19 @@ Value mgpu::allocateOnStack(Flattener &f, StringRef name, Value bytes,
   if (!f.kernel)
     return allocateOnHost(f, name, bytes, op);
   std::optional<int64_t> known = getConstantIntValue(bytes);
-  bool escapes = op && mayOutliveBlock(op);
+  // A call that recurses needs the memory of its caller too.
+  bool escapes =
+      (op && mayOutliveBlock(op)) || !f.kernel->calleeHolders.empty();
   f.kernel->stackGrowths += escapes || !known;
-  if (known && *known >= 0 && !isInLoop(f))
+  if (known && *known >= 0 && !mayRunAgain(f))
     return LocalAllocOp::create(f, f.getI64Type(), name, *known);
   // A long loop would run out of memory that nothing can reach any more.
   Value mayReuse = f.integer(known && !escapes);
-  return f
-      .callExtern("mgpui_alloca", {bytes, mayReuse}, f.getI64Type(),
-                  f.getStringAttr(name))
-      .front();
+  Value address = f.callExtern("mgpui_alloca", {bytes, mayReuse},
+                               f.getI64Type(), f.getStringAttr(name))
+                      .front();
+  noteForIterations(f, Touch::Allocate, address, bytes);
+  return address;
 }
 
 Outcome mgpu::inStackFrame(Flattener &f, function_ref<Outcome()> body) {
@@ -84,6 +92,15 @@ static Outcome flattenAlloca(Flattener &f, LLVM::AllocaOp op) {
 
 void mgpu::addStackRules(Rules &rules) {
   rules.add<LLVM::AllocaOp>(flattenAlloca);
+  // Host code keeps its allocas until their function returns.
+  rules.add<LLVM::StackSaveOp>([](Flattener &f, Operation *) {
+    return f.kernel ? f.callExtern("mgpui_stack_save", {}, f.getI64Type())
+                    : Scalars{f.integer(0)};
+  });
+  rules.add<LLVM::StackRestoreOp>([](Flattener &f, LLVM::StackRestoreOp op) {
+    return f.kernel ? f.callExtern("mgpui_stack_restore", f.getOne(op.getPtr()))
+                    : Scalars();
+  });
   rules.add<memref::AllocaScopeOp>([](Flattener &f, Operation *op) {
     return inStackFrame(f,
                         [&] { return f.inlineRegion(op->getRegion(0), {}); });

@@ -67,6 +67,9 @@ Outcome mgpu::putOnStream(Flattener &f, Operation *any,
   auto op = dyn_cast<gpu::AsyncOpInterface>(any);
   if (!op)
     return body();
+  if (f.parallelDepth > 0 && !f.kernel)
+    f.leaveOpen("this work is not compared with other iterations of its "
+                "parallel loop");
   auto launch = dyn_cast<gpu::LaunchFuncOp>(any);
   if (!op.getAsyncToken() && !(launch && launch.getAsyncObject())) {
     waitOnHost(f, op.getAsyncDependencies());

@@ -65,6 +65,9 @@ Outcome mgpu::keepOnHost(Flattener &f, Operation *op) {
   for (Type type : op->getResultTypes())
     if (isa<BaseMemRefType, VectorType>(type))
       return Outcome::refuse("with a result of this type");
+  if (f.parallelDepth > 0 && !isMemoryEffectFree(op))
+    f.leaveOpen("this op is not compared with other iterations of its parallel "
+                "loop");
   keepSymbols(f, op);
   Scalars results;
   for (Value result : f.clone(*op, mapping)->getResults())

@@ -1,193 +1,127 @@
 //===- Branches.cpp - From PTX's branches to structured control flow ------===//
 //
-// Basic blocks are emitted in their order. One that a branch can skip runs only
-// if a hidden register holds its number, and one loop goes round all that have
-// backward branches between them. That fits any graph. A block that branches to
-// itself gets a loop of its own, in which a wait or a poll can be recognised.
+// Blocks are emitted in an order in which each branch goes forward, or ends a
+// round of a loop. At each point, a predicate for each block that a lane may be
+// on its way to says whether it is. A block that some lanes skip goes into an
+// `scf.if`, with all that it dominates.
 //
 //===----------------------------------------------------------------------===//
 
+#include "NVVMToMGPU/Nest.h"
 #include "NVVMToMGPU/Registers.h"
 
-#include "mlir/IR/Matchers.h"
-#include "llvm/ADT/SetVector.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+
+#include <deque>
 
 using namespace mlir;
 using namespace mgpu;
-
-/// Rewrites `@p bra done; bra other; done:` as `@!p bra other; done:`.
-static void invertSkips(std::vector<ptx::Instruction> &instructions) {
-  DenseSet<size_t> targets;
-  for (const ptx::Instruction &instruction : instructions)
-    if (instruction.target)
-      targets.insert(*instruction.target);
-  std::vector<ptx::Instruction> kept;
-  std::vector<size_t> positions;
-  for (size_t i = 0; i < instructions.size(); ++i) {
-    positions.push_back(kept.size());
-    ptx::Instruction &skip = instructions[i];
-    if (skip.guard && skip.target == i + 2 && instructions[i + 1].target &&
-        !instructions[i + 1].guard && !targets.contains(i + 1)) {
-      skip.guard->isNegated = !skip.guard->isNegated;
-      instructions[i + 1].guard = skip.guard;
-      instructions[i + 1].opcode = skip.opcode;
-    } else {
-      kept.push_back(std::move(skip));
-    }
-  }
-  positions.push_back(kept.size());
-  for (ptx::Instruction &instruction : kept)
-    if (instruction.target)
-      instruction.target = positions[*instruction.target];
-  instructions = std::move(kept);
-}
+using ptx::BasicBlock;
+using ptx::Nest;
+using ptx::Numbers;
 
 namespace {
-struct BasicBlock {
-  /// Without the branch.
-  ArrayRef<ptx::Instruction> instructions;
-  const ptx::Instruction *branch = nullptr;
-  /// The number of the block that the branch goes to.
-  size_t target = 0;
-  llvm::SetVector<unsigned> written = {};
+/// By block: whether the lane goes there next. Exactly one holds.
+using Ways = std::map<unsigned, Value>;
+
+/// One side of an `scf.if`.
+struct Arm {
+  std::unique_ptr<Block> block = std::make_unique<Block>();
+  Ways ways;
+  Registers::Changes changes;
 };
 
 class BodyEmitter {
 public:
-  BodyEmitter(const ptx::Body &body, Registers &registers, unsigned outputs);
+  BodyEmitter(const ptx::FlowGraph &graph, Registers &registers)
+      : graph(graph), live(graph.findLiveSlots()), registers(registers),
+        builder(registers.builder) {}
+
   void emit();
 
 private:
-  void emitStraight(const BasicBlock &block);
-  void promiseUniform(Value value);
-  Value emitBranchGuard(const BasicBlock &block);
-  void emitRepeats(const BasicBlock &block);
-  void emitBlock(size_t number, bool mayBeSkipped);
-  void emitLoop(ArrayRef<unsigned> written,
-                function_ref<bool(unsigned)> isReadAfter,
-                function_ref<Value()> buildRound);
+  Value getTruth(bool holds) { return builder.getInteger(holds, 1); }
+  void addWay(Ways &ways, unsigned block, Value holds);
+  Ways takeWays(Ways &ways, ArrayRef<unsigned> blocks);
+  Value takesAny(const Ways &ways);
+  bool isLive(unsigned number, const Ways &ways) const;
 
+  Ways emitBranch(const BasicBlock &block, bool promises);
+  Ways emitBlock(unsigned index);
+  Ways emitLoop(const Nest::Part &loop, Ways entries);
+  Ways emitPart(const Nest::Part &part, Ways entries);
+  Ways emitParts(const Nest &nest, ArrayRef<unsigned> first, Ways ways);
+  Arm emitArm(function_ref<Ways()> build);
+  void emitIf(Value condition, Arm yes, Arm no, Ways &ways);
+  void emitUnreachable(const Nest &nest);
+
+  const ptx::FlowGraph &graph;
+  std::vector<BitVector> live;
   Registers &registers;
   WordBuilder &builder;
-  std::vector<BasicBlock> blocks;
-  /// For each register, how many blocks name it. The outside counts as one.
-  std::vector<unsigned> users;
-  /// The register with the number of the block that runs next.
-  unsigned next;
+  int depth = 0;
 };
 } // namespace
 
-BodyEmitter::BodyEmitter(const ptx::Body &body, Registers &registers,
-                         unsigned outputs)
-    : registers(registers), builder(registers.builder),
-      users(body.registers.size()),
-      next(registers.add({ptx::ScalarType::Unsigned, 32})) {
-  ArrayRef<ptx::Instruction> all = body.instructions;
-  SmallVector<size_t> starts = {0, all.size()};
-  for (auto [position, instruction] : llvm::enumerate(all))
-    if (instruction.target)
-      starts.append({*instruction.target, position + 1});
-  llvm::sort(starts);
-  starts.erase(llvm::unique(starts), starts.end());
+void BodyEmitter::addWay(Ways &ways, unsigned block, Value holds) {
+  Value &known = ways[block];
+  known = known ? builder.createOrFold<arith::OrIOp>(known, holds) : holds;
+}
 
-  std::fill_n(users.begin(), outputs, 1);
-  for (auto [start, end] : llvm::zip(starts, llvm::drop_begin(starts))) {
-    BasicBlock block{all.slice(start, end - start)};
-    SmallVector<unsigned> named, written;
-    for (const ptx::Instruction &instruction : block.instructions) {
-      if (instruction.guard)
-        collectRegisters(*instruction.guard, named);
-      for (const ptx::Operand &operand : instruction.operands)
-        collectRegisters(operand, named);
-      for (const ptx::Operand &operand : instruction.getDestinations())
-        collectRegisters(operand, written);
-    }
-    for (unsigned number : DenseSet<unsigned>(llvm::from_range, named))
-      ++users[number];
-    block.written.insert_range(written);
-    if (std::optional<size_t> target = block.instructions.back().target) {
-      block.branch = &block.instructions.consume_back();
-      block.target = llvm::lower_bound(starts, *target) - starts.begin();
-    }
-    blocks.push_back(std::move(block));
+Ways BodyEmitter::takeWays(Ways &ways, ArrayRef<unsigned> blocks) {
+  Ways taken;
+  for (unsigned block : blocks)
+    taken.insert(ways.extract(block));
+  return taken;
+}
+
+Value BodyEmitter::takesAny(const Ways &ways) {
+  Ways any;
+  for (Value holds : llvm::make_second_range(ways))
+    addWay(any, 0, holds);
+  return any.empty() ? getTruth(false) : any[0];
+}
+
+bool BodyEmitter::isLive(unsigned number, const Ways &ways) const {
+  std::optional<unsigned> slot = graph.getSlot(number);
+  return slot &&
+         llvm::any_of(llvm::make_first_range(ways),
+                      [&](unsigned block) { return live[block][*slot]; });
+}
+
+/// With `promises`, the lanes that run the branch must agree.
+Ways BodyEmitter::emitBranch(const BasicBlock &block, bool promises) {
+  const ptx::Instruction &branch = block.instructions.back();
+  registers.goTo(branch);
+  if (!branch.flaw.empty())
+    builder.refuse(branch.text, branch.flaw);
+  Value guard = emitGuard(branch, registers);
+  if (promises)
+    builder.promiseUniform(guard);
+  Ways ways;
+  if (branch.guard)
+    ways[block.successors.back()] = builder.negate(guard);
+  if (!branch.opcode.is(ptx::Op::Brx)) {
+    addWay(ways, block.successors.front(), guard);
+    return ways;
   }
-}
-
-/// Runs `buildRound` until it returns false. The loop carries no more than it
-/// must, since one that carries nothing is known to spin.
-void BodyEmitter::emitLoop(ArrayRef<unsigned> written,
-                           function_ref<bool(unsigned)> isReadAfter,
-                           function_ref<Value()> buildRound) {
-  Words before = registers.read(written);
-  OpBuilder::InsertPoint outside = builder.saveInsertionPoint();
-  auto *round = new Block;
-  for (auto [number, value] : llvm::zip_equal(written, before))
-    registers.write(number,
-                    round->addArgument(value.getType(), builder.getLoc()));
-  builder.setInsertionPointToEnd(round);
-  Value goesOn = buildRound();
-
-  // An old value may also live on as a plain copy in another register.
-  DenseSet<Value> held(llvm::from_range, registers.read(written));
-  held.insert(goesOn);
-  SmallVector<unsigned> handed, carried;
-  Words initial;
-  BitVector isDead(written.size());
-  for (auto [index, number] : llvm::enumerate(written)) {
-    Value argument = round->getArgument(index);
-    isDead[index] = argument.use_empty() && !held.contains(argument);
-    if (!isDead[index]) {
-      carried.push_back(handed.size());
-      initial.push_back(before[index]);
-    }
-    if (!isDead[index] || isReadAfter(number))
-      handed.push_back(number);
-  }
-  auto condition =
-      scf::ConditionOp::create(builder, goesOn, registers.read(handed));
-  round->eraseArguments(isDead);
-
-  builder.restoreInsertionPoint(outside);
-  TypeRange types = condition.getArgs().getTypes();
-  auto loop = scf::WhileOp::create(builder, types, initial);
-  loop.getBefore().push_back(round);
-  Block *back = builder.createBlock(
-      &loop.getAfter(), {}, types,
-      SmallVector<Location>(types.size(), builder.getLoc()));
-  scf::YieldOp::create(builder,
-                       llvm::map_to_vector(carried, [&](unsigned index) {
-                         return Value(back->getArgument(index));
-                       }));
-  builder.restoreInsertionPoint(outside);
-  registers.write(written, before);
-  registers.write(handed, loop.getResults());
-}
-
-void BodyEmitter::emitStraight(const BasicBlock &block) {
-  for (const ptx::Instruction &instruction : block.instructions)
-    emitInstruction(instruction, registers);
-}
-
-void BodyEmitter::promiseUniform(Value value) {
-  if (!matchPattern(value, m_Constant()))
-    ExternCallOp::create(builder, TypeRange(),
-                         builder.getStringAttr("mgpui_promise_uniform"),
-                         StringAttr(), value);
-}
-
-static bool isUniform(const ptx::Instruction &branch) {
-  return branch.opcode.has("uni");
-}
-
-Value BodyEmitter::emitBranchGuard(const BasicBlock &block) {
-  Value guard = emitGuard(*block.branch, registers);
-  if (isUniform(*block.branch))
-    promiseUniform(guard);
-  return guard;
-}
-
-static bool mayWait(const ptx::Instruction &instruction) {
-  return instruction.opcode.has(ptx::Polls);
+  Value index = builder.convert(emitSource(branch, 0, registers), 32);
+  auto compare = [&](arith::CmpIPredicate predicate, size_t number) {
+    return builder.createOrFold<arith::AndIOp>(
+        builder.createOrFold<arith::CmpIOp>(predicate, index,
+                                            builder.getInteger(number)),
+        guard);
+  };
+  if (promises)
+    builder.promiseUniform(builder.createOrFold<arith::SelectOp>(
+        guard, index, builder.getInteger(0)));
+  cf::AssertOp::create(
+      builder,
+      builder.negate(compare(arith::CmpIPredicate::uge, branch.targets.size())),
+      "the index of a 'brx.idx' is outside its list");
+  for (size_t i = 0; i < branch.targets.size(); ++i)
+    addWay(ways, block.successors[i], compare(arith::CmpIPredicate::eq, i));
+  return ways;
 }
 
 static bool isSpecial(const ptx::Operand &operand) {
@@ -195,128 +129,248 @@ static bool isSpecial(const ptx::Operand &operand) {
          llvm::any_of(operand.parts, isSpecial);
 }
 
-/// Returns whether lanes with the same registers may get different results.
-static bool tellsLanesApart(const ptx::Instruction &instruction) {
-  return instruction.opcode.has(ptx::TellsLanesApart) ||
-         llvm::any_of(instruction.operands, isSpecial);
-}
-
 /// Returns whether the block waits, for something that its registers name.
 static bool isWait(const BasicBlock &block) {
-  return llvm::any_of(block.instructions, mayWait) &&
-         llvm::none_of(block.instructions, tellsLanesApart);
-}
-
-/// Returns the registers whose earlier values the block or its branch may use.
-static llvm::SetVector<unsigned> findInputs(const BasicBlock &block) {
-  llvm::SetVector<unsigned> inputs;
-  SmallVector<unsigned> replaced;
-  auto use = [&](ArrayRef<ptx::Operand> operands) {
-    SmallVector<unsigned> numbers;
-    for (const ptx::Operand &operand : operands)
-      collectRegisters(operand, numbers);
-    for (unsigned number : numbers)
-      if (!llvm::is_contained(replaced, number))
-        inputs.insert(number);
-  };
+  bool polls = false;
   for (const ptx::Instruction &instruction : block.instructions) {
-    use(instruction.getSources());
-    if (instruction.guard)
-      use(*instruction.guard);
-    else
-      for (const ptx::Operand &operand : instruction.getDestinations())
-        collectRegisters(operand, replaced);
+    if (instruction.opcode.has(ptx::TellsLanesApart) ||
+        llvm::any_of(instruction.operands, isSpecial))
+      return false;
+    polls |= instruction.opcode.has(ptx::Polls);
   }
-  if (block.branch->guard)
-    use(*block.branch->guard);
-  return inputs;
+  return polls;
 }
 
-/// Emits a block that branches to itself.
-void BodyEmitter::emitRepeats(const BasicBlock &block) {
+static bool isUniformWait(const ptx::FlowGraph &graph, unsigned index) {
+  const BasicBlock &block = graph.blocks[index];
+  return llvm::is_contained(block.successors, index) &&
+         block.instructions.back().opcode.has("uni") && isWait(block);
+}
+
+Ways BodyEmitter::emitBlock(unsigned index) {
+  const BasicBlock &block = graph.blocks[index];
+  for (const ptx::Instruction &instruction : block.instructions)
+    if (instruction.targets.empty())
+      emitInstruction(instruction, registers);
+  if (block.successors.empty())
+    return {};
+  const ptx::Instruction &last = block.instructions.back();
+  if (last.targets.empty())
+    return {{block.successors.front(), getTruth(true)}};
+  return emitBranch(block,
+                    last.opcode.has("uni") && !isUniformWait(graph, index));
+}
+
+/// The loop carries no more than it must, since one that carries nothing is
+/// known to spin.
+Ways BodyEmitter::emitLoop(const Nest::Part &loop, Ways entries) {
+  const BasicBlock &head = graph.blocks[loop.entries.front()];
+  registers.goTo(head.instructions.back());
+  Location loc = builder.getLoc();
   // How often a wait fails depends on the schedule. Lanes that run it together
   // agree if they wait for the same.
-  bool waits = isWait(block);
-  if (waits && isUniform(*block.branch))
-    for (unsigned number : findInputs(block))
-      promiseUniform(registers.read(number));
-  emitLoop(
-      block.written.getArrayRef(),
-      [&](unsigned written) { return users[written] > 1; },
-      [&] {
-        emitStraight(block);
-        return waits ? emitGuard(*block.branch, registers)
-                     : emitBranchGuard(block);
-      });
+  if (isUniformWait(graph, loop.entries.front()))
+    for (unsigned number : graph.listInputs(loop.entries.front()))
+      builder.promiseUniform(registers.read(number));
+
+  SetVector<unsigned> carried;
+  for (unsigned block : loop.blocks)
+    for (const ptx::Instruction &instruction : graph.blocks[block].instructions)
+      for (unsigned number : listWritten(instruction))
+        if (isLive(number, entries))
+          carried.insert(number);
+  auto listCarried = [&](const Ways &ways) {
+    Words values = registers.read(carried.getArrayRef());
+    for (unsigned entry : loop.entries)
+      if (loop.entries.size() > 1)
+        values.push_back(ways.contains(entry) ? ways.at(entry)
+                                              : getTruth(false));
+    return values;
+  };
+  Words initial = listCarried(entries);
+  Numbers results;
+  scf::ConditionOp end;
+  Arm round = emitArm([&] {
+    Block *block = builder.getInsertionBlock();
+    for (unsigned number : carried)
+      registers.write(number,
+                      block->addArgument(registers.getType(number), loc));
+    if (entries.size() > 1)
+      for (Value &holds : llvm::make_second_range(entries))
+        holds = block->addArgument(holds.getType(), loc);
+    size_t start = registers.countWrites();
+    Ways exits = emitParts(*loop.round, loop.round->first, entries);
+    Ways repeats = takeWays(exits, loop.entries);
+    Words handed = listCarried(repeats);
+    for (unsigned number : llvm::make_first_range(registers.listChanges(start)))
+      if (!carried.contains(number) && isLive(number, exits))
+        results.push_back(number);
+    handed.append(registers.read(results));
+    if (exits.size() > 1)
+      llvm::append_range(handed, llvm::make_second_range(exits));
+    end = scf::ConditionOp::create(builder, takesAny(repeats), handed);
+    return exits;
+  });
+
+  TypeRange types = end.getArgs().getTypes();
+  auto op = scf::WhileOp::create(builder, loc, types, initial);
+  op.getBefore().push_back(round.block.release());
+  Block *back = builder.createBlock(&op.getAfter(), {}, types,
+                                    SmallVector<Location>(types.size(), loc));
+  scf::YieldOp::create(builder, loc,
+                       back->getArguments().take_front(initial.size()));
+  builder.setInsertionPointAfter(op);
+  registers.write(carried.getArrayRef(),
+                  op.getResults().take_front(carried.size()));
+  ValueRange rest = op.getResults().drop_front(initial.size());
+  registers.write(results, rest.take_front(results.size()));
+  for (auto [i, way] : llvm::enumerate(round.ways))
+    way.second =
+        round.ways.size() > 1 ? rest[results.size() + i] : getTruth(true);
+  return std::move(round.ways);
 }
 
-void BodyEmitter::emitBlock(size_t number, bool mayBeSkipped) {
-  const BasicBlock &block = blocks[number];
-  if (mayBeSkipped) {
-    SmallVector<unsigned> written(block.written.getArrayRef());
-    written.push_back(next);
-    Value isNext =
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
-                              registers.read(next), builder.getInteger(number));
-    return registers.buildIf(isNext, written,
-                             [&] { emitBlock(number, false); });
+Ways BodyEmitter::emitPart(const Nest::Part &part, Ways entries) {
+  return part.round ? emitLoop(part, std::move(entries))
+                    : emitBlock(part.blocks.front());
+}
+
+/// Leaves the registers and the builder as they were.
+Arm BodyEmitter::emitArm(function_ref<Ways()> build) {
+  Arm arm;
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(arm.block.get());
+  size_t start = registers.countWrites();
+  ++depth;
+  arm.ways = build();
+  --depth;
+  arm.changes = registers.listChanges(start);
+  registers.undoWrites(start);
+  return arm;
+}
+
+/// `ways` has those of the lanes that pass both arms by, which count as taking
+/// `no`. It gains those of the arms.
+void BodyEmitter::emitIf(Value condition, Arm yes, Arm no, Ways &ways) {
+  SetVector<unsigned> written, targets;
+  for (Arm *arm : {&yes, &no}) {
+    for (unsigned number : llvm::make_first_range(arm->changes))
+      if (isLive(number, arm->ways))
+        written.insert(number);
+    targets.insert_range(llvm::make_first_range(arm->ways));
   }
-  bool isLoop = block.branch && block.target == number;
-  if (isLoop)
-    emitRepeats(block);
-  else
-    emitStraight(block);
-  if (blocks.size() == 1)
-    return;
-  Value successor = builder.getInteger(number + 1);
-  if (block.branch && !isLoop)
-    successor = builder.createOrFold<arith::SelectOp>(
-        emitBranchGuard(block), builder.getInteger(block.target), successor);
-  registers.write(next, successor);
+  for (unsigned target : targets)
+    if (!ways.contains(target))
+      ways[target] = getTruth(false);
+  if (ways.size() == 1) {
+    ways.begin()->second = getTruth(true);
+    targets.clear();
+  }
+  Operation *end = nullptr;
+  for (Arm *arm : {&yes, &no}) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(arm->block.get());
+    Words values;
+    for (unsigned number : written)
+      values.push_back(arm->changes.contains(number) ? arm->changes[number]
+                                                     : registers.read(number));
+    for (unsigned target : targets)
+      values.push_back(arm->ways.contains(target) ? arm->ways[target]
+                                                  : ways[target]);
+    end = scf::YieldOp::create(builder, values);
+  }
+  auto op = scf::IfOp::create(builder, TypeRange(end->getOperands()), condition,
+                              /*addThenBlock=*/false, /*addElseBlock=*/false);
+  op.getThenRegion().push_back(yes.block.release());
+  if (op.getNumResults() > 0 || !llvm::hasSingleElement(*no.block))
+    op.getElseRegion().push_back(no.block.release());
+  registers.write(written.getArrayRef(),
+                  op.getResults().take_front(written.size()));
+  for (auto [target, holds] :
+       llvm::zip(targets, op.getResults().drop_front(written.size())))
+    ways[target] = holds;
+}
+
+/// Emits `first` and all that they dominate.
+Ways BodyEmitter::emitParts(const Nest &nest, ArrayRef<unsigned> first,
+                            Ways ways) {
+  // Beyond this, each part has an `scf.if` of its own.
+  constexpr int deepestArms = 24;
+  for (std::deque<unsigned> open(first.begin(), first.end()); !open.empty();) {
+    unsigned index = open.front();
+    open.pop_front();
+    const Nest::Part &part = nest.parts[index];
+    Ways entries = takeWays(ways, part.entries);
+    if (ways.empty() || depth >= deepestArms) {
+      open.insert(open.begin(), part.followers.begin(), part.followers.end());
+      if (ways.empty()) {
+        ways = emitPart(part, std::move(entries));
+      } else {
+        Value condition = takesAny(entries);
+        emitIf(condition, emitArm([&] { return emitPart(part, entries); }), {},
+               ways);
+      }
+      continue;
+    }
+    Value condition = takesAny(entries);
+    Arm yes = emitArm([&] { return emitParts(nest, index, entries); }), no;
+    if (!yes.ways.empty() && !open.empty() &&
+        nest.parts[open.front()].hasOnePredecessor &&
+        llvm::equal(llvm::make_first_range(ways),
+                    nest.parts[open.front()].entries)) {
+      no = emitArm([&] {
+        return emitParts(nest, open.front(), std::exchange(ways, {}));
+      });
+      open.pop_front();
+    }
+    emitIf(condition, std::move(yes), std::move(no), ways);
+  }
+  return ways;
+}
+
+/// An instruction that is not modelled is reported wherever it stands.
+void BodyEmitter::emitUnreachable(const Nest &nest) {
+  BitVector isReached(graph.blocks.size());
+  for (const Nest::Part &part : nest.parts)
+    for (unsigned block : part.blocks)
+      isReached.set(block);
+  for (auto [index, block] : llvm::enumerate(graph.blocks)) {
+    if (isReached[index] || block.instructions.empty() ||
+        !block.instructions.front().targets.empty())
+      continue;
+    Ways none;
+    emitIf(getTruth(false), emitArm([&] {
+             emitBlock(index);
+             return Ways();
+           }),
+           {}, none);
+  }
 }
 
 void BodyEmitter::emit() {
-  size_t first = blocks.size(), last = 0;
-  for (auto [number, block] : llvm::enumerate(blocks)) {
-    if (block.branch && block.target < number) {
-      first = std::min(first, block.target);
-      last = number;
-    }
-  }
-  // The furthest block that a branch so far goes to.
-  size_t reach = 0;
-  auto emitBlocks = [&](size_t begin, size_t end, bool isInLoop) {
-    for (size_t number = begin; number < end; ++number) {
-      emitBlock(number, isInLoop || reach > number);
-      reach = std::max(reach, blocks[number].target);
-    }
-  };
-  emitBlocks(0, first, false);
-  if (first == blocks.size())
-    return;
-  llvm::SetVector<unsigned> written;
-  written.insert(next);
-  for (size_t number = first; number <= last; ++number)
-    written.insert_range(blocks[number].written);
-  emitLoop(
-      written.getArrayRef(), [](unsigned) { return true; },
-      [&]() -> Value {
-        emitBlocks(first, last + 1, true);
-        return arith::CmpIOp::create(builder, arith::CmpIPredicate::ule,
-                                     registers.read(next),
-                                     builder.getInteger(last));
-      });
-  emitBlocks(last + 1, blocks.size(), false);
+  std::optional<Nest> nest = Nest::find(graph);
+  if (!nest)
+    return builder.refuse(graph.blocks.front().instructions.front().text,
+                          "it starts code whose loops are nested more than " +
+                              Twine(Nest::deepestLoops) + " deep");
+  emitUnreachable(*nest);
+  emitParts(*nest, nest->first, {{0, getTruth(true)}});
 }
 
-void mgpu::emitBody(ptx::Body body, Registers &registers, unsigned outputs) {
-  if (WordBuilder &builder = registers.builder; renamesWgmmaRegisters(body))
+void mgpu::emitBody(ptx::Body body, Registers &registers,
+                    ArrayRef<unsigned> outputs) {
+  WordBuilder &builder = registers.builder;
+  if (const ptx::Instruction *toucher = findRenamedWgmmaRegister(body)) {
+    registers.goTo(*toucher);
     UnsupportedOp::create(
         builder,
         builder.getStringAttr("[renamed-registers] this PTX touches a "
                               "wgmma's register with no wait or fence between"),
         builder.getUnitAttr());
-  invertSkips(body.instructions);
+  }
+  registers.declare(body.registers);
   watchUnsetRegisters(body, registers, outputs);
-  BodyEmitter(body, registers, outputs).emit();
+  registers.declare(body.registers);
+  ptx::FlowGraph graph(body, outputs);
+  BodyEmitter(graph, registers).emit();
 }

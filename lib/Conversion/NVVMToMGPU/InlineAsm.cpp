@@ -1,6 +1,7 @@
 //===- InlineAsm.cpp - Binds the operands of inline PTX -------------------===//
 
 #include "NVVMToMGPU/Registers.h"
+#include "NVVMToMGPU/Rewriter.h"
 #include "NVVMToMGPU/Stages.h"
 
 #include "mlir/IR/Matchers.h"
@@ -21,7 +22,8 @@ public:
   llvm::Error addTiedInput(Value value, size_t output);
 
   /// Returns the words of the outputs. It builds nothing if it fails.
-  llvm::Expected<Words> emit(WordBuilder &builder, StringRef text);
+  llvm::Expected<Words> emit(WordBuilder &builder, StringRef text,
+                             Carries &carries);
 
 private:
   struct Binding {
@@ -36,7 +38,8 @@ private:
 
   std::vector<Binding> bindings;
   SmallVector<std::pair<size_t, Value>> initials;
-  ptx::Surroundings surroundings;
+  static constexpr unsigned carryRegister = 0;
+  ptx::Surroundings surroundings{.registers = {{ptx::ScalarType::Bits, 32}}};
 };
 } // namespace
 
@@ -119,13 +122,24 @@ llvm::Error Assembly::addTiedInput(Value value, size_t output) {
   return initialize(output, value);
 }
 
-llvm::Expected<Words> Assembly::emit(WordBuilder &builder, StringRef text) {
+llvm::Expected<Words> Assembly::emit(WordBuilder &builder, StringRef text,
+                                     Carries &carries) {
   std::string error;
   std::optional<ptx::Body> body = ptx::parseInline(text, surroundings, error);
   if (!body)
     return llvm::createStringError(Twine(error));
 
+  auto &instructions = body->instructions;
+  auto reader = llvm::find_if(instructions, ptx::readsCarry);
+  auto writer = llvm::find_if(instructions, ptx::writesCarry);
+  bool setsCarry = writer != instructions.end();
+  Value &carry = carries[builder.getInsertionBlock()];
+  if (reader != instructions.end() && reader <= writer && !carry)
+    return llvm::createStringError("its carry comes from another block");
+  ptx::expandCarries(*body, carryRegister);
+
   Registers registers(builder, body->registers);
+  registers.write(carryRegister, carry ? carry : builder.getInteger(0));
   for (auto [index, value] : initials) {
     ArrayRef<unsigned> numbers = bindings[index].registers;
     Words words;
@@ -133,11 +147,13 @@ llvm::Expected<Words> Assembly::emit(WordBuilder &builder, StringRef text) {
     WordTypes types(numbers.size(), registers.getType(numbers.front()));
     registers.write(numbers, builder.repack(words, types));
   }
-  unsigned outputs = 0;
+  ptx::Numbers outputs = {carryRegister};
   for (const Binding &binding : bindings)
     if (!binding.output.empty())
-      outputs = binding.registers.back() + 1;
+      outputs.append(binding.registers);
   emitBody(std::move(*body), registers, outputs);
+  if (setsCarry)
+    carry = registers.read(carryRegister);
 
   Words results;
   for (const Binding &binding : bindings)
@@ -199,13 +215,13 @@ static llvm::Error bindConstraints(LLVM::InlineAsmOp op, Assembly &assembly) {
   return llvm::Error::success();
 }
 
-void mgpu::lowerInlineAsm(LLVM::InlineAsmOp op) {
+void mgpu::lowerInlineAsm(LLVM::InlineAsmOp op, Carries &carries) {
   WordBuilder builder(op);
   Assembly assembly;
   StringRef text = op.getAsmString();
   if (llvm::Error error = bindConstraints(op, assembly))
     return builder.refuse(op, text, toString(std::move(error)));
-  llvm::Expected<Words> words = assembly.emit(builder, text);
+  llvm::Expected<Words> words = assembly.emit(builder, text, carries);
   if (!words)
     return builder.refuse(op, text, toString(words.takeError()));
   builder.replace(op, *words);
@@ -258,13 +274,14 @@ static llvm::Error bindArguments(NVVM::InlinePtxOp op, Assembly &assembly) {
                            : llvm::Error::success();
 }
 
-void mgpu::lowerInlinePtx(NVVM::InlinePtxOp op) {
+void mgpu::lowerInlinePtx(NVVM::InlinePtxOp op, Carries &carries) {
   WordBuilder builder(op);
   Assembly assembly;
   StringRef text = op.getPtxCode();
   if (llvm::Error error = bindArguments(op, assembly))
     return builder.refuse(op, text, toString(std::move(error)));
-  llvm::Expected<Words> words = assembly.emit(builder, numberOperands(op));
+  llvm::Expected<Words> words =
+      assembly.emit(builder, numberOperands(op), carries);
   if (!words)
     return builder.refuse(op, text, toString(words.takeError()));
   // The op changes these values for all that comes after it.

@@ -9,6 +9,7 @@
 #include "UndefinedValues.h"
 #include "mgpu/Ptx/Grammar.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <bit>
@@ -23,6 +24,7 @@ class InstructionEmitter {
 public:
   InstructionEmitter(const ptx::Instruction &instruction, Registers &registers);
   void emit();
+  Value emitOperand(const Operand &operand);
 
 private:
   void addDestination(const Operand &operand, unsigned sinkBits);
@@ -36,7 +38,11 @@ private:
   Value emitComparison();
   Value emitShift(Value value, Value distance);
   Value emitIntegerOp();
+  Value emitResize();
+  Value emitWideProduct();
+  std::optional<Words> emitStackOp();
 
+  Words emitCall();
   Words emitForRuntime();
 
   const ptx::Instruction &instruction;
@@ -118,6 +124,14 @@ Value InstructionEmitter::readScalar(const Operand &operand) {
   case Operand::Single:
   case Operand::Double:
     return readImmediate(operand);
+  case Operand::Sum: {
+    Value base = readScalar(operand.parts.front());
+    if (!base.getType().isInteger())
+      fault = "it adds an offset to a float";
+    unsigned bits = base.getType().getIntOrFloatBitWidth();
+    return builder.createOrFold<arith::AddIOp>(
+        builder.convert(base, bits), builder.getInteger(operand.value, bits));
+  }
   default:
     fault = "one of its sources has no value";
     return builder.getInteger(0);
@@ -220,6 +234,32 @@ Value InstructionEmitter::emitShift(Value value, Value distance) {
       isNear, shifted, builder.getZero(value.getType()));
 }
 
+Value InstructionEmitter::emitResize() {
+  std::optional<ScalarType> to = ScalarType::parse(modifiers[0]);
+  if (modifiers.size() != 2 || sources.size() != 1 || !to ||
+      llvm::is_contained(modifiers[0], 'f'))
+    return nullptr;
+  // Either register may be wider than its type.
+  Value value = builder.convert(builder.convert(sources[0], type->bits),
+                                to->bits, type->kind == ScalarType::Signed);
+  return builder.convert(value, results[0], to->kind == ScalarType::Signed);
+}
+
+Value InstructionEmitter::emitWideProduct() {
+  bool adds = opcode.is(ptx::Op::Mad);
+  if (sources.size() != (adds ? 3 : 2) || type->bits > 32)
+    return nullptr;
+  auto widen = [&](Value value) {
+    return builder.convert(builder.convert(value, type->bits), 2 * type->bits,
+                           type->kind == ScalarType::Signed);
+  };
+  Value left = widen(sources[0]), right = widen(sources[1]);
+  Value product = builder.createOrFold<arith::MulIOp>(left, right);
+  return adds ? builder.createOrFold<arith::AddIOp>(
+                    product, builder.convert(sources[2], 2 * type->bits))
+              : product;
+}
+
 Value InstructionEmitter::emitIntegerOp() {
   using enum ptx::Op;
   // A product is plain only in its low half.
@@ -240,6 +280,13 @@ Value InstructionEmitter::emitIntegerOp() {
     return nullptr;
   if (opcode.is(Setp) && modifiers.size() == 2 && sources.size() == 2)
     return emitComparison();
+  if (opcode.is(Cvt))
+    return emitResize();
+  if (opcode.is(Mul, Mad) && modifiers.size() == 2 && modifiers[0] == "wide")
+    return emitWideProduct();
+  if (matches(Neg, 1))
+    return builder.createOrFold<arith::SubIOp>(
+        builder.getInteger(0, type->bits), get(0));
   if (matches(Not, 1))
     return arith::XOrIOp::create(builder, get(0),
                                  builder.getInteger(-1, type->bits));
@@ -249,7 +296,12 @@ Value InstructionEmitter::emitIntegerOp() {
     Value product = builder.createOrFold<arith::MulIOp>(get(0), get(1));
     return builder.createOrFold<arith::AddIOp>(product, get(2));
   }
+  bool isSigned = type->kind == ScalarType::Signed;
   for (auto [op, name] : {std::pair(Add, arith::AddIOp::getOperationName()),
+                          {Min, isSigned ? arith::MinSIOp::getOperationName()
+                                         : arith::MinUIOp::getOperationName()},
+                          {Max, isSigned ? arith::MaxSIOp::getOperationName()
+                                         : arith::MaxUIOp::getOperationName()},
                           {Sub, arith::SubIOp::getOperationName()},
                           {Mul, arith::MulIOp::getOperationName()},
                           {And, arith::AndIOp::getOperationName()},
@@ -262,6 +314,60 @@ Value InstructionEmitter::emitIntegerOp() {
     return builder.OpBuilder::create(state)->getResult(0);
   }
   return nullptr;
+}
+
+std::optional<Words> InstructionEmitter::emitStackOp() {
+  if (!opcode.hasOnly({"u32"}) && !opcode.hasOnly({"u64"}))
+    return std::nullopt;
+  Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
+  Type word = builder.getI64Type();
+  if (opcode.is(ptx::Op::Stackrestore) && sources.size() == 1) {
+    LLVM::StackRestoreOp::create(
+        builder, LLVM::IntToPtrOp::create(builder, pointer, sources[0]));
+    return Words();
+  }
+  Value address;
+  APInt alignment(32, 8);
+  if (opcode.is(ptx::Op::Stacksave) && sources.empty() && results.size() == 1)
+    address = LLVM::StackSaveOp::create(builder, pointer);
+  else if (opcode.is(ptx::Op::Alloca) && results.size() == 1 &&
+           (sources.size() == 1 ||
+            (sources.size() == 2 &&
+             matchPattern(sources[1], m_ConstantInt(&alignment)))))
+    address = LLVM::AllocaOp::create(builder, pointer, builder.getI8Type(),
+                                     builder.convert(sources[0], type->bits),
+                                     alignment.getLimitedValue(1 << 23));
+  else
+    return std::nullopt;
+  return Words{LLVM::PtrToIntOp::create(builder, word, address)};
+}
+
+/// The importer has made its operands registers of integers, as the callee
+/// takes them, and has named a callee that is known.
+Words InstructionEmitter::emitCall() {
+  const Operand &callee = instruction.operands[1];
+  Words arguments = registers.read(ptx::listRegisters(instruction.operands[2]));
+  auto signature =
+      LLVM::LLVMFunctionType::get(getReturnType(builder, results),
+                                  WordTypes(ValueRange(arguments).getTypes()));
+  LLVM::CallOp call;
+  if (callee.kind == Operand::Function) {
+    call = LLVM::CallOp::create(builder, signature, callee.name, arguments);
+  } else {
+    Value address = builder.convert(readScalar(callee), 64);
+    if (opcode.has("uni"))
+      builder.promiseUniform(address);
+    arguments.insert(arguments.begin(),
+                     LLVM::IntToPtrOp::create(
+                         builder,
+                         LLVM::LLVMPointerType::get(builder.getContext()),
+                         address));
+    call = LLVM::CallOp::create(builder, signature, arguments);
+  }
+  Words words;
+  if (!results.empty())
+    builder.split(call.getResult(), words);
+  return words;
 }
 
 Words InstructionEmitter::emitForRuntime() {
@@ -277,15 +383,26 @@ Words InstructionEmitter::emitForRuntime() {
   return words;
 }
 
+Value InstructionEmitter::emitOperand(const Operand &operand) {
+  Value value = readScalar(operand);
+  if (!fault.empty())
+    builder.refuse(instruction.text, fault);
+  return value;
+}
+
 void InstructionEmitter::emit() {
+  if (!instruction.flaw.empty())
+    return builder.refuse(instruction.text, instruction.flaw);
   unsigned sinkBits = opcode.is(ptx::Op::Setp)   ? 1
                       : type && type->bits == 64 ? 64
                                                  : 32;
   for (const Operand &operand : instruction.getDestinations())
     addDestination(operand, sinkBits);
-  SmallVector<unsigned> written = listRegisters(instruction.getDestinations());
+  ptx::Numbers written = listWritten(instruction);
   if (DenseSet<unsigned>(llvm::from_range, written).size() < written.size())
     builder.refuse(instruction.text, "it writes one register twice");
+  if (opcode.is(ptx::Op::Call))
+    return registers.write(written, emitCall());
   for (const Operand &operand : instruction.getSources()) {
     sourceType = findSourceType(operand);
     addSource(operand);
@@ -305,6 +422,8 @@ void InstructionEmitter::emit() {
   // An illegal opcode must stay in sight.
   if (opcode.is(ptx::Op::RegistersUnset) && results.size() == 1)
     words = {createUndefined(builder, results[0], instruction.text)};
+  else if (std::optional<Words> given = emitStackOp())
+    words = std::move(*given);
   else if (words.empty() ||
            !ptx::matchForms(opcode, sources.size()).archs.all())
     words = emitForRuntime();
@@ -325,13 +444,22 @@ Value mgpu::emitGuard(const ptx::Instruction &instruction,
   return guard->isNegated ? builder.negate(holds) : holds;
 }
 
+Value mgpu::emitSource(const ptx::Instruction &instruction, size_t operand,
+                       Registers &registers) {
+  return InstructionEmitter(instruction, registers)
+      .emitOperand(instruction.operands[operand]);
+}
+
 void mgpu::emitInstruction(const ptx::Instruction &instruction,
                            Registers &registers) {
+  registers.goTo(instruction);
   auto emit = [&] { InstructionEmitter(instruction, registers).emit(); };
   if (!instruction.guard)
     return emit();
-  SmallVector<unsigned> written;
-  for (const Operand &operand : instruction.getDestinations())
-    collectRegisters(operand, written);
-  registers.buildIf(emitGuard(instruction, registers), written, emit);
+  Value holds = emitGuard(instruction, registers);
+  // Most tests for an unset register are decided here.
+  if (instruction.opcode.is(ptx::Op::RegistersUnset) &&
+      matchPattern(holds, m_Zero()))
+    return;
+  registers.buildIf(holds, listWritten(instruction), emit);
 }

@@ -2,13 +2,18 @@
 
 #include "NVVMToMGPU/NVVMToMGPU.h"
 
+#include "NVVMToMGPU/OutlinedOps.h"
 #include "NVVMToMGPU/Patterns.h"
 #include "UndefinedValues.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
 using namespace mlir;
 using namespace mgpu;
-
-static constexpr StringLiteral intrinsicPrefix = "llvm.nvvm.";
 
 /// Outside the `range` that an op states, its value is poison.
 static Value applyRange(Operation *op, OpEmitter &emit, Value word) {
@@ -35,8 +40,6 @@ static Value applyRange(Operation *op, OpEmitter &emit, Value word) {
 
 static void applyPattern(Operation *op, StringRef name,
                          const PtxPatterns::Pattern &pattern) {
-  if (!pattern)
-    return WordBuilder(op).refuse(op, name, "its instruction is not known");
   std::optional<WordTypes> types = getWordTypes(op->getResultTypes());
   if (!types || !getWordTypes(op->getOperandTypes()))
     return WordBuilder(op).refuse(op, name, "no register holds its types");
@@ -62,13 +65,28 @@ static void applyPattern(Operation *op, StringRef name,
 }
 
 static bool isLoweredToPTX(Operation *op) {
-  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    return call.getIntrin().starts_with(intrinsicPrefix);
-  return isa<LLVM::InlineAsmOp>(op) ||
+  return isa<LLVM::InlineAsmOp, LLVM::CallIntrinsicOp>(op) ||
          isa_and_nonnull<NVVM::NVVMDialect>(op->getDialect());
 }
 
-LogicalResult mgpu::lowerNVVMToPTX(Operation *root) {
+void mgpu::getLoweringDialects(DialectRegistry &registry) {
+  registry.insert<MGPUDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  gpu::GPUDialect, scf::SCFDialect>();
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+void mgpu::loadLoweringDialects(MLIRContext &context) {
+  DialectRegistry registry;
+  getLoweringDialects(registry);
+  context.appendDialectRegistry(registry);
+  for (StringRef name : registry.getDialectNames())
+    context.getOrLoadDialect(name);
+}
+
+void mgpu::lowerNVVMToPTX(Operation *root,
+                          function_ref<bool(Operation *)> needsBackend) {
   PtxPatterns patterns;
   addCopyInstructions(patterns);
   addMatrixInstructions(patterns);
@@ -79,25 +97,24 @@ LogicalResult mgpu::lowerNVVMToPTX(Operation *root) {
   // Replacing an op may erase its users, which a walk would not survive.
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
-    if (isLoweredToPTX(op))
+    if (isLoweredToPTX(op) || (needsBackend && needsBackend(op)))
       ops.push_back(op);
   });
+  Carries carries;
+  OpOutliner outliner;
   for (Operation *op : ops) {
-    if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op)) {
-      lowerInlineAsm(assembly);
-    } else if (auto assembly = dyn_cast<NVVM::InlinePtxOp>(op)) {
-      lowerInlinePtx(assembly);
-    } else if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op)) {
-      StringRef name = call.getIntrin();
-      applyPattern(op, name,
-                   findIntrinsic(name.drop_front(intrinsicPrefix.size())));
-    } else {
-      PtxPatterns::Pattern pattern = patterns.find(op);
-      applyPattern(op, op->getName().getStringRef(),
-                   pattern ? pattern
-                           : findSpecialRegister(op->getName().stripDialect()));
-    }
+    auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
+    StringRef name = call ? call.getIntrin() : op->getName().getStringRef();
+    PtxPatterns::Pattern pattern = patterns.find(op);
+    if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op))
+      lowerInlineAsm(assembly, carries);
+    else if (auto assembly = dyn_cast<NVVM::InlinePtxOp>(op))
+      lowerInlinePtx(assembly, carries);
+    else if (pattern ||
+             (pattern = findSpecialRegister(name.split("nvvm.").second)))
+      applyPattern(op, name, pattern);
+    else
+      outliner.replace(op, name);
   }
   root->walk(foldRetries);
-  return success();
 }

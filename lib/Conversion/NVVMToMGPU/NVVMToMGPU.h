@@ -3,7 +3,7 @@
 #ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_NVVMTOMGPU_H
 #define MGPU_LIB_CONVERSION_NVVMTOMGPU_NVVMTOMGPU_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace mgpu {
 
@@ -16,8 +16,15 @@ namespace mgpu {
 /// extractelement, insertelement and poison. A pointer's integer is an i64, and
 /// is an address in the pointer's own address space.
 ///
-/// The dialects arith, llvm, mgpu and scf must have been loaded.
-mlir::LogicalResult lowerNVVMToPTX(mlir::Operation *root);
+/// What has no pattern here becomes a call of what LLVM's backend makes of it.
+/// So do the other ops of the `llvm` dialect that `needsBackend` picks.
+void lowerNVVMToPTX(
+    mlir::Operation *root,
+    llvm::function_ref<bool(mlir::Operation *)> needsBackend = nullptr);
+
+/// Adds what that and `importBinaries` need.
+void getLoweringDialects(mlir::DialectRegistry &registry);
+void loadLoweringDialects(mlir::MLIRContext &context);
 
 } // namespace mgpu
 

@@ -102,7 +102,6 @@ void addValueInstructions(PtxPatterns &patterns);
 
 /// Takes the name of an op or of an intrinsic, from after its `nvvm.`.
 PtxPatterns::Pattern findSpecialRegister(llvm::StringRef name);
-PtxPatterns::Pattern findIntrinsic(llvm::StringRef name);
 
 } // namespace mgpu
 

@@ -7,19 +7,18 @@ using namespace mgpu;
 
 Registers::Registers(WordBuilder &builder, ArrayRef<ptx::ScalarType> declared)
     : builder(builder) {
-  for (ptx::ScalarType type : declared)
-    add(type);
+  declare(declared);
 }
 
-unsigned Registers::add(ptx::ScalarType type) {
-  if (type.kind != ptx::ScalarType::Float || type.bits < 32)
-    types.push_back(builder.getIntegerType(type.bits));
-  else if (type.bits == 32)
-    types.push_back(builder.getF32Type());
-  else
-    types.push_back(builder.getF64Type());
-  values.emplace_back();
-  return values.size() - 1;
+void Registers::declare(ArrayRef<ptx::ScalarType> all) {
+  for (ptx::ScalarType type : all.drop_front(types.size())) {
+    if (type.kind != ptx::ScalarType::Float || type.bits < 32)
+      types.push_back(builder.getIntegerType(type.bits));
+    else
+      types.push_back(type.bits == 32 ? builder.getF32Type()
+                                      : builder.getF64Type());
+  }
+  values.resize(types.size());
 }
 
 Value Registers::read(unsigned number) {
@@ -32,6 +31,7 @@ Words Registers::read(ArrayRef<unsigned> numbers) {
 }
 
 void Registers::write(unsigned number, Value word) {
+  replaced.emplace_back(number, values[number]);
   values[number] = builder.convert(word, types[number]);
 }
 
@@ -48,17 +48,14 @@ void Registers::buildIf(Value condition, ArrayRef<unsigned> written,
   }));
 }
 
-SmallVector<unsigned> mgpu::listRegisters(ArrayRef<ptx::Operand> operands) {
-  SmallVector<unsigned> numbers;
-  for (const ptx::Operand &operand : operands)
-    collectRegisters(operand, numbers);
-  return numbers;
+Registers::Changes Registers::listChanges(size_t since) const {
+  Changes changes;
+  for (auto [number, old] : ArrayRef(replaced).drop_front(since))
+    changes[number] = values[number];
+  return changes;
 }
 
-void mgpu::collectRegisters(const ptx::Operand &operand,
-                            SmallVectorImpl<unsigned> &numbers) {
-  if (operand.kind == ptx::Operand::Register)
-    numbers.push_back(operand.value);
-  for (const ptx::Operand &part : operand.parts)
-    collectRegisters(part, numbers);
+void Registers::undoWrites(size_t since) {
+  for (; replaced.size() > since; replaced.pop_back())
+    values[replaced.back().first] = replaced.back().second;
 }

@@ -3,8 +3,10 @@
 #ifndef MGPU_LIB_CONVERSION_NVVMTOMGPU_REGISTERS_H
 #define MGPU_LIB_CONVERSION_NVVMTOMGPU_REGISTERS_H
 
+#include "NVVMToMGPU/FlowGraph.h"
 #include "NVVMToMGPU/Words.h"
-#include "mgpu/Ptx/Parser.h"
+
+#include "llvm/ADT/MapVector.h"
 
 namespace mgpu {
 
@@ -13,7 +15,8 @@ class Registers {
 public:
   Registers(WordBuilder &builder, llvm::ArrayRef<ptx::ScalarType> declared);
 
-  unsigned add(ptx::ScalarType type);
+  /// Adds those at the end of `all` that are new.
+  void declare(llvm::ArrayRef<ptx::ScalarType> all);
   mlir::Type getType(unsigned number) const { return types[number]; }
 
   bool isSet(unsigned number) const { return values[number] != nullptr; }
@@ -28,38 +31,52 @@ public:
   void buildIf(mlir::Value condition, llvm::ArrayRef<unsigned> written,
                llvm::function_ref<void()> build);
 
+  /// These take the count of writes at an earlier time.
+  using Changes = llvm::MapVector<unsigned, mlir::Value>;
+  size_t countWrites() const { return replaced.size(); }
+  Changes listChanges(size_t since) const;
+  void undoWrites(size_t since);
+
+  /// Gives the builder the location of an instruction.
+  void goTo(const ptx::Instruction &instruction) {
+    if (locate)
+      builder.setLoc(locate(instruction));
+  }
+
   WordBuilder &builder;
+  /// Empty for inline assembly, all of which is at one place.
+  std::function<mlir::Location(const ptx::Instruction &)> locate;
 
 private:
   WordTypes types;
   Words values;
+  std::vector<std::pair<unsigned, mlir::Value>> replaced;
 };
 
-/// Adds the registers that `operand` names.
-void collectRegisters(const ptx::Operand &operand,
-                      llvm::SmallVectorImpl<unsigned> &numbers);
-
-llvm::SmallVector<unsigned>
-listRegisters(llvm::ArrayRef<ptx::Operand> operands);
-
 /// Adds a `registers.unset`, whose text says why, for each read of a register
-/// that is not set. Those below `outputs` are read at the end.
-void watchUnsetRegisters(ptx::Body &body, Registers &registers,
-                         unsigned outputs);
+/// that is not set. The `outputs` are read at the end.
+void watchUnsetRegisters(ptx::Body &body, const Registers &registers,
+                         llvm::ArrayRef<unsigned> outputs);
 
 /// Registers become values, so the runtime sees neither a move of one nor a
-/// write to it. Returns whether some path has one too near a wgmma (WG2, WG3).
-bool renamesWgmmaRegisters(const ptx::Body &body);
+/// write to it. Returns an instruction at which some path has one too near a
+/// wgmma (WG2, WG3), or null.
+const ptx::Instruction *findRenamedWgmmaRegister(const ptx::Body &body);
 
 /// Returns whether the guard lets the instruction run.
 mlir::Value emitGuard(const ptx::Instruction &instruction,
                       Registers &registers);
 
+/// Returns the value of an operand that is a scalar.
+mlir::Value emitSource(const ptx::Instruction &instruction, size_t operand,
+                       Registers &registers);
+
 /// Takes any but a branch. One that is malformed becomes `mgpu.unsupported`.
 void emitInstruction(const ptx::Instruction &instruction, Registers &registers);
 
-/// The registers below `outputs` are read afterwards.
-void emitBody(ptx::Body body, Registers &registers, unsigned outputs);
+/// The registers `outputs` are read afterwards.
+void emitBody(ptx::Body body, Registers &registers,
+              llvm::ArrayRef<unsigned> outputs);
 
 } // namespace mgpu
 

@@ -9,8 +9,11 @@
 
 namespace mgpu {
 
-void lowerInlineAsm(mlir::LLVM::InlineAsmOp op);
-void lowerInlinePtx(mlir::NVVM::InlinePtxOp op);
+/// The carry that the assembly so far has left, in each block.
+using Carries = llvm::DenseMap<mlir::Block *, mlir::Value>;
+
+void lowerInlineAsm(mlir::LLVM::InlineAsmOp op, Carries &carries);
+void lowerInlinePtx(mlir::NVVM::InlinePtxOp op, Carries &carries);
 
 /// Replaces a loop that only repeats the test of an mbarrier until it passes by
 /// one test that is `retried`.

@@ -5,139 +5,101 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "NVVMToMGPU/Flow.h"
 #include "NVVMToMGPU/Registers.h"
-
-#include "llvm/ADT/MapVector.h"
+#include "NVVMToMGPU/Rewriter.h"
 
 using namespace mlir;
 using namespace mgpu;
 using ptx::Instruction;
+using ptx::Numbers;
 using ptx::Operand;
-
-using Numbers = SmallVector<unsigned>;
-
-static Numbers getGuard(const Instruction &instruction) {
-  return instruction.guard ? listRegisters(*instruction.guard) : Numbers();
-}
 
 /// Returns what must hold for `instruction` to read the register `number`.
 static SmallVector<Operand, 2> getConditions(const Instruction &instruction,
                                              unsigned number) {
-  constexpr size_t accumulates = 3;
+  constexpr size_t accumulates = 3, accumulatesIfSparse = 5;
   SmallVector<Operand, 2> conditions;
-  if (instruction.guard)
+  if (instruction.guard &&
+      ptx::listRegisters(*instruction.guard) != Numbers{number})
     conditions.push_back(*instruction.guard);
   ArrayRef<Operand> operands = instruction.operands;
-  if (instruction.opcode.is(ptx::Op::WgmmaMma) &&
-      operands.size() > accumulates && operands[accumulates].parts.empty() &&
-      llvm::is_contained(listRegisters(operands.front()), number))
-    conditions.push_back(operands[accumulates]);
+  size_t flag =
+      instruction.opcode.has("sp") ? accumulatesIfSparse : accumulates;
+  if (instruction.opcode.is(ptx::Op::WgmmaMma) && operands.size() > flag &&
+      operands[flag].parts.empty() &&
+      llvm::is_contained(ptx::listRegisters(operands.front()), number))
+    conditions.push_back(operands[flag]);
   return conditions;
 }
 
-namespace {
-class Watcher {
-public:
-  Watcher(ptx::Body &body, Registers &registers)
-      : body(body), registers(registers) {}
-
-  void run(unsigned outputs);
-
-private:
-  Operand addPredicate();
-  /// Adds what gives `number` any value, if it is unset and all `guards` hold.
-  void addTest(unsigned number, ArrayRef<Operand> guards, StringRef what);
-
-  ptx::Body &body;
-  Registers &registers;
-  llvm::MapVector<unsigned, Operand> isSet;
-  std::vector<Instruction> rewritten;
-};
-} // namespace
-
-Operand Watcher::addPredicate() {
-  body.registers.push_back({ptx::ScalarType::Predicate, 1});
-  return {Operand::Register, registers.add(body.registers.back())};
-}
-
-void Watcher::addTest(unsigned number, ArrayRef<Operand> guards,
-                      StringRef what) {
-  Operand lacks = isSet.lookup(number);
-  lacks.isNegated = true;
-  for (const Operand &guard : guards) {
-    Operand both = addPredicate();
-    rewritten.push_back(
-        {ptx::Opcode("and.pred"), {both, lacks, guard}, {}, {}, {}});
-    lacks = both;
-  }
-  rewritten.push_back({ptx::Opcode(getName(ptx::Op::RegistersUnset)),
-                       {{Operand::Register, number}},
-                       lacks,
-                       {},
-                       what.str()});
-}
-
-void Watcher::run(unsigned outputs) {
-  BitVector atStart(body.registers.size());
-  for (unsigned number = 0; number < atStart.size(); ++number)
-    atStart[number] = !registers.isSet(number);
-  std::vector<BitVector> unset = flowForward(
-      body, atStart, [](const Instruction &instruction, BitVector &lacking) {
-        if (!instruction.guard)
-          for (unsigned number : listRegisters(instruction.getDestinations()))
-            lacking.reset(number);
-      });
-  auto keepUnset = [&](Numbers numbers, size_t position) {
-    llvm::erase_if(numbers,
-                   [&](unsigned number) { return !unset[position][number]; });
-    return numbers;
+/// Returns the registers that each instruction may read while they are unset.
+/// Those of the end are under null.
+static DenseMap<const Instruction *, Numbers>
+findUnsetReads(const ptx::Body &body, const Registers &registers,
+               ArrayRef<unsigned> outputs) {
+  ptx::FlowGraph graph(body, outputs);
+  BitVector atStart(graph.slotted.size());
+  for (auto [slot, number] : llvm::enumerate(graph.slotted))
+    atStart[slot] = !registers.isSet(number);
+  auto apply = [&](const Instruction &instruction, BitVector &unset) {
+    for (unsigned number : listWritten(instruction))
+      if (auto slot = graph.getSlot(number); slot && !instruction.guard)
+        unset.reset(*slot);
   };
-  auto watch = [&](const Numbers &numbers) {
+  DenseMap<const Instruction *, Numbers> reads;
+  auto add = [&](const Instruction *reader, const Numbers &numbers,
+                 const BitVector &unset) {
     for (unsigned number : numbers)
-      if (!isSet.contains(number))
-        isSet[number] = addPredicate();
+      if (auto slot = graph.getSlot(number); slot && unset[*slot])
+        reads[reader].push_back(number);
   };
-  Numbers results =
-      keepUnset(llvm::to_vector(llvm::seq(outputs)), body.instructions.size());
-  watch(results);
-  for (auto [position, instruction] : llvm::enumerate(body.instructions)) {
-    watch(keepUnset(getGuard(instruction), position));
-    watch(keepUnset(listRegisters(instruction.getSources()), position));
+  std::vector<BitVector> facts = graph.flowForward(atStart, apply);
+  add(nullptr, Numbers(outputs), facts.back());
+  for (auto [block, unset] : llvm::zip(graph.blocks, facts)) {
+    for (const Instruction &instruction : block.instructions) {
+      add(&instruction, listRead(instruction), unset);
+      apply(instruction, unset);
+    }
   }
-  if (isSet.empty())
-    return;
-
-  std::vector<size_t> positions;
-  for (auto [position, instruction] : llvm::enumerate(body.instructions)) {
-    positions.push_back(rewritten.size());
-    std::string what = "a register that nothing has set in `" +
-                       abridge(instruction.text) + "`";
-    for (unsigned number : keepUnset(getGuard(instruction), position))
-      addTest(number, {}, what);
-    for (unsigned number :
-         keepUnset(listRegisters(instruction.getSources()), position))
-      addTest(number, getConditions(instruction, number), what);
-    // This comes first, since the instruction may change its own guard.
-    for (unsigned number : listRegisters(instruction.getDestinations()))
-      if (isSet.contains(number))
-        rewritten.push_back({ptx::Opcode("mov.pred"),
-                             {isSet.lookup(number), {Operand::Integer, 1}},
-                             instruction.guard,
-                             {},
-                             {}});
-    rewritten.push_back(std::move(instruction));
-  }
-  positions.push_back(rewritten.size());
-  for (unsigned number : results)
-    addTest(number, {}, "an output that this PTX has not set");
-  for (Instruction &instruction : rewritten)
-    if (instruction.target)
-      instruction.target = positions[*instruction.target];
-  body.instructions = std::move(rewritten);
+  return reads;
 }
 
-void mgpu::watchUnsetRegisters(ptx::Body &body, Registers &registers,
-                               unsigned outputs) {
-  Watcher(body, registers).run(outputs);
+void mgpu::watchUnsetRegisters(ptx::Body &body, const Registers &registers,
+                               ArrayRef<unsigned> outputs) {
+  DenseMap<const Instruction *, Numbers> reads =
+      findUnsetReads(body, registers, outputs);
+  if (reads.empty())
+    return;
+  std::map<unsigned, Operand> isSet;
+  for (const Numbers &numbers : llvm::make_second_range(reads))
+    for (unsigned number : numbers)
+      isSet[number];
+  ptx::Rewriter rewriter(body);
+  for (Operand &predicate : llvm::make_second_range(isSet))
+    predicate = rewriter.addRegister(1);
+  // Gives `number` any value, if it is unset and all `guards` hold.
+  auto addTest = [&](unsigned number, ArrayRef<Operand> guards,
+                     const Twine &what) {
+    Operand lacks = isSet[number];
+    lacks.isNegated = true;
+    for (const Operand &guard : guards)
+      lacks = rewriter.compute("and.pred", 1, {lacks, guard});
+    Instruction &test = rewriter.add(getName(ptx::Op::RegistersUnset),
+                                     {ptx::makeRegister(number)});
+    test.guard = lacks;
+    test.text = what.str();
+  };
+  rewriter.run([&](const Instruction &instruction) {
+    for (unsigned number : reads.lookup(&instruction))
+      addTest(number, getConditions(instruction, number),
+              "a register that nothing has set in `" +
+                  abridge(instruction.text) + "`");
+    // This comes first, since the instruction may change its own guard.
+    for (unsigned number : listWritten(instruction))
+      if (isSet.contains(number))
+        rewriter.add("mov.pred", {isSet[number], ptx::makeInteger(1)});
+    rewriter.keep(instruction);
+  });
+  for (unsigned number : reads.lookup(nullptr))
+    addTest(number, {}, "an output that this PTX has not set");
 }

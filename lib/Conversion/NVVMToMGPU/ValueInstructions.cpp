@@ -3,7 +3,6 @@
 #include "NVVMToMGPU/Patterns.h"
 #include "mgpu/Ptx/Opcode.h"
 
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -102,12 +101,6 @@ void mgpu::addValueInstructions(PtxPatterns &patterns) {
   });
 }
 
-static PtxPatterns::Pattern runPlainly(std::string opcode) {
-  return [opcode = std::move(opcode)](Operation *op, OpEmitter &emit) {
-    return emit({opcode}, {op->getOperands()});
-  };
-}
-
 PtxPatterns::Pattern mgpu::findSpecialRegister(StringRef name) {
   if (!name.consume_front("read.ptx.sreg."))
     return nullptr;
@@ -120,58 +113,8 @@ PtxPatterns::Pattern mgpu::findSpecialRegister(StringRef name) {
       name.size() > 2 && name.take_back(2)[0] == '.' ? name.take_back(2) : "";
   std::string stem = name.drop_back(coordinate.size()).str();
   llvm::replace(stem, '.', '_');
-  return runPlainly(("%" + stem + coordinate).str());
-}
-
-/// The intrinsic's second operand is only an alignment.
-static Words emitInvariantLoad(Operation *op, OpEmitter &emit) {
-  size_t count = emit.results.size();
-  if (count == 0 || op->getNumOperands() == 0)
-    return emit({"ld.global.nc"});
-  return emit({"ld.global.nc", when(count > 1, "v" + Twine(count)),
-               "b" + Twine(emit.results[0].getIntOrFloatBitWidth())},
-              {op->getOperand(0)});
-}
-
-PtxPatterns::Pattern mgpu::findIntrinsic(StringRef name) {
-  if (name == "barrier0")
-    return [](Operation *, OpEmitter &emit) { return emit({"bar.sync"}, {0}); };
-  if (name.starts_with("ldg.global.") || name.starts_with("ldu.global."))
-    return emitInvariantLoad;
-  StringRef opcode =
-      StringSwitch<StringRef>(name)
-          .Case("activemask", "activemask.b32")
-          .Case("prmt", "prmt.b32")
-          .Cases({"barrier.cta.sync.aligned.all",
-                  "barrier.cta.sync.aligned.count"},
-                 "bar.sync")
-          .Case("barrier.cta.arrive.aligned.count", "bar.arrive")
-          .Cases({"barrier.cta.sync.all", "barrier.cta.sync.count"},
-                 "barrier.sync")
-          .Case("barrier.cta.arrive.count", "barrier.arrive")
-          .Case("nanosleep", "nanosleep.u32")
-          .Case("cp.async.commit.group", "cp.async.commit_group")
-          .Case("cp.async.wait.group", "cp.async.wait_group")
-          .Case("cp.async.wait.all", "cp.async.wait_all")
-          .Cases({"bar.warp.sync", "elect.sync", "exit", "griddepcontrol.wait",
-                  "membar.cta", "membar.gl", "membar.sys"},
-                 name)
-          .Case("griddepcontrol.launch.dependents",
-                "griddepcontrol.launch_dependents")
-          .Default({});
-  if (!opcode.empty())
-    return runPlainly(opcode.str());
-
-  // Such as `ex2.approx.ftz.f` and `fma.rn.d`.
-  auto [stem, type] = name.rsplit('.');
-  type = StringSwitch<StringRef>(type)
-             .Cases({"f", "f32"}, "f32")
-             .Cases({"d", "f64"}, "f64")
-             .Default({});
-  if (!type.empty() &&
-      llvm::is_contained({"add", "cos", "div", "ex2", "fma", "lg2", "mul",
-                          "rcp", "rsqrt", "sin", "sqrt"},
-                         stem.split('.').first))
-    return runPlainly((stem + (stem == "sqrt" ? ".rn." : ".") + type).str());
-  return findSpecialRegister(name);
+  return [opcode = ("%" + stem + coordinate).str()](Operation *op,
+                                                    OpEmitter &emit) {
+    return emit({opcode}, {op->getOperands()});
+  };
 }

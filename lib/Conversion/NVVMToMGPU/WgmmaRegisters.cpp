@@ -1,6 +1,5 @@
 //===- WgmmaRegisters.cpp - What only the names of registers show ---------===//
 
-#include "NVVMToMGPU/Flow.h"
 #include "NVVMToMGPU/Registers.h"
 
 using namespace mlir;
@@ -27,60 +26,75 @@ static SmallVector<ptx::Operand, 2> getFragments(const Instruction &wgmma) {
 }
 
 namespace {
+/// It numbers only the registers of wgmmas, and passes over all others.
 class Scan {
 public:
   explicit Scan(const ptx::Body &body);
 
-  bool touchesBeforeWait() const;
-  bool touchesAfterFence() const;
+  const Instruction *findTouchBeforeWait() const;
+  const Instruction *findTouchAfterFence() const;
 
 private:
+  ptx::Numbers list(ArrayRef<ptx::Operand> operands) const;
   /// Leaves out the registers on which wgmmas may chain.
-  SmallVector<unsigned> getTouched(const Instruction &instruction) const;
+  ptx::Numbers getTouched(const Instruction &instruction) const;
 
-  const ptx::Body &body;
+  ptx::FlowGraph graph;
+  DenseMap<unsigned, unsigned> numbers;
   /// The registers that wgmmas use in different ways.
-  BitVector shared;
+  DenseSet<unsigned> shared;
 };
 } // namespace
 
-Scan::Scan(const ptx::Body &body) : body(body), shared(body.registers.size()) {
+Scan::Scan(const ptx::Body &body) : graph(body, {}) {
   // By register: the accumulator that has it, or none for an A.
-  DenseMap<unsigned, SmallVector<unsigned>> roles;
+  DenseMap<unsigned, ptx::Numbers> roles;
   for (const Instruction &instruction : body.instructions)
     for (auto [index, fragment] : llvm::enumerate(getFragments(instruction))) {
-      SmallVector<unsigned> numbers = listRegisters(fragment), role;
+      for (unsigned number : listRegisters(fragment))
+        numbers.try_emplace(number, numbers.size());
+      ptx::Numbers own = list(fragment), role;
       if (index == 0)
-        role = numbers;
-      for (unsigned number : numbers)
+        role = own;
+      for (unsigned number : own)
         if (roles.try_emplace(number, role).first->second != role)
-          shared.set(number);
+          shared.insert(number);
     }
 }
 
-SmallVector<unsigned> Scan::getTouched(const Instruction &instruction) const {
-  SmallVector<unsigned> numbers = listRegisters(instruction.operands);
-  if (instruction.opcode.has(ptx::Wgmma))
-    llvm::erase_if(numbers, [&](unsigned number) { return !shared[number]; });
-  return numbers;
+ptx::Numbers Scan::list(ArrayRef<ptx::Operand> operands) const {
+  ptx::Numbers listed;
+  for (unsigned number : listRegisters(operands))
+    if (auto found = numbers.find(number); found != numbers.end())
+      listed.push_back(found->second);
+  return listed;
 }
 
-bool Scan::touchesBeforeWait() const {
+ptx::Numbers Scan::getTouched(const Instruction &instruction) const {
+  ptx::Numbers touched = list(instruction.operands);
+  if (instruction.opcode.has(ptx::Wgmma))
+    llvm::erase_if(touched,
+                   [&](unsigned number) { return !shared.contains(number); });
+  return touched;
+}
+
+const Instruction *Scan::findTouchBeforeWait() const {
   // A register has a fact for each count of commits since its wgmma, the last
   // of which stands for any more.
   constexpr unsigned ages = 8;
-  bool isFound = false;
+  const Instruction *found = nullptr;
   auto apply = [&](const Instruction &instruction, BitVector &running) {
     for (unsigned number : getTouched(instruction))
-      isFound |= running.find_first_in(number * ages, (number + 1) * ages) >= 0;
+      if (running.find_first_in(number * ages, (number + 1) * ages) >= 0)
+        found = &instruction;
     SmallVector<ptx::Operand, 2> fragments = getFragments(instruction);
-    for (unsigned number : listRegisters(fragments))
+    for (unsigned number : list(fragments))
       running.set(number * ages);
-    if (fragments.size() == 2)
-      isFound |=
-          llvm::any_of(listRegisters(fragments[1]), [&](unsigned number) {
-            return llvm::is_contained(listRegisters(fragments[0]), number);
-          });
+    if (fragments.size() == 2 &&
+        llvm::any_of(list(fragments[1]), [&](unsigned number) {
+          return llvm::is_contained(list(fragments[0]), number);
+        }))
+      found = &instruction;
     bool commits = alwaysRuns(instruction, ptx::Op::WgmmaCommit);
     bool waits = alwaysRuns(instruction, ptx::Op::WgmmaWait) &&
                  !instruction.operands.empty();
@@ -93,28 +107,30 @@ bool Scan::touchesBeforeWait() const {
       else if (fact % ages <= instruction.operands.front().value)
         running.set(fact);
   };
-  flowForward(body, BitVector(body.registers.size() * ages), apply);
-  return isFound;
+  graph.flowForward(BitVector(numbers.size() * ages), apply);
+  return found;
 }
 
-bool Scan::touchesAfterFence() const {
-  bool isFound = false;
+const Instruction *Scan::findTouchAfterFence() const {
+  const Instruction *found = nullptr;
   auto apply = [&](const Instruction &instruction, BitVector &touched) {
-    for (unsigned number : listRegisters(getFragments(instruction)))
-      isFound |= touched[number];
+    for (unsigned number : list(getFragments(instruction)))
+      if (touched[number])
+        found = &instruction;
     if (alwaysRuns(instruction, ptx::Op::WgmmaFence))
       touched.reset();
     else if (!instruction.opcode.has(ptx::Wgmma))
       for (unsigned number : getTouched(instruction))
         touched.set(number);
   };
-  flowForward(body, BitVector(body.registers.size()), apply);
-  return isFound;
+  graph.flowForward(BitVector(numbers.size()), apply);
+  return found;
 }
 
-bool mgpu::renamesWgmmaRegisters(const ptx::Body &body) {
+const Instruction *mgpu::findRenamedWgmmaRegister(const ptx::Body &body) {
   if (llvm::none_of(body.instructions, isWgmma))
-    return false;
+    return nullptr;
   Scan scan(body);
-  return scan.touchesBeforeWait() || scan.touchesAfterFence();
+  const Instruction *early = scan.findTouchBeforeWait();
+  return early ? early : scan.findTouchAfterFence();
 }

@@ -2,6 +2,7 @@
 
 #include "NVVMToMGPU/Words.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -39,6 +40,14 @@ WordTypes mgpu::getFieldTypes(Type type) {
   return isa<LLVM::LLVMVoidType>(type) ? WordTypes() : WordTypes{type};
 }
 
+Type mgpu::getReturnType(Builder &builder, ArrayRef<Type> words) {
+  if (words.empty())
+    return builder.getType<LLVM::LLVMVoidType>();
+  return words.size() == 1
+             ? words.front()
+             : LLVM::LLVMStructType::getLiteral(builder.getContext(), words);
+}
+
 std::optional<WordTypes> mgpu::getWordTypes(TypeRange types) {
   WordTypes words;
   for (Type type : types) {
@@ -70,7 +79,14 @@ Words WordBuilder::getZeros(TypeRange types) {
 }
 
 Value WordBuilder::negate(Value predicate) {
-  return arith::XOrIOp::create(*this, predicate, getInteger(1, 1));
+  return createOrFold<arith::XOrIOp>(predicate, getInteger(1, 1));
+}
+
+void WordBuilder::promiseUniform(Value value) {
+  if (!matchPattern(value, m_Constant()))
+    ExternCallOp::create(*this, TypeRange(),
+                         getStringAttr("mgpui_promise_uniform"), StringAttr(),
+                         value);
 }
 
 Value WordBuilder::convert(Value word, Type type, bool isSigned) {

@@ -22,6 +22,10 @@ std::optional<WordTypes> getWordTypes(mlir::TypeRange types);
 /// Returns the types of a struct's fields, none for void, or else the type.
 WordTypes getFieldTypes(mlir::Type type);
 
+/// Returns the type in which a function gives these words.
+mlir::Type getReturnType(mlir::Builder &builder,
+                         llvm::ArrayRef<mlir::Type> words);
+
 /// Returns `text` on one line of modest length.
 std::string abridge(llvm::StringRef text);
 
@@ -30,6 +34,8 @@ class WordBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   explicit WordBuilder(mlir::Operation *op)
       : ImplicitLocOpBuilder(op->getLoc(), op) {}
+  WordBuilder(mlir::Location loc, mlir::Block *block)
+      : ImplicitLocOpBuilder(loc, block, block->end()) {}
 
   mlir::Value getInteger(uint64_t value, unsigned bits = 32);
   mlir::Value getZero(mlir::Type type);
@@ -57,6 +63,9 @@ public:
   /// Returns what `build` does if `condition` holds, or else `otherwise`.
   Words buildIf(mlir::Value condition, mlir::ValueRange otherwise,
                 llvm::function_ref<Words()> build);
+
+  /// Reports lanes that come here together with different values.
+  void promiseUniform(mlir::Value value);
 
   /// Reports "`text` is not modelled: reason" when it runs.
   void refuse(llvm::StringRef text, const llvm::Twine &reason);

@@ -21,6 +21,7 @@ struct MgpuiContext {};
 namespace mgpu::rt {
 
 class Agent;
+class IterationChecker;
 
 /// Thrown to stop the run, after a finding has said why.
 struct Halt {};
@@ -66,6 +67,8 @@ struct Journal {
   /// Its own ops, and those of the journals that it has taken in.
   OpNumber ops = 0;
   int64_t otherOps = 0;
+  /// For each agent that is in a parallel loop.
+  std::map<int64_t, std::shared_ptr<IterationChecker>> parallelLoops;
 };
 
 /// The host code, or the part of an agent that it shares with the host code.

@@ -131,6 +131,7 @@ void mgpu::rt::addLibrary(FunctionDecoders &functions) {
   addCounters(functions);
   addDevices(functions);
   addLibdevice(functions);
+  addParallelLoops(functions);
   addStack(functions);
   addStreams(functions);
   addPrinting(functions);

@@ -18,6 +18,7 @@ void addCounters(FunctionDecoders &functions);
 /// Adds those functions of libdevice that take a pointer.
 void addLibdevice(FunctionDecoders &functions);
 void addStreams(FunctionDecoders &functions);
+void addParallelLoops(FunctionDecoders &functions);
 
 } // namespace mgpu::rt
 

@@ -12,7 +12,7 @@ using namespace mgpu::rt;
 /// The top bits of a generic address pick its window.
 static constexpr int windowShift = 40;
 static constexpr uint64_t sharedWindow = mgpuiSharedWindow >> windowShift;
-static constexpr uint64_t localWindow = sharedWindow + 1;
+static constexpr uint64_t localWindow = mgpuiLocalWindow >> windowShift;
 static constexpr uint64_t firstGlobalWindow = localWindow + 1;
 /// A global buffer starts this far into its window, so that an address just
 /// before it still names it.

@@ -1,0 +1,61 @@
+//===- Trial.cpp - Runs modules on one set of inputs ----------------------===//
+
+#include "Trial.h"
+
+#include "Inputs.h"
+
+#include <cstring>
+
+using namespace mgpu;
+
+std::string Observation::summarize() const {
+  return formatSummary(run.outcome,
+                       [&](rt::Site site) { return run.getPosition(site); });
+}
+
+llvm::Expected<Trial> Trial::create(const CheckOptions &options) {
+  Trial trial;
+  trial.entryName = options.entry;
+  for (llvm::StringRef setting : options.settings)
+    if (llvm::Error error = trial.settings.set(setting))
+      return error;
+  for (const std::string &input : options.inputs)
+    if (llvm::Error error = trial.settings.call.addArgument(input))
+      return error;
+  if (llvm::Error error = trial.settings.check())
+    return error;
+  return trial;
+}
+
+llvm::Expected<Observation> Trial::run(mlir::ModuleOp module) {
+  rt::Options options = settings.options;
+  Call &call = settings.call;
+  llvm::Expected<Entry> entry =
+      findEntry(module, entryName, call, options.threads);
+  if (!entry)
+    return entry.takeError();
+  if (llvm::Error error = loadInputs(*entry, call, options.threads))
+    return error;
+  std::vector<Input> inputs;
+  std::vector<rt::Array> arguments;
+  for (const rt::Array &input : call.inputs) {
+    std::optional<rt::Array> copy =
+        rt::Array::allocate(input.type, input.shape);
+    if (!copy)
+      return llvm::createStringError(
+          "there is no memory for a copy of the inputs");
+    std::memcpy(copy->data.get(), input.data.get(), input.byteSize());
+    inputs.push_back({arguments.emplace_back(*copy), Input::Use::InOut});
+  }
+  std::string printed;
+  options.print = [&](std::string_view text) { printed += text; };
+  options.explains = true;
+  if (!settings.hasArch)
+    options.arch = entry->inferArch();
+  Run run = Program(*entry).run(inputs, options);
+  // A later stage may no longer say what they are.
+  if (call.results.empty())
+    for (const rt::Array &result : run.results)
+      call.results.push_back(result.type);
+  return Observation{std::move(run), std::move(arguments), std::move(printed)};
+}
