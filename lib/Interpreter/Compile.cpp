@@ -121,7 +121,11 @@ LogicalResult Compiler::lower() {
   sites.clear();
   for (Attribute site : cast<ArrayAttr>((*module)->removeAttr(sitesAttrName)))
     sites.emplace_back(cast<LocationAttr>(site));
-  return runPasses(buildRuntimeToLLVMPipeline);
+  return runPasses([](PassManager &passes) {
+    buildRuntimeToLLVMPipeline(passes);
+    // The scopes of imported code no longer fit its functions.
+    passes.addPass(createStripDebugInfoPass());
+  });
 }
 
 std::optional<CompiledFunction> Compiler::compile(const Cpu &cpu) {

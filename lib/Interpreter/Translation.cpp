@@ -7,6 +7,7 @@
 #include "mgpu/Ptx/Module.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
@@ -165,7 +166,7 @@ static OwningOpRef<ModuleOp> importLlvm(MemoryBufferRef source,
   if (!read)
     return nullptr;
   registerLLVMDialectImport(context);
-  context.loadDialect<NVVM::NVVMDialect>();
+  context.loadDialect<DLTIDialect, NVVM::NVVMDialect>();
   llvm::stripNonLineTableDebugInfo(*read);
   Builder b(&context);
   llvm::StringMap<KernelTraits> kernels;

@@ -293,6 +293,10 @@ void BodyParser::parseInstruction(std::string_view name,
   std::string words(name);
   while (lexer.peek().kind == Token::Directive)
     words += lexer.take().text;
+  // Early versions imply it.
+  if (context && context->module.version < 6.3 && words.starts_with("wmma.") &&
+      !Opcode(words).has("aligned"))
+    words += ".aligned";
   const Opcode &opcode = instruction.opcode = Opcode(words);
   bool isPlain = opcode.hasOnly({}) || opcode.hasOnly({"uni"});
   if (opcode.is(Op::Bra, Op::Brx, Op::Call, Op::Ret) && !isPlain)

@@ -4,6 +4,7 @@
 
 #include "BodyParser.h"
 #include "Constants.h"
+#include "Strings.h"
 #include "Variables.h"
 
 #include <utility>
@@ -71,7 +72,8 @@ size_t ModuleParser::declare(std::vector<Symbol> &all, Operand::Kind kind,
 
 void ModuleParser::parseHeader() {
   lexer.expect(".version");
-  lexer.expect(Token::Number, "a version");
+  module.version =
+      readNumber<double>(lexer.expect(Token::Number, "a version")).value_or(0);
   lexer.expect(".target");
   do {
     std::string_view word = lexer.expect(Token::Name, "a target");

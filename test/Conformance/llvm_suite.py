@@ -38,6 +38,9 @@ def run(*command, **options):
 def stop_at_ptx(flag):
     """Makes a flag that would call ptxas keep the PTX."""
     flag = flag.replace("%gpu_compilation_format", "isa")
+    # LLVM 22 refuses that chip with the version of PTX that the pipeline asks for by default.
+    if "cubin-chip=sm_80" in flag and "cubin-features" not in flag:
+        flag += " cubin-features=+ptx70"
     name, _, options = flag.partition("=")
     for compiler, key in (("nvvm-pipeline", "cubin-format"), ("module-to-binary", "format")):
         if name.endswith(compiler) and "format=" not in options:
@@ -48,7 +51,7 @@ def stop_at_ptx(flag):
 def lower(path, command):
     """Returns what a test gives mlir-runner."""
     text = path.read_text()
-    for stage in re.split(r"\|\s*mlir-runner", command)[0].split("|"):
+    for stage in re.split(r"\|[^|]*mlir-runner", command)[0].split("|"):
         _, *flags = shlex.split(stage.replace("%s", ""))
         # Only LLVM's own test build has that pass, and what it erases is never run.
         kept = [stop_at_ptx(flag) for flag in flags if "erase-schedule" not in flag]

@@ -69,11 +69,14 @@ def check(root, name, threads, arrays):
     start = time.monotonic()
     *inputs, expected = arrays
     output = np.zeros_like(expected)
-    arguments = [inputs[0].copy(), output] if inputs else [output]
+    path = root / f"{name}.ptx"
+    # A driver takes as many of the two as the kernel has parameters.
+    count = re.search(rf"\.entry\s+{name}\s*\((.*?)\)", path.read_text(), re.S)[1].count(".param")
+    arguments = [inputs[0].copy() if inputs else output, output][:count]
     findings, problem = [], ""
     try:
         result = mgpu.run(
-            root / f"{name}.ptx",
+            path,
             *arguments,
             entry=name,
             block=threads,

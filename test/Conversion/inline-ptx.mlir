@@ -67,8 +67,8 @@ gpu.launch blocks(%bx, %by, %bz) in (%gx = %one, %gy = %one, %gz = %one)
   %descriptor = nvvm.tcgen05.mma_smem_desc(%minus, %c1, %c2, %c0, %false, %swizzle) : (i32, i32, i32, i8, i1, i8) -> i64
   nvvm.inline_ptx "st.b64 [{$r0}], {$r1};" ro(%flag, %descriptor : i64, i64)
 
-  // CHECK: mgpu.unsupported "`llvm.nvvm.swap.lo.hi.b64` is not modelled
-  %swapped = llvm.call_intrinsic "llvm.nvvm.swap.lo.hi.b64"(%flag) : (i64) -> i64
+  // CHECK: mgpu.unsupported "`llvm.nvvm.swap.ends` is not modelled: LLVM cannot compile it: it has no such intrinsic"
+  %swapped = llvm.call_intrinsic "llvm.nvvm.swap.ends"(%flag) : (i64) -> i64
   // CHECK: mgpu.unsupported "`mov.b32 $0, 0;` is not modelled: no register holds vector<3xi8>"
   %odd = llvm.inline_asm "mov.b32 $0, 0;", "=r" : () -> vector<3xi8>
   gpu.terminator

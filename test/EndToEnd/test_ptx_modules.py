@@ -76,7 +76,7 @@ def test_shared_variables_are_checked_by_name(name):
     assert compute(reverse(), threads=64, smem=256) == list(range(63, -1, -1))
     race = fail(reverse(barrier=""), threads=64, smem=256)
     assert race.rule == "HB1"
-    assert name in race.message
+    assert {"own": "'own'", "dynamic": "'smem'"}[name] in race.message
     assert fail(reverse(last=64), threads=64, smem=256).rule == "MEM1"
 
 
@@ -191,11 +191,11 @@ def test_a_carry_joins_two_words(code, compute_wide):
 
 
 def draw_blocks(rng):
-    """Each block mixes two registers, uses some fuel, and goes to any of its successors."""
+    """Each block mixes two registers into a third, uses some fuel, and goes to any of its successors."""
     count = rng.randint(2, 40)
     return [
         (
-            rng.sample(range(1, 6), 2),
+            [rng.randint(1, 5) for _ in range(3)],
             rng.randrange(1, 1 << 20, 2),
             [
                 rng.randrange(count + 1) if rng.random() < 0.3 else rng.randint(i + 1, count)
@@ -209,8 +209,8 @@ def draw_blocks(rng):
 def follow_blocks(blocks, thread):
     values, fuel, at = [thread] * 6, 60, 0
     while at < len(blocks):
-        (to, other), factor, successors = blocks[at]
-        values[to] = (values[to] * factor + values[other] + at) % 2**32
+        (to, first, other), factor, successors = blocks[at]
+        values[to] = (values[first] * factor + values[other] + at) % 2**32
         goes_back = min(successors) <= at
         fuel -= goes_back
         at = successors[(values[to] >> 5) % len(successors)] if fuel > 0 else len(blocks)
@@ -219,10 +219,8 @@ def follow_blocks(blocks, thread):
 
 def write_blocks(blocks, rng):
     texts = []
-    for at, ((to, other), factor, successors) in enumerate(blocks):
-        text = (
-            f"B{at}: mad.lo.u32 %r{to}, %r{to}, {factor}, %r{other}; add.u32 %r{to}, %r{to}, {at};"
-        )
+    for at, ((to, first, other), factor, successors) in enumerate(blocks):
+        text = f"B{at}: mad.lo.u32 %r{to}, %r{first}, {factor}, %r{other}; add.u32 %r{to}, %r{to}, {at};"
         if min(successors) <= at:
             text += f"sub.u32 %r6, %r6, 1; setp.eq.u32 %p0, %r6, 0; @%p0 bra B{len(blocks)};"
         text += f"shr.u32 %r7, %r{to}, 5; and.b32 %r7, %r7, {len(successors) - 1};"
@@ -268,9 +266,9 @@ RACE = "mov.u32 %r1, 0;\n{}\nst.global.u32 [word], %r0;\n"
 def test_a_finding_has_the_line_of_the_ptx(tmp_path):
     text = module(RACE.format(""), ".global .u32 word;")
     (tmp_path / "k.ptx").write_text(text)
-    finding = fail(tmp_path / "k.ptx", threads=256)
-    assert finding.file == str(tmp_path / "k.ptx")
-    assert text.splitlines()[finding.line - 1].startswith("st.global.u32 [word]")
+    place = fail(tmp_path / "k.ptx", threads=256).locations[0]
+    assert place.file == str(tmp_path / "k.ptx")
+    assert text.splitlines()[place.line - 1].startswith("st.global.u32 [word]")
 
 
 def test_a_finding_has_the_lines_that_loc_gives():
@@ -281,12 +279,9 @@ def test_a_finding_has_the_lines_that_loc_gives():
         '.file 1 "main.py"\n.file 2 "caf\\303\\251.py", 1, 2\n'
         ".section .debug_str {\n$L__a:\n.b8 97, 0\n.b32 .debug_abbrev+4\n}\n"
     )
-    finding = fail(text, threads=256)
-    assert (finding.file, finding.line, finding.column) == ("café.py", 10, 6)
-    assert [(each.file, each.line) for each in finding.callers] == [
-        ("café.py", 20),
-        ("main.py", 30),
-    ]
+    place = fail(text, threads=256).locations[0]
+    assert (place.file, place.line, place.column) == ("café.py", 10, 6)
+    assert [(each.file, each.line) for each in place.callers] == [("café.py", 20), ("main.py", 30)]
 
 
 SMALL = module("mov.u32 %r1, %r0; // ü")

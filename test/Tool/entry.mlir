@@ -51,15 +51,15 @@ func.func @main(%n: index) {
 
 // -----
 
-// CHECK: error: argument 0 of 'main' is tensor<4xf32>, but only scalars and row-major memrefs
-func.func @main(%tile: tensor<4xf32>) {
+// CHECK: error: argument 0 is vector<4xf32>, but only scalars, and tensors and memrefs of them
+func.func @main(%row: vector<4xf32>) {
   return
 }
 
 // -----
 
-// CHECK: error: 'main' returns i1, but only memrefs can be results
-func.func @main() -> i1 {
-  %true = arith.constant true
-  return %true : i1
+// CHECK: error: 'main' returns vector<2xi1>, but only arrays and scalars can be results
+func.func @main() -> vector<2xi1> {
+  %true = arith.constant dense<true> : vector<2xi1>
+  return %true : vector<2xi1>
 }

@@ -21,8 +21,8 @@
 // RUN: %{refuses} --interpret --max-memory=-1 | %{says}=MEMORY
 // MEMORY: error: --max-memory takes 1 to 2147483647, found -1
 
-// RUN: %{refuses} --interpret --arch=sm_80 | %{says}=ARCH
-// ARCH: for the --arch option: Cannot find option named 'sm_80'
+// RUN: %{refuses} --interpret --arch=sm_75 | %{says}=ARCH
+// ARCH: error: --arch takes {{.*}}sm_80{{.*}}sm_120a{{.*}}sm_75
 
 // RUN: %{refuses} --interpret -o %t | %{says}=IR
 // IR: error: --interpret prints no IR for -o; results go to --output

@@ -7,6 +7,8 @@
 #include "Inputs.h"
 #include "Interruption.h"
 #include "Progress.h"
+#include "Sources.h"
+#include "mgpu/Conversion/Passes.h"
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Interpreter.h"
 
@@ -239,6 +241,9 @@ static void show(const Job &job, const Run &run, const EventLog &log) {
 }
 
 static Expected<rt::Verdict> runModule(mlir::ModuleOp module, Job &job) {
+  forEachEmbeddedPtx(module, [&](const std::string &name, StringRef text) {
+    job.sources.addProgram(name, text);
+  });
   Plan plan{.call = job.settings.call};
   if (Error error =
           findEntry(module, job.flags.entry, plan.call, job.flags.threads)

@@ -55,6 +55,12 @@ int64_t countBytesOnGpu(mlir::Type type);
 mlir::LogicalResult importBinaries(mlir::ModuleOp module,
                                    llvm::StringRef also = {});
 
+/// Gives the PTX of each `gpu.binary`, after the name by which locations know
+/// it.
+void forEachEmbeddedPtx(
+    mlir::ModuleOp module,
+    llvm::function_ref<void(const std::string &, llvm::StringRef)> visit);
+
 /// Returns the kernels of `op`, if it is a `gpu.binary` that holds PTX.
 mlir::FailureOr<llvm::SmallVector<std::string>>
 listPtxKernels(mlir::Operation *op);

@@ -58,6 +58,7 @@ struct Origin {
 };
 
 struct Module {
+  double version = 0;
   /// Such as "sm_90a".
   std::string target;
   /// Those of functions too, in the order of the text.

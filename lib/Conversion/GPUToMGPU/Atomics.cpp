@@ -12,6 +12,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -130,9 +131,7 @@ static Outcome refuseWidth() {
 static Value emitAtom(Flattener &f, const Place &place, StringRef operation,
                       ArrayRef<Value> values) {
   if (place.space == LocalSpace) {
-    UnsupportedOp::create(
-        f, f.getStringAttr("an atomic update of local memory is not modelled"),
-        UnitAttr());
+    f.refuse("an atomic update of local memory is not modelled");
     return values[0];
   }
   Scalars inputs = {place.address};
@@ -145,9 +144,27 @@ static Value emitAtom(Flattener &f, const Place &place, StringRef operation,
       .front();
 }
 
+/// Returns whether this is host code whose atomics can meet only each other.
+static bool runsAlone(Flattener &f) {
+  return !f.kernel && (f.parallelDepth > 0 || !f.hasOtherAgents);
+}
+
+static Value updateAlone(Flattener &f, Place place, Type type,
+                         function_ref<Value(Value)> update) {
+  noteForIterations(f, Touch::Update, place.address,
+                    f.integer(countBits(type) / 8));
+  llvm::SaveAndRestore quiet(f.parallelDepth, 0);
+  place.order.clear();
+  Value old = load(f, place, type).front();
+  store(f, place, type, update(old));
+  return old;
+}
+
 /// Retries until nothing has come between the read and the write.
 static Value emitUpdate(Flattener &f, Place place, const Order &order,
                         Type type, function_ref<Value(Value)> update) {
+  if (runsAlone(f))
+    return updateAlone(f, place, type, update);
   Type bits = f.getIntegerType(countBits(type));
   place.order = ".relaxed" + order.scope;
   Scalars first = load(f, place, bits);
@@ -170,7 +187,8 @@ static Value emitUpdate(Flattener &f, Place place, const Order &order,
 static bool hasAtomicSum(Flattener &f, Type type) {
   unsigned chip =
       f.kernel ? getNamedCapability(f.kernel->source->getParentOp()) : 0;
-  return countBits(type) >= 16 && !(type.isBF16() && chip >= 80 && chip < 90);
+  return !runsAlone(f) && countBits(type) >= 16 &&
+         !(type.isBF16() && chip >= 80 && chip < 90);
 }
 
 /// `keepsOrder` is set for a sum of floats that LLVM makes a loop of.
@@ -202,7 +220,8 @@ static Outcome emitModify(Flattener &f, Place place, const Order &order,
   if (!isAtomicWord(scalars))
     return refuseWidth();
   Value value = scalars[0];
-  if (native.contains(kind) && countBits(value.getType()) >= 32)
+  if (native.contains(kind) && countBits(value.getType()) >= 32 &&
+      !runsAlone(f))
     return emitAtom(f, place, native.lookup(kind), value);
   // LLVM does a narrow bitwise one with an instruction on the whole word.
   Order kept = order;
@@ -279,8 +298,14 @@ void mgpu::addAtomicRules(Rules &rules) {
       f.leaveOpen("this weak cmpxchg may fail for no reason, and no loop "
                   "repeats it");
     Value expected = f.getOne(op.getCmp());
-    Value found =
-        emitAtom(f, place, "cas.b", {expected, f.getOne(op.getVal())});
+    Value wanted = f.getOne(op.getVal());
+    auto swap = [&](Value old) {
+      return f.select(f.compare(arith::CmpIPredicate::eq, old, expected),
+                      wanted, old);
+    };
+    Value found = runsAlone(f)
+                      ? updateAlone(f, place, wanted.getType(), swap)
+                      : emitAtom(f, place, "cas.b", {expected, wanted});
     return Scalars{found, f.compare(arith::CmpIPredicate::eq, found, expected)};
   });
   rules.add<memref::AtomicRMWOp>([](Flattener &f, memref::AtomicRMWOp op) {

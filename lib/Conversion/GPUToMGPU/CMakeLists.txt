@@ -8,6 +8,7 @@ add_library(MGPUGPUToMGPU STATIC
   Calls.cpp
   Collectives.cpp
   ControlFlow.cpp
+  Coroutines.cpp
   Flattener.cpp
   GPUToMGPU.cpp
   Globals.cpp

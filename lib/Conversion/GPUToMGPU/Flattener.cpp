@@ -32,9 +32,9 @@ Rules::Rules() {
   for (auto addAll :
        {addAccessRules, addAggregateRules, addAllocationRules,
         addArithmeticRules, addAtomicRules, addBoundsRules, addCallRules,
-        addCollectiveRules, addControlRules, addGlobalRules, addLaunchRules,
-        addParallelLoopRules, addPrintRules, addStackRules, addStreamRules,
-        addViewRules})
+        addCollectiveRules, addControlRules, addCoroutineRules, addGlobalRules,
+        addLaunchRules, addParallelLoopRules, addPrintRules, addStackRules,
+        addStreamRules, addViewRules})
     addAll(*this);
 }
 
@@ -43,6 +43,9 @@ Flattener::Flattener(ModuleOp source, ModuleOp target, const Rules &rules)
       source(source), rules(rules) {
   source.walk([&](Operation *op) {
     hasHostMemory |= isa<gpu::LaunchOp, gpu::LaunchFuncOp>(op);
+    hasOtherAgents |= hasHostMemory ||
+                      isa<LaunchOp, LaunchLanesOp, LLVM::CoroBeginOp>(op) ||
+                      op->getName().getDialectNamespace() == "async";
     hasParallelCalls |=
         isa<CallOpInterface>(op) && op->getParentOfType<scf::ParallelOp>();
     Operation *named = nullptr;

@@ -161,6 +161,8 @@ public:
   /// Whether the program tells the host's memory from the device's, as one with
   /// a launch of the `gpu` dialect does.
   bool hasHostMemory = false;
+  /// Whether it has any launch or task.
+  bool hasOtherAgents = false;
   /// The source's functions whose addresses are taken.
   llvm::SetVector<mlir::Operation *> addressedFunctions;
   /// Counts the parallel loops that the code being written may run in.
@@ -207,6 +209,7 @@ void addBoundsRules(Rules &rules);
 void addCallRules(Rules &rules);
 void addCollectiveRules(Rules &rules);
 void addControlRules(Rules &rules);
+void addCoroutineRules(Rules &rules);
 void addGlobalRules(Rules &rules);
 void addLaunchRules(Rules &rules);
 void addParallelLoopRules(Rules &rules);
@@ -226,6 +229,10 @@ void moveKernelCallees(Kernel &kernel);
 std::optional<Outcome> callRunner(Flattener &f, llvm::StringRef name,
                                   mlir::ValueRange arguments,
                                   mlir::TypeRange types);
+
+/// The same for MLIR's async runtime. It takes each argument as an i64.
+std::optional<Outcome> callAsyncRuntime(Flattener &f, llvm::StringRef name,
+                                        mlir::ValueRange words);
 
 /// Returns the arguments of a `gpu.launch_func`, as its kernel takes them. Adds
 /// the memory that holds some to `copies`.

@@ -46,7 +46,7 @@ bool mgpu::needsScalars(ModuleOp module) {
   module.walk([&](Operation *op) {
     isNeeded |= isa<scf::ParallelOp, scf::ForallOp>(op) && isOnHost(op);
   });
-  if (isNeeded || needsBufferization(module))
+  if (isNeeded)
     return true;
   // Beside tiles, only host code can gain.
   bool keepsTiles = hasTiles(module);

@@ -47,9 +47,8 @@ static Outcome getGlobalAddress(Flattener &f, const Global &global) {
       return Outcome::refuse("for an initial value of this type");
     type = MemRefType::get({*bytes}, f.getI8Type());
   }
-  constexpr unsigned constantSpace = 4;
-  bool isConstant =
-      global.isConstant || getAddressSpace(global.type) == constantSpace;
+  bool isInConstantSpace = getAddressSpace(global.type) == ConstantSpace;
+  bool isConstant = global.isConstant || isInConstantSpace;
   bool isOfHost = !global.op->getParentOfType<gpu::GPUModuleOp>();
   bool isOutlined =
       isOfHost && f.kernel && isa<gpu::LaunchOp>(f.kernel->source);
@@ -73,7 +72,9 @@ static Outcome getGlobalAddress(Flattener &f, const Global &global) {
       memref::GetGlobalOp::create(f, cast<memref::GlobalOp>(copy).getType(),
                                   SymbolTable::getSymbolName(copy));
   Value address = importMemRef(f, memref, isConstant).aligned;
-  if (isOfHost)
+  if (isInConstantSpace && f.kernel)
+    f.callExtern("mgpui_seal", address);
+  else if (isOfHost)
     markMemory(f, address, "pageable");
   declareAlignment(f, address, global.alignment, global.type.getElementType());
   return address;

@@ -77,8 +77,8 @@ ScalarTypes::List ScalarTypes::expand(Type type) {
             nvgpu::MBarrierTokenType, nvgpu::TensorMapDescriptorType,
             nvgpu::WarpgroupMatrixDescriptorType>(
           [&](Type) { return only(word); })
-      .Case<gpu::AsyncTokenType, async::TokenType, async::GroupType>(
-          [&](Type) { return only(word); })
+      .Case<gpu::AsyncTokenType, async::TokenType, async::GroupType,
+            LLVM::LLVMTokenType>([&](Type) { return only(word); })
       .Case([&](async::ValueType value) {
         List parts = repeat(value.getValueType(), 1);
         if (parts)

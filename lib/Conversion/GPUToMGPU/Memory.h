@@ -28,6 +28,10 @@ Scalars load(Flattener &f, const Place &place, mlir::Type type);
 void store(Flattener &f, const Place &place, mlir::Type type,
            mlir::ValueRange scalars);
 
+/// These take a generic address of an i64.
+mlir::Value loadWord(Flattener &f, mlir::Value address, int64_t offset = 0);
+void storeWord(Flattener &f, mlir::Value address, mlir::Value word);
+
 /// Emits an instruction whose first input is an address in `place`.
 Scalars access(Flattener &f, const Place &place, const llvm::Twine &opcode,
                mlir::ValueRange inputs, mlir::TypeRange outputs = {});

@@ -80,15 +80,15 @@ static Scalars writeNest(Flattener &f, scf::ParallelOp op, Scalars indices,
   size_t axis = indices.size();
   if (axis == op.getNumLoops())
     return writeIteration(f, op, indices, totals);
-  return scf::ForOp::create(
-             f, f.getOne(op.getLowerBound()[axis]),
-             f.getOne(op.getUpperBound()[axis]), f.getOne(op.getStep()[axis]),
-             totals,
-             [&](OpBuilder &, Location, Value index, ValueRange carried) {
-               indices.push_back(index);
-               scf::YieldOp::create(f, writeNest(f, op, indices, carried));
-             })
-      .getResults();
+  auto loop = scf::ForOp::create(
+      f, f.getOne(op.getLowerBound()[axis]), f.getOne(op.getUpperBound()[axis]),
+      f.getOne(op.getStep()[axis]), totals,
+      [](OpBuilder &, Location, Value, ValueRange) {});
+  OpBuilder::InsertionGuard guard(f);
+  f.setInsertionPointToEnd(loop.getBody());
+  indices.push_back(loop.getInductionVar());
+  scf::YieldOp::create(f, writeNest(f, op, indices, loop.getRegionIterArgs()));
+  return loop.getResults();
 }
 
 void mgpu::addParallelLoopRules(Rules &rules) {

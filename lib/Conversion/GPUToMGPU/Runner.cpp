@@ -24,13 +24,13 @@ static Value onStream(Flattener &f, Value stream, function_ref<void()> submit) {
   return f.callExtern("mgpui_stream_leave", {}, f.getI64Type()).front();
 }
 
-static Value loadWord(Flattener &f, Value address, int64_t offset = 0) {
+Value mgpu::loadWord(Flattener &f, Value address, int64_t offset) {
   return load(f, {f.add(address, f.integer(offset)), GenericSpace, 8},
               f.getI64Type())
       .front();
 }
 
-static void storeWord(Flattener &f, Value address, Value word) {
+void mgpu::storeWord(Flattener &f, Value address, Value word) {
   store(f, {address, GenericSpace, 8}, word.getType(), word);
 }
 
@@ -216,12 +216,14 @@ std::optional<Outcome> mgpu::callRunner(Flattener &f, StringRef name,
         name.split("ciface_").second,
         {loadWord(f, arguments[0]), loadWord(f, arguments[0], 8)}, types);
   auto found = getRunnerFunctions().find(name);
-  if (found == getRunnerFunctions().end())
+  if (found == getRunnerFunctions().end() && !name.starts_with("mlirAsync"))
     return std::nullopt;
-  if (arguments.size() != found->second.inputs)
-    return Outcome::refuse("with these arguments of '" + name + "'");
   Scalars words;
   for (Value argument : arguments)
     words.push_back(f.repack(argument, f.getI64Type()).front());
+  if (found == getRunnerFunctions().end())
+    return callAsyncRuntime(f, name, words);
+  if (arguments.size() != found->second.inputs)
+    return Outcome::refuse("with these arguments of '" + name + "'");
   return found->second.call(f, words);
 }

@@ -28,15 +28,24 @@ static gpu::ObjectAttr findAssembly(gpu::BinaryOp binary) {
   return found;
 }
 
-static Location locateIn(gpu::BinaryOp binary, ptx::Position position) {
+static std::string getPtxName(gpu::BinaryOp binary) {
   auto file = binary.getLoc()->findInstanceOf<FileLineColLoc>();
-  if (file && binary->hasAttr(ptxFileAttrName))
-    return FileLineColLoc::get(file.getFilename(), position.line,
-                               position.column);
-  auto name = StringAttr::get(binary.getContext(), "@" + binary.getName());
-  return CallSiteLoc::get(
-      FileLineColLoc::get(name, position.line, position.column),
-      binary.getLoc());
+  return file && binary->hasAttr(ptxFileAttrName)
+             ? file.getFilename().str()
+             : "@" + binary.getName().str();
+}
+
+void mgpu::forEachEmbeddedPtx(
+    ModuleOp module, function_ref<void(const std::string &, StringRef)> visit) {
+  for (auto binary : module.getOps<gpu::BinaryOp>())
+    if (gpu::ObjectAttr object = findAssembly(binary);
+        object && !binary->hasAttr(ptxFileAttrName))
+      visit(getPtxName(binary), object.getObject());
+}
+
+static Location locateIn(gpu::BinaryOp binary, ptx::Position position) {
+  return FileLineColLoc::get(binary.getContext(), getPtxName(binary),
+                             position.line, position.column);
 }
 
 static std::optional<ptx::Module> parseAssembly(gpu::BinaryOp binary) {

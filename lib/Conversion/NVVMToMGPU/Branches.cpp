@@ -202,7 +202,7 @@ Ways BodyEmitter::emitLoop(const Nest::Part &loop, Ways entries) {
     Ways exits = emitParts(*loop.round, loop.round->first, entries);
     Ways repeats = takeWays(exits, loop.entries);
     Words handed = listCarried(repeats);
-    for (unsigned number : llvm::make_first_range(registers.listChanges(start)))
+    for (auto [number, value] : registers.listChanges(start))
       if (!carried.contains(number) && isLive(number, exits))
         results.push_back(number);
     handed.append(registers.read(results));

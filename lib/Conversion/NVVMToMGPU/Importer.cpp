@@ -94,12 +94,16 @@ LLVM::GlobalOp PtxImporter::getGlobal(size_t index) {
     initial = DenseElementsAttr::getFromRawBuffer(
         shape, ArrayRef(bytes.data(), bytes.size()));
   }
-  // An external one in shared memory is dynamic, whatever size it states.
+  // An external one in shared memory is dynamic, whatever size it states. So is
+  // what LLVM writes for a definition of no bytes: a `.b8` that is no array.
+  bool isDynamic =
+      isShared && (!isDefined || (!variable.isArray && variable.bytes == 1 &&
+                                  variable.type.kind == ptx::ScalarType::Bits &&
+                                  variable.alignment > 1));
   op = LLVM::GlobalOp::create(
       b, locateText(variable.position),
       LLVM::LLVMArrayType::get(shape.getElementType(),
-                               isShared && !isDefined ? 0
-                                                      : shape.getDimSize(0)),
+                               isDynamic ? 0 : shape.getDimSize(0)),
       /*isConstant=*/false,
       isDefined ? LLVM::Linkage::Internal : LLVM::Linkage::External,
       variable.name, initial, variable.alignment,
