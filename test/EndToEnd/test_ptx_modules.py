@@ -339,3 +339,11 @@ def test_what_is_not_known_is_never_ignored(instruction):
     finding = fail(module(f"mov.u32 %r1, 0; {instruction}", ".global .texref image;"))
     assert finding.kind == "unsupported"
     assert re.search(r"frobnicate|fancy|far|outside its parameter|texture", finding.message)
+
+
+def test_a_loop_may_carry_unwritten_padding():
+    text = module(""".local .u32 count; .local .u32 padding; st.local.u32 [count], 0; mov.u32 %r3, 0;
+    again: st.local.u32 [count], %r3; ld.local.u32 %r3, [padding];
+    ld.global.u32 %r1, [%rd0]; add.u32 %r1, %r1, 1; st.global.u32 [%rd0], %r1;
+    setp.lt.u32 %p0, %r1, 3; @%p0 bra again;""")
+    assert compute(text) == [3] * 32

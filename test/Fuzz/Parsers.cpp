@@ -11,7 +11,7 @@
 #include "mgpu/Interpreter/Arrays.h"
 #include "mgpu/Interpreter/Source.h"
 #include "mgpu/Ptx/Grammar.h"
-#include "mgpu/Ptx/Parser.h"
+#include "mgpu/Ptx/Module.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -149,18 +149,13 @@ static void requireResolved(const ptx::Operand &operand,
     requireResolved(part, body);
 }
 
-static void fuzzPtx(StringRef text) {
-  std::string error;
-  ptx::parseInline(text, {.operands = {"1", "%tid.x"}}, error);
-  std::optional<ptx::Body> body = ptx::parseBody(text, {}, error);
-  require(body.has_value() == error.empty(), "a refusal must have a reason");
-  if (!body)
-    return;
-  for (const ptx::Instruction &instruction : body->instructions) {
-    require(instruction.target.value_or(0) <= body->instructions.size(),
-            "a branch must stay in its body");
+static void requireSound(const ptx::Body &body) {
+  for (const ptx::Instruction &instruction : body.instructions) {
+    for (size_t target : instruction.targets)
+      require(target <= body.instructions.size(),
+              "a branch must stay in its body");
     for (const ptx::Operand &operand : instruction.operands)
-      requireResolved(operand, *body);
+      requireResolved(operand, body);
     ptx::FormMatch match =
         matchForms(instruction.opcode, instruction.getSources().size());
     require(match.archs.none() || match.flaw.empty(),
@@ -168,11 +163,42 @@ static void fuzzPtx(StringRef text) {
   }
 }
 
+static void fuzzPtx(StringRef text) {
+  std::string error;
+  ptx::parseInline(text, {.operands = {"1", "%tid.x"}}, error);
+  std::optional<ptx::Body> body = ptx::parseBody(text, {}, error);
+  require(body.has_value() == error.empty(), "a refusal must have a reason");
+  if (body)
+    requireSound(*body);
+}
+
+static void fuzzPtxModule(StringRef text) {
+  ptx::Error error;
+  std::optional<ptx::Module> module = ptx::parseModule(text, error);
+  require(module.has_value() == error.reason.empty(),
+          "a refusal must have a reason");
+  if (!module)
+    return require(error.position.line >= 1 &&
+                       error.position.line <= text.count('\n') + 1,
+                   "a refusal must have a line of the text");
+  for (const ptx::Function &function : module->functions)
+    requireSound(function.body);
+  for (const ptx::Variable &variable : module->variables)
+    require(variable.initial.size() <= variable.bytes,
+            "a variable must hold its initial value");
+}
+
+static void fuzzArgument(StringRef text) {
+  Call call;
+  consumeError(call.addArgument(text));
+  consumeError(call.set(text).takeError());
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it.
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   static constexpr std::array targets = {
-      fuzzNpy,      fuzzSpec,       fuzzSettings, fuzzSuppressions,
-      fuzzSchedule, fuzzCacheEntry, fuzzSource,   fuzzPtx};
+      fuzzNpy,        fuzzSpec,   fuzzSettings, fuzzSuppressions, fuzzSchedule,
+      fuzzCacheEntry, fuzzSource, fuzzPtx,      fuzzPtxModule,    fuzzArgument};
   if (size > 0 && static_cast<uint8_t>(data[0]) < targets.size())
     targets[data[0]]({data + 1, size - 1});
   return 0;

@@ -103,6 +103,30 @@ def test_stock_mlir_opt_runs_the_passes(prefix, libraries, name):
     assert result == run(prefix / "bin/mgpu-opt", pipeline, MATMUL)
 
 
+def test_stock_mlir_opt_checks_a_module_and_each_of_its_passes(libraries, tmp_path):
+    mlir_opt = Path(get_setting("MLIR_DIR")).parents[2] / "bin/mlir-opt"
+    if not list(mlir_opt.parents[1].glob("lib*/libMLIR.so")):
+        pytest.skip("this MLIR has no shared library")
+
+    def check(options, status=0):
+        return run(
+            mlir_opt,
+            SOURCE / "test/Pipelines/wrong-passes.mlir",
+            f"--load-pass-plugin={libraries}/MGPUPlugin.so",
+            f"--load-dialect-plugin={libraries}/MGPUPlugin.so",
+            f"--pass-pipeline=builtin.module(mgpu-check{{input=64xf32=random,64xf32=0 {options}}})",
+            f"-o={tmp_path}/out.mlir",
+            status=status,
+        )
+
+    assert "(GPU: sm_100a)" in check("set=arch=sm_100")
+    lowered = check("after-each-pass={gpu-kernel-outlining,gpu.module(convert-gpu-to-nvvm)}")
+    assert "after 'convert-gpu-to-nvvm': same outputs" in lowered
+    assert "nvvm.barrier" in (tmp_path / "out.mlir").read_text()
+    wrong = check("after-each-pass={cse,transform-interpreter{entry-point=drop_barrier}}", status=1)
+    assert "after 'transform-interpreter': this pass brings in an error" in wrong
+
+
 def test_the_language_server_knows_the_dialect(prefix):
     def on_open(name, text):
         document = {"uri": f"file:///{name}", "languageId": "mlir", "version": 1, "text": text}
@@ -161,10 +185,13 @@ def test_interpreters_on_two_threads_do_not_interfere(c_program, tmp_path, cache
 
 def test_the_c_library_exports_what_is_declared_and_documented(prefix, libraries):
     def list_functions(path):
-        return set(re.findall(r"\bmgpui[A-Z]\w+", path.read_text()))
+        text = path.read_text().replace(
+            "MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(MGPU, mgpu)", "mlirGetDialectHandle__mgpu__"
+        )
+        return set(re.findall(r"\bmgpui[A-Z]\w+|\bmlir\w+(?:MGPU|mgpu)\w+", text))
 
     exported = set(list_symbols(libraries / "libmgpu-c.so", "--defined-only"))
-    assert exported == list_functions(prefix / "include/mgpu-c/Interpreter.h")
+    assert exported == set().union(*map(list_functions, (prefix / "include/mgpu-c").iterdir()))
     assert exported == list_functions(SOURCE / "docs/embedding.md")
 
 

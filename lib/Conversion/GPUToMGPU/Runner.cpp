@@ -41,6 +41,18 @@ static Scalars createEvent(Flattener &f, ValueRange) {
   return {event};
 }
 
+/// MLIR 22 can pass a stream here. Its wrapper then complains, and goes on.
+static Scalars withEvent(Flattener &f, Value event,
+                         function_ref<Scalars()> use) {
+  Value isStream =
+      f.compare(arith::CmpIPredicate::ule, event, f.integer(UINT32_MAX));
+  f.when(isStream, [&] {
+    f.leaveOpen("this takes a stream for an event, so the driver does nothing");
+    return Scalars();
+  });
+  return f.when(arith::XOrIOp::create(f, isStream, f.integer(1, 1)), use);
+}
+
 static Scalars allocateForDevice(Flattener &f, ValueRange in) {
   Value address =
       f.callExtern("malloc", in[0], f.getI64Type(),
@@ -142,12 +154,17 @@ static const llvm::StringMap<RunnerFunction> &getRunnerFunctions() {
       {"mgpuStreamWaitEvent",
        {2,
         [](Flattener &f, In in) {
-          return f.callExtern("mgpui_stream_wait",
-                              {toToken(f, in[0]), loadWord(f, in[1])});
+          return withEvent(f, in[1], [&] {
+            return f.callExtern("mgpui_stream_wait",
+                                {toToken(f, in[0]), loadWord(f, in[1])});
+          });
         }}},
       {"mgpuEventCreate", {0, createEvent}},
       {"mgpuEventDestroy",
-       {1, [](Flattener &f, In in) { return f.callExtern("free", in); }}},
+       {1,
+        [](Flattener &f, In in) {
+          return withEvent(f, in[0], [&] { return f.callExtern("free", in); });
+        }}},
       {"mgpuEventRecord",
        {2,
         [](Flattener &f, In in) {
@@ -162,7 +179,9 @@ static const llvm::StringMap<RunnerFunction> &getRunnerFunctions() {
       {"mgpuEventSynchronize",
        {1,
         [](Flattener &f, In in) {
-          return f.callExtern("mgpui_stream_synchronize", loadWord(f, in[0]));
+          return withEvent(f, in[0], [&] {
+            return f.callExtern("mgpui_stream_synchronize", loadWord(f, in[0]));
+          });
         }}},
       {"mgpuMemAlloc", {3, allocateForDevice}},
       {"mgpuMemFree",

@@ -336,7 +336,8 @@ void WarpEngine::spin(Group &group) {
   makeReady({group.lanes ^ lanes, group.next, group.frame});
   group.lanes = lanes;
   group.next = fields + 2;
-  enter(lanes, static_cast<Site>(fields[0]));
+  // Whether a round repeats its values is no branch of the program's.
+  warp.enterFor(lanes, static_cast<Site>(fields[0]));
   if (since < warp.cluster.getVersion() && !warp.hasLanes())
     return;
   warp.single(lanes);
