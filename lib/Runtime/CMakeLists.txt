@@ -63,8 +63,10 @@ add_library(MGPURuntime STATIC
   Entry/Instructions/LibraryStreams.cpp
   Entry/Instructions/MatrixDescriptor.cpp
   Entry/Instructions/Multimem.cpp
+  Entry/Instructions/QuadMma.cpp
   Entry/Instructions/SpecialRegisters.cpp
   Entry/Instructions/Tcgen05.cpp
+  Entry/Instructions/Tcgen05Collectors.cpp
   Entry/Instructions/Tcgen05Copies.cpp
   Entry/Instructions/Tcgen05Descriptors.cpp
   Entry/Instructions/Tcgen05Fragments.cpp

@@ -387,7 +387,6 @@ def test_cp_async_limits(lanes, words, cache, offset, start, sizes, rule, text):
 @pytest.mark.parametrize(
     ("opcode", "operands", "text"),
     [
-        (f"cp.async.bulk.tensor.3d.shared::cta.global.im2col::w.{ON_BARRIER}", 8, "wide im2col"),
         ("st.async.release.gpu.global.u32", 2, "signals an mbarrier"),
         (LOAD, 3, LOAD),
     ],

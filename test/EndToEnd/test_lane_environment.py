@@ -208,3 +208,27 @@ def test_events_and_breakpoints(tmp_path):
     assert rules(tmp_path, lambda k: (k.ptx("pmevent", 15), k.ptx("pmevent.mask", 255))) == []
     assert rules(tmp_path, lambda k: k.ptx("pmevent", 16)) == ["CAP5"]
     assert rules(tmp_path, lambda k: k.ptx("brkpt")) == ["RUN1"]
+
+
+def test_the_fourth_axis_is_zero(tmp_path):
+    def body(k):
+        bits = k.value(0)
+        for name in ("{}tid", "{}ctaid", "{}clusterid", "cluster_{}ctaid"):
+            for register in (name.format(""), name.format("n")):
+                bits = k.arith("ori", bits, k.ptx(f"%{register}.w", result="i32"))
+        k.store(bits)
+
+    assert values(tmp_path, body, grid=4, cluster=2) == [0] * 128
+
+
+@pytest.mark.parametrize(
+    ("threads", "registers", "expected"),
+    [(256, 256, []), (256, 264, ["CAP2"]), (384, 256, ["CAP2"])],
+)
+def test_a_launch_may_take_all_that_setmaxnreg_gives(tmp_path, threads, registers, expected):
+    k = Threads(tmp_path)
+    with k.kernel(threads, attributes=f"mgpu.registers = {registers}"):
+        k.ptx("setmaxnreg.dec.sync.aligned.u32", 24)
+        k.ptx("bar.sync", 0)
+        k.ptx("setmaxnreg.inc.sync.aligned.u32", 256)
+    assert [finding["rule"] for finding in k.run().report["findings"]] == expected

@@ -1,5 +1,7 @@
 """mma, wmma, ldmatrix, stmatrix and movmatrix give the values that the PTX ISA describes."""
 
+import itertools
+
 import numpy as np
 import pytest
 from fragments import (
@@ -64,6 +66,61 @@ def test_mma(lanes, rng):
             lanes.expect_rows(
                 opcode, lanes.ptx(opcode, *lanes.load(np.hstack(inputs)), result=results), d
             )
+    lanes.check()
+
+
+def fragment_of_quads(matrices, role, name="f16"):
+    """Takes the four matrices of an m8n8k4 on f16. `role` has an operand's layout."""
+    lane, i = np.indices((32, matrices[0].size // 8))
+    high = 4 * (lane >= 16)
+    row, column = {
+        "a.row": (lane % 4 + high, i),
+        "a.col": (i + high, lane % 4),
+        "b.row": (lane % 4, i + high),
+        "b.col": (i, lane % 4 + high),
+        "f16": (lane % 4 + high, i),
+        "f32": ((lane & 1) + (i & 2) + high, (i & 4) + (lane & 2) + (i & 1)),
+    }[role]
+    return pack(matrices[lane // 4 % 4, row, column], name)
+
+
+def test_four_products_in_a_warp(lanes, rng):
+    with lanes.kernel():
+        for a_layout, b_layout, (d_type, c_type) in itertools.product(
+            ["row", "col"], ["row", "col"], [("f16", "f16"), ("f32", "f16"), ("f32", "f32")]
+        ):
+            a, b = random_matrix(rng, (4, 8, 4), "f16"), random_matrix(rng, (4, 4, 8), "f16")
+            c = random_matrix(rng, (4, 8, 8), c_type)
+            sums = multiply(a, b, c).astype(f"float{width(d_type)}")
+            d = fragment_of_quads(sums, d_type, d_type)
+            inputs = [fragment_of_quads(a, f"a.{a_layout}"), fragment_of_quads(b, f"b.{b_layout}")]
+            inputs = lanes.load(np.hstack([*inputs, fragment_of_quads(c, c_type, c_type)]))
+            opcode = f"mma.sync.aligned.m8n8k4.{a_layout}.{b_layout}.{d_type}.f16.f16.{c_type}"
+            lanes.expect_rows(opcode, lanes.ptx(opcode, *inputs, result=["i32"] * d.shape[1]), d)
+    lanes.check()
+
+
+def test_products_of_doubles_round_as_they_are_told(lanes):
+    # Each sum is 1 or -1, and four products that are far too small to show.
+    a, b = np.full((8, 4), 2.0**-40), np.tile([2.0**-40, -(2.0**-40)], (4, 4))
+    c = np.tile([[1.0], [-1.0]], (4, 8))
+    with lanes.kernel():
+        for mode, limit in {"rn": c, "rz": 0 * c, "rm": c - 1, "rp": c + 1}.items():
+            d = c
+            for _ in range(4):
+                d = np.where(np.sign(limit - c) == np.sign(b[0]), np.nextafter(d, limit), d)
+            inputs = [fragment_of_a(a, "f64"), fragment_of_b(b, "f64"), fragment_of_c(c, "f64")]
+            opcode = f"mma.sync.aligned.m8n8k4.row.col.{mode}.f64.f64.f64.f64"
+            sums = lanes.ptx(opcode, *lanes.load(np.hstack(inputs)), result=["i64"] * 2)
+            lanes.expect_rows(opcode, sums, fragment_of_c(d, "f64"))
+
+            form, inputs = "sync.aligned.row.m8n8k4.f64", []
+            for role, matrix, count in (("a", a, 1), ("b", b, 1), ("c", c, 2)):
+                address = lanes.address(lanes.input(matrix))
+                inputs += lanes.ptx(f"wmma.load.{role}.{form}", address, result=["i64"] * count)
+            opcode = f"wmma.mma.sync.aligned.row.row.m8n8k4.{mode}.f64.f64.f64.f64"
+            sums = lanes.ptx(opcode, *inputs, result=["i64"] * 2)
+            lanes.ptx(f"wmma.store.d.{form}", lanes.address(lanes.expect(opcode, d)), *sums)
     lanes.check()
 
 

@@ -35,6 +35,7 @@ class Case:
     rows: int = 128
     n: int = 32
     paired: bool = False
+    stationary: bool = False
     swizzle: int = 128
     transposes: str = ""
     negates: str = ""
@@ -62,7 +63,7 @@ class Case:
 
     @property
     def is_split(self):
-        return self.paired and self.rows == 64 and not self.sparse
+        return (self.paired or self.stationary) and self.rows == 64 and not self.sparse
 
     @property
     def lanes(self):
@@ -221,7 +222,8 @@ class Product:
         d = kernel.add(tmem, case.lane * LANE)
         a = kernel.add(d, A_COLUMN) if case.a_in_tmem else kernel.descriptor(self.a_bits, bases)
         inputs = [d, a, kernel.descriptor(self.b_bits, bases)]
-        opcode = f"tcgen05.mma{'.sp' * case.sparse}.{kernel.group}.kind::{case.kind}"
+        variant = ".ws" * case.stationary + ".sp" * case.sparse
+        opcode = f"tcgen05.mma{variant}.{kernel.group}.kind::{case.kind}"
         if case.sparse:
             inputs.append(kernel.add(d, METADATA_COLUMN))
         inputs.append(case.instruction_descriptor())
@@ -277,6 +279,15 @@ CASES = {
         Case(a_in_tmem=True),
         Case(rows=64),
         Case(rows=64, lane=16, a_in_tmem=True),
+    ],
+    "stationary": [
+        Case(stationary=True, rows=64, n=128, transposes="ab"),
+        Case(stationary=True, rows=64, n=64, d="f16", accumulates=False),
+        Case(stationary=True, rows=64, n=64, negates="a"),
+        Case(stationary=True, n=64, sparse=True),
+        replace(TF32, stationary=True, rows=64, n=256, a_in_tmem=True),
+        replace(INT8, stationary=True, n=128),
+        replace(FP8, stationary=True, rows=64, n=64, a="f4E2M1FN", b="f6E3M2FN"),
     ],
     "types": [
         Case(a="bf16", b="bf16"),

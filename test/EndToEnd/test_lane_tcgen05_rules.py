@@ -275,8 +275,7 @@ def test_metadata_has_a_meaning(check, nibbles, rules):
 @pytest.mark.parametrize(
     ("opcode", "inputs", "words"),
     [
-        ("tcgen05.mma.ws.cta_group::1.kind::f16", 5, "weight-stationary"),
-        ("tcgen05.shift.cta_group::1.down", 1, "shift of rows"),
+        ("tcgen05.mma.ws.cta_group::1.kind::f16", 7, "tcgen05.mma.ws"),
         ("tcgen05.st.sync.aligned.32x32b.x4.b32", 4, "x4"),
     ],
 )

@@ -113,7 +113,7 @@ def test_one_kernel_has_one_size_of_group(run):
     assert (error["rule"], get_line(error)) == ("TC12", 3)
 
 
-@pytest.mark.parametrize("text", ["tcgen05.shift.cta_group::1.down [r]", "ld.later.b32 r, [l]"])
+@pytest.mark.parametrize("text", ["addc.u32 r, r, r", "ld.later.b32 r, [l]"])
 def test_what_may_compile_is_only_not_modelled(run, text):
     assert run(in_lanes(text), "i1=1").status == INCOMPLETE
 

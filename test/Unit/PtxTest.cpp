@@ -43,12 +43,10 @@ TEST(PtxTable, ARegisterMayHaveANumber) {
 }
 
 TEST(PtxTable, EveryModelledRowHasADecoder) {
-  // The conversion leaves nothing of those after the first two. docs/lanes.md
-  // lists what is not modelled.
+  // The conversion leaves nothing of these.
   const std::set<std::string_view> expected = {
-      "applypriority", "discard",      "addc",      "alloca", "bra",
-      "brx.idx",       "call",         "madc",      "mov",    "registers.unset",
-      "ret",           "stackrestore", "stacksave", "subc"};
+      "addc", "alloca",          "bra", "brx.idx",      "call",      "madc",
+      "mov",  "registers.unset", "ret", "stackrestore", "stacksave", "subc"};
   std::set<std::string_view> lacking;
   for (Op op : allOps)
     if (!mgpu::rt::getDecoders().contains(op))

@@ -107,6 +107,8 @@ std::string mgpu::rt::describeAction(const Access &access) {
     return "try_cancel write";
   case Engine::Tcgen05Cp:
     return concat("tcgen05.cp", effect);
+  case Engine::Tcgen05Shift:
+    return concat("tcgen05.shift", effect);
   case Engine::Tcgen05Mma:
     return concat("MMA", effect);
   }

@@ -46,6 +46,7 @@ enum class Engine : uint8_t {
   /// A copy's read of its tensor map, which has fences of its own (PX10).
   TensorMap,
   Tcgen05Cp,
+  Tcgen05Shift,
   Tcgen05Mma,
 };
 
@@ -53,8 +54,10 @@ enum class Engine : uint8_t {
 struct Tcgen05Use {
   /// A digest of its target's address, and of an MMA's shape.
   uint32_t shape = 0;
-  /// For an MMA: it adds to what it writes.
+  /// For an MMA: it adds to what it writes. A shift moves it.
   bool dependsOnContents = false;
+  /// For a copy: it has the shape that refills rows after a shift.
+  bool refills = false;
 
   bool operator==(const Tcgen05Use &) const = default;
 };
@@ -67,6 +70,9 @@ constexpr bool isAsync(Engine engine) { return engine >= Engine::CpAsync; }
 constexpr bool usesAsyncProxy(Engine engine) { return engine >= Engine::Tma; }
 constexpr bool isTensorCoreWork(Engine engine) {
   return engine >= Engine::Tcgen05Cp;
+}
+constexpr bool isCopyOrShift(Engine engine) {
+  return engine == Engine::Tcgen05Cp || engine == Engine::Tcgen05Shift;
 }
 constexpr bool isBulkCopy(Engine engine) {
   return engine == Engine::Tma || engine == Engine::Bulk;

@@ -49,7 +49,7 @@ struct ClusterVisit : Visit<ClusterVisit, FewAccesses> {
   }
 
   void findSpentCopy(const ClusterCell &cell) {
-    if (cell.write.engine == Engine::Tcgen05Cp &&
+    if (isCopyOrShift(cell.write.engine) &&
         std::ranges::count(cell.others, Engine::Tcgen05Mma, &Access::engine) >
             0)
       spentCopies.push_back(cell.write.serial);

@@ -203,7 +203,7 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
       else
         visit(part, cell);
     };
-    if (access.engine == Engine::Tcgen05Cp && access.effect == Effect::Write)
+    if (isCopyOrShift(access.engine) && access.effect == Effect::Write)
       for (const Span &span : bytes)
         shadow.visit(span, [&](const Span &, const ClusterCell &cell) {
           visit.findSpentCopy(cell);
@@ -228,7 +228,8 @@ Footprint MemoryChecker::access(const Timeline &timeline, Access access,
   }
   if (!unwritten.empty() && !isAtomicStore(access))
     reportUnwritten(log, access.event.site,
-                    concat(access.effect == Effect::Write
+                    concat(access.effect == Effect::Write &&
+                                   access.engine != Engine::Tcgen05Shift
                                ? "accumulating MMA"
                                : describeAction(access),
                            " by ", access.event.agent),

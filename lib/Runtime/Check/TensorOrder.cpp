@@ -16,12 +16,13 @@ enum class Role : uint8_t {
   Load,
   Store,
   CopyTarget,
+  Shift,
   MmaOperand,
   MmaAccumulator
 };
 
 /// What an edition of PTX says of a pair.
-enum class Promise : uint8_t { None, IfSameShape, Always };
+enum class Promise : uint8_t { None, IfSameShape, IfRefill, Always };
 
 struct Pipeline {
   Role earlier, later;
@@ -32,7 +33,7 @@ struct Pipeline {
 };
 } // namespace
 
-static constexpr std::array<Pipeline, 9> pipelines = {{
+static constexpr std::array<Pipeline, 14> pipelines = {{
     {Role::MmaAccumulator, Role::MmaAccumulator, Promise::IfSameShape,
      Promise::IfSameShape},
     {Role::MmaAccumulator, Role::MmaOperand, Promise::None,
@@ -45,6 +46,12 @@ static constexpr std::array<Pipeline, 9> pipelines = {{
     {Role::Store, Role::Load, Promise::Always, Promise::None},
     {Role::Store, Role::Store, Promise::Always, Promise::None},
     {Role::Load, Role::Store, Promise::Always, Promise::None},
+    // These are from PTX 9.1 alone, so a run with a shift is never verified.
+    {Role::Shift, Role::MmaOperand, Promise::Always, Promise::Always},
+    {Role::Shift, Role::MmaAccumulator, Promise::Always, Promise::Always},
+    {Role::Shift, Role::CopyTarget, Promise::IfRefill, Promise::IfRefill},
+    {Role::MmaOperand, Role::Shift, Promise::Always, Promise::Always},
+    {Role::MmaAccumulator, Role::Shift, Promise::Always, Promise::Always},
 }};
 
 static Role getRole(const Access &access) {
@@ -53,6 +60,8 @@ static Role getRole(const Access &access) {
     return reads ? Role::Load : Role::Store;
   if (access.engine == Engine::Tcgen05Cp)
     return Role::CopyTarget;
+  if (access.engine == Engine::Tcgen05Shift)
+    return Role::Shift;
   return reads ? Role::MmaOperand : Role::MmaAccumulator;
 }
 
@@ -93,6 +102,7 @@ static Pipelining findPipeline(const Access &earlier, const Access &later,
       continue;
     auto holds = [&](Promise promise) {
       return promise == Promise::Always ||
+             (promise == Promise::IfRefill && later.use.refills) ||
              (promise == Promise::IfSameShape &&
               earlier.use.shape == later.use.shape);
     };

@@ -40,8 +40,11 @@ static void checkCapacities(Context &host, const Kernel &kernel) {
   }
   exceeds(1, Check::LaunchCapacity, kernel.getThreads(), target.threadsPerBlock,
           "threads in a block");
-  if (!exceeds(2, Check::LaunchCapacity, kernel.registers,
-               target.registersPerThread, "registers in a thread"))
+  // Lanes have the count from `.maxnreg`, which may be all that setmaxnreg can
+  // give.
+  bool takesAll = kernel.hasLanes() && kernel.registers == mostRegisters;
+  if (takesAll || !exceeds(2, Check::LaunchCapacity, kernel.registers,
+                           target.registersPerThread, "registers in a thread"))
     exceeds(2, Check::LaunchCapacity,
             roundUpRegisters(kernel.registers) * kernel.getThreads(),
             target.registersPerBlock, "registers in a block");

@@ -268,6 +268,40 @@ static Action decodeZeroFill(Form &form) {
   });
 }
 
+/// What `applypriority` and `discard` take.
+static constexpr int cacheLineBytes = 128;
+
+static void takeCacheLine(Form &form, const char *level) {
+  form.take("global");
+  if (!form.take(level))
+    form.refuse(concat("it needs .", level));
+  form.expect(2, 0);
+}
+
+/// It only steers caches, so its line may end past its buffer.
+static Action decodeApplyPriority(Form &form) {
+  takeCacheLine(form, "L2::evict_normal");
+  return inLane([](Agent &lane, Operands operands) {
+    checkAlignment(lane, resolve(lane, operands.in[0], StateSpace::Global),
+                   cacheLineBytes);
+  });
+}
+
+/// It is a weak write. Unlike `takeUndefined`, its bits stay in a rerun, which
+/// would take bytes that are left discarded for a result that has changed.
+static Action decodeDiscard(Form &form) {
+  takeCacheLine(form, "L2");
+  return inLane([](Agent &lane, Operands operands) {
+    std::array<std::byte, cacheLineBytes> bytes;
+    bytes.fill(std::byte{0xFF});
+    storeBytes(lane, operands.in[0], StateSpace::Global, bytes, cacheLineBytes);
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "a GPU can give discarded bytes any value, and a later read of "
+             "them is not reported";
+    });
+  });
+}
+
 static bool isSharedSpace(StateSpace space) {
   return space == StateSpace::Shared || space == StateSpace::Cluster;
 }
@@ -372,6 +406,8 @@ void mgpu::rt::addAccesses(Decoders &instructions) {
   instructions[Op::Ld] = instructions[Op::Ldu] = decodeLoad;
   instructions[Op::St] = decodeStore;
   instructions[Op::StBulk] = decodeZeroFill;
+  instructions[Op::Applypriority] = decodeApplyPriority;
+  instructions[Op::Discard] = decodeDiscard;
   instructions[Op::Cvta] = decodeConvertAddress;
   instructions[Op::Mapa] = decodeMapAddress;
   instructions[Op::Getctarank] = decodeGetRank;

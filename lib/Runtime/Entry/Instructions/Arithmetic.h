@@ -69,6 +69,8 @@ PackedType getScalarType(ElementType element);
 /// Takes `rn` and its kin, or with `toInteger`, `rni` and its kin.
 std::optional<Rounding> takeRounding(Form &form, bool toInteger = false);
 long double roundToInteger(long double value, Rounding rounding);
+/// Returns a * b + c, rounded once.
+double fuseDoubles(double a, double b, double c, Rounding rounding);
 
 /// A GPU turns an angle into revolutions with one multiplication in f32. So the
 /// error of a sine grows with its angle, as the ISA's bounds do.

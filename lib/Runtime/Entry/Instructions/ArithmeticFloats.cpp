@@ -169,6 +169,13 @@ static double runWithRounding(Operation operation, const Floats &values,
   return result;
 }
 
+double mgpu::rt::fuseDoubles(double a, double b, double c, Rounding rounding) {
+  Operation fuse = [](const Floats &x) { return std::fma(x[0], x[1], x[2]); };
+  return rounding == Rounding::Nearest
+             ? fuse({a, b, c})
+             : runWithRounding(fuse, {a, b, c}, rounding);
+}
+
 static Action mapRounded(Form &form, const FloatForm &floats,
                          Operation operation) {
   if (!floats.isDouble() || floats.rounding == Rounding::Nearest)

@@ -54,26 +54,62 @@ uint64_t FloatConversion::write(double value, int lane) const {
   return to.place(to.encode(value), lane);
 }
 
-/// Adds random bits to those that are dropped, and keeps the carry.
+/// Adds `count` random bits to the highest that are dropped, and keeps the
+/// carry.
+static double roundByChance(const PackedType &to, double value, uint64_t random,
+                            int count) {
+  if (!std::isfinite(value))
+    return value;
+  double spacing = to.getSpacing(value);
+  double units =
+      (std::fabs(value) / spacing) +
+      std::ldexp(static_cast<double>(random & lowBits(count)), -count);
+  return std::copysign(std::floor(units) * spacing, value);
+}
+
+/// The ISA gives 16 random bits to each pair of values, but not how the two
+/// share them. Here each takes a byte.
+static Action decodeStochasticQuad(Form &form,
+                                   const FloatConversion &conversion) {
+  form.expect(5, 1);
+  return [conversion, isUsed = form.signature.isUsed](Context &context,
+                                                      Operands operands) {
+    const PackedType &to = conversion.to;
+    uint64_t word = 0;
+    bool isOpen = false;
+    for (int lane = 0; lane < 4; ++lane) {
+      double value = conversion.read(operands.in, lane);
+      auto convert = [&](uint64_t random, int count) {
+        return conversion.write(roundByChance(to, value, random, count), lane);
+      };
+      int byte = to.bits == 4 ? (lane % 2 * 2) + (lane / 2) : lane;
+      word |= convert(operands.in[4] >> (8 * byte), 8);
+      isOpen |= convert(0, 16) != convert(UINT16_MAX, 16);
+    }
+    operands.out[0] = word;
+    if (isOpen && isUsed)
+      context.journal.choices.add(context.site, Reach::None, [] {
+        return "a GPU may round the other way here: PTX does not say how two "
+               "values share their random bits";
+      });
+  };
+}
+
 static Action decodeStochastic(Form &form, const FloatConversion &conversion) {
   const PackedType &to = conversion.to, &from = conversion.from;
-  if (to.bits != 16 || to.lanes != 2 || !from.isScalar(ElementType::F32))
-    form.refuse("the ISA says how .rs uses its bits only for f16x2 and bf16x2");
+  bool isQuad = to.bits <= 8 && to.lanes == 4;
+  if (!from.isScalar(ElementType::F32) ||
+      (!isQuad && (to.bits != 16 || to.lanes != 2)))
+    form.refuse(".rs takes f32 to two halves, or to four narrower floats");
+  if (isQuad)
+    return decodeStochasticQuad(form, conversion);
   int dropped = from.mantissaBits - to.mantissaBits;
   return computing(form, 3, [=](Inputs in) {
     uint64_t word = 0;
-    for (int lane = 0; lane < 2; ++lane) {
-      double value = conversion.read(in, lane);
-      if (std::isfinite(value)) {
-        double spacing = to.getSpacing(value);
-        auto random =
-            static_cast<double>(to.getBits(in[2], lane) & lowBits(dropped));
-        double units =
-            std::fabs(value) / spacing + std::ldexp(random, -dropped);
-        value = std::copysign(std::floor(units) * spacing, value);
-      }
-      word |= conversion.write(value, lane);
-    }
+    for (int lane = 0; lane < 2; ++lane)
+      word |= conversion.write(roundByChance(to, conversion.read(in, lane),
+                                             to.getBits(in[2], lane), dropped),
+                               lane);
     return word;
   });
 }

@@ -35,6 +35,10 @@ static auto inEveryLane(int64_t value) {
   return [value](int) { return value; };
 }
 
+static Action readZero(Form &form) {
+  return readInWarp(form, [](Warp &) { return inEveryLane(0); });
+}
+
 static int takeAxis(Form &form) {
   return form.require(form.takeOneOf({"x", "y", "z"}), "an axis");
 }
@@ -43,6 +47,8 @@ static Action decodeThreadIndex(Form &form) {
   struct Values : std::array<int64_t, threadsPerWarp> {
     int64_t operator()(int lane) const { return (*this)[lane]; }
   };
+  if (form.take("w"))
+    return readZero(form);
   return readInWarp(form, [axis = takeAxis(form)](Warp &warp) {
     const GridPoint &sizes = warp.cluster.kernel.block;
     GridPoint index = Kernel::locate(warp.getIdOf(0).getThread(), sizes);
@@ -65,6 +71,9 @@ static Action decodeThreadIndex(Form &form) {
 static void addVectorRegisters(Decoders &instructions) {
   auto add = [&](Op op, ReadVector read) {
     instructions[op] = [read](Form &form) {
+      // The fourth element is zero, even in a vector of sizes.
+      if (form.take("w"))
+        return readZero(form);
       return readInWarp(form, [read, axis = takeAxis(form)](Warp &warp) {
         return inEveryLane(read(warp, warp.cluster.kernel)[axis]);
       });
@@ -232,9 +241,7 @@ static void addDriverRegisters(Decoders &instructions) {
   instructions[Op::Envreg] = decodeEnvironment;
   instructions[Op::IsExplicitCluster] = decodeIsExplicitCluster;
   // No launch is part of a graph.
-  instructions[Op::CurrentGraphExec] = [](Form &form) {
-    return readInWarp(form, [](Warp &) { return inEveryLane(0); });
-  };
+  instructions[Op::CurrentGraphExec] = readZero;
   instructions[Op::Pm] = instructions[Op::Pm64] = [](Form &form) {
     takeRegisterNumber(form, 8);
     return readUnpredictably(form, [](Agent &) { return 0; });

@@ -105,8 +105,19 @@ static Action decodeCommit(Form &form) {
   });
 }
 
-static Decoder refuseTcgen05(const char *reason) {
-  return [=](Form &form) -> Action { form.refuse(reason); };
+static Action decodeShift(Form &form) {
+  bool paired = takePairing(form);
+  if (!form.take("down"))
+    form.refuse("it needs .down");
+  form.expect(1, 0);
+  return issuedByLane([=](Agent &lane, Operands operands) {
+    int64_t first = static_cast<uint32_t>(operands.in[0]) >> tmemLaneShift;
+    if (first % lanesPerWarp != 0 || first >= tmemLanes)
+      lane.halt(Check::TmemBounds,
+                "a shift takes the address of lane 0, 32, 64 or 96, but ",
+                lane.id, " gives lane ", first);
+    issueTcgen05Shift(lane, static_cast<uint16_t>(operands.in[0]), paired);
+  });
 }
 
 void mgpu::rt::addTcgen05(Decoders &instructions) {
@@ -124,6 +135,5 @@ void mgpu::rt::addTcgen05(Decoders &instructions) {
   instructions[Op::Tcgen05Commit] = decodeCommit;
   instructions[Op::Tcgen05Cp] = decodeTcgen05Copy;
   instructions[Op::Tcgen05Mma] = decodeTcgen05Mma;
-  instructions[Op::Tcgen05Shift] =
-      refuseTcgen05("no rule orders a shift of rows");
+  instructions[Op::Tcgen05Shift] = decodeShift;
 }

@@ -10,7 +10,7 @@
 using namespace mgpu::rt;
 
 namespace {
-/// Every shape writes all lanes.
+/// Each of these writes all lanes.
 struct CopyShape {
   const char *name;
   /// Null for none.
@@ -30,8 +30,6 @@ static constexpr std::array<CopyShape, 5> copyShapes = {{
 }};
 
 static const CopyShape &takeCopyShape(Form &form) {
-  if (form.take("4x256b"))
-    form.refuse("the shape .4x256b refills rows after a tcgen05.shift");
   for (const CopyShape &shape : copyShapes) {
     if (!shape.multicast && form.take(shape.name))
       return shape;
@@ -55,8 +53,44 @@ static std::optional<int> takeCompressedBits(Form &form) {
              : 6;
 }
 
+/// The shape `.4x256b` gives one row to each quarter of the lanes.
+static Action decodeRefill(Form &form, bool paired) {
+  std::optional<int> bits = takeCompressedBits(form);
+  form.expect(2, 0);
+  return issuedByLane([=](Agent &lane, Operands operands) {
+    int64_t first = static_cast<uint32_t>(operands.in[0]) >> tmemLaneShift;
+    if (first >= lanesPerWarp)
+      lane.halt(Check::TmemBounds, "a copy of four rows starts below lane ",
+                lanesPerWarp, ", but ", lane.id, " gives lane ", first);
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "PTX does not say which lanes a copy of four rows writes: mgpu "
+             "takes every 32nd from that of its address";
+    });
+    std::array<int64_t, 2> starts = {first, 0}, steps = {lanesPerWarp, 1};
+    std::array<int64_t, 2> sizes = {warpsPerWarpgroup, shiftedBytes};
+    View target =
+        viewTmemOperand(lane, "target", static_cast<uint16_t>(operands.in[0]),
+                        {ElementType::U8, tmemLanes, shiftedBytes, 8})
+            .slice({starts.data(), sizes.data(), steps.data()}, lane.site);
+    View source = viewDescribed(lane, operands.in[1],
+                                {ElementType::U8, sizes[0], sizes[1]});
+    checkOperandLayout(lane, source, 1, "tcgen05.cp");
+    Arrangement arrange;
+    if (bits)
+      arrange = [&](const std::byte *rows) {
+        Pool::Lease tile = lane.leaseTile(target);
+        spreadPadded(rows, *bits, target.size(), tile.data());
+        return tile;
+      };
+    issueTcgen05Copy(lane, bits ? dropPadding(source, *bits) : source, target,
+                     paired, arrange, /*refills=*/true);
+  });
+}
+
 Action mgpu::rt::decodeTcgen05Copy(Form &form) {
   bool paired = takePairing(form);
+  if (form.take("4x256b"))
+    return decodeRefill(form, paired);
   CopyShape shape = takeCopyShape(form);
   std::optional<int> bits = takeCompressedBits(form);
   form.expect(2, 0);

@@ -2,11 +2,9 @@
 
 #include "Entry/Instructions/Tcgen05.h"
 
-#include "Model/Block.h"
-#include "Units/Accesses/Movement.h"
+#include "Entry/Instructions/Tcgen05Collectors.h"
 #include "Units/OpLimits.h"
 #include "Units/TensorCores/Tcgen05.h"
-#include "Units/TensorMemory/TensorMemory.h"
 #include "Units/TensorMemory/TmemAccesses.h"
 
 #include <bit>
@@ -34,7 +32,7 @@ struct InstructionKind {
 /// What the opcode says, and where each input is.
 struct MmaOpcode {
   const InstructionKind *kind;
-  bool paired, isSparse, readsTmemA;
+  bool paired, isSparse, isStationary, shiftsA, readsTmemA = false;
   /// The elements of A that one scale covers.
   int block = 0;
 
@@ -43,7 +41,7 @@ struct MmaOpcode {
   /// Those of the scales, or the masks of disabled lanes.
   size_t extras = 0, extraCount = 0;
   size_t accumulates = 0;
-  std::optional<size_t> inputShift = {};
+  std::optional<size_t> inputShift = {}, columnMask = {};
   /// Those of one instruction in a chain.
   int64_t inputs = 0;
 };
@@ -123,7 +121,9 @@ InstructionDescriptor::InstructionDescriptor(Agent &agent,
     reject("has an N of 0");
   k = int64_t{countStoredK(kind)} * (opcode.isSparse ? 2 : 1);
   rows = field(24, 5) * 16 / (opcode.paired ? 2 : 1);
-  if (!checkMmaRows(agent, rows))
+  if (opcode.isStationary)
+    checkStationaryShape(agent, rows, n, opcode.isSparse);
+  else if (!checkMmaRows(agent, rows))
     throw Halt();
 
   if (!kind.isScaled()) {
@@ -185,63 +185,69 @@ static View viewMetadata(Agent &agent, const Tcgen05Mma &mma, int64_t address,
                          {U4, mma.acc[0].extent, nibbles, 4});
 }
 
-namespace {
-enum class Collector : uint8_t { Fill, Use, LastUse, Discard };
-} // namespace
-
-namespace {
-struct CollectorBuffer : UnitState {
-  /// A digest of the A that an MMA has left there, and of its thread.
-  std::optional<uint64_t> contents;
-  /// The latest MMA of each thread, and the latest that reused A.
-  std::vector<Event> mmas;
-  std::optional<Event> reuse;
-};
-} // namespace
-
-/// Any MMA that can come between a fill and a use would empty the buffer.
-static void checkCollectorRivals(Agent &lane, Block &owner, Collector use) {
-  auto &mmas = owner.get<CollectorBuffer>().mmas;
-  auto &reuse = owner.get<CollectorBuffer>().reuse;
-  const Timeline &timeline = lane.getTimeline();
-  if ((use != Collector::Discard && timeline.findUnordered(mmas)) ||
-      (reuse && !timeline.isAfter(reuse->stamp, Executed)))
-    lane.report(
-        Check::MmaLayout, "nothing keeps this MMA of ", lane.id,
-        " apart from those of another thread, and one of the two reuses "
-        "A from the collector buffer");
-  keepLatest(mmas, timeline.now());
-  if (use == Collector::Use || use == Collector::LastUse)
-    reuse = timeline.now();
+/// Takes the zero-column mask descriptor of `.ws`, for all but the shift.
+static std::bitset<maxTcgen05N> maskColumns(Agent &lane, uint64_t bits,
+                                            int64_t n, int64_t parts) {
+  auto field = [&](int64_t first, int width) {
+    return static_cast<int64_t>(bits >> first & ((1U << width) - 1));
+  };
+  std::bitset<maxTcgen05N> mask;
+  if (field(39, 1) == 0)
+    return mask;
+  int64_t zeros = field(40, 8) + 1, used = field(48, 8) + 1;
+  for (int64_t column = 0; column < n; ++column) {
+    int64_t part = column / (n / parts);
+    int64_t phase =
+        (column % (n / parts) + field(8 * part, 8)) % (zeros + used);
+    mask[column] = field(32 + part, 1) != 0 ? phase < zeros : phase >= used;
+  }
+  lane.journal.choices.add(lane.site, Reach::None, [] {
+    return "PTX's table and its examples disagree on the spans of a "
+           "zero-column mask: mgpu follows the examples";
+  });
+  return mask;
 }
 
-/// Hardware may take the collector's A or read it again, so they must agree.
-static void useCollector(Agent &lane, Collector use, uint64_t operand,
-                         const Tcgen05Mma &mma) {
-  std::vector<int> peers = enterPairable(lane, mma.paired);
-  // The even block stands for a pair.
-  Block &owner = lane.getOwner(peers.front());
-  std::optional<uint64_t> held =
-      std::exchange(owner.get<CollectorBuffer>().contents, {});
-  checkCollectorRivals(lane, owner, use);
-  if (use == Collector::Discard)
-    return;
-  View a = mma.a;
-  std::string bytes = concat(lane.id, operand, a.element().name);
-  Pool::Lease tile = lane.leaseTile(a);
-  for (int peer : peers) {
-    a.peer = peer;
-    fetch(lane, a, {}, tile.data());
-    bytes.append(tile.as<char>(), a.size() * a.element().itemBytes());
-  }
-  uint64_t digest = std::hash<std::string>()(bytes);
-  if (use != Collector::Fill && held != digest)
-    lane.report(Check::MmaLayout, lane.id,
-                " reuses A from the collector buffer, which ",
-                held ? "holds another operand, or older values"
-                     : "its last MMA did not fill");
-  if (use != Collector::LastUse)
-    owner.get<CollectorBuffer>().contents = digest;
+/// Returns how many columns of B the same descriptor skips.
+static int64_t getColumnShift(Agent &lane, uint64_t bits, int64_t rows) {
+  auto shift = static_cast<int64_t>(bits >> 56 & 63);
+  int64_t most = rows == 32 ? 16 : 32;
+  if (shift > most)
+    lane.halt(Check::MmaLimit, "with an M of ", rows,
+              " an MMA shifts B by at most ", most, " columns, found ", shift);
+  return shift;
+}
+
+/// Reports a `.ws` for which PTX's text leaves something open.
+static void noteOpenPoints(Agent &lane, const MmaOpcode &opcode,
+                           const Tcgen05Mma &mma, Collector collector) {
+  if (opcode.isSparse && mma.countParts() > 1)
+    lane.halt(Check::NotModelled,
+              "a sparse weight-stationary MMA of fewer than 128 rows is not "
+              "modelled: PTX's text does not say where its metadata lies");
+  if (opcode.readsTmemA && mma.countParts() == warpsPerWarpgroup)
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "PTX's text does not say where an A of 32 rows lies: mgpu takes "
+             "one from each quarter of the lanes";
+    });
+  if (mma.columnShift != 0 && collector.usage != Collector::Discard)
+    lane.journal.choices.add(lane.site, Reach::None, [] {
+      return "PTX does not say which columns of a shifted B its collector "
+             "buffer holds";
+    });
+}
+
+/// The shift of `.ashift` counts as an op of its own, which follows the MMA.
+static void shiftA(Agent &lane, const Tcgen05Mma &mma, uint32_t address) {
+  if (!mma.paired && mma.acc[0].extent != tmemLanes)
+    lane.halt(Check::MmaLimit,
+              "an MMA with .ashift needs an M of 128 or 256, "
+              "found ",
+              mma.acc[0].extent);
+  if (mma.metadata && mma.acc[0].extent != tmemLanes)
+    lane.halt(Check::NotModelled,
+              "a shift of an A that takes half of the lanes is not modelled");
+  issueTcgen05Shift(lane.start(), static_cast<uint16_t>(address), mma.paired);
 }
 
 /// Returns how many of the `most` instructions at `in` make up one product, and
@@ -249,7 +255,8 @@ static void useCollector(Agent &lane, Collector use, uint64_t operand,
 static int64_t joinSteps(Agent &lane, const MmaOpcode &opcode, Inputs in,
                          int64_t most, MatrixFormat &a, MatrixFormat &b) {
   constexpr int cellsPerStep = 8;
-  if (opcode.inputShift || opcode.isSparse || opcode.kind->isScaled() ||
+  if (opcode.inputShift || opcode.isSparse || opcode.isStationary ||
+      opcode.shiftsA || opcode.kind->isScaled() ||
       getInfo(a.type).bits != a.storageBits ||
       getInfo(b.type).bits != b.storageBits)
     return 1;
@@ -285,12 +292,16 @@ static int64_t runSteps(Agent &lane, const MmaOpcode &opcode,
   MatrixFormat a{fields.aType, fields.rows,
                  opcode.isSparse ? fields.k / 2 : fields.k, !fields.transposesA,
                  bits};
-  MatrixFormat b{fields.bType, opcode.paired ? fields.n / 2 : fields.n,
+  uint64_t columnMask = opcode.columnMask ? in[*opcode.columnMask] : 0;
+  int64_t columnShift = getColumnShift(lane, columnMask, fields.rows);
+  MatrixFormat b{fields.bType,
+                 opcode.paired ? fields.n / 2 : fields.n + columnShift,
                  fields.k, !fields.transposesB, bits};
-  int64_t steps = joinSteps(lane, opcode, in,
-                            collector == Collector::Discard ? most : 1, a, b);
+  int64_t steps = joinSteps(
+      lane, opcode, in, collector.usage == Collector::Discard ? most : 1, a, b);
   int64_t storedK = a.k;
-  bool isSplit = opcode.paired && fields.rows == 64 && !opcode.isSparse;
+  bool isSplit = fields.rows < tmemLanes &&
+                 (opcode.isStationary || (opcode.paired && !opcode.isSparse));
   static constexpr std::array<int64_t, 2> swap = {1, 0};
   uint64_t both = in[MmaOpcode::b] | (opcode.readsTmemA ? 0 : in[MmaOpcode::a]);
   if ((both & hasAbsoluteAddress) && (fields.transposesA || fields.transposesB))
@@ -309,7 +320,13 @@ static int64_t runSteps(Agent &lane, const MmaOpcode &opcode,
       .accumulates = in[opcode.accumulates] != 0,
       .isInstruction = true,
       .steps = steps,
-      .negates = fields.negates};
+      .negates = fields.negates,
+      .isStationary = opcode.isStationary,
+      .columnShift = columnShift};
+  if (opcode.isStationary) {
+    mma.zeroColumns = maskColumns(lane, columnMask, fields.n, mma.countParts());
+    noteOpenPoints(lane, opcode, mma, collector);
+  }
   if (!opcode.readsTmemA) {
     mma.a = viewDescribed(lane, in[MmaOpcode::a], a);
   } else {
@@ -322,8 +339,9 @@ static int64_t runSteps(Agent &lane, const MmaOpcode &opcode,
       return all.slice({starts.data(), sizes.data()}, lane.site);
     };
     mma.a = takeRows(0);
-    if (isSplit)
-      mma.upperA = takeRows(fields.rows);
+    for (int64_t row = fields.rows; isSplit && row < tmemLanes;
+         row += fields.rows)
+      mma.upperA.push_back(takeRows(row));
   }
   if (opcode.isSparse)
     mma.metadata =
@@ -348,7 +366,10 @@ static int64_t runSteps(Agent &lane, const MmaOpcode &opcode,
     mma.inputShift = static_cast<int>(word(*opcode.inputShift));
   }
   issueTcgen05Mma(lane, mma);
-  useCollector(lane, collector, in[MmaOpcode::a], mma);
+  collector.apply(lane, in[opcode.isStationary ? MmaOpcode::b : MmaOpcode::a],
+                  mma);
+  if (opcode.shiftsA)
+    shiftA(lane, mma, word(MmaOpcode::a));
   return steps;
 }
 
@@ -378,11 +399,13 @@ static void placeInputs(Form &form, MmaOpcode &opcode, int64_t steps) {
   opcode.extras = opcode.descriptor + 1;
   if (opcode.kind->isScaled())
     opcode.extraCount = 2;
-  else if (given > opcode.extras + masks)
+  else if (!opcode.isStationary && given > opcode.extras + masks)
     opcode.extraCount = masks;
   opcode.accumulates = opcode.extras + opcode.extraCount;
   size_t count = opcode.accumulates + 1;
-  if (given > count && opcode.kind->storageBits >= 16)
+  if (given > count && opcode.isStationary)
+    opcode.columnMask = count++;
+  else if (given > count && opcode.kind->storageBits >= 16)
     opcode.inputShift = count++;
   opcode.inputs = static_cast<int64_t>(count);
   form.expect(count * steps, 0);
@@ -391,26 +414,25 @@ static void placeInputs(Form &form, MmaOpcode &opcode, int64_t steps) {
 }
 
 Action mgpu::rt::decodeTcgen05Mma(Form &form) {
-  if (form.take("ws"))
-    form.refuse("it is weight-stationary");
-  if (form.take("ashift"))
-    form.refuse("no rule orders a shift of rows");
   const auto *kind =
       std::ranges::find_if(instructionKinds, [&](const InstructionKind &row) {
         return form.take(row.name);
       });
   if (kind == instructionKinds.end())
     form.refuse("it needs a .kind");
-  MmaOpcode opcode{kind, takePairing(form), form.take("sp"), false};
+  MmaOpcode opcode{kind, takePairing(form), form.take("sp"), form.take("ws"),
+                   form.take("ashift")};
   if (kind->isScaled())
     opcode.block = takeScaleBlock(form, *kind);
-  auto collector = static_cast<Collector>(
-      form.takeOneOf({"collector::a::fill", "collector::a::use",
-                      "collector::a::lastuse", "collector::a::discard"})
-          .value_or(static_cast<int>(Collector::Discard)));
+  if (opcode.isStationary &&
+      (opcode.paired || opcode.shiftsA || kind->isScaled()))
+    form.refuse(".ws takes no pair, no shift of A and no scales");
+  Collector collector(form, opcode.isStationary);
   int64_t steps = std::max<int64_t>(
       std::min(form.signature.steps, std::ssize(form.signature.inputs)), 1);
   placeInputs(form, opcode, steps);
+  if (opcode.shiftsA && !opcode.readsTmemA)
+    form.refuse(".ashift needs A in tensor memory");
   return inLane([=](Agent &lane, Operands operands) {
     for (int64_t done = 0; done < steps;)
       done += runSteps(lane.start(), opcode, collector,

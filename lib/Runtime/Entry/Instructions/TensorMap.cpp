@@ -33,7 +33,10 @@ int64_t TensorMap::getSwizzleBytes() const {
 }
 
 Im2col TensorMap::getWalk() const {
-  Im2col walk{.rank = rank, .pixels = box[0], .channels = box[rank - 1]};
+  Im2col walk{.rank = rank,
+              .pixels = box[0],
+              .channels = box[rank - 1],
+              .isWide = isWide()};
   for (int d = 1; d < rank - 1; ++d)
     walk.windows[d] = {extents[d], lower[d], upper[d], steps[d]};
   return walk;
@@ -66,7 +69,12 @@ static bool checkTensor(const TensorMap &map, MapLimits &elements,
 static bool checkBox(Context &context, const TensorMap &map,
                      MapLimits &limits) {
   int last = map.rank - 1;
-  if (map.isIm2col) {
+  if (map.isWide() && map.swizzle != MapSwizzle::Bytes64 &&
+      map.swizzle != MapSwizzle::Bytes128 && map.swizzle != MapSwizzle::Atoms32)
+    return limits.fail(Check::Im2colLayout,
+                       "a wide im2col map swizzles 64 or 128 bytes, in atoms "
+                       "of 16 or 32");
+  if (map.isIm2col()) {
     Im2col walk = map.getWalk();
     if (!walk.checkSizes(context) || !walk.checkCorners(context))
       return false;
@@ -76,12 +84,12 @@ static bool checkBox(Context &context, const TensorMap &map,
       return limits.fail(Check::BoxLimit, "a box's element strides are 1 to ",
                          maxStep, ", found ", map.steps[d], " in dimension ",
                          d);
-    if (map.isIm2col && d != 0 && d != last)
+    if (map.isIm2col() && d != 0 && d != last)
       continue;
     if (map.box[d] < 1)
       return limits.fail(Check::BoxLimit, "a box cannot be empty, but it has ",
                          map.box[d], " elements in dimension ", d);
-    if (!map.isIm2col && !limits.checkBoxExtent(d, map.box[d]))
+    if (!map.isIm2col() && !limits.checkBoxExtent(d, map.box[d]))
       return false;
   }
   int64_t swizzle = map.getSwizzleBytes();
@@ -130,7 +138,7 @@ struct EncodedMap {
   std::array<int16_t, maxMapRank> box, lower, upper;
   std::array<uint8_t, maxMapRank> steps;
   /// `swizzle` has the mode in its low four bits, and the atomicity above.
-  uint8_t lastDim, type, swizzle, fillsNaN, isIm2col;
+  uint8_t lastDim, type, swizzle, fillsNaN, mode;
 };
 static_assert(sizeof(EncodedMap) == tensorMapBytes &&
               std::has_unique_object_representations_v<EncodedMap>);
@@ -162,10 +170,10 @@ void TensorMap::store(Context &context, uint64_t address) {
   encoded.base = base;
   encoded.lastDim = static_cast<uint8_t>(rank - 1);
   encoded.type = static_cast<uint8_t>(type);
-  int mode = std::min(static_cast<int>(swizzle), widestSwizzle);
-  encoded.setSwizzle(mode, static_cast<int>(swizzle) - mode);
+  int width = std::min(static_cast<int>(swizzle), widestSwizzle);
+  encoded.setSwizzle(width, static_cast<int>(swizzle) - width);
   encoded.fillsNaN = fillsNaN;
-  encoded.isIm2col = isIm2col;
+  encoded.mode = static_cast<uint8_t>(mode);
   for (int d = 0, stored = rank - 1; d < rank; ++d, --stored) {
     if (stored > 0)
       encoded.strides[stored - 1] = strides[d];
@@ -201,10 +209,10 @@ TensorMap TensorMap::load(Agent &agent, uint64_t address) {
                 .type = static_cast<MapType>(encoded.type),
                 .swizzle = static_cast<MapSwizzle>(mode + atomicity),
                 .fillsNaN = encoded.fillsNaN != 0,
-                .isIm2col = encoded.isIm2col != 0};
+                .mode = static_cast<MapMode>(encoded.mode)};
   if (encoded.checksum != encoded.getChecksum() || map.base == 0 ||
       map.rank > maxMapRank || map.type > MapType::PaddedU6 ||
-      map.swizzle > MapSwizzle::Atoms64)
+      map.swizzle > MapSwizzle::Atoms64 || map.mode > MapMode::Wide128)
     agent.halt(Check::TensorMapLayout, agent.id, " takes byte ", bytes.offset,
                " of '", bytes.buffer->name,
                "' for a tensor map, but none has been encoded there, or it "
@@ -311,7 +319,7 @@ void mgpu::rt::replaceInMap(Agent &agent, uint64_t address, StateSpace space,
   loadBytes(agent, address, space, bytes, tensorMapAlignment);
   // What was no map does not become one.
   uint64_t damage = map.checksum ^ map.getChecksum();
-  if (damage == 0 && map.isIm2col)
+  if (damage == 0 && static_cast<MapMode>(map.mode) != MapMode::Tiled)
     agent.report(Check::NotModelled,
                  "tensormap.replace.tile on an im2col map is not modelled: PTX "
                  "defines it for tiled maps only");

@@ -47,6 +47,9 @@ enum class MapSwizzle : uint8_t {
   Atoms64,
 };
 
+/// What a map is encoded for. The last two are `im2col::w` and its `::128`.
+enum class MapMode : uint8_t { Tiled, Im2col, Wide, Wide128 };
+
 /// Its dimensions are in the order of a view's, which is the reverse of the
 /// driver's and of PTX's.
 struct TensorMap {
@@ -69,6 +72,8 @@ struct TensorMap {
   int64_t getSwizzleBytes() const;
   /// Returns whether its swizzle moves more than 16 bytes together.
   bool hasWideAtoms() const { return swizzle > MapSwizzle::Bytes128; }
+  bool isIm2col() const { return mode != MapMode::Tiled; }
+  bool isWide() const { return mode >= MapMode::Wide; }
   Im2col getWalk() const;
 
   uint64_t base = 0;
@@ -77,7 +82,7 @@ struct TensorMap {
   MapType type = MapType::U8;
   MapSwizzle swizzle = MapSwizzle::None;
   bool fillsNaN = false;
-  bool isIm2col = false;
+  MapMode mode = MapMode::Tiled;
   Indices extents = {};
   /// In bytes, for each dimension but the last.
   Indices strides = {};

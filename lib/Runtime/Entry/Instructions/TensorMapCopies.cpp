@@ -10,22 +10,26 @@ using namespace mgpu::rt;
 
 /// How many rows a gather or a scatter takes.
 static constexpr int chosenRows = 4;
+/// `im2col::w::128` loads a halo for each group of this many pixels.
+static constexpr int64_t groupPixels = 32;
 
 namespace {
 /// How an instruction walks its tensor.
 struct Walk {
-  enum Mode : uint8_t { Tile, ChosenRows, Pixels };
-
   Walk(Form &form, bool isStore);
 
-  int countCoordinates() const {
-    return mode == ChosenRows ? 1 + chosenRows : rank;
+  int countCoordinates() const { return choosesRows ? 1 + chosenRows : rank; }
+  /// A wide walk has its halo and one offset.
+  int countOffsets() const {
+    if (mode >= MapMode::Wide)
+      return 2;
+    return mode == MapMode::Im2col && !isStore ? rank - 2 : 0;
   }
-  int countOffsets() const { return mode == Pixels && !isStore ? rank - 2 : 0; }
 
   bool isStore;
   int rank;
-  Mode mode = Tile;
+  MapMode mode = MapMode::Tiled;
+  bool choosesRows = false;
 };
 
 /// One run of a tensor instruction. Making it checks the limits.
@@ -46,7 +50,15 @@ public:
 private:
   void checkMode() const;
   void checkStart() const;
+  void checkWideStart() const;
   void checkDirection() const;
+
+  int64_t countGroups() const {
+    return map.mode == MapMode::Wide128 ? map.box[0] / groupPixels : 1;
+  }
+  Im2col getPixels() const;
+  /// Returns whether PTX's text alone fixes the pixels of a wide copy.
+  bool isSpelledOut() const;
 
   Agent &agent;
   const Walk &walk;
@@ -54,6 +66,7 @@ private:
   /// For chosen rows, that of the first.
   MapBox first = {};
   Indices offsets = {};
+  int64_t halo = 0;
 };
 } // namespace
 
@@ -62,19 +75,21 @@ Walk::Walk(Form &form, bool isStore)
       rank(form.require(form.takeNumber("", "d"), "a rank such as .2d")) {
   if (rank < 1 || rank > maxMapRank)
     form.refuse(concat("a tensor has 1 to ", maxMapRank, " dimensions"));
-  if (form.takeOneOf({"im2col::w", "im2col::w::128"}))
-    form.refuse("it needs a wide im2col map, with its halo");
   if (form.take(isStore ? "tile::scatter4" : "tile::gather4")) {
-    mode = ChosenRows;
+    choosesRows = true;
     if (rank != 2)
       form.refuse("a gather or a scatter has 2 dimensions");
   } else if (form.take(isStore ? "im2col_no_offs" : "im2col")) {
-    mode = Pixels;
-    if (rank < 3)
-      form.refuse("an im2col copy has at least 3 dimensions");
+    mode = MapMode::Im2col;
+  } else if (!isStore && form.take("im2col::w")) {
+    mode = MapMode::Wide;
+  } else if (!isStore && form.take("im2col::w::128")) {
+    mode = MapMode::Wide128;
   } else {
     form.take("tile");
   }
+  if (mode != MapMode::Tiled && rank < 3)
+    form.refuse("an im2col copy has at least 3 dimensions");
 }
 
 TensorRequest::TensorRequest(Agent &agent, const Walk &walk, Inputs in,
@@ -85,12 +100,17 @@ TensorRequest::TensorRequest(Agent &agent, const Walk &walk, Inputs in,
   int last = map.rank - 1;
   for (int d = 0; d <= last; ++d) {
     first.starts[d] = static_cast<int32_t>(coordinates[last - d]);
-    first.counts[d] = map.isIm2col && d != last ? 1 : map.box[d];
+    first.counts[d] = map.isIm2col() && d != last ? 1 : map.box[d];
     if (map.steps[d] != 1)
       first.counts[d] = (first.counts[d] + map.steps[d] - 1) / map.steps[d];
   }
-  for (int i = 0, count = walk.countOffsets(); i < count; ++i)
-    offsets[i] = static_cast<uint16_t>(offsetInputs[count - 1 - i]);
+  if (map.isWide()) {
+    halo = static_cast<uint16_t>(offsetInputs[0]);
+    offsets[map.rank - 3] = static_cast<uint16_t>(offsetInputs[1]);
+  } else {
+    for (int i = 0, count = walk.countOffsets(); i < count; ++i)
+      offsets[i] = static_cast<uint16_t>(offsetInputs[count - 1 - i]);
+  }
   checkStart();
   checkDirection();
 }
@@ -101,17 +121,19 @@ void TensorRequest::checkMode() const {
     agent.halt(Check::TensorMapLayout, "this copy has ",
                plural(walk.rank, "dimension"), ", but its tensor map of '",
                name, "' has ", map.rank);
-  if (map.isIm2col != (walk.mode == Walk::Pixels))
+  static constexpr std::array modes = {"tiles", "im2col", "im2col::w",
+                                       "im2col::w::128"};
+  if (map.mode != walk.mode)
     agent.halt(Check::TensorMapLayout, "this copy needs a tensor map for ",
-               map.isIm2col ? "tiles" : "im2col", ", but that of '", name,
-               "' is for ", map.isIm2col ? "im2col" : "tiles");
+               modes[static_cast<size_t>(walk.mode)], ", but that of '", name,
+               "' is for ", modes[static_cast<size_t>(map.mode)]);
   if (map.type >= MapType::U4)
     requireFeature(agent, &Target::isBlackwell,
                    "a tensor map of 4- or 6-bit elements");
   if (map.hasWideAtoms())
     requireFeature(agent, &Target::isBlackwell,
                    "a swizzle of 32- or 64-byte atoms");
-  if (walk.mode != Walk::ChosenRows)
+  if (!walk.choosesRows)
     return;
   if (map.box[0] != 1)
     agent.halt(Check::RowCount,
@@ -130,9 +152,27 @@ void TensorRequest::checkStart() const {
   if (!MapLimits(agent, name, map.getBits()).checkRowStart(column) &&
       column * map.getBits() % 8 != 0)
     throw Halt();
-  if (map.isIm2col && !map.getWalk().checkStart(
-                          agent, name, first.starts.data(), offsets.data()))
+  if (map.isWide())
+    return checkWideStart();
+  if (map.isIm2col() && !map.getWalk().checkStart(
+                            agent, name, first.starts.data(), offsets.data()))
     throw Halt();
+}
+
+/// Unlike any other walk, this one may start to the left of its corners.
+void TensorRequest::checkWideStart() const {
+  constexpr int64_t offsetRange = 32;
+  int64_t haloRange = map.mode == MapMode::Wide ? 512 : 32;
+  int width = map.rank - 2;
+  if (halo >= haloRange || offsets[width - 1] >= offsetRange)
+    agent.halt(Check::Im2colLimit, "this im2col copy takes a halo below ",
+               haloRange, " and an offset below ", offsetRange, ", found ",
+               halo, " and ", offsets[width - 1]);
+  int64_t end = map.extents[width] + map.upper[width];
+  if (first.starts[width] >= end)
+    agent.halt(Check::Im2colStart, "windows start below ", end,
+               " in dimension ", width, " of '", map.start.buffer->name,
+               "', but ", agent.id, " starts at ", first.starts[width]);
 }
 
 void TensorRequest::checkDirection() const {
@@ -144,7 +184,7 @@ void TensorRequest::checkDirection() const {
   }
   if (map.type == MapType::PaddedU4)
     agent.halt(Check::PaddedCopy, "padded 4-bit elements can only be loaded");
-  for (int d = 1; map.isIm2col && d < map.rank - 1; ++d)
+  for (int d = 1; map.isIm2col() && d < map.rank - 1; ++d)
     if (map.lower[d] < 0 || map.upper[d] > 0)
       agent.halt(Check::Im2colLimit,
                  "an im2col store needs its windows inside the tensor, but the "
@@ -153,34 +193,69 @@ void TensorRequest::checkDirection() const {
 }
 
 int64_t TensorRequest::countRows() const {
-  if (walk.mode != Walk::Tile)
-    return walk.mode == Walk::ChosenRows ? chosenRows : map.box[0];
+  if (walk.choosesRows)
+    return chosenRows;
+  if (map.isIm2col())
+    return map.box[0] + (countGroups() * halo);
   int64_t rows = 1;
   for (int d = 0; d < map.rank - 1; ++d)
     rows *= first.counts[d];
   return rows;
 }
 
+Im2col TensorRequest::getPixels() const {
+  Im2col pixels = map.getWalk();
+  // With one window in the other dimensions, each image gives a single row.
+  for (int d = 1; map.isWide() && d < map.rank - 2; ++d)
+    pixels.windows[d] = {first.starts[d] + 1, first.starts[d], 0};
+  return pixels;
+}
+
+bool TensorRequest::isSpelledOut() const {
+  int width = map.rank - 2;
+  int64_t start = first.starts[width];
+  int64_t last = start + ((countRows() - 1) * map.steps[width]);
+  return halo == 0 && start >= map.lower[width] &&
+         last < map.extents[width] + map.upper[width];
+}
+
 template <typename Use>
 void TensorRequest::forEachBox(const Use &use) const {
-  if (walk.mode == Walk::Tile)
+  if (!walk.choosesRows && !map.isIm2col())
     return use(first);
   MapBox box = first;
-  if (walk.mode == Walk::ChosenRows) {
+  if (walk.choosesRows) {
     for (; box.firstRow < chosenRows; ++box.firstRow) {
       box.starts[0] = static_cast<int32_t>(coordinates[1 + box.firstRow]);
       use(box);
     }
     return;
   }
-  map.getWalk().forEachRun(
-      first.starts.data(), offsets.data(),
-      [&](const int64_t *starts, int64_t row, int64_t count) {
-        std::copy_n(starts, map.rank, box.starts.begin());
-        box.counts[map.rank - 2] = count;
-        box.firstRow = row;
-        use(box);
-      });
+  if (map.isWide() && !isSpelledOut())
+    agent.journal.choices.add(agent.site, Reach::None, [] {
+      return "a GPU may load other pixels here, or in another order: PTX's "
+             "text does not fix them for a wide im2col copy that has a halo or "
+             "passes a corner";
+    });
+  // A halo repeats the pixels that follow its group.
+  Im2col pixels = getPixels();
+  int width = map.rank - 2;
+  int64_t size = map.box[0] / countGroups();
+  for (int64_t group = 0; group < countGroups(); ++group) {
+    int64_t begin = group * size;
+    pixels.pixels = begin + size + halo;
+    pixels.forEachRun(first.starts.data(), offsets.data(),
+                      [&](const int64_t *starts, int64_t row, int64_t count) {
+                        int64_t skipped = std::max<int64_t>(begin - row, 0);
+                        if (skipped >= count)
+                          return;
+                        std::copy_n(starts, map.rank, box.starts.begin());
+                        box.starts[width] += skipped * map.steps[width];
+                        box.counts[width] = count - skipped;
+                        box.firstRow = row + skipped + (group * halo);
+                        use(box);
+                      });
+  }
 }
 
 /// Its inputs are the target, the map, the coordinates, the barrier, the
@@ -220,7 +295,7 @@ static Action decodeTensorLoad(Form &form, Route route) {
 /// Its inputs are the map, the coordinates, the source and the cache policy.
 static Action decodeTensorStore(Form &form, MgpuiReduction reduction) {
   Walk walk(form, /*isStore=*/true);
-  if (walk.mode == Walk::ChosenRows && reduction != MgpuiReduceNone)
+  if (walk.choosesRows && reduction != MgpuiReduceNone)
     form.refuse("a scatter cannot reduce");
   int source = 1 + walk.countCoordinates();
   form.expect(source + 1 + form.takeCacheHints(), 0);
@@ -234,7 +309,7 @@ static Action decodeTensorStore(Form &form, MgpuiReduction reduction) {
     ScatteredRows chosen;
     request.forEachBox([&](const MapBox &box) {
       checkStoreStart(agent, name, std::span(box.starts).first(map.rank));
-      if (walk.mode != Walk::ChosenRows ||
+      if (!walk.choosesRows ||
           chosen.add(agent, name, box.starts[0], map.extents[0]))
         storeBox(agent, map, box, rows, reduction);
     });

@@ -3,6 +3,7 @@
 #include "Entry/Instructions/Form.h"
 #include "Entry/Instructions/TensorMap.h"
 #include "Units/Copies/CopyLimits.h"
+#include "Units/OpLimits.h"
 
 using namespace mgpu::rt;
 
@@ -49,18 +50,19 @@ static TensorMap startMap(Context &context, uint64_t rank) {
   return {.rank = static_cast<int>(rank)};
 }
 
-/// Takes the driver's last four arguments.
-static void setModes(Context &context, TensorMap &map, Inputs in) {
-  if (getEnumerator(context, in[0], 2, "interleave") != 0)
+/// `in` has the driver's last three arguments.
+static void setModes(Context &context, TensorMap &map, uint64_t interleave,
+                     Inputs in) {
+  if (getEnumerator(context, interleave, 2, "interleave") != 0)
     context.halt(Check::NotModelled,
                  "an interleaved tensor map is not modelled");
   map.swizzle = static_cast<MapSwizzle>(getEnumerator(
-      context, in[1], static_cast<uint32_t>(MapSwizzle::Atoms64), "swizzle"));
-  getEnumerator(context, in[2], 3, "L2 promotion");
-  map.fillsNaN = getEnumerator(context, in[3], 1, "fill mode") != 0;
+      context, in[0], static_cast<uint32_t>(MapSwizzle::Atoms64), "swizzle"));
+  getEnumerator(context, in[1], 3, "L2 promotion");
+  map.fillsNaN = getEnumerator(context, in[2], 1, "fill mode") != 0;
 }
 
-/// Takes the arguments that both of the driver's functions start with.
+/// Takes the arguments that all of the driver's functions start with.
 static TensorMap startDriverMap(Context &context, Inputs in) {
   TensorMap map = startMap(context, static_cast<uint32_t>(in[2]));
   map.type = getDriverType(context, in[1]);
@@ -75,20 +77,37 @@ static void encodeTiled(Context &context, Operands operands) {
   TensorMap map = startDriverMap(context, in);
   loadReversed<uint32_t>(context, in[6], map.rank, map.box.data());
   loadReversed<uint32_t>(context, in[7], map.rank, map.steps.data());
-  setModes(context, map, in + 8);
+  setModes(context, map, in[8], in + 9);
   map.store(context, in[0]);
 }
 
 static void encodeIm2col(Context &context, Operands operands) {
   Inputs in = operands.in;
   TensorMap map = startDriverMap(context, in);
-  map.isIm2col = true;
+  map.mode = MapMode::Im2col;
   loadReversed<int32_t>(context, in[6], map.rank - 2, &map.lower[1]);
   loadReversed<int32_t>(context, in[7], map.rank - 2, &map.upper[1]);
   map.box[map.rank - 1] = static_cast<uint32_t>(in[8]);
   map.box[0] = static_cast<uint32_t>(in[9]);
   loadReversed<uint32_t>(context, in[10], map.rank, map.steps.data());
-  setModes(context, map, in + 11);
+  setModes(context, map, in[11], in + 12);
+  map.store(context, in[0]);
+}
+
+static void encodeIm2colWide(Context &context, Operands operands) {
+  constexpr int64_t fixedPixels = 128;
+  requireFeature(context, &Target::isBlackwell, "a wide im2col map");
+  Inputs in = operands.in;
+  TensorMap map = startDriverMap(context, in);
+  bool isFixed = getEnumerator(context, in[12], 1, "wide mode") != 0;
+  map.mode = isFixed ? MapMode::Wide128 : MapMode::Wide;
+  int width = std::max(map.rank - 2, 0);
+  map.lower[width] = static_cast<int32_t>(in[6]);
+  map.upper[width] = static_cast<int32_t>(in[7]);
+  map.box[map.rank - 1] = static_cast<uint32_t>(in[8]);
+  map.box[0] = isFixed ? fixedPixels : static_cast<uint32_t>(in[9]);
+  loadReversed<uint32_t>(context, in[10], map.rank, map.steps.data());
+  setModes(context, map, in[11], in + 13);
   map.store(context, in[0]);
 }
 
@@ -113,7 +132,7 @@ static void encodeMemref(Context &context, Operands operands) {
   Inputs in = operands.in;
   TensorMap map = startMap(context, in[0]);
   map.type = getDriverType(context, in[2]);
-  setModes(context, map, in + 3);
+  setModes(context, map, in[3], in + 4);
   // The words are two pointers, the offset, the sizes and the strides. The
   // runner does not add the offset.
   auto getWord = [&](int index) { return in[1] + (index * sizeof(int64_t)); };
@@ -184,7 +203,7 @@ static void encodeMosaicTiled(Context &context, Operands operands) {
 static void encodeMosaicIm2col(Context &context, Operands operands) {
   Inputs in = operands.in;
   auto [map, packing] = startMosaicMap(context, in);
-  map.isIm2col = true;
+  map.mode = MapMode::Im2col;
   loadArray<int32_t>(context, in[7], map.rank - 2, &map.lower[1]);
   loadArray<int32_t>(context, in[8], map.rank - 2, &map.upper[1]);
   map.box[map.rank - 1] = static_cast<int64_t>(in[9]);
@@ -218,4 +237,5 @@ void mgpu::rt::addTensorMapFunctions(FunctionDecoders &functions) {
   };
   addDriver("cuTensorMapEncodeTiled", encodeTiled, 12);
   addDriver("cuTensorMapEncodeIm2col", encodeIm2col, 15);
+  addDriver("cuTensorMapEncodeIm2colWide", encodeIm2colWide, 16);
 }

@@ -6,8 +6,6 @@
 #include "Units/OpLimits.h"
 #include "Units/TensorCores/Products.h"
 
-#include <cmath>
-
 using namespace mgpu::rt;
 
 namespace {
@@ -71,7 +69,7 @@ WarpProduct::WarpProduct(Form &form, MmaFamily family) : family(family) {
     form.refuse("it has no such types");
   saturates = d.is("s32") && form.take("satfinite");
   if (d.is("f64"))
-    form.take("rn");
+    rounding = takeRounding(form).value_or(Rounding::Nearest);
   if (a.is("b1")) {
     isXor = form.require(form.takeOneOf({"and", "xor"}), ".and or .xor");
     form.take("popc");
@@ -89,8 +87,9 @@ static void multiplyDoubles(const WarpProduct &product, const std::byte *left,
       int64_t index = (row * product.n) + column;
       double sum = get(sums, index);
       for (int64_t i = 0; i < product.k; ++i)
-        sum = std::fma(get(left, (row * product.k) + i),
-                       get(right, (column * product.k) + i), sum);
+        sum = fuseDoubles(get(left, (row * product.k) + i),
+                          get(right, (column * product.k) + i), sum,
+                          product.rounding);
       writeItem(info, sums, index, std::bit_cast<uint64_t>(sum));
     }
 }
@@ -259,6 +258,9 @@ static Action decodeMma(Form &form) {
   // PTX gives 8-bit floats only the ordered values, with either modifier.
   isOrdered |= form.opcode.has("e4m3") || form.opcode.has("e5m2");
   WarpProduct product(form, MmaFamily::Mma);
+  if (!isSparse && product.a.is("f16") &&
+      std::array{product.m, product.n, product.k} == std::array{8, 8, 4})
+    return decodeQuadMma(form, product);
   int storedK = isSparse ? product.k / 2 : product.k;
   std::optional<ScaleFormat> scaling;
   if (product.kind != WarpProduct::Plain && product.kind != WarpProduct::F8F6F4)

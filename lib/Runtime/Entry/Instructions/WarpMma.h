@@ -3,6 +3,7 @@
 #ifndef MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_WARPMMA_H
 #define MGPU_LIB_RUNTIME_ENTRY_INSTRUCTIONS_WARPMMA_H
 
+#include "Entry/Instructions/Arithmetic.h"
 #include "Entry/Instructions/Fragments.h"
 #include "Numerics/TensorCores.h"
 
@@ -35,10 +36,15 @@ struct WarpProduct {
   int m, n, k;
   MmaType a, b, c, d;
   bool saturates = false;
+  /// For `f64`: that of each step.
+  Rounding rounding = Rounding::Nearest;
   /// For `b1`: whether it counts the bits that differ, not those that both
   /// have.
   bool isXor = false;
 };
+
+/// Takes over for an m8n8k4 on f16.
+Action decodeQuadMma(Form &form, const WarpProduct &product);
 
 void addWarpMma(Decoders &instructions);
 void addWmma(Decoders &instructions);

@@ -52,12 +52,12 @@ static bool checkSides(Context &context, const View &global,
   return true;
 }
 
-static int64_t getRange(int rank) {
-  return int64_t{1} << (sharedBits / (rank - 2));
+static int64_t getRange(const Im2col &walk) {
+  return int64_t{1} << (sharedBits / (walk.isWide ? 1 : walk.rank - 2));
 }
 
 bool Im2col::checkCorners(Context &context) const {
-  int64_t range = getRange(rank);
+  int64_t range = getRange(*this);
   for (int d = 1; d < rank - 1; ++d) {
     auto [extent, lower, upper, step] = windows[d];
     for (int64_t corner : {lower, upper})
@@ -76,7 +76,7 @@ bool Im2col::checkCorners(Context &context) const {
 
 bool Im2col::checkStart(Context &context, const BufferName &name,
                         const int64_t *starts, const int64_t *offsets) const {
-  int64_t range = getRange(rank);
+  int64_t range = getRange(*this);
   for (int d = 1; d < rank - 1; ++d) {
     int64_t offset = offsets[d - 1];
     if (offset < 0 || offset >= range)

@@ -37,6 +37,8 @@ struct Im2col {
   int64_t pixels, channels;
   /// By dimension. Only the spatial ones count.
   std::array<Windows, maxRank> windows = {};
+  /// Whether only the last spatial dimension has corners.
+  bool isWide = false;
 };
 
 View takeRows(const View &matrix, int64_t first, int64_t count, Site site);

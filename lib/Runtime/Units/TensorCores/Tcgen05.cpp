@@ -41,7 +41,7 @@ static void scaleDown(const View &acc, std::byte *tile, int shift) {
 }
 
 /// Computes the accumulator of the block `peer`. `halves` holds B, in a part
-/// from each block that takes part.
+/// from each block that takes part, or in the parts of `.ws`.
 static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
                             const std::vector<LoadedOperand> &halves,
                             Mover mover) {
@@ -69,7 +69,8 @@ static void multiplyInBlock(Agent &agent, const Tcgen05Mma &mma, int peer,
   if (mma.inputShift != 0 && acc.element().kind == NumberKind::Float)
     scaleDown(acc, tile.data(), mma.inputShift);
   std::byte *result = inPlace ? cells + acc.addressOf(acc.offset) : tile.data();
-  int64_t n = mma.b[1].extent;
+  int64_t n =
+      mma.isStationary ? acc[1].extent / mma.countParts() : mma.b[1].extent;
   for (int64_t half = 0; half < std::ssize(halves); ++half) {
     MmaOperand right = halves[half].matrix;
     right.scales = own.getBScales(half);
@@ -102,7 +103,8 @@ static uint32_t digestShape(const Tcgen05Mma &mma) {
   int64_t k =
       mma.isInstruction ? mma.getK() / mma.steps : mma.getInstructionK();
   return static_cast<uint32_t>(digestStart(mma.acc) | mma.acc[1].extent << 10 |
-                               mma.acc[0].extent / 64 << 20 | k << 22);
+                               mma.acc[0].extent / 64 << 20 | k << 22 |
+                               int64_t{mma.countParts() > 1} << 31);
 }
 
 void mgpu::rt::issueTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
@@ -114,8 +116,12 @@ void mgpu::rt::issueTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
   Mover mover{Engine::Tcgen05Mma, issue(agent), {digestShape(mma)}};
   std::vector<LoadedOperand> halves;
   halves.reserve(peers.size());
-  for (int peer : peers)
-    halves.push_back(loadHalfOfB(agent, mma, peer, mover));
+  if (mma.isStationary)
+    for (int64_t part = 0; part < mma.countParts(); ++part)
+      halves.push_back(loadPartOfB(agent, mma, part, mover));
+  else
+    for (int peer : peers)
+      halves.push_back(loadHalfOfB(agent, mma, peer, mover));
   mover.use.dependsOnContents = mma.accumulates;
   for (int peer : peers)
     multiplyInBlock(agent, mma, peer, halves, mover);
@@ -123,9 +129,11 @@ void mgpu::rt::issueTcgen05Mma(Agent &agent, const Tcgen05Mma &mma) {
 
 void mgpu::rt::issueTcgen05Copy(Agent &agent, const View &source,
                                 const View &target, bool paired,
-                                const Arrangement &arrange) {
+                                const Arrangement &arrange, bool refills) {
   std::vector<int> peers = enterPairable(agent, paired);
-  Mover mover{Engine::Tcgen05Cp, issue(agent), {digestStart(target)}};
+  Mover mover{Engine::Tcgen05Cp,
+              issue(agent),
+              {.shape = digestStart(target), .refills = refills}};
   for (int peer : peers) {
     Pool::Lease tile = readTile(agent, inBlock(source, peer), mover);
     if (arrange && !target.buffer->isSkipped)
@@ -133,6 +141,33 @@ void mgpu::rt::issueTcgen05Copy(Agent &agent, const View &source,
     for (const View &replica : getReplicas(inBlock(target, peer)))
       writeView(agent, replica, mover, tile.data());
   }
+}
+
+void mgpu::rt::issueTcgen05Shift(Agent &agent, int64_t column, bool paired) {
+  std::vector<int> peers = enterPairable(agent, paired);
+  View all = viewTmemOperand(agent, "shifted rows", column,
+                             {ElementType::U8, tmemLanes, shiftedBytes, 8});
+  agent.journal.choices.add(agent.site, Reach::None, [] {
+    return "PTX does not say which lanes a shift moves, or when: mgpu moves "
+           "each to the one before, after the product of an .ashift";
+  });
+  // An op may not read what it writes, so the write stands for both.
+  Mover reader{Engine::Tcgen05Shift, issue(agent)}, writer = reader;
+  writer.use.dependsOnContents = true;
+  constexpr int64_t moved = lanesPerWarp - 1;
+  for (int peer : peers)
+    for (int64_t lane = 0; lane < tmemLanes; lane += lanesPerWarp) {
+      auto takeLanes = [&](int64_t first, int64_t count) {
+        std::array<int64_t, 2> starts = {lane + first, 0};
+        std::array<int64_t, 2> sizes = {count, shiftedBytes};
+        return inBlock(all, peer).slice({starts.data(), sizes.data()},
+                                        agent.site);
+      };
+      std::array<std::byte, moved * shiftedBytes> tile = {};
+      noteView(agent, takeLanes(moved, 1), reader, Effect::Read);
+      fetch(agent, takeLanes(1, moved), {}, tile.data());
+      writeView(agent, takeLanes(0, moved), writer, tile.data());
+    }
 }
 
 static void fenceBeforeSync(Agent &agent) {

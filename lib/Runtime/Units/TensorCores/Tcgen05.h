@@ -15,10 +15,19 @@ void issueTcgen05Mma(Agent &agent, const Tcgen05Mma &mma);
 using Arrangement = std::function<Pool::Lease(const std::byte *source)>;
 
 /// Starts a copy to tensor memory. Without `arrange`, the views have one shape.
+/// One that `refills` is pipelined after a shift (TC9).
 void issueTcgen05Copy(Agent &agent, const View &source, const View &target,
-                      bool paired, const Arrangement &arrange);
+                      bool paired, const Arrangement &arrange,
+                      bool refills = false);
 
-/// Arrives once the agent's MMAs and copies are done (TC6).
+/// The bytes of each lane that a shift moves.
+inline constexpr int64_t shiftedBytes = 32;
+
+/// Starts to move 32 bytes from `column` on to the lane before, within each
+/// quarter of the lanes. The last lane of a quarter keeps its bytes.
+void issueTcgen05Shift(Agent &agent, int64_t column, bool paired);
+
+/// Arrives once the agent's MMAs, copies and shifts are done (TC6).
 void commitTcgen05(Agent &agent, const Signal &signal);
 
 void fenceTcgen05(Agent &agent, bool isAfterSync);

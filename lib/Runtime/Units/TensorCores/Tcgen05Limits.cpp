@@ -99,8 +99,17 @@ bool mgpu::rt::checkMmaRows(Context &context, int64_t rows) {
   return false;
 }
 
+void mgpu::rt::checkStationaryShape(Context &context, int64_t m, int64_t n,
+                                    bool isSparse) {
+  if ((m != 32 && m != 64 && m != 128) ||
+      (n != 64 && n != 128 && (n != maxTcgen05N || isSparse)))
+    context.halt(Check::MmaLimit,
+                 "a weight-stationary MMA has an M of 32, 64 or 128, and an N "
+                 "of 64, 128 or, if it is dense, 256; found ",
+                 m, " and ", n);
+}
+
 static void checkShape(Context &context, const Tcgen05Mma &mma) {
-  constexpr int64_t maxN = 256;
   int64_t rows = mma.acc[0].extent;
   int64_t n = mma.acc[1].extent;
   int64_t blocks = mma.paired ? 2 : 1;
@@ -109,11 +118,11 @@ static void checkShape(Context &context, const Tcgen05Mma &mma) {
   int64_t unitN =
       blocks *
       (transposesBytes || (isInteger && (mma.paired || n > 32)) ? 16 : 8);
-  if (!checkMmaRows(context, rows))
+  if (!mma.isStationary && !checkMmaRows(context, rows))
     return;
-  if (n > maxN || n % unitN != 0)
+  if (n > maxTcgen05N || n % unitN != 0)
     context.report(Check::MmaLimit, "this MMA needs N to be a multiple of ",
-                   unitN, " up to ", maxN, ", found ", n);
+                   unitN, " up to ", maxTcgen05N, ", found ", n);
   else if (!mma.isInstruction && mma.getK() % mma.getInstructionK() != 0)
     context.report(Check::MmaLimit, "this MMA needs K to be a multiple of ",
                    mma.getInstructionK(), ", found ", mma.getK());
@@ -126,6 +135,9 @@ static void checkShape(Context &context, const Tcgen05Mma &mma) {
 static void checkTensorLayouts(Agent &agent, const Tcgen05Mma &mma) {
   const View &acc = mma.acc;
   const BufferName &name = acc.buffer->name;
+  // Its instruction has laid all out from the shape.
+  if (mma.countParts() > 1)
+    return;
   bool needsSplit = mma.paired && !mma.metadata && acc[0].extent == 64;
   bool isSplit = acc[1].hasWholeTiles() && acc[1].tile * 2 == acc[1].extent;
   bool isHalf = acc[0].hasWholeTiles() && !acc.buffer->isReplicated;

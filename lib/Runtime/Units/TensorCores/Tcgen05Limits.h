@@ -13,6 +13,8 @@ namespace mgpu::rt {
 /// places.
 int getSparseChunk(ElementType type, int storageBits);
 
+inline constexpr int64_t maxTcgen05N = 256;
+
 /// One block's share of the operands.
 struct Tcgen05Mma {
   View a, b, acc;
@@ -27,9 +29,9 @@ struct Tcgen05Mma {
   /// split, padded floats have the hardware's order of bits, and the replicas
   /// of scales may differ. Only then are the fields below set.
   bool isInstruction = false;
-  /// With a split accumulator, an A in tensor memory is there twice. This copy
-  /// is for the right half of the columns.
-  std::optional<View> upperA = {};
+  /// With a split accumulator, an A in tensor memory is there once for each
+  /// part of the columns. These copies are for all parts but the first.
+  std::vector<View> upperA = {};
   /// How many instructions it stands for, which follow each other along K.
   int64_t steps = 1;
   bool negates = false;
@@ -37,7 +39,17 @@ struct Tcgen05Mma {
   int inputShift = 0;
   /// For each block of the pair: the lanes that keep their values.
   std::array<std::bitset<tmemLanes>, 2> disabledLanes = {};
+  /// Set for `.ws`, which splits the accumulator until it fills all lanes.
+  bool isStationary = false;
+  /// For `.ws`: how many columns of `b` it skips, and which of the rest count
+  /// as zeros.
+  int64_t columnShift = 0;
+  std::bitset<maxTcgen05N> zeroColumns = {};
 
+  /// Returns in how many parts one block's B is multiplied.
+  int64_t countParts() const {
+    return isStationary ? tmemLanes / acc[0].extent : 1;
+  }
   int64_t getK() const { return b[0].extent; }
   /// One instruction takes 32 bytes of each row of A.
   int64_t getInstructionK() const {
@@ -51,6 +63,10 @@ struct Tcgen05Mma {
 /// Reports an MMA that has neither 64 nor 128 rows in each block (TC14), and
 /// then returns false.
 bool checkMmaRows(Context &context, int64_t rows);
+
+/// Stops the run unless `.ws` has this shape (TC14).
+void checkStationaryShape(Context &context, int64_t m, int64_t n,
+                          bool isSparse);
 
 /// Reports the limits on an MMA's types and shapes (TC14 to TC16), and stops
 /// the run if it cannot be computed at all.

@@ -67,6 +67,35 @@ LoadedOperand mgpu::rt::loadHalfOfB(Agent &agent, const Tcgen05Mma &mma,
   return loadFactor(agent, mma, inBlock(mma.b, peer), 0, reader);
 }
 
+LoadedOperand mgpu::rt::loadPartOfB(Agent &agent, const Tcgen05Mma &mma,
+                                    int64_t part, Mover reader) {
+  int64_t k = mma.getK(), n = mma.acc[1].extent / mma.countParts();
+  auto takeColumns = [&](int64_t first, int64_t count) {
+    std::array<int64_t, 2> starts = {0, mma.columnShift + (part * n) + first};
+    std::array<int64_t, 2> sizes = {k, count};
+    return mma.b.slice({starts.data(), sizes.data()}, agent.site);
+  };
+  if (mma.zeroColumns.none())
+    return loadFactor(agent, mma, takeColumns(0, n), 0, reader);
+
+  // What memory holds for a column of zeros does not matter, so it is not read.
+  int64_t columnBytes = k * mma.b.element().itemBytes();
+  Pool::Lease tile = agent.worker.pool.lease(n * columnBytes);
+  std::fill_n(tile.data(), n * columnBytes, std::byte{0});
+  for (int64_t column = 0; column < n; ++column) {
+    if (mma.zeroColumns[(part * n) + column])
+      continue;
+    View view = takeColumns(column, 1);
+    LoadedOperand loaded = view.buffer->isPadded()
+                               ? loadPadded(agent, view, 0, reader)
+                               : loadOperand(agent, view, reader, false);
+    if (!view.buffer->isSkipped)
+      std::copy_n(loaded.matrix.items, columnBytes,
+                  tile.data() + (column * columnBytes));
+  }
+  return {{mma.b.buffer->type, tile.data(), true}, std::move(tile)};
+}
+
 /// Instructions write only whole cells, so a read may as well count as one of
 /// all their bytes. That keeps it one rectangle in the shadow.
 static View widenToCells(View scales) {
@@ -158,8 +187,8 @@ BlockOperands::BlockOperands(Agent &agent, const Tcgen05Mma &mma, int peer,
                              Mover reader)
     : mma(mma) {
   a.push_back(loadFactor(agent, mma, inBlock(mma.a, peer), 1, reader));
-  if (mma.upperA)
-    a.push_back(loadFactor(agent, mma, inBlock(*mma.upperA, peer), 1, reader));
+  for (const View &copy : mma.upperA)
+    a.push_back(loadFactor(agent, mma, inBlock(copy, peer), 1, reader));
   if (mma.aScales) {
     aScales = loadScales(agent, mma, inBlock(*mma.aScales, peer), reader);
     bScales = loadScales(agent, mma, inBlock(*mma.bScales, peer), reader);
@@ -174,7 +203,7 @@ BlockOperands::BlockOperands(Agent &agent, const Tcgen05Mma &mma, int peer,
 }
 
 MmaOperand BlockOperands::getA(int64_t half) const {
-  MmaOperand matrix = a[mma.upperA ? half : 0].matrix;
+  MmaOperand matrix = a[mma.upperA.empty() ? 0 : half].matrix;
   if (mma.aScales) {
     matrix.scales = aScales.data();
     matrix.scaleRun = mma.getK() / (*mma.aScales)[1].extent;

@@ -17,12 +17,16 @@ inline View inBlock(View view, int peer) {
 LoadedOperand loadHalfOfB(Agent &agent, const Tcgen05Mma &mma, int peer,
                           Mover reader);
 
+/// Returns one of the `countParts` parts of B, for `.ws`.
+LoadedOperand loadPartOfB(Agent &agent, const Tcgen05Mma &mma, int64_t part,
+                          Mover reader);
+
 /// What only one block's accumulator needs: A, its metadata, and all scales.
 class BlockOperands {
 public:
   BlockOperands(Agent &agent, const Tcgen05Mma &mma, int peer, Mover reader);
 
-  /// `half` picks the block of the pair whose columns of B are meant.
+  /// `half` picks the columns of B: those of a block of the pair, or a part.
   MmaOperand getA(int64_t half) const;
   /// Returns null if there are none.
   const float *getBScales(int64_t half) const;

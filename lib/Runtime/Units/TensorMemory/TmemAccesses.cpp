@@ -8,6 +8,11 @@
 
 using namespace mgpu::rt;
 
+/// Returns how many parts of a split matrix lie below each other.
+static int64_t countParts(int64_t rows) {
+  return rows == lanesPerWarp ? warpsPerWarpgroup : 2;
+}
+
 /// Returns the two dimensions of a matrix that starts at lane 0, column 0.
 static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
                                  int64_t storageBits) {
@@ -24,7 +29,7 @@ static std::array<Dim, 2> layOut(int64_t rows, int64_t columns, int64_t layout,
     cut(down, lanesPerWarp, tmemCellBytes);
     cut(across, tmemCellBytes, rows / lanesPerWarp * tmemCellBytes);
   } else if (layout == MgpuiTmemSplit) {
-    cut(across, columns / 2, rows * lane);
+    cut(across, columns / countParts(rows), rows * lane);
   } else {
     cut(down, rows / warpsPerWarpgroup, lanesPerWarp * lane);
   }
@@ -63,7 +68,8 @@ std::vector<View> mgpu::rt::getReplicas(const View &view) {
 static int64_t countColumns(int64_t rows, int64_t columns, int64_t layout,
                             int64_t storageBits) {
   int64_t cells =
-      (((layout == MgpuiTmemSplit ? columns / 2 : columns) * storageBits) +
+      (((layout == MgpuiTmemSplit ? columns / countParts(rows) : columns) *
+        storageBits) +
        31) /
       32;
   if (layout == MgpuiTmemSplitScales)
