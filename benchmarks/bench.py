@@ -13,6 +13,7 @@ import numerics
 import numpy as np
 import processes
 import production
+import ptx_files
 import scaling
 import simt
 import threadpoolctl  # type: ignore[import-untyped]
@@ -29,6 +30,7 @@ def main() -> int:
         "lowered": lambda _: lowered.kernels(),
         "simt": lambda args: simt.kernels(args.tool),
         "long-kernels": lambda args: long_kernels.compiling(args.tool),
+        "ptx": lambda args: ptx_files.loading(args.tool),
         "threads": lambda _: production.threads(),
         "workloads": lambda _: against_jax.warm(),
         "first-call": lambda _: against_jax.first_calls(),

@@ -53,6 +53,13 @@ def c_program(prefix, tmp_path_factory):
     return folder / "api"
 
 
+@pytest.fixture(scope="module")
+def examples(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    build_project(SOURCE / "examples/embed", prefix, folder)
+    return folder
+
+
 def test_nothing_points_back_to_where_it_came_from(prefix, libraries):
     texts = [path.read_text() for path in prefix.rglob("*.cmake")]
     assert len(texts) >= 4
@@ -79,9 +86,24 @@ def test_mgpu_opt(prefix, tmp_path):
     assert "data-race" in run(tool, write_broken_matmul(tmp_path), *MATMUL_FLAGS, status=2)
 
 
-def test_a_compiler_builds_a_kernel_and_reads_its_findings(prefix, tmp_path):
-    build_project(SOURCE / "examples/embed", prefix, tmp_path)
-    finding, note, fix, first, second = run(tmp_path / "embed").splitlines()
+def test_a_compiler_finds_its_wrong_pass(examples):
+    program = SOURCE / "test/Pipelines/wrong-passes.mlir"
+    output = run(examples / "check_passes", program, "64xf32=random", "64xf32=0")
+    assert "data-race [HB1]" in output
+    assert output.endswith("the first wrong pass is drop-barriers\n")
+
+
+def test_c_checks_a_module_of_mlirs_own_api(prefix, tmp_path):
+    if not list(Path(get_setting("MLIR_DIR")).parents[2].glob("lib*/libMLIR.so")):
+        pytest.skip("this MLIR has no shared library")
+    build_project(Path(__file__).parent / "mlir_c", prefix, tmp_path)
+    output = run(tmp_path / "mlir_api")
+    assert "out-of-bounds [MEM1]" in output
+    assert output.endswith("mgpu 0 verified 3\n")
+
+
+def test_a_compiler_builds_a_kernel_and_reads_its_findings(examples):
+    finding, note, fix, first, second = run(examples / "embed").splitlines()
     assert finding.startswith('loc("double.kernel":5:1): missing-fence [PX2]')
     assert note.startswith("loc(\"double.kernel\":3:1): plain write of 'tile'")
     assert fix.startswith("fix: ") and "fence.proxy_async" in fix
