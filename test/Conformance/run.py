@@ -45,7 +45,7 @@ class Suite:
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     # The share of methods that must pass. With None, all but the deliberate differences must.
     target: float | None = None
-    # For unittest_suite.py: these options of its blocks.
+    # For unittest_suite.py: these options of its blocks. The level also chooses among pins.
     level: str | None = None
     lockstep: bool = False
     # For unittest_suite.py: whether each case also runs at the default level, for guarantee.py.
@@ -212,6 +212,8 @@ SUITES = [
         source="llvm-checkout",
         file="mlir/test/Integration/GPU/CUDA",
         environment={"MGPU_LOWERS_TO_PTX": "1"},
+        level="lowered",
+        table="llvm",
     ),
     Suite(
         "zluda",

@@ -59,8 +59,8 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @change_factor(%root: !transform.any_op) {
     %op = transform.structured.match attributes {factor} in %root
         : (!transform.any_op) -> !transform.any_op
-    transform.structured.replace %op { arith.constant 2.5 : f32 }
-        : (!transform.any_op) -> !transform.any_op
+    %wrong = transform.param.constant 2.5 : f32 -> !transform.any_param
+    transform.annotate %op "value" = %wrong : !transform.any_op, !transform.any_param
     transform.yield
   }
 }
