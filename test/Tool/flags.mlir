@@ -51,7 +51,7 @@
 // INPUTS: error: the function takes 0 arguments, but --input is given 1 time{{$}}
 
 // RUN: %{refuses} --interpret --output=%t | %{says}=OUTPUTS
-// OUTPUTS: error: the function returns 0 results, but --output is given 1 time{{$}}
+// OUTPUTS: error: the function returns 0 results, but --output is given 1 time; --output=N:FILE saves argument N
 
 // RUN: %{refuses} --interpret --report=%t.missing/report.json | %{says}=FOLDER
 // FOLDER: error: {{.*}}report.json
