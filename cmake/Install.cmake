@@ -36,6 +36,7 @@ foreach(header
     mgpu/Report/Report.h
     mgpu/Runtime/ABI.def
     mgpu/Runtime/ABI.h
+    mgpu/Runtime/Arch.h
     mgpu/Runtime/Array.h
     mgpu/Runtime/Checks.def
     mgpu/Runtime/ElementType.h

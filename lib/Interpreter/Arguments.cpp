@@ -9,6 +9,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -34,6 +35,8 @@ private:
   }
   std::string describe(const Argument &argument) const;
   size_t countExpanded(const Argument &argument, size_t position) const;
+  llvm::Error checkFields(const Argument &argument, Type type,
+                          unsigned index) const;
   Value take(const Argument &argument, std::optional<unsigned> parameter,
              bool asArray);
 
@@ -51,7 +54,7 @@ private:
   llvm::Expected<Value> buildAggregate(const Argument &argument, Type type,
                                        int64_t alignment, unsigned index);
   llvm::Expected<Value> buildOne(const Argument &argument, unsigned index);
-  void expand(Value memref, SmallVectorImpl<Value> &values);
+  void expand(Value memref, size_t count, SmallVectorImpl<Value> &values);
 
   AdapterBuilder &b;
   const Call &call;
@@ -206,6 +209,59 @@ llvm::Error ArgumentBuilder::storeAt(const Argument &argument, Value target) {
   return llvm::Error::success();
 }
 
+/// Returns false if the type may not say what its bytes mean: for a union, and
+/// for bytes that may be padding or all that PTX knows.
+static bool listFields(Type type, SmallVectorImpl<Type> &fields) {
+  if (auto record = dyn_cast<LLVM::LLVMStructType>(type))
+    return !(record.isIdentified() && record.getName().starts_with("union.")) &&
+           llvm::all_of(record.getBody(),
+                        [&](Type field) { return listFields(field, fields); });
+  if (auto array = dyn_cast<LLVM::LLVMArrayType>(type))
+    return !array.getElementType().isInteger(8) &&
+           llvm::all_of(llvm::seq(array.getNumElements()), [&](uint64_t) {
+             return listFields(array.getElementType(), fields);
+           });
+  fields.push_back(type);
+  return type.isIntOrFloat() || isa<LLVM::LLVMPointerType>(type);
+}
+
+/// Returns false if it holds a tensor map, which is many fields of its type.
+static bool listFields(const Argument &argument,
+                       SmallVectorImpl<const Argument *> &fields) {
+  if (argument.kind == Argument::Plain)
+    fields.push_back(&argument);
+  return argument.kind != Argument::TensorMap &&
+         llvm::all_of(argument.fields, [&](const Argument &field) {
+           return listFields(field, fields);
+         });
+}
+
+llvm::Error ArgumentBuilder::checkFields(const Argument &argument, Type type,
+                                         unsigned index) const {
+  SmallVector<Type> wanted;
+  SmallVector<const Argument *> given;
+  if (argument.kind != Argument::Struct || !isa<LLVM::LLVMStructType>(type) ||
+      !listFields(type, wanted) || !listFields(argument, given))
+    return llvm::Error::success();
+  if (wanted.size() != given.size())
+    return makeError(
+        "parameter {0} has {1} fields in all, but its input has {2}", index,
+        wanted.size(), given.size());
+  for (auto [position, field, input] : llvm::enumerate(wanted, given)) {
+    int64_t bytes = measure(*input).bytes;
+    // C++ holds a narrower float in an integer.
+    bool isFloat =
+        isScalar(*input) && rt::getInfo(call.inputs[input->input].type).kind ==
+                                rt::NumberKind::Float;
+    if (bytes != countBytesOnGpu(field) ||
+        (bytes >= 4 && isFloat != isa<FloatType>(field)))
+      return makeError(
+          "field {0} of parameter {1} is {2}, but its input is {3}", position,
+          index, debugString(field), describe(*input));
+  }
+  return llvm::Error::success();
+}
+
 llvm::Expected<Value> ArgumentBuilder::buildAggregate(const Argument &argument,
                                                       Type type,
                                                       int64_t alignment,
@@ -224,6 +280,8 @@ llvm::Expected<Value> ArgumentBuilder::buildAggregate(const Argument &argument,
   if (!fits())
     return makeError("parameter {0} has {1} bytes, but its input is {2} of {3}",
                      index, bytes, describe(argument), count());
+  if (llvm::Error error = checkFields(argument, type, index))
+    return error;
   Value memory = allocate(bytes);
   if (isBytes)
     LLVM::MemcpyOp::create(b, memory, getAddress(take(argument, index, true)),
@@ -295,27 +353,35 @@ llvm::Expected<Value> ArgumentBuilder::buildOne(const Argument &argument,
 /// memrefs have been lowered to their fields.
 size_t ArgumentBuilder::countExpanded(const Argument &argument,
                                       size_t position) const {
-  size_t count = 3 + (2 * call.inputs[argument.input].shape.size());
-  if (argument.kind != Argument::Plain || position + count > types.size())
+  if (argument.kind != Argument::Plain)
     return 1;
-  ArrayRef<Type> fields = types.slice(position, count);
   auto isPointer = [&](Type type) {
     // PTX need not mark one.
     return isa<LLVM::LLVMPointerType>(type) ||
            (type.isInteger(64) && !isScalar(argument));
   };
-  return llvm::all_of(fields.take_front(2), isPointer) &&
-                 llvm::all_of(fields.drop_front(2), llvm::IsaPred<IntegerType>)
-             ? count
-             : 1;
+  auto fits = [&](size_t count) {
+    return position + count <= types.size() &&
+           llvm::all_of(types.slice(position, 2), isPointer) &&
+           llvm::all_of(types.slice(position + 2, count - 2),
+                        llvm::IsaPred<IntegerType>);
+  };
+  const rt::Array &input = call.inputs[argument.input];
+  size_t count = 3 + (2 * input.shape.size());
+  if (fits(count))
+    return count;
+  bool mayBeComplex = !isScalar(argument) && input.shape.back() == 2 &&
+                      rt::getInfo(input.type).kind == rt::NumberKind::Float;
+  return mayBeComplex && fits(count - 2) ? count - 2 : 1;
 }
 
-void ArgumentBuilder::expand(Value memref, SmallVectorImpl<Value> &values) {
-  ArrayRef<int64_t> shape = cast<MemRefType>(memref.getType()).getShape();
+void ArgumentBuilder::expand(Value memref, size_t count,
+                             SmallVectorImpl<Value> &values) {
+  auto type = cast<MemRefType>(memref.getType());
+  ArrayRef<int64_t> shape = type.getShape().take_front((count - 3) / 2);
   SmallVector<int64_t> numbers = {0};
   llvm::append_range(numbers, shape);
-  llvm::append_range(
-      numbers, cast<MemRefType>(memref.getType()).getStridesAndOffset().first);
+  llvm::append_range(numbers, computeStrides(shape));
   for (int i = 0; i < 2; ++i)
     values.push_back(b.reinterpret(getAddress(memref), types[values.size()]));
   for (int64_t number : numbers)
@@ -339,8 +405,9 @@ llvm::Expected<SmallVector<Value>> ArgumentBuilder::build(bool isKernel) {
                          : std::to_string(arguments.size()) + " are");
   SmallVector<Value> values;
   for (const Argument &argument : arguments) {
-    if (expands && countExpanded(argument, values.size()) > 1) {
-      expand(take(argument, std::nullopt, /*asArray=*/true), values);
+    if (size_t fields = countExpanded(argument, values.size());
+        expands && fields > 1) {
+      expand(take(argument, std::nullopt, /*asArray=*/true), fields, values);
       continue;
     }
     llvm::Expected<Value> value = buildOne(argument, values.size());

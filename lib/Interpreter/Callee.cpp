@@ -71,7 +71,8 @@ static std::string listNames(ArrayRef<Callee> callees) {
   return llvm::join(names, ", ") + (callees.size() > mostNames ? ", ..." : "");
 }
 
-static llvm::Expected<Callee> findKernel(ModuleOp module, StringRef name) {
+static llvm::Expected<Callee> findKernel(ModuleOp module, StringRef name,
+                                         bool hasLaunch) {
   std::vector<Callee> kernels, named;
   if (llvm::Error error = catchErrors(module.getContext(),
                                       [&] { addKernels(module, kernels); }))
@@ -88,6 +89,9 @@ static llvm::Expected<Callee> findKernel(ModuleOp module, StringRef name) {
   }
   if (named.size() == 1)
     return named.front();
+  if (kernels.empty() && hasLaunch)
+    return makeError("a launch is described, but the input has no kernel that "
+                     "can run by itself");
   if (kernels.empty() && name.empty())
     return makeError("the input has no public function to run, and no kernel");
   if (kernels.empty())
@@ -123,7 +127,7 @@ llvm::Expected<Callee> Callee::find(ModuleOp module, StringRef name,
   }
   // Beside kernels, those are the functions that they call.
   if (functions.empty() || hasKernels)
-    return findKernel(module, name);
+    return findKernel(module, name, wantsKernel);
   if (functions.size() == 1)
     return functions.front();
   return makeError("the input has no 'main'; choose one of {0} with --entry",

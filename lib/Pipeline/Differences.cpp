@@ -33,6 +33,25 @@ static uint64_t getElementBits(const rt::Array &array, int64_t index) {
   return bits;
 }
 
+/// Returns the largest finite magnitude, unless that is of a mask such as -1e9,
+/// which would hide every other change.
+static double findScale(const rt::Array &array) {
+  constexpr double leastMask = 4096, leastGap = 100;
+  double largest = 0, largestBelow = 0, smallestAbove = INFINITY;
+  for (int64_t i = 0, size = array.size(); i < size; ++i) {
+    double value = std::abs(rt::decode(array.type, getElementBits(array, i)));
+    if (!std::isfinite(value))
+      continue;
+    largest = std::max(largest, value);
+    if (value < leastMask)
+      largestBelow = std::max(largestBelow, value);
+    else
+      smallestAbove = std::min(smallestAbove, value);
+  }
+  bool hasGap = largestBelow > 0 && smallestAbove > leastGap * largestBelow;
+  return hasGap ? largestBelow : largest;
+}
+
 std::optional<std::string>
 mgpu::findDifference(const rt::Array &before, const rt::Array &after,
                      std::optional<double> tolerance) {
@@ -44,15 +63,16 @@ mgpu::findDifference(const rt::Array &before, const rt::Array &after,
     return rt::decode(before.type, getElementBits(array, index));
   };
   int64_t size = before.size(), first = 0, count = 0;
-  double largest = 0;
-  for (int64_t i = 0; isFloat && i < size; ++i)
-    if (double value = getValue(before, i); std::isfinite(value))
-      largest = std::max(largest, std::abs(value));
-  double margin =
-      largest * tolerance.value_or(getDefaultTolerance(before.type));
+  double scale = isFloat ? findScale(before) : 0;
+  double share = tolerance.value_or(getDefaultTolerance(before.type));
+  auto isNear = [&](int64_t index) {
+    double old = getValue(before, index);
+    double own = std::isfinite(old) ? std::abs(old) : 0;
+    return areNear(old, getValue(after, index), share * std::max(scale, own));
+  };
   for (int64_t i = size - 1; i >= 0; --i) {
     if (getElementBits(before, i) == getElementBits(after, i) ||
-        (isFloat && areNear(getValue(before, i), getValue(after, i), margin)))
+        (isFloat && isNear(i)))
       continue;
     first = i;
     ++count;

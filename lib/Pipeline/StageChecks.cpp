@@ -136,11 +136,11 @@ void StageChecker::check(Pass *pass, Operation *op, bool isBefore) {
   if (!seen || seen->run.outcome.verdict == rt::Verdict::Incomplete) {
     ++stages->skipped;
     unchecked.push_back(stage);
+    std::string reason = seen ? explainIncomplete(seen->run.outcome)
+                              : toString(seen.takeError());
     emitRemark(UnknownLoc::get(op->getContext()))
         << stage << ": skipped, since it cannot run: "
-        << escapeControls(seen ? explainIncomplete(seen->run.outcome)
-                               : toString(seen.takeError()),
-                          "\n");
+        << escapeControls(StringRef(reason).split('\n').first);
     return;
   }
   ++stages->checked;

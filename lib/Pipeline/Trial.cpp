@@ -4,6 +4,7 @@
 
 #include "Inputs.h"
 
+#include <cmath>
 #include <cstring>
 
 using namespace mgpu;
@@ -14,6 +15,9 @@ std::string Observation::summarize() const {
 }
 
 llvm::Expected<Trial> Trial::create(const CheckOptions &options) {
+  if (double share = options.tolerance.value_or(0);
+      share < 0 || std::isnan(share))
+    return llvm::createStringError("the tolerance must be at least 0");
   Trial trial;
   trial.entryName = options.entry;
   for (llvm::StringRef setting : options.settings)
@@ -57,5 +61,14 @@ llvm::Expected<Observation> Trial::run(mlir::ModuleOp module) {
   if (call.results.empty())
     for (const rt::Array &result : run.results)
       call.results.push_back(result.type);
+  if (resultShapes.empty())
+    for (const rt::Array &result : run.results)
+      resultShapes.push_back(result.shape);
+  for (auto [shape, result] : llvm::zip(resultShapes, run.results))
+    if (!shape.empty() && shape.back() == 2 &&
+        llvm::ArrayRef(shape).drop_back() == llvm::ArrayRef(result.shape))
+      return llvm::createStringError(
+          "its result has lost a last dimension of 2, as lowered complex "
+          "numbers do");
   return Observation{std::move(run), std::move(arguments), std::move(printed)};
 }

@@ -32,6 +32,8 @@ public:
 private:
   std::string entryName;
   Settings settings;
+  /// Those of the first run that had results.
+  std::vector<rt::Shape> resultShapes;
 };
 
 } // namespace mgpu

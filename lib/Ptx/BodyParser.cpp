@@ -311,7 +311,7 @@ void BodyParser::parseInstruction(std::string_view name,
     addBranch(instruction, {});
   else if (opcode.is(Op::Call))
     parseCall(instruction);
-  else if (isVideo(name))
+  else if (isVideo(name) && lexer.peek().text != ";")
     parseVideoOperands(instruction);
   else if (lexer.peek().text != ";" && lexer.peek().kind != Token::End)
     instruction.operands = parseList(Operand::Vector).parts;

@@ -37,6 +37,7 @@ private:
   Module module;
   OriginParser origins{lexer, module};
   Surroundings globals;
+  uint64_t constantBytes = 0;
 };
 } // namespace
 
@@ -104,6 +105,7 @@ void ModuleParser::skipSection() {
 void ModuleParser::parseVariables(Space space, bool isExternal) {
   if (space == Space::Param || space == Space::Local)
     return lexer.fail("only a function can have a variable in that space");
+  constexpr uint64_t mostConstantBytes = 1 << 16;
   VariableParser parser(lexer, space, isExternal);
   do {
     // Its initializer may hold its own address.
@@ -112,6 +114,11 @@ void ModuleParser::parseVariables(Space space, bool isExternal) {
     parser.parseInitializer(
         module.variables[index],
         [&](std::string_view name) { return lookUp(name); });
+    if (space == Space::Const && !isExternal)
+      constantBytes += module.variables[index].bytes;
+    if (constantBytes > mostConstantBytes)
+      lexer.fail("the constants of the module take more than 64 KiB",
+                 module.variables[index].position);
   } while (lexer.takeIf(","));
   lexer.expect(";");
 }

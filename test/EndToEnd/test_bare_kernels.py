@@ -191,6 +191,20 @@ def test_each_thread_may_change_its_copy_of_a_struct(tmp_path):
     assert "parameter 0 has 32 bytes, but its input is a struct of 16" in short.stderr
 
 
+@pytest.mark.parametrize(
+    ("inner", "complaint"),
+    [
+        ("i16=2; i64=1", "field 3 of parameter 0 is f64, but its input is the scalar i64"),
+        ("i32=2; f64=1", "field 2 of parameter 0 is i16, but its input is the scalar i32"),
+        ("i16=2; i16=2; f64=1", "parameter 0 has 4 fields in all, but its input has 5"),
+    ],
+)
+def test_a_struct_of_the_right_size_needs_the_right_fields(tmp_path, inner, complaint):
+    (tmp_path / "k.ll").write_text(STRUCT)
+    run = interpret(tmp_path, tmp_path / "k.ll", f"struct(i8=1; 64xf64=0; struct({inner}))")
+    assert complaint in run.stderr
+
+
 COPY_TILE = """.version 8.8
 .target sm_90a
 .address_size 64

@@ -186,7 +186,7 @@ def test_branches(tmp_path):
     ("text", "constraints", "message"),
     [
         ("frob.b32 $0, $1;", "=r,r", "frob.b32"),
-        ("add.cc.u32 $0, $1, 1;", "=r,r", ".cc"),
+        ("addc.u32 $0, $1, 1;", "=r,r", "carry"),
         ("add.u32 $0, $1;", "=r,r", "2 operands"),
         ("add.u32 $0, $1, x;", "=r,r", "`add.u32 $0, $1, x;` is not modelled: `x` is not declared"),
         (".reg .b32 r<2>; mov.b32 r2, 0;", "=r,r", "`r2` is not declared"),

@@ -398,16 +398,8 @@ UNMODELLED = {
         launch("func.call @abort() : () -> ()"),
         "func.func private @abort()",
     ),
-    "in a kernel that recurses": (
-        launch("func.call @f() : () -> ()"),
-        "func.func private @f() { call @f() : () -> ()\nreturn }",
-    ),
     "more conversions than arguments": (launch('gpu.printf "%d %s", %t : index'), ""),
     "an unknown conversion": (launch('gpu.printf "%n", %t : index'), ""),
-    "'llvm.byval'": (
-        launch("%p = llvm.mlir.zero : !llvm.ptr\nllvm.call @f(%p) : (!llvm.ptr) -> ()"),
-        "llvm.func internal @f(%p: !llvm.ptr {llvm.byval = i32}) { llvm.return }",
-    ),
     "'llvm.mlir.global_ctors' is not modelled": (
         launch(""),
         """llvm.func internal @f() { llvm.return }

@@ -143,6 +143,13 @@ def test_lanes_recurse_to_different_depths():
     assert fail(call(""), threads=10).rule == "HB1"
 
 
+@pytest.mark.parametrize("step", ["cvta.local.u64 p, p;", "cvta.local.u64 p, p; add.u64 p, p, 4;"])
+def test_local_memory_ends_with_its_call(step):
+    callee = f""".func (.reg .b64 p) f() {{ .local .u32 a[2]; mov.u64 p, a; {step}
+    st.u32 [p], 7; ret; }}"""
+    assert fail(module("call (%rd1), f; ld.u32 %r1, [%rd1];", callee)).rule == "MEM1"
+
+
 def test_endless_recursion_is_stopped():
     text = module("call again; mov.u32 %r1, 0;", ".func again() { call again; ret; }")
     assert fail(text).kind == "resource-limit"
@@ -310,6 +317,7 @@ def test_a_file_is_read_as_it_was_saved(saved):
         ("mov.u32 %r1, %r0;", "{" * 100, r":8:\d+: .*nested more than 64 deep"),
         ("\n.visible", ".global .u8 x[1] = {1, 2};\n.visible", r":4:24: .*too many initial values"),
         ("\n.visible", ".global .u8 x[1<<30][1<<30];\n.visible", r":4:\d+: .*more than 64 GiB"),
+        ("\n.visible", ".const .u8 x[65536], y;\n.visible", r":4:\d+: .*more than 64 KiB"),
     ],
 )
 def test_malformed_ptx_is_refused_with_its_place(old, new, complaint):

@@ -104,6 +104,85 @@ def test_masked_vectors(place):
     np.testing.assert_array_equal(y, x @ x.T + x.sum(1))
 
 
+@PLACES
+def test_vectors_expand_and_compress(place):
+    body = """%c0 = arith.constant 0 : index
+    %mask = arith.constant dense<[true, false, true, true]> : vector<4xi1>
+    %other = arith.constant dense<[false, true, false, true]> : vector<4xi1>
+    %fill = arith.constant dense<9> : vector<4xi32>
+    %v = vector.expandload %x[%c0], %mask, %fill
+        : memref<3xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
+    vector.compressstore %x[%c0], %other, %v : memref<3xi32>, vector<4xi1>, vector<4xi32>"""
+    x = np.int32([1, 2, 3])
+    assert list_rules(f"func.func @f(%x: memref<3xi32>) {{ {place.format(body)} return }}", x) == []
+    assert x.tolist() == [9, 3, 3]
+
+
+@PLACES
+def test_transfers_that_have_become_loops(tmp_path, place):
+    body = """%c0 = arith.constant 0 : index
+    %pad = arith.constant 0 : i32
+    %v = vector.transfer_read %x[%c0, %c0], %pad : memref<4x3xi32>, vector<4x3xi32>
+    %w = arith.muli %v, %v : vector<4x3xi32>
+    vector.transfer_write %w, %x[%c0, %c0] : vector<4x3xi32>, memref<4x3xi32>"""
+    text = f"func.func @f(%x: memref<4x3xi32>) {{ {place.format(body)} return }}"
+    text = lower(tmp_path, text, "--convert-vector-to-scf")
+    assert "vector.type_cast" in text
+    x = np.arange(12, dtype=np.int32).reshape(4, 3)
+    assert list_rules(text, x) == []
+    np.testing.assert_array_equal(x.ravel(), np.arange(12) ** 2)
+
+
+def check_stages(folder, text, *flags):
+    (folder / "program.mlir").write_text(text)
+    return mgpu_opt(folder, "program.mlir", "--interpret-after-each-pass", *flags)
+
+
+@pytest.mark.parametrize(
+    ("ending", "count"),
+    [("{{ {} return }}", "3 ran"), ("-> !t {{ {} return %x : !t }}", "2 ran")],
+)
+def test_lowered_complex_numbers_get_no_pass_blamed(tmp_path, ending, count):
+    body = """%i = arith.constant 3 : index
+    %old = memref.load %x[%i] : !t
+    %new = complex.mul %old, %old : complex<f32>
+    memref.store %new, %x[%i] : !t"""
+    text = f"!t = memref<4xcomplex<f32>> func.func @f(%x: !t) {ending.format(body)}"
+    passes = ["--convert-complex-to-standard", "--convert-to-llvm"]
+    done = check_stages(tmp_path, text, "--input=4x2xf32=random", *passes)
+    assert done.returncode == 0 and f"stages: {count}" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize(("others", "status"), [("1,-1e30", 2), ("1,-1e9", 2), ("4000,1e5", 0)])
+def test_a_mask_hides_no_change(tmp_path, others, status):
+    text = """func.func @f(%x: memref<3xf32>) {
+      %c0 = arith.constant 0 : index
+      %v = arith.constant {wrong} 3.0 : f32
+      memref.store %v, %x[%c0] : memref<3xf32>
+      return }
+    module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op) {
+        %op = transform.structured.match attributes {wrong} in %root
+            : (!transform.any_op) -> !transform.any_op
+        %new = transform.param.constant 3.5 : f32 -> !transform.any_param
+        transform.annotate %op "value" = %new : !transform.any_op, !transform.any_param
+        transform.yield } }"""
+    done = check_stages(tmp_path, text, f"--input=3xf32=0,{others}", "--transform-interpreter")
+    assert done.returncode == status, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("space", "level", "races"),
+    [("workgroup", "block", False), ("workgroup", "thread", True), ("private", "thread", False)],
+)
+def test_a_mapped_iteration_owns_the_memory_of_its_level(space, level, races):
+    cell = f"memref<i32, #gpu.address_space<{space}>>"
+    body = f"""%cell = memref.alloc() : {cell}
+    scf.forall (%i) in (4) {{ memref.store %one, %cell[] : {cell} }}
+        {{mapping = [#gpu.{level}<x>]}}"""
+    assert list_rules(on_grid("{}", body), np.zeros((4, 4), np.int32)) == ["HB8"] * races
+
+
 def on_grid(place, body):
     return f"""func.func @f(%x: memref<4x4xi32>) {{
     %c0 = arith.constant 0 : index

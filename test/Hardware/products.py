@@ -121,7 +121,7 @@ def probe_mma(opcode, seed, selector=0):
         code += load("e", 1, 32, start, "own")
         lists += ["e0", str(selector)]
     code += f"{opcode} {lists[2]}, {', '.join(lists)};" + store("c", words[2] // bits, bits)
-    return make_probe(name, code, kinds, blocks, d, 32, words[2], is_modelled=copies == 1)
+    return make_probe(name, code, kinds, blocks, d, 32, words[2])
 
 
 def list_warp_products(seed):

@@ -501,8 +501,8 @@ def test_arch_comes_from_the_module(dump):
     text = dump(built(count_sms, out, semantics=LANE), arch="sm_100a")["debug"]
     assert run_mosaic(text, out).outputs[0][0] == 148
     assert run_mosaic(text, out, arch="sm_90a").outputs[0][0] == 132
-    with pytest.raises(ValueError, match=r"compute capability 12\.0, which is not modelled"):
-        run_mosaic(text.replace("arch_major = 10", "arch_major = 12"), out)
+    with pytest.raises(ValueError, match=r"compute capability 13\.0, which is not modelled"):
+        run_mosaic(text.replace("arch_major = 10", "arch_major = 13"), out)
     with pytest.raises(ValueError, match="is for GPU kernels"):
         run_mosaic(text, out, arch="tpu")
 

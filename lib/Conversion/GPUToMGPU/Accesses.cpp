@@ -369,6 +369,19 @@ static SmallVector<Element> listMasked(Flattener &f, OpT op, ValueRange starts,
   return elements;
 }
 
+/// Only the active elements take a place along the last dimension.
+template <typename OpT>
+static SmallVector<Element> listCompressed(Flattener &f, OpT op) {
+  SmallVector<Element> elements;
+  Scalars indices = f.getAll(op.getIndices());
+  for (Value isActive : f.get(op.getMask())) {
+    elements.push_back({indices, isActive});
+    if (!indices.empty())
+      indices.back() = f.add(indices.back(), f.resize(isActive, 64));
+  }
+  return elements;
+}
+
 static bool holdsScalars(Flattener &f, Value memref) {
   Type element = cast<MemRefType>(memref.getType()).getElementType();
   return !isa<VectorType>(element) && f.getTypes(element).size() == 1;
@@ -439,6 +452,18 @@ static void addVectorAccessRules(Rules &rules) {
     if (op.getVectorType().getRank() > 1)
       return Outcome::refuse("in several dimensions");
     return storeElements(f, op.getBase(), listMasked(f, op, op.getIndices()),
+                         op.getValueToStore());
+  });
+  addAccess<vector::ExpandLoadOp>(rules, [](Flattener &f, auto op) {
+    if (op.getVectorType().getRank() > 1)
+      return Outcome::refuse("in several dimensions");
+    return loadElements(f, op, op.getBase(), listCompressed(f, op),
+                        f.get(op.getPassThru()));
+  });
+  addAccess<vector::CompressStoreOp>(rules, [](Flattener &f, auto op) {
+    if (op.getVectorType().getRank() > 1)
+      return Outcome::refuse("in several dimensions");
+    return storeElements(f, op.getBase(), listCompressed(f, op),
                          op.getValueToStore());
   });
   addAccess<vector::GatherOp>(rules, [](Flattener &f, auto op) {

@@ -6,9 +6,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "GPUToMGPU/Memory.h"
+#include "GPUToMGPU/Preparation.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -55,9 +59,40 @@ static void requireOneThread(Flattener &f, Operation *loop) {
   });
 }
 
+/// Each block will have its own workgroup memory, and each thread its own
+/// private memory, even if they are still allocated outside their loop.
+static void renewOwnMemory(Flattener &f, scf::ParallelOp op) {
+  if (!op->hasAttr("mapping"))
+    return;
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(op.getRegion(), used);
+  for (Value value : used) {
+    auto view = dyn_cast<MemrefValue>(value);
+    Value whole = view ? memref::skipViewLikeOps(view) : value;
+    Operation *allocation = whole.getDefiningOp();
+    if (!isa_and_present<memref::AllocOp, memref::AllocaOp>(allocation))
+      continue;
+    auto type = cast<MemRefType>(whole.getType());
+    if (Attribute former = allocation->getAttr(formerSpaceAttrName))
+      type = MemRefType::Builder(type).setMemorySpace(former);
+    auto space =
+        dyn_cast_if_present<gpu::AddressSpaceAttr>(type.getMemorySpace());
+    bool isPrivate = space && space.getValue() == gpu::AddressSpace::Private;
+    if (!isPrivate &&
+        (getAddressSpace(type) != SharedSpace || !isMappedToBlocks(op)))
+      continue;
+    Descriptor memory(f, whole);
+    noteForIterations(
+        f, Touch::Allocate,
+        castAddress(f, memory.aligned, memory.space, GenericSpace),
+        memory.countBytes(f));
+  }
+}
+
 static Scalars writeIteration(Flattener &f, scf::ParallelOp op,
                               ValueRange indices, ValueRange totals) {
   f.callExtern("mgpui_iteration_start", indices);
+  renewOwnMemory(f, op);
   f.bind(op.getInductionVars(), indices);
   f.flattenBody(*op.getBody());
   Operation *reduce = op.getBody()->getTerminator();

@@ -158,6 +158,12 @@ static void dropBlockNotions(func::FuncOp function) {
   if (hasOps(function, "gpu.launch") || !hasOps(function, "scf.forall") ||
       function->getParentOfType<gpu::GPUModuleOp>())
     return;
+  function.walk([](Operation *op) {
+    if (isa<memref::AllocOp, memref::AllocaOp>(op))
+      if (Attribute space =
+              cast<MemRefType>(op->getResult(0).getType()).getMemorySpace())
+        op->setAttr(formerSpaceAttrName, space);
+  });
   AttrTypeReplacer replacer;
   replacer.addReplacement([](MemRefType type) -> Type {
     return MemRefType::Builder(type).setMemorySpace({});

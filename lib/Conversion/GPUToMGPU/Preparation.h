@@ -10,6 +10,8 @@ namespace mgpu {
 
 /// Marks a `ub.poison` that only fills a place on a path that does not read it.
 inline constexpr llvm::StringLiteral neverReadAttrName = "mgpu.never_read";
+/// The memory space that an allocation had, before host code lost them all.
+inline constexpr llvm::StringLiteral formerSpaceAttrName = "mgpu.former_space";
 
 /// Reports what upstream would lower wrongly, without a word.
 mlir::LogicalResult checkForUpstream(mlir::ModuleOp module);

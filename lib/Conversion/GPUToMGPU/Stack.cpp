@@ -10,6 +10,13 @@
 using namespace mlir;
 using namespace mgpu;
 
+/// Returns whether the results of `user` may be an address that it is given.
+static bool passesOn(Operation *user) {
+  auto instruction = dyn_cast<PtxOp>(user);
+  return instruction ? !instruction.getOpcode().starts_with("ld.")
+                     : isMemoryEffectFree(user);
+}
+
 /// Returns whether the address that `allocation` gives could still be used
 /// after its block has ended.
 static bool mayOutliveBlock(Operation *allocation) {
@@ -28,7 +35,7 @@ static bool mayOutliveBlock(Operation *allocation) {
       if (isStored || user->hasTrait<OpTrait::IsTerminator>() ||
           user->getNumRegions() > 0 || isa<CallOpInterface>(user))
         return true;
-      if (isMemoryEffectFree(user))
+      if (passesOn(user))
         holders.insert(user);
     }
   }

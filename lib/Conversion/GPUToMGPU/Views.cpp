@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mgpu;
@@ -306,6 +307,13 @@ void mgpu::addViewRules(Rules &rules) {
     return view.flatten();
   });
   rules.add<memref::ViewOp>(flattenView);
+  rules.add<vector::TypeCastOp>([](Flattener &f, vector::TypeCastOp op) {
+    MemRefType type = op.getResultMemRefType();
+    return Descriptor::at(f, type,
+                          Descriptor(f, op.getMemref()).locate(f).address,
+                          f.getMixed(type.getShape(), {}))
+        .flatten();
+  });
   rules.add<memref::ReinterpretCastOp>([](Flattener &f, auto op) {
     Scalars fields = getPointers(f, op.getSource());
     fields.truncate(2);
