@@ -11,10 +11,9 @@ import sys
 import time
 from pathlib import Path
 
+import mgpu_interpret as mgpu
 import numpy as np
 from worker import serve
-
-import mgpu_interpret as mgpu
 
 TYPES = {
     f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}")

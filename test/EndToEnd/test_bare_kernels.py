@@ -5,11 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mgpu_interpret as mgpu
 import numpy as np
 import pytest
 from harness import interpret, load, mgpu_opt
-
-import mgpu_interpret as mgpu
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "Conformance"))
 from llvm_tools import find_tool
@@ -232,7 +231,8 @@ MAPS = {
     "by value": (".align 64 .b8 map[128]", "mov.b64 %rd0, map; cvta.param.u64 %rd0, %rd0;"),
     "in a struct": (
         ".align 64 .b8 map[192]",
-        "mov.b32 %r2, map; cvt.u64.u32 %rd0, %r2; cvta.param.u64 %rd0, %rd0; add.u64 %rd0, %rd0, 64;",
+        "mov.b32 %r2, map; cvt.u64.u32 %rd0, %r2;"
+        "cvta.param.u64 %rd0, %rd0; add.u64 %rd0, %rd0, 64;",
     ),
     "by pointer": (
         ".u64 map",

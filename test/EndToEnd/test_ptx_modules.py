@@ -3,10 +3,9 @@
 import random
 import re
 
+import mgpu_interpret as mgpu
 import numpy as np
 import pytest
-
-import mgpu_interpret as mgpu
 
 HEADER = ".version 8.8\n.target sm_90a\n.address_size 64\n"
 REGISTERS = ".reg .pred %p<8>; .reg .b16 %h<8>; .reg .b32 %r<32>; .reg .b64 %rd<16>;\n"
@@ -198,7 +197,7 @@ def test_a_carry_joins_two_words(code, compute_wide):
 
 
 def draw_blocks(rng):
-    """Each block mixes two registers into a third, uses some fuel, and goes to any of its successors."""
+    """Each block mixes two registers into a third, uses some fuel, and goes to any successor."""
     count = rng.randint(2, 40)
     return [
         (
@@ -227,7 +226,8 @@ def follow_blocks(blocks, thread):
 def write_blocks(blocks, rng):
     texts = []
     for at, ((to, first, other), factor, successors) in enumerate(blocks):
-        text = f"B{at}: mad.lo.u32 %r{to}, %r{first}, {factor}, %r{other}; add.u32 %r{to}, %r{to}, {at};"
+        text = f"B{at}: mad.lo.u32 %r{to}, %r{first}, {factor}, %r{other};"
+        text += f" add.u32 %r{to}, %r{to}, {at};"
         if min(successors) <= at:
             text += f"sub.u32 %r6, %r6, 1; setp.eq.u32 %p0, %r6, 0; @%p0 bra B{len(blocks)};"
         text += f"shr.u32 %r7, %r{to}, 5; and.b32 %r7, %r7, {len(successors) - 1};"
@@ -350,7 +350,8 @@ def test_what_is_not_known_is_never_ignored(instruction):
 
 
 def test_a_loop_may_carry_unwritten_padding():
-    text = module(""".local .u32 count; .local .u32 padding; st.local.u32 [count], 0; mov.u32 %r3, 0;
+    text = module(""".local .u32 count; .local .u32 padding; st.local.u32 [count], 0;
+    mov.u32 %r3, 0;
     again: st.local.u32 [count], %r3; ld.local.u32 %r3, [padding];
     ld.global.u32 %r1, [%rd0]; add.u32 %r1, %r1, 1; st.global.u32 [%rd0], %r1;
     setp.lt.u32 %p0, %r1, 3; @%p0 bra again;""")

@@ -1,10 +1,9 @@
 """Programs as a compiler has them before it makes threads, and after it has lowered them."""
 
+import mgpu_interpret as mgpu
 import numpy as np
 import pytest
 from harness import mgpu_opt
-
-import mgpu_interpret as mgpu
 
 RNG = np.random.default_rng(0)
 
@@ -83,7 +82,8 @@ MASKED = """
       indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>,
                        affine_map<(i, j, k) -> (i, j)>],
       iterator_types = ["parallel", "parallel", "reduction"]} %a, %a, %start
-      : vector<4x4xf32>, vector<4x4xf32> into vector<4x4xf32> } : vector<4x4x4xi1> -> vector<4x4xf32>
+      : vector<4x4xf32>, vector<4x4xf32> into vector<4x4xf32> }
+      : vector<4x4x4xi1> -> vector<4x4xf32>
   %rows = vector.broadcast %sums : vector<4xf32> to vector<4x4xf32>
   %both = arith.addf %gram, %rows : vector<4x4xf32>
   %w = vector.create_mask %c2, %c2 : vector<4x4xi1>
@@ -98,7 +98,8 @@ PLACES = pytest.mark.parametrize("place", ["{}", ONE_THREAD], ids=["host", "kern
 
 @PLACES
 def test_masked_vectors(place):
-    text = f"func.func @f(%x: memref<2x3xf32>, %y: memref<2x2xf32>) {{ {place.format(MASKED)} return }}"
+    body = place.format(MASKED)
+    text = f"func.func @f(%x: memref<2x3xf32>, %y: memref<2x2xf32>) {{ {body} return }}"
     x, y = np.arange(6, dtype=np.float32).reshape(2, 3), np.zeros((2, 2), np.float32)
     assert list_rules(text, x, y) == []
     np.testing.assert_array_equal(y, x @ x.T + x.sum(1))
@@ -266,7 +267,8 @@ def test_a_race_is_found_in_a_callee():
     %one = arith.constant 1 : i32
     {bump("%i, %i", "%i, %i")} return }}"""
     for index, rules in (("%i", set()), ("%c0", {"HB8"})):
-        body = f"scf.forall (%i) in (4) {{ func.call @g(%x, {index}) : (memref<4x4xi32>, index) -> () }}"
+        call = f"func.call @g(%x, {index}) : (memref<4x4xi32>, index) -> ()"
+        body = f"scf.forall (%i) in (4) {{ {call} }}"
         assert set(list_rules(callee + on_grid("{}", body), np.zeros((4, 4), np.int32))) == rules
 
 
@@ -432,7 +434,8 @@ INTRINSICS = [
         lambda a, b: (a << 90) // b % 2**32,
     ),
     (
-        """%v = call <2 x i32> @llvm.masked.load.v2i32.p0(ptr %from, <2 x i1> %m, <2 x i32> splat (i32 5))
+        """%v = call <2 x i32> @llvm.masked.load.v2i32.p0(ptr %from, <2 x i1> %m,
+            <2 x i32> splat (i32 5))
         %r = call i32 @llvm.vector.reduce.umax.v2i32(<2 x i32> %v)""",
         lambda a, b: max(a, b) if a & 1 else 5,
     ),
