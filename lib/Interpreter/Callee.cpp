@@ -78,9 +78,9 @@ static llvm::Expected<Callee> findKernel(ModuleOp module, StringRef name,
                                       [&] { addKernels(module, kernels); }))
     return error;
   for (const Callee &kernel : kernels) {
-    auto holder = dyn_cast<FunctionOpInterface>(kernel.op)
-                      ? kernel.op->getParentOp()
-                      : kernel.op;
+    Operation *holder = isa<FunctionOpInterface>(kernel.op)
+                            ? kernel.op->getParentOp()
+                            : kernel.op;
     auto prefix = holder->getAttrOfType<StringAttr>("sym_name");
     if (name.empty() || name == kernel.name ||
         name == getSourceName(kernel.name) ||

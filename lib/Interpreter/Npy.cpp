@@ -208,7 +208,9 @@ Expected<rt::Array> mgpu::readNpy(std::istream &stream,
     return makeError("the header does not describe a plain array");
 
   StringRef dtype = header->descr->ltrim("<>|=");
-  if (!wanted && !(wanted = findElementType(dtype)))
+  if (!wanted)
+    wanted = findElementType(dtype);
+  if (!wanted)
     return makeError("the file holds {0}, which a program cannot take",
                      describeDtype(dtype));
   rt::ElementType type = *wanted;

@@ -106,12 +106,13 @@ static std::unique_ptr<llvm::Module> readLlvm(MemoryBufferRef source,
     if (llvm::Error error =
             llvm::parseBitcodeFile(source, llvm).moveInto(module))
       return refuse(0, 0, toString(std::move(error)));
-  } else if (!(module = llvm::parseAssembly(
-                   source, complaint, llvm, nullptr,
-                   [](StringRef, StringRef) { return std::nullopt; },
-                   &places))) {
-    return refuse(complaint.getLineNo(), complaint.getColumnNo() + 1,
-                  complaint.getMessage());
+  } else {
+    module = llvm::parseAssembly(
+        source, complaint, llvm, nullptr,
+        [](StringRef, StringRef) { return std::nullopt; }, &places);
+    if (!module)
+      return refuse(complaint.getLineNo(), complaint.getColumnNo() + 1,
+                    complaint.getMessage());
   }
   std::string flaws;
   llvm::raw_string_ostream stream(flaws);

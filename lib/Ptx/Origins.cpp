@@ -11,8 +11,9 @@ using namespace mgpu::ptx;
 static std::string unquote(std::string_view text) {
   std::string plain;
   for (size_t i = 1; i + 1 < text.size(); ++i) {
-    std::optional<uint64_t> byte;
-    if (text[i] == '\\' && (byte = readNumber(text.substr(i + 1, 3), 8)))
+    std::optional<uint64_t> byte =
+        text[i] == '\\' ? readNumber(text.substr(i + 1, 3), 8) : std::nullopt;
+    if (byte)
       i += 3;
     else if (text[i] == '\\' && (text[i + 1] == '\\' || text[i + 1] == '"'))
       ++i;

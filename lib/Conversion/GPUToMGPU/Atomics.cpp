@@ -187,8 +187,8 @@ static Value emitUpdate(Flattener &f, Place place, const Order &order,
 static bool hasAtomicSum(Flattener &f, Type type) {
   unsigned chip =
       f.kernel ? getNamedCapability(f.kernel->source->getParentOp()) : 0;
-  return !runsAlone(f) && countBits(type) >= 16 &&
-         !(type.isBF16() && chip >= 80 && chip < 90);
+  bool lacksType = type.isBF16() && chip >= 80 && chip < 90;
+  return !runsAlone(f) && countBits(type) >= 16 && !lacksType;
 }
 
 /// `keepsOrder` is set for a sum of floats that LLVM makes a loop of.

@@ -146,7 +146,9 @@ static Outcome getGlobalAddress(Flattener &f, LLVM::GlobalOp global) {
                         array.getElementType());
   Attribute initial = global.getValueOrNull();
   Operation *sole = findSoleInitializer(global);
-  if (isa_and_present<LLVM::UndefOp, LLVM::PoisonOp>(sole) ||
+  bool lacksValue = !initial && !global.getInitializerBlock() &&
+                    global.getLinkage() != LLVM::Linkage::External;
+  if (lacksValue || isa_and_present<LLVM::UndefOp, LLVM::PoisonOp>(sole) ||
       isa_and_present<LLVM::UndefAttr, LLVM::PoisonAttr>(initial)) {
     initial = f.getUnitAttr();
   } else if (global.getInitializerBlock() ||
@@ -158,8 +160,6 @@ static Outcome getGlobalAddress(Flattener &f, LLVM::GlobalOp global) {
       return Outcome::refuse("for an initial value of this form");
     shape = elements.getType();
     initial = elements;
-  } else if (global.getLinkage() != LLVM::Linkage::External) {
-    initial = f.getUnitAttr();
   }
   auto type = MemRefType::get(shape.getShape(), shape.getElementType(),
                               MemRefLayoutAttrInterface(),

@@ -94,15 +94,15 @@ Outcome mgpu::passParameters(Flattener &f, Operation *launch,
     int64_t bytes = countBytesOnGpu(held ? held.getValue() : type);
     // A kernel may have been lowered with indices of 32 bits.
     bool isNarrowed = value.type.isInteger(64) || value.type.isIndex();
-    if (!held && (llvm::equal(ValueRange(value.scalars).getTypes(), types) ||
-                  (isNarrowed && type.isInteger(32)))) {
-      all.append(f.repack(value.scalars, types));
-    } else if (bytes == 0 || bytes != countBytesOnGpu(value.type)) {
+    bool isAlike =
+        !held && (llvm::equal(ValueRange(value.scalars).getTypes(), types) ||
+                  (isNarrowed && type.isInteger(32)));
+    if (!isAlike && (bytes == 0 || bytes != countBytesOnGpu(value.type)))
       return mismatch();
-    } else if (held) {
+    if (held) {
       all.push_back(copies.emplace_back(putInMemory(f, name, value)));
       markMemory(f, all.back(), "parameter");
-    } else if (isAggregate(type) || isAggregate(value.type)) {
+    } else if (!isAlike && (isAggregate(type) || isAggregate(value.type))) {
       Value address = putInMemory(f, name, value);
       all.append(load(f, {address, GenericSpace, 16}, type));
       f.callExtern("free", address);

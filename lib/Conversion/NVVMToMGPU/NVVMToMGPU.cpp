@@ -110,9 +110,10 @@ void mgpu::lowerNVVMToPTX(Operation *root,
       lowerInlineAsm(assembly, carries);
     else if (auto assembly = dyn_cast<NVVM::InlinePtxOp>(op))
       lowerInlinePtx(assembly, carries);
-    else if (pattern ||
-             (pattern = findSpecialRegister(name.split("nvvm.").second)))
-      applyPattern(op, name, pattern);
+    else if (auto found = pattern
+                              ? pattern
+                              : findSpecialRegister(name.split("nvvm.").second))
+      applyPattern(op, name, found);
     else
       outliner.replace(op, name);
   }
