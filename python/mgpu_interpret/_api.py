@@ -18,7 +18,15 @@ from mgpu_interpret._arguments import Extents, Struct, TensorMap, describe_call
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, Level, OnError, Options, Settings
 from mgpu_interpret._program import Placeholder, Use, execute
-from mgpu_interpret._report import Advice, Assumption, Finding, KernelError, Location, Verdict
+from mgpu_interpret._report import (
+    Advice,
+    Assumption,
+    Finding,
+    KernelError,
+    Location,
+    Report,
+    Verdict,
+)
 from mgpu_interpret._session import Session
 from mgpu_interpret._versions import check_jax
 
@@ -43,6 +51,20 @@ class Result:
     assumptions: list[Assumption] = dataclasses.field(default_factory=list)
     # The GPU that was simulated, or None for a TPU.
     arch: str | None = None
+
+
+def make_result(outputs: tuple[Array, ...], report: Report) -> Result:
+    return Result(
+        outputs,
+        report.verdict,
+        list(report.findings),
+        report.schedules,
+        list(report.unverified),
+        report.replay,
+        None if report.advice is None else list(report.advice),
+        list(report.assumptions),
+        next(iter(report.archs), None),
+    )
 
 
 class _Shaped(Protocol):
@@ -157,17 +179,7 @@ def run(
         options.files.write(report, {name: source})
         if options.rejects(report):
             raise KernelError.of(report)
-    return Result(
-        done.results,
-        report.verdict,
-        list(report.findings),
-        report.schedules,
-        list(report.unverified),
-        report.replay,
-        None if report.advice is None else list(report.advice),
-        list(report.assumptions),
-        next(iter(report.archs), None),
-    )
+    return make_result(done.results, report)
 
 
 def interpret(

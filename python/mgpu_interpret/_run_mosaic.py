@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from mgpu_interpret import _colour
-from mgpu_interpret._api import Result, find_mapped_file, is_shape
+from mgpu_interpret._api import Result, find_mapped_file, is_shape, make_result
 from mgpu_interpret._dump import excerpts
 from mgpu_interpret._elements import Array
 from mgpu_interpret._options import Arch, OnError, Options, Settings
@@ -82,13 +82,4 @@ def run_mosaic(
     for array, values in changes:
         if array.flags.writeable:
             array[...] = values
-    return Result(
-        done.results,
-        report.verdict,
-        list(report.findings),
-        report.schedules,
-        list(report.unverified),
-        report.replay,
-        None if report.advice is None else list(report.advice),
-        list(report.assumptions),
-    )
+    return make_result(done.results, report)

@@ -499,7 +499,8 @@ def test_arch_comes_from_the_module(dump):
 
     out = like(X.astype(np.int32))
     text = dump(built(count_sms, out, semantics=LANE), arch="sm_100a")["debug"]
-    assert run_mosaic(text, out).outputs[0][0] == 148
+    result = run_mosaic(text, out)
+    assert (result.outputs[0][0], result.arch) == (148, "sm_100a")
     assert run_mosaic(text, out, arch="sm_90a").outputs[0][0] == 132
     with pytest.raises(ValueError, match=r"compute capability 13\.0, which is not modelled"):
         run_mosaic(text.replace("arch_major = 10", "arch_major = 13"), out)
